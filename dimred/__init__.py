@@ -1,0 +1,1 @@
+"""Regression with many or collinear predictors."""

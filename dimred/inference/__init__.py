@@ -1,0 +1,1 @@
+"""Covariances, permutation tests, hypotheses and the choice of a count."""

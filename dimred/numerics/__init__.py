@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: factorizations, component rules, folds and searches."""

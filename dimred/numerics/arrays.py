@@ -1,0 +1,39 @@
+"""Array types, and the small helpers that every kernel needs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+EPS = float(np.finfo(float).eps)
+
+# Batched work is cut into pieces of about this many numbers, to bound memory.
+BLOCK_SIZE = 2**20
+
+
+def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:
+    """Cut ``range(count)`` into slices whose items fit the budget together."""
+    step = max(1, budget // max(1, size_each))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
+    """Divide, giving ``otherwise`` wherever the divisor is not positive."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom > 0, np.divide(top, bottom), otherwise)
+
+
+def transposed(stack: Floats) -> Floats:
+    """Transpose every matrix of a stack."""
+    return stack.swapaxes(-1, -2)
+
+
+def column_squares(matrix: Floats) -> Floats:
+    """Sum the squares down each column, of a matrix or of a stack of them."""
+    return np.einsum("...ij,...ij->...j", matrix, matrix)

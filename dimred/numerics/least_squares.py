@@ -1,0 +1,124 @@
+"""Least squares in the columns' written order, with aliased columns set aside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
+
+# A column is aliased if what is new in it is within this many roundings of zero.
+ROUNDINGS = 32
+# A smaller part in a dependency, in units of the columns' lengths, is rounding.
+NEGLIGIBLE_PART = 1e-6
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """A QR factorization of the r columns that do not depend on earlier ones.
+
+    Attributes
+    ----------
+    kept : (r,)
+        Their positions. The other columns are aliased.
+    basis : (m, r)
+    upper, inverse : (r, r)
+        R, with a positive diagonal, and its inverse.
+    columns : (m, p)
+        The matrix that was factorized.
+    """
+
+    kept: Ints
+    basis: Floats
+    upper: Floats
+    inverse: Floats
+    columns: Floats
+
+    @cached_property
+    def aliased(self) -> Ints:
+        """The positions of the columns that earlier ones determine."""
+        return np.setdiff1d(np.arange(self.columns.shape[1]), self.kept)
+
+    def solve(self, targets: Floats) -> Floats:
+        """Regress ``targets`` (m, ...) on the kept columns."""
+        # R is triangular already, so this is plain back substitution.
+        return np.linalg.solve(self.upper, self.basis.T @ targets)
+
+    @cached_property
+    def dependencies(self) -> Floats:
+        """Each aliased column as a combination of the kept ones, (r, p - r)."""
+        weights = self.inverse @ (self.basis.T @ self.columns[:, self.aliased])
+        norms = np.sqrt(column_squares(self.columns))
+        parts = np.abs(weights) * norms[self.kept, None]
+        return np.where(parts > NEGLIGIBLE_PART * norms[self.aliased], weights, 0.0)
+
+    @cached_property
+    def dependent(self) -> Bools:
+        """Which columns are exact combinations of others, earlier or later."""
+        dependent = np.ones(self.columns.shape[1], dtype=bool)
+        dependent[self.kept] = self.dependencies.any(axis=1)
+        return dependent
+
+    def inflation(self, norms: Floats) -> Floats:
+        """Return variance inflation factors, given the columns' centred lengths.
+
+        They are infinite for dependent columns and NaN for constant ones.
+        """
+        vif = np.full(len(norms), np.inf)
+        vif[self.kept] = column_squares(self.inverse.T) * norms[self.kept] ** 2
+        vif[self.dependent] = np.inf
+        vif[norms == 0] = np.nan
+        return vif
+
+
+def triangle(columns: Floats, raw_norm: Floats, max_rank: int | None = None) -> Triangle:
+    """Factorize ``columns``, whose lengths before centring were ``raw_norm``.
+
+    Those lengths set each column's rounding error, so the verdict on aliasing
+    is the same in any units and survives a large shift.
+    """
+    limit = min(*columns.shape, len(columns) if max_rank is None else max_rank)
+    kept = np.flatnonzero(columns.any(axis=0))[:limit]
+    factors = _factorize(columns[:, kept])
+    if factors is None or not np.all(_is_new(factors[2], raw_norm[kept])):
+        kept = _independent_columns(columns, raw_norm, limit)
+        factors = _factorize(columns[:, kept])
+    assert factors is not None
+    return Triangle(kept, *factors, columns)
+
+
+def _factorize(columns: Floats) -> tuple[Floats, Floats, Floats] | None:
+    basis, upper = np.linalg.qr(columns)
+    signs = np.sign(np.diag(upper))
+    if not signs.all():
+        return None
+    upper *= signs[:, None]
+    return basis * signs, upper, np.linalg.inv(upper)
+
+
+def _is_new(inverse: Floats, raw_norm: Floats) -> Bools:
+    # Column j of the inverse builds the j-th unit vector from the data, so this
+    # is the rounding error that the unit vector carries.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return ROUNDINGS * EPS * (raw_norm @ np.abs(inverse)) < 1
+
+
+def _independent_columns(columns: Floats, raw_norm: Floats, limit: int) -> Ints:
+    basis = np.zeros((limit, len(columns)))
+    inverse = np.zeros((limit, limit))
+    kept: list[int] = []
+    for position, column in enumerate(columns.T):
+        r = len(kept)
+        if r == limit:
+            break
+        known = basis[:r] @ column
+        rest = column - known @ basis[:r]
+        rest -= (basis[:r] @ rest) @ basis[:r]
+        scale = ratio(1.0, np.linalg.norm(rest))
+        recipe = np.append(-inverse[:r, :r] @ known, 1.0) * scale
+        if scale and _is_new(recipe, raw_norm[[*kept, position]]):
+            basis[r], inverse[: r + 1, r] = rest * scale, recipe
+            kept.append(position)
+    return np.array(kept, dtype=int)

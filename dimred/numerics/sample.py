@@ -1,0 +1,246 @@
+"""One data set, centred, freed of its covariates and compressed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.least_squares import Triangle, triangle
+from dimred.numerics.roots import triangular_root
+
+# Below this much work (rows x columns squared) QR costs next to nothing.
+SMALL_WORK = 2_000_000
+CACHE_BLOCK = 2**17
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What every method needs of n rows, p predictors, q responses and c covariates.
+
+    Attributes
+    ----------
+    nobs, n_predictors : int
+    intercept : bool
+        Whether the columns were centred.
+    mean, norm : (p + q,)
+        Means, and lengths after centring, of the predictors and then the
+        responses. A constant column has length zero.
+    root : (m, p + q)
+        ``root.T @ root`` holds the cross-products after centring and removing
+        the covariates, in the data's units. With few rows it is those rows
+        themselves (``root_is_rows``); otherwise m is at most p + q.
+    covariate_mean : (c,)
+    covariate_triangle : Triangle
+        The factorization of the centred covariates.
+    covariate_part : (independent covariates, p + q)
+        The columns' coordinates in the covariates' orthonormal basis.
+    data : tuple or None
+        The covariates, predictors and responses; None if only moments are known.
+    """
+
+    nobs: int
+    n_predictors: int
+    intercept: bool
+    mean: Floats
+    norm: Floats
+    root: Floats
+    root_is_rows: bool
+    covariate_mean: Floats
+    covariate_triangle: Triangle
+    covariate_part: Floats
+    data: tuple[Floats, Floats, Floats] | None
+
+    @classmethod
+    def of(
+        cls,
+        x: Floats,
+        y: Floats | None = None,
+        covariates: Floats | None = None,
+        *,
+        intercept: bool = True,
+    ) -> Sample:
+        """Compress predictors (n, p), responses (n, q) and covariates (n, c)."""
+        n, p = x.shape
+        nothing = np.empty((n, 0))
+        data = (
+            nothing if covariates is None else covariates,
+            x,
+            nothing if y is None else y,
+        )
+        c = data[0].shape[1]
+        width = c + p + data[2].shape[1]
+        root_is_rows = n <= 2 * width
+        compress = _centred_rows if root_is_rows else _centred_triangle
+        mean, root = compress(data, intercept)
+        norm = np.sqrt(column_squares(root))
+        # A spread within rounding of the mean is no spread.
+        constant = norm <= 4 * EPS * np.sqrt(n) * np.abs(mean)
+        norm[constant] = 0.0
+        root[:, constant] = 0.0
+
+        raw_norm = np.hypot(norm, np.sqrt(n) * mean)
+        factor = triangle(root[:, :c], raw_norm[:c])
+        part = factor.basis.T @ root[:, c:]
+        root = root[:, c:]
+        if len(part):
+            root -= factor.basis @ part
+            explained = np.sqrt(column_squares(root)) <= 64 * EPS * raw_norm[c:]
+            root[:, explained] = 0.0
+        return cls(
+            n, p, intercept, mean[c:], norm[c:], root, root_is_rows,
+            mean[:c], factor, part, data,
+        )  # fmt: skip
+
+    @classmethod
+    def of_moments(
+        cls, correlation: Floats, sd: Floats, mean: Floats, nobs: int
+    ) -> Sample:
+        """Stand in for data of which only moments are known; the response is last."""
+        values, vectors = np.linalg.eigh(correlation)
+        values[values < len(values) * EPS * values[-1]] = 0.0
+        norm = sd * np.sqrt(nobs - 1)
+        root = (vectors * np.sqrt(values)).T * norm
+        return cls(
+            nobs, len(sd) - 1, True, mean, norm, root, False,
+            np.empty(0), triangle(root[:, :0], np.empty(0)), root[:0], None,
+        )  # fmt: skip
+
+    @property
+    def x_root(self) -> Floats:
+        """The predictors' columns of ``root``."""
+        return self.root[:, : self.n_predictors]
+
+    @property
+    def y_root(self) -> Floats:
+        """The responses' columns of ``root``."""
+        return self.root[:, self.n_predictors :]
+
+    @property
+    def n_fixed(self) -> int:
+        """The intercept and the independent covariates, counted."""
+        return self.intercept + len(self.covariate_part)
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom that the intercept and covariates leave."""
+        return self.nobs - self.n_fixed
+
+    @cached_property
+    def raw_norm(self) -> Floats:
+        """The columns' lengths before centring, which set their rounding error."""
+        return np.hypot(self.norm, np.sqrt(self.nobs) * self.mean)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The columns' sums of squares once the covariates are removed."""
+        return column_squares(self.root) if len(self.covariate_part) else self.norm**2
+
+    @cached_property
+    def predictor_triangle(self) -> Triangle:
+        """The predictors' least-squares factorization, in their written order."""
+        return triangle(self.x_root, self.raw_norm[: self.n_predictors], self.df)
+
+    @cached_property
+    def rank(self) -> int:
+        """The rank of the predictors, judged against their rounding error."""
+        # In these units every column carries the same rounding error.
+        unit = self.x_root * ratio(1.0, self.raw_norm[: self.n_predictors])
+        values = np.linalg.svd(unit, compute_uv=False)
+        return min(int(np.sum(values > 32 * EPS * np.sqrt(unit.shape[1]))), self.df)
+
+    def rows(self) -> tuple[Floats, Floats, Floats]:
+        """Return the covariates, predictors and responses as they were given."""
+        if self.data is None:
+            raise ValueError(
+                "This needs the rows of the data, and the model was built from a "
+                "correlation matrix. Use from_formula on the raw data."
+            )
+        return self.data
+
+    def refitted(self, rows: Ints) -> Sample:
+        """Compress the chosen rows afresh."""
+        covariates, x, y = self.rows()
+        return Sample.of(x[rows], y[rows], covariates[rows], intercept=self.intercept)
+
+    def fixed_basis(self, rows: Ints | slice) -> Floats:
+        """Return rows of the orthonormal basis of the intercept and covariates."""
+        factor = self.covariate_triangle
+        centred = (self.rows()[0][rows] - self.covariate_mean)[..., factor.kept]
+        level = np.full((*centred.shape[:-1], int(self.intercept)), self.nobs**-0.5)
+        return np.concatenate([level, centred @ factor.inverse], axis=-1)
+
+    def centred(self, rows: Ints | slice) -> Floats:
+        """Return rows of the predictors and responses, less their means."""
+        _, x, y = self.rows()
+        joined = np.concatenate([x[rows], y[rows]], axis=-1)
+        joined -= self.mean
+        return joined
+
+    def residual_rows(self, rows: Ints | slice) -> Floats:
+        """Return rows of the predictors and responses, less the covariates' part."""
+        if self.root_is_rows:
+            return self.root[rows]
+        centred = self.centred(rows)
+        if len(self.covariate_part):
+            basis = self.fixed_basis(rows)[..., int(self.intercept) :]
+            centred -= basis @ self.covariate_part
+        return centred
+
+    def combine(self, weights: Floats) -> Floats:
+        """Return ``residual_rows(all) @ weights`` for weights of shape (p + q, k)."""
+        pieces = blocks(self.nobs, len(weights), CACHE_BLOCK)
+        return np.vstack([self.residual_rows(rows) @ weights for rows in pieces])
+
+
+def _centred_rows(data: tuple[Floats, ...], intercept: bool) -> tuple[Floats, Floats]:
+    n = len(data[0])
+    shift = np.concatenate([part[0] for part in data]) * intercept
+    rows = _shifted(data, slice(0, n), shift, np.empty((n, len(shift))))
+    if not intercept:
+        return shift, rows
+    # Subtracting a row first is exact for constants and removes any huge offset.
+    offset = np.full(n, 1 / n) @ rows
+    rows -= offset
+    return shift + offset, rows
+
+
+def _centred_triangle(
+    data: tuple[Floats, ...], intercept: bool
+) -> tuple[Floats, Floats]:
+    n = len(data[0])
+    stride = max(1, n // 512)
+    shift = np.concatenate(
+        [part[0] + (part[::stride] - part[0]).mean(axis=0) for part in data]
+    )
+    shift *= intercept
+    width = len(shift) + intercept
+    pieces = blocks(n, width, max(CACHE_BLOCK, 4 * width**2))
+    order = "F" if data[1].flags.f_contiguous else "C"
+    buffer = np.ones((pieces[0].stop, width), order=order)  # type: ignore[call-overload]
+
+    def row_blocks() -> Iterator[Floats]:
+        for rows in pieces:
+            block = buffer[: rows.stop - rows.start]
+            _shifted(data, rows, shift, block[:, int(intercept) :])
+            yield block
+
+    # Eliminating a leading column of ones finishes the centring.
+    root = triangular_root(row_blocks, exact=n * width**2 <= SMALL_WORK)
+    if not intercept:
+        return shift, root
+    return shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
+
+
+def _shifted(
+    data: tuple[Floats, ...], rows: slice, shift: Floats, out: Floats
+) -> Floats:
+    start = 0
+    for part in data:
+        columns = slice(start, start + part.shape[1])
+        np.subtract(part[rows], shift[columns], out=out[:, columns])
+        start = columns.stop
+    return out
