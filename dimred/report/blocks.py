@@ -1,0 +1,131 @@
+"""The two kinds of block that a summary is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.grid import NARROWEST_PAGE, Column, Fact, FactSheet, Grid, Kind
+from dimred.report.names import label, width
+from dimred.report.rounding import (
+    PValue,
+    format_column,
+    is_missing,
+    is_number,
+    magnitudes,
+)
+
+LONGEST_PAIRED_FACT = NARROWEST_PAGE // 2 - 3
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labelled values, shown in two columns as at the head of a statsmodels summary.
+
+    Parameters
+    ----------
+    values : mapping
+        Label to text or number. The first half goes on the left. A fact too long
+        for half a line gets a whole one, below the others.
+
+    Examples
+    --------
+    >>> Facts({"R-squared": 0.72814, "No. Observations": 23}).frame
+                        value
+    R-squared         0.72814
+    No. Observations       23
+    """
+
+    values: Mapping[str, Any]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The values, unrounded."""
+        values = [float(v) if type(v) is PValue else v for v in self.values.values()]
+        return pd.Series(values, list(self.values), dtype=object).to_frame("value")
+
+    def formatted(self) -> FactSheet:
+        """Round the values and pair them into rows."""
+        short: list[Fact] = []
+        long: list[Fact] = []
+        for name, value in self.values.items():
+            fact = Fact(label(name).removesuffix(":") + ":", format_column([value])[0])
+            fits = width(fact.label + fact.value) <= LONGEST_PAIRED_FACT
+            (short if fits else long).append(fact)
+        half = (len(short) + 1) // 2
+        return FactSheet([short[row::half] for row in range(half)], long)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A frame to show, each column rounded to suit its values.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Numbers, text, or tuples of names. Missing values print as a dash.
+    title : str
+        Shown above the table.
+    pvalues : sequence
+        The columns that hold p-values.
+    marked : DataFrame of bool, optional
+        Cells to emphasize, with a star in text and in bold elsewhere. It may cover
+        only some of the rows and columns.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"t": [5.2, 0.31], "p": [0.00004, 0.76]})
+    >>> Table(frame, pvalues=["p"]).formatted().columns[-1].cells
+    ['<0.001', '0.760']
+    """
+
+    frame: pd.DataFrame
+    title: str = ""
+    pvalues: Sequence[Hashable] = ()
+    marked: pd.DataFrame | None = None
+
+    def formatted(self) -> Grid:
+        """Turn every cell into text."""
+        values = self.frame.to_numpy(dtype=object).T.tolist()
+        shares = _are_shares(values)
+        columns = _name_columns(self.frame.index)
+        for name, cells, marked in zip(
+            self.frame.columns, values, self._marked_rows(), strict=True
+        ):
+            if name in self.pvalues:
+                cells = [PValue(v) if is_number(v) else v for v in cells]
+            texts = format_column(cells, shares=shares)
+            columns.append(Column(label(name), texts, _kind(cells), marked))
+        return Grid(label(self.title), columns)
+
+    def _marked_rows(self) -> list[frozenset[int]]:
+        if self.marked is None:
+            return [frozenset()] * self.frame.shape[1]
+        flags = self.marked.reindex_like(self.frame).to_numpy(float, na_value=np.nan)
+        return [frozenset(np.flatnonzero(flag == 1).tolist()) for flag in flags.T]
+
+
+def _are_shares(columns: list[list[Any]]) -> bool:
+    """Recognize a table of loadings, correlations or proportions."""
+    largest = max((max(magnitudes(cells), default=0) for cells in columns), default=0)
+    return len(columns) > 1 and 0.1 <= largest <= 1 + 1e-9
+
+
+def _kind(cells: list[Any]) -> Kind:
+    numeric = all(is_number(cell) or is_missing(cell) for cell in cells)
+    return Kind.NUMBER if numeric else Kind.PROSE
+
+
+def _name_columns(index: pd.Index) -> list[Column]:
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return [Column(label(level.name), _row_names(level), Kind.NAME) for level in levels]
+
+
+def _row_names(level: pd.Index) -> list[str]:
+    if level.dtype.kind == "f":
+        return [f"{value:.10g}" for value in level]
+    return [label(name) for name in level.tolist()]

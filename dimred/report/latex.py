@@ -1,0 +1,105 @@
+"""Render a summary as LaTeX tables, which need the booktabs package."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from dimred.report.grid import Column, FactSheet, Grid, Kind
+
+GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi "
+    "mathrm{o} pi rho varsigma sigma tau upsilon phi chi psi omega"
+)
+ESCAPES = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    # After a line break, a bare bracket or star would be read as its argument.
+    | {char: f"{{{char}}}" for char in "[]*"}
+    | {chr(ord("α") + i): f"$\\{name}$" for i, name in enumerate(GREEK.split())}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "²": r"\textsuperscript{2}",
+        "×": r"$\times$",
+        "−": "$-$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "≈": r"$\approx$",
+        "≠": r"$\neq$",
+        "√": r"$\surd$",
+        "Δ": r"$\Delta$",
+    }
+)
+MINUS = re.compile(r"(?<![\w-])-(?=\d|inf\b)")
+EM_PER_CHARACTER = 0.45
+
+
+def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str]) -> str:
+    """Give the title, a tabular for each block or panel, and the notes."""
+    parts = [_bold(escape(title))] if title else []
+    for block in blocks:
+        if isinstance(block, Grid):
+            parts += [_panel(block.title, panel) for panel in block.panels()]
+        else:
+            parts.append(_facts(block))
+    tables = "\n\n\\medskip\n".join(parts)
+    numbered = [
+        rf"\noindent{{\footnotesize [{number}] {escape(note)}\par}}"
+        for number, note in enumerate(notes, start=1)
+    ]
+    return "\n".join([r"\begin{center}\small", tables, r"\end{center}", *numbered])
+
+
+def escape(text: str) -> str:
+    """Keep text from being read as commands, and set minus signs as such."""
+    return MINUS.sub("$-$", text.translate(ESCAPES))
+
+
+def _bold(code: str) -> str:
+    return rf"\textbf{{{code}}}"
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _tabular(alignment: str, lines: Sequence[str]) -> str:
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{alignment}}}", *lines, r"\bottomrule", r"\end{tabular}"]
+    )
+
+
+def _facts(sheet: FactSheet) -> str:
+    rows = [
+        [escape(text) for fact in row for text in (fact.label, fact.value)]
+        for row in sheet.rows
+    ]
+    rows += [
+        [escape(fact.label), rf"\multicolumn{{3}}{{p{{24em}}}}{{{escape(fact.value)}}}"]
+        for fact in sheet.long
+    ]
+    return _tabular("lrlr", [r"\toprule", *map(_row, rows)])
+
+
+def _panel(title: str, columns: list[Column]) -> str:
+    caption = rf"\multicolumn{{{len(columns)}}}{{c}}{{{_bold(escape(title))}}}"
+    lines = [_row([caption])] if title else []
+    lines += [r"\toprule", _row([escape(c.header) for c in columns]), r"\midrule"]
+    lines += map(_row, zip(*map(_cells, columns), strict=True))
+    return _tabular("".join(map(_alignment, columns)), lines)
+
+
+def _alignment(column: Column) -> str:
+    if column.kind is Kind.NUMBER:
+        return "r"
+    wraps = column.limit is not None and column.width >= column.limit
+    return f"p{{{EM_PER_CHARACTER * column.width:.0f}em}}" if wraps else "l"
+
+
+def _cells(column: Column) -> list[str]:
+    cells = [escape(cell) for cell in column.cells]
+    return [_bold(c) if row in column.marked else c for row, c in enumerate(cells)]

@@ -1,0 +1,54 @@
+"""One block of a summary as the statsmodels table that its users expect."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+from statsmodels.iolib.table import SimpleTable
+
+from dimred.report import html, latex, text
+from dimred.report.grid import FactSheet, Grid
+
+
+class BlockTable(SimpleTable):
+    """A ``SimpleTable`` that renders as it does in the summary, its text escaped."""
+
+    def __init__(self, block: FactSheet | Grid) -> None:
+        super().__init__(_rows(block))
+        self._block = block
+
+    def as_text(self) -> str:
+        """The table as plain text."""
+        return text.render("", [self._block], ())
+
+    def as_html(self) -> str:
+        """The table as HTML."""
+        return html.render("", [self._block], ())
+
+    def as_latex_tabular(self) -> str:
+        """The table as LaTeX, for the booktabs package."""
+        return latex.render("", [self._block], ())
+
+    def as_csv(self) -> str:
+        """The table's rounded text as comma-separated values."""
+        return pd.DataFrame(self.data).to_csv(
+            header=False, index=False, lineterminator="\n"
+        )
+
+    def _repr_latex_(self, *args: Any, **options: Any) -> None:
+        """Offer notebooks no LaTeX: MathJax cannot set a tabular."""
+
+    __repr__ = as_text
+    _repr_html_ = as_html
+
+
+def _rows(block: FactSheet | Grid) -> list[list[str]]:
+    if isinstance(block, Grid):
+        columns = [[column.header, *column.cells] for column in block.columns]
+        return [list(row) for row in zip(*columns, strict=True)]
+    return [
+        [part for fact in row for part in (fact.label, fact.value)]
+        + ["", ""] * (2 - len(row))
+        for row in [*block.rows, *([fact] for fact in block.long)]
+    ]

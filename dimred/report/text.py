@@ -1,0 +1,105 @@
+"""Render a summary as plain text, 78 to 100 columns wide."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from dimred.report.grid import (
+    GUTTER,
+    NARROWEST_PAGE,
+    Column,
+    Fact,
+    FactSheet,
+    Grid,
+    Kind,
+    span,
+)
+from dimred.report.names import width, wrap
+
+WIDEST_GUTTER = 8
+
+
+def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str]) -> str:
+    """Lay out the title, the blocks between double rules, and the notes."""
+    panels = [block.panels() if isinstance(block, Grid) else [] for block in blocks]
+    page = max([NARROWEST_PAGE, *(span(panel) for each in panels for panel in each)])
+    lines = [*_centred(title, page), "=" * page]
+    for block, its_panels in zip(blocks, panels, strict=True):
+        if isinstance(block, Grid):
+            lines += _table(block.title, its_panels, page)
+        else:
+            lines += _facts(block, page)
+        lines.append("=" * page)
+    if notes:
+        lines += ["", "Notes:"]
+    for number, note in enumerate(notes, start=1):
+        lines += _hanging(f"[{number}] ", note, page)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _centred(title: str, page: int) -> list[str]:
+    lines = wrap(title, page) if title else []
+    return [" " * ((page - width(line)) // 2) + line for line in lines]
+
+
+def _hanging(lead: str, text: str, page: int) -> list[str]:
+    indent = width(lead)
+    if indent > page // 2:
+        return wrap(lead + text, page)
+    first, *rest = wrap(text, page - indent)
+    return [lead + first, *(" " * indent + line for line in rest)]
+
+
+def _facts(sheet: FactSheet, page: int) -> list[str]:
+    left = (page - 3) // 2
+    sides = (left, page - 3 - left)
+    lines = ["   ".join(map(_spread, row, sides)) for row in sheet.rows]
+    for fact in sheet.long:
+        lines += _hanging(fact.label + " ", fact.value, page)
+    return lines
+
+
+def _spread(fact: Fact, room: int) -> str:
+    return fact.label + " " * (room - width(fact.label + fact.value)) + fact.value
+
+
+def _table(title: str, panels: list[list[Column]], page: int) -> list[str]:
+    lines = _centred(title, page)
+    for number, panel in enumerate(panels):
+        lines += [""] * (number > 0) + _panel(panel, page)
+    return lines
+
+
+def _panel(columns: list[Column], page: int) -> list[str]:
+    spare, gaps = page - span(columns), max(1, len(columns) - 1)
+    gutter = min(WIDEST_GUTTER, GUTTER + spare // gaps)
+    # The first gap takes what does not divide evenly, so that numbers end flush.
+    extra = spare % gaps if gutter < WIDEST_GUTTER else 0
+
+    def line(cells: Sequence[str]) -> str:
+        return (" " * gutter).join([cells[0] + " " * extra, *cells[1:]])
+
+    lines = [line([_padded(column, column.header) for column in columns]), "-" * page]
+    for row in zip(*map(_cell_lines, columns), strict=True):
+        for parts in zip_longest(*row):
+            filled = zip(parts, columns, strict=True)
+            lines.append(line([part or " " * column.width for part, column in filled]))
+    return lines
+
+
+def _cell_lines(column: Column) -> list[list[str]]:
+    """Give each cell as its padded lines; only prose has more than one."""
+    cells = []
+    for row, cell in enumerate(column.cells):
+        *lines, last = wrap(cell, column.limit) if column.limit else [cell]
+        padded = [_padded(column, line) for line in lines]
+        cells.append([*padded, _padded(column, last, row in column.marked)])
+    return cells
+
+
+def _padded(column: Column, text: str, starred: bool = False) -> str:
+    if column.marked:
+        text += "*" if starred else " "
+    padding = " " * (column.width - width(text))
+    return padding + text if column.kind is Kind.NUMBER else text + padding
