@@ -1,0 +1,5 @@
+"""Example data."""
+
+from dimred.datasets.kbit import load_kbit
+
+__all__ = ["load_kbit"]
