@@ -1,0 +1,138 @@
+"""What all plots share: axes, colours, literal text, legends and reference lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.names import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay distinct in colour blindness.
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#808080"
+COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
+MARKERS = "os^DvPX*"
+RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 11,
+    "markeredgewidth": 1.6,
+    "fillstyle": "none",
+    "linestyle": "none",
+    "color": ORANGE,
+}
+
+WIDTH, HEIGHT = 6.4, 4.2
+LONGEST_NAME = 30
+LONGEST_AXIS_LABEL = 50
+# More rows than this cannot each carry a legible name.
+MOST_ROWS = 40
+
+
+def axes(ax: Axes | None, width: float = WIDTH, height: float = HEIGHT) -> Axes:
+    """Give the caller's axes, or those of a new figure."""
+    if ax is None:
+        from dimred.report.plots.figure import new_figure
+
+        return open_frame(new_figure(width, height).add_subplot())
+    if not hasattr(ax, "spines"):
+        raise TypeError(
+            f"ax must be one matplotlib Axes, not {type(ax).__name__}. "
+            "Of several from plt.subplots, pass one, such as axes[0]."
+        )
+    return ax
+
+
+def open_frame(ax: Axes) -> Axes:
+    """Leave only the left and bottom edges."""
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def named_rows(
+    ax: Axes | None, names: Iterable[Any], limit: int = LONGEST_NAME
+) -> Axes:
+    """Give axes with a row for each name, the first at the top and at y = 0."""
+    labels = literals(names, limit)
+    ax = axes(ax, height=max(2.2, 1.3 + 0.21 * len(labels)))
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    return ax
+
+
+def figure_of(ax: Axes) -> Figure:
+    """The whole figure, also when the axes are in a subfigure."""
+    return ax.figure.figure
+
+
+def literals(names: Iterable[Any], limit: int = LONGEST_NAME) -> list[str]:
+    """Shorten names, and keep matplotlib from reading them as mathematics."""
+    return [name.replace("$", r"\$") for name in shorten(names, limit)]
+
+
+def literal(name: Any, default: str = "") -> str:
+    """Make one name fit to label an axis."""
+    return default if name is None else literals([name], LONGEST_AXIS_LABEL)[0]
+
+
+def legend(ax: Axes, title: Any = None, *, beside: bool = False) -> None:
+    """Explain the labelled artists, above the axes or beside them, hiding no data."""
+    handles, labels = ax.get_legend_handles_labels()
+    if not handles:
+        return
+    place: dict[str, Any]
+    if beside:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    else:
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
+    heading = literals([title])[0] or None
+    ax.legend(handles, labels, title=heading, frameon=False, fontsize="small", **place)
+
+
+def legend_labels(names: Iterable[Any]) -> list[str]:
+    """Make names fit for a legend, which would skip any with a leading underscore."""
+    return [" " * name.startswith("_") + name for name in literals(names)]
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """Vary both colour and marker, so that a grey print stays readable."""
+    color, marker = COLORS[number % len(COLORS)], MARKERS[number % len(MARKERS)]
+    return {"color": color, "marker": marker}
+
+
+def guide(style: str = "-", **options: Any) -> dict[str, Any]:
+    """Style a reference line so that it stays behind the data."""
+    return {"color": GREY, "linewidth": 0.8, "linestyle": style, "zorder": 1, **options}
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Style a scatter of so many points: the more, the smaller and fainter."""
+    return {
+        "s": float(np.clip(400 / np.sqrt(max(count, 1)), 3, 36)),
+        "alpha": 0.85 if count < 1000 else 0.4,
+        "linewidths": 0,
+        "rasterized": count > 5000,
+    }
+
+
+def largest(sizes: pd.Series, count: int) -> np.ndarray:
+    """Give the positions of the largest values, largest first and missing last."""
+    if count < 1:
+        raise ValueError(f"top must be at least 1, not {count}.")
+    return np.argsort(-sizes.to_numpy(float), kind="stable")[:count]
+
+
+def of_all(shown: int, total: int, which: str = "largest") -> str:
+    """Say, for the end of an axis label, that only part is shown."""
+    return f" ({shown} {which} of {total:,})" if shown < total else ""
+
+
+def require_values(data: pd.Series | pd.DataFrame, what: str) -> None:
+    """Refuse to draw an empty plot."""
+    if not data.notna().to_numpy().any():
+        raise ValueError(f"There are no {what} to plot.")

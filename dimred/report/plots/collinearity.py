@@ -1,0 +1,139 @@
+"""Plots that diagnose multicollinearity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.plots import canvas
+from dimred.report.plots.heat_map import MOST_PRINTED_COLUMNS, heat_map
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def correlation(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """Draw a correlation matrix as a heat map.
+
+    Parameters
+    ----------
+    matrix : DataFrame
+        Correlations. Up to 15 columns have their values printed.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> figure = correlation(pd.DataFrame({"a": [1, 2, 4], "b": [2, 1, 5]}).corr())
+    """
+    canvas.require_values(matrix, "correlations")
+    return canvas.figure_of(heat_map(matrix, ax, label="Correlation"))
+
+
+def vif(
+    values: pd.Series,
+    *,
+    cutoffs: Sequence[float] = (5, 10),
+    top: int = 30,
+    ax: Axes | None = None,
+) -> Figure:
+    """Rank variance inflation factors on a logarithmic axis.
+
+    Parameters
+    ----------
+    values : Series
+        By predictor. Infinite ones run off the axis, and missing ones are left out.
+    cutoffs : sequence of float
+        Rules of thumb, drawn as lines.
+    top : int
+        The most predictors to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> figure = vif(pd.Series({"age": 1.2, "height": 14.0, "weight": np.inf}))
+    """
+    canvas.require_values(values, "variance inflation factors")
+    values = values.dropna()
+    shown = values.iloc[canvas.largest(values, top)]
+    sizes, rows = shown.to_numpy(float), np.arange(len(shown))
+    finite = np.isfinite(sizes)
+    edge = max([2, *cutoffs, *sizes[finite]]) ** 1.12
+    ax = canvas.named_rows(ax, shown.index)
+    ax.hlines(rows, 1, np.where(finite, sizes, edge), color=canvas.BLUE, linewidth=1)
+    ax.plot(sizes[finite], rows[finite], "o", color=canvas.BLUE, clip_on=False)
+    if not finite.all():
+        ends = np.full((~finite).sum(), edge), rows[~finite]
+        ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label="Infinite")
+    for cutoff, style in zip(cutoffs, cycle([":", "--"])):
+        ax.axvline(cutoff, **canvas.guide(style, label=f"VIF = {cutoff:g}"))
+    _log_axis_from_one(ax, edge)
+    ax.set_xlabel("Variance inflation factor" + canvas.of_all(len(shown), len(values)))
+    canvas.legend(ax)
+    return canvas.figure_of(ax)
+
+
+def variance_proportions(
+    proportions: pd.DataFrame,
+    condition_indices: pd.Series,
+    *,
+    top: int = 30,
+    ax: Axes | None = None,
+) -> Figure:
+    """Show which coefficients owe their variance to which near-dependency.
+
+    Two or more proportions over 0.5 (in bold) at a high condition index name the
+    predictors of one near-dependency.
+
+    Parameters
+    ----------
+    proportions : DataFrame
+        A row for each dimension and a column for each coefficient.
+    condition_indices : Series
+        One for each row. Of many, the 15 highest are shown.
+    top : int
+        The most coefficients to show: those most involved in these dimensions.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> proportions = pd.DataFrame({"a": [0.02, 0.98], "b": [0.02, 0.98]})
+    >>> figure = variance_proportions(proportions, pd.Series([1.0, 7.0]))
+    """
+    canvas.require_values(proportions, "variance proportions")
+    worst = canvas.largest(condition_indices, MOST_PRINTED_COLUMNS)[::-1]
+    matrix = proportions.iloc[worst].T
+    matrix = matrix.iloc[np.sort(canvas.largest(matrix.max(axis=1), top))]
+    matrix.columns = [_index_label(index) for index in condition_indices.iloc[worst]]
+    ax = heat_map(
+        matrix, ax, label="Proportion of variance", signed=False, bold_from=0.5
+    )
+    highest = canvas.of_all(len(worst), len(proportions), "highest")
+    involved = canvas.of_all(len(matrix), proportions.shape[1], "most involved")
+    ax.set(xlabel="Condition index" + highest, ylabel="Coefficient" + involved)
+    return canvas.figure_of(ax)
+
+
+def _index_label(index: float) -> str:
+    if np.isinf(index):
+        return "∞"
+    if index >= 1e5:
+        return f"{index:.1e}"
+    return f"{index:.1f}" if index < 100 else f"{index:.0f}"
+
+
+def _log_axis_from_one(ax: Axes, edge: float) -> None:
+    ax.set(xscale="log", xlim=(1, edge))
+    if edge < 1e5:
+        steps = (1, 2, 5) if edge < 2000 else (1,)
+        ticks = [step * 10**power for power in range(5) for step in steps]
+        ticks = [tick for tick in ticks if tick <= edge]
+        ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    ax.set_xticks([], minor=True)
