@@ -1,0 +1,205 @@
+"""Turn terms and a table into a design: the one path that every interface takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from dimred.design import columns
+from dimred.design.contrasts import code_terms
+from dimred.design.design import Design
+from dimred.design.expressions import Expression, UndefinedRowsError
+from dimred.design.factors import Reading, learn_factor
+from dimred.design.names import listed, repeated
+from dimred.design.origin import Origin
+from dimred.design.rows import Deletion, missing_cells
+from dimred.design.screening import frame_mend, refuse_accidental
+from dimred.design.syntax import Key, factors_of
+from dimred.design.table import Table
+from dimred.design.terms import Layout
+from dimred.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to build. ``written`` holds the predictors that were asked for by name."""
+
+    response: list[Key]
+    predictors: list[Key]
+    covariates: list[Key]
+    intercept: bool = True
+    formula: str | None = None
+    expressions: Mapping[str, Expression] = field(default_factory=dict)
+    written: Collection[str] = ()
+    mend: Callable[[list[str]], str] = frame_mend
+
+
+class _Side:
+    """The terms of one matrix, sorted into plain columns and the rest."""
+
+    def __init__(self, keys: list[Key], table: Table) -> None:
+        self.keys = keys
+        self.positions = table.positions(keys)
+        plain = table.plain[self.positions]
+        self.plain_positions = self.positions[plain]
+        self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
+        self.factors = list(
+            dict.fromkeys(chain(*map(factors_of, self.special.values())))
+        )
+
+
+def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Design:
+    """Check the columns, drop incomplete rows and build the three matrices."""
+    deletion = Deletion(table, missing)
+    sides = [
+        _Side(keys, table)
+        for keys in (recipe.response, recipe.covariates, recipe.predictors)
+    ]
+    _screen(recipe, table, *sides)
+    plain = np.concatenate([side.plain_positions for side in sides])
+    if any(side.special for side in sides):
+        # Levels and transforms must be learnt from the rows that stay.
+        deletion.drop_missing(_gaps(recipe, table, sides, plain))
+    layouts, matrices = _build(recipe, table, sides, deletion)
+    gaps: dict[str, Ints] = {}
+    for layout, matrix in zip(layouts, matrices, strict=True):
+        gaps |= missing_cells(matrix, layout.names, table.index, deletion.rows)
+    if gaps:
+        deletion.drop_missing(gaps)
+        del matrices, matrix
+        layouts, matrices = _build(recipe, table, sides, deletion)
+
+    (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
+    _refuse_constant_response(y, response.names)
+    _refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
+    return Design(
+        y=y,
+        x=x,
+        covariates=covariates,
+        response_terms=response,
+        terms=terms,
+        covariate_terms=covariate_terms,
+        intercept=recipe.intercept,
+        formula=recipe.formula,
+        notes=deletion.notes(),
+        origin=origin.narrowed(table, deletion.rows, plain),
+    )
+
+
+def _screen(
+    recipe: Recipe, table: Table, response: _Side, covariates: _Side, predictors: _Side
+) -> None:
+    """Refuse columns that cannot be what the user meant."""
+    for name in response.factors:
+        if name not in recipe.expressions:
+            columns.as_numbers(table.column(name), name)
+    swept = dict.fromkeys(chain(predictors.keys, predictors.factors))
+    for key in chain(recipe.written, recipe.expressions, predictors.special.values()):
+        if key in recipe.written or key not in table.position:
+            swept.pop(key, None)
+    irregular = [
+        name
+        for name in dict.fromkeys(covariates.factors + predictors.factors)
+        if not table.plain[table.position.get(name, -1)] and name in table.position
+    ]
+    accidental = [name for name in irregular if name in swept]
+    refuse_accidental(table, swept, accidental, recipe.mend)  # type: ignore[arg-type]
+    for name in irregular:
+        column = table.column(name)
+        if columns.kind_of(column) == "labels" and not columns.is_declared(column):
+            columns.refuse_numbers_as_text(column, name)
+            columns.refuse_lookalike_levels(column, name)
+
+
+def _gaps(
+    recipe: Recipe, table: Table, sides: list[_Side], plain: Ints
+) -> dict[str, Ints]:
+    """Find the missing values of every column in use, a block at a time."""
+    every_row = np.arange(table.nobs)
+    gaps: dict[str, Ints] = {}
+    for rows, positions, tile in table.tiles(plain):
+        names = [table.names[position] for position in positions]
+        for name, found in missing_cells(
+            tile, names, table.index, every_row[rows]
+        ).items():
+            gaps[name] = np.concatenate([gaps.get(name, found[:0]), found])
+    read = [
+        recipe.expressions[name].columns if name in recipe.expressions else (name,)
+        for side in sides
+        for name in side.factors
+    ]
+    for name in dict.fromkeys(chain(*read)):
+        gaps[name] = np.flatnonzero(columns.missing_in(table.column(name), name))
+    return gaps
+
+
+def _learn(
+    recipe: Recipe, table: Table, sides: list[_Side], deletion: Deletion
+) -> dict[str, Reading]:
+    """Learn every factor, starting over whenever a transform rules out more rows."""
+    names = dict.fromkeys(chain(*(side.factors for side in sides)))
+    while True:
+        readings = {}
+        for name in names:
+            expression, numeric = recipe.expressions.get(name), name in sides[0].factors
+            try:
+                readings[name] = learn_factor(
+                    name, expression, table, deletion.rows, numeric=numeric
+                )
+            except UndefinedRowsError as undefined:
+                deletion.drop_undefined(name, undefined.mask)
+                break
+        else:
+            return readings
+
+
+def _build(
+    recipe: Recipe, table: Table, sides: list[_Side], deletion: Deletion
+) -> tuple[list[Layout], list[Floats]]:
+    readings = _learn(recipe, table, sides, deletion)
+    special = [key for side in sides for key in side.special.values()]
+    present = set(chain(recipe.covariates, recipe.predictors)) if readings else set()
+    plain = [name for name in readings if name in present and name not in special]
+    products = code_terms(special, readings, plain, recipe.intercept)
+    factors = {name: reading.factor for name, reading in readings.items()}
+    values = {name: reading.values for name, reading in readings.items()}
+    layouts, matrices = [], []
+    for side in sides:
+        coded = {at: products[key] for at, key in side.special.items()}
+        layout = Layout.of(side.keys, coded, factors)
+        layouts.append(layout)
+        matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
+    return layouts, matrices
+
+
+def _refuse_constant_response(y: Floats, names: list[str]) -> None:
+    for name, values in zip(names, y.T, strict=True):
+        if values[0] == values[-1] and (values == values[0]).all():
+            raise ValueError(
+                f"The response {name!r} is constant ({values[0]:g} in all "
+                f"{len(values):,} rows used), so there is nothing to explain. Check "
+                "the column and any subset."
+            )
+
+
+def _refuse_name_clashes(
+    terms: Layout, covariates: Layout, intercept: bool, table: Table
+) -> None:
+    if not (terms.coded or covariates.coded or "Intercept" in table.position):
+        return
+    if clashes := repeated(["Intercept"] * intercept + covariates.names + terms.names):
+        raise ValueError(
+            f"Two coefficients would both be called {listed(clashes)}. Rename the "
+            "column that has this name, or leave it out."
+        )
+
+
+def is_ones(table: Table, name: str) -> bool:
+    """Tell whether a column is the kind that ``add_constant`` adds."""
+    column = table.column(name)
+    return columns.is_plain(column.dtype) and bool(
+        (columns.as_numbers(column, name) == 1).all()
+    )

@@ -1,0 +1,160 @@
+"""Decide what one column holds: numbers, categories, or a mistake."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from dimred.design.names import abridged, folded, listed, quoted
+from dimred.numerics.arrays import Bools, Floats
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATES = {
+    "date",
+    "datetime",
+    "datetime64",
+    "time",
+    "timedelta",
+    "timedelta64",
+    "period",
+}
+_FIGURE = (
+    r"[\s'<>=~≤≥($€£¥+\-−–]*(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?[\s%‰$€£¥)*\-]*"
+)
+_NUMBER_TEXT = re.compile(_FIGURE)
+_MEASUREMENT_TEXT = re.compile(rf"{_FIGURE}[^\d\s]{{0,5}}")
+_DATE_TEXT = re.compile(
+    r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3,9})\2\d{2,4})"
+    r"(?:[ T]\d\d?:.*)?\s*"
+)
+# Up to this many labels such as "10 mg" are doses or classes, not measurements.
+FEW_LEVELS = 10
+
+
+def is_plain(dtype: Any) -> bool:
+    """Tell whether a dtype converts to float64 without a look at the values."""
+    return dtype.kind in "fiu"
+
+
+def is_declared(column: pd.Series) -> bool:
+    """Tell whether the dtype itself says that the values are categories."""
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def kind_of(column: pd.Series) -> str:
+    """Classify a column as numbers, booleans, dates, complex or labels."""
+    if is_declared(column):
+        return "labels"
+    by_dtype = {"b": "booleans", "M": "dates", "m": "dates", "c": "complex"}
+    if is_plain(column.dtype) or column.dtype.kind in by_dtype:
+        return by_dtype.get(column.dtype.kind, "numbers")
+    inferred = infer_dtype(column.dropna())
+    if inferred in _NUMBERS:
+        return "numbers"
+    if inferred in _DATES:
+        return "dates"
+    return {"boolean": "booleans", "complex": "complex"}.get(inferred, "labels")
+
+
+def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
+    """Return a code for each row, -1 where missing, and the value of each code."""
+    try:
+        codes, values = pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        raise ValueError(
+            f"{name!r} holds lists or other containers. Give each value a column."
+        ) from None
+    return codes, values.tolist()
+
+
+def missing_in(column: pd.Series, name: str) -> Bools:
+    """Mark missing values. SPSS and Stata store missing text as blanks."""
+    if is_plain(column.dtype):
+        return np.isnan(as_numbers(column, name))
+    codes, values = distinct(column, name)
+    blank = [isinstance(value, str) and not value.strip() for value in values]
+    return np.array([*blank, True])[codes]
+
+
+def as_numbers(column: pd.Series, name: str) -> Floats:
+    """Return a column as float64, or say why it is not numeric."""
+    if is_declared(column):
+        column = column.astype(object)
+    kind = kind_of(column)
+    if kind in ("numbers", "booleans"):
+        if column.dtype == object:
+            column = column.where(column.notna(), np.nan)
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    refuse_unusable(kind, name)
+    refuse_numbers_as_text(column, name)
+    raise ValueError(
+        f"{name!r} must be numeric, but it holds text such as "
+        f"{listed(distinct(column, name)[1][:3])}. Recode it as numbers."
+    )
+
+
+def refuse_unusable(kind: str, name: str) -> None:
+    """Refuse the kinds that are neither real numbers nor categories."""
+    if kind == "dates":
+        raise ValueError(
+            f"{name!r} holds dates or times. Turn them into numbers, such as days "
+            f"since the start, or write C({quoted(name)}) for a level per date."
+        )
+    if kind == "complex":
+        raise ValueError(f"{name!r} holds complex numbers. Take .real or abs() of it.")
+
+
+def looks_like_dates(values: list[Any]) -> bool:
+    """Tell whether most distinct labels are dates written as text."""
+    return 2 * sum(bool(_DATE_TEXT.fullmatch(str(v))) for v in values) > len(values)
+
+
+def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
+    """Refuse text that is mostly numbers, showing what kept it from being read."""
+    codes, values = distinct(column, name)
+    pattern = _NUMBER_TEXT if len(values) <= FEW_LEVELS else _MEASUREMENT_TEXT
+    numeric = np.array([bool(pattern.fullmatch(str(value))) for value in values])
+    if not numeric.any() or looks_like_dates(values):
+        return
+    if max(numeric.mean(), numeric[codes[codes >= 0]].mean()) < 0.5:
+        return
+    parsed = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
+    odd = [value for value, bad in zip(values, parsed.isna(), strict=True) if bad]
+    raise ValueError(
+        f"{name!r} holds numbers stored as text, such as {listed((odd or values)[:5])}"
+        f". {_mend_for(odd, name)} If they are categories, write C({quoted(name)}) "
+        "or give the column a categorical dtype."
+    )
+
+
+def _mend_for(odd: list[Any], name: str) -> str:
+    texts = [str(value) for value in odd]
+    if not texts:
+        return "Convert the column with pandas.to_numeric."
+    if name in texts:
+        return "The header is repeated among the rows: remove those rows."
+    if any(re.search(r"\d,\d", text) for text in texts):
+        return "Read the file with decimal=',' or thousands=',', whichever it uses."
+    if any(re.search(r"\d", text) for text in texts):
+        return "Remove the units or signs, then convert it with pandas.to_numeric."
+    return f"If those mean missing, read the file with na_values=[{listed(odd[:5])}]."
+
+
+def refuse_lookalike_levels(column: pd.Series, name: str) -> None:
+    """Refuse labels that differ only in case or spaces."""
+    spellings = defaultdict(list)
+    for value in distinct(column, name)[1]:
+        spellings[folded(str(value))].append(value)
+    clashes = [listed(group) for key, group in spellings.items() if key and group[1:]]
+    if clashes:
+        raise ValueError(
+            f"{name!r} has levels that differ only in case or spaces: "
+            f"{abridged([f'({clash})' for clash in clashes])}. Merge them with "
+            f".str.strip().str.lower(). If they are meant, write C({quoted(name)}) "
+            "or give the column a categorical dtype."
+        )

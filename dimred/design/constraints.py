@@ -1,0 +1,167 @@
+"""Read linear hypotheses about the coefficients."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import closest
+from dimred.design.syntax import NUMBER, STRING
+from dimred.numerics.arrays import Floats
+
+_UNKNOWN = r"[^\s=,+\-*/()]+"
+
+
+def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Floats]:
+    """Return R of shape (m, len(names)) and q of shape (m,), for ``R @ params = q``.
+
+    Parameters
+    ----------
+    hypothesis : str, list of str, dict, array_like or tuple
+        Equations such as ``"a = b, a + c = 1"``, a dict of names and values, a
+        matrix R, or a tuple ``(R, q)``. Names are written as they stand. A number
+        that is also a name means the name, except in ``= 0``; write ``2.0`` for
+        the number.
+    names : sequence of str
+
+    Examples
+    --------
+    >>> linear_constraint("Oral: 1 = 2 * b + 1", ["Oral: 1", "b"])
+    (array([[ 1., -2.]]), array([1.]))
+    """
+    names = list(names)
+    if isinstance(hypothesis, str):
+        hypothesis = [hypothesis]
+    if hasattr(hypothesis, "coefs") and hasattr(hypothesis, "constants"):
+        hypothesis = (hypothesis.coefs, hypothesis.constants)
+    listlike = isinstance(hypothesis, list | tuple | pd.Index | np.ndarray)
+    if listlike and len(hypothesis) and all(isinstance(h, str) for h in hypothesis):
+        matrix, values = _from_text(list(hypothesis), names)
+    elif isinstance(hypothesis, Mapping):
+        matrix = np.zeros((len(hypothesis), len(names)))
+        matrix[np.arange(len(matrix)), _columns(list(hypothesis), names)] = 1.0
+        values = _floats(list(hypothesis.values()))
+    else:
+        matrix, values = _from_matrix(hypothesis, names)
+    if not len(matrix):
+        raise ValueError("The hypothesis is empty. Write one such as 'a = b'.")
+    if not (np.isfinite(matrix).all() and np.isfinite(values).all()):
+        raise ValueError("The hypothesis holds NaN or infinity.")
+    if not matrix.any(axis=1).all():
+        raise ValueError("Each equation of the hypothesis must involve a coefficient.")
+    return matrix, values
+
+
+def _unknown(name: str, names: list[str]) -> ValueError:
+    return ValueError(f"There is no coefficient {name!r}. {closest(name, names)}")
+
+
+def _columns(keys: list[Any], names: list[str]) -> list[int]:
+    """Find coefficients by name, or else by position."""
+    position = {name: at for at, name in enumerate(names)}
+    for key in keys:
+        numbered = isinstance(key, Integral) and 0 <= int(key) < len(names)
+        if str(key) not in position and not numbered:
+            raise _unknown(str(key), names)
+    return [position.get(str(key), key) for key in keys]
+
+
+def _floats(values: Any) -> Floats:
+    try:
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "A hypothesis is text such as 'a = b', a list of such texts, a dict of "
+            "numbers by name, a numeric matrix R, or a tuple (R, q)."
+        ) from None
+
+
+def _from_matrix(hypothesis: Any, names: list[str]) -> tuple[Floats, Floats]:
+    paired = isinstance(hypothesis, tuple) and len(hypothesis) == 2
+    given, constants = hypothesis if paired else (hypothesis, 0.0)
+    matrix = np.atleast_2d(_floats(given))
+    if isinstance(given, pd.Series | pd.DataFrame):
+        labels = given.axes[-1]
+        if not isinstance(labels, pd.RangeIndex):
+            weights, matrix = matrix, np.zeros((len(matrix), len(names)))
+            matrix[:, _columns(list(labels), names)] = weights
+    if matrix.ndim != 2 or matrix.shape[1] != len(names):
+        raise ValueError(
+            f"The hypothesis matrix has shape {matrix.shape}, but needs a column for "
+            f"each of the {len(names):,} coefficients, the intercept included."
+        )
+    values = _floats(constants).ravel()
+    if len(values) not in (1, len(matrix)):
+        raise ValueError(f"q has {len(values)} values for {len(matrix)} rows of R.")
+    return matrix, np.broadcast_to(values, len(matrix)).copy()
+
+
+def _from_text(texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
+    position = {name: at for at, name in enumerate(names)}
+    # A list of bare names, as for a joint test, needs no parsing.
+    known = [text for text in texts if text not in position]
+    pattern = _scanner("\n".join(known), names)
+    parts = []
+    for text in texts:
+        if text in position:
+            parts.append(([position[text]], np.ones((1, 1)), np.zeros(1)))
+        else:
+            aliased = pattern.sub(lambda m: _alias(m, position), text)
+            parts += [_solved(equation, text) for equation in aliased.split(",")]
+    values = np.concatenate([constants for _, _, constants in parts])
+    matrix, row = np.zeros((len(values), len(names))), 0
+    for columns, weights, _ in parts:
+        matrix[row : row + len(weights), columns] = weights
+        row += len(weights)
+    return matrix, values
+
+
+def _scanner(text: str, names: list[str]) -> re.Pattern[str]:
+    """Match the names that occur in the text, longest first, and everything else."""
+    present = sorted((n for n in names if n and n in text), key=len, reverse=True)
+    choices = "|".join(map(re.escape, present)) or "(?!)"
+    return re.compile(
+        rf"(?P<zero>=\s*0\s*(?=,|$))|(?P<name>{choices})(?![\w.\[])"
+        rf"|Q\((?P<quoted>{STRING})\)(?P<suffix>\[[^\]]*\])?"
+        rf"|(?P<number>{NUMBER})(?![\w.])|{_UNKNOWN}"
+    )
+
+
+def _alias(match: re.Match[str], position: dict[str, int]) -> str:
+    """Replace a name by one that patsy cannot mistake for an operator or a number."""
+    if match["zero"] or match["number"]:
+        return match[0]
+    name = match[0]
+    if match["quoted"]:
+        name = ast.literal_eval(match["quoted"]) + (match["suffix"] or "")
+    if name not in position:
+        raise _unknown(name, list(position))
+    return f" v{position[name]}_ "
+
+
+def _solved(equation: str, text: str) -> tuple[list[int], Floats, Floats]:
+    """Return the coefficients involved, their weights and the constants."""
+    import patsy
+
+    columns = sorted({int(at) for at in re.findall(r"v(\d+)_", equation)})
+    reason = "an equation names no coefficient"
+    if columns:
+        try:
+            info = patsy.DesignInfo([f"v{column}_" for column in columns])
+            with np.errstate(all="ignore"):
+                parsed = info.linear_constraint(equation)
+            return columns, parsed.coefs, parsed.constants.ravel()
+        except patsy.PatsyError as error:
+            reason = re.sub(r"'?v\d+_'?", "a name", error.message)
+        except RecursionError:
+            reason = "a sum of hundreds of names must be given as a matrix"
+    raise ValueError(
+        f"Cannot read the hypothesis {text[:80]!r}: {reason}. Write linear equations "
+        "such as 'a = b, a + 2 * c = 1'."
+    )

@@ -1,0 +1,168 @@
+"""Ask patsy how to code each term so that the columns are not redundant."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dimred.design.factors import Reading, Values
+from dimred.design.syntax import Key, factors_of
+from dimred.numerics.arrays import Floats, blocks
+
+# Numbers in the columns that factors, transforms and interactions create (4 GB).
+MAX_CELLS = 500_000_000
+MAX_COLUMNS = 250_000
+# patsy's work doubles with each categorical factor in a term.
+MAX_CROSSED = 8
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One factor's columns: ``matrix`` has a row per level, or is None for numbers."""
+
+    factor: str
+    suffixes: tuple[str, ...]
+    matrix: Floats | None = None
+
+    def columns(self, values: Values) -> Any:
+        """Return the coded columns for some rows of the factor's values."""
+        if self.matrix is None:
+            return values
+        coded = self.matrix[values]
+        coded[values < 0] = np.nan
+        return coded
+
+
+@dataclass(frozen=True)
+class Product:
+    """All products of some factors' columns, the first factor varying fastest."""
+
+    contrasts: tuple[Contrast, ...]
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return math.prod(len(contrast.suffixes) for contrast in self.contrasts)
+
+    def names(self) -> list[str]:
+        """Name the columns as patsy does."""
+        labels = [[c.factor + suffix for suffix in c.suffixes] for c in self.contrasts]
+        return [":".join(parts[::-1]) for parts in itertools.product(*labels[::-1])]
+
+    def write(self, values: Mapping[str, Values], out: Floats) -> None:
+        """Fill ``out`` with the columns."""
+        for rows in blocks(*out.shape):
+            result, *others = (
+                c.columns(values[c.factor][rows]) for c in self.contrasts
+            )
+            for other in others:
+                result = (other[:, :, None] * result[:, None]).reshape(len(result), -1)
+            out[rows] = result
+
+
+def code_terms(
+    keys: Sequence[Key],
+    readings: Mapping[str, Reading],
+    plain: Sequence[str],
+    intercept: bool,
+) -> dict[Key, tuple[Product, ...]]:
+    """Code the terms, given those ``plain`` main effects that also occur in them."""
+    _refuse_too_large(keys, readings)
+    numeric = {
+        name: Contrast(name, _suffixes(reading.factor.width))
+        for name, reading in readings.items()
+        if reading.factor.levels is None
+    }
+    coded: dict[Key, tuple[Product, ...]] = {}
+    # Only terms with the same numeric factors can be redundant with each other.
+    families: dict[frozenset[str], list[Key]] = {}
+    for key in (*plain, *keys):
+        factors = factors_of(key)
+        family = frozenset(name for name in factors if name in numeric)
+        families.setdefault(family, []).append(key)
+        if len(family) == len(factors):
+            coded[key] = (Product(tuple(numeric[name] for name in factors)),)
+    for family, members in families.items():
+        if any(key not in coded for key in members):
+            with_intercept = intercept and not family
+            coded |= _ask_patsy(members, readings, numeric, with_intercept)
+    return {key: coded[key] for key in keys}
+
+
+def _suffixes(width: int) -> tuple[str, ...]:
+    return ("",) if width == 1 else tuple(f"[{k}]" for k in range(width))
+
+
+def _ask_patsy(
+    keys: Sequence[Key],
+    readings: Mapping[str, Reading],
+    numeric: Mapping[str, Contrast],
+    intercept: bool,
+) -> dict[Key, tuple[Product, ...]]:
+    import patsy
+
+    # patsy needs only the levels, so one stand-in row takes the place of the data.
+    stand_ins: dict[str, Any] = {}
+    for name in {name for key in keys for name in factors_of(key)}:
+        levels, contrast = readings[name].factor.levels, readings[name].contrast
+        stand_ins[name] = np.zeros(1)
+        if levels is not None:
+            stand_ins[name] = patsy.builtins.C([0], contrast, levels)
+    terms = {k: patsy.Term(map(patsy.LookupFactor, factors_of(k))) for k in keys}
+    try:
+        (info,) = patsy.design_matrix_builders(
+            [[patsy.INTERCEPT] * intercept + list(terms.values())],
+            lambda: iter([stand_ins]),
+            patsy.EvalEnvironment([]),
+        )
+    except (patsy.PatsyError, ValueError, TypeError, AttributeError) as error:
+        chosen = [name for name in stand_ins if readings[name].contrast is not None]
+        raise ValueError(
+            f"Cannot code {', '.join(chosen)}: {getattr(error, 'message', error)}. "
+            "The contrast must fit the levels in the rows used."
+        ) from None
+
+    def contrast_of(name: str, coding: Any) -> Contrast:
+        if coding is None:
+            return numeric[name]
+        if not coding.column_suffixes:
+            # A factor with one level is a constant predictor, and is reported as one.
+            only = readings[name].factor.levels or ("",)
+            return Contrast(name, (f"[{only[0]}]",), np.ones((1, 1)))
+        matrix = np.asarray(coding.matrix, dtype=float)
+        return Contrast(name, tuple(coding.column_suffixes), matrix)
+
+    def product_of(part: Any) -> Product:
+        codings = part.contrast_matrices
+        return Product(
+            tuple(contrast_of(f.name(), codings.get(f)) for f in part.factors)
+        )
+
+    return {
+        key: tuple(map(product_of, info.term_codings[term]))
+        for key, term in terms.items()
+    }
+
+
+def _refuse_too_large(keys: Sequence[Key], readings: Mapping[str, Reading]) -> None:
+    width = 0
+    for key in keys:
+        factors = [readings[name].factor for name in factors_of(key)]
+        if sum(factor.levels is not None for factor in factors) > MAX_CROSSED:
+            raise ValueError(
+                f"{':'.join(factors_of(key))} is past the limit of {MAX_CROSSED} "
+                "categorical factors in one term."
+            )
+        width += math.prod(factor.width for factor in factors)
+    nobs = max((len(reading.values) for reading in readings.values()), default=0)
+    if width > MAX_COLUMNS or width * nobs > MAX_CELLS:
+        raise ValueError(
+            f"The factors and interactions expand to about {width:,} columns of "
+            f"{nobs:,} rows, past the limit of {MAX_COLUMNS:,} columns or "
+            f"{MAX_CELLS:,} numbers. Use fewer interactions or merge levels."
+        )

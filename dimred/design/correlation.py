@@ -1,0 +1,187 @@
+"""Build a design from a published correlation matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.design import Design
+from dimred.design.from_formula import read_formula
+from dimred.design.names import listed
+from dimred.design.origin import Origin
+from dimred.design.syntax import factors_of, sides_of
+from dimred.design.table import Table, as_frame
+from dimred.design.terms import Layout
+from dimred.numerics.arrays import Bools, Floats
+
+# Allows for single precision, but not for a misprint.
+TOLERANCE = 1e-6
+
+
+class Moments(NamedTuple):
+    """Correlations, standard deviations and means: predictors, then the response."""
+
+    correlation: Floats
+    sd: Floats
+    mean: Floats
+    nobs: int
+
+
+def correlation_design(
+    formula: str, corr: Any, nobs: int, *, sd: Any = None, mean: Any = None
+) -> tuple[Design, Moments]:
+    """Build a design without rows, and the moments that stand in for them.
+
+    Parameters
+    ----------
+    formula : str
+        One response and a sum of variables, or ``.``.
+    corr : DataFrame
+        A labelled correlation matrix, or one triangle of it with NaN elsewhere.
+    nobs : int
+    sd, mean : Series, dict or sequence, optional
+        By name, or in the order of the columns. The defaults are 1 and 0.
+
+    Examples
+    --------
+    >>> corr = pd.DataFrame({"y": [1, 0.5], "a": [None, 1]}, index=["y", "a"])
+    >>> design, moments = correlation_design("y ~ .", corr, 30, sd=[2, 4])
+    >>> design.names, moments.sd
+    (['a'], array([4., 2.]))
+    """
+    sides = sides_of(formula)
+    if isinstance(corr, np.ndarray | list):
+        raise TypeError(
+            "corr needs the variables' names: pass "
+            "pandas.DataFrame(corr, index=names, columns=names)."
+        )
+    table = Table([as_frame(corr, "corr")], where="the correlation matrix")
+    matrix = _completed(_square(table), table.names)
+    recipe = read_formula(formula, sides, table)
+    keys = recipe.predictors + recipe.response
+    if derived := [":".join(factors_of(k)) for k in keys if k not in table.position]:
+        raise ValueError(
+            f"{listed(derived)} cannot be computed from correlations. Use variables "
+            "of the matrix, or from_formula on the raw data."
+        )
+    if len(recipe.response) > 1 or not recipe.intercept:
+        raise ValueError("A model from correlations has one response and an intercept.")
+    if "Intercept" in recipe.predictors:
+        raise ValueError("A variable cannot be called 'Intercept'. Rename it.")
+    used = [str(key) for key in keys]
+    positions = table.positions(used)
+    correlation = matrix[np.ix_(positions, positions)]
+    spread = _by_variable(sd, "sd", 1.0, table.names, used)
+    if flat := [name for name, value in zip(used, spread, strict=True) if value <= 0]:
+        raise ValueError(f"sd must be positive, but is not for {listed(flat)}.")
+    centre = _by_variable(mean, "mean", 0.0, table.names, used)
+    design = Design(
+        y=np.empty((0, 1)),
+        x=np.empty((0, len(recipe.predictors))),
+        covariates=np.empty((0, 0)),
+        response_terms=Layout(recipe.response),
+        terms=Layout(recipe.predictors),
+        covariate_terms=Layout([]),
+        intercept=True,
+        formula=formula,
+        notes=(),
+        origin=Origin(pd.RangeIndex(0), np.arange(0)),
+    )
+    return design, Moments(correlation, spread, centre, _count(nobs, correlation))
+
+
+def _square(table: Table) -> Floats:
+    """Return the numbers, with the rows in the order of the columns."""
+    size = len(table.names)
+    if table.nobs != size or not size:
+        raise ValueError(
+            f"corr must be square, but has {table.nobs} rows and {size} columns. If "
+            "its first column holds the names, read it with index_col=0."
+        )
+    matrix = table.matrix(np.arange(size), np.arange(size))
+    labels = list(map(str, table.index))
+    if set(labels) == set(table.names):
+        return matrix[np.argsort(table.positions(labels))]
+    if not table.index.equals(pd.RangeIndex(size)):
+        raise ValueError(
+            "The rows and columns of corr must have the same names, but these are on "
+            f"one side only: {listed(sorted(set(labels) ^ set(table.names)))}."
+        )
+    return matrix
+
+
+def _completed(given: Floats, names: list[str]) -> Floats:
+    """Mirror a triangle, and check that the result is a correlation matrix."""
+
+    def refuse(bad: Bools, problem: str) -> None:
+        if bad.any():
+            row, column = np.argwhere(bad)[0]
+            raise ValueError(
+                f"corr {problem}: the entry for {names[row]!r} and {names[column]!r} "
+                f"is {matrix[row, column]:g}."
+            )
+
+    diagonal = np.eye(len(given), dtype=bool)
+    matrix = np.where(np.isnan(given), given.T, given)
+    matrix[diagonal & np.isnan(matrix)] = 1.0
+    refuse(np.isnan(matrix), "needs a value for every pair")
+    refuse(
+        diagonal & (abs(matrix - 1) > TOLERANCE),
+        "must have ones on its diagonal (divide covariances by both standard "
+        "deviations, and pass those as sd=)",
+    )
+    refuse(abs(matrix) > 1 + TOLERANCE, "must lie between -1 and 1")
+    refuse(
+        abs(matrix - matrix.T) > TOLERANCE,
+        "must be symmetric, or have NaN in one triangle",
+    )
+    matrix = np.where(diagonal, 1.0, np.clip((matrix + matrix.T) / 2, -1, 1))
+    values, vectors = np.linalg.eigh(matrix)
+    if values[0] < -TOLERANCE:
+        involved = [names[at] for at in np.argsort(-abs(vectors[:, 0]))[:3]]
+        raise ValueError(
+            "corr is not positive semidefinite (its smallest eigenvalue is "
+            f"{values[0]:.3g}), so no data have these correlations. Look for a "
+            f"misprint, coarse rounding or pairwise deletion around {listed(involved)}."
+        )
+    return matrix
+
+
+def _count(nobs: Any, correlation: Floats) -> int:
+    if isinstance(nobs, bool) or not isinstance(nobs, Real):
+        raise TypeError(f"nobs must be a whole number, not {type(nobs).__name__}.")
+    if not float(nobs).is_integer() or float(nobs) < 2:
+        raise ValueError(f"nobs must be a whole number of 2 or more, not {nobs}.")
+    count = int(float(nobs))
+    rank = int(np.sum(np.linalg.eigvalsh(correlation) > TOLERANCE))
+    if count <= rank:
+        raise ValueError(
+            f"nobs={count} is too few: these correlations have rank {rank}, which "
+            f"takes at least {rank + 1} observations."
+        )
+    return count
+
+
+def _by_variable(
+    values: Any, what: str, default: float, names: list[str], used: list[str]
+) -> Floats:
+    if values is None:
+        return np.full(len(used), default)
+    if isinstance(values, Mapping | pd.Series):
+        by_name = {str(name): value for name, value in values.items()}
+    elif np.shape(values) == (len(names),):
+        by_name = dict(zip(names, values, strict=True))
+    else:
+        raise ValueError(
+            f"{what} needs one value for each of the {len(names)} variables of corr, "
+            "in their order, or a dict or Series by name."
+        )
+    chosen = pd.Series([by_name.get(name) for name in used], dtype=object)
+    numbers = pd.to_numeric(chosen, errors="coerce").to_numpy(dtype=float, copy=True)
+    if lacking := [used[at] for at in np.flatnonzero(~np.isfinite(numbers))]:
+        raise ValueError(f"{what} has no finite number for {listed(lacking)}.")
+    return numbers

@@ -1,0 +1,198 @@
+"""The matrices of a model, with their names, terms and rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.columns import distinct, missing_in
+from dimred.design.names import closest, listed
+from dimred.design.new_data import new_table
+from dimred.design.origin import Origin
+from dimred.design.rows import missing_cells
+from dimred.design.table import Table
+from dimred.design.terms import Layout, Term
+from dimred.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """Data ready for a model, and the means to code new data in the same way.
+
+    Attributes
+    ----------
+    y, x, covariates : ndarray of shape (n, q), (n, p) and (n, c)
+        Read-only float64 copies, without a column for the intercept.
+    response_terms, terms, covariate_terms : sequence of Term
+        The terms of each matrix, in written order.
+    intercept : bool
+    formula : str or None
+    notes : tuple of str
+        Sentences on what was dropped.
+
+    Examples
+    --------
+    >>> from dimred.design import formula_design
+    >>> data = {"y": [1, 3, 2, None], "a": [1, 2, 4, 8], "g": ["u", "v", "u", "v"]}
+    >>> design = formula_design("y ~ .", data)
+    >>> design.names, design.notes
+    (['a', 'g[T.v]'], ('Dropped 1 of 4 rows with missing values in y (1).',))
+    >>> design.encode({"a": 5, "g": "v"})[0]
+    array([[5., 1.]])
+    """
+
+    y: Floats
+    x: Floats
+    covariates: Floats
+    response_terms: Layout
+    terms: Layout
+    covariate_terms: Layout
+    intercept: bool
+    formula: str | None
+    notes: tuple[str, ...]
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        for matrix in (self.y, self.x, self.covariates, self.rows):
+            matrix.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays come back from pickle and deepcopy writeable.
+        vars(self).update(state)
+        self.__post_init__()
+
+    def __repr__(self) -> str:
+        return f"<Design: {self.nobs:,} rows, predictors {listed(self.names)}>"
+
+    @property
+    def response_names(self) -> list[str]:
+        """The names of the columns of ``y``."""
+        return self.response_terms.names
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns of ``x``."""
+        return self.terms.names
+
+    @property
+    def covariate_names(self) -> list[str]:
+        """The names of the columns of ``covariates``."""
+        return self.covariate_terms.names
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows kept."""
+        return len(self.x)
+
+    @property
+    def index(self) -> pd.Index:
+        """The labels of the rows kept."""
+        return self.origin.index
+
+    @property
+    def rows(self) -> Ints:
+        """The positions of the rows kept, in the data given."""
+        return self.origin.rows
+
+    def encode(self, new: Any) -> tuple[Floats, Floats, pd.Index]:
+        """Code new data as the predictors and covariates were; return its index too.
+
+        A frame or dict is read by name and a Series as one row. An array has the
+        columns that the predictors read and then the covariates'. Missing and
+        undefined values give NaN.
+        """
+        table = new_table(new, self._array_columns())
+        x, covariates = (_encoded(t, table) for t in (self.terms, self.covariate_terms))
+        return x, covariates, table.index
+
+    def _array_columns(self) -> list[str]:
+        if self.origin.array_columns is not None:
+            return self.origin.array_columns
+        return list(dict.fromkeys(self.terms.inputs + self.covariate_terms.inputs))
+
+    def row_values(self, values: Any, what: str) -> np.ndarray:
+        """Return a value for each row kept.
+
+        ``values`` is a column's name, a Series, or a value for each row given or
+        kept. ``what`` names the option in messages.
+        """
+        if isinstance(values, str):
+            return self._column(values, what)
+        return self.origin.matched(values, what)
+
+    def row_codes(self, values: Any, what: str) -> Ints:
+        """Like ``row_values``, with the labels numbered from 0 as they appear."""
+        labels = pd.Series(self.row_values(values, what))
+        if (gaps := missing_in(labels, what)).any():
+            raise ValueError(
+                f"{what} is missing at index {listed(self.index[gaps])}. Fill it in, "
+                "or leave those rows out of the model."
+            )
+        return distinct(labels, what)[0]
+
+    def _column(self, name: str, what: str) -> np.ndarray:
+        known: list[str] = []
+        for names, frame in self.origin.spare:
+            if name in names:
+                return frame.iloc[:, names.index(name)].to_numpy(copy=True)
+            known += names
+        for names, matrix in (
+            (self.response_names, self.y),
+            (self.covariate_names, self.covariates),
+            (self.names, self.x),
+        ):
+            if name in names:
+                return matrix[:, names.index(name)].copy()
+            known += names
+        raise ValueError(
+            f"{what}={name!r} is not a column that the model holds. "
+            f"{closest(name, known)} The values themselves can be passed instead."
+        )
+
+    def formula_for(self, terms: Iterable[Term]) -> str:
+        """Write the formula of the response on these terms."""
+        left = " + ".join(term.code for term in self.response_terms)
+        codes = [term.code for term in terms]
+        right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
+        return f"{left} ~ {right}".lstrip()
+
+    def select(self, terms: Iterable[Term]) -> Design:
+        """Keep the rows and covariates, and only these terms, in the order given.
+
+        The terms keep their columns: none is recoded for the absence of another.
+        """
+        terms = list(terms)
+        if unknown := [t.name for t in terms if t.factors not in self.terms.place]:
+            raise ValueError(f"Not among the model's terms: {listed(unknown)}.")
+        chosen = list(dict.fromkeys(self.terms.place[term.factors] for term in terms))
+        columns = [column for at in chosen for column in self.terms[at].columns]
+        layout = self.terms.subset(chosen)
+        formula = None if self.formula is None else self.formula_for(layout)
+        return replace(self, x=self.x[:, columns], terms=layout, formula=formula)
+
+    def find_term(self, name: str) -> Term:
+        """Return the predictors' term with this name or formula text."""
+        name = str(name)
+        for factors in ([name], [part.strip() for part in name.split(":")]):
+            if (at := self.terms.place.get(frozenset(factors))) is not None:
+                return self.terms[at]
+        for term in self.terms:
+            if name == term.name or "".join(name.split()) == "".join(term.code.split()):
+                return term
+        advice = closest(name, [term.name for term in self.terms])
+        raise ValueError(f"The model has no term {name!r}. {advice}")
+
+
+def _encoded(layout: Layout, table: Table) -> Floats:
+    for name in layout.inputs:
+        if name not in table.position:
+            raise table.absent(name)
+    rows = np.arange(table.nobs)
+    values = {name: factor.read(table) for name, factor in layout.factors.items()}
+    matrix = layout.matrix(table, table.positions(layout.keys), rows, values)
+    missing_cells(matrix, layout.names, table.index, rows)
+    return matrix

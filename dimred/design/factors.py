@@ -1,0 +1,172 @@
+"""Factors other than plain numbers: learn them once, then read them from any rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import columns
+from dimred.design.expressions import Expression, State, UndefinedRowsError
+from dimred.design.names import listed
+from dimred.design.rows import infinity_error
+from dimred.design.table import Table
+from dimred.design.transforms import Categories
+from dimred.numerics.arrays import Floats, Ints
+
+MAX_LEVELS = 5_000
+
+# Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
+Values = Floats | Ints
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column or an expression, with all that was learnt of it from the data."""
+
+    name: str
+    expression: Expression | None
+    states: tuple[State, ...]
+    levels: tuple[Any, ...] | None
+    width: int
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return self.expression.columns if self.expression else (self.name,)
+
+    def read(self, table: Table) -> Values:
+        """Return the values on new data, missing wherever they are undefined."""
+        gaps = [columns.missing_in(table.column(c), c) for c in self.columns]
+        rows = np.flatnonzero(~np.any(gaps, axis=0))
+        out: Values = np.full(table.nobs, -1)
+        if self.levels is None:
+            out = np.full((table.nobs, self.width), np.nan)
+        while len(rows):
+            try:
+                out[rows] = self._coded(self._raw(table, rows), table, rows)
+                break
+            except UndefinedRowsError as undefined:
+                rows = rows[~undefined.mask]
+        return out
+
+    def _raw(self, table: Table, rows: Ints) -> Any:
+        if self.expression is None:
+            return table.column(self.name, rows)
+        value = self.expression.replay(table, rows, self.states)
+        return _shaped(value, self.name, len(rows))
+
+    def _coded(self, value: Any, table: Table, rows: Ints) -> Values:
+        if self.levels is not None:
+            return _codes(value, self.levels, self.name)
+        numbers = _numbers(value, self.name)
+        if (infinite := np.isinf(numbers).any(axis=1)).any():
+            raise infinity_error([self.name], table.index[rows[infinite]])
+        if numbers.shape[1] != self.width:
+            raise ValueError(
+                f"{self.name} gives {numbers.shape[1]} columns here, but gave "
+                f"{self.width} when the model was built."
+            )
+        if (undefined := np.isnan(numbers).any(axis=1)).any():
+            raise UndefinedRowsError(undefined)
+        return numbers
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A factor with its values on the rows that it was learnt from."""
+
+    factor: Factor
+    values: Values
+    contrast: Any
+
+
+def learn_factor(
+    name: str, expression: Expression | None, table: Table, rows: Ints, *, numeric: bool
+) -> Reading:
+    """Learn a factor from complete rows; ``numeric`` demands numbers."""
+    states: tuple[State, ...] = ()
+    if expression is None:
+        value = table.column(name, rows)
+    else:
+        value, states = expression.learn(table, rows)
+    declared = value if isinstance(value, Categories) else None
+    value = _shaped(value, name, len(rows))
+    if numeric and declared:
+        raise ValueError(f"The response must be numeric, not {name}.")
+
+    levels = None
+    if declared and declared.levels is not None:
+        levels = tuple(declared.levels)
+    elif isinstance(value, pd.Series) and not numeric:
+        kind = columns.kind_of(value)
+        if not declared:
+            columns.refuse_unusable(kind, name)
+        if declared or kind != "numbers":
+            levels = _levels(value, name)
+    width = len(levels) if levels is not None else _numbers(value, name).shape[1]
+    factor = Factor(name, expression, states, levels, width)
+    contrast = declared.contrast if declared else None
+    return Reading(factor, factor._coded(value, table, rows), contrast)
+
+
+def _shaped(value: Any, name: str, count: int) -> pd.Series | Floats:
+    """Return one column as a Series, and several as a matrix."""
+    if isinstance(value, Categories):
+        value = value.data
+    shape = np.shape(value)
+    if shape[:1] != (count,) or len(shape) > 2 or 0 in shape:
+        raise ValueError(
+            f"{name} must give a value for each of the {count:,} rows in use, but has "
+            f"shape {shape}. Put every variable that it uses into the data frame."
+        )
+    if len(shape) == 1:
+        return pd.Series(value)
+    matrix = np.asarray(value)
+    if matrix.shape[1] == 1:
+        return pd.Series(matrix[:, 0])
+    if matrix.dtype.kind not in "fiub":
+        raise ValueError(f"{name} gives several columns, so they must be numeric.")
+    return matrix.astype(float, copy=False)
+
+
+def _numbers(value: pd.Series | Floats, name: str) -> Floats:
+    if isinstance(value, pd.Series):
+        return columns.as_numbers(value, name)[:, None]
+    return value
+
+
+def _levels(column: pd.Series, name: str) -> tuple[Any, ...]:
+    """Return the levels in use: in the dtype's order, or else sorted."""
+    present = columns.distinct(column, name)[1]
+    if len(present) > MAX_LEVELS:
+        raise ValueError(
+            f"{name!r} has {len(present):,} levels, past the limit of {MAX_LEVELS:,}. "
+            "Merge levels or leave it out."
+        )
+    if columns.is_declared(column):
+        return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
+    if columns.kind_of(column) == "booleans":
+        return (False, True)
+    try:
+        return tuple(sorted(present))
+    except TypeError:
+        return tuple(sorted(present, key=str))
+
+
+def _codes(value: Any, levels: tuple[Any, ...], name: str) -> Ints:
+    if not isinstance(value, pd.Series):
+        raise ValueError(f"{name} must be a single column to serve as categories.")
+    codes, present = columns.distinct(value, name)
+    if (codes < 0).any():
+        raise UndefinedRowsError(codes < 0)
+    number = {level: code for code, level in enumerate(levels)}
+    if unseen := [level for level in present if level not in number]:
+        raise ValueError(
+            f"{name!r} has values that are not among the model's levels: "
+            f"{listed(unseen)}. The levels are {listed(levels)}. Recode those values "
+            "or leave their rows out."
+        )
+    return np.array([number[level] for level in present], dtype=np.intp)[codes]

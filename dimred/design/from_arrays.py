@@ -1,0 +1,181 @@
+"""Build a design from arrays or frames, without a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.assembly import Recipe, assemble, is_ones
+from dimred.design.design import Design
+from dimred.design.expressions import Resolver
+from dimred.design.from_formula import covariate_keys, other_columns
+from dimred.design.names import listed
+from dimred.design.new_data import bare_frame
+from dimred.design.origin import Origin
+from dimred.design.syntax import Key
+from dimred.design.table import Table, as_frame, common_index, from_polars, names_of
+
+
+def array_design(
+    endog: Any, exog: Any, *, covariates: Any = None, missing: str = "drop"
+) -> Design:
+    """Build a design from responses and predictors, with an intercept.
+
+    A column of ones, as from ``add_constant``, is taken as the intercept. Unnamed
+    responses are called y or y1, y2, ..., predictors x1, x2, ... and covariates
+    z1, z2, ...
+
+    Parameters
+    ----------
+    endog, exog : array_like
+    covariates : array_like, str or list of names, optional
+        The values, or the columns of ``exog`` that are covariates.
+    missing : {"drop", "raise"}
+
+    Examples
+    --------
+    >>> design = array_design([1, 3, 2], [[1, 4, 2], [1, 5, 0], [1, 7, 1]])
+    >>> design.response_names, design.names
+    (['y'], ['x1', 'x2'])
+    """
+    if isinstance(endog, str):
+        raise TypeError(
+            "endog is text. For a formula, use from_formula(formula, data)."
+        )
+    given = {"endog": endog, "exog": exog}
+    if covariates is not None and not _are_names(
+        covariates, len(_frame(endog, "endog"))
+    ):
+        given["covariates"], covariates = covariates, None
+    return _design(given, covariates, missing, ones_are_intercept=True)
+
+
+def frame_design(frame: Any, *, missing: str = "drop") -> Design:
+    """Build a design in which every column is a predictor and there is no response.
+
+    Examples
+    --------
+    >>> design = frame_design({"a": [1, 2, 4], "b": [0, 1, 5]})
+    >>> design.names, design.y.shape
+    (['a', 'b'], (3, 0))
+    """
+    return _design({"exog": frame}, None, missing, ones_are_intercept=False)
+
+
+def _design(
+    given: dict[str, Any], named_covariates: Any, missing: str, ones_are_intercept: bool
+) -> Design:
+    frames = {what: _frame(values, what) for what, values in given.items()}
+    nobs = len(frames["exog"])
+    for what, frame in frames.items():
+        if len(frame) != nobs:
+            raise ValueError(
+                f"{what} has {len(frame):,} rows and exog has {nobs:,}. Each needs one "
+                "row for each observation."
+            )
+    index = common_index(given)
+    names: dict[str, list[str]] = {"endog": [], "covariates": []}
+    ones: list[str] = []
+    for what in sorted(frames, key=lambda what: what != "exog"):
+        column = _ones_column(frames[what]) if what != "endog" else None
+        names[what] = _names(given[what], frames[what], what, names.get("exog", ()))
+        if column is None:
+            continue
+        if ones_are_intercept and _is_bare(given[what]):
+            names[what] = [
+                *names[what][:column],
+                f"const of {what}",
+                *names[what][column:-1],
+            ]
+        if ones_are_intercept or names[what][column] == "Intercept":
+            ones.append(names[what][column])
+    _refuse_shared_names(names)
+
+    table = Table(list(frames.values()), [n for what in frames for n in names[what]])
+    table.index = table.index if index is None else index
+    resolver = Resolver(table)
+    response: list[Key] = list(names["endog"])
+    fixed = covariate_keys(named_covariates, resolver)
+    fixed += [name for name in names["covariates"] if name not in ones]
+    if any(key in response for key in fixed):
+        raise ValueError("The response cannot also be a covariate.")
+    predictors = list(other_columns(resolver, [*response, *fixed, *ones]))
+    recipe = Recipe(response, predictors, fixed, expressions=resolver.expressions)
+    columns = names["exog"] + names["covariates"]
+    for name in ones:
+        columns.remove(name)
+    origin = Origin(table.index, np.arange(nobs), index is not None, (), columns)
+    return assemble(recipe, table, origin, missing)
+
+
+def _is_bare(values: Any) -> bool:
+    return getattr(values, "name", None) is None and not (
+        isinstance(values, Mapping)
+        or hasattr(values, "columns")
+        or getattr(getattr(values, "dtype", None), "names", None)
+    )
+
+
+def _frame(values: Any, what: str) -> pd.DataFrame:
+    values = from_polars(values)
+    if isinstance(values, pd.Series):
+        return values.to_frame()
+    return bare_frame(values, what) if _is_bare(values) else as_frame(values, what)
+
+
+def _are_names(covariates: Any, nobs: int) -> bool:
+    """Tell a list of names from a list that holds a value for each row."""
+    if isinstance(covariates, str | pd.Index):
+        return True
+    return isinstance(covariates, list | tuple) and (
+        all(isinstance(name, str | int) for name in covariates)
+        and len(covariates) != nobs
+    )
+
+
+@lru_cache(maxsize=8)
+def _numbered(prefix: str, count: int) -> tuple[str, ...]:
+    if prefix == "y" and count == 1:
+        return ("y",)
+    return tuple(f"{prefix}{number}" for number in range(1, count + 1))
+
+
+def _names(
+    values: Any, frame: pd.DataFrame, what: str, taken: Collection[str]
+) -> list[str]:
+    # The default labels 0, 1, ... of two frames would clash.
+    unnamed = what != "exog" and isinstance(frame.columns, pd.RangeIndex)
+    if not (_is_bare(values) or unnamed):
+        return names_of(frame)
+    prefix = {"endog": "y", "exog": "x", "covariates": "z"}[what]
+    names = list(_numbered(prefix, frame.shape[1]))
+    while taken and not set(names).isdisjoint(taken):
+        names = [f"{name}_" for name in names]
+    return names
+
+
+def _ones_column(frame: pd.DataFrame) -> int | None:
+    """Return the position of the first column of ones."""
+    if frame.empty:
+        return None
+    # A few rows rule out nearly every column, without a pass over the data.
+    sample = frame.iloc[:: max(1, len(frame) // 4)].to_numpy()
+    if sample.dtype.kind not in "fiu":
+        sample = np.where(pd.isna(sample), 0, sample.astype(object))
+    for position in np.flatnonzero((sample == 1).all(axis=0)):
+        if is_ones(Table([frame.iloc[:, [position]]], ["ones"]), "ones"):
+            return int(position)
+    return None
+
+
+def _refuse_shared_names(names: dict[str, list[str]]) -> None:
+    for what in ("endog", "covariates"):
+        if names[what] and (shared := set(names[what]).intersection(names["exog"])):
+            raise ValueError(
+                f"{listed(sorted(shared))} is in both {what} and exog. Drop it from "
+                "exog, or rename it if they are different variables."
+            )

@@ -1,0 +1,130 @@
+"""Build a design from a formula and a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.assembly import Recipe, assemble, is_ones
+from dimred.design.design import Design
+from dimred.design.expressions import Resolver
+from dimred.design.names import listed
+from dimred.design.origin import Origin
+from dimred.design.rows import subset_rows
+from dimred.design.screening import formula_mend
+from dimred.design.syntax import Key, Parser, factors_of, sides_of, tokens_of
+from dimred.design.table import Table, as_frame
+
+
+def formula_design(
+    formula: str,
+    data: Any,
+    *,
+    covariates: str | Sequence[Any] | None = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Design:
+    """Build a design from patsy's formula language, with ``.`` for the other columns.
+
+    Parameters
+    ----------
+    formula : str
+        It is run as Python code, so it must come from a trusted source.
+    data : DataFrame or dict
+    covariates : str or list of names, optional
+        Terms kept apart from the predictors, such as ``"age + sex"``.
+    subset : array_like, optional
+        A boolean mask or index labels.
+    missing : {"drop", "raise"}
+
+    Examples
+    --------
+    >>> data = {"y": [1, 3, 2], "a": [1, 2, 4], "b": [0, 1, 5], "age": [7, 9, 8]}
+    >>> design = formula_design("y ~ (.)**2", data, covariates="age")
+    >>> design.names, design.covariate_names
+    (['a', 'b', 'a:b'], ['age'])
+    """
+    sides = sides_of(formula)
+    frame = as_frame(data, "data")
+    rows = np.arange(len(frame)) if subset is None else subset_rows(subset, frame)
+    table = Table([frame if subset is None else frame.take(rows)])
+    recipe = read_formula(formula, sides, table, covariates)
+    return assemble(recipe, table, Origin(frame.index, rows), missing)
+
+
+def read_formula(
+    formula: str,
+    sides: tuple[list[str], list[str]],
+    table: Table,
+    covariates: str | Sequence[Any] | None = None,
+) -> Recipe:
+    """Expand the tokens of a formula's two sides, and the covariates, into terms."""
+    resolver = Resolver(table)
+    if not sides[0]:
+        raise ValueError(
+            f"The formula needs a response, as in 'y ~ {formula[:40].lstrip('~ ')}'."
+        )
+    response = list(Parser(sides[0], resolver).parse().terms)
+    if not response:
+        raise ValueError("The left of the formula names no response.")
+    fixed = covariate_keys(covariates, resolver)
+    parser = Parser(sides[1], resolver, other_columns(resolver, response + fixed))
+    right = parser.parse()
+    intercept = right.intercept is not False
+    if intercept and "Intercept" in right.terms and is_ones(table, "Intercept"):
+        del right.terms["Intercept"]
+    for first, second, shared in (
+        ("a covariate", "a predictor", [k for k in fixed if k in right.terms]),
+        ("the response", "a predictor", [k for k in response if k in right.terms]),
+        ("the response", "a covariate", [k for k in response if k in fixed]),
+    ):
+        if shared:
+            names = listed(":".join(factors_of(key)) for key in shared)
+            raise ValueError(f"{names} cannot be both {first} and {second}. Keep one.")
+    return Recipe(
+        response,
+        list(right.terms),
+        fixed,
+        intercept,
+        formula,
+        resolver.expressions,
+        parser.written,
+        formula_mend,
+    )
+
+
+def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
+    """Expand covariates given as formula text or as a list of names."""
+    if covariates is None:
+        return []
+    if isinstance(covariates, str):
+        if covariates in resolver.table.position:
+            return [covariates]
+        tokens = tokens_of(covariates.strip().removeprefix("~"))
+        parsed = Parser(tokens or ["1"], resolver).parse()
+        if parsed.intercept is False:
+            raise ValueError("Remove the intercept in the formula, not in covariates.")
+        return list(parsed.terms)
+    if not isinstance(covariates, list | tuple | pd.Index):
+        raise TypeError(
+            "With a formula, covariates must be text such as 'age + sex' or a list of "
+            f"column names, not {type(covariates).__name__}."
+        )
+    names = list(dict.fromkeys(map(str, covariates)))
+    for name in names:
+        if name not in resolver.table.position:
+            raise resolver.table.absent(name)
+    return list(names)
+
+
+def other_columns(resolver: Resolver, used: list[Key]) -> dict[Key, None]:
+    """Return the columns that none of these terms reads."""
+    others: dict[Key, None] = dict.fromkeys(resolver.table.position)
+    for key in used:
+        for factor in factors_of(key):
+            for name in resolver.columns_in(factor):
+                others.pop(name, None)
+    return others

@@ -1,0 +1,92 @@
+"""Write names into formulas and messages, and explain a name that is not found."""
+
+from __future__ import annotations
+
+import difflib
+import keyword
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+SEPARATORS = ";\t|,"
+
+
+def quoted(name: str) -> str:
+    """Return the formula text that stands for a column."""
+    # Python rewrites some letters in identifiers, such as the micro sign.
+    bare = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
+    return name if bare and not keyword.iskeyword(name) else f"Q({name!r})"
+
+
+def abridged(texts: Sequence[str], limit: int = 6) -> str:
+    """Join the first few texts and count the rest."""
+    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
+
+
+def listed(values: Iterable[object]) -> str:
+    """Show the first few values, with quotes around text."""
+    return abridged([repr(str(v)) if isinstance(v, str) else str(v) for v in values])
+
+
+def folded(text: str) -> str:
+    """Remove the differences of case and spacing that a reader overlooks."""
+    return "".join(text.replace("\ufeff", "").split()).casefold()
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """Return the names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def closest(name: str, names: Sequence[str]) -> str:
+    """Return a sentence that offers the names most like this one."""
+    by_fold = {folded(other): other for other in names}
+    if folded(name) in by_fold:
+        match = by_fold[folded(name)]
+        return f"Did you mean {match!r}, which differs only in case or spaces?"
+    if near := difflib.get_close_matches(folded(name), by_fold):
+        return f"The closest names are {listed(by_fold[key] for key in near)}."
+    return f"The names are {listed(names)}." if names else "There are none."
+
+
+def no_such_column(
+    name: str, names: Sequence[str], top_cells: Iterable[object], where: str
+) -> ValueError:
+    """Explain a missing column, by how the file was read if that is the cause."""
+    cause = _misreading(name, names, top_cells)
+    advice = " ".join(filter(None, [closest(name, names), cause]))
+    return ValueError(f"There is no column {name!r} in {where}. {advice}")
+
+
+def _misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> str:
+    wanted = folded(name)
+    if wanted in map(folded, names):
+        return (
+            "Write it as it stands, inside Q('...') if it has spaces, or tidy the "
+            "header, as in data.columns = data.columns.str.strip().str.lower()."
+        )
+    for separator in (*SEPARATORS, " "):
+        # Names often hold spaces, so only a lone column suggests that separator.
+        if separator == " " and len(names) > 1:
+            continue
+        if any(wanted in _fields(other, separator) for other in names):
+            return (
+                "The file seems to have been read with the wrong separator: pass "
+                f"sep={separator!r} to read_csv, and decimal=',' if it has decimal "
+                "commas."
+            )
+    if any(wanted in _fields(str(cell), SEPARATORS) for cell in top_cells):
+        return (
+            "That name appears among the first rows, so the header seems to be lower "
+            "in the file: pass header= or skiprows= when reading it."
+        )
+    if names and all(re.fullmatch(r"[-+.\d]+|Unnamed: \d+", n) for n in names):
+        return "The file seems to lack a header row: check header= and names=."
+    return ""
+
+
+def _fields(line: str, separators: str) -> list[str]:
+    fields = re.split(f"[{re.escape(separators)}]", line)
+    return [folded(field).strip("\"'") for field in fields]

@@ -1,0 +1,83 @@
+"""Accept new data in any of the forms that people pass to ``predict``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import listed
+from dimred.design.table import Table, as_frame, from_polars, names_of
+
+WHERE = "the new data"
+
+
+def bare_frame(values: Any, what: str) -> pd.DataFrame:
+    """Wrap a vector or a matrix without copying it."""
+    if hasattr(values, "toarray"):
+        raise TypeError(f"{what} is a sparse matrix. Pass {what}.toarray().")
+    if not isinstance(values, np.ndarray | list | tuple):
+        values = np.asarray(values)
+    if isinstance(values, np.ndarray) and values.ndim not in (1, 2):
+        raise (ValueError if values.ndim else TypeError)(
+            f"{what} must be a vector, a matrix or a data frame, but it has "
+            f"{values.ndim} dimensions."
+        )
+    if not isinstance(values, np.ndarray) and len(set(map(np.shape, values))) > 1:
+        raise ValueError(f"The rows of {what} differ in length.")
+    return pd.DataFrame(values, copy=False)
+
+
+def new_table(new: Any, inputs: list[str]) -> Table:
+    """Name the columns of new data; ``inputs`` gives the order of unnamed ones."""
+    new = from_polars(new)
+    if isinstance(new, pd.Series):
+        new = _series_frame(new, inputs)
+    elif isinstance(new, Mapping) and not any(map(np.ndim, new.values())):
+        new = pd.DataFrame([new])
+    elif isinstance(new, list) and new and isinstance(new[0], Mapping):
+        new = pd.DataFrame(new)
+    if isinstance(new, pd.DataFrame | Mapping) or _is_structured(new):
+        return Table(
+            [_without_spare_repeats(as_frame(new, WHERE), inputs)], where=WHERE
+        )
+    if np.isscalar(new) and len(inputs) == 1:
+        new = [new]
+    frame = bare_frame(new, WHERE)
+    if len(inputs) > 1 and frame.shape[1] == 1 and np.ndim(new) == 1:
+        frame = bare_frame([list(new)], WHERE)
+    return Table([_without_ones(frame, inputs)], inputs, WHERE)
+
+
+def _is_structured(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and bool(values.dtype.names)
+
+
+def _series_frame(series: pd.Series, inputs: list[str]) -> pd.DataFrame:
+    """Read a Series as one row, unless it is the model's only column."""
+    if len(inputs) == 1 and inputs[0] not in map(str, series.index):
+        return series.to_frame(inputs[0] if series.name is None else series.name)
+    return series.to_frame().T.infer_objects()
+
+
+def _without_spare_repeats(frame: pd.DataFrame, inputs: list[str]) -> pd.DataFrame:
+    if frame.columns.is_unique:
+        return frame
+    return frame.loc[:, np.isin(names_of(frame), inputs)]
+
+
+def _without_ones(frame: pd.DataFrame, inputs: list[str]) -> pd.DataFrame:
+    """Remove a column that ``add_constant`` added, and check the width."""
+    if frame.shape[1] == len(inputs) + 1:
+        ones = np.flatnonzero((frame == 1).all())
+        if len(ones) == 1 or (len(ones) and ones[0] == 0):
+            return frame.drop(columns=frame.columns[ones[0]])
+    if frame.shape[1] != len(inputs):
+        raise ValueError(
+            f"The new data has {frame.shape[1]:,} columns, but the model reads "
+            f"{len(inputs):,}: {listed(inputs)}. Pass them in that order, or pass a "
+            "data frame with those names."
+        )
+    return frame

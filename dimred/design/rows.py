@@ -1,0 +1,139 @@
+"""Choose the rows to use, and account for those left out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import abridged, listed
+from dimred.design.table import Table, common_index, from_polars
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+
+
+def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
+    """Return the positions that a mask or a list of index labels selects."""
+    if isinstance(subset, slice):
+        return np.arange(len(frame))[
+            frame.index.slice_indexer(subset.start, subset.stop, subset.step)
+        ]
+    subset = from_polars(subset)
+    if not pd.api.types.is_list_like(subset):
+        raise TypeError(
+            "subset must be a boolean mask, such as data.age > 12, or a list of index "
+            f"labels, not {type(subset).__name__}."
+        )
+    chosen = pd.Series(subset)
+    if pd.api.types.infer_dtype(chosen) == "boolean":
+        common_index({"the data": frame, "subset": subset})
+        if len(chosen) != len(frame):
+            raise ValueError(
+                f"subset has {len(chosen):,} values for {len(frame):,} rows of data."
+            )
+        return np.flatnonzero(chosen.to_numpy(dtype=bool, na_value=False))
+    labels = pd.Index(chosen.tolist())
+    if len(unknown := labels[~labels.isin(frame.index)]):
+        raise ValueError(f"subset has labels not in the index: {listed(unknown)}.")
+    if len(labels) == len(frame) > 2 and set(labels) == {0, 1}:
+        raise ValueError("subset holds 0 and 1. For a mask, pass subset.astype(bool).")
+    return frame.index.get_indexer_for(labels)
+
+
+def infinity_error(names: Sequence[str], labels: pd.Index) -> ValueError:
+    """Build the error for infinite values in the labelled rows."""
+    return ValueError(
+        f"Infinite values in {listed(names)}, at index {listed(labels)}. Remove those "
+        "rows, or mend the division by zero or the log of zero behind them."
+    )
+
+
+def missing_cells(
+    matrix: Floats, names: Sequence[str], index: pd.Index, rows: Ints
+) -> dict[str, Ints]:
+    """Return the rows with NaN in each column that has any; refuse infinity."""
+    with np.errstate(all="ignore"):
+        sums = sum(
+            (np.ones(p.stop - p.start) @ matrix[p] for p in blocks(len(matrix), 1)),
+            start=np.zeros(matrix.shape[1]),
+        )
+    suspects = np.flatnonzero(~np.isfinite(sums))
+    gaps = {}
+    for piece in blocks(len(suspects), len(matrix)):
+        for column, values in zip(
+            suspects[piece], matrix[:, suspects[piece]].T, strict=True
+        ):
+            bad = np.flatnonzero(~np.isfinite(values))
+            if len(infinite := bad[np.isinf(values[bad])]):
+                raise infinity_error([names[column]], index[rows[infinite]])
+            if len(bad):
+                gaps[names[column]] = rows[bad]
+    return gaps
+
+
+class Deletion:
+    """Listwise deletion: the rows still in use, and why the others went."""
+
+    def __init__(self, table: Table, missing: str) -> None:
+        if missing not in ("drop", "raise"):
+            raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+        if not table.nobs:
+            raise ValueError("There are no rows to use. Check the data and any subset.")
+        self.rows: Ints = np.arange(table.nobs)
+        self._total, self._refuse = table.nobs, missing == "raise"
+        self._missing: dict[str, int] = {}
+        self._undefined: dict[str, int] = {}
+
+    def drop_missing(self, gaps: dict[str, Ints]) -> None:
+        """Leave out the rows that each named column lacks."""
+        if empty := [name for name, rows in gaps.items() if len(rows) == self._total]:
+            raise ValueError(
+                f"No values at all in {listed(empty)}. Drop empty columns with "
+                "data.dropna(axis=1, how='all'), or leave them out of the formula."
+            )
+        self._drop(gaps, self._missing)
+
+    def drop_undefined(self, name: str, mask: Bools) -> None:
+        """Leave out the rows in use on which an expression gives NaN."""
+        self._drop({name: self.rows[mask]}, self._undefined)
+
+    def _drop(self, gaps: dict[str, Ints], counts: dict[str, int]) -> None:
+        keep = np.zeros(self._total, dtype=bool)
+        keep[self.rows] = True
+        for name, rows in gaps.items():
+            if len(rows):
+                keep[rows] = False
+                counts[name] = counts.get(name, 0) + len(rows)
+        self.rows = np.flatnonzero(keep)
+        if self._refuse and len(self.rows) < self._total:
+            raise ValueError(
+                f"Found {self._account()}, and missing='raise'. Fill them in, or pass "
+                "missing='drop'."
+            )
+        if not len(self.rows):
+            raise ValueError(
+                f"No complete row is left: found {self._account()}. Leave out the "
+                "columns that lack the most."
+            )
+
+    def notes(self) -> tuple[str, ...]:
+        """Say what was dropped."""
+        return (f"Dropped {self._account()}.",) if len(self.rows) < self._total else ()
+
+    def _account(self) -> str:
+        causes = [
+            f"{label} values in {_counted(counts)}"
+            for label, counts in (
+                ("missing", self._missing),
+                ("undefined", self._undefined),
+            )
+            if counts
+        ]
+        dropped = self._total - len(self.rows)
+        return f"{dropped:,} of {self._total:,} rows with {' and '.join(causes)}"
+
+
+def _counted(counts: dict[str, int]) -> str:
+    worst_first = sorted(counts, key=lambda name: -counts[name])
+    return abridged([f"{name} ({counts[name]:,})" for name in worst_first])

@@ -1,0 +1,221 @@
+"""Expand a formula into terms, by patsy's rules with ``.`` added.
+
+patsy's own parser recurses once per ``+`` and compares terms pairwise, so it cannot
+take thousands of terms. Here a sum is an ordered set.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+# Interactions that one formula may form, counted before duplicates are merged.
+MAX_PRODUCTS = 250_000
+MAX_DEPTH = 50
+
+STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TOKEN = re.compile(rf"{STRING}|`[^`]*`|\*\*|{NUMBER}(?![\w.])|[\w.]+|\s+|.", re.DOTALL)
+_OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "**", ")"])
+
+
+class Interaction(frozenset[str]):
+    """A set of two or more factors that remembers their written order."""
+
+    order: tuple[str, ...]
+
+
+# A main effect is just its factor's name, so that ``.`` costs no object per column.
+Key = str | Interaction
+
+
+def factors_of(key: Key) -> tuple[str, ...]:
+    """Return a term's factors in their written order."""
+    return (key,) if isinstance(key, str) else key.order
+
+
+def _product(factors: Iterable[str]) -> Key:
+    order = tuple(dict.fromkeys(factors))
+    if len(order) == 1:
+        return order[0]
+    key = Interaction(order)
+    key.order = order
+    return key
+
+
+@dataclass
+class Sum:
+    """Terms in written order; ``intercept`` is None unless it was added or removed."""
+
+    terms: dict[Key, None] = field(default_factory=dict)
+    intercept: bool | None = None
+
+
+def tokens_of(text: str) -> list[str]:
+    """Cut a formula into operators, parentheses and the Python text between them."""
+    tokens: list[str] = []
+    atom, depth = "", 0
+    for piece in _TOKEN.findall(text):
+        if depth == 0 and (piece in _OPERATORS or (piece == "(" and not atom)):
+            tokens += [atom.rstrip(), piece] if atom else [piece]
+            atom = ""
+        elif atom or not piece.isspace():
+            backticked = len(piece) > 1 and piece[0] == "`"
+            atom += f"Q({piece[1:-1]!r})" if backticked else piece
+            depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+    if depth:
+        raise ValueError(f"The brackets in {atom[:60]!r} do not match.")
+    return [*tokens, atom.rstrip()] if atom else tokens
+
+
+def sides_of(formula: str) -> tuple[list[str], list[str]]:
+    """Return the tokens left and right of the tilde."""
+    if not isinstance(formula, str):
+        raise TypeError(
+            "The formula must be a string such as 'y ~ a + b', "
+            f"not {type(formula).__name__}. It comes first, before the data."
+        )
+    tokens = tokens_of(formula)
+    if tokens.count("~") > 1:
+        raise ValueError("A formula has one '~', as in 'y ~ a + b'.")
+    if "~" not in tokens:
+        return [], tokens
+    tilde = tokens.index("~")
+    return tokens[:tilde], tokens[tilde + 1 :]
+
+
+class Parser:
+    """Expand the tokens of one side of a formula.
+
+    ``resolve`` turns Python text into a factor's name, and ``dot`` holds the columns
+    that ``.`` stands for. ``written`` collects the factors that were asked for by name.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[str],
+        resolve: Callable[[str], str],
+        dot: dict[Key, None] | None = None,
+    ) -> None:
+        self.written: set[str] = set()
+        self._tokens, self._resolve, self._dot = [*tokens, ""], resolve, dot
+        self._at = self._products = self._depth = self._removing = 0
+
+    def parse(self) -> Sum:
+        """Read all the tokens."""
+        result = self._sum()
+        if self._tokens[self._at]:
+            self._fail("an operator such as '+'")
+        return result
+
+    def _take(self, *choices: str) -> str:
+        token = self._tokens[self._at]
+        if token not in choices:
+            return ""
+        self._at += 1
+        return token
+
+    def _fail(self, expected: str) -> NoReturn:
+        token = self._tokens[self._at]
+        before = " ".join(self._tokens[max(0, self._at - 5) : self._at])
+        raise ValueError(
+            f"Cannot read the formula: expected {expected} "
+            f"{f'after {before!r}' if before else 'at the start'}, but found "
+            f"{repr(token) if token else 'nothing'}. Write a name that holds "
+            "operators or brackets as Q('name')."
+        )
+
+    def _sum(self) -> Sum:
+        total = self._quotient()
+        while sign := self._take("+", "-"):
+            removing = sign == "-"
+            zero = self._tokens[self._at] == "0"
+            self._removing += removing
+            part = self._quotient()
+            self._removing -= removing
+            if zero or part.intercept:
+                total.intercept = zero == removing
+            if removing:
+                for key in part.terms:
+                    total.terms.pop(key, None)
+            else:
+                total.terms.update(part.terms)
+        return total
+
+    def _quotient(self) -> Sum:
+        left = self._interaction()
+        while operator := self._take("*", "/"):
+            right = self._interaction()
+            if operator == "*":
+                left = Sum(left.terms | right.terms | self._cross(left, right).terms)
+            else:
+                whole = _product(f for key in left.terms for f in factors_of(key))
+                nested = self._cross(Sum({whole: None}, left.intercept), right)
+                left = Sum(left.terms | nested.terms)
+        return left
+
+    def _interaction(self) -> Sum:
+        left = self._power()
+        while self._take(":"):
+            left = self._cross(left, self._power())
+        return left
+
+    def _power(self) -> Sum:
+        base = self._operand()
+        while self._take("**"):
+            exponent = self._tokens[self._at]
+            if not exponent.isdecimal() or int(exponent) < 1:
+                self._fail("a positive whole number (a power of x is I(x**0.5))")
+            self._at += 1
+            terms, highest = dict(base.terms), base
+            for _ in range(1, min(int(exponent), len(base.terms))):
+                highest = self._cross(base, highest)
+                terms.update(highest.terms)
+            base = Sum(terms)
+        return base
+
+    def _operand(self) -> Sum:
+        while self._take("+"):
+            pass
+        negated = bool(self._take("-"))
+        if constant := self._take("0", "1"):
+            return Sum(intercept=(constant == "1") != negated)
+        if negated:
+            self._fail("0 or 1 (to leave a column out, write '. - name')")
+        if self._take("("):
+            return self._group()
+        if self._dot is not None and self._take("."):
+            return Sum(dict(self._dot))
+        token = self._tokens[self._at]
+        if token in _OPERATORS or token in ("", "."):
+            self._fail("a column or an expression")
+        self._at += 1
+        factor = self._resolve(token)
+        if not self._removing:
+            self.written.add(factor)
+        return Sum({factor: None})
+
+    def _group(self) -> Sum:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise ValueError(f"Parentheses may be nested at most {MAX_DEPTH} deep.")
+        inside = self._sum()
+        if not self._take(")"):
+            self._fail("')'")
+        self._depth -= 1
+        return inside
+
+    def _cross(self, left: Sum, right: Sum) -> Sum:
+        if left.intercept or right.intercept:
+            raise ValueError("The intercept, 1, cannot be part of an interaction.")
+        self._products += len(left.terms) * len(right.terms)
+        if self._products > MAX_PRODUCTS:
+            raise ValueError(
+                f"Crossing {len(left.terms):,} terms with {len(right.terms):,} takes "
+                f"the formula past the limit of {MAX_PRODUCTS:,} products. Write the "
+                "interactions of fewer columns, as in '. + (a + b + c)**2'."
+            )
+        pairs = (factors_of(a) + factors_of(b) for a in left.terms for b in right.terms)
+        return Sum(dict.fromkeys(map(_product, pairs)))

@@ -1,0 +1,213 @@
+"""The user's frames seen as one table, and the one copy of their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, pairwise, repeat
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.columns import as_numbers, is_plain
+from dimred.design.names import listed, no_such_column, repeated
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+
+# Past this many runs of adjacent columns, one gather beats a pandas call per run.
+MAX_RUNS = 16
+
+# A frame, places in the matrix, and the frame's columns that go there.
+_Piece = tuple[pd.DataFrame, Ints, Ints]
+
+
+def from_polars(data: Any) -> Any:
+    """Convert a polars or Arrow object; leave anything else as it is."""
+    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+
+
+def as_frame(data: Any, what: str) -> pd.DataFrame:
+    """Accept anything that has named columns."""
+    data = from_polars(data)
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        common_index({repr(name): values for name, values in data.items()})
+        return pd.DataFrame(dict(data))
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    raise TypeError(
+        f"{what} must be a data frame or a dict of columns, not {type(data).__name__}."
+        " Read a file with pandas first; give bare arrays as Model(endog, exog)."
+    )
+
+
+def common_index(inputs: Mapping[str, Any]) -> pd.Index | None:
+    """Return the index that the pandas objects among the inputs share."""
+    indexes = [
+        (what, value.index)
+        for what, value in inputs.items()
+        if isinstance(value, pd.Series | pd.DataFrame)
+    ]
+    for (first, index), (second, other) in pairwise(indexes):
+        if not index.equals(other):
+            raise ValueError(
+                f"The indexes of {first} ({len(index):,} rows) and {second} "
+                f"({len(other):,} rows) disagree, so their rows may not match. Align "
+                "them with .loc or .reindex, or pass .to_numpy() to match by position."
+            )
+    return indexes[0][1] if indexes else None
+
+
+def names_of(frame: pd.DataFrame) -> list[str]:
+    """Return the column labels as text."""
+    if frame.columns.nlevels > 1:
+        raise ValueError(
+            "The columns have several header levels. Flatten them, as in "
+            "data.columns = ['_'.join(map(str, c)) for c in data.columns]."
+        )
+    labels = frame.columns.tolist()
+    return labels if set(map(type, labels)) <= {str} else list(map(str, labels))
+
+
+class Table:
+    """Frames of equal length, side by side, with columns found by name."""
+
+    def __init__(
+        self,
+        frames: Sequence[pd.DataFrame],
+        names: list[str] | None = None,
+        where: str = "the data",
+    ) -> None:
+        self.frames, self.where, self.nobs = frames, where, len(frames[0])
+        self.index = frames[0].index
+        self.names = list(chain(*map(names_of, frames))) if names is None else names
+        self.position = dict(zip(self.names, range(len(self.names)), strict=True))
+        if len(self.position) < len(self.names):
+            raise ValueError(
+                f"Duplicate column names in {where}: {listed(repeated(self.names))}. "
+                "Rename or drop the repeats."
+            )
+        self._offsets = np.cumsum([0, *(frame.shape[1] for frame in frames)])
+        self._dtypes = np.concatenate([frame.dtypes.to_numpy() for frame in frames])
+
+    @cached_property
+    def plain(self) -> Bools:
+        """Mark the numeric columns, with a last False that position -1 finds."""
+        plain = np.append(self.float64, False)
+        others = np.flatnonzero(~self.float64)
+        plain[others] = list(map(is_plain, self._dtypes[others]))
+        return plain
+
+    @cached_property
+    def float64(self) -> Bools:
+        """Mark the columns that need no conversion."""
+        # Extension dtypes are slow to compare, and identity is all that is needed.
+        ids = np.fromiter(map(id, self._dtypes), np.intp, len(self._dtypes))
+        return ids == id(np.dtype(float))
+
+    def positions(self, keys: Iterable[Any]) -> Ints:
+        """Return the position of each column, and -1 for anything else."""
+        return np.fromiter(map(self.position.get, keys, repeat(-1)), np.intp)
+
+    def absent(self, name: str) -> ValueError:
+        """Build the error for a column that is not here."""
+        top = self.frames[0].iloc[:10, :200]
+        cells = chain(top.index, top.to_numpy(dtype=object).ravel())
+        return no_such_column(name, self.names, cells, self.where)
+
+    def column(self, name: str, rows: Ints | None = None) -> pd.Series:
+        """Return one column, cut to the given increasing rows."""
+        if name not in self.position:
+            raise self.absent(name)
+        position = self.position[name]
+        part = int(np.searchsorted(self._offsets, position, side="right")) - 1
+        column = self.frames[part].iloc[:, position - self._offsets[part]]
+        return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
+
+    def snapshots(
+        self, positions: Ints, rows: Ints
+    ) -> Iterator[tuple[list[str], pd.DataFrame]]:
+        """Yield copies of some columns, with their names."""
+        for frame, target, source in self._pieces(positions):
+            names = [self.names[position] for position in positions[target]]
+            part = frame.iloc[:, _sliced(source)]
+            yield names, part.copy() if len(rows) == self.nobs else part.take(rows)
+
+    def matrix(self, sources: Ints, rows: Ints) -> Floats:
+        """Copy columns into a new matrix, leaving unset those whose source is -1."""
+        plain = self.plain[sources]
+        pieces = list(self._pieces(np.where(plain, sources, -1)))
+        options = self._conversion(sources[plain])
+        if len(pieces) == 1 and len(rows) == self.nobs and plain.all():
+            frame, _, source = pieces[0]
+            if isinstance(columns := _sliced(source), slice):
+                return frame.iloc[:, columns].to_numpy(copy=True, **options)
+
+        out = np.empty((len(rows), len(sources)), order=self._order(sources[plain]))
+        for down, targets, tile in self._tiles(pieces, options):
+            first, last = np.searchsorted(rows, [down.start, down.stop])
+            if last - first < len(tile):
+                kept = rows[first:last] - down.start
+                by_rows = tile.strides[0] > tile.strides[1]
+                tile = tile[kept] if by_rows else tile.T.take(kept, axis=1).T
+            out[first:last, _sliced(targets)] = tile
+        for target in np.flatnonzero(~plain & (sources >= 0)):
+            name = self.names[sources[target]]
+            out[:, target] = as_numbers(self.column(name, rows), name)
+        return out
+
+    def tiles(self, sources: Ints) -> Iterator[tuple[slice, Ints, Floats]]:
+        """Yield numeric columns in small parts: rows, positions and values."""
+        options = self._conversion(sources)
+        for down, targets, tile in self._tiles(self._pieces(sources), options):
+            yield down, sources[targets], tile
+
+    def _tiles(
+        self, pieces: Iterable[_Piece], options: dict[str, Any]
+    ) -> Iterator[tuple[slice, Ints, Floats]]:
+        """Cut the longer side, so that any temporary that pandas makes is small."""
+        for frame, target, source in pieces:
+            if self.nobs > len(source):
+                for down in blocks(self.nobs, len(source)):
+                    tile = frame.iloc[down].iloc[:, _sliced(source)]
+                    yield down, target, tile.to_numpy(**options)
+            else:
+                for across in blocks(len(source), self.nobs):
+                    tile = frame.iloc[:, _sliced(source[across])]
+                    yield slice(0, self.nobs), target[across], tile.to_numpy(**options)
+
+    def _conversion(self, sources: Ints) -> dict[str, Any]:
+        """Ask pandas to fill in ``pd.NA`` only where it can occur: it costs a pass."""
+        dtypes = self._dtypes[sources[~self.float64[sources]]]
+        if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            return {"dtype": float}
+        return {"dtype": float, "na_value": np.nan}
+
+    def _pieces(self, sources: Ints) -> Iterator[_Piece]:
+        """Yield runs of adjacent columns, which pandas hands over without copying."""
+        for frame, (low, high) in zip(
+            self.frames, pairwise(self._offsets), strict=True
+        ):
+            target = np.flatnonzero((sources >= low) & (sources < high))
+            if not len(target):
+                continue
+            source = sources[target] - low
+            jumps = (source[1:] - source[:-1] != 1) | (target[1:] - target[:-1] != 1)
+            cuts = np.flatnonzero(jumps) + 1 if jumps.sum() < MAX_RUNS else []
+            for start, stop in pairwise([0, *cuts, len(target)]):
+                yield frame, target[start:stop], source[start:stop]
+
+    def _order(self, sources: Ints) -> Literal["C", "F"]:
+        """Follow the memory order of the data, because transposing is slow."""
+        if len(sources) < 2:
+            return "F"
+        column = self.column(self.names[sources[len(sources) // 2]]).to_numpy()
+        return "F" if column.flags.contiguous else "C"
+
+
+def _sliced(positions: Ints) -> slice | Ints:
+    """Turn consecutive positions into a slice."""
+    if len(positions) and (positions[1:] - positions[:-1] == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions

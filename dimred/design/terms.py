@@ -1,0 +1,168 @@
+"""Terms, and the columns of the matrix that each one fills."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dimred.design.contrasts import Product
+from dimred.design.factors import Factor, Values
+from dimred.design.names import quoted
+from dimred.design.syntax import Key, factors_of
+from dimred.design.table import Table
+from dimred.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Term:
+    """One term of a formula, whose columns enter and leave a model together.
+
+    Attributes
+    ----------
+    name : str
+        The name that results show.
+    code : str
+        Formula text that rebuilds it.
+    columns : range
+        Its columns in the matrix.
+    factors : frozenset of str
+        ``a.factors < b.factors`` means that ``a`` is marginal to ``b``.
+
+    Examples
+    --------
+    >>> from dimred.design import formula_design
+    >>> data = {"y": [1, 3, 2, 5], "dose group": ["a", "b", "c", "a"]}
+    >>> term = formula_design("y ~ .", data).terms[0]
+    >>> term.name, term.code, term.columns
+    ('dose group', "Q('dose group')", range(0, 2))
+    """
+
+    name: str
+    code: str
+    columns: range
+    factors: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Layout(Sequence[Term]):
+    """The terms of one matrix. A ``Term`` object is made only when asked for.
+
+    ``coded`` holds, by position, the terms that are not plain numeric columns, and
+    ``factors`` holds what those are made of.
+    """
+
+    keys: list[Key]
+    coded: dict[int, tuple[Product, ...]] = field(default_factory=dict)
+    factors: dict[str, Factor] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return self._terms[at]
+        return self._term(range(len(self))[at])
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(self._terms)
+
+    def __repr__(self) -> str:
+        return repr(self._terms)
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        return [self._term(at) for at in range(len(self))]
+
+    def _term(self, at: int) -> Term:
+        factors = factors_of(self.keys[at])
+        code = ":".join(map(self._code_of, factors))
+        columns = range(self.starts[at], self.starts[at + 1])
+        return Term(":".join(factors), code, columns, frozenset(factors))
+
+    def _code_of(self, name: str) -> str:
+        factor = self.factors.get(name)
+        return name if factor and factor.expression else quoted(name)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each term's first column, and then the number of columns."""
+        widths = np.ones(len(self) + 1, dtype=np.intp)
+        widths[0] = 0
+        for at, products in self.coded.items():
+            widths[at + 1] = sum(product.width for product in products)
+        return np.cumsum(widths)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return self._spliced(
+            {
+                at: [name for product in products for name in product.names()]
+                for at, products in self.coded.items()
+            }
+        )
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The columns of the data that the terms read, in order of appearance."""
+        read = {
+            at: [c for f in factors_of(self.keys[at]) for c in self.factors[f].columns]
+            for at in self.coded
+        }
+        return list(dict.fromkeys(self._spliced(read)))
+
+    def _spliced(self, replacements: Mapping[int, list[str]]) -> list[str]:
+        """Return the keys, with each coded one replaced by several names."""
+        names: list[Any] = []
+        done = 0
+        for at, replacement in replacements.items():
+            names += self.keys[done:at] + replacement
+            done = at + 1
+        return names + self.keys[done:]
+
+    @cached_property
+    def place(self) -> dict[frozenset[str], int]:
+        """Each term's position, by its factors."""
+        return {frozenset(factors_of(key)): at for at, key in enumerate(self.keys)}
+
+    def subset(self, chosen: Sequence[int]) -> Layout:
+        """Keep the terms at these positions, coded as they are."""
+        coded = {
+            new: self.coded[at] for new, at in enumerate(chosen) if at in self.coded
+        }
+        return Layout.of([self.keys[at] for at in chosen], coded, self.factors)
+
+    @classmethod
+    def of(
+        cls,
+        keys: list[Key],
+        coded: dict[int, tuple[Product, ...]],
+        factors: Mapping[str, Factor],
+    ) -> Layout:
+        """Build a layout that keeps only the factors it needs."""
+        used = {name: factors[name] for at in coded for name in factors_of(keys[at])}
+        return cls(keys, coded, used)
+
+    def matrix(
+        self, table: Table, positions: Ints, rows: Ints, values: Mapping[str, Values]
+    ) -> Floats:
+        """Build the matrix from the keys' positions and the factors' values."""
+        if not self.keys:
+            return np.empty((len(rows), 0))
+        if not self.coded:
+            return table.matrix(positions, rows)
+        sources = positions.copy()
+        sources[list(self.coded)] = -1
+        out = table.matrix(np.repeat(sources, np.diff(self.starts)), rows)
+        for at, products in self.coded.items():
+            start = self.starts[at]
+            for product in products:
+                # A product that overflows is reported with the other infinities.
+                with np.errstate(all="ignore"):
+                    product.write(values, out[:, start : start + product.width])
+                start += product.width
+        return out

@@ -1,0 +1,111 @@
+"""The functions that every formula can call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Categories:
+    """What ``C(data, contrast, levels)`` returns: values declared to be categories."""
+
+    data: Any
+    contrast: Any = None
+    levels: Any = None
+
+
+def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
+    if not isinstance(data, Categories):
+        return Categories(data, contrast, levels)
+    return Categories(
+        data.data,
+        data.contrast if contrast is None else contrast,
+        data.levels if levels is None else levels,
+    )
+
+
+class Standardize:
+    """patsy's ``standardize``, without its Python loop over the rows."""
+
+    def memorize_chunk(
+        self, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
+    ) -> None:
+        """Learn the mean and the standard deviation."""
+        values = np.asarray(x, dtype=float)
+        self.shift = values.mean(axis=0) if center else 0.0
+        varies = rescale & (np.ptp(values, axis=0) > 0)
+        self.scale = np.where(varies, values.std(axis=0, ddof=ddof), 1.0)
+
+    def memorize_finish(self) -> None:
+        """Do nothing: the data come in one chunk."""
+
+    def transform(self, x: Any, *_: Any, **__: Any) -> Floats:
+        """Apply what was learnt."""
+        return (np.asarray(x, dtype=float) - self.shift) / self.scale
+
+
+class OrthogonalPolynomials:
+    """R's ``poly``: orthonormal columns of degree 1 and up, orthogonal to a constant.
+
+    Each column is x times the one before, less its projections on all the earlier
+    ones. Replaying those steps evaluates the same polynomials at new points.
+    """
+
+    def memorize_chunk(self, x: Any, degree: int = 1, raw: bool = False) -> None:
+        """Learn the recurrence."""
+        values = np.asarray(x, dtype=float)
+        if values.ndim != 1 or not isinstance(degree, Integral) or degree < 1:
+            raise ValueError("poly takes one column and a whole degree of 1 or more")
+        if raw:
+            return
+        if degree >= (count := len(np.unique(values))):
+            raise ValueError(f"the degree must be below the {count} distinct values")
+        self.mean, self.level = values.mean(), len(values) ** -0.5
+        self.steps = np.zeros((degree + 1, degree))
+        basis = np.full((len(values), degree + 1), self.level, order="F")
+        for k in range(degree):
+            column, earlier = (values - self.mean) * basis[:, k], basis[:, : k + 1]
+            # The second pass removes what rounding left of the first.
+            for _ in range(2):
+                projections = column @ earlier
+                column -= earlier @ projections
+                self.steps[: k + 1, k] += projections
+            self.steps[k + 1, k] = np.linalg.norm(column)
+            basis[:, k + 1] = column / self.steps[k + 1, k]
+
+    def memorize_finish(self) -> None:
+        """Do nothing: the data come in one chunk."""
+
+    def transform(self, x: Any, degree: int = 1, raw: bool = False) -> Floats:
+        """Evaluate the polynomials."""
+        values = np.asarray(x, dtype=float)
+        if raw:
+            return values[:, None] ** np.arange(1, degree + 1)
+        basis = np.full((len(values), degree + 1), self.level, order="F")
+        for k in range(degree):
+            column = (values - self.mean) * basis[:, k]
+            column -= basis[:, : k + 1] @ self.steps[: k + 1, k]
+            basis[:, k + 1] = column / self.steps[k + 1, k]
+        return basis[:, 1:]
+
+
+@cache
+def built_ins() -> dict[str, Any]:
+    """Return patsy's built-in functions and ours, by name."""
+    import patsy.builtins
+
+    standardize = patsy.stateful_transform(Standardize)
+    return {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | {
+        "C": _declare,
+        "np": np,
+        "poly": patsy.stateful_transform(OrthogonalPolynomials),
+        "scale": standardize,
+        "standardize": standardize,
+    }
