@@ -3,7 +3,29 @@
 matplotlib is loaded by the first plot, not by this import.
 """
 
+from dimred.report.plots.checks import outliers, permutation
 from dimred.report.plots.collinearity import correlation, variance_proportions, vif
+from dimred.report.plots.components import biplot, loadings, scores
+from dimred.report.plots.predictors import coefficients, importance, vip
+from dimred.report.plots.residual_checks import residuals
 from dimred.report.plots.selection import subsets_path
+from dimred.report.plots.tuning import cross_validation, scree, threshold_curve
 
-__all__ = ["correlation", "subsets_path", "variance_proportions", "vif"]
+__all__ = [
+    "biplot",
+    "coefficients",
+    "correlation",
+    "cross_validation",
+    "importance",
+    "loadings",
+    "outliers",
+    "permutation",
+    "residuals",
+    "scores",
+    "scree",
+    "subsets_path",
+    "threshold_curve",
+    "variance_proportions",
+    "vif",
+    "vip",
+]

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#808080"
-COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
+BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#808080"
+COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", SKY, "#666666")
 MARKERS = "os^DvPX*"
+BAND: dict[str, Any] = {"color": SKY, "alpha": 0.35, "linewidth": 0}
+SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 RING: dict[str, Any] = {
     "marker": "o",
     "markersize": 11,
@@ -46,6 +48,13 @@ def axes(ax: Axes | None, width: float = WIDTH, height: float = HEIGHT) -> Axes:
             "Of several from plt.subplots, pass one, such as axes[0]."
         )
     return ax
+
+
+def quartered() -> list[Axes]:
+    """Give the four axes of a new figure, in reading order."""
+    from dimred.report.plots.figure import new_figure
+
+    return [open_frame(ax) for ax in new_figure(8, 6.4).subplots(2, 2).flat]
 
 
 def open_frame(ax: Axes) -> Axes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dimred.report.plots.canvas import MOST_ROWS, axes, literals
+from dimred.report.plots.canvas import MOST_ROWS, SLANT, axes, literals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,8 +34,7 @@ def heat_map(
     slanted = columns.inches > wide / len(columns.names)
     ax = axes(ax, 1.5 + rows.inches + wide, 0.8 + 0.7 * slanted * columns.inches + high)
     _color_cells(ax, values, label, signed)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(columns.positions, columns.names, **(slant if slanted else {}))
+    ax.set_xticks(columns.positions, columns.names, **(SLANT if slanted else {}))
     ax.set_yticks(rows.positions, rows.names)
     ax.tick_params(length=0, labelsize="small")
     ax.spines[:].set_visible(False)

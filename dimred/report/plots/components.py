@@ -1,0 +1,194 @@
+"""Plots of what the components are made of, and where the rows lie on them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.plots import canvas
+from dimred.report.plots.coloring import colored_scatter
+from dimred.report.plots.heat_map import heat_map
+from dimred.report.plots.labels import name_points
+from dimred.report.plots.profiles import is_smooth, profile_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_PROFILES = 6
+
+
+def loadings(
+    values: pd.DataFrame,
+    *,
+    cutoff: float = 0.32,
+    top: int = 30,
+    ax: Axes | None = None,
+) -> Figure:
+    """Show how each predictor loads on each component.
+
+    The plot is a heat map. More than 40 predictors whose loadings change smoothly
+    with their order, as in a spectrum, get a curve per component instead.
+
+    Parameters
+    ----------
+    values : DataFrame
+        A row for each predictor and a column for each component.
+    cutoff : float
+        Loadings at least this large are printed in bold.
+    top : int
+        Of more than 40 predictors, how many the heat map shows: the strongest on
+        each component in turn.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> values = pd.DataFrame({"PC1": [0.9, 0.8], "PC2": [0.2, -0.4]}, ["a", "b"])
+    >>> figure = loadings(values)
+    """
+    canvas.require_values(values, "loadings")
+    values = values.dropna(how="all")
+    many = len(values) > canvas.MOST_ROWS
+    if many and is_smooth(values):
+        return canvas.figure_of(_loading_curves(values, ax))
+    shown = values.iloc[_strongest(values, top)] if many else values
+    ax = heat_map(shown, ax, label="Loading", bold_from=cutoff)
+    ax.set_xlabel("Component")
+    ax.set_ylabel("Predictor" + canvas.of_all(len(shown), len(values), "strongest"))
+    return canvas.figure_of(ax)
+
+
+def scores(
+    values: pd.DataFrame,
+    *,
+    color: pd.Series | None = None,
+    shares: pd.Series | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot the rows on two components, or on one against their order.
+
+    Parameters
+    ----------
+    values : DataFrame
+        The scores. The first two columns are plotted.
+    color : Series, optional
+        A value for each row, in the same order; its name titles the key. Numbers get
+        a colour bar. Text, categories and a few whole numbers are taken as groups.
+    shares : Series, optional
+        Each component's share of variance, by name, for the axis labels.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> values = pd.DataFrame({"PC1": [1, -2, 1], "PC2": [1, 0, -1]})
+    >>> figure = scores(values, color=pd.Series(["a", "b", "a"], name="school"))
+    """
+    canvas.require_values(values, "scores")
+    ax = canvas.axes(ax, height=5)
+    names = [_component_label(name, shares) for name in values.columns[:2]]
+    points = values.iloc[:, :2].to_numpy(float).T
+    if len(names) == 1:
+        names.insert(0, "Row")
+        points = np.array([np.arange(1, len(values) + 1), points[0]])
+        ax.locator_params(axis="x", integer=True)
+    else:
+        ax.axvline(0, **canvas.guide(alpha=0.5))
+    ax.axhline(0, **canvas.guide(alpha=0.5))
+    colored_scatter(ax, points[0], points[1], color)
+    ax.set(xlabel=names[0], ylabel=names[1])
+    return canvas.figure_of(ax)
+
+
+def biplot(
+    row_scores: pd.DataFrame,
+    predictor_loadings: pd.DataFrame,
+    *,
+    color: pd.Series | None = None,
+    shares: pd.Series | None = None,
+    top: int = 15,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot the rows as points and the predictors as arrows, on two components.
+
+    The arrows are read against the top and right axes.
+
+    Parameters
+    ----------
+    row_scores : DataFrame
+        The first two columns are plotted.
+    predictor_loadings : DataFrame
+        A row for each predictor, with those two among its columns.
+    color, shares : Series, optional
+        As in :func:`scores`.
+    top : int
+        The most arrows to draw: the strongest on each component in turn.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"PC1": [1, -2, 1], "PC2": [1, 0, -1]})
+    >>> arrows = pd.DataFrame({"PC1": [0.9, 0.8], "PC2": [0.2, -0.4]}, ["a", "b"])
+    >>> figure = biplot(rows, arrows)
+    """
+    if row_scores.shape[1] < 2:
+        raise ValueError(
+            f"A biplot needs two components, and there are {row_scores.shape[1]}. "
+            "Fit with n_components=2 or more."
+        )
+    every = predictor_loadings[row_scores.columns[:2]].dropna()
+    canvas.require_values(every, "loadings")
+    shown = every.iloc[_strongest(every, top)]
+    ax = canvas.axes(ax, 7.4 if color is not None else 6.4, 6)
+    scores(row_scores, color=color, shares=shares, ax=ax)
+    reach = row_scores.iloc[:, :2].abs().max().max()
+    stretch = 0.85 * reach / (shown.abs().max().max() or 1)
+    limits = (-1.25 * reach, 1.25 * reach)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    _loading_axes(ax, stretch, canvas.of_all(len(shown), len(every), "strongest"))
+    tips = shown.to_numpy(float) * stretch
+    arrow = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
+    for tip in tips:
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=arrow, zorder=0.9)
+    name_points(ax, tips[:, 0], tips[:, 1], shown.index)
+    return canvas.figure_of(ax)
+
+
+def _strongest(values: pd.DataFrame, count: int) -> np.ndarray:
+    """Let the components take turns to pick predictors, and group each one's picks."""
+    ranks = values.abs().rank(ascending=False, method="first", na_option="bottom")
+    picked = canvas.largest(-ranks.min(axis=1), count)
+    return picked[np.argsort(ranks.to_numpy()[picked].argmin(axis=1), kind="stable")]
+
+
+def _loading_curves(values: pd.DataFrame, ax: Axes | None) -> Axes:
+    ax, positions = profile_axes(ax, values.index)
+    shown = values.iloc[:, :MOST_PROFILES]
+    for number, name in enumerate(canvas.legend_labels(shown.columns)):
+        ax.plot(
+            positions,
+            shown.iloc[:, number].to_numpy(float),
+            color=canvas.COLORS[number],
+            linestyle=("-", "--", "-.")[number % 3],
+            label=name,
+        )
+    ax.axhline(0, **canvas.guide())
+    ax.set_ylabel("Loading")
+    part = canvas.of_all(shown.shape[1], values.shape[1], "leading")
+    canvas.legend(ax, "Component" + part, beside=True)
+    return ax
+
+
+def _component_label(name: object, shares: pd.Series | None) -> str:
+    share = "" if shares is None else f" ({shares[name]:.1%} of variance)"
+    return canvas.literal(name) + share
+
+
+def _loading_axes(ax: Axes, stretch: float, remark: str) -> None:
+    convert = (lambda score: score / stretch, lambda loading: loading * stretch)
+    ax.secondary_xaxis("top", functions=convert).set_xlabel("Loading" + remark)
+    ax.secondary_yaxis("right", functions=convert)

@@ -1,0 +1,106 @@
+"""Plots of a fit's residuals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.plots import canvas
+from dimred.report.plots.labels import name_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+NAMED_ROWS = 3
+ROWS_PER_BIN = 12
+MOST_BINS = 12
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """A point for each row, and the line that a good fit's points would follow."""
+
+    x: np.ndarray
+    y: np.ndarray
+    xlabel: str
+    ylabel: str
+    slope: float | None
+    trend: bool = False
+
+
+def residuals(
+    fitted: pd.Series,
+    resid: pd.Series,
+    *,
+    kind: Literal["fitted", "qq", "scale", "observed"] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Check the residuals for curvature, non-normality and unequal spread.
+
+    The rows with the three largest residuals are named. Residuals are scaled by
+    their root mean square, with no allowance for leverage.
+
+    Parameters
+    ----------
+    fitted, resid : Series
+        By row, in the same order.
+    kind : {"fitted", "qq", "scale", "observed"}, optional
+        One panel only: residuals against fitted values, their normal quantile plot,
+        their size against fitted values, or observed against fitted values. The
+        default is all four, or the first where ``ax`` is given.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> fitted, resid = pd.Series([1.0, 2, 3, 4]), pd.Series([0.2, -0.3, 0.4, -0.3])
+    >>> len(residuals(fitted, resid).axes)
+    4
+    """
+    canvas.require_values(resid, "residuals")
+    panels = _panels(fitted.to_numpy(float), resid.to_numpy(float))
+    if kind is not None and kind not in panels:
+        raise ValueError(f"kind must be one of {list(panels)}, not {kind!r}.")
+    if kind is None and ax is None:
+        drawn = list(zip(canvas.quartered(), panels.values(), strict=True))
+    else:
+        drawn = [(canvas.axes(ax), panels[kind or "fitted"])]
+    for each, panel in drawn:
+        _draw(each, panel)
+    worst = canvas.largest(resid.abs(), NAMED_ROWS)
+    for each, panel in drawn:
+        name_points(each, panel.x[worst], panel.y[worst], resid.index[worst])
+    return canvas.figure_of(drawn[0][0])
+
+
+def _panels(fitted: np.ndarray, resid: np.ndarray) -> dict[str, _Panel]:
+    from scipy.special import ndtri
+
+    scaled = resid / (np.sqrt(np.mean(resid**2)) or 1)
+    quantiles = ndtri((resid.argsort().argsort() + 0.5) / len(resid))
+    size = np.sqrt(abs(scaled))
+    return {
+        "fitted": _Panel(fitted, resid, "Fitted value", "Residual", 0, trend=True),
+        "qq": _Panel(quantiles, scaled, "Normal quantile", "Scaled residual", 1),
+        "scale": _Panel(fitted, size, "Fitted value", "√|Scaled residual|", None, True),
+        "observed": _Panel(fitted, fitted + resid, "Fitted value", "Observed value", 1),
+    }
+
+
+def _draw(ax: Axes, panel: _Panel) -> None:
+    ax.scatter(panel.x, panel.y, color=canvas.BLUE, **canvas.dots(len(panel.x)))
+    if panel.slope is not None:
+        ends = np.array([panel.x.min(), panel.x.max()])
+        ax.plot(ends, panel.slope * ends, **canvas.guide("--"))
+    bins = min(MOST_BINS, len(panel.x) // ROWS_PER_BIN)
+    if panel.trend and bins >= 3:
+        groups = np.array_split(panel.x.argsort(), bins)
+        means = [[part[rows].mean() for rows in groups] for part in (panel.x, panel.y)]
+        ax.plot(*means, color=canvas.ORANGE, label="Local mean")
+    ax.set(xlabel=panel.xlabel, ylabel=panel.ylabel)
+    ax.margins(0.08)
+    canvas.legend(ax)
