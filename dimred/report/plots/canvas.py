@@ -100,7 +100,12 @@ def legend(ax: Axes, title: Any = None, *, beside: bool = False) -> None:
     else:
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
     heading = literals([title])[0] or None
-    ax.legend(handles, labels, title=heading, frameon=False, fontsize="small", **place)
+    key = ax.legend(
+        handles, labels, title=heading, frameon=False, fontsize="small", **place
+    )
+    for handle in key.legend_handles:
+        if handle and hasattr(handle, "set_sizes"):  # the tiny dots of a large scatter
+            handle.set(sizes=[30], alpha=1)
 
 
 def legend_labels(names: Iterable[Any]) -> list[str]:

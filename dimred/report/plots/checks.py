@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.labels import name_points
+from dimred.report.plots.labels import laid_out, name_points
 from dimred.report.rounding import PValue, format_column
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def outliers(
     *,
     score_cutoff: float | None = None,
     residual_cutoff: float | None = None,
-    top: int = 10,
+    top: int = 6,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot each row's distance within the components against its distance from them.
@@ -114,5 +114,6 @@ def outliers(
     ax.set_ylabel("Residual distance (from the components)")
     canvas.legend(ax)
     named = canvas.largest(pd.Series(excess), top)[: far.sum()]
-    name_points(ax, x[named], y[named], score_distance.index[named])
-    return canvas.figure_of(ax)
+    figure = laid_out(ax)
+    name_points(ax, np.column_stack([x, y]), named, score_distance.index)
+    return figure

@@ -33,7 +33,8 @@ def colored_scatter(
         points = ax.scatter(x[known], y[known], c=numbers, cmap="viridis", **style)
         bar = ax.figure.colorbar(points, ax=ax, aspect=25)
         bar.set_label(canvas.literal(color.name))
-        bar.solids.set(alpha=1)
+        for strip in bar.ax.collections:
+            strip.set_alpha(1)
         title = None
     else:
         _scatter_groups(ax, x, y, color)

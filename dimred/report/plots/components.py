@@ -10,7 +10,7 @@ import pandas as pd
 from dimred.report.plots import canvas
 from dimred.report.plots.coloring import colored_scatter
 from dimred.report.plots.heat_map import heat_map
-from dimred.report.plots.labels import name_points
+from dimred.report.plots.labels import laid_out, name_points
 from dimred.report.plots.profiles import is_smooth, profile_axes
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PROFILES = 6
+# Names keep clear of this many points along each arrow.
+POINTS_PER_SHAFT = 20
+MOST_AVOIDED_ROWS = 40
 
 
 def loadings(
@@ -88,7 +91,7 @@ def scores(
     >>> figure = scores(values, color=pd.Series(["a", "b", "a"], name="school"))
     """
     canvas.require_values(values, "scores")
-    ax = canvas.axes(ax, height=5)
+    ax = canvas.axes(ax, _width(color), 5)
     names = [_component_label(name, shares) for name in values.columns[:2]]
     points = values.iloc[:, :2].to_numpy(float).T
     if len(names) == 1:
@@ -114,7 +117,7 @@ def biplot(
 ) -> Figure:
     """Plot the rows as points and the predictors as arrows, on two components.
 
-    The arrows are read against the top and right axes.
+    The arrows' scale, which is the same in both directions, runs along the top.
 
     Parameters
     ----------
@@ -143,19 +146,29 @@ def biplot(
     every = predictor_loadings[row_scores.columns[:2]].dropna()
     canvas.require_values(every, "loadings")
     shown = every.iloc[_strongest(every, top)]
-    ax = canvas.axes(ax, 7.4 if color is not None else 6.4, 6)
+    ax = canvas.axes(ax, _width(color), 6.2)
     scores(row_scores, color=color, shares=shares, ax=ax)
     reach = row_scores.iloc[:, :2].abs().max().max()
-    stretch = 0.85 * reach / (shown.abs().max().max() or 1)
-    limits = (-1.25 * reach, 1.25 * reach)
+    stretch = 0.8 * reach / (shown.abs().max().max() or 1)
+    limits = (-1.2 * reach, 1.2 * reach)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
     _loading_axes(ax, stretch, canvas.of_all(len(shown), len(every), "strongest"))
     tips = shown.to_numpy(float) * stretch
     arrow = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
     for tip in tips:
         ax.annotate("", tuple(tip), (0, 0), arrowprops=arrow, zorder=0.9)
-    name_points(ax, tips[:, 0], tips[:, 1], shown.index)
-    return canvas.figure_of(ax)
+    shafts = [tips * part for part in np.linspace(1, 0, POINTS_PER_SHAFT)]
+    # In a crowd of rows no place is clear, so only a few are worth avoiding.
+    rows = row_scores.iloc[:, :2].to_numpy(float)
+    obstacles = [*shafts, rows] if len(rows) <= MOST_AVOIDED_ROWS else shafts
+    figure = laid_out(ax)
+    name_points(ax, np.concatenate(obstacles), np.arange(len(tips)), shown.index)
+    return figure
+
+
+def _width(color: pd.Series | None) -> float:
+    """Leave room for the key to the colours."""
+    return canvas.WIDTH + 1.2 * (color is not None)
 
 
 def _strongest(values: pd.DataFrame, count: int) -> np.ndarray:
@@ -191,4 +204,3 @@ def _component_label(name: object, shares: pd.Series | None) -> str:
 def _loading_axes(ax: Axes, stretch: float, remark: str) -> None:
     convert = (lambda score: score / stretch, lambda loading: loading * stretch)
     ax.secondary_xaxis("top", functions=convert).set_xlabel("Loading" + remark)
-    ax.secondary_yaxis("right", functions=convert)

@@ -2,64 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from dimred.report.plots.canvas import GREY, figure_of, literals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
     from matplotlib.text import Annotation
     from matplotlib.transforms import Bbox
 
 LONGEST_POINT_NAME = 22
-DISTANCES = (4, 12, 22, 34, 48, 64)  # in points
+DISTANCES = (4, 11, 19, 28, 38, 50, 64)  # in points
 TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
+# Covering any data is as bad as standing this much further off.
+COVERING_COST = 40
 
 
-def name_points(ax: Axes, x: Any, y: Any, names: Iterable[Any], **style: Any) -> None:
-    """Put each name in the nearest free place; earlier names choose first.
+def laid_out(ax: Axes) -> Figure:
+    """Fix where everything is on the figure, which placing names depends on."""
+    figure = figure_of(ax)
+    figure.draw_without_rendering()
+    return figure
 
-    Call it last, since it measures the finished layout. A name with no room is left
-    out, and one far from its point gets a leader line.
+
+def name_points(
+    ax: Axes, points: np.ndarray, chosen: np.ndarray, names: pd.Index
+) -> None:
+    """Name the chosen of the (x, y) points, clear of each other and of the rest.
+
+    Earlier ones pick their place first. A name with no room is left out, and one
+    far from its point gets a leader line.
     """
-    texts = literals(names, LONGEST_POINT_NAME)
-    if not texts:
-        return
-    from matplotlib.transforms import Bbox
-
-    figure_of(ax).draw_without_rendering()
-    points = np.column_stack([x, y]).astype(float)
     pixels = ax.transData.transform(points)
-    taken = [Bbox([pixel, pixel]).padded(2) for pixel in pixels]
-    for text, point, pixel in zip(texts, points, pixels, strict=True):
-        note = ax.annotate(
-            text, point, (0, 0), textcoords="offset points", size="small", **style
-        )
-        note.set(ha="center", va="center", in_layout=False)
-        outward = pixel - ax.bbox.get_points().mean(axis=0)
-        if not _settle(ax, note, np.arctan2(outward[1], outward[0]), taken):
+    backing = {"facecolor": ax.get_facecolor(), "alpha": 0.7, "lw": 0, "pad": 0.5}
+    taken: list[Bbox] = []
+    for at, text in zip(
+        chosen, literals(names[chosen], LONGEST_POINT_NAME), strict=True
+    ):
+        note = ax.annotate(text, points[at], (0, 0), textcoords="offset points")
+        note.set(size="small", ha="center", va="center", bbox=backing, in_layout=False)
+        outward = pixels[at] - ax.bbox.get_points().mean(axis=0)
+        if not _settle(ax, note, np.arctan2(outward[1], outward[0]), pixels, taken):
             note.remove()
 
 
-def _settle(ax: Axes, note: Annotation, angle: float, taken: list[Bbox]) -> bool:
-    """Move a note from its point to a free place, if there is one."""
+def _settle(
+    ax: Axes, note: Annotation, angle: float, pixels: np.ndarray, taken: list[Bbox]
+) -> bool:
+    """Move a note from its point to the best free place, if there is one."""
     pixels_per_point = figure_of(ax).dpi / 72
-    box = note.get_window_extent().padded(1)
+    box = note.get_window_extent().padded(pixels_per_point)
+    least, best = np.inf, None
     for distance, direction in _places(angle):
-        near_edge = distance * direction
-        offset = near_edge + direction * box.size / 2 / pixels_per_point
+        if distance >= least:
+            break
+        offset = direction * (distance + np.divide(box.size, 2) / pixels_per_point)
         moved = box.translated(*(offset * pixels_per_point))
         inside = ax.bbox.contains(*moved.min) and ax.bbox.contains(*moved.max)
-        if inside and not moved.count_overlaps(taken):
-            note.set_position(tuple(offset))
-            taken.append(moved)
-            if distance > DISTANCES[0]:
-                _leader(ax, note.xy, tuple(near_edge))
-            return True
-    return False
+        if not inside or moved.count_overlaps(taken):
+            continue
+        covers = moved.padded(2 * pixels_per_point).count_contains(pixels) > 0
+        cost = distance + COVERING_COST * covers
+        if cost < least:
+            least, best = cost, (moved, offset, distance * direction)
+    if best is None:
+        return False
+    moved, offset, near_edge = best
+    taken.append(moved)
+    note.set_position(tuple(offset))
+    if abs(near_edge).max() > DISTANCES[0]:
+        _leader(ax, note.xy, tuple(near_edge))
+    return True
 
 
 def _places(angle: float) -> Iterator[tuple[int, np.ndarray]]:
@@ -70,5 +88,5 @@ def _places(angle: float) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _leader(ax: Axes, point: Any, offset: Any) -> None:
-    line = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0}
+    line = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "ls": ":", "shrinkA": 0}
     ax.annotate("", point, offset, textcoords="offset points", arrowprops=line)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.labels import name_points
+from dimred.report.plots.labels import laid_out, name_points
 from dimred.report.plots.profiles import is_smooth, profile_axes
 
 if TYPE_CHECKING:
@@ -168,7 +168,8 @@ def _band(
     ax.scatter(positions, values, color=canvas.BLUE, **canvas.dots(len(values)))
     peaks = canvas.largest(params.abs(), min(NAMED_PEAKS, params.count()))
     ax.plot(positions[peaks], values[peaks], "o", color=canvas.ORANGE, markersize=4)
-    name_points(ax, positions[peaks], values[peaks], params.index[peaks])
+    laid_out(ax)
+    name_points(ax, np.column_stack([positions, values]), peaks, params.index)
     return ax
 
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.labels import name_points
+from dimred.report.plots.labels import laid_out, name_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 NAMED_ROWS = 3
-ROWS_PER_BIN = 12
-MOST_BINS = 12
+ROWS_PER_BIN = 20
+MOST_BINS = 8
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,10 @@ def residuals(
     for each, panel in drawn:
         _draw(each, panel)
     worst = canvas.largest(resid.abs(), NAMED_ROWS)
+    figure = laid_out(drawn[0][0])
     for each, panel in drawn:
-        name_points(each, panel.x[worst], panel.y[worst], resid.index[worst])
-    return canvas.figure_of(drawn[0][0])
+        name_points(each, np.column_stack([panel.x, panel.y]), worst, resid.index)
+    return figure
 
 
 def _panels(fitted: np.ndarray, resid: np.ndarray) -> dict[str, _Panel]:

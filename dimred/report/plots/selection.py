@@ -78,7 +78,7 @@ def subsets_path(
     mark = best & (sizes == chosen)
     ax.plot(values[mark], rows[mark], **canvas.RING, label=f"Chosen: {chosen}")
     ax.set_xlabel(canvas.literal(CRITERIA.get(criterion, criterion)))
-    ax.set_ylabel("Change in terms, and size")
+    ax.set_ylabel("Terms changed; size")
     ax.grid(axis="y", alpha=0.25)
     canvas.legend(ax)
     return canvas.figure_of(ax)

@@ -1,0 +1,237 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from scipy import stats
+
+from dimred.report import plots
+
+# Drawing the first as mathematics would raise an error.
+NAMES = [r"$\nothing{$", "_hidden", "<b>x</b> " + "and a very long name " * 5]
+PCS = ["PC1", "PC2"]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def table(rows, columns):
+    values = np.random.default_rng(0).uniform(-1, 1, (len(rows), len(columns)))
+    return pd.DataFrame(values, rows, columns)
+
+
+def arguments(n_predictors):
+    """Give each plot's positional and keyword arguments."""
+    names = [*NAMES, *(f"x{i}" for i in range(n_predictors - len(NAMES)))]
+    loadings, scores = table(names, PCS), table(NAMES * 4, PCS)
+    b, curve = loadings["PC1"], pd.Series([4.0, 2, 1])
+    groups = pd.Series(NAMES * 4, name=NAMES[0])
+    subsets = pd.DataFrame({"terms": [NAMES[:1], NAMES[1:]], "bic": [2, 1]}, [1, 2])
+    distances = scores["PC1"].abs(), scores["PC2"].abs()
+    return {
+        "biplot": ((scores, loadings), {"color": groups}),
+        "coefficients": ((b, pd.concat([b - 1, b + 1], axis=1)), {}),
+        "correlation": ((table(names, names),), {}),
+        "cross_validation": ((table(range(4), NAMES),), {"chosen": 1}),
+        "importance": ((loadings,), {}),
+        "loadings": ((loadings,), {}),
+        "outliers": (distances, {"score_cutoff": 0.8, "residual_cutoff": 0.8}),
+        "permutation": ((b, 2.0), {"pvalue": 0.01, "label": NAMES[0]}),
+        "residuals": ((scores["PC1"], scores["PC2"]), {}),
+        "scores": ((scores,), {"color": scores["PC1"].rename(NAMES[0])}),
+        "scree": ((curve, curve / 2), {"n_components": 1}),
+        "subsets_path": ((subsets,), {}),
+        "threshold_curve": ((curve,), {"chosen": 1, "n_features": curve}),
+        "variance_proportions": ((table(range(3), names).abs(), curve), {}),
+        "vif": ((1 / b.abs(),), {}),
+        "vip": ((b.abs(),), {}),
+    }
+
+
+def ticks(ax):
+    return [tick.get_text() for tick in ax.get_yticklabels()]
+
+
+def key(ax):
+    return [text.get_text().strip() for text in ax.get_legend().get_texts()]
+
+
+def named(ax):
+    return [text for text in ax.texts if text.get_text()]
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_awkward_names_are_drawn_inside_the_figure(name):
+    args, options = arguments(200)[name]
+    style = dict(plt.rcParams)
+    figure = getattr(plots, name)(*args, **options)
+    figure.draw_without_rendering()
+    drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+    assert min(drawn.x0, drawn.y0, width - drawn.x1, height - drawn.y1) >= 0
+    assert dict(plt.rcParams) == style
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_given_axes_are_used_and_the_data_is_unchanged(name):
+    args, options = arguments(3)[name]
+    figure, (left, right) = plt.subplots(1, 2)
+    assert getattr(plots, name)(*args, **options, ax=right) is figure
+    assert right.has_data()
+    assert not left.has_data()
+    assert len(plt.get_fignums()) == 1
+    assert args[0].equals(arguments(3)[name][0][0])
+
+
+def test_importing_loads_no_matplotlib():
+    code = "import sys, dimred.report.plots; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("backend", "left_open"), [("inline", 0), ("qtagg", 1)])
+def test_showing_a_figure_inline_closes_it(monkeypatch, backend, left_open):
+    figure = plots.vip(pd.Series([1.0]))
+    monkeypatch.setattr(plt, "get_backend", lambda: backend)
+    figure._repr_mimebundle_(include=None, exclude=None)
+    assert len(plt.get_fignums()) == left_open
+
+
+def test_vifs_are_ranked_with_infinity_first():
+    values = pd.Series({"a": 2, "b": np.inf, "c": np.nan, "d": 30, "e": 1})
+    (ax,) = plots.vif(values, top=3).axes
+    assert ticks(ax) == ["b", "d", "a"]
+    assert ax.lines[0].get_xydata().tolist() == [[30, 1], [2, 2]]
+    assert ax.get_xlabel().endswith("(3 largest of 4)")
+    assert "Infinite" in key(ax)
+
+
+def test_intervals_are_matched_by_name():
+    intervals = pd.DataFrame([[-9, 9], [1, 3], [0, 2]], ["Intercept", "b", "a"])
+    (ax,) = plots.coefficients(pd.Series({"a": 1, "b": 2}), intervals).axes
+    assert ticks(ax) == ["a", "b"]
+    lines = [line.tolist() for line in ax.collections[0].get_segments()]
+    assert lines == [[[0, 0], [2, 0]], [[1, 1], [3, 1]]]
+
+
+def test_spectra_are_drawn_against_their_wavelengths():
+    wavelengths = np.arange(900, 1700, 2)
+    b = pd.Series(np.sin(wavelengths / 50), wavelengths.astype(str))
+    band = plots.coefficients(b, pd.concat([b - 1, b + 1], axis=1))
+    for figure in (band, plots.vip(b), plots.loadings(b.to_frame("PC1"))):
+        longest = max(figure.axes[0].lines, key=lambda line: len(line.get_xdata()))
+        np.testing.assert_array_equal(longest.get_xydata().T, [wavelengths, b])
+    assert key(band.axes[0]) == ["95% interval"]
+
+
+def test_each_component_gets_its_strongest_loadings_shown():
+    values = table([f"x{i}" for i in range(100)], PCS) * [1, 0.01]
+    ax = plots.loadings(values, top=2).axes[0]
+    assert ticks(ax) == values.abs().idxmax().tolist()
+
+
+def test_variance_proportions_keep_the_worst_dimensions():
+    proportions = table(range(20), ["a", "b"]).abs()
+    ax = plots.variance_proportions(proportions, pd.Series(range(1, 21))).axes[0]
+    np.testing.assert_array_equal(ax.images[0].get_array(), proportions[5:].T)
+    assert ax.get_xticklabels()[-1].get_text() == "20.0"
+
+
+@pytest.mark.parametrize(("criterion", "size"), [("bic", 2), ("rsquared_adj", 3)])
+def test_the_best_subset_is_marked(criterion, size):
+    terms = [("a",), ("b",), ("b", "c"), ("a", "b", "c")]
+    columns = {"terms": terms, "bic": [5, 6, 1, 2], "rsquared_adj": [2, 1, 3, 4]}
+    (ax,) = plots.subsets_path(pd.DataFrame(columns, [1, 1, 2, 3]), criterion).axes
+    assert ticks(ax) == ["+a   1", "+b +c −a   2", "+a   3"]
+    assert key(ax) == ["Next best", f"Chosen: {size}"]
+
+
+@pytest.mark.parametrize(
+    ("color", "labels"),
+    [
+        (["b", "_a", "b", None], ["_a", "b", "Missing"]),
+        ([2.0, 1.0, 2.0, np.nan], ["1", "2", "Missing"]),
+        (pd.Categorical(list("lhlh"), ["l", "h"]), ["l", "h"]),
+        ([True, False, True, True], ["False", "True"]),
+    ],
+)
+def test_groups_get_a_legend(color, labels):
+    (ax,) = plots.scores(table(range(4), PCS), color=pd.Series(color)).axes
+    assert key(ax) == labels
+
+
+def test_an_outcome_gets_a_colour_bar():
+    color = pd.Series([0.5, 1, 2, 3], name="kbit")
+    shares = pd.Series([0.34, 0.24], PCS)
+    ax, bar = plots.scores(table(range(4), PCS), color=color, shares=shares).axes
+    assert bar.get_ylabel() == "kbit"
+    assert ax.get_xlabel() == "PC1 (34.0% of variance)"
+    np.testing.assert_array_equal(ax.collections[0].get_array(), color)
+
+
+def test_one_component_is_plotted_against_the_row():
+    values = pd.DataFrame({"PC1": [5.0, 7.0]})
+    points = plots.scores(values).axes[0].collections[0].get_offsets()
+    assert points.tolist() == [[1, 5], [2, 7]]
+
+
+def test_names_of_parallel_arrows_do_not_overlap():
+    loadings = 0.6 + table([f"predictor {i}" for i in range(8)], PCS) / 100
+    figure = plots.biplot(table(range(10), PCS), loadings)
+    figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in named(figure.axes[0])]
+    assert len(boxes) == 8
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_only_rows_past_a_cutoff_are_named():
+    within = pd.Series({"near": 1.0, "far": 3.0, "off": 1.0})
+    away = pd.Series([1.0, 1.0, 9.0])
+    (ax,) = plots.outliers(within, away, score_cutoff=2, residual_cutoff=2).axes
+    assert [text.get_text() for text in named(ax)] == ["off", "far"]
+
+
+def test_the_quantile_plot():
+    resid = pd.Series([1.0, -7.0, 5.0, 1.5])
+    (ax,) = plots.residuals(resid * 0, resid, kind="qq").axes
+    quantiles, scaled = np.asarray(ax.collections[0].get_offsets()).T
+    np.testing.assert_allclose(stats.norm.cdf(quantiles) * 8, [3, 1, 7, 5])
+    np.testing.assert_allclose(scaled, resid / np.linalg.norm(resid) * 2)
+
+
+def test_a_perfect_fit_and_a_constant_statistic_can_be_drawn():
+    ones = pd.Series(1 - np.arange(50) % 2 * 1e-16)
+    assert len(plots.residuals(ones, ones * 0).axes) == 4
+    (ax,) = plots.permutation(ones, 1.0, pvalue=1e-4).axes
+    assert sum(bar.get_height() for bar in ax.patches) == 50
+    assert key(ax)[-1] == "Observed: 1 (p < 0.001)"
+
+
+ROWS = table(range(30), PCS)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: plots.vif(pd.Series([np.nan])), "no variance inflation"),
+        (lambda: plots.vip(ROWS["PC1"], top=0), "top must be"),
+        (lambda: plots.biplot(ROWS[["PC1"]], ROWS), "two components"),
+        (lambda: plots.scores(ROWS, color=pd.Series([1])), "30 rows"),
+        (lambda: plots.scores(ROWS, color=ROWS["PC1"].astype(str)), "30 groups"),
+        (lambda: plots.residuals(ROWS["PC1"], ROWS["PC2"], kind="q"), "one of"),
+        (lambda: plots.subsets_path(ROWS, "aic"), "one of"),
+    ],
+)
+def test_bad_input_is_explained(draw, message):
+    with pytest.raises(ValueError, match=message):
+        draw()
+
+
+def test_an_array_of_axes_is_refused():
+    with pytest.raises(TypeError, match="one matplotlib Axes"):
+        plots.vip(ROWS["PC1"], ax=plt.subplots(1, 2)[1])

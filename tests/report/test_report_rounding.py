@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dimred.report import PValue
+from dimred.report.names import shorten, width
+from dimred.report.rounding import format_column
+
+quick = settings(derandomize=True, deadline=None, max_examples=150)
+sizes = st.builds(lambda m, e: m * 10.0**e, st.floats(1, 9.999), st.integers(-12, 12))
+
+
+@quick
+@given(st.lists(sizes | sizes.map(lambda size: -size), min_size=1, max_size=6))
+def test_every_number_keeps_two_digits_in_little_space(values):
+    for value, text in zip(values, format_column(values), strict=True):
+        assert abs(float(text) - value) <= 0.05 * abs(value)
+        assert len(text) <= 12
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([0.5, -12.25], ["0.500", "-12.250"]),
+        ([0.0123, 0.0456], ["0.0123", "0.0456"]),
+        ([125.2957, 14.0], ["125.30", "14.00"]),
+        ([2.0, np.nan, 30.0], ["2", "-", "30"]),
+        ([np.inf, -np.inf, -0.0, pd.NA, None], ["inf", "-inf", "0", "-", "-"]),
+        ([1_000_000_000, np.int64(3)], ["1000000000", "3"]),
+        ([True, ("a", "b"), (), "text"], ["yes", "a, b", "(none)", "text"]),
+    ],
+)
+def test_columns(values, texts):
+    assert format_column(values) == texts
+
+
+@pytest.mark.parametrize(
+    ("p", "text"),
+    [(0, "<0.001"), (0.00099, "<0.001"), (0.001, "0.001"), (1, "1.000"), (np.nan, "-")],
+)
+def test_pvalues(p, text):
+    assert format_column([PValue(p)]) == [text]
+
+
+@quick
+@given(
+    st.lists(st.tuples(*[st.text("ab.身", max_size=2)] * 3), max_size=12),
+    st.integers(14, 40),
+)
+def test_shortened_names_fit_and_stay_distinct(parts, limit):
+    names = [("x" * 20).join(["", *part, ""]) for part in parts]
+    short = shorten(names, limit)
+    assert len(set(short)) == len(set(names))
+    assert all(width(name) <= limit for name in short)
+
+
+def test_shortening_keeps_the_part_that_differs():
+    names = [f"How often did the {who} read aloud at home" for who in ("boy", "girl")]
+    boy, girl = shorten(names, 22)
+    assert "boy" in boy
+    assert "girl" in girl
