@@ -91,7 +91,7 @@ class Table:
     def formatted(self) -> Grid:
         """Turn every cell into text."""
         values = self.frame.to_numpy(dtype=object).T.tolist()
-        shares = _are_shares(values)
+        shares = len(self.pvalues) == 0 and _are_shares(values)
         columns = _name_columns(self.frame.index)
         for name, cells, marked in zip(
             self.frame.columns, values, self._marked_rows(), strict=True

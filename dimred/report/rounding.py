@@ -59,14 +59,16 @@ def format_column(values: Sequence[Any], *, shares: bool = False) -> list[str]:
     """Print values with common decimals; those that do not fit get an exponent.
 
     With ``shares``, the values are loadings or proportions, where all that matters
-    of a tiny one is that it is tiny.
+    of a tiny one is that it is tiny, unless the whole column is.
 
     Examples
     --------
     >>> format_column([12.3456, -0.5, 2e-9, float("inf"), None])
     ['12.346', '-0.500', '2.00e-09', 'inf', '-']
     """
-    decimals = _decimals(magnitudes(values))
+    sizes = magnitudes(values)
+    decimals = _decimals(sizes)
+    shares = shares and max(sizes, default=0) >= 0.01
     return [_format_value(value, decimals, shares) for value in values]
 
 

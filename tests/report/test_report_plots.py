@@ -18,6 +18,7 @@ PCS = ["PC1", "PC2"]
 
 @pytest.fixture(autouse=True)
 def close_figures():
+    plt.close("all")
     yield
     plt.close("all")
 

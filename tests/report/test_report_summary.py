@@ -123,11 +123,16 @@ def test_long_names_and_many_columns_fit_the_page_and_lose_no_number(n_columns):
 
 
 def test_loadings_share_one_format_and_never_show_a_false_zero():
-    frame = pd.DataFrame({"PC1": [0.9, 1e-5], "PC2": [0.004, -1e-17]})
+    frame = pd.DataFrame({"PC1": [0.9, 1e-5], "PC2": [0.04, -1e-17]})
     assert Summary("", [Table(frame)]).tables[0].data[1:] == [
-        ["0", "0.900", "0.004"],
+        ["0", "0.900", "0.040"],
         ["1", "<0.001", ">-0.001"],
     ]
+
+
+def test_a_column_of_small_coefficients_keeps_its_digits():
+    frame = pd.DataFrame({"PCR": [2.5e-4], "SPCR": [0.3]})
+    assert Summary("", [Table(frame)]).tables[0].data[1] == ["0", "0.000250", "0.300"]
 
 
 def test_pandas_features():
