@@ -1,0 +1,1 @@
+"""Collinearity, nested comparisons, selection and importance."""

@@ -1,0 +1,236 @@
+"""Diagnose multicollinearity."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.diagnostics import collinearity_summary, findings
+from dimred.diagnostics.predictors import Predictors, read_predictors
+from dimred.numerics import dependence
+from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.report import Displayed, Summary, plots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# A square matrix of this many predictors takes 800 MB.
+MAX_SQUARE = 10_000
+
+
+def collinearity(
+    source: Any,
+    data: Any = None,
+    *,
+    centered: bool = False,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Collinearity:
+    """Measure how nearly the predictors determine one another, and say what follows.
+
+    Parameters
+    ----------
+    source : str, DataFrame or results
+        A formula; a frame or array of predictors; or fitted results, from dimred
+        or statsmodels. A model's covariates count as predictors.
+    data : DataFrame, optional
+        The formula's data.
+    centered : bool
+        Centre the columns for the condition indices and variance proportions. By
+        default they are uncentred and include the intercept, as in Belsley and SPSS.
+    subset, missing
+        As in ``from_formula``.
+
+    Returns
+    -------
+    Collinearity
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> report = dimred.collinearity("TOTEMP ~ .", longley.load_pandas().data)
+    >>> report.vif.round(1)[["GNP", "ARMED"]].to_dict()
+    {'GNP': 1788.5, 'ARMED': 3.6}
+    >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
+    ['f = 32 + 1.8 * c']
+    """
+    predictors = read_predictors(source, data, subset, missing)
+    if not predictors.sample.norm[: len(predictors.names)].any():
+        raise ValueError("No predictor varies, so there is nothing to diagnose.")
+    return Collinearity(predictors, centered)
+
+
+class Collinearity(Displayed):
+    """The result of :func:`collinearity`. Each figure is computed on first use.
+
+    A constant predictor gets NaN, and leaves the others' figures unchanged.
+
+    Attributes
+    ----------
+    vif, tolerance : Series
+    gvif : Series
+    gvif_table : DataFrame
+    correlation, inverse_correlation : DataFrame
+    determinant : float
+    eigenvalues, condition_indices : Series
+    condition_number : float
+    variance_proportions : DataFrame
+    dependencies, findings : list of str
+    closest : DataFrame
+    nobs, rank : int
+    """
+
+    def __init__(self, predictors: Predictors, centered: bool) -> None:
+        self._predictors, self._sample = predictors, predictors.sample
+        self._names = pd.Index(predictors.names)
+        self.centered, self.nobs = bool(centered), predictors.sample.nobs
+
+    @property
+    def rank(self) -> int:
+        """The number of predictors that earlier ones do not determine."""
+        return len(self._sample.predictor_triangle.kept)
+
+    @cached_property
+    def vif(self) -> pd.Series:
+        """1 / (1 - R²) of each predictor on the others; infinite if R² is 1."""
+        norms = self._sample.norm[: len(self._names)]
+        vif = self._sample.predictor_triangle.inflation(norms)
+        return pd.Series(vif, self._names, name="vif")
+
+    @property
+    def tolerance(self) -> pd.Series:
+        """The share of each predictor's variance that the others leave: 1 / VIF."""
+        return (1 / self.vif).rename("tolerance")
+
+    @cached_property
+    def gvif_table(self) -> pd.DataFrame:
+        """Each term's ``gvif``, its ``df``, and ``se_factor`` = GVIF^(1 / (2 df))."""
+        owner, vif = self._predictors.owner, self.vif.to_numpy()
+        by_term = pd.Series(vif).groupby(owner)
+        gvif, df = by_term.max().to_numpy(copy=True), by_term.count().to_numpy()
+        for term in np.flatnonzero((df > 1) & np.isfinite(gvif)):
+            columns = np.flatnonzero((owner == term) & self._varying)
+            gvif[term] = dependence.generalized_vif(self._sample, columns)
+        se_factor = gvif ** ratio(0.5, df, 1.0)
+        columns_ = {"gvif": gvif, "df": df, "se_factor": se_factor}
+        return pd.DataFrame(columns_, self._predictors.term_names)
+
+    @property
+    def gvif(self) -> pd.Series:
+        """Each term's generalized VIF, which no choice of a factor's coding changes."""
+        return self.gvif_table["gvif"]
+
+    @cached_property
+    def correlation(self) -> pd.DataFrame:
+        """The predictors' correlation matrix."""
+        self._check_square("correlation")
+        return self._gram(dependence.unit_root(self._sample).T).clip(-1, 1)
+
+    @cached_property
+    def determinant(self) -> float:
+        """Its determinant: 1 for uncorrelated predictors, 0 for dependent ones."""
+        if self.rank < self._varying.sum():
+            return 0.0
+        factor = self._sample.predictor_triangle
+        return float(
+            np.prod((np.diag(factor.upper) / self._sample.norm[factor.kept]) ** 2)
+        )
+
+    @cached_property
+    def inverse_correlation(self) -> pd.DataFrame:
+        """Its inverse, whose diagonal holds the VIFs.
+
+        A predictor in an exact dependency has infinity there, and NaN elsewhere.
+        """
+        self._check_square("inverse_correlation")
+        root = dependence.inverse_root(self._sample)
+        root[~np.isfinite(self.vif.to_numpy())] = np.nan
+        return self._gram(root).mask(np.eye(len(root), dtype=bool), self.vif, axis=0)
+
+    @cached_property
+    def closest(self) -> pd.DataFrame:
+        """Each predictor's most correlated ``partner``, and their ``correlation``."""
+        partner, correlation = dependence.closest_partners(self._sample)
+        columns = {"partner": self._names[partner], "correlation": correlation}
+        table = pd.DataFrame(columns, self._names)
+        return table.where(table["correlation"] != 0, axis=0)
+
+    @cached_property
+    def eigenvalues(self) -> pd.Series:
+        """Those of the unit-length columns' cross-products, largest first."""
+        values = self._belsley.eigenvalues
+        dimensions = pd.RangeIndex(1, len(values) + 1, name="dimension")
+        return pd.Series(values, dimensions, name="eigenvalue")
+
+    @property
+    def condition_indices(self) -> pd.Series:
+        """The root of the largest eigenvalue over each; infinite if that is zero."""
+        return np.sqrt(self.eigenvalues[1] / self.eigenvalues).rename("condition_index")
+
+    @property
+    def condition_number(self) -> float:
+        """The largest condition index."""
+        return float(self.condition_indices.iloc[-1])
+
+    @cached_property
+    def variance_proportions(self) -> pd.DataFrame:
+        """Each dimension's (row's) share of each coefficient's variance."""
+        self._check_square("variance_proportions")
+        names = ["Intercept"] * self._with_intercept + list(self._names[self._varying])
+        return pd.DataFrame(self._belsley.proportions, self.eigenvalues.index, names)
+
+    @cached_property
+    def dependencies(self) -> list[str]:
+        """An equation for each predictor that earlier ones determine exactly."""
+        return list(findings.equations(self._predictors))
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """What the figures mean for a regression, and which remedy fits."""
+        return findings.describe(self._predictors, self.gvif_table)
+
+    def summary(self) -> Summary:
+        """Show the VIFs and the worst dimensions, and end with the findings."""
+        return collinearity_summary.summarize(self, self._predictors)
+
+    def plot_correlation(self, *, ax: Axes | None = None) -> Figure:
+        """Draw the correlation matrix as a heat map."""
+        return plots.correlation(self.correlation, ax=ax)
+
+    def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Rank the ``top`` largest variance inflation factors."""
+        return plots.vif(self.vif, top=top, ax=ax)
+
+    def plot_variance_proportions(self, *, ax: Axes | None = None) -> Figure:
+        """Show which coefficients owe their variance to the worst dimensions."""
+        proportions = self.variance_proportions
+        return plots.variance_proportions(proportions, self.condition_indices, ax=ax)
+
+    @property
+    def _varying(self) -> Bools:
+        return self._sample.norm[: len(self._names)] > 0
+
+    @property
+    def _with_intercept(self) -> bool:
+        return self._sample.intercept and not self.centered
+
+    @cached_property
+    def _belsley(self) -> dependence.Belsley:
+        return dependence.Belsley.of(self._sample, self._with_intercept)
+
+    def _gram(self, rows: Floats) -> pd.DataFrame:
+        rows = np.where(column_squares(rows.T)[:, None] > 0, rows, np.nan)
+        return pd.DataFrame(rows @ rows.T, self._names, self._names, copy=False)
+
+    def _check_square(self, what: str) -> None:
+        if len(self._names) > MAX_SQUARE:
+            raise ValueError(
+                f"{what} is a square matrix, formed for at most {MAX_SQUARE:,} "
+                f"predictors, and there are {len(self._names):,}. Use summary() or "
+                ".closest, or pass fewer columns."
+            )

@@ -1,0 +1,248 @@
+"""Two ways to divide R² among correlated predictors."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import formula_design
+from dimred.diagnostics.checks import check_count
+from dimred.diagnostics.groups import Groups
+from dimred.diagnostics.wording import listing
+from dimred.numerics.all_subsets import commonalities, shapley_shares, subset_sizes
+from dimred.numerics.arrays import Floats, ratio
+from dimred.report import Displayed, Facts, Summary, Table
+
+# k groups have 2**k subsets, and for commonality as many rows of output.
+MAX_COMMONALITY_GROUPS = 16
+MAX_IMPORTANCE_GROUPS = 24
+MOST_PARTS_SHOWN = 31
+# A negative part is remarked on if it exceeds this share of R².
+NOTABLE_SHARE = 0.01
+
+
+def commonality(
+    formula: str,
+    data: Any,
+    *,
+    groups: Any = None,
+    covariates: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Commonality:
+    """Split R² into the parts unique to each term and common to each set of terms.
+
+    Parameters
+    ----------
+    formula : str
+        At most 16 terms, or groups of them.
+    data : DataFrame
+    groups : dict, optional
+        A name for each set of terms that should count as one, as in
+        ``{"oral": ["Oral1", "Oral2"]}``. Other terms stand alone.
+    covariates : str or list of str, optional
+        Held in every model. What the terms add to their R² is then split.
+    subset, missing
+        As in ``from_formula``.
+
+    Returns
+    -------
+    Commonality
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> parts = dimred.commonality("TOTEMP ~ GNP + POP", longley.load_pandas().data)
+    >>> parts.table["commonality"].round(3).to_dict()
+    {'GNP': 0.057, 'POP': 0.012, 'GNP & POP': 0.911}
+    """
+    design = formula_design(
+        formula, data, covariates=covariates, subset=subset, missing=missing
+    )
+    return Commonality(Groups.of(design, groups, MAX_COMMONALITY_GROUPS))
+
+
+def relative_importance(
+    formula: str,
+    data: Any,
+    *,
+    groups: Any = None,
+    covariates: Any = None,
+    n_draws: int = 0,
+    alpha: float = 0.05,
+    seed: int = 0,
+    subset: Any = None,
+    missing: str = "drop",
+) -> pd.Series | pd.DataFrame:
+    """Share R² among the terms: each one's gain, averaged over all orders of entry.
+
+    These are the Shapley values of R², also called LMG or general dominance
+    weights. They are never negative, and they sum to R².
+
+    Parameters
+    ----------
+    formula : str
+        At most 24 terms, or groups of them.
+    data : DataFrame
+    groups, covariates, subset, missing
+        As in :func:`commonality`.
+    n_draws : int
+        The number of bootstrap samples for percentile intervals; 0 for none.
+    alpha : float
+        One less the intervals' level.
+    seed : int
+        Chooses the samples.
+
+    Returns
+    -------
+    Series or DataFrame
+        The shares; with ``n_draws``, columns ``importance``, ``lower`` and ``upper``.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> data = longley.load_pandas().data
+    >>> dimred.relative_importance("TOTEMP ~ GNP + POP", data).round(2).to_dict()
+    {'GNP': 0.51, 'POP': 0.47}
+    """
+    check_count("n_draws", n_draws, 0)
+    design = formula_design(
+        formula, data, covariates=covariates, subset=subset, missing=missing
+    )
+    found = Groups.of(design, groups, MAX_IMPORTANCE_GROUPS)
+    # The intervals come first, so that too many draws are refused at once.
+    limits = found.interval(shapley_shares, alpha, n_draws, seed) if n_draws else None
+    shares = shapley_shares(found.rsquared)[0]
+    importance = pd.Series(shares, found.names, name="importance")
+    if limits is None:
+        return importance
+    return importance.to_frame().assign(lower=limits[0], upper=limits[1])
+
+
+class Commonality(Displayed):
+    """The result of :func:`commonality`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The parts of R².
+    by_term : DataFrame
+        Each term's totals.
+    structure_coefficients : Series
+    rsquared : float
+        The sum of the parts: R², less that of any covariates.
+    nobs : int
+    """
+
+    def __init__(self, groups: Groups) -> None:
+        self._groups, self.nobs = groups, groups.design.nobs
+        self.rsquared = float(groups.rsquared[0, -1])
+        k = len(groups.names)
+        self._members = np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
+        # By size, and then as a dictionary would list them; the empty set goes.
+        self._order = np.lexsort([*~self._members.T[::-1], subset_sizes(k)])[1:]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each set of terms, labelled ``"a & b"``.
+
+        ``commonality`` is the part of R² that those terms share and no other term
+        has, ``share`` is that over R², and ``order`` counts the terms.
+        """
+        names = np.array(self._groups.names, dtype=object)
+        members = self._members[self._order]
+        parts = self._parts(self._groups.rsquared)[0]
+        return pd.DataFrame(
+            {
+                "commonality": parts,
+                "share": ratio(parts, self.rsquared, np.nan),
+                "order": members.sum(axis=1),
+            },
+            index=[" & ".join(names[row]) for row in members],
+        )
+
+    @cached_property
+    def by_term(self) -> pd.DataFrame:
+        """Each term's ``unique`` and ``common`` parts, their ``total``, and more.
+
+        ``structure`` is its correlation with the fitted values: for several
+        columns, their multiple correlation. ``importance`` is its Shapley share.
+        """
+        groups = self._groups
+        alone = 2 ** np.arange(len(groups.names))
+        total = groups.rsquared[0, alone]
+        unique = self.rsquared - groups.rsquared[0, -1 - alone]
+        size = np.sqrt(np.clip(ratio(total, self.rsquared, np.nan), 0, 1))
+        products = groups.sample.y_root[:, 0] @ groups.sample.x_root
+        signs = np.where(
+            groups.widths == 1, np.sign(products[np.cumsum(groups.widths) - 1]), 1
+        )
+        columns = {"unique": unique, "common": total - unique, "total": total}
+        columns["structure"] = signs * size
+        columns["importance"] = shapley_shares(groups.rsquared)[0]
+        return pd.DataFrame(columns, index=groups.names)
+
+    @property
+    def structure_coefficients(self) -> pd.Series:
+        """Each term's correlation with the fitted values."""
+        return self.by_term["structure"]
+
+    def conf_int(
+        self, alpha: float = 0.05, *, n_draws: int = 1000, seed: int = 0
+    ) -> pd.DataFrame:
+        """Return bootstrap percentile intervals for the parts in ``table``.
+
+        Parameters
+        ----------
+        alpha : float
+            One less the intervals' level.
+        n_draws : int
+            The number of bootstrap samples of the rows.
+        seed : int
+            Chooses them.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> data = dimred.datasets.load_kbit(nobs=100)
+        >>> dimred.commonality("kbit ~ Def3 + Samp3", data).conf_int(n_draws=200).shape
+        (3, 2)
+        """
+        limits = self._groups.interval(self._parts, alpha, n_draws, seed)
+        return pd.DataFrame(limits.T, self.table.index, ["lower", "upper"])
+
+    def summary(self) -> Summary:
+        """Show each term's totals and the largest parts."""
+        design, table = self._groups.design, self.table
+        facts = {
+            "Dep. Variable": design.response_names[0],
+            "No. Observations": self.nobs,
+        }
+        facts["R-squared added" if design.covariate_names else "R-squared"] = (
+            self.rsquared
+        )
+        if design.covariate_names:
+            facts["Covariates"] = listing([t.name for t in design.covariate_terms])
+        notes = self._groups.notes
+        if (table["share"] < -NOTABLE_SHARE).any():
+            notes.append(
+                "A negative part means suppression: those terms predict better "
+                "together than their separate fits suggest."
+            )
+        if len(table) > MOST_PARTS_SHOWN:
+            notes.append(
+                f"The {MOST_PARTS_SHOWN} largest of {len(table):,} parts are shown; "
+                ".table has all."
+            )
+            table = table.sort_values("commonality", key=np.abs, ascending=False)
+        parts = table.head(MOST_PARTS_SHOWN).drop(columns="order")
+        tables = [Table(self.by_term, "Terms"), Table(parts, "Parts of R-squared")]
+        return Summary("Commonality Analysis", [Facts(facts), *tables], notes)
+
+    def _parts(self, rsquared: Floats) -> Floats:
+        return commonalities(rsquared)[:, self._order]

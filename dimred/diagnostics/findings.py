@@ -1,0 +1,192 @@
+"""Put the collinearity among some predictors into words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from dimred.diagnostics.predictors import Predictors
+from dimred.diagnostics.wording import MOST_NAMED, listing
+from dimred.numerics import dependence
+from dimred.numerics.arrays import Floats, ratio
+
+HIGH_VIF = 5
+LEVEL = 0.05
+MOST_FINDINGS_OF_A_KIND = 5
+LONGEST_EQUATION = 200
+# The sign of a weaker correlation with the response is too easily chance.
+CLEAR_CORRELATION = 0.1
+FEW_TERMS = 3
+
+
+def equations(predictors: Predictors) -> Iterator[str]:
+    """Write each aliased predictor as a combination of earlier ones."""
+    sample, names = predictors.sample, predictors.names
+    factor = sample.predictor_triangle
+    constants = dependence.dependency_constants(sample)
+    for column, constant, weights in zip(
+        factor.aliased, constants, factor.dependencies.T, strict=True
+    ):
+        if not sample.norm[column]:
+            continue
+        parts = [f"{constant:.6g}"] if constant else []
+        for at in np.flatnonzero(weights):
+            size = f"{abs(weights[at]):.6g} * "
+            name = names[factor.kept[at]]
+            sign = ("- " if parts else "-") if weights[at] < 0 else "+ " * bool(parts)
+            parts.append(sign + (name if size == "1 * " else size + name))
+        yield f"{names[column]} = {' '.join(parts)}"
+
+
+def is_saturated(predictors: Predictors) -> bool:
+    """Tell whether the rows are too few for least squares to leave a residual."""
+    return len(predictors.sample.predictor_triangle.kept) == predictors.sample.df
+
+
+def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
+    """List the findings; unlike the condition indices, none depends on the origin."""
+    if is_saturated(predictors):
+        return _too_few_rows(predictors)
+    inflation = gvif["se_factor"].to_numpy() ** 2
+    high = np.flatnonzero((inflation >= HIGH_VIF) & np.isfinite(inflation))
+    exact = _exact(predictors)
+    if not len(high):
+        return [*exact, *_reassurance(inflation, bool(exact)), *_symptoms(predictors)]
+    worst_first = high[np.argsort(-inflation[high].astype(np.float32), kind="stable")]
+    return [
+        *exact,
+        *_near(predictors, gvif, worst_first.tolist()),
+        *_symptoms(predictors),
+        *_remedies(predictors, high.tolist()),
+    ]
+
+
+def _reassurance(inflation: Floats, after_exact: bool) -> list[str]:
+    finite = inflation[np.isfinite(inflation)]
+    if not len(finite):
+        return []
+    return [
+        f"{'Among the other terms, c' if after_exact else 'C'}ollinearity is mild: it "
+        f"multiplies no standard error by more than {finite.max() ** 0.5:.2f}."
+    ]
+
+
+def _too_few_rows(predictors: Predictors) -> list[str]:
+    sample = predictors.sample
+    values = dependence.Belsley.of(sample, False).eigenvalues
+    half, most = np.searchsorted(np.cumsum(values) / values.sum(), [0.5, 0.9]) + 1
+    return [
+        f"{sample.nobs:,} rows leave {sample.df:,} degrees of freedom, and the "
+        f"{len(values):,} predictors use them all: least squares fits any response "
+        "exactly and can test nothing. The VIFs reflect the shortage of rows.",
+        f"Principal components needed for half of the predictors' variance: {half}; "
+        f"for 90%: {most}.",
+        "Remedy: regress on a few components with PCR or PLSR, or with SPCR if most "
+        "predictors are probably unrelated to the response.",
+    ]
+
+
+def _exact(predictors: Predictors) -> list[str]:
+    sample = predictors.sample
+    count = np.count_nonzero(sample.norm[sample.predictor_triangle.aliased])
+    if not count:
+        return []
+    found = []
+    for equation in islice(equations(predictors), MOST_FINDINGS_OF_A_KIND):
+        if len(equation) > LONGEST_EQUATION:
+            equation = equation[:LONGEST_EQUATION].rpartition(" ")[0] + " ..."
+        found.append(f"Exact dependency: {equation}")
+    if count > len(found):
+        found.append(f".dependencies lists all {count:,} exact dependencies.")
+    return [
+        *found,
+        "The predictors in an exact dependency have no separate effects. Dropping the "
+        "one on its left side loses nothing.",
+    ]
+
+
+def _near(predictors: Predictors, gvif: pd.DataFrame, terms: list[int]) -> list[str]:
+    """Explain the worst term by a few others, then the worst not yet named."""
+    names, se_factor = predictors.term_names, gvif["se_factor"].to_numpy()
+    found: list[str] = []
+    while terms and len(found) < MOST_FINDINGS_OF_A_KIND:
+        term = terms[0]
+        partners, rsquared = dependence.explaining_terms(
+            predictors.sample, predictors.owner, term, MOST_NAMED
+        )
+        what = names[term]
+        if gvif["df"].iloc[term] > 1:
+            what = f"a contrast of {what}"
+        inflated = [t for t in [term, *partners] if t in terms]
+        factors = listing([f"{se_factor[t]:,.1f} ({names[t]})" for t in inflated])
+        fit = f"= {rsquared:.3f}" if rsquared < 0.9995 else "> 0.999"
+        found.append(
+            f"Near-dependency: {what} is predicted by "
+            f"{listing([names[t] for t in partners])} with R² {fit}. Standard errors "
+            f"are inflated by a factor of {factors}."
+        )
+        terms = [t for t in terms if t not in inflated]
+    if terms:
+        others = listing([names[t] for t in terms])
+        found.append(f"Standard errors are also more than doubled for {others}.")
+    return found
+
+
+def _symptoms(predictors: Predictors) -> list[str]:
+    fit, sample = predictors.fit, predictors.sample
+    if fit is None:
+        return []
+    found = []
+    unit_y = sample.y_root[:, 0] * ratio(1.0, sample.norm[-1])
+    correlation = pd.Series(unit_y @ dependence.unit_root(sample), predictors.names)
+    params = fit.params.reindex(predictors.names)
+    opposed = (params * correlation < 0) & (correlation.abs() >= CLEAR_CORRELATION)
+    if opposed.any():
+        named = [f"{name} (r = {r:.2f})" for name, r in correlation[opposed].items()]
+        found.append(
+            "The coefficient has the opposite sign to the correlation with the "
+            f"response for {listing(named)}."
+        )
+    pvalues = fit.pvalues.reindex(predictors.names)
+    if fit.f_pvalue < LEVEL and not (pvalues < LEVEL).any():
+        found.append(
+            f"The model is significant at {LEVEL:g} but no predictor is: together they "
+            "matter, and the data cannot say which."
+        )
+    return found
+
+
+def _remedies(predictors: Predictors, terms: list[int]) -> list[str]:
+    names = [predictors.term_names[term] for term in terms]
+    known = set(predictors.term_names)
+    products = [
+        name
+        for name in names
+        if "**" in name or (":" in name and not known.isdisjoint(name.split(":")))
+    ]
+    found = []
+    if products:
+        found.append(
+            f"Remedy for {listing(products)}: products and powers correlate with their "
+            "parts unless those are centred. Use center(x) or poly(x, 2); the fit and "
+            "the test of the highest term do not change."
+        )
+    if len(names) > FEW_TERMS:
+        advice = (
+            "many terms overlap, so regress on a few components with PCR or PLSR. If "
+            "the terms have an order of priority, GramSchmidt tests each in turn."
+        )
+    else:
+        advice = (
+            "few terms are involved. Test them jointly with f_test; if they measure "
+            "one thing, combine them (fit_constrained) or keep one, which then carries "
+            "the others' effect. If one comes first in theory, use GramSchmidt."
+        )
+    lead = "Otherwise" if products else "Remedy"
+    return [
+        *found,
+        f"{lead}: {advice} Prediction within the data's range needs no remedy.",
+    ]

@@ -1,0 +1,161 @@
+"""Replace columns of a frame by their residuals on other columns."""
+
+from __future__ import annotations
+
+import warnings
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import Design, formula_design, frame_design
+from dimred.design.table import Table, as_frame
+from dimred.diagnostics.checks import as_list
+from dimred.diagnostics.wording import listing
+from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.sample import Sample
+
+
+def orthogonalize(
+    frame: Any, columns: Any = None, *, standardize: bool = False, missing: str = "drop"
+) -> pd.DataFrame:
+    """Centre each column and remove from it what the columns before it explain.
+
+    This is Gram-Schmidt orthogonalization. It adds no information: a regression
+    on the new columns fits exactly as before, and each coefficient now ignores
+    the later columns instead of holding them fixed.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    columns : list of labels, optional
+        Numeric columns, in order of priority. By default, all of them.
+    standardize : bool
+        Give each new column a standard deviation of one.
+    missing : {"drop", "raise"}
+        With ``"drop"``, a row that lacks any of the columns gets NaN in them all.
+
+    Returns
+    -------
+    DataFrame
+        A copy with those columns replaced. One with nothing left is all zeros.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> frame = pd.DataFrame({"a": [1, 2, 3], "b": [1, 5, 3]})
+    >>> dimred.orthogonalize(frame, ["a", "b"]).round(6) + 0.0
+         a    b
+    0 -1.0 -1.0
+    1  0.0  2.0
+    2  1.0 -1.0
+    """
+    frame = as_frame(frame, "frame")
+    positions, design = _numeric_columns(frame, columns, missing)
+    sample = Sample.of(design.x)
+    factor = sample.predictor_triangle
+    weights = factor.inverse * np.diag(factor.upper)
+    values = np.zeros(design.x.shape)
+    values[:, factor.kept] = sample.residual_rows(slice(None))[:, factor.kept] @ weights
+    return _replaced(frame, positions, design.rows, values, standardize)
+
+
+def residualize(
+    frame: Any,
+    columns: Any,
+    on: Any,
+    *,
+    standardize: bool = False,
+    missing: str = "drop",
+) -> pd.DataFrame:
+    """Replace columns by their residuals from a regression on other columns.
+
+    This adds no information. In a regression on both, a residualized column keeps
+    its coefficient and test, and the others take the credit for what was shared.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    columns : label or list of labels
+        The numeric columns to replace.
+    on : str or list of labels
+        What to remove, beside the mean: columns, or terms such as ``"age + C(sex)"``.
+    standardize : bool
+        Give each new column a standard deviation of one.
+    missing : {"drop", "raise"}
+        With ``"drop"``, a row that lacks any column used gets NaN residuals.
+
+    Returns
+    -------
+    DataFrame
+        A copy with those columns replaced. One with nothing left is all zeros.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> frame = pd.DataFrame({"score": [1, 3, 6, 10], "school": list("aabb")})
+    >>> dimred.residualize(frame, "score", on="school")["score"].round(6).tolist()
+    [-1.0, 1.0, -2.0, 2.0]
+    """
+    frame = as_frame(frame, "frame")
+    positions, targets = _numeric_columns(frame, columns, missing)
+    on = on if isinstance(on, str) else as_list(on)
+    if on in ("", [], [None]):
+        raise ValueError("on is empty. Name the columns whose effect is to be removed.")
+    if shared := set(targets.names).intersection(map(str, as_list(on))):
+        raise ValueError(
+            f"{listing(sorted(shared))} is in both columns and on. Keep one."
+        )
+    left = " + ".join(term.code for term in targets.terms)
+    design = formula_design(f"{left} ~ 1", frame, covariates=on, missing=missing)
+    sample = Sample.of(design.y, covariates=design.covariates)
+    values = sample.residual_rows(slice(None)) * (sample.squares > 0)
+    return _replaced(frame, positions, design.rows, values, standardize)
+
+
+def _numeric_columns(
+    frame: pd.DataFrame, columns: Any, missing: str
+) -> tuple[list[int], Design]:
+    table = Table([frame], where="the frame")
+    names = table.names if columns is None else list(map(str, as_list(columns)))
+    if not names:
+        raise ValueError("columns is empty. Name at least one column.")
+    for name in names:
+        if name not in table.position:
+            raise table.absent(name)
+    if len(set(names)) < len(names):
+        raise ValueError("columns names a column twice. List each once.")
+    positions = [table.position[name] for name in names]
+    design = frame_design(frame.iloc[:, positions], missing=missing)
+    if design.names != names:
+        coded = set(names).difference(design.names)
+        raise ValueError(
+            f"Only numeric columns can be replaced, which rules out "
+            f"{listing([name for name in names if name in coded])}. Leave them out of "
+            "columns, or code them first with pandas.get_dummies(..., dtype=float)."
+        )
+    return positions, design
+
+
+def _replaced(
+    frame: pd.DataFrame,
+    positions: list[int],
+    rows: Ints,
+    values: Floats,
+    standardize: bool,
+) -> pd.DataFrame:
+    squares = column_squares(values)
+    if not squares.all():
+        names = list(compress(map(str, frame.columns[positions]), squares == 0))
+        warnings.warn(
+            f"Nothing is left of {listing(names)}: constant, or an exact combination "
+            "of the columns removed. The result holds zeros there.",
+            stacklevel=3,
+        )
+    filled = np.full((len(frame), len(positions)), np.nan)
+    filled[rows] = (
+        values * np.sqrt(ratio(len(rows) - 1, squares)) if standardize else values
+    )
+    new = pd.DataFrame(filled, frame.index, frame.columns[positions])
+    return pd.concat([frame.drop(columns=new.columns), new], axis=1)[frame.columns]

@@ -1,0 +1,142 @@
+"""Read the predictors to diagnose from a formula, a frame or fitted results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dimred.design import Design, formula_design, frame_design
+from dimred.numerics.arrays import Ints, column_squares, ratio
+from dimred.numerics.sample import Sample
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What the findings read of fitted results, under statsmodels' names."""
+
+    params: pd.Series
+    pvalues: pd.Series
+    f_pvalue: float
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """Named columns in terms, with any one response and any results fitted to it.
+
+    ``owner`` gives each column's position in ``term_names``.
+    """
+
+    sample: Sample
+    names: list[str]
+    term_names: list[str]
+    owner: Ints
+    notes: Sequence[str] = ()
+    results: Any = None
+
+    @cached_property
+    def fit(self) -> Any:
+        """The results given, or else least squares where it can be tested."""
+        sample = self.sample
+        if sample.y_root.shape[1] != 1:
+            return None
+        if self.results is not None:
+            return self.results
+        factor, y = sample.predictor_triangle, sample.y_root[:, 0]
+        df_model, df_resid = len(factor.kept), sample.df - len(factor.kept)
+        explained = y @ factor.basis
+        scale = ratio(np.sum((y - factor.basis @ explained) ** 2), df_resid)
+        if not scale:
+            return None
+        params = factor.inverse @ explained
+        partial_f = params**2 / column_squares(factor.inverse.T) / scale
+        f = explained @ explained / df_model / scale
+        names = [self.names[column] for column in factor.kept]
+        pvalues = pd.Series(special.fdtrc(1, df_resid, partial_f), names)
+        return Fit(
+            pd.Series(params, names), pvalues, special.fdtrc(df_model, df_resid, f)
+        )
+
+
+def read_predictors(source: Any, data: Any, subset: Any, missing: str) -> Predictors:
+    """Accept each kind of first argument that ``collinearity`` takes."""
+    if isinstance(source, str):
+        if data is None:
+            raise TypeError("A formula needs its data: collinearity(formula, data).")
+        return _of_design(formula_design(source, data, subset=subset, missing=missing))
+    if data is not None or subset is not None:
+        raise TypeError(
+            "data and subset go only with a formula. Call collinearity(formula, data), "
+            "collinearity(frame) or collinearity(results)."
+        )
+    # A frame's attributes include its columns, and one may be called "model".
+    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
+        if hasattr(type(source), "fit"):
+            raise TypeError("This model is not fitted. Pass model.fit() instead.")
+        return _of_design(frame_design(source, missing=missing))
+    if hasattr(source.model, "design"):
+        return _of_design(source.model.design, source)
+    return _of_statsmodels(source)
+
+
+def _of_design(design: Design, results: Any = None) -> Predictors:
+    if not design.nobs:
+        # Built from a correlation matrix, so that only the model has the moments.
+        sample = results.model.sample
+    else:
+        parts = (design.covariates, design.x)
+        x = np.hstack(parts) if design.covariate_names else design.x
+        sample = Sample.of(x, design.y, intercept=design.intercept)
+    terms = [*design.covariate_terms, *design.terms]
+    owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
+    names = design.covariate_names + design.names
+    term_names = [term.name for term in terms]
+    return Predictors(sample, names, term_names, owner, design.notes, results)
+
+
+def _of_statsmodels(results: Any) -> Predictors:
+    model = results.model
+    if getattr(model, "exog", None) is None:
+        raise ValueError(
+            "These results hold no predictors, perhaps after remove_data(). Call "
+            "collinearity(formula, data) instead."
+        )
+    exog, endog = np.asarray(model.exog, float), np.asarray(model.endog, float)
+    if not np.isfinite(exog).all():
+        raise ValueError(
+            "The predictors have missing values. Refit with missing='drop'."
+        )
+    labels = np.array(list(map(str, model.data.xnames)), dtype=object)
+    slopes = np.arange(exog.shape[1]) != model.data.const_idx
+    owner, term_names = pd.factorize(_term_of_each_column(model.data, labels)[slopes])
+
+    # Only the linear models have an F test, and signs that a correlation predicts.
+    fit, y = None, None
+    if endog.ndim == 1 and hasattr(results, "f_pvalue") and np.isfinite(endog).all():
+        with np.errstate(all="ignore"):
+            columns = (results.params, results.pvalues)
+            params, pvalues = (pd.Series(np.asarray(c), labels) for c in columns)
+            fit, y = Fit(params, pvalues, float(results.f_pvalue)), endog[:, None]
+    notes = []
+    if type(model).__name__ != "OLS":
+        notes.append(
+            f"These figures describe the predictors as they stand, without any weights "
+            f"that {type(model).__name__} gives the rows."
+        )
+    sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
+    return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
+
+
+def _term_of_each_column(data: Any, labels: np.ndarray) -> np.ndarray:
+    # statsmodels 0.15 renamed design_info, and it may now come from formulaic.
+    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    terms = labels.copy()
+    if spec is not None:
+        for term, columns in spec.term_slices.items():
+            terms[columns] = term.name() if hasattr(term, "name") else str(term)
+    return terms

@@ -1,0 +1,208 @@
+"""What best-subsets and stepwise selection have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import Design, Term
+from dimred.diagnostics.bootstrap import check_draws, resamples
+from dimred.diagnostics.checks import check_count, check_regression, term_positions
+from dimred.diagnostics.wording import constant_notes, listing
+from dimred.numerics.arrays import Bools, Ints
+from dimred.numerics.candidates import Candidates, Subset
+from dimred.numerics.criteria import Criterion
+from dimred.numerics.sample import Sample
+from dimred.report import Displayed
+
+CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The terms of a formula that vary, by name and as the searches see them."""
+
+    design: Design
+    terms: list[Term]
+    candidates: Candidates
+
+    @classmethod
+    def of(cls, design: Design, force: Any) -> Pool:
+        """Gather a design's terms; those in ``force`` bring their main effects."""
+        check_regression(design)
+        sample = Sample.of(design.x, design.y, intercept=design.intercept)
+        varies = np.array([sample.norm[term.columns].any() for term in design.terms])
+        if not varies.any():
+            raise ValueError("Every predictor is constant: there is nothing to select.")
+        terms = list(compress(design.terms, varies))
+        if not varies.all():
+            x = design.x[:, [column for term in terms for column in term.columns]]
+            sample = Sample.of(x, design.y, intercept=design.intercept)
+
+        forced = np.zeros(len(varies), dtype=bool)
+        forced[term_positions(design, [] if force is None else force)] = True
+        forced, needs = forced[varies], _marginal_pairs(terms)
+        forced[needs[1, forced[needs[0]]]] = True
+        widths = np.array([len(term.columns) for term in terms])
+        candidates = Candidates(sample, widths, forced, needs)
+        if Subset(candidates, forced).rank >= sample.df:
+            raise ValueError(
+                f"{sample.nobs} rows leave no residual degrees of freedom to select "
+                f"with. Force fewer terms (now {forced.sum()}), or supply more rows."
+            )
+        return cls(design, terms, candidates)
+
+    def names(self, mask: Bools) -> tuple[str, ...]:
+        """Name the terms of a subset, in their written order."""
+        return tuple(self.terms[at].name for at in np.flatnonzero(mask))
+
+    def formula(self, mask: Bools) -> str:
+        """Write the formula of a subset."""
+        return self.design.formula_for(list(compress(self.terms, mask)))
+
+    def size_limit(self, max_size: int | None) -> int:
+        """Return the most terms that a model may have."""
+        if max_size is None:
+            return len(self.terms)
+        forced = int(self.candidates.forced.sum())
+        check_count("max_size", max_size, 1)
+        if max_size < forced:
+            raise ValueError(
+                f"max_size counts the forced terms, so it must be at least {forced}."
+            )
+        return min(int(max_size), len(self.terms))
+
+    def fit_table(self, masks: Sequence[Bools]) -> pd.DataFrame:
+        """Tabulate the fit of some subsets."""
+        models = (Subset(self.candidates, mask) for mask in masks)
+        ssr, rank = np.array([(m.ssr, m.rank) for m in models]).reshape(-1, 2).T
+
+        def score(name: str) -> Any:
+            return Criterion(name, self.candidates).score(ssr, rank)
+
+        return pd.DataFrame(
+            {
+                "df_model": rank.astype(int),
+                "rsquared": np.where(rank > 0, 1 - ssr, 0.0),
+                "rsquared_adj": np.where(rank > 0, 1 - score("rsquared_adj"), 0.0),
+                "cp": score("cp"),
+                "aic": score("aic"),
+                "bic": score("bic"),
+            }
+        )
+
+
+def _marginal_pairs(terms: Sequence[Term]) -> Ints:
+    pairs = [
+        (higher, lower)
+        for higher, interaction in enumerate(terms)
+        if len(interaction.factors) > 1
+        for lower, term in enumerate(terms)
+        if term.factors < interaction.factors
+    ]
+    return np.array(pairs, dtype=int).reshape(-1, 2).T
+
+
+class Selection(Displayed, ABC):
+    """The outcome of a search. It holds no tests, which the search would spoil."""
+
+    def __init__(self, pool: Pool, chosen: Bools) -> None:
+        self._pool, self._chosen = pool, chosen
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The chosen model's terms, in their written order."""
+        return self._pool.names(self._chosen)
+
+    @property
+    def formula(self) -> str:
+        """The chosen model, ready for ``from_formula``."""
+        return self._pool.formula(self._chosen)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows complete for every candidate term."""
+        return self._pool.design.nobs
+
+    @property
+    def index(self) -> pd.Index:
+        """The labels of those rows."""
+        return self._pool.design.index
+
+    def inclusion_frequencies(self, n_draws: int = 200, *, seed: int = 0) -> pd.Series:
+        """Repeat the whole search on bootstrap samples of the rows.
+
+        Parameters
+        ----------
+        n_draws : int
+            The number of samples.
+        seed : int
+            Chooses them.
+
+        Returns
+        -------
+        Series
+            For each term, the share of the samples in which it was chosen.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> search = dimred.stepwise("kbit ~ .", dimred.datasets.load_kbit(nobs=500))
+        >>> float(search.inclusion_frequencies(20)["Act_Eng"])
+        1.0
+        """
+        check_draws(n_draws, seed)
+        candidates = self._pool.candidates
+        counts = np.zeros(len(self._chosen))
+        for sample in resamples(candidates.sample, n_draws, seed):
+            if sample.norm[-1]:
+                counts += self._choose(replace(candidates, sample=sample))
+            else:
+                counts += candidates.forced
+        names = [term.name for term in self._pool.terms]
+        return pd.Series(counts / n_draws, names, name="inclusion_frequency")
+
+    @abstractmethod
+    def _choose(self, candidates: Candidates) -> Bools:
+        """Run the same search on other data."""
+
+    def _facts(self) -> dict[str, Any]:
+        facts = {
+            "Dep. Variable": self._pool.design.response_names[0],
+            "No. Observations": self.nobs,
+            "Candidate terms": len(self._pool.terms),
+            "Terms chosen": len(self.terms),
+        }
+        if forced := self._pool.names(self._pool.candidates.forced):
+            facts["Forced"] = listing(forced)
+        return facts
+
+    def _notes(self) -> list[str]:
+        design, candidates = self._pool.design, self._pool.candidates
+        kept = {term.name for term in self._pool.terms}
+        names = [term.name for term in design.terms]
+        constant = np.array([name not in kept for name in names])
+        notes = [*design.notes, *constant_notes(names, constant)]
+        if len(design.notes):
+            notes.append("To refit on the same rows, pass data.loc[search.index].")
+        if candidates.full.rank == candidates.sample.df:
+            notes.append(
+                "The candidates could fit any response exactly, so the search will "
+                "find a good fit even in noise. Judge the model on new data."
+            )
+        elif (aliased := candidates.widths.sum() - candidates.full.rank) > 0:
+            notes.append(
+                f"Exact dependencies among the candidates ({aliased}) make some models "
+                "equivalent; collinearity() writes them out."
+            )
+        notes.append(
+            "Refitted to these data, the chosen model's p-values are too small and its "
+            "R² too large. inclusion_frequencies() shows how stable the choice is."
+        )
+        return notes

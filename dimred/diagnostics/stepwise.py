@@ -1,0 +1,208 @@
+"""Forward, backward and two-way stepwise selection."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import formula_design
+from dimred.diagnostics.checks import check_choice, check_level
+from dimred.diagnostics.selection import CRITERIA, Pool, Selection
+from dimred.diagnostics.wording import listing
+from dimred.numerics.arrays import Bools
+from dimred.numerics.candidates import Candidates
+from dimred.numerics.progress import progress
+from dimred.numerics.stepwise import StepRule, f_change, walk
+from dimred.report import Facts, Summary, Table
+
+DIRECTIONS = ("forward", "backward", "both")
+# Each step factorizes the current model afresh.
+MAX_BACKWARD_COLUMNS = 500
+MAX_FORWARD_TERMS = 1_000
+
+
+def stepwise(
+    formula: str,
+    data: Any,
+    direction: str = "both",
+    *,
+    criterion: str = "p",
+    enter: float = 0.05,
+    remove: float = 0.10,
+    max_size: int | None = None,
+    force: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Stepwise:
+    """Select terms greedily, one at a time.
+
+    A factor is one term, and an interaction comes only with its main effects.
+    The result can miss the best model, which :func:`best_subsets` finds.
+
+    Parameters
+    ----------
+    formula : str
+        The response and every candidate term.
+    data : DataFrame
+    direction : {"both", "forward", "backward"}
+        ``"backward"`` starts from every term and the others from the forced ones;
+        ``"both"`` may also remove a term that entered earlier.
+    criterion : {"p", "aic", "bic"}
+        Move by the partial F test's p-value, or while the criterion falls.
+    enter, remove : float
+        With ``"p"``, a term enters below the first and leaves above the second.
+    max_size : int, optional
+        The most terms in the chosen model, forced ones included.
+    force : str or list of str, optional
+        Terms that every model must have, as ``"age + sex"`` or a list.
+    subset, missing
+        As in ``from_formula``. Every model is fitted to the same rows.
+
+    Returns
+    -------
+    Stepwise
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> search = dimred.stepwise("TOTEMP ~ .", longley.load_pandas().data, "backward")
+    >>> search.terms
+    ('GNP', 'UNEMP', 'ARMED', 'YEAR')
+    >>> search.table["term"].tolist()
+    ['', 'GNPDEFL', 'POP']
+    """
+    check_choice("direction", direction, DIRECTIONS)
+    check_choice("criterion", criterion, ["p", "aic", "bic"])
+    check_level("enter", enter)
+    check_level("remove", remove)
+    if direction == "both" and criterion == "p" and enter > remove:
+        raise ValueError(
+            f"With enter={enter} above remove={remove}, a term could leave as soon as "
+            f"it enters. Pass remove={enter} or more."
+        )
+    pool = Pool.of(formula_design(formula, data, subset=subset, missing=missing), force)
+    rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
+    if obstacle := _obstacle(pool.candidates, direction, rule):
+        raise ValueError(obstacle)
+    return Stepwise(pool, direction, rule)
+
+
+def _obstacle(candidates: Candidates, direction: str, rule: StepRule) -> str | None:
+    """Say why a search cannot be run in this direction, if it cannot."""
+    sample = candidates.sample
+    if direction != "backward":
+        if min(rule.max_size, sample.df) <= MAX_FORWARD_TERMS:
+            return None
+        return (
+            f"Stepwise selection builds models of at most {MAX_FORWARD_TERMS:,} terms. "
+            f"Pass max_size={MAX_FORWARD_TERMS} or less."
+        )
+    if sample.n_predictors > MAX_BACKWARD_COLUMNS:
+        return (
+            f"Backward elimination takes at most {MAX_BACKWARD_COLUMNS} columns, not "
+            f"{sample.n_predictors:,}. Use direction='forward' or 'both'."
+        )
+    if candidates.full.rank == sample.df:
+        return (
+            f"Backward elimination starts from all {sample.n_predictors} columns, "
+            f"which fit these {sample.nobs} rows exactly. Use direction='forward' or "
+            "'both', or list fewer terms."
+        )
+    return None
+
+
+class Stepwise(Selection):
+    """The result of :func:`stepwise`.
+
+    Attributes
+    ----------
+    terms : tuple of str
+    formula : str
+        The model at which the search stopped.
+    table : DataFrame
+        The steps.
+    directions : Series
+        The terms chosen in each direction that can be run.
+    direction, criterion : str
+    """
+
+    def __init__(self, pool: Pool, direction: str, rule: StepRule) -> None:
+        self.direction, self.criterion, self._rule = direction, rule.criterion, rule
+        self._path = self._walk(pool.candidates, direction)
+        super().__init__(pool, self._path[-1])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The start (step 0) and each step, with the fit after it.
+
+        ``f_change`` compares a model with the one before. The search picked it as
+        the most extreme of many, so it has no F distribution and gets no p-value.
+        """
+        steps = [("start", "")]
+        for before, after in pairwise(self._path):
+            action = "add" if after.sum() > before.sum() else "remove"
+            steps.append((action, self._pool.names(before ^ after)[0]))
+        fits = self._pool.fit_table(self._path)
+        ssr, rank = 1 - fits["rsquared"].to_numpy(), fits["df_model"].to_numpy()
+        f = f_change(
+            np.maximum(ssr[:-1], ssr[1:]),
+            np.minimum(ssr[:-1], ssr[1:]),
+            np.abs(np.diff(rank)),
+            self._pool.candidates.sample.df - np.maximum(rank[:-1], rank[1:]),
+        )
+        table = pd.DataFrame(steps, columns=["action", "term"])
+        table["f_change"] = np.append(np.nan, f)
+        return table.join(fits).rename_axis("step")
+
+    @cached_property
+    def directions(self) -> pd.Series:
+        """The terms chosen by the same rule in each direction that can be run."""
+        candidates, chosen = self._pool.candidates, {self.direction: self.terms}
+        for direction in DIRECTIONS:
+            if direction in chosen or _obstacle(candidates, direction, self._rule):
+                continue
+            chosen[direction] = self._pool.names(self._walk(candidates, direction)[-1])
+        return pd.Series(chosen, name="terms")
+
+    @property
+    def directions_agree(self) -> bool:
+        """Whether those directions all choose the same terms."""
+        return len(set(self.directions)) == 1
+
+    def summary(self) -> Summary:
+        """Show the steps, and say whether another direction ends elsewhere."""
+        rule = self._rule
+        levels = f"p (enter {rule.enter:g}, remove {rule.remove:g})"
+        facts = self._facts() | {
+            "Direction": self.direction,
+            "Criterion": CRITERIA.get(self.criterion, levels),
+            "Chosen": self.formula,
+        }
+        steps = Table(self.table.drop(columns="cp"))
+        notes = [self._agreement(), *self._notes()]
+        return Summary("Stepwise Selection", [Facts(facts), steps], notes)
+
+    def _agreement(self) -> str:
+        if self.directions_agree:
+            names = listing([repr(name) for name in self.directions.index])
+            return f"The directions {names} choose the same terms."
+        choices = "; ".join(
+            f"{direction!r} chooses {listing(terms)}"
+            for direction, terms in self.directions.items()
+        )
+        return (
+            f"The directions disagree: {choices}. The data do not single out one "
+            "model; best_subsets compares them all."
+        )
+
+    def _walk(self, candidates: Candidates, direction: str) -> list[Bools]:
+        models = walk(candidates, direction, self._rule)
+        return [model.mask for model in progress(models, f"{direction} steps")]
+
+    def _choose(self, candidates: Candidates) -> Bools:
+        return [m.mask for m in walk(candidates, self.direction, self._rule)][-1]

@@ -1,0 +1,162 @@
+"""The best subsets of each size."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from dimred.design import formula_design
+from dimred.diagnostics.checks import check_choice, check_count
+from dimred.diagnostics.selection import CRITERIA, Pool, Selection
+from dimred.numerics.arrays import Bools
+from dimred.numerics.candidates import Candidates
+from dimred.numerics.criteria import Criterion
+from dimred.numerics.leaderboard import Leaderboard
+from dimred.numerics.progress import progress
+from dimred.numerics.subset_search import TooLarge, search
+from dimred.report import Facts, Summary, Table, plots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAX_N_BEST = 1_000
+MOST_ROWS_SHOWN = 60
+
+
+def best_subsets(
+    formula: str,
+    data: Any,
+    *,
+    criterion: str = "bic",
+    n_best: int = 1,
+    max_size: int | None = None,
+    force: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> BestSubsets:
+    """Find the best-fitting models with each number of terms, exactly.
+
+    A factor is one term, and an interaction comes only with its main effects.
+
+    Parameters
+    ----------
+    formula : str
+        The response and every candidate term.
+    data : DataFrame
+    criterion : {"bic", "aic", "cp", "rsquared_adj"}
+        Chooses among models of different sizes.
+    n_best : int
+        How many models of each size to list.
+    max_size : int, optional
+        The most terms in a model, forced ones included. It is needed with more
+        than 50 candidates, and with many more candidates than rows.
+    force : str or list of str, optional
+        Terms that every model must have, as ``"age + sex"`` or a list.
+    subset, missing
+        As in ``from_formula``. Every model is fitted to the same rows.
+
+    Returns
+    -------
+    BestSubsets
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> search = dimred.best_subsets("TOTEMP ~ .", longley.load_pandas().data)
+    >>> search.formula
+    'TOTEMP ~ GNP + UNEMP + ARMED + YEAR'
+    >>> search.table.loc[2, "terms"]
+    ('UNEMP', 'YEAR')
+    """
+    check_choice("criterion", criterion, list(CRITERIA))
+    check_count("n_best", n_best, 1, MAX_N_BEST)
+    pool = Pool.of(formula_design(formula, data, subset=subset, missing=missing), force)
+    candidates = pool.candidates
+    if criterion == "cp" and candidates.full.rank == candidates.sample.df:
+        raise ValueError(
+            "Cp needs the residual variance of the model with every term, which has no "
+            "residual degrees of freedom here. Use criterion='bic'."
+        )
+    scores = Criterion(criterion, candidates)
+    board = Leaderboard(scores, n_best, pool.size_limit(max_size))
+    with progress(None, "subsets fitted") as bar:
+        search(board, bar.update)
+    return BestSubsets(pool, board)
+
+
+class BestSubsets(Selection):
+    """The result of :func:`best_subsets`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The best models of each size.
+    terms : tuple of str
+    formula : str
+        The best model of all by ``criterion``.
+    criterion : str
+    """
+
+    def __init__(self, pool: Pool, board: Leaderboard) -> None:
+        super().__init__(pool, board.winner)
+        self.criterion = board.criterion.name
+        self._max_size = board.max_size
+        sizes = range(1, board.max_size + 1)
+        self._masks = [mask for size in sizes for mask in board.best(size)]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The models found, indexed by their number of terms; best R² first."""
+        table = self._pool.fit_table(self._masks)
+        table.insert(0, "terms", [self._pool.names(mask) for mask in self._masks])
+        sizes = [int(mask.sum()) for mask in self._masks]
+        return table.set_axis(pd.Index(sizes, name="size"))
+
+    def formula_for(self, size: int) -> str:
+        """Return the formula of the best-fitting model with ``size`` terms."""
+        found = [int(mask.sum()) for mask in self._masks]
+        if size not in found:
+            raise ValueError(f"size must be one of {sorted(set(found))}, not {size!r}.")
+        return self._pool.formula(self._masks[found.index(size)])
+
+    def summary(self) -> Summary:
+        """Show the chosen model and the best of each size."""
+        name, table = CRITERIA[self.criterion], self.table
+        facts = self._facts() | {f"Best by {name}": self.formula}
+        notes = self._notes()
+        if self.terms and self.terms not in set(table["terms"]):
+            notes.append(
+                f"The best model by {name} is not listed: others with as many terms "
+                "fit better, but spend more degrees of freedom."
+            )
+        if len(table) > MOST_ROWS_SHOWN:
+            per_size = max(1, MOST_ROWS_SHOWN // table.index.nunique())
+            table = table.groupby("size").head(per_size)
+            notes.append(f"The best {per_size} of each size are shown; .table has all.")
+        table = table[[*table.columns[1:], "terms"]].dropna(axis=1, how="all")
+        if (table["df_model"] == table.index).all():
+            table = table.drop(columns="df_model")
+        return Summary("Best Subsets", [Facts(facts), Table(table)], notes)
+
+    def plot_path(
+        self, criterion: str | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot a column of ``table`` against size; by default, the one that chose."""
+        criterion = criterion or self.criterion
+        listed = criterion == self.criterion and len(self.terms) in self.table.index
+        chosen = len(self.terms) if listed else None
+        return plots.subsets_path(self.table, criterion, chosen=chosen, ax=ax)
+
+    def _choose(self, candidates: Candidates) -> Bools:
+        board = Leaderboard(Criterion(self.criterion, candidates), 0, self._max_size)
+        try:
+            search(board, lambda count: None, hint=self._chosen)
+        except TooLarge as error:
+            raise TooLarge(
+                f"A bootstrap sample holds about 63% of the rows, too few here. {error}"
+            ) from None
+        return board.winner

@@ -1,0 +1,105 @@
+"""Many regressions of one target, advanced together a term at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, column_squares, transposed
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What is left of c vectors and a target, in each of b regressions.
+
+    This is modified Gram-Schmidt, so no cross-product squares the condition.
+
+    Attributes
+    ----------
+    vectors : (b, c, m)
+        Orthogonal within each term.
+    target : (b, m)
+    noise : (b, c)
+        Each vector's squared rounding error. One no longer than that is aliased.
+    widths : (t,)
+        How many consecutive vectors make up each term.
+    """
+
+    vectors: Floats
+    target: Floats
+    noise: Floats
+    widths: Ints
+
+    @classmethod
+    def of(cls, vectors: Floats, target: Floats, noise: Floats, widths: Ints) -> Sweep:
+        """Orthogonalize each term's vectors, overwriting ``vectors`` and ``noise``."""
+        stops = np.cumsum(widths)
+        for stop, width in zip(stops[widths > 1], widths[widths > 1], strict=True):
+            for pivot in range(stop - width, stop - 1):
+                own, later = slice(pivot, pivot + 1), slice(pivot + 1, stop)
+                scale = _inverse_lengths(vectors[:, own], noise[:, own])
+                units = vectors[:, own] * scale[..., None]
+                unit_noise = noise[:, own] * scale**2
+                _project(vectors[:, later], noise[:, later], units, unit_noise)
+        return cls(vectors, target, noise, widths)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The position of each term's first vector."""
+        return np.cumsum(self.widths) - self.widths
+
+    @cached_property
+    def scale(self) -> Floats:
+        """One over each vector's length, or zero if it is aliased, (b, c)."""
+        return _inverse_lengths(self.vectors, self.noise)
+
+    @cached_property
+    def ssr(self) -> Floats:
+        """The target's sum of squares, (b,)."""
+        return column_squares(self.target.T)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """How much of ``ssr`` each term would explain, (b, t)."""
+        along = (self.vectors @ self.target[..., None])[..., 0] * self.scale
+        return self._by_term(along**2)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """How many new dimensions each term would bring, (b, t)."""
+        return self._by_term((self.scale > 0).astype(int))
+
+    def take(self, parents: Ints, terms: Ints, first: int = 0) -> Sweep:
+        """Enter ``terms[i]`` in fit ``parents[i]``; keep the terms from ``first``."""
+        offsets = np.arange(self.widths[terms].max())
+        inside = offsets < self.widths[terms, None]
+        pivots = parents[:, None], self.starts[terms, None] + offsets * inside
+        scale = self.scale[pivots] * inside
+        units = self.vectors[pivots] * scale[..., None]
+
+        start = self.widths[:first].sum()
+        vectors, noise = self.vectors[parents, start:], self.noise[parents, start:]
+        _project(vectors, noise, units, self.noise[pivots] * scale**2)
+        target = self.target[parents, None]
+        target -= (target @ transposed(units)) @ units
+        return Sweep.of(vectors, target[:, 0], noise, self.widths[first:])
+
+    def _by_term(self, values: np.ndarray) -> np.ndarray:
+        if len(self.widths) == values.shape[1]:
+            return values
+        return np.add.reduceat(values, self.starts, axis=1)
+
+
+def _inverse_lengths(vectors: Floats, noise: Floats) -> Floats:
+    squares = column_squares(transposed(vectors))
+    return 1 / np.sqrt(np.where(squares > noise, squares, np.inf))
+
+
+def _project(vectors: Floats, noise: Floats, units: Floats, unit_noise: Floats) -> None:
+    along = vectors @ transposed(units)
+    # matmul is slow at outer products.
+    single = units.shape[1] == 1
+    vectors -= np.einsum("bci,bim->bcm", along, units) if single else along @ units
+    noise += (along**2 @ unit_noise[..., None])[..., 0]
