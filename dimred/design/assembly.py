@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from dimred.design.factors import Reading, learn_factor
 from dimred.design.names import listed, repeated
 from dimred.design.origin import Origin
 from dimred.design.rows import Deletion, missing_cells
-from dimred.design.screening import frame_mend, refuse_accidental
+from dimred.design.screening import frame_mend, refuse_accidental, suspicious_names
 from dimred.design.syntax import Key, factors_of
 from dimred.design.table import Table
 from dimred.design.terms import Layout
@@ -49,6 +49,12 @@ class _Side:
         self.factors = list(
             dict.fromkeys(chain(*map(factors_of, self.special.values())))
         )
+        # The columns among them that are not stored as numbers.
+        self.irregular = [
+            name
+            for name in self.factors
+            if name in table.position and not table.plain[table.position[name]]
+        ]
 
 
 def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Design:
@@ -96,20 +102,15 @@ def _screen(
     for name in response.factors:
         if name not in recipe.expressions:
             columns.as_numbers(table.column(name), name)
-    swept = dict.fromkeys(chain(predictors.keys, predictors.factors))
-    for key in chain(recipe.written, recipe.expressions, predictors.special.values()):
-        if key in recipe.written or key not in table.position:
-            swept.pop(key, None)
-    irregular = [
-        name
-        for name in dict.fromkeys(covariates.factors + predictors.factors)
-        if not table.plain[table.position.get(name, -1)] and name in table.position
-    ]
-    accidental = [name for name in irregular if name in swept]
-    refuse_accidental(table, swept, accidental, recipe.mend)  # type: ignore[arg-type]
-    for name in irregular:
-        column = table.column(name)
-        if columns.kind_of(column) == "labels" and not columns.is_declared(column):
+    suspects = dict.fromkeys(suspicious_names(table))
+    if suspects:
+        swept = {*predictors.keys, *predictors.factors}
+        suspects = {name: None for name in suspects if name in swept}
+    suspects |= dict.fromkeys(predictors.irregular)
+    unasked = [name for name in suspects if name not in recipe.written]
+    refuse_accidental(table, unasked, recipe.mend)
+    for name in covariates.irregular + predictors.irregular:
+        if columns.is_text(column := table.column(name)):
             columns.refuse_numbers_as_text(column, name)
             columns.refuse_lookalike_levels(column, name)
 
@@ -161,8 +162,8 @@ def _build(
 ) -> tuple[list[Layout], list[Floats]]:
     readings = _learn(recipe, table, sides, deletion)
     special = [key for side in sides for key in side.special.values()]
-    present = set(chain(recipe.covariates, recipe.predictors)) if readings else set()
-    plain = [name for name in readings if name in present and name not in special]
+    used = np.concatenate([side.plain_positions for side in sides[1:]])
+    plain = list(compress(readings, np.isin(table.positions(readings), used)))
     products = code_terms(special, readings, plain, recipe.intercept)
     factors = {name: reading.factor for name, reading in readings.items()}
     values = {name: reading.values for name, reading in readings.items()}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -53,12 +55,23 @@ def kind_of(column: pd.Series) -> str:
     by_dtype = {"b": "booleans", "M": "dates", "m": "dates", "c": "complex"}
     if is_plain(column.dtype) or column.dtype.kind in by_dtype:
         return by_dtype.get(column.dtype.kind, "numbers")
-    inferred = infer_dtype(column.dropna())
-    if inferred in _NUMBERS:
+    present = column.dropna()
+    inferred = infer_dtype(present)
+    mixed = inferred.startswith("mixed")
+    if inferred in _NUMBERS or (mixed and all(map(_is_number, present))):
         return "numbers"
     if inferred in _DATES:
         return "dates"
     return {"boolean": "booleans", "complex": "complex"}.get(inferred, "labels")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal)
+
+
+def is_text(column: pd.Series) -> bool:
+    """Tell whether a column holds labels that nobody has declared to be categories."""
+    return not is_declared(column) and kind_of(column) == "labels"
 
 
 def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -15,6 +16,7 @@ from dimred.design.names import closest
 from dimred.design.syntax import NUMBER, STRING
 from dimred.numerics.arrays import Floats
 
+GROUP = 100
 _UNKNOWN = r"[^\s=,+\-*/()]+"
 
 
@@ -145,6 +147,20 @@ def _alias(match: re.Match[str], position: dict[str, int]) -> str:
     return f" v{position[name]}_ "
 
 
+def _regrouped(equation: str) -> str:
+    """Bracket a long sum in parts, because patsy recurses once for each term."""
+    if equation.count("v") <= GROUP:
+        return equation
+    # With every bracket doubled, the inner one can be closed and reopened at a sign.
+    doubled = equation.replace("(", "((").replace(")", "))").replace("=", ")=(")
+    signs = itertools.count(1)
+    return re.sub(
+        r"(?<=[_\d)])\s*[-+]",
+        lambda sign: sign[0] if next(signs) % GROUP else f")+(0{sign[0]}",
+        f"({doubled})",
+    )
+
+
 def _solved(equation: str, text: str) -> tuple[list[int], Floats, Floats]:
     """Return the coefficients involved, their weights and the constants."""
     import patsy
@@ -155,12 +171,12 @@ def _solved(equation: str, text: str) -> tuple[list[int], Floats, Floats]:
         try:
             info = patsy.DesignInfo([f"v{column}_" for column in columns])
             with np.errstate(all="ignore"):
-                parsed = info.linear_constraint(equation)
+                parsed = info.linear_constraint(_regrouped(equation))
             return columns, parsed.coefs, parsed.constants.ravel()
         except patsy.PatsyError as error:
             reason = re.sub(r"'?v\d+_'?", "a name", error.message)
         except RecursionError:
-            reason = "a sum of hundreds of names must be given as a matrix"
+            reason = "it is too long, so give it as a matrix"
     raise ValueError(
         f"Cannot read the hypothesis {text[:80]!r}: {reason}. Write linear equations "
         "such as 'a = b, a + 2 * c = 1'."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -105,10 +106,11 @@ class Design:
         columns that the predictors read and then the covariates'. Missing and
         undefined values give NaN.
         """
-        table = new_table(new, self._array_columns())
+        table = new_table(new, self._array_columns, self.origin.ones_at)
         x, covariates = (_encoded(t, table) for t in (self.terms, self.covariate_terms))
         return x, covariates, table.index
 
+    @cached_property
     def _array_columns(self) -> list[str]:
         if self.origin.array_columns is not None:
             return self.origin.array_columns
@@ -188,11 +190,12 @@ class Design:
 
 
 def _encoded(layout: Layout, table: Table) -> Floats:
-    for name in layout.inputs:
-        if name not in table.position:
-            raise table.absent(name)
+    positions = table.positions(layout.keys)
+    for at in np.flatnonzero(positions < 0).tolist():
+        if at not in layout.coded:
+            raise table.absent(str(layout.keys[at]))
     rows = np.arange(table.nobs)
     values = {name: factor.read(table) for name, factor in layout.factors.items()}
-    matrix = layout.matrix(table, table.positions(layout.keys), rows, values)
+    matrix = layout.matrix(table, positions, rows, values)
     missing_cells(matrix, layout.names, table.index, rows)
     return matrix

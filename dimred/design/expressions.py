@@ -1,35 +1,24 @@
-"""Python expressions in a formula: what they refer to, and their values."""
+"""Evaluate the Python expressions of a formula, on the data and again on new data."""
 
 from __future__ import annotations
 
-import ast
-import builtins
-import copy
 import importlib
-import inspect
-from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.design.columns import (
-    as_numbers,
-    is_declared,
-    kind_of,
-    refuse_numbers_as_text,
-)
+from dimred.design import columns
 from dimred.design.table import Table
 from dimred.design.transforms import built_ins
 from dimred.numerics.arrays import Bools, Ints
 
 # A stateful transform's class and attributes: patsy's instances refuse to pickle.
 State = tuple[type, dict[str, Any]]
-_COLUMNS = "__columns__"
+COLUMNS = "__columns__"
 
 
 class UndefinedRowsError(Exception):
@@ -39,19 +28,13 @@ class UndefinedRowsError(Exception):
         self.mask = mask
 
 
-def caller_variables() -> Mapping[str, Any]:
-    """Return the variables of the nearest caller outside this package."""
-    frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").split(".")[0] == "dimred":
-        frame = frame.f_back
-    return ChainMap(dict(frame.f_locals), frame.f_globals) if frame else {}
-
-
 @dataclass(frozen=True)
 class Expression:
     """An expression cut loose from its caller, so that it can be kept and pickled.
 
-    ``source`` is ``code`` with each column replaced by a look-up by number.
+    ``source`` is ``code`` with each column replaced by a look-up by number. It sees
+    whole columns, as in patsy, so that a lag never reaches across a dropped row.
+    Only the stateful transforms are confined to the ``rows`` in use.
     """
 
     code: str
@@ -74,7 +57,7 @@ class Expression:
         return self._evaluate(table, rows, fit), tuple(states)
 
     def replay(self, table: Table, rows: Ints, states: tuple[State, ...]) -> Any:
-        """Return the value on other rows, with the transforms as they were learnt."""
+        """Return the value on other data, with the transforms as they were learnt."""
         pending = iter(states)
 
         def apply(_: type, *args: Any, **options: Any) -> Any:
@@ -86,205 +69,68 @@ class Expression:
         return self._evaluate(table, rows, apply)
 
     def _evaluate(self, table: Table, rows: Ints, run: Callable[..., Any]) -> Any:
-        def guarded(kind: type, *args: Any, **options: Any) -> Any:
-            # One NaN must cost one row, not spoil the mean or the knots of all.
-            for argument in args:
-                _require_defined(argument, len(rows))
-            return run(kind, *args, **options)
-
         modules = {k: importlib.import_module(v) for k, v in self.modules.items()}
         scope = built_ins() | modules | self.variables
         for name, value in scope.items():
             if kind := getattr(value, "__patsy_stateful_transform__", None):
-                scope[name] = partial(guarded, kind)
-        scope[_COLUMNS] = [self._operand(table, name, rows) for name in self.columns]
+                scope[name] = partial(_on_rows, partial(run, kind), rows, table.nobs)
+        scope[COLUMNS] = [self._operand(table, name) for name in self.columns]
         try:
             with np.errstate(all="ignore"):
                 return eval(self.source, scope)
         except UndefinedRowsError:
             raise
         except Exception as error:
-            self.refuse_text_operands(table)
             reason = getattr(error, "message", error)
-            raise ValueError(f"Cannot evaluate {self.code}: {reason}") from None
+        self.refuse_text_operands(table)
+        raise ValueError(f"Cannot evaluate {self.code}: {reason}")
 
     def refuse_text_operands(self, table: Table) -> None:
         """Name the cause if a column used here holds numbers read as text."""
-        for name in self.columns:
-            column = table.column(name)
-            labels = kind_of(column) == "labels" and not is_declared(column)
-            if labels and not self.code.startswith("C("):
-                refuse_numbers_as_text(column, name)
+        for name in () if self._declares else self.columns:
+            if columns.is_text(column := table.column(name)):
+                columns.refuse_numbers_as_text(column, name)
 
-    def _operand(self, table: Table, name: str, rows: Ints) -> pd.Series:
+    @property
+    def _declares(self) -> bool:
+        return self.code.startswith("C(")
+
+    def _operand(self, table: Table, name: str) -> pd.Series:
         """Return a private copy of a column, in a dtype that is safe to compute in."""
-        column = table.column(name, rows).reset_index(drop=True).copy()
-        kind = kind_of(column)
+        column = table.column(name).reset_index(drop=True)
+        kind = columns.kind_of(column)
         if kind == "booleans":
-            return column.astype(bool)
+            return pd.Series(columns.as_numbers(column, name) == 1, name=name)
+        if columns.is_text(column):
+            return column.astype(object).where(column.notna(), np.nan)
         if kind != "numbers":
-            return column
+            return column.copy()
         # Integers overflow silently under powers; as levels they must stay whole.
-        if self.code.startswith("C(") and column.infer_objects().dtype.kind in "iu":
-            return column.astype(np.int64)
-        return pd.Series(as_numbers(column, name), name=name)
+        if self._declares and pd.api.types.infer_dtype(column) == "integer":
+            return column.astype("Int64" if column.hasnans else "int64")
+        return pd.Series(columns.as_numbers(column, name), name=name, copy=True)
 
 
-def _require_defined(argument: Any, count: int) -> None:
-    if not isinstance(argument, np.ndarray | pd.Series | pd.DataFrame):
-        return
-    values = np.asarray(argument)
-    if values.dtype.kind != "f" or values.shape[:1] != (count,):
-        return
-    if np.isinf(values).any():
-        raise ValueError("it meets infinite values. Remove those rows or shift them.")
-    if np.isnan(values).any():
-        raise UndefinedRowsError(np.isnan(values).reshape(count, -1).any(axis=1))
+def _on_rows(
+    transform: Callable[..., Any], rows: Ints, nobs: int, *args: Any, **options: Any
+) -> Any:
+    """Run a transform on the rows in use: one NaN must not spoil a mean or a knot."""
 
+    def cut(argument: Any) -> Any:
+        if getattr(argument, "shape", ())[:1] != (nobs,):
+            return argument
+        values = np.asarray(argument)[rows]
+        if values.dtype.kind == "f":
+            if np.isinf(values).any():
+                raise ValueError("it meets infinite values. Remove those rows.")
+            if np.isnan(values).any():
+                raise UndefinedRowsError(np.isnan(values).reshape(len(rows), -1).any(1))
+        return values.astype(float) if values.dtype.kind == "b" else values
 
-class Resolver:
-    """Turn the Python text in a formula into names of factors.
-
-    A factor is a column, or an expression that is then kept in ``expressions``.
-    """
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.expressions: dict[str, Expression] = {}
-
-    def __call__(self, text: str) -> str:
-        """Return the factor's name."""
-        if text in self.table.position:
-            return text
-        tree = self._parsed(text)
-        name = _quoted_name(tree)
-        if name is not None or not isinstance(tree, ast.Call | ast.Subscript):
-            if name in self.table.position:
-                return str(name)
-            if name is not None or isinstance(tree, ast.Name | ast.Constant):
-                raise self.table.absent(text if name is None else name)
-        from patsy import EvalFactor
-
-        code = EvalFactor(" ".join(text.splitlines())).code
-        if code not in self.table.position and code not in self.expressions:
-            self.expressions[code] = _Binder(self.table, tree).bind(code)
-        return code
-
-    def columns_in(self, factor: str) -> tuple[str, ...]:
-        """Return the columns that a factor reads."""
-        expression = self.expressions.get(factor)
-        return expression.columns if expression else (factor,)
-
-    def _parsed(self, text: str) -> ast.expr:
-        try:
-            tree = ast.parse(f"({text})", mode="eval").body
-        except (SyntaxError, ValueError, RecursionError):
-            raise ValueError(
-                f"{self.table.absent(text)} Nor is it a Python expression. Join terms "
-                "with '+', and write an awkward name as Q('name')."
-            ) from None
-        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitXor):
-            raise _caret_error(text)
-        return tree
-
-
-def _caret_error(text: str) -> ValueError:
-    return ValueError(f"In {text}, '^' is not a power. Write I(x**2) or (a + b)**2.")
-
-
-def _quoted_name(node: ast.AST) -> str | None:
-    match node:
-        case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=name)]):
-            return str(name)
-    return None
-
-
-class _Binder(ast.NodeTransformer):
-    """Sort an expression's names into columns, built-ins and the caller's own."""
-
-    def __init__(self, table: Table, tree: ast.expr) -> None:
-        self.table, self.tree, self.caller = table, tree, caller_variables()
-        self.columns: dict[str, int] = {}
-        self.variables: dict[str, Any] = {}
-        self.modules: dict[str, str] = {}
-        nodes = list(ast.walk(tree))
-        self.local = {node.arg for node in nodes if isinstance(node, ast.arg)} | {
-            node.id
-            for node in nodes
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
-
-    def bind(self, code: str) -> Expression:
-        source = ast.unparse(self.visit(self.tree))
-        if not self.columns:
-            raise ValueError(
-                f"{code} uses no column of the data. Add its values to the frame, "
-                "with data.assign(name=...), and use that name."
-            )
-        columns = tuple(self.columns)
-        return Expression(code, source, columns, self.variables, self.modules)
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if (name := _quoted_name(node)) is not None:
-            return self._column(name)
-        if not isinstance(node.func, ast.Name) or node.func.id in self.local:
-            return self.generic_visit(node)
-        # What is called is never a column, nor a stray variable named C or I.
-        name = node.func.id
-        if name == "Q" and len(node.args) == 1:
-            return self._column(self._text_of(node.args[0]))
-        if name not in built_ins() and not self._capture(name):
-            mend = f"Write np.{name}." if hasattr(np, name) else "Define or import it."
-            raise ValueError(f"The formula calls {name}, which is unknown. {mend}")
-        node.args = [self.visit(argument) for argument in node.args]
-        node.keywords = [self.visit(option) for option in node.keywords]
-        return node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        dotted = ast.unparse(node)
-        if dotted in self.table.position:
-            return self._column(dotted)
-        if isinstance(node.value, ast.Name):
-            name = node.value.id
-            value = self.caller.get(name, built_ins().get(name))
-            if isinstance(value, ModuleType) and hasattr(value, node.attr):
-                self.modules[name] = value.__name__
-                return node
-            if value is None and name not in {*self.table.position, *self.local}:
-                raise self.table.absent(dotted)
-        return self.generic_visit(node)
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if isinstance(node.op, ast.BitXor) and isinstance(node.right, ast.Constant):
-            raise _caret_error(ast.unparse(node))
-        return self.generic_visit(node)
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id in self.local:
-            return node
-        if node.id in self.table.position:
-            return self._column(node.id)
-        if not self._capture(node.id) and node.id not in built_ins():
-            raise self.table.absent(node.id)
-        return node
-
-    def _text_of(self, node: ast.expr) -> str:
-        if isinstance(node, ast.Name) and node.id in self.caller:
-            return str(self.caller[node.id])
-        raise ValueError("Q takes the name of a column in quotes, as in Q('a b').")
-
-    def _column(self, name: str) -> ast.AST:
-        if name not in self.table.position:
-            raise self.table.absent(name)
-        number = self.columns.setdefault(name, len(self.columns))
-        return ast.parse(f"{_COLUMNS}[{number}]", mode="eval").body
-
-    def _capture(self, name: str) -> bool:
-        if name not in self.caller:
-            return hasattr(builtins, name)
-        value = self.caller[name]
-        if isinstance(value, ModuleType):
-            self.modules[name] = value.__name__
-        else:
-            self.variables[name] = value if callable(value) else copy.deepcopy(value)
-        return True
+    result = np.asarray(transform(*map(cut, args), **options))
+    if len(rows) == nobs:
+        return result
+    dtype = float if result.dtype.kind in "fiu" else object
+    whole = np.full((nobs, *result.shape[1:]), np.nan, dtype=dtype)
+    whole[rows] = result
+    return whole

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from dimred.design.transforms import Categories
 from dimred.numerics.arrays import Floats, Ints
 
 MAX_LEVELS = 5_000
+PROBE_ROWS = 50
 
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
@@ -31,6 +32,7 @@ class Factor:
     states: tuple[State, ...]
     levels: tuple[Any, ...] | None
     width: int
+    rowwise: bool = True
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -39,6 +41,12 @@ class Factor:
 
     def read(self, table: Table) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
+        if not self.rowwise:
+            raise ValueError(
+                f"{self.name} depends on other rows or on values outside the data, so "
+                "it would mean something else on new data. Use center, standardize or "
+                "poly, which remember the original data, or make it a column."
+            )
         gaps = [columns.missing_in(table.column(c), c) for c in self.columns]
         rows = np.flatnonzero(~np.any(gaps, axis=0))
         out: Values = np.full(table.nobs, -1)
@@ -56,7 +64,7 @@ class Factor:
         if self.expression is None:
             return table.column(self.name, rows)
         value = self.expression.replay(table, rows, self.states)
-        return _shaped(value, self.name, len(rows))
+        return _shaped(value, self.name, table.nobs, rows)
 
     def _coded(self, value: Any, table: Table, rows: Ints) -> Values:
         if self.levels is not None:
@@ -89,11 +97,11 @@ def learn_factor(
     """Learn a factor from complete rows; ``numeric`` demands numbers."""
     states: tuple[State, ...] = ()
     if expression is None:
-        value = table.column(name, rows)
+        value = table.column(name)
     else:
         value, states = expression.learn(table, rows)
     declared = value if isinstance(value, Categories) else None
-    value = _shaped(value, name, len(rows))
+    value = _shaped(value, name, table.nobs, rows)
     if numeric and declared:
         raise ValueError(f"The response must be numeric, not {name}.")
 
@@ -104,27 +112,53 @@ def learn_factor(
         kind = columns.kind_of(value)
         if not declared:
             columns.refuse_unusable(kind, name)
+        if expression and not declared and kind == "labels":
+            # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
+            _refuse_text_result(expression, value, table)
         if declared or kind != "numbers":
             levels = _levels(value, name)
     width = len(levels) if levels is not None else _numbers(value, name).shape[1]
     factor = Factor(name, expression, states, levels, width)
     contrast = declared.contrast if declared else None
-    return Reading(factor, factor._coded(value, table, rows), contrast)
+    values = factor._coded(value, table, rows)
+    if expression:
+        factor = replace(factor, rowwise=_is_rowwise(factor, values, table, rows))
+    return Reading(factor, values, contrast)
 
 
-def _shaped(value: Any, name: str, count: int) -> pd.Series | Floats:
-    """Return one column as a Series, and several as a matrix."""
+def _refuse_text_result(expression: Expression, value: pd.Series, table: Table) -> None:
+    if expression.code.startswith("I(") and columns.is_text(value):
+        expression.refuse_text_operands(table)
+
+
+def _is_rowwise(factor: Factor, values: Values, table: Table, rows: Ints) -> bool:
+    """Try whether two small parts of the data get the values they got in the whole."""
+    stride = max(2, len(rows) // PROBE_ROWS)
+    scale = np.abs(values[::stride]).max(axis=0)
+    for part in (slice(0, None, stride), slice(1, None, stride)):
+        probe = Table([table.frame_of(factor.columns, rows[part])], [*factor.columns])
+        try:
+            difference = np.abs(factor.read(probe) - values[part])
+        except ValueError:
+            return False
+        if not (difference <= 1e-9 * np.maximum(scale, np.abs(values[part]))).all():
+            return False
+    return True
+
+
+def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats:
+    """Return the rows in use: one column as a Series, and several as a matrix."""
     if isinstance(value, Categories):
         value = value.data
     shape = np.shape(value)
     if shape[:1] != (count,) or len(shape) > 2 or 0 in shape:
         raise ValueError(
-            f"{name} must give a value for each of the {count:,} rows in use, but has "
+            f"{name} must give a value for each of the {count:,} rows, but has "
             f"shape {shape}. Put every variable that it uses into the data frame."
         )
     if len(shape) == 1:
-        return pd.Series(value)
-    matrix = np.asarray(value)
+        return pd.Series(value).iloc[rows]
+    matrix = np.asarray(value)[rows]
     if matrix.shape[1] == 1:
         return pd.Series(matrix[:, 0])
     if matrix.dtype.kind not in "fiub":

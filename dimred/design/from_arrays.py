@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ import pandas as pd
 
 from dimred.design.assembly import Recipe, assemble, is_ones
 from dimred.design.design import Design
-from dimred.design.expressions import Resolver
 from dimred.design.from_formula import covariate_keys, other_columns
 from dimred.design.names import listed
 from dimred.design.new_data import bare_frame
 from dimred.design.origin import Origin
+from dimred.design.resolver import Resolver
 from dimred.design.syntax import Key
 from dimred.design.table import Table, as_frame, common_index, from_polars, names_of
 
@@ -51,7 +52,7 @@ def array_design(
         covariates, len(_frame(endog, "endog"))
     ):
         given["covariates"], covariates = covariates, None
-    return _design(given, covariates, missing, ones_are_intercept=True)
+    return _design(given, covariates, missing, drop_ones=True)
 
 
 def frame_design(frame: Any, *, missing: str = "drop") -> Design:
@@ -63,53 +64,64 @@ def frame_design(frame: Any, *, missing: str = "drop") -> Design:
     >>> design.names, design.y.shape
     (['a', 'b'], (3, 0))
     """
-    return _design({"exog": frame}, None, missing, ones_are_intercept=False)
+    return _design({"exog": frame}, None, missing, drop_ones=False)
 
 
 def _design(
-    given: dict[str, Any], named_covariates: Any, missing: str, ones_are_intercept: bool
+    given: dict[str, Any], named_covariates: Any, missing: str, *, drop_ones: bool
 ) -> Design:
     frames = {what: _frame(values, what) for what, values in given.items()}
-    nobs = len(frames["exog"])
-    for what, frame in frames.items():
-        if len(frame) != nobs:
-            raise ValueError(
-                f"{what} has {len(frame):,} rows and exog has {nobs:,}. Each needs one "
-                "row for each observation."
-            )
+    _refuse_bad_shapes(frames)
     index = common_index(given)
-    names: dict[str, list[str]] = {"endog": [], "covariates": []}
-    ones: list[str] = []
-    for what in sorted(frames, key=lambda what: what != "exog"):
-        column = _ones_column(frames[what]) if what != "endog" else None
-        names[what] = _names(given[what], frames[what], what, names.get("exog", ()))
-        if column is None:
-            continue
-        if ones_are_intercept and _is_bare(given[what]):
-            names[what] = [
-                *names[what][:column],
-                f"const of {what}",
-                *names[what][column:-1],
-            ]
-        if ones_are_intercept or names[what][column] == "Intercept":
-            ones.append(names[what][column])
-    _refuse_shared_names(names)
-
-    table = Table(list(frames.values()), [n for what in frames for n in names[what]])
+    names, ones = _name_columns(given, frames, drop_ones)
+    table = Table(list(frames.values()), list(chain(*map(names.__getitem__, frames))))
     table.index = table.index if index is None else index
+
     resolver = Resolver(table)
-    response: list[Key] = list(names["endog"])
+    response: list[Key] = [*names["endog"]]
     fixed = covariate_keys(named_covariates, resolver)
     fixed += [name for name in names["covariates"] if name not in ones]
     if any(key in response for key in fixed):
         raise ValueError("The response cannot also be a covariate.")
     predictors = list(other_columns(resolver, [*response, *fixed, *ones]))
     recipe = Recipe(response, predictors, fixed, expressions=resolver.expressions)
+
     columns = names["exog"] + names["covariates"]
+    ones_at = columns.index(ones[0]) if ones else None
     for name in ones:
         columns.remove(name)
-    origin = Origin(table.index, np.arange(nobs), index is not None, (), columns)
+    rows = np.arange(table.nobs)
+    origin = Origin(table.index, rows, index is not None, (), columns, ones_at)
     return assemble(recipe, table, origin, missing)
+
+
+def _refuse_bad_shapes(frames: dict[str, pd.DataFrame]) -> None:
+    for what, frame in frames.items():
+        if len(frame) != len(frames["exog"]):
+            raise ValueError(
+                f"{what} has {len(frame):,} rows and exog has {len(frames['exog']):,}. "
+                "Each needs one row for each observation."
+            )
+        if what == "endog" and not frame.shape[1]:
+            raise ValueError("endog has no columns. Pass at least one response.")
+
+
+def _name_columns(
+    given: dict[str, Any], frames: dict[str, pd.DataFrame], drop_ones: bool
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Return the names of each argument's columns, and of those that are intercepts."""
+    names: dict[str, list[str]] = {"exog": [], "covariates": [], "endog": []}
+    ones = []
+    for what in filter(given.__contains__, list(names)):
+        labels = names[what] = _names(given[what], frames[what], what, names["exog"])
+        at = None if what == "endog" else _ones_column(frames[what])
+        if at is not None and (drop_ones or labels[at] == "Intercept"):
+            if _is_bare(given[what]):
+                # The numbering skips the intercept, as in statsmodels.
+                labels[at:] = [f"const of {what}", *labels[at:-1]]
+            ones.append(labels[at])
+    _refuse_shared_names(names)
+    return names, ones
 
 
 def _is_bare(values: Any) -> bool:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from dimred.design.assembly import Recipe, assemble, is_ones
 from dimred.design.design import Design
-from dimred.design.expressions import Resolver
 from dimred.design.names import listed
 from dimred.design.origin import Origin
+from dimred.design.resolver import Resolver
 from dimred.design.rows import subset_rows
 from dimred.design.screening import formula_mend
 from dimred.design.syntax import Key, Parser, factors_of, sides_of, tokens_of

@@ -60,6 +60,14 @@ def no_such_column(
     return ValueError(f"There is no column {name!r} in {where}. {advice}")
 
 
+def wrong_separator(separator: str) -> str:
+    """Say how to read a file whose fields were not split."""
+    return (
+        "The file seems to have been read with the wrong separator: pass "
+        f"sep={separator!r} to read_csv, and decimal=',' if it has decimal commas."
+    )
+
+
 def _misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> str:
     wanted = folded(name)
     if wanted in map(folded, names):
@@ -72,18 +80,15 @@ def _misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) ->
         if separator == " " and len(names) > 1:
             continue
         if any(wanted in _fields(other, separator) for other in names):
-            return (
-                "The file seems to have been read with the wrong separator: pass "
-                f"sep={separator!r} to read_csv, and decimal=',' if it has decimal "
-                "commas."
-            )
+            return wrong_separator(separator)
     if any(wanted in _fields(str(cell), SEPARATORS) for cell in top_cells):
         return (
             "That name appears among the first rows, so the header seems to be lower "
             "in the file: pass header= or skiprows= when reading it."
         )
-    if names and all(re.fullmatch(r"[-+.\d]+|Unnamed: \d+", n) for n in names):
-        return "The file seems to lack a header row: check header= and names=."
+    unnamed = [n for n in names if re.fullmatch(r"[-+.\d]+|Unnamed: \d+", n)]
+    if 2 * len(unnamed) > len(names):
+        return "If the file's first row is not its header, pass header= or names=."
     return ""
 
 

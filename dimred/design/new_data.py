@@ -30,8 +30,12 @@ def bare_frame(values: Any, what: str) -> pd.DataFrame:
     return pd.DataFrame(values, copy=False)
 
 
-def new_table(new: Any, inputs: list[str]) -> Table:
-    """Name the columns of new data; ``inputs`` gives the order of unnamed ones."""
+def new_table(new: Any, inputs: list[str], ones_at: int | None) -> Table:
+    """Name the columns of new data.
+
+    Unnamed ones are ``inputs``, perhaps with a column of ones, which the original
+    data had at ``ones_at``.
+    """
     new = from_polars(new)
     if isinstance(new, pd.Series):
         new = _series_frame(new, inputs)
@@ -39,6 +43,8 @@ def new_table(new: Any, inputs: list[str]) -> Table:
         new = pd.DataFrame([new])
     elif isinstance(new, list) and new and isinstance(new[0], Mapping):
         new = pd.DataFrame(new)
+    if isinstance(new, pd.DataFrame) and _is_unlabelled(new.columns, inputs):
+        return Table([_without_ones(new, inputs, ones_at)], inputs, WHERE)
     if isinstance(new, pd.DataFrame | Mapping) or _is_structured(new):
         return Table(
             [_without_spare_repeats(as_frame(new, WHERE), inputs)], where=WHERE
@@ -48,7 +54,12 @@ def new_table(new: Any, inputs: list[str]) -> Table:
     frame = bare_frame(new, WHERE)
     if len(inputs) > 1 and frame.shape[1] == 1 and np.ndim(new) == 1:
         frame = bare_frame([list(new)], WHERE)
-    return Table([_without_ones(frame, inputs)], inputs, WHERE)
+    return Table([_without_ones(frame, inputs, ones_at)], inputs, WHERE)
+
+
+def _is_unlabelled(labels: pd.Index, inputs: list[str]) -> bool:
+    """Tell whether labels are pandas' default 0, 1, ..., and mean nothing here."""
+    return isinstance(labels, pd.RangeIndex) and not any(map(str.isdecimal, inputs))
 
 
 def _is_structured(values: Any) -> bool:
@@ -68,12 +79,14 @@ def _without_spare_repeats(frame: pd.DataFrame, inputs: list[str]) -> pd.DataFra
     return frame.loc[:, np.isin(names_of(frame), inputs)]
 
 
-def _without_ones(frame: pd.DataFrame, inputs: list[str]) -> pd.DataFrame:
+def _without_ones(
+    frame: pd.DataFrame, inputs: list[str], ones_at: int | None
+) -> pd.DataFrame:
     """Remove a column that ``add_constant`` added, and check the width."""
     if frame.shape[1] == len(inputs) + 1:
-        ones = np.flatnonzero((frame == 1).all())
-        if len(ones) == 1 or (len(ones) and ones[0] == 0):
-            return frame.drop(columns=frame.columns[ones[0]])
+        at = ones_at or 0
+        if (frame.iloc[:, at] == 1).all():
+            return frame.drop(columns=frame.columns[at])
     if frame.shape[1] != len(inputs):
         raise ValueError(
             f"The new data has {frame.shape[1]:,} columns, but the model reads "

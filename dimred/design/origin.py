@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,17 +27,20 @@ class Origin:
         Positions in ``given``.
     labelled : bool
         Whether ``given`` is the user's own index.
-    spare : dict
+    spare : tuple of (names, DataFrame)
         Copies of the columns that no matrix holds, such as group labels.
     array_columns : list of str or None
         The order in which new data without names is read; None for the terms' order.
+    ones_at : int or None
+        Where among those there was a column of ones.
     """
 
     given: pd.Index
     rows: Ints
     labelled: bool = True
-    spare: tuple[tuple[list[str], pd.DataFrame], ...] = field(default=())
+    spare: tuple[tuple[list[str], pd.DataFrame], ...] = ()
     array_columns: list[str] | None = None
+    ones_at: int | None = None
 
     @cached_property
     def index(self) -> pd.Index:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from dimred.design import columns
-from dimred.design.names import listed, quoted
+from dimred.design.names import SEPARATORS, listed, quoted, wrong_separator
 from dimred.design.table import Table
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
@@ -18,7 +18,7 @@ _ID_NAME = re.compile(
     r"|index|level_0|rownames)|.*[a-z]I[dD])\s*"
 )
 # A quick search for these spares most wide frames a pattern match for each name.
-_HINTS = ("id\0", "id \0", "unnamed: ", "\0\0", "\0index\0", "level_0", "rownames")
+_HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
 
 
 def formula_mend(names: list[str]) -> str:
@@ -35,22 +35,23 @@ def frame_mend(names: list[str]) -> str:
     return f"Leave it out with .drop(columns={names[:8]!r})."
 
 
-def refuse_accidental(
-    table: Table,
-    swept: Collection[str],
-    irregular: Iterable[str],
-    mend: Callable[[list[str]], str],
-) -> None:
-    """Refuse identifiers and dates among the columns ``swept`` in without a name.
+def suspicious_names(table: Table) -> list[str]:
+    """Return the columns whose names suggest an identifier or a saved index."""
+    joined = "\0".join(table.names).lower() + "\0"
+    if "" not in table.position and not any(hint in joined for hint in _HINTS):
+        return []
+    return [n for n in table.names if _UNNAMED.fullmatch(n) or _ID_NAME.fullmatch(n)]
 
-    ``irregular`` lists those of them whose dtype is not numeric.
-    """
-    joined = "\0".join(["", *swept, ""]).lower()
-    suspects = dict.fromkeys(irregular)
-    if any(hint in joined for hint in _HINTS):
-        for name in filter(_UNNAMED.fullmatch, swept):
-            _refuse_unnamed(table.column(name), name, mend)
-        suspects |= dict.fromkeys(filter(_ID_NAME.fullmatch, swept))
+
+def refuse_accidental(
+    table: Table, suspects: list[str], mend: Callable[[list[str]], str]
+) -> None:
+    """Refuse identifiers and dates among columns that nobody asked for by name."""
+    if suspects and len(table.names) == 1:
+        for separator in (s for s in SEPARATORS if s in suspects[0]):
+            raise ValueError(f"There is only one column. {wrong_separator(separator)}")
+    for name in filter(_UNNAMED.fullmatch, suspects):
+        _refuse_unnamed(table.column(name), name, mend)
     found = {name: _accident(table.column(name), name) for name in suspects}
     if names := [name for name, reason in found.items() if reason]:
         others = f" So it is with {listed(names[1:])}." if names[1:] else ""

@@ -102,9 +102,7 @@ class Table:
     @cached_property
     def float64(self) -> Bools:
         """Mark the columns that need no conversion."""
-        # Extension dtypes are slow to compare, and identity is all that is needed.
-        ids = np.fromiter(map(id, self._dtypes), np.intp, len(self._dtypes))
-        return ids == id(np.dtype(float))
+        return self._dtypes == np.array([np.dtype(float)], dtype=object)
 
     def positions(self, keys: Iterable[Any]) -> Ints:
         """Return the position of each column, and -1 for anything else."""
@@ -113,7 +111,8 @@ class Table:
     def absent(self, name: str) -> ValueError:
         """Build the error for a column that is not here."""
         top = self.frames[0].iloc[:10, :200]
-        cells = chain(top.index, top.to_numpy(dtype=object).ravel())
+        # pandas makes an index of the fields that a short first line leaves unnamed.
+        cells = chain(top.index.to_frame().to_numpy().flat, top.to_numpy().flat)
         return no_such_column(name, self.names, cells, self.where)
 
     def column(self, name: str, rows: Ints | None = None) -> pd.Series:
@@ -124,6 +123,10 @@ class Table:
         part = int(np.searchsorted(self._offsets, position, side="right")) - 1
         column = self.frames[part].iloc[:, position - self._offsets[part]]
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
+
+    def frame_of(self, names: Iterable[str], rows: Ints) -> pd.DataFrame:
+        """Return a few columns as a frame of their own."""
+        return pd.DataFrame({name: self.column(name, rows).array for name in names})
 
     def snapshots(
         self, positions: Ints, rows: Ints

@@ -1,0 +1,175 @@
+"""Find what the names in a formula refer to: columns, built-ins or the caller's."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import inspect
+from collections import ChainMap
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from dimred.design.expressions import COLUMNS, Expression
+from dimred.design.table import Table
+from dimred.design.transforms import built_ins
+
+
+def caller_variables() -> Mapping[str, Any]:
+    """Return the variables of the nearest caller outside this package."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] == "dimred":
+        frame = frame.f_back
+    return ChainMap(dict(frame.f_locals), frame.f_globals) if frame else {}
+
+
+class Resolver:
+    """Turn the Python text in a formula into names of factors.
+
+    A factor is a column, or an expression that is then kept in ``expressions``.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.expressions: dict[str, Expression] = {}
+
+    def __call__(self, text: str) -> str:
+        """Return the factor's name."""
+        if text in self.table.position:
+            return text
+        tree = self._parsed(text)
+        name = _quoted_name(tree)
+        if name is not None and name in self.table.position:
+            return name
+        if name is not None or isinstance(tree, ast.Name | ast.Constant):
+            raise self.table.absent(text if name is None else name)
+        from patsy import EvalFactor
+
+        code = EvalFactor(" ".join(text.splitlines())).code
+        if code not in self.table.position and code not in self.expressions:
+            self.expressions[code] = _Binder(self.table, tree).bind(code)
+        return code
+
+    def columns_in(self, factor: str) -> tuple[str, ...]:
+        """Return the columns that a factor reads."""
+        expression = self.expressions.get(factor)
+        return expression.columns if expression else (factor,)
+
+    def _parsed(self, text: str) -> ast.expr:
+        try:
+            tree = ast.parse(f"({text})", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError):
+            raise ValueError(
+                f"{self.table.absent(text)} Nor is it a Python expression. Join terms "
+                "with '+', and write an awkward name as Q('name')."
+            ) from None
+        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitXor):
+            raise _caret_error(text)
+        if isinstance(tree, ast.Tuple):
+            raise ValueError(f"Join terms with '+', not with commas as in {text!r}.")
+        return tree
+
+
+def _caret_error(text: str) -> ValueError:
+    return ValueError(f"In {text}, '^' is not a power. Write I(x**2) or (a + b)**2.")
+
+
+def _quoted_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=name)]):
+            return str(name)
+    return None
+
+
+class _Binder(ast.NodeTransformer):
+    """Sort an expression's names into columns, built-ins and the caller's own."""
+
+    def __init__(self, table: Table, tree: ast.expr) -> None:
+        self.table, self.tree, self.caller = table, tree, caller_variables()
+        self.columns: dict[str, int] = {}
+        self.variables: dict[str, Any] = {}
+        self.modules: dict[str, str] = {}
+        nodes = list(ast.walk(tree))
+        self.local = {node.arg for node in nodes if isinstance(node, ast.arg)} | {
+            node.id
+            for node in nodes
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+
+    def bind(self, code: str) -> Expression:
+        source = ast.unparse(self.visit(self.tree))
+        if not self.columns:
+            raise ValueError(
+                f"{code} uses no column of the data. Add its values to the frame, "
+                "with data.assign(name=...), and use that name."
+            )
+        columns = tuple(self.columns)
+        return Expression(code, source, columns, self.variables, self.modules)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if (name := _quoted_name(node)) is not None:
+            return self._column(name)
+        if not isinstance(node.func, ast.Name) or node.func.id in self.local:
+            return self.generic_visit(node)
+        # What is called is never a column, nor a stray variable named C or I.
+        name = node.func.id
+        if name == "Q" and len(node.args) == 1:
+            return self._column(self._text_of(node.args[0]))
+        if name not in built_ins() and not self._capture(name):
+            mend = f"Write np.{name}." if hasattr(np, name) else "Define or import it."
+            raise ValueError(f"The formula calls {name}, which is unknown. {mend}")
+        node.args = [self.visit(argument) for argument in node.args]
+        node.keywords = [self.visit(option) for option in node.keywords]
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        dotted = ast.unparse(node)
+        if dotted in self.table.position:
+            return self._column(dotted)
+        if isinstance(node.value, ast.Name):
+            name = node.value.id
+            value = self.caller.get(name, built_ins().get(name))
+            if isinstance(value, ModuleType) and hasattr(value, node.attr):
+                self.modules[name] = value.__name__
+                return node
+            if value is None and name not in {*self.table.position, *self.local}:
+                raise self.table.absent(dotted)
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.BitXor) and isinstance(node.right, ast.Constant):
+            raise _caret_error(ast.unparse(node))
+        return self.generic_visit(node)
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id in self.local:
+            return node
+        if node.id in self.table.position:
+            return self._column(node.id)
+        if not self._capture(node.id) and node.id not in built_ins():
+            raise self.table.absent(node.id)
+        return node
+
+    def _text_of(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Name) and node.id in self.caller:
+            return str(self.caller[node.id])
+        raise ValueError("Q takes the name of a column in quotes, as in Q('a b').")
+
+    def _column(self, name: str) -> ast.AST:
+        if name not in self.table.position:
+            raise self.table.absent(name)
+        number = self.columns.setdefault(name, len(self.columns))
+        return ast.parse(f"{COLUMNS}[{number}]", mode="eval").body
+
+    def _capture(self, name: str) -> bool:
+        if name not in self.caller:
+            return hasattr(builtins, name)
+        value = self.caller[name]
+        if isinstance(value, ModuleType):
+            self.modules[name] = value.__name__
+        else:
+            self.variables[name] = value if callable(value) else copy.deepcopy(value)
+        return True
