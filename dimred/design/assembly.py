@@ -113,6 +113,8 @@ def _screen(
         if columns.is_text(column := table.column(name)):
             columns.refuse_numbers_as_text(column, name)
             columns.refuse_lookalike_levels(column, name)
+        elif columns.is_declared(column):
+            columns.refuse_partly_labelled(column, name)
 
 
 def _gaps(

@@ -153,9 +153,21 @@ def _mend_for(odd: list[Any], name: str) -> str:
         return "The header is repeated among the rows: remove those rows."
     if any(re.search(r"\d,\d", text) for text in texts):
         return "Read the file with decimal=',' or thousands=',', whichever it uses."
-    if any(re.search(r"\d", text) for text in texts):
+    if any(re.match(r"[^#]*\d", text) for text in texts):
         return "Remove the units or signs, then convert it with pandas.to_numeric."
     return f"If those mean missing, read the file with na_values=[{listed(odd[:5])}]."
+
+
+def refuse_partly_labelled(column: pd.Series, name: str) -> None:
+    """Refuse a measurement that became categorical because a few values had labels."""
+    values = distinct(column, name)[1]
+    labels = [value for value in values if not _is_number(value)]
+    if labels and len(values) - len(labels) > FEW_LEVELS:
+        raise ValueError(
+            f"{name!r} holds numbers mixed with the labels {listed(labels)}. Read the "
+            "file with convert_categoricals=False and set any codes for missing "
+            f"answers to NaN. If they are categories, write C({quoted(name)})."
+        )
 
 
 def refuse_lookalike_levels(column: pd.Series, name: str) -> None:

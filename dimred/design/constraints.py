@@ -109,7 +109,7 @@ def _from_text(texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
     # A list of bare names, as for a joint test, needs no parsing.
     known = [text for text in texts if text not in position]
     pattern = _scanner("\n".join(known), names)
-    parts = []
+    parts: list[tuple[list[int], Floats, Floats]] = []
     for text in texts:
         if text in position:
             parts.append(([position[text]], np.ones((1, 1)), np.zeros(1)))

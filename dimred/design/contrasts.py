@@ -29,7 +29,7 @@ class Contrast:
     suffixes: tuple[str, ...]
     matrix: Floats | None = None
 
-    def columns(self, values: Values) -> Any:
+    def columns(self, values: Any) -> Any:
         """Return the coded columns for some rows of the factor's values."""
         if self.matrix is None:
             return values

@@ -78,7 +78,7 @@ class Factor:
                 f"{self.width} when the model was built."
             )
         if (undefined := np.isnan(numbers).any(axis=1)).any():
-            raise UndefinedRowsError(undefined)
+            raise UndefinedRowsError(np.asarray(undefined))
         return numbers
 
 

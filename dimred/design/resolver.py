@@ -114,11 +114,11 @@ class _Binder(ast.NodeTransformer):
             return self._column(name)
         if not isinstance(node.func, ast.Name) or node.func.id in self.local:
             return self.generic_visit(node)
-        # What is called is never a column, nor a stray variable named C or I.
+        # What is called is never a column, even if one has that name.
         name = node.func.id
         if name == "Q" and len(node.args) == 1:
             return self._column(self._text_of(node.args[0]))
-        if name not in built_ins() and not self._capture(name):
+        if not self._is_built_in(name) and not self._capture(name):
             mend = f"Write np.{name}." if hasattr(np, name) else "Define or import it."
             raise ValueError(f"The formula calls {name}, which is unknown. {mend}")
         node.args = [self.visit(argument) for argument in node.args]
@@ -152,6 +152,12 @@ class _Binder(ast.NodeTransformer):
         if not self._capture(node.id) and node.id not in built_ins():
             raise self.table.absent(node.id)
         return node
+
+    def _is_built_in(self, name: str) -> bool:
+        """Let the caller's function replace a built-in, unless it is there by chance."""
+        own = self.caller.get(name)
+        stray = name in ("C", "I") or not callable(own) or own is np.poly
+        return name in built_ins() and stray
 
     def _text_of(self, node: ast.expr) -> str:
         if isinstance(node, ast.Name) and node.id in self.caller:

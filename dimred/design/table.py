@@ -1,24 +1,19 @@
-"""The user's frames seen as one table, and the one copy of their numbers."""
+"""The user's frames seen as one table, with columns found by name."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, pairwise, repeat
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.design.columns import as_numbers, is_plain
+from dimred.design.copying import Run, gather
 from dimred.design.names import listed, no_such_column, repeated
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks
-
-# Past this many runs of adjacent columns, one gather beats a pandas call per run.
-MAX_RUNS = 16
-
-# A frame, places in the matrix, and the frame's columns that go there.
-_Piece = tuple[pd.DataFrame, Ints, Ints]
+from dimred.numerics.arrays import Bools, Floats, Ints
 
 
 def from_polars(data: Any) -> Any:
@@ -71,7 +66,7 @@ def names_of(frame: pd.DataFrame) -> list[str]:
 
 
 class Table:
-    """Frames of equal length, side by side, with columns found by name."""
+    """Frames of equal length, side by side; ``where`` names them in messages."""
 
     def __init__(
         self,
@@ -132,29 +127,14 @@ class Table:
         self, positions: Ints, rows: Ints
     ) -> Iterator[tuple[list[str], pd.DataFrame]]:
         """Yield copies of some columns, with their names."""
-        for frame, target, source in self._pieces(positions):
-            names = [self.names[position] for position in positions[target]]
-            part = frame.iloc[:, _sliced(source)]
-            yield names, part.copy() if len(rows) == self.nobs else part.take(rows)
+        for run in self._runs(positions):
+            names = [self.names[position] for position in positions[run.target]]
+            yield names, run.copy(rows)
 
     def matrix(self, sources: Ints, rows: Ints) -> Floats:
         """Copy columns into a new matrix, leaving unset those whose source is -1."""
         plain = self.plain[sources]
-        pieces = list(self._pieces(np.where(plain, sources, -1)))
-        options = self._conversion(sources[plain])
-        if len(pieces) == 1 and len(rows) == self.nobs and plain.all():
-            frame, _, source = pieces[0]
-            if isinstance(columns := _sliced(source), slice):
-                return frame.iloc[:, columns].to_numpy(copy=True, **options)
-
-        out = np.empty((len(rows), len(sources)), order=self._order(sources[plain]))
-        for down, targets, tile in self._tiles(pieces, options):
-            first, last = np.searchsorted(rows, [down.start, down.stop])
-            if last - first < len(tile):
-                kept = rows[first:last] - down.start
-                by_rows = tile.strides[0] > tile.strides[1]
-                tile = tile[kept] if by_rows else tile.T.take(kept, axis=1).T
-            out[first:last, _sliced(targets)] = tile
+        out = gather(self._runs(np.where(plain, sources, -1)), rows, len(sources))
         for target in np.flatnonzero(~plain & (sources >= 0)):
             name = self.names[sources[target]]
             out[:, target] = as_numbers(self.column(name, rows), name)
@@ -162,55 +142,18 @@ class Table:
 
     def tiles(self, sources: Ints) -> Iterator[tuple[slice, Ints, Floats]]:
         """Yield numeric columns in small parts: rows, positions and values."""
-        options = self._conversion(sources)
-        for down, targets, tile in self._tiles(self._pieces(sources), options):
-            yield down, sources[targets], tile
+        for run in self._runs(sources):
+            for down, targets, tile in run.tiles():
+                yield down, sources[targets], tile
 
-    def _tiles(
-        self, pieces: Iterable[_Piece], options: dict[str, Any]
-    ) -> Iterator[tuple[slice, Ints, Floats]]:
-        """Cut the longer side, so that any temporary that pandas makes is small."""
-        for frame, target, source in pieces:
-            if self.nobs > len(source):
-                for down in blocks(self.nobs, len(source)):
-                    tile = frame.iloc[down].iloc[:, _sliced(source)]
-                    yield down, target, tile.to_numpy(**options)
-            else:
-                for across in blocks(len(source), self.nobs):
-                    tile = frame.iloc[:, _sliced(source[across])]
-                    yield slice(0, self.nobs), target[across], tile.to_numpy(**options)
-
-    def _conversion(self, sources: Ints) -> dict[str, Any]:
-        """Ask pandas to fill in ``pd.NA`` only where it can occur: it costs a pass."""
-        dtypes = self._dtypes[sources[~self.float64[sources]]]
-        if all(isinstance(dtype, np.dtype) for dtype in dtypes):
-            return {"dtype": float}
-        return {"dtype": float, "na_value": np.nan}
-
-    def _pieces(self, sources: Ints) -> Iterator[_Piece]:
-        """Yield runs of adjacent columns, which pandas hands over without copying."""
-        for frame, (low, high) in zip(
-            self.frames, pairwise(self._offsets), strict=True
-        ):
+    def _runs(self, sources: Ints) -> list[Run]:
+        runs = []
+        bounds = pairwise(self._offsets)
+        for frame, (low, high) in zip(self.frames, bounds, strict=True):
             target = np.flatnonzero((sources >= low) & (sources < high))
-            if not len(target):
-                continue
-            source = sources[target] - low
-            jumps = (source[1:] - source[:-1] != 1) | (target[1:] - target[:-1] != 1)
-            cuts = np.flatnonzero(jumps) + 1 if jumps.sum() < MAX_RUNS else []
-            for start, stop in pairwise([0, *cuts, len(target)]):
-                yield frame, target[start:stop], source[start:stop]
-
-    def _order(self, sources: Ints) -> Literal["C", "F"]:
-        """Follow the memory order of the data, because transposing is slow."""
-        if len(sources) < 2:
-            return "F"
-        column = self.column(self.names[sources[len(sources) // 2]]).to_numpy()
-        return "F" if column.flags.contiguous else "C"
-
-
-def _sliced(positions: Ints) -> slice | Ints:
-    """Turn consecutive positions into a slice."""
-    if len(positions) and (positions[1:] - positions[:-1] == 1).all():
-        return slice(int(positions[0]), int(positions[-1]) + 1)
-    return positions
+            if len(target):
+                chosen = sources[target]
+                dtypes = self._dtypes[chosen[~self.float64[chosen]]]
+                nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+                runs += Run(frame, chosen - low, target, nullable).split()
+        return runs

@@ -58,6 +58,10 @@ class OrthogonalPolynomials:
     ones. Replaying those steps evaluates the same polynomials at new points.
     """
 
+    mean: float
+    level: float
+    steps: Floats
+
     def memorize_chunk(self, x: Any, degree: int = 1, raw: bool = False) -> None:
         """Learn the recurrence."""
         values = np.asarray(x, dtype=float)

@@ -102,8 +102,9 @@ def test_any_choice_of_columns_and_rows_equals_pandas(seed, n, order):
 
 @pytest.mark.parametrize("shape", [(60_000, 100), (1_500, 4_000)])
 @pytest.mark.parametrize("case", ["first", "middle", "missing", "factor", "arrays"])
-def test_large_data_are_copied_once(shape, case):
-    values = np.random.default_rng(0).random(shape)
+@pytest.mark.parametrize("order", "CF")
+def test_large_data_are_copied_once(shape, case, order):
+    values = np.asarray(np.random.default_rng(0).random(shape), order=order)
     if case in ("missing", "factor"):
         values[[5, -7], [3, -2]] = np.nan
     frame = pd.DataFrame(values, copy=False).add_prefix("v")

@@ -184,6 +184,12 @@ def test_declared_levels_are_taken_as_meant():
     assert formula_design("y ~ C(v)", with_column([4, 6])).names == ["C(v)[T.6]"]
 
 
+def test_a_measurement_with_one_value_label_is_refused(build):
+    data = with_column([*range(11), "refused"]).astype({"v": "category"})
+    with pytest.raises(ValueError, match=r"'refused'.*convert_categoricals"):
+        build(data)
+
+
 def test_unused_categories_are_dropped(build):
     data = with_column(["q", "p", "r"])
     data["v"] = pd.Categorical(data.v, ["none", "r", "q", "p"])

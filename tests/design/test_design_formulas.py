@@ -190,6 +190,13 @@ def test_the_callers_functions_and_constants_are_found_and_frozen():
     assert_allclose(x, np.column_stack([DATA.a / 2, DATA.b * 3, DATA.h]))
 
 
+def test_the_callers_function_replaces_a_built_in():
+    center, poly = halved, np.poly  # noqa: F841
+    design = formula_design("y ~ center(a) + poly(b, 2)", DATA)
+    assert_allclose(design.x[:, 0], DATA.a / 2)
+    assert design.x.shape[1] == 3
+
+
 def test_a_lag_does_not_reach_across_a_dropped_row():
     data = {"y": [1, 2, None, 4, 6], "x": [10, 20, 30, 40, 50]}
     assert list(formula_design("y ~ x.shift(1)", data).x[:, 0]) == [10, 30, 40]
