@@ -1,1 +1,44 @@
-"""Regression with many or collinear predictors."""
+"""Regression with many or collinear predictors.
+
+Examples
+--------
+>>> import dimred
+>>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+>>> res.n_components
+3
+"""
+
+from dimred import datasets
+from dimred.diagnostics.collinearity import collinearity
+from dimred.diagnostics.commonality import commonality, relative_importance
+from dimred.diagnostics.methods import compare_methods
+from dimred.diagnostics.nested import compare, hierarchical
+from dimred.diagnostics.orthogonal import orthogonalize, residualize
+from dimred.diagnostics.parallel import parallel_analysis
+from dimred.diagnostics.stepwise import stepwise
+from dimred.diagnostics.subsets import best_subsets
+from dimred.models.gram_schmidt import GramSchmidt
+from dimred.models.ols import OLS
+from dimred.models.pcr import PCR
+from dimred.models.plsr import PLSR
+from dimred.models.spcr import SPCR
+
+__all__ = [
+    "OLS",
+    "PCR",
+    "PLSR",
+    "SPCR",
+    "GramSchmidt",
+    "best_subsets",
+    "collinearity",
+    "commonality",
+    "compare",
+    "compare_methods",
+    "datasets",
+    "hierarchical",
+    "orthogonalize",
+    "parallel_analysis",
+    "relative_importance",
+    "residualize",
+    "stepwise",
+]

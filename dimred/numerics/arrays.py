@@ -37,3 +37,13 @@ def transposed(stack: Floats) -> Floats:
 def column_squares(matrix: Floats) -> Floats:
     """Sum the squares down each column, of a matrix or of a stack of them."""
     return np.einsum("...ij,...ij->...j", matrix, matrix)
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """Return ``left @ right`` for a stack ``left``, avoiding matmul's slow cases."""
+    if left.shape[-1] == 1:
+        return left * right
+    if right.ndim > 2 or not left.size:
+        return left @ right
+    flat = left.reshape(-1, left.shape[-1]) @ right
+    return flat.reshape(*left.shape[:-1], -1)

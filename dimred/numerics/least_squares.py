@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import EPS, Bools, Floats, Ints, blocks, column_squares, ratio
 
 # A column is aliased if what is new in it is within this many roundings of zero.
 ROUNDINGS = 32
@@ -39,7 +39,7 @@ class Triangle:
     @cached_property
     def aliased(self) -> Ints:
         """The positions of the columns that earlier ones determine."""
-        return np.setdiff1d(np.arange(self.columns.shape[1]), self.kept)
+        return np.delete(np.arange(self.columns.shape[1]), self.kept)
 
     def solve(self, targets: Floats) -> Floats:
         """Regress ``targets`` (m, ...) on the kept columns."""
@@ -49,17 +49,26 @@ class Triangle:
     @cached_property
     def dependencies(self) -> Floats:
         """Each aliased column as a combination of the kept ones, (r, p - r)."""
-        weights = self.inverse @ (self.basis.T @ self.columns[:, self.aliased])
-        norms = np.sqrt(column_squares(self.columns))
-        parts = np.abs(weights) * norms[self.kept, None]
-        return np.where(parts > NEGLIGIBLE_PART * norms[self.aliased], weights, 0.0)
+        return self.recipes(self.aliased)
 
     @cached_property
     def dependent(self) -> Bools:
         """Which columns are exact combinations of others, earlier or later."""
         dependent = np.ones(self.columns.shape[1], dtype=bool)
-        dependent[self.kept] = self.dependencies.any(axis=1)
+        dependent[self.kept] = False
+        for piece in blocks(len(self.aliased), len(self.columns), 2**16):
+            dependent[self.kept] |= self.recipes(self.aliased[piece]).any(axis=1)
+            if dependent.all():
+                break
         return dependent
+
+    def recipes(self, positions: Ints) -> Floats:
+        """Write these aliased columns as combinations of the kept ones, (r, j)."""
+        columns = self.columns[:, positions]
+        weights = self.inverse @ (self.basis.T @ columns)
+        parts = np.abs(weights) * np.sqrt(column_squares(self.upper))[:, None]
+        whole = np.sqrt(column_squares(columns))
+        return np.where(parts > NEGLIGIBLE_PART * whole, weights, 0.0)
 
     def inflation(self, norms: Floats) -> Floats:
         """Return variance inflation factors, given the columns' centred lengths.

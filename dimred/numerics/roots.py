@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import BLOCK_SIZE, Floats, blocks, ratio
 
 # Cross-products lose log10(condition) digits; past this the QR route is taken.
 MAX_GRAM_CONDITION = 1e6
@@ -39,3 +39,16 @@ def _cholesky_root(gram: Floats) -> Floats | None:
     if values[0] * MAX_GRAM_CONDITION < values[-1]:
         return None
     return np.linalg.cholesky(unit).T * norms
+
+
+def narrowed(matrix: Floats, scale: Floats) -> Floats:
+    """Shrink ``matrix * scale`` to at most square, keeping its rows' products."""
+    m, p = matrix.shape
+    if p <= 2 * m:
+        return matrix * scale
+
+    def row_blocks() -> Iterable[Floats]:
+        pieces = blocks(p, m, max(BLOCK_SIZE // 4, 4 * m * m))
+        return ((matrix[:, piece] * scale[piece]).T for piece in pieces)
+
+    return triangular_root(row_blocks, exact=True).T

@@ -10,7 +10,8 @@ import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.least_squares import Triangle, triangle
-from dimred.numerics.roots import triangular_root
+from dimred.numerics.roots import narrowed, triangular_root
+from dimred.numerics.spectrum import Spectrum
 
 # Below this much work (rows x columns squared) QR costs next to nothing.
 SMALL_WORK = 2_000_000
@@ -148,9 +149,43 @@ class Sample:
     def rank(self) -> int:
         """The rank of the predictors, judged against their rounding error."""
         # In these units every column carries the same rounding error.
-        unit = self.x_root * ratio(1.0, self.raw_norm[: self.n_predictors])
+        p = self.n_predictors
+        unit = narrowed(self.x_root, ratio(1.0, self.raw_norm[:p]))
         values = np.linalg.svd(unit, compute_uv=False)
-        return min(int(np.sum(values > 32 * EPS * np.sqrt(unit.shape[1]))), self.df)
+        return min(int(np.sum(values > 8 * EPS * np.sqrt(p))), self.df)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The means of the covariates and then the predictors."""
+        return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
+
+    def spectrum(self, standardize: bool) -> Spectrum:
+        """Return the decomposition of the scaled predictors, computed once."""
+        if standardize not in self._spectra:
+            scale = self.scale(standardize)[: self.n_predictors]
+            found = Spectrum.of(self.x_root, scale, self.df)
+            if found.values[-1] < self.doubtful_share * np.linalg.norm(found.values):
+                found = found.leading(self.rank)
+            self._spectra[standardize] = found
+        return self._spectra[standardize]
+
+    @cached_property
+    def _spectra(self) -> dict[bool, Spectrum]:
+        return {}
+
+    @cached_property
+    def doubtful_share(self) -> float:
+        """A score shorter than this share of the whole calls for a look at the rank."""
+        shift = ratio(self.raw_norm, self.norm)[: self.n_predictors].max()
+        return max(1e-6, 1e3 * EPS * shift)
+
+    def y_residuals(self) -> Floats:
+        """Return the responses less their fit on the covariates, (n, q)."""
+        return self.residual_rows(slice(None))[:, self.n_predictors :]
+
+    def scale(self, standardize: bool) -> Floats:
+        """Return what the predictors and responses are multiplied by, (p + q,)."""
+        return column_scale(self.squares, self.norm**2, self.nobs, standardize)
 
     def rows(self) -> tuple[Floats, Floats, Floats]:
         """Return the covariates, predictors and responses as they were given."""
@@ -165,6 +200,11 @@ class Sample:
         """Compress the chosen rows afresh."""
         covariates, x, y = self.rows()
         return Sample.of(x[rows], y[rows], covariates[rows], intercept=self.intercept)
+
+    def restricted(self, predictors: Ints) -> Sample:
+        """Compress the chosen predictors afresh."""
+        covariates, x, y = self.rows()
+        return Sample.of(x[:, predictors], y, covariates, intercept=self.intercept)
 
     def fixed_basis(self, rows: Ints | slice) -> Floats:
         """Return rows of the orthonormal basis of the intercept and covariates."""
@@ -190,10 +230,25 @@ class Sample:
             centred -= basis @ self.covariate_part
         return centred
 
-    def combine(self, weights: Floats) -> Floats:
-        """Return ``residual_rows(all) @ weights`` for weights of shape (p + q, k)."""
-        pieces = blocks(self.nobs, len(weights), CACHE_BLOCK)
-        return np.vstack([self.residual_rows(rows) @ weights for rows in pieces])
+    def pieces(self, count: int) -> list[slice]:
+        """Cut ``count`` rows into blocks that fit the processor's cache."""
+        width = len(self.mean) + len(self.covariate_mean)
+        return blocks(count, width, CACHE_BLOCK if self.root_is_rows else _budget(width))
+
+
+def column_scale(squares: Floats, spread: Floats, nobs: int, standardize: bool) -> Floats:
+    """Return one over the standard deviation, or one; zero for an empty column.
+
+    ``spread`` holds the sums of squares about the mean, and ``squares`` what the
+    covariates leave of them.
+    """
+    if not standardize:
+        return (squares > 0).astype(float)
+    return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
+
+
+def _budget(width: int) -> int:
+    return max(CACHE_BLOCK, 4 * width**2)
 
 
 def _centred_rows(data: tuple[Floats, ...], intercept: bool) -> tuple[Floats, Floats]:
@@ -218,7 +273,7 @@ def _centred_triangle(
     )
     shift *= intercept
     width = len(shift) + intercept
-    pieces = blocks(n, width, max(CACHE_BLOCK, 4 * width**2))
+    pieces = blocks(n, width, _budget(width))
     order = "F" if data[1].flags.f_contiguous else "C"
     buffer = np.ones((pieces[0].stop, width), order=order)  # type: ignore[call-overload]
 

@@ -1,0 +1,136 @@
+"""OLS, PCR, SPCR and PLSR side by side."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import formula_design
+from dimred.models.model import require_one_response
+from dimred.models.ols import OLS
+from dimred.models.pcr import PCR
+from dimred.models.plsr import PLSR
+from dimred.models.spcr import SPCR
+from dimred.models.summaries import strongest
+from dimred.report import Displayed, PValue, Summary, Table
+
+LEVEL = 0.05
+FIT_MEASURES = {
+    "n_components": "Components",
+    "rsquared": "R-squared",
+    "rsquared_adj": "Adj. R-squared",
+    "rsquared_cv": "Cross-validated R-squared",
+    "f_pvalue": "Prob (model)",
+}
+
+
+class MethodComparison(Displayed):
+    """Four fits of the same data.
+
+    Attributes
+    ----------
+    results : dict
+        Each method's results, by name.
+    table : DataFrame
+        A column for each method: the standardized coefficients, each component's
+        coefficient and p-value, and the measures of fit. OLS is NaN throughout if it
+        has no residual degrees of freedom.
+    score_correlations : DataFrame
+        Between the components of PCR, SPCR and PLSR.
+
+    Examples
+    --------
+    >>> both = dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit(), n_components=2)
+    >>> both.score_correlations.index.tolist()
+    ['PC1', 'PC2', 'SPC1', 'SPC2', 'PLS1', 'PLS2']
+    """
+
+    def __init__(self, results: dict[str, Any]) -> None:
+        self.results = results
+        self._estimable = results["OLS"].df_resid > 0
+        usable = {m: fit for m, fit in results.items() if m != "OLS" or self._estimable}
+        reduced = {m: fit.components for m, fit in results.items() if m != "OLS"}
+        names = results["PCR"].std_params.index
+
+        def side_by_side(columns: dict[str, Any]) -> pd.DataFrame:
+            return pd.DataFrame(columns).reindex(columns=list(results))
+
+        def by_number(values: pd.Series) -> pd.Series:
+            return values.set_axis(range(1, len(values) + 1))
+
+        self._coefficients = side_by_side({m: r.std_params[names] for m, r in usable.items()})
+        self._pvalues = side_by_side({m: r.pvalues[names] for m, r in usable.items()})
+        alpha = side_by_side({m: by_number(c.params) for m, c in reduced.items()})
+        tests = side_by_side({m: by_number(c.pvalues) for m, c in reduced.items()})
+        self._alpha = alpha.rename(index="Component {}".format)
+        self._tests = tests.rename(index="Prob (component {})".format)
+        self._fit = side_by_side(
+            {m: {a: getattr(r, a, np.nan) for a in FIT_MEASURES} for m, r in usable.items()}
+        )
+        self.table = pd.concat([self._coefficients, self._alpha, self._tests, self._fit])
+        scores = np.hstack([c.scores for c in reduced.values()])
+        labels = [name for c in reduced.values() for name in c.scores]
+        self.score_correlations = pd.DataFrame(np.corrcoef(scores.T), labels, labels)
+
+    def summary(self, *, max_rows: int | None = 30) -> Summary:
+        """Show the coefficients, components, fits and score correlations."""
+        shown = strongest(self._coefficients.iloc[:, 1:].abs().max(axis=1).to_numpy(), max_rows)
+        marked = self._pvalues.iloc[shown] < LEVEL
+        fit = self._fit.astype(object)
+        fit.loc["n_components"] = [k if np.isnan(k) else int(k) for k in fit.loc["n_components"]]
+        fit.loc["f_pvalue"] = [PValue(p) for p in fit.loc["f_pvalue"]]
+        tests = pd.DataFrame(
+            [[PValue(p) for p in row] for row in self._tests.to_numpy()],
+            self._tests.index, self._tests.columns, dtype=object,
+        )  # fmt: skip
+        blocks = [
+            Table(fit.rename(index=FIT_MEASURES), "Fit"),
+            Table(self._coefficients.iloc[shown], "Standardized coefficients", marked=marked),
+            Table(pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:], "Components"),
+            Table(self.score_correlations, "Correlations between scores"),
+        ]
+        notes = [f"Marked: p < {LEVEL}, by each method's default test."]
+        if not self._estimable:
+            notes.append("OLS cannot be estimated: it has as many coefficients as rows, or more.")
+        if len(shown) < len(self._coefficients):
+            notes.append(f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}.")
+        notes += self.results["PCR"].model.design.notes
+        return Summary("Comparison of Methods", blocks, notes)
+
+
+def compare_methods(
+    formula: str,
+    data: Any,
+    *,
+    n_components: int | float | str | None = None,
+    covariates: Any = None,
+    standardize: bool = True,
+    subset: Any = None,
+    missing: str = "drop",
+    **options: Any,
+) -> MethodComparison:
+    """Fit OLS, PCR, SPCR and PLSR to the same rows.
+
+    Parameters
+    ----------
+    formula, data, covariates, standardize, subset, missing
+        As in `PCR.from_formula`. OLS takes the covariates as predictors.
+    n_components : int, float or str, optional
+        The default is each method's own rule.
+    **options
+        ``groups``, ``cv``, ``seed`` or ``cov_type``, passed to every ``fit``.
+
+    Examples
+    --------
+    >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
+    ['OLS', 'PCR', 'SPCR', 'PLSR']
+    """
+    design = formula_design(formula, data, covariates=covariates, subset=subset, missing=missing)
+    require_one_response(design, "compare_methods")
+    results = {"OLS": OLS._of(design.without_covariates()).fit(**options)}
+    for method in (PCR, SPCR, PLSR):
+        model: Any = method._of(design, standardize=standardize)
+        results[method.__name__] = model.fit(n_components, **options)
+    return MethodComparison(results)

@@ -1,0 +1,166 @@
+"""Compare nested models: the change in R-squared and its test."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import formula_design
+from dimred.design.names import abridged, quoted
+from dimred.models.comparison import compared
+from dimred.models.component_results import ComponentResults
+from dimred.models.ols import OLS
+from dimred.report import Displayed, Facts, Summary, Table
+
+HEADINGS = {
+    "rsquared": "R²",
+    "rsquared_adj": "adj. R²",
+    "rsquared_change": "R² change",
+    "f_change": "F change",
+    "df_num": "df1",
+    "df_denom": "df2",
+    "pvalue": "p",
+}
+
+
+class Comparison(Displayed):
+    """Nested models from smallest to largest, each tested against the one before.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each model, numbered from 1. The first is tested against no
+        predictors.
+    results : list
+        The fitted models, in that order.
+
+    Examples
+    --------
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).table)
+    ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom', 'pvalue']
+    """
+
+    def __init__(self, fits: Sequence[Any], labels: Sequence[str] | None = None) -> None:
+        order, tests = compared(fits)
+        self.results = [fits[i] for i in order]
+        first = self.results[0]
+        # With covariates, a model's own test is not against no predictors.
+        partial = isinstance(first, ComponentResults) and first.model.design.covariate_names
+        testable = first.df_model > 0 and not partial
+        own = (first.fvalue, first.f_pvalue) if testable else (np.nan, np.nan)
+        rows = [(own[0], first.df_model, first.df_resid, own[1])]
+        rows += [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in tests]
+        rsquared = np.array([fit.rsquared for fit in self.results])
+        adjusted = [fit.rsquared_adj for fit in self.results]
+        columns = [rsquared, adjusted, np.diff(rsquared, prepend=0.0), *zip(*rows, strict=True)]
+        index = pd.RangeIndex(1, len(fits) + 1, name="model")
+        self.table = pd.DataFrame(dict(zip(HEADINGS, columns, strict=True)), index)
+        self._labels = labels or [_describe(fit) for fit in self.results]
+
+    def summary(self) -> Summary:
+        """Tabulate the steps."""
+        last = self.results[-1]
+        notes = [f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)]
+        if any(getattr(fit, "_test_name", "") == "permutation" for fit in self.results):
+            notes.append(
+                "The response shaped the components, so p is by permutation and F only "
+                "describes. Beyond the covariates, a step must lower the held-out error."
+            )
+        elif not isinstance(last, ComponentResults) and last.cov_type != "nonrobust":
+            notes.append(f"F is a Wald test with the {last.cov_type} covariance.")
+        if hasattr(last.model, "design"):
+            notes += last.model.design.notes
+        facts = Facts({"Dep. Variable": _response(last), "No. Observations": int(last.nobs)})
+        table = Table(self.table.rename(columns=HEADINGS), pvalues=["p"])
+        return Summary("Nested Model Comparison", [facts, table], notes)
+
+
+def _response(fit: Any) -> str:
+    return getattr(fit, "_response_name", None) or fit.model.endog_names
+
+
+def _describe(fit: Any) -> str:
+    name = type(fit.model).__name__
+    if isinstance(fit, ComponentResults):
+        return f"{name} with {fit.n_components} component{'s' * (fit.n_components > 1)}"
+    return f"{name} on {abridged(fit.model.exog_names)}"
+
+
+def compare(*results: Any) -> Comparison:
+    """Test nested models against one another, given in any order.
+
+    The models must have the same response and rows, and each must span what the
+    smaller ones do. The test is the F test of the change in R-squared, a Wald test
+    if the larger model has a robust covariance, and a permutation test if the
+    response shaped its components.
+
+    Parameters
+    ----------
+    *results
+        Two or more fitted models, from dimred or from statsmodels' OLS.
+
+    Examples
+    --------
+    >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
+    >>> dimred.compare(model.fit(3), model.fit(1)).table["df_num"].tolist()
+    [1, 2]
+    """
+    if len(results) < 2:
+        raise TypeError("compare needs two or more fitted models, as in compare(small, large).")
+    return Comparison(results)
+
+
+def hierarchical(
+    response: str,
+    blocks: Sequence[str | Sequence[str]],
+    data: Any,
+    *,
+    subset: Any = None,
+    missing: str = "drop",
+    **options: Any,
+) -> Comparison:
+    """Add blocks of terms to an OLS model in turn, on the rows complete for all.
+
+    Parameters
+    ----------
+    response : str
+        A column's name, or the left side of a formula.
+    blocks : list
+        Each is the text of some terms, such as ``"a + b"``, or a list of column names.
+    data : DataFrame
+    subset, missing
+        As in `OLS.from_formula`.
+    **options
+        Those of `OLS.fit`, such as ``cov_type``.
+
+    Examples
+    --------
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> steps = dimred.hierarchical("kbit", ["Def1 + Def2", "Act_Eng"], df)
+    >>> steps.table["df_denom"].tolist()
+    [97, 96]
+    """
+    if isinstance(blocks, str) or not len(blocks):
+        raise TypeError("blocks must be a list, such as ['age + sex', 'income'].")
+    columns = set(map(str, data.keys() if isinstance(data, dict) else data.columns))
+
+    def code(text: Any) -> str:
+        return quoted(str(text)) if str(text) in columns else str(text)
+
+    texts = [code(b) if np.ndim(b) == 0 else " + ".join(map(code, b)) for b in blocks]
+    formulas = [
+        f"{code(response)} ~ " + " + ".join(f"({text})" for text in texts[: i + 1])
+        for i in range(len(texts))
+    ]
+    whole = formula_design(formulas[-1], data, subset=subset, missing=missing)
+    fits: list[Any] = []
+    for formula, text in zip(formulas, texts, strict=True):
+        terms = formula_design(formula, data, subset=subset).terms
+        fits.append(OLS._of(whole.select(terms)).fit(**options))
+        if len(fits) > 1 and fits[-1].df_model == fits[-2].df_model:
+            raise ValueError(f"The block {text!r} adds nothing to those before it.")
+    return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])

@@ -1,0 +1,106 @@
+"""Parallel analysis of a frame."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import frame_design
+from dimred.inference.parallel import N_DRAWS, PERCENTILE, NullEigenvalues, null_eigenvalues
+from dimred.numerics.sample import Sample
+from dimred.options import check_count
+from dimred.report import Displayed, Facts, Summary, Table, plots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAX_DRAWS = 100_000
+FAILURES_SHOWN = 5
+
+
+class ParallelAnalysis(Displayed):
+    """Observed eigenvalues beside those of unrelated columns.
+
+    Attributes
+    ----------
+    n_components : int
+        How many exceed their threshold before the first that does not. It can be 0.
+    table : DataFrame
+        By component: ``eigenvalue``, ``null_mean``, ``threshold`` and ``retained``.
+
+    Examples
+    --------
+    >>> found = dimred.parallel_analysis(dimred.datasets.load_kbit().drop(columns="kbit"))
+    >>> found.table["retained"].head(4).tolist()
+    [True, True, True, False]
+    """
+
+    def __init__(self, null: NullEigenvalues, notes: tuple[str, ...]) -> None:
+        self.n_components = null.count
+        index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
+        columns = {"eigenvalue": null.observed, "null_mean": null.draws.mean(axis=0)}
+        columns |= {"threshold": null.threshold, "retained": np.asarray(index) <= null.count}
+        self.table = pd.DataFrame(columns, index)
+        self._facts = {"Components": null.count, "Draws": len(null.draws)}
+        self._notes = (
+            f"Marked: eigenvalues above percentile {null.percentile:g} of those of "
+            "independently shuffled columns, up to the first that is not.",
+            *notes,
+        )
+
+    def summary(self) -> Summary:
+        """Show the eigenvalues up to a few past the last one retained."""
+        shown = self.table.head(self.n_components + FAILURES_SHOWN)
+        marked = shown["retained"].to_frame("eigenvalue")
+        table = Table(shown.drop(columns="retained"), marked=marked)
+        return Summary("Parallel Analysis", [Facts(self._facts), table], self._notes)
+
+    def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
+        """Plot the eigenvalues against their thresholds."""
+        observed, line = self.table["eigenvalue"], self.table["threshold"]
+        return plots.scree(observed, line, n_components=self.n_components, top=top, ax=ax)
+
+
+def parallel_analysis(
+    frame: Any,
+    n_draws: int = N_DRAWS,
+    *,
+    percentile: float = PERCENTILE,
+    standardize: bool = True,
+    missing: str = "drop",
+    seed: int = 0,
+) -> ParallelAnalysis:
+    """Count the principal components that explain more than chance would.
+
+    Parameters
+    ----------
+    frame : DataFrame or array_like
+        The predictors only.
+    n_draws : int
+        How often to shuffle each column. From 500 rows, normal columns stand in.
+    percentile : float
+        Of the shuffled eigenvalues, which an observed one must exceed.
+    standardize : bool
+        Whether to use correlations or covariances.
+    missing : {"drop", "raise"}
+    seed : int
+
+    Examples
+    --------
+    >>> predictors = dimred.datasets.load_kbit().drop(columns="kbit")
+    >>> dimred.parallel_analysis(predictors).n_components
+    3
+    """
+    check_count("n_draws", n_draws, 1, MAX_DRAWS)
+    check_count("seed", seed, 0)
+    if not 1 <= percentile < 100:
+        raise ValueError(f"percentile must be from 1 to under 100, such as 95, not {percentile}.")
+    design = frame_design(frame, missing=missing)
+    sample = Sample.of(design.x)
+    if not sample.norm.any():
+        raise ValueError("No column varies, so there are no components.")
+    null = null_eigenvalues(sample, standardize, seed, n_draws=n_draws, percentile=percentile)
+    return ParallelAnalysis(null, design.notes)

@@ -1,0 +1,134 @@
+"""The permutation test of whether the response is related to the predictors at all.
+
+No one statistic has power against every kind of signal, so two are combined: the
+smaller of their p-values is itself calibrated on the same draws. Each is
+studentized, which keeps the level when the error variance depends on the
+predictors. Neither depends on the number of components.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.inference import permutation
+from dimred.inference.permutation import N_PERMUTATIONS
+from dimred.inference.plan import Plan
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.folds import HeldRows
+from dimred.numerics.progress import progress
+from dimred.numerics.spectrum import Spectrum
+
+COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
+
+
+@dataclass(frozen=True)
+class Association:
+    """The test's statistics (2, draws + 1), the observed ones first, and its p-value."""
+
+    names: tuple[str, str]
+    statistics: Floats
+    pvalue: float
+
+    @property
+    def floor(self) -> float:
+        """The least p-value a predictor may have; zero if no draw reached the data."""
+        return self.pvalue if self.pvalue * self.statistics.shape[1] > 1.5 else 0.0
+
+
+def association_test(
+    plan: Plan, spectrum: Spectrum, response: int, *, sparse: bool
+) -> Association:
+    """Test one response; ``sparse`` looks for signal in few predictors."""
+    kernels = [(spectrum.values / spectrum.values[0]) ** 2]
+    if not sparse:
+        kernels.append(_ridge_weights(kernels[0], plan.sample.df))
+    draw = _by_permuting if permutation.permutes_rows(plan) else _by_flipping
+    statistics = np.array(draw(plan, spectrum, response, kernels, sparse))
+    counts = np.array([permutation.exceedances(row) for row in statistics])
+    # The second statistic's rank breaks ties in the first.
+    combined = counts.min(axis=0) * (counts.shape[1] + 1) + counts.max(axis=0)
+    names = (COVARIANCE, LARGEST if sparse else RSQUARED)
+    return Association(names, statistics, float(np.mean(combined <= combined[0])))
+
+
+def _ridge_weights(eigenvalues: Floats, df: int) -> Floats:
+    # Least squares fits everything as the rank nears n, and must then be shrunk.
+    penalty = np.median(eigenvalues) if len(eigenvalues) > 0.75 * df else 0.0
+    return eigenvalues / (eigenvalues + penalty)
+
+
+def _by_permuting(
+    plan: Plan, spectrum: Spectrum, response: int, kernels: list[Floats], sparse: bool
+) -> list[Floats]:
+    sample = plan.sample
+    y = permutation.permuted_responses(sample, N_PERMUTATIONS, plan.rng("test"))
+    y = y[:, response] / np.linalg.norm(y[0, response])
+    y2 = y * y
+    axes = permutation.all_axis_rows(sample, spectrum)
+    along = (y @ axes) ** 2
+    statistics = []
+    for weights in kernels:
+        # y'Ky without its diagonal, over its standard deviation given |y|.
+        kernel = (axes * weights) @ axes.T
+        total = along @ weights - y2 @ np.diag(kernel)
+        np.fill_diagonal(kernel, 0.0)
+        variance = 2 * np.einsum("bi,bi->b", y2 @ kernel**2, y2)
+        statistics.append(ratio(total, np.sqrt(variance)))
+    if sparse:
+        x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
+        statistics.append(
+            _largest(lambda at: ((y @ x[:, at]) ** 2, y2 @ x[:, at] ** 2), x.shape[1])
+        )
+    return statistics
+
+
+def _by_flipping(
+    plan: Plan, spectrum: Spectrum, response: int, kernels: list[Floats], sparse: bool
+) -> list[Floats]:
+    sample, p = plan.sample, plan.sample.n_predictors
+
+    def by_fold(columns: Callable[[HeldRows], Floats]) -> Floats:
+        """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
+        products = []
+        for held in plan.folds.held_rows():
+            y = held.residuals[..., p + response, None]
+            products.append(transposed(np.concatenate([y, held.basis], 2)) @ columns(held))
+        return np.concatenate(products)
+
+    axes = by_fold(lambda held: permutation.axis_rows(sample, spectrum, held))
+    flips = permutation.signs(
+        column_squares(axes[:, 0].T), N_PERMUTATIONS, plan.rng("test")
+    )
+    refit = flips @ by_fold(lambda held: held.basis)[:, 0]
+    totals, variances = _flipped_squares(axes, flips, refit)
+    statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
+    if sparse:
+        x = by_fold(lambda held: held.residuals[..., :p])
+        statistics.append(_largest(lambda at: _flipped_squares(x[..., at], flips, refit), p))
+    return statistics
+
+
+def _flipped_squares(products: Floats, flips: Floats, refit: Floats) -> tuple[Floats, Floats]:
+    """Return the square of the folds' sum, and the sum of their squares, (B, j).
+
+    A flipped response has a new fit ``refit`` on the intercept and covariates,
+    which is taken out of each fold's term.
+    """
+    own, fixed = products[:, 0], products[:, 1:]
+    squares = np.tile(column_squares(own), (len(flips), 1))
+    for c in range(fixed.shape[1]):
+        shared = np.einsum("gj,gcj->cj", fixed[:, c], fixed)
+        squares += refit[:, c, None] * (refit @ shared - 2 * flips @ (own * fixed[:, c]))
+    return (flips @ own) ** 2, squares
+
+
+def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
+    largest = np.zeros(N_PERMUTATIONS + 1)
+    for piece in progress(blocks(width, len(largest), 2**18), "Permuting"):
+        total, variance = squares(piece)
+        total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
+        np.maximum(largest, total.max(axis=1), out=largest)
+    return np.sqrt(largest)

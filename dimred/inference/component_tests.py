@@ -1,0 +1,103 @@
+"""The tests of one response's components, and of its model as a whole."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from dimred.inference import hypotheses
+from dimred.inference.analysis import Analysis
+from dimred.inference.association import Association, association_test
+from dimred.inference.covariance import Covariance, coordinate_covariance
+from dimred.inference.hypotheses import FTest
+from dimred.inference.permutation import improvement_pvalues
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear import LinearFit
+
+
+@dataclass(frozen=True)
+class ComponentTests:
+    """One response of an analysis.
+
+    Attributes
+    ----------
+    permuted : bool
+        Whether the response shaped the components or their number, so that t and F
+        do not hold their level.
+    sequential : bool
+        Whether a component can matter only if the one before it does.
+    """
+
+    analysis: Analysis
+    fit: LinearFit
+    permuted: bool
+    sequential: bool = False
+
+    @cached_property
+    def given_scores(self) -> Covariance:
+        """The covariance of the fit's coordinates if the scores are taken as given."""
+        plan = self.analysis.plan
+        classical = plan.groups is None or plan.cov_type == "nonrobust"
+        return coordinate_covariance(self.fit, "nonrobust" if classical else "jackknife", plan)
+
+    @property
+    def _to_alpha(self) -> Floats:
+        reduction = self.analysis.reduction
+        return ratio(reduction.y_scale[self.fit.response], reduction.lengths)
+
+    @property
+    def alpha(self) -> Floats:
+        """The coefficients of the scores."""
+        return self.fit.effects * self._to_alpha
+
+    @property
+    def errors(self) -> Floats:
+        """Their standard errors, given the scores."""
+        return self.given_scores.errors[self.fit.sample.n_fixed :] * self._to_alpha
+
+    @cached_property
+    def association(self) -> Association:
+        """The permutation test of all the predictors."""
+        analysis = self.analysis
+        return association_test(
+            analysis.plan, analysis.spectrum, self.fit.response, sparse=analysis.screens
+        )
+
+    @cached_property
+    def pvalues(self) -> Floats:
+        """Each component's p-value.
+
+        A permuted one must pass three tests: that of the model, its own t test, and,
+        after the first, a sign-flip test that it lowers the held-out error.
+        """
+        t = hypotheses.t_values(self.alpha, self.errors)
+        pvalues = hypotheses.t_pvalues(t, self.given_scores.df)
+        if not self.permuted:
+            return pvalues
+        pvalues = np.fmax(pvalues, self.association.pvalue)
+        if len(pvalues) > 1:
+            gains = -np.diff(self.analysis.press[:, 1:, self.fit.response], axis=1)
+            rng = self.analysis.plan.rng("gain")
+            pvalues[1:] = np.maximum(pvalues[1:], improvement_pvalues(gains, rng))
+        return np.maximum.accumulate(pvalues) if self.sequential else pvalues
+
+    def dropped_signal(self) -> FTest:
+        """Test the principal components after those kept, as far as the df allow."""
+        sample, count = self.fit.sample, self.analysis.reduction.count
+        axes, df = self.analysis.spectrum.vectors[:, count:], sample.df - count
+        if axes.shape[1] > 0.8 * df:
+            axes = axes[:, : df // 2]
+        gain = float(np.sum((sample.y_root[:, self.fit.response] @ axes) ** 2))
+        return FTest.of_squares(gain, axes.shape[1], self.fit.ssr - gain, df - axes.shape[1])
+
+    def unequal_variance(self) -> float:
+        """Return the p-value of Koenker's test of the squared residuals on squared scores."""
+        sample = self.fit.sample
+        squares = np.column_stack(
+            [np.sum(self.fit.basis()[:, sample.n_fixed :] ** 2, axis=1), self.fit.resid() ** 2]
+        )
+        (leverage, both), (_, resid) = np.cov(squares.T)
+        return float(special.chdtrc(1, sample.nobs * ratio(both**2, leverage * resid)))

@@ -1,0 +1,84 @@
+"""Linear hypotheses, answered with statsmodels' test objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+from statsmodels.stats.contrast import ContrastResults
+
+from dimred.inference import hypotheses
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import FTest
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.least_squares import triangle
+
+
+class TTest(ContrastResults):
+    """statsmodels' t test, with p-values and intervals that respect a floor."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        errors, df = contrast.covariance.errors, contrast.covariance.df
+        t = hypotheses.t_values(contrast.effects - contrast.values, errors)
+        super().__init__(effect=contrast.effects, t=t, sd=errors, df_denom=df)
+        self._floors = contrast.floors
+        self.pvalue = np.maximum(hypotheses.t_pvalues(t, df), self._floors).squeeze()[()]
+
+    def conf_int(self, alpha: float = 0.05) -> Floats:
+        """Return the interval of each effect."""
+        return hypotheses.t_intervals(self.effect, self.sd, self.df_denom, alpha, self._floors)
+
+
+def f_result(test: FTest) -> ContrastResults:
+    """Dress an F test as statsmodels does."""
+    result = ContrastResults(F=test.fvalue, df_num=test.df_num, df_denom=test.df_denom)
+    result.pvalue = test.pvalue
+    return result
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The hypothesis ``matrix @ params == values``, and the estimates of its left side.
+
+    ``floors`` holds the least p-value that each row may have.
+    """
+
+    matrix: Floats
+    values: Floats
+    effects: Floats
+    covariance: Covariance
+    floors: Floats
+
+    def f_test(self, use_f: bool = True) -> ContrastResults:
+        """Test every row at once."""
+        rows = self._independent_rows()
+        covariance = self.covariance.mapped(np.eye(len(self.values))[rows])
+        test = hypotheses.wald((self.effects - self.values)[rows], covariance)
+        if np.isnan(test.fvalue):
+            raise ValueError(
+                f"The hypothesis has {len(rows)} independent constraints, but the "
+                f"covariance has only {hypotheses.directions_spanned(covariance)} "
+                "directions among them. Test fewer at once; f_pvalue tests the whole model."
+            )
+        if use_f:
+            result = f_result(test)
+        else:
+            statistic = test.fvalue * test.df_num
+            result = ContrastResults(
+                chi2=statistic, statistic=statistic, df_denom=len(rows),
+                distribution="chi2", dist_args=(len(rows),),
+            )  # fmt: skip
+            result.pvalue = special.chdtrc(len(rows), statistic)
+        result.pvalue = max(result.pvalue, self.floors.min())
+        return result
+
+    def _independent_rows(self) -> list[int]:
+        def independent(rows: Floats) -> list[int]:
+            unit = rows * ratio(1.0, np.abs(rows).max(axis=0))
+            return triangle(unit.T, np.linalg.norm(unit, axis=1)).kept.tolist()
+
+        rows = independent(self.matrix)
+        if len(independent(np.column_stack([self.matrix, self.values]))) > len(rows):
+            raise ValueError("The constraints contradict one another.")
+        return rows

@@ -1,0 +1,110 @@
+"""Covariances of estimates, each kept as a factor F with covariance F F'."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dimred.inference.plan import Plan
+from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.leverage import CANNOT_BE_SPARED, deletion_effects
+from dimred.numerics.linear import LinearFit
+from dimred.numerics.partition import Partition
+from dimred.numerics.progress import progress
+
+N_RESAMPLES = 999
+SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """A factor (P, m), and the degrees of freedom of the t tests that use it.
+
+    ``resampled`` says that it was estimated from only ``df + 1`` units, for which
+    a joint test must allow.
+    """
+
+    factor: Floats
+    df: float
+    resampled: bool = False
+
+    @classmethod
+    def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
+        """Factorize a covariance whose variances are of like size."""
+        values, vectors = np.linalg.eigh(matrix)
+        return cls(vectors * np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1]), df)
+
+    def mapped(self, matrix: Floats) -> Covariance:
+        """Return the covariance of ``matrix @ estimates``."""
+        return replace(self, factor=matrix @ self.factor)
+
+    @property
+    def errors(self) -> Floats:
+        """The standard errors."""
+        return np.sqrt(column_squares(self.factor.T))
+
+
+def jackknife(replicates: Floats) -> Covariance:
+    """Use up replicates (G, P), one for each set of rows left out."""
+    count = len(replicates)
+    replicates -= replicates.mean(axis=0)
+    replicates *= np.sqrt((count - 1) / count)
+    return Covariance(replicates.T, count - 1, resampled=True)
+
+
+def bootstrap(replicates: Floats, n_units: int) -> Covariance:
+    """Use up replicates (B, P), one for each resample of the units."""
+    replicates -= replicates.mean(axis=0)
+    replicates /= np.sqrt(len(replicates) - 1)
+    return Covariance(replicates.T, n_units - 1, resampled=True)
+
+
+def coordinate_covariance(fit: LinearFit, cov_type: str, plan: Plan) -> Covariance:
+    """Return the covariance of a fit's orthonormal coordinates, the basis held fixed.
+
+    In those coordinates the bread of every sandwich is the identity, so no
+    ill-conditioned matrix is ever inverted.
+    """
+    size = fit.basis_map.shape[1]
+    df = fit.sample.nobs - size
+    if cov_type == "nonrobust" or df == 0:
+        return Covariance(np.eye(size) * np.sqrt(ratio(fit.ssr, df, np.nan)), df)
+    basis, resid = fit.basis(), fit.resid()
+    if cov_type == "jackknife":
+        return jackknife(deletion_effects(basis, resid, plan.folds.partition)[0])
+    if cov_type == "bootstrap":
+        return _pairs_bootstrap(basis, resid, plan)
+    return _sandwich(basis, resid, cov_type, plan)
+
+
+def _pairs_bootstrap(basis: Floats, resid: Floats, plan: Plan) -> Covariance:
+    units, rng = Partition.of_labels(plan.units), plan.rng("bootstrap")
+    changes = np.empty((N_RESAMPLES, basis.shape[1]))
+    for change in progress(changes, "Bootstrap"):
+        rows = units.resampled(rng)
+        drawn = basis[rows]
+        inverse = np.linalg.pinv(drawn.T @ drawn, CANNOT_BE_SPARED, hermitian=True)
+        change[:] = inverse @ (resid[rows] @ drawn)
+    return bootstrap(changes, len(units))
+
+
+def _sandwich(basis: Floats, resid: Floats, cov_type: str, plan: Plan) -> Covariance:
+    from statsmodels.stats import sandwich_covariance as sandwich
+
+    n, size = basis.shape
+    df = n - size
+    if cov_type in ("HC2", "HC3"):
+        kept = 1 - column_squares(basis.T)
+        power = 0.5 if cov_type == "HC2" else 1.0
+        resid = resid * ratio(kept > CANNOT_BE_SPARED, np.abs(kept) ** power)
+    scores = basis * resid[:, None]
+    if cov_type == "cluster":
+        count = plan.units.max() + 1
+        meat = sandwich.S_crosssection(scores, plan.units)
+        meat, df = meat * count / (count - 1) * (n - 1) / df, count - 1
+    elif cov_type == "HAC":
+        meat = sandwich.S_hac_simple(scores, nlags=plan.maxlags)
+    else:
+        meat = sandwich.S_white_simple(scores) * (n / df if cov_type == "HC1" else 1)
+    return Covariance.of_matrix(meat, df)

@@ -1,0 +1,100 @@
+"""t and Wald tests from a covariance factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from dimred.inference.covariance import Covariance
+from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.linear import LinearFit
+from dimred.options import check_level
+
+NO_VARIANCE = 1e-12
+
+
+def t_values(estimates: Floats, errors: Floats) -> Floats:
+    """Divide without warning; an exact fit has infinite t."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return estimates / errors
+
+
+def t_pvalues(t: Floats, df: float) -> Floats:
+    """Return two-sided p-values."""
+    return 2 * special.stdtr(df if df > 0 else np.nan, -np.abs(t))
+
+
+def t_intervals(
+    estimates: Floats, errors: Floats, df: float, alpha: float, floors: Floats | float = 0.0
+) -> Floats:
+    """Return intervals (j, 2), which reach zero wherever the p-value's floor says so."""
+    check_level("alpha", alpha)
+    margin = -special.stdtrit(df if df > 0 else np.nan, alpha / 2) * errors
+    lower, upper = estimates - margin, estimates + margin
+    doubted = np.asarray(floors) >= alpha
+    return np.column_stack(
+        [
+            np.where(doubted, np.minimum(lower, 0.0), lower),
+            np.where(doubted, np.maximum(upper, 0.0), upper),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class FTest:
+    """An F statistic with its degrees of freedom and p-value."""
+
+    fvalue: float
+    df_num: float
+    df_denom: float
+    pvalue: float
+
+    @classmethod
+    def of(cls, fvalue: float, df_num: float, df_denom: float) -> FTest:
+        """Refer ``fvalue`` to the F distribution."""
+        if df_num <= 0 or df_denom <= 0:
+            return cls(np.nan, df_num, df_denom, np.nan)
+        pvalue = special.fdtrc(df_num, df_denom, fvalue)
+        return cls(float(fvalue), df_num, df_denom, float(pvalue))
+
+    @classmethod
+    def of_squares(cls, gain: float, df_num: float, ssr: float, df_denom: float) -> FTest:
+        """Compare a gain in the sum of squares with what remains."""
+        fvalue = ratio(max(gain, 0.0) * df_denom, ssr * df_num, np.inf)
+        return cls.of(float(fvalue), df_num, df_denom)
+
+
+def has_variance(matrix: Floats, covariance: Covariance) -> Bools:
+    """Tell which rows of ``matrix`` vary by more than rounding."""
+    return covariance.mapped(matrix).errors > NO_VARIANCE * (np.abs(matrix) @ covariance.errors)
+
+
+def directions_spanned(covariance: Covariance) -> int:
+    """Return the rank of a covariance."""
+    if not np.isfinite(covariance.factor).all():
+        return 0
+    unit = covariance.factor * ratio(1.0, covariance.errors)[:, None]
+    rank = np.linalg.matrix_rank(unit, NO_VARIANCE) if unit.size else 0
+    return int(min(rank, covariance.df) if covariance.resampled else rank)
+
+
+def wald(effects: Floats, covariance: Covariance) -> FTest:
+    """Test that all ``effects`` are zero; NaN if the covariance has too few directions."""
+    r, df = len(effects), covariance.df
+    if r == 0 or directions_spanned(covariance) < r:
+        return FTest(np.nan, r, df, np.nan)
+    errors = covariance.errors
+    left, values, _ = np.linalg.svd(covariance.factor / errors[:, None], full_matrices=False)
+    fvalue = np.sum((effects / errors @ left / values) ** 2) / r
+    if covariance.resampled:
+        # Hotelling's correction, for a covariance estimated from df + 1 units.
+        return FTest.of(fvalue * (df - r + 1) / df, r, df - r + 1)
+    return FTest.of(fvalue, r, df)
+
+
+def slopes_test(fit: LinearFit, covariance: Covariance) -> FTest:
+    """Test a fit's coordinates beyond the intercept and covariates."""
+    fixed = fit.sample.n_fixed
+    return wald(fit.effects, replace(covariance, factor=covariance.factor[fixed:]))

@@ -1,0 +1,144 @@
+"""Parallel analysis: which eigenvalues exceed those of unrelated columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.progress import progress
+from dimred.numerics.sample import Sample
+
+N_DRAWS = 1000
+PERCENTILE = 95.0
+DRAWS_A_ROUND = 50
+# From this many rows, the correlations of shuffled columns are those of normal ones.
+MIN_ROWS_FOR_WISHART = 500
+N_POOLED_BLOCKS = 4
+
+
+@dataclass(frozen=True)
+class NullEigenvalues:
+    """The observed eigenvalues (r,), and those of shuffled data (draws, r)."""
+
+    observed: Floats
+    draws: Floats
+    percentile: float
+
+    @property
+    def threshold(self) -> Floats:
+        """What each eigenvalue must exceed."""
+        return np.percentile(self.draws, self.percentile, axis=0)
+
+    @property
+    def count(self) -> int:
+        """How many do so before the first failure."""
+        return _leading_run(self.observed > self.threshold * (1 + 1e-9))
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every verdict up to the first failure is beyond reach of more draws."""
+        mean, sd = self.draws.mean(axis=0), self.draws.std(axis=0)
+        clear = _leading_run(self.observed > mean + 4 * sd)
+        return clear == len(mean) or bool(self.observed[clear] <= mean[clear])
+
+
+def _leading_run(passed: Floats) -> int:
+    return int(np.argmin(np.append(passed, False)))
+
+
+def null_eigenvalues(
+    sample: Sample,
+    standardize: bool,
+    seed: int,
+    *,
+    n_draws: int = N_DRAWS,
+    percentile: float = PERCENTILE,
+    stop_when_settled: bool = False,
+) -> NullEigenvalues:
+    """Compare the predictors' eigenvalues with those of independently shuffled columns."""
+    n, p = sample.nobs, sample.n_predictors
+    scale = sample.scale(standardize)[:p] / np.sqrt(n - 1)
+    observed = sample.spectrum(standardize).values ** 2 / (n - 1)
+    if sample.data is None or (n >= MIN_ROWS_FOR_WISHART and p <= 2 * n):
+        source = _wishart
+    else:
+        source = _pooled if p > 2 * n and n * p > 5000 else _shuffled
+    rng, rounds = np.random.default_rng(seed), []
+    for start in progress(range(0, n_draws, DRAWS_A_ROUND), "Parallel analysis"):
+        for grams in source(sample, scale, min(DRAWS_A_ROUND, n_draws - start), rng):
+            values = np.linalg.eigvalsh(grams)[:, ::-1]
+            # Removing covariates from shuffled columns removes some variance too.
+            values *= observed.sum() / values.sum(axis=1, keepdims=True)
+            rounds.append(values[:, : len(observed)])
+        result = NullEigenvalues(observed, np.concatenate(rounds), percentile)
+        if stop_when_settled and result.is_settled:
+            break
+    return result
+
+
+def _smaller_gram(stack: Floats) -> Floats:
+    short = stack if stack.shape[-2] <= stack.shape[-1] else transposed(stack)
+    return short @ transposed(short)
+
+
+def _wishart(
+    sample: Sample, scale: Floats, count: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Draw Bartlett's triangle, whose cost does not grow with the rows."""
+    lengths = (np.sqrt(sample.squares[: len(scale)]) * scale)[scale > 0]
+    height = min(sample.df, len(lengths))
+    diagonal = np.arange(height)
+    for piece in blocks(count, height * len(lengths)):
+        size = piece.stop - piece.start
+        root = np.triu(rng.standard_normal((size, height, len(lengths))))
+        root[:, diagonal, diagonal] = rng.chisquare(sample.df - diagonal, (size, height)) ** 0.5
+        yield _smaller_gram(root * ratio(lengths, np.sqrt(column_squares(root)))[:, None])
+
+
+def _sorted_columns(sample: Sample, scale: Floats, columns: slice) -> Floats:
+    # Shuffling sorted columns gives the same draws in any row order.
+    rows = sample.residual_rows(slice(None))[:, : len(scale)]
+    return np.sort((rows[:, columns] * scale[columns]).T.copy(), axis=1)
+
+
+def _without_covariates(sample: Sample, stack: Floats) -> Floats:
+    if not len(sample.covariate_part):
+        return stack
+    basis = sample.fixed_basis(slice(None))
+    return stack - (stack @ basis) @ basis.T
+
+
+def _shuffled(
+    sample: Sample, scale: Floats, count: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    columns = _sorted_columns(sample, scale, slice(None))
+    for piece in blocks(count, columns.size):
+        stack = np.tile(columns, (piece.stop - piece.start, 1, 1))
+        rng.permuted(stack, axis=2, out=stack)
+        yield _smaller_gram(_without_covariates(sample, stack))
+
+
+def _pooled(
+    sample: Sample, scale: Floats, count: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Shuffle every column once, then permute the rows of whole blocks of columns.
+
+    Each draw is still an independent shuffle of every column, but costs n
+    squared in place of n squared times p.
+    """
+    n = sample.nobs
+    kernels = np.zeros((N_POOLED_BLOCKS, n, n))
+    budget = min(2**18, n * len(scale) // N_POOLED_BLOCKS)
+    for i, piece in enumerate(blocks(len(scale), n, budget)):
+        columns = rng.permuted(_sorted_columns(sample, scale, piece), axis=1)
+        kernels[i % N_POOLED_BLOCKS] += columns.T @ columns
+    for piece in blocks(count, n * n):
+        stack = np.tile(kernels[0], (piece.stop - piece.start, 1, 1))
+        for draw in stack:
+            for kernel in kernels[1:]:
+                order = rng.permutation(n)
+                draw += kernel[order][:, order]
+        yield _without_covariates(sample, transposed(_without_covariates(sample, stack)))

@@ -1,0 +1,161 @@
+"""Ordinary least squares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from dimred.design import Design, correlation_design, linear_constraint
+from dimred.inference.covariance import SANDWICHES
+from dimred.inference.plan import Plan
+from dimred.models.constrained_results import ConstrainedResults
+from dimred.models.model import Model, require_one_response
+from dimred.models.ols_results import OLSResults
+from dimred.numerics.constrained import constrained_least_squares
+from dimred.numerics.linear import least_squares
+from dimred.options import check_count
+
+COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
+
+
+class LeastSquaresModel(Model):
+    """The options that OLS and Gram-Schmidt share."""
+
+    def _check(self, design: Design) -> None:
+        require_one_response(design, type(self).__name__)
+        if design.covariate_names:
+            raise TypeError(
+                f"{type(self).__name__} has no option 'covariates': write them in the "
+                "formula like any other predictor."
+            )
+        if not (design.intercept or design.names):
+            raise ValueError("The formula has neither an intercept nor a predictor.")
+
+    def _least_squares_plan(
+        self,
+        *,
+        cov_type: str | None = None,
+        groups: Any = None,
+        cov_kwds: Mapping[str, Any] | None = None,
+        maxlags: int | None = None,
+        cv: Any = None,
+        seed: int = 0,
+    ) -> Plan:
+        keywords = dict(cov_kwds or {})
+        groups, maxlags = keywords.pop("groups", groups), keywords.pop("maxlags", maxlags)
+        if keywords:
+            raise ValueError(f"cov_kwds takes 'groups' and 'maxlags', not {list(keywords)}.")
+        if cov_type is None:
+            cov_type = "nonrobust" if groups is None else "cluster"
+        if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
+            raise ValueError(
+                f"cov_type={cov_type!r} takes no account of groups. Use 'cluster', "
+                "'jackknife' or 'bootstrap'."
+            )
+        if maxlags is not None:
+            check_count("maxlags", maxlags, 0, self.sample.nobs - 1)
+            if cov_type != "HAC":
+                raise ValueError("maxlags applies only to cov_type='HAC'.")
+        elif cov_type == "HAC":
+            maxlags = int(4 * (self.sample.nobs / 100) ** (2 / 9))
+        return self._plan(cov_type, COV_TYPES, groups, cv, seed, maxlags)
+
+
+class OLS(LeastSquaresModel):
+    """Ordinary least squares, with the measures that social scientists report.
+
+    A column that earlier ones determine is aliased: its coefficient is NaN and the
+    summary names the dependency.
+
+    Parameters
+    ----------
+    endog : array_like, shape (n,)
+    exog : array_like, shape (n, p)
+        The intercept is always fitted; a column of ones is taken as it.
+    missing : {"drop", "raise"}
+
+    Examples
+    --------
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+    >>> list(res.correlations)
+    ['zero_order', 'partial', 'semipartial']
+    """
+
+    @classmethod
+    def from_correlation(
+        cls, formula: str, corr: Any, nobs: int, *, sd: Any = None, mean: Any = None
+    ) -> Self:
+        """Build the model from a published correlation matrix.
+
+        Parameters
+        ----------
+        formula : str
+            Of plain variables, named as in ``corr``.
+        corr : DataFrame
+            The whole matrix, or one triangle with the rest NaN.
+        nobs : int
+        sd, mean : Series, dict or array_like, optional
+            Without them the variables are taken as standardized.
+
+        Examples
+        --------
+        >>> corr = pd.DataFrame(
+        ...     [[1, 0.4, 0.6], [0.4, 1, 0.45], [0.6, 0.45, 1]],
+        ...     index=["x1", "x2", "y"], columns=["x1", "x2", "y"],
+        ... )
+        >>> model = dimred.OLS.from_correlation("y ~ .", corr, 100)
+        >>> model.fit().std_params.round(2).tolist()
+        [0.5, 0.25]
+        """
+        return cls._of(*correlation_design(formula, corr, nobs, sd=sd, mean=mean))
+
+    def fit(
+        self,
+        *,
+        cov_type: str | None = None,
+        groups: Any = None,
+        cov_kwds: Mapping[str, Any] | None = None,
+        maxlags: int | None = None,
+        cv: Any = None,
+        seed: int = 0,
+    ) -> OLSResults:
+        """Fit the model.
+
+        Parameters
+        ----------
+        cov_type : str, optional
+            "nonrobust" (the default), "HC0" to "HC3", "HAC", "cluster" (the default
+            with ``groups``), "jackknife" or "bootstrap". All use the t distribution.
+        groups : str or array_like, optional
+            A column name, or a label for each row.
+        cov_kwds : dict, optional
+            statsmodels' way to pass ``groups`` or ``maxlags``.
+        maxlags : int, optional
+            For "HAC". The default is ``4 * (nobs / 100) ** (2 / 9)``, rounded down.
+        cv : "loo", int or array_like, optional
+            The folds of ``rsquared_cv``.
+        seed : int
+        """
+        plan = self._least_squares_plan(
+            cov_type=cov_type, groups=groups, cov_kwds=cov_kwds, maxlags=maxlags, cv=cv, seed=seed
+        )
+        return OLSResults(self, least_squares(self.sample), plan)
+
+    def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
+        """Fit subject to linear constraints; ``options`` are those of `fit`.
+
+        ``"a = b"`` is the regression on ``a + b``, and works even if the two are
+        exactly collinear.
+
+        Examples
+        --------
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> model = dimred.OLS.from_formula("kbit ~ Def1 + Def2 + Def3", df)
+        >>> res = model.fit_constrained("Def1 = Def2 = Def3")
+        >>> res.constraint_test.df_num
+        2
+        """
+        matrix, values = linear_constraint(constraints, self.exog_names)
+        fit = constrained_least_squares(self.sample, matrix, values)
+        return ConstrainedResults(fit, self.fit(**options), constraints)

@@ -1,0 +1,114 @@
+"""Principal components regression."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import pandas as pd
+
+from dimred.design import correlation_design
+from dimred.models.component_results import ComponentResults
+from dimred.models.counted_model import CountedModel
+from dimred.numerics.pca import principal_components
+from dimred.report.rounding import PValue, format_column
+
+LEVEL = 0.05
+
+
+class PCRResults(ComponentResults):
+    """The results of `PCR`.
+
+    Examples
+    --------
+    >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+    >>> res.components.params.index.tolist()
+    ['PC1', 'PC2', 'PC3']
+    """
+
+    _title = "PCR Regression Results"
+    _prefix = "PC"
+    _supervised = False
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """The variance of every principal component, kept or not."""
+        values = self._analysis.spectrum.values**2 / (self.nobs - 1)
+        return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"))
+
+    def _method_notes(self) -> list[str]:
+        notes, tests = super()._method_notes(), self._tests
+        if tests.permuted or self._plan.groups is not None:
+            return notes
+        dropped, name = tests.dropped_signal(), self._response_name
+        if dropped.pvalue < LEVEL:
+            notes.append(
+                f"The next {dropped.df_num} components, which were dropped, hold significant "
+                f"signal about {name} ({_p(dropped.pvalue)}). Consider n_components='cv' or PLSR."
+            )
+        if not self._textbook and tests.unequal_variance() < LEVEL:
+            notes.append(
+                f"The spread of {name} changes with the scores, which the components' t and F "
+                "do not allow for. The permutation test of the model does, and gives "
+                f"{_p(tests.association.pvalue)}."
+            )
+        return notes
+
+
+def _p(pvalue: float) -> str:
+    text = format_column([PValue(pvalue)])[0]
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+class PCR(CountedModel):
+    """Regress on the leading principal components of the predictors.
+
+    With V the leading eigenvectors of Z'Z, α is the regression of y on ZV, and the
+    predictors' standardized coefficients are β = Vα. By default parallel analysis
+    chooses the count, the components have classical tests, and the predictors have
+    jackknife tests.
+
+    Parameters
+    ----------
+    endog : array_like, shape (n,) or (n, q)
+    exog : array_like, shape (n, p)
+    covariates : str, list of str or array_like, optional
+        Adjusted for, and kept out of the components.
+    missing : {"drop", "raise"}
+    standardize : bool, default True
+        If false, the variables are only centred.
+
+    Examples
+    --------
+    >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+    >>> res.n_components
+    3
+    """
+
+    _rule = staticmethod(principal_components)
+    _default_count = "parallel"
+    _results = PCRResults
+
+    @classmethod
+    def from_correlation(
+        cls,
+        formula: str,
+        corr: Any,
+        nobs: int,
+        *,
+        sd: Any = None,
+        mean: Any = None,
+        standardize: bool = True,
+    ) -> Self:
+        """Build the model from a correlation matrix, as `OLS.from_correlation` does.
+
+        There are no rows to jackknife, so the predictors' errors are the textbook
+        ones. The components' tests are exact.
+
+        Examples
+        --------
+        >>> corr = dimred.datasets.load_kbit(nobs=100).corr()
+        >>> dimred.PCR.from_correlation("kbit ~ .", corr, 100).fit().n_components
+        3
+        """
+        design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
+        return cls._of(design, moments, standardize=standardize)

@@ -1,0 +1,256 @@
+"""What every fitted model reports about the fit as a whole."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.hypotheses import FTest
+from dimred.inference.nested import Projection
+from dimred.models import comparison, summaries
+from dimred.models.coefficients import Coefficients
+from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.linear import evaluate, variances
+from dimred.report import Displayed, Summary, Table, plots
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from statsmodels.regression._prediction import PredictionResults
+
+
+class Results(Coefficients, Displayed):
+    """The results of one response. Names mean what they do in statsmodels.
+
+    Point estimates come from ``fit``. Inference is computed on first use.
+    """
+
+    _title = "Regression Results"
+
+    @property
+    def _test_name(self) -> str:
+        return "F-statistic"
+
+    @property
+    def _aliased(self) -> Bools:
+        """Which predictors earlier ones determine, if that costs them a coefficient."""
+        return np.zeros(self._fit.sample.n_predictors, dtype=bool)
+
+    @property
+    def _model_test(self) -> FTest:
+        raise NotImplementedError
+
+    @property
+    def _press(self) -> float:
+        raise NotImplementedError
+
+    @property
+    def _noise_variance(self) -> float:
+        """The variance of a new row about the fitted equation."""
+        return self.scale
+
+    def _projection(self) -> Projection:
+        raise NotImplementedError
+
+    def _method_facts(self) -> dict[str, Any]:
+        return {}
+
+    def _method_tables(self, max_rows: int | None) -> list[Table]:
+        return []
+
+    def _method_notes(self) -> list[str]:
+        return []
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self._fit.sample.nobs
+
+    @property
+    def df_model(self) -> float:
+        """The degrees of freedom of the fit, without the intercept."""
+        return self._fit.basis_map.shape[1] - self._fit.sample.intercept
+
+    @property
+    def df_resid(self) -> float:
+        """The degrees of freedom left for error."""
+        return self.nobs - self._fit.sample.intercept - self.df_model
+
+    @property
+    def ssr(self) -> float:
+        """The residual sum of squares."""
+        return self._fit.ssr
+
+    @property
+    def _tss(self) -> float:
+        sample = self._fit.sample
+        return float(sample.norm[sample.n_predictors + self._fit.response] ** 2)
+
+    @property
+    def ess(self) -> float:
+        """The explained sum of squares."""
+        return self._tss - self.ssr
+
+    @property
+    def scale(self) -> float:
+        """The residual variance, ``ssr / df_resid``."""
+        return float(ratio(self.ssr, self.df_resid, np.nan))
+
+    mse_resid = scale
+
+    @property
+    def rsquared(self) -> float:
+        """The share of variance explained; uncentred if there is no intercept."""
+        return 1 - self.ssr / self._tss
+
+    @property
+    def rsquared_adj(self) -> float:
+        """R-squared less what the same method would reach by chance."""
+        return 1 - self.scale * (self.nobs - self._fit.sample.intercept) / self._tss
+
+    @property
+    def rsquared_cv(self) -> float:
+        """Cross-validated R-squared: one less the held-out error's share."""
+        return 1 - self._press / self._tss
+
+    @property
+    def fvalue(self) -> float:
+        """The F statistic of all the predictors, beyond any covariates."""
+        return self._model_test.fvalue
+
+    @property
+    def f_pvalue(self) -> float:
+        """The p-value of all the predictors, by the test that is valid for the method."""
+        return self._model_test.pvalue
+
+    @property
+    def llf(self) -> float:
+        """The normal log-likelihood."""
+        with np.errstate(divide="ignore"):
+            return float(-self.nobs / 2 * (np.log(2 * np.pi * self.ssr / self.nobs) + 1))
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion."""
+        return -2 * self.llf + 2 * (self.nobs - self.df_resid)
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion."""
+        return float(-2 * self.llf + np.log(self.nobs) * (self.nobs - self.df_resid))
+
+    @cached_property
+    def fittedvalues(self) -> pd.Series:
+        """The fitted values of the rows used."""
+        return self.predict()
+
+    @cached_property
+    def resid(self) -> pd.Series:
+        """The residuals of the rows used."""
+        return pd.Series(self._fit.resid(), self.model.design.index)
+
+    @property
+    def _response_name(self) -> str:
+        return self.model.design.response_names[self._fit.response]
+
+    def predict(self, exog: Any = None) -> pd.Series:
+        """Predict new rows, read by column name, or the rows used in the fit.
+
+        Examples
+        --------
+        >>> df = dimred.datasets.load_kbit()
+        >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
+        >>> res.predict(df.iloc[[4, 7]]).index.tolist()
+        [4, 7]
+        """
+        rows, index = self.model._encode(exog)
+        return pd.Series(evaluate(self._fit.sample, self._fit.coefficients, rows), index)
+
+    def get_prediction(self, exog: Any = None) -> PredictionResults:
+        """Predict with confidence and prediction intervals.
+
+        Examples
+        --------
+        >>> df = dimred.datasets.load_kbit()
+        >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
+        >>> list(res.get_prediction(df.head(2)).summary_frame(alpha=0.05))
+        ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower', 'obs_ci_upper']
+        """
+        from statsmodels.regression._prediction import PredictionResults
+
+        rows, index = self.model._encode(exog)
+        sample, covariance = self._fit.sample, self._covariance
+        return PredictionResults(
+            evaluate(sample, self._fit.coefficients, rows),
+            variances(sample, covariance.factor, rows),
+            self._noise_variance,
+            df=covariance.df,
+            dist="t",
+            row_labels=index,
+        )
+
+    def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
+        """Test this model against a nested one, dimred's or statsmodels'.
+
+        Returns
+        -------
+        fvalue, pvalue, df_diff : float
+
+        Examples
+        --------
+        >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
+        >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
+        >>> df_diff
+        2
+        """
+        test = comparison.compared([restricted, self])[1][0]
+        return test.fvalue, test.pvalue, test.df_num
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 30) -> Summary:
+        """Summarize the fit, as text, HTML or LaTeX.
+
+        Parameters
+        ----------
+        alpha : float
+            One less the level of the intervals.
+        max_rows : int or None
+            With more predictors than this, only the strongest are shown.
+
+        Examples
+        --------
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> "parallel analysis" in res.summary().as_text()
+        True
+        """
+        return summaries.summary(self, alpha, max_rows)
+
+    def plot_coefficients(
+        self,
+        *,
+        standardized: bool = True,
+        alpha: float = 0.05,
+        top: int | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Plot the predictors' coefficients with intervals, or only the ``top`` largest."""
+        units: Floats = self._standardizer if standardized else np.ones(len(self._names))
+        return plots.coefficients(
+            (self.params * units).iloc[self._predictors],
+            self.conf_int(alpha).mul(units, axis=0).iloc[self._predictors],
+            level=1 - alpha,
+            label="Standardized coefficient" if standardized else "Coefficient",
+            top=top,
+            ax=ax,
+        )
+
+    def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
+        """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
+        fitted = self.fittedvalues.rename(self._response_name)
+        return plots.residuals(fitted, self.resid, kind=kind, ax=ax)
+
+    def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the largest variance inflation factors."""
+        return plots.vif(self.vif, top=top, ax=ax)

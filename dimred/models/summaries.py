@@ -1,0 +1,93 @@
+"""Gather what a model's summary shows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dimred.design.names import abridged
+from dimred.numerics.arrays import Floats, Ints
+from dimred.options import check_count
+from dimred.report import Facts, PValue, Summary, Table
+
+if TYPE_CHECKING:
+    from dimred.models.results import Results
+
+
+def summary(results: Results, alpha: float, max_rows: int | None) -> Summary:
+    """Lay out the fit, the method's own tables, the coefficients and the notes."""
+    if max_rows is not None:
+        check_count("max_rows", max_rows, 1)
+    table, notes = coefficient_table(results, alpha, max_rows)
+    blocks = [Facts(_facts(results)), *results._method_tables(max_rows), table]
+    return Summary(results._title, blocks, [*results._method_notes(), *notes, *data_notes(results)])
+
+
+def _facts(results: Results) -> dict[str, Any]:
+    sample = results._fit.sample
+    return {
+        "Dep. Variable": results._response_name,
+        "No. Observations": results.nobs,
+        "No. Predictors": sample.n_predictors,
+        **results._method_facts(),
+        "Df Model": results.df_model,
+        "Df Residuals": results.df_resid,
+        "Covariance Type": results.cov_type,
+        "Log-Likelihood": results.llf,
+        "R-squared" if sample.intercept else "R-squared (uncentred)": results.rsquared,
+        "Adj. R-squared": results.rsquared_adj,
+        "Cross-validated R-squared": np.nan if sample.data is None else results.rsquared_cv,
+        "Residual Std. Error": results.scale**0.5,
+        "F-statistic": results.fvalue,
+        f"Prob ({results._test_name})": PValue(results.f_pvalue),
+        "AIC": results.aic,
+        "BIC": results.bic,
+    }
+
+
+def strongest(sizes: Floats, max_rows: int | None) -> Ints:
+    """Return every position in order or, if there are too many, the largest first."""
+    if max_rows is None or len(sizes) <= max_rows:
+        return np.arange(len(sizes))
+    return np.argsort(-np.nan_to_num(np.abs(sizes)), kind="stable")[:max_rows]
+
+
+def coefficient_table(
+    results: Results, alpha: float, max_rows: int | None, title: str = "Coefficients"
+) -> tuple[Table, list[str]]:
+    """Return the table, and a note if it shows only the strongest predictors."""
+    frame = results.summary_frame(alpha)
+    bounds = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+    frame.columns = ["coef", "std err", "t", "P>|t|", *bounds, "std coef", "VIF"]
+    sizes, start = results.std_params.to_numpy(), results._predictors.start
+    shown, notes = strongest(sizes, max_rows), []
+    if len(shown) < len(sizes):
+        shown = shown[sizes[shown] != 0]
+        frame = frame.iloc[np.append(np.arange(start), start + shown)]
+        notes.append(
+            f"Shown are the {len(shown)} of {len(sizes):,} predictors with the largest "
+            "standardized coefficients. summary_frame() has them all, and "
+            "adjusted_pvalues() allows for their number."
+        )
+    return Table(frame, title, pvalues=["P>|t|"]), notes
+
+
+def data_notes(results: Results) -> list[str]:
+    """Say which rows and columns were set aside."""
+    design, sample = results.model.design, results._fit.sample
+    p, notes = sample.n_predictors, list(design.notes)
+    constant = sample.norm[:p] == 0
+    for which, sentence in (
+        (constant & ~results._aliased, "Constant, and so without a coefficient"),
+        (~constant & (sample.squares[:p] == 0), "Determined by the covariates, and so left out"),
+    ):
+        if which.any():
+            names = [design.names[j] for j in np.flatnonzero(which)]
+            notes.append(f"{sentence}: {abridged(names)}.")
+    if len(aliased := sample.covariate_triangle.aliased):
+        names = [design.covariate_names[j] for j in aliased]
+        notes.append(f"Covariates that earlier ones determine, left out: {abridged(names)}.")
+    if sample.data is None:
+        notes.append("Fitted from a correlation matrix, so nothing is resampled.")
+    return notes

@@ -1,0 +1,225 @@
+"""Every fold's problem, derived from the whole sample without refitting it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, product, ratio, transposed
+from dimred.numerics.batch import Batch, Deletion, Path
+from dimred.numerics.leverage import Whitening
+from dimred.numerics.linear import coefficients, recentred
+from dimred.numerics.partition import Partition
+from dimred.numerics.roots import triangular_root
+from dimred.numerics.sample import Sample, column_scale
+
+# A fold that keeps less than this share of a sum of squares would lose digits to
+# subtraction (an outlier, or a column constant in the fold), so it is refitted.
+MIN_SHARE_KEPT = 1e-4
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """B sets of held-out rows, or fewer rows with the same cross-products.
+
+    Attributes
+    ----------
+    numbers : (B,)
+    rows : (B, g)
+    basis : (B, h, fixed)
+        Their part of the orthonormal basis of the intercept and covariates.
+    residuals : (B, h, p + q)
+    """
+
+    numbers: Ints
+    rows: Ints
+    basis: Floats
+    residuals: Floats
+
+    def __getitem__(self, members: slice | Ints) -> HeldRows:
+        parts = (self.numbers, self.rows, self.basis, self.residuals)
+        return HeldRows(*(part[members] for part in parts))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class FoldBatch:
+    """Some folds' training problems, and how to carry a fit to their held-out rows.
+
+    Attributes
+    ----------
+    sample : Sample
+        The centring and covariate fit that ``held`` is relative to.
+    shift : (B, fixed, p + q)
+        How far each fold moves that fit back.
+    y_scale : (B, q)
+    """
+
+    batch: Batch
+    held: HeldRows
+    sample: Sample
+    shift: Floats
+    y_scale: Floats
+
+    def errors(self, path: Path, by_row: bool = False) -> Floats:
+        """Return held-out errors (B, h, k + 1, q) for 0 to k components.
+
+        Unless ``by_row``, only their sum of squares over h has meaning.
+        """
+        held = self._rows if by_row else self._compressed
+        p = self.sample.n_predictors
+        scores = (held[..., :p] * self.batch.scale[:, None]) @ transposed(path.weights)
+        steps = np.cumsum(scores[..., None] * self._alpha(path)[:, None], axis=2)
+        y = held[:, :, None, p:]
+        return np.concatenate([y, y - steps], axis=2)
+
+    def coefficients(self, path: Path, centre: Floats) -> Floats:
+        """Return each fold's coefficients (B, P, q), its level taken at ``centre``."""
+        slopes = transposed(transposed(self._alpha(path)) @ path.weights)
+        slopes *= self.batch.scale[..., None]
+        own = coefficients(self.sample, slopes, self.shift)
+        return recentred(own, self.sample, centre)
+
+    def _alpha(self, path: Path) -> Floats:
+        return ratio(path.alpha(self.batch.y), self.y_scale[:, None])
+
+    @cached_property
+    def _compressed(self) -> Floats:
+        return self.held.residuals + product(self.held.basis, self.shift)
+
+    @cached_property
+    def _rows(self) -> Floats:
+        rows = self.held.rows
+        if rows.shape[1] == self.held.basis.shape[1]:
+            return self._compressed
+        basis = self.sample.fixed_basis(rows)
+        return self.sample.residual_rows(rows) + product(basis, self.shift)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A sample and the sets of its rows that are held out in turn."""
+
+    sample: Sample
+    partition: Partition
+
+    def held_rows(self) -> Iterator[HeldRows]:
+        """Yield the held-out rows in blocks; long sets are compressed, once."""
+        for numbers, rows in self.partition.of_equal_size(self._width):
+            if rows.shape[1] <= 2 * self._width:
+                yield _held(self.sample, numbers, rows)
+        yield from self._long_sets
+
+    @property
+    def _width(self) -> int:
+        return self.sample.root.shape[1] + self.sample.n_fixed
+
+    @cached_property
+    def _long_sets(self) -> list[HeldRows]:
+        return [
+            _compress(self.sample, numbers, rows)
+            for numbers, rows in self.partition.of_equal_size(0, self._width**2)
+            if rows.shape[1] > 2 * self._width
+        ]
+
+    def batches(self, standardize: bool, count: int) -> Iterator[FoldBatch]:
+        """Yield the folds, in blocks sized for fits of ``count`` components."""
+        m, width = self.sample.root.shape
+        for held in self.held_rows():
+            for members in blocks(len(held.numbers), count * (m + width), 2**22):
+                yield from self._downdated(held[members], standardize)
+
+    def training(self, held_out: Ints) -> Sample:
+        """Compress afresh the rows that are not held out."""
+        return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
+
+    def _downdated(self, held: HeldRows, standardize: bool) -> Iterator[FoldBatch]:
+        sample, p = self.sample, self.sample.n_predictors
+        whitened = Whitening.of(held.basis)
+        removed = whitened.apply(held.residuals)
+        squares = sample.squares - column_squares(removed)
+        deletion, kept = self._deletion(held, whitened, removed)
+        safe = (
+            (whitened.least_kept > MIN_SHARE_KEPT)
+            & (kept > MIN_SHARE_KEPT)
+            & np.all((squares >= MIN_SHARE_KEPT * sample.squares) | (sample.squares == 0), axis=1)
+        )
+        if not safe.all():
+            for member in np.flatnonzero(~safe):
+                yield self._refitted(held[member : member + 1], standardize)
+            if safe.any():
+                yield from self._downdated(held[np.flatnonzero(safe)], standardize)
+            return
+        squares *= sample.squares > 0
+        nobs = sample.nobs - held.rows.shape[1]
+        spread = self._spread(held) if len(sample.covariate_part) else squares
+        scale = column_scale(squares, spread, nobs, standardize)
+        y = deletion.apply(sample.y_root.T * scale[:, p:, None])
+        batch = Batch(sample.x_root, scale[:, :p], squares[:, :p], y, deletion)
+        shift = product(transposed(whitened.apply(held.basis)), removed)
+        yield FoldBatch(batch, held, sample, shift, scale[:, p:])
+
+    def _deletion(
+        self, held: HeldRows, whitened: Whitening, removed: Floats
+    ) -> tuple[Deletion, Floats]:
+        """Return the deletion, and the least share that it keeps in any direction."""
+        sample = self.sample
+        members, size = held.rows.shape
+        if sample.root_is_rows:
+            # Deleting rows is adding a dummy for each to the covariates.
+            dummies = product(-held.basis, self._fixed_basis.T)
+            dummies[np.arange(members)[:, None], np.arange(size), held.rows] += 1.0
+            dummies = whitened.apply(dummies)
+            return Deletion(dummies, dummies), np.ones(members)
+        right = product(removed, self._inverse_root)
+        shares, vectors = np.linalg.eigh(right @ transposed(right))
+        right = product(transposed(vectors), right)
+        kept = np.maximum(1 - shares, 0.0)
+        left = right / (1 + np.sqrt(kept))[..., None]
+        return Deletion(left, right), kept.min(axis=1)
+
+    def _spread(self, held: HeldRows) -> Floats:
+        """Return each fold's sums of squares about its own means."""
+        sample = self.sample
+        centred = held.residuals + product(held.basis[..., 1:], sample.covariate_part)
+        totals = np.einsum("bh,bhj->bj", held.basis[..., 0], centred) * sample.nobs**0.5
+        nobs = sample.nobs - held.rows.shape[1]
+        return sample.norm**2 - column_squares(centred) - totals**2 / nobs
+
+    def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
+        own = self.training(held.rows[0])
+        # All the rows, seen through the training rows' centring and covariate fit.
+        view = replace(own, data=self.sample.data, root_is_rows=False)
+        shift = np.zeros((1, own.n_fixed, own.root.shape[1]))
+        y_scale = own.scale(standardize)[None, own.n_predictors :]
+        held = _held(view, held.numbers, held.rows)
+        return FoldBatch(Batch.of(own, standardize), held, view, shift, y_scale)
+
+    @cached_property
+    def _fixed_basis(self) -> Floats:
+        return self.sample.fixed_basis(slice(None))
+
+    @cached_property
+    def _inverse_root(self) -> Floats:
+        scale = ratio(1.0, np.sqrt(self.sample.squares))
+        return scale[:, None] * np.linalg.pinv(self.sample.root * scale, 1e-13)
+
+
+def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
+    return HeldRows(numbers, rows, sample.fixed_basis(rows), sample.residual_rows(rows))
+
+
+def _compress(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
+    def root(own: Ints) -> Floats:
+        def row_blocks() -> Iterator[Floats]:
+            for piece in sample.pieces(len(own)):
+                part = own[piece]
+                yield np.hstack([sample.fixed_basis(part), sample.residual_rows(part)])
+
+        return triangular_root(row_blocks, exact=False)
+
+    roots = np.stack([root(own) for own in rows])
+    fixed = sample.n_fixed
+    return HeldRows(numbers, rows, roots[..., :fixed], roots[..., fixed:])

@@ -1,0 +1,91 @@
+"""Ways to cut the rows into sets that are held out in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Ints, blocks
+
+MAX_LEFT_OUT_SINGLY = 1000
+N_GROUPS = 100
+# Neighbouring rows are dealt together, which makes long data far quicker to gather.
+MAX_RUN = 64
+MIN_RUNS_A_GROUP = 100
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Sets of rows: set i is ``rows[starts[i] : starts[i] + sizes[i]]``."""
+
+    rows: Ints
+    sizes: Ints
+
+    @classmethod
+    def of_labels(cls, labels: Ints) -> Partition:
+        """Make one set for each of the labels 0, 1, 2 and so on."""
+        sizes = np.bincount(labels)
+        # NumPy sorts small integer types by radix.
+        narrow = labels.astype(np.min_scalar_type(len(sizes)))
+        return cls(np.argsort(narrow, kind="stable"), sizes)
+
+    @classmethod
+    def of_sets(cls, sets: Sequence[Ints]) -> Partition:
+        """Take the sets as given; they may overlap."""
+        return cls(np.concatenate(sets), np.array([len(rows) for rows in sets]))
+
+    @classmethod
+    def default(cls, nobs: int, groups: Ints | None, seed: int) -> Partition:
+        """Hold out each row or group in turn, or seeded sets where there are many."""
+        if groups is None and nobs > MAX_LEFT_OUT_SINGLY:
+            run = np.clip(nobs // (N_GROUPS * MIN_RUNS_A_GROUP), 1, MAX_RUN)
+            return cls.random(np.arange(nobs) // run, N_GROUPS, seed)
+        units = np.arange(nobs) if groups is None else groups
+        if units.max() >= MAX_LEFT_OUT_SINGLY:
+            return cls.random(units, N_GROUPS, seed)
+        return cls.of_labels(units)
+
+    @classmethod
+    def random(cls, units: Ints, count: int, seed: int) -> Partition:
+        """Deal whole units, given as a label for each row, into ``count`` sets."""
+        dealt = np.random.default_rng(seed).permutation(units.max() + 1) % count
+        return cls.of_labels(dealt[units])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, number: int) -> Ints:
+        return self.rows[self.starts[number] :][: self.sizes[number]]
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each set begins in ``rows``."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def is_single_rows(self) -> bool:
+        """Whether every set is one row."""
+        return len(self.rows) == len(self.sizes)
+
+    def of_equal_size(
+        self, cost_a_row: int, cost_a_set: int = 0
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the sets' numbers (B,) and rows (B, g), in blocks that fit memory."""
+        starts = self.starts
+        for size in np.unique(self.sizes):
+            alike = np.flatnonzero(self.sizes == size)
+            for piece in blocks(len(alike), size * cost_a_row + cost_a_set):
+                numbers = alike[piece]
+                yield numbers, self.rows[starts[numbers, None] + np.arange(size)]
+
+    def resampled(self, rng: np.random.Generator) -> Ints:
+        """Draw as many sets as there are, with replacement, and return their rows."""
+        drawn = rng.integers(len(self), size=len(self))
+        if self.is_single_rows:
+            return self.rows[drawn]
+        sizes = self.sizes[drawn]
+        offsets = np.repeat(self.starts[drawn] - np.cumsum(sizes) + sizes, sizes)
+        return self.rows[offsets + np.arange(len(offsets))]

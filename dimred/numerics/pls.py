@@ -1,0 +1,100 @@
+"""The partial least squares rule."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import EPS, Floats, blocks, ratio, transposed
+from dimred.numerics.batch import Batch, Path, Rule
+from dimred.numerics.spectrum import NEGLIGIBLE_LENGTH
+
+
+def partial_least_squares(batch: Batch, count: int, *, simpls: bool = False) -> Path:
+    """Choose each weight vector to covary most with what remains of the responses.
+
+    The responses are deflated and each score is orthogonalized against all
+    earlier ones, which keeps the accuracy of an SVD without touching the
+    predictors. ``simpls`` matters only with several responses.
+    """
+    members, q, m = batch.y.shape
+    p = batch.root.shape[1]
+    simpls = simpls and q > 1
+    directions = np.empty((members, count, p))
+    scores = np.zeros((members, count, m))
+    loadings = np.zeros((members, count if simpls else 0, p))
+    # The directions' own scores are `overlap @ scores`; it is lower triangular.
+    overlap = np.zeros((members, count, count))
+    lengths = np.zeros((members, count))
+    remainder = batch.y.copy()
+    # Once least squares is reached, any new direction will do. A nudge of the
+    # size of rounding supplies one, so the count can always reach the rank.
+    nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
+    rounding = EPS * np.linalg.norm(batch.y, axis=2, keepdims=True) / m**0.5
+
+    for j in range(count):
+        products = batch.cross(remainder + rounding * nudges[j])
+        if simpls:
+            products = _orthogonalized(products, loadings[:, :j])[0]
+        direction = _dominant(products)
+        directions[:, j] = direction[:, 0]
+        score, known = _orthogonalized(batch.times(direction), scores[:, :j])
+        length, width = _length(score), _length(direction)
+        alive = length > NEGLIGIBLE_LENGTH * width * batch.size
+        score *= ratio(alive, length)[:, None, None]
+        scores[:, j] = score[:, 0]
+        overlap[:, j, :j] = known[:, 0]
+        overlap[:, j, j] = np.where(alive, length, 1.0)
+        lengths[:, j] = ratio(alive * length, width)
+        remainder -= (remainder @ transposed(score)) * score
+        if simpls:
+            loading = _orthogonalized(batch.cross(score), loadings[:, :j])[0]
+            loadings[:, j] = loading[:, 0] * ratio(1.0, _length(loading))[:, None]
+
+    recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
+    return Path(recipes @ directions, scores, lengths)
+
+
+def _length(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("bjm,bjm->b", vectors, vectors))
+
+
+def _dominant(products: Floats) -> Floats:
+    if products.shape[1] == 1:
+        return products
+    vectors = np.linalg.eigh(products @ transposed(products))[1]
+    return transposed(vectors[..., -1:]) @ products
+
+
+def _orthogonalized(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    known = vectors @ transposed(basis)
+    if basis.shape[1] == 0:
+        return vectors, known
+    vectors -= known @ basis
+    # After heavy cancellation, what is left is not yet orthogonal.
+    if np.any(_length(vectors) < 0.01 * _length(known)):
+        again = vectors @ transposed(basis)
+        vectors -= again @ basis
+        known += again
+    return vectors, known
+
+
+def effective_df(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:
+    """Return the trace of the fitted values' derivative, for each response.
+
+    ``y`` (q, rank) is given along the principal axes, where each diagonal entry
+    of the derivative is one central difference. The closed form in powers of
+    the kernel loses all its digits after a few components; this does not.
+    """
+    q, rank = y.shape
+    steps = 1e-6 * np.linalg.norm(y, axis=1) / rank**0.5
+    trace = np.zeros(q)
+    for piece in blocks(q * rank, 2 * rank * max(count, q)):
+        response, axis = np.divmod(np.arange(piece.start, piece.stop), rank)
+        moved = (np.arange(len(axis)), response, axis)
+        for sign in (1.0, -1.0):
+            responses = np.tile(y, (len(axis), 1, 1))
+            responses[moved] += sign * steps[response]
+            path = rule(Batch.diagonal(singular_values, responses), count)
+            fitted = transposed(path.effects(responses)) @ path.scores
+            trace += sign * np.bincount(response, fitted[moved], minlength=q)
+    return ratio(trace, 2 * steps)

@@ -1,0 +1,24 @@
+"""Orthogonal rotation of loadings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, column_squares, ratio
+
+# Each criterion's place in the orthomax family.
+ROTATIONS = {"varimax": 1.0, "quartimax": 0.0}
+
+
+def rotated(loadings: Floats, method: str) -> Floats:
+    """Rotate with Kaiser's normalization; order and sign the columns as components."""
+    from statsmodels.multivariate.factor_rotation import rotate_factors
+
+    known = loadings[np.isfinite(loadings).all(axis=1)]
+    unit = known * ratio(1.0, np.linalg.norm(known, axis=1, keepdims=True))
+    # The criterion's size grows with the rows, and the tolerance is absolute.
+    unit /= len(unit) ** 0.25
+    rotation = rotate_factors(unit, "orthomax", ROTATIONS[method], tol=1e-9, max_tries=5000)[1]
+    turned = known @ rotation
+    signs = np.sign(turned[np.argmax(np.abs(turned), axis=0), np.arange(len(rotation))])
+    return loadings @ (rotation * signs)[:, np.argsort(-column_squares(turned))]
