@@ -9,7 +9,7 @@ from itertools import chain, compress
 import numpy as np
 
 from dimred.design import columns
-from dimred.design.contrasts import code_terms
+from dimred.design.contrasts import Product, code_terms
 from dimred.design.design import Design
 from dimred.design.expressions import Expression, UndefinedRowsError
 from dimred.design.factors import Reading, learn_factor
@@ -159,14 +159,21 @@ def _learn(
             return readings
 
 
+def _products(
+    recipe: Recipe, table: Table, sides: list[_Side], readings: dict[str, Reading]
+) -> dict[Key, tuple[Product, ...]]:
+    """Code the covariates and predictors together, so that none repeats another."""
+    special = [key for side in sides for key in side.special.values()]
+    used = np.concatenate([side.plain_positions for side in sides[1:]])
+    plain = list(compress(readings, np.isin(table.positions([*readings]), used)))
+    return code_terms(special, readings, plain, recipe.intercept)
+
+
 def _build(
     recipe: Recipe, table: Table, sides: list[_Side], deletion: Deletion
 ) -> tuple[list[Layout], list[Floats]]:
     readings = _learn(recipe, table, sides, deletion)
-    special = [key for side in sides for key in side.special.values()]
-    used = np.concatenate([side.plain_positions for side in sides[1:]])
-    plain = list(compress(readings, np.isin(table.positions(readings), used)))
-    products = code_terms(special, readings, plain, recipe.intercept)
+    products = _products(recipe, table, sides, readings) if readings else {}
     factors = {name: reading.factor for name, reading in readings.items()}
     values = {name: reading.values for name, reading in readings.items()}
     layouts, matrices = [], []
@@ -191,7 +198,7 @@ def _refuse_constant_response(y: Floats, names: list[str]) -> None:
 def _refuse_name_clashes(
     terms: Layout, covariates: Layout, intercept: bool, table: Table
 ) -> None:
-    if not (terms.coded or covariates.coded or "Intercept" in table.position):
+    if not (terms.coded or covariates.coded or "Intercept" in table.names):
         return
     if clashes := repeated(["Intercept"] * intercept + covariates.names + terms.names):
         raise ValueError(

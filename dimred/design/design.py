@@ -15,6 +15,7 @@ from dimred.design.names import closest, listed
 from dimred.design.new_data import new_table
 from dimred.design.origin import Origin
 from dimred.design.rows import missing_cells
+from dimred.design.syntax import summands_of
 from dimred.design.table import Table
 from dimred.design.terms import Layout, Term
 from dimred.numerics.arrays import Floats, Ints
@@ -173,8 +174,26 @@ class Design:
         chosen = list(dict.fromkeys(self.terms.place[term.factors] for term in terms))
         columns = [column for at in chosen for column in self.terms[at].columns]
         layout = self.terms.subset(chosen)
-        formula = None if self.formula is None else self.formula_for(layout)
+        formula = self._formula_with(layout)
         return replace(self, x=self.x[:, columns], terms=layout, formula=formula)
+
+    def without_covariates(self) -> Design:
+        """Return the same model with the covariates as its first predictors."""
+        if not self.covariate_terms:
+            return self
+        terms = self.covariate_terms.followed_by(self.terms)
+        return replace(
+            self,
+            x=np.hstack([self.covariates, self.x]),
+            covariates=np.empty((self.nobs, 0)),
+            terms=terms,
+            covariate_terms=Layout([]),
+            formula=self._formula_with(terms),
+            origin=replace(self.origin, array_columns=self._array_columns),
+        )
+
+    def _formula_with(self, terms: Layout) -> str | None:
+        return None if self.formula is None else self.formula_for(terms)
 
     def find_term(self, name: str) -> Term:
         """Return the predictors' term with this name or formula text."""
@@ -187,6 +206,16 @@ class Design:
                 return term
         advice = closest(name, [term.name for term in self.terms])
         raise ValueError(f"The model has no term {name!r}. {advice}")
+
+    def find_terms(self, names: str | Iterable[str]) -> list[Term]:
+        """Return the terms in a list of names or a sum such as ``"a + b"``.
+
+        They come in the model's order.
+        """
+        if isinstance(names, str):
+            whole = frozenset([names]) in self.terms.place
+            names = [names] if whole else summands_of(names)
+        return sorted(set(map(self.find_term, names)), key=lambda t: t.columns.start)
 
 
 def _encoded(layout: Layout, table: Table) -> Floats:

@@ -83,7 +83,9 @@ def _design(
     fixed += [name for name in names["covariates"] if name not in ones]
     if any(key in response for key in fixed):
         raise ValueError("The response cannot also be a covariate.")
-    predictors = list(other_columns(resolver, [*response, *fixed, *ones]))
+    predictors: list[Key] = [*names["exog"]]
+    if fixed or ones:
+        predictors = list(other_columns(resolver, [*response, *fixed, *ones]))
     recipe = Recipe(response, predictors, fixed, expressions=resolver.expressions)
 
     columns = names["exog"] + names["covariates"]

@@ -154,7 +154,7 @@ class _Binder(ast.NodeTransformer):
         return node
 
     def _is_built_in(self, name: str) -> bool:
-        """Let the caller's function replace a built-in, unless it is there by chance."""
+        """Let the caller's function replace a built-in, unless it is a stray."""
         own = self.caller.get(name)
         stray = name in ("C", "I") or not callable(own) or own is np.poly
         return name in built_ins() and stray

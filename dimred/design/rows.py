@@ -49,16 +49,19 @@ def infinity_error(names: Sequence[str], labels: pd.Index) -> ValueError:
     )
 
 
+def _column_sums(matrix: Floats) -> Floats:
+    """Find NaN and infinity in one quick pass: either one spoils its column's sum."""
+    with np.errstate(all="ignore"):
+        if matrix.shape[1] < 2:
+            return matrix.sum(axis=0)
+        return np.ones(len(matrix)) @ matrix
+
+
 def missing_cells(
     matrix: Floats, names: Sequence[str], index: pd.Index, rows: Ints
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""
-    with np.errstate(all="ignore"):
-        sums = sum(
-            (np.ones(p.stop - p.start) @ matrix[p] for p in blocks(len(matrix), 1)),
-            start=np.zeros(matrix.shape[1]),
-        )
-    suspects = np.flatnonzero(~np.isfinite(sums))
+    suspects = np.flatnonzero(~np.isfinite(_column_sums(matrix)))
     gaps = {}
     for piece in blocks(len(suspects), len(matrix)):
         for column, values in zip(

@@ -38,7 +38,7 @@ def frame_mend(names: list[str]) -> str:
 def suspicious_names(table: Table) -> list[str]:
     """Return the columns whose names suggest an identifier or a saved index."""
     joined = "\0".join(table.names).lower() + "\0"
-    if "" not in table.position and not any(hint in joined for hint in _HINTS):
+    if "" not in table.names and not any(hint in joined for hint in _HINTS):
         return []
     return [n for n in table.names if _UNNAMED.fullmatch(n) or _ID_NAME.fullmatch(n)]
 

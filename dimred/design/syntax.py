@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NoReturn
 
 # Interactions that one formula may form, counted before duplicates are merged.
@@ -68,6 +69,12 @@ def tokens_of(text: str) -> list[str]:
     if depth:
         raise ValueError(f"The brackets in {atom[:60]!r} do not match.")
     return [*tokens, atom.rstrip()] if atom else tokens
+
+
+def summands_of(text: str) -> list[str]:
+    """Cut a plain sum into the text of its terms."""
+    groups = groupby(tokens_of(text), key="+".__eq__)
+    return ["".join(tokens) for is_plus, tokens in groups if not is_plus]
 
 
 def sides_of(formula: str) -> tuple[list[str], list[str]]:

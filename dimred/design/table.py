@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, pairwise, repeat
 from typing import Any
@@ -77,14 +78,18 @@ class Table:
         self.frames, self.where, self.nobs = frames, where, len(frames[0])
         self.index = frames[0].index
         self.names = list(chain(*map(names_of, frames))) if names is None else names
-        self.position = dict(zip(self.names, range(len(self.names)), strict=True))
-        if len(self.position) < len(self.names):
+        if len(set(self.names)) < len(self.names):
             raise ValueError(
                 f"Duplicate column names in {where}: {listed(repeated(self.names))}. "
                 "Rename or drop the repeats."
             )
         self._offsets = np.cumsum([0, *(frame.shape[1] for frame in frames)])
         self._dtypes = np.concatenate([frame.dtypes.to_numpy() for frame in frames])
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Each column's position, by name."""
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
     def plain(self) -> Bools:
@@ -99,8 +104,13 @@ class Table:
         """Mark the columns that need no conversion."""
         return self._dtypes == np.array([np.dtype(float)], dtype=object)
 
-    def positions(self, keys: Iterable[Any]) -> Ints:
+    def positions(self, keys: list[Any]) -> Ints:
         """Return the position of each column, and -1 for anything else."""
+        # The usual case, a stretch of the columns as they stand, needs no look-ups.
+        with suppress(ValueError):
+            first = self.names.index(keys[0]) if keys else 0
+            if self.names[first : first + len(keys)] == keys:
+                return np.arange(first, first + len(keys))
         return np.fromiter(map(self.position.get, keys, repeat(-1)), np.intp)
 
     def absent(self, name: str) -> ValueError:

@@ -136,6 +136,12 @@ class Layout(Sequence[Term]):
         }
         return Layout.of([self.keys[at] for at in chosen], coded, self.factors)
 
+    def followed_by(self, other: Layout) -> Layout:
+        """Join the terms of two matrices that stand side by side."""
+        shifted = {len(self) + at: products for at, products in other.coded.items()}
+        factors = self.factors | other.factors
+        return Layout(self.keys + other.keys, self.coded | shifted, factors)
+
     @classmethod
     def of(
         cls,

@@ -152,6 +152,15 @@ def test_covariates_and_predictors_are_coded_together():
     assert design.names == ["a:g[T.v]", "a:g[T.w]", "h[T.True]"]
 
 
+def test_covariates_can_become_predictors():
+    design = formula_design("y ~ a + h", DATA, covariates="g + c").without_covariates()
+    reference = formula_design("y ~ g + c + a + h", DATA)
+    assert (design.formula, design.covariate_names) == (reference.formula, [])
+    assert list(design.terms) == list(reference.terms)
+    assert_array_equal(design.x, reference.x)
+    assert_array_equal(design.encode(DATA)[0], reference.x)
+
+
 def test_no_predictors():
     design = formula_design("y ~ 1", DATA)
     assert design.x.shape == (48, 0)
@@ -166,6 +175,8 @@ def test_terms_can_be_found_and_selected():
     assert a.factors < both.factors
     assert design.find_term("g:a") == both
     assert design.find_term("np.log(b+1)") == log
+    assert design.find_terms("a:g + np.log(b + 1)") == [log, both]
+    assert design.find_terms(["g", "a", "g"]) == [a, g]
     small = design.select([log, g])
     assert small.formula == "y ~ np.log(b + 1) + g"
     assert small.terms[1].columns == range(1, 3)
