@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Floats, Ints, blocks, ratio
+from dimred.numerics.arrays import EPS, Floats, Ints, blocks, ratio, transposed
 from dimred.numerics.least_squares import ROUNDINGS
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -27,7 +27,8 @@ def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:
     """
     roots = np.stack([(sample.root * ratio(1.0, sample.norm)).T for sample in samples])
     if roots.shape[2] > roots.shape[1]:
-        roots = np.linalg.qr(roots.swapaxes(1, 2), mode="r").swapaxes(1, 2).copy()
+        upper = np.array(np.linalg.qr(transposed(roots), mode="r"))
+        roots = transposed(upper).copy()
     raw_norm = np.stack([ratio(s.raw_norm, s.norm)[:-1] for s in samples])
     noise = (ROUNDINGS * EPS * raw_norm) ** 2
     sweep = Sweep.of(roots[:, :-1], roots[:, -1], noise, widths)
@@ -51,12 +52,9 @@ def _leaves(sweep: Sweep, numbers: Ints, bit: int) -> Iterator[tuple[Ints, Float
     for part in blocks(len(numbers), 2 * sweep.vectors[0].size, BATCH):
         parents = np.arange(part.start, part.stop)
         entered = sweep.take(parents, np.zeros_like(parents), 1)
-        both = Sweep(
-            np.concatenate([sweep.vectors[part, width:], entered.vectors]),
-            np.concatenate([sweep.target[part], entered.target]),
-            np.concatenate([sweep.noise[part, width:], entered.noise]),
-            entered.widths,
-        )
+        vectors, noise = sweep.vectors[part, width:], sweep.noise[part, width:]
+        skipped = Sweep(vectors, sweep.target[part], noise, entered.widths)
+        both = Sweep.joined([skipped, entered])
         yield from _leaves(both, np.append(numbers[part], numbers[part] + bit), 2 * bit)
 
 

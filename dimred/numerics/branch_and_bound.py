@@ -2,9 +2,8 @@
 
 A node is a model some of whose terms are free to leave. With those sorted by
 falling cost of leaving, child j drops the j-th and fixes the ones before it, so
-every subset lies under one child. Two bounds prune: dropping several terms costs
-at least as much as dropping any one, and at least the sum of their costs over
-the largest eigenvalue of their coefficients' correlation matrix.
+every subset lies under one child. A child is expanded only if, for some size, the
+bounds leave room for a subset under it to beat the best known.
 """
 
 from __future__ import annotations
@@ -14,8 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, transposed
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks
 from dimred.numerics.candidates import Candidates, Subset
+from dimred.numerics.drop_bounds import affordable
 from dimred.numerics.leaderboard import Leaderboard, toggled
 from dimred.numerics.sweep import Sweep
 
@@ -62,13 +62,18 @@ def _first_dependency(root: Root) -> Ints:
 
 @dataclass(frozen=True)
 class _Nodes:
-    """Models of one size. ``free`` (b, f) is over the terms free at the root."""
+    """Models of one size, under a root with f free terms.
+
+    ``free`` (b, f) marks those still free, and ``hopeful[:, d]`` (b, f) says that
+    no bound has yet ruled out dropping d + 1 of them.
+    """
 
     sweep: Sweep
     ssr: Floats
     rank: Ints
     present: Bools
     free: Bools
+    hopeful: Bools
 
 
 def search_tree(root: Root, board: Leaderboard, count: Callable[[int], object]) -> None:
@@ -78,22 +83,44 @@ def search_tree(root: Root, board: Leaderboard, count: Callable[[int], object]) 
     terms = np.flatnonzero(root.free)
     if not len(terms):
         return
-    nodes = _Nodes(
+    first = _Nodes(
         model.inside(root.free),
         np.array([model.ssr]),
         np.array([model.rank]),
         model.mask[None],
-        np.ones((1, len(terms)), dtype=bool),
+        free=np.ones((1, len(terms)), dtype=bool),
+        hopeful=np.ones((1, len(terms)), dtype=bool),
     )
-    _descend(nodes, terms, board, count)
+    batch = max(1, BATCH // first.sweep.vectors.size)
+    # Nodes wait by depth. Filling batches saves time; going deep bounds the memory.
+    waiting: list[list[_Nodes]] = [[first]] + [[] for _ in terms]
+    while any(waiting):
+        counts = np.array([sum(len(n.ssr) for n in level) for level in waiting])
+        full = np.flatnonzero(counts >= batch)
+        depth = full[-1] if len(full) else np.flatnonzero(counts)[0]
+        nodes = _pop(waiting[depth], batch)
+        count(int(nodes.free.sum()))
+        waiting[depth + 1] += _children(nodes, terms, board, batch)
 
 
-def _descend(
-    nodes: _Nodes, terms: Ints, board: Leaderboard, count: Callable[[int], object]
-) -> None:
+def _pop(level: list[_Nodes], batch: int) -> _Nodes:
+    """Join nodes from the end of a list until they fill a batch."""
+    parts = [level.pop()]
+    while level and sum(len(part.ssr) for part in parts) < batch:
+        parts.append(level.pop())
+    if len(parts) == 1:
+        return parts[0]
+    rows = ((n.ssr, n.rank, n.present, n.free, n.hopeful) for n in parts)
+    arrays = zip(*rows, strict=True)
+    return _Nodes(Sweep.joined([n.sweep for n in parts]), *map(np.concatenate, arrays))
+
+
+def _children(
+    nodes: _Nodes, terms: Ints, board: Leaderboard, batch: int
+) -> Iterator[_Nodes]:
+    """Offer every child to the board, and yield those worth expanding."""
     sweep, size = nodes.sweep, int(nodes.present[0].sum())
     parents, leaving = np.nonzero(nodes.free)
-    count(len(parents))
     board.offer(
         nodes.ssr[parents] + sweep.gains[parents, leaving],
         nodes.rank[parents] - sweep.widths[leaving],
@@ -104,60 +131,34 @@ def _descend(
     # Cheapest first: the child at place j leaves the j terms before it free.
     costs = np.where(nodes.free, sweep.gains, np.inf)
     order = np.argsort(costs, axis=1)
-    place = np.argsort(order, axis=1)
-    costs = np.take_along_axis(costs, order[:, : nodes.free.sum(axis=1).max()], axis=1)
-    promising = _promising(nodes, costs, board.limits()[size - 1 :: -1])
-    places, parents_ = np.nonzero(promising.T)
-    for part in blocks(len(places), sweep.vectors[0].size, BATCH):
-        at = parents_[part]
-        leaving = order[at, places[part]]
-        present = toggled(nodes.present[at], terms[leaving])
-        free = place[at] < places[part, None]
-        viable = _viable(board.candidates, present, free, terms)
-        if viable.any():
-            at, leaving = at[viable], leaving[viable]
-            children = _Nodes(
-                sweep.take(at, leaving),
-                nodes.ssr[at] + sweep.gains[at, leaving],
-                nodes.rank[at] - sweep.widths[leaving],
-                present[viable],
-                free[viable],
-            )
-            _descend(children, terms, board, count)
+    m = nodes.free.sum(axis=1).max()
+    costs = np.sort(costs, axis=1)[:, :m]
+    slack = board.limits()[size - 1 :: -1][:m] - nodes.ssr[:, None]
+    slack[:, 0] = -np.inf  # The children themselves have just been offered.
+    slack[~nodes.hopeful[:, :m]] = -np.inf
+    models, extra, possible = affordable(sweep, order, costs, slack)
+    hopeful = np.zeros((m, len(costs), len(terms)), dtype=bool)
+    hopeful[:, models, extra - 1] = possible.T
+
+    places, of = np.nonzero(hopeful.any(axis=2))
+    dropped = order[of, places]
+    present = toggled(nodes.present[of], terms[dropped])
+    free = np.zeros((len(of), len(terms)), dtype=bool)
+    np.put_along_axis(free, order[of], np.arange(len(terms)) < places[:, None], axis=1)
+    viable = np.flatnonzero(_viable(board.candidates, present, free, terms))
+    for part in blocks(len(viable), 1, batch):
+        at = viable[part]
+        yield _Nodes(
+            sweep.take(of[at], dropped[at]),
+            nodes.ssr[of[at]] + costs[of[at], places[at]],
+            nodes.rank[of[at]] - sweep.widths[dropped[at]],
+            present[at],
+            free[at],
+            hopeful[places[at], of[at]],
+        )
 
 
 def _viable(candidates: Candidates, present: Bools, free: Bools, terms: Ints) -> Bools:
     fixed = present.copy()
     fixed[:, terms] &= ~free
     return candidates.allows(fixed, present)
-
-
-def _promising(nodes: _Nodes, costs: Floats, limits: Floats) -> Bools:
-    """Say which children may have a useful descendant, given sorted ``costs``.
-
-    ``limits[d]`` is the ssr to be under with d terms fewer than a child has.
-    """
-    slack = limits[1 : costs.shape[1]] - nodes.ssr[:, None]
-    promising = np.zeros(costs.shape, dtype=bool)
-    promising[:, 1:] = costs[:, 1:] < np.maximum.accumulate(slack, axis=1)
-    alive = np.flatnonzero(promising.any(axis=1))
-    if len(alive):
-        slack, costs = slack[alive], costs[alive]
-        cheapest = np.cumsum(np.where(costs < np.inf, costs, 0.0), axis=1)[:, :-1]
-        jointly = _largest_eigenvalue(nodes, alive)[:, None] * slack - cheapest
-        affordable = np.maximum.accumulate(np.minimum(slack, jointly), axis=1)
-        promising[alive, 1:] = costs[:, 1:] < affordable
-    return promising
-
-
-def _largest_eigenvalue(nodes: _Nodes, alive: Ints) -> Floats:
-    """Bound it from above, by the 16th root of the trace of the 16th power."""
-    sweep = nodes.sweep
-    free = np.repeat(nodes.free[alive], sweep.widths, axis=1)
-    chosen = np.argsort(~free, axis=1, kind="stable")[:, : free.sum(axis=1).max()]
-    scale = np.take_along_axis(sweep.scale[alive] * free, chosen, axis=1)
-    units = sweep.vectors[alive[:, None], chosen] * scale[..., None]
-    power = units @ np.ascontiguousarray(transposed(units))
-    for _ in range(3):
-        power = power @ power
-    return np.einsum("bij,bij->b", power, power) ** (1 / 16)

@@ -166,6 +166,6 @@ class Subset:
         ssr, rank = np.full(len(free), self.ssr), self.rank - of.widths
         ssr[plain] += self.inside(plain).gains[0]
         for term in np.flatnonzero(free & ~plain):
-            without = self.toggled(term)
+            without = self.toggled(int(term))
             ssr[term], rank[term] = without.ssr, without.rank
         return Moves(np.flatnonzero(free), ssr[free], rank[free])

@@ -87,11 +87,12 @@ def _refusal(of: Candidates, n_free: int) -> str:
     depth = 1
     while _count_subsets(n_free, depth + 1) <= MAX_SUBSETS:
         depth += 1
+    largest = depth + of.forced.sum()
     return (
         f"The search over {n_free:,} terms and {of.sample.nobs:,} rows is too large. "
         f"Branch and bound takes at most {MAX_TERMS} terms of {MAX_COLUMNS} columns, "
         "with few exact dependencies and so with more rows than columns; otherwise "
-        f"the limit is {MAX_SUBSETS:,} subsets. Pass max_size={depth + of.forced.sum()} "
+        f"the limit is {MAX_SUBSETS:,} subsets. Pass max_size={largest} "
         "or less, list fewer terms, or use stepwise."
     )
 

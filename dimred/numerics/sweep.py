@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,6 +45,16 @@ class Sweep:
                 unit_noise = noise[:, own] * scale**2
                 _project(vectors[:, later], noise[:, later], units, unit_noise)
         return cls(vectors, target, noise, widths)
+
+    @classmethod
+    def joined(cls, sweeps: Sequence[Sweep]) -> Sweep:
+        """Stack sweeps of the same terms."""
+        return cls(
+            np.concatenate([sweep.vectors for sweep in sweeps]),
+            np.concatenate([sweep.target for sweep in sweeps]),
+            np.concatenate([sweep.noise for sweep in sweeps]),
+            sweeps[0].widths,
+        )
 
     @cached_property
     def starts(self) -> Ints:
