@@ -127,6 +127,7 @@ def _on_rows(
                 raise UndefinedRowsError(np.isnan(values).reshape(len(rows), -1).any(1))
         return values.astype(float) if values.dtype.kind == "b" else values
 
+    options = {name: cut(value) for name, value in options.items()}
     result = np.asarray(transform(*map(cut, args), **options))
     if len(rows) == nobs:
         return result

@@ -107,7 +107,7 @@ def learn_factor(
 
     levels = None
     if declared and declared.levels is not None:
-        levels = tuple(declared.levels)
+        levels = declared.levels
     elif isinstance(value, pd.Series) and not numeric:
         kind = columns.kind_of(value)
         if not declared:

@@ -118,7 +118,9 @@ class Table:
         top = self.frames[0].iloc[:10, :200]
         # pandas makes an index of the fields that a short first line leaves unnamed.
         cells = chain(top.index.to_frame().to_numpy().flat, top.to_numpy().flat)
-        return no_such_column(name, self.names, cells, self.where)
+        # A header among the rows turns every column into text.
+        numeric = top.select_dtypes("number").notna().any(axis=None)
+        return no_such_column(name, self.names, () if numeric else cells, self.where)
 
     def column(self, name: str, rows: Ints | None = None) -> pd.Series:
         """Return one column, cut to the given increasing rows."""

@@ -22,6 +22,12 @@ class Categories:
 
 
 def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
+    if levels is not None:
+        levels = tuple(levels)
+        if len(set(levels)) < len(levels):
+            raise ValueError("levels must not repeat")
+    if np.ndim(data) > 1 and np.shape(data)[1] > 1:
+        raise ValueError("C takes a single column")
     if not isinstance(data, Categories):
         return Categories(data, contrast, levels)
     return Categories(

@@ -35,7 +35,7 @@ def test_listwise_deletion_with_a_duplicated_unsorted_index(data, formula):
 
 @pytest.mark.parametrize("transform", ["center", "standardize"])
 def test_transforms_are_learnt_from_the_rows_kept(data, transform):
-    design = formula_design(f"b ~ {transform}(a) + {transform}(y)", data)
+    design = formula_design(f"b ~ {transform}(a) + {transform}(x=y)", data)
     kept = data.dropna()[["a", "y"]]
     unit = kept.std(ddof=0) if transform == "standardize" else 1
     assert_allclose(design.x, (kept - kept.mean()) / unit)
