@@ -29,3 +29,9 @@ def shared():
 def expected():
     """Other programs' results on the reference data."""
     return json.loads(reference_file("expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def nist():
+    """NIST's certified values."""
+    return json.loads(reference_file("nist_certified.json").read_text(encoding="utf-8"))

@@ -13,6 +13,7 @@ from dimred.models.model import Model, require_one_response
 from dimred.models.ols_results import OLSResults
 from dimred.numerics.constrained import constrained_least_squares
 from dimred.numerics.linear import least_squares
+from dimred.numerics.refinement import refined
 from dimred.options import check_count
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
@@ -140,7 +141,7 @@ class OLS(LeastSquaresModel):
         plan = self._least_squares_plan(
             cov_type=cov_type, groups=groups, cov_kwds=cov_kwds, maxlags=maxlags, cv=cv, seed=seed
         )
-        return OLSResults(self, least_squares(self.sample), plan)
+        return OLSResults(self, refined(least_squares(self.sample)), plan)
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.
