@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dimred.diagnostics.checks import check_count
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
+from dimred.options import check_count
 
 MAX_DRAWS = 100_000
 

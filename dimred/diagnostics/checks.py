@@ -1,36 +1,11 @@
-"""Checks of the options that the diagnostics share."""
+"""Read the formulas and term names that the diagnostics take."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
+from collections.abc import Iterable
 from typing import Any
 
 from dimred.design import Design
-
-
-def check_count(name: str, value: Any, least: int, most: int | None = None) -> None:
-    """Require a whole number within limits."""
-    if not isinstance(value, Integral) or isinstance(value, bool):
-        raise TypeError(f"{name} must be a whole number, not {value!r}.")
-    if int(value) < least or (most is not None and int(value) > most):
-        allowed = f"at least {least}" if most is None else f"from {least} to {most:,}"
-        raise ValueError(f"{name} must be {allowed}, not {value}.")
-
-
-def check_level(name: str, value: Any) -> None:
-    """Require a probability strictly between zero and one."""
-    if not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number such as 0.05, not {value!r}.")
-    if not 0 < float(value) < 1:
-        raise ValueError(f"{name} must lie between 0 and 1, as 0.05 does, not {value}.")
-
-
-def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    """Require one of a few words."""
-    if not isinstance(value, str) or value not in choices:
-        listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
 
 
 def check_regression(design: Design) -> None:

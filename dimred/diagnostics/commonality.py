@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import formula_design
-from dimred.diagnostics.checks import check_count
 from dimred.diagnostics.groups import Groups
 from dimred.diagnostics.wording import listing
 from dimred.numerics.all_subsets import commonalities, shapley_shares, subset_sizes
 from dimred.numerics.arrays import Floats, ratio
+from dimred.options import check_count
 from dimred.report import Displayed, Facts, Summary, Table
 
 # k groups have 2**k subsets, and for commonality as many rows of output.

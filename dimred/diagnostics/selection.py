@@ -13,12 +13,13 @@ import pandas as pd
 
 from dimred.design import Design, Term
 from dimred.diagnostics.bootstrap import check_draws, resamples
-from dimred.diagnostics.checks import check_count, check_regression, term_positions
+from dimred.diagnostics.checks import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes, listing
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.candidates import Candidates, Subset
 from dimred.numerics.criteria import Criterion
 from dimred.numerics.sample import Sample
+from dimred.options import check_count
 from dimred.report import Displayed
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}

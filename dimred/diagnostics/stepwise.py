@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import formula_design
-from dimred.diagnostics.checks import check_choice, check_level
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.diagnostics.wording import listing
 from dimred.numerics.arrays import Bools
 from dimred.numerics.candidates import Candidates
 from dimred.numerics.progress import progress
 from dimred.numerics.stepwise import StepRule, f_change, walk
+from dimred.options import check_choice, check_level
 from dimred.report import Facts, Summary, Table
 
 DIRECTIONS = ("forward", "backward", "both")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from dimred.design import formula_design
-from dimred.diagnostics.checks import check_choice, check_count
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.arrays import Bools
 from dimred.numerics.candidates import Candidates
@@ -16,6 +15,7 @@ from dimred.numerics.criteria import Criterion
 from dimred.numerics.leaderboard import Leaderboard
 from dimred.numerics.progress import progress
 from dimred.numerics.subset_search import TooLarge, search
+from dimred.options import check_choice, check_count
 from dimred.report import Facts, Summary, Table, plots
 
 if TYPE_CHECKING:

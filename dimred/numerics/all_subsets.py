@@ -25,7 +25,7 @@ def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:
 
     Group j is the next ``widths[j]`` predictors.
     """
-    roots = np.stack([(sample.root * ratio(1.0, sample.norm)).T for sample in samples])
+    roots: Floats = np.stack([(s.root * ratio(1.0, s.norm)).T for s in samples])
     if roots.shape[2] > roots.shape[1]:
         upper = np.array(np.linalg.qr(transposed(roots), mode="r"))
         roots = transposed(upper).copy()

@@ -8,7 +8,7 @@ bounds leave room for a subset under it to beat the best known.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,8 +76,11 @@ class _Nodes:
     hopeful: Bools
 
 
-def search_tree(root: Root, board: Leaderboard, count: Callable[[int], object]) -> None:
-    """Offer the board every subset under ``root`` that could matter to it."""
+def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
+    """Offer the board every subset under ``root`` that could matter to it.
+
+    Yields the number of subsets in each batch.
+    """
     model = root.model
     board.offer_subset(model)
     terms = np.flatnonzero(root.free)
@@ -99,7 +102,7 @@ def search_tree(root: Root, board: Leaderboard, count: Callable[[int], object]) 
         full = np.flatnonzero(counts >= batch)
         depth = full[-1] if len(full) else np.flatnonzero(counts)[0]
         nodes = _pop(waiting[depth], batch)
-        count(int(nodes.free.sum()))
+        yield int(nodes.free.sum())
         waiting[depth + 1] += _children(nodes, terms, board, batch)
 
 

@@ -54,7 +54,8 @@ def affordable(
 
     places, u, shifted, eigenvalue = _whitened(sweep, order, costs)
     padding = np.where(costs < np.inf, 0.0, np.inf)
-    a = pull = np.zeros((len(models), u.shape[1]))
+    a: Floats = np.zeros((len(models), u.shape[1]))
+    pull = a  # (λI - C) a
     for step in (*ASCENT_STEPS, None):
         s, place = u[models] + pull, places[models]
         squares = _sum_by_place(s * s, place, m) + padding[models]
@@ -65,9 +66,8 @@ def affordable(
         if step is not None:
             goal = s * np.take_along_axis(cheap, place, axis=1) / eigenvalue[models]
             a = (a + step * (goal - a))[alive]
-        models, extra, slack, possible = (
-            values[alive] for values in (models, extra, slack, possible)
-        )
+        models, extra = models[alive], extra[alive]
+        slack, possible = slack[alive], possible[alive]
         if step is None or not len(models):
             break
         pull = _times_own_matrix(a, shifted, models)
@@ -104,7 +104,8 @@ def _largest_eigenvalue(matrices: Floats) -> Floats:
 
 def _sum_by_place(values: Floats, places: Ints, m: int) -> Floats:
     cells = places + m * np.arange(len(values))[:, None]
-    return np.bincount(cells.ravel(), values.ravel(), m * len(values)).reshape(-1, m)
+    sums = np.bincount(cells.ravel(), values.ravel(), m * len(values))
+    return np.asarray(sums, dtype=float).reshape(-1, m)
 
 
 def _least_sums(squares: Floats, extra: Ints) -> tuple[Floats, Bools]:

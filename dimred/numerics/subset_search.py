@@ -19,10 +19,12 @@ from dimred.numerics.sweep import Sweep
 MAX_TERMS = 50
 MAX_COLUMNS = 300
 MAX_TREES = 500
-# Otherwise every subset is tried, up to this many.
+# Otherwise every subset is tried. Neither way fits more than this many.
 MAX_SUBSETS = 100_000_000
 # Trying this many is quicker than bounding them.
 FEW_SUBSETS = 2_000
+# A search that has fitted this many is long enough to repay better starting points.
+SWAPS_AFTER = 250_000
 
 
 class TooLarge(ValueError):
@@ -48,8 +50,7 @@ def search(
             _offer_greedy_paths(board)
         else:
             board.offer_subset(Subset(of, hint))
-        for root in roots:
-            search_tree(root, board, count)
+        _search_trees(roots, board, count)
     elif n_subsets > MAX_SUBSETS:
         raise TooLarge(_refusal(of, n_free))
     elif depth:
@@ -95,6 +96,38 @@ def _refusal(of: Candidates, n_free: int) -> str:
         f"the limit is {MAX_SUBSETS:,} subsets. Pass max_size={largest} "
         "or less, list fewer terms, or use stepwise."
     )
+
+
+def _search_trees(
+    roots: list[Root], board: Leaderboard, count: Callable[[int], object]
+) -> None:
+    fitted, next_swaps = 0, SWAPS_AFTER
+    swapped: set[bytes] = set()
+    for root in roots:
+        for batch in search_tree(root, board):
+            count(batch)
+            fitted += batch
+            if fitted > MAX_SUBSETS:
+                raise TooLarge(
+                    f"The search stopped at its limit of {MAX_SUBSETS:,} subsets: too "
+                    "many fit almost equally well. Pass a small max_size, list fewer "
+                    "terms, or use stepwise."
+                )
+            if fitted > next_swaps:
+                _offer_swaps(board, swapped)
+                next_swaps *= 2
+
+
+def _offer_swaps(board: Leaderboard, done: set[bytes]) -> None:
+    """Improve the best of each size by exchanging terms, to tighten the bounds."""
+    for size in range(1, board.max_size + 1):
+        while (best := board.best(size)) and best[0].tobytes() not in done:
+            done.add(best[0].tobytes())
+            subset = Subset(board.candidates, best[0])
+            board.offer_moves(subset, subset.additions(), 1)
+            for term in subset.removals().terms:
+                smaller = subset.toggled(term)
+                board.offer_moves(smaller, smaller.additions(), 1)
 
 
 def _offer_greedy_paths(board: Leaderboard) -> None:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from dimred.diagnostics.subsets import best_subsets
+from dimred import best_subsets
 from dimred.numerics import subset_search
 
 
@@ -73,6 +73,7 @@ def test_equals_brute_force(few, seed, n_best, max_size, criterion):
     data, columns, forced = random_problem(seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(subset_search, "FEW_SUBSETS", few)
+        patch.setattr(subset_search, "SWAPS_AFTER", 20 if seed % 3 == 0 else 10**9)
         found = best_subsets(
             "y ~ " + " + ".join(columns),
             data,
@@ -174,6 +175,17 @@ def test_invariant_to_origin_and_units(frame, moved):
     assert after.terms == before.terms
 
 
+@pytest.mark.parametrize("few", [0, 10**9], ids=["bounded", "enumerated"])
+def test_aliasing_is_judged_alike_in_any_units(frame, moved, few, monkeypatch):
+    monkeypatch.setattr(subset_search, "FEW_SUBSETS", few)
+    before, after = (
+        best_subsets("y ~ .", data.assign(e=data.a + data.c)).table
+        for data in (frame, moved)
+    )
+    assert after["df_model"].iloc[-1] == 6
+    assert_allclose(after["rsquared"], before["rsquared"], atol=1e-6)
+
+
 def test_awkward_names_survive_in_the_formula(frame):
     data = frame.rename(columns={"a": "KMA: Oral 1", "c": "class"})
     found = best_subsets("y ~ .", data, force="KMA: Oral 1")
@@ -220,4 +232,11 @@ def test_refusals(wide, options, message):
 def test_too_many_terms_are_refused():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 61))).add_prefix("x")
     with pytest.raises(ValueError, match="at most 50 terms"):
+        best_subsets("x0 ~ .", data)
+
+
+def test_a_search_that_will_not_end_is_stopped(monkeypatch):
+    monkeypatch.setattr(subset_search, "MAX_SUBSETS", 2_500)
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 31))).add_prefix("x")
+    with pytest.raises(ValueError, match="stopped at its limit of 2,500"):
         best_subsets("x0 ~ .", data)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
-from dimred.diagnostics.collinearity import collinearity
+from dimred import OLS, PCR, collinearity
 
 NUMERIC = list("abcd")
 
@@ -84,6 +84,27 @@ def test_statsmodels_results_keep_their_factor_terms(frame):
     )
     pd.testing.assert_frame_equal(theirs.gvif_table, ours.gvif_table)
     assert str(pickle.loads(pickle.dumps(theirs))) == str(ours)
+
+
+def test_our_results(frame):
+    ours = collinearity("y ~ g + a + b + c", frame)
+    assert str(collinearity(OLS.from_formula("y ~ g + a + b + c", frame).fit())) == str(
+        ours
+    )
+    pcr = PCR.from_formula("y ~ a + b + c", frame, covariates="g").fit(2)
+    report = pickle.loads(pickle.dumps(collinearity(pcr)))
+    pd.testing.assert_frame_equal(report.gvif_table, ours.gvif_table)
+    assert report.findings[0] == ours.findings[0]
+    several = collinearity(PCR.from_formula("y + d ~ g + a + b + c", frame).fit(2))
+    assert several.findings[0] == ours.findings[0]
+
+
+def test_results_from_a_correlation_matrix(frame):
+    data = frame.drop(columns="g")
+    model = OLS.from_correlation(
+        "y ~ .", data.corr(), 80, sd=data.std(), mean=data.mean()
+    )
+    assert str(collinearity(model.fit())) == str(collinearity("y ~ .", data))
 
 
 def test_other_statsmodels_results(frame):

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-from dimred.diagnostics.commonality import commonality, relative_importance
+from dimred import commonality, relative_importance
 from dimred.numerics import all_subsets
 
 

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from dimred.diagnostics.orthogonal import orthogonalize, residualize
+from dimred import orthogonalize, residualize
 
 
 def test_each_column_is_its_residual_on_the_earlier(frame):

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-from dimred.diagnostics.stepwise import stepwise
+from dimred import stepwise
 
 TERMS = ["a", "b", "c", "d", "g", "c:g"]
 
