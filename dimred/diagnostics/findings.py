@@ -68,9 +68,11 @@ def _reassurance(inflation: Floats, after_exact: bool) -> list[str]:
     finite = inflation[np.isfinite(inflation)]
     if not len(finite):
         return []
+    subject = "Among the other terms, collinearity" if after_exact else "Collinearity"
+    degree = "mild" if finite.max() < HIGH_VIF / 2 else "moderate"
     return [
-        f"{'Among the other terms, c' if after_exact else 'C'}ollinearity is mild: it "
-        f"multiplies no standard error by more than {finite.max() ** 0.5:.2f}."
+        f"{subject} is {degree}: it multiplies no standard error by more than "
+        f"{finite.max() ** 0.5:.2f}."
     ]
 
 

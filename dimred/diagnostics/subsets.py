@@ -137,7 +137,9 @@ class BestSubsets(Selection):
             per_size = max(1, MOST_ROWS_SHOWN // table.index.nunique())
             table = table.groupby("size").head(per_size)
             notes.append(f"The best {per_size} of each size are shown; .table has all.")
-        table = table[[*table.columns[1:], "terms"]].dropna(axis=1, how="all")
+        table = table[[*table.columns[1:], "terms"]]
+        if table["cp"].isna().all():
+            table = table.drop(columns="cp")
         if (table["df_model"] == table.index).all():
             table = table.drop(columns="df_model")
         return Summary("Best Subsets", [Facts(facts), Table(table)], notes)

@@ -14,50 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks
-from dimred.numerics.candidates import Candidates, Subset
+from dimred.numerics.candidates import Candidates
 from dimred.numerics.drop_bounds import affordable
 from dimred.numerics.leaderboard import Leaderboard, toggled
+from dimred.numerics.search_roots import Root
 from dimred.numerics.sweep import Sweep
 
 # Batches of about this many numbers stay in the cache.
 BATCH = 2**18
-
-
-@dataclass(frozen=True)
-class Root:
-    """A model and the terms that may leave it, none of which is dependent."""
-
-    model: Subset
-    free: Bools
-
-
-def independent_roots(candidates: Candidates) -> Iterator[Root]:
-    """Split the subsets among trees that are free of exact dependencies.
-
-    A subset either lacks a first term of a dependency, or holds them all.
-    """
-    pending = [Root(candidates.full, ~candidates.forced)]
-    while pending:
-        root = pending.pop()
-        tangled = _first_dependency(root)
-        if not len(tangled):
-            yield root
-            continue
-        free = root.free.copy()
-        for term in tangled:
-            free[term] = False
-            pending.append(Root(root.model.toggled(term), free.copy()))
-        pending.insert(0, Root(root.model, free))
-
-
-def _first_dependency(root: Root) -> Ints:
-    factor = root.model.factor
-    owner = root.model.candidates.owner[root.model.columns]
-    for column, weights in zip(factor.aliased, factor.dependencies.T, strict=True):
-        terms = np.unique(owner[[column, *factor.kept[weights != 0]]])
-        if root.free[terms].any():
-            return terms[root.free[terms]]
-    return np.empty(0, dtype=int)
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,17 @@ from math import comb
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Ints, blocks
-from dimred.numerics.branch_and_bound import BATCH, Root, independent_roots, search_tree
+from dimred.numerics.branch_and_bound import BATCH, search_tree
 from dimred.numerics.candidates import Candidates, Subset
 from dimred.numerics.leaderboard import Leaderboard, first_lowest, toggled
+from dimred.numerics.search_roots import Root, independent_roots, split_further
 from dimred.numerics.sweep import Sweep
 
 # Branch and bound takes this many free terms and columns, split into this many
 # trees by exact dependencies.
 MAX_TERMS = 50
 MAX_COLUMNS = 300
-MAX_TREES = 500
+MAX_TREES = 512
 # Otherwise every subset is tried. Neither way fits more than this many.
 MAX_SUBSETS = 100_000_000
 # Trying this many is quicker than bounding them.
@@ -44,7 +45,9 @@ def search(
     n_subsets = _count_subsets(n_free, depth)
     # Bounds come from large models, and say little about very small ones.
     shallow = 6 * depth <= n_free and n_subsets <= MAX_SUBSETS // 100
-    roots = None if n_subsets <= FEW_SUBSETS or shallow else _roots(of)
+    # Splitting at dependencies has a cost of its own.
+    few = FEW_SUBSETS * (1 if of.full.rank == of.widths.sum() else 10)
+    roots = None if n_subsets <= few or shallow else _roots(of)
     if roots is not None:
         if hint is None:
             _offer_greedy_paths(board)
@@ -81,7 +84,7 @@ def _roots(of: Candidates) -> list[Root] | None:
     if np.sum(~of.forced) > MAX_TERMS or of.widths[~of.forced].sum() > MAX_COLUMNS:
         return None
     roots = list(islice(independent_roots(of), MAX_TREES + 1))
-    return roots if len(roots) <= MAX_TREES else None
+    return split_further(roots, MAX_TREES) if len(roots) <= MAX_TREES else None
 
 
 def _refusal(of: Candidates, n_free: int) -> str:

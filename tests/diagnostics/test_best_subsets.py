@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dimred import best_subsets
-from dimred.numerics import subset_search
+from dimred.numerics import search_roots, subset_search
 
 
 def random_problem(seed):
@@ -74,6 +74,9 @@ def test_equals_brute_force(few, seed, n_best, max_size, criterion):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(subset_search, "FEW_SUBSETS", few)
         patch.setattr(subset_search, "SWAPS_AFTER", 20 if seed % 3 == 0 else 10**9)
+        if seed % 2:
+            patch.setattr(search_roots, "WIDE", 3)
+            patch.setattr(search_roots, "MUCH_NEEDED", 1)
         found = best_subsets(
             "y ~ " + " + ".join(columns),
             data,
@@ -160,6 +163,12 @@ def test_exact_fit_chooses_the_smallest_model(frame):
 def test_nothing_may_be_chosen():
     data = pd.DataFrame({"y": [1, 1, -1, -1] * 5, "x": [1, -1, 1, -1] * 5})
     assert best_subsets("y ~ x", data).formula == "y ~ 1"
+
+
+def test_two_rows_allow_no_term(frame):
+    found = best_subsets("y ~ a", frame.head(2))
+    assert found.table.empty
+    assert "y ~ 1" in str(found)
 
 
 def test_constant_is_left_out_and_noted(frame):
