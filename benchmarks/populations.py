@@ -53,7 +53,11 @@ class Population:
         x = factors @ self.loadings.T + unique * rng.normal(size=(n, self.p))
         by_factor = self.predictors == "factor"
         mean = factors @ [0.6, 0.4] if by_factor else 0.4 * x[:, :3].sum(axis=1)
-        error = rng.exponential(size=n) - 1 if self.errors == "skewed" else rng.normal(size=n)
+        error = (
+            rng.exponential(size=n) - 1
+            if self.errors == "skewed"
+            else rng.normal(size=n)
+        )
         if self.errors == "heteroscedastic":
             driver = factors[:, 0] if by_factor else x[:, 0]
             error *= np.sqrt((1 + driver**2) / 2)
@@ -69,10 +73,15 @@ class Population:
         """The method's coefficients in the population, on the predictors kept."""
         if self.true_count(method) is None:
             return None
-        sigma, target = self.correlation[np.ix_(kept, kept)], self.covariance_with_y[kept]
+        sigma, target = (
+            self.correlation[np.ix_(kept, kept)],
+            self.covariance_with_y[kept],
+        )
         if method == "PLSR":
             powers = range(min(count, self.true_count(method)))
-            basis = np.column_stack([np.linalg.matrix_power(sigma, j) @ target for j in powers])
+            basis = np.column_stack(
+                [np.linalg.matrix_power(sigma, j) @ target for j in powers]
+            )
         else:
             # Only the factors' axes covary with y, so ties among the others are harmless.
             basis = np.linalg.eigh(sigma)[1][:, ::-1][:, :count]
@@ -93,4 +102,6 @@ def minor_direction(rng):
 
 def _on_one_factor(n, p, rng):
     factor, loadings = rng.normal(size=n), 0.85 * (np.arange(p) < p - p // 3)
-    return np.outer(factor, loadings) + np.sqrt(1 - loadings**2) * rng.normal(size=(n, p)), factor
+    return np.outer(factor, loadings) + np.sqrt(1 - loadings**2) * rng.normal(
+        size=(n, p)
+    ), factor

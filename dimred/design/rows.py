@@ -11,6 +11,7 @@ import pandas as pd
 from dimred.design.names import abridged, listed
 from dimred.design.table import Table, common_index, from_polars
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+from dimred.numerics.threads import in_parallel
 
 
 def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
@@ -49,19 +50,22 @@ def infinity_error(names: Sequence[str], labels: pd.Index) -> ValueError:
     )
 
 
-def _column_sums(matrix: Floats) -> Floats:
+def _finite_columns(matrix: Floats) -> Bools:
     """Find NaN and infinity in one quick pass: either one spoils its column's sum."""
-    with np.errstate(all="ignore"):
-        if matrix.shape[1] < 2:
-            return matrix.sum(axis=0)
-        return np.ones(len(matrix)) @ matrix
+
+    def sums(rows: slice) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.einsum("ij->j", matrix[rows])
+
+    parts = in_parallel(sums, blocks(len(matrix), matrix.shape[1], 2**23))
+    return np.isfinite(parts).all(axis=0)
 
 
 def missing_cells(
     matrix: Floats, names: Sequence[str], index: pd.Index, rows: Ints
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""
-    suspects = np.flatnonzero(~np.isfinite(_column_sums(matrix)))
+    suspects = np.flatnonzero(~_finite_columns(matrix))
     gaps = {}
     for piece in blocks(len(suspects), len(matrix)):
         for column, values in zip(

@@ -60,26 +60,37 @@ class MethodComparison(Displayed):
         def by_number(values: pd.Series) -> pd.Series:
             return values.set_axis(range(1, len(values) + 1))
 
-        self._coefficients = side_by_side({m: r.std_params[names] for m, r in usable.items()})
+        self._coefficients = side_by_side(
+            {m: r.std_params[names] for m, r in usable.items()}
+        )
         self._pvalues = side_by_side({m: r.pvalues[names] for m, r in usable.items()})
         alpha = side_by_side({m: by_number(c.params) for m, c in reduced.items()})
         tests = side_by_side({m: by_number(c.pvalues) for m, c in reduced.items()})
         self._alpha = alpha.rename(index="Component {}".format)
         self._tests = tests.rename(index="Prob (component {})".format)
         self._fit = side_by_side(
-            {m: {a: getattr(r, a, np.nan) for a in FIT_MEASURES} for m, r in usable.items()}
+            {
+                m: {a: getattr(r, a, np.nan) for a in FIT_MEASURES}
+                for m, r in usable.items()
+            }
         )
-        self.table = pd.concat([self._coefficients, self._alpha, self._tests, self._fit])
+        self.table = pd.concat(
+            [self._coefficients, self._alpha, self._tests, self._fit]
+        )
         scores = np.hstack([c.scores for c in reduced.values()])
         labels = [name for c in reduced.values() for name in c.scores]
         self.score_correlations = pd.DataFrame(np.corrcoef(scores.T), labels, labels)
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
-        shown = strongest(self._coefficients.iloc[:, 1:].abs().max(axis=1).to_numpy(), max_rows)
+        shown = strongest(
+            self._coefficients.iloc[:, 1:].abs().max(axis=1).to_numpy(), max_rows
+        )
         marked = self._pvalues.iloc[shown] < LEVEL
         fit = self._fit.astype(object)
-        fit.loc["n_components"] = [k if np.isnan(k) else int(k) for k in fit.loc["n_components"]]
+        fit.loc["n_components"] = [
+            k if np.isnan(k) else int(k) for k in fit.loc["n_components"]
+        ]
         fit.loc["f_pvalue"] = [PValue(p) for p in fit.loc["f_pvalue"]]
         tests = pd.DataFrame(
             [[PValue(p) for p in row] for row in self._tests.to_numpy()],
@@ -87,15 +98,25 @@ class MethodComparison(Displayed):
         )  # fmt: skip
         blocks = [
             Table(fit.rename(index=FIT_MEASURES), "Fit"),
-            Table(self._coefficients.iloc[shown], "Standardized coefficients", marked=marked),
-            Table(pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:], "Components"),
+            Table(
+                self._coefficients.iloc[shown],
+                "Standardized coefficients",
+                marked=marked,
+            ),
+            Table(
+                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:], "Components"
+            ),
             Table(self.score_correlations, "Correlations between scores"),
         ]
         notes = [f"Marked: p < {LEVEL}, by each method's default test."]
         if not self._estimable:
-            notes.append("OLS cannot be estimated: it has as many coefficients as rows, or more.")
+            notes.append(
+                "OLS cannot be estimated: it has as many coefficients as rows, or more."
+            )
         if len(shown) < len(self._coefficients):
-            notes.append(f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}.")
+            notes.append(
+                f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}."
+            )
         notes += self.results["PCR"].model.design.notes
         return Summary("Comparison of Methods", blocks, notes)
 
@@ -127,7 +148,9 @@ def compare_methods(
     >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
     ['OLS', 'PCR', 'SPCR', 'PLSR']
     """
-    design = formula_design(formula, data, covariates=covariates, subset=subset, missing=missing)
+    design = formula_design(
+        formula, data, covariates=covariates, subset=subset, missing=missing
+    )
     require_one_response(design, "compare_methods")
     results = {"OLS": OLS._of(design.without_covariates()).fit(**options)}
     for method in (PCR, SPCR, PLSR):

@@ -44,19 +44,28 @@ class Comparison(Displayed):
     ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom', 'pvalue']
     """
 
-    def __init__(self, fits: Sequence[Any], labels: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, fits: Sequence[Any], labels: Sequence[str] | None = None
+    ) -> None:
         order, tests = compared(fits)
         self.results = [fits[i] for i in order]
         first = self.results[0]
         # With covariates, a model's own test is not against no predictors.
-        partial = isinstance(first, ComponentResults) and first.model.design.covariate_names
+        partial = (
+            isinstance(first, ComponentResults) and first.model.design.covariate_names
+        )
         testable = first.df_model > 0 and not partial
         own = (first.fvalue, first.f_pvalue) if testable else (np.nan, np.nan)
         rows = [(own[0], first.df_model, first.df_resid, own[1])]
         rows += [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in tests]
         rsquared = np.array([fit.rsquared for fit in self.results])
         adjusted = [fit.rsquared_adj for fit in self.results]
-        columns = [rsquared, adjusted, np.diff(rsquared, prepend=0.0), *zip(*rows, strict=True)]
+        columns = [
+            rsquared,
+            adjusted,
+            np.diff(rsquared, prepend=0.0),
+            *zip(*rows, strict=True),
+        ]
         index = pd.RangeIndex(1, len(fits) + 1, name="model")
         self.table = pd.DataFrame(dict(zip(HEADINGS, columns, strict=True)), index)
         self._labels = labels or [_describe(fit) for fit in self.results]
@@ -74,7 +83,9 @@ class Comparison(Displayed):
             notes.append(f"F is a Wald test with the {last.cov_type} covariance.")
         if hasattr(last.model, "design"):
             notes += last.model.design.notes
-        facts = Facts({"Dep. Variable": _response(last), "No. Observations": int(last.nobs)})
+        facts = Facts(
+            {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
+        )
         table = Table(self.table.rename(columns=HEADINGS), pvalues=["p"])
         return Summary("Nested Model Comparison", [facts, table], notes)
 
@@ -110,7 +121,9 @@ def compare(*results: Any) -> Comparison:
     [1, 2]
     """
     if len(results) < 2:
-        raise TypeError("compare needs two or more fitted models, as in compare(small, large).")
+        raise TypeError(
+            "compare needs two or more fitted models, as in compare(small, large)."
+        )
     return Comparison(results)
 
 

@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import frame_design
-from dimred.inference.parallel import N_DRAWS, PERCENTILE, NullEigenvalues, null_eigenvalues
+from dimred.inference.parallel import (
+    N_DRAWS,
+    PERCENTILE,
+    NullEigenvalues,
+    null_eigenvalues,
+)
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Summary, Table, plots
@@ -42,7 +47,10 @@ class ParallelAnalysis(Displayed):
         self.n_components = null.count
         index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
         columns = {"eigenvalue": null.observed, "null_mean": null.draws.mean(axis=0)}
-        columns |= {"threshold": null.threshold, "retained": np.asarray(index) <= null.count}
+        columns |= {
+            "threshold": null.threshold,
+            "retained": np.asarray(index) <= null.count,
+        }
         self.table = pd.DataFrame(columns, index)
         self._facts = {"Components": null.count, "Draws": len(null.draws)}
         self._notes = (
@@ -61,7 +69,9 @@ class ParallelAnalysis(Displayed):
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the eigenvalues against their thresholds."""
         observed, line = self.table["eigenvalue"], self.table["threshold"]
-        return plots.scree(observed, line, n_components=self.n_components, top=top, ax=ax)
+        return plots.scree(
+            observed, line, n_components=self.n_components, top=top, ax=ax
+        )
 
 
 def parallel_analysis(
@@ -97,10 +107,14 @@ def parallel_analysis(
     check_count("n_draws", n_draws, 1, MAX_DRAWS)
     check_count("seed", seed, 0)
     if not 1 <= percentile < 100:
-        raise ValueError(f"percentile must be from 1 to under 100, such as 95, not {percentile}.")
+        raise ValueError(
+            f"percentile must be from 1 to under 100, such as 95, not {percentile}."
+        )
     design = frame_design(frame, missing=missing)
     sample = Sample.of(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
-    null = null_eigenvalues(sample, standardize, seed, n_draws=n_draws, percentile=percentile)
+    null = null_eigenvalues(
+        sample, standardize, seed, n_draws=n_draws, percentile=percentile
+    )
     return ParallelAnalysis(null, design.notes)

@@ -20,6 +20,7 @@ from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transp
 from dimred.numerics.folds import HeldRows
 from dimred.numerics.progress import progress
 from dimred.numerics.spectrum import Spectrum
+from dimred.numerics.threads import in_parallel, serial_if_small
 
 COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
 
@@ -46,7 +47,8 @@ def association_test(
     if not sparse:
         kernels.append(_ridge_weights(kernels[0], plan.sample.df))
     draw = _by_permuting if permutation.permutes_rows(plan) else _by_flipping
-    statistics = np.array(draw(plan, spectrum, response, kernels, sparse))
+    with serial_if_small(plan.sample.nobs * len(spectrum.values) * 8):
+        statistics = np.array(draw(plan, spectrum, response, kernels, sparse))
     counts = np.array([permutation.exceedances(row) for row in statistics])
     # The second statistic's rank breaks ties in the first.
     combined = counts.min(axis=0) * (counts.shape[1] + 1) + counts.max(axis=0)
@@ -95,7 +97,9 @@ def _by_flipping(
         products = []
         for held in plan.folds.held_rows():
             y = held.residuals[..., p + response, None]
-            products.append(transposed(np.concatenate([y, held.basis], 2)) @ columns(held))
+            products.append(
+                transposed(np.concatenate([y, held.basis], 2)) @ columns(held)
+            )
         return np.concatenate(products)
 
     axes = by_fold(lambda held: permutation.axis_rows(sample, spectrum, held))
@@ -107,11 +111,15 @@ def _by_flipping(
     statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
     if sparse:
         x = by_fold(lambda held: held.residuals[..., :p])
-        statistics.append(_largest(lambda at: _flipped_squares(x[..., at], flips, refit), p))
+        statistics.append(
+            _largest(lambda at: _flipped_squares(x[..., at], flips, refit), p)
+        )
     return statistics
 
 
-def _flipped_squares(products: Floats, flips: Floats, refit: Floats) -> tuple[Floats, Floats]:
+def _flipped_squares(
+    products: Floats, flips: Floats, refit: Floats
+) -> tuple[Floats, Floats]:
     """Return the square of the folds' sum, and the sum of their squares, (B, j).
 
     A flipped response has a new fit ``refit`` on the intercept and covariates,
@@ -121,14 +129,22 @@ def _flipped_squares(products: Floats, flips: Floats, refit: Floats) -> tuple[Fl
     squares = np.tile(column_squares(own), (len(flips), 1))
     for c in range(fixed.shape[1]):
         shared = np.einsum("gj,gcj->cj", fixed[:, c], fixed)
-        squares += refit[:, c, None] * (refit @ shared - 2 * flips @ (own * fixed[:, c]))
+        squares += refit[:, c, None] * (
+            refit @ shared - 2 * flips @ (own * fixed[:, c])
+        )
     return (flips @ own) ** 2, squares
 
 
 def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
     largest = np.zeros(N_PERMUTATIONS + 1)
-    for piece in progress(blocks(width, len(largest), 2**18), "Permuting"):
+
+    def largest_of(piece: slice) -> Floats:
         total, variance = squares(piece)
         total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
-        np.maximum(largest, total.max(axis=1), out=largest)
+        return total.max(axis=1)
+
+    pieces = blocks(width, len(largest), 2**18)
+    with progress(None, "Permuting", len(pieces)) as bar:
+        for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
+            np.maximum(largest, found, out=largest)
     return np.sqrt(largest)

@@ -41,7 +41,9 @@ class ComponentTests:
         """The covariance of the fit's coordinates if the scores are taken as given."""
         plan = self.analysis.plan
         classical = plan.groups is None or plan.cov_type == "nonrobust"
-        return coordinate_covariance(self.fit, "nonrobust" if classical else "jackknife", plan)
+        return coordinate_covariance(
+            self.fit, "nonrobust" if classical else "jackknife", plan
+        )
 
     @property
     def _to_alpha(self) -> Floats:
@@ -91,13 +93,18 @@ class ComponentTests:
         if axes.shape[1] > 0.8 * df:
             axes = axes[:, : df // 2]
         gain = float(np.sum((sample.y_root[:, self.fit.response] @ axes) ** 2))
-        return FTest.of_squares(gain, axes.shape[1], self.fit.ssr - gain, df - axes.shape[1])
+        return FTest.of_squares(
+            gain, axes.shape[1], self.fit.ssr - gain, df - axes.shape[1]
+        )
 
     def unequal_variance(self) -> float:
         """Return the p-value of Koenker's test of the squared residuals on squared scores."""
         sample = self.fit.sample
         squares = np.column_stack(
-            [np.sum(self.fit.basis()[:, sample.n_fixed :] ** 2, axis=1), self.fit.resid() ** 2]
+            [
+                np.sum(self.fit.basis()[:, sample.n_fixed :] ** 2, axis=1),
+                self.fit.resid() ** 2,
+            ]
         )
         (leverage, both), (_, resid) = np.cov(squares.T)
         return float(special.chdtrc(1, sample.nobs * ratio(both**2, leverage * resid)))

@@ -23,11 +23,15 @@ class TTest(ContrastResults):
         t = hypotheses.t_values(contrast.effects - contrast.values, errors)
         super().__init__(effect=contrast.effects, t=t, sd=errors, df_denom=df)
         self._floors = contrast.floors
-        self.pvalue = np.maximum(hypotheses.t_pvalues(t, df), self._floors).squeeze()[()]
+        self.pvalue = np.maximum(hypotheses.t_pvalues(t, df), self._floors).squeeze()[
+            ()
+        ]
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """Return the interval of each effect."""
-        return hypotheses.t_intervals(self.effect, self.sd, self.df_denom, alpha, self._floors)
+        return hypotheses.t_intervals(
+            self.effect, self.sd, self.df_denom, alpha, self._floors
+        )
 
 
 def f_result(test: FTest) -> ContrastResults:

@@ -33,7 +33,9 @@ class Covariance:
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
         """Factorize a covariance whose variances are of like size."""
         values, vectors = np.linalg.eigh(matrix)
-        return cls(vectors * np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1]), df)
+        return cls(
+            vectors * np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1]), df
+        )
 
     def mapped(self, matrix: Floats) -> Covariance:
         """Return the covariance of ``matrix @ estimates``."""

@@ -30,7 +30,9 @@ def row_distances(reduction: Reduction, scores: Floats) -> RowDistances:
     residual = np.empty(sample.nobs)
     for rows in sample.pieces(sample.nobs):
         z = sample.residual_rows(rows)[:, : sample.n_predictors] * reduction.batch.scale
-        residual[rows] = np.linalg.norm(z - unit[rows] @ reduction.projections.T, axis=1)
+        residual[rows] = np.linalg.norm(
+            z - unit[rows] @ reduction.projections.T, axis=1
+        )
     residual[residual < 1e-9 * reduction.batch.size[0] / sample.nobs**0.5] = 0.0
     # The two-thirds power of such a length is close to normal.
     power = residual ** (2 / 3)

@@ -27,7 +27,11 @@ def t_pvalues(t: Floats, df: float) -> Floats:
 
 
 def t_intervals(
-    estimates: Floats, errors: Floats, df: float, alpha: float, floors: Floats | float = 0.0
+    estimates: Floats,
+    errors: Floats,
+    df: float,
+    alpha: float,
+    floors: Floats | float = 0.0,
 ) -> Floats:
     """Return intervals (j, 2), which reach zero wherever the p-value's floor says so."""
     check_level("alpha", alpha)
@@ -60,7 +64,9 @@ class FTest:
         return cls(float(fvalue), df_num, df_denom, float(pvalue))
 
     @classmethod
-    def of_squares(cls, gain: float, df_num: float, ssr: float, df_denom: float) -> FTest:
+    def of_squares(
+        cls, gain: float, df_num: float, ssr: float, df_denom: float
+    ) -> FTest:
         """Compare a gain in the sum of squares with what remains."""
         fvalue = ratio(max(gain, 0.0) * df_denom, ssr * df_num, np.inf)
         return cls.of(float(fvalue), df_num, df_denom)
@@ -68,7 +74,9 @@ class FTest:
 
 def has_variance(matrix: Floats, covariance: Covariance) -> Bools:
     """Tell which rows of ``matrix`` vary by more than rounding."""
-    return covariance.mapped(matrix).errors > NO_VARIANCE * (np.abs(matrix) @ covariance.errors)
+    return covariance.mapped(matrix).errors > NO_VARIANCE * (
+        np.abs(matrix) @ covariance.errors
+    )
 
 
 def directions_spanned(covariance: Covariance) -> int:
@@ -86,7 +94,9 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
     if r == 0 or directions_spanned(covariance) < r:
         return FTest(np.nan, r, df, np.nan)
     errors = covariance.errors
-    left, values, _ = np.linalg.svd(covariance.factor / errors[:, None], full_matrices=False)
+    left, values, _ = np.linalg.svd(
+        covariance.factor / errors[:, None], full_matrices=False
+    )
     fvalue = np.sum((effects / errors @ left / values) ** 2) / r
     if covariance.resampled:
         # Hotelling's correction, for a covariance estimated from df + 1 units.

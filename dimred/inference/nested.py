@@ -77,7 +77,9 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
             "cannot. Compare them by rsquared_cv or aic."
         )
     if full.size == reduced.size:
-        raise ValueError("The two models span the same columns, so there is nothing to test.")
+        raise ValueError(
+            "The two models span the same columns, so there is nothing to test."
+        )
     df_num = reduced.df_resid - full.df_resid
     test = FTest.of_squares(float(gap @ gap), df_num, full.ssr, full.df_resid)
     resampled = full.resampled or reduced.resampled
@@ -89,17 +91,27 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     return hypotheses.wald(added @ (gap @ full.basis), full.covariance.mapped(added))
 
 
-def _resampled_pvalue(reduced: Projection, full: Projection, resampled: Resampled) -> float:
+def _resampled_pvalue(
+    reduced: Projection, full: Projection, resampled: Resampled
+) -> float:
     fixed, partition = resampled.fixed_basis, resampled.plan.folds.partition
-    if reduced.size == fixed.shape[1] and _spans(fixed, reduced.basis) and full.resampled:
+    if (
+        reduced.size == fixed.shape[1]
+        and _spans(fixed, reduced.basis)
+        and full.resampled
+    ):
         return resampled.pvalue()
 
     def press(model: Projection) -> Floats:
         if model.resampled is None:
             return deletion_effects(model.basis, model.resid, partition)[1]
         own = model.resampled.plan.folds.partition
-        if not (np.array_equal(own.rows, partition.rows) and len(own) == len(partition)):
-            raise ValueError("Fit both models with the same groups and seed to compare them.")
+        if not (
+            np.array_equal(own.rows, partition.rows) and len(own) == len(partition)
+        ):
+            raise ValueError(
+                "Fit both models with the same groups and seed to compare them."
+            )
         return model.resampled.press()
 
     gains = np.nan_to_num(press(reduced) - press(full))

@@ -53,7 +53,9 @@ def _null_responses(plan: Plan, spectrum: Spectrum) -> tuple[Floats, Floats]:
         return y, column_squares(transposed(y)) + rest
     sums = []
     for held in plan.folds.held_rows():
-        basis = np.concatenate([permutation.axis_rows(sample, spectrum, held), held.basis], 2)
+        basis = np.concatenate(
+            [permutation.axis_rows(sample, spectrum, held), held.basis], 2
+        )
         sums.append(transposed(held.residuals[..., p:]) @ basis)
     by_fold = np.concatenate(sums)
     flips = permutation.signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]

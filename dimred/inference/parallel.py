@@ -10,10 +10,11 @@ import numpy as np
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel
 
 N_DRAWS = 1000
 PERCENTILE = 95.0
-DRAWS_A_ROUND = 50
+DRAWS_A_ROUND = 40
 # From this many rows, the correlations of shuffled columns are those of normal ones.
 MIN_ROWS_FOR_WISHART = 500
 N_POOLED_BLOCKS = 4
@@ -66,16 +67,32 @@ def null_eigenvalues(
         source = _wishart
     else:
         source = _pooled if p > 2 * n and n * p > 5000 else _shuffled
-    rng, rounds = np.random.default_rng(seed), []
-    for start in progress(range(0, n_draws, DRAWS_A_ROUND), "Parallel analysis"):
-        for grams in source(sample, scale, min(DRAWS_A_ROUND, n_draws - start), rng):
-            values = np.linalg.eigvalsh(grams)[:, ::-1]
-            # Removing covariates from shuffled columns removes some variance too.
-            values *= observed.sum() / values.sum(axis=1, keepdims=True)
-            rounds.append(values[:, : len(observed)])
-        result = NullEigenvalues(observed, np.concatenate(rounds), percentile)
-        if stop_when_settled and result.is_settled:
-            break
+
+    def eigenvalues(start: int) -> Floats:
+        count, rng = (
+            min(DRAWS_A_ROUND, n_draws - start),
+            np.random.default_rng([seed, start]),
+        )
+        stacks = source(sample, scale, count, rng)
+        values = np.concatenate(
+            [np.linalg.eigvalsh(grams)[:, ::-1] for grams in stacks]
+        )
+        # Removing covariates from shuffled columns removes some variance too.
+        return values[:, : len(observed)] * (
+            observed.sum() / values.sum(axis=1, keepdims=True)
+        )
+
+    starts, rounds = range(0, n_draws, DRAWS_A_ROUND), []
+    with progress(None, "Parallel analysis", n_draws) as bar:
+        while len(rounds) < len(starts):
+            done = len(rounds)
+            stage = starts[done : 2 * done + 2] if stop_when_settled else starts
+            rounds += in_parallel(
+                eigenvalues, stage, lambda values: bar.update(len(values))
+            )
+            result = NullEigenvalues(observed, np.concatenate(rounds), percentile)
+            if result.is_settled:
+                break
     return result
 
 
@@ -94,8 +111,12 @@ def _wishart(
     for piece in blocks(count, height * len(lengths)):
         size = piece.stop - piece.start
         root = np.triu(rng.standard_normal((size, height, len(lengths))))
-        root[:, diagonal, diagonal] = rng.chisquare(sample.df - diagonal, (size, height)) ** 0.5
-        yield _smaller_gram(root * ratio(lengths, np.sqrt(column_squares(root)))[:, None])
+        root[:, diagonal, diagonal] = (
+            rng.chisquare(sample.df - diagonal, (size, height)) ** 0.5
+        )
+        yield _smaller_gram(
+            root * ratio(lengths, np.sqrt(column_squares(root)))[:, None]
+        )
 
 
 def _sorted_columns(sample: Sample, scale: Floats, columns: slice) -> Floats:
@@ -141,4 +162,6 @@ def _pooled(
             for kernel in kernels[1:]:
                 order = rng.permutation(n)
                 draw += kernel[order][:, order]
-        yield _without_covariates(sample, transposed(_without_covariates(sample, stack)))
+        yield _without_covariates(
+            sample, transposed(_without_covariates(sample, stack))
+        )

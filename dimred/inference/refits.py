@@ -11,11 +11,12 @@ from dimred.inference.covariance import N_RESAMPLES
 from dimred.inference.plan import Plan
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.batch import Rule
-from dimred.numerics.folds import Folds
+from dimred.numerics.folds import Folds, HeldRows
 from dimred.numerics.linear import recentred
 from dimred.numerics.partition import Partition
 from dimred.numerics.progress import progress
 from dimred.numerics.reduction import Reduction
+from dimred.numerics.threads import in_parallel, serial_if_small
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ def fit_folds(
         )
         for _ in rules
     ]
-    with progress(None, "Refitting folds", n_folds * len(rules)) as bar:
-        for fold in folds.batches(standardize, count):
+
+    def fit(held: HeldRows) -> int:
+        for fold in folds.batches(held, standardize):
             numbers = fold.held.numbers
             for rule, fits in zip(rules, passes, strict=True):
                 path = rule(fold.batch, count)
@@ -74,7 +76,13 @@ def fit_folds(
                     fits.replicates[:, numbers] = coefficients.transpose(2, 0, 1)
                 if fits.errors is not None:
                     fits.errors[fold.held.rows] = errors
-                bar.update(len(numbers))
+        return len(held.numbers)
+
+    with (
+        serial_if_small(sample.root.size),
+        progress(None, "Refitting folds", n_folds) as bar,
+    ):
+        in_parallel(fit, folds.pieces(count), bar.update)
     return passes
 
 
@@ -86,6 +94,8 @@ def fit_resamples(reduction: Reduction, plan: Plan) -> Floats:
     replicates = np.empty((q, N_RESAMPLES, size))
     for draw in progress(range(N_RESAMPLES), "Bootstrap"):
         drawn = sample.refitted(units.resampled(rng))
-        refit = Reduction.of(drawn, reduction.standardize, reduction.rule, reduction.count)
+        refit = Reduction.of(
+            drawn, reduction.standardize, reduction.rule, reduction.count
+        )
         replicates[:, draw] = recentred(refit.coefficients, drawn, sample.centre).T
     return replicates

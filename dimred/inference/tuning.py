@@ -42,7 +42,11 @@ class ErrorCurve:
 
     def pooled(self) -> tuple[Floats, Floats]:
         """Return the mean squared error over responses, and its standard error."""
-        press, n, count = self.press @ self.y_scale**2, self.sizes.sum(), len(self.sizes)
+        press, n, count = (
+            self.press @ self.y_scale**2,
+            self.sizes.sum(),
+            len(self.sizes),
+        )
         mean = press.sum(axis=0) / n
         spread = np.sum((press - np.outer(self.sizes, mean)) ** 2, axis=0)
         return mean, np.sqrt(spread * count / (count - 1)) / n
@@ -52,11 +56,17 @@ class ErrorCurve:
         """The fewest components, at least one, within a standard error of the lowest."""
         mean, error = self.pooled()
         lowest = np.argmin(mean)
-        return max(1, int(np.argmax(mean <= mean[lowest] + error[lowest] + 1e-20 * mean[0])))
+        return max(
+            1, int(np.argmax(mean <= mean[lowest] + error[lowest] + 1e-20 * mean[0]))
+        )
 
 
 def error_curve(
-    plan: Plan, standardize: bool, rule: Rule, max_count: int | None, by_row: bool = False
+    plan: Plan,
+    standardize: bool,
+    rule: Rule,
+    max_count: int | None,
+    by_row: bool = False,
 ) -> ErrorCurve:
     """Cross-validate up to what the data and every fold support.
 
@@ -77,7 +87,9 @@ def error_curve(
         # A fold in which few predictors pass the screen fits those that do.
         reach = count if isinstance(rule, Screen) else max(1, int(fits.supported.min()))
         errors = None if fits.errors is None else fits.errors[:, : reach + 1]
-        curve = ErrorCurve(fits.press[:, : reach + 1], folds.partition.sizes, whole.y_scale, errors)
+        curve = ErrorCurve(
+            fits.press[:, : reach + 1], folds.partition.sizes, whole.y_scale, errors
+        )
         if max_count is not None or reach < asked or curve.best_count < reach - 1:
             return curve
         asked *= 2
@@ -111,7 +123,9 @@ def search_screens(plan: Plan, standardize: bool, count: int | None) -> ScreenSe
     error = np.full((len(sizes), most + 1), np.inf)
     for i, fits in enumerate(fit_folds(folds, standardize, rules, most)):
         reach = count or max(1, int(fits.supported.min()))
-        curves.append(ErrorCurve(fits.press[:, : reach + 1], folds.partition.sizes, y_scale))
+        curves.append(
+            ErrorCurve(fits.press[:, : reach + 1], folds.partition.sizes, y_scale)
+        )
         error[i, 1 : reach + 1] = curves[i].pooled()[0][1:]
     if count is None:
         best, at = np.unravel_index(np.argmin(error), error.shape)
@@ -131,7 +145,9 @@ def likelihood_ratio(press: Floats, null_press: Floats, nobs: Floats | int) -> F
         return nobs * np.log(null_press / press)
 
 
-def winnowing_ratios(reduction: Reduction, screen: Screen, sizes: Ints, plan: Plan) -> Floats:
+def winnowing_ratios(
+    reduction: Reduction, screen: Screen, sizes: Ints, plan: Plan
+) -> Floats:
     """Return the mean held-out likelihood ratio of keeping only the most important."""
     rng, n_units = plan.rng("winnowing"), plan.units.max() + 1
     held = max(1, round(HOLD_OUT_SHARE * n_units))
@@ -143,4 +159,6 @@ def winnowing_ratios(reduction: Reduction, screen: Screen, sizes: Ints, plan: Pl
     rules = [replace(screen, n_important=int(size)) for size in sizes]
     passes = fit_folds(folds, reduction.standardize, rules, reduction.count)
     press = np.array([fits.press[..., 0] for fits in passes])
-    return likelihood_ratio(press[..., -1], press[..., 0], folds.partition.sizes).mean(axis=1)
+    return likelihood_ratio(press[..., -1], press[..., 0], folds.partition.sizes).mean(
+        axis=1
+    )

@@ -88,14 +88,18 @@ class Coefficients:
 
     @cached_property
     def _p(self) -> Floats:
-        return np.maximum(hypotheses.t_pvalues(self._t, self._covariance.df), self._floors)
+        return np.maximum(
+            hypotheses.t_pvalues(self._t, self._covariance.df), self._floors
+        )
 
     @cached_property
     def _standardizer(self) -> Floats:
         sample = self._fit.sample
         p = sample.n_predictors
         covariates = np.linalg.norm(sample.covariate_triangle.columns, axis=0)
-        lengths = np.concatenate([[np.nan] * sample.intercept, covariates, sample.norm[:p]])
+        lengths = np.concatenate(
+            [[np.nan] * sample.intercept, covariates, sample.norm[:p]]
+        )
         return lengths / sample.norm[p + self._fit.response]
 
     @cached_property
@@ -126,7 +130,9 @@ class Coefficients:
     @cached_property
     def std_params(self) -> pd.Series:
         """The predictors' coefficients with every variable standardized."""
-        return self._by_predictor((self._estimates * self._standardizer)[self._predictors])
+        return self._by_predictor(
+            (self._estimates * self._standardizer)[self._predictors]
+        )
 
     @cached_property
     def std_bse(self) -> pd.Series:
@@ -147,7 +153,9 @@ class Coefficients:
 
     def _intervals(self, alpha: float) -> Floats:
         df = self._covariance.df
-        return hypotheses.t_intervals(self._estimates, self._errors, df, alpha, self._floors)
+        return hypotheses.t_intervals(
+            self._estimates, self._errors, df, alpha, self._floors
+        )
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
@@ -193,7 +201,9 @@ class Coefficients:
         adjusted = np.full(len(pvalues), np.nan)
         if counted.any():
             with np.errstate(divide="ignore"):
-                found = multipletests(np.nan_to_num(pvalues[counted], nan=1.0), method=method)
+                found = multipletests(
+                    np.nan_to_num(pvalues[counted], nan=1.0), method=method
+                )
             adjusted[counted] = found[1]
         return self._by_predictor(np.where(np.isnan(pvalues), np.nan, adjusted))
 
@@ -212,11 +222,15 @@ class Coefficients:
         centred = centred_constraints(matrix, self._fit.sample)
         if (fixed := ~hypotheses.has_variance(centred, self._covariance)).any():
             names = listed(self._names[used[fixed].any(axis=0)])
-            raise ValueError(f"The fit gives this combination of {names} no variance to test.")
+            raise ValueError(
+                f"The fit gives this combination of {names} no variance to test."
+            )
         # The floor applies to whatever holds when no predictor matters.
         floors = np.where(used, self._floors, 1.0).min(axis=1) * (values == 0)
         effects = centred @ self._fit.coefficients
-        return Contrast(matrix, values, effects, self._covariance.mapped(centred), floors)
+        return Contrast(
+            matrix, values, effects, self._covariance.mapped(centred), floors
+        )
 
     def t_test(self, r_matrix: Any) -> ContrastResults:
         """Test linear hypotheses one at a time.
@@ -267,7 +281,22 @@ class Coefficients:
         """
         vif = np.full(len(self._names), np.nan)
         vif[self._predictors] = self.vif.to_numpy()
-        columns = [self._estimates, self._errors, self._t, self._p, self._intervals(alpha)]
+        columns = [
+            self._estimates,
+            self._errors,
+            self._t,
+            self._p,
+            self._intervals(alpha),
+        ]
         table = np.column_stack([*columns, self._estimates * self._standardizer, vif])
-        labels = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper", "std_coef", "vif"]
+        labels = [
+            "coef",
+            "std_err",
+            "t",
+            "pvalue",
+            "ci_lower",
+            "ci_upper",
+            "std_coef",
+            "vif",
+        ]
         return pd.DataFrame(table, self._names, labels)

@@ -31,7 +31,9 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
             for fit, own in zip(fits, ours, strict=True)
         ]
     order = sorted(range(len(fits)), key=lambda i: projections[i].size)
-    return order, [nested_test(projections[a], projections[b]) for a, b in pairwise(order)]
+    return order, [
+        nested_test(projections[a], projections[b]) for a, b in pairwise(order)
+    ]
 
 
 def _response(fit: Any) -> pd.Series:
@@ -59,7 +61,9 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
             "use hierarchical(), which does."
         )
     if not same_values:
-        raise ValueError("The models have different responses, so they cannot be compared.")
+        raise ValueError(
+            "The models have different responses, so they cannot be compared."
+        )
 
 
 def _from_statsmodels(fit: Any) -> Projection:
@@ -69,8 +73,12 @@ def _from_statsmodels(fit: Any) -> Projection:
     if fit.cov_type != "nonrobust":
         to_basis = basis.T @ exog
         df = getattr(fit, "df_resid_inference", fit.df_resid)
-        covariance = Covariance.of_matrix(to_basis @ np.asarray(fit.cov_params()) @ to_basis.T, df)
-    return Projection(basis, np.asarray(fit.resid), len(exog) - basis.shape[1], covariance)
+        covariance = Covariance.of_matrix(
+            to_basis @ np.asarray(fit.cov_params()) @ to_basis.T, df
+        )
+    return Projection(
+        basis, np.asarray(fit.resid), len(exog) - basis.shape[1], covariance
+    )
 
 
 def _from_moments(fits: Sequence[Any]) -> list[Projection]:
@@ -82,8 +90,14 @@ def _from_moments(fits: Sequence[Any]) -> list[Projection]:
         design, sample = fit.model.design, fit.model.sample
         at = names.get_indexer(design.names + design.response_names)
         root = host.sample.root[:, at]
-        if (at < 0).any() or sample.nobs != host.sample.nobs or not _alike(root, sample.root):
-            raise ValueError("The models are not nested fits of one correlation matrix.")
+        if (
+            (at < 0).any()
+            or sample.nobs != host.sample.nobs
+            or not _alike(root, sample.root)
+        ):
+            raise ValueError(
+                "The models are not nested fits of one correlation matrix."
+            )
         basis = root[:, :-1] @ fit._fit.basis_map[1:]
         resid = root[:, -1] - root[:, :-1] @ fit._fit.coefficients[1:]
         factor = triangle(basis, np.ones(basis.shape[1]))

@@ -103,13 +103,17 @@ class ComponentModel(Model):
         plan = self._component_plan("jackknife", groups, cv, seed)
         return self._cross_validate(self._rule, max_components, plan)
 
-    def _cross_validate(self, rule: Rule, max_count: int | None, plan: Plan) -> CrossValidation:
+    def _cross_validate(
+        self, rule: Rule, max_count: int | None, plan: Plan
+    ) -> CrossValidation:
         if max_count is not None:
             check_count("max_components", max_count, 1)
         curve = error_curve(plan, self.standardize, rule, max_count, by_row=True)
         return CrossValidation(self, curve, plan.describe(plan.cv_folds))
 
-    def _component_plan(self, cov_type: str | None, groups: Any, cv: Any, seed: int) -> Plan:
+    def _component_plan(
+        self, cov_type: str | None, groups: Any, cv: Any, seed: int
+    ) -> Plan:
         sample = self.sample
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError(
@@ -125,7 +129,9 @@ class ComponentModel(Model):
             cov_type = "nonrobust" if sample.data is None else "jackknife"
         return self._plan(cov_type, COV_TYPES, groups, cv, seed)
 
-    def _count(self, asked: Any, rule: Rule, plan: Plan, sample: Sample | None = None) -> Count:
+    def _count(
+        self, asked: Any, rule: Rule, plan: Plan, sample: Sample | None = None
+    ) -> Count:
         """Resolve ``n_components``; rules on eigenvalues look at ``sample``."""
         sample = sample or self.sample
         asked = self._default_count if asked is None else asked
@@ -148,10 +154,14 @@ class ComponentModel(Model):
             )
         # No k components explain more than the first k principal ones.
         values = sample.spectrum(self.standardize).values ** 2
-        count = 1 + int(np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12))
+        count = 1 + int(
+            np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12)
+        )
         while True:
             count = min(count, len(values))
-            total = np.cumsum(Reduction.of(sample, self.standardize, rule, count).x_share)
+            total = np.cumsum(
+                Reduction.of(sample, self.standardize, rule, count).x_share
+            )
             short = int(np.searchsorted(total, share - 1e-12))
             if short < count or count == len(values):
                 return Count(min(short + 1, count), f"{100 * share:g}% of variance")
@@ -180,7 +190,9 @@ class ComponentModel(Model):
 
 def _by_eigenvalues(name: str, sample: Sample, standardize: bool, seed: int) -> Count:
     if name == "parallel":
-        count = null_eigenvalues(sample, standardize, seed, stop_when_settled=True).count
+        count = null_eigenvalues(
+            sample, standardize, seed, stop_when_settled=True
+        ).count
         reason = "parallel analysis"
     else:
         values = sample.spectrum(standardize).values ** 2

@@ -32,7 +32,9 @@ class ComponentPlots:
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the predictors' eigenvalues with the line of parallel analysis."""
         analysis = self._analysis
-        null = null_eigenvalues(self.model.sample, self.model.standardize, analysis.plan.seed)
+        null = null_eigenvalues(
+            self.model.sample, self.model.standardize, analysis.plan.seed
+        )
         # Only PCR's components are the ones that the eigenvalues belong to.
         chosen = self.n_components if analysis.is_principal else None
         observed, line = pd.Series(null.observed), pd.Series(null.threshold)
@@ -53,7 +55,9 @@ class ComponentPlots:
     ) -> Figure:
         """Plot the loadings, plain or after a ``rotation`` such as "varimax"."""
         parts = self.components
-        values = parts.loadings if rotation is None else parts.rotated_loadings(rotation)
+        values = (
+            parts.loadings if rotation is None else parts.rotated_loadings(rotation)
+        )
         return plots.loadings(values, top=top, ax=ax)
 
     def plot_scores(
@@ -94,7 +98,9 @@ class ComponentPlots:
 
     def plot_outliers(self, *, top: int = 10, ax: Axes | None = None) -> Figure:
         """Plot score distance against residual distance, with 97.5% cut-offs."""
-        found = row_distances(self._analysis.reduction, self.components.scores.to_numpy())
+        found = row_distances(
+            self._analysis.reduction, self.components.scores.to_numpy()
+        )
         index = self.model.design.index
         return plots.outliers(
             pd.Series(found.score, index),

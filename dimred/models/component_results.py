@@ -82,7 +82,10 @@ class ComponentResults(Results, ComponentPlots):
     def _model_test(self) -> FTest:
         if not self._tests.permuted:
             return hypotheses.slopes_test(self._fit, self._tests.given_scores)
-        gain, df = float(np.sum(self._fit.effects**2)), self._fit.sample.df - self.df_resid
+        gain, df = (
+            float(np.sum(self._fit.effects**2)),
+            self._fit.sample.df - self.df_resid,
+        )
         test = FTest.of_squares(gain, df, self.ssr, self.df_resid)
         return replace(test, pvalue=self._tests.association.pvalue)
 
@@ -97,7 +100,11 @@ class ComponentResults(Results, ComponentPlots):
         if not (self._supervised and self._tests.permuted):
             return super().rsquared_adj
         sample = self._fit.sample
-        left = (1 - self._analysis.null_rsquared[self._fit.response]) * sample.df / (self.nobs - 1)
+        left = (
+            (1 - self._analysis.null_rsquared[self._fit.response])
+            * sample.df
+            / (self.nobs - 1)
+        )
         return float(1 - ratio(1 - self.rsquared, left * (left > 1e-9), np.nan))
 
     @property

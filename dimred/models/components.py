@@ -37,10 +37,14 @@ class Components(Displayed):
     True
     """
 
-    def __init__(self, model: Model, tests: Sequence[ComponentTests], prefix: str) -> None:
+    def __init__(
+        self, model: Model, tests: Sequence[ComponentTests], prefix: str
+    ) -> None:
         self._model, self._tests = model, tests
         self._reduction = tests[0].analysis.reduction
-        self._names = pd.Index([f"{prefix}{j + 1}" for j in range(self._reduction.count)])
+        self._names = pd.Index(
+            [f"{prefix}{j + 1}" for j in range(self._reduction.count)]
+        )
 
     def _by_response(self, columns: Sequence[Floats]) -> Any:
         if len(columns) == 1:
@@ -126,9 +130,14 @@ class Components(Displayed):
         With several responses, ``y_share`` is their mean.
         """
         responses = [tests.fit.response for tests in self._tests]
-        x, y = self._reduction.x_share, self._reduction.y_share[:, responses].mean(axis=1)
+        x, y = (
+            self._reduction.x_share,
+            self._reduction.y_share[:, responses].mean(axis=1),
+        )
         columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
-        return pd.DataFrame(np.column_stack([x, y, x.cumsum(), y.cumsum()]), self._names, columns)
+        return pd.DataFrame(
+            np.column_stack([x, y, x.cumsum(), y.cumsum()]), self._names, columns
+        )
 
     def _table(self) -> Table:
         columns = {}
@@ -143,9 +152,13 @@ class Components(Displayed):
             columns["P>|t|"], tested = self.pvalues, ["P>|t|"]
         shares = ["X share", "y share", "X cum.", "y cum."]
         values = np.column_stack([*columns.values(), self.variance])
-        return Table(pd.DataFrame(values, self._names, [*columns, *shares]), "Components", tested)
+        return Table(
+            pd.DataFrame(values, self._names, [*columns, *shares]), "Components", tested
+        )
 
-    def summary(self, rotation: str | None = None, *, max_rows: int | None = 30) -> Summary:
+    def summary(
+        self, rotation: str | None = None, *, max_rows: int | None = 30
+    ) -> Summary:
         """Show the components' tests and loadings, marking loadings of 0.32 or more.
 
         Parameters
@@ -154,8 +167,12 @@ class Components(Displayed):
         max_rows : int or None
             With more predictors than this, only those that load most are shown.
         """
-        loadings = self.loadings if rotation is None else self.rotated_loadings(rotation)
-        shown = loadings.iloc[strongest(loadings.abs().max(axis=1).to_numpy(), max_rows)]
+        loadings = (
+            self.loadings if rotation is None else self.rotated_loadings(rotation)
+        )
+        shown = loadings.iloc[
+            strongest(loadings.abs().max(axis=1).to_numpy(), max_rows)
+        ]
         title = "Loadings" if rotation is None else f"Loadings after {rotation}"
         table = Table(shown, title, marked=shown.abs() >= MEANINGFUL_LOADING)
         notes = [
@@ -163,5 +180,7 @@ class Components(Displayed):
             f"{MEANINGFUL_LOADING} or more in size are marked."
         ]
         if len(shown) < len(loadings):
-            notes.append(f"Shown are the {len(shown)} of {len(loadings):,} that load most.")
+            notes.append(
+                f"Shown are the {len(shown)} of {len(loadings):,} that load most."
+            )
         return Summary("Components", [self._table(), table], notes)

@@ -40,7 +40,9 @@ class ConstrainedResults(LeastSquaresResults):
 
     _title = "Constrained OLS Regression Results"
 
-    def __init__(self, fit: LinearFit, unconstrained: OLSResults, constraints: Any) -> None:
+    def __init__(
+        self, fit: LinearFit, unconstrained: OLSResults, constraints: Any
+    ) -> None:
         super().__init__(unconstrained.model, fit, unconstrained._plan)
         self.unconstrained = unconstrained
         self._wording = constraints if isinstance(constraints, str) else "as given"
@@ -77,7 +79,10 @@ class ConstrainedResults(LeastSquaresResults):
 
     def _method_facts(self) -> dict[str, Any]:
         test = self._constraint_test
-        return {"F (constraints)": test.fvalue, "Prob (constraints)": PValue(test.pvalue)}
+        return {
+            "F (constraints)": test.fvalue,
+            "Prob (constraints)": PValue(test.pvalue),
+        }
 
     def _method_notes(self) -> list[str]:
         test = self._constraint_test

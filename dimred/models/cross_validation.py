@@ -46,7 +46,9 @@ class CrossValidation(Displayed):
     def _labelled(self, values: Floats, name: str) -> Any:
         if values.shape[1] == 1:
             return pd.Series(values[:, 0], self._counts, name=name, copy=True)
-        return pd.DataFrame(values, self._counts, self._model.design.response_names, copy=True)
+        return pd.DataFrame(
+            values, self._counts, self._model.design.response_names, copy=True
+        )
 
     @property
     def press(self) -> pd.Series:
@@ -62,7 +64,9 @@ class CrossValidation(Displayed):
     def rsquared(self) -> pd.Series:
         """One less the held-out error's share of the total sum of squares."""
         sample = self._model.sample
-        return self._labelled(1 - self._press / sample.norm[sample.n_predictors :] ** 2, "rsquared")
+        return self._labelled(
+            1 - self._press / sample.norm[sample.n_predictors :] ** 2, "rsquared"
+        )
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -79,13 +83,18 @@ class CrossValidation(Displayed):
         """Tabulate the error of each count, marking the choice."""
         rmsep, rsquared = pd.DataFrame(self.rmsep), pd.DataFrame(self.rsquared)
         if rmsep.shape[1] > 1:
-            rmsep, rsquared = rmsep.add_prefix("rmsep "), rsquared.add_prefix("rsquared ")
+            rmsep, rsquared = (
+                rmsep.add_prefix("rmsep "),
+                rsquared.add_prefix("rsquared "),
+            )
         marked = rmsep.isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
         note = "Marked: the fewest components within one standard error of the lowest error."
         title = f"{type(self._model).__name__} Cross-Validation"
-        return Summary(title, [facts, Table(rmsep.join(rsquared), marked=marked)], [note])
+        return Summary(
+            title, [facts, Table(rmsep.join(rsquared), marked=marked)], [note]
+        )
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the error by count, with its standard error and the choice."""

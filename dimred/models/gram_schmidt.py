@@ -53,10 +53,14 @@ class GramSchmidt(LeastSquaresModel):
 
     def _attach(self, design: Design, moments: Moments | None = None) -> None:
         super()._attach(design)
-        self.terms = design.terms if self._asked is None else design.find_terms(self._asked)
+        self.terms = (
+            design.terms if self._asked is None else design.find_terms(self._asked)
+        )
         self._original = OLS.__new__(OLS)
         self._original.design, self._original.sample = design, self.sample
-        self._residualizer = Residualizer.of(self.sample, [t.columns for t in self.terms])
+        self._residualizer = Residualizer.of(
+            self.sample, [t.columns for t in self.terms]
+        )
         x = self._residualizer.apply(design.x)
         self.sample = Sample.of(x, design.y, intercept=design.intercept)
 

@@ -35,7 +35,9 @@ class LeastSquaresResults(Results):
             return np.nan
         # Leaving out single rows has a closed form, so it serves for any number.
         singly = self._plan.cv is None and self._plan.groups is None
-        return prediction_error(self._fit, None if singly else self._plan.cv_folds.partition)
+        return prediction_error(
+            self._fit, None if singly else self._plan.cv_folds.partition
+        )
 
     def _projection(self) -> Projection:
         robust = None if self.cov_type == "nonrobust" else self._coordinate_covariance
@@ -57,7 +59,11 @@ class LeastSquaresResults(Results):
         elif self.cov_type == "cluster":
             how = f"robust to correlation within {plan.units.max() + 1:,} groups"
         elif self.cov_type == "HAC":
-            how = f"robust to unequal variances and autocorrelation ({plan.maxlags} lags)"
+            how = (
+                f"robust to unequal variances and autocorrelation ({plan.maxlags} lags)"
+            )
         else:
             how = f"robust to unequal variances ({self.cov_type})"
-        return [f"Standard errors and the F test are {how}; t has {self.df_inference:,.0f} df."]
+        return [
+            f"Standard errors and the F test are {how}; t has {self.df_inference:,.0f} df."
+        ]

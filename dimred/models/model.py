@@ -70,7 +70,9 @@ class Model:
         return cls._of(design, **options)
 
     @classmethod
-    def _of(cls, design: Design, moments: Moments | None = None, **options: Any) -> Self:
+    def _of(
+        cls, design: Design, moments: Moments | None = None, **options: Any
+    ) -> Self:
         model = cls.__new__(cls)
         model._configure(**options)
         model._attach(design, moments)
@@ -79,7 +81,15 @@ class Model:
     def _configure(self, **unknown: Any) -> None:
         if unknown:
             name = next(iter(unknown))
-            in_fit = name in ("n_components", "cov_type", "groups", "cv", "seed", "threshold", "n_features")
+            in_fit = name in (
+                "n_components",
+                "cov_type",
+                "groups",
+                "cv",
+                "seed",
+                "threshold",
+                "n_features",
+            )
             advice = " Pass it to fit()." if in_fit else ""
             raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
 
@@ -124,7 +134,9 @@ class Model:
 
     def summary(self) -> NoReturn:
         """Say that a summary belongs to the results of ``fit``."""
-        raise ValueError("The model is not fitted. Call fit() first: model.fit().summary().")
+        raise ValueError(
+            "The model is not fitted. Call fit() first: model.fit().summary()."
+        )
 
     def __repr__(self) -> str:
         sample = self.sample
@@ -152,14 +164,20 @@ class Model:
         if cov_type != "nonrobust" or groups is not None or cv is not None:
             self.sample.rows()
         if cov_type == "cluster" and groups is None:
-            raise ValueError("cov_type='cluster' needs groups=, a column name or labels.")
+            raise ValueError(
+                "cov_type='cluster' needs groups=, a column name or labels."
+            )
         codes = None if groups is None else self._labels(groups, "groups")
-        return Plan(self.sample, cov_type, codes, self._folds(cv, codes), int(seed), maxlags)
+        return Plan(
+            self.sample, cov_type, codes, self._folds(cv, codes), int(seed), maxlags
+        )
 
     def _labels(self, values: Any, what: str) -> Ints:
         codes = self.design.row_codes(values, what)
         if codes.max() == 0:
-            raise ValueError(f"{what} has one label for all rows; at least two are needed.")
+            raise ValueError(
+                f"{what} has one label for all rows; at least two are needed."
+            )
         return codes
 
     def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:
@@ -169,7 +187,9 @@ class Model:
             return np.arange(self.sample.nobs) if groups is None else groups
         if isinstance(cv, str) or np.ndim(cv):
             return self._labels(cv, "cv")
-        check_count("cv", cv, 2, self.sample.nobs if groups is None else groups.max() + 1)
+        check_count(
+            "cv", cv, 2, self.sample.nobs if groups is None else groups.max() + 1
+        )
         return int(cv)
 
 

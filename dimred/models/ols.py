@@ -43,9 +43,14 @@ class LeastSquaresModel(Model):
         seed: int = 0,
     ) -> Plan:
         keywords = dict(cov_kwds or {})
-        groups, maxlags = keywords.pop("groups", groups), keywords.pop("maxlags", maxlags)
+        groups, maxlags = (
+            keywords.pop("groups", groups),
+            keywords.pop("maxlags", maxlags),
+        )
         if keywords:
-            raise ValueError(f"cov_kwds takes 'groups' and 'maxlags', not {list(keywords)}.")
+            raise ValueError(
+                f"cov_kwds takes 'groups' and 'maxlags', not {list(keywords)}."
+            )
         if cov_type is None:
             cov_type = "nonrobust" if groups is None else "cluster"
         if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
@@ -139,7 +144,12 @@ class OLS(LeastSquaresModel):
         seed : int
         """
         plan = self._least_squares_plan(
-            cov_type=cov_type, groups=groups, cov_kwds=cov_kwds, maxlags=maxlags, cv=cv, seed=seed
+            cov_type=cov_type,
+            groups=groups,
+            cov_kwds=cov_kwds,
+            maxlags=maxlags,
+            cv=cv,
+            seed=seed,
         )
         return OLSResults(self, refined(least_squares(self.sample)), plan)
 

@@ -50,11 +50,17 @@ class OLSResults(LeastSquaresResults):
         zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
         # The response's coordinate along what is unique to each predictor.
         unique = ratio(
-            self._estimates[at], np.sqrt(column_squares(self._fit.basis_map[at].T)), np.nan
+            self._estimates[at],
+            np.sqrt(column_squares(self._fit.basis_map[at].T)),
+            np.nan,
         )
         partial = ratio(unique, np.sqrt(unique**2 + self.ssr), np.nan)
         return pd.DataFrame(
-            {"zero_order": zero_order, "partial": partial, "semipartial": unique / self._tss**0.5},
+            {
+                "zero_order": zero_order,
+                "partial": partial,
+                "semipartial": unique / self._tss**0.5,
+            },
             self._names[at],
         )
 
@@ -76,9 +82,13 @@ class OLSResults(LeastSquaresResults):
         columns = [list(term.columns) for term in terms]
         factors = [term.factors for term in terms]
         rows = []
-        for gain, df in sums_of_squares(self._fit.sample, columns, factors, TYPES[str(typ)]):
+        for gain, df in sums_of_squares(
+            self._fit.sample, columns, factors, TYPES[str(typ)]
+        ):
             test = FTest.of_squares(gain, df, self.ssr, self.df_resid)
-            rows.append((df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue))
+            rows.append(
+                (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
+            )
         rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
         index = [*(term.name for term in terms), "Residual"]
         return pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
@@ -104,14 +114,18 @@ class OLSResults(LeastSquaresResults):
         sample, design = self._fit.sample, self.model.design
         if self._aliased.any():
             names = listed(self._names[self._predictors][self._aliased])
-            raise ValueError(f"The full model has aliased columns: {names}. Drop them first.")
+            raise ValueError(
+                f"The full model has aliased columns: {names}. Drop them first."
+            )
         dropped = list(design.find_term(term).columns)
         others = np.delete(np.arange(sample.n_predictors), dropped)
         factor = triangle(sample.x_root[:, others], sample.raw_norm[others])
         slopes = np.zeros((len(others), len(dropped)))
         slopes[factor.kept] = factor.solve(sample.x_root[:, dropped])
         if sample.intercept:
-            slopes = np.vstack([sample.mean[dropped] - sample.mean[others] @ slopes, slopes])
+            slopes = np.vstack(
+                [sample.mean[dropped] - sample.mean[others] @ slopes, slopes]
+            )
         at = np.add(dropped, sample.intercept)
         effects, full = self._fit.params[at], np.delete(self._estimates, at)
         bias = slopes @ effects
@@ -147,8 +161,13 @@ class OLSResults(LeastSquaresResults):
         )
         if self.cov_type in ("jackknife", "bootstrap"):
             return model.fit()
-        keywords = {"cluster": {"groups": plan.groups}, "HAC": {"maxlags": plan.maxlags}}
-        return model.fit(cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True)
+        keywords = {
+            "cluster": {"groups": plan.groups},
+            "HAC": {"maxlags": plan.maxlags},
+        }
+        return model.fit(
+            cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
+        )
 
     def _method_notes(self) -> list[str]:
         notes, names = super()._method_notes(), self.model.design.names
@@ -156,8 +175,12 @@ class OLSResults(LeastSquaresResults):
         recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
         for column, recipe in zip(aliased, recipes.T, strict=False):
             sources = abridged([names[j] for j in self._factor.kept[recipe != 0]])
-            notes.append(f"{names[column]} is aliased: it is an exact combination of {sources}.")
+            notes.append(
+                f"{names[column]} is aliased: it is an exact combination of {sources}."
+            )
         if len(aliased) > MAX_DEPENDENCIES_NAMED:
             rest = [names[j] for j in aliased[MAX_DEPENDENCIES_NAMED:]]
-            notes.append(f"Also aliased: {abridged(rest)}. collinearity() gives the equations.")
+            notes.append(
+                f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
+            )
         return notes

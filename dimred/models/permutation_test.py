@@ -39,7 +39,9 @@ class PermutationTest(Displayed):
         statistics, names = association.statistics, list(association.names)
         pvalues = [exceedances(row)[0] / len(row) for row in statistics]
         self.pvalue = association.pvalue
-        self.table = pd.DataFrame({"statistic": statistics[:, 0], "pvalue": pvalues}, names)
+        self.table = pd.DataFrame(
+            {"statistic": statistics[:, 0], "pvalue": pvalues}, names
+        )
         self.null = pd.DataFrame(statistics[:, 1:].T, columns=names, copy=True)
         self._draws = draws
 
@@ -59,4 +61,6 @@ class PermutationTest(Displayed):
         name = self.table.index[np.argmin(self.table["pvalue"])]
         observed = self.table.loc[name, "statistic"]
         label = f"Studentized {name}"
-        return plots.permutation(self.null[name], observed, pvalue=self.pvalue, label=label, ax=ax)
+        return plots.permutation(
+            self.null[name], observed, pvalue=self.pvalue, label=label, ax=ax
+        )

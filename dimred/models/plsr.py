@@ -55,7 +55,10 @@ class PLSRResults(ComponentResults):
     def x_weights(self) -> pd.DataFrame:
         """The unit weights of the deflated predictors (NIPALS) or of Z (SIMPLS)."""
         weights = self._analysis.reduction.weights
-        if self.model.algorithm == "nipals" or len(self.model.design.response_names) == 1:
+        if (
+            self.model.algorithm == "nipals"
+            or len(self.model.design.response_names) == 1
+        ):
             # NIPALS's weights are the orthonormal basis of the same nested spaces.
             basis, upper = np.linalg.qr(weights)
             weights = basis * np.sign(np.diag(upper))

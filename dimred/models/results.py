@@ -130,7 +130,9 @@ class Results(Coefficients, Displayed):
     def llf(self) -> float:
         """The normal log-likelihood."""
         with np.errstate(divide="ignore"):
-            return float(-self.nobs / 2 * (np.log(2 * np.pi * self.ssr / self.nobs) + 1))
+            return float(
+                -self.nobs / 2 * (np.log(2 * np.pi * self.ssr / self.nobs) + 1)
+            )
 
     @property
     def aic(self) -> float:
@@ -167,7 +169,9 @@ class Results(Coefficients, Displayed):
         [4, 7]
         """
         rows, index = self.model._encode(exog)
-        return pd.Series(evaluate(self._fit.sample, self._fit.coefficients, rows), index)
+        return pd.Series(
+            evaluate(self._fit.sample, self._fit.coefficients, rows), index
+        )
 
     def get_prediction(self, exog: Any = None) -> PredictionResults:
         """Predict with confidence and prediction intervals.
@@ -236,7 +240,9 @@ class Results(Coefficients, Displayed):
         ax: Axes | None = None,
     ) -> Figure:
         """Plot the predictors' coefficients with intervals, or only the ``top`` largest."""
-        units: Floats = self._standardizer if standardized else np.ones(len(self._names))
+        units: Floats = (
+            self._standardizer if standardized else np.ones(len(self._names))
+        )
         return plots.coefficients(
             (self.params * units).iloc[self._predictors],
             self.conf_int(alpha).mul(units, axis=0).iloc[self._predictors],

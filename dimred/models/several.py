@@ -14,7 +14,15 @@ from dimred.models.component_results import ComponentResults
 from dimred.models.components import Components
 from dimred.report import Displayed, Facts, Summary, Table
 
-SHARED = ("nobs", "cov_type", "vif", "tolerance", "eigenvalues", "x_weights", "x_loadings")
+SHARED = (
+    "nobs",
+    "cov_type",
+    "vif",
+    "tolerance",
+    "eigenvalues",
+    "x_weights",
+    "x_loadings",
+)
 A_COLUMN_EACH = (
     *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse"),
     *("resid", "fittedvalues", "vip", "y_loadings"),
@@ -44,7 +52,9 @@ class SeveralResults(ComponentPlots, Displayed):
         self.model, self.n_components = first.model, first.n_components
         self._each = dict(zip(first.model.design.response_names, each, strict=True))
         self._first, self._analysis = first, first._analysis
-        self.components = Components(self.model, [one._tests for one in each], first._prefix)
+        self.components = Components(
+            self.model, [one._tests for one in each], first._prefix
+        )
 
     def __getitem__(self, response: str) -> ComponentResults:
         if str(response) not in self._each:
@@ -60,7 +70,10 @@ class SeveralResults(ComponentPlots, Displayed):
 
     def __dir__(self) -> list[str]:
         names = SHARED + A_COLUMN_EACH + A_NUMBER_EACH
-        return [*super().__dir__(), *(n for n in names if hasattr(type(self._first), n))]
+        return [
+            *super().__dir__(),
+            *(n for n in names if hasattr(type(self._first), n)),
+        ]
 
     def __getattr__(self, name: str) -> Any:
         if name in SHARED:
@@ -92,7 +105,10 @@ class SeveralResults(ComponentPlots, Displayed):
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 10) -> Summary:
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
-        facts = {"No. Observations": first.nobs, "No. Predictors": len(first.std_params)}
+        facts = {
+            "No. Observations": first.nobs,
+            "No. Predictors": len(first.std_params),
+        }
         facts |= {**first._method_facts(), "Covariance Type": first.cov_type}
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
         test = f"Prob ({first._test_name})"
@@ -101,7 +117,9 @@ class SeveralResults(ComponentPlots, Displayed):
         blocks.append(self.components._table())
         notes: list[str] = []
         for name, one in self._each.items():
-            table, shown = summaries.coefficient_table(one, alpha, max_rows, f"Coefficients: {name}")
+            table, shown = summaries.coefficient_table(
+                one, alpha, max_rows, f"Coefficients: {name}"
+            )
             blocks.append(table)
             notes += [*one._method_notes(), *shown]
         notes += summaries.data_notes(first)

@@ -77,7 +77,9 @@ class SPCR(ComponentModel):
         plan = self._component_plan(cov_type, groups, cv, seed)
         screen, search = self._screen(threshold, n_features, n_components, plan)
         if search is not None and n_components in (None, "cv"):
-            count = Count(search.count, "cross-validation", search.curves[search.chosen])
+            count = Count(
+                search.count, "cross-validation", search.curves[search.chosen]
+            )
         elif isinstance(n_components, Integral) or n_components in (None, "cv"):
             count = self._count(n_components, screen, plan)
         else:

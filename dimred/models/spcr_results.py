@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-CRITERIA = {"rmsep": "Cross-validated error (RMSEP)", "likelihood_ratio": "Likelihood ratio"}
+CRITERIA = {
+    "rmsep": "Cross-validated error (RMSEP)",
+    "likelihood_ratio": "Likelihood ratio",
+}
 
 
 class SPCRResults(ComponentResults):
@@ -98,12 +101,18 @@ class SPCRResults(ComponentResults):
         )
         rows = []
         thresholds = self._thresholds(search.n_features)
-        for threshold, size, curve in zip(thresholds, search.n_features, search.curves, strict=True):
+        for threshold, size, curve in zip(
+            thresholds, search.n_features, search.curves, strict=True
+        ):
             press = curve.press[..., 0].sum(axis=0)
             ratios = tuning.likelihood_ratio(press, press[0], self.nobs)
             rmsep = np.sqrt(press / self.nobs)
-            rows += [(threshold, size, k, rmsep[k], ratios[k]) for k in range(1, len(press))]
-        return pd.DataFrame(rows, columns=["threshold", "n_features", "n_components", *CRITERIA])
+            rows += [
+                (threshold, size, k, rmsep[k], ratios[k]) for k in range(1, len(press))
+            ]
+        return pd.DataFrame(
+            rows, columns=["threshold", "n_features", "n_components", *CRITERIA]
+        )
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.
@@ -135,7 +144,9 @@ class SPCRResults(ComponentResults):
         reduced.winnowing = winnowing
         return reduced
 
-    def plot_threshold(self, criterion: str = "rmsep", *, ax: Axes | None = None) -> Figure:
+    def plot_threshold(
+        self, criterion: str = "rmsep", *, ax: Axes | None = None
+    ) -> Figure:
         """Plot "rmsep" or "likelihood_ratio" against the threshold."""
         check_choice("criterion", criterion, list(CRITERIA))
         table = self.threshold_curve

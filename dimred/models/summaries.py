@@ -21,7 +21,9 @@ def summary(results: Results, alpha: float, max_rows: int | None) -> Summary:
         check_count("max_rows", max_rows, 1)
     table, notes = coefficient_table(results, alpha, max_rows)
     blocks = [Facts(_facts(results)), *results._method_tables(max_rows), table]
-    return Summary(results._title, blocks, [*results._method_notes(), *notes, *data_notes(results)])
+    return Summary(
+        results._title, blocks, [*results._method_notes(), *notes, *data_notes(results)]
+    )
 
 
 def _facts(results: Results) -> dict[str, Any]:
@@ -37,7 +39,9 @@ def _facts(results: Results) -> dict[str, Any]:
         "Log-Likelihood": results.llf,
         "R-squared" if sample.intercept else "R-squared (uncentred)": results.rsquared,
         "Adj. R-squared": results.rsquared_adj,
-        "Cross-validated R-squared": np.nan if sample.data is None else results.rsquared_cv,
+        "Cross-validated R-squared": np.nan
+        if sample.data is None
+        else results.rsquared_cv,
         "Residual Std. Error": results.scale**0.5,
         "F-statistic": results.fvalue,
         f"Prob ({results._test_name})": PValue(results.f_pvalue),
@@ -80,14 +84,19 @@ def data_notes(results: Results) -> list[str]:
     constant = sample.norm[:p] == 0
     for which, sentence in (
         (constant & ~results._aliased, "Constant, and so without a coefficient"),
-        (~constant & (sample.squares[:p] == 0), "Determined by the covariates, and so left out"),
+        (
+            ~constant & (sample.squares[:p] == 0),
+            "Determined by the covariates, and so left out",
+        ),
     ):
         if which.any():
             names = [design.names[j] for j in np.flatnonzero(which)]
             notes.append(f"{sentence}: {abridged(names)}.")
     if len(aliased := sample.covariate_triangle.aliased):
         names = [design.covariate_names[j] for j in aliased]
-        notes.append(f"Covariates that earlier ones determine, left out: {abridged(names)}.")
+        notes.append(
+            f"Covariates that earlier ones determine, left out: {abridged(names)}."
+        )
     if sample.data is None:
         notes.append("Fitted from a correlation matrix, so nothing is resampled.")
     return notes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,16 @@ BLOCK_SIZE = 2**20
 
 
 def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:
-    """Cut ``range(count)`` into slices whose items fit the budget together."""
-    step = max(1, budget // max(1, size_each))
+    """Cut ``range(count)`` into even slices whose items fit the budget together."""
+    most = max(1, budget // max(1, size_each))
+    step = max(1, math.ceil(count / max(1, math.ceil(count / most))))
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
     """Divide, giving ``otherwise`` wherever the divisor is not positive."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom > 0, np.divide(top, bottom), otherwise)
+    result = np.full(np.broadcast(top, bottom).shape, otherwise)
+    return np.divide(top, bottom, out=result, where=bottom > 0)
 
 
 def transposed(stack: Floats) -> Floats:

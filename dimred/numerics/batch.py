@@ -15,6 +15,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, product, ratio, transposed
 from dimred.numerics.sample import Sample
+from dimred.numerics.spectrum import Spectrum
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Batch:
     y : (B, q, m)
         The responses, already scaled.
     deletion : Deletion or None
+    whole : callable or None
+        Gives the spectrum of the sample that the rows were deleted from.
     """
 
     root: Floats
@@ -52,6 +55,7 @@ class Batch:
     squares: Floats
     y: Floats
     deletion: Deletion | None = None
+    whole: Callable[[], Spectrum] | None = None
 
     @classmethod
     def of(cls, sample: Sample, standardize: bool) -> Batch:
@@ -77,31 +81,34 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
-    def _deleted(self, vectors: Floats) -> Floats:
-        return vectors if self.deletion is None else self.deletion.apply(vectors)
-
     def times(self, weights: Floats) -> Floats:
         """Return the scores (B, j, m) of weights (B, j, p)."""
-        return self._deleted(product(weights * self.scale[:, None], self.root.T))
+        return self.deleted(product(weights * self.scale[:, None], self.root.T))
 
-    def cross(self, vectors: Floats) -> Floats:
+    def cross(self, vectors: Floats, out: Floats | None = None) -> Floats:
         """Return the predictors' products (B, j, p) with vectors (B, j, m)."""
-        products = product(self._deleted(vectors), self.root)
-        products *= self.scale[:, None]
-        return products
+        products = product(self.deleted(vectors), self.root)
+        return np.multiply(
+            products, self.scale[:, None], out=products if out is None else out
+        )
 
-    def columns(self, chosen: Ints | None, members: slice | Ints) -> Floats:
-        """Write out some members' predictors, or their ``chosen`` ones, (B, p, m)."""
-        scale = self.scale[members]
+    def columns(self, chosen: Ints | None, members: Ints) -> Floats:
+        """Write out some members' scaled predictors (B, p, m), with no rows deleted.
+
+        ``chosen`` (B, s) limits each member to its own columns.
+        """
         if chosen is None:
-            columns = self.root.T * scale[..., None]
-        else:
-            columns = self._root_columns[chosen[members]]
-            columns *= np.take_along_axis(scale, chosen[members], axis=1)[..., None]
+            return self.root.T * self.scale[members, :, None]
+        columns = self._root_columns[chosen[members]]
+        columns *= self.scale[members[:, None], chosen[members], None]
+        return columns
+
+    def deleted(self, vectors: Floats, members: Ints | slice = slice(None)) -> Floats:
+        """Apply some members' deletions to their vectors, (B, j, m)."""
         if self.deletion is None:
-            return columns
+            return vectors
         left, right = self.deletion.left[members], self.deletion.right[members]
-        return Deletion(left, right).apply(columns)
+        return Deletion(left, right).apply(vectors)
 
     @cached_property
     def _root_columns(self) -> Floats:
@@ -139,17 +146,41 @@ class Path:
 
     Attributes
     ----------
-    weights : (B, k, p)
-        Applied to the scaled predictors, they give orthogonal scores.
+    directions : (B, k, p)
     scores : (B, k, m)
-        Those scores, scaled to unit length.
+        Orthogonal, and scaled to unit length.
     lengths : (B, k)
         The lengths that they had.
+    recipes : (B, k, k) or None
+        The weights are ``recipes @ directions``, a product that folds never need
+        to form. None stands for the identity.
     """
 
-    weights: Floats
+    directions: Floats
     scores: Floats
     lengths: Floats
+    recipes: Floats | None = None
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What turns the scaled predictors into the scores, (B, k, p)."""
+        return (
+            self.directions if self.recipes is None else self.recipes @ self.directions
+        )
+
+    def transform(self, rows: Floats) -> Floats:
+        """Return the scores (B, h, k) of scaled rows (B, h, p)."""
+        scores = rows @ transposed(self.directions)
+        return scores if self.recipes is None else scores @ transposed(self.recipes)
+
+    def slopes(self, alpha: Floats) -> Floats:
+        """Return β = Wα, (B, p, q), for α of shape (B, k, q)."""
+        mix = (
+            transposed(alpha)
+            if self.recipes is None
+            else transposed(alpha) @ self.recipes
+        )
+        return transposed(mix @ self.directions)
 
     def effects(self, y: Floats) -> Floats:
         """Return the responses' coordinates along the unit scores, (B, k, q)."""

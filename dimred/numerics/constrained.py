@@ -10,7 +10,9 @@ from dimred.numerics.linear import LinearFit, centred_constraints
 from dimred.numerics.sample import Sample
 
 
-def constrained_least_squares(sample: Sample, matrix: Floats, values: Floats) -> LinearFit:
+def constrained_least_squares(
+    sample: Sample, matrix: Floats, values: Floats
+) -> LinearFit:
     """Minimize the squared error subject to ``matrix @ params == values``.
 
     Each constraint eliminates one coefficient, so constraints can also identify
@@ -32,7 +34,15 @@ def constrained_least_squares(sample: Sample, matrix: Floats, values: Floats) ->
     ssr = float(np.sum((target - factor.basis @ effects) ** 2))
     estimated = ~free[:, factor.aliased].any(axis=1) | basis_map.any(axis=1)
     estimated[:level] = True
-    return LinearFit(sample, 0, start + basis_map @ effects, basis_map, estimated, ssr, effects[level:])
+    return LinearFit(
+        sample,
+        0,
+        start + basis_map @ effects,
+        basis_map,
+        estimated,
+        ssr,
+        effects[level:],
+    )
 
 
 def _solutions(matrix: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, product, ratio, transposed
+from dimred.numerics.arrays import (
+    Floats,
+    Ints,
+    blocks,
+    column_squares,
+    product,
+    ratio,
+    transposed,
+)
 from dimred.numerics.batch import Batch, Deletion, Path
 from dimred.numerics.leverage import Whitening
 from dimred.numerics.linear import coefficients, recentred
 from dimred.numerics.partition import Partition
 from dimred.numerics.roots import triangular_root
 from dimred.numerics.sample import Sample, column_scale
+from dimred.numerics.threads import in_parallel
 
 # A fold that keeps less than this share of a sum of squares would lose digits to
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
@@ -70,14 +79,14 @@ class FoldBatch:
         """
         held = self._rows if by_row else self._compressed
         p = self.sample.n_predictors
-        scores = (held[..., :p] * self.batch.scale[:, None]) @ transposed(path.weights)
+        scores = path.transform(held[..., :p] * self.batch.scale[:, None])
         steps = np.cumsum(scores[..., None] * self._alpha(path)[:, None], axis=2)
         y = held[:, :, None, p:]
         return np.concatenate([y, y - steps], axis=2)
 
     def coefficients(self, path: Path, centre: Floats) -> Floats:
         """Return each fold's coefficients (B, P, q), its level taken at ``centre``."""
-        slopes = transposed(transposed(self._alpha(path)) @ path.weights)
+        slopes = path.slopes(self._alpha(path))
         slopes *= self.batch.scale[..., None]
         own = coefficients(self.sample, slopes, self.shift)
         return recentred(own, self.sample, centre)
@@ -124,18 +133,23 @@ class Folds:
             if rows.shape[1] > 2 * self._width
         ]
 
-    def batches(self, standardize: bool, count: int) -> Iterator[FoldBatch]:
-        """Yield the folds, in blocks sized for fits of ``count`` components."""
-        m, width = self.sample.root.shape
+    def pieces(self, count: int) -> Iterator[HeldRows]:
+        """Yield the folds in blocks sized for fits of ``count`` components.
+
+        A block should fit the cache, yet be long enough for fast matrix products.
+        """
+        size = max(count, 3) * sum(self.sample.root.shape)
+        budget = int(np.clip(40 * size, 2**19, 2**21))
         for held in self.held_rows():
-            for members in blocks(len(held.numbers), count * (m + width), 2**22):
-                yield from self._downdated(held[members], standardize)
+            for members in blocks(len(held.numbers), size, budget):
+                yield held[members]
 
     def training(self, held_out: Ints) -> Sample:
         """Compress afresh the rows that are not held out."""
         return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
 
-    def _downdated(self, held: HeldRows, standardize: bool) -> Iterator[FoldBatch]:
+    def batches(self, held: HeldRows, standardize: bool) -> Iterator[FoldBatch]:
+        """Yield the problems of a block: one batch, and any folds that need a refit."""
         sample, p = self.sample, self.sample.n_predictors
         whitened = Whitening.of(held.basis)
         removed = whitened.apply(held.residuals)
@@ -144,20 +158,24 @@ class Folds:
         safe = (
             (whitened.least_kept > MIN_SHARE_KEPT)
             & (kept > MIN_SHARE_KEPT)
-            & np.all((squares >= MIN_SHARE_KEPT * sample.squares) | (sample.squares == 0), axis=1)
+            & np.all(
+                (squares >= MIN_SHARE_KEPT * sample.squares) | (sample.squares == 0),
+                axis=1,
+            )
         )
         if not safe.all():
             for member in np.flatnonzero(~safe):
                 yield self._refitted(held[member : member + 1], standardize)
             if safe.any():
-                yield from self._downdated(held[np.flatnonzero(safe)], standardize)
+                yield from self.batches(held[np.flatnonzero(safe)], standardize)
             return
         squares *= sample.squares > 0
         nobs = sample.nobs - held.rows.shape[1]
         spread = self._spread(held) if len(sample.covariate_part) else squares
         scale = column_scale(squares, spread, nobs, standardize)
         y = deletion.apply(sample.y_root.T * scale[:, p:, None])
-        batch = Batch(sample.x_root, scale[:, :p], squares[:, :p], y, deletion)
+        whole = partial(sample.spectrum, standardize)
+        batch = Batch(sample.x_root, scale[:, :p], squares[:, :p], y, deletion, whole)
         shift = product(transposed(whitened.apply(held.basis)), removed)
         yield FoldBatch(batch, held, sample, shift, scale[:, p:])
 
@@ -204,7 +222,11 @@ class Folds:
     @cached_property
     def _inverse_root(self) -> Floats:
         scale = ratio(1.0, np.sqrt(self.sample.squares))
-        return scale[:, None] * np.linalg.pinv(self.sample.root * scale, 1e-13)
+        unit = self.sample.root * scale
+        pivots = np.abs(np.diag(unit))
+        if not np.tril(unit, -1).any() and pivots.min() > 1e-3:
+            return scale[:, None] * np.linalg.inv(unit)
+        return scale[:, None] * np.linalg.pinv(unit, 1e-13)
 
 
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
@@ -213,13 +235,13 @@ def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
 
 def _compress(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
     def root(own: Ints) -> Floats:
-        def row_blocks() -> Iterator[Floats]:
-            for piece in sample.pieces(len(own)):
-                part = own[piece]
-                yield np.hstack([sample.fixed_basis(part), sample.residual_rows(part)])
+        def rows_of(at: slice) -> Floats:
+            return np.hstack(
+                [sample.fixed_basis(own[at]), sample.residual_rows(own[at])]
+            )
 
-        return triangular_root(row_blocks, exact=False)
+        return triangular_root(rows_of, len(own), fixed + len(sample.mean), exact=False)
 
-    roots = np.stack([root(own) for own in rows])
     fixed = sample.n_fixed
+    roots = np.stack(in_parallel(root, rows))
     return HeldRows(numbers, rows, roots[..., :fixed], roots[..., fixed:])

@@ -7,7 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Bools, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    column_squares,
+    ratio,
+)
 
 # A column is aliased if what is new in it is within this many roundings of zero.
 ROUNDINGS = 32
@@ -82,7 +90,9 @@ class Triangle:
         return vif
 
 
-def triangle(columns: Floats, raw_norm: Floats, max_rank: int | None = None) -> Triangle:
+def triangle(
+    columns: Floats, raw_norm: Floats, max_rank: int | None = None
+) -> Triangle:
     """Factorize ``columns``, whose lengths before centring were ``raw_norm``.
 
     Those lengths set each column's rounding error, so the verdict on aliasing

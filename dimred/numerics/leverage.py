@@ -43,7 +43,9 @@ class Whitening:
 
     def apply(self, rows: Floats) -> Floats:
         """Map rows (B, g, j). A direction that cannot be spared maps to zero."""
-        stretch = ratio(self.kept > CANNOT_BE_SPARED, np.sqrt(np.abs(self.kept)))[..., None]
+        stretch = ratio(self.kept > CANNOT_BE_SPARED, np.sqrt(np.abs(self.kept)))[
+            ..., None
+        ]
         if rows.shape[1] == 1:
             return rows * stretch
         along = transposed(self.vectors) @ rows

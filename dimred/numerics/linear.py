@@ -13,6 +13,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, blocks, column_squares, product
 from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class LinearFit:
         own[:level, :level] = sample.nobs**-0.5
         own[level + covariates.kept, level:] = covariates.inverse
         spill = own[:, level:] @ sample.covariate_part[:, :p] @ directions
-        basis_map = np.block([[own, -spill], [np.zeros((p, sample.n_fixed)), directions]])
+        basis_map = np.block(
+            [[own, -spill], [np.zeros((p, sample.n_fixed)), directions]]
+        )
         every = np.repeat(slopes[:, None], sample.y_root.shape[1], axis=1)
         return cls(
             sample,
@@ -148,8 +151,11 @@ def evaluate(
     level, c = int(sample.intercept), covariates.shape[1]
     mean = sample.mean[: sample.n_predictors]
     values = np.empty((len(x), *weights.shape[1:]))
-    for rows in sample.pieces(len(x)):
+
+    def fill(rows: slice) -> None:
         values[rows] = (x[rows] - mean) @ weights[level + c :]
+
+    in_parallel(fill, sample.pieces(len(x)))
     if c:
         values += (covariates - sample.covariate_mean) @ weights[level : level + c]
     if level:
@@ -162,5 +168,7 @@ def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Flo
     covariates, x = new
     result = np.empty(len(x))
     for rows in blocks(len(x), factor.shape[1]):
-        result[rows] = column_squares(evaluate(sample, factor, (covariates[rows], x[rows])).T)
+        result[rows] = column_squares(
+            evaluate(sample, factor, (covariates[rows], x[rows])).T
+        )
     return result

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dimred.numerics.arrays import Ints, blocks
 
@@ -79,7 +80,8 @@ class Partition:
             alike = np.flatnonzero(self.sizes == size)
             for piece in blocks(len(alike), size * cost_a_row + cost_a_set):
                 numbers = alike[piece]
-                yield numbers, self.rows[starts[numbers, None] + np.arange(size)]
+                windows = sliding_window_view(self.rows, int(size))
+                yield numbers, windows[starts[numbers]]
 
     def resampled(self, rng: np.random.Generator) -> Ints:
         """Draw as many sets as there are, with replacement, and return their rows."""

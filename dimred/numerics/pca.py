@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, ratio, transposed
 from dimred.numerics.batch import Batch, Path
-from dimred.numerics.eigen import leading_eigenpairs
 from dimred.numerics.spectrum import NEGLIGIBLE_LENGTH
+from dimred.numerics.threads import in_parallel
+from dimred.numerics.tracking import is_worth_tracking, tracked_axes
 
 # Below this ratio of last to first eigenvalue, cross-products lose too many digits.
 MIN_EIGENVALUE_RATIO = 1e-7
@@ -22,37 +26,66 @@ def principal_components(
     (B, s) to those of them that are true.
     """
     m, p = batch.root.shape
+    if chosen is None and is_worth_tracking(batch, count):
+        weights, trusted = tracked_axes(batch, count)
+        scores = batch.times(weights)
+        lengths = np.linalg.norm(scores, axis=2)
+        scores *= ratio(1.0, lengths)[..., None]
+        remaining = np.flatnonzero(~trusted)
+    else:
+        weights, scores = (np.zeros((len(batch), count, size)) for size in (p, m))
+        lengths, remaining = np.zeros((len(batch), count)), np.arange(len(batch))
+
     width = p if chosen is None else chosen.shape[1]
     found = min(count, width, m)
-    weights = np.zeros((len(batch), count, p))
-    scores = np.zeros((len(batch), count, m))
-    lengths = np.zeros((len(batch), count))
-    for members in blocks(len(batch), width * m, 2**18):
+
+    def decompose(piece: slice) -> None:
+        members = remaining[piece]
         columns = batch.columns(chosen, members)
-        if passed is not None:
+        if passed is not None and not passed[members].all():
             columns *= passed[members, :, None]
-        axes, scores[members, :found], lengths[members, :found] = _axes(columns, found)
+        axes, scores[members, :found], lengths[members, :found] = _axes(
+            columns, partial(batch.deleted, members=members), found
+        )
         if chosen is None:
             weights[members, :found] = axes
         else:
-            np.put_along_axis(weights[members, :found], chosen[members, None], axes, 2)
+            weights[
+                members[:, None, None], np.arange(found)[:, None], chosen[members, None]
+            ] = axes
+
+    in_parallel(decompose, blocks(len(remaining), width * m, 2**17))
     return Path(weights, scores, lengths)
 
 
-def _axes(columns: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+def _axes(
+    columns: Floats, deleted: Callable[[Floats], Floats], count: int
+) -> tuple[Floats, Floats, Floats]:
     """Return the unit weights, unit scores and lengths of columns (B, p, m)."""
-    wide = columns.shape[1] > columns.shape[2]
-    short = transposed(columns) if wide else columns
-    values, vectors = leading_eigenpairs(short @ transposed(short), count)
-    other = vectors @ short
+    if columns.shape[1] > columns.shape[2]:
+        kernel = deleted(transposed(deleted(transposed(columns) @ columns)))
+        values, scores = _leading_eigenpairs(kernel, count)
+        weights = derived = deleted(scores) @ transposed(columns)
+    else:
+        kept = deleted(columns)
+        values, weights = _leading_eigenpairs(kept @ transposed(kept), count)
+        scores = derived = weights @ kept
     lengths = np.sqrt(np.maximum(values, 0.0))
-    other *= ratio(1.0, lengths)[..., None]
-    for member in np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0]):
-        vectors[member], lengths[member], other[member] = _by_svd(short[member], count)
-    return (other, vectors, lengths) if wide else (vectors, other, lengths)
+    derived *= ratio(1.0, lengths)[..., None]
+    unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
+    if len(unsafe):
+        left, exact, right = np.linalg.svd(
+            deleted(columns)[unsafe], full_matrices=False
+        )
+        size = np.linalg.norm(exact, axis=1, keepdims=True)
+        alive = exact[:, :count] > NEGLIGIBLE_LENGTH * size
+        weights[unsafe] = transposed(left[..., :count]) * alive[..., None]
+        scores[unsafe] = right[:, :count] * alive[..., None]
+        lengths[unsafe] = exact[:, :count] * alive
+    return weights, scores, lengths
 
 
-def _by_svd(matrix: Floats, count: int) -> tuple[Floats, Floats, Floats]:
-    left, values, right = np.linalg.svd(matrix, full_matrices=False)
-    alive = values[:count, None] > NEGLIGIBLE_LENGTH * np.linalg.norm(values)
-    return left.T[:count] * alive, values[:count] * alive[:, 0], right[:count] * alive
+def _leading_eigenpairs(stack: Floats, count: int) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(stack)
+    leading = slice(-1, -count - 1, -1)
+    return values[:, leading], np.ascontiguousarray(transposed(vectors)[:, leading])

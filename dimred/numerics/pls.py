@@ -19,63 +19,62 @@ def partial_least_squares(batch: Batch, count: int, *, simpls: bool = False) -> 
     members, q, m = batch.y.shape
     p = batch.root.shape[1]
     simpls = simpls and q > 1
-    directions = np.empty((members, count, p))
+    directions = np.empty((count, members, 1, p))
     scores = np.zeros((members, count, m))
     loadings = np.zeros((members, count if simpls else 0, p))
     # The directions' own scores are `overlap @ scores`; it is lower triangular.
     overlap = np.zeros((members, count, count))
-    lengths = np.zeros((members, count))
+    widths = np.empty((members, count))
     remainder = batch.y.copy()
     # Once least squares is reached, any new direction will do. A nudge of the
     # size of rounding supplies one, so the count can always reach the rank.
     nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
     rounding = EPS * np.linalg.norm(batch.y, axis=2, keepdims=True) / m**0.5
+    negligible = NEGLIGIBLE_LENGTH * batch.size
 
-    for j in range(count):
-        products = batch.cross(remainder + rounding * nudges[j])
+    for j, direction in enumerate(directions):
+        remainder += rounding * nudges[j]
+        products = batch.cross(remainder, out=direction if q == 1 else None)
         if simpls:
-            products = _orthogonalized(products, loadings[:, :j])[0]
-        direction = _dominant(products)
-        directions[:, j] = direction[:, 0]
-        score, known = _orthogonalized(batch.times(direction), scores[:, :j])
-        length, width = _length(score), _length(direction)
-        alive = length > NEGLIGIBLE_LENGTH * width * batch.size
-        score *= ratio(alive, length)[:, None, None]
+            _orthogonalize(products, loadings[:, :j])
+        if q > 1:
+            leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
+            direction[:] = transposed(leading) @ products
+        score = batch.times(direction)
+        known, length = _orthogonalize(score, scores[:, :j])
+        widths[:, j] = _length(direction)
+        length *= length > negligible * widths[:, j]
+        overlap[:, j, :j], overlap[:, j, j] = known[:, 0], length
+        score *= ratio(1.0, length)[:, None, None]
         scores[:, j] = score[:, 0]
-        overlap[:, j, :j] = known[:, 0]
-        overlap[:, j, j] = np.where(alive, length, 1.0)
-        lengths[:, j] = ratio(alive * length, width)
         remainder -= (remainder @ transposed(score)) * score
         if simpls:
-            loading = _orthogonalized(batch.cross(score), loadings[:, :j])[0]
-            loadings[:, j] = loading[:, 0] * ratio(1.0, _length(loading))[:, None]
+            loading = batch.cross(score)
+            size = _orthogonalize(loading, loadings[:, :j])[1]
+            loadings[:, j] = loading[:, 0] * ratio(1.0, size)[:, None]
 
+    lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
+    overlap += np.eye(count) * (lengths == 0)[:, None]
     recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
-    return Path(recipes @ directions, scores, lengths)
+    return Path(directions[:, :, 0].swapaxes(0, 1), scores, lengths, recipes)
 
 
 def _length(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("bjm,bjm->b", vectors, vectors))
 
 
-def _dominant(products: Floats) -> Floats:
-    if products.shape[1] == 1:
-        return products
-    vectors = np.linalg.eigh(products @ transposed(products))[1]
-    return transposed(vectors[..., -1:]) @ products
-
-
-def _orthogonalized(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+def _orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Remove the basis in place; return the coordinates removed and the length left."""
     known = vectors @ transposed(basis)
-    if basis.shape[1] == 0:
-        return vectors, known
-    vectors -= known @ basis
+    if basis.shape[1]:
+        vectors -= known @ basis
+    length = _length(vectors)
     # After heavy cancellation, what is left is not yet orthogonal.
-    if np.any(_length(vectors) < 0.01 * _length(known)):
+    if (length < 0.01 * _length(known)).any():
         again = vectors @ transposed(basis)
         vectors -= again @ basis
-        known += again
-    return vectors, known
+        return known + again, _length(vectors)
+    return known, length
 
 
 def effective_df(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:

@@ -11,6 +11,7 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.batch import Batch, Path, Rule
 from dimred.numerics.linear import LinearFit, coefficients
 from dimred.numerics.sample import Sample
+from dimred.numerics.threads import serial_if_small
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,14 @@ class Reduction:
     def of(cls, sample: Sample, standardize: bool, rule: Rule, count: int) -> Reduction:
         """Apply the rule, and fix each component's sign."""
         batch = Batch.of(sample, standardize)
-        path = rule(batch, count)
+        with serial_if_small(sample.root.size):
+            path = rule(batch, count)
         # The largest weight is positive; among near ties, the first.
         sizes = np.abs(path.weights)
         lead = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=2, keepdims=True), axis=2)
-        signs = np.where(np.take_along_axis(path.weights, lead[..., None], 2) < 0, -1, 1)
+        signs = np.where(
+            np.take_along_axis(path.weights, lead[..., None], 2) < 0, -1, 1
+        )
         path = Path(path.weights * signs, path.scores * signs, path.lengths)
         return cls(sample, standardize, rule, batch, path)
 
@@ -99,4 +103,6 @@ class Reduction:
     def linear_fit(self, response: int) -> LinearFit:
         """Return one response's regression on the components."""
         scores, estimated = self.path.scores[0].T, self.batch.scale[0] > 0
-        return LinearFit.on_scores(self.sample, response, self._directions, scores, estimated)
+        return LinearFit.on_scores(
+            self.sample, response, self._directions, scores, estimated
+        )

@@ -2,31 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
-from dimred.numerics.arrays import BLOCK_SIZE, Floats, blocks, ratio
+from dimred.numerics.arrays import Floats, blocks, ratio
+from dimred.numerics.threads import in_parallel
 
 # Cross-products lose log10(condition) digits; past this the QR route is taken.
 MAX_GRAM_CONDITION = 1e6
+CACHE_BLOCK = 2**17
+MIN_BLOCKS_A_TASK, MAX_TASKS = 4, 16
 
 
-def triangular_root(row_blocks: Callable[[], Iterable[Floats]], exact: bool) -> Floats:
-    """Return an upper triangular R with R'R = A'A, given A's blocks of rows.
+def row_blocks(count: int, width: int) -> list[slice]:
+    """Cut rows into blocks that fit the cache, yet are taller than they are wide."""
+    return blocks(count, width, max(CACHE_BLOCK, 4 * width**2))
+
+
+def triangular_root(
+    rows_of: Callable[[slice], Floats], count: int, width: int, exact: bool
+) -> Floats:
+    """Return an upper triangular R with R'R = A'A; ``rows_of`` gives blocks of A.
 
     One pass of cross-products serves a well-conditioned A. Otherwise, or when
     ``exact`` is set, a pass of Householder reflections does.
     """
-    if not exact:
-        root = _cholesky_root(sum(block.T @ block for block in row_blocks()))
-        if root is not None:
-            return root
-    pieces = iter(row_blocks())
-    root = np.linalg.qr(next(pieces), mode="r")
-    for block in pieces:
-        root = np.linalg.qr(np.vstack([root, block]), mode="r")
-    return root
+    pieces = row_blocks(count, width)
+    a_task = max(MIN_BLOCKS_A_TASK, -(-len(pieces) // MAX_TASKS))
+    tasks = [pieces[part] for part in blocks(len(pieces), 1, a_task)]
+
+    def gram(task: list[slice]) -> Floats:
+        return reduce(np.add, (block.T @ block for block in map(rows_of, task)))
+
+    def stacked(root: Floats, block: Floats) -> Floats:
+        return np.linalg.qr(np.vstack([root, block]), mode="r")
+
+    def householder(task: list[slice]) -> Floats:
+        return reduce(stacked, map(rows_of, task), np.empty((0, width)))
+
+    root = None if exact else _cholesky_root(reduce(np.add, in_parallel(gram, tasks)))
+    return reduce(stacked, in_parallel(householder, tasks)) if root is None else root
 
 
 def _cholesky_root(gram: Floats) -> Floats | None:
@@ -46,9 +63,4 @@ def narrowed(matrix: Floats, scale: Floats) -> Floats:
     m, p = matrix.shape
     if p <= 2 * m:
         return matrix * scale
-
-    def row_blocks() -> Iterable[Floats]:
-        pieces = blocks(p, m, max(BLOCK_SIZE // 4, 4 * m * m))
-        return ((matrix[:, piece] * scale[piece]).T for piece in pieces)
-
-    return triangular_root(row_blocks, exact=True).T
+    return triangular_root(lambda at: (matrix[:, at] * scale[at]).T, p, m, exact=True).T

@@ -18,7 +18,9 @@ def rotated(loadings: Floats, method: str) -> Floats:
     unit = known * ratio(1.0, np.linalg.norm(known, axis=1, keepdims=True))
     # The criterion's size grows with the rows, and the tolerance is absolute.
     unit /= len(unit) ** 0.25
-    rotation = rotate_factors(unit, "orthomax", ROTATIONS[method], tol=1e-9, max_tries=5000)[1]
+    rotation = rotate_factors(
+        unit, "orthomax", ROTATIONS[method], tol=1e-9, max_tries=5000
+    )[1]
     turned = known @ rotation
     signs = np.sign(turned[np.argmax(np.abs(turned), axis=0), np.arange(len(rotation))])
     return loadings @ (rotation * signs)[:, np.argsort(-column_squares(turned))]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ra
 from dimred.numerics.least_squares import Triangle, triangle
 from dimred.numerics.roots import narrowed, triangular_root
 from dimred.numerics.spectrum import Spectrum
+from dimred.numerics.threads import serial_if_small
 
 # Below this much work (rows x columns squared) QR costs next to nothing.
 SMALL_WORK = 2_000_000
-CACHE_BLOCK = 2**17
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ class Sample:
         width = c + p + data[2].shape[1]
         root_is_rows = n <= 2 * width
         compress = _centred_rows if root_is_rows else _centred_triangle
-        mean, root = compress(data, intercept)
+        with serial_if_small(min(n, width) * width):
+            mean, root = compress(data, intercept)
         norm = np.sqrt(column_squares(root))
         # A spread within rounding of the mean is no spread.
         constant = norm <= 4 * EPS * np.sqrt(n) * np.abs(mean)
@@ -163,7 +164,8 @@ class Sample:
         """Return the decomposition of the scaled predictors, computed once."""
         if standardize not in self._spectra:
             scale = self.scale(standardize)[: self.n_predictors]
-            found = Spectrum.of(self.x_root, scale, self.df)
+            with serial_if_small(self.root.size):
+                found = Spectrum.of(self.x_root, scale, self.df)
             if found.values[-1] < self.doubtful_share * np.linalg.norm(found.values):
                 found = found.leading(self.rank)
             self._spectra[standardize] = found
@@ -232,11 +234,12 @@ class Sample:
 
     def pieces(self, count: int) -> list[slice]:
         """Cut ``count`` rows into blocks that fit the processor's cache."""
-        width = len(self.mean) + len(self.covariate_mean)
-        return blocks(count, width, CACHE_BLOCK if self.root_is_rows else _budget(width))
+        return blocks(count, len(self.mean) + len(self.covariate_mean), 2**18)
 
 
-def column_scale(squares: Floats, spread: Floats, nobs: int, standardize: bool) -> Floats:
+def column_scale(
+    squares: Floats, spread: Floats, nobs: int, standardize: bool
+) -> Floats:
     """Return one over the standard deviation, or one; zero for an empty column.
 
     ``spread`` holds the sums of squares about the mean, and ``squares`` what the
@@ -245,10 +248,6 @@ def column_scale(squares: Floats, spread: Floats, nobs: int, standardize: bool) 
     if not standardize:
         return (squares > 0).astype(float)
     return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
-
-
-def _budget(width: int) -> int:
-    return max(CACHE_BLOCK, 4 * width**2)
 
 
 def _centred_rows(data: tuple[Floats, ...], intercept: bool) -> tuple[Floats, Floats]:
@@ -273,18 +272,16 @@ def _centred_triangle(
     )
     shift *= intercept
     width = len(shift) + intercept
-    pieces = blocks(n, width, _budget(width))
-    order = "F" if data[1].flags.f_contiguous else "C"
-    buffer = np.ones((pieces[0].stop, width), order=order)  # type: ignore[call-overload]
+    order: Literal["C", "F"] = "F" if data[1].flags.f_contiguous else "C"
 
-    def row_blocks() -> Iterator[Floats]:
-        for rows in pieces:
-            block = buffer[: rows.stop - rows.start]
-            _shifted(data, rows, shift, block[:, int(intercept) :])
-            yield block
+    def rows_of(rows: slice) -> Floats:
+        block = np.empty((rows.stop - rows.start, width), order=order)
+        block[:, :intercept] = 1.0
+        _shifted(data, rows, shift, block[:, int(intercept) :])
+        return block
 
     # Eliminating a leading column of ones finishes the centring.
-    root = triangular_root(row_blocks, exact=n * width**2 <= SMALL_WORK)
+    root = triangular_root(rows_of, n, width, exact=n * width**2 <= SMALL_WORK)
     if not intercept:
         return shift, root
     return shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()

@@ -32,10 +32,22 @@ class Spectrum:
 
     def leading(self, count: int) -> Spectrum:
         """Keep the first ``count`` axes."""
-        return replace(self, values=self.values[:count], vectors=self.vectors[:, :count])
+        return replace(
+            self, values=self.values[:count], vectors=self.vectors[:, :count]
+        )
+
+    @cached_property
+    def right(self) -> Floats:
+        """The right vectors, (p, r)."""
+        if self.values[-1] > 1e-3 * self.values[0]:
+            return self.root.T @ (self.vectors / self.values) * self.scale[:, None]
+        # That product would leak the large axes into the small ones.
+        left, _, right = np.linalg.svd(self.root * self.scale, full_matrices=False)
+        return right[: len(self.values)].T @ (
+            left[:, : len(self.values)].T @ self.vectors
+        )
 
     @cached_property
     def directions(self) -> Floats:
         """The weights (p, r) that turn unscaled predictors into unit scores."""
-        right = np.linalg.lstsq(self.root * self.scale, self.vectors, NEGLIGIBLE_LENGTH)[0]
-        return right * self.scale[:, None]
+        return self.right * self.scale[:, None] / self.values

@@ -8,7 +8,9 @@ def simulated(n, p, seed=0, signal=1.0):
     """Two factors behind the predictors, two covariates and a grouping."""
     rng = np.random.default_rng(seed)
     factors = rng.normal(size=(n, 2))
-    x = factors[:, np.arange(p) % 2] * rng.uniform(0.5, 1.5, p) + rng.normal(size=(n, p))
+    x = factors[:, np.arange(p) % 2] * rng.uniform(0.5, 1.5, p) + rng.normal(
+        size=(n, p)
+    )
     frame = pd.DataFrame(x * rng.uniform(0.5, 3, p) + 5).add_prefix("x")
     frame["y"] = signal * factors @ [1.0, -0.5] + rng.normal(size=n)
     return frame

@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from refit import pca_weights, pls_weights, refit, refit_folds, screened_weights, simulated
+from refit import (
+    pca_weights,
+    pls_weights,
+    refit,
+    refit_folds,
+    screened_weights,
+    simulated,
+)
 
 from dimred import OLS, PCR, PLSR, SPCR
 from dimred.numerics.partition import Partition
@@ -59,7 +66,9 @@ def test_folds_equal_refits(case, shape, seed, k, n_groups, n_covariates, standa
 
 @pytest.mark.parametrize("case", METHODS)
 @pytest.mark.parametrize("shape", [(12, 30), (50, 6)])
-@pytest.mark.parametrize("trouble", ["x outlier", "y outlier", "lone value", "lone covariate"])
+@pytest.mark.parametrize(
+    "trouble", ["x outlier", "y outlier", "lone value", "lone covariate"]
+)
 def test_rows_that_dominate_a_column(case, shape, trouble):
     x, y = arrays(*shape, 3)
     lone, covariates = np.eye(len(y))[:, 4], None
@@ -74,7 +83,9 @@ def test_rows_that_dominate_a_column(case, shape, trouble):
     check(case, x, y, 2, covariates=covariates)
 
 
-@pytest.mark.parametrize(("shape", "k"), [((300, 70), 6), ((70, 500), 3), ((260, 120), 1)])
+@pytest.mark.parametrize(
+    ("shape", "k"), [((300, 70), 6), ((70, 500), 3), ((260, 120), 1)]
+)
 def test_larger_principal_folds(shape, k):
     check(METHODS[0], *arrays(*shape, 1), k)
 
@@ -114,7 +125,9 @@ def test_several_responses_are_rescaled_in_each_fold(algorithm, shape):
     x, y = arrays(*shape, 0)
     both = np.column_stack([y, 100 * x[:, 1] + 50 * np.sin(np.arange(len(y)))])
     refits = [
-        PLSR(np.delete(both, i, 0), np.delete(x, i, 0), algorithm=algorithm).fit(2).params
+        PLSR(np.delete(both, i, 0), np.delete(x, i, 0), algorithm=algorithm)
+        .fit(2)
+        .params
         for i in range(len(y))
     ]
     found = PLSR(both, x, algorithm=algorithm).fit(2).bse

@@ -18,7 +18,8 @@ def close(found, wanted, rtol=1e-7, atol=0.0):
 
 
 @pytest.mark.parametrize(
-    "name", ["anchovy_pcr", "hitters_pcr", "tecator_pcr", "hitters_plsr", "gasoline_plsr"]
+    "name",
+    ["anchovy_pcr", "hitters_pcr", "tecator_pcr", "hitters_plsr", "gasoline_plsr"],
 )
 def test_coefficients_jackknife_and_cross_validation(name, shared, expected):
     entry = expected[name]
@@ -59,7 +60,9 @@ def test_effective_degrees_of_freedom(shared, expected):
 @pytest.mark.parametrize("algorithm", ["nipals", "simpls"])
 def test_three_responses(algorithm, shared, expected):
     entry = expected[f"tecator_three_responses_{algorithm}"]
-    res = PLSR.from_formula(entry["formula"], shared("tecator"), algorithm=algorithm).fit(5)
+    res = PLSR.from_formula(
+        entry["formula"], shared("tecator"), algorithm=algorithm
+    ).fit(5)
     for name, wanted in entry["std_params"].items():
         close(res[name].std_params, wanted)
 
@@ -77,7 +80,10 @@ def test_varimax(shared, expected):
     res = PCR(data[entry["response"]], data[entry["predictors"]]).fit()
     assert res.n_components == 4
     close(res.eigenvalues, entry["eigenvalues"])
-    wanted, found = np.array(entry["loadings"]), res.components.rotated_loadings().to_numpy()
+    wanted, found = (
+        np.array(entry["loadings"]),
+        res.components.rotated_loadings().to_numpy(),
+    )
     wanted = wanted[:, np.argmax(np.abs(found.T @ wanted), axis=1)]
     close(found * np.sign(np.sum(found * wanted, axis=0)), wanted, rtol=1e-5)
 
@@ -112,32 +118,48 @@ def test_gram_schmidt(shared, expected):
 
 def test_prestige_blocks(shared, expected):
     entry = expected["prestige_blocks"]
-    steps = dimred.hierarchical("prestige", entry["blocks"], shared("prestige"), )
+    steps = dimred.hierarchical(
+        "prestige",
+        entry["blocks"],
+        shared("prestige"),
+    )
     assert [res.nobs for res in steps.results] == [entry["nobs"]] * 3
     close(steps.table["rsquared"], entry["rsquared"])
     close(steps.table["f_change"].iloc[1:], entry["f_change_from_block_2"])
     close(steps.table["df_num"].iloc[1:], entry["df_change_from_block_2"])
     close(steps.table["pvalue"].iloc[1:], entry["p_from_block_2"])
-    close(steps.results[-1].model.fit(cov_type="HC3").bse, list(entry["hc3_bse"].values()))
+    close(
+        steps.results[-1].model.fit(cov_type="HC3").bse, list(entry["hc3_bse"].values())
+    )
 
 
 def test_hald_constraints(shared, expected):
     entry = expected["hald_constraints"]
     model = OLS.from_formula("y ~ .", shared("hald_cement"))
     hypothesis = entry["hypothesis"]
-    for test in model.fit().f_test(hypothesis), model.fit_constrained(hypothesis).constraint_test:
+    for test in (
+        model.fit().f_test(hypothesis),
+        model.fit_constrained(hypothesis).constraint_test,
+    ):
         close([test.fvalue, test.pvalue], [entry["fvalue"], entry["pvalue"]])
 
 
 @pytest.mark.parametrize(
     ("name", "digits"),
-    [("Filip", 7), *((name, 12) for name in ("Longley", "Pontius", "Norris", "NoInt1", "NoInt2"))]
+    [
+        ("Filip", 7),
+        *((name, 12) for name in ("Longley", "Pontius", "Norris", "NoInt1", "NoInt2")),
+    ]
     + [(f"Wampler{i}", 6.5) for i in range(1, 6)],
 )
 def test_nist_digits(name, digits, shared, nist):
     entry = nist[name]
     powers = range(2, (entry["polynomial_degree"] or 1) + 1)
-    formula = "y ~ ." + "".join(f" + I(x**{d})" for d in powers) + " - 1" * (not entry["intercept"])
+    formula = (
+        "y ~ ."
+        + "".join(f" + I(x**{d})" for d in powers)
+        + " - 1" * (not entry["intercept"])
+    )
     res = OLS.from_formula(formula, shared(entry["file"])).fit()
     close(res.params, entry["coefficients"], rtol=10.0**-digits)
     close(res.rsquared, entry["r_squared"])
@@ -159,9 +181,14 @@ def test_count_is_held_to_the_rank(method, shared):
     with pytest.raises(ValueError, match="rank of the predictors, which is 11"):
         model.fit(12)
     x = model.design.x
-    least = min(np.linalg.matrix_rank(np.delete(x, i, 0) - np.delete(x, i, 0)[0]) for i in range(15))
+    least = min(
+        np.linalg.matrix_rank(np.delete(x, i, 0) - np.delete(x, i, 0)[0])
+        for i in range(15)
+    )
     assert model.cross_validate(14).rmsep.index[-1] == least < 11
-    with pytest.raises(ValueError, match=r"rank, \d+, that the predictors have in one fold"):
+    with pytest.raises(
+        ValueError, match=r"rank, \d+, that the predictors have in one fold"
+    ):
         model.fit(11).summary()
 
 

@@ -1,0 +1,29 @@
+# Times one job in R. Usage: Rscript peers.R JOB DATA.bin N P ANSWER.bin
+# DATA.bin holds y and then the columns of x. ANSWER.bin gets the seconds, then the answer.
+args <- commandArgs(TRUE)
+n <- as.integer(args[3])
+values <- matrix(readBin(args[2], "double", n * (as.integer(args[4]) + 1)), n)
+y <- values[, 1]
+x <- values[, -1]
+
+jackknife <- function(method) {
+  fit <- method(y ~ x, 10, scale = TRUE, validation = "LOO", jackknife = TRUE)
+  pls::var.jack(fit, 10)
+  drop(pls::RMSEP(fit, "CV")$val)
+}
+jobs <- list(
+  plsr = function() jackknife(plsr),
+  pcr = function() jackknife(pcr),
+  leaps = function() summary(leaps::regsubsets(x, y, nvmax = ncol(x), really.big = TRUE))$rsq,
+  psych = function() {
+    capture.output(found <- psych::fa.parallel(x, fa = "pc", n.iter = 1000, sim = FALSE, plot = FALSE))
+    found$ncomp
+  }
+)
+suppressMessages(library(pls))
+invisible(lapply(c("leaps", "psych"), loadNamespace))
+seconds <- c()
+while (length(seconds) < 3 && sum(seconds) < 3) {
+  seconds <- c(seconds, system.time(answer <- jobs[[args[1]]]())[["elapsed"]])
+}
+writeBin(as.double(c(min(seconds), answer)), args[5])
