@@ -88,16 +88,37 @@ class Population:
         return basis @ np.linalg.solve(basis.T @ sigma @ basis, basis.T @ target)
 
 
+# Each of these returns x, y, the covariates and the groups.
+
+
 def one_factor(rng):
     """50 x 200: two thirds load 0.85 on one factor f, and y = 0.4 f + 0.7 e."""
     x, factor = _on_one_factor(50, 200, rng)
-    return x, 0.4 * factor + NOISE_SD * rng.normal(size=50)
+    return x, 0.4 * factor + NOISE_SD * rng.normal(size=50), None, None
 
 
 def minor_direction(rng):
     """60 x 18: y = x1 - x2 + 0.7 e, for two predictors of the same factor."""
     x, _ = _on_one_factor(60, 18, rng)
-    return x, x[:, 0] - x[:, 1] + NOISE_SD * rng.normal(size=60)
+    return x, x[:, 0] - x[:, 1] + NOISE_SD * rng.normal(size=60), None, None
+
+
+def confounded(rng):
+    """40 x 18: y depends only on a covariate, which is the predictors' factor."""
+    x, factor = _on_one_factor(40, 18, rng)
+    return x, 2 * factor + rng.normal(size=40), factor[:, None], None
+
+
+def clustered(rng):
+    """20 groups of 2 to 6 rows; x and y are unrelated, and half their variance is the group's."""
+    groups = np.repeat(np.arange(20), 2 + np.arange(20) % 5)
+    x = _on_one_factor(20, 18, rng)[0][groups] + _on_one_factor(len(groups), 18, rng)[0]
+    return x, rng.normal(size=20)[groups] + rng.normal(size=len(groups)), None, groups
+
+
+def long_noise(rng):
+    """3,000 x 18, where signs of blocks are flipped; y is skewed noise."""
+    return _on_one_factor(3000, 18, rng)[0], rng.exponential(size=3000), None, None
 
 
 def _on_one_factor(n, p, rng):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -77,14 +77,27 @@ class Analysis:
         return fits.press[:, -1].sum(axis=0) * (1.0 if complete else np.nan)
 
     @cached_property
+    def _resampled(self) -> tuple[list[Covariance], Floats]:
+        if self.plan.cov_type == "bootstrap":
+            replicates = fit_resamples(self.reduction, self.plan)
+            use = partial(covariance.bootstrap, n_units=int(self.plan.units.max()) + 1)
+            multiple = 1
+        else:
+            assert self._fold_fits.replicates is not None
+            replicates, use = self._fold_fits.replicates, partial(covariance.jackknife)
+            multiple = replicates.shape[1] - 1
+        bias = multiple * (replicates.mean(axis=1) - self.reduction.coefficients.T)
+        return [use(own) for own in replicates], bias
+
+    @property
     def covariances(self) -> list[Covariance]:
         """Each response's covariance, from refitting the whole method."""
-        if self.plan.cov_type == "bootstrap":
-            n_units = int(self.plan.units.max()) + 1
-            resamples = fit_resamples(self.reduction, self.plan)
-            return [covariance.bootstrap(draws, n_units) for draws in resamples]
-        assert self._fold_fits.replicates is not None
-        return [covariance.jackknife(folds) for folds in self._fold_fits.replicates]
+        return self._resampled[0]
+
+    @property
+    def bias(self) -> Floats:
+        """The same refits' estimate of each coefficient's bias, (q, P)."""
+        return self._resampled[1]
 
     @cached_property
     def null_rsquared(self) -> Floats:

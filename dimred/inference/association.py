@@ -1,7 +1,7 @@
 """The permutation test of whether the response is related to the predictors at all.
 
 No one statistic has power against every kind of signal, so two are combined: the
-smaller of their p-values is itself calibrated on the same draws. Each is
+smaller of their weighted p-values is itself calibrated on the same draws. Each is
 studentized, which keeps the level when the error variance depends on the
 predictors. Neither depends on the number of components.
 """
@@ -23,20 +23,27 @@ from dimred.numerics.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
 COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
+# Signal usually lies along the leading axes, so covariance gets most of the level.
+SECOND_STATISTIC_HANDICAP = 4
 
 
 @dataclass(frozen=True)
 class Association:
-    """The test's statistics (2, draws + 1), the observed ones first, and its p-value."""
+    """The outcome of the test.
+
+    Attributes
+    ----------
+    statistics : (2, draws + 1)
+        The observed ones come first.
+    floor : float
+        The least p-value that a predictor may have. It is the model's, unless no draw
+        reached the data: the number of draws is no reason to doubt a predictor.
+    """
 
     names: tuple[str, str]
     statistics: Floats
     pvalue: float
-
-    @property
-    def floor(self) -> float:
-        """The least p-value a predictor may have; zero if no draw reached the data."""
-        return self.pvalue if self.pvalue * self.statistics.shape[1] > 1.5 else 0.0
+    floor: float
 
 
 def association_test(
@@ -50,10 +57,12 @@ def association_test(
     with serial_if_small(plan.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(plan, spectrum, response, kernels, sparse))
     counts = np.array([permutation.exceedances(row) for row in statistics])
-    # The second statistic's rank breaks ties in the first.
-    combined = counts.min(axis=0) * (counts.shape[1] + 1) + counts.max(axis=0)
+    ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
+    # The larger rank breaks ties in the smaller.
+    combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
+    pvalue = float(np.mean(combined <= combined[0]))
     names = (COVARIANCE, LARGEST if sparse else RSQUARED)
-    return Association(names, statistics, float(np.mean(combined <= combined[0])))
+    return Association(names, statistics, pvalue, pvalue if ranks[:, 0].all() else 0.0)
 
 
 def _ridge_weights(eigenvalues: Floats, df: int) -> Floats:
@@ -66,7 +75,7 @@ def _by_permuting(
     plan: Plan, spectrum: Spectrum, response: int, kernels: list[Floats], sparse: bool
 ) -> list[Floats]:
     sample = plan.sample
-    y = permutation.permuted_responses(sample, N_PERMUTATIONS, plan.rng("test"))
+    y = permutation.permuted_responses(plan, N_PERMUTATIONS)
     y = y[:, response] / np.linalg.norm(y[0, response])
     y2 = y * y
     axes = permutation.all_axis_rows(sample, spectrum)

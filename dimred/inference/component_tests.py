@@ -63,10 +63,21 @@ class ComponentTests:
     @cached_property
     def association(self) -> Association:
         """The permutation test of all the predictors."""
-        analysis = self.analysis
-        return association_test(
-            analysis.plan, analysis.spectrum, self.fit.response, sparse=analysis.screens
+        analysis, plan, response = self.analysis, self.analysis.plan, self.fit.response
+        # The test does not depend on the count, so refits share it.
+        memo = plan.sample.memo if plan.groups is None else {}
+        key = (
+            "test",
+            analysis.reduction.standardize,
+            analysis.screens,
+            response,
+            plan.seed,
         )
+        if key not in memo:
+            memo[key] = association_test(
+                plan, analysis.spectrum, response, sparse=analysis.screens
+            )
+        return memo[key]
 
     @cached_property
     def pvalues(self) -> Floats:

@@ -10,28 +10,23 @@ from statsmodels.stats.contrast import ContrastResults
 
 from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
-from dimred.inference.hypotheses import FTest
+from dimred.inference.hypotheses import Estimates, FTest
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.least_squares import triangle
 
 
 class TTest(ContrastResults):
-    """statsmodels' t test, with p-values and intervals that respect a floor."""
+    """statsmodels' t test, with p-values and intervals that match the summary."""
 
     def __init__(self, contrast: Contrast) -> None:
-        errors, df = contrast.covariance.errors, contrast.covariance.df
-        t = hypotheses.t_values(contrast.effects - contrast.values, errors)
-        super().__init__(effect=contrast.effects, t=t, sd=errors, df_denom=df)
-        self._floors = contrast.floors
-        self.pvalue = np.maximum(hypotheses.t_pvalues(t, df), self._floors).squeeze()[
-            ()
-        ]
+        self._estimates = found = contrast.estimates
+        t = found.tvalues(contrast.values)
+        super().__init__(effect=found.values, t=t, sd=found.errors, df_denom=found.df)
+        self.pvalue = found.pvalues(contrast.values).squeeze()[()]
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """Return the interval of each effect."""
-        return hypotheses.t_intervals(
-            self.effect, self.sd, self.df_denom, alpha, self._floors
-        )
+        return self._estimates.intervals(alpha)
 
 
 def f_result(test: FTest) -> ContrastResults:
@@ -43,22 +38,18 @@ def f_result(test: FTest) -> ContrastResults:
 
 @dataclass(frozen=True)
 class Contrast:
-    """The hypothesis ``matrix @ params == values``, and the estimates of its left side.
-
-    ``floors`` holds the least p-value that each row may have.
-    """
+    """The hypothesis ``matrix @ params == values``, with estimates of its left side."""
 
     matrix: Floats
     values: Floats
-    effects: Floats
+    estimates: Estimates
     covariance: Covariance
-    floors: Floats
 
     def f_test(self, use_f: bool = True) -> ContrastResults:
         """Test every row at once."""
         rows = self._independent_rows()
         covariance = self.covariance.mapped(np.eye(len(self.values))[rows])
-        test = hypotheses.wald((self.effects - self.values)[rows], covariance)
+        test = hypotheses.wald(self.estimates.gaps(self.values)[rows], covariance)
         if np.isnan(test.fvalue):
             raise ValueError(
                 f"The hypothesis has {len(rows)} independent constraints, but the "
@@ -74,7 +65,8 @@ class Contrast:
                 distribution="chi2", dist_args=(len(rows),),
             )  # fmt: skip
             result.pvalue = special.chdtrc(len(rows), statistic)
-        result.pvalue = max(result.pvalue, self.floors.min())
+        floor = np.min(self.estimates.floors * (self.values == 0))
+        result.pvalue = max(result.pvalue, floor)
         return result
 
     def _independent_rows(self) -> list[int]:

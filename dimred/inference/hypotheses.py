@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,8 @@ from dimred.numerics.linear import LinearFit
 from dimred.options import check_level
 
 NO_VARIANCE = 1e-12
+# An estimate of bias is noisy, so no more than this is believed.
+MAX_BIAS_IN_ERRORS = 2.0
 
 
 def t_values(estimates: Floats, errors: Floats) -> Floats:
@@ -26,24 +29,54 @@ def t_pvalues(t: Floats, df: float) -> Floats:
     return 2 * special.stdtr(df if df > 0 else np.nan, -np.abs(t))
 
 
-def t_intervals(
-    estimates: Floats,
-    errors: Floats,
-    df: float,
-    alpha: float,
-    floors: Floats | float = 0.0,
-) -> Floats:
-    """Return intervals (j, 2), which reach zero wherever the p-value's floor says so."""
-    check_level("alpha", alpha)
-    margin = -special.stdtrit(df if df > 0 else np.nan, alpha / 2) * errors
-    lower, upper = estimates - margin, estimates + margin
-    doubted = np.asarray(floors) >= alpha
-    return np.column_stack(
-        [
-            np.where(doubted, np.minimum(lower, 0.0), lower),
-            np.where(doubted, np.maximum(upper, 0.0), upper),
-        ]
-    )
+@dataclass(frozen=True)
+class Estimates:
+    """Estimates with t tests, and the intervals that invert those tests.
+
+    Attributes
+    ----------
+    floors : (j,)
+        The least p-value that the test of zero may give.
+    bias : (j,)
+        Each estimate's bias, which is allowed for where it is towards zero.
+    """
+
+    values: Floats
+    errors: Floats
+    df: float
+    floors: Floats
+    bias: Floats
+
+    @cached_property
+    def _span(self) -> tuple[Floats, Floats]:
+        """The range from each estimate out to its unshrunk value."""
+        sign = np.sign(self.values)
+        reach = np.clip(-self.bias * sign, 0.0, MAX_BIAS_IN_ERRORS * self.errors)
+        unshrunk = self.values + sign * reach
+        return np.minimum(self.values, unshrunk), np.maximum(self.values, unshrunk)
+
+    def gaps(self, null: Floats | float = 0.0) -> Floats:
+        """Return how far the estimates lie from ``null``, beyond their bias."""
+        return np.clip(null, *self._span) - null
+
+    def tvalues(self, null: Floats | float = 0.0) -> Floats:
+        """Return the t statistics."""
+        return t_values(self.gaps(null), self.errors)
+
+    def pvalues(self, null: Floats | float = 0.0) -> Floats:
+        """Return the two-sided p-values."""
+        floors = self.floors * np.equal(null, 0)
+        return np.maximum(t_pvalues(self.tvalues(null), self.df), floors)
+
+    def intervals(self, alpha: float) -> Floats:
+        """Return the limits, (j, 2)."""
+        check_level("alpha", alpha)
+        df = self.df if self.df > 0 else np.nan
+        margin = -special.stdtrit(df, alpha / 2) * self.errors
+        limits = np.column_stack([self._span[0] - margin, self._span[1] + margin])
+        doubted = self.floors >= alpha
+        limits[doubted] = np.clip(limits[doubted], [-np.inf, 0.0], [0.0, np.inf])
+        return limits
 
 
 @dataclass(frozen=True)

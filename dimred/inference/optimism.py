@@ -41,7 +41,7 @@ def _null_responses(plan: Plan, spectrum: Spectrum) -> tuple[Floats, Floats]:
     """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
     sample, rng = plan.sample, plan.rng("optimism")
     if permutation.permutes_rows(plan):
-        y = permutation.permuted_responses(sample, N_DRAWS, rng)[1:]
+        y = permutation.permuted_responses(plan, N_DRAWS)[1:]
         axes = permutation.all_axis_rows(sample, spectrum)
         return y @ axes, column_squares(transposed(y))
     p, rank = sample.n_predictors, len(spectrum.values)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from dimred.inference.plan import Plan
@@ -18,31 +20,37 @@ def permutes_rows(plan: Plan) -> bool:
     return plan.folds.partition.is_single_rows
 
 
-def permuted_responses(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
+def permuted_responses(plan: Plan, count: int) -> Floats:
     """Return the responses (count + 1, q, n): as observed, and then permuted.
 
     What the covariates leave is permuted, and they are removed again
     (Freedman and Lane).
     """
+    sample, n = plan.sample, plan.sample.nobs
     _, x, y = sample.rows()
-    n = sample.nobs
     # Permuting sorted rows makes the result the same in any row order.
     order = np.lexsort((x.sum(axis=1), y[:, 0]))
-    sources = np.tile(order, (count + 1, 1))
-    rng.permuted(sources[1:], axis=1, out=sources[1:])
-    residuals = sample.y_residuals().T
-    draws = residuals[:, sources[:, np.argsort(order)]].reshape(-1, n)
+    sources = _permutations(n, count, plan.seed).take(np.argsort(order), axis=1)
+    draws = sample.y_residuals()[order].T.take(sources, axis=1).reshape(-1, n)
     if len(sample.covariate_part):
         basis = sample.fixed_basis(slice(None))
         draws -= (draws @ basis) @ basis.T
-    return draws.reshape(len(residuals), count + 1, n).swapaxes(0, 1)
+    return draws.reshape(-1, count + 1, n).swapaxes(0, 1)
+
+
+@lru_cache(maxsize=2)
+def _permutations(n: int, count: int, seed: int) -> Ints:
+    """Return the identity and ``count`` permutations, kept for the next fit's sake."""
+    rows = np.tile(np.arange(n), (count + 1, 1))
+    np.random.default_rng([seed, count]).permuted(rows[1:], axis=1, out=rows[1:])
+    return rows
 
 
 def signs(keys: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Return signs (count + 1, G), the first all positive, dealt in ``keys`` order."""
-    flips = 1.0 - 2.0 * rng.integers(2, size=(count + 1, len(keys)), dtype=np.int8)
-    flips[0] = 1.0
-    return flips[:, np.argsort(np.argsort(keys))]
+    flips = 1 - 2 * rng.integers(2, size=(len(keys), count + 1), dtype=np.int8)
+    flips[:, 0] = 1
+    return flips[np.argsort(np.argsort(keys))].astype(float).T
 
 
 def exceedances(statistics: Floats) -> Ints:
@@ -52,11 +60,15 @@ def exceedances(statistics: Floats) -> Ints:
 
 
 def improvement_pvalues(gains: Floats, rng: np.random.Generator) -> Floats:
-    """Test whether each column of fold-by-fold gains (G, j) is positive on the whole."""
+    """Test whether each column of fold-by-fold gains (G, j) is positive on the whole.
+
+    The one-sided p-value is doubled, because the folds share rows and so are not
+    independent.
+    """
     flips = signs(gains[:, 0], N_PERMUTATIONS, rng)
     totals = flips @ gains
     slack = 1e-9 * np.abs(gains).sum(axis=0)
-    return np.mean(totals >= totals[0] - slack, axis=0)
+    return np.minimum(2 * np.mean(totals >= totals[0] - slack, axis=0), 1.0)
 
 
 def axis_rows(sample: Sample, spectrum: Spectrum, held: HeldRows) -> Floats:

@@ -6,19 +6,23 @@ import numpy as np
 
 from dimred.inference.covariance import Covariance
 from dimred.inference.plan import Plan
+from dimred.numerics.arrays import Floats
 from dimred.numerics.linear import evaluate
 
 MAX_ROWS_AVERAGED = 2000
-# The jackknife overstates variance when p > n, so it may claim no more than this.
-MAX_ESTIMATION_SHARE = 0.75
+# The jackknife's variance at a row is itself noisy, and too large when p > n.
+ORDINARY_MULTIPLE = 2.0
+MAX_ESTIMATION_SHARE = 0.9
 
 
-def noise_variance(press: float, covariance: Covariance, plan: Plan) -> float:
-    """Return the held-out mean square, less the part due to estimating the equation.
+def noise_variance(
+    press: float, mean_variance: Floats, covariance: Covariance, plan: Plan
+) -> Floats:
+    """Return what to add to each fitted value's variance to cover a new response.
 
     The residual variance would not do: with many predictors it is far too small.
-    Adding a new row's own estimation variance restores the held-out error on
-    average, and widens the interval for unusual rows.
+    The held-out mean square already includes an ordinary row's estimation error, so
+    it is the total, until a row's own variance shows that the row is unusual.
     """
     sample, partition = plan.sample, plan.folds.partition
     picked = slice(None, None, -(-sample.nobs // MAX_ROWS_AVERAGED))
@@ -30,4 +34,7 @@ def noise_variance(press: float, covariance: Covariance, plan: Plan) -> float:
         own = np.repeat(np.arange(len(partition)), partition.sizes)[picked]
         squares[np.arange(len(rows)), own] = 0.0
     total = press / sample.nobs
-    return float(total - min(squares.sum(axis=1).mean(), MAX_ESTIMATION_SHARE * total))
+    ordinary = min(
+        ORDINARY_MULTIPLE * squares.sum(axis=1).mean(), MAX_ESTIMATION_SHARE * total
+    )
+    return total - np.minimum(mean_variance, ordinary)

@@ -1,24 +1,55 @@
-"""Choose the count, and the screening, by held-out error."""
+"""Choose the number of components by held-out error."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from dimred.inference.plan import Plan
 from dimred.inference.refits import fit_folds
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.batch import Rule
-from dimred.numerics.folds import Folds
-from dimred.numerics.partition import Partition
 from dimred.numerics.reduction import Reduction
 from dimred.numerics.screening import Screen
 
 FIRST_MAX_COUNT = 15
-MAX_SCREENED_COUNT = 5
-N_THRESHOLDS = 20
-N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
+N_RETUNINGS = 200
+
+
+def mean_and_error(press: Floats, sizes: Ints) -> tuple[Floats, Floats]:
+    """Turn the folds' sums (..., G, j) into means a row, and their standard errors."""
+    n, n_folds = sizes.sum(), len(sizes)
+    mean = press.sum(axis=-2) / n
+    spread = np.sum((press - sizes[:, None] * mean[..., None, :]) ** 2, axis=-2)
+    return mean, np.sqrt(spread * n_folds / (n_folds - 1)) / n
+
+
+def fewest_as_good(means: Floats, errors: Floats) -> Ints:
+    """Return each row's first column within a standard error of its lowest."""
+    lowest = means.argmin(axis=-1)[..., None]
+    enough = np.take_along_axis(means + errors, lowest, axis=-1)
+    # An exact fit leaves only rounding, which no further component should chase.
+    return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
+
+
+def luck_of_choosing(
+    means: Floats, choose: Callable[[Floats], Ints], plan: Plan
+) -> float:
+    """Return the factor by which choosing among candidates flatters their error.
+
+    ``means`` (G, candidates) holds each fold's part of the error. The choice is made
+    again on resamples of the folds, and each is scored on all of them.
+    """
+    means = means[np.argsort(means[:, 0])]
+    n_folds, rng = len(means), plan.rng("tuning")
+    counts = rng.multinomial(n_folds, np.full(n_folds, 1 / n_folds), N_RETUNINGS)
+    drawn, whole = counts @ means, means.sum(axis=0)
+    chosen = choose(drawn)
+    # Centring takes out the chance error of having drawn only so many resamples.
+    seen = (drawn - (drawn - whole).mean(axis=0))[np.arange(len(drawn)), chosen]
+    return max(1.0, float(ratio(whole[chosen].sum(), seen.sum(), 1.0)))
 
 
 @dataclass(frozen=True)
@@ -42,22 +73,21 @@ class ErrorCurve:
 
     def pooled(self) -> tuple[Floats, Floats]:
         """Return the mean squared error over responses, and its standard error."""
-        press, n, count = (
-            self.press @ self.y_scale**2,
-            self.sizes.sum(),
-            len(self.sizes),
-        )
-        mean = press.sum(axis=0) / n
-        spread = np.sum((press - np.outer(self.sizes, mean)) ** 2, axis=0)
-        return mean, np.sqrt(spread * count / (count - 1)) / n
+        return mean_and_error(self.press @ self.y_scale**2, self.sizes)
 
     @property
     def best_count(self) -> int:
         """The fewest components, at least one, within a standard error of the lowest."""
-        mean, error = self.pooled()
-        lowest = np.argmin(mean)
-        return max(
-            1, int(np.argmax(mean <= mean[lowest] + error[lowest] + 1e-20 * mean[0]))
+        return max(1, int(fewest_as_good(*self.pooled())))
+
+    def luck(self, plan: Plan) -> float:
+        """Return the factor by which choosing the count flatters the error."""
+        errors, parts = (
+            self.pooled()[1],
+            self.press @ self.y_scale**2 / self.sizes.sum(),
+        )
+        return luck_of_choosing(
+            parts, lambda drawn: np.maximum(1, fewest_as_good(drawn, errors)), plan
         )
 
 
@@ -94,71 +124,3 @@ def error_curve(
             return curve
         asked *= 2
         count = Reduction.of(sample, standardize, rule, min(asked, limit)).supported
-
-
-@dataclass(frozen=True)
-class ScreenSearch:
-    """An error curve for each number of predictors kept, and the choice among them."""
-
-    n_features: Ints
-    curves: list[ErrorCurve]
-    chosen: int
-    count: int
-
-
-def search_screens(plan: Plan, standardize: bool, count: int | None) -> ScreenSearch:
-    """Cross-validate the screening, with ``count`` components or choosing that too.
-
-    Candidates are numbers of predictors, not the correlations that those reach in
-    the whole sample, which have seen the held-out rows.
-    """
-    sample, folds = plan.sample, plan.cv_folds
-    limit = max(1, sample.df - int(folds.partition.sizes.max()))
-    usable = np.count_nonzero(sample.squares[: sample.n_predictors])
-    sizes = candidate_sizes(count or 1, usable)
-    most = count or min(MAX_SCREENED_COUNT, limit, usable)
-    rules = [Screen(n_features=int(size)) for size in sizes]
-    y_scale = sample.scale(standardize)[sample.n_predictors :]
-    curves = []
-    error = np.full((len(sizes), most + 1), np.inf)
-    for i, fits in enumerate(fit_folds(folds, standardize, rules, most)):
-        reach = count or max(1, int(fits.supported.min()))
-        curves.append(
-            ErrorCurve(fits.press[:, : reach + 1], folds.partition.sizes, y_scale)
-        )
-        error[i, 1 : reach + 1] = curves[i].pooled()[0][1:]
-    if count is None:
-        best, at = np.unravel_index(np.argmin(error), error.shape)
-        enough = error[best, at] + curves[best].pooled()[1][at]
-        count = int(np.argmax(error.min(axis=0) <= enough))
-    return ScreenSearch(sizes, curves, int(np.argmin(error[:, count])), count)
-
-
-def candidate_sizes(fewest: int, most: int) -> Ints:
-    """Space numbers of predictors evenly on a log scale."""
-    return np.unique(np.rint(np.geomspace(fewest, most, N_THRESHOLDS)).astype(int))
-
-
-def likelihood_ratio(press: Floats, null_press: Floats, nobs: Floats | int) -> Floats:
-    """Return twice the gain in held-out log-likelihood over no components."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return nobs * np.log(null_press / press)
-
-
-def winnowing_ratios(
-    reduction: Reduction, screen: Screen, sizes: Ints, plan: Plan
-) -> Floats:
-    """Return the mean held-out likelihood ratio of keeping only the most important."""
-    rng, n_units = plan.rng("winnowing"), plan.units.max() + 1
-    held = max(1, round(HOLD_OUT_SHARE * n_units))
-    sets = [
-        np.flatnonzero(rng.permutation(n_units)[plan.units] < held)
-        for _ in range(N_HOLD_OUTS)
-    ]
-    folds = Folds(plan.sample, Partition.of_sets(sets))
-    rules = [replace(screen, n_important=int(size)) for size in sizes]
-    passes = fit_folds(folds, reduction.standardize, rules, reduction.count)
-    press = np.array([fits.press[..., 0] for fits in passes])
-    return likelihood_ratio(press[..., -1], press[..., 0], folds.partition.sizes).mean(
-        axis=1
-    )

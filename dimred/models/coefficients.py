@@ -12,6 +12,7 @@ from dimred.design import linear_constraint
 from dimred.design.names import listed
 from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import Estimates
 from dimred.inference.plan import Plan
 from dimred.models.model import Model
 from dimred.numerics.arrays import Bools, Floats
@@ -50,6 +51,11 @@ class Coefficients:
         """The least p-value that each coefficient may have."""
         return np.zeros(len(self._names))
 
+    @property
+    def _bias(self) -> Floats:
+        """The bias that the intervals allow for."""
+        return np.zeros(len(self._names))
+
     @cached_property
     def _names(self) -> pd.Index:
         return pd.Index(self.model.exog_names)
@@ -59,7 +65,7 @@ class Coefficients:
         return slice(len(self._names) - self._fit.sample.n_predictors, None)
 
     def _series(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._names)
+        return pd.Series(values, self._names, copy=True)
 
     def _by_predictor(self, values: Floats) -> pd.Series:
         return pd.Series(values, self._names[self._predictors])
@@ -83,14 +89,13 @@ class Coefficients:
         return np.where(self._tested, errors, np.nan)
 
     @cached_property
-    def _t(self) -> Floats:
-        return hypotheses.t_values(self._estimates, self._errors)
+    def _inference(self) -> Estimates:
+        df = self._covariance.df
+        return Estimates(self._estimates, self._errors, df, self._floors, self._bias)
 
     @cached_property
     def _p(self) -> Floats:
-        return np.maximum(
-            hypotheses.t_pvalues(self._t, self._covariance.df), self._floors
-        )
+        return self._inference.pvalues()
 
     @cached_property
     def _standardizer(self) -> Floats:
@@ -115,7 +120,7 @@ class Coefficients:
     @cached_property
     def tvalues(self) -> pd.Series:
         """The coefficients over their standard errors."""
-        return self._series(self._t)
+        return self._series(self._inference.tvalues())
 
     @cached_property
     def pvalues(self) -> pd.Series:
@@ -151,12 +156,6 @@ class Coefficients:
         """The share of each predictor's variance that the others leave: 1 / VIF."""
         return 1 / self.vif
 
-    def _intervals(self, alpha: float) -> Floats:
-        df = self._covariance.df
-        return hypotheses.t_intervals(
-            self._estimates, self._errors, df, alpha, self._floors
-        )
-
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
 
@@ -166,7 +165,7 @@ class Coefficients:
         >>> res.conf_int(0.10).shape
         (14, 2)
         """
-        return pd.DataFrame(self._intervals(alpha), self._names)
+        return pd.DataFrame(self._inference.intervals(alpha), self._names)
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
@@ -226,11 +225,15 @@ class Coefficients:
                 f"The fit gives this combination of {names} no variance to test."
             )
         # The floor applies to whatever holds when no predictor matters.
-        floors = np.where(used, self._floors, 1.0).min(axis=1) * (values == 0)
-        effects = centred @ self._fit.coefficients
-        return Contrast(
-            matrix, values, effects, self._covariance.mapped(centred), floors
+        floors = np.where(used, self._floors, 1.0).min(axis=1)
+        effects, covariance = (
+            centred @ self._fit.coefficients,
+            self._covariance.mapped(centred),
         )
+        found = Estimates(
+            effects, covariance.errors, covariance.df, floors, matrix @ self._bias
+        )
+        return Contrast(matrix, values, found, covariance)
 
     def t_test(self, r_matrix: Any) -> ContrastResults:
         """Test linear hypotheses one at a time.
@@ -284,9 +287,9 @@ class Coefficients:
         columns = [
             self._estimates,
             self._errors,
-            self._t,
+            self._inference.tvalues(),
             self._p,
-            self._intervals(alpha),
+            self._inference.intervals(alpha),
         ]
         table = np.column_stack([*columns, self._estimates * self._standardizer, vif])
         labels = [

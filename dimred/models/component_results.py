@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from dimred.inference import hypotheses
+from dimred.inference import hypotheses, retuning
 from dimred.inference.analysis import Analysis
 from dimred.inference.component_tests import ComponentTests
 from dimred.inference.covariance import N_RESAMPLES, Covariance
@@ -97,26 +97,40 @@ class ComponentResults(Results, ComponentPlots):
     @property
     def rsquared_adj(self) -> float:
         """R-squared less what the same method reaches on a permuted response."""
-        if not (self._supervised and self._tests.permuted):
+        if not self._tests.permuted:
             return super().rsquared_adj
         sample = self._fit.sample
-        left = (
-            (1 - self._analysis.null_rsquared[self._fit.response])
-            * sample.df
-            / (self.nobs - 1)
-        )
-        return float(1 - ratio(1 - self.rsquared, left * (left > 1e-9), np.nan))
+        chance = self.n_components / sample.df
+        if self._supervised:
+            chance = self._analysis.null_rsquared[self._fit.response]
+        left = (1 - chance) * sample.df / (self.nobs - 1)
+        unexplained = (1 - self.rsquared) * self._luck
+        return float(1 - ratio(unexplained, left * (left > 1e-9), np.nan))
 
     @property
     def _press(self) -> float:
         return float(self._analysis.cv_press[self._fit.response])
 
-    @cached_property
-    def _noise_variance(self) -> float:  # type: ignore[override]
+    def _noise_variance(self, mean_variance: Floats) -> Floats | float:
         if self._textbook:
             return self.scale
-        press = self._analysis.press[:, -1, self._fit.response].sum()
-        return noise_variance(press, self._covariance, self._plan)
+        press = self._analysis.press[:, -1, self._fit.response].sum() * self._luck
+        return noise_variance(press, mean_variance, self._covariance, self._plan)
+
+    @cached_property
+    def _luck(self) -> float:
+        """The factor by which tuning on the held-out error flatters every error."""
+        curve, analysis = self._count.curve, self._analysis
+        if curve is None:
+            return 1.0
+        if (
+            self.nobs > retuning.MAX_ROWS
+            or analysis.screens
+            or not permutes_rows(self._plan)
+        ):
+            return curve.luck(self._plan)
+        most = curve.press.shape[1] - 1
+        return retuning.luck_when_permuted(analysis.reduction, self._plan, most)
 
     def _projection(self) -> Projection:
         basis, tests = self._fit.basis(), self._tests

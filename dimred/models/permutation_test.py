@@ -52,7 +52,7 @@ class PermutationTest(Displayed):
             "Draws": self._draws,
             "Prob (permutation)": PValue(self.pvalue),
         }
-        note = "The smaller of the two p-values is itself calibrated on the same draws."
+        note = "The smaller of the first p-value and four times the second is itself calibrated on the same draws."
         blocks = [Facts(facts), Table(self.table, pvalues=["pvalue"])]
         return Summary("Permutation Test", blocks, [note])
 

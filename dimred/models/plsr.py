@@ -10,7 +10,7 @@ import pandas as pd
 
 from dimred.models.component_results import ComponentResults
 from dimred.models.counted_model import CountedModel
-from dimred.numerics.arrays import ratio
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.pls import partial_least_squares
 from dimred.options import check_choice
 from dimred.report import plots
@@ -34,6 +34,22 @@ class PLSRResults(ComponentResults):
     _title = "PLS Regression Results"
     _prefix = "PLS"
     _sequential = True
+
+    @property
+    def _bias(self) -> Floats:
+        bias = super()._bias
+        if not self._textbook:
+            at = self._predictors
+            bias[at] = self._analysis.bias[self._fit.response, at]
+        return bias
+
+    def _method_notes(self) -> list[str]:
+        notes = super()._method_notes()
+        if not self._textbook:
+            notes[0] += (
+                " PLS shrinks, so intervals reach further on the side away from zero."
+            )
+        return notes
 
     @property
     def effective_df(self) -> float:

@@ -47,9 +47,8 @@ class Results(Coefficients, Displayed):
     def _press(self) -> float:
         raise NotImplementedError
 
-    @property
-    def _noise_variance(self) -> float:
-        """The variance of a new row about the fitted equation."""
+    def _noise_variance(self, mean_variance: Floats) -> Floats | float:
+        """Return the variance of new responses about their fitted values' means."""
         return self.scale
 
     def _projection(self) -> Projection:
@@ -187,10 +186,11 @@ class Results(Coefficients, Displayed):
 
         rows, index = self.model._encode(exog)
         sample, covariance = self._fit.sample, self._covariance
+        mean_variance = variances(sample, covariance.factor, rows)
         return PredictionResults(
             evaluate(sample, self._fit.coefficients, rows),
-            variances(sample, covariance.factor, rows),
-            self._noise_variance,
+            mean_variance,
+            self._noise_variance(mean_variance),
             df=covariance.df,
             dist="t",
             row_labels=index,

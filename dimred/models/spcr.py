@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 
 from dimred.design import Design
 from dimred.inference.plan import Plan
-from dimred.inference.tuning import ScreenSearch, search_screens
+from dimred.inference.screen_search import ScreenSearch, search_screens
 from dimred.models.component_model import ComponentModel, Count
 from dimred.models.cross_validation import CrossValidation
 from dimred.models.model import require_one_response
@@ -18,6 +19,11 @@ from dimred.numerics.pca import principal_components
 from dimred.numerics.reduction import Reduction
 from dimred.numerics.screening import Screen
 from dimred.options import check_count, check_level
+
+# Each fold is decomposed at twenty thresholds. Past this much work (folds times the
+# smaller side cubed), the default is a few folds.
+MAX_TUNING_WORK = 5e8
+FEW_FOLDS = 10
 
 
 class SPCR(ComponentModel):
@@ -77,9 +83,7 @@ class SPCR(ComponentModel):
         plan = self._component_plan(cov_type, groups, cv, seed)
         screen, search = self._screen(threshold, n_features, n_components, plan)
         if search is not None and n_components in (None, "cv"):
-            count = Count(
-                search.count, "cross-validation", search.curves[search.chosen]
-            )
+            count = Count(search.count, "cross-validation", search.curve)
         elif isinstance(n_components, Integral) or n_components in (None, "cv"):
             count = self._count(n_components, screen, plan)
         else:
@@ -101,6 +105,19 @@ class SPCR(ComponentModel):
         plan = self._component_plan("jackknife", groups, cv, seed)
         screen, _ = self._screen(threshold, n_features, None, plan)
         return self._cross_validate(screen, max_components, plan)
+
+    def _component_plan(
+        self, cov_type: str | None, groups: Any, cv: Any, seed: int
+    ) -> Plan:
+        plan = super()._component_plan(cov_type, groups, cv, seed)
+        work = len(plan.folds.partition) * min(self.sample.root.shape) ** 3
+        if (
+            cv is None
+            and work > MAX_TUNING_WORK
+            and len(plan.folds.partition) > FEW_FOLDS
+        ):
+            return replace(plan, cv=FEW_FOLDS)
+        return plan
 
     def _whole(self) -> Batch:
         return Batch.of(self.sample, self.standardize)
@@ -128,7 +145,7 @@ class SPCR(ComponentModel):
             # Refuses a count that not even all the predictors support.
             given = self._analysis(Screen(), self._count(count, Screen(), plan), plan)
         search = search_screens(plan, self.standardize, given and given.reduction.count)
-        return Screen(n_features=int(search.n_features[search.chosen])), search
+        return search.screen, search
 
     def _too_few(self, reduction: Reduction) -> str:
         assert isinstance(reduction.rule, Screen)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.inference import tuning
+from dimred.inference import screen_search
 from dimred.inference.analysis import Analysis
-from dimred.inference.tuning import ScreenSearch
+from dimred.inference.screen_search import ScreenSearch
 from dimred.models.component_model import ComponentModel, Count
 from dimred.models.component_results import ComponentResults
 from dimred.numerics.arrays import Bools, Floats, Ints
@@ -96,22 +96,22 @@ class SPCRResults(ComponentResults):
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The cross-validated error and likelihood ratio of each threshold and count."""
-        search = self._search or tuning.search_screens(
+        search = self._search or screen_search.search_screens(
             self._plan, self.model.standardize, self.n_components
         )
-        rows = []
-        thresholds = self._thresholds(search.n_features)
-        for threshold, size, curve in zip(
-            thresholds, search.n_features, search.curves, strict=True
-        ):
-            press = curve.press[..., 0].sum(axis=0)
-            ratios = tuning.likelihood_ratio(press, press[0], self.nobs)
-            rmsep = np.sqrt(press / self.nobs)
-            rows += [
-                (threshold, size, k, rmsep[k], ratios[k]) for k in range(1, len(press))
-            ]
+        at, counts = np.nonzero(search.allowed)
+        press = search.press.sum(axis=0)
+        ratios = screen_search.likelihood_ratio(
+            press[at, counts], press[at, 0], self.nobs
+        )
         return pd.DataFrame(
-            rows, columns=["threshold", "n_features", "n_components", *CRITERIA]
+            {
+                "threshold": self._thresholds(search.n_features[at]),
+                "n_features": search.n_features[at],
+                "n_components": counts,
+                "rmsep": np.sqrt(press[at, counts] / self.nobs),
+                "likelihood_ratio": ratios,
+            }
         )
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
@@ -132,8 +132,10 @@ class SPCRResults(ComponentResults):
         """
         winnowing, reduction = None, self._analysis.reduction
         if n_features is None:
-            sizes = tuning.candidate_sizes(self.n_components, len(self._kept))
-            ratios = tuning.winnowing_ratios(reduction, self._screen, sizes, self._plan)
+            sizes = screen_search.candidate_sizes(self.n_components, len(self._kept))
+            ratios = screen_search.winnowing_ratios(
+                reduction, self._screen, sizes, self._plan
+            )
             winnowing = pd.Series(ratios, pd.Index(sizes, name="n_features"))
             n_features = int(sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))])
         check_count("n_features", n_features, self.n_components, len(self._kept))
@@ -161,6 +163,10 @@ class SPCRResults(ComponentResults):
     def plot_importance(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the importance of the ``top`` predictors."""
         return plots.importance(self.importance, top=top, ax=ax)
+
+    @cached_property
+    def _luck(self) -> float:
+        return super()._luck if self._search is None else self._search.luck(self._plan)
 
     def _method_facts(self) -> dict[str, Any]:
         facts = {"Predictors Kept": len(self._kept), "Threshold": self.threshold}

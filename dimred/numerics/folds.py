@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -90,6 +91,33 @@ class FoldBatch:
         slopes *= self.batch.scale[..., None]
         own = coefficients(self.sample, slopes, self.shift)
         return recentred(own, self.sample, centre)
+
+    def split(self, count: int) -> FoldBatch:
+        """Deal the responses into ``count`` sets, and give each fold a member for each."""
+        batch, held, p = self.batch, self.held, self.sample.n_predictors
+
+        def each(values: Any) -> Any:
+            return np.repeat(values, count, axis=0)
+
+        def dealt(columns: Floats) -> Floats:
+            y = columns[..., p:].reshape(*columns.shape[:2], count, -1).swapaxes(1, 2)
+            return np.concatenate(
+                [each(columns[..., :p]), y.reshape(-1, *y.shape[2:])], 2
+            )
+
+        gone = batch.deletion and Deletion(
+            each(batch.deletion.left), each(batch.deletion.right)
+        )
+        y = batch.y.reshape(len(batch) * count, -1, batch.y.shape[2])
+        return FoldBatch(
+            Batch(batch.root, each(batch.scale), each(batch.squares), y, gone),
+            HeldRows(
+                *map(each, (held.numbers, held.rows, held.basis)), dealt(held.residuals)
+            ),
+            self.sample,
+            dealt(self.shift),
+            self.y_scale.reshape(len(y), -1),
+        )
 
     def _alpha(self, path: Path) -> Floats:
         return ratio(path.alpha(self.batch.y), self.y_scale[:, None])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -162,17 +162,18 @@ class Sample:
 
     def spectrum(self, standardize: bool) -> Spectrum:
         """Return the decomposition of the scaled predictors, computed once."""
-        if standardize not in self._spectra:
+        if (key := ("spectrum", standardize)) not in self.memo:
             scale = self.scale(standardize)[: self.n_predictors]
             with serial_if_small(self.root.size):
                 found = Spectrum.of(self.x_root, scale, self.df)
             if found.values[-1] < self.doubtful_share * np.linalg.norm(found.values):
                 found = found.leading(self.rank)
-            self._spectra[standardize] = found
-        return self._spectra[standardize]
+            self.memo[key] = found
+        return self.memo[key]
 
     @cached_property
-    def _spectra(self) -> dict[bool, Spectrum]:
+    def memo(self) -> dict[Any, Any]:
+        """Costly results that several fits of this sample can share."""
         return {}
 
     @cached_property
