@@ -64,7 +64,7 @@ class Population:
         return x, self.signal * mean + NOISE_SD * error
 
     def true_count(self, method):
-        """How many components hold signal; None if the components are not identified."""
+        """How many components hold signal; None if they are not identified."""
         if self.predictors == "factor":
             return 2
         return 1 if method == "PLSR" else None
@@ -83,7 +83,7 @@ class Population:
                 [np.linalg.matrix_power(sigma, j) @ target for j in powers]
             )
         else:
-            # Only the factors' axes covary with y, so ties among the others are harmless.
+            # Only the factors' axes covary with y, so other ties are harmless.
             basis = np.linalg.eigh(sigma)[1][:, ::-1][:, :count]
         return basis @ np.linalg.solve(basis.T @ sigma @ basis, basis.T @ target)
 
@@ -110,7 +110,7 @@ def confounded(rng):
 
 
 def clustered(rng):
-    """20 groups of 2 to 6 rows; x and y are unrelated, and half their variance is the group's."""
+    """20 groups of 2 to 6 rows, alike within a group; x and y are unrelated."""
     groups = np.repeat(np.arange(20), 2 + np.arange(20) % 5)
     x = _on_one_factor(20, 18, rng)[0][groups] + _on_one_factor(len(groups), 18, rng)[0]
     return x, rng.normal(size=20)[groups] + rng.normal(size=len(groups)), None, groups

@@ -131,7 +131,7 @@ def coefficients():
         x, y = simulated(*shape)
         ours = timed(lambda: PLSR(y, x).fit(10).std_params)
         race("PLSR coefficients", x, ours, "ikpls", faster_algorithm(plsr, x, y))
-        # On wide data the default solver is randomized, and its answer only approximate.
+        # On wide data the default solver is randomized, and so inexact.
         theirs = (
             timed(lambda: pcr(x, y, "auto"))[0],
             pcr(x, y, "full" if shape[0] < shape[1] else "auto"),
@@ -273,7 +273,8 @@ def imports():
 
 def scaling():
     print(
-        "\n| default summary | n × p | seconds | against a tenth of the size | extra MB | data MB |"
+        "\n| default summary | n × p | seconds | against a tenth of the size | extra "
+        "MB | data MB |"
     )
     row(*["---"] * 6)
     for small, large in [

@@ -48,6 +48,7 @@ def correlation_design(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> corr = pd.DataFrame({"y": [1, 0.5], "a": [None, 1]}, index=["y", "a"])
     >>> design, moments = correlation_design("y ~ .", corr, 30, sd=[2, 4])
     >>> design.names, moments.sd

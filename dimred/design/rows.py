@@ -58,7 +58,7 @@ def _finite_columns(matrix: Floats) -> Bools:
             return np.einsum("ij->j", matrix[rows])
 
     parts = in_parallel(sums, blocks(len(matrix), matrix.shape[1], 2**23))
-    return np.isfinite(parts).all(axis=0)
+    return np.logical_and.reduce(np.isfinite(parts))
 
 
 def missing_cells(

@@ -42,7 +42,9 @@ class MethodComparison(Displayed):
 
     Examples
     --------
-    >>> both = dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit(), n_components=2)
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit()
+    >>> both = dimred.compare_methods("kbit ~ .", df, n_components=2)
     >>> both.score_correlations.index.tolist()
     ['PC1', 'PC2', 'SPC1', 'SPC2', 'PLS1', 'PLS2']
     """
@@ -145,6 +147,7 @@ def compare_methods(
 
     Examples
     --------
+    >>> import dimred
     >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
     ['OLS', 'PCR', 'SPCR', 'PLSR']
     """

@@ -39,9 +39,11 @@ class Comparison(Displayed):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).table)
-    ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom', 'pvalue']
+    ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom',
+     'pvalue']
     """
 
     def __init__(
@@ -77,7 +79,8 @@ class Comparison(Displayed):
         if any(getattr(fit, "_test_name", "") == "permutation" for fit in self.results):
             notes.append(
                 "The response shaped the components, so p is by permutation and F only "
-                "describes. Beyond the covariates, a step must lower the held-out error."
+                "describes. Beyond the covariates, a step must lower the held-out "
+                "error."
             )
         elif not isinstance(last, ComponentResults) and last.cov_type != "nonrobust":
             notes.append(f"F is a Wald test with the {last.cov_type} covariance.")
@@ -116,6 +119,7 @@ def compare(*results: Any) -> Comparison:
 
     Examples
     --------
+    >>> import dimred
     >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
     >>> dimred.compare(model.fit(3), model.fit(1)).table["df_num"].tolist()
     [1, 2]
@@ -152,6 +156,7 @@ def hierarchical(
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> steps = dimred.hierarchical("kbit", ["Def1 + Def2", "Act_Eng"], df)
     >>> steps.table["df_denom"].tolist()

@@ -43,6 +43,7 @@ def orthogonalize(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> import dimred
     >>> frame = pd.DataFrame({"a": [1, 2, 3], "b": [1, 5, 3]})
     >>> dimred.orthogonalize(frame, ["a", "b"]).round(6) + 0.0
@@ -93,6 +94,7 @@ def residualize(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> import dimred
     >>> frame = pd.DataFrame({"score": [1, 3, 6, 10], "school": list("aabb")})
     >>> dimred.residualize(frame, "score", on="school")["score"].round(6).tolist()

@@ -38,7 +38,9 @@ class ParallelAnalysis(Displayed):
 
     Examples
     --------
-    >>> found = dimred.parallel_analysis(dimred.datasets.load_kbit().drop(columns="kbit"))
+    >>> import dimred
+    >>> predictors = dimred.datasets.load_kbit().drop(columns="kbit")
+    >>> found = dimred.parallel_analysis(predictors)
     >>> found.table["retained"].head(4).tolist()
     [True, True, True, False]
     """
@@ -100,6 +102,7 @@ def parallel_analysis(
 
     Examples
     --------
+    >>> import dimred
     >>> predictors = dimred.datasets.load_kbit().drop(columns="kbit")
     >>> dimred.parallel_analysis(predictors).n_components
     3

@@ -52,10 +52,15 @@ class Analysis:
         if fits.supported[weakest] < r.count:
             rank = folds.training(folds.partition[weakest]).rank
             if rank < r.count:
+                mend = (
+                    f"at most {rank} components"
+                    if rank
+                    else "predictors that vary more"
+                )
                 raise ValueError(
                     f"n_components={r.count} is more than the rank, {rank}, that the "
-                    "predictors have in one fold, so the fit cannot be resampled. Use "
-                    f"at most {rank} components, or cov_type='nonrobust'."
+                    f"predictors have in one fold, so the fit cannot be resampled. Use {mend}, or "
+                    "cov_type='nonrobust'."
                 )
         return fits
 
@@ -66,7 +71,7 @@ class Analysis:
 
     @cached_property
     def cv_press(self) -> Floats:
-        """Each response's cross-validated squared error; NaN if a fold lacks the rank."""
+        """Each response's held-out squared error; NaN if a fold lacks the rank."""
         r, plan = self.reduction, self.plan
         if self.curve is not None:
             return self.curve.press[:, r.count].sum(axis=0)

@@ -15,7 +15,10 @@ from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import improvement_pvalues
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear import LinearFit
+from dimred.numerics.linear import LinearFit, variances
+
+# At 0.05, too many false findings of F slipped past the check at 60 rows.
+VARIANCE_CHECK_LEVEL = 0.10
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class ComponentTests:
         t = hypotheses.t_values(self.alpha, self.errors)
         pvalues = hypotheses.t_pvalues(t, self.given_scores.df)
         if not self.permuted:
-            return pvalues
+            return np.maximum(pvalues, self.variance_floor)
         pvalues = np.fmax(pvalues, self.association.pvalue)
         if len(pvalues) > 1:
             gains = -np.diff(self.analysis.press[:, 1:, self.fit.response], axis=1)
@@ -108,14 +111,25 @@ class ComponentTests:
             gain, axes.shape[1], self.fit.ssr - gain, df - axes.shape[1]
         )
 
-    def unequal_variance(self) -> float:
-        """Return the p-value of Koenker's test of the squared residuals on squared scores."""
-        sample = self.fit.sample
-        squares = np.column_stack(
-            [
-                np.sum(self.fit.basis()[:, sample.n_fixed :] ** 2, axis=1),
-                self.fit.resid() ** 2,
-            ]
+    @cached_property
+    def has_unequal_variance(self) -> bool:
+        """Whether Koenker's test, on the squared scores, rejects what t and F assume."""
+        sample, plan = self.fit.sample, self.analysis.plan
+        if self.permuted or plan.groups is not None or plan.cov_type == "nonrobust":
+            return False
+        leverage = variances(
+            sample, self.fit.basis_map[:, sample.n_fixed :], sample.rows()[:2]
         )
-        (leverage, both), (_, resid) = np.cov(squares.T)
-        return float(special.chdtrc(1, sample.nobs * ratio(both**2, leverage * resid)))
+        rest = self.fit.resid() ** 2
+        (spread, both), (_, own) = np.cov(
+            leverage, rest / rest.mean() if rest.any() else rest
+        )
+        return bool(
+            special.chdtrc(1, sample.nobs * ratio(both**2, spread * own))
+            < VARIANCE_CHECK_LEVEL
+        )
+
+    @property
+    def variance_floor(self) -> float:
+        """The least p-value that t and F may give: the permutation test's, if they fail."""
+        return self.association.floor if self.has_unequal_variance else 0.0

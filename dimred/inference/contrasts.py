@@ -54,7 +54,8 @@ class Contrast:
             raise ValueError(
                 f"The hypothesis has {len(rows)} independent constraints, but the "
                 f"covariance has only {hypotheses.directions_spanned(covariance)} "
-                "directions among them. Test fewer at once; f_pvalue tests the whole model."
+                "directions among them. Test fewer at once; f_pvalue tests the whole "
+                "model."
             )
         if use_f:
             result = f_result(test)

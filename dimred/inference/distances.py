@@ -25,7 +25,7 @@ class RowDistances:
 
 
 def row_distances(reduction: Reduction, scores: Floats) -> RowDistances:
-    """Measure the Mahalanobis distance of the scores, and the length of what they miss."""
+    """Measure the scores' Mahalanobis distance, and the length of what they miss."""
     sample, unit = reduction.sample, scores / reduction.lengths
     residual = np.empty(sample.nobs)
     for rows in sample.pieces(sample.nobs):

@@ -122,7 +122,7 @@ def directions_spanned(covariance: Covariance) -> int:
 
 
 def wald(effects: Floats, covariance: Covariance) -> FTest:
-    """Test that all ``effects`` are zero; NaN if the covariance has too few directions."""
+    """Test that all ``effects`` are zero; NaN if the covariance lacks the rank."""
     r, df = len(effects), covariance.df
     if r == 0 or directions_spanned(covariance) < r:
         return FTest(np.nan, r, df, np.nan)

@@ -47,7 +47,7 @@ def _null_responses(plan: Plan, spectrum: Spectrum) -> tuple[Floats, Floats]:
     p, rank = sample.n_predictors, len(spectrum.values)
     if plan.groups is None:
         # With this many rows, a permuted response is normal along each axis.
-        spread = np.linalg.qr(sample.y_root, mode="r").T / np.sqrt(sample.df)
+        spread = np.linalg.qr(sample.y_root)[1].T / np.sqrt(sample.df)
         y = spread @ rng.standard_normal((N_DRAWS, spread.shape[1], rank))
         rest = (1 - rank / sample.df) * sample.squares[p:]
         return y, column_squares(transposed(y)) + rest

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.arrays import (
+    Bools,
+    Floats,
+    blocks,
+    column_squares,
+    ratio,
+    transposed,
+)
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel
@@ -40,13 +47,13 @@ class NullEigenvalues:
 
     @property
     def is_settled(self) -> bool:
-        """Whether every verdict up to the first failure is beyond reach of more draws."""
+        """Whether every verdict up to the first failure is safe from more draws."""
         mean, sd = self.draws.mean(axis=0), self.draws.std(axis=0)
         clear = _leading_run(self.observed > mean + 4 * sd)
         return clear == len(mean) or bool(self.observed[clear] <= mean[clear])
 
 
-def _leading_run(passed: Floats) -> int:
+def _leading_run(passed: Bools) -> int:
     return int(np.argmin(np.append(passed, False)))
 
 
@@ -59,7 +66,7 @@ def null_eigenvalues(
     percentile: float = PERCENTILE,
     stop_when_settled: bool = False,
 ) -> NullEigenvalues:
-    """Compare the predictors' eigenvalues with those of independently shuffled columns."""
+    """Compare the predictors' eigenvalues with those of shuffled columns."""
     n, p = sample.nobs, sample.n_predictors
     scale = sample.scale(standardize)[:p] / np.sqrt(n - 1)
     observed = sample.spectrum(standardize).values ** 2 / (n - 1)
@@ -82,7 +89,8 @@ def null_eigenvalues(
             observed.sum() / values.sum(axis=1, keepdims=True)
         )
 
-    starts, rounds = range(0, n_draws, DRAWS_A_ROUND), []
+    starts = range(0, n_draws, DRAWS_A_ROUND)
+    rounds: list[Floats] = []
     with progress(None, "Parallel analysis", n_draws) as bar:
         while len(rounds) < len(starts):
             done = len(rounds)

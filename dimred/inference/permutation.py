@@ -16,7 +16,7 @@ N_PERMUTATIONS = 1999
 
 
 def permutes_rows(plan: Plan) -> bool:
-    """Whether single rows are permuted. If not, the signs of whole folds are flipped."""
+    """Whether single rows are permuted. If not, whole folds change sign."""
     return plan.folds.partition.is_single_rows
 
 

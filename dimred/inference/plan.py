@@ -57,8 +57,8 @@ class Plan:
             partition = Partition.of_labels(self.cv)
         if len(partition) > MAX_FOLDS:
             raise ValueError(
-                f"cv asks for {len(partition):,} folds, and the limit is {MAX_FOLDS:,}. "
-                "Pass a number of folds, such as cv=10."
+                f"cv asks for {len(partition):,} folds, and the limit is "
+                f"{MAX_FOLDS:,}. Pass a number of folds, such as cv=10."
             )
         return Folds(self.sample, partition)
 

@@ -138,10 +138,10 @@ def candidate_sizes(fewest: int, most: int) -> Ints:
     return np.unique(np.rint(np.geomspace(fewest, most, N_THRESHOLDS)).astype(int))
 
 
-def likelihood_ratio(press: Floats, null_press: Floats, nobs: Floats | int) -> Floats:
+def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Floats:
     """Return twice the gain in held-out log-likelihood over no components."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return nobs * np.log(null_press / press)
+        return np.log(null_press / press) * np.asarray(nobs, dtype=float)
 
 
 def winnowing_ratios(

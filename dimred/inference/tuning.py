@@ -11,10 +11,13 @@ from dimred.inference.plan import Plan
 from dimred.inference.refits import fit_folds
 from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.batch import Rule
+from dimred.numerics.pca import principal_components
 from dimred.numerics.reduction import Reduction
 from dimred.numerics.screening import Screen
 
 FIRST_MAX_COUNT = 15
+# Principal components ignore the response, so signal can follow a long plateau.
+FIRST_MAX_PRINCIPAL_COUNT = 50
 N_RETUNINGS = 200
 
 
@@ -77,7 +80,7 @@ class ErrorCurve:
 
     @property
     def best_count(self) -> int:
-        """The fewest components, at least one, within a standard error of the lowest."""
+        """The fewest, at least one, within a standard error of the lowest."""
         return max(1, int(fewest_as_good(*self.pooled())))
 
     def luck(self, plan: Plan) -> float:
@@ -104,13 +107,15 @@ def error_curve(
     """
     sample, folds = plan.sample, plan.cv_folds
     limit = min(sample.n_predictors, sample.df - int(folds.partition.sizes.max()))
-    asked = FIRST_MAX_COUNT if max_count is None else max_count
+    principal = rule is principal_components
+    asked = max_count or (FIRST_MAX_PRINCIPAL_COUNT if principal else FIRST_MAX_COUNT)
     whole = Reduction.of(sample, standardize, rule, max(1, min(asked, limit)))
     count = min(whole.supported, limit)
     if count < 1:
         raise ValueError(
-            f"A fold leaves out {folds.partition.sizes.max()} of {sample.nobs} rows, and "
-            "the rest are too few to fit a component. Use smaller folds or more rows."
+            f"A fold leaves out {folds.partition.sizes.max()} of {sample.nobs} rows, "
+            "and the rest are too few to fit a component. Use smaller folds or more "
+            "rows."
         )
     while True:
         fits = fit_folds(folds, standardize, [rule], count, by_row=by_row)[0]

@@ -161,6 +161,7 @@ class Coefficients:
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> res.conf_int(0.10).shape
         (14, 2)
@@ -171,8 +172,9 @@ class Coefficients:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
         if len(self._names) > MAX_COVARIANCE_SIDE:
             raise ValueError(
-                f"There are {len(self._names):,} coefficients, and cov_params is limited "
-                f"to {MAX_COVARIANCE_SIDE:,}. Use bse, t_test or f_test, which need no matrix."
+                f"There are {len(self._names):,} coefficients, and cov_params is "
+                f"limited to {MAX_COVARIANCE_SIDE:,}. Use bse, t_test or f_test, which "
+                "need no matrix."
             )
         factor = uncentred(self._covariance.factor, self._fit.sample)
         factor = np.where(self._tested[:, None], factor, np.nan)
@@ -189,6 +191,7 @@ class Coefficients:
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> bool((res.adjusted_pvalues("holm") >= res.pvalues.iloc[1:]).all())
         True
@@ -213,8 +216,8 @@ class Coefficients:
         used = matrix != 0
         if (untested := used.any(axis=0) & ~self._tested).any():
             raise ValueError(
-                f"There is no test of {listed(self._names[untested])}: constant, aliased, "
-                "screened out or fixed by a constraint."
+                f"There is no test of {listed(self._names[untested])}: constant, "
+                "aliased, screened out or fixed by a constraint."
             )
         if not self._covariance.df > 0:
             raise ValueError("The fit has no residual degrees of freedom, so no tests.")
@@ -245,6 +248,7 @@ class Coefficients:
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> res.t_test("Def1 = Def2").df_denom
         12
@@ -258,6 +262,7 @@ class Coefficients:
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> res.f_test("Oral1 = 0, Oral2 = 0").df_num
         2
@@ -278,6 +283,7 @@ class Coefficients:
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> list(res.summary_frame())
         ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper', 'std_coef', 'vif']

@@ -57,8 +57,8 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
     if not (first.index.equals(second.index) or (unlabelled and same_values)):
         raise ValueError(
             f"The models were fitted on different rows ({len(first):,} and "
-            f"{len(second):,}), or in a different order. Drop incomplete rows first, or "
-            "use hierarchical(), which does."
+            f"{len(second):,}), or in a different order. Drop incomplete rows first, "
+            "or use hierarchical(), which does."
         )
     if not same_values:
         raise ValueError(

@@ -64,8 +64,8 @@ class ComponentModel(Model):
         name = type(self).__name__
         if not design.intercept:
             raise ValueError(
-                f"{name} centres the data, so it always has an intercept. Remove '- 1' or "
-                "'+ 0' from the formula."
+                f"{name} centres the data, so it always has an intercept. Remove '- 1' "
+                "or '+ 0' from the formula."
             )
         if not design.x.shape[1]:
             raise ValueError(f"{name} needs predictors. Write some after the '~'.")
@@ -85,8 +85,8 @@ class ComponentModel(Model):
         Parameters
         ----------
         max_components : int, optional
-            The default is 15, doubled for as long as the error keeps falling. The
-            range stops at what every fold supports.
+            The default is 50 for PCR and 15 otherwise, doubled while the error keeps
+            falling. The range stops at what every fold supports.
         cv : "loo", int or array_like, optional
             Leave-one-out, a number of folds, or a label for each row. The default
             is leave-one-out up to 1,000 rows and 100 seeded folds above that.
@@ -96,6 +96,7 @@ class ComponentModel(Model):
 
         Examples
         --------
+        >>> import dimred
         >>> model = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
         >>> model.cross_validate(3).rmsep.index.tolist()
         [0, 1, 2, 3]
@@ -176,15 +177,15 @@ class ComponentModel(Model):
             if count.value <= sample.rank:
                 raise ValueError(self._too_few(reduction))
         raise ValueError(
-            f"n_components={count.value} is more than the rank of the predictors, which "
-            f"is {sample.rank}."
+            f"n_components={count.value} is more than the rank of the predictors, "
+            f"which is {sample.rank}."
         )
 
     def _too_few(self, reduction: Reduction) -> str:
         advice = "" if self.standardize else " The units differ too much: standardize."
         return (
-            f"Only {reduction.supported} of {reduction.count} components stand out from "
-            f"rounding error.{advice}"
+            f"Only {reduction.supported} of {reduction.count} components stand out "
+            f"from rounding error.{advice}"
         )
 
 

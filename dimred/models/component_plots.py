@@ -41,7 +41,7 @@ class ComponentPlots:
         return plots.scree(observed, line, n_components=chosen, top=top, ax=ax)
 
     def plot_cv(self, *, ax: Axes | None = None) -> Figure:
-        """Plot the cross-validated error by count, marking the count that was fitted."""
+        """Plot the cross-validated error by count, marking the one fitted."""
         analysis = self._analysis
         plan, reduction = analysis.plan, analysis.reduction
         curve = analysis.curve or error_curve(

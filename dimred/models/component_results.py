@@ -81,7 +81,8 @@ class ComponentResults(Results, ComponentPlots):
     @cached_property
     def _model_test(self) -> FTest:
         if not self._tests.permuted:
-            return hypotheses.slopes_test(self._fit, self._tests.given_scores)
+            test = hypotheses.slopes_test(self._fit, self._tests.given_scores)
+            return replace(test, pvalue=max(test.pvalue, self._tests.variance_floor))
         gain, df = (
             float(np.sum(self._fit.effects**2)),
             self._fit.sample.df - self.df_resid,
@@ -91,7 +92,7 @@ class ComponentResults(Results, ComponentPlots):
 
     @property
     def permutation_test(self) -> PermutationTest:
-        """The permutation test of all the predictors, which allows unequal variances."""
+        """The permutation test of the model, which allows unequal variances."""
         return PermutationTest(self._tests.association, self._null_wording)
 
     @property
@@ -161,7 +162,8 @@ class ComponentResults(Results, ComponentPlots):
     def _null_wording(self) -> str:
         if permutes_rows(self._plan):
             return f"{N_PERMUTATIONS:,} permutations of the response"
-        return f"{N_PERMUTATIONS:,} sign flips of {len(self._plan.folds.partition)} groups of rows"
+        n_groups = len(self._plan.folds.partition)
+        return f"{N_PERMUTATIONS:,} sign flips of {n_groups} groups of rows"
 
     def _method_notes(self) -> list[str]:
         plan, notes = self._plan, []
@@ -169,26 +171,28 @@ class ComponentResults(Results, ComponentPlots):
             shaped = self._supervised or self._count.curve is not None
             notes.append(
                 "These are the textbook errors and tests, which take the components as "
-                f"known. The p-values of the predictors{', components and model' * shaped} "
-                "are too small; use them only to reproduce a published table."
+                "known. The p-values of the "
+                f"predictors{', components and model' * shaped} are too small; use "
+                "them only to reproduce a published table."
             )
         else:
             source = f"the {plan.describe(plan.folds)} jackknife"
             if self.cov_type == "bootstrap":
                 source = f"{N_RESAMPLES} bootstrap resamples"
             notes.append(
-                f"Coefficients' standard errors come from {source} of the whole fit; t has "
-                f"{self.df_inference:,.0f} df."
+                f"Coefficients' standard errors come from {source} of the whole fit; t "
+                f"has {self.df_inference:,.0f} df."
             )
         if self._tests.permuted:
             notes.append(
-                "The response shaped the components or their number, so the model is tested "
-                f"by {self._null_wording}, not by F. No component or predictor is significant "
-                "unless the model is, and a later component must lower the held-out error."
+                "The response shaped the components or their number, so the model is "
+                f"tested by {self._null_wording}, not by F. No component or predictor "
+                "is significant unless the model is, and a later component must lower "
+                "the held-out error."
             )
         if self.model.design.covariate_names:
             notes.append(
-                "R-squared includes the covariates. The model test and the components' shares "
-                "concern what they leave."
+                "R-squared includes the covariates. The model test and the components' "
+                "shares concern what they leave."
             )
         return notes

@@ -31,6 +31,8 @@ class Components(Displayed):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import dimred
     >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> parts = res.components
     >>> np.allclose(parts.weights @ parts.params, res.std_params)
@@ -103,6 +105,7 @@ class Components(Displayed):
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> list(res.components.rotated_loadings("varimax"))
         ['RC1', 'RC2', 'RC3']

@@ -32,8 +32,10 @@ class ConstrainedResults(LeastSquaresResults):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> res = dimred.OLS.from_formula("kbit ~ Def1 + Def2", df).fit_constrained("Def1 = 1")
+    >>> model = dimred.OLS.from_formula("kbit ~ Def1 + Def2", df)
+    >>> res = model.fit_constrained("Def1 = 1")
     >>> float(res.params["Def1"]), res.df_resid
     (1.0, 98)
     """
@@ -88,6 +90,7 @@ class ConstrainedResults(LeastSquaresResults):
         test = self._constraint_test
         return [
             f"Constraints: {self._wording}. Their F has {test.df_num:g} and "
-            f"{test.df_denom:g} df; a small p-value says that the data contradict them.",
+            f"{test.df_denom:g} df; a small p-value says that the data contradict "
+            "them.",
             *super()._method_notes(),
         ]

@@ -30,6 +30,7 @@ class CrossValidation(Displayed):
 
     Examples
     --------
+    >>> import dimred
     >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
     >>> model.cross_validate(4).predictions.shape
     (13, 5)
@@ -90,7 +91,7 @@ class CrossValidation(Displayed):
         marked = rmsep.isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
-        note = "Marked: the fewest components within one standard error of the lowest error."
+        note = "Marked: the fewest within one standard error of the lowest error."
         title = f"{type(self._model).__name__} Cross-Validation"
         return Summary(
             title, [facts, Table(rmsep.join(rsquared), marked=marked)], [note]

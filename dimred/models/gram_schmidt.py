@@ -35,6 +35,7 @@ class GramSchmidt(LeastSquaresModel):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> res = dimred.GramSchmidt.from_formula("kbit ~ Def3 + Samp3", df).fit()
     >>> res.vif.round(6).tolist()
@@ -79,6 +80,8 @@ class GramSchmidtResults(OLSResults):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> res = dimred.GramSchmidt.from_formula("kbit ~ Def3 + Samp3", df).fit()
     >>> slopes = res.weights @ res.params.iloc[1:]
@@ -118,8 +121,8 @@ class GramSchmidtResults(OLSResults):
         names = [term.name for term in self.model.terms]
         every = len(names) == len(self.model.design.terms)
         return [
-            f"{'Each term' if every else 'Each of ' + abridged(names)} is replaced by its "
-            "residual on the terms written before it, so the coefficients depend on that "
-            "order. back_transform() gives those of the original predictors.",
+            f"{'Each term' if every else 'Each of ' + abridged(names)} is replaced by "
+            "its residual on the terms written before it, so the coefficients depend "
+            "on that order. back_transform() gives those of the original predictors.",
             *super()._method_notes(),
         ]

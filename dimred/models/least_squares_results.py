@@ -47,8 +47,9 @@ class LeastSquaresResults(Results):
         plan = self._plan
         if self.df_resid == 0:
             return [
-                "There are no residual degrees of freedom: the fit is exact whatever the "
-                "data, and nothing can be tested. PCR, PLSR and SPCR can fit such data."
+                "There are no residual degrees of freedom: the fit is exact whatever "
+                "the data, and nothing can be tested. PCR, PLSR and SPCR can fit such "
+                "data."
             ]
         if self.cov_type == "nonrobust":
             return ["Standard errors assume independent errors of equal variance."]
@@ -65,5 +66,6 @@ class LeastSquaresResults(Results):
         else:
             how = f"robust to unequal variances ({self.cov_type})"
         return [
-            f"Standard errors and the F test are {how}; t has {self.df_inference:,.0f} df."
+            f"Standard errors and the F test are {how}; t has {self.df_inference:,.0f} "
+            "df."
         ]

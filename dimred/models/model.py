@@ -197,6 +197,6 @@ def require_one_response(design: Design, method: str) -> None:
     """Refuse several responses, for a method that takes one."""
     if len(design.response_names) > 1:
         raise ValueError(
-            f"{method} takes one response, and {len(design.response_names)} were given. "
-            "Fit each in turn, or use PCR or PLSR."
+            f"{method} takes one response, and {len(design.response_names)} were "
+            "given. Fit each in turn, or use PCR or PLSR."
         )

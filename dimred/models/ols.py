@@ -82,6 +82,7 @@ class OLS(LeastSquaresModel):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
     >>> list(res.correlations)
@@ -106,6 +107,8 @@ class OLS(LeastSquaresModel):
 
         Examples
         --------
+        >>> import pandas as pd
+        >>> import dimred
         >>> corr = pd.DataFrame(
         ...     [[1, 0.4, 0.6], [0.4, 1, 0.45], [0.6, 0.45, 1]],
         ...     index=["x1", "x2", "y"], columns=["x1", "x2", "y"],
@@ -161,6 +164,7 @@ class OLS(LeastSquaresModel):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> model = dimred.OLS.from_formula("kbit ~ Def1 + Def2 + Def3", df)
         >>> res = model.fit_constrained("Def1 = Def2 = Def3")

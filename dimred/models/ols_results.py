@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +13,9 @@ from dimred.design.names import abridged, listed
 from dimred.inference.anova import sums_of_squares
 from dimred.inference.hypotheses import FTest
 from dimred.models.least_squares_results import LeastSquaresResults
-from dimred.numerics.arrays import Bools, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.least_squares import Triangle, triangle
+from dimred.numerics.linear import broken_dependencies
 from dimred.options import check_choice
 
 MAX_DEPENDENCIES_NAMED = 3
@@ -25,6 +27,7 @@ class OLSResults(LeastSquaresResults):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
     >>> res.params.index.tolist(), res.df_resid
@@ -41,6 +44,19 @@ class OLSResults(LeastSquaresResults):
     @property
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
+
+    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        rows, index = super()._rows_to_predict(exog)
+        if exog is not None and len(
+            broken := broken_dependencies(self._fit.sample, rows[1])
+        ):
+            names = listed(self._names[self._predictors][broken])
+            warnings.warn(
+                f"The new rows break the exact dependency that left {names} without a "
+                "coefficient, so their predictions depend on the order of the terms.",
+                stacklevel=3,
+            )
+        return rows, index
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
@@ -73,15 +89,17 @@ class OLSResults(LeastSquaresResults):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> dimred.OLS.from_formula("kbit ~ Def3 * Oral2", df).fit().anova(1).index.tolist()
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 * Oral2", df).fit()
+        >>> res.anova(1).index.tolist()
         ['Def3', 'Oral2', 'Def3:Oral2', 'Residual']
         """
         check_choice("typ", str(typ), list(TYPES))
         terms = self.model.design.terms
         columns = [list(term.columns) for term in terms]
         factors = [term.factors for term in terms]
-        rows = []
+        rows: list[tuple[float, ...]] = []
         for gain, df in sums_of_squares(
             self._fit.sample, columns, factors, TYPES[str(typ)]
         ):
@@ -106,6 +124,7 @@ class OLSResults(LeastSquaresResults):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Samp3", df).fit()
         >>> list(res.omitted_variable_bias("Samp3"))
@@ -143,6 +162,7 @@ class OLSResults(LeastSquaresResults):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
         >>> res.to_statsmodels().get_influence().cooks_distance[0].shape

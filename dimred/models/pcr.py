@@ -20,6 +20,7 @@ class PCRResults(ComponentResults):
 
     Examples
     --------
+    >>> import dimred
     >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> res.components.params.index.tolist()
     ['PC1', 'PC2', 'PC3']
@@ -42,14 +43,14 @@ class PCRResults(ComponentResults):
         dropped, name = tests.dropped_signal(), self._response_name
         if dropped.pvalue < LEVEL:
             notes.append(
-                f"The next {dropped.df_num} components, which were dropped, hold significant "
-                f"signal about {name} ({_p(dropped.pvalue)}). Consider n_components='cv' or PLSR."
+                f"The next {dropped.df_num} components, which were dropped, hold "
+                f"significant signal about {name} ({_p(dropped.pvalue)}). Consider "
+                "n_components='cv' or PLSR."
             )
-        if not self._textbook and tests.unequal_variance() < LEVEL:
+        if tests.has_unequal_variance:
             notes.append(
-                f"The spread of {name} changes with the scores, which the components' t and F "
-                "do not allow for. The permutation test of the model does, and gives "
-                f"{_p(tests.association.pvalue)}."
+                f"The spread of {name} changes with the scores, which t and F do not allow for. So the model and its "
+                f"components must also pass the permutation test, which gives {_p(tests.association.pvalue)}."
             )
         return notes
 
@@ -79,6 +80,7 @@ class PCR(CountedModel):
 
     Examples
     --------
+    >>> import dimred
     >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> res.n_components
     3
@@ -106,6 +108,7 @@ class PCR(CountedModel):
 
         Examples
         --------
+        >>> import dimred
         >>> corr = dimred.datasets.load_kbit(nobs=100).corr()
         >>> dimred.PCR.from_correlation("kbit ~ .", corr, 100).fit().n_components
         3

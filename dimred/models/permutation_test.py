@@ -30,6 +30,7 @@ class PermutationTest(Displayed):
 
     Examples
     --------
+    >>> import dimred
     >>> res = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> res.permutation_test.pvalue == res.f_pvalue
     True
@@ -52,8 +53,14 @@ class PermutationTest(Displayed):
             "Draws": self._draws,
             "Prob (permutation)": PValue(self.pvalue),
         }
-        note = "The smaller of the first p-value and four times the second is itself calibrated on the same draws."
-        blocks = [Facts(facts), Table(self.table, pvalues=["pvalue"])]
+        note = (
+            "The smaller of the first p-value and four times the second is itself "
+            "calibrated on the same draws."
+        )
+        blocks: list[Facts | Table] = [
+            Facts(facts),
+            Table(self.table, pvalues=["pvalue"]),
+        ]
         return Summary("Permutation Test", blocks, [note])
 
     def plot(self, *, ax: Axes | None = None) -> Figure:

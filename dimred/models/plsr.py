@@ -25,6 +25,7 @@ class PLSRResults(ComponentResults):
 
     Examples
     --------
+    >>> import dimred
     >>> res = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit(2)
     >>> round(float((res.vip**2).mean()), 6)
     1.0
@@ -125,6 +126,7 @@ class PLSR(CountedModel):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=200)
     >>> res = dimred.PLSR.from_formula("kbit ~ .", df).fit()
     >>> res.f_pvalue < 0.001

@@ -12,6 +12,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.nested import Projection
 from dimred.models import comparison, summaries
 from dimred.models.coefficients import Coefficients
+from dimred.models.table_hooks import TableHooks
 from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear import evaluate, variances
 from dimred.report import Displayed, Summary, Table, plots
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from statsmodels.regression._prediction import PredictionResults
 
 
-class Results(Coefficients, Displayed):
+class Results(Coefficients, TableHooks, Displayed):
     """The results of one response. Names mean what they do in statsmodels.
 
     Point estimates come from ``fit``. Inference is computed on first use.
@@ -122,12 +123,14 @@ class Results(Coefficients, Displayed):
 
     @property
     def f_pvalue(self) -> float:
-        """The p-value of all the predictors, by the test that is valid for the method."""
+        """The p-value of all the predictors, by the method's valid test."""
         return self._model_test.pvalue
 
     @property
     def llf(self) -> float:
-        """The normal log-likelihood."""
+        """The normal log-likelihood; NaN without residual degrees of freedom."""
+        if self.df_resid <= 0:
+            return np.nan
         with np.errstate(divide="ignore"):
             return float(
                 -self.nobs / 2 * (np.log(2 * np.pi * self.ssr / self.nobs) + 1)
@@ -157,17 +160,21 @@ class Results(Coefficients, Displayed):
     def _response_name(self) -> str:
         return self.model.design.response_names[self._fit.response]
 
+    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        return self.model._encode(exog)
+
     def predict(self, exog: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit()
         >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
         >>> res.predict(df.iloc[[4, 7]]).index.tolist()
         [4, 7]
         """
-        rows, index = self.model._encode(exog)
+        rows, index = self._rows_to_predict(exog)
         return pd.Series(
             evaluate(self._fit.sample, self._fit.coefficients, rows), index
         )
@@ -177,14 +184,16 @@ class Results(Coefficients, Displayed):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit()
         >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
         >>> list(res.get_prediction(df.head(2)).summary_frame(alpha=0.05))
-        ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower', 'obs_ci_upper']
+        ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower',
+         'obs_ci_upper']
         """
         from statsmodels.regression._prediction import PredictionResults
 
-        rows, index = self.model._encode(exog)
+        rows, index = self._rows_to_predict(exog)
         sample, covariance = self._fit.sample, self._covariance
         mean_variance = variances(sample, covariance.factor, rows)
         return PredictionResults(
@@ -205,6 +214,7 @@ class Results(Coefficients, Displayed):
 
         Examples
         --------
+        >>> import dimred
         >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
         >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
         >>> df_diff
@@ -225,6 +235,7 @@ class Results(Coefficients, Displayed):
 
         Examples
         --------
+        >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> "parallel analysis" in res.summary().as_text()
         True
@@ -239,7 +250,7 @@ class Results(Coefficients, Displayed):
         top: int | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """Plot the predictors' coefficients with intervals, or only the ``top`` largest."""
+        """Plot the predictors' coefficients with intervals, or the ``top`` ones."""
         units: Floats = (
             self._standardizer if standardized else np.ones(len(self._names))
         )

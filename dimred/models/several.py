@@ -41,6 +41,7 @@ class SeveralResults(ComponentPlots, Displayed):
 
     Examples
     --------
+    >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> res = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df).fit(2)
     >>> res.params.shape, res["kbit"].params.shape
@@ -105,7 +106,7 @@ class SeveralResults(ComponentPlots, Displayed):
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 10) -> Summary:
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
-        facts = {
+        facts: dict[str, Any] = {
             "No. Observations": first.nobs,
             "No. Predictors": len(first.std_params),
         }
@@ -113,7 +114,10 @@ class SeveralResults(ComponentPlots, Displayed):
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
         test = f"Prob ({first._test_name})"
         fits |= {"CV R-squared": self.rsquared_cv, test: self.f_pvalue}
-        blocks = [Facts(facts), Table(pd.DataFrame(fits), "Responses", [test])]
+        blocks: list[Facts | Table] = [
+            Facts(facts),
+            Table(pd.DataFrame(fits), "Responses", [test]),
+        ]
         blocks.append(self.components._table())
         notes: list[str] = []
         for name, one in self._each.items():

@@ -6,7 +6,6 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-
 from dimred.design import Design
 from dimred.inference.plan import Plan
 from dimred.inference.screen_search import ScreenSearch, search_screens
@@ -45,6 +44,7 @@ class SPCR(ComponentModel):
 
     Examples
     --------
+    >>> import dimred
     >>> model = dimred.SPCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
     >>> len(model.fit(2, n_features=5).selected)
     5
@@ -143,14 +143,16 @@ class SPCR(ComponentModel):
         given = None
         if isinstance(count, Integral):
             # Refuses a count that not even all the predictors support.
-            given = self._analysis(Screen(), self._count(count, Screen(), plan), plan)
-        search = search_screens(plan, self.standardize, given and given.reduction.count)
+            whole = self._analysis(Screen(), self._count(count, Screen(), plan), plan)
+            given = whole.reduction.count
+        search = search_screens(plan, self.standardize, given)
         return search.screen, search
 
     def _too_few(self, reduction: Reduction) -> str:
         assert isinstance(reduction.rule, Screen)
         kept = len(reduction.rule.passing(reduction.batch, reduction.count))
         return (
-            f"n_components={reduction.count} is more than the rank, {reduction.supported}, of "
-            f"the {kept} predictors kept. Keep more of them, or use fewer components."
+            f"n_components={reduction.count} is more than the rank, "
+            f"{reduction.supported}, of the {kept} predictors kept. Keep more of them, "
+            "or use fewer components."
         )

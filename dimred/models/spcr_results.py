@@ -39,6 +39,7 @@ class SPCRResults(ComponentResults):
 
     Examples
     --------
+    >>> import dimred
     >>> res = dimred.SPCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> res.importance.shape == (13, res.n_components)
     True
@@ -95,7 +96,7 @@ class SPCRResults(ComponentResults):
 
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
-        """The cross-validated error and likelihood ratio of each threshold and count."""
+        """The held-out error and likelihood ratio of each threshold and count."""
         search = self._search or screen_search.search_screens(
             self._plan, self.model.standardize, self.n_components
         )
@@ -125,6 +126,7 @@ class SPCRResults(ComponentResults):
 
         Examples
         --------
+        >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=8)
         >>> set(res.reduce().selected) <= set(res.selected)
@@ -177,7 +179,7 @@ class SPCRResults(ComponentResults):
         if self._screen.n_important is not None:
             how += ", and then winnowed by importance"
         return [
-            f"Predictors are kept if their absolute correlation with the response exceeds the "
-            f"threshold{how}. The others have coefficient 0 and no test.",
+            "Predictors are kept if their absolute correlation with the response "
+            f"exceeds the threshold{how}. The others have coefficient 0 and no test.",
             *super()._method_notes(),
         ]

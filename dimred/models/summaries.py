@@ -20,7 +20,11 @@ def summary(results: Results, alpha: float, max_rows: int | None) -> Summary:
     if max_rows is not None:
         check_count("max_rows", max_rows, 1)
     table, notes = coefficient_table(results, alpha, max_rows)
-    blocks = [Facts(_facts(results)), *results._method_tables(max_rows), table]
+    blocks: list[Facts | Table] = [
+        Facts(_facts(results)),
+        *results._method_tables(max_rows),
+        table,
+    ]
     return Summary(
         results._title, blocks, [*results._method_notes(), *notes, *data_notes(results)]
     )

@@ -137,7 +137,7 @@ class Batch:
     @cached_property
     def ranking(self) -> Ints:
         """The predictors from most to least relevant, (B, p)."""
-        return np.argsort(-self.relevance, axis=1)
+        return np.argsort((self.scale == 0) - self.relevance, axis=1)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,9 @@ def constrained_least_squares(
     basis_map = free[:, factor.kept] @ factor.inverse
     effects = factor.basis.T @ target
     ssr = float(np.sum((target - factor.basis @ effects) ** 2))
-    estimated = ~free[:, factor.aliased].any(axis=1) | basis_map.any(axis=1)
+    estimated = np.logical_or(
+        ~free[:, factor.aliased].any(axis=1), basis_map.any(axis=1)
+    )
     estimated[:level] = True
     return LinearFit(
         sample,

@@ -93,7 +93,7 @@ class FoldBatch:
         return recentred(own, self.sample, centre)
 
     def split(self, count: int) -> FoldBatch:
-        """Deal the responses into ``count`` sets, and give each fold a member for each."""
+        """Deal the responses into ``count`` sets; each fold gets a member for each."""
         batch, held, p = self.batch, self.held, self.sample.n_predictors
 
         def each(values: Any) -> Any:
@@ -112,7 +112,10 @@ class FoldBatch:
         return FoldBatch(
             Batch(batch.root, each(batch.scale), each(batch.squares), y, gone),
             HeldRows(
-                *map(each, (held.numbers, held.rows, held.basis)), dealt(held.residuals)
+                each(held.numbers),
+                each(held.rows),
+                each(held.basis),
+                dealt(held.residuals),
             ),
             self.sample,
             dealt(self.shift),

@@ -99,7 +99,7 @@ def triangle(
     is the same in any units and survives a large shift.
     """
     limit = min(*columns.shape, len(columns) if max_rank is None else max_rank)
-    kept = np.flatnonzero(columns.any(axis=0))[:limit]
+    kept: Ints = np.flatnonzero(columns.any(axis=0))[:limit]
     factors = _factorize(columns[:, kept])
     if factors is None or not np.all(_is_new(factors[2], raw_norm[kept])):
         kept = _independent_columns(columns, raw_norm, limit)

@@ -10,7 +10,6 @@ from dimred.numerics.arrays import Floats, column_squares, product, ratio, trans
 from dimred.numerics.linear import LinearFit, variances
 from dimred.numerics.partition import Partition
 
-
 CANNOT_BE_SPARED = 1e-10
 
 
@@ -67,7 +66,7 @@ def deletion_effects(
         if rows.shape[1] <= basis.shape[1]:
             whitened = Whitening.of(held)
             errors = whitened.apply(whitened.apply(errors))
-            change = transposed(held) @ errors
+            change: Floats = transposed(held) @ errors
         else:
             # For long sets the same inverse is cheaper from the other side.
             whitened = Whitening.of_gram(transposed(held) @ held)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, blocks, column_squares, product
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, product
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel
 
@@ -101,8 +101,21 @@ def least_squares(sample: Sample) -> LinearFit:
     directions, slopes = np.zeros((p, len(factor.kept))), np.zeros(p)
     directions[factor.kept] = factor.inverse
     slopes[factor.kept] = factor.solve(sample.y_root[:, 0])
-    estimated = directions.any(axis=1)
+    estimated = np.isin(np.arange(p), factor.kept)
     return LinearFit.on_scores(sample, 0, directions, factor.basis, estimated, slopes)
+
+
+def broken_dependencies(sample: Sample, x: Floats) -> Ints:
+    """Return the aliased predictors whose exact dependency new rows do not share."""
+    factor, p = sample.predictor_triangle, sample.n_predictors
+    aliased = factor.aliased[sample.norm[factor.aliased] > 0]
+    if not len(aliased):
+        return aliased
+    centred = x - sample.mean[:p]
+    recipes = factor.solve(sample.x_root[:, aliased])
+    gaps = np.abs(centred[:, aliased] - centred[:, factor.kept] @ recipes)
+    sizes = np.abs(centred[:, factor.kept]) @ np.abs(recipes) + sample.norm[aliased]
+    return aliased[np.any(gaps > 1e-5 * sizes, axis=0)]
 
 
 def coefficients(sample: Sample, slopes: Floats, shift: Floats | None = None) -> Floats:

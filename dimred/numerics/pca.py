@@ -27,6 +27,7 @@ def principal_components(
     """
     m, p = batch.root.shape
     if chosen is None and is_worth_tracking(batch, count):
+        scores: Floats
         weights, trusted = tracked_axes(batch, count)
         scores = batch.times(weights)
         lengths = np.linalg.norm(scores, axis=2)
@@ -65,6 +66,7 @@ def _axes(
     if columns.shape[1] > columns.shape[2]:
         kernel = deleted(transposed(deleted(transposed(columns) @ columns)))
         values, scores = _leading_eigenpairs(kernel, count)
+        weights: Floats
         weights = derived = deleted(scores) @ transposed(columns)
     else:
         kept = deleted(columns)

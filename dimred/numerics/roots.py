@@ -37,7 +37,7 @@ def triangular_root(
         return reduce(np.add, (block.T @ block for block in map(rows_of, task)))
 
     def stacked(root: Floats, block: Floats) -> Floats:
-        return np.linalg.qr(np.vstack([root, block]), mode="r")
+        return np.asarray(np.linalg.qr(np.vstack([root, block]), mode="r"))
 
     def householder(task: list[slice]) -> Floats:
         return reduce(stacked, map(rows_of, task), np.empty((0, width)))

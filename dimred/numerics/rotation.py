@@ -18,9 +18,14 @@ def rotated(loadings: Floats, method: str) -> Floats:
     unit = known * ratio(1.0, np.linalg.norm(known, axis=1, keepdims=True))
     # The criterion's size grows with the rows, and the tolerance is absolute.
     unit /= len(unit) ** 0.25
-    rotation = rotate_factors(
-        unit, "orthomax", ROTATIONS[method], tol=1e-9, max_tries=5000
-    )[1]
+    # Symmetric loadings start at a stationary point, which a slight turn leaves.
+    count = loadings.shape[1]
+    start = np.linalg.qr(np.eye(count) + 1e-3 * np.tri(count, k=-1))[0]
+    with np.errstate(divide="ignore"):
+        found = rotate_factors(
+            unit @ start, "orthomax", ROTATIONS[method], tol=1e-8, max_tries=2000
+        )
+    rotation = start @ found[1]
     turned = known @ rotation
     signs = np.sign(turned[np.argmax(np.abs(turned), axis=0), np.arange(len(rotation))])
     return loadings @ (rotation * signs)[:, np.argsort(-column_squares(turned))]

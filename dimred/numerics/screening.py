@@ -35,7 +35,7 @@ class Screen:
 
     def by_count(self, batch: Batch) -> Screen:
         """Return the screen that always passes as many as this one passes here."""
-        passing = np.count_nonzero(batch.relevance[0] > self.threshold)
+        passing = int(np.sum(self._passes(batch)[0]))
         return replace(self, threshold=0.0, n_features=self.n_features or passing)
 
     def passing(self, batch: Batch, count: int) -> Ints:
@@ -46,7 +46,7 @@ class Screen:
     def choose(self, batch: Batch, count: int) -> tuple[Ints, Bools]:
         """Return each member's candidate columns (B, s), and which of them pass."""
         chosen = batch.ranking[:, : self.n_features]
-        passed = np.take_along_axis(batch.relevance, chosen, axis=1) > self.threshold
+        passed = np.take_along_axis(self._passes(batch), chosen, axis=1)
         width = max(1, passed.sum(axis=1).max())
         chosen, passed = chosen[:, :width], passed[:, :width]
         if self.n_important is None:
@@ -56,3 +56,6 @@ class Screen:
         importance = np.take_along_axis(importance, chosen, axis=1) * passed
         best = np.argsort(-importance, axis=1)[:, : self.n_important]
         return np.take_along_axis(chosen, best, 1), np.take_along_axis(passed, best, 1)
+
+    def _passes(self, batch: Batch) -> Bools:
+        return batch.relevance > self.threshold if self.threshold else batch.scale > 0

@@ -1,7 +1,6 @@
 """Other programs' results on real data."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from refit import pca_weights, pls_weights, refit

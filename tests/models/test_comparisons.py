@@ -1,0 +1,131 @@
+"""Nested models, and the four methods side by side."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from refit import simulated, with_covariates
+
+import dimred
+from dimred import OLS, PCR, PLSR, SPCR
+
+DATA = with_covariates(simulated(60, 6)).assign(g=np.tile(list("abc"), 20))
+SMALL, LARGE = "y ~ I(x0 + x1)", "y ~ x0 + x1 + g"
+
+
+def ours(formula, data=DATA, **options):
+    return OLS.from_formula(formula, data).fit(**options)
+
+
+def theirs(formula, data=DATA, **options):
+    return smf.ols(formula, data).fit(**options, use_t=True)
+
+
+@pytest.mark.parametrize("first", [ours, theirs])
+@pytest.mark.parametrize("second", [ours, theirs])
+def test_f_change_in_either_order(first, second):
+    wanted = theirs(LARGE).compare_f_test(theirs(SMALL))
+    for fits in (first(SMALL), second(LARGE)), (first(LARGE), second(SMALL)):
+        found = dimred.compare(*fits)
+        assert_allclose(found.table.loc[2, ["f_change", "pvalue", "df_num"]], wanted)
+        assert "R² change" in str(found.summary())
+    assert_allclose(ours(LARGE).compare_f_test(second(SMALL)), wanted)
+
+
+@pytest.mark.parametrize("fit", [ours, theirs])
+def test_a_robust_covariance_gives_a_wald_test(fit):
+    wanted = theirs(LARGE, cov_type="HC3").f_test("x0 = x1, g[T.b] = 0, g[T.c] = 0")
+    table = dimred.compare(fit(SMALL), fit(LARGE, cov_type="HC3")).table
+    assert_allclose(
+        table.loc[2, ["f_change", "pvalue"]], [wanted.fvalue, wanted.pvalue]
+    )
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (lambda: ours("y ~ x2"), "not nested"),
+        (lambda: ours("y ~ x0", DATA[1:]), "different rows"),
+        (lambda: ours("x5 ~ x0"), "different responses"),
+        (lambda: ours("y ~ g + x1 + x0"), "same columns"),
+        (lambda: OLS.from_formula("y ~ x0", DATA), "Call fit"),
+        (
+            lambda: OLS.from_formula("y ~ x0 + x2", DATA).fit_constrained("x2 = 1"),
+            "not nested",
+        ),
+    ],
+)
+def test_what_cannot_be_compared(other, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        dimred.compare(ours(LARGE), other())
+
+
+def test_principal_components_are_compared_by_f():
+    model = PCR.from_formula("y ~ . - g", DATA, covariates="age + dose")
+    exog = sm.add_constant(DATA[["age", "dose"]].join(model.fit(4).components.scores))
+    plain = [sm.OLS(DATA["y"], exog.iloc[:, : 3 + k]).fit() for k in (0, 1, 4)]
+    table = dimred.compare(model.fit(4), ours("y ~ age + dose"), model.fit(1)).table
+    wanted = [plain[i + 1].compare_f_test(plain[i])[1] for i in (0, 1)]
+    assert_allclose(table["pvalue"].iloc[1:], wanted)
+
+
+@pytest.mark.parametrize(("method", "options"), [(PLSR, {}), (SPCR, {"n_features": 5})])
+def test_supervised_components_are_compared_by_permutation(method, options):
+    model = method.from_formula("y ~ . - g", DATA, covariates="age + dose")
+    one, two = model.fit(1, **options), model.fit(2, **options)
+    table = dimred.compare(ours("y ~ age + dose"), one, two).table
+    assert table.loc[2, "pvalue"] == one.f_pvalue
+    predictions = model.cross_validate(2, **options).predictions
+    gains = (predictions[1] - DATA["y"]) ** 2 - (predictions[2] - DATA["y"]) ** 2
+    flips = np.random.default_rng(0).choice([-1, 1], (20_000, 60))
+    plain = min(1, 2 * np.mean(flips @ gains.to_numpy() >= gains.sum()))
+    assert_allclose(table.loc[3, "pvalue"], max(plain, two.f_pvalue), atol=0.07)
+
+
+def test_hierarchical_uses_the_rows_complete_for_every_block():
+    data = DATA.rename(columns={"x1": "x 1"})
+    data.loc[:4, "x2"] = np.nan
+    steps = dimred.hierarchical("y", ["x0", ["x 1", "x2"], "g"], data)
+    plain = [
+        theirs(f, DATA[5:])
+        for f in ("y ~ x0", "y ~ x0 + x1 + x2", "y ~ x0 + x1 + x2 + g")
+    ]
+    assert_allclose(steps.table["rsquared_adj"], [res.rsquared_adj for res in plain])
+    assert_allclose(steps.table.loc[3, "pvalue"], plain[2].compare_f_test(plain[1])[1])
+    assert steps.table["df_num"].tolist() == [1, 2, 2]
+    assert "Dropped 5 of 60" in str(steps.summary())
+    with pytest.raises(ValueError, match="adds nothing"):
+        dimred.hierarchical("y", ["x0", "I(2 * x0)"], DATA)
+
+
+def test_models_of_one_correlation_matrix():
+    corr = DATA.drop(columns="g").corr()
+    small, large = (
+        OLS.from_correlation(f, corr, 60).fit() for f in ("y ~ x1", "y ~ x0 + x1")
+    )
+    wanted = theirs("y ~ x0 + x1").compare_f_test(theirs("y ~ x1"))
+    assert_allclose(large.compare_f_test(small), wanted)
+    with pytest.raises(ValueError, match="not nested"):
+        large.compare_f_test(OLS.from_correlation("y ~ x1", corr, 61).fit())
+
+
+def test_methods_side_by_side():
+    found = dimred.compare_methods(
+        "y ~ . - g - dose", DATA, covariates="age", n_components=2
+    )
+    alone = PLSR.from_formula("y ~ . - g - dose", DATA, covariates="age").fit(2)
+    assert_allclose(found.table["PLSR"][:6], alone.std_params)
+    assert found.table.loc["f_pvalue", "PLSR"] == alone.f_pvalue
+    assert_allclose(found.table["OLS"][:6], ours("y ~ . - g - dose").std_params[:6])
+    first = found.results["PCR"].components.scores["PC1"]
+    assert_allclose(
+        found.score_correlations.loc["PC1", "PLS2"],
+        first.corr(alone.components.scores["PLS2"]),
+    )
+
+
+def test_methods_side_by_side_without_least_squares():
+    found = dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit())
+    assert found.table["OLS"].isna().all()
+    assert "OLS cannot be estimated" in str(found.summary())
