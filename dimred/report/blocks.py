@@ -75,6 +75,9 @@ class Table:
     marked : DataFrame of bool, optional
         Cells to emphasize, with a star in text and in bold elsewhere. It may cover
         only some of the rows and columns.
+    shares : sequence
+        Columns of proportions, whose tiny values print as ``<0.001``. A table with
+        nothing but proportions or correlations is recognized without this.
 
     Examples
     --------
@@ -87,6 +90,7 @@ class Table:
     title: str = ""
     pvalues: Sequence[Hashable] = ()
     marked: pd.DataFrame | None = None
+    shares: Sequence[Hashable] = ()
 
     def formatted(self) -> Grid:
         """Turn every cell into text."""
@@ -98,7 +102,7 @@ class Table:
         ):
             if name in self.pvalues:
                 cells = [PValue(v) if is_number(v) else v for v in cells]
-            texts = format_column(cells, shares=shares)
+            texts = format_column(cells, shares=shares or name in self.shares)
             columns.append(Column(label(name), texts, _kind(cells), marked))
         return Grid(label(self.title), columns)
 

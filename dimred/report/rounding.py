@@ -15,6 +15,8 @@ MISSING = "-"
 MOST_DECIMALS = 6
 LARGEST_WITH_DECIMALS = 1e5
 LARGEST_FIXED = 1e8
+# A correlation below this is zero, as between two orthogonal components.
+ROUNDING_ERROR = 1e-12
 
 
 class PValue(float):
@@ -92,7 +94,7 @@ def _format_value(value: Any, decimals: int, shares: bool) -> str:
         return _format_text(value)
     if isinstance(value, (PValue, int, np.integer)):
         return str(value)
-    if value == 0:
+    if value == 0 or (shares and abs(value) < ROUNDING_ERROR):
         return "0"
     if shares:
         return format_share(value)

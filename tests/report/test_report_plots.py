@@ -109,7 +109,7 @@ def test_vifs_are_ranked_with_infinity_first():
     assert ticks(ax) == ["b", "d", "a"]
     assert ax.lines[0].get_xydata().tolist() == [[30, 1], [2, 2]]
     assert ax.get_xlabel().endswith("(3 largest of 4)")
-    assert "Infinite" in key(ax)
+    assert "Infinite: 1 of 4" in key(ax)
 
 
 def test_intervals_are_matched_by_name():
@@ -236,3 +236,49 @@ def test_bad_input_is_explained(draw, message):
 def test_an_array_of_axes_is_refused():
     with pytest.raises(TypeError, match="one matplotlib Axes"):
         plots.vip(ROWS["PC1"], ax=plt.subplots(1, 2)[1])
+
+
+def test_long_row_names_leave_room_for_the_plot():
+    terms = [tuple(f"predictor{i}" for i in range(size)) for size in (1, 9)]
+    figure = plots.subsets_path(pd.DataFrame({"terms": terms, "bic": [2, 1]}, [1, 9]))
+    figure.draw_without_rendering()
+    assert figure.axes[0].bbox.width / figure.dpi > 3
+
+
+def test_scattered_intervals_are_each_drawn():
+    b = pd.Series(0.0, [f"x{i}" for i in range(100)])
+    b.iloc[[10, 50]] = 1, -2
+    intervals = pd.concat([b - 1, b + 1], axis=1)[b != 0]
+    (ax,) = plots.coefficients(b, intervals).axes
+    lines = [line.tolist() for line in ax.collections[0].get_segments() if len(line)]
+    assert lines == [[[10, 0], [10, 2]], [[50, -3], [50, -1]]]
+
+
+def test_many_aliased_coefficients_are_counted_and_left_out():
+    b = table([f"x{i}" for i in range(500)], PCS)["PC1"]
+    b.iloc[50:] = np.nan
+    (ax,) = plots.coefficients(b).axes
+    assert ax.get_ylabel().endswith("(50 estimable of 500)")
+    assert ax.get_xticklabels()[-1].get_text() == "x49"
+
+
+def test_rounding_error_is_not_shown_as_residuals():
+    (ax,) = plots.residuals(ROWS["PC1"], ROWS["PC2"] * 1e-15, kind="fitted").axes
+    assert not ax.collections[0].get_offsets()[:, 1].any()
+    assert not named(ax)
+
+
+def test_the_legend_is_clear_of_the_power_of_ten():
+    rows = table(range(80), PCS) * 1e8
+    (ax,) = plots.residuals(rows["PC1"], rows["PC2"], kind="fitted").axes
+    power = ax.yaxis.get_offset_text()
+    assert power.get_text() == "1e8"
+    assert not power.get_window_extent().overlaps(ax.get_legend().get_window_extent())
+
+
+@pytest.mark.parametrize(("unit", "drawn"), [(1, [4, 1]), (100, [1, 0.25])])
+def test_responses_on_different_scales_share_a_relative_axis(unit, drawn):
+    error = pd.DataFrame({"a": [4.0 * unit, unit], "b": [3.0, 2.0]})
+    (ax,) = plots.cross_validation(error).axes
+    assert ax.lines[0].get_ydata().tolist() == drawn
+    assert ax.get_ylabel().endswith("/ first value") == (unit > 1)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dimred.report import PValue
+from dimred.report import PValue, Table
 from dimred.report.names import shorten, width
 from dimred.report.rounding import format_column
 
@@ -61,3 +61,10 @@ def test_shortening_keeps_the_part_that_differs():
     boy, girl = shorten(names, 22)
     assert "boy" in boy
     assert "girl" in girl
+
+
+def test_named_columns_are_rounded_as_shares():
+    frame = pd.DataFrame({"coef": [50, 8e-5, 1], "share": [0.98, 8e-5, -1e-17]})
+    _, coef, share = Table(frame, shares=["share"]).formatted().columns
+    assert coef.cells[1] == "8.00e-05"
+    assert share.cells == ["0.980", "<0.001", "0"]

@@ -30,6 +30,8 @@ RING: dict[str, Any] = {
 }
 
 WIDTH, HEIGHT = 6.4, 4.2
+NARROWEST_AXES = 4.2
+INCHES_PER_CHARACTER = 0.085
 LONGEST_NAME = 30
 LONGEST_AXIS_LABEL = 50
 # More rows than this cannot each carry a legible name.
@@ -68,7 +70,8 @@ def named_rows(
 ) -> Axes:
     """Give axes with a row for each name, the first at the top and at y = 0."""
     labels = literals(names, limit)
-    ax = axes(ax, height=max(2.2, 1.3 + 0.21 * len(labels)))
+    width = max(WIDTH, NARROWEST_AXES + INCHES_PER_CHARACTER * max(map(len, labels)))
+    ax = axes(ax, width, max(2.2, 1.3 + 0.21 * len(labels)))
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     return ax
@@ -98,7 +101,8 @@ def legend(ax: Axes, title: Any = None, *, beside: bool = False) -> None:
     if beside:
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     else:
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
+        # The left corner is where matplotlib prints an axis's power of ten.
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3}
     heading = literals([title])[0] or None
     key = ax.legend(
         handles, labels, title=heading, frameon=False, fontsize="small", **place

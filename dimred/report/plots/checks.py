@@ -104,6 +104,8 @@ def outliers(
             draw(cutoff, **canvas.guide("--", label=name))
             name = ""
     far, style = excess > 1, canvas.dots(len(x))
+    # Distances near zero lie on an axis, which would cut their points in half.
+    style |= {"clip_on": False, "in_layout": False}
     ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
     if far.any():
         name = f"Past a cut-off: {far.sum():,} of {len(x):,}"

@@ -67,10 +67,12 @@ def vif(
     edge = max([2, *cutoffs, *sizes[finite]]) ** 1.12
     ax = canvas.named_rows(ax, shown.index)
     ax.hlines(rows, 1, np.where(finite, sizes, edge), color=canvas.BLUE, linewidth=1)
-    ax.plot(sizes[finite], rows[finite], "o", color=canvas.BLUE, clip_on=False)
+    if finite.any():
+        ax.plot(sizes[finite], rows[finite], "o", color=canvas.BLUE, clip_on=False)
     if not finite.all():
         ends = np.full((~finite).sum(), edge), rows[~finite]
-        ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label="Infinite")
+        name = f"Infinite: {np.isinf(values).sum():,} of {len(values):,}"
+        ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label=name)
     for cutoff, style in zip(cutoffs, cycle([":", "--"])):
         ax.axvline(cutoff, **canvas.guide(style, label=f"VIF = {cutoff:g}"))
     _log_axis_from_one(ax, edge)

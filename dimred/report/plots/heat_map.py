@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dimred.report.plots.canvas import MOST_ROWS, SLANT, axes, literals
+from dimred.report.plots.canvas import (
+    INCHES_PER_CHARACTER,
+    MOST_ROWS,
+    SLANT,
+    axes,
+    literals,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +21,6 @@ if TYPE_CHECKING:
 MOST_PRINTED_COLUMNS = 15
 SPARSE_TICKS = 12
 MOST_PIXELS = 1000
-INCHES_PER_CHARACTER = 0.085
 
 
 def heat_map(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NAMED_PEAKS = 5
+STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "zorder": 1}
 
 
 def coefficients(
@@ -50,8 +51,12 @@ def coefficients(
     >>> figure = coefficients(params, pd.concat([params - 0.2, params + 0.2], axis=1))
     """
     canvas.require_values(params, "coefficients")
-    shown = params if top is None else params.iloc[canvas.largest(params.abs(), top)]
-    label = canvas.literal(label) + canvas.of_all(len(shown), len(params))
+    if top is not None:
+        shown, which = params.iloc[canvas.largest(params.abs(), top)], "largest"
+    else:
+        many = len(params) > canvas.MOST_ROWS
+        shown, which = params.dropna() if many else params, "estimable"
+    label = canvas.literal(label) + canvas.of_all(len(shown), len(params), which)
     limits, name = _limits(intervals, shown.index), f"{100 * level:g}% interval"
     if top is None and len(shown) > canvas.MOST_ROWS:
         return canvas.figure_of(_band(shown, limits, name, label, ax))
@@ -156,16 +161,23 @@ def _band(
 ) -> Axes:
     ax, positions = profile_axes(ax, params.index)
     values = params.to_numpy(float)
+    smooth = is_smooth(params.to_frame())
     if limits is not None:
-        ax.fill_between(positions, *limits, **canvas.BAND, label=name)
+        if smooth and np.isfinite(limits).all():
+            ax.fill_between(positions, *limits, **canvas.BAND, label=name)
+        else:
+            # A band has no width at a predictor whose neighbours were screened out.
+            ax.vlines(positions, *limits, **STROKES, label=name)
     ax.axhline(0, **canvas.guide())
     ax.set_ylabel(label)
     canvas.legend(ax)
-    if is_smooth(params.to_frame()):
+    if smooth:
         ax.plot(positions, values, color=canvas.BLUE)
         return ax
     # A line through unrelated neighbours would be noise.
-    ax.scatter(positions, values, color=canvas.BLUE, **canvas.dots(len(values)))
+    used = values != 0
+    style = canvas.dots(used.sum()) | {"color": canvas.BLUE, "zorder": 2}
+    ax.scatter(positions[used], values[used], **style)
     peaks = canvas.largest(params.abs(), min(NAMED_PEAKS, params.count()))
     ax.plot(positions[peaks], values[peaks], "o", color=canvas.ORANGE, markersize=4)
     laid_out(ax)

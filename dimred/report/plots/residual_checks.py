@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 NAMED_ROWS = 3
 ROWS_PER_BIN = 20
 MOST_BINS = 8
+# Residuals this small beside the fitted values belong to an exact fit.
+ROUNDING_ERROR = 1e-13
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ def residuals(
     4
     """
     canvas.require_values(resid, "residuals")
+    if resid.abs().max() <= ROUNDING_ERROR * fitted.abs().max():
+        resid = resid * 0
     panels = _panels(fitted.to_numpy(float), resid.to_numpy(float))
     if kind is not None and kind not in panels:
         raise ValueError(f"kind must be one of {list(panels)}, not {kind!r}.")
@@ -71,7 +75,7 @@ def residuals(
         drawn = [(canvas.axes(ax), panels[kind or "fitted"])]
     for each, panel in drawn:
         _draw(each, panel)
-    worst = canvas.largest(resid.abs(), NAMED_ROWS)
+    worst = canvas.largest(resid.abs(), NAMED_ROWS)[: np.count_nonzero(resid)]
     figure = laid_out(drawn[0][0])
     for each, panel in drawn:
         name_points(each, np.column_stack([panel.x, panel.y]), worst, resid.index)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_MARKED_POINTS = 60
+WIDEST_SCALE_RATIO = 4
 
 
 def scree(
@@ -58,7 +59,7 @@ def scree(
         ax.plot(kept.index, kept, **canvas.RING, label=f"Kept: {n_components}")
     part = canvas.of_all(len(shown), len(eigenvalues))
     ax.set(xlabel="Component" + part, ylabel="Eigenvalue")
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(bottom=-0.02 * shown.max())
     _whole_ticks(ax)
     canvas.legend(ax)
     return canvas.figure_of(ax)
@@ -78,6 +79,7 @@ def cross_validation(
     ----------
     error : Series or DataFrame
         Indexed by the number of components; a frame has a column per response.
+        Responses on very different scales are each divided by their first value.
     chosen : int, optional
         The number to mark.
     se : Series, optional
@@ -91,6 +93,8 @@ def cross_validation(
     --------
     >>> figure = cross_validation(pd.Series([12.0, 8.1, 7.7, 7.9]), chosen=1)
     """
+    if isinstance(error, pd.DataFrame) and _differ_in_scale(error):
+        error, label = error / error.iloc[0], f"{label} / first value"
     ax = _curves(error, ax, se)
     if chosen is not None:
         _mark(ax, chosen, f"Chosen: {chosen}")
@@ -130,7 +134,7 @@ def threshold_curve(
     error = error.sort_index()
     ax = _curves(error, ax)
     if chosen is not None:
-        _mark(ax, chosen, f"Chosen: {chosen:.3g}")
+        _mark(ax, chosen, f"Threshold {chosen:.3g}")
     ax.set_xlabel("Threshold (absolute correlation with the response)")
     ax.set_ylabel(canvas.literal(label))
     if n_features is not None:
@@ -138,6 +142,12 @@ def threshold_curve(
     title = "Components" if error.ndim == 2 else None
     canvas.legend(ax, title, beside=True)
     return canvas.figure_of(ax)
+
+
+def _differ_in_scale(error: pd.DataFrame) -> bool:
+    """Tell whether a shared axis would flatten the smallest curve."""
+    first = error.iloc[:1].T
+    return bool((first.max() > WIDEST_SCALE_RATIO * first.min()).any())
 
 
 def _numbered(values: pd.Series, count: int) -> pd.Series:
@@ -178,7 +188,7 @@ def _whole_ticks(ax: Axes) -> None:
 
 def _counts_on_top(ax: Axes, counts: pd.Series) -> None:
     """Label thresholds with their counts, skipping any too close to the last."""
-    spacing = (counts.index[-1] - counts.index[0]) / 9
+    spacing = (counts.index[-1] - counts.index[0]) / 7
     ticks = [0]
     for position, threshold in enumerate(counts.index):
         if threshold - counts.index[ticks[-1]] > spacing:
