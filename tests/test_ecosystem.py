@@ -1,0 +1,86 @@
+"""Results in the regression tables of statsmodels and maketables."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from maketables import ETable
+from statsmodels.iolib.summary2 import summary_col
+
+import dimred
+
+DATA = dimred.datasets.load_kbit(60)
+FORMULA = "kbit ~ Def1 + Def3 + Oral2 + Act_Eng"
+METHODS = ["OLS", "PCR", "PLSR", "SPCR", "GramSchmidt"]
+MANUAL = Path(__file__).parents[1] / "docs" / "ecosystem.md"
+
+
+def fit(method, formula=FORMULA, **options):
+    return getattr(dimred, method).from_formula(formula, DATA).fit(**options)
+
+
+def stars(pvalue):
+    return "*" * sum(pvalue < level for level in (0.1, 0.05, 0.01))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_summary_col_shows_each_method_beside_statsmodels(method):
+    res, theirs = fit(method), smf.ols("kbit ~ Def3 + Samp1", DATA).fit()
+    both = summary_col([theirs, res], stars=True, model_names=["theirs", "ours"])
+    table = both.tables[0]
+    for name, coef in res.params.items():
+        row = table.index.tolist().index(name)
+        cells = [f"{coef:.4f}{stars(res.pvalues[name])}", f"({res.bse[name]:.4f})"]
+        assert table["ours"].iloc[row : row + 2].tolist() == cells
+    assert table.loc["Samp1", "ours"] == ""
+    assert table.loc["R-squared Adj.", "ours"] == f"{res.rsquared_adj:.4f}"
+    assert table.loc["R-squared", "ours"] in both.as_latex()
+
+
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC3"])
+def test_ols_columns_equal_statsmodels_in_both_tables(cov_type):
+    theirs = smf.ols(FORMULA, DATA).fit(cov_type=cov_type, use_t=True)
+    fits = [theirs, fit("OLS", cov_type=cov_type)]
+    stats = ["N", "r2", "adj_r2", "aic", "bic", "fvalue", "se_type"]
+    for table in (
+        summary_col(fits, stars=True).tables[0],
+        ETable(fits, model_stats=stats, coef_fmt="b* (se) t [ci95l, ci95u]").df,
+    ):
+        assert table.iloc[:, 0].tolist() == table.iloc[:, 1].tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_maketables_shows_each_method(method):
+    res = fit(method)
+    table = ETable([res], coef_fmt="b:.4f* (se:.4f)", model_stats=["N", "se_type"])
+    column = table.df.iloc[:, 0]
+    assert column.name[0] == "kbit"
+    assert column["stats"].tolist() == ["60", res.cov_type]
+    for name, error in res.bse.dropna().items():
+        cell = f"{res.params[name]:.4f}{stars(res.pvalues[name])} ({error:.4f})"
+        assert column["coef", name] == cell
+    assert "Oral2" in table.make(type="tex")
+    assert "Oral2" in table.make(type="gt").as_raw_html()
+
+
+def test_a_screened_predictor_has_no_error_and_no_stars():
+    res = fit("SPCR", n_components=1, n_features=2)
+    assert (
+        ETable([res], coef_fmt="b:.1f* (se)").df.loc["coef", "Def1"].item() == "0.0 (-)"
+    )
+    assert summary_col([res], stars=True).tables[0].loc["Def1"].item() == "0.0000"
+
+
+def test_maketables_names_each_of_several_responses():
+    res = fit("PLSR", "kbit + Samp1 ~ Def1 + Def3")
+    table = ETable([res[name] for name in res]).df
+    assert table.columns.get_level_values(0).tolist() == ["kbit", "Samp1"]
+
+
+def test_the_manual_page_runs():
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.S):
+        exec(block, names)
+    assert isinstance(names["best"].params, pd.Series)
