@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+# A square matrix of this side takes 800 MB.
+MAX_SQUARE = 10_000
+
 
 def check_count(name: str, value: Any, least: int, most: int | None = None) -> None:
     """Require a whole number within limits."""
@@ -29,3 +32,12 @@ def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
+
+
+def check_square(what: str, side: int, mend: str) -> None:
+    """Refuse work that needs too large a square matrix."""
+    if side > MAX_SQUARE:
+        raise ValueError(
+            f"{what} needs a square matrix of side {side:,}, and the limit is "
+            f"{MAX_SQUARE:,}. {mend}"
+        )

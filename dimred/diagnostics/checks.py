@@ -6,15 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from dimred.design import Design
+from dimred.models.model import require_one_response
 
 
 def check_regression(design: Design) -> None:
     """Require one response and at least one term."""
-    if len(design.response_names) != 1:
-        raise ValueError(
-            f"This takes one response, and the formula has "
-            f"{len(design.response_names)}. Call it for each response in turn."
-        )
+    require_one_response(design, "This")
     if not design.terms:
         raise ValueError("The formula has no predictors. Write some after the '~'.")
 
@@ -27,10 +24,7 @@ def as_list(names: Any) -> list[Any]:
 
 def term_positions(design: Design, names: Any) -> list[int]:
     """Locate terms given as a name, a list of names, or names joined by ``+``."""
-    position = {term.name: at for at, term in enumerate(design.terms)}
-    if isinstance(names, str) and names not in position:
-        pieces = [piece.strip() for piece in names.split("+")]
-        # A plus inside brackets, as in I(a + b), joins nothing.
-        if all(piece.count("(") == piece.count(")") for piece in pieces):
-            names = pieces
-    return [position[design.find_term(str(name)).name] for name in as_list(names)]
+    found = design.find_terms(
+        names if isinstance(names, str) else map(str, as_list(names))
+    )
+    return [design.terms.place[term.factors] for term in found]

@@ -12,14 +12,12 @@ from dimred.diagnostics import collinearity_summary, findings
 from dimred.diagnostics.predictors import Predictors, read_predictors
 from dimred.numerics import dependence
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.options import check_square
 from dimred.report import Displayed, Summary, plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-# A square matrix of this many predictors takes 800 MB.
-MAX_SQUARE = 10_000
 
 
 def collinearity(
@@ -228,9 +226,6 @@ class Collinearity(Displayed):
         return pd.DataFrame(rows @ rows.T, self._names, self._names, copy=False)
 
     def _check_square(self, what: str) -> None:
-        if len(self._names) > MAX_SQUARE:
-            raise ValueError(
-                f"{what} is a square matrix, formed for at most {MAX_SQUARE:,} "
-                f"predictors, and there are {len(self._names):,}. Use summary() or "
-                ".closest, or pass fewer columns."
-            )
+        check_square(
+            what, len(self._names), "Use summary() or .closest, or pass fewer columns."
+        )

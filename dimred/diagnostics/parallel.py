@@ -15,7 +15,7 @@ from dimred.inference.parallel import (
     null_eigenvalues,
 )
 from dimred.numerics.sample import Sample
-from dimred.options import check_count
+from dimred.options import check_count, check_square
 from dimred.report import Displayed, Facts, Summary, Table, plots
 
 if TYPE_CHECKING:
@@ -114,6 +114,7 @@ def parallel_analysis(
             f"percentile must be from 1 to under 100, such as 95, not {percentile}."
         )
     design = frame_design(frame, missing=missing)
+    check_square("parallel_analysis", min(design.x.shape), "Use fewer rows or columns.")
     sample = Sample.of(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")

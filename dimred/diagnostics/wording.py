@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import compress
 
+from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools
 
 MOST_NAMED = 8
@@ -12,12 +13,9 @@ MOST_NAMED = 8
 
 def listing(names: Sequence[str]) -> str:
     """Join names as prose, counting those past the first few."""
-    shown = list(names)
-    if len(shown) > MOST_NAMED + 1:
-        shown[MOST_NAMED:] = [f"{len(shown) - MOST_NAMED:,} others"]
-    if len(shown) < 2:
-        return shown[0] if shown else "none"
-    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+    if not 1 < len(names) <= MOST_NAMED:
+        return abridged(names, MOST_NAMED) or "none"
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def constant_notes(names: Sequence[str], constant: Bools) -> list[str]:

@@ -59,8 +59,8 @@ class Analysis:
                 )
                 raise ValueError(
                     f"n_components={r.count} is more than the rank, {rank}, that the "
-                    f"predictors have in one fold, so the fit cannot be resampled. Use {mend}, or "
-                    "cov_type='nonrobust'."
+                    "predictors have in one fold, so the fit cannot be resampled. Use "
+                    f"{mend}, or cov_type='nonrobust'."
                 )
         return fits
 

@@ -113,7 +113,7 @@ class ComponentTests:
 
     @cached_property
     def has_unequal_variance(self) -> bool:
-        """Whether Koenker's test, on the squared scores, rejects what t and F assume."""
+        """Whether Koenker's test on the squared scores rejects equal variances."""
         sample, plan = self.fit.sample, self.analysis.plan
         if self.permuted or plan.groups is not None or plan.cov_type == "nonrobust":
             return False
@@ -131,5 +131,5 @@ class ComponentTests:
 
     @property
     def variance_floor(self) -> float:
-        """The least p-value that t and F may give: the permutation test's, if they fail."""
+        """The least p-value that t and F may give; zero while the variances agree."""
         return self.association.floor if self.has_unequal_variance else 0.0

@@ -17,13 +17,12 @@ from dimred.inference.plan import Plan
 from dimred.models.model import Model
 from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.linear import LinearFit, centred_constraints, uncentred
+from dimred.options import check_square
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
 
     from dimred.inference.contrasts import Contrast
-
-MAX_COVARIANCE_SIDE = 10_000
 
 
 class Coefficients:
@@ -170,12 +169,8 @@ class Coefficients:
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
-        if len(self._names) > MAX_COVARIANCE_SIDE:
-            raise ValueError(
-                f"There are {len(self._names):,} coefficients, and cov_params is "
-                f"limited to {MAX_COVARIANCE_SIDE:,}. Use bse, t_test or f_test, which "
-                "need no matrix."
-            )
+        mend = "Use bse, t_test or f_test, which need none."
+        check_square("cov_params", len(self._names), mend)
         factor = uncentred(self._covariance.factor, self._fit.sample)
         factor = np.where(self._tested[:, None], factor, np.nan)
         return pd.DataFrame(factor @ factor.T, self._names, self._names, copy=False)

@@ -16,6 +16,7 @@ from dimred.numerics.least_squares import Triangle
 from dimred.numerics.linear import least_squares
 from dimred.numerics.sample import Sample
 from dimred.numerics.sequential import Residualizer
+from dimred.options import check_square
 
 
 class GramSchmidt(LeastSquaresModel):
@@ -53,6 +54,7 @@ class GramSchmidt(LeastSquaresModel):
         self._asked = terms
 
     def _attach(self, design: Design, moments: Moments | None = None) -> None:
+        check_square("GramSchmidt", design.x.shape[1], "Use fewer predictors.")
         super()._attach(design)
         self.terms = (
             design.terms if self._asked is None else design.find_terms(self._asked)

@@ -12,7 +12,7 @@ from dimred.design import Design, Moments, array_design, formula_design
 from dimred.inference.plan import Plan
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count
+from dimred.options import check_choice, check_count, check_square
 
 
 class Model:
@@ -98,6 +98,10 @@ class Model:
 
     def _attach(self, design: Design, moments: Moments | None = None) -> None:
         self._check(design)
+        width = design.x.shape[1] + design.covariates.shape[1]
+        check_square(
+            "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
+        )
         self.design = design
         if moments is None:
             self.sample = Sample.of(
@@ -198,5 +202,5 @@ def require_one_response(design: Design, method: str) -> None:
     if len(design.response_names) > 1:
         raise ValueError(
             f"{method} takes one response, and {len(design.response_names)} were "
-            "given. Fit each in turn, or use PCR or PLSR."
+            "given. Take each in turn; only PCR and PLSR take several."
         )

@@ -14,7 +14,7 @@ from dimred.models.ols_results import OLSResults
 from dimred.numerics.constrained import constrained_least_squares
 from dimred.numerics.linear import least_squares
 from dimred.numerics.refinement import refined
-from dimred.options import check_count
+from dimred.options import check_count, check_square
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
 
@@ -171,6 +171,7 @@ class OLS(LeastSquaresModel):
         >>> res.constraint_test.df_num
         2
         """
+        check_square("fit_constrained", len(self.exog_names), "Use fewer predictors.")
         matrix, values = linear_constraint(constraints, self.exog_names)
         fit = constrained_least_squares(self.sample, matrix, values)
         return ConstrainedResults(fit, self.fit(**options), constraints)

@@ -49,8 +49,9 @@ class PCRResults(ComponentResults):
             )
         if tests.has_unequal_variance:
             notes.append(
-                f"The spread of {name} changes with the scores, which t and F do not allow for. So the model and its "
-                f"components must also pass the permutation test, which gives {_p(tests.association.pvalue)}."
+                f"The spread of {name} changes with the scores, which t and F do not "
+                "allow for. So the model and its components must also pass the "
+                f"permutation test, which gives {_p(tests.association.pvalue)}."
             )
         return notes
 

@@ -171,7 +171,7 @@ def test_wide_data_forms_no_square_matrix():
     assert report.closest.loc["x6", "partner"] == "x11001"
     assert "x11001" in text
     assert "PLSR" in text
-    with pytest.raises(ValueError, match="at most 10,000"):
+    with pytest.raises(ValueError, match="limit is 10,000"):
         _ = report.correlation
 
 

@@ -119,3 +119,14 @@ def test_a_count_chosen_by_the_response_brings_the_permutation_test():
         == res.permutation_test.pvalue
         != model.fit(res.n_components).f_pvalue
     )
+
+
+def test_unequal_variances_put_a_floor_under_the_classical_f():
+    guarded, classical = [], []
+    for seed in range(300):
+        data = simulated(150, 8, seed, signal=0)
+        data["y"] *= data[["x0", "x2", "x4", "x6"]].sub(5).sum(axis=1)
+        model = PCR.from_formula("y ~ .", data)
+        guarded.append(model.fit(2).f_pvalue < 0.05)
+        classical.append(model.fit(2, cov_type="nonrobust").f_pvalue < 0.05)
+    assert np.mean(guarded) < rate_bound(0.05, 300) < np.mean(classical)
