@@ -282,3 +282,9 @@ def test_responses_on_different_scales_share_a_relative_axis(unit, drawn):
     (ax,) = plots.cross_validation(error).axes
     assert ax.lines[0].get_ydata().tolist() == drawn
     assert ax.get_ylabel().endswith("/ first value") == (unit > 1)
+
+
+@pytest.mark.parametrize(("step", "joined"), [(0.7, True), (2, False)])
+def test_coefficients_are_joined_if_neighbours_are_alike(step, joined):
+    (ax,) = plots.coefficients(pd.Series(np.sin(step * np.arange(100)))).axes
+    assert any(len(line.get_xdata()) == 100 for line in ax.lines) == joined

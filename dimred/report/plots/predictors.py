@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NAMED_PEAKS = 5
-STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "zorder": 1}
+# A spectrum's coefficients swing much faster than its loadings do.
+LEAST_LIKENESS = 0.6
+STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "alpha": 0.6, "zorder": 1}
 
 
 def coefficients(
@@ -161,23 +163,22 @@ def _band(
 ) -> Axes:
     ax, positions = profile_axes(ax, params.index)
     values = params.to_numpy(float)
-    smooth = is_smooth(params.to_frame())
     if limits is not None:
-        if smooth and np.isfinite(limits).all():
+        if np.isfinite(limits).all():
             ax.fill_between(positions, *limits, **canvas.BAND, label=name)
         else:
             # A band has no width at a predictor whose neighbours were screened out.
             ax.vlines(positions, *limits, **STROKES, label=name)
     ax.axhline(0, **canvas.guide())
-    ax.set_ylabel(label)
+    ax.set_ylabel(label, wrap=True)
     canvas.legend(ax)
-    if smooth:
+    if is_smooth(params.to_frame(), LEAST_LIKENESS):
         ax.plot(positions, values, color=canvas.BLUE)
         return ax
     # A line through unrelated neighbours would be noise.
     used = values != 0
-    style = canvas.dots(used.sum()) | {"color": canvas.BLUE, "zorder": 2}
-    ax.scatter(positions[used], values[used], **style)
+    style = canvas.dots(used.sum())
+    ax.scatter(positions[used], values[used], color=canvas.BLUE, zorder=2, **style)
     peaks = canvas.largest(params.abs(), min(NAMED_PEAKS, params.count()))
     ax.plot(positions[peaks], values[peaks], "o", color=canvas.ORANGE, markersize=4)
     laid_out(ax)

@@ -35,8 +35,12 @@ def profile_axes(ax: Axes | None, names: pd.Index) -> tuple[Axes, np.ndarray]:
     return ax, np.arange(len(names))
 
 
-def is_smooth(values: pd.DataFrame) -> bool:
-    """Tell whether neighbours are so alike that their order must mean something."""
+def is_smooth(values: pd.DataFrame, likeness: float = 0.95) -> bool:
+    """Tell whether neighbours are so alike that their order must mean something.
+
+    ``likeness`` is the least correlation between neighbours.
+    """
     known = values.dropna().to_numpy(float)
     steps = np.square(np.diff(known, axis=0)).sum()
-    return bool(steps < 0.1 * np.square(known - known.mean(axis=0)).sum())
+    spread = np.square(known - known.mean(axis=0)).sum()
+    return bool(steps < 2 * (1 - likeness) * spread)
