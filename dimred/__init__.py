@@ -23,6 +23,8 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
 
+__version__ = "0.1.0"
+
 __all__ = [
     "OLS",
     "PCR",

@@ -1,4 +1,4 @@
-"""Sums of squares by term, of types I, II and III."""
+"""What each term adds to a model, in the senses of types I, II and III."""
 
 from __future__ import annotations
 
@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dimred.numerics.arrays import Floats
 from dimred.numerics.least_squares import Triangle, triangle
 from dimred.numerics.sample import Sample
 
 
-def sums_of_squares(
+def added_directions(
     sample: Sample,
     columns: Sequence[list[int]],
     factors: Sequence[frozenset[str]],
     typ: int,
-) -> Iterator[tuple[float, int]]:
-    """Yield each term's sum of squares and degrees of freedom."""
-    whole, y = sample.predictor_triangle, sample.y_root[:, 0]
-    effects = y @ whole.basis
+) -> Iterator[Floats]:
+    """Yield each term's orthonormal directions (df, r), in the whole fit's basis."""
+    whole = sample.predictor_triangle
     for own, name in zip(columns, factors, strict=True):
         kept = np.isin(whole.kept, own)
         if typ == 1:
-            yield float(np.sum(effects[kept] ** 2)), int(kept.sum())
+            yield 1.0 * (np.flatnonzero(kept)[:, None] == np.arange(len(kept)))
             continue
         given = [
             others
@@ -31,13 +31,12 @@ def sums_of_squares(
         ]
         if len(given) == len(columns) - 1 and not len(whole.aliased):
             # These rows of the inverse span what the term adds to all the rest.
-            added = np.linalg.qr(whole.inverse[kept].T)[0]
-            yield float(np.sum((effects @ added) ** 2)), len(own)
+            yield np.linalg.qr(whole.inverse[kept].T)[0].T
             continue
         before = [column for others in given for column in others]
         factor = _factorized(sample, before + own)
         last = factor.kept >= len(before)
-        yield float(np.sum((y @ factor.basis[:, last]) ** 2)), int(last.sum())
+        yield factor.basis[:, last].T @ whole.basis
 
 
 def _factorized(sample: Sample, columns: list[int]) -> Triangle:

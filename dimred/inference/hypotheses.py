@@ -137,7 +137,11 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
     return FTest.of(fvalue, r, df)
 
 
-def slopes_test(fit: LinearFit, covariance: Covariance) -> FTest:
-    """Test a fit's coordinates beyond the intercept and covariates."""
-    fixed = fit.sample.n_fixed
-    return wald(fit.effects, replace(covariance, factor=covariance.factor[fixed:]))
+def slopes_test(
+    fit: LinearFit, covariance: Covariance, along: Floats | None = None
+) -> FTest:
+    """Test the coordinates after the intercept and covariates, or some of them."""
+    covariance = replace(covariance, factor=covariance.factor[fit.sample.n_fixed :])
+    if along is None:
+        return wald(fit.effects, covariance)
+    return wald(along @ fit.effects, covariance.mapped(along))

@@ -10,6 +10,7 @@ import numpy as np
 from dimred.numerics.arrays import (
     Bools,
     Floats,
+    Ints,
     blocks,
     column_squares,
     ratio,
@@ -113,7 +114,7 @@ def _wishart(
     sample: Sample, scale: Floats, count: int, rng: np.random.Generator
 ) -> Iterator[Floats]:
     """Draw Bartlett's triangle, whose cost does not grow with the rows."""
-    lengths = (np.sqrt(sample.squares[: len(scale)]) * scale)[scale > 0]
+    lengths = np.sort((np.sqrt(sample.squares[: len(scale)]) * scale)[scale > 0])
     height = min(sample.df, len(lengths))
     diagonal = np.arange(height)
     for piece in blocks(count, height * len(lengths)):
@@ -127,10 +128,23 @@ def _wishart(
         )
 
 
-def _sorted_columns(sample: Sample, scale: Floats, columns: slice) -> Floats:
+def _canonical_order(sample: Sample, scale: Floats) -> Ints:
+    """Order the columns by their shapes, so that their written order has no effect."""
+    if "column order" not in sample.memo:
+        rows, keys = sample.residual_rows(slice(None)), []
+        for piece in blocks(len(scale), len(rows)):
+            z = rows[:, piece] * sample.scale(True)[piece]
+            keys.append(np.sum(z * z * z * (1 + z), axis=0))
+        sample.memo["column order"] = np.argsort(np.concatenate(keys))
+    return sample.memo["column order"]
+
+
+def _sorted_columns(sample: Sample, scale: Floats, piece: slice) -> Floats:
     # Shuffling sorted columns gives the same draws in any row order.
-    rows = sample.residual_rows(slice(None))[:, : len(scale)]
-    return np.sort((rows[:, columns] * scale[columns]).T.copy(), axis=1)
+    columns = _canonical_order(sample, scale)[piece]
+    return np.sort(
+        sample.residual_rows(slice(None)).T[columns] * scale[columns, None], axis=1
+    )
 
 
 def _without_covariates(sample: Sample, stack: Floats) -> Floats:

@@ -27,11 +27,12 @@ def permuted_responses(plan: Plan, count: int) -> Floats:
     (Freedman and Lane).
     """
     sample, n = plan.sample, plan.sample.nobs
-    _, x, y = sample.rows()
+    rows = sample.residual_rows(slice(None))
+    sizes = np.einsum("ij,ij,j->i", rows, rows, sample.scale(True) ** 2)
     # Permuting sorted rows makes the result the same in any row order.
-    order = np.lexsort((x.sum(axis=1), y[:, 0]))
+    order = np.lexsort((sizes, sample.rows()[2][:, 0]))
     sources = _permutations(n, count, plan.seed).take(np.argsort(order), axis=1)
-    draws = sample.y_residuals()[order].T.take(sources, axis=1).reshape(-1, n)
+    draws = rows[order, sample.n_predictors :].T.take(sources, axis=1).reshape(-1, n)
     if len(sample.covariate_part):
         basis = sample.fixed_basis(slice(None))
         draws -= (draws @ basis) @ basis.T

@@ -45,7 +45,8 @@ def luck_of_choosing(
     ``means`` (G, candidates) holds each fold's part of the error. The choice is made
     again on resamples of the folds, and each is scored on all of them.
     """
-    means = means[np.argsort(means[:, 0])]
+    # Sorted folds give the same result in any row order, also when y has ties.
+    means = means[np.argsort(means[:, 0] + 1e-7 * means.mean(axis=1))]
     n_folds, rng = len(means), plan.rng("tuning")
     counts = rng.multinomial(n_folds, np.full(n_folds, 1 / n_folds), N_RETUNINGS)
     drawn, whole = counts @ means, means.sum(axis=0)

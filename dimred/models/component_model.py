@@ -48,10 +48,11 @@ class ComponentModel(Model):
         exog: Any,
         *,
         covariates: Any = None,
+        standardize: bool = True,
         missing: str = "drop",
         **options: Any,
     ) -> None:
-        self._configure(**options)
+        self._configure(standardize=standardize, **options)
         self._attach(array_design(endog, exog, covariates=covariates, missing=missing))
 
     def _configure(self, *, standardize: bool = True, **unknown: Any) -> None:
@@ -85,8 +86,8 @@ class ComponentModel(Model):
         Parameters
         ----------
         max_components : int, optional
-            The default is 50 for PCR and 15 otherwise, doubled while the error keeps
-            falling. The range stops at what every fold supports.
+            The default is 50 for PCR and 15 otherwise, doubled while the choice lies
+            at its end. The range stops at what every fold supports.
         cv : "loo", int or array_like, optional
             Leave-one-out, a number of folds, or a label for each row. The default
             is leave-one-out up to 1,000 rows and 100 seeded folds above that.

@@ -190,6 +190,9 @@ class ComponentResults(Results, ComponentPlots):
                 "is significant unless the model is, and a later component must lower "
                 "the held-out error."
             )
+        n_groups = plan.sample.nobs if plan.groups is None else plan.groups.max() + 1
+        if self._tests.permuted and plan.groups is not None and n_groups <= 5:
+            notes.append(f"With only {n_groups} groups, that test cannot reach 0.05.")
         if self.model.design.covariate_names:
             notes.append(
                 "R-squared includes the covariates. The model test and the components' "

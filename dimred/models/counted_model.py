@@ -36,7 +36,7 @@ class CountedModel(ComponentModel):
             and tests throughout; they do not hold their level.
         groups : str or array_like, optional
             A column name or a label for each row. Groups are held out, resampled and
-            permuted whole.
+            sign-flipped whole.
         cv : "loo", int or array_like, optional
             The folds of cross-validation, as in `cross_validate`.
         seed : int

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.names import abridged, listed
-from dimred.inference.anova import sums_of_squares
-from dimred.inference.hypotheses import FTest
+from dimred.inference.anova import added_directions
+from dimred.inference.hypotheses import slopes_test
 from dimred.models.least_squares_results import LeastSquaresResults
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.least_squares import Triangle, triangle
@@ -81,11 +81,12 @@ class OLSResults(LeastSquaresResults):
         )
 
     def anova(self, typ: int | str = 2) -> pd.DataFrame:
-        """Test each term with the classical F, by type I, II or III sums of squares.
+        """Test each term, by type I, II or III sums of squares.
 
         Type I adds the terms in written order. Type II adds each to all those that
         do not contain it. Type III adds each to all others, and with interactions
-        depends on the contrasts, as in ``C(a, Sum)``.
+        depends on the contrasts, as in ``C(a, Sum)``. With a robust ``cov_type``, F
+        is the Wald test of the same hypothesis.
 
         Examples
         --------
@@ -100,10 +101,10 @@ class OLSResults(LeastSquaresResults):
         columns = [list(term.columns) for term in terms]
         factors = [term.factors for term in terms]
         rows: list[tuple[float, ...]] = []
-        for gain, df in sums_of_squares(
-            self._fit.sample, columns, factors, TYPES[str(typ)]
-        ):
-            test = FTest.of_squares(gain, df, self.ssr, self.df_resid)
+        fit = self._fit
+        for added in added_directions(fit.sample, columns, factors, TYPES[str(typ)]):
+            gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
+            test = slopes_test(fit, self._coordinate_covariance, added)
             rows.append(
                 (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
             )

@@ -56,10 +56,12 @@ class PLSRResults(ComponentResults):
     def effective_df(self) -> float:
         """The trace of ∂ŷ/∂y, which counts the intercept and covariates.
 
-        A component that the response shaped uses more than one degree of freedom.
+        A component that the response shaped uses more than one degree of freedom. The
+        trace can exceed the rows, so it is capped to leave one for error.
         """
         sample = self._fit.sample
-        df = min(self._analysis.effective_df[self._fit.response], sample.df)
+        most = max(sample.df - 1, self.n_components)
+        df = min(self._analysis.effective_df[self._fit.response], most)
         whole = np.rint(df)
         return sample.n_fixed + float(whole if abs(df - whole) < 1e-7 else df)
 
@@ -135,6 +137,27 @@ class PLSR(CountedModel):
 
     _default_count = "cv"
     _results = PLSRResults
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any,
+        *,
+        covariates: Any = None,
+        standardize: bool = True,
+        algorithm: str = "nipals",
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> None:
+        super().__init__(
+            endog,
+            exog,
+            covariates=covariates,
+            standardize=standardize,
+            algorithm=algorithm,
+            missing=missing,
+            **unknown,
+        )
 
     def _configure(self, *, algorithm: str = "nipals", **options: Any) -> None:
         super()._configure(**options)

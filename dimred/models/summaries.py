@@ -101,6 +101,12 @@ def data_notes(results: Results) -> list[str]:
         notes.append(
             f"Covariates that earlier ones determine, left out: {abridged(names)}."
         )
+    test, df = results._model_test, results.df_inference
+    if np.isnan(test.pvalue) and test.df_num > df > 0:
+        notes.append(
+            f"{df + 1:.0f} groups are too few to test {test.df_num} coefficients at "
+            "once."
+        )
     if sample.data is None:
         notes.append("Fitted from a correlation matrix, so nothing is resampled.")
     return notes

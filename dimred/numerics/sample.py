@@ -182,10 +182,6 @@ class Sample:
         shift = ratio(self.raw_norm, self.norm)[: self.n_predictors].max()
         return max(1e-6, 1e3 * EPS * shift)
 
-    def y_residuals(self) -> Floats:
-        """Return the responses less their fit on the covariates, (n, q)."""
-        return self.residual_rows(slice(None))[:, self.n_predictors :]
-
     def scale(self, standardize: bool) -> Floats:
         """Return what the predictors and responses are multiplied by, (p + q,)."""
         return column_scale(self.squares, self.norm**2, self.nobs, standardize)

@@ -245,3 +245,9 @@ def test_wald_test_needs_as_many_directions_as_constraints():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_too_few_groups_are_explained():
+    for method, note in (PCR, "too few to test"), (PLSR, "cannot reach 0.05"):
+        res = method.from_formula("y ~ .", DATA).fit(3, groups=np.arange(50) % 3)
+        assert note in " ".join(str(res.summary()).split())

@@ -41,7 +41,7 @@ def numbers(method, data):
 @quick
 @given(seed=SEEDS, shape=st.sampled_from([(40, 6), (16, 10)]))
 def test_order_of_rows_and_columns(method, seed, shape):
-    data = simulated(*shape, seed)
+    data = simulated(*shape, seed).round({"y": seed % 2 * 8})
     shuffled = data.sample(frac=1, random_state=seed).sample(
         frac=1, axis=1, random_state=seed
     )

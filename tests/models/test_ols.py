@@ -224,3 +224,10 @@ def test_moments_give_what_the_rows_do(method, count):
     ):
         with pytest.raises(ValueError, match="needs the rows"):
             needs_rows()
+
+
+@pytest.mark.parametrize("typ", [2, 3])
+def test_a_robust_covariance_carries_into_the_table_of_terms(typ):
+    ours = OLS.from_formula(FORMULA, DATA).fit(cov_type="HC3").anova(typ)
+    theirs = sm.stats.anova_lm(smf.ols(FORMULA, DATA).fit(), typ=typ, robust="hc3")
+    assert_allclose(ours["F"][:-1], theirs["F"][ours.index[:-1]])
