@@ -94,7 +94,7 @@ class Comparison(Displayed):
 
 
 def _response(fit: Any) -> str:
-    return getattr(fit, "_response_name", None) or fit.model.endog_names
+    return getattr(fit, "endog_names", None) or fit.model.endog_names
 
 
 def _describe(fit: Any) -> str:

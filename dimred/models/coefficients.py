@@ -64,7 +64,7 @@ class Coefficients:
         return slice(len(self._names) - self._fit.sample.n_predictors, None)
 
     def _series(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._names, copy=True)
+        return pd.Series(values, self._names.copy(), copy=True)
 
     def _by_predictor(self, values: Floats) -> pd.Series:
         return pd.Series(values, self._names[self._predictors])
@@ -165,7 +165,7 @@ class Coefficients:
         >>> res.conf_int(0.10).shape
         (14, 2)
         """
-        return pd.DataFrame(self._inference.intervals(alpha), self._names)
+        return pd.DataFrame(self._inference.intervals(alpha), self._names.copy())
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
@@ -303,4 +303,4 @@ class Coefficients:
             "std_coef",
             "vif",
         ]
-        return pd.DataFrame(table, self._names, labels)
+        return pd.DataFrame(table, self._names.copy(), labels)

@@ -156,7 +156,10 @@ class Components(Displayed):
         shares = ["X share", "y share", "X cum.", "y cum."]
         values = np.column_stack([*columns.values(), self.variance])
         return Table(
-            pd.DataFrame(values, self._names, [*columns, *shares]), "Components", tested
+            pd.DataFrame(values, self._names, [*columns, *shares]),
+            "Components",
+            tested,
+            shares=shares,
         )
 
     def summary(
@@ -186,4 +189,8 @@ class Components(Displayed):
             notes.append(
                 f"Shown are the {len(shown)} of {len(loadings):,} that load most."
             )
-        return Summary("Components", [self._table(), table], notes)
+        return Summary(
+            f"{type(self._model).__name__} Components and Loadings",
+            [self._table(), table],
+            notes,
+        )

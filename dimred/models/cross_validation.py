@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MIN_COUNTS_SHOWN = 21
+
 
 class CrossValidation(Displayed):
     """Held-out error by number of components, from zero.
@@ -88,6 +90,8 @@ class CrossValidation(Displayed):
                 rmsep.add_prefix("rmsep "),
                 rsquared.add_prefix("rsquared "),
             )
+        lowest = int(np.argmin(self._curve.pooled()[0]))
+        rmsep = rmsep.head(max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3))
         marked = rmsep.isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,9 @@ class LeastSquaresResults(Results):
     def _projection(self) -> Projection:
         robust = None if self.cov_type == "nonrobust" else self._coordinate_covariance
         return Projection(self._fit.basis(), self._fit.resid(), self.df_resid, robust)
+
+    def _method_facts(self) -> dict[str, Any]:
+        return {"Method": "Least Squares"}
 
     def _method_notes(self) -> list[str]:
         plan = self._plan

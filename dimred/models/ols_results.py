@@ -176,7 +176,7 @@ class OLSResults(LeastSquaresResults):
         exog = np.hstack([np.ones((len(x), int(sample.intercept))), x])
         kept = self._fit.estimated
         model = OLS(
-            pd.Series(y[:, 0].copy(), index, name=self._response_name),
+            pd.Series(y[:, 0].copy(), index, name=self.endog_names),
             pd.DataFrame(exog[:, kept], index, self._names[kept]),
             hasconst=sample.intercept,
         )

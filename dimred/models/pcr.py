@@ -40,7 +40,7 @@ class PCRResults(ComponentResults):
         notes, tests = super()._method_notes(), self._tests
         if tests.permuted or self._plan.groups is not None:
             return notes
-        dropped, name = tests.dropped_signal(), self._response_name
+        dropped, name = tests.dropped_signal(), self.endog_names
         if dropped.pvalue < LEVEL:
             notes.append(
                 f"The next {dropped.df_num} components, which were dropped, hold "

@@ -54,8 +54,8 @@ class PermutationTest(Displayed):
             "Prob (permutation)": PValue(self.pvalue),
         }
         note = (
-            "The smaller of the first p-value and four times the second is itself "
-            "calibrated on the same draws."
+            "The model's p-value allows for having tried both statistics. It gives the "
+            "first four times the weight of the second."
         )
         blocks: list[Facts | Table] = [
             Facts(facts),

@@ -12,7 +12,6 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.nested import Projection
 from dimred.models import comparison, summaries
 from dimred.models.coefficients import Coefficients
-from dimred.models.table_hooks import TableHooks
 from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear import evaluate, variances
 from dimred.report import Displayed, Summary, Table, plots
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from statsmodels.regression._prediction import PredictionResults
 
 
-class Results(Coefficients, TableHooks, Displayed):
+class Results(Coefficients, Displayed):
     """The results of one response. Names mean what they do in statsmodels.
 
     Point estimates come from ``fit``. Inference is computed on first use.
@@ -157,7 +156,8 @@ class Results(Coefficients, TableHooks, Displayed):
         return pd.Series(self._fit.resid(), self.model.design.index)
 
     @property
-    def _response_name(self) -> str:
+    def endog_names(self) -> str:
+        """The name of this response, also when the model has several."""
         return self.model.design.response_names[self._fit.response]
 
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
@@ -265,7 +265,7 @@ class Results(Coefficients, TableHooks, Displayed):
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
         """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
-        fitted = self.fittedvalues.rename(self._response_name)
+        fitted = self.fittedvalues.rename(self.endog_names)
         return plots.residuals(fitted, self.resid, kind=kind, ax=ax)
 
     def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:

@@ -103,7 +103,7 @@ class SeveralResults(ComponentPlots, Displayed):
         """Return the coefficient tables, indexed by response and coefficient."""
         return self._gathered(lambda one: one.summary_frame(alpha), axis=0)
 
-    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 10) -> Summary:
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
         facts: dict[str, Any] = {

@@ -33,7 +33,7 @@ def summary(results: Results, alpha: float, max_rows: int | None) -> Summary:
 def _facts(results: Results) -> dict[str, Any]:
     sample = results._fit.sample
     return {
-        "Dep. Variable": results._response_name,
+        "Dep. Variable": results.endog_names,
         "No. Observations": results.nobs,
         "No. Predictors": sample.n_predictors,
         **results._method_facts(),
