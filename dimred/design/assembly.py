@@ -9,13 +9,14 @@ from itertools import chain, compress
 import numpy as np
 
 from dimred.design import columns
+from dimred.design.cells import missing_cells
 from dimred.design.contrasts import Product, code_terms
 from dimred.design.design import Design
 from dimred.design.expressions import Expression, UndefinedRowsError
 from dimred.design.factors import Reading, learn_factor
 from dimred.design.names import listed, repeated
 from dimred.design.origin import Origin
-from dimred.design.rows import Deletion, missing_cells
+from dimred.design.rows import Deletion
 from dimred.design.screening import frame_mend, refuse_accidental, suspicious_names
 from dimred.design.syntax import Key, factors_of
 from dimred.design.table import Table
@@ -72,7 +73,9 @@ def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Desi
     layouts, matrices = _build(recipe, table, sides, deletion)
     gaps: dict[str, Ints] = {}
     for layout, matrix in zip(layouts, matrices, strict=True):
-        gaps |= missing_cells(matrix, layout.names, table.index, deletion.rows)
+        gaps |= missing_cells(
+            matrix, layout.names, table.index, deletion.rows, check_range=True
+        )
     if gaps:
         deletion.drop_missing(gaps)
         del matrices, matrix

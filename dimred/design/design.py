@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.cells import missing_cells
 from dimred.design.columns import distinct, missing_in
 from dimred.design.names import closest, listed
 from dimred.design.new_data import new_table
 from dimred.design.origin import Origin
-from dimred.design.rows import missing_cells
 from dimred.design.syntax import summands_of
 from dimred.design.table import Table
 from dimred.design.terms import Layout, Term

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import columns
+from dimred.design.cells import infinity_error
 from dimred.design.expressions import Expression, State, UndefinedRowsError
 from dimred.design.names import listed
-from dimred.design.rows import infinity_error
 from dimred.design.table import Table
 from dimred.design.transforms import Categories
 from dimred.numerics.arrays import Floats, Ints

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import pandas as pd
 
 from dimred.design.names import abridged, listed
 from dimred.design.table import Table, common_index, from_polars
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks
-from dimred.numerics.threads import in_parallel
+from dimred.numerics.arrays import Bools, Ints
 
 
 def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
@@ -40,43 +38,6 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     if len(labels) == len(frame) > 2 and set(labels) == {0, 1}:
         raise ValueError("subset holds 0 and 1. For a mask, pass subset.astype(bool).")
     return frame.index.get_indexer_for(labels)
-
-
-def infinity_error(names: Sequence[str], labels: pd.Index) -> ValueError:
-    """Build the error for infinite values in the labelled rows."""
-    return ValueError(
-        f"Infinite values in {listed(names)}, at index {listed(labels)}. Remove those "
-        "rows, or mend the division by zero or the log of zero behind them."
-    )
-
-
-def _finite_columns(matrix: Floats) -> Bools:
-    """Find NaN and infinity in one quick pass: either one spoils its column's sum."""
-
-    def sums(rows: slice) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.einsum("ij->j", matrix[rows])
-
-    parts = in_parallel(sums, blocks(len(matrix), matrix.shape[1], 2**23))
-    return np.logical_and.reduce(np.isfinite(parts))
-
-
-def missing_cells(
-    matrix: Floats, names: Sequence[str], index: pd.Index, rows: Ints
-) -> dict[str, Ints]:
-    """Return the rows with NaN in each column that has any; refuse infinity."""
-    suspects = np.flatnonzero(~_finite_columns(matrix))
-    gaps = {}
-    for piece in blocks(len(suspects), len(matrix)):
-        for column, values in zip(
-            suspects[piece], matrix[:, suspects[piece]].T, strict=True
-        ):
-            bad = np.flatnonzero(~np.isfinite(values))
-            if len(infinite := bad[np.isinf(values[bad])]):
-                raise infinity_error([names[column]], index[rows[infinite]])
-            if len(bad):
-                gaps[names[column]] = rows[bad]
-    return gaps
 
 
 class Deletion:

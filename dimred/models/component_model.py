@@ -22,6 +22,8 @@ from dimred.options import check_choice, check_count
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
 COUNT_RULES = ("parallel", "kaiser", "cv")
+# Unscaled, the rules form sixth powers of the data.
+MAX_RAW_SPREAD = 1e40
 
 
 @dataclass(frozen=True)
@@ -127,9 +129,22 @@ class ComponentModel(Model):
                 f"{sample.nobs} rows are too few: the intercept and covariates use "
                 f"{sample.n_fixed}, and a component needs two more."
             )
+        if not self.standardize:
+            self._refuse_extreme_units()
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
         return self._plan(cov_type, COV_TYPES, groups, cv, seed)
+
+    def _refuse_extreme_units(self) -> None:
+        spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
+        tiny = (spread > 0) & (spread < 1 / MAX_RAW_SPREAD)
+        if len(extreme := np.flatnonzero(tiny | (spread > MAX_RAW_SPREAD))):
+            name = [*self.design.names, *self.design.response_names][extreme[0]]
+            raise ValueError(
+                f"With standardize=False, standard deviations must lie between "
+                f"{1 / MAX_RAW_SPREAD:g} and {MAX_RAW_SPREAD:g}, and that of {name!r} "
+                f"is {spread[extreme[0]]:.3g}. Change its units, or standardize."
+            )
 
     def _count(
         self, asked: Any, rule: Rule, plan: Plan, sample: Sample | None = None

@@ -227,5 +227,6 @@ def test_a_boolean_response_is_zero_and_one():
     assert_array_equal(formula_design("I(y > 2) ~ a", BASE).y[:, 0], BASE.y > 2)
 
 
-def test_huge_finite_values_are_not_infinity(build):
-    assert build(with_column([1e308, 1.5e308])).nobs == N
+@pytest.mark.parametrize("values", [[1e99, 9e99], [0, 2e-100], [1e-300, 1], [0, 0]])
+def test_values_within_the_range_are_taken(build, values):
+    assert build(with_column(values)).nobs == N

@@ -55,6 +55,8 @@ def test_odd_names_stay_text(call):
         (["3,5", *map(str, range(29))], "3,5"),
         ([f"child {i}" for i in range(30)], "odd"),
         (np.nan, "No values at all"),
+        ([-1.79e308, np.nan, *range(28)], "'odd' has the size 1.79e"),
+        (np.arange(30) * 1e-170, "'odd' has the size 2.9e-169"),
     ],
 )
 def test_bad_columns_are_named(call, column, message):
