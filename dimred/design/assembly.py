@@ -94,6 +94,7 @@ def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Desi
         intercept=recipe.intercept,
         formula=recipe.formula,
         notes=deletion.notes(),
+        n_dropped=table.nobs - len(deletion.rows),
         origin=origin.narrowed(table, deletion.rows, plain),
     )
 

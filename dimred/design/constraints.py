@@ -27,9 +27,9 @@ def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Fl
     ----------
     hypothesis : str, list of str, dict, array_like or tuple
         Equations such as ``"a = b, a + c = 1"``, a dict of names and values, a
-        matrix R, or a tuple ``(R, q)``. Names are written as they stand. A number
-        that is also a name means the name, except in ``= 0``; write ``2.0`` for
-        the number.
+        matrix R, or a tuple ``(R, q)``. Names are written as they stand, or quoted
+        as in a formula. A number that is also a name means the name, except in
+        ``= 0``; it is refused where it could well mean the number.
     names : sequence of str
 
     Examples
@@ -130,7 +130,7 @@ def _scanner(text: str, names: list[str]) -> re.Pattern[str]:
     choices = "|".join(map(re.escape, present)) or "(?!)"
     return re.compile(
         rf"(?P<zero>=\s*0\s*(?=,|$))|(?P<name>{choices})(?![\w.\[])"
-        rf"|Q\((?P<quoted>{STRING})\)(?P<suffix>\[[^\]]*\])?"
+        rf"|(?:Q\((?P<quoted>{STRING})\)|`(?P<ticked>[^`]+)`)(?P<suffix>\[[^\]]*\])?"
         rf"|(?P<number>{NUMBER})(?![\w.])|{_UNKNOWN}"
     )
 
@@ -140,11 +140,29 @@ def _alias(match: re.Match[str], position: dict[str, int]) -> str:
     if match["zero"] or match["number"]:
         return match[0]
     name = match[0]
-    if match["quoted"]:
-        name = ast.literal_eval(match["quoted"]) + (match["suffix"] or "")
+    if match["quoted"] or match["ticked"]:
+        name = match["ticked"] or ast.literal_eval(match["quoted"])
+        name += match["suffix"] or ""
+    elif name.isdecimal() and _could_be_a_number(match):
+        raise ValueError(
+            f"In the hypothesis, {name} could be a number or the coefficient of that "
+            f"name. Write {name}.0 for the number, or Q('{name}') for the coefficient."
+        )
     if name not in position:
         raise _unknown(name, list(position))
     return f" v{position[name]}_ "
+
+
+def _could_be_a_number(match: re.Match[str]) -> bool:
+    """Doubt a bare numeral beside quoted names, and one digit as a side or a weight."""
+    before, after = (
+        match.string[: match.start()].strip(),
+        match.string[match.end() :].strip(),
+    )
+    alone = before.rstrip("- ").endswith("=") and after[:1] in ("", ",")
+    weighs = bool(re.match(r"\*\s*[^\d.\s]", after))
+    quotes = "Q(" in match.string or "`" in match.string
+    return quotes or (len(match[0]) == 1 and (alone or weighs))
 
 
 def _regrouped(equation: str) -> str:

@@ -35,6 +35,8 @@ class Design:
     formula : str or None
     notes : tuple of str
         Sentences on what was dropped.
+    n_dropped : int
+        The rows left out as incomplete.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class Design:
     formula: str | None
     notes: tuple[str, ...]
     origin: Origin
+    n_dropped: int = 0
 
     def __post_init__(self) -> None:
         for matrix in (self.y, self.x, self.covariates, self.rows):
@@ -100,16 +103,26 @@ class Design:
         """The positions of the rows kept, in the data given."""
         return self.origin.rows
 
-    def encode(self, new: Any) -> tuple[Floats, Floats, pd.Index]:
+    def encode(
+        self, new: Any, needed: Ints | None = None
+    ) -> tuple[Floats, Floats, pd.Index]:
         """Code new data as the predictors and covariates were; return its index too.
 
         A frame or dict is read by name and a Series as one row. An array has the
         columns that the predictors read and then the covariates'. Missing and
-        undefined values give NaN.
+        undefined values give NaN. If only some columns of ``x`` are ``needed``, the
+        data may lack the others, which are then zero.
         """
         table = new_table(new, self._array_columns, self.origin.ones_at)
-        x, covariates = (_encoded(t, table) for t in (self.terms, self.covariate_terms))
-        return x, covariates, table.index
+        if needed is None or set(table.names).issuperset(self.terms.inputs):
+            x = _encoded(self.terms, table)
+        else:
+            owners = np.searchsorted(self.terms.starts, needed, side="right") - 1
+            chosen = np.unique(owners).tolist()
+            x = np.zeros((table.nobs, len(self.names)))
+            columns = [column for at in chosen for column in self.terms[at].columns]
+            x[:, columns] = _encoded(self.terms.subset(chosen), table)
+        return x, _encoded(self.covariate_terms, table), table.index
 
     @cached_property
     def _array_columns(self) -> list[str]:
@@ -162,20 +175,6 @@ class Design:
         codes = [term.code for term in terms]
         right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
         return f"{left} ~ {right}".lstrip()
-
-    def select(self, terms: Iterable[Term]) -> Design:
-        """Keep the rows and covariates, and only these terms, in the order given.
-
-        The terms keep their columns: none is recoded for the absence of another.
-        """
-        terms = list(terms)
-        if unknown := [t.name for t in terms if t.factors not in self.terms.place]:
-            raise ValueError(f"Not among the model's terms: {listed(unknown)}.")
-        chosen = list(dict.fromkeys(self.terms.place[term.factors] for term in terms))
-        columns = [column for at in chosen for column in self.terms[at].columns]
-        layout = self.terms.subset(chosen)
-        formula = self._formula_with(layout)
-        return replace(self, x=self.x[:, columns], terms=layout, formula=formula)
 
     def without_covariates(self) -> Design:
         """Return the same model with the covariates as its first predictors."""

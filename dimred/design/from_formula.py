@@ -17,6 +17,7 @@ from dimred.design.rows import subset_rows
 from dimred.design.screening import formula_mend
 from dimred.design.syntax import Key, Parser, factors_of, sides_of, tokens_of
 from dimred.design.table import Table, as_frame
+from dimred.numerics.arrays import Ints
 
 
 def formula_design(
@@ -26,6 +27,7 @@ def formula_design(
     covariates: str | Sequence[Any] | None = None,
     subset: Any = None,
     missing: str = "drop",
+    rows: Ints | None = None,
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
@@ -39,6 +41,8 @@ def formula_design(
     subset : array_like, optional
         A boolean mask or index labels.
     missing : {"drop", "raise"}
+    rows : ndarray, optional
+        Positions, in place of ``subset``.
 
     Examples
     --------
@@ -49,8 +53,9 @@ def formula_design(
     """
     sides = sides_of(formula)
     frame = as_frame(data, "data")
-    rows = np.arange(len(frame)) if subset is None else subset_rows(subset, frame)
-    table = Table([frame if subset is None else frame.take(rows)])
+    rows = rows if subset is None else subset_rows(subset, frame)
+    table = Table([frame if rows is None else frame.take(rows)])
+    rows = np.arange(len(frame)) if rows is None else rows
     recipe = read_formula(formula, sides, table, covariates)
     return assemble(recipe, table, Origin(frame.index, rows), missing)
 

@@ -69,6 +69,7 @@ class Origin:
         if isinstance(values, pd.Series) and self.labelled:
             if values.index.equals(self.given):
                 return values.to_numpy()[self.rows]
+            values = values[values.index.isin(self.index)]
             if not values.index.equals(self.index):
                 raise ValueError(
                     f"The index of {what} disagrees with the data's, so their rows "

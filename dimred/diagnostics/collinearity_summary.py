@@ -20,6 +20,7 @@ MOST_PREDICTORS = 30
 MOST_DIMENSIONS = 6
 MOST_PAIRS = 10
 HIGH_PROPORTION = 0.5
+HIGH_CONDITION = 30
 # Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
 QUICK_WORK = 2e10
 MAX_SQUARE_SHOWN = 2_000
@@ -33,7 +34,8 @@ def summarize(report: Collinearity, predictors: Predictors) -> Summary:
     if not sample.intercept:
         notes.append(
             "The model has no intercept, so nothing is centred: the VIFs and "
-            "correlations measure variation about zero."
+            "correlations measure variation about zero. If a factor stands in for it, "
+            "diagnose the formula with the intercept instead."
         )
     tables = []
     can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
@@ -46,6 +48,11 @@ def summarize(report: Collinearity, predictors: Predictors) -> Summary:
         "Determinant of R": report.determinant,
         "Condition number": report.condition_number,
     }
+    if report._with_intercept and report.condition_number > HIGH_CONDITION:
+        notes.append(
+            "The condition indices count the intercept, as in SPSS, so they also grow "
+            "with the predictors' distance from zero. centered=True leaves that out."
+        )
     tables.append(_inflation(report, can_pair))
     if len(predictors.term_names) < p:
         title = "Terms (se_factor is GVIF^(1 / (2 df)))"

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.design import formula_design
+from dimred.diagnostics.wording import listing
 from dimred.models.model import require_one_response
 from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
-from dimred.models.summaries import strongest
-from dimred.report import Displayed, PValue, Summary, Table
+from dimred.models.summaries import row_facts, strongest
+from dimred.numerics.arrays import Ints
+from dimred.options import check_count
+from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report.plots.canvas import of_all
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 LEVEL = 0.05
 FIT_MEASURES = {
@@ -85,9 +93,10 @@ class MethodComparison(Displayed):
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
-        shown = strongest(
-            self._coefficients.iloc[:, 1:].abs().max(axis=1).to_numpy(), max_rows
-        )
+        shown, first = self._strongest(max_rows), self.results["PCR"]
+        facts = {"Dep. Variable": first.endog_names, **row_facts(first)}
+        if covariates := first.model.design.covariate_terms:
+            facts["Covariates"] = listing([term.name for term in covariates])
         marked = self._pvalues.iloc[shown] < LEVEL
         fit = self._fit.astype(object)
         fit.loc["n_components"] = [
@@ -98,15 +107,19 @@ class MethodComparison(Displayed):
             [[PValue(p) for p in row] for row in self._tests.to_numpy()],
             self._tests.index, self._tests.columns, dtype=object,
         )  # fmt: skip
-        blocks = [
+        blocks: list[Facts | Table] = [
+            Facts(facts),
             Table(fit.rename(index=FIT_MEASURES), "Fit"),
             Table(
                 self._coefficients.iloc[shown],
                 "Standardized coefficients",
                 marked=marked,
+                shares=(),
             ),
             Table(
-                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:], "Components"
+                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:],
+                "Components",
+                shares=(),
             ),
             Table(self.score_correlations, "Correlations between scores"),
         ]
@@ -119,8 +132,27 @@ class MethodComparison(Displayed):
             notes.append(
                 f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}."
             )
-        notes += self.results["PCR"].model.design.notes
+        notes += first.model.design.notes
         return Summary("Comparison of Methods", blocks, notes)
+
+    def plot_coefficients(
+        self, *, alpha: float = 0.05, top: int = 15, ax: Axes | None = None
+    ) -> Figure:
+        """Plot every method's standardized coefficients, of the ``top`` predictors."""
+        check_count("top", top, 1)
+        names = self._coefficients.index[self._strongest(top)]
+        fits = {}
+        for method, fit in self.results.items():
+            if method != "OLS" or self._estimable:
+                slopes, intervals = fit._slopes_and_intervals(True, alpha)
+                fits[method] = slopes[names], intervals.loc[names]
+        label = f"Standardized coefficient, with {100 * (1 - alpha):g}% interval"
+        label += of_all(len(names), len(self._coefficients))
+        return plots.compared_coefficients(fits, label=label, ax=ax)
+
+    def _strongest(self, count: int | None) -> Ints:
+        sizes = self._coefficients.drop(columns="OLS").abs().max(axis=1)
+        return strongest(sizes.to_numpy(), count)
 
 
 def compare_methods(
@@ -128,6 +160,8 @@ def compare_methods(
     data: Any,
     *,
     n_components: int | float | str | None = None,
+    threshold: float | None = None,
+    n_features: int | None = None,
     covariates: Any = None,
     standardize: bool = True,
     subset: Any = None,
@@ -142,6 +176,8 @@ def compare_methods(
         As in `PCR.from_formula`. OLS takes the covariates as predictors.
     n_components : int, float or str, optional
         The default is each method's own rule.
+    threshold, n_features : optional
+        As in `SPCR.fit`.
     **options
         ``groups``, ``cv``, ``seed`` or ``cov_type``, passed to every ``fit``.
 
@@ -158,5 +194,8 @@ def compare_methods(
     results = {"OLS": OLS._of(design.without_covariates()).fit(**options)}
     for method in (PCR, SPCR, PLSR):
         model: Any = method._of(design, standardize=standardize)
-        results[method.__name__] = model.fit(n_components, **options)
+        own = (
+            {"threshold": threshold, "n_features": n_features} if method is SPCR else {}
+        )
+        results[method.__name__] = model.fit(n_components, **own, **options)
     return MethodComparison(results)

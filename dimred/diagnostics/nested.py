@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,11 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
+from dimred.diagnostics.wording import HEADINGS
 from dimred.models.comparison import compared
 from dimred.models.component_results import ComponentResults
 from dimred.models.ols import OLS
 from dimred.report import Displayed, Facts, Summary, Table
-
-HEADINGS = {
-    "rsquared": "R²",
-    "rsquared_adj": "adj. R²",
-    "rsquared_change": "R² change",
-    "f_change": "F change",
-    "df_num": "df1",
-    "df_denom": "df2",
-    "pvalue": "p",
-}
 
 
 class Comparison(Displayed):
@@ -60,16 +52,14 @@ class Comparison(Displayed):
         own = (first.fvalue, first.f_pvalue) if testable else (np.nan, np.nan)
         rows = [(own[0], first.df_model, first.df_resid, own[1])]
         rows += [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in tests]
-        rsquared = np.array([fit.rsquared for fit in self.results])
-        adjusted = [fit.rsquared_adj for fit in self.results]
-        columns = [
-            rsquared,
-            adjusted,
-            np.diff(rsquared, prepend=0.0),
-            *zip(*rows, strict=True),
-        ]
-        index = pd.RangeIndex(1, len(fits) + 1, name="model")
-        self.table = pd.DataFrame(dict(zip(HEADINGS, columns, strict=True)), index)
+        table = pd.DataFrame(rows, columns=["f_change", "df_num", "df_denom", "pvalue"])
+        # One total serves all, since a model without an intercept has an uncentred one.
+        last = self.results[-1]
+        gains = -np.diff([fit.ssr for fit in self.results]) / (last.ess + last.ssr)
+        table.insert(0, "rsquared", [fit.rsquared for fit in self.results])
+        table.insert(1, "rsquared_adj", [fit.rsquared_adj for fit in self.results])
+        table.insert(2, "rsquared_change", [first.rsquared, *gains])
+        self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
         self._labels = labels or [_describe(fit) for fit in self.results]
 
     def summary(self) -> Summary:
@@ -177,8 +167,14 @@ def hierarchical(
     whole = formula_design(formulas[-1], data, subset=subset, missing=missing)
     fits: list[Any] = []
     for formula, text in zip(formulas, texts, strict=True):
-        terms = formula_design(formula, data, subset=subset).terms
-        fits.append(OLS._of(whole.select(terms)).fit(**options))
-        if len(fits) > 1 and fits[-1].df_model == fits[-2].df_model:
+        # A later block can change how an earlier term is coded.
+        step = (
+            whole
+            if formula == formulas[-1]
+            else formula_design(formula, data, rows=whole.rows)
+        )
+        step = replace(step, notes=whole.notes, n_dropped=whole.n_dropped)
+        fits.append(OLS._of(step).fit(**options))
+        if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
     return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])

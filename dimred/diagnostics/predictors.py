@@ -85,8 +85,8 @@ def read_predictors(source: Any, data: Any, subset: Any, missing: str) -> Predic
 
 
 def _of_design(design: Design, results: Any = None) -> Predictors:
-    if not design.nobs:
-        # Built from a correlation matrix, so that only the model has the moments.
+    if results is not None and not design.covariate_names:
+        # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample
     else:
         parts = (design.covariates, design.x)

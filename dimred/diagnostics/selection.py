@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,7 @@ class Pool:
         forced[term_positions(design, [] if force is None else force)] = True
         forced, needs = forced[varies], _marginal_pairs(terms)
         forced[needs[1, forced[needs[0]]]] = True
+        _refuse_shared_margins(design, terms, forced)
         widths = np.array([len(term.columns) for term in terms])
         candidates = Candidates(sample, widths, forced, needs)
         if Subset(candidates, forced).rank >= sample.df:
@@ -108,6 +109,33 @@ def _marginal_pairs(terms: Sequence[Term]) -> Ints:
         if term.factors < interaction.factors
     ]
     return np.array(pairs, dtype=int).reshape(-1, 2).T
+
+
+def _refuse_shared_margins(design: Design, terms: list[Term], forced: Bools) -> None:
+    """Refuse terms whose coding would change when another is dropped.
+
+    That happens when two terms share a margin that the formula lacks: the first
+    supplies it, and the second would have to in its absence.
+    """
+    factors = design.terms.factors
+    categorical = {name for name in factors if factors[name].levels is not None}
+    present = {term.factors for term in terms}
+    supplier: dict[frozenset[str], int] = {}
+    for at in sorted(range(len(terms)), key=lambda at: len(terms[at].factors)):
+        own = terms[at].factors
+        for count in range(1, len(own & categorical) + 1):
+            for dropped in combinations(sorted(own & categorical), count):
+                margin = own.difference(dropped)
+                if margin in present or (design.intercept and not margin):
+                    continue
+                first = supplier.setdefault(margin, at)
+                if first != at and not forced[first] and not terms[first].factors < own:
+                    lacking = ":".join(sorted(margin)) or "the intercept"
+                    raise ValueError(
+                        f"{terms[first].name} stands in for {lacking}, so dropping it "
+                        f"would change the columns of {terms[at].name}. Add {lacking} "
+                        f"to the formula, or force {terms[first].name}."
+                    )
 
 
 class Selection(Displayed, ABC):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.diagnostics.wording import listing
+from dimred.diagnostics.wording import HEADINGS, listing
 from dimred.numerics.arrays import Bools
 from dimred.numerics.candidates import Candidates
 from dimred.numerics.progress import progress
@@ -183,7 +183,7 @@ class Stepwise(Selection):
             "Criterion": CRITERIA.get(self.criterion, levels),
             "Chosen": self.formula,
         }
-        steps = Table(self.table.drop(columns="cp"))
+        steps = Table(self.table.drop(columns="cp").rename(columns=HEADINGS))
         notes = [self._agreement(), *self._notes()]
         return Summary("Stepwise Selection", [Facts(facts), steps], notes)
 

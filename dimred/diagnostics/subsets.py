@@ -9,6 +9,7 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
+from dimred.diagnostics.wording import HEADINGS
 from dimred.numerics.arrays import Bools
 from dimred.numerics.candidates import Candidates
 from dimred.numerics.criteria import Criterion
@@ -142,7 +143,9 @@ class BestSubsets(Selection):
             table = table.drop(columns="cp")
         if (table["df_model"] == table.index).all():
             table = table.drop(columns="df_model")
-        return Summary("Best Subsets", [Facts(facts), Table(table)], notes)
+        return Summary(
+            "Best Subsets", [Facts(facts), Table(table.rename(columns=HEADINGS))], notes
+        )
 
     def plot_path(
         self, criterion: str | None = None, *, ax: Axes | None = None

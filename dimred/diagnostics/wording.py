@@ -9,6 +9,19 @@ from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools
 
 MOST_NAMED = 8
+HEADINGS = {
+    "rsquared": "R²",
+    "rsquared_adj": "adj. R²",
+    "rsquared_change": "R² change",
+    "f_change": "F change",
+    "df_model": "df",
+    "df_num": "df1",
+    "df_denom": "df2",
+    "pvalue": "p",
+    "cp": "Cp",
+    "aic": "AIC",
+    "bic": "BIC",
+}
 
 
 def listing(names: Sequence[str]) -> str:

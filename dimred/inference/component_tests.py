@@ -100,6 +100,27 @@ class ComponentTests:
             pvalues[1:] = np.maximum(pvalues[1:], improvement_pvalues(gains, rng))
         return np.maximum.accumulate(pvalues) if self.sequential else pvalues
 
+    def rotated(self, rotation: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the coefficients, errors and p-values of rotated unit-variance scores.
+
+        There are no tests if the response had a say in the components.
+        """
+        sample, covariance = self.fit.sample, self.given_scores
+        unit = (
+            self.analysis.reduction.y_scale[self.fit.response]
+            / (sample.nobs - 1) ** 0.5
+        )
+        alpha = unit * (self.fit.effects @ rotation)
+        errors = unit * np.linalg.norm(
+            rotation.T @ covariance.factor[sample.n_fixed :], axis=1
+        )
+        if self.permuted:
+            errors *= np.nan
+        pvalues = hypotheses.t_pvalues(
+            hypotheses.t_values(alpha, errors), covariance.df
+        )
+        return alpha, errors, np.maximum(pvalues, self.variance_floor)
+
     def dropped_signal(self) -> FTest:
         """Test the principal components after those kept, as far as the df allow."""
         sample, count = self.fit.sample, self.analysis.reduction.count

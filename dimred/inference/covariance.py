@@ -8,7 +8,7 @@ import numpy as np
 
 from dimred.inference.plan import Plan
 from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.leverage import CANNOT_BE_SPARED, deletion_effects
+from dimred.numerics.leverage import CANNOT_BE_SPARED, deletion_effects, lone_directions
 from dimred.numerics.linear import LinearFit
 from dimred.numerics.partition import Partition
 from dimred.numerics.progress import progress
@@ -22,12 +22,14 @@ class Covariance:
     """A factor (P, m), and the degrees of freedom of the t tests that use it.
 
     ``resampled`` says that it was estimated from only ``df + 1`` units, for which
-    a joint test must allow.
+    a joint test must allow. ``filled`` counts the directions in which the classical
+    variance had to stand in.
     """
 
     factor: Floats
     df: float
     resampled: bool = False
+    filled: int = 0
 
     @classmethod
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
@@ -40,6 +42,13 @@ class Covariance:
     def mapped(self, matrix: Floats) -> Covariance:
         """Return the covariance of ``matrix @ estimates``."""
         return replace(self, factor=matrix @ self.factor)
+
+    def filled_with(self, columns: Floats) -> Covariance:
+        """Add the variance of directions that the residuals cannot measure."""
+        if not columns.shape[1]:
+            return self
+        factor = np.hstack([self.factor, columns])
+        return replace(self, factor=factor, filled=columns.shape[1])
 
     @property
     def errors(self) -> Floats:
@@ -70,14 +79,17 @@ def coordinate_covariance(fit: LinearFit, cov_type: str, plan: Plan) -> Covarian
     """
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
-    if cov_type == "nonrobust" or df == 0:
-        return Covariance(np.eye(size) * np.sqrt(ratio(fit.ssr, df, np.nan)), df)
+    sigma = np.sqrt(ratio(fit.ssr, df, np.nan))
+    if cov_type == "nonrobust" or df == 0 or size == 0:
+        return Covariance(np.eye(size) * sigma, df)
     basis, resid = fit.basis(), fit.resid()
     if cov_type == "jackknife":
-        return jackknife(deletion_effects(basis, resid, plan.folds.partition)[0])
-    if cov_type == "bootstrap":
-        return _pairs_bootstrap(basis, resid, plan)
-    return _sandwich(basis, resid, cov_type, plan)
+        found = jackknife(deletion_effects(basis, resid, plan.folds.partition)[0])
+    elif cov_type == "bootstrap":
+        found = _pairs_bootstrap(basis, resid, plan)
+    else:
+        found = _sandwich(basis, resid, cov_type, plan)
+    return found.filled_with(sigma * lone_directions(basis, plan.units))
 
 
 def _pairs_bootstrap(basis: Floats, resid: Floats, plan: Plan) -> Covariance:

@@ -74,7 +74,7 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     if not (within and _spans(full.basis, gap[:, None], reduced.ssr**0.5)):
         raise ValueError(
             "The models are not nested: the smaller one fits something that the larger "
-            "cannot. Compare them by rsquared_cv or aic."
+            "cannot. Compare them by rsquared_cv."
         )
     if full.size == reduced.size:
         raise ValueError(

@@ -42,11 +42,12 @@ def _response(fit: Any) -> pd.Series:
         return pd.Series(y, fit.model.design.index)
     from statsmodels.regression.linear_model import OLS
 
-    if not isinstance(getattr(fit, "model", None), OLS):
+    # A penalized fit has an OLS model too, but no covariance.
+    if not (isinstance(getattr(fit, "model", None), OLS) and hasattr(fit, "cov_type")):
         raise TypeError(
             "Only the fitted results of one response can be compared, from dimred or "
-            f"from statsmodels' OLS; got {type(fit).__name__}. Call fit() on a model, "
-            "and of several responses take one, as in results['y']."
+            f"from statsmodels' OLS without a penalty; got {type(fit).__name__}. Call "
+            "fit() on a model, and of several responses take one, as in results['y']."
         )
     return pd.Series(fit.model.endog, fit.model.data.row_labels)
 

@@ -109,6 +109,16 @@ class ComponentResults(Results, ComponentPlots):
         return float(1 - ratio(unexplained, left * (left > 1e-9), np.nan))
 
     @property
+    def rsquared_change(self) -> float:
+        """What the components add to the R-squared of the covariates alone."""
+        return float(np.sum(self._fit.effects**2)) / self._tss
+
+    def _rsquared_facts(self) -> dict[str, float]:
+        if not self.model.design.covariate_names:
+            return {}
+        return {"R-squared Change": self.rsquared_change}
+
+    @property
     def _press(self) -> float:
         return float(self._analysis.cv_press[self._fit.response])
 
@@ -192,10 +202,18 @@ class ComponentResults(Results, ComponentPlots):
             )
         n_groups = plan.sample.nobs if plan.groups is None else plan.groups.max() + 1
         if self._tests.permuted and plan.groups is not None and n_groups <= 5:
-            notes.append(f"With only {n_groups} groups, that test cannot reach 0.05.")
-        if self.model.design.covariate_names:
             notes.append(
-                "R-squared includes the covariates. The model test and the components' "
-                "shares concern what they leave."
+                f"With only {n_groups} groups, that test cannot reach 0.05. To adjust "
+                "for so few, make them a covariate."
+            )
+        if self.model.design.covariate_names:
+            test = self._model_test
+            df = f", F({test.df_num:g}, {test.df_denom:g})," * (
+                not self._tests.permuted
+            )
+            notes.append(
+                "R-squared and Df Model include the covariates. R-squared Change and "
+                f"the model test{df} are for the predictors beyond them, and the "
+                "components' shares are of the variance that they leave."
             )
         return notes

@@ -12,11 +12,10 @@ import pandas as pd
 from dimred.inference import hypotheses
 from dimred.inference.component_tests import ComponentTests
 from dimred.models.model import Model
+from dimred.models.rotated import RotatedComponents
 from dimred.models.summaries import strongest
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear import evaluate
-from dimred.numerics.rotation import ROTATIONS, rotated
-from dimred.options import check_choice
 from dimred.report import Displayed, Summary, Table
 
 MEANINGFUL_LOADING = 0.32
@@ -94,10 +93,10 @@ class Components(Displayed):
         lengths = self._reduction.batch.lengths[0, :, None]
         return self._by_predictor(ratio(self._reduction.projections, lengths, np.nan))
 
-    def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
-        """Rotate the loadings, with Kaiser's normalization, to ease reading.
+    def rotated(self, method: str = "varimax") -> RotatedComponents:
+        """Rotate the components, with Kaiser's normalization, to ease reading.
 
-        The columns are ordered by the variance they explain. The fit is unchanged.
+        They are ordered by the variance they explain. The fit is unchanged.
 
         Parameters
         ----------
@@ -107,12 +106,22 @@ class Components(Displayed):
         --------
         >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> res.components.rotated("varimax").scores.shape
+        (13, 3)
+        """
+        return RotatedComponents(self, method)
+
+    def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
+        """Return the loadings of the `rotated` components.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
         >>> list(res.components.rotated_loadings("varimax"))
         ['RC1', 'RC2', 'RC3']
         """
-        check_choice("method", method, list(ROTATIONS))
-        frame = self._by_predictor(rotated(self.loadings.to_numpy(), method))
-        return frame.set_axis([f"RC{j + 1}" for j in range(frame.shape[1])], axis=1)
+        return self.rotated(method).loadings
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -132,32 +141,33 @@ class Components(Displayed):
 
         With several responses, ``y_share`` is their mean.
         """
-        responses = [tests.fit.response for tests in self._tests]
-        x, y = (
-            self._reduction.x_share,
-            self._reduction.y_share[:, responses].mean(axis=1),
-        )
+        return self._shares(self._reduction.x_share, self._reduction.y_share)
+
+    def _shares(self, x: Floats, every_y: Floats) -> pd.DataFrame:
+        y = every_y[:, [tests.fit.response for tests in self._tests]].mean(axis=1)
         columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
         return pd.DataFrame(
             np.column_stack([x, y, x.cumsum(), y.cumsum()]), self._names, columns
         )
 
-    def _table(self) -> Table:
-        columns = {}
+    def _table(self, rotated: RotatedComponents | None = None) -> Table:
+        parts, permuted = rotated or self, self._tests[0].permuted
         if len(self._tests) > 1:
-            columns = {f"p {name}": p for name, p in self.pvalues.items()}
+            columns = {f"p {name}": p for name, p in parts.pvalues.items()}
             tested = list(columns)
-        elif self._tests[0].permuted:
-            columns = {"coef": self.params, "P (perm.)": self.pvalues}
+        elif permuted:
+            columns = {"coef": parts.params, "P (perm.)": parts.pvalues}
             tested = ["P (perm.)"]
         else:
-            columns = {"coef": self.params, "std err": self.bse, "t": self.tvalues}
-            columns["P>|t|"], tested = self.pvalues, ["P>|t|"]
-        shares = ["X share", "y share", "X cum.", "y cum."]
-        values = np.column_stack([*columns.values(), self.variance])
+            columns = {"coef": parts.params, "std err": parts.bse, "t": parts.tvalues}
+            columns["P>|t|"], tested = parts.pvalues, ["P>|t|"]
+        if rotated and permuted:
+            columns = {name: c for name, c in columns.items() if name not in tested}
+        shares, variance = ["X share", "y share", "X cum.", "y cum."], parts.variance
+        values = np.column_stack([*columns.values(), variance])
         return Table(
-            pd.DataFrame(values, self._names, [*columns, *shares]),
-            "Components",
+            pd.DataFrame(values, variance.index, [*columns, *shares]),
+            "Rotated components" if rotated else "Components",
             tested,
             shares=shares,
         )
@@ -173,9 +183,8 @@ class Components(Displayed):
         max_rows : int or None
             With more predictors than this, only those that load most are shown.
         """
-        loadings = (
-            self.loadings if rotation is None else self.rotated_loadings(rotation)
-        )
+        rotated = None if rotation is None else self.rotated(rotation)
+        loadings = (rotated or self).loadings
         shown = loadings.iloc[
             strongest(loadings.abs().max(axis=1).to_numpy(), max_rows)
         ]
@@ -185,12 +194,19 @@ class Components(Displayed):
             "A loading is the correlation of a predictor with a component. Those of "
             f"{MEANINGFUL_LOADING} or more in size are marked."
         ]
+        if rotated:
+            notes.append(
+                "The rotated components have unit variance. They give the same fit as "
+                "the unrotated ones, but do not match them one to one."
+                + " The response had a say in them, so they have no tests."
+                * self._tests[0].permuted
+            )
         if len(shown) < len(loadings):
             notes.append(
                 f"Shown are the {len(shown)} of {len(loadings):,} that load most."
             )
         return Summary(
             f"{type(self._model).__name__} Components and Loadings",
-            [self._table(), table],
+            [self._table(rotated), table],
             notes,
         )

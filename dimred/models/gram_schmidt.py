@@ -11,7 +11,7 @@ from dimred.design import Design, Moments, array_design
 from dimred.design.names import abridged
 from dimred.models.ols import OLS, LeastSquaresModel
 from dimred.models.ols_results import OLSResults
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.least_squares import Triangle
 from dimred.numerics.linear import least_squares
 from dimred.numerics.sample import Sample
@@ -67,7 +67,9 @@ class GramSchmidt(LeastSquaresModel):
         x = self._residualizer.apply(design.x)
         self.sample = Sample.of(x, design.y, intercept=design.intercept)
 
-    def _encode(self, new: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+    def _encode(
+        self, new: Any, needed: Ints | None = None
+    ) -> tuple[tuple[Floats, Floats], pd.Index]:
         (covariates, x), index = super()._encode(new)
         return (covariates, x if new is None else self._residualizer.apply(x)), index
 

@@ -147,11 +147,13 @@ class Model:
         size = f"{sample.nobs:,} rows, {sample.n_predictors:,} predictors"
         return f"<{type(self).__name__} model: {size}; call fit()>"
 
-    def _encode(self, new: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+    def _encode(
+        self, new: Any, needed: Ints | None = None
+    ) -> tuple[tuple[Floats, Floats], pd.Index]:
         """Return the covariates and predictors of new data, or of the model's own."""
         if new is None:
             return self.sample.rows()[:2], self.design.index
-        x, covariates, index = self.design.encode(new)
+        x, covariates, index = self.design.encode(new, needed)
         return (covariates, x), index
 
     def _plan(

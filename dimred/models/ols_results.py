@@ -11,14 +11,15 @@ import pandas as pd
 
 from dimred.design.names import abridged, listed
 from dimred.inference.anova import added_directions
-from dimred.inference.hypotheses import slopes_test
+from dimred.inference.hypotheses import FTest, slopes_test
 from dimred.models.least_squares_results import LeastSquaresResults
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.least_squares import Triangle, triangle
-from dimred.numerics.linear import broken_dependencies
+from dimred.numerics.linear import broken_dependencies, evaluate
 from dimred.options import check_choice
 
 MAX_DEPENDENCIES_NAMED = 3
+SAME_AS_ONE = 1e-10
 TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
@@ -45,6 +46,34 @@ class OLSResults(LeastSquaresResults):
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
 
+    @cached_property
+    def _implied_constant(self) -> Floats | None:
+        """A column of ones in the fit's coordinates, if the predictors add up to it."""
+        fit = self._fit
+        if fit.sample.intercept:
+            return None
+        ones = fit.sample.rows()[1].sum(axis=0) @ fit.basis_map
+        gap = np.abs(1 - evaluate(fit.sample, fit.basis_map @ ones)).max()
+        return ones if gap < SAME_AS_ONE else None
+
+    @property
+    def k_constant(self) -> int:
+        """One if the model has an intercept, or columns that add up to one; else 0."""
+        return super().k_constant or int(self._implied_constant is not None)
+
+    @cached_property
+    def _tss(self) -> float:  # type: ignore[override]
+        if self._implied_constant is None:
+            return super()._tss
+        return float(self.nobs * self._fit.sample.rows()[2].var())
+
+    @cached_property
+    def _model_test(self) -> FTest:
+        if self._implied_constant is None:
+            return super()._model_test
+        beyond = np.linalg.svd(self._implied_constant[None])[2][1:]
+        return slopes_test(self._fit, self._coordinate_covariance, beyond)
+
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
         rows, index = super()._rows_to_predict(exog)
         if exog is not None and len(
@@ -62,7 +91,7 @@ class OLSResults(LeastSquaresResults):
     def correlations(self) -> pd.DataFrame:
         """Each predictor's zero-order, partial and semipartial correlation with y."""
         sample, at = self._fit.sample, self._predictors
-        lengths = sample.norm[: sample.n_predictors] * self._tss**0.5
+        lengths = sample.norm[: sample.n_predictors] * sample.norm[-1]
         zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
         # The response's coordinate along what is unique to each predictor.
         unique = ratio(
@@ -178,7 +207,7 @@ class OLSResults(LeastSquaresResults):
         model = OLS(
             pd.Series(y[:, 0].copy(), index, name=self.endog_names),
             pd.DataFrame(exog[:, kept], index, self._names[kept]),
-            hasconst=sample.intercept,
+            hasconst=bool(self.k_constant),
         )
         if self.cov_type in ("jackknife", "bootstrap"):
             return model.fit()

@@ -36,8 +36,19 @@ class PCRResults(ComponentResults):
         values = self._analysis.spectrum.values**2 / (self.nobs - 1)
         return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"))
 
+    def _ends_in_a_tie(self) -> bool:
+        """Whether the gap after the last eigenvalue kept is within its error."""
+        last, *rest = self._analysis.spectrum.values[self.n_components - 1 :][:2] ** 2
+        return bool(rest and last - rest[0] < last * (2 / self.nobs) ** 0.5)
+
     def _method_notes(self) -> list[str]:
         notes, tests = super()._method_notes(), self._tests
+        if not self._textbook and self._ends_in_a_tie():
+            notes.append(
+                f"PC{self.n_components} and the next component have variances within "
+                "sampling error of each other, so which of them is kept is unstable. "
+                "That can inflate the coefficients' errors; try one more or one fewer."
+            )
         if tests.permuted or self._plan.groups is not None:
             return notes
         dropped, name = tests.dropped_signal(), self.endog_names
@@ -45,7 +56,13 @@ class PCRResults(ComponentResults):
             notes.append(
                 f"The next {dropped.df_num} components, which were dropped, hold "
                 f"significant signal about {name} ({_p(dropped.pvalue)}). Consider "
-                "n_components='cv' or PLSR."
+                "more components, or PLSR."
+            )
+        if tests.pvalues.min() < LEVEL <= self.f_pvalue:
+            notes.append(
+                "The model is not significant, and each component is tested on its "
+                f"own: one of {self.n_components} reaches p < {LEVEL} by chance in "
+                f"{1 - (1 - LEVEL) ** self.n_components:.0%} of samples."
             )
         if tests.has_unequal_variance:
             notes.append(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,6 +58,9 @@ class Results(Coefficients, Displayed):
     def _method_facts(self) -> dict[str, Any]:
         return {}
 
+    def _rsquared_facts(self) -> dict[str, float]:
+        return {}
+
     def _method_tables(self, max_rows: int | None) -> list[Table]:
         return []
 
@@ -69,14 +73,19 @@ class Results(Coefficients, Displayed):
         return self._fit.sample.nobs
 
     @property
+    def k_constant(self) -> int:
+        """One if the model has an intercept, or columns that add up to one; else 0."""
+        return int(self._fit.sample.intercept)
+
+    @property
     def df_model(self) -> float:
         """The degrees of freedom of the fit, without the intercept."""
-        return self._fit.basis_map.shape[1] - self._fit.sample.intercept
+        return self._fit.basis_map.shape[1] - self.k_constant
 
     @property
     def df_resid(self) -> float:
         """The degrees of freedom left for error."""
-        return self.nobs - self._fit.sample.intercept - self.df_model
+        return self.nobs - self.k_constant - self.df_model
 
     @property
     def ssr(self) -> float:
@@ -108,7 +117,7 @@ class Results(Coefficients, Displayed):
     @property
     def rsquared_adj(self) -> float:
         """R-squared less what the same method would reach by chance."""
-        return 1 - self.scale * (self.nobs - self._fit.sample.intercept) / self._tss
+        return 1 - self.scale * (self.nobs - self.k_constant) / self._tss
 
     @property
     def rsquared_cv(self) -> float:
@@ -174,7 +183,9 @@ class Results(Coefficients, Displayed):
         >>> res.predict(df.iloc[[4, 7]]).index.tolist()
         [4, 7]
         """
-        rows, index = self._rows_to_predict(exog)
+        return self._predicted(*self._rows_to_predict(exog))
+
+    def _predicted(self, rows: tuple[Floats, Floats], index: pd.Index) -> pd.Series:
         return pd.Series(
             evaluate(self._fit.sample, self._fit.coefficients, rows), index
         )
@@ -223,7 +234,15 @@ class Results(Coefficients, Displayed):
         test = comparison.compared([restricted, self])[1][0]
         return test.fvalue, test.pvalue, test.df_num
 
-    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 30) -> Summary:
+    def summary(
+        self,
+        alpha: float = 0.05,
+        *,
+        max_rows: int | None = 30,
+        title: str | None = None,
+        yname: str | None = None,
+        xname: Sequence[str] | Mapping[str, str] | None = None,
+    ) -> Summary:
         """Summarize the fit, as text, HTML or LaTeX.
 
         Parameters
@@ -232,6 +251,10 @@ class Results(Coefficients, Displayed):
             One less the level of the intervals.
         max_rows : int or None
             With more predictors than this, only the strongest are shown.
+        title, yname : str, optional
+            The heading, and the label of the response.
+        xname : list or dict, optional
+            A label for every coefficient, or for some by name.
 
         Examples
         --------
@@ -240,7 +263,7 @@ class Results(Coefficients, Displayed):
         >>> "parallel analysis" in res.summary().as_text()
         True
         """
-        return summaries.summary(self, alpha, max_rows)
+        return summaries.summary(self, alpha, max_rows, title, yname, xname)
 
     def plot_coefficients(
         self,
@@ -251,16 +274,21 @@ class Results(Coefficients, Displayed):
         ax: Axes | None = None,
     ) -> Figure:
         """Plot the predictors' coefficients with intervals, or the ``top`` ones."""
-        units: Floats = (
-            self._standardizer if standardized else np.ones(len(self._names))
-        )
         return plots.coefficients(
-            (self.params * units).iloc[self._predictors],
-            self.conf_int(alpha).mul(units, axis=0).iloc[self._predictors],
+            *self._slopes_and_intervals(standardized, alpha),
             level=1 - alpha,
             label="Standardized coefficient" if standardized else "Coefficient",
             top=top,
             ax=ax,
+        )
+
+    def _slopes_and_intervals(
+        self, standardized: bool, alpha: float
+    ) -> tuple[pd.Series, pd.DataFrame]:
+        units = self._standardizer if standardized else 1.0
+        return (
+            (self.params * units).iloc[self._predictors],
+            self.conf_int(alpha).mul(units, axis=0).iloc[self._predictors],
         )
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:

@@ -30,6 +30,7 @@ A_COLUMN_EACH = (
 A_NUMBER_EACH = (
     *("rsquared", "rsquared_adj", "rsquared_cv", "fvalue", "f_pvalue", "df_model"),
     *("df_resid", "effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
+    "rsquared_change",
 )
 
 
@@ -107,7 +108,7 @@ class SeveralResults(ComponentPlots, Displayed):
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
         facts: dict[str, Any] = {
-            "No. Observations": first.nobs,
+            **summaries.row_facts(first),
             "No. Predictors": len(first.std_params),
         }
         facts |= {**first._method_facts(), "Covariance Type": first.cov_type}

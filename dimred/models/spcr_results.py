@@ -115,6 +115,21 @@ class SPCRResults(ComponentResults):
             }
         )
 
+    def predict(self, exog: Any = None) -> pd.Series:
+        """Predict rows, which need only the covariates and the predictors kept.
+
+        `get_prediction` needs every predictor, since other samples would keep others.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit()
+        >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=3)
+        >>> res.predict(df[res.selected]).shape
+        (13,)
+        """
+        return self._predicted(*self.model._encode(exog, needed=self._kept))
+
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.
 
@@ -157,6 +172,7 @@ class SPCRResults(ComponentResults):
         return plots.threshold_curve(
             table.pivot_table(criterion, "threshold", "n_components"),
             chosen=self.threshold,
+            n_components=self.n_components,
             n_features=table.groupby("threshold")["n_features"].first(),
             label=CRITERIA[criterion],
             ax=ax,
@@ -164,7 +180,12 @@ class SPCRResults(ComponentResults):
 
     def plot_importance(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the importance of the ``top`` predictors."""
-        return plots.importance(self.importance, top=top, ax=ax)
+        marked = self.importance.rename(
+            index={name: f"{name} *" for name in self.selected}
+        )
+        return plots.importance(
+            marked, label="Importance; * marks those kept", top=top, ax=ax
+        )
 
     @cached_property
     def _luck(self) -> float:
@@ -178,8 +199,14 @@ class SPCRResults(ComponentResults):
         how = "" if self._search is None else ", chosen by cross-validation"
         if self._screen.n_important is not None:
             how += ", and then winnowed by importance"
-        return [
+        note = (
             "Predictors are kept if their absolute correlation with the response "
-            f"exceeds the threshold{how}. The others have coefficient 0 and no test.",
-            *super()._method_notes(),
-        ]
+            f"exceeds the threshold{how}. The others have coefficient 0 and no test, "
+            "and the tests of those kept are conditional on this choice."
+        )
+        if self._search is not None and self._screen.n_important is None:
+            note += (
+                " Of choices that predict about as well as the best, this has the "
+                "fewest components and the most predictors."
+            )
+        return [note, *super()._method_notes()]

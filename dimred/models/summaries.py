@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dimred.design.names import abridged
+from dimred.design.names import abridged, closest
 from dimred.numerics.arrays import Floats, Ints
 from dimred.options import check_count
 from dimred.report import Facts, PValue, Summary, Table
@@ -15,33 +17,71 @@ if TYPE_CHECKING:
     from dimred.models.results import Results
 
 
-def summary(results: Results, alpha: float, max_rows: int | None) -> Summary:
+def summary(
+    results: Results,
+    alpha: float,
+    max_rows: int | None,
+    title: str | None,
+    yname: str | None,
+    xname: Sequence[str] | Mapping[str, str] | None,
+) -> Summary:
     """Lay out the fit, the method's own tables, the coefficients and the notes."""
-    if max_rows is not None:
-        check_count("max_rows", max_rows, 1)
     table, notes = coefficient_table(results, alpha, max_rows)
+    if xname is not None:
+        labels = _labels(results.model.exog_names, xname)
+        table = replace(table, frame=table.frame.rename(index=labels))
     blocks: list[Facts | Table] = [
-        Facts(_facts(results)),
+        _facts(results, yname or results.endog_names),
         *results._method_tables(max_rows),
         table,
     ]
-    return Summary(
-        results._title, blocks, [*results._method_notes(), *notes, *data_notes(results)]
+    notes = [*results._method_notes(), *notes, *data_notes(results)]
+    return Summary(title or results._title, blocks, notes)
+
+
+def _labels(
+    names: list[str], xname: Sequence[str] | Mapping[str, str]
+) -> Mapping[str, str]:
+    if isinstance(xname, Mapping):
+        if unknown := sorted(set(xname).difference(names), key=str):
+            raise ValueError(
+                f"xname has {unknown[0]!r}, which is no coefficient. "
+                f"{closest(str(unknown[0]), names)}"
+            )
+        return xname
+    if isinstance(xname, str) or len(xname) != len(names):
+        raise ValueError(
+            f"xname needs a label for each of the {len(names):,} coefficients "
+            f"({abridged(names)}), or a dict of those to change."
+        )
+    return dict(zip(names, xname, strict=True))
+
+
+def row_facts(results: Results) -> dict[str, Any]:
+    """Count the rows used, and any dropped as incomplete."""
+    dropped = results.model.design.n_dropped
+    return {"No. Observations": results.nobs} | (
+        {"Rows Dropped": dropped} if dropped else {}
     )
 
 
-def _facts(results: Results) -> dict[str, Any]:
+def _facts(results: Results, response: str) -> Facts:
     sample = results._fit.sample
-    return {
-        "Dep. Variable": results.endog_names,
-        "No. Observations": results.nobs,
+    left = {
+        "Dep. Variable": response,
+        **row_facts(results),
         "No. Predictors": sample.n_predictors,
         **results._method_facts(),
         "Df Model": results.df_model,
         "Df Residuals": results.df_resid,
         "Covariance Type": results.cov_type,
         "Log-Likelihood": results.llf,
-        "R-squared" if sample.intercept else "R-squared (uncentred)": results.rsquared,
+    }
+    right = {
+        "R-squared"
+        if results.k_constant
+        else "R-squared (uncentred)": results.rsquared,
+        **results._rsquared_facts(),
         "Adj. R-squared": results.rsquared_adj,
         "Cross-validated R-squared": np.nan
         if sample.data is None
@@ -52,10 +92,13 @@ def _facts(results: Results) -> dict[str, Any]:
         "AIC": results.aic,
         "BIC": results.bic,
     }
+    return Facts(left | right, len(left))
 
 
 def strongest(sizes: Floats, max_rows: int | None) -> Ints:
     """Return every position in order or, if there are too many, the largest first."""
+    if max_rows is not None:
+        check_count("max_rows", max_rows, 1)
     if max_rows is None or len(sizes) <= max_rows:
         return np.arange(len(sizes))
     return np.argsort(-np.nan_to_num(np.abs(sizes)), kind="stable")[:max_rows]
@@ -77,6 +120,10 @@ def coefficient_table(
             f"Shown are the {len(shown)} of {len(sizes):,} predictors with the largest "
             "standardized coefficients. summary_frame() has them all, and "
             "adjusted_pvalues() allows for their number."
+        )
+    if len(sizes) >= results._fit.sample.df and np.isinf(frame["VIF"]).any():
+        notes.append(
+            "With more predictors than the rows can separate, VIFs are infinite."
         )
     return Table(frame, title, pvalues=["P>|t|"]), notes
 
@@ -100,6 +147,12 @@ def data_notes(results: Results) -> list[str]:
         names = [design.covariate_names[j] for j in aliased]
         notes.append(
             f"Covariates that earlier ones determine, left out: {abridged(names)}."
+        )
+    if results._covariance.filled:
+        notes.append(
+            "Some coefficients rest on a single row or group, as a level with one row "
+            "does. That part of their errors assumes independent errors of equal "
+            "variance."
         )
     test, df = results._model_test, results.df_inference
     if np.isnan(test.pvalue) and test.df_num > df > 0:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, column_squares, product, ratio, transposed
+from dimred.numerics.arrays import (
+    Floats,
+    Ints,
+    column_squares,
+    product,
+    ratio,
+    transposed,
+)
 from dimred.numerics.linear import LinearFit, variances
 from dimred.numerics.partition import Partition
 
@@ -76,6 +83,23 @@ def deletion_effects(
         spared = whitened.least_kept > CANNOT_BE_SPARED
         press[numbers] = np.where(spared, column_squares(errors)[:, 0], np.nan)
     return changes, press
+
+
+def lone_directions(basis: Floats, units: Ints) -> Floats:
+    """Return the directions (k, j) of a basis (n, k) that one unit alone estimates.
+
+    A level with one row is one. The residuals are zero along it, so they say nothing
+    of its variance.
+    """
+    found = [np.empty((0, basis.shape[1]))]
+    leverage = np.bincount(units, column_squares(basis.T))
+    for unit in np.flatnonzero(leverage > 1 - CANNOT_BE_SPARED):
+        rows = basis[units == unit]
+        short = len(rows) < basis.shape[1]
+        values, vectors = np.linalg.eigh(rows @ rows.T if short else rows.T @ rows)
+        lone = vectors.T[values > 1 - CANNOT_BE_SPARED]
+        found.append(lone @ rows if short else lone)
+    return np.concatenate(found).T
 
 
 def prediction_error(fit: LinearFit, partition: Partition | None) -> float:

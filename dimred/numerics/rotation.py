@@ -10,8 +10,8 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 ROTATIONS = {"varimax": 1.0, "quartimax": 0.0}
 
 
-def rotated(loadings: Floats, method: str) -> Floats:
-    """Rotate with Kaiser's normalization; order and sign the columns as components."""
+def rotation_of(loadings: Floats, method: str) -> Floats:
+    """Return the rotation (k, k), with Kaiser's normalization, ordered and signed."""
     from statsmodels.multivariate.factor_rotation import rotate_factors
 
     known = loadings[np.isfinite(loadings).all(axis=1)]
@@ -28,4 +28,4 @@ def rotated(loadings: Floats, method: str) -> Floats:
     rotation = start @ found[1]
     turned = known @ rotation
     signs = np.sign(turned[np.argmax(np.abs(turned), axis=0), np.arange(len(rotation))])
-    return loadings @ (rotation * signs)[:, np.argsort(-column_squares(turned))]
+    return (rotation * signs)[:, np.argsort(-column_squares(turned))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,10 @@ class Facts:
     Parameters
     ----------
     values : mapping
-        Label to text or number. The first half goes on the left. A fact too long
-        for half a line gets a whole one, below the others.
+        Label to text or number. A fact too long for half a line gets a whole one,
+        below the others.
+    n_left : int, optional
+        How many go on the left. The default is half.
 
     Examples
     --------
@@ -41,6 +44,7 @@ class Facts:
     """
 
     values: Mapping[str, Any]
+    n_left: int | None = None
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -50,14 +54,15 @@ class Facts:
 
     def formatted(self) -> FactSheet:
         """Round the values and pair them into rows."""
-        short: list[Fact] = []
+        sides: tuple[list[Fact], list[Fact]] = [], []
         long: list[Fact] = []
-        for name, value in self.values.items():
+        n_left = self.n_left or (len(self.values) + 1) // 2
+        for number, (name, value) in enumerate(self.values.items()):
             fact = Fact(label(name).removesuffix(":") + ":", format_column([value])[0])
             fits = width(fact.label + fact.value) <= LONGEST_PAIRED_FACT
-            (short if fits else long).append(fact)
-        half = (len(short) + 1) // 2
-        return FactSheet([short[row::half] for row in range(half)], long)
+            (sides[number >= n_left] if fits else long).append(fact)
+        rows = [[fact for fact in row if fact] for row in zip_longest(*sides)]
+        return FactSheet(rows, long)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +80,9 @@ class Table:
     marked : DataFrame of bool, optional
         Cells to emphasize, with a star in text and in bold elsewhere. It may cover
         only some of the rows and columns.
-    shares : sequence
-        Columns of proportions, whose tiny values print as ``<0.001``. A table with
-        nothing but proportions or correlations is recognized without this.
+    shares : sequence, optional
+        Columns of proportions, whose tiny values print as ``<0.001``. By default
+        that is all columns, in a table of nothing but proportions or correlations.
 
     Examples
     --------
@@ -90,19 +95,19 @@ class Table:
     title: str = ""
     pvalues: Sequence[Hashable] = ()
     marked: pd.DataFrame | None = None
-    shares: Sequence[Hashable] = ()
+    shares: Sequence[Hashable] | None = None
 
     def formatted(self) -> Grid:
         """Turn every cell into text."""
         values = self.frame.to_numpy(dtype=object).T.tolist()
-        shares = len(self.pvalues) == 0 and _are_shares(values)
+        shares = self.shares is None and not self.pvalues and _are_shares(values)
         columns = _name_columns(self.frame.index)
         for name, cells, marked in zip(
             self.frame.columns, values, self._marked_rows(), strict=True
         ):
             if name in self.pvalues:
                 cells = [PValue(v) if is_number(v) else v for v in cells]
-            texts = format_column(cells, shares=shares or name in self.shares)
+            texts = format_column(cells, shares=shares or name in (self.shares or ()))
             columns.append(Column(label(name), texts, _kind(cells), marked))
         return Grid(label(self.title), columns)
 

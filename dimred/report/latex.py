@@ -43,7 +43,7 @@ def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str])
     parts = [_bold(escape(title))] if title else []
     for block in blocks:
         if isinstance(block, Grid):
-            parts += [_panel(block.title, panel) for panel in block.panels()]
+            parts += [_panel(block, panel) for panel in block.panels()]
         else:
             parts.append(_facts(block))
     tables = "\n\n\\medskip\n".join(parts)
@@ -52,6 +52,17 @@ def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str])
         for number, note in enumerate(notes, start=1)
     ]
     return "\n".join([r"\begin{center}\small", tables, r"\end{center}", *numbered])
+
+
+def floated(body: str, caption: str, label: str | None) -> str:
+    """Wrap rendered tables in a numbered ``table`` environment."""
+    if label is not None and not re.fullmatch(r"[\w:.\-]+", label, re.ASCII):
+        raise ValueError(
+            f"label may hold letters, digits and _ : . - only, not {label!r}."
+        )
+    lines = [r"\begin{table}", rf"\caption{{{escape(caption)}}}"]
+    lines += [rf"\label{{{label}}}"] if label else []
+    return "\n".join([*lines, body, r"\end{table}"])
 
 
 def escape(text: str) -> str:
@@ -85,7 +96,10 @@ def _facts(sheet: FactSheet) -> str:
     return _tabular("lrlr", [r"\toprule", *map(_row, rows)])
 
 
-def _panel(title: str, columns: list[Column]) -> str:
+def _panel(grid: Grid, columns: list[Column]) -> str:
+    # A paper needs its names whole, even if the table must then be scaled.
+    names = [column for column in grid.columns if column.kind is Kind.NAME]
+    title, columns = grid.title, names + columns[len(names) :]
     caption = rf"\multicolumn{{{len(columns)}}}{{c}}{{{_bold(escape(title))}}}"
     lines = [_row([caption])] if title else []
     lines += [r"\toprule", _row([escape(c.header) for c in columns]), r"\midrule"]

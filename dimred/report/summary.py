@@ -72,9 +72,16 @@ class Summary:
         """The summary as HTML."""
         return html.render(*self._formatted())
 
-    def as_latex(self) -> str:
-        """The summary as LaTeX, for a document that loads the booktabs package."""
-        return latex.render(*self._formatted())
+    def as_latex(self, *, caption: str | None = None, label: str | None = None) -> str:
+        """The summary as LaTeX, for a document that loads the booktabs package.
+
+        A ``caption`` or ``label`` makes it a numbered table, captioned by default
+        with the title.
+        """
+        title, blocks, notes = self._formatted()
+        if caption is None and label is None:
+            return latex.render(title, blocks, notes)
+        return latex.floated(latex.render("", blocks, notes), caption or title, label)
 
     def as_csv(self) -> str:
         """The summary as comma-separated values, unrounded."""

@@ -81,3 +81,16 @@ def test_many_names_and_long_sums():
 def test_bad_hypotheses(hypothesis, message):
     with pytest.raises(ValueError, match=message):
         linear_constraint(hypothesis, NAMES)
+
+
+@pytest.mark.parametrize(
+    "text", ["Q('2') + Q('10') = 10", "a = 1", "a = -2", "2*a = 7"]
+)
+def test_a_numeral_that_could_be_a_name_is_refused(text):
+    with pytest.raises(ValueError, match="could be a number"):
+        linear_constraint(text, ["1", "2", "10", "a"])
+
+
+def test_backticks_quote_a_name():
+    matrix, values = linear_constraint("`a b` + `1` = 1.0", ["1", "a b"])
+    assert (matrix.tolist(), values.tolist()) == ([[1, 1]], [1])

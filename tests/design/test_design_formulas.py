@@ -177,15 +177,8 @@ def test_terms_can_be_found_and_selected():
     assert design.find_term("np.log(b+1)") == log
     assert design.find_terms("a:g + np.log(b + 1)") == [log, both]
     assert design.find_terms(["g", "a", "g"]) == [a, g]
-    small = design.select([log, g])
-    assert small.formula == "y ~ np.log(b + 1) + g"
-    assert small.terms[1].columns == range(1, 3)
-    assert_array_equal(small.x, design.x[:, [3, 1, 2]])
-    assert_array_equal(small.encode(DATA[["b", "g", "c"]])[0], small.x)
     with pytest.raises(ValueError, match="Did you mean 'g'"):
         design.find_term("G")
-    with pytest.raises(ValueError, match="Not among"):
-        small.select([a])
 
 
 def halved(x):

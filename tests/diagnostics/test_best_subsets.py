@@ -249,3 +249,17 @@ def test_a_search_that_will_not_end_is_stopped(monkeypatch):
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 31))).add_prefix("x")
     with pytest.raises(ValueError, match="stopped at its limit of 2,500"):
         best_subsets("x0 ~ .", data)
+
+
+@pytest.mark.parametrize(
+    ("terms", "first"), [("g + h + x - 1", "g"), ("x:g + x:h", "x:g")]
+)
+def test_terms_that_recode_each_other_are_refused_unless_forced(terms, first):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(30, 2)), columns=["x", "y"])
+    data = data.assign(g=list("abc") * 10, h=list("uv") * 15)
+    with pytest.raises(ValueError, match=f"force {first}"):
+        best_subsets(f"y ~ {terms}", data)
+    found = best_subsets(f"y ~ {terms}", data, force=first)
+    for size, aic in found.table["aic"].items():
+        assert_allclose(aic, smf.ols(found.formula_for(size), data).fit().aic)

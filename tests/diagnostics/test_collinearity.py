@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
+import dimred
 from dimred import OLS, PCR, collinearity
 
 NUMERIC = list("abcd")
@@ -224,3 +225,9 @@ def test_plots_name_the_predictors(frame):
 def test_refusals(frame, call, error, message):
     with pytest.raises(error, match=message):
         call(frame)
+
+
+def test_gram_schmidt_results_are_diagnosed_as_fitted():
+    data = dimred.datasets.load_kbit(nobs=50)
+    res = dimred.GramSchmidt.from_formula("kbit ~ Def1 + Def2 + Def3", data).fit()
+    assert_allclose(dimred.collinearity(res).vif, 1)

@@ -129,3 +129,34 @@ def test_methods_side_by_side_without_least_squares():
     found = dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit())
     assert found.table["OLS"].isna().all()
     assert "OLS cannot be estimated" in str(found.summary())
+
+
+def test_each_block_is_coded_on_its_own():
+    data = DATA.assign(x1=DATA["x1"].mask(DATA.index == 3))
+    steps = dimred.hierarchical("y", ["g:x0", "x0 + x1"], data)
+    fits = [theirs(f, data.dropna()) for f in ("y ~ g:x0", "y ~ g:x0 + x0 + x1")]
+    assert_allclose(steps.table["rsquared"], [fit.rsquared for fit in fits])
+    assert_allclose(steps.table.loc[2, "f_change"], sm.stats.anova_lm(*fits)["F"][1])
+    assert "Dropped 1 of 60" in str(steps)
+
+
+def test_the_change_from_adding_an_intercept_is_on_one_total():
+    fits = theirs("y ~ x0 - 1"), theirs("y ~ x0")
+    change = dimred.compare(ours("y ~ x0 - 1"), ours("y ~ x0")).table["rsquared_change"]
+    assert_allclose(change[2], (fits[0].ssr - fits[1].ssr) / fits[1].centered_tss)
+
+
+def test_a_penalized_fit_is_refused():
+    with pytest.raises(TypeError, match="penalty"):
+        dimred.compare(ours(SMALL), smf.ols(LARGE, DATA).fit_regularized(alpha=0.1))
+
+
+def test_the_methods_coefficients_are_plotted_together():
+    found = dimred.compare_methods("y ~ . - g", DATA, n_features=3, n_components=1)
+    (ax,) = found.plot_coefficients(top=4).axes
+    names = [tick.get_text() for tick in ax.get_yticklabels()]
+    lines = {line.get_label(): line.get_xdata() for line in ax.lines}
+    for method in ("OLS", "PCR", "PLSR"):
+        assert_allclose(lines[method], found.results[method].std_params[names])
+    kept = np.isin(names, found.results["SPCR"].selected)
+    assert np.array_equal(np.isfinite(lines["SPCR"]), kept)

@@ -251,3 +251,54 @@ def test_too_few_groups_are_explained():
     for method, note in (PCR, "too few to test"), (PLSR, "cannot reach 0.05"):
         res = method.from_formula("y ~ .", DATA).fit(3, groups=np.arange(50) % 3)
         assert note in " ".join(str(res.summary()).split())
+
+
+@pytest.mark.parametrize("covariates", [None, "age + dose"])
+def test_rotated_components_equal_least_squares_on_their_scores(covariates):
+    data = with_covariates(DATA) if covariates else DATA
+    res = PCR.from_formula("y ~ .", data, covariates=covariates).fit(3)
+    rotated = res.components.rotated("varimax")
+    fixed = sm.add_constant(data.filter(["age", "dose"]).assign(one=1.0))
+    y = (data["y"] - data["y"].mean()) / data["y"].std()
+    reference = sm.OLS(y, fixed.join(rotated.scores)).fit()
+    for name in ("params", "bse", "tvalues", "pvalues"):
+        assert_allclose(getattr(rotated, name), getattr(reference, name).iloc[-3:])
+    assert_allclose(rotated.scores.cov(), np.eye(3), atol=1e-12)
+    left = Z.apply(lambda column: sm.OLS(column, fixed).fit().resid)
+    assert_allclose(rotated.loadings, np.corrcoef(left.T, rotated.scores.T)[:9, 9:])
+    assert_allclose(rotated.variance.iloc[-1, 2:], res.components.variance.iloc[-1, 2:])
+    assert list(res.components.summary("varimax").frames[0].index) == list(
+        rotated.scores
+    )
+    assert_allclose(res.rsquared_change, res.rsquared - sm.OLS(y, fixed).fit().rsquared)
+
+
+def test_rotated_supervised_components_have_no_tests():
+    parts = PLSR.from_formula("y ~ .", DATA).fit(2).components
+    assert parts.rotated().pvalues.isna().all()
+    assert "no tests" in " ".join(parts.summary("varimax").notes)
+
+
+def test_spcr_predicts_from_the_predictors_it_kept():
+    data = with_covariates(DATA).assign(g=np.resize(list("abc"), 50))
+    res = SPCR.from_formula("y ~ .", data, covariates="age").fit(1, n_features=3)
+    short = data[[*res.selected, "age"]]
+    assert_allclose(res.predict(short), res.fittedvalues)
+    with pytest.raises(ValueError, match=res.selected[0]):
+        res.predict(short.iloc[:, 1:])
+    with pytest.raises(ValueError, match="no column"):
+        res.get_prediction(short)
+
+
+def test_pcr_notes_a_tie_at_the_cut():
+    # Two factors of exactly equal strength lie behind six predictors.
+    basis = np.linalg.qr(Z)[0]
+    model = PCR(DATA["y"], basis[:, [0, 0, 0, 1, 1, 1]] + 0.5 * basis[:, 2:8])
+    tied = ["sampling error" in " ".join(model.fit(k).summary().notes) for k in (2, 1)]
+    assert tied == [False, True]
+
+
+def test_the_heading_counts_dropped_rows():
+    data = DATA.assign(x0=DATA["x0"].mask(DATA.index < 4))
+    facts = PCR.from_formula("y ~ .", data).fit(1).summary().frames[0]["value"]
+    assert (facts["No. Observations"], facts["Rows Dropped"]) == (46, 4)

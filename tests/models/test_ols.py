@@ -231,3 +231,64 @@ def test_a_robust_covariance_carries_into_the_table_of_terms(typ):
     ours = OLS.from_formula(FORMULA, DATA).fit(cov_type="HC3").anova(typ)
     theirs = sm.stats.anova_lm(smf.ols(FORMULA, DATA).fit(), typ=typ, robust="hc3")
     assert_allclose(ours["F"][:-1], theirs["F"][ours.index[:-1]])
+
+
+def test_a_factor_can_stand_in_for_the_intercept():
+    res = OLS.from_formula("y ~ g + x0 - 1", DATA).fit()
+    reference = smf.ols("y ~ g + x0 - 1", DATA).fit()
+    for name in MEASURES.split():
+        assert_allclose(getattr(res, name), getattr(reference, name), err_msg=name)
+    robust = OLS.from_formula("y ~ g + x0 - 1", DATA).fit(cov_type="HC3")
+    usual = smf.ols("y ~ g + x0", DATA).fit(cov_type="HC3")
+    assert_allclose(robust.fvalue, usual.fvalue)
+
+
+@pytest.mark.parametrize("cov_type", ["HC0", "HC3", "jackknife", "bootstrap"])
+def test_a_level_with_one_row_keeps_its_own_variance(cov_type):
+    data = DATA.assign(lone=np.arange(60) == 0)
+    model = OLS.from_formula("y ~ x0 + lone", data)
+    res, name = model.fit(cov_type=cov_type), model.exog_names[-1]
+    assert_allclose(res.bse[name], model.fit().bse[name], rtol=0.05)
+    assert "single row" in res.summary().as_text()
+    if cov_type.startswith("HC"):
+        rest = smf.ols("y ~ x0", data.iloc[1:]).fit(cov_type=cov_type)
+        assert_allclose(res.bse["x0"], rest.bse["x0"])
+
+
+def test_dummies_of_the_clusters_keep_their_own_variance():
+    formula = "y ~ C(school) + x0"
+    model = OLS.from_formula(formula, DATA)
+    res = model.fit(groups=DATA["school"])
+    reference = smf.ols(formula, DATA).fit(
+        "pinv", "cluster", {"groups": DATA["school"]}
+    )
+    assert_allclose(res.bse["x0"], reference.bse["x0"])
+    assert_allclose(res.bse[1:-1], model.fit().bse[1:-1], rtol=0.2)
+
+
+@pytest.mark.parametrize("options", [{"cov_type": "HC3"}, {"groups": "school"}])
+def test_every_coefficient_can_be_fixed(options):
+    model = OLS.from_formula("y ~ x0", DATA)
+    res = model.fit_constrained("Intercept = 1, x0 = 2", **options)
+    wald = model.fit(**options).f_test("Intercept = 1, x0 = 2")
+    assert_allclose(res.constraint_test.fvalue, wald.fvalue)
+    assert "Constraints" in res.summary().as_text()
+
+
+def test_groups_may_cover_only_the_subset():
+    data, mask = DATA.assign(x0=DATA["x0"].mask(DATA.index == 9)), DATA.index > 5
+    model = OLS.from_formula("y ~ x0", data, subset=mask)
+    by_name = model.fit(groups="school")
+    assert_allclose(model.fit(groups=data["school"][mask]).bse, by_name.bse)
+
+
+def test_a_summary_can_be_relabelled():
+    res = OLS.from_formula("y ~ x0 + x1", DATA).fit()
+    summary = res.summary(title="Table 2", yname="IQ", xname={"x0": "Reading"})
+    assert summary.title == "Table 2"
+    assert summary.frames[0].loc["Dep. Variable", "value"] == "IQ"
+    assert list(summary.frames[-1].index) == ["Intercept", "Reading", "x1"]
+    assert list(res.summary(xname=list("abc")).frames[-1].index) == list("abc")
+    for wrong in ({"X0": "Reading"}, ["Reading"]):
+        with pytest.raises(ValueError, match="xname"):
+            res.summary(xname=wrong)

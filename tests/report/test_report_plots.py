@@ -39,6 +39,10 @@ def arguments(n_predictors):
     return {
         "biplot": ((scores, loadings), {"color": groups}),
         "coefficients": ((b, pd.concat([b - 1, b + 1], axis=1)), {}),
+        "compared_coefficients": (
+            (dict.fromkeys(NAMES, (b[:9], pd.concat([b - 1, b + 1], axis=1)[:9])),),
+            {},
+        ),
         "correlation": ((table(names, names),), {}),
         "cross_validation": ((table(range(4), NAMES),), {"chosen": 1}),
         "importance": ((loadings,), {}),
@@ -87,7 +91,7 @@ def test_given_axes_are_used_and_the_data_is_unchanged(name):
     assert right.has_data()
     assert not left.has_data()
     assert len(plt.get_fignums()) == 1
-    assert args[0].equals(arguments(3)[name][0][0])
+    assert repr(args) == repr(arguments(3)[name][0])
 
 
 def test_importing_loads_no_matplotlib():
@@ -247,11 +251,14 @@ def test_long_row_names_leave_room_for_the_plot():
 
 def test_scattered_intervals_are_each_drawn():
     b = pd.Series(0.0, [f"x{i}" for i in range(100)])
-    b.iloc[[10, 50]] = 1, -2
+    b.iloc[::2] = 3
     intervals = pd.concat([b - 1, b + 1], axis=1)[b != 0]
     (ax,) = plots.coefficients(b, intervals).axes
     lines = [line.tolist() for line in ax.collections[0].get_segments() if len(line)]
-    assert lines == [[[10, 0], [10, 2]], [[50, -3], [50, -1]]]
+    assert lines == [[[at, 2], [at, 4]] for at in range(0, 100, 2)]
+    b.iloc[4:] = 0
+    (ax,) = plots.coefficients(b, intervals[:2]).axes
+    assert ticks(ax) == ["x0", "x2"]
 
 
 def test_many_aliased_coefficients_are_counted_and_left_out():
@@ -288,3 +295,21 @@ def test_responses_on_different_scales_share_a_relative_axis(unit, drawn):
 def test_coefficients_are_joined_if_neighbours_are_alike(step, joined):
     (ax,) = plots.coefficients(pd.Series(np.sin(step * np.arange(100)))).axes
     assert any(len(line.get_xdata()) == 100 for line in ax.lines) == joined
+
+
+def test_shared_rows_are_never_relabelled():
+    values = pd.Series({"a": 1.0, "b": 2.0})
+    _, (left, middle, right) = plt.subplots(1, 3, sharey=True)
+    plots.coefficients(values, ax=left)
+    plots.coefficients(-values, ax=middle)
+    with pytest.raises(ValueError, match="mislabel"):
+        plots.coefficients(values[::-1], ax=right)
+    assert ticks(left) == ["a", "b"]
+
+
+def test_a_coefficient_left_out_is_not_drawn_as_a_precise_zero():
+    values = pd.Series({"a": 1.0, "b": 0.0})
+    limits = pd.DataFrame([[0.5, 1.5], [np.nan, np.nan]], values.index)
+    (ax,) = plots.coefficients(values, limits).axes
+    assert ax.lines[0].get_xdata().tolist() == [1.0]
+    assert [text.get_text().strip() for text in named(ax)] == ["left out"]

@@ -174,3 +174,18 @@ def test_latex_compiles(tmp_path, summary):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert run.returncode == 0, run.stdout[-800:]
+
+
+def test_latex_keeps_long_names_whole_and_can_be_a_numbered_table():
+    name = "reading" * 20
+    summary = Summary("A fit", [Table(pd.DataFrame({"coef": [1.5]}, [name]))])
+    code = summary.as_latex(caption="50% of R", label="tab:fit")
+    assert name in code
+    assert code.startswith("\\begin{table}\n\\caption{50\\% of R}\n\\label{tab:fit}")
+    with pytest.raises(ValueError, match="label"):
+        summary.as_latex(label="a}b")
+
+
+def test_a_long_fact_leaves_the_others_in_their_columns():
+    sheet = Facts({"a": "x" * 60, "b": 1, "c": 2, "d": 3}).formatted()
+    assert [fact.label for fact in sheet.rows[0]] == ["b:", "c:"]

@@ -66,15 +66,37 @@ def open_frame(ax: Axes) -> Axes:
 
 
 def named_rows(
-    ax: Axes | None, names: Iterable[Any], limit: int = LONGEST_NAME
+    ax: Axes | None,
+    names: Iterable[Any],
+    limit: int = LONGEST_NAME,
+    row_height: float = 0.21,
 ) -> Axes:
     """Give axes with a row for each name, the first at the top and at y = 0."""
     labels = literals(names, limit)
     width = max(WIDTH, NARROWEST_AXES + INCHES_PER_CHARACTER * max(map(len, labels)))
-    ax = axes(ax, width, max(2.2, 1.3 + 0.21 * len(labels)))
+    ax = axes(ax, width, max(2.2, 1.3 + row_height * len(labels)))
+    _refuse_other_rows(ax, labels)
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     return ax
+
+
+def _refuse_other_rows(ax: Axes, labels: list[str]) -> None:
+    from matplotlib.ticker import FixedLocator
+
+    axis = ax.yaxis
+    if isinstance(axis.get_major_locator(), FixedLocator) and len(axis.get_ticklocs()):
+        in_use = any(a.has_data() for a in ax.get_shared_y_axes().get_siblings(ax))
+        if (
+            in_use
+            and axis.get_major_formatter().format_ticks(list(axis.get_ticklocs()))
+            != labels
+        ):
+            raise ValueError(
+                "These axes, or ones that share their y axis, already have other rows, "
+                "which this plot would mislabel. Use sharey=False, or plot the same "
+                "rows in each."
+            )
 
 
 def figure_of(ax: Axes) -> Figure:

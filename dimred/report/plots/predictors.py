@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,25 +54,72 @@ def coefficients(
     >>> figure = coefficients(params, pd.concat([params - 0.2, params + 0.2], axis=1))
     """
     canvas.require_values(params, "coefficients")
+    bounds = _limits(intervals, params.index)
+    left_out = (params == 0) & (bounds is not None and np.isnan(bounds[0]))
+    shown, which = params, "estimable"
     if top is not None:
         shown, which = params.iloc[canvas.largest(params.abs(), top)], "largest"
-    else:
-        many = len(params) > canvas.MOST_ROWS
-        shown, which = params.dropna() if many else params, "estimable"
+    elif len(params) > canvas.MOST_ROWS:
+        shown = params.dropna()
+        if left_out.any() and 0 < (~left_out).sum() <= canvas.MOST_ROWS:
+            shown, which = params[~left_out], "kept"
     label = canvas.literal(label) + canvas.of_all(len(shown), len(params), which)
     limits, name = _limits(intervals, shown.index), f"{100 * level:g}% interval"
     if top is None and len(shown) > canvas.MOST_ROWS:
         return canvas.figure_of(_band(shown, limits, name, label, ax))
     ax = canvas.named_rows(ax, shown.index)
     values, rows = shown.to_numpy(float), np.arange(len(shown))
-    ax.plot(values, rows, "o", color=canvas.BLUE, markersize=5)
+    absent = left_out[shown.index].to_numpy() | np.isnan(values)
+    ax.plot(values[~absent], rows[~absent], "o", color=canvas.BLUE, markersize=5)
     if limits is not None:
         ax.hlines(rows, *limits, color=canvas.BLUE, linewidth=1.3, label=name)
-    for row in rows[np.isnan(values)]:
-        ax.text(0, row, " not estimable", color=canvas.GREY, size="small", va="center")
+    for row in rows[absent]:
+        reason = " not estimable" if np.isnan(values[row]) else " left out"
+        ax.text(0, row, reason, color=canvas.GREY, size="small", va="center")
     ax.plot([0, 0], ax.get_ylim(), **canvas.guide())
     ax.set_xlabel(label)
     canvas.legend(ax)
+    return canvas.figure_of(ax)
+
+
+def compared_coefficients(
+    fits: Mapping[str, tuple[pd.Series, pd.DataFrame]],
+    *,
+    label: str = "Coefficient",
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot several fits' coefficients and intervals, side by side in each row.
+
+    Parameters
+    ----------
+    fits : mapping
+        Each fit's name to its coefficients and limits, all for the same predictors.
+        A coefficient without limits is not drawn.
+    label : str
+        The name of the coefficients' axis.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> params = pd.Series({"age": 0.4, "income": -0.1})
+    >>> fit = params, pd.concat([params - 0.2, params + 0.2], axis=1)
+    >>> figure = compared_coefficients({"first": fit, "second": fit})
+    """
+    names = next(iter(fits.values()))[0].index
+    ax = canvas.named_rows(ax, names, row_height=0.11 * (len(fits) + 1))
+    keys = canvas.legend_labels(fits)
+    for number, (params, intervals) in enumerate(fits.values()):
+        style, limits = canvas.series_style(number), intervals.to_numpy(float).T
+        rows = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(fits) - 0.5)
+        values = np.where(np.isnan(limits[0]), np.nan, params)
+        ax.plot(values, rows, ls="none", ms=4, label=keys[number], **style)
+        ax.hlines(rows, *limits, color=style["color"], linewidth=1.1)
+    for row in range(1, len(names), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=canvas.GREY, alpha=0.08, lw=0)
+    ax.axvline(0, **canvas.guide())
+    ax.set_xlabel(canvas.literals([label], 80)[0])
+    canvas.legend(ax, beside=True)
     return canvas.figure_of(ax)
 
 

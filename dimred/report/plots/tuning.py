@@ -108,6 +108,7 @@ def threshold_curve(
     error: pd.Series | pd.DataFrame,
     *,
     chosen: float | None = None,
+    n_components: int | None = None,
     n_features: pd.Series | None = None,
     label: str = "Cross-validated error (RMSEP)",
     ax: Axes | None = None,
@@ -120,6 +121,8 @@ def threshold_curve(
         Indexed by threshold; a frame has a column per number of components.
     chosen : float, optional
         The threshold to mark.
+    n_components : int, optional
+        The column of ``error`` whose value at that threshold is ringed.
     n_features : Series, optional
         How many predictors pass each threshold, shown along the top.
     label : str
@@ -135,6 +138,10 @@ def threshold_curve(
     ax = _curves(error, ax)
     if chosen is not None:
         _mark(ax, chosen, f"Threshold {chosen:.3g}")
+        if error.ndim == 2 and n_components in error and chosen in error.index:
+            ax.plot(
+                chosen, error.loc[chosen, n_components], **canvas.RING, label="Fitted"
+            )
     ax.set_xlabel("Threshold (absolute correlation with the response)")
     ax.set_ylabel(canvas.literal(label))
     if n_features is not None:
