@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import Floats, Ints, blocks
+from dimred.numerics.threads import in_parallel
 
 # Past this many runs of adjacent columns, one gather beats a pandas call per run.
 MAX_RUNS = 16
@@ -77,18 +78,23 @@ def gather(runs: list[Run], rows: Ints, width: int) -> Floats:
         return np.empty((len(rows), width), order="F")
     main = max(runs, key=lambda run: len(run.source))
     whole = (len(rows), width) == (len(main.frame), len(main.source))
-    if whole and not _jumps(main.source).any():
+    large = len(rows) * width > TILE_SIZE
+    if whole and not large and not _jumps(main.source).any():
         return main.numbers(main.frame, main.source, copy=True)
     # Transposing is slow, so the matrix takes the order of the data.
-    by_rows = len(rows) * width > TILE_SIZE and main.by_rows
+    by_rows = large and main.by_rows
     out = np.empty((len(rows), width), order="C" if by_rows else "F")
+
+    def place(part: tuple[slice, Ints, Floats]) -> None:
+        down, targets, tile = part
+        first, last = np.searchsorted(rows, [down.start, down.stop])
+        if last - first < len(tile):
+            kept = rows[first:last] - down.start if down.start else rows[:last]
+            tile = tile[kept] if by_rows else tile.T.take(kept, axis=1).T
+        out[first:last, _sliced(targets)] = tile
+
     for run in runs:
-        for down, targets, tile in run.tiles():
-            first, last = np.searchsorted(rows, [down.start, down.stop])
-            if last - first < len(tile):
-                kept = rows[first:last] - down.start if down.start else rows[:last]
-                tile = tile[kept] if by_rows else tile.T.take(kept, axis=1).T
-            out[first:last, _sliced(targets)] = tile
+        in_parallel(place, run.tiles())
     return out
 
 

@@ -18,6 +18,9 @@ from dimred.numerics.progress import progress
 from dimred.numerics.reduction import Reduction
 from dimred.numerics.threads import in_parallel, serial_if_small
 
+# The numbers in one worker's arrays: 70 MB.
+SCRATCH = 8_750_000
+
 
 @dataclass(frozen=True)
 class FoldFits:
@@ -78,11 +81,13 @@ def fit_folds(
                     fits.errors[fold.held.rows] = errors
         return len(held.numbers)
 
+    # The replicates of wide data are as large as the data, which leaves less room.
+    scratch = SCRATCH // 3 if replicates else SCRATCH
     with (
         serial_if_small(sample.root.size),
         progress(None, "Refitting folds", n_folds) as bar,
     ):
-        in_parallel(fit, folds.pieces(count), bar.update)
+        in_parallel(fit, folds.pieces(count, scratch), bar.update)
     return passes
 
 

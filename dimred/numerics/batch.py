@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, product, ratio, transposed
+from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints, product, ratio, transposed
 from dimred.numerics.sample import Sample
 from dimred.numerics.spectrum import Spectrum
 
@@ -92,15 +92,16 @@ class Batch:
             products, self.scale[:, None], out=products if out is None else out
         )
 
-    def columns(self, chosen: Ints | None, members: Ints) -> Floats:
-        """Write out some members' scaled predictors (B, p, m), with no rows deleted.
+    def columns(self, chosen: Ints | None, members: Ints, part: slice) -> Floats:
+        """Write out part of some members' scaled predictors (B, j, m), no rows deleted.
 
         ``chosen`` (B, s) limits each member to its own columns.
         """
         if chosen is None:
-            return self.root.T * self.scale[members, :, None]
-        columns = self._root_columns[chosen[members]]
-        columns *= self.scale[members[:, None], chosen[members], None]
+            return self.root.T[part] * self.scale[members, part, None]
+        own = chosen[members, part]
+        columns = self._root_columns[own]
+        columns *= self.scale[members[:, None], own, None]
         return columns
 
     def deleted(self, vectors: Floats, members: Ints | slice = slice(None)) -> Floats:
@@ -112,7 +113,9 @@ class Batch:
 
     @cached_property
     def _root_columns(self) -> Floats:
-        return np.ascontiguousarray(self.root.T)
+        # Gathering from a copy is quicker, but a large one is not worth its memory.
+        large = self.root.size > 2 * BLOCK_SIZE
+        return self.root.T if large else np.ascontiguousarray(self.root.T)
 
     @cached_property
     def lengths(self) -> Floats:

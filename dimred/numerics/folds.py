@@ -29,6 +29,8 @@ from dimred.numerics.threads import in_parallel
 # A fold that keeps less than this share of a sum of squares would lose digits to
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
 MIN_SHARE_KEPT = 1e-4
+FOLDS_FOR_FAST_PRODUCTS = 40
+CACHE_SIZE = 2**19
 
 
 @dataclass(frozen=True)
@@ -164,15 +166,18 @@ class Folds:
             if rows.shape[1] > 2 * self._width
         ]
 
-    def pieces(self, count: int) -> Iterator[HeldRows]:
+    def pieces(self, count: int, scratch: int) -> Iterator[HeldRows]:
         """Yield the folds in blocks sized for fits of ``count`` components.
 
-        A block should fit the cache, yet be long enough for fast matrix products.
+        A block should fit the cache, yet be long enough for fast matrix products. Its
+        working arrays may hold about ``scratch`` numbers.
         """
-        size = max(count, 3) * sum(self.sample.root.shape)
-        budget = int(np.clip(40 * size, 2**19, 2**21))
+        length = sum(self.sample.root.shape)
+        quick = max(FOLDS_FOR_FAST_PRODUCTS, CACHE_SIZE // (max(count, 3) * length))
         for held in self.held_rows():
-            for members in blocks(len(held.numbers), size, budget):
+            # Beside its components, a fold has some vectors, and copies of its rows.
+            size = (count + 6 + 5 * held.basis.shape[1]) * length
+            for members in blocks(len(held.numbers), size, min(quick * size, scratch)):
                 yield held[members]
 
     def training(self, held_out: Ints) -> Sample:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial, reduce
+from itertools import starmap
 
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, ratio, transposed
 from dimred.numerics.batch import Batch, Path
+from dimred.numerics.eigenpairs import leading_eigenpairs
 from dimred.numerics.spectrum import NEGLIGIBLE_LENGTH
 from dimred.numerics.threads import in_parallel
 from dimred.numerics.tracking import is_worth_tracking, tracked_axes
@@ -42,11 +44,16 @@ def principal_components(
 
     def decompose(piece: slice) -> None:
         members = remaining[piece]
-        columns = batch.columns(chosen, members)
-        if passed is not None and not passed[members].all():
-            columns *= passed[members, :, None]
+
+        @lru_cache(maxsize=1)
+        def columns(start: int, stop: int) -> Floats:
+            part = batch.columns(chosen, members, slice(start, stop))
+            if passed is not None and not passed[members, start:stop].all():
+                part *= passed[members, start:stop, None]
+            return part
+
         axes, scores[members, :found], lengths[members, :found] = _axes(
-            columns, partial(batch.deleted, members=members), found
+            columns, (width, m), partial(batch.deleted, members=members), found
         )
         if chosen is None:
             weights[members, :found] = axes
@@ -60,24 +67,35 @@ def principal_components(
 
 
 def _axes(
-    columns: Floats, deleted: Callable[[Floats], Floats], count: int
+    columns: Callable[[int, int], Floats],
+    shape: tuple[int, int],
+    deleted: Callable[[Floats], Floats],
+    count: int,
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the unit weights, unit scores and lengths of columns (B, p, m)."""
-    if columns.shape[1] > columns.shape[2]:
-        kernel = deleted(transposed(deleted(transposed(columns) @ columns)))
-        values, scores = _leading_eigenpairs(kernel, count)
-        weights: Floats
-        weights = derived = deleted(scores) @ transposed(columns)
+    """Return the unit weights, unit scores and lengths of columns (B, p, m).
+
+    ``columns`` writes out a range of them, so that wide data are never copied whole.
+    """
+    p, m = shape
+    if p > m:
+        parts = [(part.start, part.stop) for part in blocks(p, m, max(2**19, m * m))]
+        kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
+        values, scores = leading_eigenpairs(deleted(transposed(deleted(kernel))), count)
+        left = deleted(scores)
+        weights: Floats = np.concatenate(
+            [left @ transposed(c) for c in starmap(columns, parts)], axis=2
+        )
+        derived = weights
     else:
-        kept = deleted(columns)
-        values, weights = _leading_eigenpairs(kept @ transposed(kept), count)
+        kept = deleted(columns(0, p))
+        values, weights = leading_eigenpairs(kept @ transposed(kept), count)
         scores = derived = weights @ kept
     lengths = np.sqrt(np.maximum(values, 0.0))
     derived *= ratio(1.0, lengths)[..., None]
     unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
     if len(unsafe):
         left, exact, right = np.linalg.svd(
-            deleted(columns)[unsafe], full_matrices=False
+            deleted(columns(0, p))[unsafe], full_matrices=False
         )
         size = np.linalg.norm(exact, axis=1, keepdims=True)
         alive = exact[:, :count] > NEGLIGIBLE_LENGTH * size
@@ -85,9 +103,3 @@ def _axes(
         scores[unsafe] = right[:, :count] * alive[..., None]
         lengths[unsafe] = exact[:, :count] * alive
     return weights, scores, lengths
-
-
-def _leading_eigenpairs(stack: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(stack)
-    leading = slice(-1, -count - 1, -1)
-    return values[:, leading], np.ascontiguousarray(transposed(vectors)[:, leading])

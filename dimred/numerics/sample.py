@@ -247,10 +247,16 @@ def column_scale(
     return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
 
 
+def _order_of(matrix: Floats) -> Literal["C", "F"]:
+    return "F" if matrix.flags.f_contiguous else "C"
+
+
 def _centred_rows(data: tuple[Floats, ...], intercept: bool) -> tuple[Floats, Floats]:
     n = len(data[0])
     shift = np.concatenate([part[0] for part in data]) * intercept
-    rows = _shifted(data, slice(0, n), shift, np.empty((n, len(shift))))
+    rows = _shifted(
+        data, slice(0, n), shift, np.empty((n, len(shift)), order=_order_of(data[1]))
+    )
     if not intercept:
         return shift, rows
     # Subtracting a row first is exact for constants and removes any huge offset.
@@ -269,10 +275,9 @@ def _centred_triangle(
     )
     shift *= intercept
     width = len(shift) + intercept
-    order: Literal["C", "F"] = "F" if data[1].flags.f_contiguous else "C"
 
     def rows_of(rows: slice) -> Floats:
-        block = np.empty((rows.stop - rows.start, width), order=order)
+        block = np.empty((rows.stop - rows.start, width), order=_order_of(data[1]))
         block[:, :intercept] = 1.0
         _shifted(data, rows, shift, block[:, int(intercept) :])
         return block

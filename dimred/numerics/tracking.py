@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, blocks, product, ratio
+from dimred.numerics.arrays import Bools, Floats, blocks, ratio
 from dimred.numerics.batch import Batch
 from dimred.numerics.secular import downdated_eigenvalues
 from dimred.numerics.spectrum import Spectrum
@@ -21,6 +21,8 @@ MAX_STEPS = 30
 TOLERANCE = 1e-11
 # An axis that moves further than this may have become another.
 MAX_MOVE = 0.3
+# With fewer in a product, reading the matrix takes longer than the arithmetic.
+MIN_VECTORS = 40
 
 
 def is_worth_tracking(batch: Batch, count: int) -> bool:
@@ -46,14 +48,17 @@ def tracked_axes(batch: Batch, count: int) -> tuple[Floats, Bools]:
     u = (batch.deletion.right[:, 0] @ whole.vectors) * whole.values
     stretch = ratio(batch.scale, whole.scale, 1.0) ** 2
     stretch /= stretch.mean(axis=1, keepdims=True)
-    axes = np.empty((len(batch), count, len(whole.scale)))
+    p = len(whole.scale)
+    axes = np.empty((len(batch), count, p))
     trusted = np.empty(len(batch), dtype=bool)
     # Ties and exact zeros divide by zero; those members fail the checks.
     with np.errstate(all="ignore"):
-        for members in blocks(len(batch), count * len(whole.scale), 2**16):
+        for members in blocks(len(batch), count * p, max(2**16, MIN_VECTORS * p)):
             y, trusted[members] = _track(whole, u[members], stretch[members], count)
-            found = product(y, whole.right.T) * np.sqrt(stretch[members, None])
-            axes[members] = found / np.sqrt(_dots(found, found))
+            found = np.multiply(
+                whole.spread(y), np.sqrt(stretch[members, None]), out=axes[members]
+            )
+            found /= np.sqrt(_dots(found, found))
     axes[~trusted] = 0.0
     return axes, trusted
 
@@ -81,7 +86,7 @@ def _track(
     state = [start, inverse, roots, u[:, None], stretch[:, None] - 1, start]
     tolerance = np.where(np.arange(size) < count, TOLERANCE, 1e-3)[:, None] ** 2
     for _ in range(MAX_STEPS):
-        moved, shift = _step(whole.right, values, *state)
+        moved, shift = _step(whole, values, *state)
         change = moved - state[-1]
         settled = np.all(_dots(change, change) < tolerance, axis=(1, 2))
         state[-1] = moved
@@ -100,7 +105,7 @@ def _track(
 
 
 def _step(
-    right: Floats,
+    whole: Spectrum,
     values: Floats,
     start: Floats,
     inverse: Floats,
@@ -110,9 +115,9 @@ def _step(
     y: Floats,
 ) -> tuple[Floats, Floats]:
     """Return the next vectors, and how far rescaling shifts each eigenvalue."""
-    pull = product(y, right.T)
+    pull = whole.spread(y)
     pull *= excess
-    pull = product(pull, right)
+    pull = whole.gathered(pull)
     shift = roots * _dots(start, pull)
     moved = shift * y
     moved += (pull @ u.swapaxes(1, 2)) * u
