@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.centring import centred_rows, centred_triangle
 from dimred.numerics.least_squares import Triangle, triangle
-from dimred.numerics.roots import narrowed, triangular_root
+from dimred.numerics.roots import narrowed
 from dimred.numerics.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small
-
-# Below this much work (rows x columns squared) QR costs next to nothing.
-SMALL_WORK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Sample:
         c = data[0].shape[1]
         width = c + p + data[2].shape[1]
         root_is_rows = n <= 2 * width
-        compress = _centred_rows if root_is_rows else _centred_triangle
+        compress = centred_rows if root_is_rows else centred_triangle
         with serial_if_small(min(n, width) * width):
             mean, root = compress(data, intercept)
         norm = np.sqrt(column_squares(root))
@@ -245,56 +243,3 @@ def column_scale(
     if not standardize:
         return (squares > 0).astype(float)
     return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
-
-
-def _order_of(matrix: Floats) -> Literal["C", "F"]:
-    return "F" if matrix.flags.f_contiguous else "C"
-
-
-def _centred_rows(data: tuple[Floats, ...], intercept: bool) -> tuple[Floats, Floats]:
-    n = len(data[0])
-    shift = np.concatenate([part[0] for part in data]) * intercept
-    rows = _shifted(
-        data, slice(0, n), shift, np.empty((n, len(shift)), order=_order_of(data[1]))
-    )
-    if not intercept:
-        return shift, rows
-    # Subtracting a row first is exact for constants and removes any huge offset.
-    offset = np.full(n, 1 / n) @ rows
-    rows -= offset
-    return shift + offset, rows
-
-
-def _centred_triangle(
-    data: tuple[Floats, ...], intercept: bool
-) -> tuple[Floats, Floats]:
-    n = len(data[0])
-    stride = max(1, n // 512)
-    shift = np.concatenate(
-        [part[0] + (part[::stride] - part[0]).mean(axis=0) for part in data]
-    )
-    shift *= intercept
-    width = len(shift) + intercept
-
-    def rows_of(rows: slice) -> Floats:
-        block = np.empty((rows.stop - rows.start, width), order=_order_of(data[1]))
-        block[:, :intercept] = 1.0
-        _shifted(data, rows, shift, block[:, int(intercept) :])
-        return block
-
-    # Eliminating a leading column of ones finishes the centring.
-    root = triangular_root(rows_of, n, width, exact=n * width**2 <= SMALL_WORK)
-    if not intercept:
-        return shift, root
-    return shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
-
-
-def _shifted(
-    data: tuple[Floats, ...], rows: slice, shift: Floats, out: Floats
-) -> Floats:
-    start = 0
-    for part in data:
-        columns = slice(start, start + part.shape[1])
-        np.subtract(part[rows], shift[columns], out=out[:, columns])
-        start = columns.stop
-    return out

@@ -167,6 +167,17 @@ def largest(sizes: pd.Series, count: int) -> np.ndarray:
     return np.argsort(-sizes.to_numpy(float), kind="stable")[:count]
 
 
+def limits(intervals: pd.DataFrame | None, names: pd.Index) -> np.ndarray | None:
+    """Give lower and upper limits as two rows, or None where there are none."""
+    if intervals is None:
+        return None
+    if intervals.shape[1] != 2:
+        raise ValueError("intervals needs two columns: the lower and the upper limit.")
+    limits = intervals.reindex(names).to_numpy(float).T
+    known = np.isfinite(limits)
+    return np.where(known, limits, np.nan) if known.any() else None
+
+
 def of_all(shown: int, total: int, which: str = "largest") -> str:
     """Say, for the end of an axis label, that only part is shown."""
     return f" ({shown} {which} of {total:,})" if shown < total else ""

@@ -1,4 +1,4 @@
-"""Plots of each predictor's part in a fit."""
+"""Plots of coefficients with their intervals."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def coefficients(
     >>> figure = coefficients(params, pd.concat([params - 0.2, params + 0.2], axis=1))
     """
     canvas.require_values(params, "coefficients")
-    bounds = _limits(intervals, params.index)
+    bounds = canvas.limits(intervals, params.index)
     left_out = (params == 0) & (bounds is not None and np.isnan(bounds[0]))
     shown, which = params, "estimable"
     if top is not None:
@@ -64,7 +64,7 @@ def coefficients(
         if left_out.any() and 0 < (~left_out).sum() <= canvas.MOST_ROWS:
             shown, which = params[~left_out], "kept"
     label = canvas.literal(label) + canvas.of_all(len(shown), len(params), which)
-    limits, name = _limits(intervals, shown.index), f"{100 * level:g}% interval"
+    limits, name = canvas.limits(intervals, shown.index), f"{100 * level:g}% interval"
     if top is None and len(shown) > canvas.MOST_ROWS:
         return canvas.figure_of(_band(shown, limits, name, label, ax))
     ax = canvas.named_rows(ax, shown.index)
@@ -123,89 +123,6 @@ def compared_coefficients(
     return canvas.figure_of(ax)
 
 
-def vip(
-    values: pd.Series, *, cutoff: float = 1, top: int = 30, ax: Axes | None = None
-) -> Figure:
-    """Rank the predictors by variable importance in projection.
-
-    More than 40 whose values change smoothly with their order, as in a spectrum, are
-    drawn as a curve instead.
-
-    Parameters
-    ----------
-    values : Series
-        By predictor.
-    cutoff : float
-        Drawn as a line. The squares average 1, so 1 is the usual choice.
-    top : int
-        The most predictors to rank.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = vip(pd.Series({"age": 1.3, "income": 0.55}))
-    """
-    canvas.require_values(values, "VIP values")
-    label = "Variable importance in projection"
-    line = canvas.guide("--", label=f"VIP = {cutoff:g}", zorder=2)
-    if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
-        ax, positions = profile_axes(ax, values.index)
-        ax.plot(positions, values.to_numpy(float), color=canvas.BLUE)
-        ax.axhline(cutoff, **line)
-        ax.set(ylabel=label, ylim=(0, None))
-    else:
-        ax = _ranking(values.to_frame(), label, top, ax)
-        ax.axvline(cutoff, **line)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
-
-
-def importance(
-    values: pd.Series | pd.DataFrame,
-    intervals: pd.DataFrame | None = None,
-    *,
-    label: str = "Importance",
-    top: int = 30,
-    ax: Axes | None = None,
-) -> Figure:
-    """Rank the predictors by the size of any measure of importance.
-
-    Parameters
-    ----------
-    values : Series or DataFrame
-        By predictor; a frame has a column per component.
-    intervals : DataFrame, optional
-        Lower and upper limits for a Series, by predictor.
-    label : str
-        The name of the measure.
-    top : int
-        The most predictors to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = importance(pd.Series({"age": 0.31, "sex": 0.04}), label="Share of R²")
-    """
-    canvas.require_values(values, "importances")
-    ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax, intervals)
-    several = pd.DataFrame(values).shape[1] > 1
-    canvas.legend(ax, "Component" if several else None, beside=several)
-    return canvas.figure_of(ax)
-
-
-def _limits(intervals: pd.DataFrame | None, names: pd.Index) -> np.ndarray | None:
-    """Give lower and upper limits as two rows, or None where there are none."""
-    if intervals is None:
-        return None
-    if intervals.shape[1] != 2:
-        raise ValueError("intervals needs two columns: the lower and the upper limit.")
-    limits = intervals.reindex(names).to_numpy(float).T
-    known = np.isfinite(limits)
-    return np.where(known, limits, np.nan) if known.any() else None
-
-
 def _band(
     params: pd.Series, limits: np.ndarray | None, name: str, label: str, ax: Axes | None
 ) -> Axes:
@@ -231,31 +148,4 @@ def _band(
     ax.plot(positions[peaks], values[peaks], "o", color=canvas.ORANGE, markersize=4)
     laid_out(ax)
     name_points(ax, np.column_stack([positions, values]), peaks, params.index)
-    return ax
-
-
-def _ranking(
-    values: pd.DataFrame,
-    label: str,
-    top: int,
-    ax: Axes | None,
-    intervals: pd.DataFrame | None = None,
-) -> Axes:
-    """Draw bars for one measure or dots for several, the largest at the top."""
-    values = values.dropna(how="all")
-    shown = values.iloc[canvas.largest(values.abs().max(axis=1), top)]
-    ax = canvas.named_rows(ax, shown.index)
-    rows, columns = np.arange(len(shown)), shown.to_numpy(float).T
-    if len(columns) == 1:
-        ax.barh(rows, columns[0], height=0.65, color=canvas.SKY)
-    else:
-        for number, name in enumerate(canvas.legend_labels(shown.columns)):
-            style = canvas.series_style(number)
-            ax.plot(columns[number], rows, ls="none", ms=5, label=name, **style)
-        ax.grid(axis="y", alpha=0.25)
-    limits = _limits(intervals, shown.index)
-    if limits is not None:
-        ax.hlines(rows, *limits, color=canvas.BLUE, label="Interval")
-    ax.axvline(0, **canvas.guide())
-    ax.set_xlabel(label + canvas.of_all(len(shown), len(values)))
     return ax

@@ -1,0 +1,114 @@
+"""Plots that rank the predictors by importance."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dimred.report.plots import canvas
+from dimred.report.plots.profiles import is_smooth, profile_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def vip(
+    values: pd.Series, *, cutoff: float = 1, top: int = 30, ax: Axes | None = None
+) -> Figure:
+    """Rank the predictors by variable importance in projection.
+
+    More than 40 whose values change smoothly with their order, as in a spectrum, are
+    drawn as a curve instead.
+
+    Parameters
+    ----------
+    values : Series
+        By predictor.
+    cutoff : float
+        Drawn as a line. The squares average 1, so 1 is the usual choice.
+    top : int
+        The most predictors to rank.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> figure = vip(pd.Series({"age": 1.3, "income": 0.55}))
+    """
+    canvas.require_values(values, "VIP values")
+    label = "Variable importance in projection"
+    line = canvas.guide("--", label=f"VIP = {cutoff:g}", zorder=2)
+    if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
+        ax, positions = profile_axes(ax, values.index)
+        ax.plot(positions, values.to_numpy(float), color=canvas.BLUE)
+        ax.axhline(cutoff, **line)
+        ax.set(ylabel=label, ylim=(0, None))
+    else:
+        ax = _ranking(values.to_frame(), label, top, ax)
+        ax.axvline(cutoff, **line)
+    canvas.legend(ax)
+    return canvas.figure_of(ax)
+
+
+def importance(
+    values: pd.Series | pd.DataFrame,
+    intervals: pd.DataFrame | None = None,
+    *,
+    label: str = "Importance",
+    top: int = 30,
+    ax: Axes | None = None,
+) -> Figure:
+    """Rank the predictors by the size of any measure of importance.
+
+    Parameters
+    ----------
+    values : Series or DataFrame
+        By predictor; a frame has a column per component.
+    intervals : DataFrame, optional
+        Lower and upper limits for a Series, by predictor.
+    label : str
+        The name of the measure.
+    top : int
+        The most predictors to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Examples
+    --------
+    >>> figure = importance(pd.Series({"age": 0.31, "sex": 0.04}), label="Share of R²")
+    """
+    canvas.require_values(values, "importances")
+    ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax, intervals)
+    several = pd.DataFrame(values).shape[1] > 1
+    canvas.legend(ax, "Component" if several else None, beside=several)
+    return canvas.figure_of(ax)
+
+
+def _ranking(
+    values: pd.DataFrame,
+    label: str,
+    top: int,
+    ax: Axes | None,
+    intervals: pd.DataFrame | None = None,
+) -> Axes:
+    """Draw bars for one measure or dots for several, the largest at the top."""
+    values = values.dropna(how="all")
+    shown = values.iloc[canvas.largest(values.abs().max(axis=1), top)]
+    ax = canvas.named_rows(ax, shown.index)
+    rows, columns = np.arange(len(shown)), shown.to_numpy(float).T
+    if len(columns) == 1:
+        ax.barh(rows, columns[0], height=0.65, color=canvas.SKY)
+    else:
+        for number, name in enumerate(canvas.legend_labels(shown.columns)):
+            style = canvas.series_style(number)
+            ax.plot(columns[number], rows, ls="none", ms=5, label=name, **style)
+        ax.grid(axis="y", alpha=0.25)
+    limits = canvas.limits(intervals, shown.index)
+    if limits is not None:
+        ax.hlines(rows, *limits, color=canvas.BLUE, label="Interval")
+    ax.axvline(0, **canvas.guide())
+    ax.set_xlabel(label + canvas.of_all(len(shown), len(values)))
+    return ax
