@@ -306,6 +306,8 @@ def others():
         {"school": "category"}
     )
     fitted, new = PLSR(y, x).fit(3), simulated(100_000, 50)[0]
+    square_x, square_y = simulated(1000, 1000)
+    square = as_frame(square_x, square_y)
     for job, shown, run in [
         (
             "PLSR coefficients from arrays",
@@ -320,6 +322,10 @@ def others():
         ("OLS default summary", big_x, lambda: summary(OLS, big)),
         *(
             (f"{m.__name__} default summary", x, lambda m=m: summary(m, frame))
+            for m in METHODS
+        ),
+        *(
+            (f"{m.__name__} default summary", square_x, lambda m=m: summary(m, square))
             for m in METHODS
         ),
         (

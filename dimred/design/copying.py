@@ -94,7 +94,12 @@ def gather(runs: list[Run], rows: Ints, width: int) -> Floats:
         out[first:last, _sliced(targets)] = tile
 
     for run in runs:
-        in_parallel(place, run.tiles())
+        if len(rows) == len(run.frame):
+            in_parallel(place, run.tiles())
+        else:
+            # Picking rows copies each tile, and every worker would hold one.
+            for part in run.tiles():
+                place(part)
     return out
 
 
