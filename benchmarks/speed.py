@@ -48,7 +48,8 @@ def race(job, x, ours, peer, theirs, rtol=1e-6):
     if rtol is not None:
         assert_allclose(ours[1], theirs[1], rtol=0, atol=rtol * np.abs(theirs[1]).max())
     ratio = theirs[0] / ours[0]
-    row(job, size(x), f"{ours[0]:.3g}", peer, f"{theirs[0]:.3g}", f"{ratio:.3g}×")
+    times = f"{float(f'{ratio:.3g}'):,g}×"  # three digits, without an exponent
+    row(job, size(x), f"{ours[0]:.3g}", peer, f"{theirs[0]:.3g}", times)
     return ratio
 
 
