@@ -43,14 +43,22 @@ def size(x):
     return "{:,} × {:,}".format(*x.shape)
 
 
+def as_ratio(value):
+    """Round to three digits, without the exponent that "g" gives from 1,000 up."""
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,g}×"
+
+
+def comparison_row(job, shape, ours, peer, theirs):
+    row(job, shape, f"{ours:.3g}", peer, f"{theirs:.3g}", as_ratio(theirs / ours))
+
+
 def race(job, x, ours, peer, theirs, rtol=1e-6):
     """Print one line, once the answers agree; ``rtol=None`` is for unlike jobs."""
     if rtol is not None:
         assert_allclose(ours[1], theirs[1], rtol=0, atol=rtol * np.abs(theirs[1]).max())
-    ratio = theirs[0] / ours[0]
-    times = f"{float(f'{ratio:.3g}'):,g}×"  # three digits, without an exponent
-    row(job, size(x), f"{ours[0]:.3g}", peer, f"{theirs[0]:.3g}", times)
-    return ratio
+    comparison_row(job, size(x), ours[0], peer, theirs[0])
+    return theirs[0] / ours[0]
 
 
 def over_fold_shapes(job, peer, ours, theirs):
@@ -58,9 +66,8 @@ def over_fold_shapes(job, peer, ours, theirs):
     for shape in FOLD_SHAPES:
         x, y = simulated(*shape)
         ratios.append(race(job, x, ours(x, y), peer, theirs(x, y)))
-    row(
-        job, "geometric mean", "", peer, "", f"**{np.exp(np.log(ratios).mean()):.3g}×**"
-    )
+    mean = np.exp(np.log(ratios).mean())
+    row(job, "geometric mean", "", peer, "", f"**{as_ratio(mean)}**")
 
 
 def plsr_folds():
@@ -262,14 +269,7 @@ def imports():
         )[0]
 
     ours, theirs = cost("dimred"), cost("statsmodels.api")
-    row(
-        "import",
-        "",
-        f"{ours:.3g}",
-        "statsmodels.api",
-        f"{theirs:.3g}",
-        f"{theirs / ours:.3g}×",
-    )
+    comparison_row("import", "", ours, "statsmodels.api", theirs)
 
 
 def scaling():
@@ -291,7 +291,7 @@ def scaling():
                 method.__name__,
                 size(x),
                 f"{more:.3g}",
-                f"{more / less:.3g}×",
+                as_ratio(more / less),
                 f"{peak:.0f}",
                 f"{x.nbytes / 1e6:.0f}",
             )
