@@ -3,9 +3,9 @@
 from dimred.design.constraints import linear_constraint
 from dimred.design.correlation import Moments, correlation_design
 from dimred.design.design import Design
+from dimred.design.formula.terms import Term
 from dimred.design.from_arrays import array_design, frame_design
 from dimred.design.from_formula import formula_design
-from dimred.design.terms import Term
 
 __all__ = [
     "Design",

@@ -8,19 +8,23 @@ from itertools import chain, compress
 
 import numpy as np
 
-from dimred.design import columns
-from dimred.design.cells import missing_cells
-from dimred.design.contrasts import Product, code_terms
 from dimred.design.design import Design
-from dimred.design.expressions import Expression, UndefinedRowsError
-from dimred.design.factors import Reading, learn_factor
+from dimred.design.formula.coding import Product, code_terms
+from dimred.design.formula.expressions import Expression, UndefinedRowsError
+from dimred.design.formula.factors import Reading, learn_factor
+from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.formula.terms import Layout
+from dimred.design.input import columns
+from dimred.design.input.accidents import (
+    frame_mend,
+    refuse_accidental,
+    suspicious_names,
+)
+from dimred.design.input.cells import missing_cells
+from dimred.design.input.origin import Origin
+from dimred.design.input.rows import ListwiseDeletion
+from dimred.design.input.table import InputTable
 from dimred.design.names import listed, repeated
-from dimred.design.origin import Origin
-from dimred.design.rows import Deletion
-from dimred.design.screening import frame_mend, refuse_accidental, suspicious_names
-from dimred.design.syntax import Key, factors_of
-from dimred.design.table import Table
-from dimred.design.terms import Layout
 from dimred.numerics.arrays import Floats, Ints
 
 
@@ -41,7 +45,7 @@ class Recipe:
 class _Side:
     """The terms of one matrix, sorted into plain columns and the rest."""
 
-    def __init__(self, keys: list[Key], table: Table) -> None:
+    def __init__(self, keys: list[Key], table: InputTable) -> None:
         self.keys = keys
         self.positions = table.positions(keys)
         plain = table.plain[self.positions]
@@ -58,9 +62,9 @@ class _Side:
         ]
 
 
-def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Design:
+def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
     """Check the columns, drop incomplete rows and build the three matrices."""
-    deletion = Deletion(table, missing)
+    deletion = ListwiseDeletion(table, missing)
     sides = [
         _Side(keys, table)
         for keys in (recipe.response, recipe.covariates, recipe.predictors)
@@ -100,7 +104,11 @@ def assemble(recipe: Recipe, table: Table, origin: Origin, missing: str) -> Desi
 
 
 def _screen(
-    recipe: Recipe, table: Table, response: _Side, covariates: _Side, predictors: _Side
+    recipe: Recipe,
+    table: InputTable,
+    response: _Side,
+    covariates: _Side,
+    predictors: _Side,
 ) -> None:
     """Refuse columns that cannot be what the user meant."""
     for name in response.factors:
@@ -122,7 +130,7 @@ def _screen(
 
 
 def _gaps(
-    recipe: Recipe, table: Table, sides: list[_Side], plain: Ints
+    recipe: Recipe, table: InputTable, sides: list[_Side], plain: Ints
 ) -> dict[str, Ints]:
     """Find the missing values of every column in use, a block at a time."""
     every_row = np.arange(table.nobs)
@@ -144,7 +152,7 @@ def _gaps(
 
 
 def _learn(
-    recipe: Recipe, table: Table, sides: list[_Side], deletion: Deletion
+    recipe: Recipe, table: InputTable, sides: list[_Side], deletion: ListwiseDeletion
 ) -> dict[str, Reading]:
     """Learn every factor, starting over whenever a transform rules out more rows."""
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
@@ -164,7 +172,7 @@ def _learn(
 
 
 def _products(
-    recipe: Recipe, table: Table, sides: list[_Side], readings: dict[str, Reading]
+    recipe: Recipe, table: InputTable, sides: list[_Side], readings: dict[str, Reading]
 ) -> dict[Key, tuple[Product, ...]]:
     """Code the covariates and predictors together, so that none repeats another."""
     special = [key for side in sides for key in side.special.values()]
@@ -174,7 +182,7 @@ def _products(
 
 
 def _build(
-    recipe: Recipe, table: Table, sides: list[_Side], deletion: Deletion
+    recipe: Recipe, table: InputTable, sides: list[_Side], deletion: ListwiseDeletion
 ) -> tuple[list[Layout], list[Floats]]:
     readings = _learn(recipe, table, sides, deletion)
     products = _products(recipe, table, sides, readings) if readings else {}
@@ -200,7 +208,7 @@ def _refuse_constant_response(y: Floats, names: list[str]) -> None:
 
 
 def _refuse_name_clashes(
-    terms: Layout, covariates: Layout, intercept: bool, table: Table
+    terms: Layout, covariates: Layout, intercept: bool, table: InputTable
 ) -> None:
     if not (terms.coded or covariates.coded or "Intercept" in table.names):
         return
@@ -211,7 +219,7 @@ def _refuse_name_clashes(
         )
 
 
-def is_ones(table: Table, name: str) -> bool:
+def is_ones(table: InputTable, name: str) -> bool:
     """Tell whether a column is the kind that ``add_constant`` adds."""
     column = table.column(name)
     return columns.is_plain(column.dtype) and bool(

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.formula.syntax import NUMBER, STRING
 from dimred.design.names import closest
-from dimred.design.syntax import NUMBER, STRING
 from dimred.numerics.arrays import Floats
 
 GROUP = 100

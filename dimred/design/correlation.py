@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.design import Design
+from dimred.design.formula.syntax import factors_of, sides_of
+from dimred.design.formula.terms import Layout
 from dimred.design.from_formula import read_formula
+from dimred.design.input.origin import Origin
+from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.design.origin import Origin
-from dimred.design.syntax import factors_of, sides_of
-from dimred.design.table import Table, as_frame
-from dimred.design.terms import Layout
 from dimred.numerics.arrays import Bools, Floats
 
 # Allows for single precision, but not for a misprint.
@@ -60,7 +60,7 @@ def correlation_design(
             "corr needs the variables' names: pass "
             "pandas.DataFrame(corr, index=names, columns=names)."
         )
-    table = Table([as_frame(corr, "corr")], where="the correlation matrix")
+    table = InputTable([as_frame(corr, "corr")], where="the correlation matrix")
     matrix = _completed(_square(table), table.names)
     recipe = read_formula(formula, sides, table)
     keys = recipe.predictors + recipe.response
@@ -95,7 +95,7 @@ def correlation_design(
     return design, Moments(correlation, spread, centre, _count(nobs, correlation))
 
 
-def _square(table: Table) -> Floats:
+def _square(table: InputTable) -> Floats:
     """Return the numbers, with the rows in the order of the columns."""
     size = len(table.names)
     if table.nobs != size or not size:

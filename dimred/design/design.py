@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.cells import missing_cells
-from dimred.design.columns import distinct, missing_in
+from dimred.design.formula.syntax import summands_of
+from dimred.design.formula.terms import Layout, Term
+from dimred.design.input.cells import missing_cells
+from dimred.design.input.columns import distinct, missing_in
+from dimred.design.input.new_data import new_table
+from dimred.design.input.origin import Origin
+from dimred.design.input.table import InputTable
 from dimred.design.names import closest, listed
-from dimred.design.new_data import new_table
-from dimred.design.origin import Origin
-from dimred.design.syntax import summands_of
-from dimred.design.table import Table
-from dimred.design.terms import Layout, Term
 from dimred.numerics.arrays import Floats, Ints
 
 
@@ -217,7 +217,7 @@ class Design:
         return sorted(set(map(self.find_term, names)), key=lambda t: t.columns.start)
 
 
-def _encoded(layout: Layout, table: Table) -> Floats:
+def _encoded(layout: Layout, table: InputTable) -> Floats:
     positions = table.positions(layout.keys)
     for at in np.flatnonzero(positions < 0).tolist():
         if at not in layout.coded:

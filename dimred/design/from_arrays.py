@@ -12,13 +12,19 @@ import pandas as pd
 
 from dimred.design.assembly import Recipe, assemble, is_ones
 from dimred.design.design import Design
+from dimred.design.formula.resolver import Resolver
+from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
+from dimred.design.input.new_data import bare_frame
+from dimred.design.input.origin import Origin
+from dimred.design.input.table import (
+    InputTable,
+    as_frame,
+    common_index,
+    from_polars,
+    names_of,
+)
 from dimred.design.names import listed
-from dimred.design.new_data import bare_frame
-from dimred.design.origin import Origin
-from dimred.design.resolver import Resolver
-from dimred.design.syntax import Key
-from dimred.design.table import Table, as_frame, common_index, from_polars, names_of
 
 
 def array_design(
@@ -74,7 +80,9 @@ def _design(
     _refuse_bad_shapes(frames)
     index = common_index(given)
     names, ones = _name_columns(given, frames, drop_ones)
-    table = Table(list(frames.values()), list(chain(*map(names.__getitem__, frames))))
+    table = InputTable(
+        list(frames.values()), list(chain(*map(names.__getitem__, frames)))
+    )
     table.index = table.index if index is None else index
 
     resolver = Resolver(table)
@@ -181,7 +189,7 @@ def _ones_column(frame: pd.DataFrame) -> int | None:
     if sample.dtype.kind not in "fiu":
         sample = np.where(pd.isna(sample), 0, sample.astype(object))
     for position in np.flatnonzero((sample == 1).all(axis=0)):
-        if is_ones(Table([frame.iloc[:, [position]]], ["ones"]), "ones"):
+        if is_ones(InputTable([frame.iloc[:, [position]]], ["ones"]), "ones"):
             return int(position)
     return None
 

@@ -10,13 +10,13 @@ import pandas as pd
 
 from dimred.design.assembly import Recipe, assemble, is_ones
 from dimred.design.design import Design
+from dimred.design.formula.resolver import Resolver
+from dimred.design.formula.syntax import Key, Parser, factors_of, sides_of, tokens_of
+from dimred.design.input.accidents import formula_mend
+from dimred.design.input.origin import Origin
+from dimred.design.input.rows import subset_rows
+from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.design.origin import Origin
-from dimred.design.resolver import Resolver
-from dimred.design.rows import subset_rows
-from dimred.design.screening import formula_mend
-from dimred.design.syntax import Key, Parser, factors_of, sides_of, tokens_of
-from dimred.design.table import Table, as_frame
 from dimred.numerics.arrays import Ints
 
 
@@ -54,7 +54,7 @@ def formula_design(
     sides = sides_of(formula)
     frame = as_frame(data, "data")
     rows = rows if subset is None else subset_rows(subset, frame)
-    table = Table([frame if rows is None else frame.take(rows)])
+    table = InputTable([frame if rows is None else frame.take(rows)])
     rows = np.arange(len(frame)) if rows is None else rows
     recipe = read_formula(formula, sides, table, covariates)
     return assemble(recipe, table, Origin(frame.index, rows), missing)
@@ -63,7 +63,7 @@ def formula_design(
 def read_formula(
     formula: str,
     sides: tuple[list[str], list[str]],
-    table: Table,
+    table: InputTable,
     covariates: str | Sequence[Any] | None = None,
 ) -> Recipe:
     """Expand the tokens of a formula's two sides, and the covariates, into terms."""

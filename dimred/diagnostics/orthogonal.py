@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, formula_design, frame_design
-from dimred.design.table import Table, as_frame
+from dimred.design.input.table import InputTable, as_frame
 from dimred.diagnostics.checks import as_list
 from dimred.diagnostics.wording import listing
 from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
@@ -119,7 +119,7 @@ def residualize(
 def _numeric_columns(
     frame: pd.DataFrame, columns: Any, missing: str
 ) -> tuple[list[int], Design]:
-    table = Table([frame], where="the frame")
+    table = InputTable([frame], where="the frame")
     names = table.names if columns is None else list(map(str, as_list(columns)))
     if not names:
         raise ValueError("columns is empty. Name at least one column.")

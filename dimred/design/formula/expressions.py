@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import columns
-from dimred.design.table import Table
-from dimred.design.transforms import built_ins
+from dimred.design.formula.transforms import built_ins
+from dimred.design.input import columns
+from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Bools, Ints
 
 # A stateful transform's class and attributes: patsy's instances refuse to pickle.
@@ -43,7 +43,7 @@ class Expression:
     variables: dict[str, Any]
     modules: dict[str, str]
 
-    def learn(self, table: Table, rows: Ints) -> tuple[Any, tuple[State, ...]]:
+    def learn(self, table: InputTable, rows: Ints) -> tuple[Any, tuple[State, ...]]:
         """Return the value, and what each stateful transform learnt on the way."""
         states: list[State] = []
 
@@ -56,7 +56,7 @@ class Expression:
 
         return self._evaluate(table, rows, fit), tuple(states)
 
-    def replay(self, table: Table, rows: Ints, states: tuple[State, ...]) -> Any:
+    def replay(self, table: InputTable, rows: Ints, states: tuple[State, ...]) -> Any:
         """Return the value on other data, with the transforms as they were learnt."""
         pending = iter(states)
 
@@ -68,7 +68,7 @@ class Expression:
 
         return self._evaluate(table, rows, apply)
 
-    def _evaluate(self, table: Table, rows: Ints, run: Callable[..., Any]) -> Any:
+    def _evaluate(self, table: InputTable, rows: Ints, run: Callable[..., Any]) -> Any:
         modules = {k: importlib.import_module(v) for k, v in self.modules.items()}
         scope = built_ins() | modules | self.variables
         for name, value in scope.items():
@@ -85,7 +85,7 @@ class Expression:
         self.refuse_text_operands(table)
         raise ValueError(f"Cannot evaluate {self.code}: {reason}")
 
-    def refuse_text_operands(self, table: Table) -> None:
+    def refuse_text_operands(self, table: InputTable) -> None:
         """Name the cause if a column used here holds numbers read as text."""
         for name in () if self._declares else self.columns:
             if columns.is_text(column := table.column(name)):
@@ -95,7 +95,7 @@ class Expression:
     def _declares(self) -> bool:
         return self.code.startswith("C(")
 
-    def _operand(self, table: Table, name: str) -> pd.Series:
+    def _operand(self, table: InputTable, name: str) -> pd.Series:
         """Return a private copy of a column, in a dtype that is safe to compute in."""
         column = table.column(name).reset_index(drop=True)
         kind = columns.kind_of(column)

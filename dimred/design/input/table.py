@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.columns import as_numbers, is_plain
-from dimred.design.copying import Run, gather
+from dimred.design.input.columns import as_numbers, is_plain
+from dimred.design.input.copying import Run, gather
 from dimred.design.names import listed, no_such_column, repeated
 from dimred.numerics.arrays import Bools, Floats, Ints
 
@@ -66,7 +66,7 @@ def names_of(frame: pd.DataFrame) -> list[str]:
     return labels if set(map(type, labels)) <= {str} else list(map(str, labels))
 
 
-class Table:
+class InputTable:
     """Frames of equal length, side by side; ``where`` names them in messages."""
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.table import Table, from_polars
+from dimred.design.input.table import InputTable, from_polars
 from dimred.numerics.arrays import Ints
 
 # Past this many values, unused float columns are not kept: labels are rarely floats.
@@ -48,7 +48,7 @@ class Origin:
         whole = len(self.rows) == len(self.given) and (np.diff(self.rows) == 1).all()
         return self.given if whole else self.given[self.rows]
 
-    def narrowed(self, table: Table, kept: Ints, copied: Ints) -> Origin:
+    def narrowed(self, table: InputTable, kept: Ints, copied: Ints) -> Origin:
         """Keep some of the rows, and the table's columns other than those copied."""
         wanted = np.ones(len(table.names), dtype=bool)
         wanted[copied] = False

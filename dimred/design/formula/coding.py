@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dimred.design.factors import Reading, Values
-from dimred.design.syntax import Key, factors_of
+from dimred.design.formula.factors import Reading, Values
+from dimred.design.formula.syntax import Key, factors_of
 from dimred.numerics.arrays import Floats, blocks
 
 # Numbers in the columns that factors, transforms and interactions create (4 GB).
@@ -22,7 +22,7 @@ MAX_CROSSED = 8
 
 
 @dataclass(frozen=True)
-class Contrast:
+class FactorCoding:
     """One factor's columns: ``matrix`` has a row per level, or is None for numbers."""
 
     factor: str
@@ -42,7 +42,7 @@ class Contrast:
 class Product:
     """All products of some factors' columns, the first factor varying fastest."""
 
-    contrasts: tuple[Contrast, ...]
+    contrasts: tuple[FactorCoding, ...]
 
     @property
     def width(self) -> int:
@@ -74,7 +74,7 @@ def code_terms(
     """Code the terms, given those ``plain`` main effects that also occur in them."""
     _refuse_too_large(keys, readings)
     numeric = {
-        name: Contrast(name, _suffixes(reading.factor.width))
+        name: FactorCoding(name, _suffixes(reading.factor.width))
         for name, reading in readings.items()
         if reading.factor.levels is None
     }
@@ -101,7 +101,7 @@ def _suffixes(width: int) -> tuple[str, ...]:
 def _ask_patsy(
     keys: Sequence[Key],
     readings: Mapping[str, Reading],
-    numeric: Mapping[str, Contrast],
+    numeric: Mapping[str, FactorCoding],
     intercept: bool,
 ) -> dict[Key, tuple[Product, ...]]:
     import patsy
@@ -127,15 +127,15 @@ def _ask_patsy(
             "The contrast must fit the levels in the rows used."
         ) from None
 
-    def contrast_of(name: str, coding: Any) -> Contrast:
+    def contrast_of(name: str, coding: Any) -> FactorCoding:
         if coding is None:
             return numeric[name]
         if not coding.column_suffixes:
             # A factor with one level is a constant predictor, and is reported as one.
             only = readings[name].factor.levels or ("",)
-            return Contrast(name, (f"[{only[0]}]",), np.ones((1, 1)))
+            return FactorCoding(name, (f"[{only[0]}]",), np.ones((1, 1)))
         matrix = np.asarray(coding.matrix, dtype=float)
-        return Contrast(name, tuple(coding.column_suffixes), matrix)
+        return FactorCoding(name, tuple(coding.column_suffixes), matrix)
 
     def product_of(part: Any) -> Product:
         codings = part.contrast_matrices

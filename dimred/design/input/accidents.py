@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from dimred.design import columns
+from dimred.design.input import columns
+from dimred.design.input.table import InputTable
 from dimred.design.names import SEPARATORS, listed, quoted, wrong_separator
-from dimred.design.table import Table
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
 _ID_NAME = re.compile(
@@ -35,7 +35,7 @@ def frame_mend(names: list[str]) -> str:
     return f"Leave it out with .drop(columns={names[:8]!r})."
 
 
-def suspicious_names(table: Table) -> list[str]:
+def suspicious_names(table: InputTable) -> list[str]:
     """Return the columns whose names suggest an identifier or a saved index."""
     joined = "\0".join(table.names).lower() + "\0"
     if "" not in table.names and not any(hint in joined for hint in _HINTS):
@@ -44,7 +44,7 @@ def suspicious_names(table: Table) -> list[str]:
 
 
 def refuse_accidental(
-    table: Table, suspects: list[str], mend: Callable[[list[str]], str]
+    table: InputTable, suspects: list[str], mend: Callable[[list[str]], str]
 ) -> None:
     """Refuse identifiers and dates among columns that nobody asked for by name."""
     if suspects and len(table.names) == 1:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.input.table import InputTable, common_index, from_polars
 from dimred.design.names import abridged, listed
-from dimred.design.table import Table, common_index, from_polars
 from dimred.numerics.arrays import Bools, Ints
 
 
@@ -40,10 +40,10 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     return frame.index.get_indexer_for(labels)
 
 
-class Deletion:
+class ListwiseDeletion:
     """Listwise deletion: the rows still in use, and why the others went."""
 
-    def __init__(self, table: Table, missing: str) -> None:
+    def __init__(self, table: InputTable, missing: str) -> None:
         if missing not in ("drop", "raise"):
             raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
         if not table.nobs:

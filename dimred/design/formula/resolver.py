@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from dimred.design.expressions import COLUMNS, Expression
-from dimred.design.table import Table
-from dimred.design.transforms import built_ins
+from dimred.design.formula.expressions import COLUMNS, Expression
+from dimred.design.formula.transforms import built_ins
+from dimred.design.input.table import InputTable
 
 
 def caller_variables() -> Mapping[str, Any]:
@@ -32,7 +32,7 @@ class Resolver:
     A factor is a column, or an expression that is then kept in ``expressions``.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: InputTable) -> None:
         self.table = table
         self.expressions: dict[str, Expression] = {}
 
@@ -87,7 +87,7 @@ def _quoted_name(node: ast.AST) -> str | None:
 class _Binder(ast.NodeTransformer):
     """Sort an expression's names into columns, built-ins and the caller's own."""
 
-    def __init__(self, table: Table, tree: ast.expr) -> None:
+    def __init__(self, table: InputTable, tree: ast.expr) -> None:
         self.table, self.tree, self.caller = table, tree, caller_variables()
         self.columns: dict[str, int] = {}
         self.variables: dict[str, Any] = {}

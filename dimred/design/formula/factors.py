@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import columns
-from dimred.design.cells import infinity_error
-from dimred.design.expressions import Expression, State, UndefinedRowsError
+from dimred.design.formula.expressions import Expression, State, UndefinedRowsError
+from dimred.design.formula.transforms import Categories
+from dimred.design.input import columns
+from dimred.design.input.cells import infinity_error
+from dimred.design.input.table import InputTable
 from dimred.design.names import listed
-from dimred.design.table import Table
-from dimred.design.transforms import Categories
 from dimred.numerics.arrays import Floats, Ints
 
 MAX_LEVELS = 5_000
@@ -39,7 +39,7 @@ class Factor:
         """The columns that it reads."""
         return self.expression.columns if self.expression else (self.name,)
 
-    def read(self, table: Table) -> Values:
+    def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
         if not self.rowwise:
             raise ValueError(
@@ -60,13 +60,13 @@ class Factor:
                 rows = rows[~undefined.mask]
         return out
 
-    def _raw(self, table: Table, rows: Ints) -> Any:
+    def _raw(self, table: InputTable, rows: Ints) -> Any:
         if self.expression is None:
             return table.column(self.name, rows)
         value = self.expression.replay(table, rows, self.states)
         return _shaped(value, self.name, table.nobs, rows)
 
-    def _coded(self, value: Any, table: Table, rows: Ints) -> Values:
+    def _coded(self, value: Any, table: InputTable, rows: Ints) -> Values:
         if self.levels is not None:
             return _codes(value, self.levels, self.name)
         numbers = _numbers(value, self.name)
@@ -92,7 +92,12 @@ class Reading:
 
 
 def learn_factor(
-    name: str, expression: Expression | None, table: Table, rows: Ints, *, numeric: bool
+    name: str,
+    expression: Expression | None,
+    table: InputTable,
+    rows: Ints,
+    *,
+    numeric: bool,
 ) -> Reading:
     """Learn a factor from complete rows; ``numeric`` demands numbers."""
     states: tuple[State, ...] = ()
@@ -126,17 +131,21 @@ def learn_factor(
     return Reading(factor, values, contrast)
 
 
-def _refuse_text_result(expression: Expression, value: pd.Series, table: Table) -> None:
+def _refuse_text_result(
+    expression: Expression, value: pd.Series, table: InputTable
+) -> None:
     if expression.code.startswith("I(") and columns.is_text(value):
         expression.refuse_text_operands(table)
 
 
-def _is_rowwise(factor: Factor, values: Values, table: Table, rows: Ints) -> bool:
+def _is_rowwise(factor: Factor, values: Values, table: InputTable, rows: Ints) -> bool:
     """Try whether two small parts of the data get the values they got in the whole."""
     stride = max(2, len(rows) // PROBE_ROWS)
     scale = np.abs(values[::stride]).max(axis=0)
     for part in (slice(0, None, stride), slice(1, None, stride)):
-        probe = Table([table.frame_of(factor.columns, rows[part])], [*factor.columns])
+        probe = InputTable(
+            [table.frame_of(factor.columns, rows[part])], [*factor.columns]
+        )
         try:
             difference = np.abs(factor.read(probe) - values[part])
         except ValueError:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from dimred.design.contrasts import Product
-from dimred.design.factors import Factor, Values
+from dimred.design.formula.coding import Product
+from dimred.design.formula.factors import Factor, Values
+from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
-from dimred.design.syntax import Key, factors_of
-from dimred.design.table import Table
 from dimred.numerics.arrays import Floats, Ints
 
 
@@ -154,7 +154,11 @@ class Layout(Sequence[Term]):
         return cls(keys, coded, used)
 
     def matrix(
-        self, table: Table, positions: Ints, rows: Ints, values: Mapping[str, Values]
+        self,
+        table: InputTable,
+        positions: Ints,
+        rows: Ints,
+        values: Mapping[str, Values],
     ) -> Floats:
         """Build the matrix from the keys' positions and the factors' values."""
         if not self.keys:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.input.table import InputTable, as_frame, from_polars, names_of
 from dimred.design.names import listed
-from dimred.design.table import Table, as_frame, from_polars, names_of
 
 WHERE = "the new data"
 
@@ -30,7 +30,7 @@ def bare_frame(values: Any, what: str) -> pd.DataFrame:
     return pd.DataFrame(values, copy=False)
 
 
-def new_table(new: Any, inputs: list[str], ones_at: int | None) -> Table:
+def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
     """Name the columns of new data.
 
     Unnamed ones are ``inputs``, perhaps with a column of ones, which the original
@@ -44,9 +44,9 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> Table:
     elif isinstance(new, list) and new and isinstance(new[0], Mapping):
         new = pd.DataFrame(new)
     if isinstance(new, pd.DataFrame) and _is_unlabelled(new.columns, inputs):
-        return Table([_without_ones(new, inputs, ones_at)], inputs, WHERE)
+        return InputTable([_without_ones(new, inputs, ones_at)], inputs, WHERE)
     if isinstance(new, pd.DataFrame | Mapping) or _is_structured(new):
-        return Table(
+        return InputTable(
             [_without_spare_repeats(as_frame(new, WHERE), inputs)], where=WHERE
         )
     if np.isscalar(new) and len(inputs) == 1:
@@ -54,7 +54,7 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> Table:
     frame = bare_frame(new, WHERE)
     if len(inputs) > 1 and frame.shape[1] == 1 and np.ndim(new) == 1:
         frame = bare_frame([list(new)], WHERE)
-    return Table([_without_ones(frame, inputs, ones_at)], inputs, WHERE)
+    return InputTable([_without_ones(frame, inputs, ones_at)], inputs, WHERE)
 
 
 def _is_unlabelled(labels: pd.Index, inputs: list[str]) -> bool:

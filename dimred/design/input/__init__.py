@@ -1,0 +1,1 @@
+"""The data as given: tables, columns, cells and rows, and their accidents."""
