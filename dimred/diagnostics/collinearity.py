@@ -1,23 +1,32 @@
-"""Diagnose multicollinearity."""
+"""Diagnose multicollinearity, and choose what the report shows."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.diagnostics import collinearity_summary, findings
-from dimred.diagnostics.predictors import Predictors, read_predictors
-from dimred.numerics import dependence
-from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
-from dimred.options import check_square
-from dimred.report import Displayed, Summary, plots
+from dimred.design.names import abridged
+from dimred.diagnostics.collinearity_measures import CollinearityMeasures
+from dimred.diagnostics.findings import is_saturated
+from dimred.diagnostics.predictors import read_predictors
+from dimred.diagnostics.wording import constant_notes
+from dimred.report import Displayed, Facts, Summary, Table, plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+TITLE = "Collinearity Diagnostics"
+MOST_PREDICTORS = 30
+MOST_DIMENSIONS = 6
+MOST_PAIRS = 10
+HIGH_PROPORTION = 0.5
+HIGH_CONDITION = 30
+# Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
+QUICK_WORK = 2e10
+MAX_SQUARE_SHOWN = 2_000
 
 
 def collinearity(
@@ -63,7 +72,7 @@ def collinearity(
     return Collinearity(predictors, centered)
 
 
-class Collinearity(Displayed):
+class Collinearity(CollinearityMeasures, Displayed):
     """The result of :func:`collinearity`. Each figure is computed on first use.
 
     A constant predictor gets NaN, and leaves the others' figures unchanged.
@@ -83,118 +92,44 @@ class Collinearity(Displayed):
     nobs, rank : int
     """
 
-    def __init__(self, predictors: Predictors, centered: bool) -> None:
-        self._predictors, self._sample = predictors, predictors.sample
-        self._names = pd.Index(predictors.names)
-        self.centered, self.nobs = bool(centered), predictors.sample.nobs
-
-    @property
-    def rank(self) -> int:
-        """The number of predictors that earlier ones do not determine."""
-        return len(self._sample.predictor_triangle.kept)
-
-    @cached_property
-    def vif(self) -> pd.Series:
-        """1 / (1 - R²) of each predictor on the others; infinite if R² is 1."""
-        norms = self._sample.norm[: len(self._names)]
-        vif = self._sample.predictor_triangle.inflation(norms)
-        return pd.Series(vif, self._names, name="vif")
-
-    @property
-    def tolerance(self) -> pd.Series:
-        """The share of each predictor's variance that the others leave: 1 / VIF."""
-        return (1 / self.vif).rename("tolerance")
-
-    @cached_property
-    def gvif_table(self) -> pd.DataFrame:
-        """Each term's ``gvif``, its ``df``, and ``se_factor`` = GVIF^(1 / (2 df))."""
-        owner, vif = self._predictors.owner, self.vif.to_numpy()
-        by_term = pd.Series(vif).groupby(owner)
-        gvif, df = by_term.max().to_numpy(copy=True), by_term.count().to_numpy()
-        for term in np.flatnonzero((df > 1) & np.isfinite(gvif)):
-            columns = np.flatnonzero((owner == term) & self._varying)
-            gvif[term] = dependence.generalized_vif(self._sample, columns)
-        se_factor = gvif ** ratio(0.5, df, 1.0)
-        columns_ = {"gvif": gvif, "df": df, "se_factor": se_factor}
-        return pd.DataFrame(columns_, self._predictors.term_names)
-
-    @property
-    def gvif(self) -> pd.Series:
-        """Each term's generalized VIF, which no choice of a factor's coding changes."""
-        return self.gvif_table["gvif"]
-
-    @cached_property
-    def correlation(self) -> pd.DataFrame:
-        """The predictors' correlation matrix."""
-        self._check_square("correlation")
-        return self._gram(dependence.unit_root(self._sample).T).clip(-1, 1)
-
-    @cached_property
-    def determinant(self) -> float:
-        """Its determinant: 1 for uncorrelated predictors, 0 for dependent ones."""
-        if self.rank < self._varying.sum():
-            return 0.0
-        factor = self._sample.predictor_triangle
-        return float(
-            np.prod((np.diag(factor.upper) / self._sample.norm[factor.kept]) ** 2)
-        )
-
-    @cached_property
-    def inverse_correlation(self) -> pd.DataFrame:
-        """Its inverse, whose diagonal holds the VIFs.
-
-        A predictor in an exact dependency has infinity there, and NaN elsewhere.
-        """
-        self._check_square("inverse_correlation")
-        root = dependence.inverse_root(self._sample)
-        root[~np.isfinite(self.vif.to_numpy())] = np.nan
-        return self._gram(root).mask(np.eye(len(root), dtype=bool), self.vif, axis=0)
-
-    @cached_property
-    def closest(self) -> pd.DataFrame:
-        """Each predictor's most correlated ``partner``, and their ``correlation``."""
-        partner, correlation = dependence.closest_partners(self._sample)
-        columns = {"partner": self._names[partner], "correlation": correlation}
-        table = pd.DataFrame(columns, self._names)
-        return table.where(table["correlation"] != 0, axis=0)
-
-    @cached_property
-    def eigenvalues(self) -> pd.Series:
-        """Those of the unit-length columns' cross-products, largest first."""
-        values = self._belsley.eigenvalues
-        dimensions = pd.RangeIndex(1, len(values) + 1, name="dimension")
-        return pd.Series(values, dimensions, name="eigenvalue")
-
-    @property
-    def condition_indices(self) -> pd.Series:
-        """The root of the largest eigenvalue over each; infinite if that is zero."""
-        return np.sqrt(self.eigenvalues[1] / self.eigenvalues).rename("condition_index")
-
-    @property
-    def condition_number(self) -> float:
-        """The largest condition index."""
-        return float(self.condition_indices.iloc[-1])
-
-    @cached_property
-    def variance_proportions(self) -> pd.DataFrame:
-        """Each dimension's (row's) share of each coefficient's variance."""
-        self._check_square("variance_proportions")
-        names = ["Intercept"] * self._with_intercept + list(self._names[self._varying])
-        return pd.DataFrame(self._belsley.proportions, self.eigenvalues.index, names)
-
-    @cached_property
-    def dependencies(self) -> list[str]:
-        """An equation for each predictor that earlier ones determine exactly."""
-        return list(findings.equations(self._predictors))
-
-    @cached_property
-    def findings(self) -> list[str]:
-        """What the figures mean for a regression, and which remedy fits."""
-        return findings.describe(self._predictors, self.gvif_table)
-
     def summary(self) -> Summary:
         """Show the VIFs and the worst dimensions, and end with the findings."""
-        return collinearity_summary.summarize(self, self._predictors)
+        predictors, sample, p = self._predictors, self._sample, len(self._names)
+        facts = {"No. Observations": self.nobs, "Predictors": p, "Rank": self.rank}
+        notes = [
+            *predictors.notes,
+            *constant_notes(predictors.names, sample.norm[:p] == 0),
+        ]
+        if not sample.intercept:
+            notes.append(
+                "The model has no intercept, so nothing is centred: the VIFs and "
+                "correlations measure variation about zero. If a factor stands in for "
+                "it, diagnose the formula with the intercept instead."
+            )
+        tables = []
+        can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
+        if is_saturated(predictors):
+            tables += [_closest_pairs(self)] if can_pair else []
+            return Summary(TITLE, [Facts(facts), *tables], notes + self.findings)
+
+        figures = {
+            "Largest VIF": float(self.vif.max()),
+            "Determinant of R": self.determinant,
+            "Condition number": self.condition_number,
+        }
+        if self._with_intercept and self.condition_number > HIGH_CONDITION:
+            notes.append(
+                "The condition indices count the intercept, as in SPSS, so they also "
+                "grow with the predictors' distance from zero. centered=True leaves "
+                "that out."
+            )
+        tables.append(_inflation(self, can_pair))
+        if len(predictors.term_names) < p:
+            title = "Terms (se_factor is GVIF^(1 / (2 df)))"
+            tables.append(_largest(self.gvif_table, "se_factor", title))
+        if p <= MAX_SQUARE_SHOWN:
+            tables.append(_dimensions(self, self.centered and sample.intercept))
+        return Summary(TITLE, [Facts(facts | figures), *tables], notes + self.findings)
 
     def plot_correlation(self, *, ax: Axes | None = None) -> Figure:
         """Draw the correlation matrix as a heat map."""
@@ -209,23 +144,44 @@ class Collinearity(Displayed):
         proportions = self.variance_proportions
         return plots.variance_proportions(proportions, self.condition_indices, ax=ax)
 
-    @property
-    def _varying(self) -> Bools:
-        return self._sample.norm[: len(self._names)] > 0
 
-    @property
-    def _with_intercept(self) -> bool:
-        return self._sample.intercept and not self.centered
+def _largest(table: pd.DataFrame, column: str, title: str) -> Table:
+    if len(table) <= MOST_PREDICTORS:
+        return Table(table, title)
+    title = f"{title}: the {MOST_PREDICTORS} most inflated of {len(table):,}"
+    return Table(table.nlargest(MOST_PREDICTORS, column), title)
 
-    @cached_property
-    def _belsley(self) -> dependence.Belsley:
-        return dependence.Belsley.of(self._sample, self._with_intercept)
 
-    def _gram(self, rows: Floats) -> pd.DataFrame:
-        rows = np.where(column_squares(rows.T)[:, None] > 0, rows, np.nan)
-        return pd.DataFrame(rows @ rows.T, self._names, self._names, copy=False)
+def _inflation(report: Collinearity, with_partners: bool) -> Table:
+    columns = [report.vif, report.tolerance, np.sqrt(report.vif).rename("se_factor")]
+    table = pd.concat(columns, axis=1)
+    if with_partners:
+        table["largest r"] = report.closest["correlation"].to_numpy()
+        table["with"] = report.closest["partner"].to_numpy()
+    return _largest(table, "vif", "Predictors")
 
-    def _check_square(self, what: str) -> None:
-        check_square(
-            what, len(self._names), "Use summary() or .closest, or pass fewer columns."
+
+def _dimensions(report: Collinearity, centered: bool) -> Table:
+    worst = report.variance_proportions.tail(MOST_DIMENSIONS)
+    table = pd.concat([report.eigenvalues, report.condition_indices], axis=1)
+    table = table.tail(MOST_DIMENSIONS)
+    table[f"proportions > {HIGH_PROPORTION:g}"] = [
+        abridged(
+            [f"{name} ({x:.2f})" for name, x in row[row > HIGH_PROPORTION].items()]
         )
+        for _, row in worst.iterrows()
+    ]
+    return Table(
+        table, f"Weakest dimensions ({'centred' if centered else 'uncentred'})"
+    )
+
+
+def _closest_pairs(report: Collinearity) -> Table:
+    pairs = report.closest.dropna().sort_values(
+        "correlation", key=np.abs, ascending=False
+    )
+    unordered = pd.Series(
+        map(frozenset, zip(pairs.index, pairs["partner"], strict=True))
+    )
+    pairs = pairs[~unordered.duplicated().to_numpy()]
+    return Table(pairs.head(MOST_PAIRS), "Most correlated pairs")
