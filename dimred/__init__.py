@@ -12,10 +12,10 @@ from dimred import datasets
 from dimred.diagnostics.collinearity import collinearity
 from dimred.diagnostics.commonality import commonality, relative_importance
 from dimred.diagnostics.methods import compare_methods
-from dimred.diagnostics.nested import compare, hierarchical
+from dimred.diagnostics.nested_models import compare, hierarchical
 from dimred.diagnostics.orthogonal import orthogonalize, residualize
-from dimred.diagnostics.parallel import parallel_analysis
-from dimred.diagnostics.stepwise import stepwise
+from dimred.diagnostics.parallel_analysis import parallel_analysis
+from dimred.diagnostics.stepwise_selection import stepwise
 from dimred.diagnostics.subsets import best_subsets
 from dimred.models.gram_schmidt import GramSchmidt
 from dimred.models.ols import OLS

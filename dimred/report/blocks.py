@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.grid import NARROWEST_PAGE, Column, Fact, FactSheet, Grid, Kind
-from dimred.report.names import label, width
 from dimred.report.rounding import (
     PValue,
     format_column,
@@ -19,6 +18,7 @@ from dimred.report.rounding import (
     is_number,
     magnitudes,
 )
+from dimred.report.text_width import label, width
 
 LONGEST_PAIRED_FACT = NARROWEST_PAGE // 2 - 3
 

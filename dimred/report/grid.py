@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from dimred.report.names import shorten, width
+from dimred.report.text_width import shorten, width
 
 NARROWEST_PAGE = 78
 WIDEST_PAGE = 100

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.report.names import label
+from dimred.report.text_width import label
 
 MISSING = "-"
 MOST_DECIMALS = 6

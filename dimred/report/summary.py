@@ -11,7 +11,7 @@ import pandas as pd
 from dimred.report import html, latex, text
 from dimred.report.blocks import Facts, Table
 from dimred.report.grid import FactSheet, Grid
-from dimred.report.names import label
+from dimred.report.text_width import label
 
 if TYPE_CHECKING:
     from statsmodels.iolib.table import SimpleTable

@@ -15,7 +15,7 @@ from dimred.report.grid import (
     Kind,
     span,
 )
-from dimred.report.names import width, wrap
+from dimred.report.text_width import width, wrap
 
 WIDEST_GUTTER = 8
 

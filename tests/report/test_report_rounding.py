@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dimred.report import PValue, Table
-from dimred.report.names import shorten, width
 from dimred.report.rounding import format_column
+from dimred.report.text_width import shorten, width
 
 quick = settings(derandomize=True, deadline=None, max_examples=150)
 sizes = st.builds(lambda m, e: m * 10.0**e, st.floats(1, 9.999), st.integers(-12, 12))

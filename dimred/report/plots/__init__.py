@@ -3,14 +3,14 @@
 matplotlib is loaded by the first plot, not by this import.
 """
 
-from dimred.report.plots.checks import outliers, permutation
-from dimred.report.plots.collinearity import correlation, variance_proportions, vif
-from dimred.report.plots.components import biplot, loadings, scores
+from dimred.report.plots.component_maps import biplot, loadings, scores
+from dimred.report.plots.fit_checks import outliers, permutation
+from dimred.report.plots.inflation import correlation, variance_proportions, vif
 from dimred.report.plots.rankings import importance, vip
 from dimred.report.plots.residual_checks import residuals
-from dimred.report.plots.selection import subsets_path
+from dimred.report.plots.search_path import subsets_path
 from dimred.report.plots.slopes import coefficients, compared_coefficients
-from dimred.report.plots.tuning import cross_validation, scree, threshold_curve
+from dimred.report.plots.tuning_curves import cross_validation, scree, threshold_curve
 
 __all__ = [
     "biplot",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.report.names import shorten
+from dimred.report.text_width import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

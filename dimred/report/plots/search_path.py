@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dimred.report.names import shorten
 from dimred.report.plots import canvas
+from dimred.report.text_width import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
