@@ -117,7 +117,7 @@ class PCRRegressor(MultiOutputMixin, _ComponentRegressor):
 
     Attributes
     ----------
-    results_ : PCRResults or SeveralResults
+    results_ : PCRResults or MultiResponseResults
         The dimred results, with their tests, summary and plots.
     coef_ : ndarray, shape (p,) or (q, p)
         In the data's units; 0 for a constant column.

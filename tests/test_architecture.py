@@ -13,9 +13,10 @@ MAY_USE = {
     "design": {"numerics", "options"},
     "inference": {"numerics", "options"},
     "report": {"numerics", "options"},
-    "models": {"design", "inference", "numerics", "options", "report"},
-    "diagnostics": {"design", "inference", "models", "numerics", "options", "report"},
+    "results": {"design", "inference", "models", "numerics", "options", "report"},
+    "models": {"design", "inference", "numerics", "options", "report", "results"},
 }
+MAY_USE["diagnostics"] = MAY_USE["models"] | {"models"}
 
 
 def imported(layer):

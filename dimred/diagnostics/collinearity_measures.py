@@ -7,8 +7,8 @@ import pandas as pd
 
 from dimred.diagnostics import findings
 from dimred.diagnostics.predictors import Predictors
-from dimred.numerics import dependence
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.linear import dependence
 from dimred.options import check_square
 
 
@@ -23,13 +23,13 @@ class CollinearityMeasures:
     @property
     def rank(self) -> int:
         """The number of predictors that earlier ones do not determine."""
-        return len(self._sample.predictor_triangle.kept)
+        return len(self._sample.predictor_factors.kept)
 
     @cached_property
     def vif(self) -> pd.Series:
         """1 / (1 - R²) of each predictor on the others; infinite if R² is 1."""
         norms = self._sample.norm[: len(self._names)]
-        vif = self._sample.predictor_triangle.inflation(norms)
+        vif = self._sample.predictor_factors.inflation(norms)
         return pd.Series(vif, self._names, name="vif")
 
     @property
@@ -66,7 +66,7 @@ class CollinearityMeasures:
         """Its determinant: 1 for uncorrelated predictors, 0 for dependent ones."""
         if self.rank < self._varying.sum():
             return 0.0
-        factor = self._sample.predictor_triangle
+        factor = self._sample.predictor_factors
         return float(
             np.prod((np.diag(factor.upper) / self._sample.norm[factor.kept]) ** 2)
         )

@@ -11,8 +11,12 @@ import pandas as pd
 from dimred.design import formula_design
 from dimred.diagnostics.groups import Groups
 from dimred.diagnostics.wording import listing
-from dimred.numerics.all_subsets import commonalities, shapley_shares, subset_sizes
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.search.all_subsets import (
+    commonalities,
+    shapley_shares,
+    subset_sizes,
+)
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Summary, Table
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from dimred.diagnostics.predictors import Predictors
 from dimred.diagnostics.wording import MOST_NAMED, listing
-from dimred.numerics import dependence
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear import dependence
 
 HIGH_VIF = 5
 LEVEL = 0.05
@@ -25,7 +25,7 @@ FEW_TERMS = 3
 def equations(predictors: Predictors) -> Iterator[str]:
     """Write each aliased predictor as a combination of earlier ones."""
     sample, names = predictors.sample, predictors.names
-    factor = sample.predictor_triangle
+    factor = sample.predictor_factors
     constants = dependence.dependency_constants(sample)
     for column, constant, weights in zip(
         factor.aliased, constants, factor.dependencies.T, strict=True
@@ -43,7 +43,7 @@ def equations(predictors: Predictors) -> Iterator[str]:
 
 def is_saturated(predictors: Predictors) -> bool:
     """Tell whether the rows are too few for least squares to leave a residual."""
-    return len(predictors.sample.predictor_triangle.kept) == predictors.sample.df
+    return len(predictors.sample.predictor_factors.kept) == predictors.sample.df
 
 
 def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
@@ -93,7 +93,7 @@ def _too_few_rows(predictors: Predictors) -> list[str]:
 
 def _exact(predictors: Predictors) -> list[str]:
     sample = predictors.sample
-    count = np.count_nonzero(sample.norm[sample.predictor_triangle.aliased])
+    count = np.count_nonzero(sample.norm[sample.predictor_factors.aliased])
     if not count:
         return []
     found = []

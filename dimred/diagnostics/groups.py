@@ -14,9 +14,9 @@ from dimred.design import Design
 from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.checks import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes
-from dimred.numerics.all_subsets import all_rsquared
 from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints
 from dimred.numerics.sample import Sample
+from dimred.numerics.search.all_subsets import all_rsquared
 from dimred.options import check_level
 
 # Subsets x columns x bootstrap draws, and the values that an interval must store.

@@ -14,11 +14,11 @@ from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
-from dimred.models.summaries import row_facts, strongest
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 from dimred.report.plots.canvas import of_all
+from dimred.results.summaries import row_facts, strongest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,10 +12,10 @@ import pandas as pd
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.wording import HEADINGS
-from dimred.models.comparison import compared
-from dimred.models.component_results import ComponentResults
 from dimred.models.ols import OLS
 from dimred.report import Displayed, Facts, Summary, Table
+from dimred.results.comparison import compared
+from dimred.results.component_results import ComponentResults
 
 
 class Comparison(Displayed):

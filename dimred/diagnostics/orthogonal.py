@@ -55,7 +55,7 @@ def orthogonalize(
     frame = as_frame(frame, "frame")
     positions, design = _numeric_columns(frame, columns, missing)
     sample = Sample.of(design.x)
-    factor = sample.predictor_triangle
+    factor = sample.predictor_factors
     weights = factor.inverse * np.diag(factor.upper)
     values = np.zeros(design.x.shape)
     values[:, factor.kept] = sample.residual_rows(slice(None))[:, factor.kept] @ weights

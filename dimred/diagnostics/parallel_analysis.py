@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import frame_design
-from dimred.inference.parallel import (
+from dimred.inference.tuning.null_eigenvalues import (
     N_DRAWS,
     PERCENTILE,
     NullEigenvalues,

@@ -47,7 +47,7 @@ class Predictors:
             return None
         if self.results is not None:
             return self.results
-        factor, y = sample.predictor_triangle, sample.y_root[:, 0]
+        factor, y = sample.predictor_factors, sample.y_root[:, 0]
         df_model, df_resid = len(factor.kept), sample.df - len(factor.kept)
         explained = y @ factor.basis
         scale = ratio(np.sum((y - factor.basis @ explained) ** 2), df_resid)

@@ -16,9 +16,9 @@ from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.checks import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes, listing
 from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.candidates import Candidates, Subset
-from dimred.numerics.criteria import Criterion
 from dimred.numerics.sample import Sample
+from dimred.numerics.search.candidates import Candidates, Subset
+from dimred.numerics.search.criteria import Criterion
 from dimred.options import check_count
 from dimred.report import Displayed
 

@@ -13,9 +13,9 @@ from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.diagnostics.wording import HEADINGS, listing
 from dimred.numerics.arrays import Bools
-from dimred.numerics.candidates import Candidates
 from dimred.numerics.progress import progress
-from dimred.numerics.stepwise import StepRule, f_change, walk
+from dimred.numerics.search.candidates import Candidates
+from dimred.numerics.search.greedy import StepRule, f_change, walk
 from dimred.options import check_choice, check_level
 from dimred.report import Facts, Summary, Table
 

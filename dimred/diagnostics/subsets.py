@@ -11,11 +11,11 @@ from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.diagnostics.wording import HEADINGS
 from dimred.numerics.arrays import Bools
-from dimred.numerics.candidates import Candidates
-from dimred.numerics.criteria import Criterion
-from dimred.numerics.leaderboard import Leaderboard
 from dimred.numerics.progress import progress
-from dimred.numerics.subset_search import TooLarge, search
+from dimred.numerics.search.candidates import Candidates
+from dimred.numerics.search.criteria import Criterion
+from dimred.numerics.search.leaderboard import Leaderboard
+from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count
 from dimred.report import Facts, Summary, Table, plots
 

@@ -9,30 +9,30 @@ import numpy as np
 
 from dimred.inference import covariance
 from dimred.inference.covariance import Covariance
-from dimred.inference.optimism import null_rsquared
-from dimred.inference.plan import Plan
+from dimred.inference.permutation.chance_fit import null_rsquared
 from dimred.inference.refits import FoldFits, fit_folds, fit_resamples
-from dimred.inference.tuning import ErrorCurve
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.numerics.arrays import Floats
-from dimred.numerics.pca import principal_components
-from dimred.numerics.pls import effective_df
-from dimred.numerics.reduction import Reduction
-from dimred.numerics.screening import Screen
-from dimred.numerics.spectrum import Spectrum
+from dimred.numerics.rules.pca import principal_components
+from dimred.numerics.rules.pls import effective_df
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.screening import Screen
+from dimred.numerics.sample.spectrum import Spectrum
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A reduction, its plan, and the error curve that chose its count, if one did."""
+    """A reduction, its resampling, and any error curve that chose its count."""
 
     reduction: Reduction
-    plan: Plan
+    resampling: Resampling
     curve: ErrorCurve | None = None
 
     @property
     def spectrum(self) -> Spectrum:
         """The spectrum of all the predictors."""
-        return self.plan.sample.spectrum(self.reduction.standardize)
+        return self.resampling.sample.spectrum(self.reduction.standardize)
 
     @property
     def screens(self) -> bool:
@@ -46,7 +46,7 @@ class Analysis:
 
     @cached_property
     def _fold_fits(self) -> FoldFits:
-        r, folds = self.reduction, self.plan.folds
+        r, folds = self.reduction, self.resampling.folds
         fits = fit_folds(folds, r.standardize, [r.rule], r.count, replicates=True)[0]
         weakest = int(np.argmin(fits.supported))
         if fits.supported[weakest] < r.count:
@@ -72,20 +72,22 @@ class Analysis:
     @cached_property
     def cv_press(self) -> Floats:
         """Each response's held-out squared error; NaN if a fold lacks the rank."""
-        r, plan = self.reduction, self.plan
+        r, resampling = self.reduction, self.resampling
         if self.curve is not None:
             return self.curve.press[:, r.count].sum(axis=0)
-        if plan.cv is None and plan.cov_type != "nonrobust":
+        if resampling.cv is None and resampling.cov_type != "nonrobust":
             return self.press[:, -1].sum(axis=0)
-        fits = fit_folds(plan.cv_folds, r.standardize, [r.rule], r.count)[0]
+        fits = fit_folds(resampling.cv_folds, r.standardize, [r.rule], r.count)[0]
         complete = self.screens or fits.supported.min() == r.count
         return fits.press[:, -1].sum(axis=0) * (1.0 if complete else np.nan)
 
     @cached_property
     def _resampled(self) -> tuple[list[Covariance], Floats]:
-        if self.plan.cov_type == "bootstrap":
-            replicates = fit_resamples(self.reduction, self.plan)
-            use = partial(covariance.bootstrap, n_units=int(self.plan.units.max()) + 1)
+        if self.resampling.cov_type == "bootstrap":
+            replicates = fit_resamples(self.reduction, self.resampling)
+            use = partial(
+                covariance.bootstrap, n_units=int(self.resampling.units.max()) + 1
+            )
             multiple = 1
         else:
             assert self._fold_fits.replicates is not None
@@ -109,7 +111,9 @@ class Analysis:
         """Each response's mean R-squared beyond the covariates, when permuted."""
         r = self.reduction
         rule = r.rule.by_count(r.batch) if isinstance(r.rule, Screen) else r.rule
-        return null_rsquared(r, rule, self.plan, self.spectrum, screens=self.screens)
+        return null_rsquared(
+            r, rule, self.resampling, self.spectrum, screens=self.screens
+        )
 
     @cached_property
     def effective_df(self) -> Floats:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dimred.numerics.arrays import Floats
-from dimred.numerics.least_squares import Triangle, triangle
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.factorization import Factorization, factorize
 
 
 def added_directions(
@@ -18,7 +18,7 @@ def added_directions(
     typ: int,
 ) -> Iterator[Floats]:
     """Yield each term's orthonormal directions (df, r), in the whole fit's basis."""
-    whole = sample.predictor_triangle
+    whole = sample.predictor_factors
     for own, name in zip(columns, factors, strict=True):
         kept = np.isin(whole.kept, own)
         if typ == 1:
@@ -39,5 +39,5 @@ def added_directions(
         yield factor.basis[:, last].T @ whole.basis
 
 
-def _factorized(sample: Sample, columns: list[int]) -> Triangle:
-    return triangle(sample.x_root[:, columns], sample.raw_norm[columns], sample.df)
+def _factorized(sample: Sample, columns: list[int]) -> Factorization:
+    return factorize(sample.x_root[:, columns], sample.raw_norm[columns], sample.df)

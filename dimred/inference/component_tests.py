@@ -10,12 +10,12 @@ from scipy import special
 
 from dimred.inference import hypotheses
 from dimred.inference.analysis import Analysis
-from dimred.inference.association import Association, association_test
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import FTest
-from dimred.inference.permutation import improvement_pvalues
+from dimred.inference.permutation.draws import improvement_pvalues
+from dimred.inference.permutation.model_test import Association, association_test
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear import LinearFit, variances
+from dimred.numerics.linear.equation import LinearFit, variances
 
 # At 0.05, too many false findings of F slipped past the check at 60 rows.
 VARIANCE_CHECK_LEVEL = 0.10
@@ -42,10 +42,10 @@ class ComponentTests:
     @cached_property
     def given_scores(self) -> Covariance:
         """The covariance of the fit's coordinates if the scores are taken as given."""
-        plan = self.analysis.plan
-        classical = plan.groups is None or plan.cov_type == "nonrobust"
+        resampling = self.analysis.resampling
+        classical = resampling.groups is None or resampling.cov_type == "nonrobust"
         return coordinate_covariance(
-            self.fit, "nonrobust" if classical else "jackknife", plan
+            self.fit, "nonrobust" if classical else "jackknife", resampling
         )
 
     @property
@@ -66,19 +66,23 @@ class ComponentTests:
     @cached_property
     def association(self) -> Association:
         """The permutation test of all the predictors."""
-        analysis, plan, response = self.analysis, self.analysis.plan, self.fit.response
+        analysis, resampling, response = (
+            self.analysis,
+            self.analysis.resampling,
+            self.fit.response,
+        )
         # The test does not depend on the count, so refits share it.
-        memo = plan.sample.memo if plan.groups is None else {}
+        memo = resampling.sample.memo if resampling.groups is None else {}
         key = (
             "test",
             analysis.reduction.standardize,
             analysis.screens,
             response,
-            plan.seed,
+            resampling.seed,
         )
         if key not in memo:
             memo[key] = association_test(
-                plan, analysis.spectrum, response, sparse=analysis.screens
+                resampling, analysis.spectrum, response, sparse=analysis.screens
             )
         return memo[key]
 
@@ -96,7 +100,7 @@ class ComponentTests:
         pvalues = np.fmax(pvalues, self.association.pvalue)
         if len(pvalues) > 1:
             gains = -np.diff(self.analysis.press[:, 1:, self.fit.response], axis=1)
-            rng = self.analysis.plan.rng("gain")
+            rng = self.analysis.resampling.rng("gain")
             pvalues[1:] = np.maximum(pvalues[1:], improvement_pvalues(gains, rng))
         return np.maximum.accumulate(pvalues) if self.sequential else pvalues
 
@@ -135,8 +139,12 @@ class ComponentTests:
     @cached_property
     def has_unequal_variance(self) -> bool:
         """Whether Koenker's test on the squared scores rejects equal variances."""
-        sample, plan = self.fit.sample, self.analysis.plan
-        if self.permuted or plan.groups is not None or plan.cov_type == "nonrobust":
+        sample, resampling = self.fit.sample, self.analysis.resampling
+        if (
+            self.permuted
+            or resampling.groups is not None
+            or resampling.cov_type == "nonrobust"
+        ):
             return False
         leverage = variances(
             sample, self.fit.basis_map[:, sample.n_fixed :], sample.rows()[:2]

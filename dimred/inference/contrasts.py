@@ -12,7 +12,7 @@ from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.least_squares import triangle
+from dimred.numerics.sample.factorization import factorize
 
 
 class TTest(ContrastResults):
@@ -73,7 +73,7 @@ class Contrast:
     def _independent_rows(self) -> list[int]:
         def independent(rows: Floats) -> list[int]:
             unit = rows * ratio(1.0, np.abs(rows).max(axis=0))
-            return triangle(unit.T, np.linalg.norm(unit, axis=1)).kept.tolist()
+            return factorize(unit.T, np.linalg.norm(unit, axis=1)).kept.tolist()
 
         rows = independent(self.matrix)
         if len(independent(np.column_stack([self.matrix, self.values]))) > len(rows):

@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dimred.inference.plan import Plan
+from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.leverage import CANNOT_BE_SPARED, deletion_effects, lone_directions
-from dimred.numerics.linear import LinearFit
-from dimred.numerics.partition import Partition
+from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.linear.leverage import (
+    CANNOT_BE_SPARED,
+    deletion_effects,
+    lone_directions,
+)
 from dimred.numerics.progress import progress
+from dimred.numerics.resample.partition import Partition
 
 N_RESAMPLES = 999
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
@@ -71,7 +75,9 @@ def bootstrap(replicates: Floats, n_units: int) -> Covariance:
     return Covariance(replicates.T, n_units - 1, resampled=True)
 
 
-def coordinate_covariance(fit: LinearFit, cov_type: str, plan: Plan) -> Covariance:
+def coordinate_covariance(
+    fit: LinearFit, cov_type: str, resampling: Resampling
+) -> Covariance:
     """Return the covariance of a fit's orthonormal coordinates, the basis held fixed.
 
     In those coordinates the bread of every sandwich is the identity, so no
@@ -84,16 +90,18 @@ def coordinate_covariance(fit: LinearFit, cov_type: str, plan: Plan) -> Covarian
         return Covariance(np.eye(size) * sigma, df)
     basis, resid = fit.basis(), fit.resid()
     if cov_type == "jackknife":
-        found = jackknife(deletion_effects(basis, resid, plan.folds.partition)[0])
+        found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
     elif cov_type == "bootstrap":
-        found = _pairs_bootstrap(basis, resid, plan)
+        found = _pairs_bootstrap(basis, resid, resampling)
     else:
-        found = _sandwich(basis, resid, cov_type, plan)
-    return found.filled_with(sigma * lone_directions(basis, plan.units))
+        found = _sandwich(basis, resid, cov_type, resampling)
+    return found.filled_with(sigma * lone_directions(basis, resampling.units))
 
 
-def _pairs_bootstrap(basis: Floats, resid: Floats, plan: Plan) -> Covariance:
-    units, rng = Partition.of_labels(plan.units), plan.rng("bootstrap")
+def _pairs_bootstrap(
+    basis: Floats, resid: Floats, resampling: Resampling
+) -> Covariance:
+    units, rng = Partition.of_labels(resampling.units), resampling.rng("bootstrap")
     changes = np.empty((N_RESAMPLES, basis.shape[1]))
     for change in progress(changes, "Bootstrap"):
         rows = units.resampled(rng)
@@ -103,7 +111,9 @@ def _pairs_bootstrap(basis: Floats, resid: Floats, plan: Plan) -> Covariance:
     return bootstrap(changes, len(units))
 
 
-def _sandwich(basis: Floats, resid: Floats, cov_type: str, plan: Plan) -> Covariance:
+def _sandwich(
+    basis: Floats, resid: Floats, cov_type: str, resampling: Resampling
+) -> Covariance:
     from statsmodels.stats import sandwich_covariance as sandwich
 
     n, size = basis.shape
@@ -114,11 +124,11 @@ def _sandwich(basis: Floats, resid: Floats, cov_type: str, plan: Plan) -> Covari
         resid = resid * ratio(kept > CANNOT_BE_SPARED, np.abs(kept) ** power)
     scores = basis * resid[:, None]
     if cov_type == "cluster":
-        count = plan.units.max() + 1
-        meat = sandwich.S_crosssection(scores, plan.units)
+        count = resampling.units.max() + 1
+        meat = sandwich.S_crosssection(scores, resampling.units)
         meat, df = meat * count / (count - 1) * (n - 1) / df, count - 1
     elif cov_type == "HAC":
-        meat = sandwich.S_hac_simple(scores, nlags=plan.maxlags)
+        meat = sandwich.S_hac_simple(scores, nlags=resampling.maxlags)
     else:
         meat = sandwich.S_white_simple(scores) * (n / df if cov_type == "HC1" else 1)
     return Covariance.of_matrix(meat, df)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, column_squares
-from dimred.numerics.reduction import Reduction
+from dimred.numerics.rules.reduction import Reduction
 
 LEVEL = 0.975
 MAD_OF_NORMAL = float(special.ndtri(0.75))

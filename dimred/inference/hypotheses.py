@@ -10,7 +10,7 @@ from scipy import special
 
 from dimred.inference.covariance import Covariance
 from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear import LinearFit
+from dimred.numerics.linear.equation import LinearFit
 from dimred.options import check_level
 
 NO_VARIANCE = 1e-12

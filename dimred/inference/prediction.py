@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from dimred.inference.covariance import Covariance
-from dimred.inference.plan import Plan
+from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats
-from dimred.numerics.linear import evaluate
+from dimred.numerics.linear.equation import evaluate
 
 MAX_ROWS_AVERAGED = 2000
 # The jackknife's variance at a row is itself noisy, and too large when p > n.
@@ -16,7 +16,7 @@ MAX_ESTIMATION_SHARE = 0.9
 
 
 def noise_variance(
-    press: float, mean_variance: Floats, covariance: Covariance, plan: Plan
+    press: float, mean_variance: Floats, covariance: Covariance, resampling: Resampling
 ) -> Floats:
     """Return what to add to each fitted value's variance to cover a new response.
 
@@ -24,12 +24,12 @@ def noise_variance(
     The held-out mean square already includes an ordinary row's estimation error, so
     it is the total, until a row's own variance shows that the row is unusual.
     """
-    sample, partition = plan.sample, plan.folds.partition
+    sample, partition = resampling.sample, resampling.folds.partition
     picked = slice(None, None, -(-sample.nobs // MAX_ROWS_AVERAGED))
     rows = partition.rows[picked]
     covariates, x, _ = sample.rows()
     squares = evaluate(sample, covariance.factor, (covariates[rows], x[rows])) ** 2
-    if plan.cov_type != "bootstrap":
+    if resampling.cov_type != "bootstrap":
         # A new row, unlike these, has no fold of its own.
         own = np.repeat(np.arange(len(partition)), partition.sizes)[picked]
         squares[np.arange(len(rows)), own] = 0.0

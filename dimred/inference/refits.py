@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.inference.covariance import N_RESAMPLES
-from dimred.inference.plan import Plan
+from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.batch import Rule
-from dimred.numerics.folds import Folds, HeldRows
-from dimred.numerics.linear import recentred
-from dimred.numerics.partition import Partition
+from dimred.numerics.linear.equation import recentred
 from dimred.numerics.progress import progress
-from dimred.numerics.reduction import Reduction
+from dimred.numerics.resample.folds import Folds, HeldRows
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.rules.batch import Rule
+from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.threads import in_parallel, serial_if_small
 
 # The numbers in one worker's arrays: 70 MB.
@@ -91,10 +91,10 @@ def fit_folds(
     return passes
 
 
-def fit_resamples(reduction: Reduction, plan: Plan) -> Floats:
+def fit_resamples(reduction: Reduction, resampling: Resampling) -> Floats:
     """Return the coefficients (q, B, P) of bootstrap resamples."""
     sample = reduction.sample
-    units, rng = Partition.of_labels(plan.units), plan.rng("bootstrap")
+    units, rng = Partition.of_labels(resampling.units), resampling.rng("bootstrap")
     q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
     replicates = np.empty((q, N_RESAMPLES, size))
     for draw in progress(range(N_RESAMPLES), "Bootstrap"):

@@ -10,15 +10,15 @@ import numpy as np
 
 from dimred.design import Design, array_design
 from dimred.inference.analysis import Analysis
-from dimred.inference.parallel import null_eigenvalues
-from dimred.inference.plan import Plan
-from dimred.inference.tuning import ErrorCurve, error_curve
-from dimred.models.cross_validation import CrossValidation
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
+from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.models.model import Model
-from dimred.numerics.batch import Rule
-from dimred.numerics.reduction import Reduction
+from dimred.numerics.rules.batch import Rule
+from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count
+from dimred.results.cross_validation import CrossValidation
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
 COUNT_RULES = ("parallel", "kaiser", "cv")
@@ -104,20 +104,20 @@ class ComponentModel(Model):
         >>> model.cross_validate(3).rmsep.index.tolist()
         [0, 1, 2, 3]
         """
-        plan = self._component_plan("jackknife", groups, cv, seed)
-        return self._cross_validate(self._rule, max_components, plan)
+        resampling = self._component_plan("jackknife", groups, cv, seed)
+        return self._cross_validate(self._rule, max_components, resampling)
 
     def _cross_validate(
-        self, rule: Rule, max_count: int | None, plan: Plan
+        self, rule: Rule, max_count: int | None, resampling: Resampling
     ) -> CrossValidation:
         if max_count is not None:
             check_count("max_components", max_count, 1)
-        curve = error_curve(plan, self.standardize, rule, max_count, by_row=True)
-        return CrossValidation(self, curve, plan.describe(plan.cv_folds))
+        curve = error_curve(resampling, self.standardize, rule, max_count, by_row=True)
+        return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
 
     def _component_plan(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
-    ) -> Plan:
+    ) -> Resampling:
         sample = self.sample
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError(
@@ -147,7 +147,11 @@ class ComponentModel(Model):
             )
 
     def _count(
-        self, asked: Any, rule: Rule, plan: Plan, sample: Sample | None = None
+        self,
+        asked: Any,
+        rule: Rule,
+        resampling: Resampling,
+        sample: Sample | None = None,
     ) -> Count:
         """Resolve ``n_components``; rules on eigenvalues look at ``sample``."""
         sample = sample or self.sample
@@ -155,9 +159,9 @@ class ComponentModel(Model):
         if isinstance(asked, str):
             check_choice("n_components", asked, COUNT_RULES)
             if asked == "cv":
-                curve = error_curve(plan, self.standardize, rule, None)
+                curve = error_curve(resampling, self.standardize, rule, None)
                 return Count(curve.best_count, "cross-validation", curve)
-            return _by_eigenvalues(asked, sample, self.standardize, plan.seed)
+            return _by_eigenvalues(asked, sample, self.standardize, resampling.seed)
         if isinstance(asked, Real) and not isinstance(asked, Integral):
             return self._by_share(float(asked), rule, sample)
         check_count("n_components", asked, 1)
@@ -184,12 +188,12 @@ class ComponentModel(Model):
                 return Count(min(short + 1, count), f"{100 * share:g}% of variance")
             count *= 2
 
-    def _analysis(self, rule: Rule, count: Count, plan: Plan) -> Analysis:
+    def _analysis(self, rule: Rule, count: Count, resampling: Resampling) -> Analysis:
         sample = self.sample
         if count.value <= min(sample.n_predictors, sample.df):
             reduction = Reduction.of(sample, self.standardize, rule, count.value)
             if reduction.supported == count.value:
-                return Analysis(reduction, plan, count.curve)
+                return Analysis(reduction, resampling, count.curve)
             if count.value <= sample.rank:
                 raise ValueError(self._too_few(reduction))
         raise ValueError(

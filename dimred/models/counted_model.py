@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from dimred.models.component_model import ComponentModel
-from dimred.models.component_results import ComponentResults
-from dimred.models.several import SeveralResults
+from dimred.results.component_results import ComponentResults
+from dimred.results.multi_response import MultiResponseResults
 
 
 class CountedModel(ComponentModel):
@@ -44,11 +44,11 @@ class CountedModel(ComponentModel):
 
         Returns
         -------
-        PCRResults, PLSRResults or SeveralResults
+        PCRResults, PLSRResults or MultiResponseResults
         """
-        plan = self._component_plan(cov_type, groups, cv, seed)
-        count = self._count(n_components, self._rule, plan)
-        analysis = self._analysis(self._rule, count, plan)
+        resampling = self._component_plan(cov_type, groups, cv, seed)
+        count = self._count(n_components, self._rule, resampling)
+        analysis = self._analysis(self._rule, count, resampling)
         responses = range(len(self.design.response_names))
         each = [self._results(self, analysis, count, j) for j in responses]
-        return each[0] if len(each) == 1 else SeveralResults(each)
+        return each[0] if len(each) == 1 else MultiResponseResults(each)

@@ -10,13 +10,13 @@ import pandas as pd
 from dimred.design import Design, Moments, array_design
 from dimred.design.names import abridged
 from dimred.models.ols import OLS, LeastSquaresModel
-from dimred.models.ols_results import OLSResults
 from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.least_squares import Triangle
-from dimred.numerics.linear import least_squares
+from dimred.numerics.linear.equation import least_squares
+from dimred.numerics.linear.sequential import Residualizer
 from dimred.numerics.sample import Sample
-from dimred.numerics.sequential import Residualizer
+from dimred.numerics.sample.factorization import Factorization
 from dimred.options import check_square
+from dimred.results.ols_results import OLSResults
 
 
 class GramSchmidt(LeastSquaresModel):
@@ -75,8 +75,8 @@ class GramSchmidt(LeastSquaresModel):
 
     def fit(self, **options: Any) -> GramSchmidtResults:
         """Fit the model; ``options`` are those of `OLS.fit`."""
-        plan = self._least_squares_plan(**options)
-        return GramSchmidtResults(self, least_squares(self.sample), plan)
+        resampling = self._least_squares_plan(**options)
+        return GramSchmidtResults(self, least_squares(self.sample), resampling)
 
 
 class GramSchmidtResults(OLSResults):
@@ -97,8 +97,8 @@ class GramSchmidtResults(OLSResults):
     _title = "Gram-Schmidt Regression Results"
 
     @property
-    def _factor(self) -> Triangle:
-        return self.model._original.sample.predictor_triangle
+    def _factor(self) -> Factorization:
+        return self.model._original.sample.predictor_factors
 
     @property
     def weights(self) -> pd.DataFrame:
@@ -114,8 +114,8 @@ class GramSchmidtResults(OLSResults):
     def back_transform(self) -> OLSResults:
         """Return the same fit in terms of the original predictors, which is OLS."""
         model = self.model._original
-        plan = replace(self._plan, sample=model.sample)
-        return OLSResults(model, least_squares(model.sample), plan)
+        resampling = replace(self._plan, sample=model.sample)
+        return OLSResults(model, least_squares(model.sample), resampling)
 
     def anova(self, typ: int | str = 1) -> pd.DataFrame:
         """Test each original term; by default in sequence, as the model does."""

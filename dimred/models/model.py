@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, Moments, array_design, formula_design
-from dimred.inference.plan import Plan
+from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count, check_square
@@ -164,7 +164,7 @@ class Model:
         cv: Any,
         seed: int,
         maxlags: int | None = None,
-    ) -> Plan:
+    ) -> Resampling:
         check_choice("cov_type", cov_type, choices)
         check_count("seed", seed, 0)
         if cov_type != "nonrobust" or groups is not None or cv is not None:
@@ -174,7 +174,7 @@ class Model:
                 "cov_type='cluster' needs groups=, a column name or labels."
             )
         codes = None if groups is None else self._labels(groups, "groups")
-        return Plan(
+        return Resampling(
             self.sample, cov_type, codes, self._folds(cv, codes), int(seed), maxlags
         )
 

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 from dimred.design import Design, correlation_design, linear_constraint
 from dimred.inference.covariance import SANDWICHES
-from dimred.inference.plan import Plan
-from dimred.models.constrained_results import ConstrainedResults
+from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, require_one_response
-from dimred.models.ols_results import OLSResults
-from dimred.numerics.constrained import constrained_least_squares
-from dimred.numerics.linear import least_squares
-from dimred.numerics.refinement import refined
+from dimred.numerics.linear.constrained import constrained_least_squares
+from dimred.numerics.linear.equation import least_squares
+from dimred.numerics.linear.refinement import refined
 from dimred.options import check_count, check_square
+from dimred.results.constrained_results import ConstrainedResults
+from dimred.results.ols_results import OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
 
@@ -41,7 +41,7 @@ class LeastSquaresModel(Model):
         maxlags: int | None = None,
         cv: Any = None,
         seed: int = 0,
-    ) -> Plan:
+    ) -> Resampling:
         keywords = dict(cov_kwds or {})
         groups, maxlags = (
             keywords.pop("groups", groups),
@@ -146,7 +146,7 @@ class OLS(LeastSquaresModel):
             The folds of ``rsquared_cv``.
         seed : int
         """
-        plan = self._least_squares_plan(
+        resampling = self._least_squares_plan(
             cov_type=cov_type,
             groups=groups,
             cov_kwds=cov_kwds,
@@ -154,7 +154,7 @@ class OLS(LeastSquaresModel):
             cv=cv,
             seed=seed,
         )
-        return OLSResults(self, refined(least_squares(self.sample)), plan)
+        return OLSResults(self, refined(least_squares(self.sample)), resampling)
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.

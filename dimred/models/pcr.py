@@ -7,10 +7,10 @@ from typing import Any, Self
 import pandas as pd
 
 from dimred.design import correlation_design
-from dimred.models.component_results import ComponentResults
 from dimred.models.counted_model import CountedModel
-from dimred.numerics.pca import principal_components
+from dimred.numerics.rules.pca import principal_components
 from dimred.report.rounding import PValue, format_column
+from dimred.results.component_results import ComponentResults
 
 LEVEL = 0.05
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.models.component_results import ComponentResults
 from dimred.models.counted_model import CountedModel
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.pls import partial_least_squares
+from dimred.numerics.rules.pls import partial_least_squares
 from dimred.options import check_choice
 from dimred.report import plots
+from dimred.results.component_results import ComponentResults
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,17 +7,17 @@ from numbers import Integral
 from typing import Any
 
 from dimred.design import Design
-from dimred.inference.plan import Plan
-from dimred.inference.screen_search import ScreenSearch, search_screens
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.rule_search import ScreenSearch, search_screens
 from dimred.models.component_model import ComponentModel, Count
-from dimred.models.cross_validation import CrossValidation
 from dimred.models.model import require_one_response
-from dimred.models.spcr_results import SPCRResults
-from dimred.numerics.batch import Batch
-from dimred.numerics.pca import principal_components
-from dimred.numerics.reduction import Reduction
-from dimred.numerics.screening import Screen
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.pca import principal_components
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.screening import Screen
 from dimred.options import check_count, check_level
+from dimred.results.cross_validation import CrossValidation
+from dimred.results.spcr_results import SPCRResults
 
 # Each fold is decomposed at twenty thresholds. Past this much work (folds times the
 # smaller side cubed), the default is a few folds.
@@ -80,16 +80,18 @@ class SPCR(ComponentModel):
         cov_type, groups, cv, seed
             As in `PCR.fit`.
         """
-        plan = self._component_plan(cov_type, groups, cv, seed)
-        screen, search = self._screen(threshold, n_features, n_components, plan)
+        resampling = self._component_plan(cov_type, groups, cv, seed)
+        screen, search = self._screen(threshold, n_features, n_components, resampling)
         if search is not None and n_components in (None, "cv"):
             count = Count(search.count, "cross-validation", search.curve)
         elif isinstance(n_components, Integral) or n_components in (None, "cv"):
-            count = self._count(n_components, screen, plan)
+            count = self._count(n_components, screen, resampling)
         else:
             kept = self.sample.restricted(screen.passing(self._whole(), 1))
-            count = self._count(n_components, principal_components, plan, kept)
-        return SPCRResults(self, self._analysis(screen, count, plan), count, search)
+            count = self._count(n_components, principal_components, resampling, kept)
+        return SPCRResults(
+            self, self._analysis(screen, count, resampling), count, search
+        )
 
     def cross_validate(
         self,
@@ -102,28 +104,32 @@ class SPCR(ComponentModel):
         seed: int = 0,
     ) -> CrossValidation:
         """Like `PCR.cross_validate`, at a given screening or else at the best one."""
-        plan = self._component_plan("jackknife", groups, cv, seed)
-        screen, _ = self._screen(threshold, n_features, None, plan)
-        return self._cross_validate(screen, max_components, plan)
+        resampling = self._component_plan("jackknife", groups, cv, seed)
+        screen, _ = self._screen(threshold, n_features, None, resampling)
+        return self._cross_validate(screen, max_components, resampling)
 
     def _component_plan(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
-    ) -> Plan:
-        plan = super()._component_plan(cov_type, groups, cv, seed)
-        work = len(plan.folds.partition) * min(self.sample.root.shape) ** 3
+    ) -> Resampling:
+        resampling = super()._component_plan(cov_type, groups, cv, seed)
+        work = len(resampling.folds.partition) * min(self.sample.root.shape) ** 3
         if (
             cv is None
             and work > MAX_TUNING_WORK
-            and len(plan.folds.partition) > FEW_FOLDS
+            and len(resampling.folds.partition) > FEW_FOLDS
         ):
-            return replace(plan, cv=FEW_FOLDS)
-        return plan
+            return replace(resampling, cv=FEW_FOLDS)
+        return resampling
 
     def _whole(self) -> Batch:
         return Batch.of(self.sample, self.standardize)
 
     def _screen(
-        self, threshold: float | None, n_features: int | None, count: Any, plan: Plan
+        self,
+        threshold: float | None,
+        n_features: int | None,
+        count: Any,
+        resampling: Resampling,
     ) -> tuple[Screen, ScreenSearch | None]:
         if threshold is not None and n_features is not None:
             raise ValueError("Pass threshold or n_features, not both.")
@@ -143,9 +149,11 @@ class SPCR(ComponentModel):
         given = None
         if isinstance(count, Integral):
             # Refuses a count that not even all the predictors support.
-            whole = self._analysis(Screen(), self._count(count, Screen(), plan), plan)
+            whole = self._analysis(
+                Screen(), self._count(count, Screen(), resampling), resampling
+            )
             given = whole.reduction.count
-        search = search_screens(plan, self.standardize, given)
+        search = search_screens(resampling, self.standardize, given)
         return search.screen, search
 
     def _too_few(self, reduction: Reduction) -> str:

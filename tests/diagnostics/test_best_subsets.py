@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dimred import best_subsets
-from dimred.numerics import search_roots, subset_search
+from dimred.numerics.search import search_roots, subset_search
 
 
 def random_problem(seed):

@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 from dimred import commonality, relative_importance
-from dimred.numerics import all_subsets
+from dimred.numerics.search import all_subsets
 
 
 def averaged_over_orders(data, blocks, base="1"):

@@ -9,7 +9,7 @@ from refit import pls_weights, refit, simulated, with_covariates
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR
-from dimred.inference.parallel import null_eigenvalues
+from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 
 DATA = simulated(50, 9)
 X = DATA.drop(columns="y")

@@ -15,7 +15,7 @@ from refit import (
 )
 
 from dimred import OLS, PCR, PLSR, SPCR
-from dimred.numerics.partition import Partition
+from dimred.numerics.resample.partition import Partition
 
 METHODS = [
     (PCR, {}, pca_weights),

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from refit import pca_weights, simulated
 
 from dimred import PCR, SPCR
-from dimred.numerics.eigenpairs import leading_eigenpairs
+from dimred.numerics.rules.eigenpairs import leading_eigenpairs
 
 SPECTRA = {
     "standing out": [90, 50, 20, *np.linspace(2, 0, 297)],

@@ -1,0 +1,1 @@
+"""What the data would give if the response were unrelated to the predictors."""

@@ -1,0 +1,70 @@
+"""The R-squared that a rule reaches on a response unrelated to the predictors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.inference.permutation import draws as permutation
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.progress import progress
+from dimred.numerics.rules.batch import Batch, Rule
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample.spectrum import Spectrum
+
+# Only the mean is wanted, and this many give it to about 0.01 at 13 rows.
+N_DRAWS = 200
+
+
+def null_rsquared(
+    reduction: Reduction,
+    rule: Rule,
+    resampling: Resampling,
+    spectrum: Spectrum,
+    *,
+    screens: bool,
+) -> Floats:
+    """Return each response's mean R-squared beyond the covariates, under the null.
+
+    A rule that does not screen is the same in any basis, and is run in that of
+    the principal axes, where its cost does not grow with p.
+    """
+    y, totals = _null_responses(resampling, spectrum)
+    y, totals = y * reduction.y_scale[:, None], totals * reduction.y_scale**2
+    explained = np.empty_like(totals)
+    width = reduction.sample.n_predictors if screens else len(spectrum.values)
+    for piece in progress(blocks(len(y), width * reduction.count), "Permuting"):
+        if screens:
+            batch = reduction.batch.with_responses(y[piece] @ spectrum.vectors.T)
+        else:
+            batch = Batch.diagonal(spectrum.values, y[piece])
+        explained[piece] = column_squares(rule(batch, reduction.count).effects(batch.y))
+    return ratio(explained, totals).mean(axis=0)
+
+
+def _null_responses(
+    resampling: Resampling, spectrum: Spectrum
+) -> tuple[Floats, Floats]:
+    """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
+    sample, rng = resampling.sample, resampling.rng("optimism")
+    if permutation.permutes_rows(resampling):
+        y = permutation.permuted_responses(resampling, N_DRAWS)[1:]
+        axes = permutation.all_axis_rows(sample, spectrum)
+        return y @ axes, column_squares(transposed(y))
+    p, rank = sample.n_predictors, len(spectrum.values)
+    if resampling.groups is None:
+        # With this many rows, a permuted response is normal along each axis.
+        spread = np.linalg.qr(sample.y_root)[1].T / np.sqrt(sample.df)
+        y = spread @ rng.standard_normal((N_DRAWS, spread.shape[1], rank))
+        rest = (1 - rank / sample.df) * sample.squares[p:]
+        return y, column_squares(transposed(y)) + rest
+    sums = []
+    for held in resampling.folds.held_rows():
+        basis = np.concatenate(
+            [permutation.axis_rows(sample, spectrum, held), held.basis], 2
+        )
+        sums.append(transposed(held.residuals[..., p:]) @ basis)
+    by_fold = np.concatenate(sums)
+    flips = permutation.signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
+    y = np.tensordot(flips, by_fold, axes=1)
+    return y[..., :rank], sample.squares[p:] - column_squares(transposed(y[..., rank:]))

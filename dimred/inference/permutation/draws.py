@@ -1,0 +1,87 @@
+"""Draws from the null: permuted rows, and signs flipped by group."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.resample.folds import HeldRows
+from dimred.numerics.sample import Sample
+from dimred.numerics.sample.spectrum import Spectrum
+
+N_PERMUTATIONS = 1999
+
+
+def permutes_rows(resampling: Resampling) -> bool:
+    """Whether single rows are permuted. If not, whole folds change sign."""
+    return resampling.folds.partition.is_single_rows
+
+
+def permuted_responses(resampling: Resampling, count: int) -> Floats:
+    """Return the responses (count + 1, q, n): as observed, and then permuted.
+
+    What the covariates leave is permuted, and they are removed again
+    (Freedman and Lane).
+    """
+    sample, n = resampling.sample, resampling.sample.nobs
+    rows = sample.residual_rows(slice(None))
+    sizes = np.einsum("ij,ij,j->i", rows, rows, sample.scale(True) ** 2)
+    # Permuting sorted rows makes the result the same in any row order.
+    order = np.lexsort((sizes, sample.rows()[2][:, 0]))
+    sources = _permutations(n, count, resampling.seed).take(np.argsort(order), axis=1)
+    draws = rows[order, sample.n_predictors :].T.take(sources, axis=1).reshape(-1, n)
+    if len(sample.covariate_part):
+        basis = sample.fixed_basis(slice(None))
+        draws -= (draws @ basis) @ basis.T
+    return draws.reshape(-1, count + 1, n).swapaxes(0, 1)
+
+
+@lru_cache(maxsize=2)
+def _permutations(n: int, count: int, seed: int) -> Ints:
+    """Return the identity and ``count`` permutations, kept for the next fit's sake."""
+    rows = np.tile(np.arange(n), (count + 1, 1))
+    np.random.default_rng([seed, count]).permuted(rows[1:], axis=1, out=rows[1:])
+    return rows
+
+
+def signs(keys: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Return signs (count + 1, G), the first all positive, dealt in ``keys`` order."""
+    flips = 1 - 2 * rng.integers(2, size=(len(keys), count + 1), dtype=np.int8)
+    flips[:, 0] = 1
+    return flips[np.argsort(np.argsort(keys))].astype(float).T
+
+
+def exceedances(statistics: Floats) -> Ints:
+    """Count, for each draw, those at least as large; rounding does not break ties."""
+    rounded = np.round(statistics, 9)
+    return len(rounded) - np.searchsorted(np.sort(rounded), rounded)
+
+
+def improvement_pvalues(gains: Floats, rng: np.random.Generator) -> Floats:
+    """Test whether each column of fold-by-fold gains (G, j) is positive on the whole.
+
+    The one-sided p-value is doubled, because the folds share rows and so are not
+    independent.
+    """
+    flips = signs(gains[:, 0], N_PERMUTATIONS, rng)
+    totals = flips @ gains
+    slack = 1e-9 * np.abs(gains).sum(axis=0)
+    return np.minimum(2 * np.mean(totals >= totals[0] - slack, axis=0), 1.0)
+
+
+def axis_rows(sample: Sample, spectrum: Spectrum, held: HeldRows) -> Floats:
+    """Return the unit principal scores of held-out rows, (B, h, r)."""
+    if sample.root_is_rows:
+        return spectrum.vectors[held.rows]
+    return held.residuals[..., : sample.n_predictors] @ spectrum.directions
+
+
+def all_axis_rows(sample: Sample, spectrum: Spectrum) -> Floats:
+    """Return the unit principal scores of every row, (n, r)."""
+    if sample.root_is_rows:
+        return spectrum.vectors
+    rows = sample.residual_rows(slice(None))
+    return rows[:, : sample.n_predictors] @ spectrum.directions

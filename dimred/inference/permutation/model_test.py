@@ -1,0 +1,167 @@
+"""The permutation test of whether the response is related to the predictors at all.
+
+No one statistic has power against every kind of signal, so two are combined: the
+smaller of their weighted p-values is itself calibrated on the same draws. Each is
+studentized, which keeps the level when the error variance depends on the
+predictors. Neither depends on the number of components.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.inference.permutation import draws as permutation
+from dimred.inference.permutation.draws import N_PERMUTATIONS
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.progress import progress
+from dimred.numerics.resample.folds import HeldRows
+from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.threads import in_parallel, serial_if_small
+
+COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
+# Signal usually lies along the leading axes, so covariance gets most of the level.
+SECOND_STATISTIC_HANDICAP = 4
+
+
+@dataclass(frozen=True)
+class Association:
+    """The outcome of the test.
+
+    Attributes
+    ----------
+    statistics : (2, draws + 1)
+        The observed ones come first.
+    floor : float
+        The least p-value that a predictor may have. It is the model's, unless no draw
+        reached the data: the number of draws is no reason to doubt a predictor.
+    """
+
+    names: tuple[str, str]
+    statistics: Floats
+    pvalue: float
+    floor: float
+
+
+def association_test(
+    resampling: Resampling, spectrum: Spectrum, response: int, *, sparse: bool
+) -> Association:
+    """Test one response; ``sparse`` looks for signal in few predictors."""
+    kernels = [(spectrum.values / spectrum.values[0]) ** 2]
+    if not sparse:
+        kernels.append(_ridge_weights(kernels[0], resampling.sample.df))
+    draw = _by_permuting if permutation.permutes_rows(resampling) else _by_flipping
+    with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
+        statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
+    counts = np.array([permutation.exceedances(row) for row in statistics])
+    ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
+    # The larger rank breaks ties in the smaller.
+    combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
+    pvalue = float(np.mean(combined <= combined[0]))
+    names = (COVARIANCE, LARGEST if sparse else RSQUARED)
+    return Association(names, statistics, pvalue, pvalue if ranks[:, 0].all() else 0.0)
+
+
+def _ridge_weights(eigenvalues: Floats, df: int) -> Floats:
+    # Least squares fits everything as the rank nears n, and must then be shrunk.
+    penalty = np.median(eigenvalues) if len(eigenvalues) > 0.75 * df else 0.0
+    return eigenvalues / (eigenvalues + penalty)
+
+
+def _by_permuting(
+    resampling: Resampling,
+    spectrum: Spectrum,
+    response: int,
+    kernels: list[Floats],
+    sparse: bool,
+) -> list[Floats]:
+    sample = resampling.sample
+    y = permutation.permuted_responses(resampling, N_PERMUTATIONS)
+    y = y[:, response] / np.linalg.norm(y[0, response])
+    y2 = y * y
+    axes = permutation.all_axis_rows(sample, spectrum)
+    along = (y @ axes) ** 2
+    statistics = []
+    for weights in kernels:
+        # y'Ky without its diagonal, over its standard deviation given |y|.
+        kernel = (axes * weights) @ axes.T
+        total = along @ weights - y2 @ np.diag(kernel)
+        np.fill_diagonal(kernel, 0.0)
+        variance = 2 * np.einsum("bi,bi->b", y2 @ kernel**2, y2)
+        statistics.append(ratio(total, np.sqrt(variance)))
+    if sparse:
+        x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
+        statistics.append(
+            _largest(lambda at: ((y @ x[:, at]) ** 2, y2 @ x[:, at] ** 2), x.shape[1])
+        )
+    return statistics
+
+
+def _by_flipping(
+    resampling: Resampling,
+    spectrum: Spectrum,
+    response: int,
+    kernels: list[Floats],
+    sparse: bool,
+) -> list[Floats]:
+    sample, p = resampling.sample, resampling.sample.n_predictors
+
+    def by_fold(columns: Callable[[HeldRows], Floats]) -> Floats:
+        """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
+        products = []
+        for held in resampling.folds.held_rows():
+            y = held.residuals[..., p + response, None]
+            products.append(
+                transposed(np.concatenate([y, held.basis], 2)) @ columns(held)
+            )
+        return np.concatenate(products)
+
+    axes = by_fold(lambda held: permutation.axis_rows(sample, spectrum, held))
+    flips = permutation.signs(
+        column_squares(axes[:, 0].T), N_PERMUTATIONS, resampling.rng("test")
+    )
+    refit = flips @ by_fold(lambda held: held.basis)[:, 0]
+    totals, variances = _flipped_squares(axes, flips, refit)
+    statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
+    if sparse:
+        x = by_fold(lambda held: held.residuals[..., :p])
+        statistics.append(
+            _largest(lambda at: _flipped_squares(x[..., at], flips, refit), p)
+        )
+    return statistics
+
+
+def _flipped_squares(
+    products: Floats, flips: Floats, refit: Floats
+) -> tuple[Floats, Floats]:
+    """Return the square of the folds' sum, and the sum of their squares, (B, j).
+
+    A flipped response has a new fit ``refit`` on the intercept and covariates,
+    which is taken out of each fold's term.
+    """
+    own, fixed = products[:, 0], products[:, 1:]
+    squares = np.tile(column_squares(own), (len(flips), 1))
+    for c in range(fixed.shape[1]):
+        shared = np.einsum("gj,gcj->cj", fixed[:, c], fixed)
+        squares += refit[:, c, None] * (
+            refit @ shared - 2 * flips @ (own * fixed[:, c])
+        )
+    return (flips @ own) ** 2, squares
+
+
+def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
+    largest = np.zeros(N_PERMUTATIONS + 1)
+
+    def largest_of(piece: slice) -> Floats:
+        total, variance = squares(piece)
+        total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
+        return total.max(axis=1)
+
+    pieces = blocks(width, len(largest), 2**18)
+    with progress(None, "Permuting", len(pieces)) as bar:
+        for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
+            np.maximum(largest, found, out=largest)
+    return np.sqrt(largest)

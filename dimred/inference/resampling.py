@@ -1,0 +1,76 @@
+"""The choices that say how a fit's uncertainty is to be measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Ints
+from dimred.numerics.resample.folds import Folds
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.sample import Sample
+
+MAX_FOLDS = 100_000
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """A sample, with the user's resampling options already checked.
+
+    Attributes
+    ----------
+    groups : (n,) or None
+        Codes of clusters, which are held out, resampled and flipped whole.
+    cv : int, (n,) or None
+        A number of folds, or each row's fold.
+    """
+
+    sample: Sample
+    cov_type: str
+    groups: Ints | None = None
+    cv: int | Ints | None = None
+    seed: int = 0
+    maxlags: int | None = None
+
+    @cached_property
+    def units(self) -> Ints:
+        """Each row's independent unit: its group, or the row itself."""
+        self.sample.rows()
+        return np.arange(self.sample.nobs) if self.groups is None else self.groups
+
+    @cached_property
+    def folds(self) -> Folds:
+        """The folds of the jackknife and of the tests."""
+        nobs = len(self.units)
+        return Folds(self.sample, Partition.default(nobs, self.groups, self.seed))
+
+    @cached_property
+    def cv_folds(self) -> Folds:
+        """The folds of cross-validation."""
+        if self.cv is None:
+            return self.folds
+        if isinstance(self.cv, int):
+            partition = Partition.random(self.units, self.cv, self.seed)
+        else:
+            partition = Partition.of_labels(self.cv)
+        if len(partition) > MAX_FOLDS:
+            raise ValueError(
+                f"cv asks for {len(partition):,} folds, and the limit is "
+                f"{MAX_FOLDS:,}. Pass a number of folds, such as cv=10."
+            )
+        return Folds(self.sample, partition)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Return a generator that does not depend on what was computed before."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def describe(self, folds: Folds) -> str:
+        """Name a set of folds, for a summary's notes."""
+        partition = folds.partition
+        if partition.is_single_rows:
+            return "leave-one-out"
+        if self.groups is not None and len(partition) == self.groups.max() + 1:
+            return f"leave-one-group-out ({len(partition)} groups)"
+        return f"{len(partition)}-fold"

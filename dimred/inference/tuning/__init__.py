@@ -1,0 +1,1 @@
+"""Choosing the number of components, and a rule's own settings."""

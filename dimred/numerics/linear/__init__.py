@@ -1,0 +1,1 @@
+"""Linear equations, and least squares."""

@@ -1,0 +1,73 @@
+"""Least squares under linear constraints."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.equation import LinearFit, centred_constraints
+from dimred.numerics.sample import Sample
+from dimred.numerics.sample.factorization import factorize
+
+
+def constrained_least_squares(
+    sample: Sample, matrix: Floats, values: Floats
+) -> LinearFit:
+    """Minimize the squared error subject to ``matrix @ params == values``.
+
+    Each constraint eliminates one coefficient, so constraints can also identify
+    predictors that are exactly collinear.
+    """
+    p, level = sample.n_predictors, int(sample.intercept)
+    root = np.zeros((level + len(sample.root), level + p + 1))
+    root[level:, level:] = sample.root[:, : p + 1]
+    if level:
+        root[0, [0, -1]] = sample.nobs**0.5 * np.array([1.0, sample.mean[p]])
+    x, y = root[:, :-1], root[:, -1]
+    raw_norm = np.append([sample.nobs**0.5] * level, sample.raw_norm[:p])
+
+    start, free = _solutions(centred_constraints(matrix, sample), values)
+    factor = factorize(x @ free, raw_norm @ np.abs(free), sample.nobs)
+    target = y - x @ start
+    basis_map = free[:, factor.kept] @ factor.inverse
+    effects = factor.basis.T @ target
+    ssr = float(np.sum((target - factor.basis @ effects) ** 2))
+    estimated = np.logical_or(
+        ~free[:, factor.aliased].any(axis=1), basis_map.any(axis=1)
+    )
+    estimated[:level] = True
+    return LinearFit(
+        sample,
+        0,
+        start + basis_map @ effects,
+        basis_map,
+        estimated,
+        ssr,
+        effects[level:],
+    )
+
+
+def _solutions(matrix: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Return one solution (P,), and a basis (P, f) of the ways to move from it."""
+    rows = np.column_stack([matrix, values])
+    sizes = np.abs(rows)
+    pivots: dict[int, int] = {}
+    for i in range(len(rows)):
+        # What elimination leaves at the size of its own rounding is zero.
+        rows[i, np.abs(rows[i]) <= 1e-12 * sizes[i]] = 0.0
+        if not rows[i, :-1].any():
+            if rows[i, -1]:
+                raise ValueError("The constraints contradict one another.")
+            continue
+        pivot = int(np.argmax(np.abs(rows[i, :-1])))
+        multiples = rows[:, pivot] / rows[i, pivot]
+        multiples[i] = 0.0
+        rows -= np.outer(multiples, rows[i])
+        sizes += np.outer(np.abs(multiples), sizes[i])
+        pivots[pivot] = i
+    rows[np.abs(rows) <= 1e-12 * sizes] = 0.0
+    bound, own = list(pivots), list(pivots.values())
+    solved = rows[own] / rows[own, bound][:, None]
+    start, free = np.zeros(matrix.shape[1]), np.eye(matrix.shape[1])
+    start[bound], free[bound] = solved[:, -1], -solved[:, :-1]
+    return start, np.delete(free, bound, axis=1)

@@ -1,0 +1,187 @@
+"""A fitted linear equation, whatever method chose it.
+
+Coefficients run: the level, the covariates, the predictors. The level is the
+fitted value at the sample's means, which keeps its digits where an intercept
+far from the data would not.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, product
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """One response's projection on a k-dimensional space of fitted values.
+
+    Attributes
+    ----------
+    response : int
+    coefficients : (P,)
+        Zero where not ``estimated``.
+    basis_map : (P, k)
+        The coefficients of an orthonormal basis of that space.
+    estimated : (P,)
+    ssr : float
+    effects : (k - fixed,)
+        The response's coordinates in that basis, after the intercept and covariates.
+    """
+
+    sample: Sample
+    response: int
+    coefficients: Floats
+    basis_map: Floats
+    estimated: Bools
+    ssr: float
+    effects: Floats
+
+    @classmethod
+    def on_scores(
+        cls,
+        sample: Sample,
+        response: int,
+        directions: Floats,
+        scores: Floats,
+        estimated: Bools,
+        slopes: Floats | None = None,
+    ) -> LinearFit:
+        """Regress on orthonormal ``scores``, which are ``x_root @ directions``."""
+        p, y = sample.n_predictors, sample.y_root[:, response]
+        effects = scores.T @ y
+        if slopes is None:
+            slopes = directions @ effects
+        level, covariates = int(sample.intercept), sample.covariate_factors
+        own = np.zeros((level + len(sample.covariate_mean), sample.n_fixed))
+        own[:level, :level] = sample.nobs**-0.5
+        own[level + covariates.kept, level:] = covariates.inverse
+        spill = own[:, level:] @ sample.covariate_part[:, :p] @ directions
+        basis_map = np.block(
+            [[own, -spill], [np.zeros((p, sample.n_fixed)), directions]]
+        )
+        every = np.repeat(slopes[:, None], sample.y_root.shape[1], axis=1)
+        return cls(
+            sample,
+            response,
+            coefficients(sample, every[None])[0, :, response],
+            basis_map,
+            np.concatenate([own.any(axis=1), estimated]),
+            float(np.sum((y - scores @ effects) ** 2)),
+            effects,
+        )
+
+    @property
+    def params(self) -> Floats:
+        """The coefficients with an intercept in place of the level."""
+        return uncentred(self.coefficients, self.sample)
+
+    def basis(self) -> Floats:
+        """Return the orthonormal basis of the fitted values, (n, k)."""
+        return evaluate(self.sample, self.basis_map)
+
+    def resid(self) -> Floats:
+        """Return the residuals, (n,)."""
+        y = self.sample.rows()[2][:, self.response]
+        # Taking the level from y first keeps the digits of a shifted response.
+        varying = self.coefficients.copy()
+        varying[: self.sample.intercept] = 0.0
+        level = self.coefficients[0] if self.sample.intercept else 0.0
+        return y - level - evaluate(self.sample, varying)
+
+
+def least_squares(sample: Sample) -> LinearFit:
+    """Regress the first response on every predictor that is not aliased."""
+    factor = sample.predictor_factors
+    p = sample.n_predictors
+    directions, slopes = np.zeros((p, len(factor.kept))), np.zeros(p)
+    directions[factor.kept] = factor.inverse
+    slopes[factor.kept] = factor.solve(sample.y_root[:, 0])
+    estimated = np.isin(np.arange(p), factor.kept)
+    return LinearFit.on_scores(sample, 0, directions, factor.basis, estimated, slopes)
+
+
+def broken_dependencies(sample: Sample, x: Floats) -> Ints:
+    """Return the aliased predictors whose exact dependency new rows do not share."""
+    factor, p = sample.predictor_factors, sample.n_predictors
+    aliased = factor.aliased[sample.norm[factor.aliased] > 0]
+    if not len(aliased):
+        return aliased
+    centred = x - sample.mean[:p]
+    recipes = factor.solve(sample.x_root[:, aliased])
+    gaps = np.abs(centred[:, aliased] - centred[:, factor.kept] @ recipes)
+    sizes = np.abs(centred[:, factor.kept]) @ np.abs(recipes) + sample.norm[aliased]
+    return aliased[np.any(gaps > 1e-5 * sizes, axis=0)]
+
+
+def coefficients(sample: Sample, slopes: Floats, shift: Floats | None = None) -> Floats:
+    """Complete slopes (B, p, q) with the level and the covariates' coefficients.
+
+    ``shift`` (B, fixed, p + q) is a fold's change to the fit on those two.
+    """
+    p, level = sample.n_predictors, int(sample.intercept)
+    part = np.vstack([np.zeros((level, len(sample.mean))), sample.covariate_part])
+    if shift is not None:
+        part = part - shift
+    fixed = part[..., p:] - part[..., :p] @ slopes
+    factor = sample.covariate_factors
+    covariates = np.zeros((len(slopes), len(sample.covariate_mean), slopes.shape[2]))
+    covariates[:, factor.kept] = factor.inverse @ fixed[:, level:]
+    levels = sample.mean[p:] + fixed[:, :level] / sample.nobs**0.5
+    return np.concatenate([levels, covariates, slopes], axis=1)
+
+
+def recentred(stack: Floats, sample: Sample, centre: Floats) -> Floats:
+    """Move the level of coefficients (..., P, q) from the sample's means, in place."""
+    if sample.intercept:
+        stack[..., 0, :] += (centre - sample.centre) @ stack[..., 1:, :]
+    return stack
+
+
+def uncentred(rows: Floats, sample: Sample) -> Floats:
+    """Turn the level into the intercept, in coefficients (P, ...)."""
+    if not sample.intercept:
+        return rows
+    return np.concatenate([rows[:1] - sample.centre[None] @ rows[1:], rows[1:]])
+
+
+def centred_constraints(matrix: Floats, sample: Sample) -> Floats:
+    """Rewrite combinations (r, P) of the intercept in terms of the level."""
+    if not sample.intercept:
+        return matrix
+    return matrix - product(matrix[:, :1], np.append(0.0, sample.centre)[None])
+
+
+def evaluate(
+    sample: Sample, weights: Floats, new: tuple[Floats, Floats] | None = None
+) -> Floats:
+    """Apply coefficients (P, ...) to the sample's rows, or to new covariates and x."""
+    covariates, x = sample.rows()[:2] if new is None else new
+    level, c = int(sample.intercept), covariates.shape[1]
+    mean = sample.mean[: sample.n_predictors]
+    values = np.empty((len(x), *weights.shape[1:]))
+
+    def fill(rows: slice) -> None:
+        values[rows] = (x[rows] - mean) @ weights[level + c :]
+
+    in_parallel(fill, sample.pieces(len(x)))
+    if c:
+        values += (covariates - sample.covariate_mean) @ weights[level : level + c]
+    if level:
+        values += weights[0]
+    return values
+
+
+def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Floats:
+    """Return the variance of each new row's fitted value, given a factor (P, m)."""
+    covariates, x = new
+    result = np.empty(len(x))
+    for rows in blocks(len(x), factor.shape[1]):
+        result[rows] = column_squares(
+            evaluate(sample, factor, (covariates[rows], x[rows])).T
+        )
+    return result

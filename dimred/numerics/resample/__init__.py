@@ -1,0 +1,1 @@
+"""Folds and resamples of the rows."""

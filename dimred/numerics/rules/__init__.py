@@ -1,0 +1,1 @@
+"""The rules that turn cross-products into components."""

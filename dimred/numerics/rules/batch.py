@@ -1,0 +1,202 @@
+"""What a rule takes and what it returns.
+
+A rule turns cross-products into weights. It works on a batch of variants of one
+problem (the folds, the permutations, or just the data), so that one matrix
+product serves them all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints, product, ratio, transposed
+from dimred.numerics.sample import Sample
+from dimred.numerics.sample.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """The map ``I - left.T @ right`` that takes rows out of a root; both (B, g, m)."""
+
+    left: Floats
+    right: Floats
+
+    def apply(self, vectors: Floats) -> Floats:
+        """Map each member's vectors, (B, j, m). The map is symmetric."""
+        return vectors - product(vectors @ transposed(self.right), self.left)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B regression problems whose predictors derive from one root.
+
+    Member b has the predictors ``deletion[b] @ root * scale[b]``.
+
+    Attributes
+    ----------
+    root : (m, p)
+    scale : (B, p)
+        What each column is multiplied by; zero for a column without spread.
+    squares : (B, p)
+        The columns' sums of squares, before scaling.
+    y : (B, q, m)
+        The responses, already scaled.
+    deletion : Deletion or None
+    whole : callable or None
+        Gives the spectrum of the sample that the rows were deleted from.
+    """
+
+    root: Floats
+    scale: Floats
+    squares: Floats
+    y: Floats
+    deletion: Deletion | None = None
+    whole: Callable[[], Spectrum] | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, standardize: bool) -> Batch:
+        """Return the batch whose one member is the whole sample."""
+        p = sample.n_predictors
+        scale = sample.scale(standardize)
+        y = (sample.y_root * scale[p:]).T
+        return cls(sample.x_root, scale[None, :p], sample.squares[None, :p], y[None])
+
+    @classmethod
+    def diagonal(cls, singular_values: Floats, y: Floats) -> Batch:
+        """Return problems written in the basis of the principal axes."""
+        squares = singular_values[None] ** 2
+        batch = cls(np.diag(singular_values), np.ones_like(squares), squares, y[:1])
+        return batch.with_responses(y)
+
+    def with_responses(self, y: Floats) -> Batch:
+        """Give a batch of one member several sets of responses, (B, q, m)."""
+        shape = (len(y), self.root.shape[1])
+        scale, squares = (np.broadcast_to(a, shape) for a in (self.scale, self.squares))
+        return Batch(self.root, scale, squares, y)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def times(self, weights: Floats) -> Floats:
+        """Return the scores (B, j, m) of weights (B, j, p)."""
+        return self.deleted(product(weights * self.scale[:, None], self.root.T))
+
+    def cross(self, vectors: Floats, out: Floats | None = None) -> Floats:
+        """Return the predictors' products (B, j, p) with vectors (B, j, m)."""
+        products = product(self.deleted(vectors), self.root)
+        return np.multiply(
+            products, self.scale[:, None], out=products if out is None else out
+        )
+
+    def columns(self, chosen: Ints | None, members: Ints, part: slice) -> Floats:
+        """Write out part of some members' scaled predictors (B, j, m), no rows deleted.
+
+        ``chosen`` (B, s) limits each member to its own columns.
+        """
+        if chosen is None:
+            return self.root.T[part] * self.scale[members, part, None]
+        own = chosen[members, part]
+        columns = self._root_columns[own]
+        columns *= self.scale[members[:, None], own, None]
+        return columns
+
+    def deleted(self, vectors: Floats, members: Ints | slice = slice(None)) -> Floats:
+        """Apply some members' deletions to their vectors, (B, j, m)."""
+        if self.deletion is None:
+            return vectors
+        left, right = self.deletion.left[members], self.deletion.right[members]
+        return Deletion(left, right).apply(vectors)
+
+    @cached_property
+    def _root_columns(self) -> Floats:
+        # Gathering from a copy is quicker, but a large one is not worth its memory.
+        large = self.root.size > 2 * BLOCK_SIZE
+        return self.root.T if large else np.ascontiguousarray(self.root.T)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The lengths of the scaled predictors, (B, p)."""
+        return np.sqrt(self.squares) * self.scale
+
+    @cached_property
+    def size(self) -> Floats:
+        """The Frobenius norm of each member's predictors, (B,)."""
+        return np.linalg.norm(self.lengths, axis=1)
+
+    def correlations(self, vectors: Floats) -> Floats:
+        """Correlate each predictor with vectors (B, j, m), giving (B, j, p)."""
+        lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return ratio(self.cross(vectors), self.lengths[:, None] * lengths)
+
+    @cached_property
+    def relevance(self) -> Floats:
+        """The absolute correlations with the first response, (B, p)."""
+        return np.abs(self.correlations(self.y[:, :1])[:, 0])
+
+    @cached_property
+    def ranking(self) -> Ints:
+        """The predictors from most to least relevant, (B, p)."""
+        return np.argsort((self.scale == 0) - self.relevance, axis=1)
+
+
+@dataclass(frozen=True)
+class ComponentPath:
+    """The first k components of each member. Those it cannot support are zero.
+
+    Attributes
+    ----------
+    directions : (B, k, p)
+    scores : (B, k, m)
+        Orthogonal, and scaled to unit length.
+    lengths : (B, k)
+        The lengths that they had.
+    recipes : (B, k, k) or None
+        The weights are ``recipes @ directions``, a product that folds never need
+        to form. None stands for the identity.
+    """
+
+    directions: Floats
+    scores: Floats
+    lengths: Floats
+    recipes: Floats | None = None
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What turns the scaled predictors into the scores, (B, k, p)."""
+        return (
+            self.directions if self.recipes is None else self.recipes @ self.directions
+        )
+
+    def transform(self, rows: Floats) -> Floats:
+        """Return the scores (B, h, k) of scaled rows (B, h, p)."""
+        scores = rows @ transposed(self.directions)
+        return scores if self.recipes is None else scores @ transposed(self.recipes)
+
+    def slopes(self, alpha: Floats) -> Floats:
+        """Return β = Wα, (B, p, q), for α of shape (B, k, q)."""
+        mix = (
+            transposed(alpha)
+            if self.recipes is None
+            else transposed(alpha) @ self.recipes
+        )
+        return transposed(mix @ self.directions)
+
+    def effects(self, y: Floats) -> Floats:
+        """Return the responses' coordinates along the unit scores, (B, k, q)."""
+        return self.scores @ transposed(y)
+
+    def alpha(self, y: Floats) -> Floats:
+        """Return the regression of the responses on the scores, (B, k, q)."""
+        return ratio(self.effects(y), self.lengths[..., None])
+
+    @property
+    def supported(self) -> Ints:
+        """How many components each member has, (B,)."""
+        return np.count_nonzero(self.lengths, axis=1)
+
+
+Rule = Callable[[Batch, int], ComponentPath]

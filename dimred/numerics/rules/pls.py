@@ -1,0 +1,101 @@
+"""The partial least squares rule."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import EPS, Floats, blocks, ratio, transposed
+from dimred.numerics.rules.batch import Batch, ComponentPath, Rule
+from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
+
+
+def partial_least_squares(
+    batch: Batch, count: int, *, simpls: bool = False
+) -> ComponentPath:
+    """Choose each weight vector to covary most with what remains of the responses.
+
+    The responses are deflated and each score is orthogonalized against all
+    earlier ones, which keeps the accuracy of an SVD without touching the
+    predictors. ``simpls`` matters only with several responses.
+    """
+    members, q, m = batch.y.shape
+    p = batch.root.shape[1]
+    simpls = simpls and q > 1
+    directions = np.empty((count, members, 1, p))
+    scores = np.zeros((members, count, m))
+    loadings = np.zeros((members, count if simpls else 0, p))
+    # The directions' own scores are `overlap @ scores`; it is lower triangular.
+    overlap = np.zeros((members, count, count))
+    widths = np.empty((members, count))
+    remainder = batch.y.copy()
+    # Once least squares is reached, any new direction will do. A nudge of the
+    # size of rounding supplies one, so the count can always reach the rank.
+    nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
+    rounding = EPS * np.linalg.norm(batch.y, axis=2, keepdims=True) / m**0.5
+    negligible = NEGLIGIBLE_LENGTH * batch.size
+
+    for j, direction in enumerate(directions):
+        remainder += rounding * nudges[j]
+        products = batch.cross(remainder, out=direction if q == 1 else None)
+        if simpls:
+            _orthogonalize(products, loadings[:, :j])
+        if q > 1:
+            leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
+            direction[:] = transposed(leading) @ products
+        score = batch.times(direction)
+        known, length = _orthogonalize(score, scores[:, :j])
+        widths[:, j] = _length(direction)
+        length *= length > negligible * widths[:, j]
+        overlap[:, j, :j], overlap[:, j, j] = known[:, 0], length
+        score *= ratio(1.0, length)[:, None, None]
+        scores[:, j] = score[:, 0]
+        remainder -= (remainder @ transposed(score)) * score
+        if simpls:
+            loading = batch.cross(score)
+            size = _orthogonalize(loading, loadings[:, :j])[1]
+            loadings[:, j] = loading[:, 0] * ratio(1.0, size)[:, None]
+
+    lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
+    overlap += np.eye(count) * (lengths == 0)[:, None]
+    recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
+    return ComponentPath(directions[:, :, 0].swapaxes(0, 1), scores, lengths, recipes)
+
+
+def _length(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("bjm,bjm->b", vectors, vectors))
+
+
+def _orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Remove the basis in place; return the coordinates removed and the length left."""
+    known = vectors @ transposed(basis)
+    if basis.shape[1]:
+        vectors -= known @ basis
+    length = _length(vectors)
+    # After heavy cancellation, what is left is not yet orthogonal.
+    if (length < 0.01 * _length(known)).any():
+        again = vectors @ transposed(basis)
+        vectors -= again @ basis
+        return known + again, _length(vectors)
+    return known, length
+
+
+def effective_df(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:
+    """Return the trace of the fitted values' derivative, for each response.
+
+    ``y`` (q, rank) is given along the principal axes, where each diagonal entry
+    of the derivative is one central difference. The closed form in powers of
+    the kernel loses all its digits after a few components; this does not.
+    """
+    q, rank = y.shape
+    steps = 1e-6 * np.linalg.norm(y, axis=1) / rank**0.5
+    trace = np.zeros(q)
+    for piece in blocks(q * rank, 2 * rank * max(count, q)):
+        response, axis = np.divmod(np.arange(piece.start, piece.stop), rank)
+        moved = (np.arange(len(axis)), response, axis)
+        for sign in (1.0, -1.0):
+            responses = np.tile(y, (len(axis), 1, 1))
+            responses[moved] += sign * steps[response]
+            path = rule(Batch.diagonal(singular_values, responses), count)
+            fitted = transposed(path.effects(responses)) @ path.scores
+            trace += sign * np.bincount(response, fitted[moved], minlength=q)
+    return ratio(trace, 2 * steps)

@@ -1,0 +1,108 @@
+"""A rule applied to a whole sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit, coefficients
+from dimred.numerics.rules.batch import Batch, ComponentPath, Rule
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import serial_if_small
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The k components that a rule finds in a sample, and the regression on them."""
+
+    sample: Sample
+    standardize: bool
+    rule: Rule
+    batch: Batch
+    path: ComponentPath
+
+    @classmethod
+    def of(cls, sample: Sample, standardize: bool, rule: Rule, count: int) -> Reduction:
+        """Apply the rule, and fix each component's sign."""
+        batch = Batch.of(sample, standardize)
+        with serial_if_small(sample.root.size):
+            path = rule(batch, count)
+        # The largest weight is positive; among near ties, the first.
+        sizes = np.abs(path.weights)
+        lead = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=2, keepdims=True), axis=2)
+        signs = np.where(
+            np.take_along_axis(path.weights, lead[..., None], 2) < 0, -1, 1
+        )
+        path = ComponentPath(path.weights * signs, path.scores * signs, path.lengths)
+        return cls(sample, standardize, rule, batch, path)
+
+    @property
+    def count(self) -> int:
+        """The number of components asked for."""
+        return self.path.lengths.shape[1]
+
+    @property
+    def supported(self) -> int:
+        """How many of those the data have."""
+        found = int(self.path.supported[0])
+        sample = self.sample
+        doubtful = sample.doubtful_share * self.batch.size[0]
+        # The rank costs a decomposition, which long scores make needless.
+        if found and self.lengths[:found].min() < doubtful:
+            found = min(found, sample.rank)
+        return min(found, sample.df)
+
+    @property
+    def weights(self) -> Floats:
+        """The weights of the scaled predictors, (p, k)."""
+        return self.path.weights[0].T
+
+    @property
+    def lengths(self) -> Floats:
+        """The lengths of the scores, (k,)."""
+        return self.path.lengths[0]
+
+    @cached_property
+    def y_scale(self) -> Floats:
+        """What each response was multiplied by, (q,)."""
+        return self.sample.scale(self.standardize)[self.sample.n_predictors :]
+
+    @cached_property
+    def effects(self) -> Floats:
+        """The scaled responses' coordinates along the unit scores, (k, q)."""
+        return self.path.effects(self.batch.y)[0]
+
+    @cached_property
+    def projections(self) -> Floats:
+        """The scaled predictors' coordinates along the unit scores, (p, k)."""
+        return self.batch.cross(self.path.scores)[0].T
+
+    @property
+    def x_share(self) -> Floats:
+        """The share of the predictors' variance that each component explains."""
+        return column_squares(self.projections) / self.batch.size[0] ** 2
+
+    @property
+    def y_share(self) -> Floats:
+        """The share of each response's variance that each one explains, (k, q)."""
+        return ratio(self.effects**2, column_squares(self.batch.y[0].T))
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return (self.path.weights[0] * self.batch.scale).T * ratio(1.0, self.lengths)
+
+    @property
+    def coefficients(self) -> Floats:
+        """Every response's coefficients in the data's units, (P, q)."""
+        slopes = self._directions @ ratio(self.effects, self.y_scale)
+        return coefficients(self.sample, slopes[None])[0]
+
+    def linear_fit(self, response: int) -> LinearFit:
+        """Return one response's regression on the components."""
+        scores, estimated = self.path.scores[0].T, self.batch.scale[0] > 0
+        return LinearFit.on_scores(
+            self.sample, response, self._directions, scores, estimated
+        )

@@ -1,0 +1,61 @@
+"""The supervised principal components rule: screen, then take principal axes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Ints
+from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.pca import principal_components
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Keep the predictors most correlated with the response.
+
+    Attributes
+    ----------
+    threshold : float
+        The absolute correlation that a predictor must exceed.
+    n_features : int or None
+        The most that may pass.
+    n_important : int or None
+        How many of those to keep, by their importance to the components.
+    """
+
+    threshold: float = 0.0
+    n_features: int | None = None
+    n_important: int | None = None
+
+    def __call__(self, batch: Batch, count: int) -> ComponentPath:
+        """Apply the rule."""
+        return principal_components(batch, count, *self.choose(batch, count))
+
+    def by_count(self, batch: Batch) -> Screen:
+        """Return the screen that always passes as many as this one passes here."""
+        passing = int(np.sum(self._passes(batch)[0]))
+        return replace(self, threshold=0.0, n_features=self.n_features or passing)
+
+    def passing(self, batch: Batch, count: int) -> Ints:
+        """Return the columns that the first member keeps, in order."""
+        chosen, passed = self.choose(batch, count)
+        return np.sort(chosen[0, passed[0]])
+
+    def choose(self, batch: Batch, count: int) -> tuple[Ints, Bools]:
+        """Return each member's candidate columns (B, s), and which of them pass."""
+        chosen = batch.ranking[:, : self.n_features]
+        passed = np.take_along_axis(self._passes(batch), chosen, axis=1)
+        width = max(1, passed.sum(axis=1).max())
+        chosen, passed = chosen[:, :width], passed[:, :width]
+        if self.n_important is None:
+            return chosen, passed
+        scores = principal_components(batch, count, chosen, passed).scores
+        importance = np.abs(batch.correlations(scores)).max(axis=1)
+        importance = np.take_along_axis(importance, chosen, axis=1) * passed
+        best = np.argsort(-importance, axis=1)[:, : self.n_important]
+        return np.take_along_axis(chosen, best, 1), np.take_along_axis(passed, best, 1)
+
+    def _passes(self, batch: Batch) -> Bools:
+        return batch.relevance > self.threshold if self.threshold else batch.scale > 0

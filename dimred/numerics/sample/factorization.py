@@ -1,0 +1,143 @@
+"""Least squares in the columns' written order, with aliased columns set aside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    column_squares,
+    ratio,
+)
+
+# A column is aliased if what is new in it is within this many roundings of zero.
+ROUNDINGS = 32
+# A smaller part in a dependency, in units of the columns' lengths, is rounding.
+NEGLIGIBLE_PART = 1e-6
+
+
+@dataclass(frozen=True)
+class Factorization:
+    """A QR factorization of the r columns that do not depend on earlier ones.
+
+    Attributes
+    ----------
+    kept : (r,)
+        Their positions. The other columns are aliased.
+    basis : (m, r)
+    upper, inverse : (r, r)
+        R, with a positive diagonal, and its inverse.
+    columns : (m, p)
+        The matrix that was factorized.
+    """
+
+    kept: Ints
+    basis: Floats
+    upper: Floats
+    inverse: Floats
+    columns: Floats
+
+    @cached_property
+    def aliased(self) -> Ints:
+        """The positions of the columns that earlier ones determine."""
+        return np.delete(np.arange(self.columns.shape[1]), self.kept)
+
+    def solve(self, targets: Floats) -> Floats:
+        """Regress ``targets`` (m, ...) on the kept columns."""
+        # R is triangular already, so this is plain back substitution.
+        return np.linalg.solve(self.upper, self.basis.T @ targets)
+
+    @cached_property
+    def dependencies(self) -> Floats:
+        """Each aliased column as a combination of the kept ones, (r, p - r)."""
+        return self.recipes(self.aliased)
+
+    @cached_property
+    def dependent(self) -> Bools:
+        """Which columns are exact combinations of others, earlier or later."""
+        dependent = np.ones(self.columns.shape[1], dtype=bool)
+        dependent[self.kept] = False
+        for piece in blocks(len(self.aliased), len(self.columns), 2**16):
+            dependent[self.kept] |= self.recipes(self.aliased[piece]).any(axis=1)
+            if dependent.all():
+                break
+        return dependent
+
+    def recipes(self, positions: Ints) -> Floats:
+        """Write these aliased columns as combinations of the kept ones, (r, j)."""
+        columns = self.columns[:, positions]
+        weights = self.inverse @ (self.basis.T @ columns)
+        parts = np.abs(weights) * np.sqrt(column_squares(self.upper))[:, None]
+        whole = np.sqrt(column_squares(columns))
+        return np.where(parts > NEGLIGIBLE_PART * whole, weights, 0.0)
+
+    def inflation(self, norms: Floats) -> Floats:
+        """Return variance inflation factors, given the columns' centred lengths.
+
+        They are infinite for dependent columns and NaN for constant ones.
+        """
+        vif = np.full(len(norms), np.inf)
+        vif[self.kept] = column_squares(self.inverse.T) * norms[self.kept] ** 2
+        vif[self.dependent] = np.inf
+        vif[norms == 0] = np.nan
+        return vif
+
+
+def factorize(
+    columns: Floats, raw_norm: Floats, max_rank: int | None = None
+) -> Factorization:
+    """Factorize ``columns``, whose lengths before centring were ``raw_norm``.
+
+    Those lengths set each column's rounding error, so the verdict on aliasing
+    is the same in any units and survives a large shift.
+    """
+    limit = min(*columns.shape, len(columns) if max_rank is None else max_rank)
+    kept: Ints = np.flatnonzero(columns.any(axis=0))[:limit]
+    factors = _decompose(columns[:, kept])
+    if factors is None or not np.all(_is_new(factors[2], raw_norm[kept])):
+        kept = _independent_columns(columns, raw_norm, limit)
+        factors = _decompose(columns[:, kept])
+    assert factors is not None
+    return Factorization(kept, *factors, columns)
+
+
+def _decompose(columns: Floats) -> tuple[Floats, Floats, Floats] | None:
+    basis, upper = np.linalg.qr(columns)
+    signs = np.sign(np.diag(upper))
+    if not signs.all():
+        return None
+    upper *= signs[:, None]
+    return basis * signs, upper, np.linalg.inv(upper)
+
+
+def _is_new(inverse: Floats, raw_norm: Floats) -> Bools:
+    # Column j of the inverse builds the j-th unit vector from the data, so this
+    # is the rounding error that the unit vector carries.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return ROUNDINGS * EPS * (raw_norm @ np.abs(inverse)) < 1
+
+
+def _independent_columns(columns: Floats, raw_norm: Floats, limit: int) -> Ints:
+    basis = np.zeros((limit, len(columns)))
+    inverse = np.zeros((limit, limit))
+    kept: list[int] = []
+    for position, column in enumerate(columns.T):
+        r = len(kept)
+        if r == limit:
+            break
+        known = basis[:r] @ column
+        rest = column - known @ basis[:r]
+        rest -= (basis[:r] @ rest) @ basis[:r]
+        scale = ratio(1.0, np.linalg.norm(rest))
+        recipe = np.append(-inverse[:r, :r] @ known, 1.0) * scale
+        if scale and _is_new(recipe, raw_norm[[*kept, position]]):
+            basis[r], inverse[: r + 1, r] = rest * scale, recipe
+            kept.append(position)
+    return np.array(kept, dtype=int)

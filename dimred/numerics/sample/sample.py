@@ -1,0 +1,245 @@
+"""One data set, centred, freed of its covariates and compressed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.sample.centring import centred_rows, centred_triangle
+from dimred.numerics.sample.factorization import Factorization, factorize
+from dimred.numerics.sample.roots import narrowed
+from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.threads import serial_if_small
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What every method needs of n rows, p predictors, q responses and c covariates.
+
+    Attributes
+    ----------
+    nobs, n_predictors : int
+    intercept : bool
+        Whether the columns were centred.
+    mean, norm : (p + q,)
+        Means, and lengths after centring, of the predictors and then the
+        responses. A constant column has length zero.
+    root : (m, p + q)
+        ``root.T @ root`` holds the cross-products after centring and removing
+        the covariates, in the data's units. With few rows it is those rows
+        themselves (``root_is_rows``); otherwise m is at most p + q.
+    covariate_mean : (c,)
+    covariate_factors : Factorization
+        The factorization of the centred covariates.
+    covariate_part : (independent covariates, p + q)
+        The columns' coordinates in the covariates' orthonormal basis.
+    data : tuple or None
+        The covariates, predictors and responses; None if only moments are known.
+    """
+
+    nobs: int
+    n_predictors: int
+    intercept: bool
+    mean: Floats
+    norm: Floats
+    root: Floats
+    root_is_rows: bool
+    covariate_mean: Floats
+    covariate_factors: Factorization
+    covariate_part: Floats
+    data: tuple[Floats, Floats, Floats] | None
+
+    @classmethod
+    def of(
+        cls,
+        x: Floats,
+        y: Floats | None = None,
+        covariates: Floats | None = None,
+        *,
+        intercept: bool = True,
+    ) -> Sample:
+        """Compress predictors (n, p), responses (n, q) and covariates (n, c)."""
+        n, p = x.shape
+        nothing = np.empty((n, 0))
+        data = (
+            nothing if covariates is None else covariates,
+            x,
+            nothing if y is None else y,
+        )
+        c = data[0].shape[1]
+        width = c + p + data[2].shape[1]
+        root_is_rows = n <= 2 * width
+        compress = centred_rows if root_is_rows else centred_triangle
+        with serial_if_small(min(n, width) * width):
+            mean, root = compress(data, intercept)
+        norm = np.sqrt(column_squares(root))
+        # A spread within rounding of the mean is no spread.
+        constant = norm <= 4 * EPS * np.sqrt(n) * np.abs(mean)
+        norm[constant] = 0.0
+        root[:, constant] = 0.0
+
+        raw_norm = np.hypot(norm, np.sqrt(n) * mean)
+        factor = factorize(root[:, :c], raw_norm[:c])
+        part = factor.basis.T @ root[:, c:]
+        root = root[:, c:]
+        if len(part):
+            root -= factor.basis @ part
+            explained = np.sqrt(column_squares(root)) <= 64 * EPS * raw_norm[c:]
+            root[:, explained] = 0.0
+        return cls(
+            n, p, intercept, mean[c:], norm[c:], root, root_is_rows,
+            mean[:c], factor, part, data,
+        )  # fmt: skip
+
+    @classmethod
+    def of_moments(
+        cls, correlation: Floats, sd: Floats, mean: Floats, nobs: int
+    ) -> Sample:
+        """Stand in for data of which only moments are known; the response is last."""
+        values, vectors = np.linalg.eigh(correlation)
+        values[values < len(values) * EPS * values[-1]] = 0.0
+        norm = sd * np.sqrt(nobs - 1)
+        root = (vectors * np.sqrt(values)).T * norm
+        return cls(
+            nobs, len(sd) - 1, True, mean, norm, root, False,
+            np.empty(0), factorize(root[:, :0], np.empty(0)), root[:0], None,
+        )  # fmt: skip
+
+    @property
+    def x_root(self) -> Floats:
+        """The predictors' columns of ``root``."""
+        return self.root[:, : self.n_predictors]
+
+    @property
+    def y_root(self) -> Floats:
+        """The responses' columns of ``root``."""
+        return self.root[:, self.n_predictors :]
+
+    @property
+    def n_fixed(self) -> int:
+        """The intercept and the independent covariates, counted."""
+        return self.intercept + len(self.covariate_part)
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom that the intercept and covariates leave."""
+        return self.nobs - self.n_fixed
+
+    @cached_property
+    def raw_norm(self) -> Floats:
+        """The columns' lengths before centring, which set their rounding error."""
+        return np.hypot(self.norm, np.sqrt(self.nobs) * self.mean)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The columns' sums of squares once the covariates are removed."""
+        return column_squares(self.root) if len(self.covariate_part) else self.norm**2
+
+    @cached_property
+    def predictor_factors(self) -> Factorization:
+        """The predictors' least-squares factorization, in their written order."""
+        return factorize(self.x_root, self.raw_norm[: self.n_predictors], self.df)
+
+    @cached_property
+    def rank(self) -> int:
+        """The rank of the predictors, judged against their rounding error."""
+        # In these units every column carries the same rounding error.
+        p = self.n_predictors
+        unit = narrowed(self.x_root, ratio(1.0, self.raw_norm[:p]))
+        values = np.linalg.svd(unit, compute_uv=False)
+        return min(int(np.sum(values > 8 * EPS * np.sqrt(p))), self.df)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The means of the covariates and then the predictors."""
+        return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
+
+    def spectrum(self, standardize: bool) -> Spectrum:
+        """Return the decomposition of the scaled predictors, computed once."""
+        if (key := ("spectrum", standardize)) not in self.memo:
+            scale = self.scale(standardize)[: self.n_predictors]
+            with serial_if_small(self.root.size):
+                found = Spectrum.of(self.x_root, scale, self.df)
+            if found.values[-1] < self.doubtful_share * np.linalg.norm(found.values):
+                found = found.leading(self.rank)
+            self.memo[key] = found
+        return self.memo[key]
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """Costly results that several fits of this sample can share."""
+        return {}
+
+    @cached_property
+    def doubtful_share(self) -> float:
+        """A score shorter than this share of the whole calls for a look at the rank."""
+        shift = ratio(self.raw_norm, self.norm)[: self.n_predictors].max()
+        return max(1e-6, 1e3 * EPS * shift)
+
+    def scale(self, standardize: bool) -> Floats:
+        """Return what the predictors and responses are multiplied by, (p + q,)."""
+        return column_scale(self.squares, self.norm**2, self.nobs, standardize)
+
+    def rows(self) -> tuple[Floats, Floats, Floats]:
+        """Return the covariates, predictors and responses as they were given."""
+        if self.data is None:
+            raise ValueError(
+                "This needs the rows of the data, and the model was built from a "
+                "correlation matrix. Use from_formula on the raw data."
+            )
+        return self.data
+
+    def refitted(self, rows: Ints) -> Sample:
+        """Compress the chosen rows afresh."""
+        covariates, x, y = self.rows()
+        return Sample.of(x[rows], y[rows], covariates[rows], intercept=self.intercept)
+
+    def restricted(self, predictors: Ints) -> Sample:
+        """Compress the chosen predictors afresh."""
+        covariates, x, y = self.rows()
+        return Sample.of(x[:, predictors], y, covariates, intercept=self.intercept)
+
+    def fixed_basis(self, rows: Ints | slice) -> Floats:
+        """Return rows of the orthonormal basis of the intercept and covariates."""
+        factor = self.covariate_factors
+        centred = (self.rows()[0][rows] - self.covariate_mean)[..., factor.kept]
+        level = np.full((*centred.shape[:-1], int(self.intercept)), self.nobs**-0.5)
+        return np.concatenate([level, centred @ factor.inverse], axis=-1)
+
+    def centred(self, rows: Ints | slice) -> Floats:
+        """Return rows of the predictors and responses, less their means."""
+        _, x, y = self.rows()
+        joined = np.concatenate([x[rows], y[rows]], axis=-1)
+        joined -= self.mean
+        return joined
+
+    def residual_rows(self, rows: Ints | slice) -> Floats:
+        """Return rows of the predictors and responses, less the covariates' part."""
+        if self.root_is_rows:
+            return self.root[rows]
+        centred = self.centred(rows)
+        if len(self.covariate_part):
+            basis = self.fixed_basis(rows)[..., int(self.intercept) :]
+            centred -= basis @ self.covariate_part
+        return centred
+
+    def pieces(self, count: int) -> list[slice]:
+        """Cut ``count`` rows into blocks that fit the processor's cache."""
+        return blocks(count, len(self.mean) + len(self.covariate_mean), 2**18)
+
+
+def column_scale(
+    squares: Floats, spread: Floats, nobs: int, standardize: bool
+) -> Floats:
+    """Return one over the standard deviation, or one; zero for an empty column.
+
+    ``spread`` holds the sums of squares about the mean, and ``squares`` what the
+    covariates leave of them.
+    """
+    if not standardize:
+        return (squares > 0).astype(float)
+    return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))

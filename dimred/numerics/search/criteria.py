@@ -1,0 +1,50 @@
+"""Scores that trade a model's fit against its size. Lower is better."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.search.candidates import Candidates
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """AIC, BIC, Mallows' Cp or one less the adjusted R², by its column's name.
+
+    AIC and BIC count parameters as statsmodels does. ``ssr`` is a share of the
+    total sum of squares, and ``rank`` counts the slopes.
+    """
+
+    name: str
+    candidates: Candidates
+
+    def score(self, ssr: Any, rank: Any) -> Floats:
+        """Score models; NaN where the criterion is undefined."""
+        slope, offset = self._line(rank)
+        return slope * (np.log(ssr) if self._logarithmic else ssr) + offset
+
+    def ssr_to_beat(self, score: float, rank: Any) -> Floats:
+        """Return the ssr at which a model of this rank would get this score."""
+        slope, offset = self._line(rank)
+        level = (score - offset) / slope
+        return np.exp(level) if self._logarithmic else level
+
+    @property
+    def _logarithmic(self) -> bool:
+        return self.name in ("aic", "bic")
+
+    def _line(self, rank: Any) -> tuple[Any, Any]:
+        sample = self.candidates.sample
+        n, parameters = sample.nobs, rank + sample.n_fixed
+        if self._logarithmic:
+            penalty = 2 if self.name == "aic" else np.log(n)
+            constant = n * (np.log(2 * np.pi / n) + 2 * np.log(sample.norm[-1]) + 1)
+            return n, constant + penalty * parameters
+        if self.name == "cp":
+            full = self.candidates.full
+            return (sample.df - full.rank or np.nan) / full.ssr, 2 * parameters - n
+        return ratio(sample.df, sample.df - rank, np.nan), 0.0

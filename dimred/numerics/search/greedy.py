@@ -1,0 +1,102 @@
+"""Greedy selection, one term in or out at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
+from dimred.numerics.search.criteria import Criterion
+from dimred.numerics.search.leaderboard import first_lowest
+
+
+@dataclass(frozen=True)
+class StepRule:
+    """When to move: ``criterion`` is "p", with its two levels, "aic" or "bic"."""
+
+    criterion: str
+    enter: float
+    remove: float
+    max_size: int
+
+
+def f_change(small_ssr: Any, large_ssr: Any, df_num: Any, df_denom: Any) -> Floats:
+    """Return the F statistic between nested models; zero if their ranks agree."""
+    return ratio(np.maximum(small_ssr - large_ssr, 0), df_num) * df_denom / large_ssr
+
+
+def walk(candidates: Candidates, direction: str, rule: StepRule) -> Iterator[Subset]:
+    """Yield the starting model, and the model after each step."""
+    backward = direction == "backward"
+    model = candidates.full if backward else Subset(candidates, candidates.forced)
+    visited = set()
+    # With factors, entering and removing by p can go round in a circle.
+    while model.mask.tobytes() not in visited:
+        visited.add(model.mask.tobytes())
+        yield model
+        term = _next_term(model, direction, rule)
+        if term is None:
+            return
+        model = model.toggled(term)
+
+
+def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
+    none = Moves(np.empty(0, dtype=int), np.empty(0), np.empty(0, dtype=int))
+    size = model.mask.sum()
+    leaving = none if direction == "forward" else model.removals()
+    redundant = leaving.terms[leaving.rank == model.rank]
+    if len(redundant):
+        return int(redundant[-1])
+    entering = none
+    if direction != "backward" and size < rule.max_size:
+        entering = _testable(model, model.additions())
+    # A model that is too large must shrink, whatever that costs.
+    compelled = size > rule.max_size
+    if rule.criterion != "p":
+        return _best_move(model, leaving, entering, rule.criterion, compelled)
+    term = _weakest(model, leaving, -1 if compelled else rule.remove)
+    return _strongest(model, entering, rule.enter) if term is None else term
+
+
+def _testable(model: Subset, moves: Moves) -> Moves:
+    keep = (moves.rank > model.rank) & (moves.rank < model.candidates.sample.df)
+    return Moves(moves.terms[keep], moves.ssr[keep], moves.rank[keep])
+
+
+def _best_move(
+    model: Subset, leaving: Moves, entering: Moves, name: str, compelled: bool
+) -> int | None:
+    score = Criterion(name, model.candidates).score
+    scores = np.concatenate([score(m.ssr, m.rank) for m in (leaving, entering)])
+    changes = scores - score(model.ssr, model.rank)
+    if not len(changes) or (changes.min() > -TIE and not compelled):
+        return None
+    return int(np.append(leaving.terms, entering.terms)[first_lowest(changes)])
+
+
+def _weakest(model: Subset, moves: Moves, level: float) -> int | None:
+    df = model.rank - moves.rank, model.candidates.sample.df - model.rank
+    pvalues = special.fdtrc(*df, f_change(moves.ssr, model.ssr, *df))
+    if not np.any(pvalues > level):
+        return None
+    return int(moves.terms[_first_extreme(-pvalues, moves.ssr)])
+
+
+def _strongest(model: Subset, moves: Moves, level: float) -> int | None:
+    df = moves.rank - model.rank, model.candidates.sample.df - moves.rank
+    pvalues = special.fdtrc(*df, f_change(model.ssr, moves.ssr, *df))
+    if not np.any(pvalues < level):
+        return None
+    return int(moves.terms[_first_extreme(pvalues, moves.ssr)])
+
+
+def _first_extreme(pvalues: Floats, ssr: Floats) -> int:
+    # In large samples several p-values underflow to zero, and the fit decides.
+    if pvalues.min() == 0:
+        return first_lowest(np.where(pvalues == 0, ssr, np.inf))
+    return first_lowest(pvalues)

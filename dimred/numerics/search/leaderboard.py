@@ -1,0 +1,113 @@
+"""The best subsets that a search has met so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.numerics.search.candidates import TIE, Moves, Subset
+from dimred.numerics.search.criteria import Criterion
+
+
+class Leaderboard:
+    """Keeps the ``n_best`` fits of each size, and the winner by a criterion.
+
+    The winner is tracked apart because factors make models of one size differ
+    in rank, so that it need not be the best fit of its size. Sizes count terms.
+    """
+
+    def __init__(self, criterion: Criterion, n_best: int, max_size: int) -> None:
+        self.criterion, self.candidates = criterion, criterion.candidates
+        self.n_best, self.max_size = n_best, max_size
+        of = self.candidates
+        self.winner = of.forced
+        self._score = np.inf
+        self._entries: list[dict[bytes, float]] = [{} for _ in range(max_size + 1)]
+        self._cutoff = np.full(len(of.widths) + 1, -np.inf)
+        if n_best:
+            self._cutoff[: max_size + 1] = np.inf
+        self.offer_subset(Subset(of, of.forced))
+
+    def best(self, size: int) -> list[Bools]:
+        """Return the masks of this size, best first."""
+        entries = self._entries[size]
+        ranked = sorted(entries, key=entries.__getitem__)
+        return [np.frombuffer(key, dtype=bool) for key in ranked]
+
+    def limits(self) -> Floats:
+        """Return for each size an ssr that a subset must be under to matter."""
+        of = self.candidates
+        narrowest = np.concatenate(
+            [of.widths[of.forced], np.sort(of.widths[~of.forced])]
+        )
+        least_rank = np.cumsum([0, *narrowest]) - (of.widths.sum() - of.full.rank)
+        to_win = self.criterion.ssr_to_beat(self._score, np.maximum(least_rank, 0))
+        to_win[self.max_size + 1 :] = -np.inf
+        limits = np.fmax(self._cutoff, to_win * (1 - TIE))
+        return np.where(limits > of.perfect, limits, -np.inf)
+
+    def offer(
+        self, ssr: Floats, rank: Ints, size: int, masks_of: Callable[[Ints], Bools]
+    ) -> None:
+        """Consider subsets of one size; ``masks_of`` builds the few that matter."""
+        if size > self.max_size:
+            return
+        of = self.candidates
+        ssr = np.maximum(ssr, of.perfect)
+        testable = rank < of.sample.df
+        score = self.criterion.score(ssr, rank)
+        wins = score < self._score - TIE
+        hopeful = np.flatnonzero(testable & (wins | (ssr < self._cutoff[size])))
+        if not len(hopeful):
+            return
+        if of.needs.size:
+            masks = masks_of(hopeful)
+            hopeful = hopeful[of.allows(masks, masks)]
+        winners = hopeful[wins[hopeful]]
+        if len(winners):
+            first = winners[[first_lowest(score[winners])]]
+            self.winner, self._score = masks_of(first)[0], score[first[0]]
+        # Single precision lets ties fall in the written order.
+        order = np.argsort(ssr[hopeful].astype(np.float32), kind="stable")
+        self._enter(hopeful[order], ssr, size, masks_of)
+
+    def offer_subset(self, subset: Subset) -> None:
+        """Consider one fitted subset."""
+        ssr, rank = np.array([subset.ssr]), np.array([subset.rank])
+        self.offer(ssr, rank, int(subset.mask.sum()), lambda at: subset.mask[None][at])
+
+    def offer_moves(self, subset: Subset, moves: Moves, step: int) -> None:
+        """Consider the additions (``step`` 1) or removals (-1) of a subset."""
+        self.offer(
+            moves.ssr,
+            moves.rank,
+            int(subset.mask.sum()) + step,
+            lambda at: toggled(np.tile(subset.mask, (len(at), 1)), moves.terms[at]),
+        )
+
+    def _enter(
+        self, order: Ints, ssr: Floats, size: int, masks_of: Callable[[Ints], Bools]
+    ) -> None:
+        entries = self._entries[size]
+        while len(order := order[ssr[order] < self._cutoff[size]]):
+            leaders, order = order[: self.n_best], order[self.n_best :]
+            for mask, value in zip(masks_of(leaders), ssr[leaders], strict=True):
+                entries.setdefault(mask.tobytes(), value)
+            for key in sorted(entries, key=entries.__getitem__)[self.n_best :]:
+                del entries[key]
+            if len(entries) == self.n_best:
+                self._cutoff[size] = max(entries.values()) * (1 - TIE)
+
+
+def toggled(masks: Bools, terms: Ints) -> Bools:
+    """Flip one term in each row of ``masks``, in place, and return them."""
+    masks[np.arange(len(terms)), terms] ^= True
+    return masks
+
+
+def first_lowest(values: Floats) -> int:
+    """Return the position of the lowest value, or of the first that ties with it."""
+    lowest = values.min()
+    return int(np.argmax(values <= lowest + TIE * abs(lowest)))

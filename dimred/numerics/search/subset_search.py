@@ -1,0 +1,177 @@
+"""The exact best subsets: pick the way to search, or refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from math import comb
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Ints, blocks
+from dimred.numerics.search.branch_and_bound import BATCH, search_tree
+from dimred.numerics.search.candidates import Candidates, Subset
+from dimred.numerics.search.leaderboard import Leaderboard, first_lowest, toggled
+from dimred.numerics.search.search_roots import Root, independent_roots, split_further
+from dimred.numerics.search.sweep import Sweep
+
+# Branch and bound takes this many free terms and columns, split into this many
+# trees by exact dependencies.
+MAX_TERMS = 50
+MAX_COLUMNS = 300
+MAX_TREES = 512
+# Otherwise every subset is tried. Neither way fits more than this many.
+MAX_SUBSETS = 100_000_000
+# Trying this many is quicker than bounding them.
+FEW_SUBSETS = 2_000
+# A search that has fitted this many is long enough to repay better starting points.
+SWAPS_AFTER = 250_000
+
+
+class TooLarge(ValueError):
+    """The search could not finish."""
+
+
+def search(
+    board: Leaderboard, count: Callable[[int], object], hint: Bools | None = None
+) -> None:
+    """Fill the board exactly, telling ``count`` of the subsets as they are fitted.
+
+    ``hint`` is a subset that is likely to be good; it only saves time.
+    """
+    of = board.candidates
+    n_free = int(np.sum(~of.forced))
+    depth = board.max_size - int(of.forced.sum())
+    n_subsets = _count_subsets(n_free, depth)
+    # Bounds come from large models, and say little about very small ones.
+    shallow = 6 * depth <= n_free and n_subsets <= MAX_SUBSETS // 100
+    # Splitting at dependencies has a cost of its own.
+    few = FEW_SUBSETS * (1 if of.full.rank == of.widths.sum() else 10)
+    roots = None if n_subsets <= few or shallow else _roots(of)
+    if roots is not None:
+        if hint is None:
+            _offer_greedy_paths(board)
+        else:
+            board.offer_subset(Subset(of, hint))
+        _search_trees(roots, board, count)
+    elif n_subsets > MAX_SUBSETS:
+        raise TooLarge(_refusal(of, n_free))
+    elif depth:
+        base = Subset(of, of.forced)
+        terms, first = np.flatnonzero(~of.forced), np.zeros(1, dtype=int)
+        _try_all(
+            base.outside(),
+            terms,
+            base.mask[None],
+            first + base.rank,
+            first,
+            board,
+            count,
+        )
+
+
+def _count_subsets(n_free: int, depth: int) -> int:
+    """Count the subsets of up to ``depth`` terms, stopping once past the limit."""
+    total = 0
+    for size in range(depth + 1):
+        total += comb(n_free, size)
+        if total > MAX_SUBSETS:
+            break
+    return total
+
+
+def _roots(of: Candidates) -> list[Root] | None:
+    if np.sum(~of.forced) > MAX_TERMS or of.widths[~of.forced].sum() > MAX_COLUMNS:
+        return None
+    roots = list(islice(independent_roots(of), MAX_TREES + 1))
+    return split_further(roots, MAX_TREES) if len(roots) <= MAX_TREES else None
+
+
+def _refusal(of: Candidates, n_free: int) -> str:
+    depth = 1
+    while _count_subsets(n_free, depth + 1) <= MAX_SUBSETS:
+        depth += 1
+    largest = depth + of.forced.sum()
+    return (
+        f"The search over {n_free:,} terms and {of.sample.nobs:,} rows is too large. "
+        f"Branch and bound takes at most {MAX_TERMS} terms of {MAX_COLUMNS} columns, "
+        "with few exact dependencies and so with more rows than columns; otherwise "
+        f"the limit is {MAX_SUBSETS:,} subsets. Pass max_size={largest} "
+        "or less, list fewer terms, or use stepwise."
+    )
+
+
+def _search_trees(
+    roots: list[Root], board: Leaderboard, count: Callable[[int], object]
+) -> None:
+    fitted, next_swaps = 0, SWAPS_AFTER
+    swapped: set[bytes] = set()
+    for root in roots:
+        for batch in search_tree(root, board):
+            count(batch)
+            fitted += batch
+            if fitted > MAX_SUBSETS:
+                raise TooLarge(
+                    f"The search stopped at its limit of {MAX_SUBSETS:,} subsets: too "
+                    "many fit almost equally well. Pass a small max_size, list fewer "
+                    "terms, or use stepwise."
+                )
+            if fitted > next_swaps:
+                _offer_swaps(board, swapped)
+                next_swaps *= 2
+
+
+def _offer_swaps(board: Leaderboard, done: set[bytes]) -> None:
+    """Improve the best of each size by exchanging terms, to tighten the bounds."""
+    for size in range(1, board.max_size + 1):
+        while (best := board.best(size)) and best[0].tobytes() not in done:
+            done.add(best[0].tobytes())
+            subset = Subset(board.candidates, best[0])
+            board.offer_moves(subset, subset.additions(), 1)
+            for term in subset.removals().terms:
+                smaller = subset.toggled(term)
+                board.offer_moves(smaller, smaller.additions(), 1)
+
+
+def _offer_greedy_paths(board: Leaderboard) -> None:
+    """Start from good subsets of every size, so that the bounds bite at once."""
+    of = board.candidates
+    paths = [(Subset(of, of.forced), Subset.additions, 1)]
+    if of.full.rank == of.widths.sum():
+        paths.append((of.full, Subset.removals, -1))
+    for subset, neighbours, step in paths:
+        while len((moves := neighbours(subset)).terms):
+            board.offer_moves(subset, moves, step)
+            subset = subset.toggled(moves.terms[first_lowest(moves.ssr)])
+
+
+def _try_all(
+    sweep: Sweep,
+    terms: Ints,
+    present: Bools,
+    rank: Ints,
+    first: Ints,
+    board: Leaderboard,
+    count: Callable[[int], object],
+) -> None:
+    """Extend each model of the sweep by each of ``terms`` from its ``first`` on."""
+    size = int(present[0].sum()) + 1
+    entering, parents = np.nonzero(np.arange(len(terms))[:, None] >= first)
+    ranks = rank[parents] + sweep.ranks[parents, entering]
+    count(len(parents))
+
+    def masks_of(at: Ints) -> Bools:
+        return toggled(present[parents[at]], terms[entering[at]])
+
+    board.offer(
+        sweep.ssr[parents] - sweep.gains[parents, entering], ranks, size, masks_of
+    )
+    if size == board.max_size:
+        return
+    growing = np.flatnonzero(entering + 1 < len(terms))
+    for part in blocks(len(growing), sweep.vectors[0].size, BATCH):
+        at = growing[part]
+        passed = int(entering[at[0]]) + 1
+        children = sweep.take(parents[at], entering[at], passed)
+        after = entering[at] + 1 - passed
+        _try_all(children, terms[passed:], masks_of(at), ranks[at], after, board, count)

@@ -1,0 +1,1 @@
+"""The labels, summaries and plots of what a fit found."""

@@ -1,0 +1,112 @@
+"""Line up fitted models, dimred's or statsmodels', and test each against the last."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import FTest
+from dimred.inference.projection import Projection, nested_test
+from dimred.numerics.arrays import Floats
+from dimred.numerics.sample.factorization import factorize
+from dimred.results.coefficients import Coefficients
+
+
+def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+    """Return the models' order from smallest to largest, and the test of each step."""
+    ours = [isinstance(fit, Coefficients) for fit in fits]
+    if all(ours) and all(fit.model.sample.data is None for fit in fits):
+        projections = _from_moments(fits)
+    else:
+        responses = [_response(fit) for fit in fits]
+        for other in responses[1:]:
+            _require_same_response(responses[0], other)
+        projections = [
+            fit._projection() if own else _from_statsmodels(fit)
+            for fit, own in zip(fits, ours, strict=True)
+        ]
+    order = sorted(range(len(fits)), key=lambda i: projections[i].size)
+    return order, [
+        nested_test(projections[a], projections[b]) for a, b in pairwise(order)
+    ]
+
+
+def _response(fit: Any) -> pd.Series:
+    if isinstance(fit, Coefficients):
+        y = fit.model.sample.rows()[2][:, fit._fit.response]
+        return pd.Series(y, fit.model.design.index)
+    from statsmodels.regression.linear_model import OLS
+
+    # A penalized fit has an OLS model too, but no covariance.
+    if not (isinstance(getattr(fit, "model", None), OLS) and hasattr(fit, "cov_type")):
+        raise TypeError(
+            "Only the fitted results of one response can be compared, from dimred or "
+            f"from statsmodels' OLS without a penalty; got {type(fit).__name__}. Call "
+            "fit() on a model, and of several responses take one, as in results['y']."
+        )
+    return pd.Series(fit.model.endog, fit.model.data.row_labels)
+
+
+def _require_same_response(first: pd.Series, second: pd.Series) -> None:
+    unlabelled = any(y.index.equals(pd.RangeIndex(len(y))) for y in (first, second))
+    same_values = np.array_equal(first, second)
+    if not (first.index.equals(second.index) or (unlabelled and same_values)):
+        raise ValueError(
+            f"The models were fitted on different rows ({len(first):,} and "
+            f"{len(second):,}), or in a different order. Drop incomplete rows first, "
+            "or use hierarchical(), which does."
+        )
+    if not same_values:
+        raise ValueError(
+            "The models have different responses, so they cannot be compared."
+        )
+
+
+def _from_statsmodels(fit: Any) -> Projection:
+    exog = fit.model.exog
+    basis = factorize(exog, np.linalg.norm(exog, axis=0)).basis
+    covariance = None
+    if fit.cov_type != "nonrobust":
+        to_basis = basis.T @ exog
+        df = getattr(fit, "df_resid_inference", fit.df_resid)
+        covariance = Covariance.of_matrix(
+            to_basis @ np.asarray(fit.cov_params()) @ to_basis.T, df
+        )
+    return Projection(
+        basis, np.asarray(fit.resid), len(exog) - basis.shape[1], covariance
+    )
+
+
+def _from_moments(fits: Sequence[Any]) -> list[Projection]:
+    """Let the largest model's root stand in for the rows."""
+    host = max(fits, key=lambda fit: fit.model.sample.n_predictors).model
+    names = pd.Index(host.design.names + host.design.response_names)
+    projections = []
+    for fit in fits:
+        design, sample = fit.model.design, fit.model.sample
+        at = names.get_indexer(design.names + design.response_names)
+        root = host.sample.root[:, at]
+        if (
+            (at < 0).any()
+            or sample.nobs != host.sample.nobs
+            or not _alike(root, sample.root)
+        ):
+            raise ValueError(
+                "The models are not nested fits of one correlation matrix."
+            )
+        basis = root[:, :-1] @ fit._fit.basis_map[1:]
+        resid = root[:, -1] - root[:, :-1] @ fit._fit.coefficients[1:]
+        factor = factorize(basis, np.ones(basis.shape[1]))
+        projections.append(Projection(factor.basis, resid, fit.df_resid))
+    return projections
+
+
+def _alike(first: Floats, second: Floats) -> bool:
+    norms = np.linalg.norm(second, axis=0)
+    first, second = first / norms, second / norms
+    return np.allclose(first.T @ first, second.T @ second)

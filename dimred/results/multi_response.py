@@ -1,0 +1,131 @@
+"""The results of one set of components fitted to several responses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from dimred.design.names import closest
+from dimred.report import Displayed, Facts, Summary, Table
+from dimred.results import summaries
+from dimred.results.component_plots import ComponentPlots
+from dimred.results.component_results import ComponentResults
+from dimred.results.components import Components
+
+SHARED = (
+    "nobs",
+    "cov_type",
+    "vif",
+    "tolerance",
+    "eigenvalues",
+    "x_weights",
+    "x_loadings",
+)
+A_COLUMN_EACH = (
+    *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse"),
+    *("resid", "fittedvalues", "vip", "y_loadings"),
+)
+A_NUMBER_EACH = (
+    *("rsquared", "rsquared_adj", "rsquared_cv", "fvalue", "f_pvalue", "df_model"),
+    *("df_resid", "effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
+    "rsquared_change",
+)
+
+
+class MultiResponseResults(ComponentPlots, Displayed):
+    """Results for several responses; ``results["y"]`` holds those of one.
+
+    What is a Series for one response is a frame here, with a column for each, and
+    what is a number is a Series.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df).fit(2)
+    >>> res.params.shape, res["kbit"].params.shape
+    ((13, 2), (13,))
+    """
+
+    def __init__(self, each: Sequence[ComponentResults]) -> None:
+        first = each[0]
+        self.model, self.n_components = first.model, first.n_components
+        self._each = dict(zip(first.model.design.response_names, each, strict=True))
+        self._first, self._analysis = first, first._analysis
+        self.components = Components(
+            self.model, [one._tests for one in each], first._prefix
+        )
+
+    def __getitem__(self, response: str) -> ComponentResults:
+        if str(response) not in self._each:
+            advice = closest(str(response), list(self._each))
+            raise KeyError(f"There is no response {response!r}. {advice}")
+        return self._each[str(response)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._each)
+
+    def __len__(self) -> int:
+        return len(self._each)
+
+    def __dir__(self) -> list[str]:
+        names = SHARED + A_COLUMN_EACH + A_NUMBER_EACH
+        return [
+            *super().__dir__(),
+            *(n for n in names if hasattr(type(self._first), n)),
+        ]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in SHARED:
+            return getattr(self._first, name)
+        if name in A_COLUMN_EACH:
+            return self._gathered(lambda one: getattr(one, name))
+        if name in A_NUMBER_EACH:
+            return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+        advice = ""
+        if not name.startswith("_") and hasattr(type(self._first), name):
+            advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
+        raise AttributeError(f"Results of several responses have no {name!r}.{advice}")
+
+    def _gathered(self, get: Callable[[Any], Any], axis: int = 1) -> pd.DataFrame:
+        return pd.concat({y: get(one) for y, one in self._each.items()}, axis=axis)
+
+    def predict(self, exog: Any = None) -> pd.DataFrame:
+        """Predict every response."""
+        return self._gathered(lambda one: one.predict(exog))
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the intervals, indexed by response and coefficient."""
+        return self._gathered(lambda one: one.conf_int(alpha), axis=0)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the coefficient tables, indexed by response and coefficient."""
+        return self._gathered(lambda one: one.summary_frame(alpha), axis=0)
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
+        """Summarize the shared components, and each response's fit and coefficients."""
+        first = self._first
+        facts: dict[str, Any] = {
+            **summaries.row_facts(first),
+            "No. Predictors": len(first.std_params),
+        }
+        facts |= {**first._method_facts(), "Covariance Type": first.cov_type}
+        fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
+        test = f"Prob ({first._test_name})"
+        fits |= {"CV R-squared": self.rsquared_cv, test: self.f_pvalue}
+        blocks: list[Facts | Table] = [
+            Facts(facts),
+            Table(pd.DataFrame(fits), "Responses", [test]),
+        ]
+        blocks.append(self.components._table())
+        notes: list[str] = []
+        for name, one in self._each.items():
+            table, shown = summaries.coefficient_table(
+                one, alpha, max_rows, f"Coefficients: {name}"
+            )
+            blocks.append(table)
+            notes += [*one._method_notes(), *shown]
+        notes += summaries.data_notes(first)
+        return Summary(first._title, blocks, list(dict.fromkeys(notes)))

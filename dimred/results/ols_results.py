@@ -1,0 +1,240 @@
+"""The results of ordinary least squares."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import abridged, listed
+from dimred.inference.anova import added_directions
+from dimred.inference.hypotheses import FTest, slopes_test
+from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.linear.equation import broken_dependencies, evaluate
+from dimred.numerics.sample.factorization import Factorization, factorize
+from dimred.options import check_choice
+from dimred.results.least_squares_results import LeastSquaresResults
+
+MAX_DEPENDENCIES_NAMED = 3
+SAME_AS_ONE = 1e-10
+TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
+
+
+class OLSResults(LeastSquaresResults):
+    """The results of `OLS`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
+    >>> res.params.index.tolist(), res.df_resid
+    (['Intercept', 'Def3', 'Oral2'], 97)
+    """
+
+    _title = "OLS Regression Results"
+
+    @property
+    def _factor(self) -> Factorization:
+        """The factorization that says which predictors are aliased, and on what."""
+        return self._fit.sample.predictor_factors
+
+    @property
+    def _aliased(self) -> Bools:
+        return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
+
+    @cached_property
+    def _implied_constant(self) -> Floats | None:
+        """A column of ones in the fit's coordinates, if the predictors add up to it."""
+        fit = self._fit
+        if fit.sample.intercept:
+            return None
+        ones = fit.sample.rows()[1].sum(axis=0) @ fit.basis_map
+        gap = np.abs(1 - evaluate(fit.sample, fit.basis_map @ ones)).max()
+        return ones if gap < SAME_AS_ONE else None
+
+    @property
+    def k_constant(self) -> int:
+        """One if the model has an intercept, or columns that add up to one; else 0."""
+        return super().k_constant or int(self._implied_constant is not None)
+
+    @cached_property
+    def _tss(self) -> float:  # type: ignore[override]
+        if self._implied_constant is None:
+            return super()._tss
+        return float(self.nobs * self._fit.sample.rows()[2].var())
+
+    @cached_property
+    def _model_test(self) -> FTest:
+        if self._implied_constant is None:
+            return super()._model_test
+        beyond = np.linalg.svd(self._implied_constant[None])[2][1:]
+        return slopes_test(self._fit, self._coordinate_covariance, beyond)
+
+    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        rows, index = super()._rows_to_predict(exog)
+        if exog is not None and len(
+            broken := broken_dependencies(self._fit.sample, rows[1])
+        ):
+            names = listed(self._names[self._predictors][broken])
+            warnings.warn(
+                f"The new rows break the exact dependency that left {names} without a "
+                "coefficient, so their predictions depend on the order of the terms.",
+                stacklevel=3,
+            )
+        return rows, index
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """Each predictor's zero-order, partial and semipartial correlation with y."""
+        sample, at = self._fit.sample, self._predictors
+        lengths = sample.norm[: sample.n_predictors] * sample.norm[-1]
+        zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
+        # The response's coordinate along what is unique to each predictor.
+        unique = ratio(
+            self._estimates[at],
+            np.sqrt(column_squares(self._fit.basis_map[at].T)),
+            np.nan,
+        )
+        partial = ratio(unique, np.sqrt(unique**2 + self.ssr), np.nan)
+        return pd.DataFrame(
+            {
+                "zero_order": zero_order,
+                "partial": partial,
+                "semipartial": unique / self._tss**0.5,
+            },
+            self._names[at],
+        )
+
+    def anova(self, typ: int | str = 2) -> pd.DataFrame:
+        """Test each term, by type I, II or III sums of squares.
+
+        Type I adds the terms in written order. Type II adds each to all those that
+        do not contain it. Type III adds each to all others, and with interactions
+        depends on the contrasts, as in ``C(a, Sum)``. With a robust ``cov_type``, F
+        is the Wald test of the same hypothesis.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 * Oral2", df).fit()
+        >>> res.anova(1).index.tolist()
+        ['Def3', 'Oral2', 'Def3:Oral2', 'Residual']
+        """
+        check_choice("typ", str(typ), list(TYPES))
+        terms = self.model.design.terms
+        columns = [list(term.columns) for term in terms]
+        factors = [term.factors for term in terms]
+        rows: list[tuple[float, ...]] = []
+        fit = self._fit
+        for added in added_directions(fit.sample, columns, factors, TYPES[str(typ)]):
+            gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
+            test = slopes_test(fit, self._coordinate_covariance, added)
+            rows.append(
+                (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
+            )
+        rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
+        index = [*(term.name for term in terms), "Residual"]
+        return pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
+
+    def omitted_variable_bias(self, term: str) -> pd.DataFrame:
+        """Show how each coefficient moves when a term is dropped.
+
+        Returns
+        -------
+        DataFrame
+            ``full`` and ``reduced`` are the coefficients with and without the term.
+            ``bias``, their difference, is the term's ``effect`` times the ``slope``
+            of the term on that predictor. A term of several columns has an effect
+            and a slope for each.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Samp3", df).fit()
+        >>> list(res.omitted_variable_bias("Samp3"))
+        ['full', 'reduced', 'bias', 'effect', 'slope']
+        """
+        sample, design = self._fit.sample, self.model.design
+        if self._aliased.any():
+            names = listed(self._names[self._predictors][self._aliased])
+            raise ValueError(
+                f"The full model has aliased columns: {names}. Drop them first."
+            )
+        dropped = list(design.find_term(term).columns)
+        others = np.delete(np.arange(sample.n_predictors), dropped)
+        factor = factorize(sample.x_root[:, others], sample.raw_norm[others])
+        slopes = np.zeros((len(others), len(dropped)))
+        slopes[factor.kept] = factor.solve(sample.x_root[:, dropped])
+        if sample.intercept:
+            slopes = np.vstack(
+                [sample.mean[dropped] - sample.mean[others] @ slopes, slopes]
+            )
+        at = np.add(dropped, sample.intercept)
+        effects, full = self._fit.params[at], np.delete(self._estimates, at)
+        bias = slopes @ effects
+        table = {"full": full, "reduced": full + bias, "bias": bias}
+        for j, column in enumerate(dropped):
+            suffix = f" {design.names[column]}" if len(dropped) > 1 else ""
+            table[f"effect{suffix}"], table[f"slope{suffix}"] = effects[j], slopes[:, j]
+        return pd.DataFrame(table, self._names.delete(at))
+
+    def to_statsmodels(self) -> Any:
+        """Refit with statsmodels, for its influence measures and residual tests.
+
+        Aliased columns are left out. A jackknife or bootstrap covariance, which
+        statsmodels lacks, becomes the classical one.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> res.to_statsmodels().get_influence().cooks_distance[0].shape
+        (100,)
+        """
+        from statsmodels.regression.linear_model import OLS
+
+        sample, index, resampling = (
+            self._fit.sample,
+            self.model.design.index,
+            self._plan,
+        )
+        _, x, y = sample.rows()
+        exog = np.hstack([np.ones((len(x), int(sample.intercept))), x])
+        kept = self._fit.estimated
+        model = OLS(
+            pd.Series(y[:, 0].copy(), index, name=self.endog_names),
+            pd.DataFrame(exog[:, kept], index, self._names[kept]),
+            hasconst=bool(self.k_constant),
+        )
+        if self.cov_type in ("jackknife", "bootstrap"):
+            return model.fit()
+        keywords = {
+            "cluster": {"groups": resampling.groups},
+            "HAC": {"maxlags": resampling.maxlags},
+        }
+        return model.fit(
+            cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
+        )
+
+    def _method_notes(self) -> list[str]:
+        notes, names = super()._method_notes(), self.model.design.names
+        aliased = np.flatnonzero(self._aliased)
+        recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
+        for column, recipe in zip(aliased, recipes.T, strict=False):
+            sources = abridged([names[j] for j in self._factor.kept[recipe != 0]])
+            notes.append(
+                f"{names[column]} is aliased: it is an exact combination of {sources}."
+            )
+        if len(aliased) > MAX_DEPENDENCIES_NAMED:
+            rest = [names[j] for j in aliased[MAX_DEPENDENCIES_NAMED:]]
+            notes.append(
+                f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
+            )
+        return notes
