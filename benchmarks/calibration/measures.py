@@ -1,0 +1,56 @@
+"""What is measured on one fit of a numeric response."""
+
+from __future__ import annotations
+
+import numpy as np
+
+LEVEL, TAIL = 0.05, 0.001
+
+
+def of_predictors(res, null):
+    """Measure the predictors' tests; ``null`` marks those unrelated to everything."""
+    pvalues = res.pvalues.to_numpy()[-len(null) :]
+    discovered = res.adjusted_pvalues().to_numpy() < LEVEL
+    holm = res.adjusted_pvalues("holm").to_numpy() < LEVEL
+    found = {
+        "null_at_5%": np.mean(pvalues[null] < LEVEL),
+        "null_at_0.1%": np.mean(pvalues[null] < TAIL),
+        "false_discovery_rate": discovered[null].sum() / max(1, discovered.sum()),
+        "familywise_error": holm[null].any(),
+    }
+    if not null.all():
+        found |= {
+            "power_at_5%": np.mean(pvalues[~null] < LEVEL),
+            "power_at_0.1%": np.mean(pvalues[~null] < TAIL),
+            "power_of_discovery": discovered[~null].mean(),
+            "power_of_holm": holm[~null].mean(),
+        }
+    return found
+
+
+def of_intervals(res, truth, new_x):
+    """Measure the intervals against true coefficients, zero where screened out."""
+    lower, upper = res.conf_int().to_numpy()[1:].T
+    tested = np.isfinite(lower)
+    covered = (lower <= truth + 1e-12) & (truth - 1e-12 <= upper)
+    low, high = res.get_prediction(new_x).conf_int().T
+    means = new_x @ truth
+    found = {
+        "coverage": covered[tested].mean(),
+        "mean_coverage": np.mean((low <= means) & (means <= high)),
+    }
+    if truth.any():
+        larger = np.abs(truth) >= np.abs(truth).max() / 2
+        found["coverage_of_larger"] = covered[larger].mean()
+    return found
+
+
+def of_prediction(res, y, new_x, new_y):
+    """Measure the reported error and the prediction intervals against new rows."""
+    predicted = res.get_prediction(new_x)
+    lower, upper = predicted.conf_int(obs=True).T
+    true_error = np.mean((new_y - predicted.predicted_mean) ** 2)
+    return {
+        "prediction_coverage": np.mean((lower < new_y) & (new_y < upper)),
+        "reported_over_true_error": ((1 - res.rsquared_cv) * y.var(), true_error),
+    }

@@ -1,0 +1,57 @@
+"""Real matrices of predictors, with a simulated response."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+# The data sets are not ours to distribute; docs/calibration.md names their sources.
+DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+COLUMNS = {"riboflavin": "_at$", "eyedata": "^probe_", "tecator": "^x_"}
+
+
+@dataclass(frozen=True)
+class RealPredictors:
+    """Rows drawn without replacement from a real matrix.
+
+    The response depends on the first principal component of the first tenth of the
+    columns. The other columns come from rows in another order, which keeps their
+    correlations with each other and makes them null. With no ``effect``, the rows
+    are left whole and every column is null.
+    """
+
+    name: str
+    effect: float = 0.7
+    noise: float = 0.7
+
+    @cached_property
+    def _matrix(self):
+        table = pd.read_csv(DATA / f"{self.name}.csv").filter(regex=COLUMNS[self.name])
+        return ((table - table.mean()) / table.std()).drop_duplicates().to_numpy()
+
+    @property
+    def p(self):
+        return self._matrix.shape[1]
+
+    @cached_property
+    def null(self):
+        return np.arange(self.p) >= (self.p // 10 if self.effect else 0)
+
+    @cached_property
+    def _mean(self):
+        scores = np.linalg.svd(self._matrix[:, : self.p // 10], full_matrices=False)[0]
+        return self.effect * scores[:, 0] / scores[:, 0].std()
+
+    def groups(self, n):
+        return None
+
+    def sample(self, n, n_new, rng):
+        """Return the rows to fit, and up to ``n_new`` of the others."""
+        rows, others = (rng.permutation(len(self._matrix)) for _ in range(2))
+        x = np.where(self.null, self._matrix[others], self._matrix[rows])
+        y = self._mean[rows] + self.noise * rng.normal(size=len(rows))
+        return (x[:n], y[:n]), (x[n:][:n_new], y[n:][:n_new])

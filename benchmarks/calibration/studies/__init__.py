@@ -1,0 +1,1 @@
+"""One study to a file; the package above says what each must define."""
