@@ -9,6 +9,7 @@ import pytest
 from matplotlib.text import Text
 from scipy import stats
 
+from dimred.numerics.curves import CalibrationCurve, RocCurve, survival_by_risk
 from dimred.report import plots
 
 # Drawing the first as mathematics would raise an error.
@@ -36,8 +37,14 @@ def arguments(n_predictors):
     groups = pd.Series(NAMES * 4, name=NAMES[0])
     subsets = pd.DataFrame({"terms": [NAMES[:1], NAMES[1:]], "bic": [2, 1]}, [1, 2])
     distances = scores["PC1"].abs(), scores["PC2"].abs()
+    event, risk = scores["PC1"].to_numpy() > 0, distances[1].to_numpy()
     return {
         "biplot": ((scores, loadings), {"color": groups}),
+        "by_class": ((scores["PC1"], groups), {}),
+        "calibration": ((CalibrationCurve.of(event, risk),), {}),
+        "predictions": ((scores["PC1"].rename(NAMES[0]), scores["PC2"]), {}),
+        "roc": ((RocCurve.of(event, risk),), {"auc": 0.5, "label": NAMES[0]}),
+        "survival": ((survival_by_risk(risk, event, -risk),), {"label": NAMES[0]}),
         "coefficients": ((b, pd.concat([b - 1, b + 1], axis=1)), {}),
         "compared_coefficients": (
             (dict.fromkeys(NAMES, (b[:9], pd.concat([b - 1, b + 1], axis=1)[:9])),),
@@ -266,7 +273,7 @@ def test_many_aliased_coefficients_are_counted_and_left_out():
     b.iloc[50:] = np.nan
     (ax,) = plots.coefficients(b).axes
     assert ax.get_ylabel().endswith("(50 estimable of 500)")
-    assert ax.get_xticklabels()[-1].get_text() == "x49"
+    assert ax.get_xlabel() == "Predictor (x0 to x49)"
 
 
 def test_rounding_error_is_not_shown_as_residuals():
@@ -313,3 +320,52 @@ def test_a_coefficient_left_out_is_not_drawn_as_a_precise_zero():
     (ax,) = plots.coefficients(values, limits).axes
     assert ax.lines[0].get_xdata().tolist() == [1.0]
     assert [text.get_text().strip() for text in named(ax)] == ["left out"]
+
+
+@pytest.mark.parametrize("name", ["{}", "nm_{}", "{}.5 nm"])
+def test_nothing_is_drawn_across_wavelengths_that_are_not_in_the_model(name):
+    wavelengths = np.r_[900:1000:2, 1200:1400:2]
+    b = pd.Series(2 + np.sin(wavelengths / 50), map(name.format, wavelengths))
+    intervals = pd.concat([b - 1, b + 1], axis=1)
+    b.iloc[80:100], intervals.iloc[80:100] = 0, np.nan
+    (ax,) = plots.coefficients(b, intervals).axes
+    parts = [path.vertices[:, 0] // 1 for path in ax.collections[0].get_paths()]
+    spans = [(part.min(), part.max()) for part in parts]
+    assert spans == [(900, 998), (1200, 1258), (1300, 1398)]
+    line = ax.lines[-1].get_ydata()
+    assert np.isnan(line).sum() == 1 + 20
+
+
+@pytest.mark.parametrize("top", [None, 30])
+def test_tick_labels_do_not_overlap_in_subplots(top):
+    b = table([f"Y{i}L{i}_at" for i in range(100)], PCS)["PC1"]
+    figure, axes = plt.subplots(2, 3, figsize=(9, 6), layout="constrained")
+    plots.coefficients(b, top=top, ax=axes[0, 0])
+    figure.draw_without_rendering()
+    labels = axes[0, 0].get_yticklabels() if top else axes[0, 0].get_xticklabels()
+    boxes = [label.get_window_extent() for label in labels]
+    if top:
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    else:
+        assert all(label.get_rotation() == 45 for label in labels)
+
+
+def test_an_ellipse_holds_its_share_of_new_points():
+    rng, ax, inside = np.random.default_rng(0), plt.subplots()[1], []
+    for _ in range(150):
+        points = rng.normal(size=(210, 2)) @ [[2, 1], [0, 1]] + 5
+        plots.scores(pd.DataFrame(points[:10]), ellipse=0.8, ax=ax)
+        inside.append(ax.lines[-1].get_path().contains_points(points[10:]).mean())
+        for artist in [*ax.lines, *ax.collections]:
+            artist.remove()
+    assert np.mean(inside) == pytest.approx(0.8, abs=0.03)
+
+
+def test_each_large_enough_group_gets_an_ellipse():
+    groups = pd.Series(list("a" * 14 + "b" * 14 + "cc"))
+    (ax,) = plots.scores(ROWS, color=groups, ellipse=0.95).axes
+    centres = [line.get_xydata()[:-1].mean(axis=0) for line in ax.lines[2:]]
+    np.testing.assert_allclose(centres, ROWS.groupby(groups).mean()[:2])
+    assert key(ax) == ["a", "b", "c", "95% ellipse"]
+    with pytest.raises(ValueError, match="a level such as"):
+        plots.scores(ROWS, ellipse=95)

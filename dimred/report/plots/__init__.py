@@ -3,9 +3,11 @@
 matplotlib is loaded by the first plot, not by this import.
 """
 
+from dimred.report.plots.agreement import predictions
 from dimred.report.plots.component_maps import biplot, loadings, scores
 from dimred.report.plots.fit_checks import outliers, permutation
 from dimred.report.plots.inflation import correlation, variance_proportions, vif
+from dimred.report.plots.outcomes import by_class, calibration, roc, survival
 from dimred.report.plots.rankings import importance, vip
 from dimred.report.plots.residual_checks import residuals
 from dimred.report.plots.search_path import subsets_path
@@ -14,6 +16,8 @@ from dimred.report.plots.tuning_curves import cross_validation, scree, threshold
 
 __all__ = [
     "biplot",
+    "by_class",
+    "calibration",
     "coefficients",
     "compared_coefficients",
     "correlation",
@@ -22,10 +26,13 @@ __all__ = [
     "loadings",
     "outliers",
     "permutation",
+    "predictions",
     "residuals",
+    "roc",
     "scores",
     "scree",
     "subsets_path",
+    "survival",
     "threshold_curve",
     "variance_proportions",
     "vif",

@@ -78,7 +78,28 @@ def named_rows(
     _refuse_other_rows(ax, labels)
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
+    fit_row_names(ax, len(labels))
     return ax
+
+
+def fit_row_names(ax: Axes, count: int) -> None:
+    """Shrink the rows' names if the axes are too low to keep them apart."""
+    room = 0.8 * 72 * _inches(ax)[1] / count
+    if any(
+        name.get_fontproperties().get_size() > room for name in ax.get_yticklabels()
+    ):
+        ax.tick_params(axis="y", labelsize=room)
+
+
+def name_columns(ax: Axes, positions: np.ndarray, labels: list[str]) -> None:
+    """Name places along the bottom, at a slant if the names would otherwise touch."""
+    needed = INCHES_PER_CHARACTER * (max(map(len, labels)) + 1) * len(labels)
+    style = SLANT | {"size": "small"} if needed > _inches(ax)[0] else {}
+    ax.set_xticks(positions, labels, **style)
+
+
+def _inches(ax: Axes) -> np.ndarray:
+    return np.divide(ax.bbox.size, figure_of(ax).dpi)
 
 
 def _refuse_other_rows(ax: Axes, labels: list[str]) -> None:

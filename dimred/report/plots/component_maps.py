@@ -11,7 +11,7 @@ from dimred.report.plots import canvas
 from dimred.report.plots.coloring import colored_scatter
 from dimred.report.plots.heat_map import heat_map
 from dimred.report.plots.labels import laid_out, name_points
-from dimred.report.plots.profiles import is_smooth, profile_axes
+from dimred.report.plots.profiles import Profile, is_smooth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +21,8 @@ MOST_PROFILES = 6
 # Names keep clear of this many points along each arrow.
 POINTS_PER_SHAFT = 20
 MOST_AVOIDED_ROWS = 40
+ARROW = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
+RESPONSE_ARROW = ARROW | {"color": "black", "linewidth": 2}
 
 
 def loadings(
@@ -69,6 +71,7 @@ def scores(
     *,
     color: pd.Series | None = None,
     shares: pd.Series | None = None,
+    ellipse: float | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot the rows on two components, or on one against their order.
@@ -82,6 +85,8 @@ def scores(
         a colour bar. Text, categories and a few whole numbers are taken as groups.
     shares : Series, optional
         Each component's share of variance, by name, for the axis labels.
+    ellipse : float, optional
+        The level of Hotelling's ellipse, around all the rows or around each group.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
 
@@ -98,10 +103,11 @@ def scores(
         names.insert(0, "Row")
         points = np.array([np.arange(1, len(values) + 1), points[0]])
         ax.locator_params(axis="x", integer=True)
+        ellipse = None
     else:
         ax.axvline(0, **canvas.guide(alpha=0.5))
     ax.axhline(0, **canvas.guide(alpha=0.5))
-    colored_scatter(ax, points[0], points[1], color)
+    colored_scatter(ax, points[0], points[1], color, ellipse)
     ax.set(xlabel=names[0], ylabel=names[1])
     return canvas.figure_of(ax)
 
@@ -110,8 +116,10 @@ def biplot(
     row_scores: pd.DataFrame,
     predictor_loadings: pd.DataFrame,
     *,
+    response_loadings: pd.DataFrame | None = None,
     color: pd.Series | None = None,
     shares: pd.Series | None = None,
+    ellipse: float | None = None,
     top: int = 15,
     ax: Axes | None = None,
 ) -> Figure:
@@ -125,7 +133,9 @@ def biplot(
         The first two columns are plotted.
     predictor_loadings : DataFrame
         A row for each predictor, with those two among its columns.
-    color, shares : Series, optional
+    response_loadings : DataFrame, optional
+        The same for the responses, whose arrows are black.
+    color, shares, ellipse : optional
         As in :func:`scores`.
     top : int
         The most arrows to draw: the strongest on each component in turn.
@@ -147,16 +157,21 @@ def biplot(
     canvas.require_values(every, "loadings")
     shown = every.iloc[_strongest(every, top)]
     ax = canvas.axes(ax, _width(color), 6.2)
-    scores(row_scores, color=color, shares=shares, ax=ax)
-    reach = row_scores.iloc[:, :2].abs().max().max()
+    scores(row_scores, color=color, shares=shares, ellipse=ellipse, ax=ax)
+    remark = canvas.of_all(len(shown), len(every), "strongest")
+    n_responses = 0 if response_loadings is None else len(response_loadings)
+    if response_loadings is not None:
+        shown = pd.concat([response_loadings[shown.columns], shown])
+    reach = np.abs(ax.dataLim.get_points()).max()
     stretch = 0.8 * reach / (shown.abs().max().max() or 1)
     limits = (-1.2 * reach, 1.2 * reach)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    _loading_axes(ax, stretch, canvas.of_all(len(shown), len(every), "strongest"))
+    _loading_axes(ax, stretch, remark)
     tips = shown.to_numpy(float) * stretch
-    arrow = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
-    for tip in tips:
-        ax.annotate("", tuple(tip), (0, 0), arrowprops=arrow, zorder=0.9)
+    for tip in tips[n_responses:]:
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=ARROW, zorder=0.9)
+    for tip in tips[:n_responses]:
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=RESPONSE_ARROW, zorder=2)
     shafts = [tips * part for part in np.linspace(1, 0, POINTS_PER_SHAFT)]
     # In a crowd of rows no place is clear, so only a few are worth avoiding.
     rows = row_scores.iloc[:, :2].to_numpy(float)
@@ -179,11 +194,11 @@ def _strongest(values: pd.DataFrame, count: int) -> np.ndarray:
 
 
 def _loading_curves(values: pd.DataFrame, ax: Axes | None) -> Axes:
-    ax, positions = profile_axes(ax, values.index)
+    profile = Profile.of(ax, values.index)
+    ax = profile.ax
     shown = values.iloc[:, :MOST_PROFILES]
     for number, name in enumerate(canvas.legend_labels(shown.columns)):
-        ax.plot(
-            positions,
+        profile.line(
             shown.iloc[:, number].to_numpy(float),
             color=canvas.COLORS[number],
             linestyle=("-", "--", "-.")[number % 3],

@@ -10,9 +10,10 @@ import pandas as pd
 from dimred.report.plots.canvas import (
     INCHES_PER_CHARACTER,
     MOST_ROWS,
-    SLANT,
     axes,
+    fit_row_names,
     literals,
+    name_columns,
 )
 
 if TYPE_CHECKING:
@@ -39,9 +40,10 @@ def heat_map(
     slanted = columns.inches > wide / len(columns.names)
     ax = axes(ax, 1.5 + rows.inches + wide, 0.8 + 0.7 * slanted * columns.inches + high)
     _color_cells(ax, values, label, signed)
-    ax.set_xticks(columns.positions, columns.names, **(SLANT if slanted else {}))
+    name_columns(ax, columns.positions, columns.names)
     ax.set_yticks(rows.positions, rows.names)
     ax.tick_params(length=0, labelsize="small")
+    fit_row_names(ax, len(rows.names))
     ax.spines[:].set_visible(False)
     ax.grid(False)
     if printed:

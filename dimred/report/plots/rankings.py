@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.profiles import is_smooth, profile_axes
+from dimred.report.plots.profiles import Profile, is_smooth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,8 +42,9 @@ def vip(
     label = "Variable importance in projection"
     line = canvas.guide("--", label=f"VIP = {cutoff:g}", zorder=2)
     if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
-        ax, positions = profile_axes(ax, values.index)
-        ax.plot(positions, values.to_numpy(float), color=canvas.BLUE)
+        profile = Profile.of(ax, values.index)
+        profile.line(values.to_numpy(float), color=canvas.BLUE)
+        ax = profile.ax
         ax.axhline(cutoff, **line)
         ax.set(ylabel=label, ylim=(0, None))
     else:

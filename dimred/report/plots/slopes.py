@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
 from dimred.report.plots.labels import laid_out, name_points
-from dimred.report.plots.profiles import is_smooth, profile_axes
+from dimred.report.plots.profiles import Profile, is_smooth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 NAMED_PEAKS = 5
 # A spectrum's coefficients swing much faster than its loadings do.
 LEAST_LIKENESS = 0.6
-STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "alpha": 0.6, "zorder": 1}
 
 
 def coefficients(
@@ -66,6 +65,7 @@ def coefficients(
     label = canvas.literal(label) + canvas.of_all(len(shown), len(params), which)
     limits, name = canvas.limits(intervals, shown.index), f"{100 * level:g}% interval"
     if top is None and len(shown) > canvas.MOST_ROWS:
+        shown = shown.mask(left_out[shown.index])
         return canvas.figure_of(_band(shown, limits, name, label, ax))
     ax = canvas.named_rows(ax, shown.index)
     values, rows = shown.to_numpy(float), np.arange(len(shown))
@@ -126,22 +126,20 @@ def compared_coefficients(
 def _band(
     params: pd.Series, limits: np.ndarray | None, name: str, label: str, ax: Axes | None
 ) -> Axes:
-    ax, positions = profile_axes(ax, params.index)
-    values = params.to_numpy(float)
+    profile = Profile.of(ax, params.index)
+    ax, positions, values = profile.ax, profile.positions, params.to_numpy(float)
     if limits is not None:
-        if np.isfinite(limits).all():
-            ax.fill_between(positions, *limits, **canvas.BAND, label=name)
-        else:
-            # A band has no width at a predictor whose neighbours were screened out.
-            ax.vlines(positions, *limits, **STROKES, label=name)
+        profile.band(limits, name)
+    # Predictors that were left out keep their place on the axis.
+    ax.update_datalim([(positions[0], 0), (positions[-1], 0)])
     ax.axhline(0, **canvas.guide())
     ax.set_ylabel(label, wrap=True)
     canvas.legend(ax)
     if is_smooth(params.to_frame(), LEAST_LIKENESS):
-        ax.plot(positions, values, color=canvas.BLUE)
+        profile.line(values, color=canvas.BLUE)
         return ax
     # A line through unrelated neighbours would be noise.
-    used = values != 0
+    used = np.isfinite(values)
     style = canvas.dots(used.sum())
     ax.scatter(positions[used], values[used], color=canvas.BLUE, zorder=2, **style)
     peaks = canvas.largest(params.abs(), min(NAMED_PEAKS, params.count()))
