@@ -81,7 +81,7 @@ class Table:
         Cells to emphasize, with a star in text and in bold elsewhere. It may cover
         only some of the rows and columns.
     shares : sequence, optional
-        Columns of proportions, whose tiny values print as ``<0.001``. By default
+        Columns of proportions, which print with three decimals. By default
         that is all columns, in a table of nothing but proportions or correlations.
 
     Examples

@@ -13,10 +13,8 @@ from dimred.report.text_width import label
 
 MISSING = "-"
 MOST_DECIMALS = 6
-LARGEST_WITH_DECIMALS = 1e5
-LARGEST_FIXED = 1e8
-# A correlation below this is zero, as between two orthogonal components.
-ROUNDING_ERROR = 1e-12
+MOST_DIGITS = 10
+USUAL_DIGITS = 7
 
 
 class PValue(float):
@@ -29,7 +27,9 @@ class PValue(float):
     """
 
     def __str__(self) -> str:
-        return format_share(self) if self else "<0.001"
+        if math.isnan(self):
+            return MISSING
+        return "<0.001" if self < 0.001 else f"{self:.3f}"
 
 
 def is_number(value: Any) -> bool:
@@ -48,63 +48,51 @@ def magnitudes(values: Sequence[Any]) -> list[float]:
     return [abs(v) for v in values if is_number(v) and v and math.isfinite(v)]
 
 
-def format_share(value: float) -> str:
-    """Print a number of at most 1 to three decimals, but never as 0.000."""
-    if math.isnan(value):
-        return MISSING
-    if abs(value) < 0.001:
-        return "<0.001" if value > 0 else ">-0.001"
-    return f"{value:.3f}"
-
-
 def format_column(values: Sequence[Any], *, shares: bool = False) -> list[str]:
-    """Print values with common decimals; those that do not fit get an exponent.
+    """Print values in one format that shows two digits of each, or more.
 
-    With ``shares``, the values are loadings or proportions, where all that matters
-    of a tiny one is that it is tiny, unless the whole column is.
+    That is a common number of decimals or, if it would take too many, an exponent.
+    With ``shares``, the values are loadings or proportions, and get three decimals
+    unless the whole column is tiny.
 
     Examples
     --------
-    >>> format_column([12.3456, -0.5, 2e-9, float("inf"), None])
-    ['12.346', '-0.500', '2.00e-09', 'inf', '-']
+    >>> format_column([0.0076, 0.000633, float("inf"), None])
+    ['0.00760', '0.00063', 'inf', '-']
+    >>> format_column([12.3456, 2e-9])
+    ['1.23e+01', '2.00e-09']
     """
     sizes = magnitudes(values)
-    decimals = _decimals(sizes)
-    shares = shares and max(sizes, default=0) >= 0.01
-    return [_format_value(value, decimals, shares) for value in values]
+    spec = ".3f" if shares and max(sizes, default=1) >= 0.01 else _specification(sizes)
+    return [_format_value(value, spec) for value in values]
 
 
-def _decimals(sizes: list[float]) -> int:
-    """Choose decimals that show the column's small values as well as its large."""
-    sizes = [size for size in sizes if 1e-4 <= size < LARGEST_FIXED] or sizes
-    if all(size % 1 == 0 for size in sizes):
-        return 0
+def _specification(sizes: list[float]) -> str:
+    """Choose a format that shows the column's small values as well as its large."""
+    if not sizes:
+        return ".0f"
     least, most = (math.floor(math.log10(size)) for size in (min(sizes), max(sizes)))
-    if least >= 1:
-        return max(0, min(2, 4 - least))
-    # Three digits for the largest value, and where it is cheap two for the smallest.
-    cheap = any(1e-3 <= size < 1e-2 for size in sizes)
-    return min(MOST_DECIMALS, max(4 if cheap else 3, 2 - most))
+    digits = max(most, 0) + 1
+    if all(size % 1 == 0 for size in sizes):
+        decimals = 0
+    elif least >= 1:
+        decimals = max(0, min(2, 4 - least, USUAL_DIGITS - digits))
+    else:
+        # Three digits for the largest value, where there is room.
+        usual = min(max(3, 2 - most), MOST_DECIMALS, USUAL_DIGITS - digits)
+        decimals = max(usual, 1 - least)
+    fits = decimals <= MOST_DECIMALS and digits + decimals <= MOST_DIGITS
+    return f".{decimals}f" if fits else ".2e"
 
 
-def _format_value(value: Any, decimals: int, shares: bool) -> str:
+def _format_value(value: Any, spec: str) -> str:
     if is_missing(value):
         return MISSING
     if not is_number(value):
         return _format_text(value)
     if isinstance(value, (PValue, int, np.integer)):
         return str(value)
-    if value == 0 or (shares and abs(value) < ROUNDING_ERROR):
-        return "0"
-    if shares:
-        return format_share(value)
-    if LARGEST_WITH_DECIMALS <= abs(value) < LARGEST_FIXED:
-        return f"{value:.0f}"
-    # Fixed notation must show two digits, or all there are.
-    visible = abs(value) >= 10.0 ** (1 - decimals) or value % 1 == 0
-    if visible and abs(value) < LARGEST_FIXED:
-        return f"{value:.{decimals}f}"
-    return f"{value:.2e}"
+    return format(value, "z" + spec)
 
 
 def _format_text(value: Any) -> str:

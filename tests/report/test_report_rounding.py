@@ -20,11 +20,20 @@ def test_every_number_keeps_two_digits_in_little_space(values):
         assert len(text) <= 12
 
 
+@quick
+@given(st.lists(sizes | st.just(0.0), min_size=2, max_size=6), st.booleans())
+def test_a_column_has_one_format(values, shares):
+    texts = format_column([-values[0], *values], shares=shares)
+    assert len({("e" in text, len(text.partition(".")[2])) for text in texts}) == 1
+
+
 @pytest.mark.parametrize(
     ("values", "texts"),
     [
         ([0.5, -12.25], ["0.500", "-12.250"]),
         ([0.0123, 0.0456], ["0.0123", "0.0456"]),
+        ([0.0076, 0.000633, 0.0], ["0.00760", "0.00063", "0.00000"]),
+        ([2_500_000.4, 1.52], ["2500000.4", "1.5"]),
         ([125.2957, 14.0], ["125.30", "14.00"]),
         ([2.0, np.nan, 30.0], ["2", "-", "30"]),
         ([np.inf, -np.inf, -0.0, pd.NA, None], ["inf", "-inf", "0", "-", "-"]),
@@ -66,5 +75,5 @@ def test_shortening_keeps_the_part_that_differs():
 def test_named_columns_are_rounded_as_shares():
     frame = pd.DataFrame({"coef": [50, 8e-5, 1], "share": [0.98, 8e-5, -1e-17]})
     _, coef, share = Table(frame, shares=["share"]).formatted().columns
-    assert coef.cells[1] == "8.00e-05"
-    assert share.cells == ["0.980", "<0.001", "0"]
+    assert coef.cells[1] == "0.000080"
+    assert share.cells == ["0.980", "0.000", "0.000"]

@@ -122,11 +122,11 @@ def test_long_names_and_many_columns_fit_the_page_and_lose_no_number(n_columns):
     assert text.count("word") == 90
 
 
-def test_loadings_share_one_format_and_never_show_a_false_zero():
+def test_loadings_share_one_format():
     frame = pd.DataFrame({"PC1": [0.9, 1e-5], "PC2": [0.04, -1e-9]})
     assert Summary("", [Table(frame)]).tables[0].data[1:] == [
         ["0", "0.900", "0.040"],
-        ["1", "<0.001", ">-0.001"],
+        ["1", "0.000", "0.000"],
     ]
 
 
