@@ -68,7 +68,7 @@ def predictions(
         name = f"{100 * level:g}% interval"
         limits = intervals.to_numpy(float).T
         ax.vlines(x, *limits, color=canvas.SKY, linewidth=1, zorder=1, label=name)
-    low, high = ax.dataLim.min.min(), ax.dataLim.max.max()
+    low, high = min(ax.dataLim.min), max(ax.dataLim.max)
     ends = np.array([low, high]) + 0.07 * ((high - low) or 1) * np.array([-1, 1])
     ax.plot(ends, ends, **canvas.guide("--"))
     ax.set(xlim=ends, ylim=ends, aspect="equal")

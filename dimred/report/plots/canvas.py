@@ -94,7 +94,8 @@ def fit_row_names(ax: Axes, count: int) -> None:
 def name_columns(ax: Axes, positions: np.ndarray, labels: list[str]) -> None:
     """Name places along the bottom, at a slant if the names would otherwise touch."""
     needed = INCHES_PER_CHARACTER * (max(map(len, labels)) + 1) * len(labels)
-    style = SLANT | {"size": "small"} if needed > _inches(ax)[0] else {}
+    crowded = needed > _inches(ax)[0]
+    style: dict[str, Any] = {**SLANT, "size": "small"} if crowded else {}
     ax.set_xticks(positions, labels, **style)
 
 
