@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
+from dimred.numerics.arrays import Ints
 from dimred.numerics.progress import progress
+from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 
@@ -19,8 +22,25 @@ def check_draws(n_draws: int, seed: int) -> None:
     check_count("seed", seed, 0)
 
 
-def resamples(sample: Sample, n_draws: int, seed: int) -> Iterator[Sample]:
-    """Yield samples of as many rows as the data has, drawn with replacement."""
+def resamples(
+    sample: Sample, n_draws: int, seed: int, clusters: Ints | None = None
+) -> Iterator[Sample]:
+    """Yield samples of as many rows or clusters as the data has, with replacement."""
     generator = np.random.default_rng(seed)
+    units = Partition.of_labels(
+        np.arange(sample.nobs) if clusters is None else clusters
+    )
     for _ in progress(range(n_draws), "bootstrap"):
-        yield sample.refitted(generator.integers(sample.nobs, size=sample.nobs))
+        yield sample.refitted(units.resampled(generator))
+
+
+def percentile_tail(alpha: float, clusters: Ints | None) -> float:
+    """Return the share of draws to cut from each end.
+
+    Percentiles act like normal limits with a variance that is too small. Clusters are
+    often few, so theirs are widened to act like t limits (Hesterberg 2015).
+    """
+    if clusters is None:
+        return alpha / 2
+    df = clusters.max()
+    return float(special.ndtr(np.sqrt(1 + 1 / df) * special.stdtrit(df, alpha / 2)))

@@ -12,7 +12,7 @@ from dimred.diagnostics.collinearity_measures import CollinearityMeasures
 from dimred.diagnostics.findings import is_saturated
 from dimred.diagnostics.predictors import read_predictors
 from dimred.diagnostics.wording import constant_notes
-from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,7 +83,9 @@ class Collinearity(CollinearityMeasures, Displayed):
     gvif : Series
     gvif_table : DataFrame
     correlation, inverse_correlation : DataFrame
-    determinant : float
+    determinant, kmo : float
+    msa : Series
+    bartlett : named tuple
     eigenvalues, condition_indices : Series
     condition_number : float
     variance_proportions : DataFrame
@@ -117,6 +119,9 @@ class Collinearity(CollinearityMeasures, Displayed):
             "Determinant of R": self.determinant,
             "Condition number": self.condition_number,
         }
+        if can_pair and np.isfinite(self.kmo):
+            figures["Kaiser-Meyer-Olkin"] = self.kmo
+            figures["Bartlett's test, p"] = PValue(self.bartlett.pvalue)
         if self._with_intercept and self.condition_number > HIGH_CONDITION:
             notes.append(
                 "The condition indices count the intercept, as in SPSS, so they also "

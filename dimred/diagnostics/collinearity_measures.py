@@ -7,6 +7,11 @@ import pandas as pd
 
 from dimred.diagnostics import findings
 from dimred.diagnostics.predictors import Predictors
+from dimred.inference.factorability import (
+    SphericityTest,
+    bartlett_test,
+    sampling_adequacy,
+)
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.linear import dependence
 from dimred.options import check_square
@@ -82,6 +87,25 @@ class CollinearityMeasures:
         root[~np.isfinite(self.vif.to_numpy())] = np.nan
         return self._gram(root).mask(np.eye(len(root), dtype=bool), self.vif, axis=0)
 
+    @property
+    def kmo(self) -> float:
+        """The Kaiser-Meyer-Olkin measure, from 0 to 1, of how well components suit.
+
+        It is near 1 if a few shared sources account for the correlations, and NaN if
+        there is an exact dependency.
+        """
+        return self._adequacy[0]
+
+    @property
+    def msa(self) -> pd.Series:
+        """The same measure of sampling adequacy for each predictor."""
+        return pd.Series(self._adequacy[1], self._names, name="msa", copy=True)
+
+    @property
+    def bartlett(self) -> SphericityTest:
+        """Bartlett's test of no correlation: ``statistic``, ``df`` and ``pvalue``."""
+        return bartlett_test(self._sample)
+
     @cached_property
     def closest(self) -> pd.DataFrame:
         """Each predictor's most correlated ``partner``, and their ``correlation``."""
@@ -131,6 +155,10 @@ class CollinearityMeasures:
     @property
     def _with_intercept(self) -> bool:
         return self._sample.intercept and not self.centered
+
+    @cached_property
+    def _adequacy(self) -> tuple[float, Floats]:
+        return sampling_adequacy(self._sample)
 
     @cached_property
     def _belsley(self) -> dependence.Belsley:

@@ -34,6 +34,7 @@ def commonality(
     *,
     groups: Any = None,
     covariates: Any = None,
+    clusters: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Commonality:
@@ -49,6 +50,9 @@ def commonality(
         ``{"oral": ["Oral1", "Oral2"]}``. Other terms stand alone.
     covariates : str or list of str, optional
         Held in every model. What the terms add to their R² is then split.
+    clusters : str or array_like, optional
+        A column's name, or a label for each row. Rows with one label, such as the
+        pupils of a school, are drawn together in the bootstrap.
     subset, missing
         As in ``from_formula``.
 
@@ -67,7 +71,7 @@ def commonality(
     design = formula_design(
         formula, data, covariates=covariates, subset=subset, missing=missing
     )
-    return Commonality(Groups.of(design, groups, MAX_COMMONALITY_GROUPS))
+    return Commonality(Groups.of(design, groups, MAX_COMMONALITY_GROUPS, clusters))
 
 
 def relative_importance(
@@ -76,6 +80,7 @@ def relative_importance(
     *,
     groups: Any = None,
     covariates: Any = None,
+    clusters: Any = None,
     n_draws: int = 0,
     alpha: float = 0.05,
     seed: int = 0,
@@ -92,7 +97,7 @@ def relative_importance(
     formula : str
         At most 24 terms, or groups of them.
     data : DataFrame
-    groups, covariates, subset, missing
+    groups, covariates, clusters, subset, missing
         As in :func:`commonality`.
     n_draws : int
         The number of bootstrap samples for percentile intervals; 0 for none.
@@ -118,7 +123,7 @@ def relative_importance(
     design = formula_design(
         formula, data, covariates=covariates, subset=subset, missing=missing
     )
-    found = Groups.of(design, groups, MAX_IMPORTANCE_GROUPS)
+    found = Groups.of(design, groups, MAX_IMPORTANCE_GROUPS, clusters)
     # The intervals come first, so that too many draws are refused at once.
     limits = found.interval(shapley_shares, alpha, n_draws, seed) if n_draws else None
     shares = shapley_shares(found.rsquared)[0]
@@ -206,7 +211,7 @@ class Commonality(Displayed):
         alpha : float
             One less the intervals' level.
         n_draws : int
-            The number of bootstrap samples of the rows.
+            The number of bootstrap samples of the rows, or of the clusters.
         seed : int
             Chooses them.
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dimred.design import Design
-from dimred.diagnostics.bootstrap import check_draws, resamples
+from dimred.diagnostics.bootstrap import check_draws, percentile_tail, resamples
 from dimred.diagnostics.checks import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes
 from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints
@@ -26,15 +26,21 @@ MAX_STORED = 2**25
 
 @dataclass(frozen=True)
 class Groups:
-    """A design whose predictors are arranged in groups of ``widths`` columns."""
+    """A design whose predictors are arranged in groups of ``widths`` columns.
+
+    ``clusters`` numbers the sets of rows that the bootstrap draws whole.
+    """
 
     design: Design
     names: list[str]
     widths: Ints
     sample: Sample
+    clusters: Ints | None
 
     @classmethod
-    def of(cls, design: Design, groups: Any, limit: int) -> Groups:
+    def of(
+        cls, design: Design, groups: Any, limit: int, clusters: Any = None
+    ) -> Groups:
         """Arrange the terms in at most ``limit`` groups; others stand alone."""
         check_regression(design)
         columns = _columns_by_group(design, {} if groups is None else groups)
@@ -54,7 +60,12 @@ class Groups:
                 "fewer predictors, or scores that summarize them."
             )
         widths = np.array([len(group) for group in columns.values()])
-        return cls(design, list(columns), widths, sample)
+        codes = None if clusters is None else design.row_codes(clusters, "clusters")
+        if codes is not None and codes.max() == 0:
+            raise ValueError(
+                "clusters has one label for all rows; at least two are needed."
+            )
+        return cls(design, list(columns), widths, sample, codes)
 
     @cached_property
     def rsquared(self) -> Floats:
@@ -89,12 +100,14 @@ class Groups:
                 f"n_draws={most}. To allow more, combine terms with groups=."
             )
         # Only the roots are needed, and a batch of whole data sets could be large.
-        samples = (replace(s, data=None) for s in resamples(self.sample, n_draws, seed))
+        drawn = resamples(self.sample, n_draws, seed, self.clusters)
+        samples = (replace(sample, data=None) for sample in drawn)
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []
         while batch := list(islice(samples, step)):
             values.append(statistic(all_rsquared(batch, self.widths)))
-        return np.quantile(np.concatenate(values), [alpha / 2, 1 - alpha / 2], axis=0)
+        tail = percentile_tail(alpha, self.clusters)
+        return np.quantile(np.concatenate(values), [tail, 1 - tail], axis=0)
 
 
 def _columns_by_group(design: Design, groups: Any) -> dict[str, list[int]]:
@@ -102,7 +115,8 @@ def _columns_by_group(design: Design, groups: Any) -> dict[str, list[int]]:
     if not isinstance(groups, Mapping):
         raise TypeError(
             "groups must be a dict from a name to the terms that it covers, as in "
-            f"{{'size': ['height', 'weight']}}, not a {type(groups).__name__}."
+            f"{{'size': ['height', 'weight']}}, not a {type(groups).__name__}. "
+            "Rows that belong together are named by clusters=."
         )
     group_of: dict[int, str] = {}
     for name, terms in groups.items():

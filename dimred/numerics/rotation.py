@@ -1,31 +1,158 @@
-"""Orthogonal rotation of loadings."""
+"""Rotate loadings towards simple structure, and follow the rotation as they change.
+
+Loadings A (p, k) belong to uncorrelated scores of unit variance. A rotation is a
+matrix U (k, k): the pattern is AU, the scores are multiplied by the inverse of U', and
+their correlations are the inverse of U'U.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
 
-# Each criterion's place in the orthomax family.
-ROTATIONS = {"varimax": 1.0, "quartimax": 0.0}
+ROTATIONS = ("promax", "oblimin", "varimax", "quartimax")
+PROMAX_POWER = 4
+# The line search compares values of the criterion, which resolve nothing much finer.
+TOLERANCE = 5e-8
+MAX_ITERATIONS = 20_000
+DIFFERENCE_STEP = 1e-6
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """One method's rotation of one matrix of loadings.
+
+    ``normalize`` is Kaiser's: while the criterion is judged, every predictor's
+    loadings have the same length.
+    """
+
+    loadings: Floats
+    method: str
+    normalize: bool = True
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """U, with the components ordered by size and their loadings' sums positive."""
+        return self._finished(self.loadings, self._optimum) @ self._arrangement
+
+    def follow(self, nearby: Floats) -> Floats:
+        """Return U (B, k, k) for loadings (B, p, k) that are close to these.
+
+        Whatever their order and signs, the result matches ``matrix`` component for
+        component. It is one Newton step from the known optimum, which costs a few
+        products where a search would cost hundreds.
+        """
+        start = _nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
+        conditions = self._conditions(self._judged(nearby), start)
+        step = conditions.reshape(len(nearby), -1) @ self._inverse_slopes
+        found = start - start @ step.reshape(start.shape)
+        found = _unit_variance(found) if self._oblique else _nearest_orthogonal(found)
+        return self._finished(nearby, found) @ self._arrangement
+
+    @property
+    def _oblique(self) -> bool:
+        """Whether the search is oblique; promax searches as varimax does."""
+        return self.method == "oblimin"
+
+    def _judged(self, loadings: Floats) -> Floats:
+        """Scale loadings so that the criterion is of the order of one."""
+        squares = np.sum(loadings**2, axis=-1, keepdims=True)
+        if self.normalize:
+            return loadings * ratio(len(self.loadings) ** -0.25, np.sqrt(squares))
+        return loadings / np.sum(squares**2, axis=-2, keepdims=True) ** 0.25
+
+    def _gradient(self, pattern: Floats) -> Floats:
+        """Differentiate the criterion, which is to be minimized."""
+        squares = pattern**2
+        if self.method == "oblimin":
+            return pattern * (squares.sum(axis=-1, keepdims=True) - squares)
+        if self.method == "quartimax":
+            return -pattern * squares
+        return pattern * (squares.mean(axis=-2, keepdims=True) - squares)
+
+    @cached_property
+    def _optimum(self) -> Floats:
+        # The public rotate_factors forms a p x p matrix at each step of varimax.
+        from statsmodels.multivariate.factor_rotation._gpa_rotation import GPA
+
+        def criterion(L: Floats) -> tuple[float, Floats]:
+            gradient = self._gradient(L)
+            # Euler's identity, for a form of the fourth degree.
+            return float(np.vdot(L, gradient)) / 4, gradient
+
+        # Symmetric loadings start at a stationary point, which a slight turn leaves.
+        count = self.loadings.shape[1]
+        start = np.linalg.qr(np.eye(count) + 1e-3 * np.tri(count, k=-1))[0]
+        with np.errstate(divide="ignore"):
+            axes = GPA(
+                self._judged(self.loadings),
+                vgQ=criterion,
+                T=start,
+                max_tries=MAX_ITERATIONS,
+                rotation_method="oblique" if self._oblique else "orthogonal",
+                tol=TOLERANCE,
+            )[2]
+        return np.linalg.inv(axes).T
+
+    def _finished(self, loadings: Floats, optimum: Floats) -> Floats:
+        """Take promax's last step: regress the pattern's powers on the loadings."""
+        if self.method != "promax":
+            return optimum
+        pattern = loadings @ optimum
+        target = pattern * np.abs(pattern) ** (PROMAX_POWER - 1)
+        across = transposed(loadings)
+        return _unit_variance(np.linalg.solve(across @ loadings, across @ target))
+
+    @cached_property
+    def _arrangement(self) -> Floats:
+        """The signed permutation that orders and signs the components."""
+        pattern = self.loadings @ self._finished(self.loadings, self._optimum)
+        order = np.argsort(-column_squares(pattern), kind="stable")
+        sums, sizes = pattern.sum(axis=0), np.abs(pattern)
+        # Where the loadings cancel, the first of the largest decides.
+        lead = np.argmax(sizes >= (1 - 1e-5) * sizes.max(axis=0), axis=0)
+        cancel = np.abs(sums) < 1e-5 * sizes.sum(axis=0)
+        signs = np.sign(np.where(cancel, np.diag(pattern[lead]), sums))
+        return np.diag(signs)[:, order]
+
+    def _conditions(self, judged: Floats, matrix: Floats) -> Floats:
+        """Return the k x k quantities that vanish at an optimum (Jennrich 1973)."""
+        pattern, unit = judged @ matrix, np.eye(matrix.shape[-1])
+        moment = transposed(pattern) @ self._gradient(pattern)
+        precision = transposed(matrix) @ matrix
+        if self._oblique:
+            return np.where(unit, np.linalg.inv(precision) - 1, moment @ precision)
+        return moment - transposed(moment) + precision - unit
+
+    @cached_property
+    def _inverse_slopes(self) -> Floats:
+        """The inverse of the conditions' derivatives along U(I + E), (k², k²)."""
+        judged, optimum = self._judged(self.loadings), self._optimum
+        size = optimum.size
+        nudges = optimum @ (DIFFERENCE_STEP * np.eye(size).reshape(-1, *optimum.shape))
+        changes = [
+            self._conditions(judged, optimum + nudges[piece])
+            - self._conditions(judged, optimum - nudges[piece])
+            for piece in blocks(size, judged.size)
+        ]
+        slopes = np.concatenate(changes).reshape(size, size) / (2 * DIFFERENCE_STEP)
+        return np.linalg.inv(slopes)
+
+
+def _nearest_orthogonal(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix)
+    return left @ right
+
+
+def _unit_variance(matrix: Floats) -> Floats:
+    """Rescale a rotation's columns so that its scores have unit variance."""
+    return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=-1)[..., None, :]
 
 
 def rotation_of(loadings: Floats, method: str) -> Floats:
     """Return the rotation (k, k), with Kaiser's normalization, ordered and signed."""
-    from statsmodels.multivariate.factor_rotation import rotate_factors
-
-    known = loadings[np.isfinite(loadings).all(axis=1)]
-    unit = known * ratio(1.0, np.linalg.norm(known, axis=1, keepdims=True))
-    # The criterion's size grows with the rows, and the tolerance is absolute.
-    unit /= len(unit) ** 0.25
-    # Symmetric loadings start at a stationary point, which a slight turn leaves.
-    count = loadings.shape[1]
-    start = np.linalg.qr(np.eye(count) + 1e-3 * np.tri(count, k=-1))[0]
-    with np.errstate(divide="ignore"):
-        found = rotate_factors(
-            unit @ start, "orthomax", ROTATIONS[method], tol=1e-8, max_tries=2000
-        )
-    rotation = start @ found[1]
-    turned = known @ rotation
-    signs = np.sign(turned[np.argmax(np.abs(turned), axis=0), np.arange(len(rotation))])
-    return (rotation * signs)[:, np.argsort(-column_squares(turned))]
+    return Rotation(np.nan_to_num(loadings), method).matrix

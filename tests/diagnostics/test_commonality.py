@@ -5,8 +5,10 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from dimred import commonality, relative_importance
 from dimred.numerics.search import all_subsets
@@ -127,3 +129,32 @@ def test_limits(wide):
     tall = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 21))).add_prefix("x")
     with pytest.raises(ValueError, match="n_draws=204"):
         relative_importance("x0 ~ .", tall, n_draws=1000)
+
+
+def test_copies_of_a_row_in_one_cluster_count_once(frame):
+    copies = frame.assign(row=range(len(frame))).loc[np.repeat(frame.index, 6)]
+    options = {"n_draws": 300, "alpha": 0.2}
+    once = relative_importance("y ~ a + c", frame, clusters=frame.index, **options)
+    whole = relative_importance("y ~ a + c", copies, clusters="row", **options)
+    assert_allclose(whole, once)
+    naive = relative_importance("y ~ a + c", copies, **options)
+    assert (naive.upper - naive.lower < 0.6 * (whole.upper - whole.lower)).all()
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+def test_uneven_clusters_equal_a_plain_bootstrap(frame):
+    data, labels = frame.head(14), np.repeat(range(7), [1, 1, 1, 2, 2, 3, 4])
+    found = commonality("y ~ a + c + d + b", data, clusters=labels)
+    rng, parts = np.random.default_rng(0), []
+    for _ in range(30):
+        drawn = pd.concat([data[labels == g] for g in rng.integers(7, size=7)])
+        x = sm.add_constant(drawn[list("acdb")])
+        full, less = (sm.OLS(drawn.y, own).fit() for own in (x, x.drop(columns="a")))
+        parts.append(full.rsquared - less.rsquared)
+    tail = stats.norm.cdf(np.sqrt(7 / 6) * stats.t.ppf(0.25, 6))
+    limits = found.conf_int(0.5, n_draws=30).loc["a"]
+    assert_allclose(limits, np.quantile(parts, [tail, 1 - tail]))
+    with pytest.raises(ValueError, match="one label"):
+        commonality("y ~ a", data, clusters=[1] * 14)
+    with pytest.raises(TypeError, match="clusters="):
+        commonality("y ~ a", frame, groups="g")

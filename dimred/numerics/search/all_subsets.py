@@ -25,7 +25,11 @@ def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:
 
     Group j is the next ``widths[j]`` predictors.
     """
-    roots: Floats = np.stack([(s.root * ratio(1.0, s.norm)).T for s in samples])
+    # Resampled clusters vary in their rows, and rows of zeros change nothing.
+    depth = max(len(s.root) for s in samples)
+    roots: Floats = np.zeros((len(samples), len(samples[0].norm), depth))
+    for root, s in zip(roots, samples, strict=True):
+        root[:, : len(s.root)] = (s.root * ratio(1.0, s.norm)).T
     if roots.shape[2] > roots.shape[1]:
         upper = np.array(np.linalg.qr(transposed(roots), mode="r"))
         roots = transposed(upper).copy()

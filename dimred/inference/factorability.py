@@ -1,0 +1,61 @@
+"""Whether predictors share enough variance for their components to mean something."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
+from dimred.numerics.linear import dependence
+from dimred.numerics.sample import Sample
+
+
+class SphericityTest(NamedTuple):
+    """Bartlett's chi-squared test that no two predictors are correlated."""
+
+    statistic: float
+    df: int
+    pvalue: float
+
+
+def bartlett_test(sample: Sample) -> SphericityTest:
+    """Test the varying predictors; NaN with too few rows to estimate their matrix."""
+    p = np.count_nonzero(sample.norm[: sample.n_predictors])
+    df = int(p * (p - 1) // 2)
+    if not 1 < p <= sample.df:
+        return SphericityTest(np.nan, df, np.nan)
+    factor = sample.predictor_factors
+    if len(factor.kept) < p:
+        return SphericityTest(np.inf, df, 0.0)
+    # The determinant itself underflows with a few hundred items.
+    shares = np.abs(np.diag(factor.upper)) / sample.norm[factor.kept]
+    statistic = max(0.0, -2 * np.log(shares).sum() * (sample.df - (2 * p + 5) / 6))
+    return SphericityTest(float(statistic), df, float(special.chdtrc(df, statistic)))
+
+
+def sampling_adequacy(sample: Sample) -> tuple[float, Floats]:
+    """Return the Kaiser-Meyer-Olkin measure, overall and for each predictor.
+
+    It is the squared correlations' share of those plus the squared partial
+    correlations, which an exact dependency leaves undefined.
+    """
+    p = sample.n_predictors
+    if len(sample.predictor_factors.kept) < np.count_nonzero(sample.norm[:p]):
+        return np.nan, np.full(p, np.nan)
+    plain = _squared_cosines(dependence.unit_root(sample))
+    both = plain + _squared_cosines(dependence.inverse_root(sample).T)
+    return float(ratio(plain.sum(), both.sum(), np.nan)), ratio(plain, both, np.nan)
+
+
+def _squared_cosines(columns: Floats) -> Floats:
+    """Sum each column's squared cosines with the others."""
+    p = columns.shape[1]
+    unit = columns * ratio(1.0, np.sqrt(column_squares(columns)))
+    sums = np.empty(p)
+    for piece in blocks(p, p):
+        cosines = unit.T @ unit[:, piece]
+        np.fill_diagonal(cosines[piece], 0.0)
+        sums[piece] = column_squares(cosines)
+    return sums
