@@ -49,7 +49,7 @@ class Rotation:
         start = _nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
         conditions = self._conditions(self._judged(nearby), start)
         step = conditions.reshape(len(nearby), -1) @ self._inverse_slopes
-        found = start - start @ step.reshape(start.shape)
+        found: Floats = start - start @ step.reshape(start.shape)
         found = _unit_variance(found) if self._oblique else _nearest_orthogonal(found)
         return self._finished(nearby, found) @ self._arrangement
 
