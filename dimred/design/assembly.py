@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 
 import numpy as np
 
 from dimred.design.design import Design
-from dimred.design.formula.coding import Product, code_terms
+from dimred.design.formula.coding import Product, code_terms, indicator
 from dimred.design.formula.expressions import Expression, UndefinedRowsError
-from dimred.design.formula.factors import Reading, learn_factor
+from dimred.design.formula.factors import Demand, Reading, learn_factor
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
-from dimred.design.input import columns
+from dimred.design.input import columns, events
 from dimred.design.input.accidents import (
     frame_mend,
     refuse_accidental,
@@ -22,6 +22,7 @@ from dimred.design.input.accidents import (
 )
 from dimred.design.input.cells import missing_cells
 from dimred.design.input.origin import Origin
+from dimred.design.input.row_variables import RowVariable, checked_weights
 from dimred.design.input.rows import ListwiseDeletion
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed, repeated
@@ -40,15 +41,18 @@ class Recipe:
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     written: Collection[str] = ()
     mend: Callable[[list[str]], str] = frame_mend
+    weights: RowVariable | None = None
+    status: RowVariable | None = None
+    binary: bool = False
 
 
 class _Side:
     """The terms of one matrix, sorted into plain columns and the rest."""
 
-    def __init__(self, keys: list[Key], table: InputTable) -> None:
+    def __init__(self, keys: list[Key], table: InputTable, coded: bool = False) -> None:
         self.keys = keys
         self.positions = table.positions(keys)
-        plain = table.plain[self.positions]
+        plain = table.plain[self.positions] & (not coded)
         self.plain_positions = self.positions[plain]
         self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
         self.factors = list(
@@ -64,14 +68,17 @@ class _Side:
 
 def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
     """Check the columns, drop incomplete rows and build the three matrices."""
+    given = table.nobs
+    recipe, table, origin = _without_weightless(recipe, table, origin)
     deletion = ListwiseDeletion(table, missing)
     sides = [
-        _Side(keys, table)
-        for keys in (recipe.response, recipe.covariates, recipe.predictors)
+        _Side(recipe.response, table, coded=recipe.binary),
+        _Side(recipe.covariates, table),
+        _Side(recipe.predictors, table),
     ]
     _screen(recipe, table, *sides)
     plain = np.concatenate([side.plain_positions for side in sides])
-    if any(side.special for side in sides):
+    if recipe.weights or recipe.status or any(side.special for side in sides):
         # Levels and transforms must be learnt from the rows that stay.
         deletion.drop_missing(_gaps(recipe, table, sides, plain))
     layouts, matrices = _build(recipe, table, sides, deletion)
@@ -88,7 +95,10 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
     _refuse_constant_response(y, response.names)
     _refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
-    return Design(
+    notes = deletion.notes()
+    if weightless := given - table.nobs:
+        notes = (f"Dropped {weightless:,} of {given:,} rows with zero weight.", *notes)
+    design = Design(
         y=y,
         x=x,
         covariates=covariates,
@@ -97,10 +107,48 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
         covariate_terms=covariate_terms,
         intercept=recipe.intercept,
         formula=recipe.formula,
-        notes=deletion.notes(),
+        notes=notes,
         n_dropped=table.nobs - len(deletion.rows),
         origin=origin.narrowed(table, deletion.rows, plain),
     )
+    return _with_row_variables(design, recipe, deletion.rows)
+
+
+def _without_weightless(
+    recipe: Recipe, table: InputTable, origin: Origin
+) -> tuple[Recipe, InputTable, Origin]:
+    """Leave out the rows of zero weight, as if they had not been given."""
+    if recipe.weights is None or not table.nobs:
+        return recipe, table, origin
+    rows = np.flatnonzero(checked_weights(recipe.weights, table.index) != 0)
+    if len(rows) == table.nobs:
+        return recipe, table, origin
+    status = recipe.status and recipe.status.take(rows)
+    return (
+        replace(recipe, weights=recipe.weights.take(rows), status=status),
+        table.take(rows),
+        replace(origin, rows=origin.rows[rows]),
+    )
+
+
+def _with_row_variables(design: Design, recipe: Recipe, rows: Ints) -> Design:
+    """Add the weights and the status of the rows kept, and the labels of events."""
+    if recipe.binary:
+        (factor,) = design.response_terms.factors.values()
+        design = replace(design, classes=factor.levels)
+    if weights := recipe.weights:
+        values = columns.as_numbers(weights.values, weights.name)
+        design = replace(design, weights=values[rows])
+    if status := recipe.status:
+        events.refuse_bad_times(design.y, design.response_names, design.index)
+        classes = events.status_classes(status, rows)
+        design = replace(
+            design,
+            status=events.coded_status(status.values.iloc[rows], classes, status.name),
+            status_column=status.source if status.is_column else None,
+            classes=classes,
+        )
+    return design
 
 
 def _screen(
@@ -111,9 +159,25 @@ def _screen(
     predictors: _Side,
 ) -> None:
     """Refuse columns that cannot be what the user meant."""
-    for name in response.factors:
-        if name not in recipe.expressions:
-            columns.as_numbers(table.column(name), name)
+    if recipe.binary and recipe.status:
+        raise ValueError("status= belongs with a time, not with a binary response.")
+    if recipe.status and recipe.status.is_column:
+        name = recipe.status.name
+        if any(
+            name in (*s.keys, *s.factors) for s in (response, covariates, predictors)
+        ):
+            raise ValueError(
+                f"{name!r} cannot be both the status and a term. Keep one."
+            )
+    if recipe.binary and (len(response.keys), len(response.factors)) != (1, 1):
+        raise ValueError(
+            f"A binary response is one column, but got {listed(response.factors)}."
+        )
+    for name in response.irregular:
+        if not recipe.binary:
+            columns.as_numbers(table.column(name), name, response=True)
+        elif columns.is_text(column := table.column(name)):
+            columns.refuse_lookalike_levels(column, name)
     suspects = dict.fromkeys(suspicious_names(table))
     if suspects:
         swept = {*predictors.keys, *predictors.factors}
@@ -148,6 +212,8 @@ def _gaps(
     ]
     for name in dict.fromkeys(chain(*read)):
         gaps[name] = np.flatnonzero(columns.missing_in(table.column(name), name))
+    for variable in filter(None, (recipe.weights, recipe.status)):
+        gaps[variable.name] = variable.gaps()
     return gaps
 
 
@@ -156,13 +222,15 @@ def _learn(
 ) -> dict[str, Reading]:
     """Learn every factor, starting over whenever a transform rules out more rows."""
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
+    of_response: Demand = "classes" if recipe.binary else "numbers"
     while True:
         readings = {}
         for name in names:
-            expression, numeric = recipe.expressions.get(name), name in sides[0].factors
+            expression = recipe.expressions.get(name)
+            demand = of_response if name in sides[0].factors else None
             try:
                 readings[name] = learn_factor(
-                    name, expression, table, deletion.rows, numeric=numeric
+                    name, expression, table, deletion.rows, demand=demand
                 )
             except UndefinedRowsError as undefined:
                 deletion.drop_undefined(name, undefined.mask)
@@ -175,10 +243,14 @@ def _products(
     recipe: Recipe, table: InputTable, sides: list[_Side], readings: dict[str, Reading]
 ) -> dict[Key, tuple[Product, ...]]:
     """Code the covariates and predictors together, so that none repeats another."""
-    special = [key for side in sides for key in side.special.values()]
+    coded = sides[1:] if recipe.binary else sides
+    special = [key for side in coded for key in side.special.values()]
     used = np.concatenate([side.plain_positions for side in sides[1:]])
     plain = list(compress(readings, np.isin(table.positions([*readings]), used)))
-    return code_terms(special, readings, plain, recipe.intercept)
+    products = code_terms(special, readings, plain, recipe.intercept)
+    if recipe.binary:
+        products[sides[0].keys[0]] = indicator(sides[0].factors[0])
+    return products
 
 
 def _build(

@@ -14,8 +14,10 @@ from dimred.design.formula.syntax import summands_of
 from dimred.design.formula.terms import Layout, Term
 from dimred.design.input.cells import missing_cells
 from dimred.design.input.columns import distinct, missing_in
+from dimred.design.input.events import coded_status, refuse_bad_times
 from dimred.design.input.new_data import new_table
 from dimred.design.input.origin import Origin
+from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
 from dimred.design.names import closest, listed
 from dimred.numerics.arrays import Floats, Ints
@@ -37,6 +39,14 @@ class Design:
         Sentences on what was dropped.
     n_dropped : int
         The rows left out as incomplete.
+    weights : ndarray of shape (n,) or None
+        Positive, on the scale given.
+    status : ndarray of shape (n,) or None
+        1.0 where the response is the time of an event, 0.0 where it is censored.
+    status_column : str or None
+        The column that holds the status, if one does.
+    classes : tuple or None
+        The labels that a binary response or the status codes as 0 and as 1.
 
     Examples
     --------
@@ -60,10 +70,16 @@ class Design:
     notes: tuple[str, ...]
     origin: Origin
     n_dropped: int = 0
+    weights: Floats | None = None
+    status: Floats | None = None
+    status_column: str | None = None
+    classes: tuple[Any, ...] | None = None
 
     def __post_init__(self) -> None:
-        for matrix in (self.y, self.x, self.covariates, self.rows):
-            matrix.flags.writeable = False
+        matrices = self.y, self.x, self.covariates
+        for array in (*matrices, self.rows, self.weights, self.status):
+            if array is not None:
+                array.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays come back from pickle and deepcopy writeable.
@@ -87,6 +103,11 @@ class Design:
     def covariate_names(self) -> list[str]:
         """The names of the columns of ``covariates``."""
         return self.covariate_terms.names
+
+    @property
+    def event(self) -> Any:
+        """The label counted as the event, or None if there are no events."""
+        return None if self.classes is None else self.classes[-1]
 
     @property
     def nobs(self) -> int:
@@ -124,6 +145,27 @@ class Design:
             x[:, columns] = _encoded(self.terms.subset(chosen), table)
         return x, _encoded(self.covariate_terms, table), table.index
 
+    def observed(self, new: Any, status: Any = None) -> tuple[Floats, Floats | None]:
+        """Code the responses of new data as ``y`` was, and its status if there is one.
+
+        ``new`` is read by name, or else holds just the responses. ``status`` is a
+        column's name or a value for each row; the default is the model's own column.
+        Missing values give NaN.
+        """
+        table = new_table(new, self.response_terms.inputs, None)
+        y = _encoded(self.response_terms, table)
+        if self.status is None or self.classes is None:
+            return y, None
+        origin = Origin(table.index, np.arange(table.nobs), hasattr(new, "loc"))
+        given = self.status_column if status is None else status
+        if not (variable := RowVariable.read(given, "status", table, origin)):
+            raise ValueError(
+                "The model's status was not a column of its data, so pass that of the "
+                "new rows as status=."
+            )
+        refuse_bad_times(y, self.response_names, table.index)
+        return y, coded_status(variable.values, self.classes, variable.name)
+
     @cached_property
     def _array_columns(self) -> list[str]:
         if self.origin.array_columns is not None:
@@ -138,7 +180,7 @@ class Design:
         """
         if isinstance(values, str):
             return self._column(values, what)
-        return self.origin.matched(values, what)
+        return self.origin.matched(values, what).to_numpy(copy=True)
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -17,6 +18,7 @@ from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
 from dimred.design.input.new_data import bare_frame
 from dimred.design.input.origin import Origin
+from dimred.design.input.row_variables import RowVariable, reserved_columns
 from dimred.design.input.table import (
     InputTable,
     as_frame,
@@ -28,7 +30,14 @@ from dimred.design.names import listed
 
 
 def array_design(
-    endog: Any, exog: Any, *, covariates: Any = None, missing: str = "drop"
+    endog: Any,
+    exog: Any,
+    *,
+    covariates: Any = None,
+    missing: str = "drop",
+    weights: Any = None,
+    status: Any = None,
+    binary: bool = False,
 ) -> Design:
     """Build a design from responses and predictors, with an intercept.
 
@@ -42,6 +51,8 @@ def array_design(
     covariates : array_like, str or list of names, optional
         The values, or the columns of ``exog`` that are covariates.
     missing : {"drop", "raise"}
+    weights, status, binary
+        As for ``formula_design``. A column that they name is no predictor.
 
     Examples
     --------
@@ -58,10 +69,11 @@ def array_design(
         covariates, len(_frame(endog, "endog"))
     ):
         given["covariates"], covariates = covariates, None
-    return _design(given, covariates, missing, drop_ones=True)
+    recipe, table, origin = _read(given, covariates, weights, status)
+    return assemble(replace(recipe, binary=binary), table, origin, missing)
 
 
-def frame_design(frame: Any, *, missing: str = "drop") -> Design:
+def frame_design(frame: Any, *, missing: str = "drop", weights: Any = None) -> Design:
     """Build a design in which every column is a predictor and there is no response.
 
     Examples
@@ -70,39 +82,51 @@ def frame_design(frame: Any, *, missing: str = "drop") -> Design:
     >>> design.names, design.y.shape
     (['a', 'b'], (3, 0))
     """
-    return _design({"exog": frame}, None, missing, drop_ones=False)
+    return assemble(*_read({"exog": frame}, None, weights, None), missing)
 
 
-def _design(
-    given: dict[str, Any], named_covariates: Any, missing: str, *, drop_ones: bool
-) -> Design:
+def _read(
+    given: dict[str, Any], named_covariates: Any, weights: Any, status: Any
+) -> tuple[Recipe, InputTable, Origin]:
     frames = {what: _frame(values, what) for what, values in given.items()}
     _refuse_bad_shapes(frames)
     index = common_index(given)
-    names, ones = _name_columns(given, frames, drop_ones)
+    names, ones = _name_columns(given, frames)
     table = InputTable(
         list(frames.values()), list(chain(*map(names.__getitem__, frames)))
     )
     table.index = table.index if index is None else index
+    origin = Origin(table.index, np.arange(table.nobs), index is not None)
+    weights = RowVariable.read(weights, "weights", table, origin)
+    status = RowVariable.read(status, "status", table, origin)
+    reserved = reserved_columns(weights, status)
 
     resolver = Resolver(table)
-    response: list[Key] = [*names["endog"]]
+    response: list[Key] = [name for name in names["endog"] if name not in reserved]
+    response = response or [*names["endog"]]
     fixed = covariate_keys(named_covariates, resolver)
     fixed += [name for name in names["covariates"] if name not in ones]
     if any(key in response for key in fixed):
         raise ValueError("The response cannot also be a covariate.")
     predictors: list[Key] = [*names["exog"]]
-    if fixed or ones:
-        predictors = list(other_columns(resolver, [*response, *fixed, *ones]))
-    recipe = Recipe(response, predictors, fixed, expressions=resolver.expressions)
+    if taken := [*fixed, *ones, *reserved]:
+        predictors = list(other_columns(resolver, [*response, *taken]))
+    recipe = Recipe(
+        response,
+        predictors,
+        fixed,
+        expressions=resolver.expressions,
+        weights=weights,
+        status=status,
+    )
 
     columns = names["exog"] + names["covariates"]
+    for name in set(reserved).intersection(names["exog"]).difference(fixed, ones):
+        columns.remove(name)
     ones_at = columns.index(ones[0]) if ones else None
     for name in ones:
         columns.remove(name)
-    rows = np.arange(table.nobs)
-    origin = Origin(table.index, rows, index is not None, (), columns, ones_at)
-    return assemble(recipe, table, origin, missing)
+    return recipe, table, replace(origin, array_columns=columns, ones_at=ones_at)
 
 
 def _refuse_bad_shapes(frames: dict[str, pd.DataFrame]) -> None:
@@ -117,7 +141,7 @@ def _refuse_bad_shapes(frames: dict[str, pd.DataFrame]) -> None:
 
 
 def _name_columns(
-    given: dict[str, Any], frames: dict[str, pd.DataFrame], drop_ones: bool
+    given: dict[str, Any], frames: dict[str, pd.DataFrame]
 ) -> tuple[dict[str, list[str]], list[str]]:
     """Return the names of each argument's columns, and of those that are intercepts."""
     names: dict[str, list[str]] = {"exog": [], "covariates": [], "endog": []}
@@ -125,7 +149,7 @@ def _name_columns(
     for what in filter(given.__contains__, list(names)):
         labels = names[what] = _names(given[what], frames[what], what, names["exog"])
         at = None if what == "endog" else _ones_column(frames[what])
-        if at is not None and (drop_ones or labels[at] == "Intercept"):
+        if at is not None and ("endog" in given or labels[at] == "Intercept"):
             if _is_bare(given[what]):
                 # The numbering skips the intercept, as in statsmodels.
                 labels[at:] = [f"const of {what}", *labels[at:-1]]

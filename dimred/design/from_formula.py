@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key, Parser, factors_of, sides_of, tokens_of
 from dimred.design.input.accidents import formula_mend
 from dimred.design.input.origin import Origin
+from dimred.design.input.row_variables import RowVariable, reserved_columns
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
@@ -28,6 +30,9 @@ def formula_design(
     subset: Any = None,
     missing: str = "drop",
     rows: Ints | None = None,
+    weights: Any = None,
+    status: Any = None,
+    binary: bool = False,
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
@@ -43,6 +48,13 @@ def formula_design(
     missing : {"drop", "raise"}
     rows : ndarray, optional
         Positions, in place of ``subset``.
+    weights : str or array_like, optional
+        A column's name, or a weight for each row. Rows of zero weight are dropped.
+    status : str or array_like, optional
+        Likewise, whether the response is the time of an event: as 0 and 1, booleans,
+        R's 1 and 2, or labels such as "alive" and "dead".
+    binary : bool
+        Whether the response has two classes, to be coded 0 and 1.
 
     Examples
     --------
@@ -55,9 +67,13 @@ def formula_design(
     frame = as_frame(data, "data")
     rows = rows if subset is None else subset_rows(subset, frame)
     table = InputTable([frame if rows is None else frame.take(rows)])
-    rows = np.arange(len(frame)) if rows is None else rows
-    recipe = read_formula(formula, sides, table, covariates)
-    return assemble(recipe, table, Origin(frame.index, rows), missing)
+    origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
+    weights = RowVariable.read(weights, "weights", table, origin)
+    status = RowVariable.read(status, "status", table, origin)
+    reserved = reserved_columns(weights, status)
+    recipe = read_formula(formula, sides, table, covariates, reserved)
+    recipe = replace(recipe, weights=weights, status=status, binary=binary)
+    return assemble(recipe, table, origin, missing)
 
 
 def read_formula(
@@ -65,8 +81,12 @@ def read_formula(
     sides: tuple[list[str], list[str]],
     table: InputTable,
     covariates: str | Sequence[Any] | None = None,
+    reserved: Sequence[str] = (),
 ) -> Recipe:
-    """Expand the tokens of a formula's two sides, and the covariates, into terms."""
+    """Expand the tokens of a formula's two sides, and the covariates, into terms.
+
+    ``.`` does not stand for the ``reserved`` columns.
+    """
     resolver = Resolver(table)
     if not sides[0]:
         raise ValueError(
@@ -76,7 +96,8 @@ def read_formula(
     if not response:
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
-    parser = Parser(sides[1], resolver, other_columns(resolver, response + fixed))
+    dot = other_columns(resolver, [*response, *fixed, *reserved])
+    parser = Parser(sides[1], resolver, dot)
     right = parser.parse()
     intercept = right.intercept is not False
     if intercept and "Intercept" in right.terms and is_ones(table, "Intercept"):

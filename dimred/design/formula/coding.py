@@ -94,6 +94,11 @@ def code_terms(
     return {key: coded[key] for key in keys}
 
 
+def indicator(name: str) -> tuple[Product, ...]:
+    """Code a factor of two levels as one column of 0 and 1, under its own name."""
+    return (Product((FactorCoding(name, ("",), np.array([[0.0], [1.0]])),)),)
+
+
 def _suffixes(width: int) -> tuple[str, ...]:
     return ("",) if width == 1 else tuple(f"[{k}]" for k in range(width))
 

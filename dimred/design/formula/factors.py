@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from dimred.design.formula.expressions import Expression, State, UndefinedRowsEr
 from dimred.design.formula.transforms import Categories
 from dimred.design.input import columns
 from dimred.design.input.cells import infinity_error
+from dimred.design.input.events import binary_classes
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed
 from dimred.numerics.arrays import Floats, Ints
 
 MAX_LEVELS = 5_000
@@ -21,6 +21,7 @@ PROBE_ROWS = 50
 
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
+Demand = Literal["numbers", "classes"] | None
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,9 @@ def learn_factor(
     table: InputTable,
     rows: Ints,
     *,
-    numeric: bool,
+    demand: Demand = None,
 ) -> Reading:
-    """Learn a factor from complete rows; ``numeric`` demands numbers."""
+    """Learn a factor from complete rows, as what it holds or as ``demand`` says."""
     states: tuple[State, ...] = ()
     if expression is None:
         value = table.column(name)
@@ -107,21 +108,29 @@ def learn_factor(
         value, states = expression.learn(table, rows)
     declared = value if isinstance(value, Categories) else None
     value = _shaped(value, name, table.nobs, rows)
-    if numeric and declared:
-        raise ValueError(f"The response must be numeric, not {name}.")
+    if demand == "numbers" and declared:
+        raise ValueError(
+            f"The response must be numeric, not {name}.{columns.BINOMIAL_ADVICE}"
+        )
 
     levels = None
     if declared and declared.levels is not None:
         levels = declared.levels
-    elif isinstance(value, pd.Series) and not numeric:
+    elif isinstance(value, pd.Series) and demand != "numbers":
         kind = columns.kind_of(value)
         if not declared:
             columns.refuse_unusable(kind, name)
         if expression and not declared and kind == "labels":
             # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
             _refuse_text_result(expression, value, table)
-        if declared or kind != "numbers":
+        if demand == "classes":
+            levels = _levels(value, name, limit=len(value))
+        elif declared or kind != "numbers":
             levels = _levels(value, name)
+    if demand == "classes":
+        if levels is None:
+            raise ValueError(f"A binary response is one column, but {name} has more.")
+        levels = binary_classes(levels, name)
     width = len(levels) if levels is not None else _numbers(value, name).shape[1]
     factor = Factor(name, expression, states, levels, width)
     contrast = declared.contrast if declared else None
@@ -181,12 +190,12 @@ def _numbers(value: pd.Series | Floats, name: str) -> Floats:
     return value
 
 
-def _levels(column: pd.Series, name: str) -> tuple[Any, ...]:
+def _levels(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
     """Return the levels in use: in the dtype's order, or else sorted."""
     present = columns.distinct(column, name)[1]
-    if len(present) > MAX_LEVELS:
+    if len(present) > limit:
         raise ValueError(
-            f"{name!r} has {len(present):,} levels, past the limit of {MAX_LEVELS:,}. "
+            f"{name!r} has {len(present):,} levels, past the limit of {limit:,}. "
             "Merge levels or leave it out."
         )
     if columns.is_declared(column):
@@ -202,14 +211,7 @@ def _levels(column: pd.Series, name: str) -> tuple[Any, ...]:
 def _codes(value: Any, levels: tuple[Any, ...], name: str) -> Ints:
     if not isinstance(value, pd.Series):
         raise ValueError(f"{name} must be a single column to serve as categories.")
-    codes, present = columns.distinct(value, name)
+    codes = columns.level_codes(value, levels, name)
     if (codes < 0).any():
         raise UndefinedRowsError(codes < 0)
-    number = {level: code for code, level in enumerate(levels)}
-    if unseen := [level for level in present if level not in number]:
-        raise ValueError(
-            f"{name!r} has values that are not among the model's levels: "
-            f"{listed(unseen)}. The levels are {listed(levels)}. Recode those values "
-            "or leave their rows out."
-        )
-    return np.array([number[level] for level in present], dtype=np.intp)[codes]
+    return codes

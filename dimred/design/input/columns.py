@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from dimred.design.names import abridged, folded, listed, quoted
-from dimred.numerics.arrays import Bools, Floats
+from dimred.numerics.arrays import Bools, Floats, Ints
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {
@@ -36,6 +36,7 @@ _DATE_TEXT = re.compile(
 )
 # Up to this many labels such as "10 mg" are doses or classes, not measurements.
 FEW_LEVELS = 10
+BINOMIAL_ADVICE = ' For two classes, pass family="binomial" to PCR, PLSR or SPCR.'
 
 
 def is_plain(dtype: Any) -> bool:
@@ -85,6 +86,19 @@ def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     return codes, values.tolist()
 
 
+def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
+    """Return each row's position among known levels, -1 where missing."""
+    codes, present = distinct(column, name)
+    number = {level: code for code, level in enumerate(levels)}
+    if unseen := [level for level in present if level not in number]:
+        raise ValueError(
+            f"{name!r} has values that are not among the model's levels: "
+            f"{listed(unseen)}. The levels are {listed(levels)}. Recode those values "
+            "or leave their rows out."
+        )
+    return np.array([*map(number.get, present), -1], dtype=np.intp)[codes]
+
+
 def missing_in(column: pd.Series, name: str) -> Bools:
     """Mark missing values. SPSS and Stata store missing text as blanks."""
     if is_plain(column.dtype):
@@ -94,7 +108,7 @@ def missing_in(column: pd.Series, name: str) -> Bools:
     return np.array([*blank, True])[codes]
 
 
-def as_numbers(column: pd.Series, name: str) -> Floats:
+def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Floats:
     """Return a column as float64, or say why it is not numeric."""
     if is_declared(column):
         column = column.astype(object)
@@ -105,9 +119,11 @@ def as_numbers(column: pd.Series, name: str) -> Floats:
         return column.to_numpy(dtype=float, na_value=np.nan)
     refuse_unusable(kind, name)
     refuse_numbers_as_text(column, name)
+    labels = distinct(column[~missing_in(column, name)], name)[1]
+    advice = BINOMIAL_ADVICE if response and len(labels) == 2 else ""
     raise ValueError(
-        f"{name!r} must be numeric, but it holds text such as "
-        f"{listed(distinct(column, name)[1][:3])}. Recode it as numbers."
+        f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
+        f"Recode it as numbers.{advice}"
     )
 
 

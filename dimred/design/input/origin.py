@@ -59,7 +59,7 @@ class Origin:
         rows.flags.writeable = False
         return replace(self, given=self.given.copy(), rows=rows, spare=spare)
 
-    def matched(self, values: Any, what: str) -> np.ndarray:
+    def matched(self, values: Any, what: str) -> pd.Series:
         """Cut one value per row, given or kept, to the kept rows."""
         values = from_polars(values)
         if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -68,7 +68,7 @@ class Origin:
             raise TypeError(f"{what} must be a column's name or one value per row.")
         if isinstance(values, pd.Series) and self.labelled:
             if values.index.equals(self.given):
-                return values.to_numpy()[self.rows]
+                return values.iloc[self.rows]
             values = values[values.index.isin(self.index)]
             if not values.index.equals(self.index):
                 raise ValueError(
@@ -76,10 +76,10 @@ class Origin:
                     "may not match. Align it with .loc or .reindex, or pass "
                     ".to_numpy() to match by position."
                 )
-            return values.to_numpy(copy=True)
-        array = pd.Series(values).to_numpy(copy=True)
+            return values
+        array = pd.Series(values)
         if len(array) == len(self.given):
-            return array[self.rows]
+            return array.iloc[self.rows]
         if len(array) != len(self.rows):
             raise ValueError(
                 f"{what} has {len(array):,} values, but needs one for each row: "

@@ -131,6 +131,12 @@ class InputTable:
         column = self.frames[part].iloc[:, position - self._offsets[part]]
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
 
+    def take(self, rows: Ints) -> InputTable:
+        """Return a table of some of the rows."""
+        table = InputTable([f.take(rows) for f in self.frames], self.names, self.where)
+        table.index = self.index[rows]
+        return table
+
     def frame_of(self, names: Iterable[str], rows: Ints) -> pd.DataFrame:
         """Return a few columns as a frame of their own."""
         return pd.DataFrame({name: self.column(name, rows).array for name in names})
