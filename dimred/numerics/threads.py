@@ -4,6 +4,10 @@ BLAS's own threads do little for small matrices, nothing for elementwise work, a
 stall when a core is busy. They also spin for a while after each call, taking a core
 from whatever follows. So BLAS is held to one thread for small problems and while
 pieces run side by side, with as many workers as it would have used.
+
+The limit can be the whole process's, and threads that set and restore it in turn
+restore each other's values. So only the main thread touches it. Work begun in any
+other thread, a worker included, stays in that thread.
 """
 
 from __future__ import annotations
@@ -11,10 +15,10 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -26,45 +30,42 @@ MAX_WORKERS = 8
 
 SMALL_MATRIX = 2**19
 
-# Work nested in a worker, or begun by a second caller, runs in its own thread.
-_in_use = threading.Lock()
+_hold = threading.local()
 
 
-class _BlasHold:
-    """Holds BLAS to one thread until the last holder lets go."""
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
 
-    def __init__(self) -> None:
-        self._lock, self._holders = threading.Lock(), 0
-
-    @cached_property
-    def _libraries(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController().select(user_api="blas")
-
-    def __enter__(self) -> int:
-        """Return how many threads BLAS had."""
-        with self._lock:
-            if not self._holders:
-                self._limit = self._libraries.limit(limits=1)
-                had = self._limit.get_original_num_threads().get("blas")
-                self._threads = had or os.cpu_count() or 1
-            self._holders += 1
-            return self._threads
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limit.restore_original_limits()
+    return ThreadpoolController().select(user_api="blas")
 
 
-_hold = _BlasHold()
+def _blas_threads(default: int) -> int:
+    return min((each.num_threads for each in _blas().lib_controllers), default=default)
+
+
+@contextmanager
+def _serial_blas() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield how many workers may take its place."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and not hasattr(_hold, "threads"):
+        threads = _blas_threads(os.cpu_count() or 1)
+        with _blas().limit(limits=1) if threads > 1 else nullcontext():
+            # While another thread has a limit in force, ours is ignored. Let go at
+            # once, or we would put that limit back after it has ended.
+            if _blas_threads(1) == 1:
+                _hold.threads = threads
+                try:
+                    yield threads
+                finally:
+                    del _hold.threads
+                return
+    yield getattr(_hold, "threads", 1)
 
 
 def serial_if_small(size: int) -> AbstractContextManager[Any]:
     """Hold BLAS to one thread, if the matrix at hand has few enough cells."""
-    return _hold if size <= SMALL_MATRIX else nullcontext()
+    return _serial_blas() if size <= SMALL_MATRIX else nullcontext()
 
 
 def in_parallel(
@@ -82,15 +83,15 @@ def in_parallel(
 
     rest = iter(pieces)
     first = list(islice(rest, 2))
-    if len(first) < 2 or not _in_use.acquire(blocking=False):
-        for piece in chain(first, rest):
-            collect(work(piece))
-        return results
-    try:
-        with (
-            _hold as threads,
-            ThreadPoolExecutor(workers := min(threads, MAX_WORKERS)) as pool,
-        ):
+    with _serial_blas() if len(first) > 1 else nullcontext(1) as threads:
+        if threads == 1:
+            for piece in chain(first, rest):
+                collect(work(piece))
+            return results
+        workers = min(threads, MAX_WORKERS)
+        # Under MKL and OpenMP a limit binds only the thread that set it.
+        limit = partial(_blas().limit, limits=1)
+        with ThreadPoolExecutor(workers, initializer=limit) as pool:
             # A short queue bounds memory, and lets an interrupt end the work soon.
             running: deque[Future[Result]] = deque()
             for piece in chain(first, rest):
@@ -99,6 +100,4 @@ def in_parallel(
                     collect(running.popleft().result())
             for future in running:
                 collect(future.result())
-    finally:
-        _in_use.release()
     return results
