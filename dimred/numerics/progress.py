@@ -1,8 +1,10 @@
-"""A progress bar that appears only when work turns out to be slow."""
+"""A progress bar that appears only when work is slow and someone is watching."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 SECONDS_BEFORE_SHOWN = 2.0
@@ -12,6 +14,24 @@ def progress(
     steps: Iterable[Any] | None, label: str, total: float | None = None
 ) -> Any:
     """Wrap ``steps`` in a tqdm bar; with ``None``, return a bar to update by hand."""
-    from tqdm import tqdm
+    options = {"delay": SECONDS_BEFORE_SHOWN} if _is_watched() else {"disable": True}
+    return _bar()(steps, desc=label, total=total, leave=False, miniters=1, **options)
 
-    return tqdm(steps, desc=label, total=total, delay=SECONDS_BEFORE_SHOWN, leave=False)
+
+def _is_watched() -> bool:
+    # tqdm's own test for a terminal would also hide the bar from a notebook.
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or getattr(sys.stderr, "isatty", bool)()
+
+
+@cache
+def _bar() -> Any:
+    from tqdm.std import TqdmDefaultWriteLock, tqdm
+
+    # By default tqdm leaves a thread running, and makes a lock between processes,
+    # after which multiprocessing.set_start_method fails.
+    class Bar(tqdm):
+        monitor_interval = 0
+
+    Bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    return Bar
