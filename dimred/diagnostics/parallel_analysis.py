@@ -35,6 +35,8 @@ class ParallelAnalysis(Displayed):
         How many exceed their threshold before the first that does not. It can be 0.
     table : DataFrame
         By component: ``eigenvalue``, ``null_mean``, ``threshold`` and ``retained``.
+    seed : int
+        The seed of the draws, with which they can be repeated.
 
     Examples
     --------
@@ -45,8 +47,10 @@ class ParallelAnalysis(Displayed):
     [True, True, True, False]
     """
 
-    def __init__(self, null: NullEigenvalues, notes: tuple[str, ...]) -> None:
-        self.n_components = null.count
+    def __init__(
+        self, null: NullEigenvalues, seed: int, notes: tuple[str, ...]
+    ) -> None:
+        self.n_components, self.seed = null.count, seed
         index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
         columns = {"eigenvalue": null.observed, "null_mean": null.draws.mean(axis=0)}
         columns |= {
@@ -54,7 +58,7 @@ class ParallelAnalysis(Displayed):
             "retained": np.asarray(index) <= null.count,
         }
         self.table = pd.DataFrame(columns, index)
-        self._facts = {"Components": null.count, "Draws": len(null.draws)}
+        self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
         self._notes = (
             f"Marked: eigenvalues above percentile {null.percentile:g} of those of "
             "independently shuffled columns, up to the first that is not.",
@@ -121,4 +125,4 @@ def parallel_analysis(
     null = null_eigenvalues(
         sample, standardize, seed, n_draws=n_draws, percentile=percentile
     )
-    return ParallelAnalysis(null, design.notes)
+    return ParallelAnalysis(null, seed, design.notes)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import pandas as pd
 from statsmodels.iolib.table import SimpleTable
 
-from dimred.report import html, latex, text
+from dimred.report import html, latex, spreadsheet, text
 from dimred.report.grid import FactSheet, Grid
+
+ROUNDED_NEGATIVE = re.compile(r"-(inf|[\d.]+(e[-+]\d+)?)?")
 
 
 class BlockTable(SimpleTable):
@@ -32,14 +35,20 @@ class BlockTable(SimpleTable):
 
     def as_csv(self) -> str:
         """The table's rounded text as comma-separated values."""
-        return pd.DataFrame(self.data).to_csv(
-            header=False, index=False, lineterminator="\n"
-        )
+        cells = pd.DataFrame(self.data)
+        figures = cells.map(ROUNDED_NEGATIVE.fullmatch).notna()
+        if isinstance(self._block, Grid):
+            figures.iloc[0] = figures[0] = False
+        cells = cells.where(figures, cells.map(spreadsheet.literal))
+        return cells.to_csv(header=False, index=False, lineterminator="\n")
 
     def _repr_latex_(self, *args: Any, **options: Any) -> None:
         """Offer notebooks no LaTeX: MathJax cannot set a tabular."""
 
-    __repr__ = as_text
+    def __repr__(self) -> str:
+        return text.printable(self.as_text())
+
+    __str__ = __repr__
     _repr_html_ = as_html
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dimred.report import html, latex, text
+from dimred.report import html, latex, spreadsheet, text
 from dimred.report.blocks import Facts, Table
 from dimred.report.grid import FactSheet, Grid
 from dimred.report.text_width import label
@@ -84,18 +84,23 @@ class Summary:
         return latex.floated(latex.render("", blocks, notes), caption or title, label)
 
     def as_csv(self) -> str:
-        """The summary as comma-separated values, unrounded."""
-        parts = [_csv_lines([self.title])]
+        """The summary as comma-separated values, unrounded.
+
+        Text that a spreadsheet would take for a formula gets a leading apostrophe.
+        """
+        parts = [spreadsheet.lines([self.title])]
         for block in self.blocks:
             title = [block.title] if isinstance(block, Table) and block.title else []
-            parts.append(_csv_lines(title) + block.frame.to_csv(lineterminator="\n"))
-        return "\n".join(filter(None, [*parts, _csv_lines(self.notes)]))
+            parts.append(spreadsheet.lines(title) + spreadsheet.table(block.frame))
+        return "\n".join(filter(None, [*parts, spreadsheet.lines(self.notes)]))
 
     def _formatted(self) -> tuple[str, list[FactSheet | Grid], list[str]]:
         blocks = [block.formatted() for block in self.blocks]
         return label(self.title), blocks, [label(note) for note in self.notes]
 
-    __repr__ = as_text
+    def __repr__(self) -> str:
+        return text.printable(self.as_text())
+
     _repr_html_ = as_html
 
 
@@ -118,14 +123,9 @@ class Displayed:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return self.summary().as_text()
+        return str(self.summary())
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
-
-
-def _csv_lines(lines: Sequence[str]) -> str:
-    column = pd.Series(list(lines), dtype=object)
-    return column.to_csv(header=False, index=False, lineterminator="\n")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -35,7 +37,14 @@ def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str])
         lines += ["", "Notes:"]
     for number, note in enumerate(notes, start=1):
         lines += _hanging(f"[{number}] ", note, page)
-    return "\n".join(line.rstrip() for line in lines)
+    # Many Windows code pages have no superscripts.
+    return re.sub(r"\b([RTQ])²", r"\g<1>2", "\n".join(map(str.rstrip, lines)))
+
+
+def printable(text: str) -> str:
+    """Escape the characters of users' names that ``print`` could not encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _centred(title: str, page: int) -> list[str]:

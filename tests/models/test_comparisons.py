@@ -29,7 +29,7 @@ def test_f_change_in_either_order(first, second):
     for fits in (first(SMALL), second(LARGE)), (first(LARGE), second(SMALL)):
         found = dimred.compare(*fits)
         assert_allclose(found.table.loc[2, ["f_change", "pvalue", "df_num"]], wanted)
-        assert "R² change" in str(found.summary())
+        assert "R2 change" in str(found.summary())
     assert_allclose(ours(LARGE).compare_f_test(second(SMALL)), wanted)
 
 
