@@ -9,7 +9,7 @@ x <- values[, -1]
 jackknife <- function(method) {
   fit <- method(y ~ x, 10, scale = TRUE, validation = "LOO", jackknife = TRUE)
   pls::var.jack(fit, 10)
-  drop(pls::RMSEP(fit, "CV")$val)
+  drop(pls::RMSEP(fit, "CV")$val)[11]
 }
 jobs <- list(
   plsr = function() jackknife(plsr),
@@ -21,9 +21,9 @@ jobs <- list(
   }
 )
 suppressMessages(library(pls))
-invisible(lapply(c("leaps", "psych"), loadNamespace))
+if (args[1] %in% c("leaps", "psych")) invisible(loadNamespace(args[1]))
 seconds <- c()
-while (length(seconds) < 3 && sum(seconds) < 3) {
+while (length(seconds) < 3 && sum(seconds) < 1.5) {
   seconds <- c(seconds, system.time(answer <- jobs[[args[1]]]())[["elapsed"]])
 }
 writeBin(as.double(c(min(seconds), answer)), args[5])

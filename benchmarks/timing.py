@@ -1,15 +1,17 @@
-"""Simulated inputs, and the clock."""
+"""Simulated inputs, the clock and the memory gauge."""
 
 from __future__ import annotations
 
 import subprocess
-import tempfile
+import sys
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
+
+MOST_RUNS, SECONDS = 25, 1.5
 
 
 def simulated(n, p, seed=0):
@@ -29,39 +31,27 @@ def as_frame(x, y):
     )
 
 
-def timed(job, budget=3.0, most=15):
+def fresh_import(module):
+    subprocess.run([sys.executable, "-P", "-c", f"import {module}"], check=True)
+
+
+def timed(call):
     """Return the best time of several runs, or of one slow run, and the answer."""
-    # The last job's threads spin for a moment after it ends.
-    time.sleep(0.3)
+    # The threads that simulated the data spin for a moment afterwards.
+    time.sleep(0.2)
     times = []
-    while len(times) < most and sum(times) < budget:
+    while len(times) < MOST_RUNS and sum(times) < SECONDS:
         start = time.perf_counter()
-        answer = job()
+        answer = call()
         times.append(time.perf_counter() - start)
     return min(times), answer
 
 
-def timed_in_r(job, x, y):
-    """Run a job of peers.R, which keeps its own time."""
-    with tempfile.TemporaryDirectory() as folder:
-        data, answer = Path(folder, "data.bin"), Path(folder, "answer.bin")
-        np.column_stack([y, x]).T.tofile(data)
-        command = [
-            "Rscript",
-            Path(__file__).with_name("peers.R"),
-            job,
-            data,
-            *map(str, x.shape),
-            answer,
-        ]
-        subprocess.run(command, check=True, cwd=folder)
-        values = np.fromfile(answer)
-    return values[0], values[1:]
-
-
-def peak_megabytes(job):
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+def peak_megabytes(call, workers):
+    """Return the most memory that a call holds at once, with so many threads."""
+    with threadpool_limits(workers):
+        tracemalloc.start()
+        call()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
     return peak / 1e6
