@@ -9,6 +9,7 @@ Examples
 """
 
 from dimred import datasets
+from dimred.design.input.imputation import impute
 from dimred.diagnostics.collinearity import collinearity
 from dimred.diagnostics.commonality import commonality, relative_importance
 from dimred.diagnostics.methods import compare_methods
@@ -38,6 +39,7 @@ __all__ = [
     "compare_methods",
     "datasets",
     "hierarchical",
+    "impute",
     "orthogonalize",
     "parallel_analysis",
     "relative_importance",
