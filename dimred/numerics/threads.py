@@ -6,8 +6,8 @@ from whatever follows. So BLAS is held to one thread for small problems and whil
 pieces run side by side, with as many workers as it would have used.
 
 The limit can be the whole process's, and threads that set and restore it in turn
-restore each other's values. So only the main thread touches it. Work begun in any
-other thread, a worker included, stays in that thread.
+restore each other's values. So one thread at a time holds it, and that same thread
+lets go. Work begun meanwhile in another thread, a worker included, stays there.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ MAX_WORKERS = 8
 
 SMALL_MATRIX = 2**19
 
-_hold = threading.local()
+_turn, _holder = threading.Lock(), threading.local()
 
 
 @cache
@@ -47,20 +47,20 @@ def _blas_threads(default: int) -> int:
 @contextmanager
 def _serial_blas() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many workers may take its place."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main and not hasattr(_hold, "threads"):
-        threads = _blas_threads(os.cpu_count() or 1)
-        with _blas().limit(limits=1) if threads > 1 else nullcontext():
-            # While another thread has a limit in force, ours is ignored. Let go at
-            # once, or we would put that limit back after it has ended.
-            if _blas_threads(1) == 1:
-                _hold.threads = threads
-                try:
+    if _turn.acquire(blocking=False):
+        try:
+            threads = _blas_threads(os.cpu_count() or 1)
+            with _blas().limit(limits=1) if threads > 1 else nullcontext():
+                # While another thread has a limit in force, ours is ignored. Let go
+                # at once, or we would put that limit back after it has ended.
+                if _blas_threads(1) == 1:
+                    _holder.threads = threads
                     yield threads
-                finally:
-                    del _hold.threads
-                return
-    yield getattr(_hold, "threads", 1)
+                    return
+        finally:
+            _holder.threads = 1
+            _turn.release()
+    yield getattr(_holder, "threads", 1)
 
 
 def serial_if_small(size: int) -> AbstractContextManager[Any]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import threadpoolctl
 from threadpoolctl import (
     LibController,
     ThreadpoolController,
@@ -15,6 +16,8 @@ from threadpoolctl import (
 import dimred
 from dimred.numerics import threads
 from dimred.numerics.threads import in_parallel, serial_if_small
+
+OLD = tuple(map(int, threadpoolctl.__version__.split(".")[:2])) < (3, 8)
 
 
 def blas():
@@ -58,7 +61,7 @@ def test_fits_in_a_pool_leave_the_limit_alone():
     assert blas() == {3}
 
 
-def test_a_hold_that_outlasts_the_main_threads_restores_nothing():
+def test_a_hold_that_outlasts_another_restores_nothing():
     with ThreadPoolExecutor(1) as pool:
         later = serial_if_small(1)
         with serial_if_small(1):
@@ -74,6 +77,7 @@ def test_another_thread_can_set_a_limit_after_a_fit():
         assert pool.submit(limited, 2).result() == {2}
 
 
+@pytest.mark.skipif(OLD, reason="any thread could override a limit")
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_users_limit_that_ends_during_the_work_stays_ended(count):
     with ThreadPoolExecutor(1) as pool:
