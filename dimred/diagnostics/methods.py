@@ -94,7 +94,10 @@ class MethodComparison(Displayed):
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
         shown, first = self._strongest(max_rows), self.results["PCR"]
-        facts = {"Dep. Variable": first.endog_names, **row_facts(first)}
+        facts = {
+            "Dep. Variable": first.endog_names,
+            **row_facts(first.model.design, first.model.sample),
+        }
         if covariates := first.model.design.covariate_terms:
             facts["Covariates"] = listing([term.name for term in covariates])
         marked = self._pvalues.iloc[shown] < LEVEL
@@ -144,7 +147,7 @@ class MethodComparison(Displayed):
         fits = {}
         for method, fit in self.results.items():
             if method != "OLS" or self._estimable:
-                slopes, intervals = fit._slopes_and_intervals(True, alpha)
+                slopes, intervals = fit.slopes_and_intervals(True, alpha)
                 fits[method] = slopes[names], intervals.loc[names]
         label = f"Standardized coefficient, with {100 * (1 - alpha):g}% interval"
         label += of_all(len(names), len(self._coefficients))
@@ -191,9 +194,9 @@ def compare_methods(
         formula, data, covariates=covariates, subset=subset, missing=missing
     )
     require_one_response(design, "compare_methods")
-    results = {"OLS": OLS._of(design.without_covariates()).fit(**options)}
+    results = {"OLS": OLS(design.without_covariates()).fit(**options)}
     for method in (PCR, SPCR, PLSR):
-        model: Any = method._of(design, standardize=standardize)
+        model: Any = method(design, standardize=standardize)
         own = (
             {"threshold": threshold, "n_features": n_features} if method is SPCR else {}
         )

@@ -66,7 +66,8 @@ class Comparison(Displayed):
         """Tabulate the steps."""
         last = self.results[-1]
         notes = [f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)]
-        if any(getattr(fit, "_test_name", "") == "permutation" for fit in self.results):
+        reduced = [fit for fit in self.results if isinstance(fit, ComponentResults)]
+        if not all(fit.inference.has_t_tests for fit in reduced):
             notes.append(
                 "The response shaped the components, so p is by permutation and F only "
                 "describes. Beyond the covariates, a step must lower the held-out "
@@ -174,7 +175,7 @@ def hierarchical(
             else formula_design(formula, data, rows=whole.rows)
         )
         step = replace(step, notes=whole.notes, n_dropped=whole.n_dropped)
-        fits.append(OLS._of(step).fit(**options))
+        fits.append(OLS(step).fit(**options))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
     return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])

@@ -14,10 +14,7 @@ from dimred.numerics.linear.leverage import (
     deletion_effects,
     lone_directions,
 )
-from dimred.numerics.progress import progress
-from dimred.numerics.resample.partition import Partition
 
-N_RESAMPLES = 999
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
 
 
@@ -101,14 +98,12 @@ def coordinate_covariance(
 def _pairs_bootstrap(
     basis: Floats, resid: Floats, resampling: Resampling
 ) -> Covariance:
-    units, rng = Partition.of_labels(resampling.units), resampling.rng("bootstrap")
-    changes = np.empty((N_RESAMPLES, basis.shape[1]))
-    for change in progress(changes, "Bootstrap"):
-        rows = units.resampled(rng)
+    changes = []
+    for rows in resampling.resamples():
         drawn = basis[rows]
         inverse = np.linalg.pinv(drawn.T @ drawn, CANNOT_BE_SPARED, hermitian=True)
-        change[:] = inverse @ (resid[rows] @ drawn)
-    return bootstrap(changes, len(units))
+        changes.append(inverse @ (resid[rows] @ drawn))
+    return bootstrap(np.array(changes), resampling.n_units)
 
 
 def _sandwich(
@@ -124,7 +119,7 @@ def _sandwich(
         resid = resid * ratio(kept > CANNOT_BE_SPARED, np.abs(kept) ** power)
     scores = basis * resid[:, None]
     if cov_type == "cluster":
-        count = resampling.units.max() + 1
+        count = resampling.n_units
         meat = sandwich.S_crosssection(scores, resampling.units)
         meat, df = meat * count / (count - 1) * (n - 1) / df, count - 1
     elif cov_type == "HAC":

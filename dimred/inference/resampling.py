@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
 
 MAX_FOLDS = 100_000
+N_RESAMPLES = 999
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Resampling:
         self.sample.rows()
         return np.arange(self.sample.nobs) if self.groups is None else self.groups
 
+    @property
+    def n_units(self) -> int:
+        """The number of groups, or of rows."""
+        return self.sample.nobs if self.groups is None else int(self.groups.max()) + 1
+
     @cached_property
     def folds(self) -> Folds:
         """The folds of the jackknife and of the tests."""
@@ -62,6 +69,11 @@ class Resampling:
             )
         return Folds(self.sample, partition)
 
+    def resamples(self) -> Iterator[Ints]:
+        """Yield the rows of each bootstrap resample of the units."""
+        units = Partition.of_labels(self.units)
+        return units.resamples(N_RESAMPLES, self.rng("bootstrap"))
+
     def rng(self, purpose: str) -> np.random.Generator:
         """Return a generator that does not depend on what was computed before."""
         return np.random.default_rng([self.seed, *purpose.encode()])
@@ -71,6 +83,6 @@ class Resampling:
         partition = folds.partition
         if partition.is_single_rows:
             return "leave-one-out"
-        if self.groups is not None and len(partition) == self.groups.max() + 1:
+        if self.groups is not None and len(partition) == self.n_units:
             return f"leave-one-group-out ({len(partition)} groups)"
         return f"{len(partition)}-fold"

@@ -2,66 +2,57 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from numbers import Integral, Real
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from dimred.design import Design, array_design
-from dimred.inference.analysis import Analysis
+from dimred.design import Design
+from dimred.inference.component_fit import ComponentFit
+from dimred.inference.refitted import component_inference
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
-from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
-from dimred.models.model import Model
-from dimred.numerics.rules.batch import Rule
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count
+from dimred.inference.tuning.choice import choose
+from dimred.inference.tuning.error_curve import error_curve
+from dimred.inference.tuning.rule_search import search_rules
+from dimred.models.model import Model, require_one_response
+from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.resample.refits import Method
+from dimred.numerics.rules.rule import Rule
+from dimred.options import check_count
+from dimred.results.component_results import ComponentResults
 from dimred.results.cross_validation import CrossValidation
+from dimred.results.multi_response import MultiResponseResults
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
-COUNT_RULES = ("parallel", "kaiser", "cv")
 # Unscaled, the rules form sixth powers of the data.
 MAX_RAW_SPREAD = 1e40
-
-
-@dataclass(frozen=True)
-class Count:
-    """A number of components, how it was chosen, and the error curve if that did."""
-
-    value: int
-    reason: str
-    curve: ErrorCurve | None = None
+# A rule that selects columns decomposes each fold anew. Past this much work (folds
+# times the smaller side cubed), it is tuned on a few folds.
+MAX_TUNING_WORK = 5e8
+FEW_FOLDS = 10
 
 
 class ComponentModel(Model):
-    """Regression on a few weighted sums of the predictors.
+    """Regression on a few weighted sums of the predictors, which ``rule`` finds."""
 
-    A method supplies ``_rule``, which turns cross-products into the weights.
-    """
-
-    _rule: Rule
-    _default_count: ClassVar[str]
+    rule: Rule
+    default_count: ClassVar[str] = "cv"
+    results_class: ClassVar[type[ComponentResults]] = ComponentResults
 
     def __init__(
         self,
         endog: Any,
-        exog: Any,
+        exog: Any = None,
         *,
         covariates: Any = None,
         standardize: bool = True,
         missing: str = "drop",
         **options: Any,
     ) -> None:
-        self._configure(standardize=standardize, **options)
-        self._attach(array_design(endog, exog, covariates=covariates, missing=missing))
-
-    def _configure(self, *, standardize: bool = True, **unknown: Any) -> None:
-        super()._configure(**unknown)
         if not isinstance(standardize, bool | np.bool_):
             raise TypeError(f"standardize must be True or False, not {standardize!r}.")
-        self.standardize = bool(standardize)
+        self.standardize, self.outcome = bool(standardize), SquaredError()
+        super().__init__(endog, exog, covariates=covariates, missing=missing, **options)
 
     def _check(self, design: Design) -> None:
         name = type(self).__name__
@@ -72,6 +63,53 @@ class ComponentModel(Model):
             )
         if not design.x.shape[1]:
             raise ValueError(f"{name} needs predictors. Write some after the '~'.")
+        if self.rule.selects_columns:
+            require_one_response(design, name)
+
+    def fit(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        cov_type: str | None = None,
+        groups: Any = None,
+        cv: Any = None,
+        seed: int = 0,
+    ) -> Any:
+        """Fit the model, which is left unchanged.
+
+        Parameters
+        ----------
+        n_components : int, float or str, optional
+            A count; a share of the predictors' variance, such as 0.9; "parallel"
+            (PCR's default); "kaiser"; or "cv" (PLSR's default).
+        cov_type : {"jackknife", "bootstrap", "cluster", "nonrobust"}, optional
+            The default jackknifes the whole fit, by group if there are ``groups``,
+            which is what "cluster" means here. "nonrobust" gives the textbook errors
+            and tests throughout; they do not hold their level.
+        groups : str or array_like, optional
+            A column name or a label for each row. Groups are held out, resampled and
+            sign-flipped whole.
+        cv : "loo", int or array_like, optional
+            The folds of cross-validation, as in `cross_validate`.
+        seed : int
+            Of every random draw. The same call always gives the same answer.
+
+        Returns
+        -------
+        PCRResults, PLSRResults or MultiResponseResults
+        """
+        resampling = self._fit_resampling(cov_type, groups, cv, seed)
+        return self._fit(self.rule, n_components, resampling)
+
+    def _fit(self, rule: Rule, asked: Any, resampling: Resampling) -> Any:
+        method = Method(rule, self.outcome, self.standardize)
+        asked = self.default_count if asked is None else asked
+        shared = ComponentFit(choose(method, asked, resampling), resampling)
+        each = [
+            self.results_class(self, component_inference(shared, response))
+            for response in range(len(self.design.response_names))
+        ]
+        return each[0] if len(each) == 1 else MultiResponseResults(each)
 
     def cross_validate(
         self,
@@ -104,18 +142,21 @@ class ComponentModel(Model):
         >>> model.cross_validate(3).rmsep.index.tolist()
         [0, 1, 2, 3]
         """
-        resampling = self._component_plan("jackknife", groups, cv, seed)
-        return self._cross_validate(self._rule, max_components, resampling)
+        resampling = self._fit_resampling("jackknife", groups, cv, seed)
+        return self._cross_validate(self.rule, max_components, resampling)
 
     def _cross_validate(
         self, rule: Rule, max_count: int | None, resampling: Resampling
     ) -> CrossValidation:
         if max_count is not None:
             check_count("max_components", max_count, 1)
-        curve = error_curve(resampling, self.standardize, rule, max_count, by_row=True)
+        method = Method(rule, self.outcome, self.standardize)
+        if rule.candidates(1, self.sample.n_predictors):
+            method = replace(method, rule=search_rules(resampling, method, None).rule)
+        curve = error_curve(resampling, method, max_count, by_row=True)
         return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
 
-    def _component_plan(
+    def _fit_resampling(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
     ) -> Resampling:
         sample = self.sample
@@ -133,7 +174,15 @@ class ComponentModel(Model):
             self._refuse_extreme_units()
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
-        return self._plan(cov_type, COV_TYPES, groups, cv, seed)
+        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed)
+        if cv is None and self.rule.selects_columns:
+            folds = len(resampling.folds.partition)
+            if (
+                folds > FEW_FOLDS
+                and folds * min(sample.root.shape) ** 3 > MAX_TUNING_WORK
+            ):
+                return replace(resampling, cv=FEW_FOLDS)
+        return resampling
 
     def _refuse_extreme_units(self) -> None:
         spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
@@ -145,80 +194,3 @@ class ComponentModel(Model):
                 f"{1 / MAX_RAW_SPREAD:g} and {MAX_RAW_SPREAD:g}, and that of {name!r} "
                 f"is {spread[extreme[0]]:.3g}. Change its units, or standardize."
             )
-
-    def _count(
-        self,
-        asked: Any,
-        rule: Rule,
-        resampling: Resampling,
-        sample: Sample | None = None,
-    ) -> Count:
-        """Resolve ``n_components``; rules on eigenvalues look at ``sample``."""
-        sample = sample or self.sample
-        asked = self._default_count if asked is None else asked
-        if isinstance(asked, str):
-            check_choice("n_components", asked, COUNT_RULES)
-            if asked == "cv":
-                curve = error_curve(resampling, self.standardize, rule, None)
-                return Count(curve.best_count, "cross-validation", curve)
-            return _by_eigenvalues(asked, sample, self.standardize, resampling.seed)
-        if isinstance(asked, Real) and not isinstance(asked, Integral):
-            return self._by_share(float(asked), rule, sample)
-        check_count("n_components", asked, 1)
-        return Count(int(asked), "as given")
-
-    def _by_share(self, share: float, rule: Rule, sample: Sample) -> Count:
-        if not 0 < share < 1:
-            raise ValueError(
-                f"n_components={share!r} is a float, and so a share of variance, which "
-                "must lie between 0 and 1. For a count, pass an int."
-            )
-        # No k components explain more than the first k principal ones.
-        values = sample.spectrum(self.standardize).values ** 2
-        count = 1 + int(
-            np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12)
-        )
-        while True:
-            count = min(count, len(values))
-            total = np.cumsum(
-                Reduction.of(sample, self.standardize, rule, count).x_share
-            )
-            short = int(np.searchsorted(total, share - 1e-12))
-            if short < count or count == len(values):
-                return Count(min(short + 1, count), f"{100 * share:g}% of variance")
-            count *= 2
-
-    def _analysis(self, rule: Rule, count: Count, resampling: Resampling) -> Analysis:
-        sample = self.sample
-        if count.value <= min(sample.n_predictors, sample.df):
-            reduction = Reduction.of(sample, self.standardize, rule, count.value)
-            if reduction.supported == count.value:
-                return Analysis(reduction, resampling, count.curve)
-            if count.value <= sample.rank:
-                raise ValueError(self._too_few(reduction))
-        raise ValueError(
-            f"n_components={count.value} is more than the rank of the predictors, "
-            f"which is {sample.rank}."
-        )
-
-    def _too_few(self, reduction: Reduction) -> str:
-        advice = "" if self.standardize else " The units differ too much: standardize."
-        return (
-            f"Only {reduction.supported} of {reduction.count} components stand out "
-            f"from rounding error.{advice}"
-        )
-
-
-def _by_eigenvalues(name: str, sample: Sample, standardize: bool, seed: int) -> Count:
-    if name == "parallel":
-        count = null_eigenvalues(
-            sample, standardize, seed, stop_when_settled=True
-        ).count
-        reason = "parallel analysis"
-    else:
-        values = sample.spectrum(standardize).values ** 2
-        mean = values.sum() / np.count_nonzero(sample.squares[: sample.n_predictors])
-        # With p > n most exceed the mean; the folds must still support the count.
-        count = min(int(np.sum(values > mean * (1 + 1e-9))), sample.df - 1)
-        reason = "Kaiser's rule"
-    return Count(count, reason) if count else Count(1, f"{reason} found none")

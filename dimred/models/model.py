@@ -8,11 +8,21 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import pandas as pd
 
-from dimred.design import Design, Moments, array_design, formula_design
+from dimred.design import Design, array_design, formula_design
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count, check_square
+
+FIT_OPTIONS = (
+    "n_components",
+    "threshold",
+    "n_features",
+    "cov_type",
+    "groups",
+    "cv",
+    "seed",
+)
 
 
 class Model:
@@ -26,11 +36,25 @@ class Model:
         The names of the coefficients: the intercept, covariates and predictors.
     """
 
-    design: Design
-    sample: Sample
-
-    def __init__(self, endog: Any, exog: Any, *, missing: str = "drop") -> None:
-        self._attach(array_design(endog, exog, missing=missing))
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        covariates: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> None:
+        # The other constructors pass a finished design, and may pass its sample.
+        for name in unknown:
+            advice = " Pass it to fit()." if name in FIT_OPTIONS else ""
+            raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
+        design = endog
+        if not isinstance(design, Design):
+            design = array_design(endog, exog, covariates=covariates, missing=missing)
+        self._check(design)
+        self.design = design
+        self.sample = exog if isinstance(exog, Sample) else _compressed(design)
 
     @classmethod
     def from_formula(
@@ -67,57 +91,15 @@ class Model:
         design = formula_design(
             formula, data, covariates=covariates, subset=subset, missing=missing
         )
-        return cls._of(design, **options)
-
-    @classmethod
-    def _of(
-        cls, design: Design, moments: Moments | None = None, **options: Any
-    ) -> Self:
-        model = cls.__new__(cls)
-        model._configure(**options)
-        model._attach(design, moments)
-        return model
-
-    def _configure(self, **unknown: Any) -> None:
-        if unknown:
-            name = next(iter(unknown))
-            in_fit = name in (
-                "n_components",
-                "cov_type",
-                "groups",
-                "cv",
-                "seed",
-                "threshold",
-                "n_features",
-            )
-            advice = " Pass it to fit()." if in_fit else ""
-            raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
+        return cls(design, **options)
 
     def _check(self, design: Design) -> None:
         """Refuse a design that this model cannot fit."""
 
-    def _attach(self, design: Design, moments: Moments | None = None) -> None:
-        self._check(design)
-        width = design.x.shape[1] + design.covariates.shape[1]
-        check_square(
-            "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
-        )
-        self.design = design
-        if moments is None:
-            self.sample = Sample.of(
-                design.x, design.y, design.covariates, intercept=design.intercept
-            )
-        else:
-            self.sample = Sample.of_moments(
-                moments.correlation, moments.sd, moments.mean, moments.nobs
-            )
-        empty = self.sample.squares[self.sample.n_predictors :] == 0
-        if empty.any():
-            name = design.response_names[int(np.argmax(empty))]
-            raise ValueError(
-                f"The response {name!r} has no variation left to explain: it is "
-                "constant, or the covariates fit it exactly."
-            )
+    @property
+    def original(self) -> Model:
+        """The model of the predictors as they were given."""
+        return self
 
     @property
     def exog_names(self) -> list[str]:
@@ -147,7 +129,7 @@ class Model:
         size = f"{sample.nobs:,} rows, {sample.n_predictors:,} predictors"
         return f"<{type(self).__name__} model: {size}; call fit()>"
 
-    def _encode(
+    def encode(
         self, new: Any, needed: Ints | None = None
     ) -> tuple[tuple[Floats, Floats], pd.Index]:
         """Return the covariates and predictors of new data, or of the model's own."""
@@ -156,7 +138,7 @@ class Model:
         x, covariates, index = self.design.encode(new, needed)
         return (covariates, x), index
 
-    def _plan(
+    def _resampling(
         self,
         cov_type: str,
         choices: Sequence[str],
@@ -197,6 +179,23 @@ class Model:
             "cv", cv, 2, self.sample.nobs if groups is None else groups.max() + 1
         )
         return int(cv)
+
+
+def _compressed(design: Design) -> Sample:
+    width = design.x.shape[1] + design.covariates.shape[1]
+    check_square(
+        "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
+    )
+    sample = Sample.of(
+        design.x, design.y, design.covariates, intercept=design.intercept
+    )
+    if (empty := sample.squares[sample.n_predictors :] == 0).any():
+        raise ValueError(
+            f"The response {design.response_names[int(np.argmax(empty))]!r} has no "
+            "variation left to explain: it is constant, or the covariates fit it "
+            "exactly."
+        )
+    return sample
 
 
 def require_one_response(design: Design, method: str) -> None:

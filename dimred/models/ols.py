@@ -7,11 +7,13 @@ from typing import Any, Self
 
 from dimred.design import Design, correlation_design, linear_constraint
 from dimred.inference.covariance import SANDWICHES
+from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, require_one_response
 from dimred.numerics.linear.constrained import constrained_least_squares
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.refinement import refined
+from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
 from dimred.results.constrained_results import ConstrainedResults
 from dimred.results.ols_results import OLSResults
@@ -32,7 +34,7 @@ class LeastSquaresModel(Model):
         if not (design.intercept or design.names):
             raise ValueError("The formula has neither an intercept nor a predictor.")
 
-    def _least_squares_plan(
+    def _fit_resampling(
         self,
         *,
         cov_type: str | None = None,
@@ -64,7 +66,7 @@ class LeastSquaresModel(Model):
                 raise ValueError("maxlags applies only to cov_type='HAC'.")
         elif cov_type == "HAC":
             maxlags = int(4 * (self.sample.nobs / 100) ** (2 / 9))
-        return self._plan(cov_type, COV_TYPES, groups, cv, seed, maxlags)
+        return self._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
 
 
 class OLS(LeastSquaresModel):
@@ -117,7 +119,8 @@ class OLS(LeastSquaresModel):
         >>> model.fit().std_params.round(2).tolist()
         [0.5, 0.25]
         """
-        return cls._of(*correlation_design(formula, corr, nobs, sd=sd, mean=mean))
+        design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
+        return cls(design, Sample.of_moments(*moments))
 
     def fit(
         self,
@@ -146,7 +149,7 @@ class OLS(LeastSquaresModel):
             The folds of ``rsquared_cv``.
         seed : int
         """
-        resampling = self._least_squares_plan(
+        resampling = self._fit_resampling(
             cov_type=cov_type,
             groups=groups,
             cov_kwds=cov_kwds,
@@ -154,7 +157,9 @@ class OLS(LeastSquaresModel):
             cv=cv,
             seed=seed,
         )
-        return OLSResults(self, refined(least_squares(self.sample)), resampling)
+        return OLSResults(
+            self, GivenColumns(refined(least_squares(self.sample)), resampling)
+        )
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.

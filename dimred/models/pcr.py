@@ -4,81 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import pandas as pd
-
 from dimred.design import correlation_design
-from dimred.models.counted_model import CountedModel
-from dimred.numerics.rules.pca import principal_components
-from dimred.report.rounding import PValue, format_column
-from dimred.results.component_results import ComponentResults
-
-LEVEL = 0.05
+from dimred.models.component_model import ComponentModel
+from dimred.numerics.rules.pca import PrincipalAxes
+from dimred.numerics.sample import Sample
+from dimred.results.pcr_results import PCRResults
 
 
-class PCRResults(ComponentResults):
-    """The results of `PCR`.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-    >>> res.components.params.index.tolist()
-    ['PC1', 'PC2', 'PC3']
-    """
-
-    _title = "PCR Regression Results"
-    _prefix = "PC"
-    _supervised = False
-
-    @property
-    def eigenvalues(self) -> pd.Series:
-        """The variance of every principal component, kept or not."""
-        values = self._analysis.spectrum.values**2 / (self.nobs - 1)
-        return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"))
-
-    def _ends_in_a_tie(self) -> bool:
-        """Whether the gap after the last eigenvalue kept is within its error."""
-        last, *rest = self._analysis.spectrum.values[self.n_components - 1 :][:2] ** 2
-        return bool(rest and last - rest[0] < last * (2 / self.nobs) ** 0.5)
-
-    def _method_notes(self) -> list[str]:
-        notes, tests = super()._method_notes(), self._tests
-        if not self._textbook and self._ends_in_a_tie():
-            notes.append(
-                f"PC{self.n_components} and the next component have variances within "
-                "sampling error of each other, so which of them is kept is unstable. "
-                "That can inflate the coefficients' errors; try one more or one fewer."
-            )
-        if tests.permuted or self._plan.groups is not None:
-            return notes
-        dropped, name = tests.dropped_signal(), self.endog_names
-        if dropped.pvalue < LEVEL:
-            notes.append(
-                f"The next {dropped.df_num} components, which were dropped, hold "
-                f"significant signal about {name} ({_p(dropped.pvalue)}). Consider "
-                "more components, or PLSR."
-            )
-        if tests.pvalues.min() < LEVEL <= self.f_pvalue:
-            notes.append(
-                "The model is not significant, and each component is tested on its "
-                f"own: one of {self.n_components} reaches p < {LEVEL} by chance in "
-                f"{1 - (1 - LEVEL) ** self.n_components:.0%} of samples."
-            )
-        if tests.has_unequal_variance:
-            notes.append(
-                f"The spread of {name} changes with the scores, which t and F do not "
-                "allow for. So the model and its components must also pass the "
-                f"permutation test, which gives {_p(tests.association.pvalue)}."
-            )
-        return notes
-
-
-def _p(pvalue: float) -> str:
-    text = format_column([PValue(pvalue)])[0]
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
-
-
-class PCR(CountedModel):
+class PCR(ComponentModel):
     """Regress on the leading principal components of the predictors.
 
     With V the leading eigenvectors of Z'Z, α is the regression of y on ZV, and the
@@ -104,9 +37,9 @@ class PCR(CountedModel):
     3
     """
 
-    _rule = staticmethod(principal_components)
-    _default_count = "parallel"
-    _results = PCRResults
+    rule = PrincipalAxes()
+    default_count = "parallel"
+    results_class = PCRResults
 
     @classmethod
     def from_correlation(
@@ -132,4 +65,4 @@ class PCR(CountedModel):
         3
         """
         design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
-        return cls._of(design, moments, standardize=standardize)
+        return cls(design, Sample.of_moments(*moments), standardize=standardize)

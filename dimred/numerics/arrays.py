@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dimred.numerics.memory import (
+    BLOCK_SIZE,
+)
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 EPS = float(np.finfo(float).eps)
-
-# Batched work is cut into pieces of about this many numbers, to bound memory.
-BLOCK_SIZE = 2**20
 
 
 def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:

@@ -14,12 +14,12 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.projection import Projection, nested_test
 from dimred.numerics.arrays import Floats
 from dimred.numerics.sample.factorization import factorize
-from dimred.results.coefficients import Coefficients
+from dimred.results.results import Results
 
 
 def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     """Return the models' order from smallest to largest, and the test of each step."""
-    ours = [isinstance(fit, Coefficients) for fit in fits]
+    ours = [isinstance(fit, Results) for fit in fits]
     if all(ours) and all(fit.model.sample.data is None for fit in fits):
         projections = _from_moments(fits)
     else:
@@ -27,7 +27,7 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
         for other in responses[1:]:
             _require_same_response(responses[0], other)
         projections = [
-            fit._projection() if own else _from_statsmodels(fit)
+            fit.inference.projection() if own else _from_statsmodels(fit)
             for fit, own in zip(fits, ours, strict=True)
         ]
     order = sorted(range(len(fits)), key=lambda i: projections[i].size)
@@ -37,8 +37,8 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
 
 
 def _response(fit: Any) -> pd.Series:
-    if isinstance(fit, Coefficients):
-        y = fit.model.sample.rows()[2][:, fit._fit.response]
+    if isinstance(fit, Results):
+        y = fit.model.sample.rows()[2][:, fit.inference.fit.response]
         return pd.Series(y, fit.model.design.index)
     from statsmodels.regression.linear_model import OLS
 
@@ -99,8 +99,8 @@ def _from_moments(fits: Sequence[Any]) -> list[Projection]:
             raise ValueError(
                 "The models are not nested fits of one correlation matrix."
             )
-        basis = root[:, :-1] @ fit._fit.basis_map[1:]
-        resid = root[:, -1] - root[:, :-1] @ fit._fit.coefficients[1:]
+        basis = root[:, :-1] @ fit.inference.fit.basis_map[1:]
+        resid = root[:, -1] - root[:, :-1] @ fit.inference.fit.coefficients[1:]
         factor = factorize(basis, np.ones(basis.shape[1]))
         projections.append(Projection(factor.basis, resid, fit.df_resid))
     return projections

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dimred.inference.analysis import Analysis
+from dimred.inference.component_fit import ComponentFit
 from dimred.inference.distances import row_distances
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
@@ -27,29 +27,24 @@ class ComponentPlots:
     model: Any
     components: Components
     n_components: int
-    _analysis: Analysis
+    _shared: ComponentFit
 
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the predictors' eigenvalues with the line of parallel analysis."""
-        analysis = self._analysis
+        shared = self._shared
         null = null_eigenvalues(
-            self.model.sample, self.model.standardize, analysis.resampling.seed
+            self.model.sample, self.model.standardize, shared.resampling.seed
         )
         # Only PCR's components are the ones that the eigenvalues belong to.
-        chosen = self.n_components if analysis.is_principal else None
+        chosen = None if shared.method.rule.supervised else self.n_components
         observed, line = pd.Series(null.observed), pd.Series(null.threshold)
         return plots.scree(observed, line, n_components=chosen, top=top, ax=ax)
 
     def plot_cv(self, *, ax: Axes | None = None) -> Figure:
         """Plot the cross-validated error by count, marking the one fitted."""
-        analysis = self._analysis
-        resampling, reduction = analysis.resampling, analysis.reduction
-        curve = analysis.curve or error_curve(
-            resampling,
-            reduction.standardize,
-            reduction.rule,
-            max(10, reduction.count + 3),
-        )
+        shared, resampling = self._shared, self._shared.resampling
+        most = max(10, shared.count + 3)
+        curve = shared.choice.curve or error_curve(resampling, shared.method, most)
         folds = resampling.describe(resampling.cv_folds)
         return CrossValidation(self.model, curve, folds, self.n_components).plot(ax=ax)
 
@@ -101,9 +96,7 @@ class ComponentPlots:
 
     def plot_outliers(self, *, top: int = 10, ax: Axes | None = None) -> Figure:
         """Plot score distance against residual distance, with 97.5% cut-offs."""
-        found = row_distances(
-            self._analysis.reduction, self.components.scores.to_numpy()
-        )
+        found = row_distances(self._shared.reduction, self.components.scores.to_numpy())
         index = self.model.design.index
         return plots.outliers(
             pd.Series(found.score, index),
@@ -115,7 +108,7 @@ class ComponentPlots:
         )
 
     def _pair(self, numbers: Sequence[int] | None) -> pd.Index:
-        names = self.components._names
+        names = self.components.names
         if numbers is None:
             return names[:2]
         for number in numbers:

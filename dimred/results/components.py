@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.inference import hypotheses
-from dimred.inference.component_tests import ComponentTests
-from dimred.models.model import Model
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import evaluate
 from dimred.report import Displayed, Summary, Table
 from dimred.results.rotated import RotatedComponents
+from dimred.results.score_effects import ScoreEffects
 from dimred.results.summaries import strongest
 
 MEANINGFUL_LOADING = 0.32
 
 
-class Components(Displayed):
+class Components(ScoreEffects, Displayed):
     """The components T = ZW, and the regression α of the response on them.
 
     Z holds the predictors, centred, standardized unless asked otherwise, and freed
@@ -38,49 +35,12 @@ class Components(Displayed):
     True
     """
 
-    def __init__(
-        self, model: Model, tests: Sequence[ComponentTests], prefix: str
-    ) -> None:
-        self._model, self._tests = model, tests
-        self._reduction = tests[0].analysis.reduction
-        self._names = pd.Index(
-            [f"{prefix}{j + 1}" for j in range(self._reduction.count)]
-        )
-
-    def _by_response(self, columns: Sequence[Floats]) -> Any:
-        if len(columns) == 1:
-            return pd.Series(columns[0], self._names, copy=True)
-        names = self._model.design.response_names
-        return pd.DataFrame(np.column_stack(columns), self._names, names)
+    @cached_property
+    def _tests(self) -> Floats:
+        return np.array([one.component_tests() for one in self._each])
 
     def _by_predictor(self, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(values, self._model.design.names, self._names, copy=True)
-
-    @property
-    def params(self) -> pd.Series:
-        """α, the coefficients of the scores."""
-        return self._by_response([tests.alpha for tests in self._tests])
-
-    @property
-    def bse(self) -> pd.Series:
-        """Standard errors that take the scores as given.
-
-        Where the response shaped the components, they and ``tvalues`` only describe,
-        and ``pvalues`` is not derived from them.
-        """
-        return self._by_response([tests.errors for tests in self._tests])
-
-    @property
-    def tvalues(self) -> pd.Series:
-        """α over its standard error."""
-        return self._by_response(
-            [hypotheses.t_values(tests.alpha, tests.errors) for tests in self._tests]
-        )
-
-    @property
-    def pvalues(self) -> pd.Series:
-        """Classical t tests, or permutation tests where the response had a say."""
-        return self._by_response([tests.pvalues for tests in self._tests])
+        return pd.DataFrame(values, self._model.design.names, self.names, copy=True)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -109,7 +69,9 @@ class Components(Displayed):
         >>> res.components.rotated("varimax").scores.shape
         (13, 3)
         """
-        return RotatedComponents(self, method)
+        return RotatedComponents(
+            self._model, self._each, self.loadings, self.transform, method
+        )
 
     def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
         """Return the loadings of the `rotated` components.
@@ -130,47 +92,10 @@ class Components(Displayed):
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the scores of new rows, read by column name."""
-        rows, index = self._model._encode(exog)
-        fit = self._tests[0].fit
+        rows, index = self._model.encode(exog)
+        fit = self._each[0].fit
         weights = fit.basis_map[:, fit.sample.n_fixed :] * self._reduction.lengths
-        return pd.DataFrame(evaluate(fit.sample, weights, rows), index, self._names)
-
-    @property
-    def variance(self) -> pd.DataFrame:
-        """The shares of variance explained, of what any covariates leave.
-
-        With several responses, ``y_share`` is their mean.
-        """
-        return self._shares(self._reduction.x_share, self._reduction.y_share)
-
-    def _shares(self, x: Floats, every_y: Floats) -> pd.DataFrame:
-        y = every_y[:, [tests.fit.response for tests in self._tests]].mean(axis=1)
-        columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
-        return pd.DataFrame(
-            np.column_stack([x, y, x.cumsum(), y.cumsum()]), self._names, columns
-        )
-
-    def _table(self, rotated: RotatedComponents | None = None) -> Table:
-        parts, permuted = rotated or self, self._tests[0].permuted
-        if len(self._tests) > 1:
-            columns = {f"p {name}": p for name, p in parts.pvalues.items()}
-            tested = list(columns)
-        elif permuted:
-            columns = {"coef": parts.params, "P (perm.)": parts.pvalues}
-            tested = ["P (perm.)"]
-        else:
-            columns = {"coef": parts.params, "std err": parts.bse, "t": parts.tvalues}
-            columns["P>|t|"], tested = parts.pvalues, ["P>|t|"]
-        if rotated and permuted:
-            columns = {name: c for name, c in columns.items() if name not in tested}
-        shares, variance = ["X share", "y share", "X cum.", "y cum."], parts.variance
-        values = np.column_stack([*columns.values(), variance])
-        return Table(
-            pd.DataFrame(values, variance.index, [*columns, *shares]),
-            "Rotated components" if rotated else "Components",
-            tested,
-            shares=shares,
-        )
+        return pd.DataFrame(evaluate(fit.sample, weights, rows), index, self.names)
 
     def summary(
         self, rotation: str | None = None, *, max_rows: int | None = 30
@@ -198,15 +123,15 @@ class Components(Displayed):
             notes.append(
                 "The rotated components have unit variance. They give the same fit as "
                 "the unrotated ones, but do not match them one to one."
-                + " The response had a say in them, so they have no tests."
-                * self._tests[0].permuted
             )
+            if not self._each[0].has_t_tests:
+                notes[-1] += " The response had a say in them, so they have no tests."
         if len(shown) < len(loadings):
             notes.append(
                 f"Shown are the {len(shown)} of {len(loadings):,} that load most."
             )
         return Summary(
             f"{type(self._model).__name__} Components and Loadings",
-            [self._table(rotated), table],
+            [(rotated or self).table(), table],
             notes,
         )

@@ -5,22 +5,19 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from dimred.inference import hypotheses
+from dimred.inference.given_columns import Constrained
 from dimred.inference.hypotheses import FTest
-from dimred.inference.projection import nested_test
-from dimred.numerics.arrays import Bools
-from dimred.numerics.linear.equation import LinearFit, uncentred
+from dimred.numerics.linear.equation import LinearFit
 from dimred.report import PValue
-from dimred.results.least_squares_results import LeastSquaresResults
+from dimred.results.fit_measures import FitMeasures
 from dimred.results.ols_results import OLSResults
+from dimred.results.results import Results
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
 
 
-class ConstrainedResults(LeastSquaresResults):
+class ConstrainedResults(FitMeasures, Results):
     """The results of `OLS.fit_constrained`.
 
     A coefficient that the constraints fix has no standard error. ``fvalue`` is NaN
@@ -40,37 +37,21 @@ class ConstrainedResults(LeastSquaresResults):
     (1.0, 98)
     """
 
-    _title = "Constrained OLS Regression Results"
+    inference: Constrained
+    title = "Constrained OLS Regression Results"
 
     def __init__(
         self, fit: LinearFit, unconstrained: OLSResults, constraints: Any
     ) -> None:
-        super().__init__(unconstrained.model, fit, unconstrained._plan)
+        super().__init__(
+            unconstrained.model, Constrained(fit, unconstrained.inference.resampling)
+        )
         self.unconstrained = unconstrained
         self._wording = constraints if isinstance(constraints, str) else "as given"
 
     @cached_property
-    def _tested(self) -> Bools:  # type: ignore[override]
-        sample, basis_map = self._fit.sample, self._fit.basis_map
-        moves = np.linalg.norm(uncentred(basis_map, sample), axis=1)
-        return moves > hypotheses.NO_VARIANCE * np.linalg.norm(basis_map, axis=1)
-
-    @cached_property
-    def _model_test(self) -> FTest:
-        fit, level = self._fit, int(self._fit.sample.intercept)
-        unexplained = self._tss - self.ssr - np.sum(fit.effects**2)
-        free_level = not level or not fit.basis_map[1:, :1].any()
-        if not free_level or abs(unexplained) > 1e-9 * self._tss:
-            return FTest(np.nan, self.df_model, self.df_resid, np.nan)
-        return hypotheses.slopes_test(fit, self._coordinate_covariance)
-
-    @cached_property
     def _constraint_test(self) -> FTest:
-        full = self.unconstrained
-        df = self.df_resid - full.df_resid
-        if self.cov_type == "nonrobust" or df == 0:
-            return FTest.of_squares(self.ssr - full.ssr, df, full.ssr, full.df_resid)
-        return nested_test(self._projection(), full._projection())
+        return self.inference.test_against(self.unconstrained.inference)
 
     @property
     def constraint_test(self) -> ContrastResults:
@@ -79,18 +60,18 @@ class ConstrainedResults(LeastSquaresResults):
 
         return f_result(self._constraint_test)
 
-    def _method_facts(self) -> dict[str, Any]:
+    def method_facts(self) -> dict[str, Any]:
         test = self._constraint_test
         return {
             "F (constraints)": test.fvalue,
             "Prob (constraints)": PValue(test.pvalue),
         }
 
-    def _method_notes(self) -> list[str]:
+    def method_notes(self) -> list[str]:
         test = self._constraint_test
         return [
             f"Constraints: {self._wording}. Their F has {test.df_num:g} and "
             f"{test.df_denom:g} df; a small p-value says that the data contradict "
             "them.",
-            *super()._method_notes(),
+            *super().method_notes(),
         ]

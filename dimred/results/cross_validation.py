@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.tuning.error_curve import ErrorCurve
-from dimred.models.model import Model
 from dimred.numerics.arrays import Floats, ratio
 from dimred.report import Displayed, Facts, Summary, Table, plots
 
@@ -39,7 +38,7 @@ class CrossValidation(Displayed):
     """
 
     def __init__(
-        self, model: Model, curve: ErrorCurve, folds: str, chosen: int | None = None
+        self, model: Any, curve: ErrorCurve, folds: str, chosen: int | None = None
     ) -> None:
         self._model, self._curve, self._folds = model, curve, folds
         self.n_components = curve.best_count if chosen is None else chosen

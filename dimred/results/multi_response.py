@@ -53,9 +53,9 @@ class MultiResponseResults(ComponentPlots, Displayed):
         first = each[0]
         self.model, self.n_components = first.model, first.n_components
         self._each = dict(zip(first.model.design.response_names, each, strict=True))
-        self._first, self._analysis = first, first._analysis
+        self._first, self._shared = first, first.inference.shared
         self.components = Components(
-            self.model, [one._tests for one in each], first._prefix
+            self.model, [one.inference for one in each], first.prefix
         )
 
     def __getitem__(self, response: str) -> ComponentResults:
@@ -108,24 +108,28 @@ class MultiResponseResults(ComponentPlots, Displayed):
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
         facts: dict[str, Any] = {
-            **summaries.row_facts(first),
+            **summaries.row_facts(self.model.design, self.model.sample),
             "No. Predictors": len(first.std_params),
         }
-        facts |= {**first._method_facts(), "Covariance Type": first.cov_type}
+        facts |= {**first.method_facts(), "Covariance Type": first.cov_type}
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
-        test = f"Prob ({first._test_name})"
+        test = f"Prob ({first.inference.test_name})"
         fits |= {"CV R-squared": self.rsquared_cv, test: self.f_pvalue}
         blocks: list[Facts | Table] = [
             Facts(facts),
             Table(pd.DataFrame(fits), "Responses", [test]),
         ]
-        blocks.append(self.components._table())
+        blocks.append(self.components.table())
         notes: list[str] = []
         for name, one in self._each.items():
             table, shown = summaries.coefficient_table(
-                one, alpha, max_rows, f"Coefficients: {name}"
+                one.summary_frame(alpha),
+                one.inference,
+                alpha,
+                max_rows,
+                f"Coefficients: {name}",
             )
             blocks.append(table)
-            notes += [*one._method_notes(), *shown]
-        notes += summaries.data_notes(first)
-        return Summary(first._title, blocks, list(dict.fromkeys(notes)))
+            notes += [*one.method_notes(), *shown]
+        notes += summaries.data_notes(self.model, first.inference)
+        return Summary(first.title, blocks, list(dict.fromkeys(notes)))

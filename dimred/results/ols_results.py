@@ -11,19 +11,20 @@ import pandas as pd
 
 from dimred.design.names import abridged, listed
 from dimred.inference.anova import added_directions
-from dimred.inference.hypotheses import FTest, slopes_test
+from dimred.inference.given_columns import GivenColumns
+from dimred.inference.hypotheses import slopes_test
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
-from dimred.numerics.linear.equation import broken_dependencies, evaluate
+from dimred.numerics.linear.equation import broken_dependencies
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
-from dimred.results.least_squares_results import LeastSquaresResults
+from dimred.results.fit_measures import FitMeasures
+from dimred.results.results import Results
 
 MAX_DEPENDENCIES_NAMED = 3
-SAME_AS_ONE = 1e-10
 TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
-class OLSResults(LeastSquaresResults):
+class OLSResults(FitMeasures, Results):
     """The results of `OLS`.
 
     Examples
@@ -35,44 +36,17 @@ class OLSResults(LeastSquaresResults):
     (['Intercept', 'Def3', 'Oral2'], 97)
     """
 
-    _title = "OLS Regression Results"
+    inference: GivenColumns
+    title = "OLS Regression Results"
 
     @property
     def _factor(self) -> Factorization:
         """The factorization that says which predictors are aliased, and on what."""
-        return self._fit.sample.predictor_factors
+        return self.model.original.sample.predictor_factors
 
     @property
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
-
-    @cached_property
-    def _implied_constant(self) -> Floats | None:
-        """A column of ones in the fit's coordinates, if the predictors add up to it."""
-        fit = self._fit
-        if fit.sample.intercept:
-            return None
-        ones = fit.sample.rows()[1].sum(axis=0) @ fit.basis_map
-        gap = np.abs(1 - evaluate(fit.sample, fit.basis_map @ ones)).max()
-        return ones if gap < SAME_AS_ONE else None
-
-    @property
-    def k_constant(self) -> int:
-        """One if the model has an intercept, or columns that add up to one; else 0."""
-        return super().k_constant or int(self._implied_constant is not None)
-
-    @cached_property
-    def _tss(self) -> float:  # type: ignore[override]
-        if self._implied_constant is None:
-            return super()._tss
-        return float(self.nobs * self._fit.sample.rows()[2].var())
-
-    @cached_property
-    def _model_test(self) -> FTest:
-        if self._implied_constant is None:
-            return super()._model_test
-        beyond = np.linalg.svd(self._implied_constant[None])[2][1:]
-        return slopes_test(self._fit, self._coordinate_covariance, beyond)
 
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
         rows, index = super()._rows_to_predict(exog)
@@ -95,7 +69,7 @@ class OLSResults(LeastSquaresResults):
         zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
         # The response's coordinate along what is unique to each predictor.
         unique = ratio(
-            self._estimates[at],
+            self.inference.values[at],
             np.sqrt(column_squares(self._fit.basis_map[at].T)),
             np.nan,
         )
@@ -104,7 +78,7 @@ class OLSResults(LeastSquaresResults):
             {
                 "zero_order": zero_order,
                 "partial": partial,
-                "semipartial": unique / self._tss**0.5,
+                "semipartial": unique / self.inference.tss**0.5,
             },
             self._names[at],
         )
@@ -133,7 +107,7 @@ class OLSResults(LeastSquaresResults):
         fit = self._fit
         for added in added_directions(fit.sample, columns, factors, TYPES[str(typ)]):
             gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
-            test = slopes_test(fit, self._coordinate_covariance, added)
+            test = slopes_test(fit, self.inference.coordinates, added)
             rows.append(
                 (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
             )
@@ -176,7 +150,7 @@ class OLSResults(LeastSquaresResults):
                 [sample.mean[dropped] - sample.mean[others] @ slopes, slopes]
             )
         at = np.add(dropped, sample.intercept)
-        effects, full = self._fit.params[at], np.delete(self._estimates, at)
+        effects, full = self._fit.params[at], np.delete(self.inference.values, at)
         bias = slopes @ effects
         table = {"full": full, "reduced": full + bias, "bias": bias}
         for j, column in enumerate(dropped):
@@ -203,7 +177,7 @@ class OLSResults(LeastSquaresResults):
         sample, index, resampling = (
             self._fit.sample,
             self.model.design.index,
-            self._plan,
+            self.inference.resampling,
         )
         _, x, y = sample.rows()
         exog = np.hstack([np.ones((len(x), int(sample.intercept))), x])
@@ -223,8 +197,8 @@ class OLSResults(LeastSquaresResults):
             cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
         )
 
-    def _method_notes(self) -> list[str]:
-        notes, names = super()._method_notes(), self.model.design.names
+    def method_notes(self) -> list[str]:
+        notes, names = super().method_notes(), self.model.design.names
         aliased = np.flatnonzero(self._aliased)
         recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
         for column, recipe in zip(aliased, recipes.T, strict=False):

@@ -1,4 +1,4 @@
-"""What every fitted model reports about the fit as a whole."""
+"""What every fit reports: its coefficients, their tests, and predictions."""
 
 from __future__ import annotations
 
@@ -9,150 +9,269 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.inference.hypotheses import FTest
-from dimred.inference.projection import Projection
-from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import evaluate, variances
-from dimred.report import Displayed, Summary, Table, plots
-from dimred.results import comparison, summaries
-from dimred.results.coefficients import Coefficients
+from dimred.design import linear_constraint
+from dimred.design.names import listed
+from dimred.inference.hypotheses import has_variance
+from dimred.inference.inference import Inference
+from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.equation import (
+    centred_constraints,
+    evaluate,
+    uncentred,
+    variances,
+)
+from dimred.options import check_square
+from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.results import summaries
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from statsmodels.regression._prediction import PredictionResults
+    from statsmodels.stats.contrast import ContrastResults
+
+    from dimred.inference.contrasts import Contrast
 
 
-class Results(Coefficients, Displayed):
+class Results(Displayed):
     """The results of one response. Names mean what they do in statsmodels.
 
     Point estimates come from ``fit``. Inference is computed on first use.
     """
 
-    _title = "Regression Results"
+    title = "Regression Results"
+    use_t = True
 
-    @property
-    def _test_name(self) -> str:
-        return "F-statistic"
+    def __init__(self, model: Any, inference: Inference) -> None:
+        self.model, self.inference = model, inference
+        self._fit, self._predictors = inference.fit, inference.predictors
 
-    @property
-    def _aliased(self) -> Bools:
-        """Which predictors earlier ones determine, if that costs them a coefficient."""
-        return np.zeros(self._fit.sample.n_predictors, dtype=bool)
-
-    @property
-    def _model_test(self) -> FTest:
+    def _facts(self, response: str) -> Facts:
+        """Return the head of the summary."""
         raise NotImplementedError
 
-    @property
-    def _press(self) -> float:
-        raise NotImplementedError
-
-    def _noise_variance(self, mean_variance: Floats) -> Floats | float:
-        """Return the variance of new responses about their fitted values' means."""
-        return self.scale
-
-    def _projection(self) -> Projection:
-        raise NotImplementedError
-
-    def _method_facts(self) -> dict[str, Any]:
-        return {}
-
-    def _rsquared_facts(self) -> dict[str, float]:
-        return {}
-
-    def _method_tables(self, max_rows: int | None) -> list[Table]:
+    def _tables(self) -> list[Table]:
+        """Return the tables that come before the coefficients."""
         return []
 
-    def _method_notes(self) -> list[str]:
-        return []
+    def method_facts(self) -> dict[str, Any]:
+        """Return the summary's facts about the method."""
+        return {"Method": "Least Squares"}
+
+    def method_notes(self) -> list[str]:
+        """Return the summary's notes on the method and its tests."""
+        return self.inference.notes()
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        return pd.Index(self.model.exog_names)
+
+    def _series(self, values: Floats) -> pd.Series:
+        return pd.Series(values, self._names.copy(), copy=True)
+
+    def _by_predictor(self, values: Floats) -> pd.Series:
+        return pd.Series(values, self._names[self._predictors])
+
+    @property
+    def cov_type(self) -> str:
+        """How the standard errors are computed."""
+        return self.inference.resampling.cov_type
 
     @property
     def nobs(self) -> int:
         """The number of rows used."""
         return self._fit.sample.nobs
 
-    @property
-    def k_constant(self) -> int:
-        """One if the model has an intercept, or columns that add up to one; else 0."""
-        return int(self._fit.sample.intercept)
-
-    @property
-    def df_model(self) -> float:
-        """The degrees of freedom of the fit, without the intercept."""
-        return self._fit.basis_map.shape[1] - self.k_constant
-
-    @property
-    def df_resid(self) -> float:
-        """The degrees of freedom left for error."""
-        return self.nobs - self.k_constant - self.df_model
-
-    @property
-    def ssr(self) -> float:
-        """The residual sum of squares."""
-        return self._fit.ssr
-
-    @property
-    def _tss(self) -> float:
+    @cached_property
+    def _standardizer(self) -> Floats:
         sample = self._fit.sample
-        return float(sample.norm[sample.n_predictors + self._fit.response] ** 2)
+        p = sample.n_predictors
+        covariates = np.linalg.norm(sample.covariate_factors.columns, axis=0)
+        lengths = np.concatenate(
+            [[np.nan] * sample.intercept, covariates, sample.norm[:p]]
+        )
+        return lengths / sample.norm[p + self._fit.response]
+
+    @cached_property
+    def params(self) -> pd.Series:
+        """The coefficients in the data's units; NaN if constant or aliased."""
+        return self._series(self.inference.values)
+
+    @cached_property
+    def bse(self) -> pd.Series:
+        """The standard errors."""
+        return self._series(self.inference.estimates.errors)
+
+    @cached_property
+    def tvalues(self) -> pd.Series:
+        """The coefficients over their standard errors."""
+        return self._series(self.inference.estimates.tvalues())
+
+    @cached_property
+    def pvalues(self) -> pd.Series:
+        """Two-sided p-values, from the t distribution with ``df_inference``."""
+        return self._series(self.inference.estimates.pvalues())
 
     @property
-    def ess(self) -> float:
-        """The explained sum of squares."""
-        return self._tss - self.ssr
+    def df_inference(self) -> float:
+        """The degrees of freedom of the coefficients' t tests."""
+        return float(self.inference.covariance.df)
+
+    @cached_property
+    def std_params(self) -> pd.Series:
+        """The predictors' coefficients with every variable standardized."""
+        return self._by_predictor(
+            (self.inference.values * self._standardizer)[self._predictors]
+        )
+
+    @cached_property
+    def std_bse(self) -> pd.Series:
+        """The standard errors on the scale of ``std_params``."""
+        return self._by_predictor(
+            (self.inference.estimates.errors * self._standardizer)[self._predictors]
+        )
+
+    @cached_property
+    def vif(self) -> pd.Series:
+        """Variance inflation factors; infinite for an exact combination of others."""
+        sample = self._fit.sample
+        lengths = sample.norm[: sample.n_predictors]
+        return self._by_predictor(sample.predictor_factors.inflation(lengths))
 
     @property
-    def scale(self) -> float:
-        """The residual variance, ``ssr / df_resid``."""
-        return float(ratio(self.ssr, self.df_resid, np.nan))
+    def tolerance(self) -> pd.Series:
+        """The share of each predictor's variance that the others leave: 1 / VIF."""
+        return 1 / self.vif
 
-    mse_resid = scale
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
 
-    @property
-    def rsquared(self) -> float:
-        """The share of variance explained; uncentred if there is no intercept."""
-        return 1 - self.ssr / self._tss
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> res.conf_int(0.10).shape
+        (14, 2)
+        """
+        return pd.DataFrame(
+            self.inference.estimates.intervals(alpha), self._names.copy()
+        )
 
-    @property
-    def rsquared_adj(self) -> float:
-        """R-squared less what the same method would reach by chance."""
-        return 1 - self.scale * (self.nobs - self.k_constant) / self._tss
+    def cov_params(self) -> pd.DataFrame:
+        """Return the covariance matrix of the coefficients, of at most 10,000."""
+        mend = "Use bse, t_test or f_test, which need none."
+        check_square("cov_params", len(self._names), mend)
+        factor = uncentred(self.inference.covariance.factor, self._fit.sample)
+        factor = np.where(self.inference.tested[:, None], factor, np.nan)
+        return pd.DataFrame(factor @ factor.T, self._names, self._names, copy=False)
 
-    @property
-    def rsquared_cv(self) -> float:
-        """Cross-validated R-squared: one less the held-out error's share."""
-        return 1 - self._press / self._tss
+    def adjusted_pvalues(self, method: str = "fdr_bh") -> pd.Series:
+        """Correct the predictors' p-values for their number.
 
-    @property
-    def fvalue(self) -> float:
-        """The F statistic of all the predictors, beyond any covariates."""
-        return self._model_test.fvalue
+        Parameters
+        ----------
+        method : str
+            Any method of ``statsmodels.stats.multitest.multipletests``. Predictors
+            that were screened out count in the number.
 
-    @property
-    def f_pvalue(self) -> float:
-        """The p-value of all the predictors, by the method's valid test."""
-        return self._model_test.pvalue
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> bool((res.adjusted_pvalues("holm") >= res.pvalues.iloc[1:]).all())
+        True
+        """
+        from statsmodels.stats.multitest import multipletests
 
-    @property
-    def llf(self) -> float:
-        """The normal log-likelihood; NaN without residual degrees of freedom."""
-        if self.df_resid <= 0:
-            return np.nan
-        with np.errstate(divide="ignore"):
-            return float(
-                -self.nobs / 2 * (np.log(2 * np.pi * self.ssr / self.nobs) + 1)
+        pvalues = self.pvalues.to_numpy()[self._predictors]
+        counted = self._fit.estimated[self._predictors]
+        adjusted = np.full(len(pvalues), np.nan)
+        if counted.any():
+            with np.errstate(divide="ignore"):
+                found = multipletests(
+                    np.nan_to_num(pvalues[counted], nan=1.0), method=method
+                )
+            adjusted[counted] = found[1]
+        return self._by_predictor(np.where(np.isnan(pvalues), np.nan, adjusted))
+
+    def _contrast(self, hypothesis: Any) -> Contrast:
+        from dimred.inference.contrasts import Contrast
+
+        matrix, values = linear_constraint(hypothesis, self.model.exog_names)
+        used = matrix != 0
+        if (untested := used.any(axis=0) & ~self.inference.tested).any():
+            raise ValueError(
+                f"There is no test of {listed(self._names[untested])}: constant, "
+                "aliased, screened out or fixed by a constraint."
             )
+        if not self.inference.covariance.df > 0:
+            raise ValueError("The fit has no residual degrees of freedom, so no tests.")
+        centred = centred_constraints(matrix, self._fit.sample)
+        if (fixed := ~has_variance(centred, self.inference.covariance)).any():
+            names = listed(self._names[used[fixed].any(axis=0)])
+            raise ValueError(
+                f"The fit gives this combination of {names} no variance to test."
+            )
+        return Contrast(matrix, values, *self.inference.combined(matrix))
 
-    @property
-    def aic(self) -> float:
-        """Akaike's information criterion."""
-        return -2 * self.llf + 2 * (self.nobs - self.df_resid)
+    def t_test(self, r_matrix: Any) -> ContrastResults:
+        """Test linear hypotheses one at a time.
 
-    @property
-    def bic(self) -> float:
-        """The Bayesian information criterion."""
-        return float(-2 * self.llf + np.log(self.nobs) * (self.nobs - self.df_resid))
+        Parameters
+        ----------
+        r_matrix : str, array_like or tuple
+            As in statsmodels: ``"a = b, c = 1"``, a matrix R, or ``(R, q)``.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> res.t_test("Def1 = Def2").df_denom
+        12
+        """
+        from dimred.inference.contrasts import TTest
+
+        return TTest(self._contrast(r_matrix))
+
+    def f_test(self, r_matrix: Any) -> ContrastResults:
+        """Test linear hypotheses, written as for `t_test`, all at once.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> res.f_test("Oral1 = 0, Oral2 = 0").df_num
+        2
+        """
+        return self._contrast(r_matrix).f_test()
+
+    def wald_test(
+        self, r_matrix: Any, *, use_f: bool = True, scalar: bool = True
+    ) -> ContrastResults:
+        """Like `f_test`; with ``use_f=False``, refer the statistic to chi-squared.
+
+        ``scalar`` is accepted as in statsmodels. The statistic is always a scalar.
+        """
+        return self._contrast(r_matrix).f_test(use_f)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the whole coefficient table.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> list(res.summary_frame())
+        ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper', 'std_coef', 'vif']
+        """
+        vif = np.full(len(self._names), np.nan)
+        vif[self._predictors] = self.vif.to_numpy()
+        found = self.inference.estimates
+        tests = [found.values, found.errors, found.tvalues(), self.pvalues]
+        standardized = found.values * self._standardizer
+        table = np.column_stack([*tests, found.intervals(alpha), standardized, vif])
+        labels = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper", "std_coef"]
+        return pd.DataFrame(table, self._names.copy(), [*labels, "vif"])
 
     @cached_property
     def fittedvalues(self) -> pd.Series:
@@ -162,7 +281,7 @@ class Results(Coefficients, Displayed):
     @cached_property
     def resid(self) -> pd.Series:
         """The residuals of the rows used."""
-        return pd.Series(self._fit.resid(), self.model.design.index)
+        return pd.Series(self._fit.raw_resid(), self.model.design.index)
 
     @property
     def endog_names(self) -> str:
@@ -170,7 +289,7 @@ class Results(Coefficients, Displayed):
         return self.model.design.response_names[self._fit.response]
 
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
-        return self.model._encode(exog)
+        return self.model.encode(exog)
 
     def predict(self, exog: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
@@ -205,34 +324,16 @@ class Results(Coefficients, Displayed):
         from statsmodels.regression._prediction import PredictionResults
 
         rows, index = self._rows_to_predict(exog)
-        sample, covariance = self._fit.sample, self._covariance
+        sample, covariance = self._fit.sample, self.inference.covariance
         mean_variance = variances(sample, covariance.factor, rows)
         return PredictionResults(
             evaluate(sample, self._fit.coefficients, rows),
             mean_variance,
-            self._noise_variance(mean_variance),
+            self.inference.noise_variance(mean_variance),
             df=covariance.df,
             dist="t",
             row_labels=index,
         )
-
-    def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
-        """Test this model against a nested one, dimred's or statsmodels'.
-
-        Returns
-        -------
-        fvalue, pvalue, df_diff : float
-
-        Examples
-        --------
-        >>> import dimred
-        >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
-        >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
-        >>> df_diff
-        2
-        """
-        test = comparison.compared([restricted, self])[1][0]
-        return test.fvalue, test.pvalue, test.df_num
 
     def summary(
         self,
@@ -263,7 +364,13 @@ class Results(Coefficients, Displayed):
         >>> "parallel analysis" in res.summary().as_text()
         True
         """
-        return summaries.summary(self, alpha, max_rows, title, yname, xname)
+        table, notes = summaries.coefficient_table(
+            self.summary_frame(alpha), self.inference, alpha, max_rows, xname=xname
+        )
+        facts = self._facts(yname or self.endog_names)
+        notes += summaries.data_notes(self.model, self.inference)
+        notes = self.method_notes() + notes
+        return Summary(title or self.title, [facts, *self._tables(), table], notes)
 
     def plot_coefficients(
         self,
@@ -275,16 +382,17 @@ class Results(Coefficients, Displayed):
     ) -> Figure:
         """Plot the predictors' coefficients with intervals, or the ``top`` ones."""
         return plots.coefficients(
-            *self._slopes_and_intervals(standardized, alpha),
+            *self.slopes_and_intervals(standardized, alpha),
             level=1 - alpha,
             label="Standardized coefficient" if standardized else "Coefficient",
             top=top,
             ax=ax,
         )
 
-    def _slopes_and_intervals(
+    def slopes_and_intervals(
         self, standardized: bool, alpha: float
     ) -> tuple[pd.Series, pd.DataFrame]:
+        """Return the predictors' coefficients and intervals, as they are plotted."""
         units = self._standardizer if standardized else 1.0
         return (
             (self.params * units).iloc[self._predictors],

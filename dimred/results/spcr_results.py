@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from dimred.inference.analysis import Analysis
-from dimred.inference.tuning import rule_search as screen_search
-from dimred.inference.tuning.rule_search import ScreenSearch
-from dimred.models.component_model import ComponentModel, Count
-from dimred.numerics.arrays import Bools, Floats, Ints
-from dimred.numerics.rules.screening import Screen
+from dimred.inference.component_fit import ComponentFit
+from dimred.inference.refitted import component_inference
+from dimred.inference.tuning import rule_search
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.resample.refits import Method
+from dimred.numerics.rules.screening import Screen, candidate_sizes
 from dimred.options import check_choice, check_count
 from dimred.report import plots
 from dimred.results.component_results import ComponentResults
@@ -45,45 +45,30 @@ class SPCRResults(ComponentResults):
     True
     """
 
-    _title = "Supervised PCR Regression Results"
-    _prefix = "SPC"
+    title = "Supervised PCR Regression Results"
+    prefix = "SPC"
     winnowing: pd.Series | None = None
 
-    def __init__(
-        self,
-        model: ComponentModel,
-        analysis: Analysis,
-        count: Count,
-        search: ScreenSearch | None,
-    ) -> None:
-        super().__init__(model, analysis, count)
-        assert isinstance(analysis.reduction.rule, Screen)
-        self._search, self._screen = search, analysis.reduction.rule
-        self._batch = analysis.reduction.batch
-        self._kept = self._screen.passing(self._batch, self.n_components)
-
-    @cached_property
-    def _tested(self) -> Bools:  # type: ignore[override]
-        tested = self._fit.estimated.copy()
-        tested[self._predictors] = False
-        tested[self._predictors][self._kept] = True
-        return tested
+    @property
+    def _screen(self) -> Screen:
+        return cast(Screen, self._reduction.rule)
 
     @property
     def selected(self) -> list[str]:
         """The predictors kept, in their written order."""
-        return self._names[self._predictors][self._kept].tolist()
+        return self._names[self._predictors][self._reduction.kept].tolist()
 
     @property
     def threshold(self) -> float:
         """The absolute correlation with the response that the screening demanded."""
         if self._screen.n_features is None:
-            return self._screen.threshold
+            return self._screen.threshold or 0.0
         return float(self._thresholds(np.array([self._screen.n_features]))[0])
 
     def _thresholds(self, sizes: Ints) -> Floats:
         """Place each threshold midway between the last kept and the first dropped."""
-        relevance = np.append(self._batch.relevance[0, self._batch.ranking[0]], 0.0)
+        batch = self._reduction.batch
+        relevance = np.append(batch.relevance[0, batch.ranking[0]], 0.0)
         return (relevance[sizes - 1] + relevance[sizes]) / 2
 
     @property
@@ -97,18 +82,20 @@ class SPCRResults(ComponentResults):
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The held-out error and likelihood ratio of each threshold and count."""
-        search = self._search or screen_search.search_screens(
-            self._plan, self.model.standardize, self.n_components
+        shared = self._shared
+        search = shared.choice.search or rule_search.search_rules(
+            shared.resampling, replace(shared.method, rule=Screen()), shared.count
         )
         at, counts = np.nonzero(search.allowed)
+        sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
         press = search.press.sum(axis=0)
-        ratios = screen_search.likelihood_ratio(
+        ratios = rule_search.likelihood_ratio(
             press[at, counts], press[at, 0], self.nobs
         )
         return pd.DataFrame(
             {
-                "threshold": self._thresholds(search.n_features[at]),
-                "n_features": search.n_features[at],
+                "threshold": self._thresholds(sizes),
+                "n_features": sizes,
                 "n_components": counts,
                 "rmsep": np.sqrt(press[at, counts] / self.nobs),
                 "likelihood_ratio": ratios,
@@ -128,7 +115,7 @@ class SPCRResults(ComponentResults):
         >>> res.predict(df[res.selected]).shape
         (13,)
         """
-        return self._predicted(*self.model._encode(exog, needed=self._kept))
+        return self._predicted(*self.model.encode(exog, needed=self._reduction.kept))
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.
@@ -147,19 +134,22 @@ class SPCRResults(ComponentResults):
         >>> set(res.reduce().selected) <= set(res.selected)
         True
         """
-        winnowing, reduction = None, self._analysis.reduction
+        shared, winnowing = self._shared, None
+        count, most = shared.count, len(self._reduction.kept)
+
+        def keeping(size: int) -> Method:
+            return replace(shared.method, rule=replace(self._screen, n_important=size))
+
         if n_features is None:
-            sizes = screen_search.candidate_sizes(self.n_components, len(self._kept))
-            ratios = screen_search.winnowing_ratios(
-                reduction, self._screen, sizes, self._plan
-            )
+            sizes = candidate_sizes(count, most)
+            methods = [keeping(size) for size in sizes]
+            ratios = rule_search.hold_out_ratios(methods, count, shared.resampling)
             winnowing = pd.Series(ratios, pd.Index(sizes, name="n_features"))
-            n_features = int(sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))])
-        check_count("n_features", n_features, self.n_components, len(self._kept))
-        screen = replace(self._screen, n_important=n_features)
-        count = replace(self._count, curve=None)
-        analysis = self.model._analysis(screen, count, self._plan)
-        reduced = SPCRResults(self.model, analysis, count, self._search)
+            n_features = sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))]
+        check_count("n_features", n_features, count, most)
+        choice = replace(shared.choice, method=keeping(n_features), curve=None)
+        inference = component_inference(ComponentFit(choice, shared.resampling), 0)
+        reduced = SPCRResults(self.model, inference)
         reduced.winnowing = winnowing
         return reduced
 
@@ -187,16 +177,16 @@ class SPCRResults(ComponentResults):
             marked, label="Importance; * marks those kept", top=top, ax=ax
         )
 
-    @cached_property
-    def _luck(self) -> float:
-        return super()._luck if self._search is None else self._search.luck(self._plan)
+    def method_facts(self) -> dict[str, Any]:
+        facts = {
+            "Predictors Kept": len(self._reduction.kept),
+            "Threshold": self.threshold,
+        }
+        return facts | super().method_facts()
 
-    def _method_facts(self) -> dict[str, Any]:
-        facts = {"Predictors Kept": len(self._kept), "Threshold": self.threshold}
-        return facts | super()._method_facts()
-
-    def _method_notes(self) -> list[str]:
-        how = "" if self._search is None else ", chosen by cross-validation"
+    def method_notes(self) -> list[str]:
+        tuned = self._shared.choice.search is not None
+        how = ", chosen by cross-validation" if tuned else ""
         if self._screen.n_important is not None:
             how += ", and then winnowed by importance"
         note = (
@@ -204,9 +194,9 @@ class SPCRResults(ComponentResults):
             f"exceeds the threshold{how}. The others have coefficient 0 and no test, "
             "and the tests of those kept are conditional on this choice."
         )
-        if self._search is not None and self._screen.n_important is None:
+        if tuned and self._screen.n_important is None:
             note += (
                 " Of choices that predict about as well as the best, this has the "
                 "fewest components and the most predictors."
             )
-        return [note, *super()._method_notes()]
+        return [note, *super().method_notes()]

@@ -1,42 +1,20 @@
-"""Gather what a model's summary shows."""
+"""The parts of a summary that every kind of fit shares."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from dimred.design import Design
 from dimred.design.names import abridged, closest
+from dimred.inference.inference import Inference
 from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.sample import Sample
 from dimred.options import check_count
-from dimred.report import Facts, PValue, Summary, Table
-
-if TYPE_CHECKING:
-    from dimred.results.results import Results
-
-
-def summary(
-    results: Results,
-    alpha: float,
-    max_rows: int | None,
-    title: str | None,
-    yname: str | None,
-    xname: Sequence[str] | Mapping[str, str] | None,
-) -> Summary:
-    """Lay out the fit, the method's own tables, the coefficients and the notes."""
-    table, notes = coefficient_table(results, alpha, max_rows)
-    if xname is not None:
-        labels = _labels(results.model.exog_names, xname)
-        table = replace(table, frame=table.frame.rename(index=labels))
-    blocks: list[Facts | Table] = [
-        _facts(results, yname or results.endog_names),
-        *results._method_tables(max_rows),
-        table,
-    ]
-    notes = [*results._method_notes(), *notes, *data_notes(results)]
-    return Summary(title or results._title, blocks, notes)
+from dimred.report import Table
 
 
 def _labels(
@@ -57,42 +35,10 @@ def _labels(
     return dict(zip(names, xname, strict=True))
 
 
-def row_facts(results: Results) -> dict[str, Any]:
+def row_facts(design: Design, sample: Sample) -> dict[str, Any]:
     """Count the rows used, and any dropped as incomplete."""
-    dropped = results.model.design.n_dropped
-    return {"No. Observations": results.nobs} | (
-        {"Rows Dropped": dropped} if dropped else {}
-    )
-
-
-def _facts(results: Results, response: str) -> Facts:
-    sample = results._fit.sample
-    left = {
-        "Dep. Variable": response,
-        **row_facts(results),
-        "No. Predictors": sample.n_predictors,
-        **results._method_facts(),
-        "Df Model": results.df_model,
-        "Df Residuals": results.df_resid,
-        "Covariance Type": results.cov_type,
-        "Log-Likelihood": results.llf,
-    }
-    right = {
-        "R-squared"
-        if results.k_constant
-        else "R-squared (uncentred)": results.rsquared,
-        **results._rsquared_facts(),
-        "Adj. R-squared": results.rsquared_adj,
-        "Cross-validated R-squared": np.nan
-        if sample.data is None
-        else results.rsquared_cv,
-        "Residual Std. Error": results.scale**0.5,
-        "F-statistic": results.fvalue,
-        f"Prob ({results._test_name})": PValue(results.f_pvalue),
-        "AIC": results.aic,
-        "BIC": results.bic,
-    }
-    return Facts(left | right, len(left))
+    dropped = {"Rows Dropped": design.n_dropped} if design.n_dropped else {}
+    return {"No. Observations": sample.nobs} | dropped
 
 
 def strongest(sizes: Floats, max_rows: int | None) -> Ints:
@@ -105,13 +51,20 @@ def strongest(sizes: Floats, max_rows: int | None) -> Ints:
 
 
 def coefficient_table(
-    results: Results, alpha: float, max_rows: int | None, title: str = "Coefficients"
+    frame: pd.DataFrame,
+    inference: Inference,
+    alpha: float,
+    max_rows: int | None,
+    title: str = "Coefficients",
+    xname: Sequence[str] | Mapping[str, str] | None = None,
 ) -> tuple[Table, list[str]]:
-    """Return the table, and a note if it shows only the strongest predictors."""
-    frame = results.summary_frame(alpha)
+    """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
+    if xname is not None:
+        frame = frame.rename(index=_labels(list(frame.index), xname))
     bounds = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
     frame.columns = ["coef", "std err", "t", "P>|t|", *bounds, "std coef", "VIF"]
-    sizes, start = results.std_params.to_numpy(), results._predictors.start
+    start = inference.predictors.start
+    sizes = frame["std coef"].to_numpy()[start:]
     shown, notes = strongest(sizes, max_rows), []
     if len(shown) < len(sizes):
         shown = shown[sizes[shown] != 0]
@@ -121,20 +74,20 @@ def coefficient_table(
             "standardized coefficients. summary_frame() has them all, and "
             "adjusted_pvalues() allows for their number."
         )
-    if len(sizes) >= results._fit.sample.df and np.isinf(frame["VIF"]).any():
+    if len(sizes) >= inference.sample.df and np.isinf(frame["VIF"]).any():
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )
     return Table(frame, title, pvalues=["P>|t|"]), notes
 
 
-def data_notes(results: Results) -> list[str]:
+def data_notes(model: Any, inference: Inference) -> list[str]:
     """Say which rows and columns were set aside."""
-    design, sample = results.model.design, results._fit.sample
+    design, sample = model.design, model.original.sample
     p, notes = sample.n_predictors, list(design.notes)
     constant = sample.norm[:p] == 0
     for which, sentence in (
-        (constant & ~results._aliased, "Constant, and so without a coefficient"),
+        (constant, "Constant, and so without a coefficient"),
         (
             ~constant & (sample.squares[:p] == 0),
             "Determined by the covariates, and so left out",
@@ -148,13 +101,13 @@ def data_notes(results: Results) -> list[str]:
         notes.append(
             f"Covariates that earlier ones determine, left out: {abridged(names)}."
         )
-    if results._covariance.filled:
+    if inference.covariance.filled:
         notes.append(
             "Some coefficients rest on a single row or group, as a level with one row "
             "does. That part of their errors assumes independent errors of equal "
             "variance."
         )
-    test, df = results._model_test, results.df_inference
+    test, df = inference.model_test, inference.covariance.df
     if np.isnan(test.pvalue) and test.df_num > df > 0:
         notes.append(
             f"{df + 1:.0f} groups are too few to test {test.df_num} coefficients at "

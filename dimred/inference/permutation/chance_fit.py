@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from dimred.inference.permutation import draws as permutation
+from dimred.inference.permutation import draws
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
 from dimred.numerics.progress import progress
-from dimred.numerics.rules.batch import Batch, Rule
+from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample.spectrum import Spectrum
 
@@ -16,19 +16,14 @@ from dimred.numerics.sample.spectrum import Spectrum
 N_DRAWS = 200
 
 
-def null_rsquared(
-    reduction: Reduction,
-    rule: Rule,
-    resampling: Resampling,
-    spectrum: Spectrum,
-    *,
-    screens: bool,
-) -> Floats:
+def null_rsquared(reduction: Reduction, resampling: Resampling) -> Floats:
     """Return each response's mean R-squared beyond the covariates, under the null.
 
-    A rule that does not screen is the same in any basis, and is run in that of
+    A rule that does not select columns is the same in any basis, and is run in that of
     the principal axes, where its cost does not grow with p.
     """
+    rule, spectrum = reduction.rule.for_noise(reduction.batch), reduction.spectrum
+    screens = rule.selects_columns
     y, totals = _null_responses(resampling, spectrum)
     y, totals = y * reduction.y_scale[:, None], totals * reduction.y_scale**2
     explained = np.empty_like(totals)
@@ -47,9 +42,9 @@ def _null_responses(
 ) -> tuple[Floats, Floats]:
     """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
     sample, rng = resampling.sample, resampling.rng("optimism")
-    if permutation.permutes_rows(resampling):
-        y = permutation.permuted_responses(resampling, N_DRAWS)[1:]
-        axes = permutation.all_axis_rows(sample, spectrum)
+    if draws.permutes_rows(resampling):
+        y = draws.permuted_responses(resampling, N_DRAWS)[1:]
+        axes = draws.all_axis_rows(sample, spectrum)
         return y @ axes, column_squares(transposed(y))
     p, rank = sample.n_predictors, len(spectrum.values)
     if resampling.groups is None:
@@ -60,11 +55,9 @@ def _null_responses(
         return y, column_squares(transposed(y)) + rest
     sums = []
     for held in resampling.folds.held_rows():
-        basis = np.concatenate(
-            [permutation.axis_rows(sample, spectrum, held), held.basis], 2
-        )
+        basis = np.concatenate([draws.axis_rows(sample, spectrum, held), held.basis], 2)
         sums.append(transposed(held.residuals[..., p:]) @ basis)
     by_fold = np.concatenate(sums)
-    flips = permutation.signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
+    flips = draws.signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
     y = np.tensordot(flips, by_fold, axes=1)
     return y[..., :rank], sample.squares[p:] - column_squares(transposed(y[..., rank:]))

@@ -20,6 +20,14 @@ def permutes_rows(resampling: Resampling) -> bool:
     return resampling.folds.partition.is_single_rows
 
 
+def describe(resampling: Resampling) -> str:
+    """Name the draws, for a summary."""
+    if permutes_rows(resampling):
+        return f"{N_PERMUTATIONS:,} permutations of the response"
+    n_groups = len(resampling.folds.partition)
+    return f"{N_PERMUTATIONS:,} sign flips of {n_groups} groups of rows"
+
+
 def permuted_responses(resampling: Resampling, count: int) -> Floats:
     """Return the responses (count + 1, q, n): as observed, and then permuted.
 

@@ -13,10 +13,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.inference.permutation import draws as permutation
+from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.memory import (
+    CACHE_BLOCK,
+)
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
 from dimred.numerics.sample.spectrum import Spectrum
@@ -53,10 +56,10 @@ def association_test(
     kernels = [(spectrum.values / spectrum.values[0]) ** 2]
     if not sparse:
         kernels.append(_ridge_weights(kernels[0], resampling.sample.df))
-    draw = _by_permuting if permutation.permutes_rows(resampling) else _by_flipping
+    draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
-    counts = np.array([permutation.exceedances(row) for row in statistics])
+    counts = np.array([draws.exceedances(row) for row in statistics])
     ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
     # The larger rank breaks ties in the smaller.
     combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
@@ -79,10 +82,10 @@ def _by_permuting(
     sparse: bool,
 ) -> list[Floats]:
     sample = resampling.sample
-    y = permutation.permuted_responses(resampling, N_PERMUTATIONS)
+    y = draws.permuted_responses(resampling, N_PERMUTATIONS)
     y = y[:, response] / np.linalg.norm(y[0, response])
     y2 = y * y
-    axes = permutation.all_axis_rows(sample, spectrum)
+    axes = draws.all_axis_rows(sample, spectrum)
     along = (y @ axes) ** 2
     statistics = []
     for weights in kernels:
@@ -119,8 +122,8 @@ def _by_flipping(
             )
         return np.concatenate(products)
 
-    axes = by_fold(lambda held: permutation.axis_rows(sample, spectrum, held))
-    flips = permutation.signs(
+    axes = by_fold(lambda held: draws.axis_rows(sample, spectrum, held))
+    flips = draws.signs(
         column_squares(axes[:, 0].T), N_PERMUTATIONS, resampling.rng("test")
     )
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
@@ -160,7 +163,7 @@ def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> F
         total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
         return total.max(axis=1)
 
-    pieces = blocks(width, len(largest), 2**18)
+    pieces = blocks(width, len(largest), CACHE_BLOCK)
     with progress(None, "Permuting", len(pieces)) as bar:
         for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
             np.maximum(largest, found, out=largest)

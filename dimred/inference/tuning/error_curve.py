@@ -7,17 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.inference.refits import fit_folds
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.numerics.rules.batch import Rule
-from dimred.numerics.rules.pca import principal_components
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.screening import Screen
+from dimred.numerics.resample.refits import Method, fit_folds
 
-FIRST_MAX_COUNT = 15
-# Principal components ignore the response, so signal can follow a long plateau.
-FIRST_MAX_PRINCIPAL_COUNT = 50
 N_RETUNINGS = 200
 
 
@@ -37,7 +30,7 @@ def fewest_as_good(means: Floats, errors: Floats) -> Ints:
     return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
 
 
-def luck_of_choosing(
+def optimism_of_choosing(
     means: Floats, choose: Callable[[Floats], Ints], resampling: Resampling
 ) -> float:
     """Return the factor by which choosing among candidates flatters their error.
@@ -84,13 +77,13 @@ class ErrorCurve:
         """The fewest, at least one, within a standard error of the lowest."""
         return max(1, int(fewest_as_good(*self.pooled())))
 
-    def luck(self, resampling: Resampling) -> float:
+    def optimism(self, resampling: Resampling) -> float:
         """Return the factor by which choosing the count flatters the error."""
         errors, parts = (
             self.pooled()[1],
             self.press @ self.y_scale**2 / self.sizes.sum(),
         )
-        return luck_of_choosing(
+        return optimism_of_choosing(
             parts,
             lambda drawn: np.maximum(1, fewest_as_good(drawn, errors)),
             resampling,
@@ -98,11 +91,7 @@ class ErrorCurve:
 
 
 def error_curve(
-    resampling: Resampling,
-    standardize: bool,
-    rule: Rule,
-    max_count: int | None,
-    by_row: bool = False,
+    resampling: Resampling, method: Method, max_count: int | None, by_row: bool = False
 ) -> ErrorCurve:
     """Cross-validate up to what the data and every fold support.
 
@@ -110,9 +99,8 @@ def error_curve(
     """
     sample, folds = resampling.sample, resampling.cv_folds
     limit = min(sample.n_predictors, sample.df - int(folds.partition.sizes.max()))
-    principal = rule is principal_components
-    asked = max_count or (FIRST_MAX_PRINCIPAL_COUNT if principal else FIRST_MAX_COUNT)
-    whole = Reduction.of(sample, standardize, rule, max(1, min(asked, limit)))
+    asked = max_count or method.rule.usual_max_count
+    whole = method.reduce(sample, max(1, min(asked, limit)))
     count = min(whole.supported, limit)
     if count < 1:
         raise ValueError(
@@ -121,9 +109,11 @@ def error_curve(
             "rows."
         )
     while True:
-        fits = fit_folds(folds, standardize, [rule], count, by_row=by_row)[0]
+        fits = fit_folds(folds, [method], count, by_row=by_row)[0]
         # A fold in which few predictors pass the screen fits those that do.
-        reach = count if isinstance(rule, Screen) else max(1, int(fits.supported.min()))
+        reach = (
+            count if method.rule.selects_columns else max(1, int(fits.supported.min()))
+        )
         errors = None if fits.errors is None else fits.errors[:, : reach + 1]
         curve = ErrorCurve(
             fits.press[:, : reach + 1], folds.partition.sizes, whole.y_scale, errors
@@ -131,4 +121,4 @@ def error_curve(
         if max_count is not None or reach < asked or curve.best_count < reach - 1:
             return curve
         asked *= 2
-        count = Reduction.of(sample, standardize, rule, min(asked, limit)).supported
+        count = method.reduce(sample, min(asked, limit)).supported

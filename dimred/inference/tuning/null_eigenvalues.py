@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from dimred.numerics.arrays import (
     column_squares,
     ratio,
     transposed,
+)
+from dimred.numerics.memory import (
+    CACHE_BLOCK,
 )
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -71,10 +75,10 @@ def null_eigenvalues(
     n, p = sample.nobs, sample.n_predictors
     scale = sample.scale(standardize)[:p] / np.sqrt(n - 1)
     observed = sample.spectrum(standardize).values ** 2 / (n - 1)
-    if sample.data is None or (n >= MIN_ROWS_FOR_WISHART and p <= 2 * n):
-        source = _wishart
-    else:
-        source = _pooled if p > 2 * n and n * p > 5000 else _shuffled
+    source: Callable[..., Iterator[Floats]] = _wishart
+    if sample.data is not None and (n < MIN_ROWS_FOR_WISHART or p > 2 * n):
+        shuffle = _pooled if p > 2 * n and n * p > 5000 else _shuffled
+        source = partial(shuffle, _canonical_order(sample))
 
     def eigenvalues(start: int) -> Floats:
         count, rng = (
@@ -128,20 +132,17 @@ def _wishart(
         )
 
 
-def _canonical_order(sample: Sample, scale: Floats) -> Ints:
+def _canonical_order(sample: Sample) -> Ints:
     """Order the columns by their shapes, so that their written order has no effect."""
-    if "column order" not in sample.memo:
-        rows, keys = sample.residual_rows(slice(None)), []
-        for piece in blocks(len(scale), len(rows)):
-            z = rows[:, piece] * sample.scale(True)[piece]
-            keys.append(np.sum(z * z * z * (1 + z), axis=0))
-        sample.memo["column order"] = np.argsort(np.concatenate(keys))
-    return sample.memo["column order"]
+    rows, scale, keys = sample.residual_rows(slice(None)), sample.scale(True), []
+    for piece in blocks(sample.n_predictors, len(rows)):
+        z = rows[:, piece] * scale[piece]
+        keys.append(np.sum(z * z * z * (1 + z), axis=0))
+    return np.argsort(np.concatenate(keys))
 
 
-def _sorted_columns(sample: Sample, scale: Floats, piece: slice) -> Floats:
+def _sorted_columns(sample: Sample, scale: Floats, columns: Ints) -> Floats:
     # Shuffling sorted columns gives the same draws in any row order.
-    columns = _canonical_order(sample, scale)[piece]
     return np.sort(
         sample.residual_rows(slice(None)).T[columns] * scale[columns, None], axis=1
     )
@@ -155,9 +156,13 @@ def _without_covariates(sample: Sample, stack: Floats) -> Floats:
 
 
 def _shuffled(
-    sample: Sample, scale: Floats, count: int, rng: np.random.Generator
+    columns_in_order: Ints,
+    sample: Sample,
+    scale: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> Iterator[Floats]:
-    columns = _sorted_columns(sample, scale, slice(None))
+    columns = _sorted_columns(sample, scale, columns_in_order)
     for piece in blocks(count, columns.size):
         stack = np.tile(columns, (piece.stop - piece.start, 1, 1))
         rng.permuted(stack, axis=2, out=stack)
@@ -165,7 +170,11 @@ def _shuffled(
 
 
 def _pooled(
-    sample: Sample, scale: Floats, count: int, rng: np.random.Generator
+    columns_in_order: Ints,
+    sample: Sample,
+    scale: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> Iterator[Floats]:
     """Shuffle every column once, then permute the rows of whole blocks of columns.
 
@@ -174,9 +183,11 @@ def _pooled(
     """
     n = sample.nobs
     kernels = np.zeros((N_POOLED_BLOCKS, n, n))
-    budget = min(2**18, n * len(scale) // N_POOLED_BLOCKS)
+    budget = min(CACHE_BLOCK, n * len(scale) // N_POOLED_BLOCKS)
     for i, piece in enumerate(blocks(len(scale), n, budget)):
-        columns = rng.permuted(_sorted_columns(sample, scale, piece), axis=1)
+        columns = rng.permuted(
+            _sorted_columns(sample, scale, columns_in_order[piece]), axis=1
+        )
         kernels[i % N_POOLED_BLOCKS] += columns.T @ columns
     for piece in blocks(count, n * n):
         stack = np.tile(kernels[0], (piece.stop - piece.start, 1, 1))

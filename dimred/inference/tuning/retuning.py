@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from dimred.inference.permutation import draws as permutation
+from dimred.inference.permutation import draws
 from dimred.inference.permutation.chance_fit import N_DRAWS
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import fewest_as_good, mean_and_error
 from dimred.numerics.arrays import ratio
+from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
@@ -21,7 +22,7 @@ from dimred.numerics.sample import Sample
 MAX_ROWS = 25
 
 
-def luck_when_permuted(
+def optimism_when_permuted(
     reduction: Reduction, resampling: Resampling, max_count: int
 ) -> float:
     """Return the factor by which choosing the count shrinks the residuals of noise.
@@ -31,8 +32,8 @@ def luck_when_permuted(
     """
     sample, partition = resampling.sample, resampling.cv_folds.partition
     spectrum = sample.spectrum(reduction.standardize)
-    axes = permutation.all_axis_rows(sample, spectrum)
-    y = permutation.permuted_responses(resampling, N_DRAWS)[1:]
+    axes = draws.all_axis_rows(sample, spectrum)
+    y = draws.permuted_responses(resampling, N_DRAWS)[1:]
     y *= reduction.y_scale[:, None]
 
     every = Sample.of(
@@ -45,8 +46,8 @@ def luck_when_permuted(
     for held in folds.held_rows():
         for fold in folds.batches(held, standardize=False):
             apart = fold.split(N_DRAWS)
-            errors = apart.errors(reduction.rule(apart.batch, max_count))
-            squares = np.einsum("bhkq,bhkq->bk", errors, errors)
+            path = reduction.rule(apart.batch, max_count)
+            squares = SquaredError().held_out(apart, path, False).loss.sum(axis=2)
             press[fold.held.numbers] = squares.reshape(-1, N_DRAWS, max_count + 1)
     chosen = np.maximum(
         1, fewest_as_good(*mean_and_error(press.swapaxes(0, 1), partition.sizes))

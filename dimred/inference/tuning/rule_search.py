@@ -1,47 +1,47 @@
-"""Choose how many predictors to keep, by held-out error."""
+"""Choose among a rule's candidates, by held-out error."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from dimred.inference.refits import fit_folds
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import (
     ErrorCurve,
     fewest_as_good,
-    luck_of_choosing,
     mean_and_error,
+    optimism_of_choosing,
 )
 from dimred.numerics.arrays import Bools, Floats, Ints, transposed
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.screening import Screen
+from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.rules.rule import Rule
 
 MAX_COUNT = 5
 # With one standard error, intervals covered 91% at 50 x 200; with this, 93%.
 PAIRED_ERRORS = 1.5
-N_THRESHOLDS = 20
 N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
 
 
 @dataclass(frozen=True)
-class ScreenSearch:
-    """The held-out error of s numbers of predictors, each with 0 to k components.
+class RuleSearch:
+    """The held-out error of s candidate rules, each with 0 to k components.
 
     Attributes
     ----------
-    n_features : (s,)
+    rules : (s,)
+        From those that keep few predictors to those that keep many.
     press : (G, s, k + 1)
     allowed : (s, k + 1)
         The candidates.
     sizes : (G,)
     """
 
-    n_features: Ints
+    rules: Sequence[Rule]
     press: Floats
     allowed: Bools
     sizes: Ints
@@ -52,9 +52,9 @@ class ScreenSearch:
         return divmod(int(self._choose(whole)[0]), self.press.shape[2])
 
     @property
-    def screen(self) -> Screen:
-        """The screen chosen."""
-        return Screen(n_features=int(self.n_features[self._choice[0]]))
+    def rule(self) -> Rule:
+        """The rule chosen."""
+        return self.rules[self._choice[0]]
 
     @property
     def count(self) -> int:
@@ -63,14 +63,14 @@ class ScreenSearch:
 
     @property
     def curve(self) -> ErrorCurve:
-        """The error by count, at the screen chosen."""
+        """The error by count, with the rule chosen."""
         at = self._choice[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
         return ErrorCurve(self.press[:, at, : reach + 1, None], self.sizes, np.ones(1))
 
-    def luck(self, resampling: Resampling) -> float:
+    def optimism(self, resampling: Resampling) -> float:
         """Return the factor by which the search flatters the error."""
-        return luck_of_choosing(self._parts, self._choose, resampling)
+        return optimism_of_choosing(self._parts, self._choose, resampling)
 
     @property
     def _parts(self) -> Floats:
@@ -101,7 +101,7 @@ class ScreenSearch:
 
     @cached_property
     def _paired_errors(self) -> Floats:
-        """The standard error of the difference between two screens, (k + 1, s, s)."""
+        """The standard error of the difference between two rules, (k + 1, s, s)."""
         press = transposed(self.press).swapaxes(0, 1)
         others = range(press.shape[2])
         errors = [
@@ -110,21 +110,16 @@ class ScreenSearch:
         return np.stack(errors, axis=1)
 
 
-def search_screens(
-    resampling: Resampling, standardize: bool, count: int | None
-) -> ScreenSearch:
-    """Cross-validate the screening, with ``count`` components or choosing that too.
-
-    Candidates are numbers of predictors, not the correlations that those reach in
-    the whole sample, which have seen the held-out rows.
-    """
+def search_rules(
+    resampling: Resampling, method: Method, count: int | None
+) -> RuleSearch:
+    """Cross-validate the candidates, with ``count`` components or choosing that too."""
     sample, folds = resampling.sample, resampling.cv_folds
     limit = max(1, sample.df - int(folds.partition.sizes.max()))
     usable = int(np.count_nonzero(sample.squares[: sample.n_predictors]))
-    n_features = candidate_sizes(count or 1, usable)
     most = count or min(MAX_COUNT, limit, usable)
-    rules = [Screen(n_features=int(size)) for size in n_features]
-    passes = fit_folds(folds, standardize, rules, most)
+    rules = method.rule.candidates(count or 1, usable)
+    passes = fit_folds(folds, [replace(method, rule=rule) for rule in rules], most)
     reach = np.array([max(1, fits.supported.min()) for fits in passes])
     counts = np.arange(most + 1)
     if count is not None:
@@ -132,12 +127,7 @@ def search_screens(
         reach = np.where(reach == reach.max(), count, 0)
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
-    return ScreenSearch(n_features, press, allowed, folds.partition.sizes)
-
-
-def candidate_sizes(fewest: int, most: int) -> Ints:
-    """Space numbers of predictors evenly on a log scale."""
-    return np.unique(np.rint(np.geomspace(fewest, most, N_THRESHOLDS)).astype(int))
+    return RuleSearch(rules, press, allowed, folds.partition.sizes)
 
 
 def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Floats:
@@ -146,19 +136,18 @@ def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Flo
         return np.log(null_press / press) * np.asarray(nobs, dtype=float)
 
 
-def winnowing_ratios(
-    reduction: Reduction, screen: Screen, sizes: Ints, resampling: Resampling
+def hold_out_ratios(
+    methods: Sequence[Method], count: int, resampling: Resampling
 ) -> Floats:
-    """Return the mean held-out likelihood ratio of keeping only the most important."""
-    rng, n_units = resampling.rng("winnowing"), resampling.units.max() + 1
+    """Return each method's mean likelihood ratio over a few large hold-outs."""
+    rng, n_units = resampling.rng("winnowing"), resampling.n_units
     held = max(1, round(HOLD_OUT_SHARE * n_units))
     sets = [
         np.flatnonzero(rng.permutation(n_units)[resampling.units] < held)
         for _ in range(N_HOLD_OUTS)
     ]
     folds = Folds(resampling.sample, Partition.of_sets(sets))
-    rules = [replace(screen, n_important=int(size)) for size in sizes]
-    passes = fit_folds(folds, reduction.standardize, rules, reduction.count)
+    passes = fit_folds(folds, methods, count)
     press = np.array([fits.press[..., 0] for fits in passes])
     return likelihood_ratio(press[..., -1], press[..., 0], folds.partition.sizes).mean(
         axis=1

@@ -13,12 +13,13 @@ import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, product
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.centring import weighted
 from dimred.numerics.threads import in_parallel
 
 
 @dataclass(frozen=True)
 class LinearFit:
-    """One response's projection on a k-dimensional space of fitted values.
+    """One response's equation, within a k-dimensional space of fitted values.
 
     Attributes
     ----------
@@ -48,27 +49,26 @@ class LinearFit:
         response: int,
         directions: Floats,
         scores: Floats,
+        effects: Floats,
         estimated: Bools,
         slopes: Floats | None = None,
     ) -> LinearFit:
-        """Regress on orthonormal ``scores``, which are ``x_root @ directions``."""
+        """Fit ``scores @ effects``, where the scores are ``x_root @ directions``."""
         p, y = sample.n_predictors, sample.y_root[:, response]
-        effects = scores.T @ y
         if slopes is None:
             slopes = directions @ effects
         level, covariates = int(sample.intercept), sample.covariate_factors
         own = np.zeros((level + len(sample.covariate_mean), sample.n_fixed))
-        own[:level, :level] = sample.nobs**-0.5
+        own[:level, :level] = 1 / sample.level_norm
         own[level + covariates.kept, level:] = covariates.inverse
         spill = own[:, level:] @ sample.covariate_part[:, :p] @ directions
         basis_map = np.block(
             [[own, -spill], [np.zeros((p, sample.n_fixed)), directions]]
         )
-        every = np.repeat(slopes[:, None], sample.y_root.shape[1], axis=1)
         return cls(
             sample,
             response,
-            coefficients(sample, every[None])[0, :, response],
+            coefficients(sample, slopes[None, :, None], response=response)[0, :, 0],
             basis_map,
             np.concatenate([own.any(axis=1), estimated]),
             float(np.sum((y - scores @ effects) ** 2)),
@@ -82,10 +82,17 @@ class LinearFit:
 
     def basis(self) -> Floats:
         """Return the orthonormal basis of the fitted values, (n, k)."""
-        return evaluate(self.sample, self.basis_map)
+        basis = evaluate(self.sample, self.basis_map)
+        return weighted(basis, self.sample.weights, slice(None))
 
     def resid(self) -> Floats:
-        """Return the residuals, (n,)."""
+        """Return the residuals, (n,), weighted as the basis is."""
+        return weighted(self.raw_resid()[:, None], self.sample.weights, slice(None))[
+            :, 0
+        ]
+
+    def raw_resid(self) -> Floats:
+        """Return the response less its fitted values, (n,)."""
         y = self.sample.rows()[2][:, self.response]
         # Taking the level from y first keeps the digits of a shifted response.
         varying = self.coefficients.copy()
@@ -102,7 +109,10 @@ def least_squares(sample: Sample) -> LinearFit:
     directions[factor.kept] = factor.inverse
     slopes[factor.kept] = factor.solve(sample.y_root[:, 0])
     estimated = np.isin(np.arange(p), factor.kept)
-    return LinearFit.on_scores(sample, 0, directions, factor.basis, estimated, slopes)
+    effects = factor.basis.T @ sample.y_root[:, 0]
+    return LinearFit.on_scores(
+        sample, 0, directions, factor.basis, effects, estimated, slopes
+    )
 
 
 def broken_dependencies(sample: Sample, x: Floats) -> Ints:
@@ -118,20 +128,24 @@ def broken_dependencies(sample: Sample, x: Floats) -> Ints:
     return aliased[np.any(gaps > 1e-5 * sizes, axis=0)]
 
 
-def coefficients(sample: Sample, slopes: Floats, shift: Floats | None = None) -> Floats:
+def coefficients(
+    sample: Sample, slopes: Floats, shift: Floats | None = None, response: int = 0
+) -> Floats:
     """Complete slopes (B, p, q) with the level and the covariates' coefficients.
 
-    ``shift`` (B, fixed, p + q) is a fold's change to the fit on those two.
+    ``shift`` (B, fixed, p + q) is a fold's change to the fit on those two. The
+    slopes may be those of fewer responses, starting at ``response``.
     """
     p, level = sample.n_predictors, int(sample.intercept)
     part = np.vstack([np.zeros((level, len(sample.mean))), sample.covariate_part])
     if shift is not None:
         part = part - shift
-    fixed = part[..., p:] - part[..., :p] @ slopes
+    own = slice(p + response, p + response + slopes.shape[2])
+    fixed = part[..., own] - part[..., :p] @ slopes
     factor = sample.covariate_factors
     covariates = np.zeros((len(slopes), len(sample.covariate_mean), slopes.shape[2]))
     covariates[:, factor.kept] = factor.inverse @ fixed[:, level:]
-    levels = sample.mean[p:] + fixed[:, :level] / sample.nobs**0.5
+    levels = sample.mean[own] + fixed[:, :level] / sample.level_norm
     return np.concatenate([levels, covariates, slopes], axis=1)
 
 

@@ -110,5 +110,7 @@ def prediction_error(fit: LinearFit, partition: Partition | None) -> float:
     resid = fit.resid()
     if partition is not None:
         return float(deletion_effects(fit.basis(), resid, partition)[1].sum())
-    kept = 1 - variances(fit.sample, fit.basis_map, fit.sample.rows()[:2])
+    sample = fit.sample
+    leverage = variances(sample, fit.basis_map, sample.rows()[:2])
+    kept = 1 - leverage * (1.0 if sample.weights is None else sample.weights)
     return float(np.sum(ratio(resid, kept * (kept > CANNOT_BE_SPARED), np.nan) ** 2))

@@ -28,7 +28,7 @@ def refined(fit: LinearFit) -> LinearFit:
     inflation = column_squares(fit.basis_map[level:].T) * sample.squares[:p]
     if inflation.max(initial=0.0) < MIN_INFLATION:
         return fit
-    resid = fit.resid()
+    resid = fit.raw_resid() * (1.0 if sample.weights is None else sample.weights)
     total = math.fsum(resid)
     # Halves of 26 bits multiply exactly.
     terms = [a * b for a in _halves(sample.rows()[1].T) for b in _halves(resid)]

@@ -18,8 +18,10 @@ from dimred.numerics.arrays import (
     ratio,
     transposed,
 )
-from dimred.numerics.linear.equation import coefficients, recentred
 from dimred.numerics.linear.leverage import Whitening
+from dimred.numerics.memory import (
+    LARGE_BLOCK,
+)
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.batch import Batch, ComponentPath, Deletion
 from dimred.numerics.sample.roots import triangular_root
@@ -30,7 +32,6 @@ from dimred.numerics.threads import in_parallel
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
 MIN_SHARE_KEPT = 1e-4
 FOLDS_FOR_FAST_PRODUCTS = 40
-CACHE_SIZE = 2**19
 
 
 @dataclass(frozen=True)
@@ -75,24 +76,15 @@ class FoldBatch:
     shift: Floats
     y_scale: Floats
 
-    def errors(self, path: ComponentPath, by_row: bool = False) -> Floats:
-        """Return held-out errors (B, h, k + 1, q) for 0 to k components.
+    def held_out(self, path: ComponentPath, by_row: bool) -> tuple[Floats, Floats]:
+        """Return the held-out rows' scores (B, h, k) and responses (B, h, q).
 
-        Unless ``by_row``, only their sum of squares over h has meaning.
+        Both are freed of the training rows' means and covariate fit. Unless ``by_row``,
+        only their cross-products over h have meaning.
         """
         held = self._rows if by_row else self._compressed
         p = self.sample.n_predictors
-        scores = path.transform(held[..., :p] * self.batch.scale[:, None])
-        steps = np.cumsum(scores[..., None] * self._alpha(path)[:, None], axis=2)
-        y = held[:, :, None, p:]
-        return np.concatenate([y, y - steps], axis=2)
-
-    def coefficients(self, path: ComponentPath, centre: Floats) -> Floats:
-        """Return each fold's coefficients (B, P, q), its level taken at ``centre``."""
-        slopes = path.slopes(self._alpha(path))
-        slopes *= self.batch.scale[..., None]
-        own = coefficients(self.sample, slopes, self.shift)
-        return recentred(own, self.sample, centre)
+        return path.transform(held[..., :p] * self.batch.scale[:, None]), held[..., p:]
 
     def split(self, count: int) -> FoldBatch:
         """Deal the responses into ``count`` sets; each fold gets a member for each."""
@@ -123,9 +115,6 @@ class FoldBatch:
             dealt(self.shift),
             self.y_scale.reshape(len(y), -1),
         )
-
-    def _alpha(self, path: ComponentPath) -> Floats:
-        return ratio(path.alpha(self.batch.y), self.y_scale[:, None])
 
     @cached_property
     def _compressed(self) -> Floats:
@@ -173,7 +162,7 @@ class Folds:
         working arrays may hold about ``scratch`` numbers.
         """
         length = sum(self.sample.root.shape)
-        quick = max(FOLDS_FOR_FAST_PRODUCTS, CACHE_SIZE // (max(count, 3) * length))
+        quick = max(FOLDS_FOR_FAST_PRODUCTS, LARGE_BLOCK // (max(count, 3) * length))
         for held in self.held_rows():
             # Beside its components, a fold has some vectors, and copies of its rows.
             size = (count + 6 + 5 * held.basis.shape[1]) * length
@@ -238,14 +227,16 @@ class Folds:
         """Return each fold's sums of squares about its own means."""
         sample = self.sample
         centred = held.residuals + product(held.basis[..., 1:], sample.covariate_part)
-        totals = np.einsum("bh,bhj->bj", held.basis[..., 0], centred) * sample.nobs**0.5
-        nobs = sample.nobs - held.rows.shape[1]
-        return sample.norm**2 - column_squares(centred) - totals**2 / nobs
+        level = held.basis[..., :1]
+        totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
+        kept = 1 - column_squares(level)
+        return sample.norm**2 - column_squares(centred) - ratio(totals**2, kept)
 
     def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
         own = self.training(held.rows[0])
         # All the rows, seen through the training rows' centring and covariate fit.
-        view = replace(own, data=self.sample.data, root_is_rows=False)
+        data, weights = self.sample.data, self.sample.weights
+        view = replace(own, data=data, weights=weights, root_is_rows=False)
         shift = np.zeros((1, own.n_fixed, own.root.shape[1]))
         y_scale = own.scale(standardize)[None, own.n_predictors :]
         held = _held(view, held.numbers, held.rows)

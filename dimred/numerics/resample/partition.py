@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dimred.numerics.arrays import Ints, blocks
+from dimred.numerics.progress import progress
 
 MAX_LEFT_OUT_SINGLY = 1000
 N_GROUPS = 100
@@ -83,11 +84,13 @@ class Partition:
                 windows = sliding_window_view(self.rows, int(size))
                 yield numbers, windows[starts[numbers]]
 
-    def resampled(self, rng: np.random.Generator) -> Ints:
-        """Draw as many sets as there are, with replacement, and return their rows."""
-        drawn = rng.integers(len(self), size=len(self))
-        if self.is_single_rows:
-            return self.rows[drawn]
-        sizes = self.sizes[drawn]
-        offsets = np.repeat(self.starts[drawn] - np.cumsum(sizes) + sizes, sizes)
-        return self.rows[offsets + np.arange(len(offsets))]
+    def resamples(self, count: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """Yield the rows of as many sets as there are, drawn with replacement."""
+        for _ in progress(range(count), "Bootstrap"):
+            drawn = rng.integers(len(self), size=len(self))
+            if self.is_single_rows:
+                yield self.rows[drawn]
+                continue
+            sizes = self.sizes[drawn]
+            offsets = np.repeat(self.starts[drawn] - np.cumsum(sizes) + sizes, sizes)
+            yield self.rows[offsets + np.arange(len(offsets))]

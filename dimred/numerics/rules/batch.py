@@ -1,6 +1,6 @@
 """What a rule takes and what it returns.
 
-A rule turns cross-products into weights. It works on a batch of variants of one
+A rule works on a batch of variants of one
 problem (the folds, the permutations, or just the data), so that one matrix
 product serves them all.
 """
@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints, product, ratio, transposed
+from dimred.numerics.arrays import Floats, Ints, product, ratio, transposed
+from dimred.numerics.memory import (
+    BLOCK_SIZE,
+)
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import Spectrum
 
@@ -47,7 +50,7 @@ class Batch:
         The responses, already scaled.
     deletion : Deletion or None
     whole : callable or None
-        Gives the spectrum of the sample that the rows were deleted from.
+        Gives the spectrum of the whole sample, before any rows were deleted.
     """
 
     root: Floats
@@ -63,7 +66,8 @@ class Batch:
         p = sample.n_predictors
         scale = sample.scale(standardize)
         y = (sample.y_root * scale[p:]).T
-        return cls(sample.x_root, scale[None, :p], sample.squares[None, :p], y[None])
+        squares, whole = sample.squares[None, :p], partial(sample.spectrum, standardize)
+        return cls(sample.x_root, scale[None, :p], squares, y[None], whole=whole)
 
     @classmethod
     def diagonal(cls, singular_values: Floats, y: Floats) -> Batch:
@@ -189,14 +193,7 @@ class ComponentPath:
         """Return the responses' coordinates along the unit scores, (B, k, q)."""
         return self.scores @ transposed(y)
 
-    def alpha(self, y: Floats) -> Floats:
-        """Return the regression of the responses on the scores, (B, k, q)."""
-        return ratio(self.effects(y), self.lengths[..., None])
-
     @property
     def supported(self) -> Ints:
         """How many components each member has, (B,)."""
         return np.count_nonzero(self.lengths, axis=1)
-
-
-Rule = Callable[[Batch, int], ComponentPath]

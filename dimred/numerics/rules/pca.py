@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
 from itertools import starmap
 
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, ratio, transposed
+from dimred.numerics.memory import (
+    LARGE_BLOCK,
+    SMALL_BLOCK,
+)
 from dimred.numerics.rules.batch import Batch, ComponentPath
 from dimred.numerics.rules.eigenpairs import leading_eigenpairs
+from dimred.numerics.rules.rule import Rule
 from dimred.numerics.rules.tracking import is_worth_tracking, tracked_axes
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
 from dimred.numerics.threads import in_parallel
 
 # Below this ratio of last to first eigenvalue, cross-products lose too many digits.
 MIN_EIGENVALUE_RATIO = 1e-7
+
+
+@dataclass(frozen=True)
+class PrincipalAxes(Rule):
+    """Take the directions in which the predictors vary most."""
+
+    supervised = False
+    # The axes ignore the response, so signal can follow a long plateau.
+    usual_max_count = 50
+
+    def __call__(self, batch: Batch, count: int) -> ComponentPath:
+        """Apply the rule."""
+        return principal_components(batch, count)
 
 
 def principal_components(
@@ -62,7 +81,7 @@ def principal_components(
                 members[:, None, None], np.arange(found)[:, None], chosen[members, None]
             ] = axes
 
-    in_parallel(decompose, blocks(len(remaining), width * m, 2**17))
+    in_parallel(decompose, blocks(len(remaining), width * m, SMALL_BLOCK))
     return ComponentPath(weights, scores, lengths)
 
 
@@ -78,7 +97,9 @@ def _axes(
     """
     p, m = shape
     if p > m:
-        parts = [(part.start, part.stop) for part in blocks(p, m, max(2**19, m * m))]
+        parts = [
+            (part.start, part.stop) for part in blocks(p, m, max(LARGE_BLOCK, m * m))
+        ]
         kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
         values, scores = leading_eigenpairs(deleted(transposed(deleted(kernel))), count)
         left = deleted(scores)

@@ -2,17 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, blocks, ratio, transposed
-from dimred.numerics.rules.batch import Batch, ComponentPath, Rule
+from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
 
 
-def partial_least_squares(
-    batch: Batch, count: int, *, simpls: bool = False
-) -> ComponentPath:
-    """Choose each weight vector to covary most with what remains of the responses.
+@dataclass(frozen=True)
+class PartialLeastSquares(Rule):
+    """Choose each weight vector to covary most with what remains of the responses."""
+
+    simpls: bool = False
+    sequential = shrinks = True
+
+    def __call__(self, batch: Batch, count: int) -> ComponentPath:
+        """Apply the rule."""
+        return _components(batch, count, self.simpls)
+
+    def df(self, batch: Batch, count: int) -> Floats:
+        """Return the trace of the fitted values' derivative, for each response."""
+        assert batch.whole is not None
+        spectrum = batch.whole()
+        return _trace(self, spectrum.values, batch.y[0] @ spectrum.vectors, count)
+
+
+def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
+    """Find the components one at a time.
 
     The responses are deflated and each score is orthogonalized against all
     earlier ones, which keeps the accuracy of an SVD without touching the
@@ -79,8 +98,8 @@ def _orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
     return known, length
 
 
-def effective_df(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:
-    """Return the trace of the fitted values' derivative, for each response.
+def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:
+    """Differentiate the fitted values numerically.
 
     ``y`` (q, rank) is given along the principal axes, where each diagonal entry
     of the derivative is one central difference. The closed form in powers of

@@ -7,16 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit, coefficients
-from dimred.numerics.rules.batch import Batch, ComponentPath, Rule
+from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """The k components that a rule finds in a sample, and the regression on them."""
+    """The k components that a rule finds in a sample."""
 
     sample: Sample
     standardize: bool
@@ -91,18 +92,21 @@ class Reduction:
         return ratio(self.effects**2, column_squares(self.batch.y[0].T))
 
     @cached_property
-    def _directions(self) -> Floats:
+    def directions(self) -> Floats:
+        """The weights (p, k) that turn unscaled predictors into the unit scores."""
         return (self.path.weights[0] * self.batch.scale).T * ratio(1.0, self.lengths)
 
-    @property
-    def coefficients(self) -> Floats:
-        """Every response's coefficients in the data's units, (P, q)."""
-        slopes = self._directions @ ratio(self.effects, self.y_scale)
-        return coefficients(self.sample, slopes[None])[0]
+    @cached_property
+    def kept(self) -> Ints:
+        """The predictors that the components use."""
+        return self.rule.kept(self.batch, self.count)
 
-    def linear_fit(self, response: int) -> LinearFit:
-        """Return one response's regression on the components."""
-        scores, estimated = self.path.scores[0].T, self.batch.scale[0] > 0
-        return LinearFit.on_scores(
-            self.sample, response, self._directions, scores, estimated
-        )
+    @cached_property
+    def df(self) -> Floats:
+        """The degrees of freedom that the rule spends on each response, (q,)."""
+        return self.rule.df(self.batch, self.count)
+
+    @property
+    def spectrum(self) -> Spectrum:
+        """The spectrum of all the predictors."""
+        return self.sample.spectrum(self.standardize)

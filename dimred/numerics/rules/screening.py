@@ -9,15 +9,20 @@ import numpy as np
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.rules.batch import Batch, ComponentPath
 from dimred.numerics.rules.pca import principal_components
+from dimred.numerics.rules.rule import Rule
+
+N_CANDIDATES = 20
 
 
 @dataclass(frozen=True)
-class Screen:
+class Screen(Rule):
     """Keep the predictors most correlated with the response.
+
+    With neither a threshold nor a number, the number is left to tuning.
 
     Attributes
     ----------
-    threshold : float
+    threshold : float or None
         The absolute correlation that a predictor must exceed.
     n_features : int or None
         The most that may pass.
@@ -25,20 +30,27 @@ class Screen:
         How many of those to keep, by their importance to the components.
     """
 
-    threshold: float = 0.0
+    threshold: float | None = None
     n_features: int | None = None
     n_important: int | None = None
+    selects_columns = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule."""
         return principal_components(batch, count, *self.choose(batch, count))
 
-    def by_count(self, batch: Batch) -> Screen:
+    def candidates(self, fewest: int, most: int) -> list[Screen]:
+        """Offer numbers of predictors: a correlation would have seen every row."""
+        if self.threshold is not None or self.n_features is not None:
+            return []
+        return [Screen(n_features=size) for size in candidate_sizes(fewest, most)]
+
+    def for_noise(self, batch: Batch) -> Screen:
         """Return the screen that always passes as many as this one passes here."""
         passing = int(np.sum(self._passes(batch)[0]))
-        return replace(self, threshold=0.0, n_features=self.n_features or passing)
+        return replace(self, threshold=None, n_features=self.n_features or passing)
 
-    def passing(self, batch: Batch, count: int) -> Ints:
+    def kept(self, batch: Batch, count: int) -> Ints:
         """Return the columns that the first member keeps, in order."""
         chosen, passed = self.choose(batch, count)
         return np.sort(chosen[0, passed[0]])
@@ -59,3 +71,8 @@ class Screen:
 
     def _passes(self, batch: Batch) -> Bools:
         return batch.relevance > self.threshold if self.threshold else batch.scale > 0
+
+
+def candidate_sizes(fewest: int, most: int) -> list[int]:
+    """Space numbers of predictors evenly on a log scale."""
+    return sorted({round(size) for size in np.geomspace(fewest, most, N_CANDIDATES)})

@@ -11,6 +11,9 @@ from __future__ import annotations
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, blocks, ratio
+from dimred.numerics.memory import (
+    TINY_BLOCK,
+)
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.secular import downdated_eigenvalues
 from dimred.numerics.sample.spectrum import Spectrum
@@ -53,7 +56,7 @@ def tracked_axes(batch: Batch, count: int) -> tuple[Floats, Bools]:
     trusted = np.empty(len(batch), dtype=bool)
     # Ties and exact zeros divide by zero; those members fail the checks.
     with np.errstate(all="ignore"):
-        for members in blocks(len(batch), count * p, max(2**16, MIN_VECTORS * p)):
+        for members in blocks(len(batch), count * p, max(TINY_BLOCK, MIN_VECTORS * p)):
             y, trusted[members] = _track(whole, u[members], stretch[members], count)
             found = np.multiply(
                 whole.spread(y), np.sqrt(stretch[members, None]), out=axes[members]

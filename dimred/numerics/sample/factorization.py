@@ -16,6 +16,9 @@ from dimred.numerics.arrays import (
     column_squares,
     ratio,
 )
+from dimred.numerics.memory import (
+    TINY_BLOCK,
+)
 
 # A column is aliased if what is new in it is within this many roundings of zero.
 ROUNDINGS = 32
@@ -64,7 +67,7 @@ class Factorization:
         """Which columns are exact combinations of others, earlier or later."""
         dependent = np.ones(self.columns.shape[1], dtype=bool)
         dependent[self.kept] = False
-        for piece in blocks(len(self.aliased), len(self.columns), 2**16):
+        for piece in blocks(len(self.aliased), len(self.columns), TINY_BLOCK):
             dependent[self.kept] |= self.recipes(self.aliased[piece]).any(axis=1)
             if dependent.all():
                 break

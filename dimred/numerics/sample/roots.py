@@ -8,17 +8,19 @@ from functools import reduce
 import numpy as np
 
 from dimred.numerics.arrays import Floats, blocks, ratio
+from dimred.numerics.memory import (
+    SMALL_BLOCK,
+)
 from dimred.numerics.threads import in_parallel
 
 # Cross-products lose log10(condition) digits; past this the QR route is taken.
 MAX_GRAM_CONDITION = 1e6
-CACHE_BLOCK = 2**17
 MIN_BLOCKS_A_TASK, MAX_TASKS = 4, 16
 
 
 def row_blocks(count: int, width: int) -> list[slice]:
     """Cut rows into blocks that fit the cache, yet are taller than they are wide."""
-    return blocks(count, width, max(CACHE_BLOCK, 4 * width**2))
+    return blocks(count, width, max(SMALL_BLOCK, 4 * width**2))
 
 
 def triangular_root(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
-from dimred.numerics.sample.centring import centred_rows, centred_triangle
+from dimred.numerics.memory import (
+    CACHE_BLOCK,
+)
+from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.numerics.sample.roots import narrowed
 from dimred.numerics.sample.spectrum import Spectrum
@@ -20,9 +22,12 @@ from dimred.numerics.threads import serial_if_small
 class Sample:
     """What every method needs of n rows, p predictors, q responses and c covariates.
 
+    Every row is multiplied by the root of its weight, and so is the intercept's column.
+
     Attributes
     ----------
     nobs, n_predictors : int
+        The rows, whatever their weights, and the predictors.
     intercept : bool
         Whether the columns were centred.
     mean, norm : (p + q,)
@@ -39,6 +44,7 @@ class Sample:
         The columns' coordinates in the covariates' orthonormal basis.
     data : tuple or None
         The covariates, predictors and responses; None if only moments are known.
+    weights : (n,) or None
     """
 
     nobs: int
@@ -52,6 +58,8 @@ class Sample:
     covariate_factors: Factorization
     covariate_part: Floats
     data: tuple[Floats, Floats, Floats] | None
+    weights: Floats | None = None
+    _spectra: dict[bool, Spectrum] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -61,6 +69,7 @@ class Sample:
         covariates: Floats | None = None,
         *,
         intercept: bool = True,
+        weights: Floats | None = None,
     ) -> Sample:
         """Compress predictors (n, p), responses (n, q) and covariates (n, c)."""
         n, p = x.shape
@@ -75,14 +84,15 @@ class Sample:
         root_is_rows = n <= 2 * width
         compress = centred_rows if root_is_rows else centred_triangle
         with serial_if_small(min(n, width) * width):
-            mean, root = compress(data, intercept)
+            mean, root = compress(data, intercept, weights)
         norm = np.sqrt(column_squares(root))
+        level = np.sqrt(n if weights is None else weights.sum())
         # A spread within rounding of the mean is no spread.
-        constant = norm <= 4 * EPS * np.sqrt(n) * np.abs(mean)
+        constant = norm <= 4 * EPS * level * np.abs(mean)
         norm[constant] = 0.0
         root[:, constant] = 0.0
 
-        raw_norm = np.hypot(norm, np.sqrt(n) * mean)
+        raw_norm = np.hypot(norm, level * mean)
         factor = factorize(root[:, :c], raw_norm[:c])
         part = factor.basis.T @ root[:, c:]
         root = root[:, c:]
@@ -92,7 +102,7 @@ class Sample:
             root[:, explained] = 0.0
         return cls(
             n, p, intercept, mean[c:], norm[c:], root, root_is_rows,
-            mean[:c], factor, part, data,
+            mean[:c], factor, part, data, weights,
         )  # fmt: skip
 
     @classmethod
@@ -130,9 +140,19 @@ class Sample:
         return self.nobs - self.n_fixed
 
     @cached_property
+    def total_weight(self) -> float:
+        """The sum of the rows' weights."""
+        return float(self.nobs if self.weights is None else self.weights.sum())
+
+    @property
+    def level_norm(self) -> float:
+        """The length of the intercept's column."""
+        return self.total_weight**0.5
+
+    @cached_property
     def raw_norm(self) -> Floats:
         """The columns' lengths before centring, which set their rounding error."""
-        return np.hypot(self.norm, np.sqrt(self.nobs) * self.mean)
+        return np.hypot(self.norm, self.level_norm * self.mean)
 
     @cached_property
     def squares(self) -> Floats:
@@ -160,19 +180,14 @@ class Sample:
 
     def spectrum(self, standardize: bool) -> Spectrum:
         """Return the decomposition of the scaled predictors, computed once."""
-        if (key := ("spectrum", standardize)) not in self.memo:
+        if standardize not in self._spectra:
             scale = self.scale(standardize)[: self.n_predictors]
             with serial_if_small(self.root.size):
                 found = Spectrum.of(self.x_root, scale, self.df)
             if found.values[-1] < self.doubtful_share * np.linalg.norm(found.values):
                 found = found.leading(self.rank)
-            self.memo[key] = found
-        return self.memo[key]
-
-    @cached_property
-    def memo(self) -> dict[Any, Any]:
-        """Costly results that several fits of this sample can share."""
-        return {}
+            self._spectra[standardize] = found
+        return self._spectra[standardize]
 
     @cached_property
     def doubtful_share(self) -> float:
@@ -196,32 +211,32 @@ class Sample:
     def refitted(self, rows: Ints) -> Sample:
         """Compress the chosen rows afresh."""
         covariates, x, y = self.rows()
-        return Sample.of(x[rows], y[rows], covariates[rows], intercept=self.intercept)
+        own = None if self.weights is None else self.weights[rows]
+        parts = x[rows], y[rows], covariates[rows]
+        return Sample.of(*parts, intercept=self.intercept, weights=own)
 
     def restricted(self, predictors: Ints) -> Sample:
         """Compress the chosen predictors afresh."""
         covariates, x, y = self.rows()
-        return Sample.of(x[:, predictors], y, covariates, intercept=self.intercept)
+        parts = x[:, predictors], y, covariates
+        return Sample.of(*parts, intercept=self.intercept, weights=self.weights)
 
     def fixed_basis(self, rows: Ints | slice) -> Floats:
         """Return rows of the orthonormal basis of the intercept and covariates."""
         factor = self.covariate_factors
         centred = (self.rows()[0][rows] - self.covariate_mean)[..., factor.kept]
-        level = np.full((*centred.shape[:-1], int(self.intercept)), self.nobs**-0.5)
-        return np.concatenate([level, centred @ factor.inverse], axis=-1)
-
-    def centred(self, rows: Ints | slice) -> Floats:
-        """Return rows of the predictors and responses, less their means."""
-        _, x, y = self.rows()
-        joined = np.concatenate([x[rows], y[rows]], axis=-1)
-        joined -= self.mean
-        return joined
+        level = np.full((*centred.shape[:-1], int(self.intercept)), 1 / self.level_norm)
+        basis = np.concatenate([level, centred @ factor.inverse], axis=-1)
+        return weighted(basis, self.weights, rows)
 
     def residual_rows(self, rows: Ints | slice) -> Floats:
         """Return rows of the predictors and responses, less the covariates' part."""
         if self.root_is_rows:
             return self.root[rows]
-        centred = self.centred(rows)
+        _, x, y = self.rows()
+        centred = np.concatenate([x[rows], y[rows]], axis=-1)
+        centred -= self.mean
+        weighted(centred, self.weights, rows)
         if len(self.covariate_part):
             basis = self.fixed_basis(rows)[..., int(self.intercept) :]
             centred -= basis @ self.covariate_part
@@ -229,7 +244,7 @@ class Sample:
 
     def pieces(self, count: int) -> list[slice]:
         """Cut ``count`` rows into blocks that fit the processor's cache."""
-        return blocks(count, len(self.mean) + len(self.covariate_mean), 2**18)
+        return blocks(count, len(self.mean) + len(self.covariate_mean), CACHE_BLOCK)
 
 
 def column_scale(

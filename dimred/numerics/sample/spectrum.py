@@ -8,6 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats, product
+from dimred.numerics.memory import (
+    BLOCK_SIZE,
+)
 from dimred.numerics.sample.roots import narrowed
 
 # A score this much shorter than the predictors' norm is rounding error.
@@ -59,7 +62,7 @@ class Spectrum:
     def _through_root(self) -> bool:
         """Whether to do without the right vectors, which are as large as the data."""
         return (
-            self.root.size > 2**21
+            self.root.size > 2 * BLOCK_SIZE
             and self.root.shape[1] > 8 * len(self.root)
             and self._is_well_conditioned
         )

@@ -11,13 +11,16 @@ from math import comb
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, ratio, transposed
+from dimred.numerics.memory import (
+    CACHE_BLOCK,
+)
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import ROUNDINGS
 from dimred.numerics.search.sweep import Sweep
 
 # Batches of about this many numbers stay in the cache.
-BATCH = 2**18
+BATCH = CACHE_BLOCK
 
 
 def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:

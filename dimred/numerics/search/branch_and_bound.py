@@ -14,6 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+from dimred.numerics.memory import (
+    CACHE_BLOCK,
+)
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.drop_bounds import affordable
 from dimred.numerics.search.leaderboard import Leaderboard, toggled
@@ -21,7 +24,7 @@ from dimred.numerics.search.search_roots import Root
 from dimred.numerics.search.sweep import Sweep
 
 # Batches of about this many numbers stay in the cache.
-BATCH = 2**18
+BATCH = CACHE_BLOCK
 
 
 @dataclass(frozen=True)

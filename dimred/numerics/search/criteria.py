@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear.likelihood import information_criterion, normal_llf
 from dimred.numerics.search.candidates import Candidates
 
 
@@ -41,9 +42,8 @@ class Criterion:
         sample = self.candidates.sample
         n, parameters = sample.nobs, rank + sample.n_fixed
         if self._logarithmic:
-            penalty = 2 if self.name == "aic" else np.log(n)
-            constant = n * (np.log(2 * np.pi / n) + 2 * np.log(sample.norm[-1]) + 1)
-            return n, constant + penalty * parameters
+            llf = normal_llf(sample.norm[-1] ** 2, n)
+            return n, information_criterion(self.name, llf, parameters, n)
         if self.name == "cp":
             full = self.candidates.full
             return (sample.df - full.rank or np.nan) / full.ssr, 2 * parameters - n

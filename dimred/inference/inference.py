@@ -1,0 +1,121 @@
+"""What every kind of inference answers. Results only label it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import Estimates, FTest
+from dimred.inference.projection import Projection
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.linear.equation import LinearFit, centred_constraints
+
+
+class Inference(ABC):
+    """The errors, tests and intervals of one response, each computed on first use."""
+
+    test_name = "F-statistic"
+
+    def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
+        self.fit, self.sample, self.resampling = fit, fit.sample, resampling
+        size = len(fit.coefficients)
+        self.predictors = slice(size - fit.sample.n_predictors, size)
+
+    @property
+    @abstractmethod
+    def covariance(self) -> Covariance:
+        """The covariance of the level and the slopes."""
+
+    @property
+    @abstractmethod
+    def model_test(self) -> FTest:
+        """The test of all the predictors, beyond any covariates."""
+
+    @property
+    @abstractmethod
+    def press(self) -> float:
+        """The cross-validated loss."""
+
+    @abstractmethod
+    def projection(self) -> Projection:
+        """Describe the fit for a comparison with nested ones."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """Say how the errors and tests were made."""
+
+    @property
+    def tested(self) -> Bools:
+        """Which coefficients have a test."""
+        return self.fit.estimated
+
+    @property
+    def floors(self) -> Floats:
+        """The least p-value that each coefficient may have."""
+        return np.zeros(self.predictors.stop)
+
+    @property
+    def bias(self) -> Floats:
+        """The bias that the intervals allow for."""
+        return np.zeros(self.predictors.stop)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The coefficients, from the intercept on; NaN where not estimated."""
+        return np.where(self.fit.estimated, self.fit.params, np.nan)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The coefficients with their tests and intervals."""
+        covariance = self.covariance
+        errors = covariance.errors
+        if self.sample.intercept:
+            first = centred_constraints(np.eye(1, len(errors)), self.sample)
+            errors[0] = covariance.mapped(first).errors[0]
+        errors = np.where(self.tested, errors, np.nan)
+        return Estimates(self.values, errors, covariance.df, self.floors, self.bias)
+
+    def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
+        """Estimate combinations (r, P) of the coefficients."""
+        centred = centred_constraints(matrix, self.sample)
+        covariance = self.covariance.mapped(centred)
+        # The floor applies to whatever holds when no predictor matters.
+        floors = np.where(matrix != 0, self.floors, 1.0).min(axis=1)
+        values, bias = centred @ self.fit.coefficients, matrix @ self.bias
+        found = Estimates(values, covariance.errors, covariance.df, floors, bias)
+        return found, covariance
+
+    @property
+    def k_constant(self) -> int:
+        """One if the model spans a constant; else 0."""
+        return int(self.sample.intercept)
+
+    @property
+    def tss(self) -> float:
+        """The response's sum of squares, about its mean if the model spans that."""
+        return float(
+            self.sample.norm[self.sample.n_predictors + self.fit.response] ** 2
+        )
+
+    @property
+    def df_resid(self) -> float:
+        """The degrees of freedom left for error."""
+        return self.sample.nobs - self.fit.basis_map.shape[1]
+
+    @property
+    def scale(self) -> float:
+        """The residual variance."""
+        return float(ratio(self.fit.ssr, self.df_resid, np.nan))
+
+    @property
+    def rsquared_adj(self) -> float:
+        """R-squared less what the same method would reach by chance."""
+        return 1 - self.scale * (self.sample.nobs - self.k_constant) / self.tss
+
+    def noise_variance(self, mean_variance: Floats) -> Floats | float:
+        """Return the variance of new responses about their fitted values' means."""
+        return self.scale

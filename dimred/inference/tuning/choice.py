@@ -1,0 +1,130 @@
+"""Settle a method's rule and number of components."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
+from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
+from dimred.inference.tuning.rule_search import RuleSearch, search_rules
+from dimred.numerics.resample.refits import Method
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
+from dimred.options import check_choice, check_count
+
+COUNT_RULES = ("parallel", "kaiser", "cv")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method and count, with the searches, if any, that chose the count and rule."""
+
+    method: Method
+    count: int
+    reason: str
+    curve: ErrorCurve | None = None
+    search: RuleSearch | None = None
+
+    @property
+    def used_response(self) -> bool:
+        """Whether the response had a say in the components or in their number."""
+        return self.method.rule.supervised or self.curve is not None
+
+
+def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
+    """Tune the rule if it has candidates, and resolve ``n_components``."""
+    sample, search = resampling.sample, None
+    if isinstance(asked, str):
+        check_choice("n_components", asked, COUNT_RULES)
+    elif isinstance(asked, Integral) or not isinstance(asked, Real):
+        check_count("n_components", asked, 1)
+    given = int(asked) if isinstance(asked, Integral) else None
+    if method.rule.candidates(1, sample.n_predictors):
+        if given:
+            supported_reduction(sample, method, given)
+        search = search_rules(resampling, method, given)
+        method = replace(method, rule=search.rule)
+    if given:
+        return Choice(method, given, "as given", None, search)
+    if asked == "cv":
+        curve = search.curve if search else error_curve(resampling, method, None)
+        count = search.count if search else curve.best_count
+        return Choice(method, count, "cross-validation", curve, search)
+    if method.rule.selects_columns:
+        kept = method.rule.kept(Batch.of(sample, method.standardize), 1)
+        sample = sample.restricted(kept)
+    if isinstance(asked, str):
+        count, reason = _by_eigenvalues(asked, sample, method, resampling.seed)
+    else:
+        count, reason = (
+            _by_share(asked, sample, method),
+            f"{100 * asked:g}% of variance",
+        )
+    return Choice(method, count, reason, None, search)
+
+
+def supported_reduction(sample: Sample, method: Method, count: int) -> Reduction:
+    """Find the components, or say why the data do not have so many."""
+    if count <= min(sample.n_predictors, sample.df):
+        reduction = method.reduce(sample, count)
+        if reduction.supported == count:
+            return reduction
+        if count <= sample.rank and method.rule.selects_columns:
+            raise ValueError(
+                f"n_components={count} is more than the rank, {reduction.supported}, "
+                f"of the {len(reduction.kept)} predictors kept. Keep more of them, or "
+                "use fewer components."
+            )
+        if count <= sample.rank:
+            mend = (
+                "" if method.standardize else " The units differ too much: standardize."
+            )
+            raise ValueError(
+                f"Only {reduction.supported} of {count} components stand out from "
+                f"rounding error.{mend}"
+            )
+    raise ValueError(
+        f"n_components={count} is more than the rank of the predictors, which is "
+        f"{sample.rank}."
+    )
+
+
+def _by_share(share: float, sample: Sample, method: Method) -> int:
+    if not 0 < share < 1:
+        raise ValueError(
+            f"n_components={float(share)!r} is a float, and so a share of variance, "
+            "which must lie between 0 and 1. For a count, pass an int."
+        )
+    # No k components explain more than the first k principal ones.
+    values = sample.spectrum(method.standardize).values ** 2
+    count = 1 + int(np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12))
+    while True:
+        count = min(count, len(values))
+        total = np.cumsum(method.reduce(sample, count).x_share)
+        short = int(np.searchsorted(total, share - 1e-12))
+        if short < count or count == len(values):
+            return min(short + 1, count)
+        count *= 2
+
+
+def _by_eigenvalues(
+    name: str, sample: Sample, method: Method, seed: int
+) -> tuple[int, str]:
+    if name == "parallel":
+        null = null_eigenvalues(
+            sample, method.standardize, seed, stop_when_settled=True
+        )
+        count, reason = null.count, "parallel analysis"
+    else:
+        values = sample.spectrum(method.standardize).values ** 2
+        mean = values.sum() / np.count_nonzero(sample.squares[: sample.n_predictors])
+        # With p > n most exceed the mean; the folds must still support the count.
+        count = min(int(np.sum(values > mean * (1 + 1e-9))), sample.df - 1)
+        reason = "Kaiser's rule"
+    return (count, reason) if count else (1, f"{reason} found none")

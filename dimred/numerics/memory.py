@@ -1,0 +1,8 @@
+"""How many numbers a piece of work may hold at once."""
+
+# A piece that is read several times should stay in the processor's caches.
+TINY_BLOCK, SMALL_BLOCK, CACHE_BLOCK, LARGE_BLOCK = 2**16, 2**17, 2**18, 2**19
+# Any other batched work is cut only to bound memory.
+BLOCK_SIZE = 2**20
+# All of one worker's arrays: 70 MB.
+SCRATCH = 8_750_000

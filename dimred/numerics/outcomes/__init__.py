@@ -1,0 +1,1 @@
+"""The models that turn scores into coefficients, each with its loss."""

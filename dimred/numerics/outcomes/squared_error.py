@@ -1,0 +1,46 @@
+"""Least squares on the scores."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear.equation import LinearFit, coefficients
+from dimred.numerics.outcomes.outcome import HeldOut
+from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.rules.batch import ComponentPath
+from dimred.numerics.rules.reduction import Reduction
+
+
+class SquaredError:
+    """The scores are orthogonal, so one projection fits every count."""
+
+    def effects(self, path: ComponentPath, y: Floats) -> Floats:
+        """Return the fit's coordinates (B, k, q) along the unit scores."""
+        return path.effects(y)
+
+    def fit(self, reduction: Reduction, response: int) -> LinearFit:
+        """Fit one response to the whole sample's components."""
+        sample, path = reduction.sample, reduction.path
+        effects = self.effects(path, sample.y_root[None, None, :, response])[0, :, 0]
+        scores, estimated = path.scores[0].T, reduction.batch.scale[0] > 0
+        return LinearFit.on_scores(
+            sample, response, reduction.directions, scores, effects, estimated
+        )
+
+    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
+        """Fit each fold at every count."""
+        scores, y = fold.held_out(path, by_row)
+        steps = np.cumsum(scores[..., None] * self._alpha(fold, path)[:, None], axis=2)
+        errors = np.concatenate([y[:, :, None], y[:, :, None] - steps], axis=2)
+        return HeldOut(np.einsum("bhkq,bhkq->bkq", errors, errors), errors)
+
+    def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
+        """Return each fold's coefficients, (B, P, q)."""
+        slopes = path.slopes(self._alpha(fold, path))
+        slopes *= fold.batch.scale[..., None]
+        return coefficients(fold.sample, slopes, fold.shift)
+
+    def _alpha(self, fold: FoldBatch, path: ComponentPath) -> Floats:
+        units = path.lengths[..., None] * fold.y_scale[:, None]
+        return ratio(self.effects(path, fold.batch.y), units)

@@ -1,0 +1,117 @@
+"""Run a method on every fold or resample, redoing centring, scaling and screening."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.linear.equation import recentred
+from dimred.numerics.memory import SCRATCH
+from dimred.numerics.outcomes.outcome import Outcome
+from dimred.numerics.progress import progress
+from dimred.numerics.resample.folds import Folds, HeldRows
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import Rule
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel, serial_if_small
+
+
+@dataclass(frozen=True)
+class Method:
+    """All that a refit repeats: the scaling, the rule and the outcome's fit."""
+
+    rule: Rule
+    outcome: Outcome
+    standardize: bool
+
+    def reduce(self, sample: Sample, count: int) -> Reduction:
+        """Find a whole sample's components."""
+        return Reduction.of(sample, self.standardize, self.rule, count)
+
+
+@dataclass(frozen=True)
+class FoldFits:
+    """What one pass over G folds yields, for 0 to k components.
+
+    Attributes
+    ----------
+    press : (G, k + 1, q)
+        Each fold's held-out loss.
+    supported : (G,)
+        How many components each fold has.
+    replicates : (q, G, P) or None
+        Each fold's coefficients with k components.
+    errors : (n, k + 1, q) or None
+        Each row's held-out error.
+    """
+
+    press: Floats
+    supported: Ints
+    replicates: Floats | None
+    errors: Floats | None
+
+
+def fit_folds(
+    folds: Folds,
+    methods: Sequence[Method],
+    count: int,
+    *,
+    replicates: bool = False,
+    by_row: bool = False,
+) -> list[FoldFits]:
+    """Fit methods that scale alike, with up to ``count`` components, in every fold."""
+    sample, n_folds = folds.sample, len(folds.partition)
+    q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
+    passes = [
+        FoldFits(
+            np.empty((n_folds, count + 1, q)),
+            np.empty(n_folds, dtype=int),
+            np.empty((q, n_folds, size)) if replicates else None,
+            np.empty((sample.nobs, count + 1, q)) if by_row else None,
+        )
+        for _ in methods
+    ]
+
+    def fit(held: HeldRows) -> int:
+        for fold in folds.batches(held, methods[0].standardize):
+            numbers = fold.held.numbers
+            for method, fits in zip(methods, passes, strict=True):
+                path = method.rule(fold.batch, count)
+                found = method.outcome.held_out(fold, path, by_row)
+                fits.press[numbers], fits.supported[numbers] = (
+                    found.loss,
+                    path.supported,
+                )
+                if fits.replicates is not None:
+                    own = method.outcome.replicates(fold, path)
+                    own = recentred(own, fold.sample, sample.centre)
+                    fits.replicates[:, numbers] = own.transpose(2, 0, 1)
+                if fits.errors is not None:
+                    fits.errors[fold.held.rows] = found.errors
+        return len(held.numbers)
+
+    # The replicates of wide data are as large as the data, which leaves less room.
+    scratch = SCRATCH // 3 if replicates else SCRATCH
+    with (
+        serial_if_small(sample.root.size),
+        progress(None, "Refitting folds", n_folds) as bar,
+    ):
+        in_parallel(fit, folds.pieces(count, scratch), bar.update)
+    return passes
+
+
+def fit_resamples(
+    sample: Sample, method: Method, count: int, resamples: Iterable[Ints]
+) -> Floats:
+    """Return the coefficients (q, B, P) of each resample of the rows."""
+    responses, replicates = range(sample.y_root.shape[1]), []
+    for rows in resamples:
+        drawn = method.reduce(sample.refitted(rows), count)
+        own = np.stack(
+            [method.outcome.fit(drawn, j).coefficients for j in responses], 1
+        )
+        replicates.append(recentred(own, drawn.sample, sample.centre).T)
+    return np.stack(replicates, axis=1)

@@ -1,0 +1,156 @@
+"""What a fit reports about itself as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dimred.inference.inference import Inference
+from dimred.numerics.linear.likelihood import information_criterion, normal_llf
+from dimred.report import Facts, PValue
+from dimred.results.comparison import compared
+from dimred.results.summaries import row_facts
+
+
+class FitMeasures:
+    """The measures of fit, and the test of the model."""
+
+    model: Any
+    inference: Inference
+    method_facts: Callable[..., dict[str, Any]]
+
+    @property
+    def k_constant(self) -> int:
+        """One if the model has an intercept, or columns that add up to one; else 0."""
+        return self.inference.k_constant
+
+    @property
+    def df_model(self) -> float:
+        """The degrees of freedom of the fit, without the intercept."""
+        return self.inference.sample.nobs - self.k_constant - self.df_resid
+
+    @property
+    def df_resid(self) -> float:
+        """The degrees of freedom left for error."""
+        return self.inference.df_resid
+
+    @property
+    def ssr(self) -> float:
+        """The residual sum of squares."""
+        return self.inference.fit.ssr
+
+    @property
+    def ess(self) -> float:
+        """The explained sum of squares."""
+        return self.inference.tss - self.ssr
+
+    @property
+    def scale(self) -> float:
+        """The residual variance, ``ssr / df_resid``."""
+        return self.inference.scale
+
+    mse_resid = scale
+
+    @property
+    def rsquared(self) -> float:
+        """The share of variance explained; uncentred if there is no intercept."""
+        return 1 - self.ssr / self.inference.tss
+
+    @property
+    def rsquared_adj(self) -> float:
+        """R-squared less what the same method would reach by chance."""
+        return self.inference.rsquared_adj
+
+    @property
+    def rsquared_change(self) -> float:
+        """What the predictors add to the R-squared of any covariates alone."""
+        sample, fit = self.inference.sample, self.inference.fit
+        if not sample.n_fixed > sample.intercept:
+            return self.rsquared
+        return (
+            float(sample.squares[sample.n_predictors + fit.response] - fit.ssr)
+            / self.inference.tss
+        )
+
+    @property
+    def rsquared_cv(self) -> float:
+        """Cross-validated R-squared: one less the held-out error's share."""
+        return 1 - self.inference.press / self.inference.tss
+
+    @property
+    def fvalue(self) -> float:
+        """The F statistic of all the predictors, beyond any covariates."""
+        return self.inference.model_test.fvalue
+
+    @property
+    def f_pvalue(self) -> float:
+        """The p-value of all the predictors, by the method's valid test."""
+        return self.inference.model_test.pvalue
+
+    @property
+    def llf(self) -> float:
+        """The normal log-likelihood; NaN without residual degrees of freedom."""
+        nobs = self.inference.sample.nobs
+        return normal_llf(self.ssr, nobs) if self.df_resid > 0 else np.nan
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion."""
+        return self._criterion("aic")
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion."""
+        return self._criterion("bic")
+
+    def _criterion(self, name: str) -> float:
+        nobs = self.inference.sample.nobs
+        return information_criterion(name, self.llf, nobs - self.df_resid, nobs)
+
+    def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
+        """Test this model against a nested one, dimred's or statsmodels'.
+
+        Returns
+        -------
+        fvalue, pvalue, df_diff : float
+
+        Examples
+        --------
+        >>> import dimred
+        >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
+        >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
+        >>> df_diff
+        2
+        """
+        test = compared([restricted, self])[1][0]
+        return test.fvalue, test.pvalue, test.df_num
+
+    def _facts(self, response: str) -> Facts:
+        inference, sample = self.inference, self.inference.sample
+        left = {
+            "Dep. Variable": response,
+            **row_facts(self.model.design, sample),
+            "No. Predictors": sample.n_predictors,
+            **self.method_facts(),
+            "Df Model": self.df_model,
+            "Df Residuals": self.df_resid,
+            "Covariance Type": inference.resampling.cov_type,
+            "Log-Likelihood": self.llf,
+        }
+        right = {
+            "R-squared" if self.k_constant else "R-squared (uncentred)": self.rsquared
+        }
+        if self.model.design.covariate_names:
+            right["R-squared Change"] = self.rsquared_change
+        right |= {
+            "Adj. R-squared": self.rsquared_adj,
+            "Cross-validated R-squared": self.rsquared_cv if sample.data else np.nan,
+            "Residual Std. Error": self.scale**0.5,
+            "F-statistic": self.fvalue,
+            f"Prob ({inference.test_name})": PValue(self.f_pvalue),
+            "AIC": self.aic,
+            "BIC": self.bic,
+        }
+        return Facts(left | right, len(left))
