@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Ints
-from dimred.numerics.progress import progress
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
@@ -30,8 +29,7 @@ def resamples(
     units = Partition.of_labels(
         np.arange(sample.nobs) if clusters is None else clusters
     )
-    for _ in progress(range(n_draws), "bootstrap"):
-        yield sample.refitted(units.resampled(generator))
+    return map(sample.refitted, units.resamples(n_draws, generator))
 
 
 def percentile_tail(alpha: float, clusters: Ints | None) -> float:

@@ -116,6 +116,12 @@ class Inference(ABC):
         """R-squared less what the same method would reach by chance."""
         return 1 - self.scale * (self.sample.nobs - self.k_constant) / self.tss
 
+    @property
+    def rsquared_change(self) -> float:
+        """What the predictors add to the R-squared of any covariates alone."""
+        before = self.sample.squares[self.sample.n_predictors + self.fit.response]
+        return float(before - self.fit.ssr) / self.tss
+
     def noise_variance(self, mean_variance: Floats) -> Floats | float:
         """Return the variance of new responses about their fitted values' means."""
         return self.scale

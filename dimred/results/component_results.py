@@ -47,6 +47,11 @@ class ComponentResults(FitMeasures, Results, ComponentPlots):
             inference.association, draws.describe(inference.resampling)
         )
 
+    @property
+    def rsquared_change(self) -> float:
+        """What the components add to the R-squared of the covariates alone."""
+        return self.inference.rsquared_change
+
     def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
         """Plot the model's statistic against its permutation distribution."""
         return self.permutation_test.plot(ax=ax)

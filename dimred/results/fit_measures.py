@@ -64,17 +64,6 @@ class FitMeasures:
         return self.inference.rsquared_adj
 
     @property
-    def rsquared_change(self) -> float:
-        """What the predictors add to the R-squared of any covariates alone."""
-        sample, fit = self.inference.sample, self.inference.fit
-        if not sample.n_fixed > sample.intercept:
-            return self.rsquared
-        return (
-            float(sample.squares[sample.n_predictors + fit.response] - fit.ssr)
-            / self.inference.tss
-        )
-
-    @property
     def rsquared_cv(self) -> float:
         """Cross-validated R-squared: one less the held-out error's share."""
         return 1 - self.inference.press / self.inference.tss
@@ -143,7 +132,7 @@ class FitMeasures:
             "R-squared" if self.k_constant else "R-squared (uncentred)": self.rsquared
         }
         if self.model.design.covariate_names:
-            right["R-squared Change"] = self.rsquared_change
+            right["R-squared Change"] = inference.rsquared_change
         right |= {
             "Adj. R-squared": self.rsquared_adj,
             "Cross-validated R-squared": self.rsquared_cv if sample.data else np.nan,
