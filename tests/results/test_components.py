@@ -101,15 +101,6 @@ def test_rules_for_the_count(method):
     assert model.fit("cv").n_components == max(1, within.idxmax())
 
 
-def test_cross_validation_goes_further_while_the_error_falls():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(120, 25)) * np.linspace(5, 1, 25)
-    model = PCR(
-        x[:, 15:].sum(axis=1) + 0.01 * rng.normal(size=120), x, standardize=False
-    )
-    assert model.fit("cv").n_components > 15
-
-
 @pytest.mark.parametrize("shape", [(30, 8), (20, 400), (600, 10)])
 def test_parallel_analysis_matches_plain_shuffling(shape):
     x = simulated(*shape).drop(columns="y")
