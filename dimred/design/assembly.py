@@ -44,6 +44,7 @@ class Recipe:
     weights: RowVariable | None = None
     status: RowVariable | None = None
     binary: bool = False
+    notes: tuple[str, ...] = ()
 
 
 class _Side:
@@ -95,7 +96,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
     _refuse_constant_response(y, response.names)
     _refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
-    notes = deletion.notes()
+    notes = (*deletion.notes(), *recipe.notes)
     if weightless := given - table.nobs:
         notes = (f"Dropped {weightless:,} of {given:,} rows with zero weight.", *notes)
     design = Design(
@@ -206,7 +207,7 @@ def _gaps(
         ).items():
             gaps[name] = np.concatenate([gaps.get(name, found[:0]), found])
     read = [
-        recipe.expressions[name].columns if name in recipe.expressions else (name,)
+        recipe.expressions[name].required if name in recipe.expressions else (name,)
         for side in sides
         for name in side.factors
     ]

@@ -11,6 +11,11 @@ import pandas as pd
 
 from dimred.design.assembly import Recipe, assemble, is_ones
 from dimred.design.design import Design
+from dimred.design.formula.ambiguity import (
+    refuse_numerals,
+    refuse_spelled_names,
+    response_tokens,
+)
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key, Parser, factors_of, sides_of, tokens_of
 from dimred.design.input.accidents import formula_mend
@@ -92,11 +97,14 @@ def read_formula(
         raise ValueError(
             f"The formula needs a response, as in 'y ~ {formula[:40].lstrip('~ ')}'."
         )
-    response = list(Parser(sides[0], resolver).parse().terms)
+    refuse_spelled_names(formula, table.names)
+    left = response_tokens(sides[0], table.position)
+    response = list(Parser(left, resolver).parse().terms)
     if not response:
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
     dot = other_columns(resolver, [*response, *fixed, *reserved])
+    refuse_numerals(sides[1], table.position)
     parser = Parser(sides[1], resolver, dot)
     right = parser.parse()
     intercept = right.intercept is not False
@@ -119,6 +127,18 @@ def read_formula(
         resolver.expressions,
         parser.written,
         formula_mend,
+        notes=_ratio_notes(parser, table),
+    )
+
+
+def _ratio_notes(parser: Parser, table: InputTable) -> tuple[str, ...]:
+    """Say what ``a / b`` did, where both are numbers and a ratio may be expected."""
+    return tuple(
+        f"{text} nests one term in another, as in patsy. For a ratio, write I({text})."
+        for text, nested in parser.quotients.items()
+        if all(
+            table.plain[table.positions([*factors_of(k)])].all() for k in nested.terms
+        )
     )
 
 
@@ -130,6 +150,8 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
         if covariates in resolver.table.position:
             return [covariates]
         tokens = tokens_of(covariates.strip().removeprefix("~"))
+        refuse_spelled_names(covariates, resolver.table.names)
+        refuse_numerals(tokens, resolver.table.position)
         parsed = Parser(tokens or ["1"], resolver).parse()
         if parsed.intercept is False:
             raise ValueError("Remove the intercept in the formula, not in covariates.")

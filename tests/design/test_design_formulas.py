@@ -58,8 +58,12 @@ def test_expansion_equals_patsy_on_the_written_out_formula(terms, frame):
         parsed = patsy.ModelDesc.from_formula(written).rhs_termlist
         design = formula_design(f"y ~ {right}", DATA)
     except patsy.PatsyError:
-        with pytest.raises(ValueError, match="intercept"):
+        with pytest.raises(ValueError, match=r"intercept|For arithmetic"):
             formula_design(f"y ~ {right}", DATA)
+        return
+    except ValueError as error:
+        # Where patsy would ignore an operator.
+        assert "For arithmetic, write I(" in str(error)
         return
     assert [t.name for t in design.terms] == [t.name() for t in parsed if t.factors]
     if parsed:
@@ -73,7 +77,11 @@ def test_expansion_equals_patsy_on_the_written_out_formula(terms, frame):
 @given(st.lists(st.tuples(st.sampled_from("++-"), st.integers(0, 59)), min_size=80))
 def test_long_sums_equal_patsy(steps):
     data = pd.DataFrame(np.random.default_rng(0).random((5, 61))).add_prefix("v")
-    right = "v0 " + " ".join(f"{sign} v{number}" for sign, number in steps)
+    right, held = "v0", {0}
+    for sign, number in steps:
+        removing = sign == "-" and number in held
+        held = held - {number} if removing else held | {number}
+        right += f" {'-' if removing else '+'} v{number}"
     expected = [t.name() for t in patsy.ModelDesc.from_formula(right).rhs_termlist[1:]]
     design = formula_design(f"v60 ~ {right}", data)
     assert design.names == expected

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from dimred.design.formula.factors import Reading, Values
-from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.formula.syntax import NUMBER, Key, factors_of
+from dimred.design.formula.transforms import MAX_CELLS
+from dimred.design.names import listed
 from dimred.numerics.arrays import Floats, blocks
 
-# Numbers in the columns that factors, transforms and interactions create (4 GB).
-MAX_CELLS = 500_000_000
 MAX_COLUMNS = 250_000
 # patsy's work doubles with each categorical factor in a term.
 MAX_CROSSED = 8
@@ -117,6 +118,7 @@ def _ask_patsy(
         levels, contrast = readings[name].factor.levels, readings[name].contrast
         stand_ins[name] = np.zeros(1)
         if levels is not None:
+            _refuse_unknown_reference(name, contrast, levels)
             stand_ins[name] = patsy.builtins.C([0], contrast, levels)
     terms = {k: patsy.Term(map(patsy.LookupFactor, factors_of(k))) for k in keys}
     try:
@@ -140,6 +142,7 @@ def _ask_patsy(
             only = readings[name].factor.levels or ("",)
             return FactorCoding(name, (f"[{only[0]}]",), np.ones((1, 1)))
         matrix = np.asarray(coding.matrix, dtype=float)
+        _refuse_empty_reference(readings[name], matrix)
         return FactorCoding(name, tuple(coding.column_suffixes), matrix)
 
     def product_of(part: Any) -> Product:
@@ -152,6 +155,30 @@ def _ask_patsy(
         key: tuple(map(product_of, info.term_codings[term]))
         for key, term in terms.items()
     }
+
+
+def _refuse_unknown_reference(name: str, contrast: Any, levels: Sequence[Any]) -> None:
+    """Check a named level: patsy reads a number that it cannot find as a position."""
+    chosen = getattr(contrast, "reference", getattr(contrast, "omit", None))
+    if chosen is None or chosen in levels:
+        return
+    numbered = any(re.fullmatch(NUMBER, str(level).strip(" -")) for level in levels)
+    if numbered or not isinstance(chosen, int):
+        raise ValueError(
+            f"Cannot code {name}: the rows used have no level {chosen!r}. Choose the "
+            f"reference among {listed(levels)}."
+        )
+
+
+def _refuse_empty_reference(reading: Reading, matrix: Floats) -> None:
+    """Refuse a level without rows as the one that the others are set against."""
+    present = np.bincount(reading.values, minlength=len(matrix)) > 0
+    if present.sum() > 1 and (empty := ~present & ~matrix.any(axis=1)).any():
+        levels = list(itertools.compress(reading.factor.levels or (), empty))
+        raise ValueError(
+            f"Cannot code {reading.factor.name}: the rows used have no level "
+            f"{listed(levels)}, which is the reference. Choose another."
+        )
 
 
 def _refuse_too_large(keys: Sequence[Key], readings: Mapping[str, Reading]) -> None:

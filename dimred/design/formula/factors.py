@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from dimred.design.formula.expressions import Expression, State, UndefinedRowsError
 from dimred.design.formula.transforms import Categories
+from dimred.design.formula.witnesses import Witnesses
 from dimred.design.input import columns
 from dimred.design.input.cells import infinity_error
 from dimred.design.input.events import binary_classes
@@ -17,7 +19,6 @@ from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Floats, Ints
 
 MAX_LEVELS = 5_000
-PROBE_ROWS = 50
 
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
@@ -33,7 +34,7 @@ class Factor:
     states: tuple[State, ...]
     levels: tuple[Any, ...] | None
     width: int
-    rowwise: bool = True
+    witnesses: Witnesses | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -42,14 +43,29 @@ class Factor:
 
     def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
-        if not self.rowwise:
-            raise ValueError(
-                f"{self.name} depends on other rows or on values outside the data, so "
-                "it would mean something else on new data. Use center, standardize or "
-                "poly, which remember the original data, or make it a column."
-            )
-        gaps = [columns.missing_in(table.column(c), c) for c in self.columns]
-        rows = np.flatnonzero(~np.any(gaps, axis=0))
+        if self._reads_other_rows:
+            raise self._other_rows_error()
+        values = self._read(table)
+        if self.witnesses and not self.witnesses.agree_with(self._read, table, values):
+            raise self._other_rows_error()
+        return values
+
+    @cached_property
+    def _reads_other_rows(self) -> bool:
+        return self.witnesses is not None and not self.witnesses.stand_alone(self._read)
+
+    def _other_rows_error(self) -> ValueError:
+        return ValueError(
+            f"{self.name} depends on other rows or on values outside the data, so "
+            "it would mean something else on new data. Use center, standardize or "
+            "poly, which remember the original data, or make it a column."
+        )
+
+    def _read(self, table: InputTable) -> Values:
+        gaps = np.zeros(table.nobs, dtype=bool)
+        for name in self.expression.required if self.expression else self.columns:
+            gaps |= columns.missing_in(table.column(name), name)
+        rows = np.flatnonzero(~gaps)
         out: Values = np.full(table.nobs, -1)
         if self.levels is None:
             out = np.full((table.nobs, self.width), np.nan)
@@ -64,7 +80,7 @@ class Factor:
     def _raw(self, table: InputTable, rows: Ints) -> Any:
         if self.expression is None:
             return table.column(self.name, rows)
-        value = self.expression.replay(table, rows, self.states)
+        value, _ = self.expression.evaluate(table, rows, self.states)
         return _shaped(value, self.name, table.nobs, rows)
 
     def _coded(self, value: Any, table: InputTable, rows: Ints) -> Values:
@@ -105,7 +121,7 @@ def learn_factor(
     if expression is None:
         value = table.column(name)
     else:
-        value, states = expression.learn(table, rows)
+        value, states = expression.evaluate(table, rows)
     declared = value if isinstance(value, Categories) else None
     value = _shaped(value, name, table.nobs, rows)
     if demand == "numbers" and declared:
@@ -135,8 +151,9 @@ def learn_factor(
     factor = Factor(name, expression, states, levels, width)
     contrast = declared.contrast if declared else None
     values = factor._coded(value, table, rows)
-    if expression:
-        factor = replace(factor, rowwise=_is_rowwise(factor, values, table, rows))
+    if expression and expression.opaque:
+        witnesses = Witnesses.of(table, expression.columns, rows, values)
+        factor = replace(factor, witnesses=witnesses)
     return Reading(factor, values, contrast)
 
 
@@ -145,23 +162,6 @@ def _refuse_text_result(
 ) -> None:
     if expression.code.startswith("I(") and columns.is_text(value):
         expression.refuse_text_operands(table)
-
-
-def _is_rowwise(factor: Factor, values: Values, table: InputTable, rows: Ints) -> bool:
-    """Try whether two small parts of the data get the values they got in the whole."""
-    stride = max(2, len(rows) // PROBE_ROWS)
-    scale = np.abs(values[::stride]).max(axis=0)
-    for part in (slice(0, None, stride), slice(1, None, stride)):
-        probe = InputTable(
-            [table.frame_of(factor.columns, rows[part])], [*factor.columns]
-        )
-        try:
-            difference = np.abs(factor.read(probe) - values[part])
-        except ValueError:
-            return False
-        if not (difference <= 1e-9 * np.maximum(scale, np.abs(values[part]))).all():
-            return False
-    return True
 
 
 def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats:

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from dimred.design.formula.expressions import COLUMNS, Expression
+from dimred.design.formula.gap_handling import required_columns
+from dimred.design.formula.operands import lasting_dtype
 from dimred.design.formula.transforms import built_ins
 from dimred.design.input.table import InputTable
 
@@ -44,7 +46,12 @@ class Resolver:
         name = _quoted_name(tree)
         if name is not None and name in self.table.position:
             return name
-        if name is not None or isinstance(tree, ast.Name | ast.Constant):
+        if isinstance(tree, ast.Constant):
+            raise ValueError(
+                f"For arithmetic with {text}, write I(...), as in I(x / 100). "
+                f"{self.table.absent(text)}"
+            )
+        if name is not None or isinstance(tree, ast.Name):
             raise self.table.absent(text if name is None else name)
         from patsy import EvalFactor
 
@@ -92,6 +99,7 @@ class _Binder(ast.NodeTransformer):
         self.columns: dict[str, int] = {}
         self.variables: dict[str, Any] = {}
         self.modules: dict[str, str] = {}
+        self.opaque = False
         nodes = list(ast.walk(tree))
         self.local = {node.arg for node in nodes if isinstance(node, ast.arg)} | {
             node.id
@@ -100,14 +108,24 @@ class _Binder(ast.NodeTransformer):
         }
 
     def bind(self, code: str) -> Expression:
-        source = ast.unparse(self.visit(self.tree))
+        tree = self.visit(self.tree)
         if not self.columns:
             raise ValueError(
                 f"{code} uses no column of the data. Add its values to the frame, "
                 "with data.assign(name=...), and use that name."
             )
-        columns = tuple(self.columns)
-        return Expression(code, source, columns, self.variables, self.modules)
+        names = tuple(self.columns)
+        required = required_columns(tree, len(names), self.variables)
+        return Expression(
+            code,
+            ast.unparse(tree),
+            names,
+            tuple(lasting_dtype(self.table.column(name)) for name in names),
+            tuple(names[number] for number in required),
+            self.variables,
+            self.modules,
+            self.opaque or bool(self.variables),
+        )
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if (name := _quoted_name(node)) is not None:
@@ -129,6 +147,7 @@ class _Binder(ast.NodeTransformer):
         dotted = ast.unparse(node)
         if dotted in self.table.position:
             return self._column(dotted)
+        self.opaque = True
         if isinstance(node.value, ast.Name):
             name = node.value.id
             value = self.caller.get(name, built_ins().get(name))
@@ -137,6 +156,10 @@ class _Binder(ast.NodeTransformer):
                 return node
             if value is None and name not in {*self.table.position, *self.local}:
                 raise self.table.absent(dotted)
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.opaque = True
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
@@ -172,6 +195,7 @@ class _Binder(ast.NodeTransformer):
 
     def _capture(self, name: str) -> bool:
         if name not in self.caller:
+            self.opaque |= hasattr(builtins, name)
             return hasattr(builtins, name)
         value = self.caller[name]
         if isinstance(value, ModuleType):

@@ -19,7 +19,7 @@ MAX_DEPTH = 50
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TOKEN = re.compile(rf"{STRING}|`[^`]*`|\*\*|{NUMBER}(?![\w.])|[\w.]+|\s+|.", re.DOTALL)
-_OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "**", ")"])
+OPERATORS = frozenset(["~", "+", "-", "*", "/", ":", "**", ")"])
 
 
 class Interaction(frozenset[str]):
@@ -59,7 +59,7 @@ def tokens_of(text: str) -> list[str]:
     tokens: list[str] = []
     atom, depth = "", 0
     for piece in _TOKEN.findall(text):
-        if depth == 0 and (piece in _OPERATORS or (piece == "(" and not atom)):
+        if depth == 0 and (piece in OPERATORS or (piece == "(" and not atom)):
             tokens += [atom.rstrip(), piece] if atom else [piece]
             atom = ""
         elif atom or not piece.isspace():
@@ -75,6 +75,11 @@ def summands_of(text: str) -> list[str]:
     """Cut a plain sum into the text of its terms."""
     groups = groupby(tokens_of(text), key="+".__eq__)
     return ["".join(tokens) for is_plus, tokens in groups if not is_plus]
+
+
+def written_out(tokens: Iterable[str]) -> str:
+    """Join tokens into text again."""
+    return "".join(f" {t} " if t in ("+", "-") else t for t in tokens).strip()
 
 
 def sides_of(formula: str) -> tuple[list[str], list[str]]:
@@ -97,7 +102,10 @@ class Parser:
     """Expand the tokens of one side of a formula.
 
     ``resolve`` turns Python text into a factor's name, and ``dot`` holds the columns
-    that ``.`` stands for. ``written`` collects the factors that were asked for by name.
+    that ``.`` stands for. ``written`` collects the factors that were asked for by name,
+    and ``quotients`` the text and the terms of each use of ``/``.
+
+    An operator that would change nothing was meant as arithmetic, and is refused.
     """
 
     def __init__(
@@ -107,6 +115,7 @@ class Parser:
         dot: dict[Key, None] | None = None,
     ) -> None:
         self.written: set[str] = set()
+        self.quotients: dict[str, Sum] = {}
         self._tokens, self._resolve, self._dot = [*tokens, ""], resolve, dot
         self._at = self._products = self._depth = self._removing = 0
 
@@ -134,17 +143,35 @@ class Parser:
             "operators or brackets as Q('name')."
         )
 
+    def _since(self, start: int) -> list[str]:
+        return self._tokens[start : self._at]
+
+    def _refuse_idle(self, start: int, problem: str) -> None:
+        """Refuse an operator without effect, unless that depends on what ``.`` is."""
+        if "." not in (tokens := self._since(start)):
+            text = written_out(tokens)
+            python = written_out("*" if token == ":" else token for token in tokens)
+            raise ValueError(
+                f"In {text[-80:]}, {problem}: in a formula, operators combine terms. "
+                f"For arithmetic, write I({python if len(text) < 80 else '...'})."
+            )
+
     def _sum(self) -> Sum:
+        first = last = self._at
         total = self._quotient()
         while sign := self._take("+", "-"):
             removing = sign == "-"
             zero = self._tokens[self._at] == "0"
+            before, last = last, self._at
             self._removing += removing
             part = self._quotient()
             self._removing -= removing
             if zero or part.intercept:
                 total.intercept = zero == removing
             if removing:
+                idle = part.terms and total.terms.keys().isdisjoint(part.terms)
+                if idle and "." not in self._since(first):
+                    self._refuse_idle(before, "there is no such term to remove")
                 for key in part.terms:
                     total.terms.pop(key, None)
             else:
@@ -152,30 +179,45 @@ class Parser:
         return total
 
     def _quotient(self) -> Sum:
+        start = self._at
         left = self._interaction()
         while operator := self._take("*", "/"):
             right = self._interaction()
+            self._refuse_square(start, left, right)
             if operator == "*":
                 left = Sum(left.terms | right.terms | self._cross(left, right).terms)
             else:
                 whole = _product(f for key in left.terms for f in factors_of(key))
                 nested = self._cross(Sum({whole: None}, left.intercept), right)
                 left = Sum(left.terms | nested.terms)
+                self.quotients[written_out(self._since(start))] = left
         return left
 
     def _interaction(self) -> Sum:
+        start = self._at
         left = self._power()
         while self._take(":"):
-            left = self._cross(left, self._power())
+            right = self._power()
+            self._refuse_square(start, left, right)
+            left = self._cross(left, right)
         return left
 
+    def _refuse_square(self, start: int, left: Sum, right: Sum) -> None:
+        if len(left.terms) == len(right.terms) == 1:
+            (first,), (second,) = left.terms, right.terms
+            if set(factors_of(first)).issuperset(factors_of(second)):
+                self._refuse_idle(start, "a term crossed with itself is not its square")
+
     def _power(self) -> Sum:
+        start = self._at
         base = self._operand()
         while self._take("**"):
             exponent = self._tokens[self._at]
             if not exponent.isdecimal() or int(exponent) < 1:
                 self._fail("a positive whole number (a power of x is I(x**0.5))")
             self._at += 1
+            if len(base.terms) == 1 and int(exponent) > 1:
+                self._refuse_idle(start, "the power would be ignored")
             terms, highest = dict(base.terms), base
             for _ in range(1, min(int(exponent), len(base.terms))):
                 highest = self._cross(base, highest)
@@ -190,13 +232,13 @@ class Parser:
         if constant := self._take("0", "1"):
             return Sum(intercept=(constant == "1") != negated)
         if negated:
-            self._fail("0 or 1 (to leave a column out, write '. - name')")
+            self._fail("0 or 1 (write '. - x' to leave x out, or I(-x) to negate it)")
         if self._take("("):
             return self._group()
         if self._dot is not None and self._take("."):
             return Sum(dict(self._dot))
         token = self._tokens[self._at]
-        if token in _OPERATORS or token in ("", "."):
+        if token in OPERATORS or token in ("", "."):
             self._fail("a column or an expression")
         self._at += 1
         factor = self._resolve(token)
@@ -216,7 +258,10 @@ class Parser:
 
     def _cross(self, left: Sum, right: Sum) -> Sum:
         if left.intercept or right.intercept:
-            raise ValueError("The intercept, 1, cannot be part of an interaction.")
+            raise ValueError(
+                "The intercept, 1, cannot be part of an interaction. For arithmetic, "
+                "write I(...), as in I(1 / x)."
+            )
         self._products += len(left.terms) * len(right.terms)
         if self._products > MAX_PRODUCTS:
             raise ValueError(

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from dimred.numerics.arrays import Floats
+
+# Numbers in the columns that factors, transforms and interactions create (4 GB).
+MAX_CELLS = 500_000_000
+# The work of a spline or a polynomial grows with the square of its columns, or faster.
+MAX_BASIS = 1_000
+# SciPy's routine for B-splines has room for no more.
+MAX_SPLINE_DEGREE = 19
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,24 @@ def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
         data.contrast if contrast is None else contrast,
         data.levels if levels is None else levels,
     )
+
+
+def refuse_too_wide(
+    transform: Any, args: tuple[Any, ...], options: dict[str, Any]
+) -> None:
+    """Refuse a spline or a polynomial past the limits, before any of it is computed."""
+    given = inspect.signature(transform.memorize_chunk).bind(*args, **options).arguments
+    sizes = [given.get("df"), given.get("degree"), np.size(given.get("knots", 0))]
+    width = max(float(size) for size in sizes if isinstance(size, Real))
+    if (kind := type(transform).__name__) == "TE":
+        width = math.prod(np.shape(basis)[-1] for basis in args if np.ndim(basis) > 1)
+    if width > MAX_BASIS or width * np.shape(args[0] if args else [0])[0] > MAX_CELLS:
+        raise ValueError(
+            f"its {width:,.0f} columns are past the limit of {MAX_BASIS:,} columns or "
+            f"{MAX_CELLS:,} numbers for a spline or a polynomial."
+        )
+    if kind == "BS" and given.get("degree", 0) > MAX_SPLINE_DEGREE:
+        raise ValueError(f"its degree is past the limit of {MAX_SPLINE_DEGREE}.")
 
 
 class Standardize:
