@@ -14,12 +14,14 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
 
-ROTATIONS = ("promax", "oblimin", "varimax", "quartimax")
+OBLIQUE = ("promax", "oblimin")
+ROTATIONS = (*OBLIQUE, "varimax", "quartimax")
 PROMAX_POWER = 4
 # The line search compares values of the criterion, which resolve nothing much finer.
 TOLERANCE = 5e-8
 MAX_ITERATIONS = 20_000
 DIFFERENCE_STEP = 1e-6
+FURTHER_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,31 @@ class Rotation:
         """Return U (B, k, k) for loadings (B, p, k) that are close to these.
 
         Whatever their order and signs, the result matches ``matrix`` component for
-        component. It is one Newton step from the known optimum, which costs a few
+        component. It takes Newton steps from the known optimum, which cost a few
         products where a search would cost hundreds.
         """
+        judged = self._judged(nearby)
         start = _nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
-        conditions = self._conditions(self._judged(nearby), start)
-        step = conditions.reshape(len(nearby), -1) @ self._inverse_slopes
-        found: Floats = start - start @ step.reshape(start.shape)
-        found = _unit_variance(found) if self._oblique else _nearest_orthogonal(found)
+        found, gaps = self._stepped(judged, start, self._conditions(judged, start))
+        for _ in range(FURTHER_STEPS):
+            moved, left = self._stepped(judged, found, gaps)
+            # Where the optimum is ill defined, the steps diverge and the first stands.
+            closer = np.sum(left**2 - gaps**2, axis=(1, 2)) < 0
+            found[closer], gaps[closer] = moved[closer], left[closer]
         return self._finished(nearby, found) @ self._arrangement
 
+    def _stepped(
+        self, judged: Floats, start: Floats, gaps: Floats
+    ) -> tuple[Floats, Floats]:
+        """Step to close the gaps in the conditions, and return those that are left."""
+        step = gaps.reshape(len(gaps), -1) @ self._inverse_slopes
+        restored = _unit_variance if self._searches_obliquely else _nearest_orthogonal
+        found = restored(start - start @ step.reshape(start.shape))
+        return found, self._conditions(judged, found)
+
     @property
-    def _oblique(self) -> bool:
-        """Whether the search is oblique; promax searches as varimax does."""
+    def _searches_obliquely(self) -> bool:
+        """Promax searches as varimax does, and only then lets components correlate."""
         return self.method == "oblimin"
 
     def _judged(self, loadings: Floats) -> Floats:
@@ -93,7 +107,7 @@ class Rotation:
                 vgQ=criterion,
                 T=start,
                 max_tries=MAX_ITERATIONS,
-                rotation_method="oblique" if self._oblique else "orthogonal",
+                rotation_method="oblique" if self._searches_obliquely else "orthogonal",
                 tol=TOLERANCE,
             )[2]
         return np.linalg.inv(axes).T
@@ -124,7 +138,7 @@ class Rotation:
         pattern, unit = judged @ matrix, np.eye(matrix.shape[-1])
         moment = transposed(pattern) @ self._gradient(pattern)
         precision = transposed(matrix) @ matrix
-        if self._oblique:
+        if self._searches_obliquely:
             return np.where(unit, np.linalg.inv(precision) - 1, moment @ precision)
         return moment - transposed(moment) + precision - unit
 
@@ -151,8 +165,3 @@ def _nearest_orthogonal(matrix: Floats) -> Floats:
 def _unit_variance(matrix: Floats) -> Floats:
     """Rescale a rotation's columns so that its scores have unit variance."""
     return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=-1)[..., None, :]
-
-
-def rotation_of(loadings: Floats, method: str) -> Floats:
-    """Return the rotation (k, k), with Kaiser's normalization, ordered and signed."""
-    return Rotation(np.nan_to_num(loadings), method).matrix

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.equation import evaluate
-from dimred.report import Displayed, Summary, Table
+from dimred.inference.given_scores import GivenScores
+from dimred.inference.hypotheses import Estimates
+from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.report import Summary
+from dimred.results.loading_tables import loadings_table
 from dimred.results.rotated import RotatedComponents
 from dimred.results.score_effects import ScoreEffects
-from dimred.results.summaries import strongest
-
-MEANINGFUL_LOADING = 0.32
 
 
-class Components(ScoreEffects, Displayed):
+class Components(ScoreEffects):
     """The components T = ZW, and the regression α of the response on them.
 
-    Z holds the predictors, centred, standardized unless asked otherwise, and freed
-    of the covariates. The response is treated alike. With several responses,
-    ``params`` and its tests have a column for each.
+    Z holds the predictors, centred and, unless asked otherwise, standardized. The
+    response is treated alike. Any covariates are held constant in finding W, and in
+    α and the loadings. With several responses, ``params`` and its tests have a column
+    for each.
+
+    Standard errors take the scores as given. Where the response shaped the components,
+    they and ``tvalues`` only describe, and ``pvalues`` is not derived from them.
 
     Examples
     --------
@@ -35,12 +39,11 @@ class Components(ScoreEffects, Displayed):
     True
     """
 
-    @cached_property
-    def _tests(self) -> Floats:
-        return np.array([one.component_tests() for one in self._each])
-
-    def _by_predictor(self, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(values, self._model.design.names, self.names, copy=True)
+    def __init__(
+        self, model: Any, inferences: Sequence[GivenScores], prefix: str
+    ) -> None:
+        numbers = range(1, inferences[0].shared.count + 1)
+        super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -53,28 +56,59 @@ class Components(ScoreEffects, Displayed):
         lengths = self._reduction.batch.lengths[0, :, None]
         return self._by_predictor(ratio(self._reduction.projections, lengths, np.nan))
 
-    def rotated(self, method: str = "varimax") -> RotatedComponents:
-        """Rotate the components, with Kaiser's normalization, to ease reading.
+    @property
+    def _score_weights(self) -> Floats:
+        return self._reduction.directions * self._reduction.lengths
 
-        They are ordered by the variance they explain. The fit is unchanged.
+    def _values(self, inference: GivenScores) -> Floats:
+        return inference.to_alpha @ inference.fit.effects
+
+    def _estimate(self, inference: GivenScores) -> Estimates:
+        values, errors, pvalues = inference.component_tests()
+        df = inference.coordinates.df
+        return Estimates(values, errors, df, pvalues, np.zeros(len(values)))
+
+    def _shares(self, coordinates: Floats) -> Floats:
+        return column_squares(coordinates)
+
+    def rotated(
+        self,
+        method: str = "promax",
+        *,
+        names: Sequence[str] | Mapping[str, str] | None = None,
+        normalize: bool = True,
+    ) -> RotatedComponents:
+        """Rotate the components so that each stands for one cluster of predictors.
+
+        The fit is unchanged.
 
         Parameters
         ----------
-        method : {"varimax", "quartimax"}
+        method : {"promax", "oblimin", "varimax", "quartimax"}
+            The first two let the components correlate. The others do not, and so give
+            a construct credit for the effects of those that it correlates with.
+        names : list or dict, optional
+            A name for each component in order. The keys of a dict are components, such
+            as ``"RC1"``, or predictors. A predictor stands for the component that it
+            loads most on, which is then signed to rise with it.
+        normalize : bool
+            Kaiser's normalization, which gives every predictor an equal say.
+
+        Returns
+        -------
+        RotatedComponents
 
         Examples
         --------
         >>> import dimred
         >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.components.rotated("varimax").scores.shape
-        (13, 3)
+        >>> list(res.components.rotated(names={"Def1": "Words"}).scores)
+        ['Words', 'RC2', 'RC3']
         """
-        return RotatedComponents(
-            self._model, self._each, self.loadings, self.transform, method
-        )
+        return RotatedComponents(self.model, self.inferences, method, names, normalize)
 
     def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
-        """Return the loadings of the `rotated` components.
+        """Return the loadings of the `rotated` components, by default after varimax.
 
         Examples
         --------
@@ -85,53 +119,31 @@ class Components(ScoreEffects, Displayed):
         """
         return self.rotated(method).loadings
 
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """T, the components of the rows used in the fit."""
-        return self.transform()
-
-    def transform(self, exog: Any = None) -> pd.DataFrame:
-        """Return the scores of new rows, read by column name."""
-        rows, index = self._model.encode(exog)
-        fit = self._each[0].fit
-        weights = fit.basis_map[:, fit.sample.n_fixed :] * self._reduction.lengths
-        return pd.DataFrame(evaluate(fit.sample, weights, rows), index, self.names)
-
     def summary(
-        self, rotation: str | None = None, *, max_rows: int | None = 30
+        self,
+        rotation: str | None = None,
+        *,
+        alpha: float = 0.05,
+        max_rows: int | None = 30,
     ) -> Summary:
         """Show the components' tests and loadings, marking loadings of 0.32 or more.
 
         Parameters
         ----------
-        rotation : {"varimax", "quartimax"}, optional
+        rotation : {"promax", "oblimin", "varimax", "quartimax"}, optional
+        alpha : float
+            One less the level of the intervals.
         max_rows : int or None
             With more predictors than this, only those that load most are shown.
         """
-        rotated = None if rotation is None else self.rotated(rotation)
-        loadings = (rotated or self).loadings
-        shown = loadings.iloc[
-            strongest(loadings.abs().max(axis=1).to_numpy(), max_rows)
-        ]
-        title = "Loadings" if rotation is None else f"Loadings after {rotation}"
-        table = Table(shown, title, marked=shown.abs() >= MEANINGFUL_LOADING)
-        notes = [
-            "A loading is the correlation of a predictor with a component. Those of "
-            f"{MEANINGFUL_LOADING} or more in size are marked."
-        ]
-        if rotated:
-            notes.append(
-                "The rotated components have unit variance. They give the same fit as "
-                "the unrotated ones, but do not match them one to one."
-            )
-            if not self._each[0].has_t_tests:
-                notes[-1] += " The response had a say in them, so they have no tests."
-        if len(shown) < len(loadings):
-            notes.append(
-                f"Shown are the {len(shown)} of {len(loadings):,} that load most."
-            )
+        if rotation is not None:
+            return self.rotated(rotation).summary(alpha, max_rows=max_rows)
+        table, notes = loadings_table(
+            self.loadings, self.communalities, "Loadings", max_rows
+        )
+        meaning = "A loading is the correlation of a predictor with a component."
         return Summary(
-            f"{type(self._model).__name__} Components and Loadings",
-            [(rotated or self).table(), table],
-            notes,
+            f"{type(self.model).__name__} Components and Loadings",
+            [self.table(alpha), table],
+            [meaning, *notes, *self._covariate_notes()],
         )

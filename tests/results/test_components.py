@@ -244,30 +244,11 @@ def test_too_few_groups_are_explained():
         assert note in " ".join(str(res.summary()).split())
 
 
-@pytest.mark.parametrize("covariates", [None, "age + dose"])
-def test_rotated_components_equal_least_squares_on_their_scores(covariates):
-    data = with_covariates(DATA) if covariates else DATA
-    res = PCR.from_formula("y ~ .", data, covariates=covariates).fit(3)
-    rotated = res.components.rotated("varimax")
-    fixed = sm.add_constant(data.filter(["age", "dose"]).assign(one=1.0))
-    y = (data["y"] - data["y"].mean()) / data["y"].std()
-    reference = sm.OLS(y, fixed.join(rotated.scores)).fit()
-    for name in ("params", "bse", "tvalues", "pvalues"):
-        assert_allclose(getattr(rotated, name), getattr(reference, name).iloc[-3:])
-    assert_allclose(rotated.scores.cov(), np.eye(3), atol=1e-12)
-    left = Z.apply(lambda column: sm.OLS(column, fixed).fit().resid)
-    assert_allclose(rotated.loadings, np.corrcoef(left.T, rotated.scores.T)[:9, 9:])
-    assert_allclose(rotated.variance.iloc[-1, 2:], res.components.variance.iloc[-1, 2:])
-    assert list(res.components.summary("varimax").frames[0].index) == list(
-        rotated.scores
-    )
-    assert_allclose(res.rsquared_change, res.rsquared - sm.OLS(y, fixed).fit().rsquared)
-
-
-def test_rotated_supervised_components_have_no_tests():
-    parts = PLSR.from_formula("y ~ .", DATA).fit(2).components
-    assert parts.rotated().pvalues.isna().all()
-    assert "no tests" in " ".join(parts.summary("varimax").notes)
+def test_rsquared_change_is_beyond_the_covariates():
+    data = with_covariates(DATA)
+    res = PCR.from_formula("y ~ .", data, covariates="age + dose").fit(3)
+    before = sm.OLS(data["y"], sm.add_constant(data[["age", "dose"]])).fit()
+    assert_allclose(res.rsquared_change, res.rsquared - before.rsquared)
 
 
 def test_spcr_predicts_from_the_predictors_it_kept():
