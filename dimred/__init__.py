@@ -23,6 +23,7 @@ from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
+from dimred.results.row_checks import OutsideModelWarning
 
 __version__ = "0.1.0"
 
@@ -32,6 +33,7 @@ __all__ = [
     "PLSR",
     "SPCR",
     "GramSchmidt",
+    "OutsideModelWarning",
     "best_subsets",
     "collinearity",
     "commonality",

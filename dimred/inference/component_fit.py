@@ -8,6 +8,7 @@ import numpy as np
 
 from dimred.inference import covariance
 from dimred.inference.covariance import Covariance
+from dimred.inference.distances import Reach
 from dimred.inference.permutation.chance_fit import null_rsquared
 from dimred.inference.permutation.draws import permutes_rows
 from dimred.inference.resampling import Resampling
@@ -24,6 +25,11 @@ class ComponentFit:
         self.choice, self.resampling = choice, resampling
         self.method, self.count = choice.method, choice.count
         self.reduction = supported_reduction(resampling.sample, self.method, self.count)
+
+    @cached_property
+    def reach(self) -> Reach:
+        """The region in which rows like the fitted ones lie."""
+        return Reach(self.reduction, self.resampling)
 
     @cached_property
     def fold_fits(self) -> FoldFits:
@@ -54,6 +60,14 @@ class ComponentFit:
         fits = fit_folds(resampling.cv_folds, [self.method], self.count)[0]
         whole = self.method.rule.selects_columns or fits.supported.min() == self.count
         return fits.press[:, -1].sum(axis=0) * (1.0 if whole else np.nan)
+
+    @cached_property
+    def cv_errors(self) -> Floats:
+        """Each row's held-out error with this many components, (n, q)."""
+        folds, weights = self.resampling.cv_folds, self.resampling.sample.weights
+        errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
+        assert errors is not None
+        return errors[:, -1] / (1.0 if weights is None else np.sqrt(weights)[:, None])
 
     @cached_property
     def resampled(self) -> list[tuple[Covariance, Floats, int]]:

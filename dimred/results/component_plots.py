@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from dimred.inference.component_fit import ComponentFit
-from dimred.inference.distances import row_distances
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import plots
+from dimred.report.plots import canvas
 from dimred.results.components import Components
 from dimred.results.cross_validation import CrossValidation
 
@@ -28,6 +29,7 @@ class ComponentPlots:
     components: Components
     n_components: int
     _shared: ComponentFit
+    _responses: list[int]
 
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the predictors' eigenvalues with the line of parallel analysis."""
@@ -48,6 +50,24 @@ class ComponentPlots:
         folds = resampling.describe(resampling.cv_folds)
         return CrossValidation(self.model, curve, folds, self.n_components).plot(ax=ax)
 
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot each row's cross-validated prediction against its measured value.
+
+        Several responses get a panel each.
+        """
+        design, errors = self.model.design, self._shared.cv_errors
+        names = design.response_names
+        if len(self._responses) > 1 and ax is not None:
+            raise ValueError(
+                f"ax holds one response. Take one first, as in results[{names[0]!r}]."
+            )
+        panels = [ax] if len(self._responses) == 1 else canvas.panels(len(names))
+        for j, panel in zip(self._responses, panels, strict=True):
+            measured = pd.Series(design.y[:, j], design.index, name=names[j])
+            predicted = measured - errors[:, j]
+            figure = plots.predictions(measured, predicted, label="Held-out", ax=panel)
+        return figure
+
     def plot_loadings(
         self, rotation: str | None = None, *, top: int = 30, ax: Axes | None = None
     ) -> Figure:
@@ -63,49 +83,51 @@ class ComponentPlots:
         components: Sequence[int] | None = None,
         *,
         color: Any = None,
+        ellipse: float | None = 0.95,
         ax: Axes | None = None,
     ) -> Figure:
         """Plot the rows on two components, numbered from 1.
 
         ``color`` is a column's name, such as a group or the response, or a value for
-        each row.
+        each row. ``ellipse`` is the level of Hotelling's ellipse, drawn around each
+        group or else all the rows, or None for none.
         """
         names = self._pair(components)
         shares = self.components.variance["x_share"][names]
         scores = self.components.scores[names]
-        return plots.scores(scores, color=self._color(color), shares=shares, ax=ax)
+        return plots.scores(
+            scores, color=self._color(color), shares=shares, ellipse=ellipse, ax=ax
+        )
 
     def plot_biplot(
         self,
         components: Sequence[int] | None = None,
         *,
         color: Any = None,
+        ellipse: float | None = None,
         top: int = 15,
         ax: Axes | None = None,
     ) -> Figure:
-        """Like `plot_scores`, with arrows for the ``top`` predictors."""
+        """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         names, parts = self._pair(components), self.components
         return plots.biplot(
             parts.scores[names],
             parts.loadings[names],
+            response_loadings=self._response_loadings(names),
             color=self._color(color),
+            ellipse=ellipse,
             shares=parts.variance["x_share"][names],
             top=top,
             ax=ax,
         )
 
-    def plot_outliers(self, *, top: int = 10, ax: Axes | None = None) -> Figure:
-        """Plot score distance against residual distance, with 97.5% cut-offs."""
-        found = row_distances(self._shared.reduction, self.components.scores.to_numpy())
-        index = self.model.design.index
-        return plots.outliers(
-            pd.Series(found.score, index),
-            pd.Series(found.residual, index),
-            score_cutoff=found.score_cutoff,
-            residual_cutoff=found.residual_cutoff,
-            top=top,
-            ax=ax,
-        )
+    def _response_loadings(self, names: pd.Index) -> pd.DataFrame:
+        """Return each response's correlation with the named components."""
+        reduction = self._shared.reduction
+        values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
+        responses = self.model.design.response_names
+        loadings = pd.DataFrame(values.T, responses, self.components.names)
+        return loadings[names].iloc[self._responses]
 
     def _pair(self, numbers: Sequence[int] | None) -> pd.Index:
         names = self.components.names

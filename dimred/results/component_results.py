@@ -12,13 +12,14 @@ from dimred.results.components import Components
 from dimred.results.fit_measures import FitMeasures
 from dimred.results.permutation_test import PermutationTest
 from dimred.results.results import Results
+from dimred.results.row_checks import RowChecks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-class ComponentResults(FitMeasures, Results, ComponentPlots):
+class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
     """One response's regression on components.
 
     A coefficient estimates the population's coefficient with the same number of
@@ -36,6 +37,7 @@ class ComponentResults(FitMeasures, Results, ComponentPlots):
     def __init__(self, model: Any, inference: GivenScores) -> None:
         super().__init__(model, inference)
         self._shared, self._reduction = inference.shared, inference.reduction
+        self._responses = [inference.fit.response]
         self.n_components = inference.shared.count
         self.components = Components(model, [inference], self.prefix)
 

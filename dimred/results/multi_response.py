@@ -13,6 +13,8 @@ from dimred.results import summaries
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.component_results import ComponentResults
 from dimred.results.components import Components
+from dimred.results.row_checks import RowChecks
+from dimred.results.validation import MultiValidation
 
 SHARED = (
     "nobs",
@@ -34,7 +36,7 @@ A_NUMBER_EACH = (
 )
 
 
-class MultiResponseResults(ComponentPlots, Displayed):
+class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
     """Results for several responses; ``results["y"]`` holds those of one.
 
     What is a Series for one response is a frame here, with a column for each, and
@@ -54,6 +56,7 @@ class MultiResponseResults(ComponentPlots, Displayed):
         self.model, self.n_components = first.model, first.n_components
         self._each = dict(zip(first.model.design.response_names, each, strict=True))
         self._first, self._shared = first, first.inference.shared
+        self._responses = list(range(len(each)))
         self.components = Components(
             self.model, [one.inference for one in each], first.prefix
         )
@@ -95,6 +98,15 @@ class MultiResponseResults(ComponentPlots, Displayed):
     def predict(self, exog: Any = None) -> pd.DataFrame:
         """Predict every response."""
         return self._gathered(lambda one: one.predict(exog))
+
+    def validate(
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+    ) -> MultiValidation:
+        """Compare every response's predictions with its values in new rows."""
+        each = self._each.items()
+        return MultiValidation(
+            {y: r.validate(new, endog, alpha=alpha) for y, r in each}
+        )
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the intervals, indexed by response and coefficient."""

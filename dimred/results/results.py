@@ -20,9 +20,10 @@ from dimred.numerics.linear.equation import (
     uncentred,
     variances,
 )
-from dimred.options import check_square
+from dimred.options import check_level, check_square
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries
+from dimred.results.validation import LinearValidation, Validation, observed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -312,6 +313,8 @@ class Results(Displayed):
     def get_prediction(self, exog: Any = None) -> PredictionResults:
         """Predict with confidence and prediction intervals.
 
+        A fit with components warns of new rows that lie far outside the model.
+
         Examples
         --------
         >>> import dimred
@@ -321,9 +324,59 @@ class Results(Displayed):
         ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower',
          'obs_ci_upper']
         """
+        rows, index = self._rows_to_predict(exog)
+        if exog is not None:
+            self._warn_if_far(rows, index)
+        return self._prediction(rows, index)
+
+    def validate(
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+    ) -> Validation:
+        """Compare predictions with the responses of rows that were not fitted.
+
+        Parameters
+        ----------
+        new : DataFrame or array_like
+            The predictors and, unless ``endog`` is given, the response.
+        endog : array_like, optional
+            The response of each new row, in the same order.
+        alpha : float
+            One less the level of the prediction intervals.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
+        >>> res.validate(df.iloc[80:]).nobs
+        20
+        """
+        check_level("alpha", alpha)
+        rows, index = self._rows_to_predict(new)
+        y = observed(self.model.design, new, endog, index)[0]
+        found = self._prediction(rows, index)
+        lower, upper = found.conf_int(obs=True, alpha=alpha).T
+        columns = {
+            "measured": y[:, self._fit.response],
+            "predicted": found.predicted_mean,
+            "obs_ci_lower": lower,
+            "obs_ci_upper": upper,
+        }
+        table = pd.DataFrame(columns | self._row_checks(rows), index)
+        return LinearValidation(self.endog_names, table, alpha)
+
+    def _row_checks(self, rows: tuple[Floats, Floats]) -> dict[str, Any]:
+        """Return the columns that say how unusual new rows are."""
+        return {}
+
+    def _warn_if_far(self, rows: tuple[Floats, Floats], index: pd.Index) -> None:
+        """Warn of new rows whose intervals cannot be trusted."""
+
+    def _prediction(
+        self, rows: tuple[Floats, Floats], index: pd.Index
+    ) -> PredictionResults:
         from statsmodels.regression._prediction import PredictionResults
 
-        rows, index = self._rows_to_predict(exog)
         sample, covariance = self._fit.sample, self.inference.covariance
         mean_variance = variances(sample, covariance.factor, rows)
         return PredictionResults(

@@ -36,8 +36,8 @@ def arguments(n_predictors):
     b, curve = loadings["PC1"], pd.Series([4.0, 2, 1])
     groups = pd.Series(NAMES * 4, name=NAMES[0])
     subsets = pd.DataFrame({"terms": [NAMES[:1], NAMES[1:]], "bic": [2, 1]}, [1, 2])
-    distances = scores["PC1"].abs(), scores["PC2"].abs()
-    event, risk = scores["PC1"].to_numpy() > 0, distances[1].to_numpy()
+    distances = table(NAMES, ["score_distance", "residual_distance", "excess"]).abs()
+    event, risk = scores["PC1"].to_numpy() > 0, scores["PC2"].abs().to_numpy()
     return {
         "biplot": ((scores, loadings), {"color": groups}),
         "by_class": ((scores["PC1"], groups), {}),
@@ -54,7 +54,7 @@ def arguments(n_predictors):
         "cross_validation": ((table(range(4), NAMES),), {"chosen": 1}),
         "importance": ((loadings,), {}),
         "loadings": ((loadings,), {}),
-        "outliers": (distances, {"score_cutoff": 0.8, "residual_cutoff": 0.8}),
+        "outliers": ((distances.assign(outlier=True),), {"fitted": distances}),
         "permutation": ((b, 2.0), {"pvalue": 0.01, "label": NAMES[0]}),
         "residuals": ((scores["PC1"], scores["PC2"]), {}),
         "scores": ((scores,), {"color": scores["PC1"].rename(NAMES[0])}),
@@ -201,10 +201,10 @@ def test_names_of_parallel_arrows_do_not_overlap():
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
-def test_only_rows_past_a_cutoff_are_named():
-    within = pd.Series({"near": 1.0, "far": 3.0, "off": 1.0})
-    away = pd.Series([1.0, 1.0, 9.0])
-    (ax,) = plots.outliers(within, away, score_cutoff=2, residual_cutoff=2).axes
+def test_only_outliers_are_named():
+    found = pd.DataFrame({"excess": [0.5, 1.5, 4.5]}, ["near", "far", "off"])
+    found["score_distance"], found["residual_distance"] = [1, 3, 1], [1, 1, 9]
+    (ax,) = plots.outliers(found.assign(outlier=found["excess"] > 1)).axes
     assert [text.get_text() for text in named(ax)] == ["off", "far"]
 
 

@@ -59,6 +59,15 @@ def quartered() -> list[Axes]:
     return [open_frame(ax) for ax in new_figure(8, 6.4).subplots(2, 2).flat]
 
 
+def panels(count: int) -> list[Axes]:
+    """Give so many square axes of a new figure, up to three in a row."""
+    from dimred.report.plots.figure import new_figure
+
+    rows, columns = -(-count // 3), min(count, 3)
+    figure = new_figure(4.4 * columns, 4.4 * rows)
+    return [open_frame(figure.add_subplot(rows, columns, i + 1)) for i in range(count)]
+
+
 def open_frame(ax: Axes) -> Axes:
     """Leave only the left and bottom edges."""
     ax.spines[["top", "right"]].set_visible(False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -64,11 +64,11 @@ def permutation(
 
 
 def outliers(
-    score_distance: pd.Series,
-    residual_distance: pd.Series,
+    distances: pd.DataFrame,
     *,
-    score_cutoff: float | None = None,
-    residual_cutoff: float | None = None,
+    fitted: pd.DataFrame | None = None,
+    score_cutoff: float = np.inf,
+    residual_cutoff: float = np.inf,
     top: int = 6,
     ax: Axes | None = None,
 ) -> Figure:
@@ -76,46 +76,49 @@ def outliers(
 
     Parameters
     ----------
-    score_distance, residual_distance : Series
-        By row, in the same order.
+    distances : DataFrame
+        With ``score_distance``, ``residual_distance``, ``outlier``, and ``excess`` to
+        rank the outliers by.
+    fitted : DataFrame, optional
+        The same for the rows fitted, drawn in grey behind new ones.
     score_cutoff, residual_cutoff : float, optional
-        Drawn as lines. Rows past either are highlighted.
+        Drawn as lines.
     top : int
-        How many of those to name, the furthest out first.
+        How many outliers to name, the furthest out first.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
 
     Examples
     --------
-    >>> within, away = pd.Series([1.0, 3.5, 0.7]), pd.Series([0.4, 0.5, 2.0])
-    >>> figure = outliers(within, away, score_cutoff=2.7, residual_cutoff=1.5)
+    >>> found = pd.DataFrame({"score_distance": [1, 9], "residual_distance": [2, 5]})
+    >>> figure = outliers(found.assign(excess=[0.3, 2], outlier=[False, True]))
     """
-    canvas.require_values(score_distance, "distances")
-    x, y = score_distance.to_numpy(float), residual_distance.to_numpy(float)
+    canvas.require_values(distances["excess"], "distances")
+    both = ["score_distance", "residual_distance"]
+    points, far = distances[both].to_numpy(float), distances["outlier"].to_numpy(bool)
     ax = canvas.axes(ax, height=4.8)
-    excess = np.zeros(len(x))
-    name = "Cut-off"
-    for distance, cutoff, draw in (
-        (x, score_cutoff, ax.axvline),
-        (y, residual_cutoff, ax.axhline),
-    ):
-        if cutoff is not None and 0 < cutoff < np.inf:
-            excess = np.fmax(excess, distance / cutoff)
+    name = "Limit for new rows"
+    for cutoff, draw in ((score_cutoff, ax.axvline), (residual_cutoff, ax.axhline)):
+        if 0 < cutoff < np.inf:
             draw(cutoff, **canvas.guide("--", label=name))
             name = ""
-    far, style = excess > 1, canvas.dots(len(x))
     # Distances near zero lie on an axis, which would cut their points in half.
-    style |= {"clip_on": False, "in_layout": False}
+    whole: dict[str, Any] = {"clip_on": False, "in_layout": False}
+    if fitted is not None:
+        faint: dict[str, Any] = {**canvas.dots(len(fitted)), **whole, "alpha": 0.3}
+        behind = fitted[both].to_numpy().T
+        ax.scatter(behind[0], behind[1], color=canvas.GREY, label="Fitted", **faint)
+    style, (x, y) = canvas.dots(len(points)) | whole, points.T
     ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
     if far.any():
-        name = f"Past a cut-off: {far.sum():,} of {len(x):,}"
-        ax.scatter(x[far], y[far], color=canvas.ORANGE, marker="D", label=name, **style)
+        name = f"Outside the model: {far.sum():,} of {len(far):,}"
+        ax.scatter(x[far], y[far], label=name, **style, **canvas.series_style(1))
     ax.margins(0.08)
     ax.set(xlim=(0, None), ylim=(0, None))
-    ax.set_xlabel("Score distance (within the components)")
-    ax.set_ylabel("Residual distance (from the components)")
+    ax.set_xlabel("Score distance T² (within the components)")
+    ax.set_ylabel("Residual distance Q (from the components)")
     canvas.legend(ax)
-    named = canvas.largest(pd.Series(excess), top)[: far.sum()]
+    named = canvas.largest(distances["excess"], top)[: far.sum()]
     figure = laid_out(ax)
-    name_points(ax, np.column_stack([x, y]), named, score_distance.index)
+    name_points(ax, points, named, distances.index)
     return figure
