@@ -88,6 +88,7 @@ class ComponentFit:
             replicates = self.fold_fits.replicates
             means, multiple = replicates.mean(axis=1), replicates.shape[1] - 1
             found = [covariance.jackknife(own) for own in replicates]
+        found = [own.for_weights(resampling) for own in found]
         return [(*pair, multiple) for pair in zip(found, means, strict=True)]
 
     @cached_property
@@ -96,7 +97,9 @@ class ComponentFit:
         sample = self.resampling.sample
         if self.method.rule.supervised:
             return null_rsquared(self.reduction, self.resampling)
-        return np.full(sample.y_root.shape[1], self.count / sample.df)
+        return np.full(
+            sample.y_root.shape[1], self.count / max(sample.effective_df, self.count)
+        )
 
     @cached_property
     def optimism(self) -> float:
@@ -108,6 +111,7 @@ class ComponentFit:
             resampling.sample.nobs > retuning.MAX_ROWS
             or self.method.rule.selects_columns
             or not permutes_rows(resampling)
+            or resampling.sample.weights is not None
         ):
             return tuning.optimism(resampling)
         most = tuning.press.shape[1] - 1

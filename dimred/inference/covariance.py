@@ -14,8 +14,11 @@ from dimred.numerics.linear.leverage import (
     deletion_effects,
     lone_directions,
 )
+from dimred.numerics.sample.sample import kish_size
 
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
+# No default is among these, and they keep their textbook degrees of freedom.
+PLAIN_SANDWICHES = ("HC0", "HC1", "HC2", "HAC")
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,15 @@ class Covariance:
 
     ``resampled`` says that it was estimated from only ``df + 1`` units, for which
     a joint test must allow. ``filled`` counts the directions in which the classical
-    variance had to stand in.
+    variance had to stand in. Under unequal weights, a joint test allows for
+    ``effective_units`` instead.
     """
 
     factor: Floats
     df: float
     resampled: bool = False
     filled: int = 0
+    effective_units: float | None = None
 
     @classmethod
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
@@ -50,6 +55,26 @@ class Covariance:
             return self
         factor = np.hstack([self.factor, columns])
         return replace(self, factor=factor, filled=columns.shape[1])
+
+    def for_weights(self, resampling: Resampling) -> Covariance:
+        """Allow for a few heavy rows or groups carrying most of this estimate.
+
+        A variance sums squared weights, so by Satterthwaite's argument its degrees of
+        freedom are the effective number of those.
+        """
+        if resampling.sample.weights is None:
+            return self
+        totals = np.bincount(resampling.units, resampling.sample.weights).astype(float)
+        units = min(kish_size(totals), self.df + 1 if self.resampled else np.inf)
+        df = min(self.df, max(kish_size(totals**2) - 1, 1.0))
+        return replace(self, df=df, effective_units=units)
+
+    @property
+    def joint_df(self) -> float | None:
+        """One less than the units that a joint test must allow for, if it must."""
+        if self.effective_units is not None:
+            return self.effective_units - 1
+        return self.df if self.resampled else None
 
     @property
     def errors(self) -> Floats:
@@ -92,6 +117,8 @@ def coordinate_covariance(
         found = _pairs_bootstrap(basis, resid, resampling)
     else:
         found = _sandwich(basis, resid, cov_type, resampling)
+    if cov_type not in PLAIN_SANDWICHES:
+        found = found.for_weights(resampling)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
 
 

@@ -83,6 +83,11 @@ class GivenColumns(Inference):
                 "data."
             ]
         if asked.cov_type == "nonrobust":
+            if self.sample.weights is not None:
+                return [
+                    "Standard errors take each weight as its row's precision, one over "
+                    "its variance. They do not hold for sampling weights."
+                ]
             return ["Standard errors assume independent errors of equal variance."]
         if asked.cov_type == "jackknife":
             how = f"from the {asked.describe(asked.folds)} jackknife"

@@ -94,7 +94,12 @@ class GivenScores(Inference):
 
     def dropped_signal(self) -> FTest | None:
         """Test the principal components after those kept, where that test holds."""
-        if not self.has_t_tests or self.resampling.groups is not None:
+        asked = self.resampling
+        if (
+            not self.has_t_tests
+            or asked.groups is not None
+            or asked.has_sampling_weights
+        ):
             return None
         sample, count = self.sample, self.shared.count
         axes, df = self.reduction.spectrum.vectors[:, count:], sample.df - count
@@ -106,7 +111,7 @@ class GivenScores(Inference):
         )
 
     def projection(self) -> Projection:
-        robust = self.coordinates if self.coordinates.resampled else None
+        robust = None if self.coordinates.joint_df is None else self.coordinates
         return Projection(self.fit.basis(), self.fit.resid(), self.df_resid, robust)
 
     def notes(self) -> list[str]:

@@ -118,7 +118,7 @@ def directions_spanned(covariance: Covariance) -> int:
         return 0
     unit = covariance.factor * ratio(1.0, covariance.errors)[:, None]
     rank = np.linalg.matrix_rank(unit, NO_VARIANCE) if unit.size else 0
-    return int(min(rank, covariance.df) if covariance.resampled else rank)
+    return int(rank if covariance.joint_df is None else min(rank, covariance.joint_df))
 
 
 def wald(effects: Floats, covariance: Covariance) -> FTest:
@@ -131,9 +131,9 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
         covariance.factor / errors[:, None], full_matrices=False
     )
     fvalue = np.sum((effects / errors @ left / values) ** 2) / r
-    if covariance.resampled:
-        # Hotelling's correction, for a covariance estimated from df + 1 units.
-        return FTest.of(fvalue * (df - r + 1) / df, r, df - r + 1)
+    if (joint := covariance.joint_df) is not None:
+        # Hotelling's correction, for a covariance estimated from joint + 1 units.
+        return FTest.of(fvalue * (joint - r + 1) / joint, r, min(df, joint - r + 1))
     return FTest.of(fvalue, r, df)
 
 

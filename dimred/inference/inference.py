@@ -12,7 +12,7 @@ from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit, centred_constraints
+from dimred.numerics.linear.equation import LinearFit, centred_constraints, variances
 
 
 class Inference(ABC):
@@ -109,12 +109,24 @@ class Inference(ABC):
     @property
     def scale(self) -> float:
         """The residual variance."""
-        return float(ratio(self.fit.ssr, self.df_resid, np.nan))
+        return float(ratio(self.fit.ssr, self._weight_left[0], np.nan))
+
+    @cached_property
+    def _weight_left(self) -> tuple[float, float]:
+        """The df of the residuals and of the total; a fit leans to heavy rows."""
+        sample, level = self.sample, self.k_constant
+        if not (self.resampling.has_sampling_weights and self.df_resid > 0):
+            return self.df_resid, sample.nobs - level
+        assert sample.weights is not None
+        unit = variances(sample, self.fit.basis_map, sample.rows()[:2])
+        excess = float((sample.weights - 1) @ (sample.weights * unit))
+        total = sample.nobs * (1 - level / sample.effective_nobs)
+        return self.df_resid - excess, total
 
     @property
     def rsquared_adj(self) -> float:
         """R-squared less what the same method would reach by chance."""
-        return 1 - self.scale * (self.sample.nobs - self.k_constant) / self.tss
+        return 1 - self.scale * self._weight_left[1] / self.tss
 
     @property
     def rsquared_change(self) -> float:

@@ -35,7 +35,8 @@ class Refitted(GivenScores):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        cov_type = "nonrobust" if self.resampling.groups is None else "jackknife"
+        by_row = "nonrobust" if self.sample.weights is None else "HC3"
+        cov_type = by_row if self.resampling.groups is None else "jackknife"
         return coordinate_covariance(self.fit, cov_type, self.resampling)
 
     @cached_property
@@ -66,7 +67,7 @@ class Refitted(GivenScores):
     @cached_property
     def has_unequal_variance(self) -> bool:
         """Whether Koenker's test on the squared scores rejects equal variances."""
-        if not self.has_t_tests or self.resampling.groups is not None:
+        if not self.has_t_tests or self.coordinates.joint_df is not None:
             return False
         sample, rest = self.sample, self.fit.resid() ** 2
         scores = self.fit.basis_map[:, sample.n_fixed :]

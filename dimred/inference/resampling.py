@@ -47,6 +47,11 @@ class Resampling:
         """The number of groups, or of rows."""
         return self.sample.nobs if self.groups is None else int(self.groups.max()) + 1
 
+    @property
+    def has_sampling_weights(self) -> bool:
+        """Whether there are weights that are not taken as the rows' precisions."""
+        return self.sample.weights is not None and self.cov_type != "nonrobust"
+
     @cached_property
     def folds(self) -> Folds:
         """The folds of the jackknife and of the tests."""

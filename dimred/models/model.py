@@ -42,6 +42,7 @@ class Model:
         exog: Any = None,
         *,
         covariates: Any = None,
+        weights: Any = None,
         missing: str = "drop",
         **unknown: Any,
     ) -> None:
@@ -51,7 +52,9 @@ class Model:
             raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
         design = endog
         if not isinstance(design, Design):
-            design = array_design(endog, exog, covariates=covariates, missing=missing)
+            design = array_design(
+                endog, exog, covariates=covariates, weights=weights, missing=missing
+            )
         self._check(design)
         self.design = design
         self.sample = exog if isinstance(exog, Sample) else _compressed(design)
@@ -62,6 +65,7 @@ class Model:
         formula: str,
         data: Any,
         *,
+        weights: Any = None,
         subset: Any = None,
         missing: str = "drop",
         **options: Any,
@@ -73,6 +77,9 @@ class Model:
         formula : str
             In patsy's language, where ``.`` also stands for every other column.
         data : DataFrame
+        weights : str or array_like, optional
+            A column's name, or a weight for each row, such as a survey's sampling
+            weights. Their scale does not matter, and a zero drops its row.
         subset : array_like, optional
             The rows to use, as a mask or as index labels.
         missing : {"drop", "raise"}
@@ -89,7 +96,12 @@ class Model:
         """
         covariates = options.pop("covariates", None)
         design = formula_design(
-            formula, data, covariates=covariates, subset=subset, missing=missing
+            formula,
+            data,
+            covariates=covariates,
+            weights=weights,
+            subset=subset,
+            missing=missing,
         )
         return cls(design, **options)
 
@@ -187,7 +199,11 @@ def _compressed(design: Design) -> Sample:
         "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
     )
     sample = Sample.of(
-        design.x, design.y, design.covariates, intercept=design.intercept
+        design.x,
+        design.y,
+        design.covariates,
+        intercept=design.intercept,
+        weights=design.weights,
     )
     if (empty := sample.squares[sample.n_predictors :] == 0).any():
         raise ValueError(

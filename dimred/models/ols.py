@@ -54,7 +54,8 @@ class LeastSquaresModel(Model):
                 f"cov_kwds takes 'groups' and 'maxlags', not {list(keywords)}."
             )
         if cov_type is None:
-            cov_type = "nonrobust" if groups is None else "cluster"
+            by_row = "nonrobust" if self.sample.weights is None else "HC3"
+            cov_type = by_row if groups is None else "cluster"
         if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
             raise ValueError(
                 f"cov_type={cov_type!r} takes no account of groups. Use 'cluster', "
@@ -80,6 +81,8 @@ class OLS(LeastSquaresModel):
     endog : array_like, shape (n,)
     exog : array_like, shape (n, p)
         The intercept is always fitted; a column of ones is taken as it.
+    weights : array_like, shape (n,), optional
+        As in `from_formula`.
     missing : {"drop", "raise"}
 
     Examples
@@ -137,8 +140,9 @@ class OLS(LeastSquaresModel):
         Parameters
         ----------
         cov_type : str, optional
-            "nonrobust" (the default), "HC0" to "HC3", "HAC", "cluster" (the default
-            with ``groups``), "jackknife" or "bootstrap". All use the t distribution.
+            "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
+            "cluster" (the default with ``groups``), "jackknife" or "bootstrap". All
+            use the t distribution.
         groups : str or array_like, optional
             A column name, or a label for each row.
         cov_kwds : dict, optional

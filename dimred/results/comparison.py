@@ -26,6 +26,7 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
         responses = [_response(fit) for fit in fits]
         for other in responses[1:]:
             _require_same_response(responses[0], other)
+        _require_same_weights(fits)
         projections = [
             fit.inference.projection() if own else _from_statsmodels(fit)
             for fit, own in zip(fits, ours, strict=True)
@@ -65,6 +66,19 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
         raise ValueError(
             "The models have different responses, so they cannot be compared."
         )
+
+
+def _require_same_weights(fits: Sequence[Any]) -> None:
+    first, *others = (
+        fit.model.sample.weights if isinstance(fit, Results) else None for fit in fits
+    )
+    for other in others:
+        pair = [1.0 if weights is None else weights for weights in (first, other)]
+        if not np.allclose(pair[0], pair[1], rtol=1e-9, atol=0):
+            raise ValueError(
+                "The models have different weights, so they cannot be compared. Pass "
+                "the same weights= to both."
+            )
 
 
 def _from_statsmodels(fit: Any) -> Projection:

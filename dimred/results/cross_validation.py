@@ -75,6 +75,8 @@ class CrossValidation(Displayed):
         """Each row's held-out prediction, with a column for each count."""
         design, errors = self._model.design, self._curve.errors
         assert errors is not None
+        if (weights := self._model.sample.weights) is not None:
+            errors = errors / np.sqrt(weights)[:, None, None]
         values = (design.y[:, None] - errors).swapaxes(1, 2).reshape(design.nobs, -1)
         columns = self._counts
         if len(design.response_names) > 1:

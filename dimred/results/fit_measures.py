@@ -81,8 +81,12 @@ class FitMeasures:
     @property
     def llf(self) -> float:
         """The normal log-likelihood; NaN without residual degrees of freedom."""
-        nobs = self.inference.sample.nobs
-        return normal_llf(self.ssr, nobs) if self.df_resid > 0 else np.nan
+        sample = self.inference.sample
+        return (
+            normal_llf(self.ssr, sample.nobs, sample.weights)
+            if self.df_resid > 0
+            else np.nan
+        )
 
     @property
     def aic(self) -> float:

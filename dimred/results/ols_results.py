@@ -162,7 +162,7 @@ class OLSResults(FitMeasures, Results):
         """Refit with statsmodels, for its influence measures and residual tests.
 
         Aliased columns are left out. A jackknife or bootstrap covariance, which
-        statsmodels lacks, becomes the classical one.
+        statsmodels lacks, becomes the classical one. With weights, the model is WLS.
 
         Examples
         --------
@@ -172,7 +172,7 @@ class OLSResults(FitMeasures, Results):
         >>> res.to_statsmodels().get_influence().cooks_distance[0].shape
         (100,)
         """
-        from statsmodels.regression.linear_model import OLS
+        from statsmodels.regression.linear_model import OLS, WLS
 
         sample, index, resampling = (
             self._fit.sample,
@@ -182,10 +182,12 @@ class OLSResults(FitMeasures, Results):
         _, x, y = sample.rows()
         exog = np.hstack([np.ones((len(x), int(sample.intercept))), x])
         kept = self._fit.estimated
-        model = OLS(
+        weights = {} if sample.weights is None else {"weights": sample.weights.copy()}
+        model = (WLS if weights else OLS)(
             pd.Series(y[:, 0].copy(), index, name=self.endog_names),
             pd.DataFrame(exog[:, kept], index, self._names[kept]),
             hasconst=bool(self.k_constant),
+            **weights,
         )
         if self.cov_type in ("jackknife", "bootstrap"):
             return model.fit()

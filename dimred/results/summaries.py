@@ -38,7 +38,10 @@ def _labels(
 def row_facts(design: Design, sample: Sample) -> dict[str, Any]:
     """Count the rows used, and any dropped as incomplete."""
     dropped = {"Rows Dropped": design.n_dropped} if design.n_dropped else {}
-    return {"No. Observations": sample.nobs} | dropped
+    facts: dict[str, Any] = {"No. Observations": sample.nobs}
+    if sample.weights is not None:
+        facts["Effective Size (Kish)"] = sample.effective_nobs
+    return facts | dropped
 
 
 def strongest(sizes: Floats, max_rows: int | None) -> Ints:
@@ -107,10 +110,12 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
             "does. That part of their errors assumes independent errors of equal "
             "variance."
         )
-    test, df = inference.model_test, inference.covariance.df
+    test, covariance = inference.model_test, inference.covariance
+    df = covariance.joint_df or covariance.df
     if np.isnan(test.pvalue) and test.df_num > df > 0:
+        units = "groups" if sample.weights is None else "effective rows or groups"
         notes.append(
-            f"{df + 1:.0f} groups are too few to test {test.df_num} coefficients at "
+            f"{df + 1:.0f} {units} are too few to test {test.df_num} coefficients at "
             "once."
         )
     if sample.data is None:

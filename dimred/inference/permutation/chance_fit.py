@@ -42,12 +42,13 @@ def _null_responses(
 ) -> tuple[Floats, Floats]:
     """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
     sample, rng = resampling.sample, resampling.rng("optimism")
-    if draws.permutes_rows(resampling):
+    # A response that left its weight behind would flatter the fit less than noise does.
+    if draws.permutes_rows(resampling) and sample.weights is None:
         y = draws.permuted_responses(resampling, N_DRAWS)[1:]
         axes = draws.all_axis_rows(sample, spectrum)
         return y @ axes, column_squares(transposed(y))
     p, rank = sample.n_predictors, len(spectrum.values)
-    if resampling.groups is None:
+    if resampling.groups is None and sample.weights is None:
         # With this many rows, a permuted response is normal along each axis.
         spread = np.linalg.qr(sample.y_root)[1].T / np.sqrt(sample.df)
         y = spread @ rng.standard_normal((N_DRAWS, spread.shape[1], rank))

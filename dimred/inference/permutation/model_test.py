@@ -85,7 +85,7 @@ def _by_permuting(
     y = draws.permuted_responses(resampling, N_PERMUTATIONS)
     y = y[:, response] / np.linalg.norm(y[0, response])
     y2 = y * y
-    axes = draws.all_axis_rows(sample, spectrum)
+    axes = draws.unweighted(sample, draws.all_axis_rows(sample, spectrum))
     along = (y @ axes) ** 2
     statistics = []
     for weights in kernels:
@@ -97,6 +97,7 @@ def _by_permuting(
         statistics.append(ratio(total, np.sqrt(variance)))
     if sparse:
         x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
+        x = draws.unweighted(sample, x)
         statistics.append(
             _largest(lambda at: ((y @ x[:, at]) ** 2, y2 @ x[:, at] ** 2), x.shape[1])
         )

@@ -14,6 +14,7 @@ from dimred.numerics.arrays import (
     Ints,
     blocks,
     column_squares,
+    product,
     ratio,
     transposed,
 )
@@ -76,8 +77,13 @@ def null_eigenvalues(
     scale = sample.scale(standardize)[:p] / np.sqrt(n - 1)
     observed = sample.spectrum(standardize).values ** 2 / (n - 1)
     source: Callable[..., Iterator[Floats]] = _wishart
-    if sample.data is not None and (n < MIN_ROWS_FOR_WISHART or p > 2 * n):
-        shuffle = _pooled if p > 2 * n and n * p > 5000 else _shuffled
+    is_wide = p > 2 * n and n * p > 5000
+    if sample.weights is not None:
+        # Unequal weights spread the eigenvalues more, the more columns there are.
+        if sample.effective_nobs < max(MIN_ROWS_FOR_WISHART, 20 * p):
+            source = partial(_flipped, _canonical_order(sample), is_wide)
+    elif sample.data is not None and (n < MIN_ROWS_FOR_WISHART or p > 2 * n):
+        shuffle = _pooled if is_wide else _shuffled
         source = partial(shuffle, _canonical_order(sample))
 
     def eigenvalues(start: int) -> Floats:
@@ -125,7 +131,7 @@ def _wishart(
         size = piece.stop - piece.start
         root = np.triu(rng.standard_normal((size, height, len(lengths))))
         root[:, diagonal, diagonal] = (
-            rng.chisquare(sample.df - diagonal, (size, height)) ** 0.5
+            rng.chisquare(sample.effective_df - diagonal, (size, height)) ** 0.5
         )
         yield _smaller_gram(
             root * ratio(lengths, np.sqrt(column_squares(root)))[:, None]
@@ -198,3 +204,46 @@ def _pooled(
         yield _without_covariates(
             sample, transposed(_without_covariates(sample, stack))
         )
+
+
+def _flipped(
+    columns_in_order: Ints,
+    is_wide: bool,
+    sample: Sample,
+    scale: Floats,
+    count: int,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """Give the cells random signs, since a shuffle would part them from their weights.
+
+    Wide data are flipped once cell by cell, and then by blocks, as in `_pooled`.
+    """
+    rows = sample.residual_rows(slice(None))[:, columns_in_order]
+    rows *= scale[columns_in_order]
+    # Dealing the signs by the rows' lengths gives the same draws in any row order.
+    order = np.argsort(column_squares(rows.T))
+    columns, basis = rows[order].T, sample.fixed_basis(order)
+    lengths = np.sqrt(column_squares(rows))
+
+    def signs(*shape: int) -> Ints:
+        return 1 - 2 * rng.integers(2, size=shape, dtype=np.int8)
+
+    def freed(stack: Floats) -> Floats:
+        return stack - product(product(stack, basis), basis.T)
+
+    if not is_wide:
+        for piece in blocks(count, columns.size):
+            stack = freed(columns * signs(piece.stop - piece.start, *columns.shape))
+            stack *= ratio(lengths, np.sqrt(column_squares(transposed(stack))))[
+                ..., None
+            ]
+            yield _smaller_gram(stack)
+        return
+    parts = np.array_split(columns * signs(*columns.shape), N_POOLED_BLOCKS)
+    kernels = [part.T @ part for part in parts]
+    for piece in blocks(count, sample.nobs**2):
+        flips = signs(len(kernels), piece.stop - piece.start, sample.nobs, 1)
+        stack = np.zeros((flips.shape[1], sample.nobs, sample.nobs))
+        for kernel, own in zip(kernels, flips, strict=True):
+            stack += kernel * (own * transposed(own))
+        yield freed(transposed(freed(stack)))

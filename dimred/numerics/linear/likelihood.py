@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from dimred.numerics.arrays import Floats
 
-def normal_llf(ssr: float, nobs: int) -> float:
-    """Return the log-likelihood at its maximum."""
+
+def normal_llf(ssr: float, nobs: float, weights: Floats | None = None) -> float:
+    """Return the log-likelihood at its maximum, taking weights as precisions."""
+    shift = 0.0 if weights is None else np.log(weights).sum() / 2
     with np.errstate(divide="ignore"):
-        return float(-nobs / 2 * (np.log(2 * np.pi * ssr / nobs) + 1))
+        return float(shift - nobs / 2 * (np.log(2 * np.pi * ssr / nobs) + 1))
 
 
-def information_criterion(name: str, llf: float, parameters: Any, nobs: int) -> Any:
+def information_criterion(name: str, llf: float, parameters: Any, nobs: float) -> Any:
     """Return "aic" or "bic"."""
     return -2 * llf + (2 if name == "aic" else float(np.log(nobs))) * parameters

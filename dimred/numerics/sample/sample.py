@@ -71,15 +71,29 @@ class Sample:
         intercept: bool = True,
         weights: Floats | None = None,
     ) -> Sample:
-        """Compress predictors (n, p), responses (n, q) and covariates (n, c)."""
-        n, p = x.shape
-        nothing = np.empty((n, 0))
+        """Compress predictors (n, p), responses (n, q) and covariates (n, c).
+
+        The weights are rescaled to a mean of one, so that their scale never matters.
+        """
+        nothing = np.empty((len(x), 0))
         data = (
             nothing if covariates is None else covariates,
             x,
             nothing if y is None else y,
         )
-        c = data[0].shape[1]
+        if weights is not None:
+            weights = weights / weights.max()
+            weights /= weights.mean()
+        return cls._compressed(data, intercept, weights)
+
+    @classmethod
+    def _compressed(
+        cls,
+        data: tuple[Floats, Floats, Floats],
+        intercept: bool,
+        weights: Floats | None,
+    ) -> Sample:
+        (n, p), c = data[1].shape, data[0].shape[1]
         width = c + p + data[2].shape[1]
         root_is_rows = n <= 2 * width
         compress = centred_rows if root_is_rows else centred_triangle
@@ -143,6 +157,16 @@ class Sample:
     def total_weight(self) -> float:
         """The sum of the rows' weights."""
         return float(self.nobs if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def effective_nobs(self) -> float:
+        """How many equally weighted rows would give as precise a mean."""
+        return self.nobs if self.weights is None else kish_size(self.weights)
+
+    @property
+    def effective_df(self) -> float:
+        """The degrees of freedom that so many rows would have."""
+        return self.effective_nobs - self.n_fixed
 
     @property
     def level_norm(self) -> float:
@@ -209,11 +233,11 @@ class Sample:
         return self.data
 
     def refitted(self, rows: Ints) -> Sample:
-        """Compress the chosen rows afresh."""
+        """Compress the chosen rows afresh; their weights keep this sample's scale."""
         covariates, x, y = self.rows()
         own = None if self.weights is None else self.weights[rows]
-        parts = x[rows], y[rows], covariates[rows]
-        return Sample.of(*parts, intercept=self.intercept, weights=own)
+        parts = covariates[rows], x[rows], y[rows]
+        return Sample._compressed(parts, self.intercept, own)
 
     def restricted(self, predictors: Ints) -> Sample:
         """Compress the chosen predictors afresh."""
@@ -245,6 +269,11 @@ class Sample:
     def pieces(self, count: int) -> list[slice]:
         """Cut ``count`` rows into blocks that fit the processor's cache."""
         return blocks(count, len(self.mean) + len(self.covariate_mean), CACHE_BLOCK)
+
+
+def kish_size(weights: Floats) -> float:
+    """Return Kish's effective sample size."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def column_scale(
