@@ -50,3 +50,31 @@ def product(left: Floats, right: Floats) -> Floats:
         return left @ right
     flat = left.reshape(-1, left.shape[-1]) @ right
     return flat.reshape(*left.shape[:-1], -1)
+
+
+def dots(left: Floats, right: Floats) -> Floats:
+    """Return the inner products along the last axis."""
+    return (left[..., None, :] @ right[..., None])[..., 0, 0]
+
+
+def orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Remove orthonormal rows (B, k, m) from vectors (B, j, m), in place.
+
+    Returns the coordinates removed, and the length (B,) of what is left.
+    """
+
+    def length(stack: Floats) -> Floats:
+        flat = stack.reshape(len(stack), -1)
+        return np.sqrt(dots(flat, flat))
+
+    known = vectors @ transposed(basis)
+    if not basis.shape[1]:
+        return known, length(vectors)
+    vectors -= product(known, basis)
+    left = length(vectors)
+    # After heavy cancellation, what is left is not yet orthogonal.
+    if (left < 0.01 * length(known)).any():
+        again = vectors @ transposed(basis)
+        vectors -= again @ basis
+        return known + again, length(vectors)
+    return known, left

@@ -6,3 +6,5 @@ TINY_BLOCK, SMALL_BLOCK, CACHE_BLOCK, LARGE_BLOCK = 2**16, 2**17, 2**18, 2**19
 BLOCK_SIZE = 2**20
 # All of one worker's arrays: 70 MB.
 SCRATCH = 8_750_000
+# Past this, workers share one batch of wide folds by its columns, and so its memory.
+LARGE_ROOT = 2**21

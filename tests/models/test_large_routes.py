@@ -6,27 +6,6 @@ from numpy.testing import assert_allclose
 from refit import pca_weights, simulated
 
 from dimred import PCR, SPCR
-from dimred.numerics.rules.eigenpairs import leading_eigenpairs
-
-SPECTRA = {
-    "standing out": [90, 50, 20, *np.linspace(2, 0, 297)],
-    "repeated": [50, 50, 50, *np.linspace(2, 0, 297)],
-    "crowded": np.linspace(2, 1, 300),
-    "of low rank": [3, 2, *np.zeros(298)],
-    "zero": np.zeros(300),
-}
-
-
-@pytest.mark.parametrize("rotate", [False, True])
-def test_leading_eigenpairs(rotate):
-    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 300)))[0]
-    axes = axes if rotate else np.eye(300)
-    spectra = np.array(list(SPECTRA.values()))
-    stack = (axes * spectra[:, None]) @ axes.T
-    values, vectors = leading_eigenpairs(stack, 3)
-    assert_allclose(values, spectra[:, :3], atol=1e-11)
-    assert_allclose(vectors @ stack, values[..., None] * vectors, atol=1e-11)
-    assert_allclose(vectors @ vectors.swapaxes(1, 2) - np.eye(3), 0, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -133,15 +133,15 @@ def coefficients(
 ) -> Floats:
     """Complete slopes (B, p, q) with the level and the covariates' coefficients.
 
-    ``shift`` (B, fixed, p + q) is a fold's change to the fit on those two. The
+    ``shift`` (B, fixed, q) is how far a fold moves back the fit on those two. The
     slopes may be those of fewer responses, starting at ``response``.
     """
     p, level = sample.n_predictors, int(sample.intercept)
     part = np.vstack([np.zeros((level, len(sample.mean))), sample.covariate_part])
-    if shift is not None:
-        part = part - shift
     own = slice(p + response, p + response + slopes.shape[2])
     fixed = part[..., own] - part[..., :p] @ slopes
+    if shift is not None:
+        fixed -= shift
     factor = sample.covariate_factors
     covariates = np.zeros((len(slopes), len(sample.covariate_mean), slopes.shape[2]))
     covariates[:, factor.kept] = factor.inverse @ fixed[:, level:]

@@ -8,7 +8,7 @@ from typing import Protocol
 from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.resample.folds import FoldBatch
-from dimred.numerics.rules.batch import ComponentPath
+from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
 
 

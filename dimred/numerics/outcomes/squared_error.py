@@ -8,7 +8,7 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import LinearFit, coefficients
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.resample.folds import FoldBatch
-from dimred.numerics.rules.batch import ComponentPath
+from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
 
 
@@ -37,9 +37,10 @@ class SquaredError:
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, q)."""
-        slopes = path.slopes(self._alpha(fold, path))
+        alpha, (scores, y) = self._alpha(fold, path), fold.held_out(path, False)
+        slopes = path.slopes(alpha)
         slopes *= fold.batch.scale[..., None]
-        return coefficients(fold.sample, slopes, fold.shift)
+        return coefficients(fold.sample, slopes, fold.shift(y - scores @ alpha))
 
     def _alpha(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         units = path.lengths[..., None] * fold.y_scale[:, None]

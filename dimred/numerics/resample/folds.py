@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dimred.numerics.arrays import (
+    Bools,
     Floats,
     Ints,
     blocks,
@@ -19,11 +20,10 @@ from dimred.numerics.arrays import (
     transposed,
 )
 from dimred.numerics.linear.leverage import Whitening
-from dimred.numerics.memory import (
-    LARGE_BLOCK,
-)
+from dimred.numerics.memory import LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
 from dimred.numerics.resample.partition import Partition
-from dimred.numerics.rules.batch import Batch, ComponentPath, Deletion
+from dimred.numerics.rules.batch import Batch, Deletion
+from dimred.numerics.rules.path import ComponentPath, DualPath
 from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.sample.sample import Sample, column_scale
 from dimred.numerics.threads import in_parallel
@@ -44,17 +44,29 @@ class HeldRows:
     rows : (B, g)
     basis : (B, h, fixed)
         Their part of the orthonormal basis of the intercept and covariates.
-    residuals : (B, h, p + q)
+    source : (B, h, p + q) or (n, p + q)
+        Their residuals, or those of all the rows, to be gathered only if needed.
     """
 
     numbers: Ints
     rows: Ints
     basis: Floats
-    residuals: Floats
+    source: Floats
 
     def __getitem__(self, members: slice | Ints) -> HeldRows:
-        parts = (self.numbers, self.rows, self.basis, self.residuals)
-        return HeldRows(*(part[members] for part in parts))  # type: ignore[arg-type]
+        source = self.source if self.source.ndim == 2 else self.source[members]
+        own = self.numbers[members], self.rows[members], self.basis[members]
+        return HeldRows(*own, source)
+
+    def columns(self, part: slice) -> Floats:
+        """Return some columns of the residuals."""
+        columns = self.source[..., part]
+        return columns[self.rows] if columns.ndim == 2 else columns
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The predictors and responses less the covariates' part, (B, h, p + q)."""
+        return self.columns(slice(None))
 
 
 @dataclass(frozen=True)
@@ -65,15 +77,15 @@ class FoldBatch:
     ----------
     sample : Sample
         The centring and covariate fit that ``held`` is relative to.
-    shift : (B, fixed, p + q)
-        How far each fold moves that fit back.
+    whitened : Whitening or None
+        That of the held-out rows, if they had a part in that fit.
     y_scale : (B, q)
     """
 
     batch: Batch
     held: HeldRows
     sample: Sample
-    shift: Floats
+    whitened: Whitening | None
     y_scale: Floats
 
     def held_out(self, path: ComponentPath, by_row: bool) -> tuple[Floats, Floats]:
@@ -82,9 +94,19 @@ class FoldBatch:
         Both are freed of the training rows' means and covariate fit. Unless ``by_row``,
         only their cross-products over h have meaning.
         """
-        held = self._rows if by_row else self._compressed
         p = self.sample.n_predictors
+        if isinstance(path, DualPath):
+            return path.transform_mixes(self._mixes), self._mixes @ self.sample.y_root
+        held = self._rows if by_row else self._compressed
         return path.transform(held[..., :p] * self.batch.scale[:, None]), held[..., p:]
+
+    def shift(self, held_out: Floats) -> Floats:
+        """Return how far each fold moves back some columns' fit on the fixed basis.
+
+        ``held_out`` (B, h, j) holds their held-out values, as `held_out` gives them.
+        """
+        shift = product(transposed(self.held.basis), held_out)
+        return shift * 0.0 if self.whitened is None else shift
 
     def split(self, count: int) -> FoldBatch:
         """Deal the responses into ``count`` sets; each fold gets a member for each."""
@@ -112,21 +134,29 @@ class FoldBatch:
                 dealt(held.residuals),
             ),
             self.sample,
-            dealt(self.shift),
+            self.whitened and Whitening.of(each(held.basis)),
             self.y_scale.reshape(len(y), -1),
         )
 
     @cached_property
+    def _mixes(self) -> Floats:
+        """The held-out rows as mixes (B, h, m) of the rows of the root."""
+        assert self.whitened is not None and self.batch.deletion is not None
+        return self.whitened.apply(self.batch.deletion.right)
+
+    @cached_property
     def _compressed(self) -> Floats:
-        return self.held.residuals + product(self.held.basis, self.shift)
+        if self.whitened is None:
+            return self.held.residuals
+        return self.whitened.apply(self.whitened.apply(self.held.residuals))
 
     @cached_property
     def _rows(self) -> Floats:
         rows = self.held.rows
         if rows.shape[1] == self.held.basis.shape[1]:
             return self._compressed
-        basis = self.sample.fixed_basis(rows)
-        return self.sample.residual_rows(rows) + product(basis, self.shift)
+        basis, shift = self.sample.fixed_basis(rows), self.shift(self._compressed)
+        return self.sample.residual_rows(rows) + product(basis, shift)
 
 
 @dataclass(frozen=True)
@@ -136,9 +166,13 @@ class Folds:
     sample: Sample
     partition: Partition
 
-    def held_rows(self) -> Iterator[HeldRows]:
-        """Yield the held-out rows in blocks; long sets are compressed, once."""
-        for numbers, rows in self.partition.of_equal_size(self._width):
+    def held_rows(self, dual: bool = False) -> Iterator[HeldRows]:
+        """Yield the held-out rows in blocks; long sets are compressed, once.
+
+        Blocks for ``dual`` batches are long, as their residuals are never gathered.
+        """
+        length = self.sample.nobs if dual else self._width
+        for numbers, rows in self.partition.of_equal_size(length):
             if rows.shape[1] <= 2 * self._width:
                 yield _held(self.sample, numbers, rows)
         yield from self._long_sets
@@ -155,17 +189,22 @@ class Folds:
             if rows.shape[1] > 2 * self._width
         ]
 
-    def pieces(self, count: int, scratch: int) -> Iterator[HeldRows]:
+    def pieces(
+        self, count: int, scratch: int, dual: bool, long_vectors: int
+    ) -> Iterator[HeldRows]:
         """Yield the folds in blocks sized for fits of ``count`` components.
 
         A block should fit the cache, yet be long enough for fast matrix products. Its
-        working arrays may hold about ``scratch`` numbers.
+        working arrays may hold about ``scratch`` numbers. Beside its components and
+        copies of its rows, each fold has ``long_vectors`` of length p.
         """
-        length = sum(self.sample.root.shape)
-        quick = max(FOLDS_FOR_FAST_PRODUCTS, LARGE_BLOCK // (max(count, 3) * length))
-        for held in self.held_rows():
-            # Beside its components, a fold has some vectors, and copies of its rows.
-            size = (count + 6 + 5 * held.basis.shape[1]) * length
+        m, p = self.sample.root.shape
+        length = 3 * m if dual else m + p
+        quick = max(FOLDS_FOR_FAST_PRODUCTS, LARGE_BLOCK // (max(count, 3) * (m + p)))
+        if dual and self.sample.root.size > LARGE_ROOT:
+            quick = len(self.partition)
+        for held in self.held_rows(dual):
+            size = (count + 4 + 5 * held.basis.shape[1]) * length + long_vectors * p
             for members in blocks(len(held.numbers), size, min(quick * size, scratch)):
                 yield held[members]
 
@@ -173,40 +212,52 @@ class Folds:
         """Compress afresh the rows that are not held out."""
         return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
 
-    def batches(self, held: HeldRows, standardize: bool) -> Iterator[FoldBatch]:
+    def batches(
+        self, held: HeldRows, standardize: bool, dual: bool = False
+    ) -> Iterator[FoldBatch]:
         """Yield the problems of a block: one batch, and any folds that need a refit."""
         sample, p = self.sample, self.sample.n_predictors
         whitened = Whitening.of(held.basis)
-        removed = whitened.apply(held.residuals)
-        squares = sample.squares - column_squares(removed)
-        deletion, kept = self._deletion(held, whitened, removed)
-        safe = (
-            (whitened.least_kept > MIN_SHARE_KEPT)
-            & (kept > MIN_SHARE_KEPT)
-            & np.all(
-                (squares >= MIN_SHARE_KEPT * sample.squares) | (sample.squares == 0),
-                axis=1,
-            )
-        )
+        squares, scale, safe = self._scaling(held, whitened, standardize)
+        deletion, kept = self._deletion(held, whitened)
+        safe &= (whitened.least_kept > MIN_SHARE_KEPT) & (kept > MIN_SHARE_KEPT)
         if not safe.all():
+            del squares, scale
             for member in np.flatnonzero(~safe):
                 yield self._refitted(held[member : member + 1], standardize)
             if safe.any():
-                yield from self.batches(held[np.flatnonzero(safe)], standardize)
+                yield from self.batches(held[np.flatnonzero(safe)], standardize, dual)
             return
-        squares *= sample.squares > 0
-        nobs = sample.nobs - held.rows.shape[1]
-        spread = self._spread(held) if len(sample.covariate_part) else squares
-        scale = column_scale(squares, spread, nobs, standardize)
         y = deletion.apply(sample.y_root.T * scale[:, p:, None])
         whole = partial(sample.spectrum, standardize)
-        batch = Batch(sample.x_root, scale[:, :p], squares[:, :p], y, deletion, whole)
-        shift = product(transposed(whitened.apply(held.basis)), removed)
-        yield FoldBatch(batch, held, sample, shift, scale[:, p:])
+        own = scale[:, :p], squares[:, :p], y
+        batch = Batch(sample.x_root, *own, deletion, whole, dual)
+        yield FoldBatch(batch, held, sample, whitened, scale[:, p:])
 
-    def _deletion(
-        self, held: HeldRows, whitened: Whitening, removed: Floats
-    ) -> tuple[Deletion, Floats]:
+    def _scaling(
+        self, held: HeldRows, whitened: Whitening, standardize: bool
+    ) -> tuple[Floats, Floats, Bools]:
+        """Return each fold's sums of squares and scale, and whether they are exact."""
+        sample, (members, h) = self.sample, held.basis.shape[:2]
+        squares, scale = np.empty((2, members, len(sample.mean)))
+        nobs = sample.nobs - held.rows.shape[1]
+
+        def fill(part: slice) -> Bools:
+            rows, whole, own = (
+                held.columns(part),
+                sample.squares[part],
+                squares[:, part],
+            )
+            np.subtract(whole, column_squares(whitened.apply(rows)), out=own)
+            own[:, whole == 0] = 0.0
+            spread = self._spread(held, part) if len(sample.covariate_part) else own
+            scale[:, part] = column_scale(own, spread, nobs, standardize)
+            return np.all(own >= MIN_SHARE_KEPT * whole, axis=1)
+
+        parts = blocks(len(sample.mean), members * h, SMALL_BLOCK)
+        return squares, scale, np.all(in_parallel(fill, parts), axis=0)
+
+    def _deletion(self, held: HeldRows, whitened: Whitening) -> tuple[Deletion, Floats]:
         """Return the deletion, and the least share that it keeps in any direction."""
         sample = self.sample
         members, size = held.rows.shape
@@ -216,31 +267,31 @@ class Folds:
             dummies[np.arange(members)[:, None], np.arange(size), held.rows] += 1.0
             dummies = whitened.apply(dummies)
             return Deletion(dummies, dummies), np.ones(members)
-        right = product(removed, self._inverse_root)
+        right = product(whitened.apply(held.residuals), self._inverse_root)
         shares, vectors = np.linalg.eigh(right @ transposed(right))
         right = product(transposed(vectors), right)
         kept = np.maximum(1 - shares, 0.0)
         left = right / (1 + np.sqrt(kept))[..., None]
         return Deletion(left, right), kept.min(axis=1)
 
-    def _spread(self, held: HeldRows) -> Floats:
+    def _spread(self, held: HeldRows, part: slice) -> Floats:
         """Return each fold's sums of squares about its own means."""
         sample = self.sample
-        centred = held.residuals + product(held.basis[..., 1:], sample.covariate_part)
+        fitted = product(held.basis[..., 1:], sample.covariate_part[:, part])
+        centred = held.columns(part) + fitted
         level = held.basis[..., :1]
         totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
         kept = 1 - column_squares(level)
-        return sample.norm**2 - column_squares(centred) - ratio(totals**2, kept)
+        return sample.norm[part] ** 2 - column_squares(centred) - ratio(totals**2, kept)
 
     def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
         own = self.training(held.rows[0])
         # All the rows, seen through the training rows' centring and covariate fit.
         data, weights = self.sample.data, self.sample.weights
         view = replace(own, data=data, weights=weights, root_is_rows=False)
-        shift = np.zeros((1, own.n_fixed, own.root.shape[1]))
         y_scale = own.scale(standardize)[None, own.n_predictors :]
         held = _held(view, held.numbers, held.rows)
-        return FoldBatch(Batch.of(own, standardize), held, view, shift, y_scale)
+        return FoldBatch(Batch.of(own, standardize), held, view, None, y_scale)
 
     @cached_property
     def _fixed_basis(self) -> Floats:
@@ -257,7 +308,8 @@ class Folds:
 
 
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
-    return HeldRows(numbers, rows, sample.fixed_basis(rows), sample.residual_rows(rows))
+    source = sample.root if sample.root_is_rows else sample.residual_rows(rows)
+    return HeldRows(numbers, rows, sample.fixed_basis(rows), source)
 
 
 def _compress(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:

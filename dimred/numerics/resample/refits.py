@@ -9,7 +9,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import recentred
-from dimred.numerics.memory import SCRATCH
+from dimred.numerics.memory import LARGE_ROOT, SCRATCH
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import Folds, HeldRows
@@ -75,8 +75,12 @@ def fit_folds(
         for _ in methods
     ]
 
+    m, p = sample.x_root.shape
+    rules = [method.rule for method in methods]
+    dual = sample.root_is_rows and p >= m and q == 1 and all(r.dual for r in rules)
+
     def fit(held: HeldRows) -> int:
-        for fold in folds.batches(held, methods[0].standardize):
+        for fold in folds.batches(held, methods[0].standardize, dual):
             numbers = fold.held.numbers
             for method, fits in zip(methods, passes, strict=True):
                 path = method.rule(fold.batch, count)
@@ -93,13 +97,22 @@ def fit_folds(
                     fits.errors[fold.held.rows] = found.errors
         return len(held.numbers)
 
-    # The replicates of wide data are as large as the data, which leaves less room.
-    scratch = SCRATCH // 3 if replicates else SCRATCH
+    # Each fold has its sums of squares and scale, its coefficients twice over, and
+    # the correlations and ranks that select its columns.
+    long_vectors = 2 + 2 * q * replicates + 6 * rules[0].selects_columns
+    large = sample.root_is_rows and p >= m and sample.root.size > LARGE_ROOT
+    # The replicates of wide data take as much room as the data.
+    scratch = SCRATCH + large * (not replicates) * sample.root.size
+    pieces = folds.pieces(count, scratch, dual, long_vectors)
     with (
         serial_if_small(sample.root.size),
         progress(None, "Refitting folds", n_folds) as bar,
     ):
-        in_parallel(fit, folds.pieces(count, scratch), bar.update)
+        if large:
+            for held in pieces:
+                bar.update(fit(held))
+        else:
+            in_parallel(fit, pieces, bar.update)
     return passes
 
 

@@ -1,24 +1,33 @@
-"""What a rule takes and what it returns.
+"""What a rule takes.
 
-A rule works on a batch of variants of one
-problem (the folds, the permutations, or just the data), so that one matrix
-product serves them all.
+A rule works on a batch of variants of one problem (the folds, the permutations, or
+just the data), so that one matrix product serves them all.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, product, ratio, transposed
-from dimred.numerics.memory import (
-    BLOCK_SIZE,
+from dimred.numerics.arrays import (
+    Floats,
+    Ints,
+    blocks,
+    dots,
+    product,
+    ratio,
+    transposed,
 )
+from dimred.numerics.memory import BLOCK_SIZE, SMALL_BLOCK
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.threads import in_parallel
+
+MIN_COLUMNS_A_PRODUCT = 256
+MULTIPLICATIONS_A_TASK = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,9 @@ class Deletion:
 
     left: Floats
     right: Floats
+
+    def __getitem__(self, members: slice | Ints) -> Deletion:
+        return Deletion(self.left[members], self.right[members])
 
     def apply(self, vectors: Floats) -> Floats:
         """Map each member's vectors, (B, j, m). The map is symmetric."""
@@ -51,6 +63,8 @@ class Batch:
     deletion : Deletion or None
     whole : callable or None
         Gives the spectrum of the whole sample, before any rows were deleted.
+    dual : bool
+        Whether the rule is to return a `DualPath`.
     """
 
     root: Floats
@@ -59,6 +73,7 @@ class Batch:
     y: Floats
     deletion: Deletion | None = None
     whole: Callable[[], Spectrum] | None = None
+    dual: bool = False
 
     @classmethod
     def of(cls, sample: Sample, standardize: bool) -> Batch:
@@ -85,6 +100,21 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getitem__(self, members: slice | Ints) -> Batch:
+        return replace(
+            self,
+            scale=self.scale[members],
+            squares=self.squares[members],
+            y=self.y[members],
+            deletion=self.deletion and self.deletion[members],
+        )
+
+    def restricted(self, columns: Ints) -> Batch:
+        """Return the same members with only some of the columns."""
+        parts = self.root, self.scale, self.squares
+        root, scale, squares = (part[:, columns] for part in parts)
+        return replace(self, root=root, scale=scale, squares=squares, whole=None)
+
     def times(self, weights: Floats) -> Floats:
         """Return the scores (B, j, m) of weights (B, j, p)."""
         return self.deleted(product(weights * self.scale[:, None], self.root.T))
@@ -95,6 +125,33 @@ class Batch:
         return np.multiply(
             products, self.scale[:, None], out=products if out is None else out
         )
+
+    def kernel_times(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """Do `cross` and then `times` to vectors (B, j, m), with no rows deleted.
+
+        The products between the two exist only for a few columns at a time. Their
+        sums of squares, (B, j), come second.
+        """
+        (members, count, m), p = vectors.shape, self.root.shape[1]
+        flat = vectors.reshape(-1, m)
+        width = max(MIN_COLUMNS_A_PRODUCT, SMALL_BLOCK // (m + len(flat)))
+        parts = blocks(p, 1, width)
+
+        def share(task: slice) -> tuple[Floats, Floats]:
+            images, squares = np.zeros(flat.shape), np.zeros((members, count))
+            for part in parts[task]:
+                columns, scale = self.root[:, part], self.scale[:, None, part]
+                products = (flat @ columns).reshape(members, count, -1)
+                products *= scale
+                squares += dots(products, products)
+                products *= scale
+                images += products.reshape(len(flat), -1) @ columns.T
+            return images, squares
+
+        tasks = blocks(len(parts), flat.size * width, MULTIPLICATIONS_A_TASK)
+        shares = zip(*in_parallel(share, tasks), strict=True)
+        images, squares = (reduce(np.add, each) for each in shares)
+        return images.reshape(vectors.shape), squares
 
     def columns(self, chosen: Ints | None, members: Ints, part: slice) -> Floats:
         """Write out part of some members' scaled predictors (B, j, m), no rows deleted.
@@ -112,8 +169,7 @@ class Batch:
         """Apply some members' deletions to their vectors, (B, j, m)."""
         if self.deletion is None:
             return vectors
-        left, right = self.deletion.left[members], self.deletion.right[members]
-        return Deletion(left, right).apply(vectors)
+        return self.deletion[members].apply(vectors)
 
     @cached_property
     def _root_columns(self) -> Floats:
@@ -129,7 +185,7 @@ class Batch:
     @cached_property
     def size(self) -> Floats:
         """The Frobenius norm of each member's predictors, (B,)."""
-        return np.linalg.norm(self.lengths, axis=1)
+        return np.sqrt(np.einsum("bj,bj,bj->b", self.squares, self.scale, self.scale))
 
     def correlations(self, vectors: Floats) -> Floats:
         """Correlate each predictor with vectors (B, j, m), giving (B, j, p)."""
@@ -145,55 +201,3 @@ class Batch:
     def ranking(self) -> Ints:
         """The predictors from most to least relevant, (B, p)."""
         return np.argsort((self.scale == 0) - self.relevance, axis=1)
-
-
-@dataclass(frozen=True)
-class ComponentPath:
-    """The first k components of each member. Those it cannot support are zero.
-
-    Attributes
-    ----------
-    directions : (B, k, p)
-    scores : (B, k, m)
-        Orthogonal, and scaled to unit length.
-    lengths : (B, k)
-        The lengths that they had.
-    recipes : (B, k, k) or None
-        The weights are ``recipes @ directions``, a product that folds never need
-        to form. None stands for the identity.
-    """
-
-    directions: Floats
-    scores: Floats
-    lengths: Floats
-    recipes: Floats | None = None
-
-    @cached_property
-    def weights(self) -> Floats:
-        """What turns the scaled predictors into the scores, (B, k, p)."""
-        return (
-            self.directions if self.recipes is None else self.recipes @ self.directions
-        )
-
-    def transform(self, rows: Floats) -> Floats:
-        """Return the scores (B, h, k) of scaled rows (B, h, p)."""
-        scores = rows @ transposed(self.directions)
-        return scores if self.recipes is None else scores @ transposed(self.recipes)
-
-    def slopes(self, alpha: Floats) -> Floats:
-        """Return β = Wα, (B, p, q), for α of shape (B, k, q)."""
-        mix = (
-            transposed(alpha)
-            if self.recipes is None
-            else transposed(alpha) @ self.recipes
-        )
-        return transposed(mix @ self.directions)
-
-    def effects(self, y: Floats) -> Floats:
-        """Return the responses' coordinates along the unit scores, (B, k, q)."""
-        return self.scores @ transposed(y)
-
-    @property
-    def supported(self) -> Ints:
-        """How many components each member has, (B,)."""
-        return np.count_nonzero(self.lengths, axis=1)

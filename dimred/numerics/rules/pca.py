@@ -1,28 +1,25 @@
-"""The principal components rule."""
+"""The principal components rule, and the choice among its three routes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
-from itertools import starmap
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, ratio, transposed
-from dimred.numerics.memory import (
-    LARGE_BLOCK,
-    SMALL_BLOCK,
-)
-from dimred.numerics.rules.batch import Batch, ComponentPath
-from dimred.numerics.rules.eigenpairs import leading_eigenpairs
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, ratio
+from dimred.numerics.memory import BLOCK_SIZE, SCRATCH
+from dimred.numerics.rules import lanczos
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.decomposition import decomposed
+from dimred.numerics.rules.path import ComponentPath, DualPath
 from dimred.numerics.rules.rule import Rule
-from dimred.numerics.rules.tracking import is_worth_tracking, tracked_axes
-from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
-from dimred.numerics.threads import in_parallel
+from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 
-# Below this ratio of last to first eigenvalue, cross-products lose too many digits.
-MIN_EIGENVALUE_RATIO = 1e-7
+# Iteration is quick if the singular values fall this far within so many more.
+MIN_FALL, N_MORE = 2.0, 4
+# Tracking costs as much for each component as iteration does for four.
+MIN_COUNT_TO_ITERATE = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,7 @@ class PrincipalAxes(Rule):
     """Take the directions in which the predictors vary most."""
 
     supervised = False
+    dual = True
     # The axes ignore the response, so signal can follow a long plateau.
     usual_max_count = 50
 
@@ -39,88 +37,79 @@ class PrincipalAxes(Rule):
 
 
 def principal_components(
-    batch: Batch, count: int, chosen: Ints | None = None, passed: Bools | None = None
+    batch: Batch, count: int, choice: tuple[Ints, Bools] | None = None
 ) -> ComponentPath:
     """Take the leading principal axes of each member's predictors.
 
-    ``chosen`` (B, s) restricts each member to its own columns, and ``passed``
-    (B, s) to those of them that are true.
+    ``choice`` restricts each member to its own columns: to those of its candidates
+    (B, s) that are marked true (B, s).
     """
     m, p = batch.root.shape
-    if chosen is None and is_worth_tracking(batch, count):
-        scores: Floats
-        weights, trusted = tracked_axes(batch, count)
-        scores = batch.times(weights)
-        lengths = np.linalg.norm(scores, axis=2)
-        scores *= ratio(1.0, lengths)[..., None]
-        remaining = np.flatnonzero(~trusted)
-    else:
-        weights, scores = (np.zeros((len(batch), count, size)) for size in (p, m))
-        lengths, remaining = np.zeros((len(batch), count)), np.arange(len(batch))
-
-    width = p if chosen is None else chosen.shape[1]
-    found = min(count, width, m)
-
-    def decompose(piece: slice) -> None:
-        members = remaining[piece]
-
-        @lru_cache(maxsize=1)
-        def columns(start: int, stop: int) -> Floats:
-            part = batch.columns(chosen, members, slice(start, stop))
-            if passed is not None and not passed[members, start:stop].all():
-                part *= passed[members, start:stop, None]
-            return part
-
-        axes, scores[members, :found], lengths[members, :found] = _axes(
-            columns, (width, m), partial(batch.deleted, members=members), found
+    carried = np.zeros((len(batch), count, m if batch.dual else p))
+    scores, lengths = np.zeros((len(batch), count, m)), np.zeros((len(batch), count))
+    trusted = np.zeros(len(batch), dtype=bool)
+    own, width = batch, p
+    if choice is not None:
+        chosen, passed = choice
+        own = replace(batch, scale=np.zeros(batch.scale.shape), whole=None)
+        kept = np.take_along_axis(batch.scale, chosen, axis=1) * passed
+        np.put_along_axis(own.scale, chosen, kept, axis=1)
+        width = chosen.shape[1]
+    for at, found in _shortcut(own, count, width):
+        carried[at], scores[at], lengths[at], trusted[at] = found
+    if len(rest := np.flatnonzero(~trusted)):
+        carried[rest], scores[rest], lengths[rest] = decomposed(
+            batch, rest, count, choice
         )
-        if chosen is None:
-            weights[members, :found] = axes
-        else:
-            weights[
-                members[:, None, None], np.arange(found)[:, None], chosen[members, None]
-            ] = axes
-
-    in_parallel(decompose, blocks(len(remaining), width * m, SMALL_BLOCK))
-    return ComponentPath(weights, scores, lengths)
+    if not batch.dual:
+        return ComponentPath(carried, scores, lengths)
+    directions = scores * ratio(1.0, lengths)[..., None]
+    return DualPath(directions, scores, lengths, batch=own, images=carried)
 
 
-def _axes(
-    columns: Callable[[int, int], Floats],
-    shape: tuple[int, int],
-    deleted: Callable[[Floats], Floats],
-    count: int,
-) -> tuple[Floats, Floats, Floats]:
-    """Return the unit weights, unit scores and lengths of columns (B, p, m).
+def _shortcut(
+    batch: Batch, count: int, width: int
+) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
+    """Yield what `decomposed` would for some members, and which of them to trust."""
+    m = len(batch.root)
+    used = np.flatnonzero(batch.scale.any(axis=0))
+    # A copy of many columns is not worth its memory.
+    narrow = len(used) < batch.root.shape[1] and m * len(used) <= 2 * BLOCK_SIZE
+    span = len(used) if narrow else batch.root.shape[1]
+    steps = _affordable_steps(len(batch), m, width, span)
+    iterate = steps >= lanczos.fewest_steps(count) + 2 and _stands_out(batch, count)
+    if is_worth_tracking(batch, count) and (
+        count < MIN_COUNT_TO_ITERATE or not iterate
+    ):
+        yield from tracked_components(batch, count)
+    elif iterate:
+        narrowed = batch.restricted(used) if narrow else batch
+        for at in blocks(len(batch), 2 * lanczos.WIDTH * steps * m, SCRATCH // 2):
+            scores, images, values, trusted = lanczos.iterated_scores(
+                narrowed[at], count, steps
+            )
+            lengths = np.sqrt(np.abs(values))
+            carried = images if batch.dual else batch[at].cross(scores)
+            carried *= ratio(1.0, lengths)[..., None]
+            yield at, (carried, scores, lengths, trusted)
+            if not trusted.any():
+                return
 
-    ``columns`` writes out a range of them, so that wide data are never copied whole.
+
+def _affordable_steps(members: int, m: int, width: int, span: int) -> int:
+    """Return how many steps of iteration cost about what a decomposition does.
+
+    Costs are for one member, in arithmetic operations at the speed of a large product.
     """
-    p, m = shape
-    if p > m:
-        parts = [
-            (part.start, part.stop) for part in blocks(p, m, max(LARGE_BLOCK, m * m))
-        ]
-        kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
-        values, scores = leading_eigenpairs(deleted(transposed(deleted(kernel))), count)
-        left = deleted(scores)
-        weights: Floats = np.concatenate(
-            [left @ transposed(c) for c in starmap(columns, parts)], axis=2
-        )
-        derived = weights
-    else:
-        kept = deleted(columns(0, p))
-        values, weights = leading_eigenpairs(kept @ transposed(kept), count)
-        scores = derived = weights @ kept
-    lengths = np.sqrt(np.maximum(values, 0.0))
-    derived *= ratio(1.0, lengths)[..., None]
-    unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
-    if len(unsafe):
-        left, exact, right = np.linalg.svd(
-            deleted(columns(0, p))[unsafe], full_matrices=False
-        )
-        size = np.linalg.norm(exact, axis=1, keepdims=True)
-        alive = exact[:, :count] > NEGLIGIBLE_LENGTH * size
-        weights[unsafe] = transposed(left[..., :count]) * alive[..., None]
-        scores[unsafe] = right[:, :count] * alive[..., None]
-        lengths[unsafe] = exact[:, :count] * alive
-    return weights, scores, lengths
+    side = min(m, width)
+    decomposition = side**2 * (1.5 * max(m, width) + 2 * side + 2000)
+    step = 4 * m * span * (lanczos.WIDTH + 10 / members) + 4000 * m + 1e7 / members
+    return min(int(decomposition / step), lanczos.MAX_STEPS)
+
+
+def _stands_out(batch: Batch, count: int) -> bool:
+    """Tell whether the last component wanted may stand out from the crowd."""
+    if batch.deletion is None or batch.whole is None:
+        return True
+    values = batch.whole().values[count - 1 :]
+    return len(values) > N_MORE and values[0] > MIN_FALL * values[N_MORE]

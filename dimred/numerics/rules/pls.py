@@ -6,8 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Floats, blocks, ratio, transposed
-from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.arrays import (
+    EPS,
+    Floats,
+    blocks,
+    dots,
+    orthogonalize,
+    ratio,
+    transposed,
+)
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.path import ComponentPath, DualPath
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
 
@@ -17,7 +26,7 @@ class PartialLeastSquares(Rule):
     """Choose each weight vector to covary most with what remains of the responses."""
 
     simpls: bool = False
-    sequential = shrinks = True
+    sequential = shrinks = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule."""
@@ -40,7 +49,8 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
     members, q, m = batch.y.shape
     p = batch.root.shape[1]
     simpls = simpls and q > 1
-    directions = np.empty((count, members, 1, p))
+    directions = np.empty((count, members, 1, m if batch.dual else p))
+    images = np.empty((members, count if batch.dual else 0, m))
     scores = np.zeros((members, count, m))
     loadings = np.zeros((members, count if simpls else 0, p))
     # The directions' own scores are `overlap @ scores`; it is lower triangular.
@@ -55,15 +65,15 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
 
     for j, direction in enumerate(directions):
         remainder += rounding * nudges[j]
-        products = batch.cross(remainder, out=direction if q == 1 else None)
-        if simpls:
-            _orthogonalize(products, loadings[:, :j])
-        if q > 1:
-            leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
-            direction[:] = transposed(leading) @ products
-        score = batch.times(direction)
-        known, length = _orthogonalize(score, scores[:, :j])
-        widths[:, j] = _length(direction)
+        if batch.dual:
+            direction[:] = batch.deleted(remainder)
+            image, squares = batch.kernel_times(direction)
+            images[:, j], score = image[:, 0], batch.deleted(image)
+        else:
+            _direction(batch, remainder, loadings[:, :j], out=direction)
+            score, squares = batch.times(direction), dots(direction, direction)
+        widths[:, j] = np.sqrt(squares[:, 0])
+        known, length = orthogonalize(score, scores[:, :j])
         length *= length > negligible * widths[:, j]
         overlap[:, j, :j], overlap[:, j, j] = known[:, 0], length
         score *= ratio(1.0, length)[:, None, None]
@@ -71,31 +81,27 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
         remainder -= (remainder @ transposed(score)) * score
         if simpls:
             loading = batch.cross(score)
-            size = _orthogonalize(loading, loadings[:, :j])[1]
+            size = orthogonalize(loading, loadings[:, :j])[1]
             loadings[:, j] = loading[:, 0] * ratio(1.0, size)[:, None]
 
     lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
     overlap += np.eye(count) * (lengths == 0)[:, None]
     recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
-    return ComponentPath(directions[:, :, 0].swapaxes(0, 1), scores, lengths, recipes)
+    found = directions[:, :, 0].swapaxes(0, 1), scores, lengths, recipes
+    if batch.dual:
+        return DualPath(*found, batch=batch, images=images)
+    return ComponentPath(*found)
 
 
-def _length(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("bjm,bjm->b", vectors, vectors))
-
-
-def _orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
-    """Remove the basis in place; return the coordinates removed and the length left."""
-    known = vectors @ transposed(basis)
-    if basis.shape[1]:
-        vectors -= known @ basis
-    length = _length(vectors)
-    # After heavy cancellation, what is left is not yet orthogonal.
-    if (length < 0.01 * _length(known)).any():
-        again = vectors @ transposed(basis)
-        vectors -= again @ basis
-        return known + again, _length(vectors)
-    return known, length
+def _direction(batch: Batch, remainder: Floats, avoided: Floats, out: Floats) -> None:
+    """Write the weights (B, 1, p) that covary most with the remainder."""
+    if remainder.shape[1] == 1:
+        batch.cross(remainder, out=out)
+        return
+    products = batch.cross(remainder)
+    orthogonalize(products, avoided)
+    leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
+    out[:] = transposed(leading) @ products
 
 
 def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:

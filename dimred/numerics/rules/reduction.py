@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
-from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import Spectrum

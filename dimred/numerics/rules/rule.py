@@ -9,7 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.path import ComponentPath
 
 
 class Rule(ABC):
@@ -26,6 +27,8 @@ class Rule(ABC):
         when the scaled predictors are rotated.
     shrinks : bool
         Whether intervals must allow for a bias towards zero.
+    dual : bool
+        Whether it can return a `DualPath` for one response, as wide folds prefer.
     usual_max_count : int
         How many components cross-validation tries at first.
     """
@@ -34,6 +37,7 @@ class Rule(ABC):
     sequential: ClassVar[bool] = False
     selects_columns: ClassVar[bool] = False
     shrinks: ClassVar[bool] = False
+    dual: ClassVar[bool] = False
     usual_max_count: ClassVar[int] = 15
 
     @abstractmethod

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.rules.batch import Batch, ComponentPath
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.pca import principal_components
 from dimred.numerics.rules.rule import Rule
 
@@ -33,11 +34,11 @@ class Screen(Rule):
     threshold: float | None = None
     n_features: int | None = None
     n_important: int | None = None
-    selects_columns = True
+    selects_columns = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule."""
-        return principal_components(batch, count, *self.choose(batch, count))
+        return principal_components(batch, count, self.choose(batch, count))
 
     def candidates(self, fewest: int, most: int) -> list[Screen]:
         """Offer numbers of predictors: a correlation would have seen every row."""
@@ -63,7 +64,7 @@ class Screen(Rule):
         chosen, passed = chosen[:, :width], passed[:, :width]
         if self.n_important is None:
             return chosen, passed
-        scores = principal_components(batch, count, chosen, passed).scores
+        scores = principal_components(batch, count, (chosen, passed)).scores
         importance = np.abs(batch.correlations(scores)).max(axis=1)
         importance = np.take_along_axis(importance, chosen, axis=1) * passed
         best = np.argsort(-importance, axis=1)[:, : self.n_important]

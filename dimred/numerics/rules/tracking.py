@@ -8,15 +8,14 @@ the same matrix products.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, blocks, ratio
-from dimred.numerics.memory import (
-    TINY_BLOCK,
-)
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, product, ratio
+from dimred.numerics.memory import TINY_BLOCK
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.secular import downdated_eigenvalues
-from dimred.numerics.sample.spectrum import Spectrum
 
 # Axes past the last one wanted, followed in case rescaling lifts them above it.
 MAX_SPARE = 3
@@ -44,26 +43,48 @@ def is_worth_tracking(batch: Batch, count: int) -> bool:
     )
 
 
-def tracked_axes(batch: Batch, count: int) -> tuple[Floats, Bools]:
-    """Return each member's unit axes (B, k, p), and whether they can be trusted."""
+def tracked_components(
+    batch: Batch, count: int
+) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
+    """Yield some members' weights (or images), scores, lengths, and which to trust."""
+    p = batch.root.shape[1]
+    for at in blocks(len(batch), count * p, max(TINY_BLOCK, MIN_VECTORS * p)):
+        # Ties and exact zeros divide by zero; those members fail the checks.
+        with np.errstate(all="ignore"):
+            found = _components(batch[at], count)
+        yield at, found
+
+
+def _components(batch: Batch, count: int) -> tuple[Floats, Floats, Floats, Bools]:
     assert batch.deletion is not None and batch.whole is not None
-    whole = batch.whole()
+    whole, (m, p) = batch.whole(), batch.root.shape
+    stretch = ratio(batch.scale, whole.scale, 1.0)[:, None] ** 2
+    mean = stretch.mean(axis=2, keepdims=True)
+    stretch /= mean
+
+    def pull(y: Floats, members: Ints) -> Floats:
+        """Return F y."""
+        if p > 2 * m:
+            # The right vectors would be as large as the data.
+            rows = product(y / whole.values, whole.vectors.T)
+            images = batch[members].kernel_times(rows)[0] / mean[members]
+            return product(images, whole.vectors) / whole.values - y
+        weights = product(y, whole.right.T)
+        weights *= stretch[members] - 1
+        return product(weights, whole.right)
+
     u = (batch.deletion.right[:, 0] @ whole.vectors) * whole.values
-    stretch = ratio(batch.scale, whole.scale, 1.0) ** 2
-    stretch /= stretch.mean(axis=1, keepdims=True)
-    p = len(whole.scale)
-    axes = np.empty((len(batch), count, p))
-    trusted = np.empty(len(batch), dtype=bool)
-    # Ties and exact zeros divide by zero; those members fail the checks.
-    with np.errstate(all="ignore"):
-        for members in blocks(len(batch), count * p, max(TINY_BLOCK, MIN_VECTORS * p)):
-            y, trusted[members] = _track(whole, u[members], stretch[members], count)
-            found = np.multiply(
-                whole.spread(y), np.sqrt(stretch[members, None]), out=axes[members]
-            )
-            found /= np.sqrt(_dots(found, found))
-    axes[~trusted] = 0.0
-    return axes, trusted
+    y, stretched, trusted = _track(whole.values**2, u, pull, stretch.max(axis=2), count)
+    if batch.dual:
+        carried = product(stretched * whole.values, whole.vectors.T)
+        carried *= np.sqrt(mean / _dots(y, stretched))
+        scores = batch.deleted(carried)
+    else:
+        carried = product(y, whole.right.T) * np.sqrt(stretch)
+        carried /= np.sqrt(_dots(carried, carried))
+        scores = batch.times(carried)
+    lengths = np.sqrt(_dots(scores, scores))
+    return carried, scores / lengths, lengths[..., 0], trusted
 
 
 def _dots(left: Floats, right: Floats) -> Floats:
@@ -71,31 +92,37 @@ def _dots(left: Floats, right: Floats) -> Floats:
 
 
 def _track(
-    whole: Spectrum, u: Floats, stretch: Floats, count: int
-) -> tuple[Floats, Bools]:
-    values = whole.values**2
+    values: Floats,
+    u: Floats,
+    pull: Callable[[Floats, Ints], Floats],
+    largest_stretch: Floats,
+    count: int,
+) -> tuple[Floats, Floats, Bools]:
+    """Return each member's y and (I + F) y, and whether they can be trusted."""
     roots, inverse, solved = downdated_eigenvalues(values, u, count + MAX_SPARE + 1)
     # Rescaling lifts no eigenvalue by more than the largest stretch.
-    ceilings = roots * stretch.max(axis=1, keepdims=True)
+    ceilings = roots * largest_stretch
     rivals = np.sum(ceilings[:, count:] >= roots[:, count - 1, None], axis=1)
     size = count + min(rivals.max(), MAX_SPARE)
     roots, inverse = roots[:, :size, None], inverse[:, :size].copy()
     start = inverse * u[:, None]
     start /= np.sqrt(_dots(start, start))
 
-    y, found = start.copy(), np.zeros((len(u), size))
+    y, stretched, found = start.copy(), start.copy(), np.zeros((len(u), size))
     done = np.zeros(len(u), dtype=bool)
     active = np.arange(len(u))
-    state = [start, inverse, roots, u[:, None], stretch[:, None] - 1, start]
+    state = [start, inverse, roots, u[:, None], start]
     tolerance = np.where(np.arange(size) < count, TOLERANCE, 1e-3)[:, None] ** 2
     for _ in range(MAX_STEPS):
-        moved, shift = _step(whole, values, *state)
+        pulled = pull(state[-1], active)
+        moved, shift = _step(values, pulled, *state)
         change = moved - state[-1]
         settled = np.all(_dots(change, change) < tolerance, axis=(1, 2))
         state[-1] = moved
         if settled.any():
             finished = active[settled]
             y[finished], done[finished] = moved[settled], True
+            stretched[finished] = moved[settled] + pulled[settled]
             found[finished] = (state[2] + shift)[settled, :, 0]
             active, state = active[~settled], [part[~settled] for part in state]
             if not len(active):
@@ -104,28 +131,23 @@ def _track(
     ordered = np.diff(np.column_stack([found[:, :count], beyond]), axis=1) < 0
     near = _dots(y - start, y - start)[..., 0] < MAX_MOVE**2
     checks = [solved[:, : size + 1], ordered, near]
-    return y[:, :count], done & np.hstack(checks).all(axis=1)
+    return y[:, :count], stretched[:, :count], done & np.hstack(checks).all(axis=1)
 
 
 def _step(
-    whole: Spectrum,
     values: Floats,
+    pull: Floats,
     start: Floats,
     inverse: Floats,
     roots: Floats,
     u: Floats,
-    excess: Floats,
     y: Floats,
 ) -> tuple[Floats, Floats]:
     """Return the next vectors, and how far rescaling shifts each eigenvalue."""
-    pull = whole.spread(y)
-    pull *= excess
-    pull = whole.gathered(pull)
     shift = roots * _dots(start, pull)
     moved = shift * y
     moved += (pull @ u.swapaxes(1, 2)) * u
-    pull *= values
-    moved -= pull
+    moved -= pull * values
     moved *= inverse
     moved += (1 - _dots(start, moved)) * start
     return moved, shift

@@ -7,10 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, product
-from dimred.numerics.memory import (
-    BLOCK_SIZE,
-)
+from dimred.numerics.arrays import Floats
 from dimred.numerics.sample.roots import narrowed
 
 # A score this much shorter than the predictors' norm is rounding error.
@@ -39,38 +36,10 @@ class Spectrum:
             self, values=self.values[:count], vectors=self.vectors[:, :count]
         )
 
-    def spread(self, y: Floats) -> Floats:
-        """Turn coordinates along the axes (..., r) into weights (..., p)."""
-        if not self._through_root:
-            return product(y, self.right.T)
-        weights = product(product(y / self.values, self.vectors.T), self.root)
-        weights *= self.scale
-        return weights
-
-    def gathered(self, weights: Floats) -> Floats:
-        """Use up weights (..., p), and return their coordinates along the axes."""
-        if not self._through_root:
-            return product(weights, self.right)
-        weights *= self.scale
-        return product(product(weights, self.root.T), self.vectors) / self.values
-
-    @property
-    def _is_well_conditioned(self) -> bool:
-        return bool(self.values[-1] > 1e-3 * self.values[0])
-
-    @cached_property
-    def _through_root(self) -> bool:
-        """Whether to do without the right vectors, which are as large as the data."""
-        return (
-            self.root.size > 2 * BLOCK_SIZE
-            and self.root.shape[1] > 8 * len(self.root)
-            and self._is_well_conditioned
-        )
-
     @cached_property
     def right(self) -> Floats:
         """The right vectors, (p, r)."""
-        if self._is_well_conditioned:
+        if self.values[-1] > 1e-3 * self.values[0]:
             return self.root.T @ (self.vectors / self.values) * self.scale[:, None]
         # That product would leak the large axes into the small ones.
         left, _, right = np.linalg.svd(self.root * self.scale, full_matrices=False)
