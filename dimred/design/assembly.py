@@ -14,7 +14,7 @@ from dimred.design.formula.expressions import Expression, UndefinedRowsError
 from dimred.design.formula.factors import Demand, Reading, learn_factor
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
-from dimred.design.input import columns, events
+from dimred.design.input import columns, events, items, not_rows
 from dimred.design.input.accidents import (
     frame_mend,
     refuse_accidental,
@@ -44,6 +44,7 @@ class Recipe:
     weights: RowVariable | None = None
     status: RowVariable | None = None
     binary: bool = False
+    score_ordered: bool = False
     notes: tuple[str, ...] = ()
 
 
@@ -65,6 +66,7 @@ class _Side:
             for name in self.factors
             if name in table.position and not table.plain[table.position[name]]
         ]
+        self.scored: set[str] = set()
 
 
 def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
@@ -78,6 +80,8 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
         _Side(recipe.predictors, table),
     ]
     _screen(recipe, table, *sides)
+    if recipe.score_ordered:
+        sides[2].scored = _scored(table, sides[2], sides[1])
     plain = np.concatenate([side.plain_positions for side in sides])
     if recipe.weights or recipe.status or any(side.special for side in sides):
         # Levels and transforms must be learnt from the rows that stay.
@@ -96,7 +100,8 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
     _refuse_constant_response(y, response.names)
     _refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
-    notes = (*deletion.notes(), *recipe.notes)
+    scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
+    notes = (*deletion.notes(), *recipe.notes, *items.scoring_notes(scales))
     if weightless := given - table.nobs:
         notes = (f"Dropped {weightless:,} of {given:,} rows with zero weight.", *notes)
     design = Design(
@@ -108,7 +113,8 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
         covariate_terms=covariate_terms,
         intercept=recipe.intercept,
         formula=recipe.formula,
-        notes=notes,
+        remarks=notes,
+        written=frozenset(recipe.written),
         n_dropped=table.nobs - len(deletion.rows),
         origin=origin.narrowed(table, deletion.rows, plain),
     )
@@ -160,6 +166,9 @@ def _screen(
     predictors: _Side,
 ) -> None:
     """Refuse columns that cannot be what the user meant."""
+    not_rows.refuse_correlations(table)
+    if response.special or covariates.special or predictors.special:
+        not_rows.refuse_header_rows(table)
     if recipe.binary and recipe.status:
         raise ValueError("status= belongs with a time, not with a binary response.")
     if recipe.status and recipe.status.is_column:
@@ -174,11 +183,8 @@ def _screen(
         raise ValueError(
             f"A binary response is one column, but got {listed(response.factors)}."
         )
-    for name in response.irregular:
-        if not recipe.binary:
-            columns.as_numbers(table.column(name), name, response=True)
-        elif columns.is_text(column := table.column(name)):
-            columns.refuse_lookalike_levels(column, name)
+    for name in () if recipe.binary else response.irregular:
+        columns.as_numbers(table.column(name), name, response=True)
     suspects = dict.fromkeys(suspicious_names(table))
     if suspects:
         swept = {*predictors.keys, *predictors.factors}
@@ -188,10 +194,18 @@ def _screen(
     refuse_accidental(table, unasked, recipe.mend)
     for name in covariates.irregular + predictors.irregular:
         if columns.is_text(column := table.column(name)):
-            columns.refuse_numbers_as_text(column, name)
-            columns.refuse_lookalike_levels(column, name)
+            columns.refuse_misread_text(column, name)
         elif columns.is_declared(column):
             columns.refuse_partly_labelled(column, name)
+
+
+def _scored(table: InputTable, predictors: _Side, covariates: _Side) -> set[str]:
+    """Return the predictors to score: dummies would form components of their own."""
+    names = [name for name in predictors.irregular if name not in covariates.factors]
+    names = [name for name in names if columns.kind_of(table.column(name)) == "labels"]
+    ordered = {name for name in names if columns.is_ordered(table.column(name))}
+    items.refuse_unordered_items(table, [n for n in names if n not in ordered])
+    return ordered
 
 
 def _gaps(
@@ -223,15 +237,17 @@ def _learn(
 ) -> dict[str, Reading]:
     """Learn every factor, starting over whenever a transform rules out more rows."""
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
-    of_response: Demand = "classes" if recipe.binary else "numbers"
+    demands: dict[str, Demand] = dict.fromkeys(sides[2].scored, "scores")
+    demands |= dict.fromkeys(
+        sides[0].factors, "classes" if recipe.binary else "numbers"
+    )
     while True:
         readings = {}
         for name in names:
             expression = recipe.expressions.get(name)
-            demand = of_response if name in sides[0].factors else None
             try:
                 readings[name] = learn_factor(
-                    name, expression, table, deletion.rows, demand=demand
+                    name, expression, table, deletion.rows, demand=demands.get(name)
                 )
             except UndefinedRowsError as undefined:
                 deletion.drop_undefined(name, undefined.mask)

@@ -115,7 +115,7 @@ def _from_text(texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
             parts.append(([position[text]], np.ones((1, 1)), np.zeros(1)))
         else:
             aliased = pattern.sub(lambda m: _alias(m, position), text)
-            parts += [_solved(equation, text) for equation in aliased.split(",")]
+            parts += [_solved(equation, text) for equation in _equations(aliased)]
     values = np.concatenate([constants for _, _, constants in parts])
     matrix, row = np.zeros((len(values), len(names))), 0
     for columns, weights, _ in parts:
@@ -124,12 +124,25 @@ def _from_text(texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
     return matrix, values
 
 
+def _equations(text: str) -> list[str]:
+    """Cut at the commas, without the brackets that hold several equations."""
+    if text.count("(") != text.count(")"):
+        return [text]
+    equations = []
+    for part in text.split(","):
+        unclosed = part.count("(") - part.count(")")
+        opening, closing = max(unclosed, 0), max(-unclosed, 0)
+        part = re.sub(rf"^(\s*\(){{{opening}}}", "", part)
+        equations.append(re.sub(rf"(\)\s*){{{closing}}}$", "", part))
+    return equations
+
+
 def _scanner(text: str, names: list[str]) -> re.Pattern[str]:
     """Match the names that occur in the text, longest first, and everything else."""
     present = sorted((n for n in names if n and n in text), key=len, reverse=True)
     choices = "|".join(map(re.escape, present)) or "(?!)"
     return re.compile(
-        rf"(?P<zero>=\s*0\s*(?=,|$))|(?P<name>{choices})(?![\w.\[])"
+        rf"(?P<zero>=\s*0\s*(?=[\s)]*(?:,|$)))|(?P<name>{choices})(?![\w.\[])"
         rf"|(?:Q\((?P<quoted>{STRING})\)|`(?P<ticked>[^`]+)`)(?P<suffix>\[[^\]]*\])?"
         rf"|(?P<number>{NUMBER})(?![\w.])|{_UNKNOWN}"
     )
@@ -159,7 +172,7 @@ def _could_be_a_number(match: re.Match[str]) -> bool:
         match.string[: match.start()].strip(),
         match.string[match.end() :].strip(),
     )
-    alone = before.rstrip("- ").endswith("=") and after[:1] in ("", ",")
+    alone = before.rstrip("- ").endswith("=") and after.lstrip(") ")[:1] in ("", ",")
     weighs = bool(re.match(r"\*\s*[^\d.\s]", after))
     quotes = "Q(" in match.string or "`" in match.string
     return quotes or (len(match[0]) == 1 and (alone or weighs))

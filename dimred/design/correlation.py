@@ -89,7 +89,7 @@ def correlation_design(
         covariate_terms=Layout([]),
         intercept=True,
         formula=formula,
-        notes=(),
+        remarks=(),
         origin=Origin(pd.RangeIndex(0), np.arange(0)),
     )
     return design, Moments(correlation, spread, centre, _count(nobs, correlation))

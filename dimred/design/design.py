@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.formula.syntax import summands_of
+from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
 from dimred.design.input.cells import missing_cells
-from dimred.design.input.columns import distinct, missing_in
+from dimred.design.input.columns import as_numbers, distinct, is_plain, missing_in
 from dimred.design.input.events import coded_status, refuse_bad_times
+from dimred.design.input.extremes import extreme_notes
+from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.new_data import new_table
 from dimred.design.input.origin import Origin
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
-from dimred.design.names import closest, listed
+from dimred.design.names import closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
 
 
@@ -35,8 +37,10 @@ class Design:
         The terms of each matrix, in written order.
     intercept : bool
     formula : str or None
-    notes : tuple of str
-        Sentences on what was dropped.
+    remarks : tuple of str
+        Sentences on what was dropped or recoded, which ``notes`` begins with.
+    written : frozenset of str
+        The predictors' factors that the formula names, as against those from ``.``.
     n_dropped : int
         The rows left out as incomplete.
     weights : ndarray of shape (n,) or None
@@ -67,9 +71,10 @@ class Design:
     covariate_terms: Layout
     intercept: bool
     formula: str | None
-    notes: tuple[str, ...]
+    remarks: tuple[str, ...]
     origin: Origin
     n_dropped: int = 0
+    written: frozenset[str] = frozenset()
     weights: Floats | None = None
     status: Floats | None = None
     status_column: str | None = None
@@ -103,6 +108,22 @@ class Design:
     def covariate_names(self) -> list[str]:
         """The names of the columns of ``covariates``."""
         return self.covariate_terms.names
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What a summary should say of the data. It takes a pass over them."""
+        layouts = self.response_terms, self.covariate_terms, self.terms
+        matrices = self.y, self.covariates, self.x
+        parts = [
+            (layout.plain_names, matrix)
+            for layout, matrix in zip(layouts, matrices, strict=True)
+        ]
+        transformed = {name for layout in layouts for name in layout.numeric_inputs}
+        for names, frame in self.origin.spare if transformed else ():
+            for at, name in enumerate(names):
+                if name in transformed and is_plain(frame.iloc[:, at].dtype):
+                    parts.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
+        return self.remarks + extreme_notes(parts)
 
     @property
     def event(self) -> Any:
@@ -178,13 +199,15 @@ class Design:
         ``values`` is a column's name, a Series, or a value for each row given or
         kept. ``what`` names the option in messages.
         """
-        if isinstance(values, str):
-            return self._column(values, what)
-        return self.origin.matched(values, what).to_numpy(copy=True)
+        found = self._series(values, what)
+        if found.dtype.kind != "f":
+            refuse_lookalikes(found, values if isinstance(values, str) else what)
+        return found.to_numpy(copy=True)
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""
-        labels = pd.Series(self.row_values(values, what))
+        labels = self._series(values, what)
+        refuse_lookalikes(labels, values if isinstance(values, str) else what)
         if (gaps := missing_in(labels, what)).any():
             raise ValueError(
                 f"{what} is missing at index {listed(self.index[gaps])}. Fill it in, "
@@ -192,11 +215,16 @@ class Design:
             )
         return distinct(labels, what)[0]
 
-    def _column(self, name: str, what: str) -> np.ndarray:
+    def _series(self, values: Any, what: str) -> pd.Series:
+        if isinstance(values, str):
+            return self._column(values, what)
+        return self.origin.matched(values, what)
+
+    def _column(self, name: str, what: str) -> pd.Series:
         known: list[str] = []
         for names, frame in self.origin.spare:
             if name in names:
-                return frame.iloc[:, names.index(name)].to_numpy(copy=True)
+                return frame.iloc[:, names.index(name)].copy()
             known += names
         for names, matrix in (
             (self.response_names, self.y),
@@ -204,7 +232,7 @@ class Design:
             (self.names, self.x),
         ):
             if name in names:
-                return matrix[:, names.index(name)].copy()
+                return pd.Series(matrix[:, names.index(name)], copy=True)
             known += names
         raise ValueError(
             f"{what}={name!r} is not a column that the model holds. "
@@ -231,6 +259,41 @@ class Design:
             covariate_terms=Layout([]),
             formula=self._formula_with(terms),
             origin=replace(self.origin, array_columns=self._array_columns),
+        )
+
+    def without_labels(self, labels: Any, what: str) -> Design:
+        """Leave out a column that labels the rows, unless the formula names it.
+
+        ``labels`` is the value of the option ``what``, such as ``groups``.
+        """
+        name = labels
+        if not isinstance(labels, str):
+            name = str(getattr(labels, "name", None)) if self.formula else ""
+        if name in self.written or name not in self.terms.inputs:
+            return self
+        unwanted = [name in factors_of(key) for key in self.terms.keys]
+        if not any(unwanted):
+            return self
+        column = self._column(name, what)
+        if not np.array_equal(column.to_numpy(), self.row_values(labels, what)):
+            return self
+        if self.terms.spans_constant(name):
+            raise ValueError(f"{what} names {name!r}. Leave it out of the formula.")
+        kept = ~np.array(unwanted)
+        spare = (*self.origin.spare, ([name], column.to_frame()))
+        note = (
+            f"{name} gives the {what} labels, so it is no predictor. To make it one, "
+            "write it as a term of a formula."
+        )
+        terms = self.terms.subset(np.flatnonzero(kept).tolist())
+        formula = self.formula and f"{self.formula} - {quoted(name)}"
+        return replace(
+            self,
+            x=self.x[:, np.repeat(kept, np.diff(self.terms.starts))],
+            terms=terms,
+            formula=formula if sum(unwanted) == 1 else self._formula_with(terms),
+            remarks=(*self.remarks, note),
+            origin=replace(self.origin, spare=spare),
         )
 
     def _formula_with(self, terms: Layout) -> str | None:

@@ -16,6 +16,7 @@ from dimred.design.design import Design
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
+from dimred.design.input.conversion import as_pandas
 from dimred.design.input.new_data import bare_frame
 from dimred.design.input.origin import Origin
 from dimred.design.input.row_variables import RowVariable, reserved_columns
@@ -23,7 +24,6 @@ from dimred.design.input.table import (
     InputTable,
     as_frame,
     common_index,
-    from_polars,
     names_of,
 )
 from dimred.design.names import listed
@@ -38,6 +38,7 @@ def array_design(
     weights: Any = None,
     status: Any = None,
     binary: bool = False,
+    score_ordered: bool = False,
 ) -> Design:
     """Build a design from responses and predictors, with an intercept.
 
@@ -51,7 +52,7 @@ def array_design(
     covariates : array_like, str or list of names, optional
         The values, or the columns of ``exog`` that are covariates.
     missing : {"drop", "raise"}
-    weights, status, binary
+    weights, status, binary, score_ordered
         As for ``formula_design``. A column that they name is no predictor.
 
     Examples
@@ -70,10 +71,17 @@ def array_design(
     ):
         given["covariates"], covariates = covariates, None
     recipe, table, origin = _read(given, covariates, weights, status)
-    return assemble(replace(recipe, binary=binary), table, origin, missing)
+    recipe = replace(recipe, binary=binary, score_ordered=score_ordered)
+    return assemble(recipe, table, origin, missing)
 
 
-def frame_design(frame: Any, *, missing: str = "drop", weights: Any = None) -> Design:
+def frame_design(
+    frame: Any,
+    *,
+    missing: str = "drop",
+    weights: Any = None,
+    score_ordered: bool = False,
+) -> Design:
     """Build a design in which every column is a predictor and there is no response.
 
     Examples
@@ -82,7 +90,10 @@ def frame_design(frame: Any, *, missing: str = "drop", weights: Any = None) -> D
     >>> design.names, design.y.shape
     (['a', 'b'], (3, 0))
     """
-    return assemble(*_read({"exog": frame}, None, weights, None), missing)
+    recipe, table, origin = _read({"exog": frame}, None, weights, None)
+    return assemble(
+        replace(recipe, score_ordered=score_ordered), table, origin, missing
+    )
 
 
 def _read(
@@ -167,7 +178,7 @@ def _is_bare(values: Any) -> bool:
 
 
 def _frame(values: Any, what: str) -> pd.DataFrame:
-    values = from_polars(values)
+    values = as_pandas(values)
     if isinstance(values, pd.Series):
         return values.to_frame()
     return bare_frame(values, what) if _is_bare(values) else as_frame(values, what)

@@ -38,6 +38,7 @@ def formula_design(
     weights: Any = None,
     status: Any = None,
     binary: bool = False,
+    score_ordered: bool = False,
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
@@ -60,6 +61,8 @@ def formula_design(
         R's 1 and 2, or labels such as "alive" and "dead".
     binary : bool
         Whether the response has two classes, to be coded 0 and 1.
+    score_ordered : bool
+        Whether ordered categories among the predictors count as 1, 2, ...
 
     Examples
     --------
@@ -77,7 +80,13 @@ def formula_design(
     status = RowVariable.read(status, "status", table, origin)
     reserved = reserved_columns(weights, status)
     recipe = read_formula(formula, sides, table, covariates, reserved)
-    recipe = replace(recipe, weights=weights, status=status, binary=binary)
+    recipe = replace(
+        recipe,
+        weights=weights,
+        status=status,
+        binary=binary,
+        score_ordered=score_ordered,
+    )
     return assemble(recipe, table, origin, missing)
 
 

@@ -8,8 +8,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
+Name = TypeVar("Name")
 SEPARATORS = ";\t|,"
+# What word processors make of hyphens and quotes, and the micro sign for mu.
+_TYPOGRAPHY = str.maketrans("‐‑–—−‘’“”\u00b5", "-----''\"\"\u03bc")
 
 
 def quoted(name: str) -> str:
@@ -30,12 +34,23 @@ def listed(values: Iterable[object]) -> str:
     return abridged([repr(str(v)) if isinstance(v, str) else str(v) for v in values])
 
 
+def printed(label: object) -> str:
+    """Return one text for all the labels that a reader cannot tell apart."""
+    if isinstance(label, float):
+        return f"{label:.0f}" if label.is_integer() else f"{label:.12g}"
+    if (text := str(label)).isascii():
+        return text
+    text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+    kinds = zip(text, map(unicodedata.category, text), strict=True)
+    return "".join(" " if kind == "Zs" else c for c, kind in kinds if kind != "Cf")
+
+
 def folded(text: str) -> str:
     """Remove the differences of case and spacing that a reader overlooks."""
-    return "".join(text.replace("\ufeff", "").split()).casefold()
+    return "".join(unicodedata.normalize("NFKC", printed(text)).split()).casefold()
 
 
-def repeated(names: Iterable[str]) -> list[str]:
+def repeated(names: Iterable[Name]) -> list[Name]:
     """Return the names that occur more than once."""
     return [name for name, count in Counter(names).items() if count > 1]
 
@@ -45,6 +60,8 @@ def closest(name: str, names: Sequence[str]) -> str:
     by_fold = {folded(other): other for other in names}
     if folded(name) in by_fold:
         match = by_fold[folded(name)]
+        if printed(match) == printed(name):
+            return f"Did you mean {match!a}, which looks the same but is stored so?"
         return f"Did you mean {match!r}, which differs only in case or spaces?"
     if near := difflib.get_close_matches(folded(name), by_fold):
         return f"The closest names are {listed(by_fold[key] for key in near)}."

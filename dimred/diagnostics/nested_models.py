@@ -174,7 +174,7 @@ def hierarchical(
             if formula == formulas[-1]
             else formula_design(formula, data, rows=whole.rows)
         )
-        step = replace(step, notes=whole.notes, n_dropped=whole.n_dropped)
+        step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
         fits.append(OLS(step).fit(**options))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")

@@ -218,7 +218,7 @@ class Selection(Displayed, ABC):
         names = [term.name for term in design.terms]
         constant = np.array([name not in kept for name in names])
         notes = [*design.notes, *constant_notes(names, constant)]
-        if len(design.notes):
+        if design.n_dropped:
             notes.append("To refit on the same rows, pass data.loc[search.index].")
         if candidates.full.rank == candidates.sample.df:
             notes.append(

@@ -105,8 +105,10 @@ def test_decimals_are_numbers(build):
     assert list(build(with_column([decimal.Decimal("1.5"), 2])).x[:2, 1]) == [1.5, 2]
 
 
-def test_polars():
+def test_polars(monkeypatch):
     polars = pytest.importorskip("polars")
+    for kind in (polars.DataFrame, polars.Series):
+        monkeypatch.setattr(kind, "to_pandas", None)  # It needs pyarrow.
     data = with_column(["p", "q", None]).assign(k=np.arange(N) % 4)
     columns = data.astype(object).where(data.notna(), None).to_dict("list")
     frame, reference = polars.DataFrame(columns), formula_design("y ~ .", data)
@@ -117,6 +119,17 @@ def test_polars():
         assert (design.names, design.response_names) == (reference.names, ["y"])
         assert_array_equal(design.x, reference.x)
         assert_array_equal(design.encode(frame)[0], reference.encode(data)[0])
+
+
+def test_the_reference_of_polars_and_arrow_categories_ignores_the_rows_order():
+    polars, arrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    data = with_column(["q", "r", "p"]).to_dict("list")
+    frame = polars.DataFrame(data, schema_overrides={"v": polars.Categorical})
+    table = arrow.table(data | {"v": arrow.array(data["v"]).dictionary_encode()})
+    for given in (frame, frame.reverse(), table):
+        assert formula_design("y ~ v", given).names == ["v[T.q]", "v[T.r]"]
+    frame = polars.DataFrame(data, schema_overrides={"v": polars.Enum(list("rqp"))})
+    assert formula_design("y ~ v", frame).names == ["v[T.q]", "v[T.p]"]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +143,12 @@ def test_polars():
         ("day", [datetime.date(2020, 1, k) for k in (1, 2)], "dates"),
         ("day", ["2020-01-01", "2020-01-02"], "dates"),
         ("day", ["1.2.2020", "15.2.2020"], "dates"),
+        ("day", ["01jan2020", "15feb2020"], "dates"),
+        ("day", ["01JAN2020:10:00:00", "15FEB2020:11:30:00"], "dates"),
+        ("day", ["Jan 5, 2020", "March 15, 2020 9:30 AM"], "dates"),
+        ("day", ["10:35:00", "9:05:10"], "dates or times|dates as text"),
+        ("v", ["p", "q", "."], r"na_values=\['.'\]"),
+        ("v", ["1", ".a", ".a", ".b", "#NULL!"], r"na_values=\['.a', '.b', '#NULL!'\]"),
         ("Unnamed: 0", range(N), "index_col=0"),
         ("v", ["3,5", "2,25"], "'3,5'.*decimal=','"),
         ("v", ["12%", "7%"], "'12%'"),

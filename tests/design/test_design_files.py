@@ -1,6 +1,8 @@
 """Frames as pandas reads them from the files that people save."""
 
+import ast
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -70,6 +72,40 @@ def test_other_variants_name_their_cause(variant):
     text, cause = CAUSES[variant]
     with pytest.raises(ValueError, match=cause):
         fitted(text)
+
+
+def with_rows_under_the_header(*rows):
+    return "\n".join([HEADER, *rows, BODY])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_rows_under_the_header(
+            "Score,How often?,Age,Sex", '"{""ImportId"":1}",a,b,c'
+        ),
+        with_rows_under_the_header("Response,Response,Open-Ended Response,Response"),
+        with_rows_under_the_header("points,,years,"),
+        TEXT + "".join(f"1,.{code},1,f\n" for code in "abcdefgh"),
+        TEXT + "1,#NULL!,1,f\n1,1,1,.\n1,1,-9 (refused),m\n",
+        " ,1,1,f\n".join([HEADER + "\n", BODY]),
+    ],
+    ids=["qualtrics", "two headers", "units", "stata", "three codes", "first row"],
+)
+def test_following_the_advice_gives_the_clean_result(text):
+    options = {"skiprows": [], "na_values": []}
+    for _ in range(3):
+        try:
+            formula_design("kbit ~ .", pd.read_csv(io.StringIO(text), **options))
+        except ValueError as error:
+            name, value = re.search(r"(\w+)=(\[.*?\])", str(error)).groups()
+            options[name] += ast.literal_eval(value)
+    assert_clean(formula_design("kbit ~ .", pd.read_csv(io.StringIO(text), **options)))
+
+
+def test_decimal_commas_and_a_missing_code_get_both_steps():
+    with pytest.raises(ValueError, match=r"decimal=','.*na_values=\['.'\]"):
+        formula_design("y ~ a", {"y": [1, 2, 4], "a": ["1,5", "2,5", "."]})
 
 
 def test_the_wrong_separator_without_a_formula():

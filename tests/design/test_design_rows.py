@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from dimred.design import formula_design
+from dimred.design import array_design, formula_design
 
 
 @pytest.fixture
@@ -80,6 +80,7 @@ def test_subsets(data):
         assert list(design.row_values("site", "groups")) == list("qrrp")
         assert design.notes[0].startswith("Dropped 1 of 5")
     assert list(formula_design("y ~ b", data, subset=[0, 8]).rows) == [6, 4, 5]
+    assert list(formula_design("y ~ b", data, subset=[8, 0, 8]).rows) == [4, 5, 6]
     assert list(formula_design("y ~ b", data, subset=slice(8, 0)).rows) == [4, 5, 6]
 
 
@@ -174,6 +175,20 @@ def test_new_values_of_a_single_predictor(data):
     design = formula_design("y ~ b", data)
     for new in ([1, 2], np.array([1, 2]), pd.Series([1, 2], name="b")):
         assert design.encode(new)[0].tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("fitted", [range(900, 903), np.arange(900.0, 903)])
+def test_new_columns_that_are_numbers_are_matched_by_value(fitted):
+    design = array_design([1, 3, 2, 5], pd.DataFrame(np.eye(4, 3), columns=fitted))
+    for labels in (
+        range(902, 899, -1),
+        [902.0, 901.0000000001, 900.0],
+        ["902.00", "901", "9e2"],
+    ):
+        new = pd.DataFrame([[3, 2, 1]], columns=labels)
+        assert design.encode(new)[0].tolist() == [[1, 2, 3]]
+    with pytest.raises(ValueError, match="no column '900"):
+        design.encode(pd.DataFrame([[3, 2, 1]], columns=range(901, 904)))
 
 
 def test_missing_new_values_stay_missing(data):

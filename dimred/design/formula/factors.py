@@ -15,6 +15,7 @@ from dimred.design.formula.witnesses import Witnesses
 from dimred.design.input import columns
 from dimred.design.input.cells import infinity_error
 from dimred.design.input.events import binary_classes
+from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Floats, Ints
 
@@ -22,7 +23,7 @@ MAX_LEVELS = 5_000
 
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
-Demand = Literal["numbers", "classes"] | None
+Demand = Literal["numbers", "classes", "scores"] | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Factor:
     levels: tuple[Any, ...] | None
     width: int
     witnesses: Witnesses | None = None
+    # Ordered categories that count as the numbers 1, 2, ...
+    scale: tuple[Any, ...] | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -86,6 +89,8 @@ class Factor:
     def _coded(self, value: Any, table: InputTable, rows: Ints) -> Values:
         if self.levels is not None:
             return _codes(value, self.levels, self.name)
+        if self.scale is not None:
+            return _codes(value, self.scale, self.name)[:, None] + 1.0
         numbers = _numbers(value, self.name)
         if (infinite := np.isinf(numbers).any(axis=1)).any():
             raise infinity_error([self.name], table.index[rows[infinite]])
@@ -122,6 +127,9 @@ def learn_factor(
         value = table.column(name)
     else:
         value, states = expression.evaluate(table, rows)
+    if demand == "scores":
+        factor = Factor(name, None, (), None, 1, scale=tuple(value.cat.categories))
+        return Reading(factor, factor._coded(value.iloc[rows], table, rows), None)
     declared = value if isinstance(value, Categories) else None
     value = _shaped(value, name, table.nobs, rows)
     if demand == "numbers" and declared:
@@ -143,6 +151,8 @@ def learn_factor(
             levels = _levels(value, name, limit=len(value))
         elif declared or kind != "numbers":
             levels = _levels(value, name)
+        if levels is not None:
+            refuse_lookalikes(value, name, meant=bool(declared))
     if demand == "classes":
         if levels is None:
             raise ValueError(f"A binary response is one column, but {name} has more.")

@@ -115,6 +115,28 @@ class Layout(Sequence[Term]):
         }
         return list(dict.fromkeys(self._spliced(read)))
 
+    @property
+    def plain_names(self) -> list[str]:
+        """The names of the columns, empty for those that are not the data's own."""
+        widths = np.diff(self.starts)
+        return self._spliced({at: [""] * int(widths[at]) for at in self.coded})
+
+    @property
+    def numeric_inputs(self) -> list[str]:
+        """The columns that the numeric factors of the coded terms read."""
+        numeric = (f for f in self.factors.values() if f.levels is None)
+        return [name for factor in numeric for name in factor.columns]
+
+    def spans_constant(self, name: str) -> bool:
+        """Tell whether a factor has a column for every level, which others rely on."""
+        return any(
+            coding.matrix is not None and 1 < len(coding.matrix) == len(coding.suffixes)
+            for products in self.coded.values()
+            for product in products
+            for coding in product.contrasts
+            if coding.factor == name
+        )
+
     def _spliced(self, replacements: Mapping[int, list[str]]) -> list[str]:
         """Return the keys, with each coded one replaced by several names."""
         names: list[Any] = []

@@ -19,11 +19,12 @@ _ID_NAME = re.compile(
 )
 # A quick search for these spares most wide frames a pattern match for each name.
 _HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
+MAX_NAMED = 30
 
 
 def formula_mend(names: list[str]) -> str:
     """Say how to keep columns out of ``.``."""
-    removal = " - ".join(map(quoted, names[:8]))
+    removal = " - ".join(map(quoted, names[:MAX_NAMED]))
     return (
         f"Leave it out with `. - {removal}`, or write it as a term of its own if it "
         "is meant as a predictor."
@@ -32,7 +33,7 @@ def formula_mend(names: list[str]) -> str:
 
 def frame_mend(names: list[str]) -> str:
     """Say how to keep columns out of a frame of predictors."""
-    return f"Leave it out with .drop(columns={names[:8]!r})."
+    return f"Leave it out with .drop(columns={names[:MAX_NAMED]!r})."
 
 
 def suspicious_names(table: InputTable) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from dimred.design.names import abridged, folded, listed, quoted
+from dimred.design.names import closest, folded, listed, printed, quoted
 from dimred.numerics.arrays import Bools, Floats, Ints
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -30,10 +29,16 @@ _FIGURE = (
 )
 _NUMBER_TEXT = re.compile(_FIGURE)
 _MEASUREMENT_TEXT = re.compile(rf"{_FIGURE}[^\d\s]{{0,5}}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d\d?:\d\d(?::\d\d[.\d]*)?(?: ?[ap]m)?"
 _DATE_TEXT = re.compile(
-    r"\s*(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3,9})\2\d{2,4})"
-    r"(?:[ T]\d\d?:.*)?\s*"
+    r"\s*(?:(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/. ])(?:\d\d?|[a-z]{3,9})\2\d{2,4}"
+    rf"|\d\d?{_MONTH}\d{{2,4}}|(?:[a-z]+, )?{_MONTH} \d\d?,? \d{{4}})"
+    rf"(?:[ T:,]+{_TIME}.*)?|{_TIME})\s*",
+    re.IGNORECASE,
 )
+# SAS and Stata write "." and ".a", spreadsheets "#NULL!", and surveys "-99".
+_MISSING_CODE = re.compile(r"\s*(?:\.[a-zA-Z_]?|#[A-Z/0]+[!?]|\?|-9+)\s*")
 # Up to this many labels such as "10 mg" are doses or classes, not measurements.
 FEW_LEVELS = 10
 BINOMIAL_ADVICE = ' For two classes, pass family="binomial" to PCR, PLSR or SPCR.'
@@ -47,6 +52,11 @@ def is_plain(dtype: Any) -> bool:
 def is_declared(column: pd.Series) -> bool:
     """Tell whether the dtype itself says that the values are categories."""
     return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def is_ordered(column: pd.Series) -> bool:
+    """Tell whether a column's dtype puts its categories in an order."""
+    return is_declared(column) and bool(column.cat.ordered)
 
 
 def kind_of(column: pd.Series) -> str:
@@ -91,10 +101,16 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
     codes, present = distinct(column, name)
     number = {level: code for code, level in enumerate(levels)}
     if unseen := [level for level in present if level not in number]:
+        known = [printed(level) for level in levels]
+        advice = f"The levels are {listed(levels)}."
+        if isinstance(unseen[0], str) and folded(unseen[0]) in map(folded, known):
+            words = all(isinstance(level, str) for level in levels)
+            advice = (
+                closest(unseen[0], levels) if words else f"{advice} They are not text."
+            )
         raise ValueError(
             f"{name!r} has values that are not among the model's levels: "
-            f"{listed(unseen)}. The levels are {listed(levels)}. Recode those values "
-            "or leave their rows out."
+            f"{listed(unseen)}. {advice} Recode those values or leave their rows out."
         )
     return np.array([*map(number.get, present), -1], dtype=np.intp)[codes]
 
@@ -120,6 +136,8 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
     refuse_unusable(kind, name)
     refuse_numbers_as_text(column, name)
     labels = distinct(column[~missing_in(column, name)], name)[1]
+    if looks_like_dates(labels):
+        refuse_unusable("dates", name)
     advice = BINOMIAL_ADVICE if response and len(labels) == 2 else ""
     raise ValueError(
         f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
@@ -131,8 +149,9 @@ def refuse_unusable(kind: str, name: str) -> None:
     """Refuse the kinds that are neither real numbers nor categories."""
     if kind == "dates":
         raise ValueError(
-            f"{name!r} holds dates or times. Turn them into numbers, such as days "
-            f"since the start, or write C({quoted(name)}) for a level per date."
+            f"{name!r} holds dates or times. Turn them into numbers, as in "
+            f"(pandas.to_datetime(data[{name!r}]) - start).dt.days, or write "
+            f"C({quoted(name)}) for a level per date."
         )
     if kind == "complex":
         raise ValueError(f"{name!r} holds complex numbers. Take .real or abs() of it.")
@@ -143,6 +162,29 @@ def looks_like_dates(values: list[Any]) -> bool:
     return 2 * sum(bool(_DATE_TEXT.fullmatch(str(v))) for v in values) > len(values)
 
 
+def is_figure(value: Any) -> bool:
+    """Tell whether a cell holds a number, in any notation."""
+    return bool(_NUMBER_TEXT.fullmatch(str(value)))
+
+
+def is_missing_code(value: Any) -> bool:
+    """Tell whether a cell holds what other programs write for a missing value."""
+    return bool(_MISSING_CODE.fullmatch(str(value)))
+
+
+def refuse_misread_text(column: pd.Series, name: str) -> None:
+    """Refuse text that stands for numbers, dates or missing values."""
+    refuse_numbers_as_text(column, name)
+    values = distinct(column, name)[1]
+    if len(values) > FEW_LEVELS and looks_like_dates(values):
+        refuse_unusable("dates", name)
+    if codes := list(filter(is_missing_code, values)):
+        raise ValueError(
+            f"{name!r} holds codes for missing values among its labels. Read the file "
+            f"with na_values={codes!r}, or write C({quoted(name)}) to keep them."
+        )
+
+
 def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
     """Refuse text that is mostly numbers, showing what kept it from being read."""
     codes, values = distinct(column, name)
@@ -150,7 +192,9 @@ def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
     numeric = np.array([bool(pattern.fullmatch(str(value))) for value in values])
     if not numeric.any() or looks_like_dates(values):
         return
-    if max(numeric.mean(), numeric[codes[codes >= 0]].mean()) < 0.5:
+    counts = np.bincount(codes[codes >= 0])
+    words = ~numeric & ~np.array(list(map(is_missing_code, values)))
+    if words.sum() > numeric.sum() and counts[words].sum() > counts[numeric].sum():
         return
     parsed = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
     odd = [value for value, bad in zip(values, parsed.isna(), strict=True) if bad]
@@ -162,16 +206,26 @@ def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
 
 
 def _mend_for(odd: list[Any], name: str) -> str:
+    """Give every step that the column needs: one alone may leave it as text."""
     texts = [str(value) for value in odd]
     if not texts:
         return "Convert the column with pandas.to_numeric."
     if name in texts:
         return "The header is repeated among the rows: remove those rows."
-    if any(re.search(r"\d,\d", text) for text in texts):
-        return "Read the file with decimal=',' or thousands=',', whichever it uses."
-    if any(re.match(r"[^#]*\d", text) for text in texts):
-        return "Remove the units or signs, then convert it with pandas.to_numeric."
-    return f"If those mean missing, read the file with na_values=[{listed(odd[:5])}]."
+    figures = [text for text in texts if _MEASUREMENT_TEXT.fullmatch(text)]
+    words = [text for text in texts if not _MEASUREMENT_TEXT.fullmatch(text)]
+    steps = []
+    if any(re.search(r"\d,\d", text) for text in figures):
+        steps.append(
+            "Read the file with decimal=',' or thousands=',', whichever it uses."
+        )
+    if not all(re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", t) for t in figures):
+        steps.append("Rewrite them as plain numbers, then use pandas.to_numeric.")
+    if words:
+        steps.append(
+            f"If they mean missing, read the file with na_values={words[:30]!r}."
+        )
+    return " ".join(steps) or "Read the file with thousands='.' and decimal=','."
 
 
 def refuse_partly_labelled(column: pd.Series, name: str) -> None:
@@ -183,19 +237,4 @@ def refuse_partly_labelled(column: pd.Series, name: str) -> None:
             f"{name!r} holds numbers mixed with the labels {listed(labels)}. Read the "
             "file with convert_categoricals=False and set any codes for missing "
             f"answers to NaN. If they are categories, write C({quoted(name)})."
-        )
-
-
-def refuse_lookalike_levels(column: pd.Series, name: str) -> None:
-    """Refuse labels that differ only in case or spaces."""
-    spellings = defaultdict(list)
-    for value in distinct(column, name)[1]:
-        spellings[folded(str(value))].append(value)
-    clashes = [listed(group) for key, group in spellings.items() if key and group[1:]]
-    if clashes:
-        raise ValueError(
-            f"{name!r} has levels that differ only in case or spaces: "
-            f"{abridged([f'({clash})' for clash in clashes])}. Merge them with "
-            f".str.strip().str.lower(). If they are meant, write C({quoted(name)}) "
-            "or give the column a categorical dtype."
         )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.input import columns
+from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.names import folded, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
@@ -51,8 +52,7 @@ def status_classes(status: RowVariable, rows: Ints) -> Classes:
     """
     used, name = status.values.iloc[rows], status.name
     columns.refuse_unusable(columns.kind_of(used), name)
-    if columns.is_text(used):
-        columns.refuse_lookalike_levels(used, name)
+    refuse_lookalikes(used, name)
     labels = [_whole(label) for label in columns.distinct(used, name)[1]]
     if labels == [1] and (status.values == 2).any() and not (status.values == 0).any():
         labels.append(2)
@@ -81,7 +81,7 @@ def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
     if len(labels) == 1:
         return {1: (None, labels[0]), -1: (labels[0], None)}.get(score[labels[0]])
     if len(set(score.values())) == 1:
-        if not (columns.is_declared(column) and column.cat.ordered):
+        if not columns.is_ordered(column):
             return None
         score = {label: column.cat.categories.get_loc(label) for label in labels}
     first, second = sorted(labels, key=score.__getitem__)

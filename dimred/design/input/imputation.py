@@ -11,6 +11,7 @@ from scipy import special
 
 from dimred.design.input import columns
 from dimred.design.input.cells import infinity_error
+from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.numerics.arrays import Bools, Floats
@@ -107,7 +108,7 @@ def _coded(column: pd.Series, name: str) -> _Coded | None:
     if not (few or repeated):
         return None
     if columns.is_text(column):
-        columns.refuse_lookalike_levels(column, name)
+        refuse_lookalikes(column, name)
     by_rank = is_ordered and len(first) > 2
     seen = keys[:, None] if by_rank else keys[:, None] == keys[first[1:]]
     return _Coded(column, gaps, seen * 1.0, present.take(first), counts / len(keys))

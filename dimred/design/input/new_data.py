@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.design.input.table import InputTable, as_frame, from_polars, names_of
-from dimred.design.names import listed
+from dimred.design.input.conversion import as_pandas
+from dimred.design.input.table import InputTable, as_frame, names_of
+from dimred.design.names import listed, repeated
 
 WHERE = "the new data"
+_NUMERAL = re.compile(r"\s*[-+]?\d+\.?\d*([eE][-+]?\d+)?\s*")
 
 
 def bare_frame(values: Any, what: str) -> pd.DataFrame:
@@ -36,7 +39,7 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
     Unnamed ones are ``inputs``, perhaps with a column of ones, which the original
     data had at ``ones_at``.
     """
-    new = from_polars(new)
+    new = as_pandas(new)
     if isinstance(new, pd.Series):
         new = _series_frame(new, inputs)
     elif isinstance(new, Mapping) and not any(map(np.ndim, new.values())):
@@ -46,9 +49,8 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
     if isinstance(new, pd.DataFrame) and _is_unlabelled(new.columns, inputs):
         return InputTable([_without_ones(new, inputs, ones_at)], inputs, WHERE)
     if isinstance(new, pd.DataFrame | Mapping) or _is_structured(new):
-        return InputTable(
-            [_without_spare_repeats(as_frame(new, WHERE), inputs)], where=WHERE
-        )
+        frame = _without_spare_repeats(as_frame(new, WHERE), inputs)
+        return InputTable([frame], _matched_by_value(names_of(frame), inputs), WHERE)
     if np.isscalar(new) and len(inputs) == 1:
         new = [new]
     frame = bare_frame(new, WHERE)
@@ -59,7 +61,33 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
 
 def _is_unlabelled(labels: pd.Index, inputs: list[str]) -> bool:
     """Tell whether labels are pandas' default 0, 1, ..., and mean nothing here."""
-    return isinstance(labels, pd.RangeIndex) and not any(map(str.isdecimal, inputs))
+    if not isinstance(labels, pd.RangeIndex):
+        return False
+    numbers = {_value_of(name) for name in inputs} - {None}
+    default = (labels.start, labels.step) == (0, 1)
+    whole = any(map(str.isdecimal, inputs))
+    return not numbers or (default and not whole and numbers.isdisjoint(labels))
+
+
+def _value_of(name: str) -> float | None:
+    """Return the number that a name spells, to the digits that any file keeps."""
+    if not _NUMERAL.fullmatch(name):
+        return None
+    return float(np.float32(name)) if abs(float(name)) < 2**24 else float(name)
+
+
+def _matched_by_value(names: list[str], inputs: list[str]) -> list[str]:
+    """Give columns such as 900 the model's names for them, such as 900.0."""
+    if not (lacking := set(inputs).difference(names)):
+        return names
+    wanted = {_value_of(name): name for name in lacking}
+    taken = set(inputs)
+    values = [None if name in taken else _value_of(name) for name in names]
+    doubtful = {None, *repeated(map(_value_of, lacking)), *repeated(values)}
+    return [
+        name if value in doubtful else wanted.get(value, name)
+        for name, value in zip(names, values, strict=True)
+    ]
 
 
 def _is_structured(values: Any) -> bool:

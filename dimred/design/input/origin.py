@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.input.table import InputTable, from_polars
+from dimred.design.input.conversion import as_pandas
+from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Ints
 
 # Past this many values, unused float columns are not kept: labels are rarely floats.
@@ -61,7 +62,7 @@ class Origin:
 
     def matched(self, values: Any, what: str) -> pd.Series:
         """Cut one value per row, given or kept, to the kept rows."""
-        values = from_polars(values)
+        values = as_pandas(values)
         if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
             values = values.iloc[:, 0]
         if not pd.api.types.is_list_like(values) or getattr(values, "ndim", 1) != 1:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.input.table import InputTable, common_index, from_polars
+from dimred.design.input.conversion import as_pandas
+from dimred.design.input.table import InputTable, common_index
 from dimred.design.names import abridged, listed
 from dimred.numerics.arrays import Bools, Ints
 
@@ -18,7 +19,7 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
         return np.arange(len(frame))[
             frame.index.slice_indexer(subset.start, subset.stop, subset.step)
         ]
-    subset = from_polars(subset)
+    subset = as_pandas(subset)
     if not pd.api.types.is_list_like(subset):
         raise TypeError(
             "subset must be a boolean mask, such as data.age > 12, or a list of index "
@@ -37,7 +38,7 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
         raise ValueError(f"subset has labels not in the index: {listed(unknown)}.")
     if len(labels) == len(frame) > 2 and set(labels) == {0, 1}:
         raise ValueError("subset holds 0 and 1. For a mask, pass subset.astype(bool).")
-    return frame.index.get_indexer_for(labels)
+    return frame.index.get_indexer_for(labels.unique())
 
 
 class ListwiseDeletion:

@@ -12,19 +12,15 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.input.columns import as_numbers, is_plain
+from dimred.design.input.conversion import as_pandas
 from dimred.design.input.copying import Run, gather
 from dimred.design.names import listed, no_such_column, repeated
 from dimred.numerics.arrays import Bools, Floats, Ints
 
 
-def from_polars(data: Any) -> Any:
-    """Convert a polars or Arrow object; leave anything else as it is."""
-    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
-
-
 def as_frame(data: Any, what: str) -> pd.DataFrame:
     """Accept anything that has named columns."""
-    data = from_polars(data)
+    data = as_pandas(data)
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping):
