@@ -190,7 +190,7 @@ class Folds:
         ]
 
     def pieces(
-        self, count: int, scratch: int, dual: bool, long_vectors: int
+        self, count: int, scratch: int, dual: bool = False, long_vectors: int = 2
     ) -> Iterator[HeldRows]:
         """Yield the folds in blocks sized for fits of ``count`` components.
 
