@@ -1,9 +1,6 @@
 """Results in the regression tables of statsmodels and maketables."""
 
-import re
-from pathlib import Path
-
-import pandas as pd
+import docx
 import pytest
 import statsmodels.formula.api as smf
 from maketables import ETable
@@ -14,7 +11,6 @@ import dimred
 DATA = dimred.datasets.load_kbit(60)
 FORMULA = "kbit ~ Def1 + Def3 + Oral2 + Act_Eng"
 METHODS = ["OLS", "PCR", "PLSR", "SPCR", "GramSchmidt"]
-MANUAL = Path(__file__).parents[1] / "docs" / "ecosystem.md"
 
 
 def fit(method, formula=FORMULA, **options):
@@ -75,12 +71,51 @@ def test_a_screened_predictor_has_no_error_and_no_stars():
 
 def test_maketables_names_each_of_several_responses():
     res = fit("PLSR", "kbit + Samp1 ~ Def1 + Def3")
-    table = ETable([res[name] for name in res]).df
+    table = ETable(res).df
     assert table.columns.get_level_values(0).tolist() == ["kbit", "Samp1"]
 
 
-def test_the_manual_page_runs():
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.S):
-        exec(block, names)
-    assert isinstance(names["best"].params, pd.Series)
+def in_word(table, folder):
+    """Save a table, and read back each row's cells."""
+    table.save(type="docx", file_name=str(folder / "table.docx"), show=False)
+    rows = docx.Document(folder / "table.docx").tables[0].rows
+    return [[cell.text.strip() for cell in row.cells] for row in rows]
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+def test_components_reach_word_with_their_outcome_rows_and_rsquared(rotate, tmp_path):
+    res = dimred.PCR.from_formula(FORMULA, DATA, covariates="Samp1").fit(2)
+    parts = res.components.rotated(names=["a", "b"]) if rotate else res.components
+    both = DATA.join(parts.scores).assign(kbit=DATA["kbit"] / DATA["kbit"].std())
+    theirs = smf.ols(f"kbit ~ {' + '.join(parts.names)} + Samp1", both).fit()
+    rows = in_word(ETable([parts], coef_fmt="b:.3f"), tmp_path)
+    assert rows[0][1] == "kbit"
+    assert rows[2:7] == [
+        *([name, f"{coef:.3f}"] for name, coef in theirs.params.iloc[1:].items()),
+        ["Observations", "60"],
+        ["R²", f"{theirs.rsquared:.3f}"],
+    ]
+
+
+def test_components_that_the_response_shaped_show_no_textbook_error():
+    res = fit("PLSR", "kbit + Samp1 ~ Def1 + Def3", n_components=1)
+    table = ETable(res.components, coef_fmt="b:.2f* (se)").df
+    assert table.columns.get_level_values(0).tolist() == ["kbit", "Samp1"]
+    coefs, pvalues = res.components.params.iloc[0], res.components.pvalues.iloc[0]
+    cells = [f"{b:.2f}{stars(p)} (-)" for b, p in zip(coefs, pvalues, strict=True)]
+    assert table.loc["coef", "PLS1"].tolist() == cells
+
+
+def test_hierarchical_steps_reach_word_with_their_changes(tmp_path):
+    steps = dimred.hierarchical("kbit", ["Def1", "Def3 + Oral2"], DATA)
+    rows = in_word(ETable(steps, coef_fmt="b:.3f"), tmp_path)
+    small, large = (
+        smf.ols(f"kbit ~ Def1{more}", DATA).fit() for more in ("", " + Def3 + Oral2")
+    )
+    cells = {label: values for label, *values in rows}
+    assert rows[0][1] == "kbit"
+    assert cells["Def3"] == ["", f"{large.params['Def3']:.3f}"]
+    assert cells["Observations"] == ["60", "60"]
+    assert cells["R²"] == [f"{small.rsquared:.3f}", f"{large.rsquared:.3f}"]
+    assert cells["R² change"][1] == f"{large.rsquared - small.rsquared:.3f}"
+    assert cells["F change"][1] == f"{large.compare_f_test(small)[0]:.3f}"

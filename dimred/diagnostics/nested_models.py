@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.wording import HEADINGS
 from dimred.models.ols import OLS
-from dimred.report import Displayed, Facts, Summary, Table
+from dimred.report import Displayed, Facts, PValue, Summary, Table
+from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared
 from dimred.results.component_results import ComponentResults
 
@@ -45,10 +47,10 @@ class Comparison(Displayed):
         self.results = [fits[i] for i in order]
         first = self.results[0]
         # With covariates, a model's own test is not against no predictors.
-        partial = (
+        adjusted = (
             isinstance(first, ComponentResults) and first.model.design.covariate_names
         )
-        testable = first.df_model > 0 and not partial
+        testable = first.df_model > 0 and not adjusted
         own = (first.fvalue, first.f_pvalue) if testable else (np.nan, np.nan)
         rows = [(own[0], first.df_model, first.df_resid, own[1])]
         rows += [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in tests]
@@ -61,6 +63,25 @@ class Comparison(Displayed):
         table.insert(2, "rsquared_change", [first.rsquared, *gains])
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
         self._labels = labels or [_describe(fit) for fit in self.results]
+
+    def to_list(self) -> list[ModelColumn]:
+        """Give maketables a column for each step: ``ETable`` calls this."""
+        return [
+            ModelColumn(
+                _response(fit),
+                partial(estimates_of, fit),
+                {
+                    "N": int(fit.nobs),
+                    "r2": step.rsquared,
+                    "adj_r2": step.rsquared_adj,
+                    "r2_change": step.rsquared_change,
+                    "f_change": step.f_change,
+                    "p_change": PValue(step.pvalue),
+                },
+                {"se_type": fit.cov_type, "aic": fit.aic, "bic": fit.bic},
+            )
+            for fit, step in zip(self.results, self.table.itertuples(), strict=True)
+        ]
 
     def summary(self) -> Summary:
         """Tabulate the steps."""

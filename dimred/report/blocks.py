@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -21,6 +22,7 @@ from dimred.report.rounding import (
 from dimred.report.text_width import label, width
 
 LONGEST_PAIRED_FACT = NARROWEST_PAGE // 2 - 3
+ESTIMATE = re.compile(r"coef|t|\[[\d.e-]+|[\d.]+\]")
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,21 @@ class Table:
         ):
             if name in self.pvalues:
                 cells = [PValue(v) if is_number(v) else v for v in cells]
-            texts = format_column(cells, shares=shares or name in (self.shares or ()))
+            texts = format_column(
+                cells,
+                shares=shares or name in (self.shares or ()),
+                errors=self._errors(name),
+            )
             columns.append(Column(label(name), texts, _kind(cells), marked))
         return Grid(label(self.title), columns)
+
+    def _errors(self, name: Hashable) -> list[float] | None:
+        """In a table of coefficients, give the sizes below which digits are noise."""
+        if "std err" not in self.frame or not ESTIMATE.fullmatch(str(name)):
+            return None
+        return (
+            [0.5] * len(self.frame) if name == "t" else self.frame["std err"].tolist()
+        )
 
     def _marked_rows(self) -> list[frozenset[int]]:
         if self.marked is None:

@@ -48,12 +48,15 @@ def magnitudes(values: Sequence[Any]) -> list[float]:
     return [abs(v) for v in values if is_number(v) and v and math.isfinite(v)]
 
 
-def format_column(values: Sequence[Any], *, shares: bool = False) -> list[str]:
+def format_column(
+    values: Sequence[Any], *, shares: bool = False, errors: Sequence[Any] | None = None
+) -> list[str]:
     """Print values in one format that shows two digits of each, or more.
 
     That is a common number of decimals or, if it would take too many, an exponent.
     With ``shares``, the values are loadings or proportions, and get three decimals
-    unless the whole column is tiny.
+    unless the whole column is tiny. A value smaller than its entry in ``errors`` needs
+    only that entry's digits.
 
     Examples
     --------
@@ -62,7 +65,9 @@ def format_column(values: Sequence[Any], *, shares: bool = False) -> list[str]:
     >>> format_column([12.3456, 2e-9])
     ['1.23e+01', '2.00e-09']
     """
-    sizes = magnitudes(values)
+    sizes = magnitudes(
+        values if errors is None else np.fmax(np.abs(values), errors).tolist()
+    )
     spec = ".3f" if shares and max(sizes, default=1) >= 0.01 else _specification(sizes)
     return [_format_value(value, spec) for value in values]
 

@@ -69,6 +69,11 @@ class FitMeasures:
         return 1 - self.inference.press / self.inference.tss
 
     @property
+    def rmse_cv(self) -> float:
+        """The root mean squared held-out error, in the response's units."""
+        return float(np.sqrt(self.inference.press / self.inference.sample.nobs))
+
+    @property
     def fvalue(self) -> float:
         """The F statistic of all the predictors, beyond any covariates."""
         return self.inference.model_test.fvalue
@@ -129,6 +134,7 @@ class FitMeasures:
             **self.method_facts(),
             "Df Model": self.df_model,
             "Df Residuals": self.df_resid,
+            "Residual Std. Error": self.scale**0.5,
             "Covariance Type": inference.resampling.cov_type,
             "Log-Likelihood": self.llf,
         }
@@ -140,7 +146,7 @@ class FitMeasures:
         right |= {
             "Adj. R-squared": self.rsquared_adj,
             "Cross-validated R-squared": self.rsquared_cv if sample.data else np.nan,
-            "Residual Std. Error": self.scale**0.5,
+            "Cross-validated RMSE": self.rmse_cv if sample.data else np.nan,
             "F-statistic": self.fvalue,
             f"Prob ({inference.test_name})": PValue(self.f_pvalue),
             "AIC": self.aic,

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from dimred.design.names import closest
-from dimred.report import Displayed, Facts, Summary, Table
+from dimred.inference.permutation import draws
+from dimred.inference.permutation.model_test import joint_association
+from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 from dimred.results import summaries
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.component_results import ComponentResults
 from dimred.results.components import Components
+from dimred.results.permutation_test import PermutationTest
 from dimred.results.row_checks import RowChecks
 from dimred.results.validation import MultiValidation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 SHARED = (
     "nobs",
@@ -33,6 +42,7 @@ A_NUMBER_EACH = (
     *("rsquared", "rsquared_adj", "rsquared_cv", "fvalue", "f_pvalue", "df_model"),
     *("df_resid", "effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
     "rsquared_change",
+    "rmse_cv",
 )
 
 
@@ -87,6 +97,8 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             return self._gathered(lambda one: getattr(one, name))
         if name in A_NUMBER_EACH:
             return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+        if name == "joint_vip":
+            raise AttributeError("Only PLSR has variable importance in projection.")
         advice = ""
         if not name.startswith("_") and hasattr(type(self._first), name):
             advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
@@ -94,6 +106,36 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
 
     def _gathered(self, get: Callable[[Any], Any], axis: int = 1) -> pd.DataFrame:
         return pd.concat({y: get(one) for y, one in self._each.items()}, axis=axis)
+
+    @cached_property
+    def permutation_test(self) -> PermutationTest:
+        """The joint test that no response is related to the predictors."""
+        each = [one.inference.association for one in self._each.values()]
+        null = draws.describe(self._shared.resampling)
+        return PermutationTest(joint_association(each), null)
+
+    @property
+    def joint_pvalue(self) -> float:
+        """That test's p-value; ``f_pvalue`` holds each response's own."""
+        return self.permutation_test.pvalue
+
+    def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the joint test's statistic against its permutation distribution."""
+        return self.permutation_test.plot(ax=ax)
+
+    @property
+    def joint_vip(self) -> pd.Series:
+        """PLSR's variable importance in projection for all the responses together."""
+        explained = np.sum(self._shared.reduction.effects**2, axis=0)
+        return (self.vip**2 @ (explained / explained.sum())) ** 0.5
+
+    def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot PLSR's ``joint_vip``."""
+        return plots.vip(self.joint_vip, top=top, ax=ax)
+
+    def to_list(self) -> list[ComponentResults]:
+        """Return each response's results; maketables' ``ETable`` calls this."""
+        return list(self._each.values())
 
     def predict(self, exog: Any = None) -> pd.DataFrame:
         """Predict every response."""
@@ -124,9 +166,11 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             "No. Predictors": len(first.std_params),
         }
         facts |= {**first.method_facts(), "Covariance Type": first.cov_type}
+        facts["Prob (joint permutation)"] = PValue(self.joint_pvalue)
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
         test = f"Prob ({first.inference.test_name})"
-        fits |= {"CV R-squared": self.rsquared_cv, test: self.f_pvalue}
+        fits |= {"CV R-squared": self.rsquared_cv, "CV RMSE": self.rmse_cv}
+        fits[test] = self.f_pvalue
         blocks: list[Facts | Table] = [
             Facts(facts),
             Table(pd.DataFrame(fits), "Responses", [test]),

@@ -10,11 +10,15 @@ import pandas as pd
 from dimred.design.names import abridged
 from dimred.inference.component_fit import ComponentFit
 from dimred.inference.distances import RESIDUAL, SCORE, RowDistances, Rows
+from dimred.options import check_choice
 from dimred.report import plots
+from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+KINDS = ("distances", "excess")
 
 
 class OutsideModelWarning(UserWarning):
@@ -65,21 +69,37 @@ class RowChecks:
         return pd.DataFrame(_columns(reach.of_new(rows)), index)
 
     def plot_outliers(
-        self, new: Any = None, *, top: int = 10, ax: Axes | None = None
+        self,
+        new: Any = None,
+        *,
+        kind: str | None = None,
+        top: int = 10,
+        ax: Axes | None = None,
     ) -> Figure:
-        """Plot the `distances`, and name the ``top`` outliers.
+        """Plot the `distances` of new rows or those fitted; name the ``top`` outliers.
 
-        New rows are drawn over the rows fitted, which are then grey.
+        ``kind`` is "distances", for T² against Q, or "excess", for what makes a row an
+        outlier. The default is both, or the first where ``ax`` is given.
         """
-        limits = self._shared.reach.limits
-        return plots.outliers(
-            self.distances(new),
-            fitted=None if new is None else self.distances(),
-            score_cutoff=limits[SCORE],
-            residual_cutoff=limits[RESIDUAL],
-            top=top,
-            ax=ax,
-        )
+        if kind is not None:
+            check_choice("kind", kind, KINDS)
+        found, limits = self.distances(new), self._shared.reach.limits
+        if kind is None and ax is None:
+            panels = dict(zip(KINDS, canvas.panels(2), strict=True))
+        else:
+            panels = {kind or "distances": canvas.axes(ax)}
+        if "excess" in panels:
+            figure = plots.excess(found, top=top, ax=panels["excess"])
+        if "distances" in panels:
+            figure = plots.outliers(
+                found,
+                fitted=None if new is None else self.distances(),
+                score_cutoff=limits[SCORE],
+                residual_cutoff=limits[RESIDUAL],
+                top=top,
+                ax=panels["distances"],
+            )
+        return figure
 
     def _row_checks(self, rows: Rows) -> dict[str, Any]:
         if self.model.sample.data is None:

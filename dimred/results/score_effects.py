@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.equation import evaluate
 from dimred.options import check_level
 from dimred.report import Displayed, Table, plots
+from dimred.report.model_column import ModelColumn
 from dimred.results.estimate_tables import estimates_frame, headings
 from dimred.results.loading_tables import by_component
 from dimred.results.moderation import Moderation, Moderator
@@ -264,6 +265,41 @@ class ScoreEffects(Displayed, ABC):
         frame, shown = frame.dropna(axis=1, how="all"), list(self._shares_shown)
         frame[shown] = self.variance.to_numpy()[:, : len(shown)]
         return Table(frame, self.title, tests, shares=shown)
+
+    def to_list(self) -> list[ModelColumn]:
+        """Give maketables a column for each response: ``ETable`` calls this.
+
+        It lists the components and then any covariates, with the whole fit's R². As in
+        ``params``, the response is standardized if the model is.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> [column.response for column in res.components.to_list()]
+        ['kbit']
+        """
+        return [
+            ModelColumn(
+                self._responses[j],
+                partial(self._with_covariates, j),
+                {"N": one.sample.nobs, "r2": 1 - one.fit.ssr / one.tss},
+                {"adj_r2": one.rsquared_adj, "r2_change": one.rsquared_change},
+            )
+            for j, one in enumerate(self.inferences)
+        ]
+
+    def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
+        frame = estimates_frame(self._estimates[response], self.names, alpha)
+        if not self._has_t_tests:
+            frame[["std_err", "t"]] = np.nan
+        if covariates := self.model.design.covariate_names:
+            one, names = self.inferences[response], pd.Index(self.model.exog_names)
+            own = estimates_frame(one.estimates, names, alpha).loc[covariates]
+            in_units = ["coef", "std_err", "ci_lower", "ci_upper"]
+            own[in_units] *= self._reduction.y_scale[one.fit.response]
+            frame = pd.concat([frame, own])
+        return frame
 
     @property
     def _has_t_tests(self) -> bool:

@@ -77,7 +77,14 @@ def coefficient_table(
             "standardized coefficients. summary_frame() has them all, and "
             "adjusted_pvalues() allows for their number."
         )
-    if len(sizes) >= inference.sample.df and np.isinf(frame["VIF"]).any():
+    infinite = np.isinf(frame["VIF"])
+    if infinite.any() and not np.isfinite(frame["VIF"]).any():
+        frame = frame.drop(columns="VIF")
+        notes.append(
+            "VIFs are not shown, as all are infinite: in these rows each predictor "
+            "listed is an exact combination of the others."
+        )
+    elif infinite.any() and len(sizes) >= inference.sample.df:
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )

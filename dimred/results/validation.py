@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.design.names import abridged
 from dimred.numerics.arrays import Floats, ratio
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.report.plots import canvas
@@ -16,6 +15,9 @@ from dimred.report.plots import canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+MOST_LISTED = 10
+OUTCOME_COLUMNS = ["measured", "event", "predicted"]
 
 
 def observed(
@@ -57,7 +59,7 @@ class Validation(Displayed):
     """The attributes that the summary shows, with their labels."""
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
-        outcome = table.columns.intersection(["measured", "event", "predicted"])
+        outcome = table.columns.intersection(OUTCOME_COLUMNS)
         self.endog_names, self.table = response, table.dropna(subset=outcome)
         self.nobs, self.n_dropped = len(self.table), len(table) - len(self.table)
         if not self.nobs:
@@ -77,9 +79,9 @@ class Validation(Displayed):
         if not len(self.outliers):
             return []
         return [
-            "These rows' predictors are unlike those of the rows fitted: "
-            f"{abridged([str(name) for name in self.outliers])}. They count in every "
-            "measure above."
+            "A row is outside the model if its predictors are unlike those of the rows "
+            "fitted; excess is the multiple of the limit that it reaches. Such rows "
+            "count in every measure."
         ]
 
     def summary(self) -> Summary:
@@ -90,7 +92,12 @@ class Validation(Displayed):
         if "outlier" in self.table:
             left["Outside the Model"] = len(self.outliers)
         right = {label: getattr(self, name) for name, label in self.measures.items()}
-        return Summary("Validation on New Rows", [Facts(left | right)], self.notes())
+        blocks: list[Facts | Table] = [Facts(left | right)]
+        if len(self.outliers):
+            far = self.table[self.table["outlier"]].nlargest(MOST_LISTED, "excess")
+            title = "Furthest Outside the Model"
+            blocks.append(Table(far.filter([*OUTCOME_COLUMNS, "excess"]), title))
+        return Summary("Validation on New Rows", blocks, self.notes())
 
 
 class LinearValidation(Validation):
@@ -208,6 +215,7 @@ class MultiValidation(Displayed):
         labels = {"nobs": "Rows", **LinearValidation.measures}
         frame = pd.DataFrame({label: getattr(self, n) for n, label in labels.items()})
         notes = dict.fromkeys(n for one in self._each.values() for n in one.notes())
+        frame["Outside"] = [len(one.outliers) for one in self._each.values()]
         return Summary("Validation on New Rows", [Table(frame)], list(notes))
 
     def plot(self) -> Figure:

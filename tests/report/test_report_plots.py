@@ -52,6 +52,7 @@ def arguments(n_predictors):
         ),
         "correlation": ((table(names, names),), {}),
         "cross_validation": ((table(range(4), NAMES),), {"chosen": 1}),
+        "excess": ((distances.assign(outlier=True),), {}),
         "importance": ((loadings,), {}),
         "loadings": ((loadings,), {}),
         "outliers": ((distances.assign(outlier=True),), {"fitted": distances}),

@@ -77,3 +77,11 @@ def test_named_columns_are_rounded_as_shares():
     _, coef, share = Table(frame, shares=["share"]).formatted().columns
     assert coef.cells[1] == "0.000080"
     assert share.cells == ["0.980", "0.000", "0.000"]
+
+
+def test_an_estimate_near_zero_needs_only_the_digits_of_its_error():
+    rows = [[3e-17, 0.1, 3e-16, -0.2, 0.2], [0.5, 0.25, 2.0, 6.5e-5, 1.0]]
+    frame = pd.DataFrame(rows, columns=["coef", "std err", "t", "[0.025", "0.975]"])
+    _, coef, _, t, lower, _ = Table(frame).formatted().columns
+    assert (coef.cells, t.cells) == (["0.000", "0.500"], ["0.000", "2.000"])
+    assert lower.cells == ["-0.200", "0.000"]

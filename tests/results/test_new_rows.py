@@ -108,7 +108,10 @@ def test_spoiled_gasoline_spectra_are_flagged(shared, standardize):
     # These ten spectra differ a little from the first fifty even when unspoiled.
     excess = mixed.table["excess"]
     assert excess.loc[57:].min() > 3 * excess.loc[:56].max()
-    assert "57, 58, 59" in " ".join(mixed.summary().notes)
+    assert set(mixed.summary().frames[1].index[:3]) == {57, 58, 59}
+    for ax in res.plot_outliers(spoiled, top=2).axes:
+        assert len(ax.collections[-1].get_offsets()) == 10
+        assert ax.collections[-1].get_offsets()[:, 1].max() < ax.get_ylim()[1]
 
 
 def test_a_wild_fitted_row_is_flagged_and_hides_no_new_one():
@@ -222,3 +225,33 @@ def test_the_biplot_points_to_each_response_by_its_correlations():
     for name in ("y", "x0"):
         expected = res.components.scores.corrwith(df[name]) * stretch
         np.testing.assert_allclose(tips[name], expected)
+
+
+def test_the_summary_gives_the_held_out_error():
+    df = simulated(12, 30)
+    fits = [dimred.PLSR.from_formula("y ~ .", df.drop(i)).fit(2) for i in df.index]
+    errors = [fit.predict(df)[i] - df["y"][i] for i, fit in enumerate(fits)]
+    facts = dimred.PLSR.from_formula("y ~ .", df).fit(2).summary().frames[0]["value"]
+    assert facts["Cross-validated RMSE"] == pytest.approx(
+        np.mean(np.square(errors)) ** 0.5
+    )
+
+
+@pytest.mark.parametrize(("n", "shown"), [(12, False), (60, True)])
+def test_a_column_of_infinite_vifs_gives_way_to_a_note(n, shown):
+    summary = dimred.PCR.from_formula("y ~ .", simulated(n, 20)).fit(2).summary()
+    assert ("VIF" in summary.frames[-1]) == shown
+    assert any("VIFs" in note for note in summary.notes) != shown
+
+
+def test_whole_weights_give_the_distances_of_repeated_rows():
+    df = simulated(40, 6)
+    weights = np.arange(40) % 3 + 1
+    weighted = dimred.PLSR.from_formula("y ~ .", df, weights=weights).fit(2)
+    repeated = dimred.PLSR.from_formula("y ~ .", df.loc[df.index.repeat(weights)]).fit(
+        2
+    )
+    # The variances have the divisors n - 1 of 40 and of 79 rows.
+    np.testing.assert_allclose(
+        weighted.distances(df)[BOTH] * 40 / 39, repeated.distances(df)[BOTH] * 79 / 78
+    )

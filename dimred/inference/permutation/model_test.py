@@ -8,8 +8,9 @@ predictors. Neither depends on the number of components.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -59,12 +60,23 @@ def association_test(
     draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
+    return _calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics)
+
+
+def joint_association(each: Sequence[Association]) -> Association:
+    """Test several responses at once, by each statistic's largest value over them.
+
+    The responses share their draws, which keeps the dependence between them.
+    """
+    return _calibrated(each[0].names, np.max([one.statistics for one in each], axis=0))
+
+
+def _calibrated(names: tuple[str, str], statistics: Floats) -> Association:
     counts = np.array([draws.exceedances(row) for row in statistics])
     ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
     # The larger rank breaks ties in the smaller.
     combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
     pvalue = float(np.mean(combined <= combined[0]))
-    names = (COVARIANCE, LARGEST if sparse else RSQUARED)
     return Association(names, statistics, pvalue, pvalue if ranks[:, 0].all() else 0.0)
 
 
@@ -113,19 +125,22 @@ def _by_flipping(
 ) -> list[Floats]:
     sample, p = resampling.sample, resampling.sample.n_predictors
 
-    def by_fold(columns: Callable[[HeldRows], Floats]) -> Floats:
+    def by_fold(columns: Callable[[HeldRows], Floats], of: int = response) -> Floats:
         """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
         products = []
         for held in resampling.folds.held_rows():
-            y = held.residuals[..., p + response, None]
+            y = held.residuals[..., p + of, None]
             products.append(
                 transposed(np.concatenate([y, held.basis], 2)) @ columns(held)
             )
         return np.concatenate(products)
 
-    axes = by_fold(lambda held: draws.axis_rows(sample, spectrum, held))
+    axis_rows = partial(draws.axis_rows, sample, spectrum)
+    axes = by_fold(axis_rows)
+    # Every response gets the first one's signs, which a joint test relies on.
+    first = by_fold(axis_rows, 0) if response else axes
     flips = draws.signs(
-        column_squares(axes[:, 0].T), N_PERMUTATIONS, resampling.rng("test")
+        column_squares(first[:, 0].T), N_PERMUTATIONS, resampling.rng("test")
     )
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
     totals, variances = _flipped_squares(axes, flips, refit)

@@ -5,7 +5,7 @@ matplotlib is loaded by the first plot, not by this import.
 
 from dimred.report.plots.agreement import predictions
 from dimred.report.plots.component_maps import biplot, loadings, scores
-from dimred.report.plots.fit_checks import outliers, permutation
+from dimred.report.plots.fit_checks import excess, outliers, permutation
 from dimred.report.plots.inflation import correlation, variance_proportions, vif
 from dimred.report.plots.outcomes import by_class, calibration, roc, survival
 from dimred.report.plots.rankings import importance, vip
@@ -22,6 +22,7 @@ __all__ = [
     "compared_coefficients",
     "correlation",
     "cross_validation",
+    "excess",
     "importance",
     "loadings",
     "outliers",

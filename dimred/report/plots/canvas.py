@@ -64,7 +64,7 @@ def panels(count: int) -> list[Axes]:
     from dimred.report.plots.figure import new_figure
 
     rows, columns = -(-count // 3), min(count, 3)
-    figure = new_figure(4.4 * columns, 4.4 * rows)
+    figure = new_figure(4.8 * columns, 4.4 * rows)
     return [open_frame(figure.add_subplot(rows, columns, i + 1)) for i in range(count)]
 
 

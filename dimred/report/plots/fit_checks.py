@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+# Distances near zero lie on an axis, which would cut their points in half.
+UNCUT: dict[str, Any] = {"clip_on": False, "in_layout": False}
+
 
 def permutation(
     null: pd.Series,
@@ -63,6 +66,27 @@ def permutation(
     return canvas.figure_of(ax)
 
 
+def excess(distances: pd.DataFrame, *, top: int = 6, ax: Axes | None = None) -> Figure:
+    """Plot the multiple of the limit that each row reaches, in the rows' order.
+
+    The parameters are those of :func:`outliers`.
+
+    Examples
+    --------
+    >>> figure = excess(pd.DataFrame({"excess": [0.3, 2], "outlier": [False, True]}))
+    """
+    canvas.require_values(distances["excess"], "distances")
+    ax = canvas.axes(ax)
+    ax.set(xlabel="Row, in order", ylabel="Excess (multiple of the limit)")
+    ax.set_yscale("symlog", linthresh=1)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.locator_params(axis="x", integer=True)
+    ax.axhline(1, **canvas.guide("--", label="Limit"))
+    points = np.column_stack([np.arange(len(distances)) + 1, distances["excess"]])
+    ax.set_ylim(0, 1.6 * max(1, distances["excess"].max()))
+    return _flagged_points(ax, points, distances, top)
+
+
 def outliers(
     distances: pd.DataFrame,
     *,
@@ -95,28 +119,35 @@ def outliers(
     """
     canvas.require_values(distances["excess"], "distances")
     both = ["score_distance", "residual_distance"]
-    points, far = distances[both].to_numpy(float), distances["outlier"].to_numpy(bool)
     ax = canvas.axes(ax, height=4.8)
-    name = "Limit for new rows"
+    name = "Limit"
     for cutoff, draw in ((score_cutoff, ax.axvline), (residual_cutoff, ax.axhline)):
         if 0 < cutoff < np.inf:
             draw(cutoff, **canvas.guide("--", label=name))
             name = ""
-    # Distances near zero lie on an axis, which would cut their points in half.
-    whole: dict[str, Any] = {"clip_on": False, "in_layout": False}
     if fitted is not None:
-        faint: dict[str, Any] = {**canvas.dots(len(fitted)), **whole, "alpha": 0.3}
-        behind = fitted[both].to_numpy().T
-        ax.scatter(behind[0], behind[1], color=canvas.GREY, label="Fitted", **faint)
-    style, (x, y) = canvas.dots(len(points)) | whole, points.T
-    ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
-    if far.any():
-        name = f"Outside the model: {far.sum():,} of {len(far):,}"
-        ax.scatter(x[far], y[far], label=name, **style, **canvas.series_style(1))
+        x, y = fitted[both].to_numpy().T
+        faint: dict[str, Any] = {**canvas.dots(len(x)), **UNCUT, "alpha": 0.3}
+        ax.scatter(x, y, color=canvas.GREY, label="Fitted", **faint)
+    points = distances[both].to_numpy(float)
+    ax.update_datalim(points)
     ax.margins(0.08)
     ax.set(xlim=(0, None), ylim=(0, None))
     ax.set_xlabel("Score distance T² (within the components)")
     ax.set_ylabel("Residual distance Q (from the components)")
+    return _flagged_points(ax, points, distances, top)
+
+
+def _flagged_points(
+    ax: Axes, points: np.ndarray, distances: pd.DataFrame, top: int
+) -> Figure:
+    """Draw the rows, marking the outliers and naming those furthest out."""
+    far, (x, y) = distances["outlier"].to_numpy(bool), points.T
+    style = canvas.dots(len(points)) | UNCUT
+    ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
+    if far.any():
+        name = f"Outliers: {far.sum():,} of {len(far):,}"
+        ax.scatter(x[far], y[far], label=name, **style, **canvas.series_style(1))
     canvas.legend(ax)
     named = canvas.largest(distances["excess"], top)[: far.sum()]
     figure = laid_out(ax)
