@@ -35,6 +35,7 @@ def commonality(
     groups: Any = None,
     covariates: Any = None,
     clusters: Any = None,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Commonality:
@@ -53,7 +54,7 @@ def commonality(
     clusters : str or array_like, optional
         A column's name, or a label for each row. Rows with one label, such as the
         pupils of a school, are drawn together in the bootstrap.
-    subset, missing
+    weights, subset, missing
         As in ``from_formula``.
 
     Returns
@@ -69,7 +70,12 @@ def commonality(
     {'GNP': 0.057, 'POP': 0.012, 'GNP & POP': 0.911}
     """
     design = formula_design(
-        formula, data, covariates=covariates, subset=subset, missing=missing
+        formula,
+        data,
+        covariates=covariates,
+        weights=weights,
+        subset=subset,
+        missing=missing,
     )
     return Commonality(Groups.of(design, groups, MAX_COMMONALITY_GROUPS, clusters))
 
@@ -84,6 +90,7 @@ def relative_importance(
     n_draws: int = 0,
     alpha: float = 0.05,
     seed: int = 0,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> pd.Series | pd.DataFrame:
@@ -97,7 +104,7 @@ def relative_importance(
     formula : str
         At most 24 terms, or groups of them.
     data : DataFrame
-    groups, covariates, clusters, subset, missing
+    groups, covariates, clusters, weights, subset, missing
         As in :func:`commonality`.
     n_draws : int
         The number of bootstrap samples for percentile intervals; 0 for none.
@@ -121,7 +128,12 @@ def relative_importance(
     """
     check_count("n_draws", n_draws, 0)
     design = formula_design(
-        formula, data, covariates=covariates, subset=subset, missing=missing
+        formula,
+        data,
+        covariates=covariates,
+        weights=weights,
+        subset=subset,
+        missing=missing,
     )
     found = Groups.of(design, groups, MAX_IMPORTANCE_GROUPS, clusters)
     # The intervals come first, so that too many draws are refused at once.

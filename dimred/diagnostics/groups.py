@@ -52,7 +52,13 @@ class Groups:
                 "groups={'name': ['a', 'b']}, or hold some fixed as covariates."
             )
         x = design.x[:, np.concatenate(list(columns.values()))]
-        sample = Sample.of(x, design.y, design.covariates, intercept=design.intercept)
+        sample = Sample.of(
+            x,
+            design.y,
+            design.covariates,
+            intercept=design.intercept,
+            weights=design.weights,
+        )
         if sample.n_predictors >= sample.df and sample.rank == sample.df:
             raise ValueError(
                 f"{sample.n_predictors:,} predictors fit any response exactly in "

@@ -89,7 +89,12 @@ class MethodComparison(Displayed):
         )
         scores = np.hstack([c.scores for c in reduced.values()])
         labels = [name for c in reduced.values() for name in c.scores]
-        self.score_correlations = pd.DataFrame(np.corrcoef(scores.T), labels, labels)
+        weights = next(iter(self.results.values())).model.sample.weights
+        spread = np.cov(scores.T, aweights=weights)
+        sd = np.sqrt(np.diag(spread))
+        self.score_correlations = pd.DataFrame(
+            spread / np.outer(sd, sd), labels, labels
+        )
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
@@ -167,6 +172,7 @@ def compare_methods(
     n_features: int | None = None,
     covariates: Any = None,
     standardize: bool = True,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
     **options: Any,
@@ -175,7 +181,7 @@ def compare_methods(
 
     Parameters
     ----------
-    formula, data, covariates, standardize, subset, missing
+    formula, data, covariates, standardize, weights, subset, missing
         As in `PCR.from_formula`. OLS takes the covariates as predictors.
     n_components : int, float or str, optional
         The default is each method's own rule.
@@ -191,7 +197,12 @@ def compare_methods(
     ['OLS', 'PCR', 'SPCR', 'PLSR']
     """
     design = formula_design(
-        formula, data, covariates=covariates, subset=subset, missing=missing
+        formula,
+        data,
+        covariates=covariates,
+        weights=weights,
+        subset=subset,
+        missing=missing,
     )
     require_one_response(design, "compare_methods")
     results = {"OLS": OLS(design.without_covariates()).fit(**options)}

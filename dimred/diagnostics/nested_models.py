@@ -18,6 +18,7 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared
 from dimred.results.component_results import ComponentResults
+from dimred.results.summaries import row_facts
 
 
 class Comparison(Displayed):
@@ -96,11 +97,12 @@ class Comparison(Displayed):
             )
         elif not isinstance(last, ComponentResults) and last.cov_type != "nonrobust":
             notes.append(f"F is a Wald test with the {last.cov_type} covariance.")
+        rows = {"No. Observations": int(last.nobs)}
         if hasattr(last.model, "design"):
+            if last.model.sample.weights is not None:
+                rows = row_facts(last.model.design, last.model.sample)
             notes += last.model.design.notes
-        facts = Facts(
-            {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
-        )
+        facts = Facts({"Dep. Variable": _response(last), **rows})
         table = Table(self.table.rename(columns=HEADINGS), pvalues=["p"])
         return Summary("Nested Model Comparison", [facts, table], notes)
 
@@ -148,6 +150,7 @@ def hierarchical(
     blocks: Sequence[str | Sequence[str]],
     data: Any,
     *,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
     **options: Any,
@@ -161,7 +164,7 @@ def hierarchical(
     blocks : list
         Each is the text of some terms, such as ``"a + b"``, or a list of column names.
     data : DataFrame
-    subset, missing
+    weights, subset, missing
         As in `OLS.from_formula`.
     **options
         Those of `OLS.fit`, such as ``cov_type``.
@@ -186,14 +189,16 @@ def hierarchical(
         f"{code(response)} ~ " + " + ".join(f"({text})" for text in texts[: i + 1])
         for i in range(len(texts))
     ]
-    whole = formula_design(formulas[-1], data, subset=subset, missing=missing)
+    whole = formula_design(
+        formulas[-1], data, weights=weights, subset=subset, missing=missing
+    )
     fits: list[Any] = []
     for formula, text in zip(formulas, texts, strict=True):
         # A later block can change how an earlier term is coded.
         step = (
             whole
             if formula == formulas[-1]
-            else formula_design(formula, data, rows=whole.rows)
+            else formula_design(formula, data, weights=weights, rows=whole.rows)
         )
         step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
         fits.append(OLS(step).fit(**options))

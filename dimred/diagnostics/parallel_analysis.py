@@ -48,7 +48,7 @@ class ParallelAnalysis(Displayed):
     """
 
     def __init__(
-        self, null: NullEigenvalues, seed: int, notes: tuple[str, ...]
+        self, null: NullEigenvalues, seed: int, notes: tuple[str, ...], weighted: bool
     ) -> None:
         self.n_components, self.seed = null.count, seed
         index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
@@ -59,9 +59,14 @@ class ParallelAnalysis(Displayed):
         }
         self.table = pd.DataFrame(columns, index)
         self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
+        unrelated = (
+            "columns given random signs"
+            if weighted
+            else "independently shuffled columns"
+        )
         self._notes = (
             f"Marked: eigenvalues above percentile {null.percentile:g} of those of "
-            "independently shuffled columns, up to the first that is not.",
+            f"{unrelated}, up to the first that is not.",
             *notes,
         )
 
@@ -86,6 +91,7 @@ def parallel_analysis(
     *,
     percentile: float = PERCENTILE,
     standardize: bool = True,
+    weights: Any = None,
     missing: str = "drop",
     seed: int = 0,
 ) -> ParallelAnalysis:
@@ -101,6 +107,9 @@ def parallel_analysis(
         Of the shuffled eigenvalues, which an observed one must exceed.
     standardize : bool
         Whether to use correlations or covariances.
+    weights : str or array_like, optional
+        A column's name, or a weight for each row. The cells then get random signs in
+        place of a shuffle.
     missing : {"drop", "raise"}
     seed : int
 
@@ -117,12 +126,12 @@ def parallel_analysis(
         raise ValueError(
             f"percentile must be from 1 to under 100, such as 95, not {percentile}."
         )
-    design = frame_design(frame, missing=missing)
+    design = frame_design(frame, weights=weights, missing=missing)
     check_square("parallel_analysis", min(design.x.shape), "Use fewer rows or columns.")
-    sample = Sample.of(design.x)
+    sample = Sample.of(design.x, weights=design.weights)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
     null = null_eigenvalues(
         sample, standardize, seed, n_draws=n_draws, percentile=percentile
     )
-    return ParallelAnalysis(null, seed, design.notes)
+    return ParallelAnalysis(null, seed, design.notes, design.weights is not None)

@@ -37,14 +37,18 @@ class Pool:
     def of(cls, design: Design, force: Any) -> Pool:
         """Gather a design's terms; those in ``force`` bring their main effects."""
         check_regression(design)
-        sample = Sample.of(design.x, design.y, intercept=design.intercept)
+        sample = Sample.of(
+            design.x, design.y, intercept=design.intercept, weights=design.weights
+        )
         varies = np.array([sample.norm[term.columns].any() for term in design.terms])
         if not varies.any():
             raise ValueError("Every predictor is constant: there is nothing to select.")
         terms = list(compress(design.terms, varies))
         if not varies.all():
             x = design.x[:, [column for term in terms for column in term.columns]]
-            sample = Sample.of(x, design.y, intercept=design.intercept)
+            sample = Sample.of(
+                x, design.y, intercept=design.intercept, weights=design.weights
+            )
 
         forced = np.zeros(len(varies), dtype=bool)
         forced[term_positions(design, [] if force is None else force)] = True
@@ -220,6 +224,11 @@ class Selection(Displayed, ABC):
         notes = [*design.notes, *constant_notes(names, constant)]
         if design.n_dropped:
             notes.append("To refit on the same rows, pass data.loc[search.index].")
+        if (sample := candidates.sample).weights is not None:
+            notes.append(
+                "The rows are weighted, so the tests and criteria count Kish's "
+                f"effective size, {sample.effective_nobs:,.1f}."
+            )
         if candidates.full.rank == candidates.sample.df:
             notes.append(
                 "The candidates could fit any response exactly, so the search will "

@@ -15,7 +15,7 @@ from dimred.diagnostics.wording import HEADINGS, listing
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
-from dimred.numerics.search.greedy import StepRule, f_change, walk
+from dimred.numerics.search.greedy import StepRule, f_change, residual_df, walk
 from dimred.options import check_choice, check_level
 from dimred.report import Facts, Summary, Table
 
@@ -35,6 +35,7 @@ def stepwise(
     remove: float = 0.10,
     max_size: int | None = None,
     force: Any = None,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Stepwise:
@@ -59,7 +60,7 @@ def stepwise(
         The most terms in the chosen model, forced ones included.
     force : str or list of str, optional
         Terms that every model must have, as ``"age + sex"`` or a list.
-    subset, missing
+    weights, subset, missing
         As in ``from_formula``. Every model is fitted to the same rows.
 
     Returns
@@ -85,7 +86,10 @@ def stepwise(
             f"With enter={enter} above remove={remove}, a term could leave as soon as "
             f"it enters. Pass remove={enter} or more."
         )
-    pool = Pool.of(formula_design(formula, data, subset=subset, missing=missing), force)
+    pool = Pool.of(
+        formula_design(formula, data, weights=weights, subset=subset, missing=missing),
+        force,
+    )
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)
@@ -153,7 +157,7 @@ class Stepwise(Selection):
             np.maximum(ssr[:-1], ssr[1:]),
             np.minimum(ssr[:-1], ssr[1:]),
             np.abs(np.diff(rank)),
-            self._pool.candidates.sample.df - np.maximum(rank[:-1], rank[1:]),
+            residual_df(self._pool.candidates.sample, np.maximum(rank[:-1], rank[1:])),
         )
         table = pd.DataFrame(steps, columns=["action", "term"])
         table["f_change"] = np.append(np.nan, f)

@@ -35,6 +35,7 @@ def best_subsets(
     n_best: int = 1,
     max_size: int | None = None,
     force: Any = None,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> BestSubsets:
@@ -56,7 +57,7 @@ def best_subsets(
         than 50 candidates, and with many more candidates than rows.
     force : str or list of str, optional
         Terms that every model must have, as ``"age + sex"`` or a list.
-    subset, missing
+    weights, subset, missing
         As in ``from_formula``. Every model is fitted to the same rows.
 
     Returns
@@ -75,7 +76,10 @@ def best_subsets(
     """
     check_choice("criterion", criterion, list(CRITERIA))
     check_count("n_best", n_best, 1, MAX_N_BEST)
-    pool = Pool.of(formula_design(formula, data, subset=subset, missing=missing), force)
+    pool = Pool.of(
+        formula_design(formula, data, weights=weights, subset=subset, missing=missing),
+        force,
+    )
     candidates = pool.candidates
     if criterion == "cp" and candidates.full.rank == candidates.sample.df:
         raise ValueError(

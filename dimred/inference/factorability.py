@@ -31,7 +31,8 @@ def bartlett_test(sample: Sample) -> SphericityTest:
         return SphericityTest(np.inf, df, 0.0)
     # The determinant itself underflows with a few hundred items.
     shares = np.abs(np.diag(factor.upper)) / sample.norm[factor.kept]
-    statistic = max(0.0, -2 * np.log(shares).sum() * (sample.df - (2 * p + 5) / 6))
+    size = (sample.df - (2 * p + 5) / 6) * sample.efficiency
+    statistic = max(0.0, -2 * np.log(shares).sum() * size)
     return SphericityTest(float(statistic), df, float(special.chdtrc(df, statistic)))
 
 

@@ -30,6 +30,8 @@ class GramSchmidt(LeastSquaresModel):
     exog : array_like, shape (n, p)
     terms : str or list of str, optional
         The terms to replace. The default is all of them.
+    weights : array_like, shape (n,), optional
+        As in `from_formula`.
     missing : {"drop", "raise"}
 
     Examples

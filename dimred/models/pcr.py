@@ -25,6 +25,8 @@ class PCR(ComponentModel):
     exog : array_like, shape (n, p)
     covariates : str, list of str or array_like, optional
         Adjusted for, and kept out of the components.
+    weights : array_like, shape (n,), optional
+        As in `from_formula`.
     missing : {"drop", "raise"}
     standardize : bool, default True
         If false, the variables are only centred.

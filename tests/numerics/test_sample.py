@@ -23,6 +23,7 @@ def test_the_root_and_the_fit_equal_weighted_least_squares(n, c, weighted, seed)
     rng = np.random.default_rng(seed)
     x, y, covariates = (rng.normal(3, 2, (n, width)) for width in (4, 1, c))
     weights = rng.uniform(0.2, 5, n) if weighted else None
+    weights = weights / weights.mean() if weighted else None
     sample = Sample.of(x, y, covariates, weights=weights)
 
     roots = np.sqrt(weights)[:, None] if weighted else np.ones((n, 1))

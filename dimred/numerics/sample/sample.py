@@ -164,6 +164,11 @@ class Sample:
         return self.nobs if self.weights is None else kish_size(self.weights)
 
     @property
+    def efficiency(self) -> float:
+        """The effective size as a share of the rows."""
+        return self.effective_nobs / self.nobs
+
+    @property
     def effective_df(self) -> float:
         """The degrees of freedom that so many rows would have."""
         return self.effective_nobs - self.n_fixed

@@ -17,7 +17,8 @@ class Criterion:
     """AIC, BIC, Mallows' Cp or one less the adjusted R², by its column's name.
 
     AIC and BIC count parameters as statsmodels does. ``ssr`` is a share of the
-    total sum of squares, and ``rank`` counts the slopes.
+    total sum of squares, and ``rank`` counts the slopes. Weighted rows count as their
+    effective number.
     """
 
     name: str
@@ -40,11 +41,13 @@ class Criterion:
 
     def _line(self, rank: Any) -> tuple[Any, Any]:
         sample = self.candidates.sample
-        n, parameters = sample.nobs, rank + sample.n_fixed
+        n, parameters = sample.effective_nobs, rank + sample.n_fixed
+        share = sample.efficiency
         if self._logarithmic:
-            llf = normal_llf(sample.norm[-1] ** 2, n)
+            llf = normal_llf(sample.norm[-1] ** 2 * share, n)
             return n, information_criterion(self.name, llf, parameters, n)
         if self.name == "cp":
             full = self.candidates.full
-            return (sample.df - full.rank or np.nan) / full.ssr, 2 * parameters - n
-        return ratio(sample.df, sample.df - rank, np.nan), 0.0
+            df = (sample.df - full.rank) * share
+            return (df or np.nan) / full.ssr, 2 * parameters - n
+        return ratio(sample.df, sample.df - rank, np.nan) ** (1 / share), 0.0

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.sample import Sample
 from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
 from dimred.numerics.search.criteria import Criterion
 from dimred.numerics.search.leaderboard import first_lowest
@@ -23,6 +24,11 @@ class StepRule:
     enter: float
     remove: float
     max_size: int
+
+
+def residual_df(sample: Sample, rank: Any) -> Any:
+    """Return what a model leaves for error; weighted rows count for less."""
+    return (sample.df - rank) * sample.efficiency
 
 
 def f_change(small_ssr: Any, large_ssr: Any, df_num: Any, df_denom: Any) -> Floats:
@@ -80,7 +86,7 @@ def _best_move(
 
 
 def _weakest(model: Subset, moves: Moves, level: float) -> int | None:
-    df = model.rank - moves.rank, model.candidates.sample.df - model.rank
+    df = model.rank - moves.rank, residual_df(model.candidates.sample, model.rank)
     pvalues = special.fdtrc(*df, f_change(moves.ssr, model.ssr, *df))
     if not np.any(pvalues > level):
         return None
@@ -88,7 +94,7 @@ def _weakest(model: Subset, moves: Moves, level: float) -> int | None:
 
 
 def _strongest(model: Subset, moves: Moves, level: float) -> int | None:
-    df = moves.rank - model.rank, model.candidates.sample.df - moves.rank
+    df = moves.rank - model.rank, residual_df(model.candidates.sample, moves.rank)
     pvalues = special.fdtrc(*df, f_change(model.ssr, moves.ssr, *df))
     if not np.any(pvalues < level):
         return None
