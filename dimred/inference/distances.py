@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.threads import serial_if_small
@@ -40,19 +41,19 @@ class Ruler:
     """
 
     def __init__(self, reduction: Reduction) -> None:
-        sample, kept = reduction.sample, reduction.kept
+        sample, kept = reduction.sample, _columns_used(reduction)
         self._sample, self._kept = sample, kept
         self._scale = reduction.batch.scale[0, kept]
         self._weights = reduction.weights[kept] * ratio(1.0, reduction.lengths)
         self._loadings = reduction.projections[kept].T
         self._df = (sample.nobs - 1) * sample.total_weight / sample.nobs
-        root = sample.x_root[:, kept] * self._scale
-        if len(root) > len(kept):
+        root: Any = sample.x_root[:, kept] * self._scale
+        if len(root) > root.shape[1]:
             root = np.linalg.qr(root, mode="r")
         values, vectors = np.linalg.eigh(root @ root.T)
         real = values > LEAST_EIGENVALUE * values.max(initial=0)
         self._ridge = np.median(values[real]) if real.any() else 1.0
-        self._axes = root.T @ (vectors / np.sqrt(values + self._ridge))
+        self._root, self._mix = root, vectors / np.sqrt(values + self._ridge)
 
     def measure(self, rows: Rows) -> Floats:
         """Return the distances (m, 3) of rows of covariates and predictors."""
@@ -64,7 +65,7 @@ class Ruler:
             missed = column_squares((z - scores @ self._loadings).T)
             found[at, SCORE] = column_squares(scores.T) * self._df
             found[at, RESIDUAL] = missed * (missed > LEAST_RESIDUAL * squares)
-            beyond = squares - column_squares((z @ self._axes).T)
+            beyond = squares - column_squares((z @ self._root.T @ self._mix).T)
             found[at, OVERALL] = beyond / self._ridge * self._df
         return found
 
@@ -150,6 +151,12 @@ class Reach:
                 ruler = Ruler(Reduction.of(rest, whole.standardize, rule, whole.count))
                 self._held_out[fold] = ruler.measure((covariates[held], x[held]))
         return self._held_out[fold]
+
+
+def _columns_used(reduction: Reduction) -> Ints | slice:
+    # Picking columns by number copies the data, which a slice does not.
+    kept, p = reduction.kept, reduction.sample.n_predictors
+    return kept if len(kept) < p else slice(p)
 
 
 def _limit(distances: Floats) -> float:

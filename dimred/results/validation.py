@@ -24,7 +24,7 @@ def observed(
     design: Design, new: Any, endog: Any, index: pd.Index, status: Any = None
 ) -> tuple[Floats, Floats | None]:
     """Return the responses and any status of the new rows that ``index`` labels."""
-    if new is None or (endog is None and isinstance(new, np.ndarray)):
+    if new is None or (endog is None and isinstance(new, np.ndarray | list)):
         raise TypeError(
             "validate needs new rows and their responses: a frame with both, or "
             "validate(X_new, y_new)."

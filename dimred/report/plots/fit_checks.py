@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+LARGEST_LINEAR = 10
 # Distances near zero lie on an axis, which would cut their points in half.
 UNCUT: dict[str, Any] = {"clip_on": False, "in_layout": False}
 
@@ -78,12 +79,14 @@ def excess(distances: pd.DataFrame, *, top: int = 6, ax: Axes | None = None) -> 
     canvas.require_values(distances["excess"], "distances")
     ax = canvas.axes(ax)
     ax.set(xlabel="Row, in order", ylabel="Excess (multiple of the limit)")
-    ax.set_yscale("symlog", linthresh=1)
-    ax.yaxis.set_major_formatter("{x:g}")
+    most = max(1, distances["excess"].max())
+    if most > LARGEST_LINEAR:
+        ax.set_yscale("symlog", linthresh=1)
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.locator_params(axis="x", integer=True)
     ax.axhline(1, **canvas.guide("--", label="Limit"))
     points = np.column_stack([np.arange(len(distances)) + 1, distances["excess"]])
-    ax.set_ylim(0, 1.6 * max(1, distances["excess"].max()))
+    ax.set_ylim(0, most * (2 if most > LARGEST_LINEAR else 1.15))
     return _flagged_points(ax, points, distances, top)
 
 
