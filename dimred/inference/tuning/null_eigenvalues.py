@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
 from dimred.numerics.arrays import (
     Bools,
@@ -28,6 +30,10 @@ from dimred.numerics.threads import in_parallel
 N_DRAWS = 1000
 PERCENTILE = 95.0
 DRAWS_A_ROUND = 40
+# Where a draw is costly the first round is cut up, as a few draws often settle it.
+COSTLY_SIDE, EARLY_STARTS = 400, (4, 8, 16, 24, 32)
+# The chance that an eigenvalue is dropped for want of more draws.
+SETTLED_RISK = 1e-5
 # From this many rows, the correlations of shuffled columns are those of normal ones.
 MIN_ROWS_FOR_WISHART = 500
 N_POOLED_BLOCKS = 4
@@ -54,9 +60,15 @@ class NullEigenvalues:
     @property
     def is_settled(self) -> bool:
         """Whether every verdict up to the first failure is safe from more draws."""
-        mean, sd = self.draws.mean(axis=0), self.draws.std(axis=0)
-        clear = _leading_run(self.observed > mean + 4 * sd)
-        return clear == len(mean) or bool(self.observed[clear] <= mean[clear])
+        count, mean, sd = len(self.draws), self.draws.mean(0), self.draws.std(0)
+        # A few draws may understate the spread.
+        margin = 4 * sd * max(1, DRAWS_A_ROUND / count)
+        clear = _leading_run(self.observed > mean + margin)
+        if clear == len(mean) or self.observed[clear] <= mean[clear]:
+            return True
+        reached = np.sum(self.draws[:, clear] >= self.observed[clear])
+        chance = special.bdtrc(reached - 1, count, 1 - self.percentile / 100)
+        return bool(chance < SETTLED_RISK)
 
 
 def _leading_run(passed: Bools) -> int:
@@ -86,11 +98,8 @@ def null_eigenvalues(
         shuffle = _pooled if is_wide else _shuffled
         source = partial(shuffle, _canonical_order(sample))
 
-    def eigenvalues(start: int) -> Floats:
-        count, rng = (
-            min(DRAWS_A_ROUND, n_draws - start),
-            np.random.default_rng([seed, start]),
-        )
+    def eigenvalues(bounds: tuple[int, int]) -> Floats:
+        count, rng = bounds[1] - bounds[0], np.random.default_rng([seed, bounds[0]])
         stacks = source(sample, scale, count, rng)
         values = np.concatenate(
             [np.linalg.eigvalsh(grams)[:, ::-1] for grams in stacks]
@@ -100,12 +109,14 @@ def null_eigenvalues(
             observed.sum() / values.sum(axis=1, keepdims=True)
         )
 
-    starts = range(0, n_draws, DRAWS_A_ROUND)
+    early = EARLY_STARTS if min(n, p) >= COSTLY_SIDE else ()
+    starts = sorted({*range(0, n_draws, DRAWS_A_ROUND), *early})
+    spans = list(pairwise([*(start for start in starts if start < n_draws), n_draws]))
     rounds: list[Floats] = []
     with progress(None, "Parallel analysis", n_draws) as bar:
-        while len(rounds) < len(starts):
+        while len(rounds) < len(spans):
             done = len(rounds)
-            stage = starts[done : 2 * done + 2] if stop_when_settled else starts
+            stage = spans[done : 2 * done + 2] if stop_when_settled else spans
             rounds += in_parallel(
                 eigenvalues, stage, lambda values: bar.update(len(values))
             )

@@ -16,8 +16,9 @@ from dimred.numerics.threads import in_parallel
 
 # Below this ratio of last to first eigenvalue, cross-products lose too many digits.
 MIN_EIGENVALUE_RATIO = 1e-7
-# SciPy can find a few eigenpairs alone, but in one matrix and one thread at a time.
-MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR = 150, 10
+# SciPy can find a few eigenpairs alone, but in one matrix and one thread at a time,
+# and it is slow to import. So it needs large matrices, and enough work in all.
+MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR, MIN_WORK_FOR_SUBSET = 150, 10, 1e8
 
 
 def decomposed(
@@ -27,7 +28,10 @@ def decomposed(
     chosen, passed = choice or (None, None)
     m, p = batch.root.shape
     width = p if chosen is None else chosen.shape[1]
-    found = min(count, width, m)
+    side, found = min(width, m), min(count, width, m)
+    subset = side >= max(MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR * found)
+    subset &= len(wanted) * side**3 >= MIN_WORK_FOR_SUBSET
+    leading = partial(_leading, count=found, subset=subset)
     carried = np.zeros((len(wanted), count, m if batch.dual else p))
     scores, lengths = np.zeros((len(wanted), count, m)), np.zeros((len(wanted), count))
 
@@ -43,7 +47,7 @@ def decomposed(
 
         deleted = partial(batch.deleted, members=members)
         own, scores[piece, :found], lengths[piece, :found] = _axes(
-            columns, (width, m), deleted, found, batch.dual
+            columns, (width, m), deleted, leading, batch.dual
         )
         if chosen is None or batch.dual:
             carried[piece, :found] = own
@@ -60,7 +64,7 @@ def _axes(
     columns: Callable[[int, int], Floats],
     shape: tuple[int, int],
     deleted: Callable[[Floats], Floats],
-    count: int,
+    leading: Callable[[Floats], tuple[Floats, Floats]],
     dual: bool,
 ) -> tuple[Floats, Floats, Floats]:
     """Decompose columns (B, p, m) on their shorter side.
@@ -71,7 +75,7 @@ def _axes(
     if p > m:
         parts = [(at.start, at.stop) for at in blocks(p, m, max(LARGE_BLOCK, m * m))]
         kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
-        values, scores = _leading(deleted(transposed(deleted(kernel))), count)
+        values, scores = leading(deleted(transposed(deleted(kernel))))
         left = deleted(scores)
         carried = derived = (
             left @ kernel
@@ -82,13 +86,14 @@ def _axes(
         )
     else:
         kept = deleted(columns(0, p))
-        values, weights = _leading(kept @ transposed(kept), count)
+        values, weights = leading(kept @ transposed(kept))
         scores = derived = weights @ kept
         carried = weights @ columns(0, p) if dual else weights
     lengths = np.sqrt(np.maximum(values, 0.0))
     derived *= ratio(1.0, lengths)[..., None]
     unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
     if len(unsafe):
+        count = values.shape[1]
         left, exact, right = np.linalg.svd(
             deleted(columns(0, p))[unsafe], full_matrices=False
         )
@@ -101,10 +106,10 @@ def _axes(
     return carried, scores, lengths
 
 
-def _leading(stack: Floats, count: int) -> tuple[Floats, Floats]:
+def _leading(stack: Floats, count: int, subset: bool) -> tuple[Floats, Floats]:
     """Return the largest eigenvalues (B, k), descending, and their vectors as rows."""
     side = stack.shape[1]
-    if side < max(MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR * count):
+    if not subset:
         values, vectors = np.linalg.eigh(stack)
     else:
         from scipy.linalg import eigh

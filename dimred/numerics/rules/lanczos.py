@@ -1,7 +1,8 @@
 """Find principal scores that stand out, without forming any cross-product matrix.
 
-All members advance in the same matrix products. Two sequences run side by side, so a
-repeated eigenvalue is found twice, and is then not trusted.
+All members advance in the same matrix products. One sequence of vectors finds only one
+copy of a repeated eigenvalue. So either the whole sample's spectrum proves that none
+was missed, or two sequences run side by side, and a value found twice is not trusted.
 """
 
 from __future__ import annotations
@@ -11,46 +12,62 @@ import numpy as np
 from dimred.numerics.arrays import Bools, Floats, orthogonalize, ratio, transposed
 from dimred.numerics.rules.batch import Batch
 
-WIDTH, MAX_STEPS = 2, 24
+MAX_VECTORS = 48
 TOLERANCE = 1e-11
+# How much of an eigenvalue a fold is expected to keep.
+SHARE_KEPT = 0.7
 
 
-def fewest_steps(count: int) -> int:
-    """Return the steps that even well-separated components take."""
-    return count // WIDTH + 5
+def fewest_vectors(count: int, sequences: int = 2) -> int:
+    """Return how many vectors even well-separated components take."""
+    return count + 4 * sequences
 
 
 def iterated_scores(
-    batch: Batch, count: int, max_steps: int
+    batch: Batch, count: int, size: int
 ) -> tuple[Floats, Floats, Floats, Bools]:
     """Return unit scores (B, k, m), their kernel products, and the eigenvalues (B, k).
 
-    Last comes which members can be trusted.
+    Last comes which members can be trusted, after at most ``size`` vectors.
     """
     members, m = len(batch), len(batch.root)
-    size = WIDTH * max_steps
+    start, ceiling = _start(batch, count)
+    width = len(start)
     basis, images = np.empty((2, members, size, m))
     projected = np.zeros((members, size, size))
-    start = np.random.default_rng(0).standard_normal((WIDTH, m))
     block = batch.deleted(np.tile(start, (members, 1, 1)))
-    for step in range(max_steps):
-        done, end = WIDTH * step, WIDTH * (step + 1)
-        for j in range(WIDTH):
-            vector = block[:, j, None]
-            length = orthogonalize(vector, basis[:, : done + j])[1]
-            basis[:, done + j] = vector[:, 0] * ratio(1.0, length)[:, None]
-        images[:, done:end] = batch.kernel_times(batch.deleted(basis[:, done:end]))[0]
-        block = batch.deleted(images[:, done:end]).copy()
-        projected[:, done:end, :end] = block @ transposed(basis[:, :end])
+    for end in range(width, size + 1, width):
+        new = slice(end - width, end)
+        for j in range(new.start, end):
+            vector = block[:, j - new.start, None]
+            length = orthogonalize(vector, basis[:, :j])[1]
+            basis[:, j] = vector[:, 0] * ratio(1.0, length)[:, None]
+        images[:, new] = batch.kernel_times(batch.deleted(basis[:, new]))[0]
+        block = batch.deleted(images[:, new])
+        projected[:, new, :end] = block @ transposed(basis[:, :end])
         # With one pass alone, lost orthogonality would compound from step to step.
-        block -= projected[:, done:end, :end] @ basis[:, :end]
+        block = block - projected[:, new, :end] @ basis[:, :end]
         parts = basis[:, :end], images[:, :end], projected[:, :end, :end]
         # One member tells when it is worth looking at them all.
-        if step + 1 >= fewest_steps(count) and _solved(batch[:1], parts, count)[3]:
-            found = _solved(batch, parts, count)
-            if found[3].all():
-                return found
-    return _solved(batch, parts, count)
+        if end + width > size or (
+            end >= fewest_vectors(count, width) and _solved(batch[:1], parts, count)[3]
+        ):
+            scores, products, values, converged = _solved(batch, parts, count)
+            if converged.all():
+                break
+    return scores, products, values, converged & (values[:, -1] > ceiling)
+
+
+def _start(batch: Batch, count: int) -> tuple[Floats, Floats | float]:
+    """Return the first vectors, and what each member's last eigenvalue must exceed."""
+    if batch.deletion is not None and batch.whole is not None:
+        whole = batch.whole()
+        last, following = np.append(whole.values, np.zeros(count))[count - 1 :][:2] ** 2
+        # Deleting rows lifts no eigenvalue, and rescaling none by more than this.
+        stretch = ratio(batch.scale, whole.scale).max(axis=1) ** 2
+        if following * stretch.max() < SHARE_KEPT * last:
+            return whole.vectors[:, :count].sum(axis=1)[None], following * stretch
+    return np.random.default_rng(0).standard_normal((2, len(batch.root))), 0.0
 
 
 def _solved(

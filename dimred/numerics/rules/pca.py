@@ -18,8 +18,8 @@ from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 
 # Iteration is quick if the singular values fall this far within so many more.
 MIN_FALL, N_MORE = 2.0, 4
-# Tracking costs as much for each component as iteration does for four.
-MIN_COUNT_TO_ITERATE = 4
+# For fewer components than this, tracking takes fewer products.
+MIN_COUNT_TO_ITERATE = 3
 
 
 @dataclass(frozen=True)
@@ -76,17 +76,17 @@ def _shortcut(
     # A copy of many columns is not worth its memory.
     narrow = len(used) < batch.root.shape[1] and m * len(used) <= 2 * BLOCK_SIZE
     span = len(used) if narrow else batch.root.shape[1]
-    steps = _affordable_steps(len(batch), m, width, span)
-    iterate = steps >= lanczos.fewest_steps(count) + 2 and _stands_out(batch, count)
+    size = _affordable_vectors(len(batch), m, width, span)
+    iterate = size >= lanczos.fewest_vectors(count) + 5 and _stands_out(batch, count)
     if is_worth_tracking(batch, count) and (
         count < MIN_COUNT_TO_ITERATE or not iterate
     ):
         yield from tracked_components(batch, count)
     elif iterate:
         narrowed = batch.restricted(used) if narrow else batch
-        for at in blocks(len(batch), 2 * lanczos.WIDTH * steps * m, SCRATCH // 2):
+        for at in blocks(len(batch), 2 * size * m, SCRATCH // 2):
             scores, images, values, trusted = lanczos.iterated_scores(
-                narrowed[at], count, steps
+                narrowed[at], count, size
             )
             lengths = np.sqrt(np.abs(values))
             carried = images if batch.dual else batch[at].cross(scores)
@@ -96,15 +96,15 @@ def _shortcut(
                 return
 
 
-def _affordable_steps(members: int, m: int, width: int, span: int) -> int:
-    """Return how many steps of iteration cost about what a decomposition does.
+def _affordable_vectors(members: int, m: int, width: int, span: int) -> int:
+    """Return how many vectors of iteration cost about what a decomposition does.
 
     Costs are for one member, in arithmetic operations at the speed of a large product.
     """
     side = min(m, width)
     decomposition = side**2 * (1.5 * max(m, width) + 2 * side + 2000)
-    step = 4 * m * span * (lanczos.WIDTH + 10 / members) + 4000 * m + 1e7 / members
-    return min(int(decomposition / step), lanczos.MAX_STEPS)
+    vector = 4 * m * span * (1 + 5 / members) + 2000 * m + 5e6 / members
+    return min(int(decomposition / vector), lanczos.MAX_VECTORS)
 
 
 def _stands_out(batch: Batch, count: int) -> bool:

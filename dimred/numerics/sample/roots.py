@@ -8,9 +8,7 @@ from functools import reduce
 import numpy as np
 
 from dimred.numerics.arrays import Floats, blocks, ratio
-from dimred.numerics.memory import (
-    SMALL_BLOCK,
-)
+from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.threads import in_parallel
 
 # Cross-products lose log10(condition) digits; past this the QR route is taken.
@@ -23,6 +21,23 @@ def row_blocks(count: int, width: int) -> list[slice]:
     return blocks(count, width, max(SMALL_BLOCK, 4 * width**2))
 
 
+def _tasks(count: int, width: int) -> list[list[slice]]:
+    pieces = row_blocks(count, width)
+    a_task = max(MIN_BLOCKS_A_TASK, -(-len(pieces) // MAX_TASKS))
+    return [pieces[part] for part in blocks(len(pieces), 1, a_task)]
+
+
+def cross_products(
+    rows_of: Callable[[slice], Floats], count: int, width: int
+) -> Floats:
+    """Return A'A; ``rows_of`` gives blocks of A."""
+
+    def gram(task: list[slice]) -> Floats:
+        return reduce(np.add, (block.T @ block for block in map(rows_of, task)))
+
+    return reduce(np.add, in_parallel(gram, _tasks(count, width)))
+
+
 def triangular_root(
     rows_of: Callable[[slice], Floats], count: int, width: int, exact: bool
 ) -> Floats:
@@ -31,12 +46,6 @@ def triangular_root(
     One pass of cross-products serves a well-conditioned A. Otherwise, or when
     ``exact`` is set, a pass of Householder reflections does.
     """
-    pieces = row_blocks(count, width)
-    a_task = max(MIN_BLOCKS_A_TASK, -(-len(pieces) // MAX_TASKS))
-    tasks = [pieces[part] for part in blocks(len(pieces), 1, a_task)]
-
-    def gram(task: list[slice]) -> Floats:
-        return reduce(np.add, (block.T @ block for block in map(rows_of, task)))
 
     def stacked(root: Floats, block: Floats) -> Floats:
         return np.asarray(np.linalg.qr(np.vstack([root, block]), mode="r"))
@@ -44,8 +53,10 @@ def triangular_root(
     def householder(task: list[slice]) -> Floats:
         return reduce(stacked, map(rows_of, task), np.empty((0, width)))
 
-    root = None if exact else _cholesky_root(reduce(np.add, in_parallel(gram, tasks)))
-    return reduce(stacked, in_parallel(householder, tasks)) if root is None else root
+    root = None if exact else _cholesky_root(cross_products(rows_of, count, width))
+    if root is not None:
+        return root
+    return reduce(stacked, in_parallel(householder, _tasks(count, width)))
 
 
 def _cholesky_root(gram: Floats) -> Floats | None:

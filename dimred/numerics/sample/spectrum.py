@@ -8,10 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats
-from dimred.numerics.sample.roots import narrowed
+from dimred.numerics.memory import LARGE_BLOCK
+from dimred.numerics.sample.roots import MAX_GRAM_CONDITION, cross_products, narrowed
 
 # A score this much shorter than the predictors' norm is rounding error.
 NEGLIGIBLE_LENGTH = 2e-14
+# With about as many rows as columns, the last singular value is near zero.
+MIN_ASPECT = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,10 @@ class Spectrum:
     @classmethod
     def of(cls, root: Floats, scale: Floats, max_rank: int) -> Spectrum:
         """Decompose, keeping the values that are not negligible."""
-        vectors, values, _ = np.linalg.svd(narrowed(root, scale), full_matrices=False)
+        found = _from_cross_products(root, scale, max_rank)
+        vectors, values = (
+            found or np.linalg.svd(narrowed(root, scale), full_matrices=False)[:2]
+        )
         rank = np.sum(values > NEGLIGIBLE_LENGTH * np.linalg.norm(values))
         return cls(values, vectors, root, scale).leading(min(int(rank), max_rank))
 
@@ -51,3 +57,18 @@ class Spectrum:
     def directions(self) -> Floats:
         """The weights (p, r) that turn unscaled predictors into unit scores."""
         return self.right * self.scale[:, None] / self.values
+
+
+def _from_cross_products(
+    root: Floats, scale: Floats, max_rank: int
+) -> tuple[Floats, Floats] | None:
+    """Decompose a large root in a third of an SVD's time, if that loses few digits."""
+    (m, p), (rank, longer) = root.shape, sorted([max_rank, root.shape[1]])
+    if root.size < LARGE_BLOCK or longer < MIN_ASPECT * rank or m > MIN_ASPECT * p:
+        return None
+    kernel = cross_products(lambda at: (root[:, at] * scale[at]).T, p, m)
+    values, vectors = np.linalg.eigh(kernel)
+    values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
+    if values[-1] * MAX_GRAM_CONDITION <= values[0]:
+        return None
+    return np.ascontiguousarray(vectors), np.sqrt(values)
