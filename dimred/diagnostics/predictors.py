@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from dimred.design import Design, formula_design, frame_design
-from dimred.numerics.arrays import Ints, column_squares, ratio
+from dimred.inference.given_columns import GivenColumns
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Ints
+from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.sample import Sample
 
 
@@ -47,20 +49,12 @@ class Predictors:
             return None
         if self.results is not None:
             return self.results
-        factor, y = sample.predictor_factors, sample.y_root[:, 0]
-        df_model, df_resid = len(factor.kept), sample.df - len(factor.kept)
-        explained = y @ factor.basis
-        scale = ratio(np.sum((y - factor.basis @ explained) ** 2), df_resid)
-        if not scale:
+        ols = GivenColumns(least_squares(sample), Resampling(sample, "nonrobust"))
+        if not ols.scale > 0:
             return None
-        params = factor.inverse @ explained
-        partial_f = params**2 / column_squares(factor.inverse.T) / scale
-        f = explained @ explained / df_model / scale
-        names = [self.names[column] for column in factor.kept]
-        pvalues = pd.Series(special.fdtrc(1, df_resid, partial_f), names)
-        return Fit(
-            pd.Series(params, names), pvalues, special.fdtrc(df_model, df_resid, f)
-        )
+        columns = (ols.values, ols.estimates.pvalues())
+        params, pvalues = (pd.Series(c[ols.predictors], self.names) for c in columns)
+        return Fit(params, pvalues, ols.model_test.pvalue)
 
 
 def read_predictors(source: Any, data: Any, subset: Any, missing: str) -> Predictors:
