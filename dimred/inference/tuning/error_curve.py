@@ -14,7 +14,7 @@ from dimred.numerics.resample.refits import Method, fit_folds
 N_RETUNINGS = 200
 
 
-def mean_and_error(press: Floats, sizes: Ints) -> tuple[Floats, Floats]:
+def mean_and_error(press: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """Turn the folds' sums (..., G, j) into means a row, and their standard errors."""
     n, n_folds = sizes.sum(), len(sizes)
     mean = press.sum(axis=-2) / n
@@ -57,14 +57,14 @@ class ErrorCurve:
     ----------
     press : (G, k + 1, q)
     sizes : (G,)
-        The rows in each fold.
+        Each fold's total weight, or number of rows.
     y_scale : (q,)
         Puts several responses on one scale.
     errors : (n, k + 1, q) or None
     """
 
     press: Floats
-    sizes: Ints
+    sizes: Floats
     y_scale: Floats
     errors: Floats | None = None
 
@@ -115,9 +115,8 @@ def error_curve(
             count if method.rule.selects_columns else max(1, int(fits.supported.min()))
         )
         errors = None if fits.errors is None else fits.errors[:, : reach + 1]
-        curve = ErrorCurve(
-            fits.press[:, : reach + 1], folds.partition.sizes, whole.y_scale, errors
-        )
+        sizes = folds.partition.totals(sample.weights)
+        curve = ErrorCurve(fits.press[:, : reach + 1], sizes, whole.y_scale, errors)
         if max_count is not None or reach < asked or curve.best_count < reach - 1:
             return curve
         asked *= 2

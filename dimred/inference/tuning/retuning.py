@@ -50,7 +50,7 @@ def optimism_when_permuted(
             squares = SquaredError().held_out(apart, path, False).loss.sum(axis=2)
             press[fold.held.numbers] = squares.reshape(-1, N_DRAWS, max_count + 1)
     chosen = np.maximum(
-        1, fewest_as_good(*mean_and_error(press.swapaxes(0, 1), partition.sizes))
+        1, fewest_as_good(*mean_and_error(press.swapaxes(0, 1), partition.totals(None)))
     )
 
     whole = Batch.diagonal(spectrum.values, y @ axes)

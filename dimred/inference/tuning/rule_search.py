@@ -44,7 +44,7 @@ class RuleSearch:
     rules: Sequence[Rule]
     press: Floats
     allowed: Bools
-    sizes: Ints
+    sizes: Floats
 
     @cached_property
     def _choice(self) -> tuple[int, int]:
@@ -127,7 +127,7 @@ def search_rules(
         reach = np.where(reach == reach.max(), count, 0)
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
-    return RuleSearch(rules, press, allowed, folds.partition.sizes)
+    return RuleSearch(rules, press, allowed, folds.partition.totals(sample.weights))
 
 
 def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Floats:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dimred.numerics.arrays import Ints, blocks
+from dimred.numerics.arrays import Floats, Ints, blocks
 from dimred.numerics.progress import progress
 
 MAX_LEFT_OUT_SINGLY = 1000
@@ -71,6 +71,12 @@ class Partition:
     def is_single_rows(self) -> bool:
         """Whether every set is one row."""
         return len(self.rows) == len(self.sizes)
+
+    def totals(self, weights: Floats | None) -> Floats:
+        """Return each set's total weight; without weights, its number of rows."""
+        if weights is None:
+            return self.sizes.astype(float)
+        return np.add.reduceat(weights[self.rows], self.starts)
 
     def of_equal_size(
         self, cost_a_row: int, cost_a_set: int = 0
