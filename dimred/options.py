@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from types import FunctionType
+from typing import Any, TypeVar
+
+Public = TypeVar("Public", bound=type)
 
 # A square matrix of this side takes 800 MB.
 MAX_SQUARE = 10_000
@@ -41,3 +45,24 @@ def check_square(what: str, side: int, mend: str) -> None:
             f"{what} needs a square matrix of side {side:,}, and the limit is "
             f"{MAX_SQUARE:,}. {mend}"
         )
+
+
+def own_methods(cls: Public) -> Public:
+    """Make Python's errors about arguments name this class, not one of its bases."""
+    for name in dir(cls):
+        found = inspect.getattr_static(cls, name)
+        method = getattr(found, "__func__", found)
+        public = name == "__init__" or not name.startswith("_")
+        ours = isinstance(method, FunctionType) and method.__module__.startswith(
+            "dimred"
+        )
+        if public and ours and name not in vars(cls):
+            own = FunctionType(
+                method.__code__, method.__globals__, name,
+                method.__defaults__, method.__closure__,
+            )  # fmt: skip
+            own.__kwdefaults__ = method.__kwdefaults__
+            own.__annotations__, own.__doc__ = method.__annotations__, method.__doc__
+            own.__module__, own.__qualname__ = "dimred", f"{cls.__name__}.{name}"
+            setattr(cls, name, own if method is found else type(found)(own))
+    return cls

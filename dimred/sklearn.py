@@ -11,12 +11,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_is_fitted,
+    validate_data,
+)
 
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
+from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats
+from dimred.options import own_methods
 
 __all__ = ["PCRRegressor", "PLSRRegressor", "SPCRRegressor"]
 
@@ -32,7 +38,7 @@ class _ComponentRegressor(RegressorMixin, BaseEstimator):
         n_components: int | float | str | None = "cv",
         *,
         standardize: bool = True,
-        cv: int | str | None = None,
+        cv: Any = None,
         seed: int = 0,
     ) -> None:
         self.n_components = n_components
@@ -40,10 +46,14 @@ class _ComponentRegressor(RegressorMixin, BaseEstimator):
         self.cv = cv
         self.seed = seed
 
-    def _results(self, endog: Any, exog: pd.DataFrame, **options: Any) -> Any:
+    def _results(
+        self, endog: Any, exog: pd.DataFrame, weights: Any, **options: Any
+    ) -> Any:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -51,6 +61,8 @@ class _ComponentRegressor(RegressorMixin, BaseEstimator):
         X : array_like, shape (n, p)
             Numbers, none missing. A frame's column names label ``results_``.
         y : array_like, shape (n,), or (n, q) for PCR and PLSR
+        sample_weight : array_like, shape (n,), optional
+            The models' ``weights``.
         groups : array_like, shape (n,), optional
             Rows with the same label are held out, resampled and permuted together.
         """
@@ -63,6 +75,12 @@ class _ComponentRegressor(RegressorMixin, BaseEstimator):
             multi_output=get_tags(self).target_tags.multi_output,
             ensure_min_samples=FEWEST_ROWS,
         )
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(sample_weight, predictors)
+        cv = self.cv
+        if gives_splits(cv):
+            # Splits count every row, and the model drops those without weight.
+            cv = split_labels(cv, predictors, response, groups)
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
         names = list(getattr(self, "feature_names_in_", numbered))
         index = X.index if isinstance(X, pd.DataFrame) else None
@@ -70,9 +88,10 @@ class _ComponentRegressor(RegressorMixin, BaseEstimator):
         self.results_ = self._results(
             _named_like(y, response, exog),
             exog,
+            sample_weight,
             n_components=self.n_components,
             groups=None if groups is None else np.asarray(groups),
-            cv=self.cv,
+            cv=cv,
             seed=self.seed,
         )
         self.n_components_ = self.results_.n_components
@@ -100,6 +119,7 @@ def _named_like(y: Any, values: Floats, exog: pd.DataFrame) -> Any:
     return values
 
 
+@own_methods
 class PCRRegressor(MultiOutputMixin, _ComponentRegressor):
     """Principal components regression, by `dimred.PCR`.
 
@@ -110,7 +130,7 @@ class PCRRegressor(MultiOutputMixin, _ComponentRegressor):
         that method's, which is "parallel".
     standardize : bool, default True
         If false, the variables are only centred.
-    cv : "loo" or int, optional
+    cv : "loo", int or splitter, optional
         The folds that tune the fit. The default is leave-one-out up to 1,000 rows.
     seed : int
         Of every random draw.
@@ -133,10 +153,15 @@ class PCRRegressor(MultiOutputMixin, _ComponentRegressor):
     ['PC1', 'PC2', 'PC3']
     """
 
-    def _results(self, endog: Any, exog: pd.DataFrame, **options: Any) -> Any:
-        return PCR(endog, exog, standardize=self.standardize).fit(**options)
+    def _results(
+        self, endog: Any, exog: pd.DataFrame, weights: Any, **options: Any
+    ) -> Any:
+        return PCR(endog, exog, weights=weights, standardize=self.standardize).fit(
+            **options
+        )
 
 
+@own_methods
 class PLSRRegressor(MultiOutputMixin, _ComponentRegressor):
     """Partial least squares regression, by `dimred.PLSR`.
 
@@ -164,19 +189,26 @@ class PLSRRegressor(MultiOutputMixin, _ComponentRegressor):
         *,
         algorithm: str = "nipals",
         standardize: bool = True,
-        cv: int | str | None = None,
+        cv: Any = None,
         seed: int = 0,
     ) -> None:
         super().__init__(n_components, standardize=standardize, cv=cv, seed=seed)
         self.algorithm = algorithm
 
-    def _results(self, endog: Any, exog: pd.DataFrame, **options: Any) -> Any:
+    def _results(
+        self, endog: Any, exog: pd.DataFrame, weights: Any, **options: Any
+    ) -> Any:
         model = PLSR(
-            endog, exog, standardize=self.standardize, algorithm=self.algorithm
+            endog,
+            exog,
+            weights=weights,
+            standardize=self.standardize,
+            algorithm=self.algorithm,
         )
         return model.fit(**options)
 
 
+@own_methods
 class SPCRRegressor(_ComponentRegressor):
     """Supervised principal components regression of one response, by `dimred.SPCR`.
 
@@ -207,15 +239,17 @@ class SPCRRegressor(_ComponentRegressor):
         threshold: float | None = None,
         n_features: int | None = None,
         standardize: bool = True,
-        cv: int | str | None = None,
+        cv: Any = None,
         seed: int = 0,
     ) -> None:
         super().__init__(n_components, standardize=standardize, cv=cv, seed=seed)
         self.threshold = threshold
         self.n_features = n_features
 
-    def _results(self, endog: Any, exog: pd.DataFrame, **options: Any) -> Any:
-        model = SPCR(endog, exog, standardize=self.standardize)
+    def _results(
+        self, endog: Any, exog: pd.DataFrame, weights: Any, **options: Any
+    ) -> Any:
+        model = SPCR(endog, exog, weights=weights, standardize=self.standardize)
         return model.fit(
             threshold=self.threshold, n_features=self.n_features, **options
         )

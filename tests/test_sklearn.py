@@ -127,3 +127,14 @@ def test_names_reach_the_results_through_a_searched_pipeline(regressor):
 def test_a_bad_option_gets_the_models_message():
     with pytest.raises(ValueError, match="more than the rank"):
         PCRRegressor(14).fit(X, Y)
+
+
+@pytest.mark.parametrize("regressor", REGRESSORS)
+def test_the_third_argument_weights_the_rows(regressor):
+    weights = np.arange(40) % 4
+    rows = np.repeat(np.arange(40), weights)
+    found = regressor(cv=LeaveOneOut()).fit(X, Y, weights)
+    wanted = regressor(cv=rows).fit(X.to_numpy()[rows], Y.to_numpy()[rows])
+    np.testing.assert_allclose(found.coef_, wanted.coef_)
+    with pytest.raises(TypeError, match=f"^{regressor.__name__}.fit"):
+        regressor().fit(X, Y, None, rows)

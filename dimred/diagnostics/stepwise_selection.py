@@ -16,7 +16,7 @@ from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, residual_df, walk
-from dimred.options import check_choice, check_level
+from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Facts, Summary, Table
 
 DIRECTIONS = ("forward", "backward", "both")
@@ -120,6 +120,7 @@ def _obstacle(candidates: Candidates, direction: str, rule: StepRule) -> str | N
     return None
 
 
+@own_methods
 class Stepwise(Selection):
     """The result of :func:`stepwise`.
 

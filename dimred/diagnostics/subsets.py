@@ -16,7 +16,7 @@ from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.criteria import Criterion
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
-from dimred.options import check_choice, check_count
+from dimred.options import check_choice, check_count, own_methods
 from dimred.report import Facts, Summary, Table, plots
 
 if TYPE_CHECKING:
@@ -93,6 +93,7 @@ def best_subsets(
     return BestSubsets(pool, board)
 
 
+@own_methods
 class BestSubsets(Selection):
     """The result of :func:`best_subsets`.
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import directions_spanned
 from dimred.numerics.arrays import Floats
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import Factorization, factorize
@@ -37,6 +39,29 @@ def added_directions(
         factor = _factorized(sample, before + own)
         last = factor.kept >= len(before)
         yield factor.basis[:, last].T @ whole.basis
+
+
+def given_relatives(
+    sample: Sample, covariance: Covariance, added: Floats, relatives: list[int]
+) -> Floats:
+    """Free a term's directions of their covariance with the terms that contain it.
+
+    A Wald test along the result is that of the term and those relatives, less that of
+    the relatives alone. Under the classical covariance nothing changes. One estimated
+    from few units cannot spare the directions, so there nothing changes either.
+    """
+    if not relatives or covariance.joint_df is not None:
+        return added
+    whole = sample.predictor_factors
+    others = np.delete(np.arange(sample.n_predictors), relatives).tolist()
+    without = _factorized(sample, others).basis.T @ whole.basis
+    beyond = np.linalg.svd(without)[2][len(without) :]
+    both = np.vstack([added, beyond])
+    joint = Covariance(both @ covariance.factor[sample.n_fixed :], covariance.df)
+    if directions_spanned(joint) < len(both):
+        return added
+    own, theirs = np.split(joint.factor, [len(added)])
+    return added - own @ np.linalg.pinv(theirs) @ beyond
 
 
 def _factorized(sample: Sample, columns: list[int]) -> Factorization:

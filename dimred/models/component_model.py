@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -14,7 +15,7 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import choose
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.rule_search import search_rules
-from dimred.models.model import Model, require_one_response
+from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
@@ -74,6 +75,8 @@ class ComponentModel(Model):
         groups: Any = None,
         cv: Any = None,
         seed: int = 0,
+        cov_kwds: Mapping[str, Any] | None = None,
+        use_t: bool | None = None,
     ) -> Any:
         """Fit the model, which is left unchanged.
 
@@ -89,15 +92,18 @@ class ComponentModel(Model):
         groups : str or array_like, optional
             A column name or a label for each row. Groups are held out, resampled and
             sign-flipped whole.
-        cv : "loo", int or array_like, optional
+        cv : "loo", int, array_like or splitter, optional
             The folds of cross-validation, as in `cross_validate`.
         seed : int
             Of every random draw. The same call always gives the same answer.
+        cov_kwds, use_t : optional
+            As in statsmodels: ``cov_kwds={"groups": g}`` and ``use_t=True``.
 
         Returns
         -------
         PCRResults, PLSRResults or MultiResponseResults
         """
+        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
         resampling = self._fit_resampling(cov_type, groups, cv, seed)
         return self._fit(self.rule, n_components, resampling)
 
@@ -128,9 +134,10 @@ class ComponentModel(Model):
         max_components : int, optional
             The default is 50 for PCR and 15 otherwise, doubled while the choice lies
             at its end. The range stops at what every fold supports.
-        cv : "loo", int or array_like, optional
-            Leave-one-out, a number of folds, or a label for each row. The default
-            is leave-one-out up to 1,000 rows and 100 seeded folds above that.
+        cv : "loo", int, array_like or splitter, optional
+            Leave-one-out, a number of folds, a label for each row, or a scikit-learn
+            splitter that holds each row out once. The default is leave-one-out up to
+            1,000 rows and 100 seeded folds above that.
         groups : str or array_like, optional
             Rows that are held out together.
         seed : int

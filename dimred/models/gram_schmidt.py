@@ -8,6 +8,7 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.inference.given_columns import GivenColumns
+from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, LeastSquaresModel
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import least_squares
@@ -17,7 +18,7 @@ from dimred.options import check_square
 from dimred.results.gram_schmidt_results import GramSchmidtResults
 
 
-class GramSchmidt(LeastSquaresModel):
+class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
     """Least squares with each term replaced by its residual on the terms before it.
 
     The fitted values are those of OLS. A coefficient is now a term's effect given
@@ -73,9 +74,6 @@ class GramSchmidt(LeastSquaresModel):
         (covariates, x), index = super().encode(new)
         return (covariates, x if new is None else self.residualizer.apply(x)), index
 
-    def fit(self, **options: Any) -> GramSchmidtResults:
-        """Fit the model; ``options`` are those of `OLS.fit`."""
-        resampling = self._fit_resampling(**options)
-        return GramSchmidtResults(
-            self, GivenColumns(least_squares(self.sample), resampling)
-        )
+    def _results(self, resampling: Resampling) -> GramSchmidtResults:
+        fit = least_squares(self.sample)
+        return GramSchmidtResults(self, GivenColumns(fit, resampling))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -10,19 +11,10 @@ import pandas as pd
 
 from dimred.design import Design, array_design, formula_design
 from dimred.inference.resampling import Resampling
+from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count, check_square
-
-FIT_OPTIONS = (
-    "n_components",
-    "threshold",
-    "n_features",
-    "cov_type",
-    "groups",
-    "cv",
-    "seed",
-)
+from dimred.options import check_choice, check_count, check_square, own_methods
 
 
 class Model:
@@ -36,6 +28,12 @@ class Model:
         The names of the coefficients: the intercept, covariates and predictors.
     """
 
+    fit: Any
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        own_methods(cls)
+
     def __init__(
         self,
         endog: Any,
@@ -48,7 +46,8 @@ class Model:
     ) -> None:
         # The other constructors pass a finished design, and may pass its sample.
         for name in unknown:
-            advice = " Pass it to fit()." if name in FIT_OPTIONS else ""
+            of_fit = name in inspect.signature(self.fit).parameters
+            advice = " Pass it to fit()." if of_fit else ""
             raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
         design = endog
         if not isinstance(design, Design):
@@ -126,6 +125,19 @@ class Model:
         return names[0] if len(names) == 1 else names
 
     @property
+    def exog(self) -> Floats:
+        """A copy of the columns that `exog_names` names, for the rows used."""
+        covariates, x, _ = self.sample.rows()
+        return np.hstack([np.ones((len(x), int(self.design.intercept))), covariates, x])
+
+    @property
+    def endog(self) -> Floats:
+        """A copy of the response, with a column for each if there are several."""
+        self.sample.rows()
+        y = self.design.y
+        return (y[:, 0] if y.shape[1] == 1 else y).copy()
+
+    @property
     def formula(self) -> str | None:
         """The formula, if the model was built from one."""
         return self.design.formula
@@ -168,6 +180,12 @@ class Model:
                 "cov_type='cluster' needs groups=, a column name or labels."
             )
         codes = None if groups is None else self._labels(groups, "groups")
+        if gives_splits(cv):
+            # Splitters deal groups in the order of their labels, so pass no codes.
+            labels = (
+                None if groups is None else self.design.row_values(groups, "groups")
+            )
+            cv = split_labels(cv, self.design.x, self.design.y, labels)
         return Resampling(
             self.sample, cov_type, codes, self._folds(cv, codes), int(seed), maxlags
         )
@@ -212,6 +230,24 @@ def _compressed(design: Design) -> Sample:
             "exactly."
         )
     return sample
+
+
+def covariance_options(
+    cov_kwds: Mapping[str, Any] | None, use_t: bool | None, **options: Any
+) -> list[Any]:
+    """Return the options' values, whether given directly or in statsmodels' way."""
+    for name, value in (cov_kwds or {}).items():
+        check_choice("A key of cov_kwds", name, list(options))
+        if options[name] is not None:
+            raise ValueError(f"{name} is given twice: on its own and in cov_kwds.")
+        options[name] = value
+    if use_t is not None and not use_t:
+        raise ValueError(
+            "use_t=False is not offered: tests always use the t distribution, because "
+            "the normal gives p-values that are too small. For a chi-squared test, "
+            "call wald_test(..., use_f=False) on the results."
+        )
+    return list(options.values())
 
 
 def require_one_response(design: Design, method: str) -> None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from dimred.design import Design, correlation_design, linear_constraint
 from dimred.inference.covariance import SANDWICHES
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
-from dimred.models.model import Model, require_one_response
+from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.linear.constrained import constrained_least_squares
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.refinement import refined
@@ -19,9 +19,10 @@ from dimred.results.constrained_results import ConstrainedResults
 from dimred.results.ols_results import OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
+Fitted = TypeVar("Fitted")
 
 
-class LeastSquaresModel(Model):
+class LeastSquaresModel(Model, Generic[Fitted]):
     """The options that OLS and Gram-Schmidt share."""
 
     def _check(self, design: Design) -> None:
@@ -34,25 +35,43 @@ class LeastSquaresModel(Model):
         if not (design.intercept or design.names):
             raise ValueError("The formula has neither an intercept nor a predictor.")
 
-    def _fit_resampling(
+    def _results(self, resampling: Resampling) -> Fitted:
+        raise NotImplementedError
+
+    def fit(
         self,
         *,
         cov_type: str | None = None,
         groups: Any = None,
         cov_kwds: Mapping[str, Any] | None = None,
         maxlags: int | None = None,
+        use_t: bool | None = None,
         cv: Any = None,
         seed: int = 0,
-    ) -> Resampling:
-        keywords = dict(cov_kwds or {})
-        groups, maxlags = (
-            keywords.pop("groups", groups),
-            keywords.pop("maxlags", maxlags),
+    ) -> Fitted:
+        """Fit the model.
+
+        Parameters
+        ----------
+        cov_type : str, optional
+            "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
+            "cluster" (the default with ``groups``), "jackknife" or "bootstrap". All
+            use the t distribution.
+        groups : str or array_like, optional
+            A column name, or a label for each row.
+        cov_kwds : dict, optional
+            statsmodels' way to pass ``groups`` or ``maxlags``.
+        maxlags : int, optional
+            For "HAC". The default is ``4 * (nobs / 100) ** (2 / 9)``, rounded down.
+        use_t : bool, optional
+            Accepted as in statsmodels, if true.
+        cv : "loo", int, array_like or splitter, optional
+            The folds of ``rsquared_cv``.
+        seed : int
+        """
+        groups, maxlags = covariance_options(
+            cov_kwds, use_t, groups=groups, maxlags=maxlags
         )
-        if keywords:
-            raise ValueError(
-                f"cov_kwds takes 'groups' and 'maxlags', not {list(keywords)}."
-            )
         if cov_type is None:
             by_row = "nonrobust" if self.sample.weights is None else "HC3"
             cov_type = by_row if groups is None else "cluster"
@@ -67,10 +86,11 @@ class LeastSquaresModel(Model):
                 raise ValueError("maxlags applies only to cov_type='HAC'.")
         elif cov_type == "HAC":
             maxlags = int(4 * (self.sample.nobs / 100) ** (2 / 9))
-        return self._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
+        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
+        return self._results(resampling)
 
 
-class OLS(LeastSquaresModel):
+class OLS(LeastSquaresModel[OLSResults]):
     """Ordinary least squares, with the measures that social scientists report.
 
     A column that earlier ones determine is aliased: its coefficient is NaN and the
@@ -125,45 +145,9 @@ class OLS(LeastSquaresModel):
         design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
         return cls(design, Sample.of_moments(*moments))
 
-    def fit(
-        self,
-        *,
-        cov_type: str | None = None,
-        groups: Any = None,
-        cov_kwds: Mapping[str, Any] | None = None,
-        maxlags: int | None = None,
-        cv: Any = None,
-        seed: int = 0,
-    ) -> OLSResults:
-        """Fit the model.
-
-        Parameters
-        ----------
-        cov_type : str, optional
-            "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
-            "cluster" (the default with ``groups``), "jackknife" or "bootstrap". All
-            use the t distribution.
-        groups : str or array_like, optional
-            A column name, or a label for each row.
-        cov_kwds : dict, optional
-            statsmodels' way to pass ``groups`` or ``maxlags``.
-        maxlags : int, optional
-            For "HAC". The default is ``4 * (nobs / 100) ** (2 / 9)``, rounded down.
-        cv : "loo", int or array_like, optional
-            The folds of ``rsquared_cv``.
-        seed : int
-        """
-        resampling = self._fit_resampling(
-            cov_type=cov_type,
-            groups=groups,
-            cov_kwds=cov_kwds,
-            maxlags=maxlags,
-            cv=cv,
-            seed=seed,
-        )
-        return OLSResults(
-            self, GivenColumns(refined(least_squares(self.sample)), resampling)
-        )
+    def _results(self, resampling: Resampling) -> OLSResults:
+        fit = refined(least_squares(self.sample))
+        return OLSResults(self, GivenColumns(fit, resampling))
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from dimred.models.component_model import ComponentModel
+from dimred.models.model import covariance_options
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import Screen
 from dimred.options import check_count, check_level
@@ -52,6 +54,8 @@ class SPCR(ComponentModel):
         groups: Any = None,
         cv: Any = None,
         seed: int = 0,
+        cov_kwds: Mapping[str, Any] | None = None,
+        use_t: bool | None = None,
     ) -> SPCRResults:
         """Fit the model, which is left unchanged.
 
@@ -63,9 +67,10 @@ class SPCR(ComponentModel):
             The absolute correlation with the response that a predictor must exceed.
         n_features : int, optional
             How many predictors to keep, in place of a threshold.
-        cov_type, groups, cv, seed
+        cov_type, groups, cv, seed, cov_kwds, use_t
             As in `PCR.fit`.
         """
+        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
         resampling = self._fit_resampling(cov_type, groups, cv, seed)
         return self._fit(self._screen(threshold, n_features), n_components, resampling)
 

@@ -14,6 +14,7 @@ from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import joint_association
 from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 from dimred.results import summaries
+from dimred.results.absent_names import INSTEAD
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.component_results import ComponentResults
 from dimred.results.components import Components
@@ -99,7 +100,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
         if name == "joint_vip":
             raise AttributeError("Only PLSR has variable importance in projection.")
-        advice = ""
+        advice = " " + INSTEAD[name] if name in INSTEAD else ""
         if not name.startswith("_") and hasattr(type(self._first), name):
             advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
         raise AttributeError(f"Results of several responses have no {name!r}.{advice}")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.names import abridged, listed
-from dimred.inference.anova import added_directions
+from dimred.inference.anova import added_directions, given_relatives
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.hypotheses import slopes_test
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
@@ -89,7 +89,7 @@ class OLSResults(FitMeasures, Results):
         Type I adds the terms in written order. Type II adds each to all those that
         do not contain it. Type III adds each to all others, and with interactions
         depends on the contrasts, as in ``C(a, Sum)``. With a robust ``cov_type``, F
-        is the Wald test of the same hypothesis.
+        is a Wald test; for type II it is that of R's car and of statsmodels.
 
         Examples
         --------
@@ -103,11 +103,17 @@ class OLSResults(FitMeasures, Results):
         terms = self.model.design.terms
         columns = [list(term.columns) for term in terms]
         factors = [term.factors for term in terms]
+        products = [term for term in terms if len(term.factors) > 1]
         rows: list[tuple[float, ...]] = []
-        fit = self._fit
-        for added in added_directions(fit.sample, columns, factors, TYPES[str(typ)]):
+        fit, covariance, typ = self._fit, self.inference.coordinates, TYPES[str(typ)]
+        directions = added_directions(fit.sample, columns, factors, typ)
+        for term, added in zip(terms, directions, strict=True):
             gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
-            test = slopes_test(fit, self.inference.coordinates, added)
+            if typ == 2:
+                above = [other for other in products if term.factors < other.factors]
+                within = [column for other in above for column in other.columns]
+                added = given_relatives(fit.sample, covariance, added, within)
+            test = slopes_test(fit, covariance, added)
             rows.append(
                 (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
             )
@@ -159,7 +165,7 @@ class OLSResults(FitMeasures, Results):
         return pd.DataFrame(table, self._names.delete(at))
 
     def to_statsmodels(self) -> Any:
-        """Refit with statsmodels, for its influence measures and residual tests.
+        """Refit with statsmodels, for its residual tests and ``anova_lm``.
 
         Aliased columns are left out. A jackknife or bootstrap covariance, which
         statsmodels lacks, becomes the classical one. With weights, the model is WLS.
@@ -169,27 +175,24 @@ class OLSResults(FitMeasures, Results):
         >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
-        >>> res.to_statsmodels().get_influence().cooks_distance[0].shape
-        (100,)
+        >>> res.to_statsmodels().outlier_test().shape
+        (100, 3)
         """
         from statsmodels.regression.linear_model import OLS, WLS
 
-        sample, index, resampling = (
-            self._fit.sample,
-            self.model.design.index,
-            self.inference.resampling,
-        )
-        _, x, y = sample.rows()
-        exog = np.hstack([np.ones((len(x), int(sample.intercept))), x])
-        kept = self._fit.estimated
-        weights = {} if sample.weights is None else {"weights": sample.weights.copy()}
-        model = (WLS if weights else OLS)(
-            pd.Series(y[:, 0].copy(), index, name=self.endog_names),
-            pd.DataFrame(exog[:, kept], index, self._names[kept]),
+        from dimred.design.formula.statsmodels_data import DataWithTerms
+
+        design, resampling = self.model.design, self.inference.resampling
+        kept, weights = self._fit.estimated, self._fit.sample.weights
+        options = {} if weights is None else {"weights": weights.copy()}
+        model = (WLS if options else OLS)(
+            pd.Series(self.model.endog, design.index, name=self.endog_names),
+            pd.DataFrame(self.model.exog[:, kept], design.index, self._names[kept]),
             hasconst=bool(self.k_constant),
-            **weights,
+            **options,
         )
-        if self.cov_type in ("jackknife", "bootstrap"):
+        model.data = DataWithTerms(model.data, design.terms, design.intercept, kept)
+        if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
             return model.fit()
         keywords = {
             "cluster": {"groups": resampling.groups},
@@ -198,6 +201,25 @@ class OLSResults(FitMeasures, Results):
         return model.fit(
             cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
         )
+
+    def get_influence(self) -> Any:
+        """Return statsmodels' measures of each row's influence, such as Cook's.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> res.get_influence().cooks_distance[0].shape
+        (100,)
+        """
+        from statsmodels.regression.linear_model import OLS
+
+        # statsmodels measures influence only without weights, so they go into the rows.
+        model = self.to_statsmodels().model
+        parts = model.data.orig_endog, model.data.orig_exog
+        rows = [part.mul(np.sqrt(model.weights), axis=0) for part in parts]
+        return OLS(*rows).fit().get_influence()
 
     def method_notes(self) -> list[str]:
         notes, names = super().method_notes(), self.model.design.names

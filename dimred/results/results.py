@@ -23,6 +23,7 @@ from dimred.numerics.linear.equation import (
 from dimred.options import check_level, check_square
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries
+from dimred.results.absent_names import absent
 from dimred.results.validation import LinearValidation, Validation, observed
 
 if TYPE_CHECKING:
@@ -46,6 +47,14 @@ class Results(Displayed):
     def __init__(self, model: Any, inference: Inference) -> None:
         self.model, self.inference = model, inference
         self._fit, self._predictors = inference.fit, inference.predictors
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name.startswith("_") or hasattr(type(self), name):
+                # A property failed; let its own error through.
+                return object.__getattribute__(self, name)
+            raise absent(self, name)
 
     def _facts(self, response: str) -> Facts:
         """Return the head of the summary."""
@@ -247,13 +256,13 @@ class Results(Displayed):
         return self._contrast(r_matrix).f_test()
 
     def wald_test(
-        self, r_matrix: Any, *, use_f: bool = True, scalar: bool = True
+        self, r_matrix: Any, *, use_f: bool | None = None, scalar: bool = True
     ) -> ContrastResults:
         """Like `f_test`; with ``use_f=False``, refer the statistic to chi-squared.
 
         ``scalar`` is accepted as in statsmodels. The statistic is always a scalar.
         """
-        return self._contrast(r_matrix).f_test(use_f)
+        return self._contrast(r_matrix).f_test(use_f is None or use_f)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the whole coefficient table.
