@@ -10,8 +10,10 @@ Examples
 
 from dimred import datasets
 from dimred.design.input.imputation import impute
+from dimred.diagnostics.associations import associations
 from dimred.diagnostics.collinearity import collinearity
 from dimred.diagnostics.commonality import commonality, relative_importance
+from dimred.diagnostics.effect_tree import effect_tree
 from dimred.diagnostics.methods import compare_methods
 from dimred.diagnostics.nested_models import compare, hierarchical
 from dimred.diagnostics.orthogonal import orthogonalize, residualize
@@ -34,12 +36,14 @@ __all__ = [
     "SPCR",
     "GramSchmidt",
     "OutsideModelWarning",
+    "associations",
     "best_subsets",
     "collinearity",
     "commonality",
     "compare",
     "compare_methods",
     "datasets",
+    "effect_tree",
     "hierarchical",
     "impute",
     "orthogonalize",

@@ -1,0 +1,146 @@
+"""Read the arguments that ``associations`` and ``effect_tree`` share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import array_design, formula_design
+from dimred.diagnostics.checks import check_regression
+from dimred.diagnostics.predictors import read_predictors
+from dimred.diagnostics.wording import listing
+from dimred.inference.resampling import Resampling
+from dimred.inference.terms.term_rows import TermRows
+from dimred.models.model import Model
+from dimred.numerics.arrays import Ints
+from dimred.options import check_count
+
+
+@dataclass(frozen=True)
+class TermQuestion:
+    """One response and named terms; term t has the columns from ``starts[t]``."""
+
+    model: Model
+    resampling: Resampling
+    names: pd.Index
+    starts: Ints
+
+    @cached_property
+    def rows(self) -> TermRows:
+        """The data as the tests take them."""
+        return TermRows.of(self.resampling, self.starts)
+
+    def facts(self) -> dict[str, Any]:
+        """Describe the data, for the head of a summary."""
+        sample = self.model.sample
+        facts: dict[str, Any] = {
+            "Dep. Variable": self.model.endog_names,
+            "No. Observations": sample.nobs,
+            "No. Terms": len(self.names),
+        }
+        if self.resampling.groups is not None:
+            facts["No. Groups"] = self.resampling.n_units
+        if sample.weights is not None:
+            facts["Effective Obs."] = sample.effective_nobs
+        return facts
+
+    def notes(self) -> list[str]:
+        """Say what was adjusted for, and what was left out."""
+        design, notes = self.model.design, []
+        if covariates := [term.name for term in design.covariate_terms]:
+            notes.append(f"Every test is adjusted for {listing(covariates)}.")
+        if len(left_out := self.names.delete(self.rows.bases.given)):
+            cause = "Constant or fixed by the covariates" if covariates else "Constant"
+            notes.append(f"{cause}, and so not tested: {listing(list(left_out))}.")
+        if any(len(design.terms[at].factors) > 1 for at in design.terms.coded):
+            notes.append(
+                "The tests of a product and of its parts depend on where each part is "
+                "zero. Centre the parts first."
+            )
+        return [*notes, *design.notes]
+
+
+def read_question(
+    caller: str, source: Any, data: Any, groups: Any, seed: int, **reading: Any
+) -> TermQuestion:
+    """Accept a formula and its data, or results; ``reading`` goes with a formula."""
+    check_count("seed", seed, 0)
+    fitted_groups, owner = None, None
+    if isinstance(source, str):
+        if data is None:
+            raise TypeError(f"A formula needs its data: {caller}(formula, data).")
+        design = formula_design(source, data, **reading)
+        model = Model(design.without_labels(groups, "groups"))
+    else:
+        _check_results(caller, source, {"data": data, **reading})
+        if isinstance(source.model, Model):
+            model = source.model.original
+            if (
+                design := model.design.without_labels(groups, "groups")
+            ) is not model.design:
+                model = Model(design)
+            fitted_groups = source.inference.resampling.groups
+        else:
+            model, owner = _statsmodels_model(caller, source)
+            if groups is None and source.cov_type == "cluster":
+                groups = source.cov_kwds["groups"]
+    check_regression(model.design)
+    model.sample.rows()
+    if not model.sample.squares[: model.sample.n_predictors].any():
+        raise ValueError(
+            "No predictor varies beyond the covariates, so none can matter."
+        )
+    codes = (
+        fitted_groups if groups is None else model.design.row_codes(groups, "groups")
+    )
+    if codes is not None and codes.max() == 0:
+        raise ValueError("groups has one label for all rows; at least two are needed.")
+    resampling = Resampling(model.sample, "HC2", codes, seed=int(seed))
+    if owner is None:
+        terms = model.design.terms
+        names, starts = [term.name for term in terms], terms.starts
+    else:
+        names, starts = owner
+    return TermQuestion(model, resampling, pd.Index(names, name="term"), starts)
+
+
+def _check_results(caller: str, source: Any, reading: dict[str, Any]) -> None:
+    # A frame's attributes include its columns, and one may be called "model".
+    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
+        if hasattr(type(source), "fit"):
+            raise TypeError("This model is not fitted. Pass model.fit() instead.")
+        raise TypeError(
+            f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
+            f"or fitted results, not {type(source).__name__}."
+        )
+    for name, value in reading.items():
+        if value is not None and name != "missing":
+            raise TypeError(
+                f"{name} goes only with a formula. Fitted results bring their own."
+            )
+
+
+def _statsmodels_model(
+    caller: str, results: Any
+) -> tuple[Model, tuple[list[str], Ints]]:
+    """Rebuild a least-squares model; return its terms' names and first columns too."""
+    kind = type(results.model).__name__
+    if kind not in ("OLS", "WLS"):
+        raise TypeError(
+            f"From statsmodels, {caller} takes the results of OLS and WLS, not {kind}. "
+            f"Call {caller}(formula, data) instead."
+        )
+    predictors = read_predictors(results, None, None, "drop")
+    index = results.model.data.row_labels
+    design = array_design(
+        pd.Series(results.model.endog, index, name=results.model.endog_names),
+        pd.DataFrame(predictors.sample.rows()[1], index, predictors.names),
+        weights=results.model.weights if kind == "WLS" else None,
+    )
+    starts = np.append(0, np.cumsum(np.bincount(predictors.owner)))
+    model = Model(replace(design, intercept=predictors.sample.intercept))
+    return model, (predictors.term_names, starts)

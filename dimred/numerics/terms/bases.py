@@ -1,0 +1,111 @@
+"""An orthonormal basis for each term, so that neither units nor coding matter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.sample.factorization import factorize
+
+
+@dataclass(frozen=True)
+class TermBases:
+    """The bases of T terms, side by side.
+
+    Attributes
+    ----------
+    columns : (m, P)
+    raw_norm : (P,)
+        What sets each column's rounding error, as ``factorize`` takes it.
+    widths : (T,)
+    given : (T,)
+        The terms' positions among those given. A term with no variation is left out.
+    """
+
+    columns: Floats
+    raw_norm: Floats
+    widths: Ints
+    given: Ints
+
+    @classmethod
+    def of(cls, x: Floats, raw_norm: Floats, starts: Ints) -> TermBases:
+        """Take columns (m, p), of which term t has ``starts[t] : starts[t + 1]``."""
+        scale = ratio(1.0, np.sqrt(column_squares(x)))
+        columns, raw, used = x * scale, raw_norm * scale, scale > 0
+        for term in np.flatnonzero(np.diff(starts) > 1):
+            own = np.arange(starts[term], starts[term + 1])
+            factors = factorize(x[:, own], raw_norm[own])
+            kept = own[factors.kept]
+            columns[:, kept] = factors.basis
+            raw[kept] = raw_norm[kept] @ np.abs(factors.inverse)
+            used[own[factors.aliased]] = False
+        widths = np.diff(np.append(0, np.cumsum(used))[starts])
+        if not used.all():
+            columns, raw = columns[:, used], raw[used]
+        return cls(columns, raw, widths[widths > 0], np.flatnonzero(widths))
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each term's first column, and then the number of columns."""
+        return np.append(0, np.cumsum(self.widths))
+
+    @property
+    def are_columns(self) -> bool:
+        """Whether every term is one column."""
+        return len(self.widths) == self.columns.shape[1]
+
+    def positions(self, terms: Ints) -> Ints:
+        """Return the columns of these terms."""
+        if self.are_columns:
+            return terms
+        widths = self.widths[terms]
+        offsets = np.repeat(self.starts[terms] - np.cumsum(widths) + widths, widths)
+        return offsets + np.arange(len(offsets))
+
+    def subset(self, terms: Ints) -> TermBases:
+        """Keep only these terms."""
+        at = self.positions(terms)
+        return TermBases(
+            self.columns[:, at],
+            self.raw_norm[at],
+            self.widths[terms],
+            self.given[terms],
+        )
+
+    def stacks(self, terms: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Yield the places in ``terms`` of those of one width, and theirs (m, J, q)."""
+        widths = self.widths[terms]
+        for width in np.unique(widths):
+            places = np.flatnonzero(widths == width)
+            at = self.starts[terms[places], None] + np.arange(width)
+            yield places, self.columns.take(at, axis=1)
+
+    def likeness(self, others: TermBases) -> Floats:
+        """Return r² with each of the others, (T, T').
+
+        With a factor it is the mean of the squared canonical correlations.
+        """
+        squares = self.columns.T @ others.columns
+        squares *= squares
+        if self.are_columns and others.are_columns:
+            return squares
+        squares = np.add.reduceat(squares, self.starts[:-1], axis=0)
+        squares = np.add.reduceat(squares, others.starts[:-1], axis=1)
+        return squares / np.minimum.outer(self.widths, others.widths)
+
+    def between(self, start: int, stop: int) -> TermBases:
+        """Keep a run of terms, without copying them."""
+        terms, at = slice(start, stop), slice(self.starts[start], self.starts[stop])
+        return TermBases(
+            self.columns[:, at],
+            self.raw_norm[at],
+            self.widths[terms],
+            self.given[terms],
+        )
