@@ -34,6 +34,7 @@ def collinearity(
     data: Any = None,
     *,
     centered: bool = False,
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Collinearity:
@@ -49,7 +50,7 @@ def collinearity(
     centered : bool
         Centre the columns for the condition indices and variance proportions. By
         default they are uncentred and include the intercept, as in Belsley and SPSS.
-    subset, missing
+    weights, subset, missing
         As in ``from_formula``.
 
     Returns
@@ -66,7 +67,7 @@ def collinearity(
     >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
     ['f = 32 + 1.8 * c']
     """
-    predictors = read_predictors(source, data, subset, missing)
+    predictors = read_predictors(source, data, subset, missing, weights)
     if not predictors.sample.norm[: len(predictors.names)].any():
         raise ValueError("No predictor varies, so there is nothing to diagnose.")
     return Collinearity(predictors, centered)
@@ -97,7 +98,10 @@ class Collinearity(CollinearityMeasures, Displayed):
     def summary(self) -> Summary:
         """Show the VIFs and the worst dimensions, and end with the findings."""
         predictors, sample, p = self._predictors, self._sample, len(self._names)
-        facts = {"No. Observations": self.nobs, "Predictors": p, "Rank": self.rank}
+        facts: dict[str, float] = {"No. Observations": self.nobs}
+        if sample.weights is not None:
+            facts["Effective Size (Kish)"] = sample.effective_nobs
+        facts |= {"Predictors": p, "Rank": self.rank}
         notes = [
             *predictors.notes,
             *constant_notes(predictors.names, sample.norm[:p] == 0),

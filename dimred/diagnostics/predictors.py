@@ -49,7 +49,8 @@ class Predictors:
             return None
         if self.results is not None:
             return self.results
-        ols = GivenColumns(least_squares(sample), Resampling(sample, "nonrobust"))
+        cov_type = "nonrobust" if sample.weights is None else "HC3"
+        ols = GivenColumns(least_squares(sample), Resampling(sample, cov_type))
         if not ols.scale > 0:
             return None
         columns = (ols.values, ols.estimates.pvalues())
@@ -57,12 +58,18 @@ class Predictors:
         return Fit(params, pvalues, ols.model_test.pvalue)
 
 
-def read_predictors(source: Any, data: Any, subset: Any, missing: str) -> Predictors:
+def read_predictors(
+    source: Any, data: Any, subset: Any, missing: str, weights: Any = None
+) -> Predictors:
     """Accept each kind of first argument that ``collinearity`` takes."""
     if isinstance(source, str):
         if data is None:
             raise TypeError("A formula needs its data: collinearity(formula, data).")
-        return _of_design(formula_design(source, data, subset=subset, missing=missing))
+        return _of_design(
+            formula_design(
+                source, data, weights=weights, subset=subset, missing=missing
+            )
+        )
     if data is not None or subset is not None:
         raise TypeError(
             "data and subset go only with a formula. Call collinearity(formula, data), "
@@ -72,7 +79,9 @@ def read_predictors(source: Any, data: Any, subset: Any, missing: str) -> Predic
     if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
         if hasattr(type(source), "fit"):
             raise TypeError("This model is not fitted. Pass model.fit() instead.")
-        return _of_design(frame_design(source, missing=missing))
+        return _of_design(frame_design(source, weights=weights, missing=missing))
+    if weights is not None:
+        raise TypeError("Fitted results bring their own weights. Leave out weights=.")
     if hasattr(source.model, "design"):
         return _of_design(source.model.design, source)
     return _of_statsmodels(source)
@@ -85,7 +94,9 @@ def _of_design(design: Design, results: Any = None) -> Predictors:
     else:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x
-        sample = Sample.of(x, design.y, intercept=design.intercept)
+        sample = Sample.of(
+            x, design.y, intercept=design.intercept, weights=design.weights
+        )
     terms = [*design.covariate_terms, *design.terms]
     owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
     names = design.covariate_names + design.names

@@ -83,7 +83,7 @@ class ListwiseDeletion:
         if not len(self.rows):
             raise ValueError(
                 f"No complete row is left: found {self._account()}. Leave out the "
-                "columns that lack the most."
+                "columns that lack the most, or see dimred.impute."
             )
 
     def notes(self) -> tuple[str, ...]:

@@ -235,6 +235,13 @@ def _flipped(
     order = np.argsort(column_squares(rows.T))
     columns, basis = rows[order].T, sample.fixed_basis(order)
     lengths = np.sqrt(column_squares(rows))
+    # Centring draws heavy rows in, and is about to do so again: undo it once.
+    assert sample.weights is not None
+    own = sample.weights[order]
+    spread = np.sum(
+        basis * (basis @ (basis.T * own @ basis) - 2 * own[:, None] * basis), axis=1
+    )
+    columns = columns * np.sqrt(ratio(own, own + spread))
 
     def signs(*shape: int) -> Ints:
         return 1 - 2 * rng.integers(2, size=shape, dtype=np.int8)
