@@ -14,6 +14,7 @@ from dimred.numerics.linear.leverage import (
     deletion_effects,
     lone_directions,
 )
+from dimred.numerics.resample.reweighting import resampled_changes
 from dimred.numerics.sample.sample import kish_size
 
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
@@ -114,23 +115,13 @@ def coordinate_covariance(
     if cov_type == "jackknife":
         found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
     elif cov_type == "bootstrap":
-        found = _pairs_bootstrap(basis, resid, resampling)
+        changes = resampled_changes(basis, resid, resampling.resamples())
+        found = bootstrap(changes, resampling.n_units)
     else:
         found = _sandwich(basis, resid, cov_type, resampling)
     if cov_type not in PLAIN_SANDWICHES:
         found = found.for_weights(resampling)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
-
-
-def _pairs_bootstrap(
-    basis: Floats, resid: Floats, resampling: Resampling
-) -> Covariance:
-    changes = []
-    for rows in resampling.resamples():
-        drawn = basis[rows]
-        inverse = np.linalg.pinv(drawn.T @ drawn, CANNOT_BE_SPARED, hermitian=True)
-        changes.append(inverse @ (resid[rows] @ drawn))
-    return bootstrap(np.array(changes), resampling.n_units)
 
 
 def _sandwich(

@@ -8,6 +8,7 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import LinearFit, coefficients
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
 
@@ -31,17 +32,24 @@ class SquaredError:
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count."""
         scores, y = fold.held_out(path, by_row)
-        steps = np.cumsum(scores[..., None] * self._alpha(fold, path)[:, None], axis=2)
+        alpha = self._alpha(fold.batch, path, fold.y_scale)
+        steps = np.cumsum(scores[..., None] * alpha[:, None], axis=2)
         errors = np.concatenate([y[:, :, None], y[:, :, None] - steps], axis=2)
         return HeldOut(np.einsum("bhkq,bhkq->bkq", errors, errors), errors)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, q)."""
-        alpha, (scores, y) = self._alpha(fold, path), fold.held_out(path, False)
-        slopes = path.slopes(alpha)
-        slopes *= fold.batch.scale[..., None]
-        return coefficients(fold.sample, slopes, fold.shift(y - scores @ alpha))
+        scores, y = fold.held_out(path, False)
+        errors = y - scores @ self._alpha(fold.batch, path, fold.y_scale)
+        slopes = self.slopes(fold.batch, path, fold.y_scale)
+        return coefficients(fold.sample, slopes, fold.shift(errors))
 
-    def _alpha(self, fold: FoldBatch, path: ComponentPath) -> Floats:
-        units = path.lengths[..., None] * fold.y_scale[:, None]
-        return ratio(self.effects(path, fold.batch.y), units)
+    def slopes(self, batch: Batch, path: ComponentPath, y_scale: Floats) -> Floats:
+        """Return each member's slopes in the data's units, (B, p, q)."""
+        slopes = path.slopes(self._alpha(batch, path, y_scale))
+        slopes *= batch.scale[..., None]
+        return slopes
+
+    def _alpha(self, batch: Batch, path: ComponentPath, y_scale: Floats) -> Floats:
+        units = path.lengths[..., None] * y_scale[:, None]
+        return ratio(self.effects(path, batch.y), units)

@@ -32,17 +32,28 @@ MULTIPLICATIONS_A_TASK = 50_000_000
 
 @dataclass(frozen=True)
 class Deletion:
-    """The map ``I - left.T @ right`` that takes rows out of a root; both (B, g, m)."""
+    """The map ``I - left.T @ right`` that takes rows out of a root; both (B, g, m).
+
+    It is symmetric. A resample first multiplies the rows by its ``stretch`` (B, 1, m).
+    """
 
     left: Floats
     right: Floats
+    stretch: Floats | None = None
 
     def __getitem__(self, members: slice | Ints) -> Deletion:
-        return Deletion(self.left[members], self.right[members])
+        stretch = None if self.stretch is None else self.stretch[members]
+        return Deletion(self.left[members], self.right[members], stretch)
 
-    def apply(self, vectors: Floats) -> Floats:
-        """Map each member's vectors, (B, j, m). The map is symmetric."""
-        return vectors - product(vectors @ transposed(self.right), self.left)
+    def apply(self, vectors: Floats, back: bool = False) -> Floats:
+        """Map each member's vectors, (B, j, m); with ``back``, by the transpose."""
+        if self.stretch is not None and not back:
+            vectors = vectors * self.stretch
+        mapped = product(vectors @ transposed(self.right), self.left)
+        np.subtract(vectors, mapped, out=mapped)
+        if self.stretch is not None and back:
+            mapped *= self.stretch
+        return mapped
 
 
 @dataclass(frozen=True)
@@ -121,7 +132,7 @@ class Batch:
 
     def cross(self, vectors: Floats, out: Floats | None = None) -> Floats:
         """Return the predictors' products (B, j, p) with vectors (B, j, m)."""
-        products = product(self.deleted(vectors), self.root)
+        products = product(self.deleted(vectors, back=True), self.root)
         return np.multiply(
             products, self.scale[:, None], out=products if out is None else out
         )
@@ -165,11 +176,14 @@ class Batch:
         columns *= self.scale[members[:, None], own, None]
         return columns
 
-    def deleted(self, vectors: Floats, members: Ints | slice = slice(None)) -> Floats:
+    def deleted(
+        self, vectors: Floats, members: Ints | None = None, back: bool = False
+    ) -> Floats:
         """Apply some members' deletions to their vectors, (B, j, m)."""
         if self.deletion is None:
             return vectors
-        return self.deletion[members].apply(vectors)
+        own = self.deletion if members is None else self.deletion[members]
+        return own.apply(vectors, back)
 
     @cached_property
     def _root_columns(self) -> Floats:

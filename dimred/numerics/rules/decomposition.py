@@ -63,7 +63,7 @@ def decomposed(
 def _axes(
     columns: Callable[[int, int], Floats],
     shape: tuple[int, int],
-    deleted: Callable[[Floats], Floats],
+    deleted: Callable[..., Floats],
     leading: Callable[[Floats], tuple[Floats, Floats]],
     dual: bool,
 ) -> tuple[Floats, Floats, Floats]:
@@ -76,7 +76,7 @@ def _axes(
         parts = [(at.start, at.stop) for at in blocks(p, m, max(LARGE_BLOCK, m * m))]
         kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
         values, scores = leading(deleted(transposed(deleted(kernel))))
-        left = deleted(scores)
+        left = deleted(scores, back=True)
         carried = derived = (
             left @ kernel
             if dual

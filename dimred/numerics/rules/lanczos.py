@@ -42,7 +42,7 @@ def iterated_scores(
             vector = block[:, j - new.start, None]
             length = orthogonalize(vector, basis[:, :j])[1]
             basis[:, j] = vector[:, 0] * ratio(1.0, length)[:, None]
-        images[:, new] = batch.kernel_times(batch.deleted(basis[:, new]))[0]
+        images[:, new] = batch.kernel_times(batch.deleted(basis[:, new], back=True))[0]
         block = batch.deleted(images[:, new])
         projected[:, new, :end] = block @ transposed(basis[:, :end])
         # With one pass alone, lost orthogonality would compound from step to step.
