@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,13 @@ import pandas as pd
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.wording import HEADINGS
+from dimred.inference.hypotheses import FTest
 from dimred.models.ols import OLS
 from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared
 from dimred.results.component_results import ComponentResults
+from dimred.results.results import Results
 from dimred.results.summaries import row_facts
 
 
@@ -52,9 +54,8 @@ class Comparison(Displayed):
             isinstance(first, ComponentResults) and first.model.design.covariate_names
         )
         testable = first.df_model > 0 and not adjusted
-        own = (first.fvalue, first.f_pvalue) if testable else (np.nan, np.nan)
-        rows = [(own[0], first.df_model, first.df_resid, own[1])]
-        rows += [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in tests]
+        untested = FTest(np.nan, first.df_model, first.df_resid, np.nan)
+        rows = map(astuple, [_model_test(first) if testable else untested, *tests])
         table = pd.DataFrame(rows, columns=["f_change", "df_num", "df_denom", "pvalue"])
         # One total serves all, since a model without an intercept has an uncentred one.
         last = self.results[-1]
@@ -91,13 +92,13 @@ class Comparison(Displayed):
         reduced = [fit for fit in self.results if isinstance(fit, ComponentResults)]
         if not all(fit.inference.has_t_tests for fit in reduced):
             notes.append(
-                "The response shaped the components, so p is by permutation and F only "
-                "describes. Beyond the covariates, a step must lower the held-out "
-                "error."
+                "The response shaped the components, so p is not that of F, which only "
+                "describes. The first components are tested by permutation, and a "
+                "later step must predict, in held-out rows, what the one before leaves."
             )
-        elif not isinstance(last, ComponentResults) and last.cov_type != "nonrobust":
-            notes.append(f"F is a Wald test with the {last.cov_type} covariance.")
-        rows = {"No. Observations": int(last.nobs)}
+        elif last.cov_type != "nonrobust":
+            name = "jackknife" if isinstance(last, ComponentResults) else last.cov_type
+            notes.append(f"F is a Wald test with the {name} covariance.")
         if hasattr(last.model, "design"):
             if last.model.sample.weights is not None:
                 rows = row_facts(last.model.design, last.model.sample)
@@ -105,6 +106,13 @@ class Comparison(Displayed):
         facts = Facts({"Dep. Variable": _response(last), **rows})
         table = Table(self.table.rename(columns=HEADINGS), pvalues=["p"])
         return Summary("Nested Model Comparison", [facts, table], notes)
+
+
+def _model_test(fit: Any) -> FTest:
+    if isinstance(fit, Results):
+        return fit.inference.model_test
+    df = getattr(fit, "df_resid_inference", fit.df_resid)
+    return FTest(fit.fvalue, fit.df_model, df, fit.f_pvalue)
 
 
 def _response(fit: Any) -> str:

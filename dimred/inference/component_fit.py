@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +11,12 @@ from dimred.inference import covariance
 from dimred.inference.covariance import Covariance
 from dimred.inference.distances import Reach
 from dimred.inference.permutation.chance_fit import null_rsquared
-from dimred.inference.permutation.draws import permutes_rows
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning import retuning
+from dimred.inference.shrinkage import shrinkage_factor
+from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
 from dimred.numerics.arrays import Floats
+from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
 
 
@@ -33,7 +35,7 @@ class ComponentFit:
 
     @cached_property
     def fold_fits(self) -> FoldFits:
-        """The jackknife's refits. `resampled` uses up their replicates."""
+        """The jackknife's refits."""
         folds, count = self.resampling.folds, self.count
         fits = fit_folds(folds, [self.method], count, replicates=True)[0]
         weakest = int(np.argmin(fits.supported))
@@ -51,45 +53,59 @@ class ComponentFit:
 
     @cached_property
     def cv_press(self) -> Floats:
-        """Each response's held-out loss; NaN if a fold lacks the rank."""
+        """Each response's held-out loss as tuned; NaN if a fold lacks the rank."""
         resampling = self.resampling
         if self.choice.curve is not None:
             return self.choice.curve.press[:, self.count].sum(axis=0)
-        if resampling.cv is None and resampling.cov_type != "nonrobust":
+        if (
+            resampling.cv_folds is resampling.folds
+            and resampling.cov_type != "nonrobust"
+        ):
             return self.fold_fits.press[:, -1].sum(axis=0)
         fits = fit_folds(resampling.cv_folds, [self.method], self.count)[0]
         whole = self.method.rule.selects_columns or fits.supported.min() == self.count
         return fits.press[:, -1].sum(axis=0) * (1.0 if whole else np.nan)
 
+    def held_out_errors(self, folds: Folds) -> Floats:
+        """Return each row's held-out error (n, q), times the root of its weight."""
+        errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
+        assert errors is not None
+        return errors[np.argsort(folds.partition.rows), -1]
+
     @cached_property
     def cv_errors(self) -> Floats:
         """Each row's held-out error with this many components, (n, q)."""
-        folds, weights = self.resampling.cv_folds, self.resampling.sample.weights
-        errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
-        assert errors is not None
-        return errors[:, -1] / (1.0 if weights is None else np.sqrt(weights)[:, None])
+        errors = self.held_out_errors(self.resampling.cv_folds)
+        weights = self.resampling.sample.weights
+        return errors / (1.0 if weights is None else np.sqrt(weights)[:, None])
 
     @cached_property
-    def resampled(self) -> list[tuple[Covariance, Floats, int]]:
-        """Each response's covariance, mean replicate, and the multiple of its bias."""
-        resampling = self.resampling
-        if resampling.cov_type == "bootstrap":
-            draws, units = resampling.resamples(), resampling.n_units
-            replicates = fit_resamples(
-                resampling.sample, self.method, self.count, draws
-            )
-            means = replicates.mean(axis=1)
-            found, multiple = (
-                [covariance.bootstrap(own, units) for own in replicates],
-                1,
-            )
+    def _jackknife(self) -> tuple[list[Covariance], Floats]:
+        """Each response's covariance and shrinkage. This uses up the replicates."""
+        folds, replicates = self.resampling.folds, self.fold_fits.replicates
+        assert replicates is not None
+        at, factors = slice(-folds.sample.n_predictors, None), []
+        for response, own in enumerate(replicates):
+            fit = self.method.outcome.fit(self.reduction, response)
+            factors.append(shrinkage_factor(folds, fit.coefficients[at], own[:, at]))
+        return [covariance.jackknife(own) for own in replicates], np.array(factors)
+
+    @property
+    def shrinkage(self) -> Floats:
+        """The factor by which each response's slopes may fall short, (q,)."""
+        return self._jackknife[1]
+
+    @cached_property
+    def resampled(self) -> list[Covariance]:
+        """Each response's covariance."""
+        asked = self.resampling
+        if asked.cov_type == "bootstrap":
+            draws = asked.resamples()
+            replicates = fit_resamples(asked.sample, self.method, self.count, draws)
+            found = [covariance.bootstrap(own, asked.n_units) for own in replicates]
         else:
-            assert self.fold_fits.replicates is not None
-            replicates = self.fold_fits.replicates
-            means, multiple = replicates.mean(axis=1), replicates.shape[1] - 1
-            found = [covariance.jackknife(own) for own in replicates]
-        found = [own.for_weights(resampling) for own in found]
-        return [(*pair, multiple) for pair in zip(found, means, strict=True)]
+            found = self._jackknife[0]
+        return [own.for_weights(asked) for own in found]
 
     @cached_property
     def chance_rsquared(self) -> Floats:
@@ -102,17 +118,12 @@ class ComponentFit:
         )
 
     @cached_property
-    def optimism(self) -> float:
-        """The factor by which tuning on the held-out error flatters every error."""
-        tuning, resampling = self.choice.search or self.choice.curve, self.resampling
-        if tuning is None:
-            return 1.0
-        if (
-            resampling.sample.nobs > retuning.MAX_ROWS
-            or self.method.rule.selects_columns
-            or not permutes_rows(resampling)
-            or resampling.sample.weights is not None
-        ):
-            return tuning.optimism(resampling)
-        most = tuning.press.shape[1] - 1
-        return retuning.optimism_when_permuted(self.reduction, resampling, most)
+    def optimism(self) -> Floats:
+        """The factor by which tuning flatters each response's errors, (q,)."""
+        search, curve, asked = self.choice.search, self.choice.curve, self.resampling
+        if search is not None:
+            methods = [replace(self.method, rule=rule) for rule in search.rules]
+            return outer_loop.optimism(search, methods, asked)
+        if curve is not None:
+            return outer_loop.optimism(curve, [self.method], asked)
+        return np.ones(asked.sample.y_root.shape[1])

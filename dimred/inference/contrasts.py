@@ -66,8 +66,6 @@ class Contrast:
                 distribution="chi2", dist_args=(len(rows),),
             )  # fmt: skip
             result.pvalue = special.chdtrc(len(rows), statistic)
-        floor = np.min(self.estimates.floors * (self.values == 0))
-        result.pvalue = max(result.pvalue, floor)
         return result
 
     def _independent_rows(self) -> list[int]:

@@ -57,7 +57,7 @@ class GivenScores(Inference):
 
     @property
     def press(self) -> float:
-        return float(self.shared.cv_press[self.fit.response])
+        return float((self.shared.cv_press * self.shared.optimism)[self.fit.response])
 
     @property
     def effective_df(self) -> float:
@@ -86,11 +86,6 @@ class GivenScores(Inference):
     def component_tests(self) -> tuple[Floats, Floats, Floats]:
         """Return the coefficients of the scores, their errors and their p-values."""
         return self.combination(self.to_alpha)
-
-    @cached_property
-    def has_unequal_variance(self) -> bool:
-        """The textbook tests make no such check."""
-        return False
 
     def dropped_signal(self) -> FTest | None:
         """Test the principal components after those kept, where that test holds."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -14,8 +13,9 @@ from dimred.numerics.linear.equation import LinearFit
 from dimred.options import check_level
 
 NO_VARIANCE = 1e-12
-# An estimate of bias is noisy, so no more than this is believed.
-MAX_BIAS_IN_ERRORS = 2.0
+# An interval's far limit guards one side only, as the near one is then amply safe. At
+# 95%, a one-sided margin is this share of the two-sided one.
+FAR_MARGIN = 0.83
 
 
 def t_values(estimates: Floats, errors: Floats) -> Floats:
@@ -29,35 +29,44 @@ def t_pvalues(t: Floats, df: float) -> Floats:
     return 2 * special.stdtr(df if df > 0 else np.nan, -np.abs(t))
 
 
+def t_limits(values: Floats, errors: Floats, df: float, alpha: float) -> Floats:
+    """Return two-sided limits, (j, 2)."""
+    check_level("alpha", alpha)
+    margin = -special.stdtrit(df if df > 0 else np.nan, alpha / 2) * errors
+    return np.column_stack([values - margin, values + margin])
+
+
+def reaching(
+    limits: Floats, unshrunk: Floats, errors: Floats, df: float, alpha: float
+) -> Floats:
+    """Widen limits (j, 2) to take in those of the unshrunk estimates."""
+    both = np.hstack([limits, t_limits(unshrunk, FAR_MARGIN * errors, df, alpha)])
+    return np.column_stack([both.min(axis=1), both.max(axis=1)])
+
+
 @dataclass(frozen=True)
 class Estimates:
     """Estimates with t tests, and the intervals that invert those tests.
 
     Attributes
     ----------
-    floors : (j,)
+    floors : (j,) or float
         The least p-value that the test of zero may give.
-    bias : (j,)
-        Each estimate's bias, which is allowed for where it is towards zero.
+    shrinkage : (j,) or float
+        The factor by which each may fall short. It leaves the test of zero alone.
     """
 
     values: Floats
     errors: Floats
     df: float
-    floors: Floats
-    bias: Floats
-
-    @cached_property
-    def _span(self) -> tuple[Floats, Floats]:
-        """The range from each estimate out to its unshrunk value."""
-        sign = np.sign(self.values)
-        reach = np.clip(-self.bias * sign, 0.0, MAX_BIAS_IN_ERRORS * self.errors)
-        unshrunk = self.values + sign * reach
-        return np.minimum(self.values, unshrunk), np.maximum(self.values, unshrunk)
+    floors: Floats | float = 0.0
+    shrinkage: Floats | float = 1.0
 
     def gaps(self, null: Floats | float = 0.0) -> Floats:
-        """Return how far the estimates lie from ``null``, beyond their bias."""
-        return np.clip(null, *self._span) - null
+        """Return how far the estimates lie from ``null``, beyond their shrinkage."""
+        near = self.values - null
+        far = (self.values - null / self.shrinkage) / FAR_MARGIN
+        return np.clip(0.0, np.minimum(near, far), np.maximum(near, far))
 
     def tvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the t statistics."""
@@ -70,11 +79,10 @@ class Estimates:
 
     def intervals(self, alpha: float) -> Floats:
         """Return the limits, (j, 2)."""
-        check_level("alpha", alpha)
-        df = self.df if self.df > 0 else np.nan
-        margin = -special.stdtrit(df, alpha / 2) * self.errors
-        limits = np.column_stack([self._span[0] - margin, self._span[1] + margin])
-        doubted = self.floors >= alpha
+        unshrunk = self.shrinkage * self.values, self.shrinkage * self.errors
+        limits = t_limits(self.values, self.errors, self.df, alpha)
+        limits = reaching(limits, *unshrunk, self.df, alpha)
+        doubted = np.broadcast_to(self.floors >= alpha, len(limits))
         limits[doubted] = np.clip(limits[doubted], [-np.inf, 0.0], [0.0, np.inf])
         return limits
 

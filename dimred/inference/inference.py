@@ -53,41 +53,38 @@ class Inference(ABC):
         """Which coefficients have a test."""
         return self.fit.estimated
 
-    @property
-    def floors(self) -> Floats:
-        """The least p-value that each coefficient may have."""
-        return np.zeros(self.predictors.stop)
-
-    @property
-    def bias(self) -> Floats:
-        """The bias that the intervals allow for."""
-        return np.zeros(self.predictors.stop)
-
     @cached_property
     def values(self) -> Floats:
         """The coefficients, from the intercept on; NaN where not estimated."""
         return np.where(self.fit.estimated, self.fit.params, np.nan)
 
     @cached_property
-    def estimates(self) -> Estimates:
-        """The coefficients with their tests and intervals."""
+    def raw_errors(self) -> Floats:
+        """The standard errors that the covariance gives; NaN where there is no test."""
         covariance = self.covariance
         errors = covariance.errors
         if self.sample.intercept:
             first = centred_constraints(np.eye(1, len(errors)), self.sample)
             errors[0] = covariance.mapped(first).errors[0]
-        errors = np.where(self.tested, errors, np.nan)
-        return Estimates(self.values, errors, covariance.df, self.floors, self.bias)
+        return np.where(self.tested, errors, np.nan)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The coefficients with their tests and intervals."""
+        return Estimates(self.values, self.raw_errors, self.covariance.df)
 
     def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
         """Estimate combinations (r, P) of the coefficients."""
         centred = centred_constraints(matrix, self.sample)
         covariance = self.covariance.mapped(centred)
-        # The floor applies to whatever holds when no predictor matters.
-        floors = np.where(matrix != 0, self.floors, 1.0).min(axis=1)
-        values, bias = centred @ self.fit.coefficients, matrix @ self.bias
-        found = Estimates(values, covariance.errors, covariance.df, floors, bias)
-        return found, covariance
+        values = centred @ self.fit.coefficients
+        return Estimates(values, covariance.errors, covariance.df), covariance
+
+    def unshrunk_means(
+        self, rows: tuple[Floats, Floats]
+    ) -> tuple[Floats, Floats] | None:
+        """Return the rows' unshrunk means and their errors, if the slopes shrink."""
+        return None
 
     @property
     def k_constant(self) -> int:

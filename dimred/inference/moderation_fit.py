@@ -73,9 +73,8 @@ class ModerationFit:
     def combined(self, matrix: Floats) -> Estimates:
         """Estimate combinations (r, 1 + m) of the rows, score after score."""
         mixes = self._mixes(matrix).reshape(-1, self.values.size)
-        errors, zeros = self.covariance.mapped(mixes).errors, np.zeros(len(mixes))
-        values = mixes @ self.values.ravel()
-        return Estimates(values, errors, self.covariance.df, zeros, zeros)
+        errors = self.covariance.mapped(mixes).errors
+        return Estimates(mixes @ self.values.ravel(), errors, self.covariance.df)
 
     def tests(self) -> list[FTest]:
         """Test each score's products, and lastly all the products together."""

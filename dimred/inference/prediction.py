@@ -25,14 +25,13 @@ def noise_variance(
     it is the total, until a row's own variance shows that the row is unusual.
     """
     sample, partition = resampling.sample, resampling.folds.partition
-    picked = slice(None, None, -(-sample.nobs // MAX_ROWS_AVERAGED))
-    rows = partition.rows[picked]
+    step = -(-sample.nobs // MAX_ROWS_AVERAGED)
+    rows = np.flatnonzero(resampling.row_ranks % step == 0)
     covariates, x, _ = sample.rows()
     squares = evaluate(sample, covariance.factor, (covariates[rows], x[rows])) ** 2
     if resampling.cov_type != "bootstrap":
         # A new row, unlike these, has no fold of its own.
-        own = np.repeat(np.arange(len(partition)), partition.sizes)[picked]
-        squares[np.arange(len(rows)), own] = 0.0
+        squares[np.arange(len(rows)), partition.labels[rows]] = 0.0
     total = press / sample.nobs
     ordinary = min(
         ORDINARY_MULTIPLE * squares.sum(axis=1).mean(), MAX_ESTIMATION_SHARE * total

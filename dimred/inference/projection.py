@@ -10,7 +10,7 @@ import numpy as np
 from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
-from dimred.inference.permutation.draws import improvement_pvalues
+from dimred.inference.improvement import improvement_pvalues
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, column_squares
 from dimred.numerics.linear.leverage import deletion_effects
@@ -23,13 +23,13 @@ class Resampled:
     """What a comparison needs of a model whose components the response shaped.
 
     ``fixed_basis`` spans its intercept and covariates, ``pvalue`` tests everything
-    beyond them, and ``press`` gives the held-out error of each of the folds.
+    beyond them, and ``errors`` gives each row's error when its fold is left out.
     """
 
     resampling: Resampling
     fixed_basis: Floats
     pvalue: Callable[[], float]
-    press: Callable[[], Floats]
+    errors: Callable[[], Floats]
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,10 @@ def _resampled_pvalue(
     ):
         return resampled.pvalue()
 
-    def press(model: Projection) -> Floats:
+    def errors(model: Projection) -> Floats:
         if model.resampled is None:
-            return deletion_effects(model.basis, model.resid, partition)[1]
+            changes = deletion_effects(model.basis, model.resid, partition)[0]
+            return model.resid - np.sum(model.basis * changes[partition.labels], axis=1)
         own = model.resampled.resampling.folds.partition
         if not (
             np.array_equal(own.rows, partition.rows) and len(own) == len(partition)
@@ -112,12 +113,11 @@ def _resampled_pvalue(
             raise ValueError(
                 "Fit both models with the same groups and seed to compare them."
             )
-        return model.resampled.press()
+        return model.resampled.errors()
 
-    gains = np.nan_to_num(press(reduced) - press(full))
-    pvalue = float(
-        improvement_pvalues(gains[:, None], resampled.resampling.rng("gain"))[0]
-    )
+    left = errors(reduced)
+    gains = np.bincount(partition.labels, left * (left - errors(full)))
+    pvalue = float(improvement_pvalues(gains[:, None])[0])
     # A gain over the covariates or more implies that the whole model is significant.
     beyond = full.resampled is not None and _spans(reduced.basis, fixed)
     return max(pvalue, resampled.pvalue()) if beyond else pvalue

@@ -6,21 +6,19 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from dimred.inference.component_fit import ComponentFit
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.given_scores import GivenScores
-from dimred.inference.hypotheses import FTest, slopes_test
+from dimred.inference.hypotheses import Estimates, FTest, slopes_test
+from dimred.inference.improvement import improvement_pvalues
+from dimred.inference.least_variance import LeastVariance
 from dimred.inference.permutation import draws
 from dimred.inference.prediction import noise_variance
 from dimred.inference.projection import Projection, Resampled
 from dimred.inference.resampling import N_RESAMPLES
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.equation import variances
-
-# At 0.05, too many false findings of F slipped past the check at 60 rows.
-VARIANCE_CHECK_LEVEL = 0.10
+from dimred.numerics.linear.equation import evaluate, variances
 
 
 def component_inference(shared: ComponentFit, response: int) -> GivenScores:
@@ -35,21 +33,47 @@ class Refitted(GivenScores):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        by_row = "nonrobust" if self.sample.weights is None else "HC3"
-        cov_type = by_row if self.resampling.groups is None else "jackknife"
-        return coordinate_covariance(self.fit, cov_type, self.resampling)
+        return coordinate_covariance(self.fit, "jackknife", self.resampling)
 
     @cached_property
     def covariance(self) -> Covariance:
-        return self.shared.resampled[self.fit.response][0]
+        return self.shared.resampled[self.fit.response]
+
+    @cached_property
+    def _least(self) -> LeastVariance:
+        return LeastVariance(self.reduction, self.fit, self.resampling)
 
     @property
-    def bias(self) -> Floats:
-        bias, at = super().bias, self.predictors
-        if self.reduction.rule.shrinks:
-            _, mean, multiple = self.shared.resampled[self.fit.response]
-            bias[at] = multiple * (mean - self.fit.coefficients)[at]
-        return bias
+    def _shrinkage(self) -> float:
+        return float(self.shared.shrinkage[self.fit.response])
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        plain, at = super().estimates, self.predictors
+        errors, shrinkage = plain.errors.copy(), np.ones(at.stop)
+        errors[at] = np.maximum(errors[at], np.sqrt(self._least.of_slopes()))
+        shrinkage[at] = self._shrinkage
+        return replace(plain, errors=errors, shrinkage=shrinkage)
+
+    def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
+        """Treat a combination of the predictors alone as one predictor."""
+        (plain, covariance), at = super().combined(matrix), self.predictors
+        alone = ~matrix[:, : at.start].any(axis=1)
+        least = alone * self._least.of_combinations(matrix[:, at])
+        errors = np.maximum(plain.errors, np.sqrt(least))
+        shrinkage = np.where(alone, self._shrinkage, 1.0)
+        found = replace(plain, errors=errors, shrinkage=shrinkage)
+        return found, covariance.mapped(np.diag(ratio(errors, plain.errors)))
+
+    def unshrunk_means(self, rows: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+        (covariates, x), sample = rows, self.sample
+        factors, p = sample.covariate_factors, sample.n_predictors
+        basis = (covariates - sample.covariate_mean)[:, factors.kept] @ factors.inverse
+        own = x - sample.mean[:p] - basis @ sample.covariate_part[:, :p]
+        # Stretching what the covariates leave of a row is stretching the slopes.
+        rows = covariates, x + (self._shrinkage - 1) * own
+        errors = np.sqrt(variances(sample, self.covariance.factor, rows))
+        return evaluate(sample, self.fit.coefficients, rows), errors
 
     @property
     def df_resid(self) -> float:
@@ -57,34 +81,11 @@ class Refitted(GivenScores):
 
     @cached_property
     def model_test(self) -> FTest:
-        test = slopes_test(self.fit, self.coordinates)
-        return replace(test, pvalue=max(test.pvalue, self._variance_floor))
-
-    def combination(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
-        values, errors, pvalues = super().combination(matrix)
-        return values, errors, np.maximum(pvalues, self._variance_floor)
-
-    @cached_property
-    def has_unequal_variance(self) -> bool:
-        """Whether Koenker's test on the squared scores rejects equal variances."""
-        if not self.has_t_tests or self.coordinates.joint_df is not None:
-            return False
-        sample, rest = self.sample, self.fit.resid() ** 2
-        scores = self.fit.basis_map[:, sample.n_fixed :]
-        leverage = variances(sample, scores, sample.rows()[:2])
-        (spread, both), (_, own) = np.cov(leverage, rest / (rest.mean() or 1))
-        pvalue = special.chdtrc(1, sample.nobs * ratio(both**2, spread * own))
-        return bool(pvalue < VARIANCE_CHECK_LEVEL)
-
-    @property
-    def _variance_floor(self) -> float:
-        return self.association.floor if self.has_unequal_variance else 0.0
-
-    def _fold_press(self) -> Floats:
-        return self.shared.fold_fits.press[..., self.fit.response]
+        return slopes_test(self.fit, self.coordinates)
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
-        press = self._fold_press()[:, -1].sum() * self.shared.optimism
+        press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()
+        press *= self.shared.optimism[self.fit.response]
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
     def notes(self) -> list[str]:
@@ -92,15 +93,12 @@ class Refitted(GivenScores):
         source = f"the {asked.describe(asked.folds)} jackknife"
         if asked.cov_type == "bootstrap":
             source = f"{N_RESAMPLES} bootstrap resamples"
-        note = (
-            f"Coefficients' standard errors come from {source} of the whole fit; t has "
-            f"{self.covariance.df:,.0f} df."
-        )
-        if self.reduction.rule.shrinks:
-            note += (
-                " PLS shrinks, so intervals reach further on the side away from zero."
-            )
-        return [note]
+        return [
+            f"Coefficients' standard errors come from {source} of the whole fit, and a "
+            "predictor's is at least what equal variances would give; t has "
+            f"{self.covariance.df:,.0f} df. Components shrink the coefficients, so "
+            "intervals can reach further on the side away from zero."
+        ]
 
 
 class Permuted(Refitted):
@@ -109,25 +107,18 @@ class Permuted(Refitted):
     test_name, has_t_tests = "permutation", False
 
     @cached_property
-    def floors(self) -> Floats:
-        floors = super().floors
-        floors[self.predictors] = self.association.floor
-        return floors
-
-    @cached_property
     def model_test(self) -> FTest:
         gain, df = float(np.sum(self.fit.effects**2)), self.sample.df - self.df_resid
         test = FTest.of_squares(gain, df, self.fit.ssr, self.df_resid)
         return replace(test, pvalue=self.association.pvalue)
 
     def component_tests(self) -> tuple[Floats, Floats, Floats]:
-        """Require the model's test, the component's t, and a lower held-out error."""
+        """Require the model's test, the component's t, and a held-out improvement."""
         values, errors, pvalues = super().component_tests()
         pvalues = np.fmax(pvalues, self.association.pvalue)
         if len(pvalues) > 1:
-            gains = -np.diff(self._fold_press()[:, 1:], axis=1)
-            improves = draws.improvement_pvalues(gains, self.resampling.rng("gain"))
-            pvalues[1:] = np.maximum(pvalues[1:], improves)
+            gains = self.shared.fold_fits.gains[:, 1:, self.fit.response]
+            pvalues[1:] = np.maximum(pvalues[1:], improvement_pvalues(gains))
         if self.reduction.rule.sequential:
             pvalues = np.maximum.accumulate(pvalues)
         return values, errors, pvalues
@@ -136,7 +127,7 @@ class Permuted(Refitted):
     def rsquared_adj(self) -> float:
         chance = self.shared.chance_rsquared[self.fit.response]
         left = (1 - chance) * self.sample.df / (self.sample.nobs - 1)
-        unexplained = self.fit.ssr / self.tss * self.shared.optimism
+        unexplained = self.fit.ssr / self.tss * self.shared.optimism[self.fit.response]
         return float(1 - ratio(unexplained, left * (left > 1e-9), np.nan))
 
     def projection(self) -> Projection:
@@ -145,7 +136,9 @@ class Permuted(Refitted):
             self.resampling,
             basis[:, : self.sample.n_fixed],
             lambda: self.model_test.pvalue,
-            lambda: self._fold_press()[:, -1],
+            lambda: self.shared.held_out_errors(self.resampling.folds)[
+                :, self.fit.response
+            ],
         )
         return Projection(basis, self.fit.resid(), self.df_resid, None, resampled)
 
@@ -153,9 +146,9 @@ class Permuted(Refitted):
         asked, notes = self.resampling, super().notes()
         notes.append(
             "The response shaped the components or their number, so the model is "
-            f"tested by {draws.describe(asked)}, not by F. No component or predictor "
-            "is significant unless the model is, and a later component must lower the "
-            "held-out error."
+            f"tested by {draws.describe(asked)}, not by F. No component is significant "
+            "unless the model is, and a later one must predict, in held-out rows, what "
+            "the earlier ones leave."
         )
         if asked.groups is not None and asked.n_units <= 5:
             notes.append(

@@ -10,11 +10,15 @@ import numpy as np
 
 from dimred.numerics.arrays import Ints
 from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.resample.ordering import ranks
+from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.sample import Sample
 
 MAX_FOLDS = 100_000
 N_RESAMPLES = 999
+# With G folds, the seed moves a standard error by 1 / sqrt(2 G): here 2% and 7%.
+MANY_FOLDS, COARSE_FOLDS = 1000, 100
+MAX_ROWS_FOR_MANY_FOLDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -53,18 +57,42 @@ class Resampling:
         return self.sample.weights is not None and self.cov_type != "nonrobust"
 
     @cached_property
+    def row_ranks(self) -> Ints:
+        """Each row's place in an order that sorting the data does not change."""
+        return ranks(self.sample, np.arange(self.sample.nobs))
+
+    @cached_property
+    def ranked_units(self) -> Ints:
+        """The `units`, numbered in such an order."""
+        if self.groups is None:
+            return self.row_ranks
+        return ranks(self.sample, self.groups)[self.groups]
+
+    @cached_property
     def folds(self) -> Folds:
-        """The folds of the jackknife and of the tests."""
-        nobs = len(self.units)
-        return Folds(self.sample, Partition.default(nobs, self.groups, self.seed))
+        """The folds of the jackknife."""
+        if self.n_units <= MAX_LEFT_OUT_SINGLY:
+            return Folds(self.sample, Partition.of_labels(self.units))
+        many = self.sample.nobs < MAX_ROWS_FOR_MANY_FOLDS
+        return self._random_folds(MANY_FOLDS) if many else self.coarse_folds
+
+    @cached_property
+    def coarse_folds(self) -> Folds:
+        """The folds of the sign-flip tests and, by default, of cross-validation."""
+        if self.n_units <= MAX_LEFT_OUT_SINGLY:
+            return self.folds
+        return self._random_folds(COARSE_FOLDS)
+
+    def _random_folds(self, count: int) -> Folds:
+        return Folds(self.sample, Partition.random(self.ranked_units, count, self.seed))
 
     @cached_property
     def cv_folds(self) -> Folds:
         """The folds of cross-validation."""
         if self.cv is None:
-            return self.folds
+            return self.coarse_folds
         if isinstance(self.cv, int):
-            partition = Partition.random(self.units, self.cv, self.seed)
+            partition = Partition.random(self.ranked_units, self.cv, self.seed)
         else:
             partition = Partition.of_labels(self.cv)
         if len(partition) > MAX_FOLDS:
@@ -76,7 +104,7 @@ class Resampling:
 
     def resamples(self) -> Iterator[Ints]:
         """Yield the rows of each bootstrap resample of the units."""
-        units = Partition.of_labels(self.units)
+        units = Partition.of_labels(self.ranked_units)
         return units.resamples(N_RESAMPLES, self.rng("bootstrap"))
 
     def rng(self, purpose: str) -> np.random.Generator:

@@ -47,10 +47,11 @@ class RotatedEffects:
 
     def estimates(self, inference: GivenScores) -> Estimates:
         """Return the coefficients with their tests and intervals."""
-        covariance, zeros = self.covariance(inference), np.zeros(self.shared.count)
-        floor = inference.floors.max() if covariance.resampled else 0.0
+        covariance = self.covariance(inference)
+        permuted = covariance.resampled and not inference.has_t_tests
+        floor = inference.association.floor if permuted else 0.0
         values, errors = self.values(inference), covariance.errors
-        return Estimates(values, errors, covariance.df, zeros + floor, zeros)
+        return Estimates(values, errors, covariance.df, floor)
 
     @property
     def _is_textbook(self) -> bool:

@@ -67,15 +67,9 @@ class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
     def method_notes(self) -> list[str]:
         notes = super().method_notes()
         if self.model.design.covariate_names:
-            test = self.inference.model_test
-            df = (
-                f", F({test.df_num:g}, {test.df_denom:g}),"
-                if self.inference.has_t_tests
-                else ""
-            )
             notes.append(
                 "R-squared and Df Model include the covariates. R-squared Change and "
-                f"the model test{df} are for the predictors beyond them, and the "
+                "the model test are for the predictors beyond them, and the "
                 "components' shares are of the variance that they leave."
             )
         return notes

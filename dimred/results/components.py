@@ -66,7 +66,7 @@ class Components(ScoreEffects):
     def _estimate(self, inference: GivenScores) -> Estimates:
         values, errors, pvalues = inference.component_tests()
         df = inference.coordinates.df
-        return Estimates(values, errors, df, pvalues, np.zeros(len(values)))
+        return Estimates(values, errors, df, pvalues)
 
     def _shares(self, coordinates: Floats) -> Floats:
         return column_squares(coordinates)

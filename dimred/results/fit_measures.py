@@ -147,9 +147,20 @@ class FitMeasures:
             "Adj. R-squared": self.rsquared_adj,
             "Cross-validated R-squared": self.rsquared_cv if sample.data else np.nan,
             "Cross-validated RMSE": self.rmse_cv if sample.data else np.nan,
-            "F-statistic": self.fvalue,
+            **self._statistic_facts(),
             f"Prob ({inference.test_name})": PValue(self.f_pvalue),
             "AIC": self.aic,
             "BIC": self.bic,
         }
         return Facts(left | right, len(left))
+
+    def _statistic_facts(self) -> dict[str, Any]:
+        """Give F only where the p-value is F's, with its df if they are its own."""
+        test = self.inference.model_test
+        if self.inference.test_name != "F-statistic":
+            return {}
+        facts: dict[str, Any] = {"F-statistic": test.fvalue}
+        own = test.df_num, test.df_denom
+        if own != (self.df_model, self.df_resid) and not np.isnan(test.fvalue):
+            facts["Df of F"] = ", ".join(f"{round(df, 2):.10g}" for df in own)
+        return facts

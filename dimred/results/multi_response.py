@@ -36,7 +36,7 @@ SHARED = (
     "x_loadings",
 )
 A_COLUMN_EACH = (
-    *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse"),
+    *("params", "bse", "raw_bse", "tvalues", "pvalues", "std_params", "std_bse"),
     *("resid", "fittedvalues", "vip", "y_loadings"),
 )
 A_NUMBER_EACH = (

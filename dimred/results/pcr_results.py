@@ -58,12 +58,6 @@ class PCRResults(ComponentResults):
                 f"own: one of {self.n_components} reaches p < {LEVEL} by chance in "
                 f"{1 - (1 - LEVEL) ** self.n_components:.0%} of samples."
             )
-        if inference.has_unequal_variance:
-            notes.append(
-                f"The spread of {name} changes with the scores, which t and F do not "
-                "allow for. So the model and its components must also pass the "
-                f"permutation test, which gives {_p(inference.association.pvalue)}."
-            )
         return notes
 
 

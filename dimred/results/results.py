@@ -13,12 +13,11 @@ from dimred.design import linear_constraint
 from dimred.design.names import listed
 from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import (
     centred_constraints,
     evaluate,
     uncentred,
-    variances,
 )
 from dimred.options import check_level, check_square
 from dimred.report import Displayed, Facts, Summary, Table, plots
@@ -112,6 +111,15 @@ class Results(Displayed):
         """The standard errors."""
         return self._series(self.inference.estimates.errors)
 
+    @property
+    def raw_bse(self) -> pd.Series:
+        """The standard errors of ``cov_type`` alone, such as the plain jackknife's.
+
+        They differ from ``bse`` only in a fit with components, where a predictor's
+        ``bse`` is at least what equal variances would give.
+        """
+        return self._series(self.inference.raw_errors)
+
     @cached_property
     def tvalues(self) -> pd.Series:
         """The coefficients over their standard errors."""
@@ -172,6 +180,8 @@ class Results(Displayed):
         mend = "Use bse, t_test or f_test, which need none."
         check_square("cov_params", len(self._names), mend)
         factor = uncentred(self.inference.covariance.factor, self._fit.sample)
+        spread = np.linalg.norm(factor, axis=1)
+        factor = factor * ratio(self.inference.estimates.errors, spread)[:, None]
         factor = np.where(self.inference.tested[:, None], factor, np.nan)
         return pd.DataFrame(factor @ factor.T, self._names, self._names, copy=False)
 
@@ -384,18 +394,9 @@ class Results(Displayed):
     def _prediction(
         self, rows: tuple[Floats, Floats], index: pd.Index
     ) -> PredictionResults:
-        from statsmodels.regression._prediction import PredictionResults
+        from dimred.inference.prediction_intervals import predictions
 
-        sample, covariance = self._fit.sample, self.inference.covariance
-        mean_variance = variances(sample, covariance.factor, rows)
-        return PredictionResults(
-            evaluate(sample, self._fit.coefficients, rows),
-            mean_variance,
-            self.inference.noise_variance(mean_variance),
-            df=covariance.df,
-            dist="t",
-            row_labels=index,
-        )
+        return predictions(self.inference, rows, index)
 
     def summary(
         self,

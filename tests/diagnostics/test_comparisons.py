@@ -6,6 +6,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from refit import simulated, with_covariates
+from scipy import stats
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR
@@ -65,7 +66,8 @@ def test_principal_components_are_compared_by_f():
     model = PCR.from_formula("y ~ . - g", DATA, covariates="age + dose")
     exog = sm.add_constant(DATA[["age", "dose"]].join(model.fit(4).components.scores))
     plain = [sm.OLS(DATA["y"], exog.iloc[:, : 3 + k]).fit() for k in (0, 1, 4)]
-    table = dimred.compare(model.fit(4), ours("y ~ age + dose"), model.fit(1)).table
+    four, one = (model.fit(k, cov_type="nonrobust") for k in (4, 1))
+    table = dimred.compare(four, ours("y ~ age + dose"), one).table
     wanted = [plain[i + 1].compare_f_test(plain[i])[1] for i in (0, 1)]
     assert_allclose(table["pvalue"].iloc[1:], wanted)
 
@@ -77,10 +79,9 @@ def test_supervised_components_are_compared_by_permutation(method, options):
     table = dimred.compare(ours("y ~ age + dose"), one, two).table
     assert table.loc[2, "pvalue"] == one.f_pvalue
     predictions = model.cross_validate(2, **options).predictions
-    gains = (predictions[1] - DATA["y"]) ** 2 - (predictions[2] - DATA["y"]) ** 2
-    flips = np.random.default_rng(0).choice([-1, 1], (20_000, 60))
-    plain = min(1, 2 * np.mean(flips @ gains.to_numpy() >= gains.sum()))
-    assert_allclose(table.loc[3, "pvalue"], max(plain, two.f_pvalue), atol=0.07)
+    gains = (DATA["y"] - predictions[1]) * (predictions[2] - predictions[1])
+    plain = stats.norm.sf(gains.sum() / np.sqrt(2 * np.sum(gains**2)))
+    assert_allclose(table.loc[3, "pvalue"], max(plain, two.f_pvalue))
 
 
 def test_hierarchical_uses_the_rows_complete_for_every_block():

@@ -97,7 +97,6 @@ def test_intervals_and_tests_agree(method, signal):
     for alpha in (0.01, 0.05, 0.3):
         limits = res.conf_int(alpha).dropna()
         assert (((limits[0] > 0) | (limits[1] < 0)) == (pvalues < alpha)).all()
-    assert (pvalues.iloc[1:] >= min(res.f_pvalue, 0.05)).all() or res.f_pvalue < 0.05
     for name, (_, upper) in res.conf_int().dropna().iterrows():
         assert_allclose(res.t_test(f"{name} = 0").pvalue, pvalues[name])
         assert_allclose(res.f_test(f"{name} = 0").pvalue, pvalues[name])
@@ -121,7 +120,7 @@ def test_a_count_chosen_by_the_response_brings_the_permutation_test():
     )
 
 
-def test_unequal_variances_put_a_floor_under_the_classical_f():
+def test_the_model_test_of_pcr_allows_unequal_variances():
     guarded, classical = [], []
     for seed in range(300):
         data = simulated(150, 8, seed, signal=0)

@@ -24,7 +24,7 @@ def test_one_response(method, scaling):
     )
     res = model.fit(3)
     assert_allclose(res.params, wanted["params"], rtol=1e-9)
-    assert_allclose(res.bse, wanted["bse"], rtol=1e-9)
+    assert_allclose(res.raw_bse, wanted["bse"], rtol=1e-9)
     assert_allclose(model.cross_validate(3).rmsep, wanted["rmsep"], rtol=1e-9)
     assert_allclose(res.components.variance["x_share"], wanted["x_share"], rtol=1e-9)
     if method == "PLSR":

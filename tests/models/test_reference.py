@@ -28,7 +28,7 @@ def test_coefficients_jackknife_and_cross_validation(name, shared, expected):
     )
     res = model.fit(entry["n_components"])
     close(res.params, entry["params"])
-    close(res.bse, entry["jackknife_bse"])
+    close(res.raw_bse, entry["jackknife_bse"])
     most = len(entry["x_share"])
     variance = model.fit(most).components.variance
     close(variance["x_share"], entry["x_share"])
@@ -39,7 +39,7 @@ def test_coefficients_jackknife_and_cross_validation(name, shared, expected):
 def test_anchovy_components(shared, expected):
     entry = expected["anchovy_pcr"]
     model = PCR.from_formula("anchovy ~ .", shared("anchovy"))
-    res = model.fit(2)
+    res = model.fit(2, cov_type="nonrobust")
     parts = res.components
     close(parts.params.abs(), np.abs(entry["alpha"]))
     close(parts.bse, entry["alpha_se"])
@@ -47,7 +47,7 @@ def test_anchovy_components(shared, expected):
     close(parts.pvalues, entry["alpha_p"])
     for name in ("rsquared", "rsquared_adj", "fvalue", "std_params", "vif"):
         close(getattr(res, name), entry[name])
-    close(model.fit(2, cov_type="nonrobust").std_bse, entry["textbook_std_bse"])
+    close(res.std_bse, entry["textbook_std_bse"])
 
 
 def test_effective_degrees_of_freedom(shared, expected):

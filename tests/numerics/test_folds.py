@@ -15,7 +15,6 @@ from refit import (
 )
 
 from dimred import OLS, PCR, PLSR, SPCR
-from dimred.numerics.resample.partition import Partition
 
 METHODS = [
     (PCR, {}, pca_weights),
@@ -39,7 +38,7 @@ def check(case, x, y, k, groups=None, covariates=None, standardize=True, rtol=1e
     assert_allclose(res.params, params, rtol=rtol, atol=1e-10 * np.abs(params).max())
     tested = res.bse.notna()
     assert tested.sum() >= 5
-    assert_allclose(res.bse[tested], bse[tested], rtol=rtol)
+    assert_allclose(res.raw_bse[tested], bse[tested], rtol=rtol)
     found = model.cross_validate(k, groups=groups, **options).predictions[k]
     assert_allclose(found, predictions, rtol=rtol, atol=1e-9)
     press = np.sum((y - predictions) ** 2)
@@ -98,14 +97,12 @@ def test_threshold_is_applied_anew_in_each_fold():
 @pytest.mark.parametrize("case", METHODS)
 def test_long_data_use_seeded_groups(case):
     method, options, rule = case
-    x, y = arrays(30_000, 6, 0)
+    x, y = arrays(100_000, 6, 0)
     res = method(y, x).fit(2, seed=5, **options)
-    partition = Partition.default(len(y), None, 5)
-    labels = np.empty(len(y), dtype=int)
-    labels[partition.rows] = np.repeat(np.arange(100), partition.sizes)
+    labels = res.inference.resampling.folds.partition.labels
     bse = refit_folds(rule, x, y, 2, labels)[0]
     tested = res.bse.notna()
-    assert_allclose(res.bse[tested], bse[tested], rtol=1e-7)
+    assert_allclose(res.raw_bse[tested], bse[tested], rtol=1e-7)
     assert res.df_inference == 99
 
 
@@ -130,7 +127,7 @@ def test_several_responses_are_rescaled_in_each_fold(algorithm, shape):
         .params
         for i in range(len(y))
     ]
-    found = PLSR(both, x, algorithm=algorithm).fit(2).bse
+    found = PLSR(both, x, algorithm=algorithm).fit(2).raw_bse
     assert_allclose(found, np.std(refits, axis=0) * np.sqrt(len(y) - 1), rtol=1e-8)
 
 
@@ -144,6 +141,6 @@ def test_bootstrap_agrees_with_a_plain_one(case, n_groups):
     rng = np.random.default_rng(0)
     draws = (rng.choice(members, len(members)).ravel() for _ in range(1000))
     plain = np.std([refit(rule, x[rows], y[rows], 2) for rows in draws], axis=0)
-    found = method(y, x).fit(2, cov_type="bootstrap", groups=groups).bse
+    found = method(y, x).fit(2, cov_type="bootstrap", groups=groups).raw_bse
     # Two independent bootstraps of 1,000 differ by about 3%.
     assert_allclose(found, plain, rtol=0.15)

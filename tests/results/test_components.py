@@ -164,7 +164,8 @@ def test_default_screening_finds_a_few_predictors_among_many():
     assert_allclose(curve.loc[len(res.selected), "rmsep"][:2], plain.rmsep[1:])
     reduced = model.fit(1, n_features=60).reduce()
     assert len(signal & set(reduced.selected)) >= 4
-    assert len(reduced.selected) == reduced.winnowing.idxmax() < 60
+    assert len(reduced.selected) == reduced.winnowing.idxmax()
+    assert reduced.winnowing.max() > reduced.winnowing[1]
 
 
 @pytest.mark.parametrize("method", [PCR, PLSR])

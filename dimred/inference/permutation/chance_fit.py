@@ -55,7 +55,7 @@ def _null_responses(
         rest = (1 - rank / sample.df) * sample.squares[p:]
         return y, column_squares(transposed(y)) + rest
     sums = []
-    for held in resampling.folds.held_rows():
+    for held in resampling.coarse_folds.held_rows():
         basis = np.concatenate([draws.axis_rows(sample, spectrum, held), held.basis], 2)
         sums.append(transposed(held.residuals[..., p:]) @ basis)
     by_fold = np.concatenate(sums)

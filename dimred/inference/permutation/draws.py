@@ -18,15 +18,16 @@ N_PERMUTATIONS = 1999
 
 def permutes_rows(resampling: Resampling) -> bool:
     """Whether single rows are permuted. If not, whole folds change sign."""
-    return resampling.folds.partition.is_single_rows
+    return resampling.coarse_folds.partition.is_single_rows
 
 
 def describe(resampling: Resampling) -> str:
     """Name the draws, for a summary."""
     if permutes_rows(resampling):
         return f"{N_PERMUTATIONS:,} permutations of the response"
-    n_groups = len(resampling.folds.partition)
-    return f"{N_PERMUTATIONS:,} sign flips of {n_groups} groups of rows"
+    n_groups = len(resampling.coarse_folds.partition)
+    sets = "groups" if n_groups == resampling.n_units else "random folds"
+    return f"{N_PERMUTATIONS:,} sign flips of {n_groups} {sets}"
 
 
 def permuted_responses(resampling: Resampling, count: int) -> Floats:
@@ -38,10 +39,10 @@ def permuted_responses(resampling: Resampling, count: int) -> Floats:
     """
     sample, n = resampling.sample, resampling.sample.nobs
     rows = sample.residual_rows(slice(None))
-    sizes = np.einsum("ij,ij,j->i", rows, rows, sample.scale(True) ** 2)
-    # Permuting sorted rows makes the result the same in any row order.
-    order = np.lexsort((sizes, sample.rows()[2][:, 0]))
-    sources = _permutations(n, count, resampling.seed).take(np.argsort(order), axis=1)
+    order = np.argsort(resampling.row_ranks)
+    sources = _permutations(n, count, resampling.seed).take(
+        resampling.row_ranks, axis=1
+    )
     responses = weighted(
         rows[:, sample.n_predictors :].copy(), sample.weights, slice(None)
     )
@@ -93,18 +94,6 @@ def exceedances(statistics: Floats) -> Ints:
     """Count, for each draw, those at least as large; rounding does not break ties."""
     rounded = np.round(statistics, 9)
     return len(rounded) - np.searchsorted(np.sort(rounded), rounded)
-
-
-def improvement_pvalues(gains: Floats, rng: np.random.Generator) -> Floats:
-    """Test whether each column of fold-by-fold gains (G, j) is positive on the whole.
-
-    The one-sided p-value is doubled, because the folds share rows and so are not
-    independent.
-    """
-    flips = signs(gains[:, 0], N_PERMUTATIONS, rng)
-    totals = flips @ gains
-    slack = 1e-9 * np.abs(gains).sum(axis=0)
-    return np.minimum(2 * np.mean(totals >= totals[0] - slack, axis=0), 1.0)
 
 
 def axis_rows(sample: Sample, spectrum: Spectrum, held: HeldRows) -> Floats:

@@ -128,7 +128,7 @@ def _by_flipping(
     def by_fold(columns: Callable[[HeldRows], Floats], of: int = response) -> Floats:
         """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
         products = []
-        for held in resampling.folds.held_rows():
+        for held in resampling.coarse_folds.held_rows():
             y = held.residuals[..., p + of, None]
             products.append(
                 transposed(np.concatenate([y, held.basis], 2)) @ columns(held)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method, fit_folds
 
-N_RETUNINGS = 200
+# The chance of an error so much too low that `_distrust` does not make up for it.
+LUCK = 0.001
 
 
 def mean_and_error(press: Floats, sizes: Floats) -> tuple[Floats, Floats]:
@@ -19,7 +20,7 @@ def mean_and_error(press: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     n, n_folds = sizes.sum(), len(sizes)
     mean = press.sum(axis=-2) / n
     spread = np.sum((press - sizes[:, None] * mean[..., None, :]) ** 2, axis=-2)
-    return mean, np.sqrt(spread * n_folds / (n_folds - 1)) / n
+    return mean, np.sqrt(spread * n_folds / max(1, n_folds - 1)) / n
 
 
 def fewest_as_good(means: Floats, errors: Floats) -> Ints:
@@ -30,23 +31,15 @@ def fewest_as_good(means: Floats, errors: Floats) -> Ints:
     return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
 
 
-def optimism_of_choosing(
-    means: Floats, choose: Callable[[Floats], Ints], resampling: Resampling
-) -> float:
-    """Return the factor by which choosing among candidates flatters their error.
+def _distrust(counts: Ints, df: float) -> Floats:
+    """Return what to multiply errors by, where counts use over half of the df.
 
-    ``means`` (G, candidates) holds each fold's part of the error. The choice is made
-    again on resamples of the folds, and each is scored on all of them.
+    Such a fit nearly interpolates. Its held-out error rests on few degrees of freedom
+    and is now and then tiny by luck, while it predicts new rows very badly. So it is
+    judged by its upper confidence limit.
     """
-    # Sorted folds give the same result in any row order, also when y has ties.
-    means = means[np.argsort(means[:, 0] + 1e-7 * means.mean(axis=1))]
-    n_folds, rng = len(means), resampling.rng("tuning")
-    counts = rng.multinomial(n_folds, np.full(n_folds, 1 / n_folds), N_RETUNINGS)
-    drawn, whole = counts @ means, means.sum(axis=0)
-    chosen = choose(drawn)
-    # Centring takes out the chance error of having drawn only so many resamples.
-    seen = (drawn - (drawn - whole).mean(axis=0))[np.arange(len(drawn)), chosen]
-    return max(1.0, float(ratio(whole[chosen].sum(), seen.sum(), 1.0)))
+    left = np.maximum(df - counts, 1.0)
+    return np.where(2 * counts > df, left / special.chdtri(left, 1 - LUCK), 1.0)
 
 
 @dataclass(frozen=True)
@@ -60,12 +53,15 @@ class ErrorCurve:
         Each fold's total weight, or number of rows.
     y_scale : (q,)
         Puts several responses on one scale.
+    df : float
+        What the intercept and covariates leave.
     errors : (n, k + 1, q) or None
     """
 
     press: Floats
     sizes: Floats
     y_scale: Floats
+    df: float
     errors: Floats | None = None
 
     def pooled(self) -> tuple[Floats, Floats]:
@@ -75,19 +71,18 @@ class ErrorCurve:
     @property
     def best_count(self) -> int:
         """The fewest, at least one, within a standard error of the lowest."""
-        return max(1, int(fewest_as_good(*self.pooled())))
+        return self.pick(self.losses, self.sizes, self.df)[1]
 
-    def optimism(self, resampling: Resampling) -> float:
-        """Return the factor by which choosing the count flatters the error."""
-        errors, parts = (
-            self.pooled()[1],
-            self.press @ self.y_scale**2 / self.sizes.sum(),
-        )
-        return optimism_of_choosing(
-            parts,
-            lambda drawn: np.maximum(1, fewest_as_good(drawn, errors)),
-            resampling,
-        )
+    @property
+    def losses(self) -> Floats:
+        """The folds' losses, as those of a search of one rule: (G, 1, k + 1, q)."""
+        return self.press[:, None]
+
+    def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
+        """Return the rule and count that such losses would choose."""
+        means, errors = mean_and_error(losses[:, 0] @ self.y_scale**2, sizes)
+        factors = _distrust(np.arange(len(means)), df)
+        return 0, max(1, int(fewest_as_good(means * factors, errors * factors)))
 
 
 def error_curve(
@@ -95,7 +90,7 @@ def error_curve(
 ) -> ErrorCurve:
     """Cross-validate up to what the data and every fold support.
 
-    Without ``max_count`` the range doubles while the error is still falling.
+    Without ``max_count`` the range doubles while the choice is in its last third.
     """
     sample, folds = resampling.sample, resampling.cv_folds
     limit = min(sample.n_predictors, sample.df - int(folds.partition.sizes.max()))
@@ -114,10 +109,14 @@ def error_curve(
         reach = (
             count if method.rule.selects_columns else max(1, int(fits.supported.min()))
         )
-        errors = None if fits.errors is None else fits.errors[:, : reach + 1]
+        errors = fits.errors
+        if errors is not None:
+            errors = errors[np.argsort(folds.partition.rows), : reach + 1]
         sizes = folds.partition.totals(sample.weights)
-        curve = ErrorCurve(fits.press[:, : reach + 1], sizes, whole.y_scale, errors)
-        if max_count is not None or reach < asked or curve.best_count < reach - 1:
+        curve = ErrorCurve(
+            fits.press[:, : reach + 1], sizes, whole.y_scale, sample.df, errors
+        )
+        if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:
             return curve
         asked *= 2
         count = method.reduce(sample, min(asked, limit)).supported

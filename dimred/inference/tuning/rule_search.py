@@ -13,9 +13,8 @@ from dimred.inference.tuning.error_curve import (
     ErrorCurve,
     fewest_as_good,
     mean_and_error,
-    optimism_of_choosing,
 )
-from dimred.numerics.arrays import Bools, Floats, Ints, transposed
+from dimred.numerics.arrays import Bools, Floats, Ints
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -39,17 +38,18 @@ class RuleSearch:
     allowed : (s, k + 1)
         The candidates.
     sizes : (G,)
+    df : float
     """
 
     rules: Sequence[Rule]
     press: Floats
     allowed: Bools
     sizes: Floats
+    df: float
 
     @cached_property
     def _choice(self) -> tuple[int, int]:
-        whole = self._parts.sum(axis=0, keepdims=True)
-        return divmod(int(self._choose(whole)[0]), self.press.shape[2])
+        return self.pick(self.losses, self.sizes, self.df)
 
     @property
     def rule(self) -> Rule:
@@ -66,48 +66,31 @@ class RuleSearch:
         """The error by count, with the rule chosen."""
         at = self._choice[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
-        return ErrorCurve(self.press[:, at, : reach + 1, None], self.sizes, np.ones(1))
-
-    def optimism(self, resampling: Resampling) -> float:
-        """Return the factor by which the search flatters the error."""
-        return optimism_of_choosing(self._parts, self._choose, resampling)
+        press = self.losses[:, at, : reach + 1]
+        return ErrorCurve(press, self.sizes, np.ones(1), self.df)
 
     @property
-    def _parts(self) -> Floats:
-        return self.press.reshape(len(self.sizes), -1) / self.sizes.sum()
+    def losses(self) -> Floats:
+        """The folds' losses for the one response, (G, s, k + 1, 1)."""
+        return self.press[..., None]
 
-    def _choose(self, means: Floats) -> Ints:
-        """Choose a cell for each row of mean errors, (B, s (k + 1)).
+    def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
+        """Return the rule and count that such losses would choose.
 
         First come the fewest components within a standard error of the lowest error.
         Then come the most predictors within 1.5 paired standard errors of that count's
         lowest: a handful often wins by luck, with coefficients that are too large.
         """
-        means = np.where(self.allowed, means.reshape(-1, *self.allowed.shape), np.inf)
-        errors = mean_and_error(self.press.swapaxes(0, 1), self.sizes)[1]
-        best, draws = means.argmin(axis=1), np.arange(len(means))
-        counts = np.arange(means.shape[2])
-        lowest = means.min(axis=1)
-        start = np.argmax(self.allowed.any(axis=0))
-        count = start + fewest_as_good(
-            lowest[:, start:], errors[best, counts][:, start:]
-        )
-        excess = means[draws, :, count] - lowest[draws, count, None]
-        as_good = (
-            excess <= PAIRED_ERRORS * self._paired_errors[count, best[draws, count]]
-        )
-        widest = as_good.shape[1] - 1 - np.argmax(as_good[:, ::-1], axis=1)
-        return widest * len(counts) + count
-
-    @cached_property
-    def _paired_errors(self) -> Floats:
-        """The standard error of the difference between two rules, (k + 1, s, s)."""
-        press = transposed(self.press).swapaxes(0, 1)
-        others = range(press.shape[2])
-        errors = [
-            mean_and_error(press - press[..., [i]], self.sizes)[1] for i in others
-        ]
-        return np.stack(errors, axis=1)
+        press = losses[..., 0]
+        means, errors = mean_and_error(press.swapaxes(0, 1), sizes)
+        means = np.where(self.allowed, means, np.inf)
+        best, counts = means.argmin(axis=0), np.flatnonzero(self.allowed.any(axis=0))
+        at = best[counts], counts
+        count = int(counts[fewest_as_good(means[at], errors[at])])
+        own = press[..., count]
+        excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
+        as_good = self.allowed[:, count] & (excess <= PAIRED_ERRORS * paired)
+        return int(np.flatnonzero(as_good)[-1]), count
 
 
 def search_rules(
@@ -127,7 +110,8 @@ def search_rules(
         reach = np.where(reach == reach.max(), count, 0)
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
-    return RuleSearch(rules, press, allowed, folds.partition.totals(sample.weights))
+    sizes = folds.partition.totals(sample.weights)
+    return RuleSearch(rules, press, allowed, sizes, sample.df)
 
 
 def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Floats:
@@ -143,7 +127,7 @@ def hold_out_ratios(
     rng, n_units = resampling.rng("winnowing"), resampling.n_units
     held = max(1, round(HOLD_OUT_SHARE * n_units))
     sets = [
-        np.flatnonzero(rng.permutation(n_units)[resampling.units] < held)
+        np.flatnonzero(rng.permutation(n_units)[resampling.ranked_units] < held)
         for _ in range(N_HOLD_OUTS)
     ]
     folds = Folds(resampling.sample, Partition.of_sets(sets))

@@ -13,10 +13,6 @@ from dimred.numerics.arrays import Floats, Ints, blocks
 from dimred.numerics.progress import progress
 
 MAX_LEFT_OUT_SINGLY = 1000
-N_GROUPS = 100
-# Neighbouring rows are dealt together, which makes long data far quicker to gather.
-MAX_RUN = 64
-MIN_RUNS_A_GROUP = 100
 
 
 @dataclass(frozen=True)
@@ -40,17 +36,6 @@ class Partition:
         return cls(np.concatenate(sets), np.array([len(rows) for rows in sets]))
 
     @classmethod
-    def default(cls, nobs: int, groups: Ints | None, seed: int) -> Partition:
-        """Hold out each row or group in turn, or seeded sets where there are many."""
-        if groups is None and nobs > MAX_LEFT_OUT_SINGLY:
-            run = np.clip(nobs // (N_GROUPS * MIN_RUNS_A_GROUP), 1, MAX_RUN)
-            return cls.random(np.arange(nobs) // run, N_GROUPS, seed)
-        units = np.arange(nobs) if groups is None else groups
-        if units.max() >= MAX_LEFT_OUT_SINGLY:
-            return cls.random(units, N_GROUPS, seed)
-        return cls.of_labels(units)
-
-    @classmethod
     def random(cls, units: Ints, count: int, seed: int) -> Partition:
         """Deal whole units, given as a label for each row, into ``count`` sets."""
         dealt = np.random.default_rng(seed).permutation(units.max() + 1) % count
@@ -66,6 +51,13 @@ class Partition:
     def starts(self) -> Ints:
         """Where each set begins in ``rows``."""
         return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's set, if every row is in exactly one."""
+        labels = np.empty_like(self.rows)
+        labels[self.rows] = np.repeat(np.arange(len(self)), self.sizes)
+        return labels
 
     @property
     def is_single_rows(self) -> bool:

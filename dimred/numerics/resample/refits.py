@@ -40,15 +40,19 @@ class FoldFits:
     ----------
     press : (G, k + 1, q)
         Each fold's held-out loss.
+    gains : (G, k, q)
+        The held-out errors before each component, times the change that it makes to
+        the predictions, summed over the fold.
     supported : (G,)
         How many components each fold has.
     replicates : (q, G, P) or None
         Each fold's coefficients with k components.
-    errors : (n, k + 1, q) or None
-        Each row's held-out error.
+    errors : (rows, k + 1, q) or None
+        The held-out error of each of the partition's ``rows``, in their order.
     """
 
     press: Floats
+    gains: Floats
     supported: Ints
     replicates: Floats | None
     errors: Floats | None
@@ -68,9 +72,10 @@ def fit_folds(
     passes = [
         FoldFits(
             np.empty((n_folds, count + 1, q)),
+            np.empty((n_folds, count, q)),
             np.empty(n_folds, dtype=int),
             np.empty((q, n_folds, size)) if replicates else None,
-            np.empty((sample.nobs, count + 1, q)) if by_row else None,
+            np.empty((len(folds.partition.rows), count + 1, q)) if by_row else None,
         )
         for _ in methods
     ]
@@ -89,12 +94,17 @@ def fit_folds(
                     found.loss,
                     path.supported,
                 )
+                left, changes = found.errors[:, :, :-1], -np.diff(found.errors, axis=2)
+                fits.gains[numbers] = np.einsum("bhkq,bhkq->bkq", left, changes)
                 if fits.replicates is not None:
                     own = method.outcome.replicates(fold, path)
                     own = recentred(own, fold.sample, sample.centre)
                     fits.replicates[:, numbers] = own.transpose(2, 0, 1)
                 if fits.errors is not None:
-                    fits.errors[fold.held.rows] = found.errors
+                    starts = folds.partition.starts[numbers, None]
+                    fits.errors[starts + np.arange(fold.held.rows.shape[1])] = (
+                        found.errors
+                    )
         return len(held.numbers)
 
     # Each fold has its sums of squares and scale, its coefficients twice over, and

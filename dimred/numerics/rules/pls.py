@@ -26,7 +26,7 @@ class PartialLeastSquares(Rule):
     """Choose each weight vector to covary most with what remains of the responses."""
 
     simpls: bool = False
-    sequential = shrinks = dual = True
+    sequential = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule."""

@@ -25,8 +25,6 @@ class Rule(ABC):
     selects_columns : bool
         Whether some predictors get no weight. Any other rule must give the same fit
         when the scaled predictors are rotated.
-    shrinks : bool
-        Whether intervals must allow for a bias towards zero.
     dual : bool
         Whether it can return a `DualPath` for one response, as wide folds prefer.
     usual_max_count : int
@@ -36,7 +34,6 @@ class Rule(ABC):
     supervised: ClassVar[bool] = True
     sequential: ClassVar[bool] = False
     selects_columns: ClassVar[bool] = False
-    shrinks: ClassVar[bool] = False
     dual: ClassVar[bool] = False
     usual_max_count: ClassVar[int] = 15
 

@@ -1,0 +1,119 @@
+"""The variance that a predictor's coefficient has when every row is equally variable.
+
+The jackknife's variance is noisy, and smallest just where chance has made a
+coefficient large, so its t is too large in the tail. This variance is steady there.
+
+A fit's slopes are Z'u for a vector u. A slope therefore varies as its part of the
+components' coefficients does, and as the product of u with what the scores leave of
+its column.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.memory import SMALL_BLOCK
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample.spectrum import Spectrum
+
+# Dividing by the square of a shorter axis would magnify rounding into u.
+SHORTEST_AXIS = 1e-6
+
+
+class LeastVariance:
+    """Vectors here are columns in the space of the sample's root."""
+
+    def __init__(
+        self, reduction: Reduction, fit: LinearFit, resampling: Resampling
+    ) -> None:
+        self._reduction, self._fit, self._resampling = reduction, fit, resampling
+        self._sample, self._scores = fit.sample, reduction.path.scores[0].T
+        self._scale = np.zeros(fit.sample.n_predictors)
+        self._scale[reduction.kept] = reduction.batch.scale[0, reduction.kept]
+
+    def of_slopes(self) -> Floats:
+        """Return the variance of each predictor's coefficient, (p,)."""
+        root, weights = self._sample.x_root, self._reduction.directions
+        parts = blocks(len(weights), len(root), SMALL_BLOCK)
+        squares = self._scale**2
+        return np.concatenate(
+            [self._variance(root[:, at] * squares[at], weights[at]) for at in parts]
+        )
+
+    def of_combinations(self, matrix: Floats) -> Floats:
+        """Return the variance of combinations (r, p) of those coefficients."""
+        columns = self._sample.x_root @ (matrix * self._scale**2).T
+        return self._variance(columns, matrix @ self._reduction.directions)
+
+    def _variance(self, columns: Floats, weights: Floats) -> Floats:
+        if self._reduction.count >= len(self._spectrum.values):
+            # The fit is least squares, and is tested as OLS would be.
+            return np.zeros(len(weights))
+        along = self._of_product(self._scores @ weights.T, self._resid)
+        return along + self._of_product(self._dual, self._beyond_scores(columns))
+
+    def _beyond_scores(self, columns: Floats) -> Floats:
+        return columns - self._scores @ (self._scores.T @ columns)
+
+    @cached_property
+    def _resid(self) -> Floats:
+        return self._beyond_scores(self._sample.y_root[:, [self._fit.response]])
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        sample, kept = self._sample, self._reduction.kept
+        if len(kept) == np.count_nonzero(self._reduction.batch.scale):
+            return self._reduction.spectrum
+        return Spectrum.of(sample.x_root[:, kept], self._scale[kept], sample.df)
+
+    @cached_property
+    def _dual(self) -> Floats:
+        """u, which the slopes determine only within the span of the predictors.
+
+        Outside it, u is taken to hold the same multiple of the residuals as within.
+        """
+        values, sample = self._spectrum.values, self._sample
+        long = values > SHORTEST_AXIS * values[0]
+        axes = self._spectrum.vectors[:, long]
+        fitted = sample.x_root @ self._fit.coefficients[-sample.n_predictors :]
+        dual, resid = fitted @ axes / values[long] ** 2, self._resid[:, 0]
+        within = resid @ axes
+        # The residuals' share within the span is rounding once the fit is OLS's.
+        length = within @ within + SHORTEST_AXIS**2 * (resid @ resid)
+        outside = ratio(dual @ within, length) * (resid - axes @ within)
+        return (axes @ dual + outside)[:, None]
+
+    def _of_product(self, fixed: Floats, random: Floats) -> Floats:
+        """Return the variance of ``fixed`` times a column distributed as ``random``."""
+        sample, length = self._sample, column_squares(fixed)
+        each = ratio(column_squares(random), sample.df - self._reduction.count)
+        if self._resampling.groups is None:
+            return length * each
+        # Any two rows of a group are taken to have the same covariance.
+        sizes = self._resampling.folds.partition.sizes
+        between = column_squares(self._totals @ random) * len(sizes) / (len(sizes) - 1)
+        shared = ratio(between - sample.nobs * each, sizes @ (sizes - 1.0))
+        pairs = column_squares(self._totals @ fixed) - length
+        return np.maximum(length * each + pairs * np.clip(shared, 0.0, each), 0.0)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        """The map (G, m) from a column of the root to its sum over each fold's rows."""
+        sample, folds = self._sample, self._resampling.folds
+        if sample.root_is_rows:
+            return (
+                np.equal.outer(np.arange(len(folds.partition)), folds.partition.labels)
+                * 1.0
+            )
+        sums = [
+            np.einsum("bh,bhj->bj", held.basis[..., 0], held.residuals)
+            for held in folds.held_rows()
+        ]
+        scale = sample.scale(True)
+        inverse = np.linalg.pinv(sample.root * scale, SHORTEST_AXIS**2)
+        return (sample.level_norm * np.concatenate(sums) * scale) @ inverse

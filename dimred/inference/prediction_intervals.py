@@ -1,0 +1,63 @@
+"""statsmodels' predictions, with intervals for the mean that allow for shrinkage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from statsmodels.regression._prediction import PredictionResults
+
+from dimred.inference.hypotheses import reaching
+from dimred.inference.inference import Inference
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear.equation import evaluate, variances
+
+
+def predictions(
+    inference: Inference, rows: tuple[Floats, Floats], labels: Any
+) -> PredictionResults:
+    """Predict rows of covariates and predictors."""
+    sample, covariance = inference.sample, inference.covariance
+    mean_variance = variances(sample, covariance.factor, rows)
+    noise = inference.noise_variance(mean_variance)
+    parts = {
+        "predicted_mean": evaluate(sample, inference.fit.coefficients, rows),
+        "var_pred_mean": mean_variance,
+        "var_resid": noise,
+        "df": covariance.df,
+        "dist": "t",
+        "row_labels": labels,
+    }
+    if (unshrunk := inference.unshrunk_means(rows)) is None:
+        return PredictionResults(**parts)
+    usual = inference.noise_variance(np.zeros(1))
+    unusual = 1 - ratio(usual, mean_variance + noise, 1.0) ** 2
+    return ShrunkPredictions(unshrunk, unusual, **parts)
+
+
+class ShrunkPredictions(PredictionResults):
+    """Predictions from slopes that fall short.
+
+    Parameters
+    ----------
+    unshrunk
+        The means that unshrunk slopes give, and their standard errors.
+    unusual
+        From 0 for an ordinary row, whose shrinkage the held-out error already holds,
+        to 1 for a row far from the data.
+    """
+
+    def __init__(
+        self, unshrunk: tuple[Floats, Floats], unusual: Floats, **parts: Any
+    ) -> None:
+        super().__init__(**parts)
+        self._unshrunk, self._unusual = unshrunk, unusual
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
+        """Return the limits of each row's mean or, with ``obs``, of its response."""
+        plain = super().conf_int(alpha=alpha)
+        means = reaching(plain, *self._unshrunk, self.df, alpha)
+        responses = super().conf_int(obs=True, alpha=alpha)
+        responses += self._unusual[:, None] * (means - plain)
+        # Limits that hold a response hold its mean at least as often.
+        return responses if obs else np.clip(means, responses[:, :1], responses[:, 1:])

@@ -1,0 +1,44 @@
+"""An order for rows and groups that depends on their values, and not on their places.
+
+Random draws are dealt in this order, so that sorting a frame changes no result.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel
+
+# The mix tells apart rows of one size, yet is too small to reorder other rows, whose
+# order then survives a change in the columns' order or signs.
+MIX = 1e-7
+
+
+def ranks(sample: Sample, units: Ints) -> Ints:
+    """Return the place in that order of each unit, given as a label for each row."""
+    if units.max() + 1 < sample.nobs:
+        order = np.argsort(np.bincount(units, _fingerprints(sample)))
+    else:
+        y = sample.rows()[2][:, 0]
+        order = np.argsort(y)
+        if not np.diff(y[order]).all():
+            order = np.lexsort((_fingerprints(sample), y))
+        order = units[order]
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def _fingerprints(sample: Sample) -> Floats:
+    """Return a number for each row, which only equal rows share."""
+    scale = sample.scale(True) / np.sqrt(len(sample.mean))
+    mix = MIX * np.sin(np.arange(1.0, len(scale) + sample.n_fixed + 1) ** 2)
+
+    def of_rows(at: slice) -> Floats:
+        rows, basis = sample.residual_rows(at), sample.fixed_basis(at)
+        mixed = rows @ (scale * mix[: len(scale)]) + basis @ mix[len(scale) :]
+        return (rows * rows) @ scale**2 + mixed
+
+    return np.concatenate(in_parallel(of_rows, sample.pieces(sample.nobs)))
