@@ -99,6 +99,7 @@ class Comparison(Displayed):
         elif last.cov_type != "nonrobust":
             name = "jackknife" if isinstance(last, ComponentResults) else last.cov_type
             notes.append(f"F is a Wald test with the {name} covariance.")
+        rows = {"No. Observations": int(last.nobs)}
         if hasattr(last.model, "design"):
             if last.model.sample.weights is not None:
                 rows = row_facts(last.model.design, last.model.sample)

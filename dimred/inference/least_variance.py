@@ -55,10 +55,33 @@ class LeastVariance:
             # The fit is least squares, and is tested as OLS would be.
             return np.zeros(len(weights))
         along = self._of_product(self._scores @ weights.T, self._resid)
-        return along + self._of_product(self._dual, self._beyond_scores(columns))
+        left = self._beyond_scores(columns)
+        return along + self._of_product(self._dual, left) * self._share_of_dual(left)
+
+    def _share_of_dual(self, left: Floats) -> Floats:
+        """Return the share of u's square that can act on each column.
+
+        A fit divides by no less than the variance along a direction, as OLS does. So
+        a column that lies along long axes does not feel what u holds for short ones.
+        """
+        spectrum, y = self._spectrum, self._sample.y_root[:, self._fit.response]
+        along = (spectrum.vectors * spectrum.values).T @ left
+        eigenvalues = ratio(column_squares(along), column_squares(left))
+        # The response's square, on the scale of the fitted values.
+        square = ratio(self._fitted @ self._fitted, np.sum((y @ self._scores) ** 2)) * (
+            y @ y
+        )
+        return np.minimum(
+            1.0, ratio(square, column_squares(self._dual) * eigenvalues**2)
+        )
 
     def _beyond_scores(self, columns: Floats) -> Floats:
         return columns - self._scores @ (self._scores.T @ columns)
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        slopes = self._fit.coefficients[-self._sample.n_predictors :]
+        return self._sample.x_root @ slopes
 
     @cached_property
     def _resid(self) -> Floats:
@@ -77,11 +100,10 @@ class LeastVariance:
 
         Outside it, u is taken to hold the same multiple of the residuals as within.
         """
-        values, sample = self._spectrum.values, self._sample
+        values = self._spectrum.values
         long = values > SHORTEST_AXIS * values[0]
         axes = self._spectrum.vectors[:, long]
-        fitted = sample.x_root @ self._fit.coefficients[-sample.n_predictors :]
-        dual, resid = fitted @ axes / values[long] ** 2, self._resid[:, 0]
+        dual, resid = self._fitted @ axes / values[long] ** 2, self._resid[:, 0]
         within = resid @ axes
         # The residuals' share within the span is rounding once the fit is OLS's.
         length = within @ within + SHORTEST_AXIS**2 * (resid @ resid)

@@ -117,7 +117,7 @@ def _resampled_pvalue(
 
     left = errors(reduced)
     gains = np.bincount(partition.labels, left * (left - errors(full)))
-    pvalue = float(improvement_pvalues(gains[:, None])[0])
+    pvalue = float(improvement_pvalues(gains[:, None].astype(float))[0])
     # A gain over the covariates or more implies that the whole model is significant.
     beyond = full.resampled is not None and _spans(reduced.basis, fixed)
     return max(pvalue, resampled.pvalue()) if beyond else pvalue

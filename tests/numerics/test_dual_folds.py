@@ -31,6 +31,7 @@ def check(case, x, y, k, n_folds, standardize=True, rtol=1e-9):
     folds = Folds(sample, Partition.of_labels(labels))
     method = Method(rule, SquaredError(), standardize)
     (fits,) = fit_folds(folds, [method], k, replicates=True, by_row=True)
+    by_row = fits.errors[np.argsort(folds.partition.rows)]
     rows = np.column_stack([np.ones(len(y)), x])
     for fold in (0, n_folds - 1):
         held = labels == fold
@@ -40,7 +41,7 @@ def check(case, x, y, k, n_folds, standardize=True, rtol=1e-9):
         assert_allclose(rows @ found, rows @ expected, atol=rtol * np.abs(y).max())
         assert_allclose(found, expected, atol=rtol * np.abs(expected).max())
         errors = (y - rows @ expected)[held]
-        assert_allclose(fits.errors[held, k, 0], errors, atol=rtol * np.abs(y).max())
+        assert_allclose(by_row[held, k, 0], errors, atol=rtol * np.abs(y).max())
 
 
 @pytest.mark.parametrize("case", [PCA, PLS])

@@ -66,7 +66,7 @@ def _inner_losses(
     )
     other = np.repeat(pairs.sum(axis=1), sets.sizes) - block_of[sets.rows]
     passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
-    squares = np.square([fits.errors for fits in passes]).swapaxes(0, 1)
+    squares = np.square(np.array([fits.errors for fits in passes])).swapaxes(0, 1)
     losses = np.zeros((n_blocks, len(blocks), *squares.shape[1:]))
     np.add.at(losses, (other, fold_of[sets.rows]), squares)
     return losses

@@ -19,7 +19,7 @@ MIX = 1e-7
 def ranks(sample: Sample, units: Ints) -> Ints:
     """Return the place in that order of each unit, given as a label for each row."""
     if units.max() + 1 < sample.nobs:
-        order = np.argsort(np.bincount(units, _fingerprints(sample)))
+        order: Ints = np.argsort(np.bincount(units, _fingerprints(sample)))
     else:
         y = sample.rows()[2][:, 0]
         order = np.argsort(y)
