@@ -18,6 +18,7 @@ from dimred.diagnostics.methods import compare_methods
 from dimred.diagnostics.nested_models import compare, hierarchical
 from dimred.diagnostics.orthogonal import orthogonalize, residualize
 from dimred.diagnostics.parallel_analysis import parallel_analysis
+from dimred.diagnostics.pooling import pool
 from dimred.diagnostics.stepwise_selection import stepwise
 from dimred.diagnostics.subsets import best_subsets
 from dimred.models.gram_schmidt import GramSchmidt
@@ -48,6 +49,7 @@ __all__ = [
     "impute",
     "orthogonalize",
     "parallel_analysis",
+    "pool",
     "relative_importance",
     "residualize",
     "stepwise",

@@ -19,6 +19,8 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared
 from dimred.results.component_results import ComponentResults
+from dimred.results.pooled_comparison import compared_pooled
+from dimred.results.pooled_results import PooledResults
 from dimred.results.results import Results
 from dimred.results.summaries import row_facts
 
@@ -46,13 +48,12 @@ class Comparison(Displayed):
     def __init__(
         self, fits: Sequence[Any], labels: Sequence[str] | None = None
     ) -> None:
-        order, tests = compared(fits)
+        any_pooled = any(isinstance(fit, PooledResults) for fit in fits)
+        order, tests = (compared_pooled if any_pooled else compared)(fits)
         self.results = [fits[i] for i in order]
         first = self.results[0]
         # With covariates, a model's own test is not against no predictors.
-        adjusted = (
-            isinstance(first, ComponentResults) and first.model.design.covariate_names
-        )
+        adjusted = hasattr(first, "components") and first.model.design.covariate_names
         testable = first.df_model > 0 and not adjusted
         untested = FTest(np.nan, first.df_model, first.df_resid, np.nan)
         rows = map(astuple, [_model_test(first) if testable else untested, *tests])
@@ -90,7 +91,11 @@ class Comparison(Displayed):
         last = self.results[-1]
         notes = [f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)]
         reduced = [fit for fit in self.results if isinstance(fit, ComponentResults)]
-        if not all(fit.inference.has_t_tests for fit in reduced):
+        if isinstance(last, PooledResults):
+            notes.append(
+                f"Each test is pooled over {last.n_imputations} imputations by D1."
+            )
+        elif not all(fit.inference.has_t_tests for fit in reduced):
             notes.append(
                 "The response shaped the components, so p is not that of F, which only "
                 "describes. The first components are tested by permutation, and a "
@@ -122,7 +127,7 @@ def _response(fit: Any) -> str:
 
 def _describe(fit: Any) -> str:
     name = type(fit.model).__name__
-    if isinstance(fit, ComponentResults):
+    if hasattr(fit, "components"):
         return f"{name} with {fit.n_components} component{'s' * (fit.n_components > 1)}"
     return f"{name} on {abridged(fit.model.exog_names)}"
 
@@ -138,7 +143,8 @@ def compare(*results: Any) -> Comparison:
     Parameters
     ----------
     *results
-        Two or more fitted models, from dimred or from statsmodels' OLS.
+        Two or more fitted models, from dimred or from statsmodels' OLS; or the
+        results of `pool` for each, from the same imputed frames.
 
     Examples
     --------

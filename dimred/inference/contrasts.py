@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,12 +45,13 @@ class Contrast:
     values: Floats
     estimates: Estimates
     covariance: Covariance
+    joint_test: Callable[[Floats, Covariance], FTest]
 
     def f_test(self, use_f: bool = True) -> ContrastResults:
         """Test every row at once."""
         rows = self._independent_rows()
         covariance = self.covariance.mapped(np.eye(len(self.values))[rows])
-        test = hypotheses.wald(self.estimates.gaps(self.values)[rows], covariance)
+        test = self.joint_test(self.estimates.gaps(self.values)[rows], covariance)
         if np.isnan(test.fvalue):
             raise ValueError(
                 f"The hypothesis has {len(rows)} independent constraints, but the "

@@ -50,9 +50,9 @@ class GivenScores(Inference):
     @cached_property
     def association(self) -> Association:
         """The permutation test of all the predictors."""
-        spectrum, sparse = self.reduction.spectrum, self.reduction.rule.selects_columns
+        scaled, sparse = self.reduction.standardize, self.reduction.rule.selects_columns
         return association_test(
-            self.resampling, spectrum, self.fit.response, sparse=sparse
+            self.resampling, scaled, self.fit.response, sparse=sparse
         )
 
     @property

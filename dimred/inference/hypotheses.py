@@ -24,20 +24,22 @@ def t_values(estimates: Floats, errors: Floats) -> Floats:
         return estimates / errors
 
 
-def t_pvalues(t: Floats, df: float) -> Floats:
+def t_pvalues(t: Floats, df: Floats | float) -> Floats:
     """Return two-sided p-values."""
-    return 2 * special.stdtr(df if df > 0 else np.nan, -np.abs(t))
+    return 2 * special.stdtr(np.where(df > 0, df, np.nan), -np.abs(t))
 
 
-def t_limits(values: Floats, errors: Floats, df: float, alpha: float) -> Floats:
+def t_limits(
+    values: Floats, errors: Floats, df: Floats | float, alpha: float
+) -> Floats:
     """Return two-sided limits, (j, 2)."""
     check_level("alpha", alpha)
-    margin = -special.stdtrit(df if df > 0 else np.nan, alpha / 2) * errors
+    margin = -special.stdtrit(np.where(df > 0, df, np.nan), alpha / 2) * errors
     return np.column_stack([values - margin, values + margin])
 
 
 def reaching(
-    limits: Floats, unshrunk: Floats, errors: Floats, df: float, alpha: float
+    limits: Floats, unshrunk: Floats, errors: Floats, df: Floats | float, alpha: float
 ) -> Floats:
     """Widen limits (j, 2) to take in those of the unshrunk estimates."""
     both = np.hstack([limits, t_limits(unshrunk, FAR_MARGIN * errors, df, alpha)])
@@ -58,7 +60,7 @@ class Estimates:
 
     values: Floats
     errors: Floats
-    df: float
+    df: Floats | float
     floors: Floats | float = 0.0
     shrinkage: Floats | float = 1.0
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.inference.covariance import Covariance
-from dimred.inference.hypotheses import Estimates, FTest
+from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.inference.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
@@ -79,6 +79,10 @@ class Inference(ABC):
         covariance = self.covariance.mapped(centred)
         values = centred @ self.fit.coefficients
         return Estimates(values, covariance.errors, covariance.df), covariance
+
+    def joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
+        """Test that effects are all zero, given a covariance from `combined`."""
+        return wald(effects, covariance)
 
     def unshrunk_means(
         self, rows: tuple[Floats, Floats]

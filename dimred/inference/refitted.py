@@ -81,7 +81,11 @@ class Refitted(GivenScores):
 
     @cached_property
     def model_test(self) -> FTest:
-        return slopes_test(self.fit, self.coordinates)
+        test, sample = slopes_test(self.fit, self.coordinates), self.sample
+        if sample.weights is None or 2 * sample.n_predictors < sample.effective_nobs:
+            return test
+        # With many predictors the scores lean to the heavy rows, and F runs high.
+        return replace(test, pvalue=max(test.pvalue, self.association.pvalue))
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
         press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.ordering import ranks
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.centring import weighted
 
 MAX_FOLDS = 100_000
 N_RESAMPLES = 999
@@ -67,6 +68,20 @@ class Resampling:
         if self.groups is None:
             return self.row_ranks
         return ranks(self.sample, self.groups)[self.groups]
+
+    @cached_property
+    def weights_in_response(self) -> Resampling:
+        """The same rows unweighted, with each response's residuals times the weights.
+
+        Their products with the predictors are the weighted ones. But a weight now
+        moves with its response, on which it may depend, and the predictors' means and
+        axes owe nothing to either.
+        """
+        sample = self.sample
+        covariates, x, _ = sample.rows()
+        y = sample.residual_rows(slice(None))[:, sample.n_predictors :].copy()
+        y = weighted(y, sample.weights, slice(None))
+        return replace(self, sample=Sample.of(x, y, covariates))
 
     @cached_property
     def folds(self) -> Folds:

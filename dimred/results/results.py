@@ -232,7 +232,8 @@ class Results(Displayed):
             raise ValueError(
                 f"The fit gives this combination of {names} no variance to test."
             )
-        return Contrast(matrix, values, *self.inference.combined(matrix))
+        found, covariance = self.inference.combined(matrix)
+        return Contrast(matrix, values, found, covariance, self.inference.joint_test)
 
     def t_test(self, r_matrix: Any) -> ContrastResults:
         """Test linear hypotheses one at a time.

@@ -16,6 +16,8 @@ from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table
 
+MANY_DROPPED = 0.1
+
 
 def _labels(
     names: list[str], xname: Sequence[str] | Mapping[str, str]
@@ -95,6 +97,11 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
     """Say which rows and columns were set aside."""
     design, sample = model.design, model.original.sample
     p, notes = sample.n_predictors, list(design.notes)
+    if design.n_dropped > MANY_DROPPED * (design.nobs + design.n_dropped):
+        notes.append(
+            "Over a tenth of the rows were dropped. To keep incomplete rows, see "
+            "dimred.impute and dimred.pool."
+        )
     constant = sample.norm[:p] == 0
     for which, sentence in (
         (constant, "Constant, and so without a coefficient"),

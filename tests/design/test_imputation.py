@@ -144,3 +144,11 @@ def test_limits():
     large = pd.DataFrame(np.random.default_rng(8).normal(size=(1100, 1000)))
     with pytest.raises(ValueError, match="Pass only the columns"):
         dimred.impute(with_gaps(large, 0.01))
+
+
+@pytest.mark.parametrize(("lost", "advised"), [(10, False), (11, True)])
+def test_the_summary_points_here_when_over_a_tenth_is_dropped(lost, advised):
+    frame = dimred.datasets.load_kbit(nobs=100)
+    frame.loc[frame.index[:lost], "Def1"] = np.nan
+    text = dimred.OLS.from_formula("kbit ~ Def1", frame).fit().summary().as_text()
+    assert ("impute" in text) == advised

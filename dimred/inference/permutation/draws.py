@@ -10,7 +10,6 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.folds import HeldRows
 from dimred.numerics.sample import Sample
-from dimred.numerics.sample.centring import weighted
 from dimred.numerics.sample.spectrum import Spectrum
 
 N_PERMUTATIONS = 1999
@@ -34,8 +33,7 @@ def permuted_responses(resampling: Resampling, count: int) -> Floats:
     """Return the responses (count + 1, q, n): as observed, and then permuted.
 
     What the covariates leave is permuted, and they are removed again
-    (Freedman and Lane). With weights, a response is permuted times its weight, and
-    belongs with columns that are `unweighted`.
+    (Freedman and Lane).
     """
     sample, n = resampling.sample, resampling.sample.nobs
     rows = sample.residual_rows(slice(None))
@@ -43,36 +41,11 @@ def permuted_responses(resampling: Resampling, count: int) -> Floats:
     sources = _permutations(n, count, resampling.seed).take(
         resampling.row_ranks, axis=1
     )
-    responses = weighted(
-        rows[:, sample.n_predictors :].copy(), sample.weights, slice(None)
-    )
-    draws = responses[order].T.take(sources, axis=1).reshape(-1, n)
+    draws = rows[order, sample.n_predictors :].T.take(sources, axis=1).reshape(-1, n)
     if len(sample.covariate_part):
-        basis = _unweighted_basis(sample)
+        basis = sample.fixed_basis(slice(None))
         draws -= (draws @ basis) @ basis.T
     return draws.reshape(-1, count + 1, n).swapaxes(0, 1)
-
-
-def unweighted(sample: Sample, columns: Floats) -> Floats:
-    """Take the weights out of columns (n, j), and free them of the covariates anew.
-
-    Their products with the weighted response are unchanged, and the weights now move
-    with the response, on which they may depend.
-    """
-    if sample.weights is None:
-        return columns
-    columns, basis = (
-        columns / np.sqrt(sample.weights)[:, None],
-        _unweighted_basis(sample),
-    )
-    return columns - basis @ (basis.T @ columns)
-
-
-def _unweighted_basis(sample: Sample) -> Floats:
-    basis = sample.fixed_basis(slice(None))
-    if sample.weights is None:
-        return basis
-    return np.linalg.qr(basis / np.sqrt(sample.weights)[:, None])[0]
 
 
 @lru_cache(maxsize=2)

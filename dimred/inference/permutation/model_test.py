@@ -29,6 +29,7 @@ from dimred.numerics.threads import in_parallel, serial_if_small
 COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
 # Signal usually lies along the leading axes, so covariance gets most of the level.
 SECOND_STATISTIC_HANDICAP = 4
+AMPLE_ROWS_A_PREDICTOR = 100
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,17 @@ class Association:
 
 
 def association_test(
-    resampling: Resampling, spectrum: Spectrum, response: int, *, sparse: bool
+    resampling: Resampling, standardize: bool, response: int, *, sparse: bool
 ) -> Association:
     """Test one response; ``sparse`` looks for signal in few predictors."""
-    kernels = [(spectrum.values / spectrum.values[0]) ** 2]
-    if not sparse:
-        kernels.append(_ridge_weights(kernels[0], resampling.sample.df))
+    if _weights_could_mislead(resampling):
+        resampling = resampling.weights_in_response
+    spectrum = resampling.sample.spectrum(standardize)
+    kernels = kernel_weights(spectrum, resampling.sample.df)[: 1 if sparse else 2]
     draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
-    return _calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics)
+    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics)
 
 
 def joint_association(each: Sequence[Association]) -> Association:
@@ -68,10 +70,11 @@ def joint_association(each: Sequence[Association]) -> Association:
 
     The responses share their draws, which keeps the dependence between them.
     """
-    return _calibrated(each[0].names, np.max([one.statistics for one in each], axis=0))
+    return calibrated(each[0].names, np.max([one.statistics for one in each], axis=0))
 
 
-def _calibrated(names: tuple[str, str], statistics: Floats) -> Association:
+def calibrated(names: tuple[str, str], statistics: Floats) -> Association:
+    """Combine two statistics (2, draws + 1), the observed first, into one test."""
     counts = np.array([draws.exceedances(row) for row in statistics])
     ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
     # The larger rank breaks ties in the smaller.
@@ -80,10 +83,23 @@ def _calibrated(names: tuple[str, str], statistics: Floats) -> Association:
     return Association(names, statistics, pvalue, pvalue if ranks[:, 0].all() else 0.0)
 
 
-def _ridge_weights(eigenvalues: Floats, df: int) -> Floats:
+def _weights_could_mislead(resampling: Resampling) -> bool:
+    """Whether the weights shape the predictors' means and axes enough to matter."""
+    sample = resampling.sample
+    if sample.weights is None:
+        return False
+    is_long = sample.effective_nobs > AMPLE_ROWS_A_PREDICTOR * sample.n_predictors
+    return (
+        not is_long or resampling.groups is not None or draws.permutes_rows(resampling)
+    )
+
+
+def kernel_weights(spectrum: Spectrum, df: int) -> list[Floats]:
+    """Return what each axis counts for in the covariance and in the R-squared."""
+    eigenvalues = (spectrum.values / spectrum.values[0]) ** 2
     # Least squares fits everything as the rank nears n, and must then be shrunk.
     penalty = np.median(eigenvalues) if len(eigenvalues) > 0.75 * df else 0.0
-    return eigenvalues / (eigenvalues + penalty)
+    return [eigenvalues, eigenvalues / (eigenvalues + penalty)]
 
 
 def _by_permuting(
@@ -97,7 +113,7 @@ def _by_permuting(
     y = draws.permuted_responses(resampling, N_PERMUTATIONS)
     y = y[:, response] / np.linalg.norm(y[0, response])
     y2 = y * y
-    axes = draws.unweighted(sample, draws.all_axis_rows(sample, spectrum))
+    axes = draws.all_axis_rows(sample, spectrum)
     along = (y @ axes) ** 2
     statistics = []
     for weights in kernels:
@@ -109,7 +125,6 @@ def _by_permuting(
         statistics.append(ratio(total, np.sqrt(variance)))
     if sparse:
         x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
-        x = draws.unweighted(sample, x)
         statistics.append(
             _largest(lambda at: ((y @ x[:, at]) ** 2, y2 @ x[:, at] ** 2), x.shape[1])
         )

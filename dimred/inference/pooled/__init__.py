@@ -1,0 +1,1 @@
+"""Inference from fits to several imputations of the same rows."""

@@ -1,0 +1,138 @@
+"""Rubin's rules, which add the spread between m imputations to that within each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import Estimates, FTest, wald
+from dimred.numerics.arrays import Floats, ratio
+
+
+@dataclass(frozen=True)
+class Rubin:
+    """The mean of m sets of estimates, with the two parts of its variance.
+
+    ``between`` includes the allowance for m being finite, and ``complete_df`` is what
+    one imputation would have.
+    """
+
+    values: Floats
+    within: Floats
+    between: Floats
+    count: int
+    complete_df: float
+
+    @classmethod
+    def of(cls, values: Any, errors: Any, complete_df: Any) -> Rubin:
+        """Pool estimates and their standard errors, each (m, j)."""
+        values, count = np.asarray(values), len(values)
+        between = (1 + 1 / count) * np.var(values, axis=0, ddof=1)
+        within, df = np.mean(np.square(errors), axis=0), float(np.mean(complete_df))
+        return cls(values.mean(axis=0), within, between, count, df)
+
+    @property
+    def errors(self) -> Floats:
+        """The pooled standard errors."""
+        return np.sqrt(self.within + self.between)
+
+    @property
+    def _share(self) -> Floats:
+        return ratio(self.between, self.within + self.between, np.nan)
+
+    @property
+    def df(self) -> Floats:
+        """Each estimate's degrees of freedom."""
+        return barnard_rubin_df(self._share, self.count - 1, self.complete_df)
+
+    @property
+    def missing_information(self) -> Floats:
+        """The share of each estimate's precision that the missing values cost."""
+        return 1 - (1 - self._share) * (self.df + 1) / (self.df + 3)
+
+
+def barnard_rubin_df(share: Any, between_df: float, complete_df: float) -> Floats:
+    """Return the df of a variance of which ``share`` lies between imputations."""
+    observed = (1 - 2 / (complete_df + 3)) * complete_df * (1 - share)
+    return ratio(1.0, share**2 / between_df + ratio(1.0, observed, np.nan), np.nan)
+
+
+def pooled_estimates(each: Sequence[Estimates]) -> tuple[Estimates, Rubin]:
+    """Pool estimates. One that a fit leaves untested has no variance within it."""
+    errors = np.array([one.errors for one in each])
+    errors = np.where(np.isnan(errors).all(axis=0), np.nan, np.nan_to_num(errors))
+    rubin = Rubin.of([one.values for one in each], errors, [one.df for one in each])
+    shrinkage = np.array([one.shrinkage for one in each]).mean(axis=0)
+    return Estimates(rubin.values, rubin.errors, rubin.df, shrinkage=shrinkage), rubin
+
+
+def pooled_rsquared(each: Sequence[float], nobs: float) -> Rubin:
+    """Pool the shares of variance on the scale of Fisher's z of their roots."""
+    roots = np.sqrt(np.clip(each, 0.0, 1 - 1e-15))[:, None]
+    errors = np.full(roots.shape, np.sqrt(ratio(1.0, nobs - 3, np.nan)))
+    return Rubin.of(np.arctanh(roots), errors, np.inf)
+
+
+def pooled_covariance(values: Floats, each: Sequence[Covariance]) -> Covariance:
+    """Join m factors; the last m columns hold the spread of ``values``, (m, P)."""
+    count = len(each)
+    between = (values - values.mean(axis=0)).T * np.sqrt((count + 1) / (count - 1))
+    factor = np.hstack([*(one.factor for one in each), between])
+    factor /= np.sqrt(count)
+    df, filled = np.mean([one.df for one in each]), max(one.filled for one in each)
+    return replace(each[0], factor=factor, df=float(df), filled=filled)
+
+
+def relative_increase(covariance: Covariance, count: int) -> float:
+    """Return the mean ratio of a pooled covariance's between part to its within."""
+    unit = covariance.factor * ratio(1.0, covariance.errors)[:, None]
+    if not np.isfinite(unit).all():
+        return np.nan
+    whitened = np.linalg.lstsq(unit[:, :-count], unit[:, -count:], rcond=None)[0]
+    return float(ratio(np.sum(whitened**2), len(unit)))
+
+
+def pooled_wald(effects: Floats, covariance: Covariance, count: int) -> FTest:
+    """Test that all ``effects`` are zero, by Li, Raghunathan and Rubin's D1."""
+    test = wald(effects, replace(covariance, factor=covariance.factor[:, :-count]))
+    if np.isnan(test.fvalue):
+        return test
+    increase = relative_increase(covariance, count)
+    df = _reiter_df(increase, test.df_num * (count - 1), test.df_denom)
+    return FTest.of(test.fvalue / (1 + increase), test.df_num, df)
+
+
+def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
+    """Pool tests of ``size`` effects from their p-values, however those were found.
+
+    D1 is a function of the fits' mean Wald statistic, so each p-value is taken back
+    to the F that would have given it.
+    """
+    count, df = len(each), float(np.mean([test.df_denom for test in each]))
+    pvalues = np.maximum([test.pvalue for test in each], 1e-300)
+    share = special.betaincinv(df / 2, size / 2, pvalues)
+    mean = float(np.mean(ratio(df * (1 - share), size * share, np.nan)))
+    fvalue = max(mean - increase * (count - 1) / (count + 1), 0.0) / (1 + increase)
+    return FTest.of(fvalue, size, _reiter_df(increase, size * (count - 1), df))
+
+
+def _reiter_df(increase: float, between_df: float, complete_df: float) -> float:
+    """Return Reiter's (2007) df for D1, or Barnard and Rubin's where it has none."""
+    a = increase * between_df / max(between_df - 2, 1)
+    star = complete_df * (complete_df + 1) / (complete_df + 3)
+    near, far = star - 2 * (1 + a), star - 4 * (1 + a)
+    if between_df < 4 or far <= 0 or increase < 1e-12:
+        share = increase / (1 + increase)
+        return float(barnard_rubin_df(share, between_df, complete_df))
+    terms = (
+        near / ((1 + a) ** 2 * far)
+        + (8 * near / far + 4) / ((1 + a) * far)
+        + 4 / (far * near)
+        + (16 * near / far + 8) / far**2
+    )
+    return 4 + 1 / (1 / far + float(ratio(a**2 * terms, between_df - 4, np.inf)))
