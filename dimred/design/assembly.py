@@ -11,7 +11,7 @@ import numpy as np
 from dimred.design.design import Design
 from dimred.design.formula.coding import Product, code_terms, indicator
 from dimred.design.formula.expressions import Expression, UndefinedRowsError
-from dimred.design.formula.factors import Demand, Reading, learn_factor
+from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.input import columns, events, items, not_rows
@@ -86,7 +86,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     if recipe.weights or recipe.status or any(side.special for side in sides):
         # Levels and transforms must be learnt from the rows that stay.
         deletion.drop_missing(_gaps(recipe, table, sides, plain))
-    layouts, matrices = _build(recipe, table, sides, deletion)
+    layouts, matrices, values = _build(recipe, table, sides, deletion)
     gaps: dict[str, Ints] = {}
     for layout, matrix in zip(layouts, matrices, strict=True):
         gaps |= missing_cells(
@@ -95,7 +95,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     if gaps:
         deletion.drop_missing(gaps)
         del matrices, matrix
-        layouts, matrices = _build(recipe, table, sides, deletion)
+        layouts, matrices, values = _build(recipe, table, sides, deletion)
 
     (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
     _refuse_constant_response(y, response.names)
@@ -114,6 +114,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
         intercept=recipe.intercept,
         formula=recipe.formula,
         remarks=notes,
+        factor_values=values if terms.crossed or covariate_terms.crossed else {},
         written=frozenset(recipe.written),
         n_dropped=table.nobs - len(deletion.rows),
         origin=origin.narrowed(table, deletion.rows, plain),
@@ -272,7 +273,7 @@ def _products(
 
 def _build(
     recipe: Recipe, table: InputTable, sides: list[_Side], deletion: ListwiseDeletion
-) -> tuple[list[Layout], list[Floats]]:
+) -> tuple[list[Layout], list[Floats], dict[str, Values]]:
     readings = _learn(recipe, table, sides, deletion)
     products = _products(recipe, table, sides, readings) if readings else {}
     factors = {name: reading.factor for name, reading in readings.items()}
@@ -283,7 +284,7 @@ def _build(
         layout = Layout.of(side.keys, coded, factors)
         layouts.append(layout)
         matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
-    return layouts, matrices
+    return layouts, matrices, values
 
 
 def _refuse_constant_response(y: Floats, names: list[str]) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
 from dimred.design.input.cells import missing_cells
@@ -43,6 +44,8 @@ class Design:
         The predictors' factors that the formula names, as against those from ``.``.
     n_dropped : int
         The rows left out as incomplete.
+    factor_values : dict
+        Kept if categorical factors interact, to code them in another way.
     weights : ndarray of shape (n,) or None
         Positive, on the scale given.
     status : ndarray of shape (n,) or None
@@ -75,6 +78,7 @@ class Design:
     origin: Origin
     n_dropped: int = 0
     written: frozenset[str] = frozenset()
+    factor_values: Mapping[str, Values] = field(default_factory=dict)
     weights: Floats | None = None
     status: Floats | None = None
     status_column: str | None = None

@@ -203,6 +203,7 @@ def compare_methods(
         weights=weights,
         subset=subset,
         missing=missing,
+        score_ordered=True,
     )
     require_one_response(design, "compare_methods")
     results = {"OLS": OLS(design.without_covariates()).fit(**options)}

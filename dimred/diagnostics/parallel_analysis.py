@@ -126,7 +126,7 @@ def parallel_analysis(
         raise ValueError(
             f"percentile must be from 1 to under 100, such as 95, not {percentile}."
         )
-    design = frame_design(frame, weights=weights, missing=missing)
+    design = frame_design(frame, weights=weights, missing=missing, score_ordered=True)
     check_square("parallel_analysis", min(design.x.shape), "Use fewer rows or columns.")
     sample = Sample.of(design.x, weights=design.weights)
     if not sample.norm.any():

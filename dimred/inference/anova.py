@@ -9,6 +9,7 @@ import numpy as np
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import directions_spanned
 from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import Factorization, factorize
 
@@ -39,6 +40,21 @@ def added_directions(
         factor = _factorized(sample, before + own)
         last = factor.kept >= len(before)
         yield factor.basis[:, last].T @ whole.basis
+
+
+def recoded_directions(
+    fit: LinearFit, recoded: Floats, columns: Sequence[list[int]]
+) -> Iterator[Floats]:
+    """Yield the directions of type III for other columns with the same span."""
+    sample = fit.sample
+    other = Sample.of(recoded, intercept=sample.intercept, weights=sample.weights)
+    rows = other.residual_rows(slice(None))
+    coordinates = fit.basis()[:, sample.n_fixed :].T @ rows
+    factor = other.predictor_factors
+    turn = coordinates[:, factor.kept] @ factor.inverse
+    terms = [frozenset([str(at)]) for at in range(len(columns))]
+    for added in added_directions(other, columns, terms, 3):
+        yield added @ turn.T
 
 
 def given_relatives(

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
 from dimred.design import Design
+from dimred.design.names import listed
 from dimred.inference.component_fit import ComponentFit
 from dimred.inference.refitted import component_inference
 from dimred.inference.resampling import Resampling
@@ -37,6 +40,7 @@ class ComponentModel(Model):
     """Regression on a few weighted sums of the predictors, which ``rule`` finds."""
 
     rule: Rule
+    score_ordered = True
     default_count: ClassVar[str] = "cv"
     results_class: ClassVar[type[ComponentResults]] = ComponentResults
 
@@ -104,12 +108,15 @@ class ComponentModel(Model):
         PCRResults, PLSRResults or MultiResponseResults
         """
         (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
-        resampling = self._fit_resampling(cov_type, groups, cv, seed)
-        return self._fit(self.rule, n_components, resampling)
+        model, groups = self.for_labels(groups, cv)
+        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        return model._fit(self.rule, n_components, resampling)
 
     def _fit(self, rule: Rule, asked: Any, resampling: Resampling) -> Any:
         method = Method(rule, self.outcome, self.standardize)
         asked = self.default_count if asked is None else asked
+        if isinstance(asked, Integral):
+            self._refuse_idle_columns(int(asked))
         shared = ComponentFit(choose(method, asked, resampling), resampling)
         each = [
             self.results_class(self, component_inference(shared, response))
@@ -149,8 +156,9 @@ class ComponentModel(Model):
         >>> model.cross_validate(3).rmsep.index.tolist()
         [0, 1, 2, 3]
         """
-        resampling = self._fit_resampling("jackknife", groups, cv, seed)
-        return self._cross_validate(self.rule, max_components, resampling)
+        model, groups = self.for_labels(groups, cv)
+        resampling = model._fit_resampling("jackknife", groups, cv, seed)
+        return model._cross_validate(self.rule, max_components, resampling)
 
     def _cross_validate(
         self, rule: Rule, max_count: int | None, resampling: Resampling
@@ -170,7 +178,7 @@ class ComponentModel(Model):
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError(
                 "No predictor varies, apart from what any covariates explain, so there "
-                "are no components."
+                f"are no components of {listed(self.design.names)}."
             )
         if sample.df < 2:
             raise ValueError(
@@ -190,6 +198,18 @@ class ComponentModel(Model):
             ):
                 return replace(resampling, cv=FEW_FOLDS)
         return resampling
+
+    def _refuse_idle_columns(self, count: int) -> None:
+        """Name the columns without spread, if they put the count out of reach."""
+        sample = self.sample
+        idle = sample.squares[: sample.n_predictors] == 0
+        if idle.any() and count > np.sum(~idle):
+            cause = " or fixed by the covariates" if len(sample.covariate_part) else ""
+            raise ValueError(
+                f"n_components={count} is more than the rank of the predictors, which "
+                f"is {sample.rank}. These are constant{cause} in the rows used: "
+                f"{listed(compress(self.design.names, idle))}."
+            )
 
     def _refuse_extreme_units(self) -> None:
         spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)

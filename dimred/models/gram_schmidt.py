@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -61,6 +61,12 @@ class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
     def _check(self, design: Design) -> None:
         super()._check(design)
         check_square("GramSchmidt", design.x.shape[1], "Use fewer predictors.")
+
+    def with_design(self, design: Design) -> Self:
+        """Return a model with the same options, of this design."""
+        chosen = {term.name for term in self.terms}
+        terms = [term.name for term in design.terms if term.name in chosen]
+        return type(self)(design, terms=terms)
 
     @property
     def original(self) -> OLS:

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Self
+from dataclasses import replace
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 
 from dimred.design import Design, array_design, formula_design
+from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count, check_square, own_methods
+
+GROUPED_BY_CV = (
+    "Rows with the same cv label are alike, so the errors and tests take them as "
+    "groups. Pass groups= to group them otherwise."
+)
+REPLICATES = (
+    "Most rows share their response with a near twin, as replicate measurements of one "
+    "sample do. Taken as independent, they make p-values and cross-validation far too "
+    "good. Pass groups= with a label for each sample, or average the replicates."
+)
 
 
 class Model:
@@ -29,6 +43,7 @@ class Model:
     """
 
     fit: Any
+    score_ordered: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -52,7 +67,12 @@ class Model:
         design = endog
         if not isinstance(design, Design):
             design = array_design(
-                endog, exog, covariates=covariates, weights=weights, missing=missing
+                endog,
+                exog,
+                covariates=covariates,
+                weights=weights,
+                missing=missing,
+                score_ordered=self.score_ordered,
             )
         self._check(design)
         self.design = design
@@ -101,6 +121,7 @@ class Model:
             weights=weights,
             subset=subset,
             missing=missing,
+            score_ordered=cls.score_ordered,
         )
         return cls(design, **options)
 
@@ -161,6 +182,44 @@ class Model:
             return self.sample.rows()[:2], self.design.index
         x, covariates, index = self.design.encode(new, needed)
         return (covariates, x), index
+
+    def with_design(self, design: Design) -> Self:
+        """Return a model with the same options, of this design."""
+        model = copy.copy(self)
+        Model.__init__(
+            model, design, self.sample if design.x is self.design.x else None
+        )
+        return model
+
+    def for_labels(
+        self, groups: Any, cv: Any = None, may_group: bool = True
+    ) -> tuple[Self, Any]:
+        """Return the model and the groups that a fit with these row labels needs.
+
+        A column of labels is no predictor. Folds of alike rows are groups, if the fit
+        ``may_group``, and replicates without any labels get a warning.
+        """
+        if self.sample.data is None:
+            return self, groups
+        named = isinstance(cv, str) and cv != "loo"
+        labelled = named or (not gives_splits(cv) and np.ndim(cv) > 0)
+        design = self.design
+        for what, labels in (("groups", groups), ("cv", cv if labelled else None)):
+            if labels is not None:
+                design = design.without_labels(labels, what)
+        model = self if design is self.design else self.with_design(design)
+        if groups is not None:
+            return model, groups
+        if (
+            may_group
+            and labelled
+            and alike_within(model.sample, self._labels(cv, "cv"))
+        ):
+            remarks = (*design.remarks, GROUPED_BY_CV)
+            return model.with_design(replace(design, remarks=remarks)), cv
+        if has_replicates(model.sample):
+            warnings.warn(REPLICATES, stacklevel=3)
+        return model, None
 
     def _resampling(
         self,

@@ -19,6 +19,7 @@ from dimred.results.constrained_results import ConstrainedResults
 from dimred.results.ols_results import OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
+BY_GROUP = ("cluster", "jackknife", "bootstrap")
 Fitted = TypeVar("Fitted")
 
 
@@ -72,6 +73,8 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         groups, maxlags = covariance_options(
             cov_kwds, use_t, groups=groups, maxlags=maxlags
         )
+        # A covariance that was asked for by name may take no groups.
+        model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:
             by_row = "nonrobust" if self.sample.weights is None else "HC3"
             cov_type = by_row if groups is None else "cluster"
@@ -86,8 +89,8 @@ class LeastSquaresModel(Model, Generic[Fitted]):
                 raise ValueError("maxlags applies only to cov_type='HAC'.")
         elif cov_type == "HAC":
             maxlags = int(4 * (self.sample.nobs / 100) ** (2 / 9))
-        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
-        return self._results(resampling)
+        resampling = model._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
+        return model._results(resampling)
 
 
 class OLS(LeastSquaresModel[OLSResults]):
@@ -165,6 +168,7 @@ class OLS(LeastSquaresModel[OLSResults]):
         2
         """
         check_square("fit_constrained", len(self.exog_names), "Use fewer predictors.")
-        matrix, values = linear_constraint(constraints, self.exog_names)
-        fit = constrained_least_squares(self.sample, matrix, values)
-        return ConstrainedResults(fit, self.fit(**options), constraints)
+        full = self.fit(**options)
+        matrix, values = linear_constraint(constraints, full.model.exog_names)
+        fit = constrained_least_squares(full.model.sample, matrix, values)
+        return ConstrainedResults(fit, full, constraints)

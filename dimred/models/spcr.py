@@ -9,6 +9,7 @@ from dimred.models.component_model import ComponentModel
 from dimred.models.model import covariance_options
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import Screen
+from dimred.numerics.rules.ties import SAME_CORRELATION
 from dimred.options import check_count, check_level
 from dimred.results.cross_validation import CrossValidation
 from dimred.results.spcr_results import SPCRResults
@@ -71,8 +72,10 @@ class SPCR(ComponentModel):
             As in `PCR.fit`.
         """
         (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
-        resampling = self._fit_resampling(cov_type, groups, cv, seed)
-        return self._fit(self._screen(threshold, n_features), n_components, resampling)
+        model, groups = self.for_labels(groups, cv)
+        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        screen = model._screen(threshold, n_features)
+        return model._fit(screen, n_components, resampling)
 
     def cross_validate(
         self,
@@ -85,22 +88,30 @@ class SPCR(ComponentModel):
         seed: int = 0,
     ) -> CrossValidation:
         """Like `PCR.cross_validate`, at a given screening or else at the best one."""
-        resampling = self._fit_resampling("jackknife", groups, cv, seed)
-        screen = self._screen(threshold, n_features)
-        return self._cross_validate(screen, max_components, resampling)
+        model, groups = self.for_labels(groups, cv)
+        resampling = model._fit_resampling("jackknife", groups, cv, seed)
+        screen = model._screen(threshold, n_features)
+        return model._cross_validate(screen, max_components, resampling)
 
     def _screen(self, threshold: float | None, n_features: int | None) -> Screen:
         if threshold is not None and n_features is not None:
             raise ValueError("Pass threshold or n_features, not both.")
         if n_features is not None:
             check_count("n_features", n_features, 1, self.sample.n_predictors)
-            return Screen(n_features=int(n_features))
+            screen = Screen(n_features=int(n_features))
+            tied = len(screen.kept(Batch.of(self.sample, self.standardize), 1))
+            if tied > n_features:
+                raise ValueError(
+                    f"n_features={n_features} would split predictors that tie in their "
+                    f"correlation with the response. Keep all of them with {tied}."
+                )
+            return screen
         if threshold is None:
             return Screen()
         if threshold != 0:
             check_level("threshold", threshold)
         largest = Batch.of(self.sample, self.standardize).relevance.max()
-        if largest <= threshold:
+        if largest <= threshold + SAME_CORRELATION:
             raise ValueError(
                 f"No predictor passes threshold={threshold}: the largest absolute "
                 f"correlation with the response is {largest:.3g}."

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.names import abridged, listed
-from dimred.inference.anova import added_directions, given_relatives
+from dimred.inference.anova import added_directions, given_relatives, recoded_directions
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.hypotheses import slopes_test
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
@@ -87,9 +87,10 @@ class OLSResults(FitMeasures, Results):
         """Test each term, by type I, II or III sums of squares.
 
         Type I adds the terms in written order. Type II adds each to all those that
-        do not contain it. Type III adds each to all others, and with interactions
-        depends on the contrasts, as in ``C(a, Sum)``. With a robust ``cov_type``, F
-        is a Wald test; for type II it is that of R's car and of statsmodels.
+        do not contain it. Type III adds each to all others, with every level of a
+        factor weighted alike, as in SPSS and SAS, however the factors are coded. With
+        a robust ``cov_type``, F is a Wald test; for type II it is that of R's car and
+        of statsmodels.
 
         Examples
         --------
@@ -107,6 +108,8 @@ class OLSResults(FitMeasures, Results):
         rows: list[tuple[float, ...]] = []
         fit, covariance, typ = self._fit, self.inference.coordinates, TYPES[str(typ)]
         directions = added_directions(fit.sample, columns, factors, typ)
+        if typ == 3 and terms.crossed:
+            directions = recoded_directions(fit, self._sum_coded(), columns)
         for term, added in zip(terms, directions, strict=True):
             gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
             if typ == 2:
@@ -120,6 +123,17 @@ class OLSResults(FitMeasures, Results):
         rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
         index = [*(term.name for term in terms), "Residual"]
         return pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
+
+    def _sum_coded(self) -> Floats:
+        design = self.model.design
+        for term in map(design.terms.__getitem__, design.terms.crossed):
+            if not np.isin(term.columns, self._factor.kept).all():
+                raise ValueError(
+                    f"{term.name} has an empty cell or an aliased column, so the means "
+                    "that type III compares cannot all be estimated. Use anova(2), or "
+                    "merge levels."
+                )
+        return design.terms.sum_coded(design.x, design.factor_values)
 
     def omitted_variable_bias(self, term: str) -> pd.DataFrame:
         """Show how each coefficient moves when a term is dropped.

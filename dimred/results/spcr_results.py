@@ -15,6 +15,7 @@ from dimred.inference.tuning import rule_search
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.screening import Screen, candidate_sizes
+from dimred.numerics.rules.ties import SAME_CORRELATION
 from dimred.options import check_choice, check_count
 from dimred.report import plots
 from dimred.results.component_results import ComponentResults
@@ -69,7 +70,9 @@ class SPCRResults(ComponentResults):
         """Place each threshold midway between the last kept and the first dropped."""
         batch = self._reduction.batch
         relevance = np.append(batch.relevance[0, batch.ranking[0]], 0.0)
-        return (relevance[sizes - 1] + relevance[sizes]) / 2
+        last = relevance[sizes - 1]
+        beyond = np.searchsorted(-relevance, SAME_CORRELATION - last, side="right")
+        return (last + relevance.take(beyond, mode="clip")) / 2
 
     @property
     def importance(self) -> pd.DataFrame:

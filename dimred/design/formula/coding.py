@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,12 @@ class FactorCoding:
     factor: str
     suffixes: tuple[str, ...]
     matrix: Floats | None = None
+
+    def centred(self) -> FactorCoding:
+        """Make contrasts sum to zero over the levels, and leave other codings."""
+        if self.matrix is None or len(self.matrix) == len(self.suffixes):
+            return self
+        return replace(self, matrix=self.matrix - self.matrix.mean(axis=0))
 
     def columns(self, values: Any) -> Any:
         """Return the coded columns for some rows of the factor's values."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -127,6 +127,26 @@ class Layout(Sequence[Term]):
         numeric = (f for f in self.factors.values() if f.levels is None)
         return [name for factor in numeric for name in factor.columns]
 
+    @property
+    def crossed(self) -> list[int]:
+        """The positions of the interactions that hold a categorical factor."""
+        return [
+            at
+            for at in self.coded
+            if not isinstance(key := self.keys[at], str)
+            and any(self.factors[name].levels is not None for name in key)
+        ]
+
+    def sum_coded(self, matrix: Floats, values: Mapping[str, Values]) -> Floats:
+        """Return a copy of the matrix with contrasts that sum to zero."""
+        coded = {
+            at: tuple(
+                Product(tuple(c.centred() for c in p.contrasts)) for p in products
+            )
+            for at, products in self.coded.items()
+        }
+        return replace(self, coded=coded)._filled(matrix.copy(), values)
+
     def spans_constant(self, name: str) -> bool:
         """Tell whether a factor has a column for every level, which others rely on."""
         return any(
@@ -190,6 +210,9 @@ class Layout(Sequence[Term]):
         sources = positions.copy()
         sources[list(self.coded)] = -1
         out = table.matrix(np.repeat(sources, np.diff(self.starts)), rows)
+        return self._filled(out, values)
+
+    def _filled(self, out: Floats, values: Mapping[str, Values]) -> Floats:
         for at, products in self.coded.items():
             start = self.starts[at]
             for product in products:

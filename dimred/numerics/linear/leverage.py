@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.numerics.arrays import (
+    Bools,
     Floats,
     Ints,
     column_squares,
@@ -46,6 +47,11 @@ class Whitening:
     def least_kept(self) -> Floats:
         """The least eigenvalue of I - H; zero where the rows cannot be spared."""
         return self.kept.min(axis=1, initial=1.0)
+
+    @property
+    def lone(self) -> Bools:
+        """Mark the directions (B, j) that only the held-out rows can estimate."""
+        return self.kept <= CANNOT_BE_SPARED
 
     def apply(self, rows: Floats) -> Floats:
         """Map rows (B, g, j). A direction that cannot be spared maps to zero."""

@@ -215,12 +215,17 @@ class Folds:
     def batches(
         self, held: HeldRows, standardize: bool, dual: bool = False
     ) -> Iterator[FoldBatch]:
-        """Yield the problems of a block: one batch, and any folds that need a refit."""
+        """Yield the problems of a block: one batch, and any folds that need a refit.
+
+        What only the held-out rows say of the covariates, as of a level that no other
+        row has, stays as those rows fit it. No choice of reference level then matters.
+        """
         sample, p = self.sample, self.sample.n_predictors
         whitened = Whitening.of(held.basis)
         squares, scale, safe = self._scaling(held, whitened, standardize)
         deletion, kept = self._deletion(held, whitened)
-        safe &= (whitened.least_kept > MIN_SHARE_KEPT) & (kept > MIN_SHARE_KEPT)
+        safe &= np.all((whitened.kept > MIN_SHARE_KEPT) | whitened.lone, axis=1)
+        safe &= kept > MIN_SHARE_KEPT
         if not safe.all():
             del squares, scale
             for member in np.flatnonzero(~safe):
@@ -286,12 +291,16 @@ class Folds:
 
     def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
         own = self.training(held.rows[0])
+        y_scale = own.scale(standardize)[None, own.n_predictors :]
+        batch = Batch.of(own, standardize)
+        if own.n_fixed < self.sample.n_fixed:
+            whitened = Whitening.of(held.basis)
+            return FoldBatch(batch, held, self.sample, whitened, y_scale)
         # All the rows, seen through the training rows' centring and covariate fit.
         data, weights = self.sample.data, self.sample.weights
         view = replace(own, data=data, weights=weights, root_is_rows=False)
-        y_scale = own.scale(standardize)[None, own.n_predictors :]
         held = _held(view, held.numbers, held.rows)
-        return FoldBatch(Batch.of(own, standardize), held, view, None, y_scale)
+        return FoldBatch(batch, held, view, None, y_scale)
 
     @cached_property
     def _fixed_basis(self) -> Floats:

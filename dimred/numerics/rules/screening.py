@@ -11,6 +11,7 @@ from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.pca import principal_components
 from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.ties import SAME_CORRELATION, among_largest, equal_variances
 
 N_CANDIDATES = 20
 
@@ -26,7 +27,7 @@ class Screen(Rule):
     threshold : float or None
         The absolute correlation that a predictor must exceed.
     n_features : int or None
-        The most that may pass.
+        How many pass, beside any that tie with the last of them.
     n_important : int or None
         How many of those to keep, by their importance to the components.
     """
@@ -51,6 +52,10 @@ class Screen(Rule):
         passing = int(np.sum(self._passes(batch)[0]))
         return replace(self, threshold=None, n_features=self.n_features or passing)
 
+    def split_counts(self, batch: Batch) -> Ints:
+        """Return the counts that end among axes of equal variance."""
+        return equal_variances(batch, self.kept(batch, 1))
+
     def kept(self, batch: Batch, count: int) -> Ints:
         """Return the columns that the first member keeps, in order."""
         chosen, passed = self.choose(batch, count)
@@ -58,20 +63,25 @@ class Screen(Rule):
 
     def choose(self, batch: Batch, count: int) -> tuple[Ints, Bools]:
         """Return each member's candidate columns (B, s), and which of them pass."""
-        chosen = batch.ranking[:, : self.n_features]
-        passed = np.take_along_axis(self._passes(batch), chosen, axis=1)
-        width = max(1, passed.sum(axis=1).max())
-        chosen, passed = chosen[:, :width], passed[:, :width]
+        passes = self._passes(batch)
+        if self.n_features is not None:
+            passes &= among_largest(batch.relevance, batch.ranking, self.n_features)
+        chosen = batch.ranking[:, : max(1, passes.sum(axis=1).max())]
+        passed = np.take_along_axis(passes, chosen, axis=1)
         if self.n_important is None:
             return chosen, passed
         scores = principal_components(batch, count, (chosen, passed)).scores
         importance = np.abs(batch.correlations(scores)).max(axis=1)
         importance = np.take_along_axis(importance, chosen, axis=1) * passed
-        best = np.argsort(-importance, axis=1)[:, : self.n_important]
+        order = np.argsort(-importance, axis=1)
+        passed &= among_largest(importance, order, self.n_important)
+        best = order[:, : max(1, passed.sum(axis=1).max())]
         return np.take_along_axis(chosen, best, 1), np.take_along_axis(passed, best, 1)
 
     def _passes(self, batch: Batch) -> Bools:
-        return batch.relevance > self.threshold if self.threshold else batch.scale > 0
+        if not self.threshold:
+            return batch.scale > 0
+        return batch.relevance > self.threshold + SAME_CORRELATION
 
 
 def candidate_sizes(fewest: int, most: int) -> list[int]:

@@ -13,6 +13,7 @@ from dimred.numerics.memory import (
 )
 from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, factorize
+from dimred.numerics.sample.precision import coarseness
 from dimred.numerics.sample.roots import narrowed
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small
@@ -107,6 +108,8 @@ class Sample:
         root[:, constant] = 0.0
 
         raw_norm = np.hypot(norm, level * mean)
+        if c:
+            raw_norm *= np.concatenate([coarseness(part) for part in data])
         factor = factorize(root[:, :c], raw_norm[:c])
         part = factor.basis.T @ root[:, c:]
         root = root[:, c:]
@@ -180,8 +183,11 @@ class Sample:
 
     @cached_property
     def raw_norm(self) -> Floats:
-        """The columns' lengths before centring, which set their rounding error."""
-        return np.hypot(self.norm, self.level_norm * self.mean)
+        """The columns' rounding errors over EPS: as a rule, their uncentred lengths."""
+        lengths = np.hypot(self.norm, self.level_norm * self.mean)
+        if self.data is None:
+            return lengths
+        return lengths * np.concatenate([coarseness(part) for part in self.data[1:]])
 
     @cached_property
     def squares(self) -> Floats:

@@ -1,0 +1,110 @@
+"""Nothing may hang on a reference level, a contrast, a tie or a rounding."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from refit import simulated
+from statsmodels.stats.anova import anova_lm
+
+import dimred
+from dimred import OLS, PCR, PLSR, SPCR
+
+
+def two_factors(n=80):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"A": rng.choice(list("pqr"), n), "x": rng.normal(size=n)})
+    data["B"] = rng.choice(list("uv"), n, p=[0.3, 0.7])
+    cell = (data.A == "r") & (data.B == "v")
+    return data.assign(y=rng.normal(size=n) + 2.0 * cell, w=rng.uniform(1, 3, n))
+
+
+@pytest.mark.parametrize("right", ["{A} * {B}", "{A} * {B} * x", "{A} / {B} + x"])
+@pytest.mark.parametrize("coding", ["{}", "C({}, Treatment(-1))", "C({}, Helmert)"])
+@pytest.mark.parametrize("robust", [None, "hc3"])
+def test_type_three_is_that_of_sum_contrasts(right, coding, robust):
+    data = two_factors()
+    summed = smf.ols("y ~ " + right.format(A="C(A, Sum)", B="C(B, Sum)"), data).fit()
+    expected = anova_lm(summed, typ=3, robust=robust).F.iloc[1:-1]
+    formula = "y ~ " + right.format(A=coding.format("A"), B=coding.format("B"))
+    res = OLS.from_formula(formula, data).fit(cov_type=robust and robust.upper())
+    assert_allclose(np.sort(res.anova(3).F.iloc[:-1]), np.sort(expected), rtol=1e-8)
+
+
+def test_weighted_type_three():
+    data = two_factors()
+    summed = smf.wls("y ~ C(A, Sum) * C(B, Sum)", data, weights=data.w).fit()
+    res = OLS.from_formula("y ~ A * B", data, weights="w").fit(cov_type="nonrobust")
+    assert_allclose(res.anova(3).F.iloc[:3], anova_lm(summed, typ=3).F.iloc[1:4])
+
+
+@pytest.mark.parametrize("cell", ["pu", "rv"])
+@pytest.mark.parametrize("right", ["A * B", "C(A, Sum) * C(B, Sum)"])
+def test_type_three_with_an_empty_cell_is_refused(cell, right):
+    data = two_factors()
+    res = OLS.from_formula(f"y ~ {right}", data, subset=cell != data.A + data.B).fit()
+    with pytest.raises(ValueError, match="empty cell"):
+        res.anova(3)
+
+
+def binary_items(seed):
+    rng = np.random.default_rng(seed)
+    trait = rng.normal(size=(30, 1))
+    items = 1.0 * (trait + 1.5 * rng.normal(size=(30, 40)) > 0)
+    return 1.0 * (trait[:, 0] > 0), pd.DataFrame(items).add_prefix("v")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tied_predictors_pass_the_screen_together(seed):
+    y, x = binary_items(seed)
+    res, other = SPCR(y, x).fit(), SPCR(y, 0.37 * x.iloc[:, ::-1]).fit()
+    assert set(res.selected) == set(other.selected)
+    assert_allclose(res.rsquared_cv, other.rsquared_cv)
+    relevance = x.corrwith(pd.Series(y)).abs()
+    assert list(x.columns[relevance > res.threshold - 1e-12]) == res.selected
+
+
+def test_a_number_of_predictors_that_splits_a_tie_is_refused():
+    data = simulated(30, 4).assign(y=lambda d: d.y + 9 * d.x0, twin=lambda d: -d.x0)
+    with pytest.raises(ValueError, match="Keep all of them with 2"):
+        SPCR.from_formula("y ~ .", data).fit(1, n_features=1)
+
+
+@pytest.mark.parametrize("n", [9, 120, 20_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_dependency_in_single_precision_is_exact(n, dtype):
+    rng = np.random.default_rng(n)
+    data = pd.DataFrame(100 * rng.dirichlet([3] * 4, n), columns=list("pqrs"))
+    data = data.assign(y=rng.normal(size=n)).astype("float32").astype(dtype)
+    res = OLS.from_formula("y ~ .", data).fit()
+    assert_allclose(res.params[:4], OLS.from_formula("y ~ . - s", data).fit().params)
+    assert "s is aliased: it is an exact combination of p, q, r." in res.summary().notes
+    assert len(dimred.collinearity("y ~ .", data).dependencies) == 1
+    with pytest.raises(ValueError, match="rank of the predictors, which is 3"):
+        PCR.from_formula("y ~ .", data).fit(4)
+
+
+def test_single_precision_aliases_nothing_else():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"year": np.arange(1990.0, 2020), "y": rng.normal(size=30)})
+    data["a"] = rng.normal(size=30)
+    data["b"] = data.a + 1e-5 * rng.normal(size=30)
+    formula = "y ~ a + b + year + I(year**2) + I(year**3)"
+    assert OLS.from_formula(formula, data.astype("float32")).fit().params.notna().all()
+
+
+@pytest.mark.parametrize("model", [PCR, PLSR, SPCR])
+def test_a_constant_column_that_puts_the_count_out_of_reach_is_named(model):
+    with pytest.raises(ValueError, match=r"constant in the rows used: 'flat'"):
+        model.from_formula("y ~ .", simulated(20, 2).assign(flat=1.5)).fit(3)
+
+
+@pytest.mark.parametrize("model", [PCR, PLSR, SPCR])
+def test_ordered_categories_are_scored_in_components(model):
+    scores = simulated(40, 3).rank().floordiv(9).add(1).astype(int)
+    scale = pd.CategoricalDtype(range(1, 6), ordered=True)
+    ordered = scores.astype(dict.fromkeys(["x0", "x1", "x2"], scale))
+    res = model.from_formula("y ~ .", ordered).fit(2)
+    assert_allclose(res.params, model.from_formula("y ~ .", scores).fit(2).params)
+    assert any("scored 1, 2" in note for note in res.summary().notes)
