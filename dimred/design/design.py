@@ -13,6 +13,7 @@ import pandas as pd
 from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
+from dimred.design.input.accidents import copy_notes
 from dimred.design.input.cells import missing_cells
 from dimred.design.input.columns import as_numbers, distinct, is_plain, missing_in
 from dimred.design.input.events import coded_status, refuse_bad_times
@@ -127,7 +128,8 @@ class Design:
             for at, name in enumerate(names):
                 if name in transformed and is_plain(frame.iloc[:, at].dtype):
                     parts.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
-        return self.remarks + extreme_notes(parts)
+        copies = copy_notes(self.x, self.y, self.names)
+        return self.remarks + copies + extreme_notes(parts)
 
     @property
     def event(self) -> Any:

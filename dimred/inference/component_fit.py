@@ -16,6 +16,7 @@ from dimred.inference.shrinkage import shrinkage_factor
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
 from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.leverage import lone_directions
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
 
@@ -39,8 +40,10 @@ class ComponentFit:
         folds, count = self.resampling.folds, self.count
         fits = fit_folds(folds, [self.method], count, replicates=True)[0]
         weakest = int(np.argmin(fits.supported))
+        # No smaller count exists inside a tie, so there a fold fits what it has.
         if (
             fits.supported[weakest] < count
+            and not self.choice.completes_a_tie
             and (rank := folds.training(folds.partition[weakest]).rank) < count
         ):
             mend = f"at most {rank} components" if rank else "predictors that vary more"
@@ -54,6 +57,9 @@ class ComponentFit:
     @cached_property
     def cv_press(self) -> Floats:
         """Each response's held-out loss as tuned; NaN if a fold lacks the rank."""
+        return self._cv_losses() / self.share_held_out
+
+    def _cv_losses(self) -> Floats:
         resampling = self.resampling
         if self.choice.curve is not None:
             return self.choice.curve.press[:, self.count].sum(axis=0)
@@ -105,7 +111,36 @@ class ComponentFit:
             found = [covariance.bootstrap(own, asked.n_units) for own in replicates]
         else:
             found = self._jackknife[0]
-        return [own.for_weights(asked) for own in found]
+        return [
+            self._completed(own.for_weights(asked), response)
+            for response, own in enumerate(found)
+        ]
+
+    def _completed(self, found: Covariance, response: int) -> Covariance:
+        """Allow for what no refit measures: lone levels, and an exact fit."""
+        sample = self.resampling.sample
+        fit = self.method.outcome.fit(self.reduction, response)
+        if not (self._lone.size or fit.is_exact):
+            return found
+        press = self.fold_fits.press[:, -1, response].sum() / self.share_held_out
+        # With many predictors, a fit can be exact and still predict nothing.
+        if press <= sample.nobs * fit.rounding**2:
+            return replace(found, df=0)
+        lone = fit.basis_map[:, : sample.n_fixed] @ self._lone
+        return found.filled_with(np.sqrt(press / sample.nobs) * lone)
+
+    @cached_property
+    def _lone(self) -> Floats:
+        """The covariates' directions that a single row or group estimates."""
+        sample = self.resampling.sample
+        if not len(sample.covariate_part):
+            return np.empty((sample.n_fixed, 0))
+        return lone_directions(sample.fixed_basis(slice(None)), self.resampling.units)
+
+    @property
+    def share_held_out(self) -> float:
+        """The share of the rows' errors that folds see: a lone level fits its row."""
+        return 1 - self._lone.shape[1] / self.resampling.sample.nobs
 
     @cached_property
     def chance_rsquared(self) -> Floats:

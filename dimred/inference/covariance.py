@@ -109,6 +109,9 @@ def coordinate_covariance(
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
     sigma = np.sqrt(ratio(fit.ssr, df, np.nan))
+    if fit.is_exact:
+        # Rounding error is no sample of anything, so it supports no test.
+        return Covariance(np.eye(size) * sigma, 0)
     if cov_type == "nonrobust" or df == 0 or size == 0:
         return Covariance(np.eye(size) * sigma, df)
     basis, resid = fit.basis(), fit.resid()

@@ -19,7 +19,7 @@ FAR_MARGIN = 0.83
 
 
 def t_values(estimates: Floats, errors: Floats) -> Floats:
-    """Divide without warning; an exact fit has infinite t."""
+    """Divide without warning."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return estimates / errors
 
@@ -72,7 +72,7 @@ class Estimates:
 
     def tvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the t statistics."""
-        return t_values(self.gaps(null), self.errors)
+        return np.where(self.df > 0, t_values(self.gaps(null), self.errors), np.nan)
 
     def pvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the two-sided p-values."""

@@ -89,7 +89,7 @@ class Refitted(GivenScores):
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
         press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()
-        press *= self.shared.optimism[self.fit.response]
+        press *= self.shared.optimism[self.fit.response] / self.shared.share_held_out
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
     def notes(self) -> list[str]:

@@ -118,6 +118,11 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
         notes.append(
             f"Covariates that earlier ones determine, left out: {abridged(names)}."
         )
+    if inference.covariance.df == 0 < inference.df_resid:
+        notes.append(
+            "The fit is exact: the residuals are only rounding error, so nothing can "
+            "be tested. Check whether the response was computed from the predictors."
+        )
     if inference.covariance.filled:
         notes.append(
             "Some coefficients rest on a single row or group, as a level with one row "

@@ -1,5 +1,7 @@
 """Nothing may hang on a reference level, a contrast, a tie or a rounding."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,87 @@ def test_ordered_categories_are_scored_in_components(model):
     res = model.from_formula("y ~ .", ordered).fit(2)
     assert_allclose(res.params, model.from_formula("y ~ .", scores).fit(2).params)
     assert any("scored 1, 2" in note for note in res.summary().notes)
+
+
+@pytest.mark.parametrize("model", [PCR, PLSR, SPCR])
+@pytest.mark.parametrize("groups", [None, "pair"])
+def test_a_lone_level_gives_one_fit_under_any_reference(model, groups):
+    data = simulated(24, 4).assign(pair=np.arange(24) // 2)
+    data["site"] = ["lone", *("lone" if groups else "m", "n"), *["m", "n", "o"] * 7]
+    data["y"] += 5 * (data.site == "n")
+    # The bootstrap is slow, and the same code serves every method.
+    for cov_type in ["jackknife", "bootstrap"][: 1 + (model is PCR and not groups)]:
+        first, second = (
+            model.from_formula(
+                "y ~ . - pair", data, covariates=f"C(site, Treatment({level!r}))"
+            ).fit(groups=groups, cov_type=cov_type)
+            for level in ("lone", "m")
+        )
+        assert_allclose(first.rsquared_cv, second.rsquared_cv)
+        assert_allclose(first.conf_int()[4:], second.conf_int()[4:])
+        # Both hold the difference between the levels "lone" and "m".
+        assert_allclose(first.bse.iloc[1], second.bse.iloc[1])
+        rows = [fit.get_prediction(data).summary_frame() for fit in (first, second)]
+        assert_allclose(*rows)
+
+
+def factorial():
+    levels = np.array(list(itertools.product([-1.0, 1.0], repeat=4)) * 2)
+    noise = np.random.default_rng(0).normal(size=32)
+    data = pd.DataFrame(levels, columns=list("abcd"))
+    # The variances along the axes are 2, 1, 1, 1 and 0.
+    return data.assign(e=data.d, y=3 * data.a + data.d + noise)
+
+
+@pytest.mark.parametrize("count", [None, "cv", "kaiser", 0.5])
+@pytest.mark.parametrize("names", ["abcd", "abcde"])
+def test_components_of_equal_variance_stay_together(count, names):
+    first, second = (
+        PCR.from_formula("y ~ " + " + ".join(order), factorial()).fit(count)
+        for order in (names, names[::-1])
+    )
+    assert first.n_components in (1, 4)
+    assert_allclose(first.params, second.params[first.params.index], atol=1e-12)
+    assert_allclose(first.f_pvalue, second.f_pvalue)
+
+
+@pytest.mark.parametrize("model", [PCR, SPCR])
+def test_a_count_that_splits_equal_variances_is_refused(model):
+    options = {"n_features": 5} if model is SPCR else {}
+    with pytest.raises(ValueError, match="n_components=4"):
+        model.from_formula("y ~ .", factorial()).fit(2, **options)
+    assert model.from_formula("y ~ .", factorial()).fit(1, **options).n_components == 1
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (OLS, {}),
+        (OLS, {"cov_type": "HC3"}),
+        (dimred.GramSchmidt, {}),
+        (PCR, {"n_components": 4}),
+        (PLSR, {"n_components": 4}),
+        (PLSR, {"n_components": 4, "cov_type": "nonrobust"}),
+    ],
+)
+def test_an_exact_fit_has_no_tests(dtype, model, options):
+    data = simulated(40, 4).assign(y=lambda d: 1e3 + d.x0 + d.x1 / 3).astype(dtype)
+    res = model.from_formula("y ~ .", data).fit(**options)
+    assert res.pvalues.isna().all()
+    assert res.tvalues.isna().all()
+    assert any("The fit is exact" in note for note in res.summary().notes)
+    with pytest.raises(ValueError, match="no tests"):
+        res.f_test("x2 = 0")
+
+
+def test_a_nearly_exact_fit_is_tested():
+    data = simulated(40, 4).assign(y=lambda d: d.x0 + 1e-10 * d.y)
+    assert OLS.from_formula("y ~ .", data).fit().pvalues.notna().all()
+
+
+@pytest.mark.parametrize("model", [OLS, PCR, SPCR])
+def test_a_copy_of_the_response_is_noted(model):
+    data = simulated(40, 4).assign(score=lambda d: 50 - 10 * d.y)
+    notes = model.from_formula("y ~ .", data).fit().summary().notes
+    assert "An exact copy of the response is among the predictors: score." in notes

@@ -65,21 +65,38 @@ def test_folds_equal_refits(case, shape, seed, k, n_groups, n_covariates, standa
 
 @pytest.mark.parametrize("case", METHODS)
 @pytest.mark.parametrize("shape", [(12, 30), (50, 6)])
-@pytest.mark.parametrize(
-    "trouble", ["x outlier", "y outlier", "lone value", "lone covariate"]
-)
+@pytest.mark.parametrize("trouble", ["x outlier", "y outlier", "lone value"])
 def test_rows_that_dominate_a_column(case, shape, trouble):
     x, y = arrays(*shape, 3)
-    lone, covariates = np.eye(len(y))[:, 4], None
     if trouble == "x outlier":
         x[4, 1] = 1e9
     elif trouble == "y outlier":
         y[4] = 1e7
-    elif trouble == "lone value":
-        x[:, 1] = lone
     else:
-        covariates = lone[:, None]
-    check(case, x, y, 2, covariates=covariates)
+        x[:, 1] = np.eye(len(y))[:, 4]
+    check(case, x, y, 2)
+
+
+@pytest.mark.parametrize("case", METHODS)
+@pytest.mark.parametrize("shape", [(12, 30), (50, 6)])
+@pytest.mark.parametrize("lone_value", [False, True])
+def test_a_covariate_that_one_row_has(case, shape, lone_value):
+    (method, options, rule), (x, y) = case, arrays(*shape, 3)
+    lone, labels = np.eye(len(y))[:, [4]], np.arange(len(y))
+    if lone_value:
+        x[:, 1] = lone[:, 0]
+    model = method(y, x, covariates=lone)
+    res = model.fit(2, **options)
+    bse, predictions = refit_folds(rule, x, y, 2, labels, lone)
+    tested = res.bse.notna() & (res.bse.index != "z1")
+    assert_allclose(res.raw_bse[tested], bse[tested], rtol=1e-7)
+    # The row's own level fits it, and the other rows say how large its error is.
+    variance = np.mean(np.delete(y - predictions, 4) ** 2)
+    assert_allclose(1 - res.rsquared_cv, variance / np.var(y), rtol=1e-7)
+    kept = labels != labels[:, None]
+    levels = [refit(rule, x[rows], y[rows], 2, lone[rows])[1] for rows in kept]
+    levels[4] = y[4] - predictions[4]
+    assert_allclose(res.bse["z1"] ** 2, (len(y) - 1) * np.var(levels) + variance)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ two <- function(method) {
   fit <- plsr(scale(cbind(d$y, d$y2)) ~ scale(x), 3, method = method)
   drop(coef(fit))
 }
-terms <- lm(y ~ x1 * g + x5, d)
+terms <- lm(y ~ x1 * g + x5, d, contrasts = list(g = contr.sum))
 squares <- function(table) table[c("x1", "g", "x5", "x1:g"), "Sum Sq"]
 loadings <- with(prcomp(x, scale. = TRUE), rotation[, 1:3] %*% diag(sdev[1:3]))
 

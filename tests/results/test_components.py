@@ -264,8 +264,9 @@ def test_spcr_predicts_from_the_predictors_it_kept():
 
 
 def test_pcr_notes_a_tie_at_the_cut():
-    # Two factors of exactly equal strength lie behind six predictors.
+    # Two factors of nearly equal strength lie behind six predictors.
     basis = np.linalg.qr(Z)[0]
+    basis[:, 0] *= 1.01
     model = PCR(DATA["y"], basis[:, [0, 0, 0, 1, 1, 1]] + 0.5 * basis[:, 2:8])
     tied = ["sampling error" in " ".join(model.fit(k).summary().notes) for k in (2, 1)]
     assert tied == [False, True]

@@ -15,6 +15,7 @@ from dimred.inference.tuning.rule_search import RuleSearch, search_rules
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.ties import completed
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count
 
@@ -30,6 +31,7 @@ class Choice:
     reason: str
     curve: ErrorCurve | None = None
     search: RuleSearch | None = None
+    completes_a_tie: bool = False
 
     @property
     def used_response(self) -> bool:
@@ -38,7 +40,35 @@ class Choice:
 
 
 def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
-    """Tune the rule if it has candidates, and resolve ``n_components``."""
+    """Tune the rule if it has candidates, and resolve ``n_components``.
+
+    Components of equal variance have no order, so they are kept or left together.
+    """
+    choice, sample = _choose(method, asked, resampling), resampling.sample
+    split = choice.method.rule.split_counts(Batch.of(sample, method.standardize))
+    curve, count = choice.curve, choice.count
+    if curve is not None and len(split):
+        ends = [completed(k, split) for k in range(curve.press.shape[1])]
+        press = curve.press.take(ends, axis=1, mode="clip")
+        count = replace(curve, press=press).best_count
+    if (count := completed(count, split)) == choice.count:
+        return choice
+    if isinstance(asked, Integral):
+        raise ValueError(
+            f"n_components={asked} would split components of equal variance, as an "
+            "orthogonal design has, and the order of the columns would decide among "
+            f"them. Take all of them with n_components={count}, or use PLSR or OLS."
+        )
+    if curve is not None and count >= curve.press.shape[1]:
+        curve = error_curve(resampling, choice.method, count)
+        curve = curve if count < curve.press.shape[1] else None
+    reason = f"{choice.reason}, with ties"
+    return replace(
+        choice, count=count, reason=reason, curve=curve, completes_a_tie=True
+    )
+
+
+def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     sample, search = resampling.sample, None
     if isinstance(asked, str):
         check_choice("n_components", asked, COUNT_RULES)

@@ -11,9 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, product
+from dimred.numerics.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    column_squares,
+    product,
+)
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.centring import weighted
+from dimred.numerics.sample.factorization import ROUNDINGS
 from dimred.numerics.threads import in_parallel
 
 
@@ -79,6 +88,19 @@ class LinearFit:
     def params(self) -> Floats:
         """The coefficients with an intercept in place of the level."""
         return uncentred(self.coefficients, self.sample)
+
+    @property
+    def rounding(self) -> float:
+        """The length of the residuals that rounding alone could leave."""
+        sample, p = self.sample, self.sample.n_predictors
+        parts = sample.raw_norm[:p] * self.coefficients[len(self.coefficients) - p :]
+        whole = np.hypot(np.linalg.norm(parts), sample.raw_norm[p + self.response])
+        return float(ROUNDINGS * EPS * whole)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are only rounding error."""
+        return self.ssr**0.5 <= self.rounding
 
     def basis(self) -> Floats:
         """Return the orthonormal basis of the fitted values, (n, k)."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.linear.equation import recentred
+from dimred.numerics.linear.equation import LinearFit, evaluate, recentred
+from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import LARGE_ROOT, SCRATCH
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.progress import progress
@@ -16,6 +17,7 @@ from dimred.numerics.resample.folds import Folds, HeldRows
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.centring import weighted
 from dimred.numerics.threads import in_parallel, serial_if_small
 
 
@@ -131,10 +133,29 @@ def fit_resamples(
 ) -> Floats:
     """Return the coefficients (q, B, P) of each resample of the rows."""
     responses, replicates = range(sample.y_root.shape[1]), []
+    whole = method.reduce(sample, count)
+    fits = [method.outcome.fit(whole, j) for j in responses]
     for rows in resamples:
         drawn = method.reduce(sample.refitted(rows), count)
         own = np.stack(
             [method.outcome.fit(drawn, j).coefficients for j in responses], 1
         )
-        replicates.append(recentred(own, drawn.sample, sample.centre).T)
+        own = recentred(own, drawn.sample, sample.centre)
+        if drawn.sample.n_fixed < sample.n_fixed:
+            own += _undrawn_levels(fits, own, rows)
+        replicates.append(own.T)
     return np.stack(replicates, axis=1)
+
+
+def _undrawn_levels(fits: list[LinearFit], own: Floats, rows: Ints) -> Floats:
+    """Return the change (P, q) that fits levels without a drawn row as the whole does.
+
+    Otherwise the choice of reference level would decide their coefficients.
+    """
+    sample = fits[0].sample
+    basis = sample.fixed_basis(slice(None))
+    values, vectors = np.linalg.eigh(basis[rows].T @ basis[rows])
+    unseen = vectors[:, values < CANNOT_BE_SPARED]
+    gaps = evaluate(sample, np.stack([fit.coefficients for fit in fits], 1) - own)
+    along = unseen.T @ basis.T @ weighted(gaps, sample.weights, slice(None))
+    return fits[0].basis_map[:, : sample.n_fixed] @ unseen @ along

@@ -14,6 +14,7 @@ from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.decomposition import decomposed
 from dimred.numerics.rules.path import ComponentPath, DualPath
 from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.ties import equal_variances
 from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 
 # Iteration is quick if the singular values fall this far within so many more.
@@ -34,6 +35,10 @@ class PrincipalAxes(Rule):
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule."""
         return principal_components(batch, count)
+
+    def split_counts(self, batch: Batch) -> Ints:
+        """Return the counts that end among axes of equal variance."""
+        return equal_variances(batch, np.arange(batch.root.shape[1]))
 
 
 def principal_components(

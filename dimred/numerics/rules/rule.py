@@ -51,6 +51,10 @@ class Rule(ABC):
             return np.flatnonzero(self(batch, count).weights[0].any(axis=0))
         return np.flatnonzero(batch.scale[0])
 
+    def split_counts(self, batch: Batch) -> Ints:
+        """Return the counts that would end among components with no order."""
+        return np.arange(0)
+
     def for_noise(self, batch: Batch) -> Rule:
         """Return the rule that searches noise as hard as this searched ``batch``."""
         return self
