@@ -56,8 +56,8 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         ----------
         cov_type : str, optional
             "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
-            "cluster" (the default with ``groups``), "jackknife" or "bootstrap". All
-            use the t distribution.
+            "cluster" (the default with ``groups``), "jackknife" (the default with
+            both) or "bootstrap". All use the t distribution.
         groups : str or array_like, optional
             A column name, or a label for each row.
         cov_kwds : dict, optional
@@ -76,8 +76,11 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         # A covariance that was asked for by name may take no groups.
         model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:
-            by_row = "nonrobust" if self.sample.weights is None else "HC3"
-            cov_type = by_row if groups is None else "cluster"
+            by_row, by_group = "nonrobust", "cluster"
+            if self.sample.weights is not None:
+                # These two allow for the leverage of heavy rows and groups.
+                by_row, by_group = "HC3", "jackknife"
+            cov_type = by_row if groups is None else by_group
         if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
             raise ValueError(
                 f"cov_type={cov_type!r} takes no account of groups. Use 'cluster', "

@@ -97,7 +97,7 @@ def test_ols_is_svyglm():
     res = model.fit(cov_type="HC0")
     assert_allclose(res.params, list(rows["params"].values()))
     assert_allclose(res.bse * (n / (n - 1)) ** 0.5, list(rows["bse"].values()))
-    res = model.fit(groups="school")
+    res = model.fit(cov_type="cluster", groups="school")
     factor = (res.df_resid / (n - 1)) ** 0.5
     assert_allclose(res.bse * factor, list(schools["bse"].values()))
 

@@ -12,6 +12,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import draws, model_test
 from dimred.inference.pooled.alignment import turning
 from dimred.inference.pooled.rubin import (
+    deflated,
     pooled_covariance,
     pooled_test,
     relative_increase,
@@ -36,21 +37,24 @@ def along_directions(tests: Sequence[FTest], each: Sequence[Directions]) -> FTes
 def pooled_association(each: Sequence[GivenScores]) -> model_test.Association:
     """Pool permutation tests, by deflating their statistics.
 
-    Imputed values repeat the chance relations of the observed ones and add their own.
-    So where imputing adds the share r to the variance of the cross-products, a null
-    sum of their squares is 1 + 2r times as large as the permutations make it.
+    Imputed values repeat the chance relations of the observed ones and add their own,
+    so each fit's statistics run higher than its permutations. They are sums of squared
+    cross-products, and so are deflated as D1 deflates Wald's.
     """
-    first = each[0]
+    first, count = each[0], len(each)
     statistics = first.association.statistics.copy()
-    observed = np.array([one.association.statistics[:, 0] for one in each])
-    for j, (increase, mean_over_sd) in enumerate(_kernel_increases(each)):
-        inflation = 1 + 2 * increase
-        is_root = first.association.names[j] == model_test.LARGEST
-        if is_root or not draws.permutes_rows(first.resampling):
-            statistics[j, 0] = np.sqrt(np.mean(observed[:, j] ** 2) / inflation)
+    observed = np.array([one.association.statistics[:, 0] for one in each]).T
+    for j, (increase, centre) in enumerate(_kernel_increases(each)):
+        if first.association.names[j] == model_test.LARGEST:
+            # A maximum picks another column in each fit, and so feels all the spread.
+            inflation = 1 + 2 * increase * count / (count + 1)
+            statistics[j, 0] = np.sqrt(np.mean(observed[j] ** 2) / inflation)
+        elif draws.permutes_rows(first.resampling):
+            relative = 1 + observed[j].mean() / centre
+            statistics[j, 0] = (deflated(relative, increase, count) - 1) * centre
         else:
-            total = observed[:, j].mean() + mean_over_sd
-            statistics[j, 0] = total / inflation - mean_over_sd
+            mean = float(np.mean(observed[j] ** 2))
+            statistics[j, 0] = np.sqrt(max(deflated(mean, increase, count), 0.0))
     return model_test.calibrated(first.association.names, statistics)
 
 

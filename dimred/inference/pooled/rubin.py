@@ -117,8 +117,13 @@ def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
     pvalues = np.maximum([test.pvalue for test in each], 1e-300)
     share = special.betaincinv(df / 2, size / 2, pvalues)
     mean = float(np.mean(ratio(df * (1 - share), size * share, np.nan)))
-    fvalue = max(mean - increase * (count - 1) / (count + 1), 0.0) / (1 + increase)
+    fvalue = max(deflated(mean, increase, count), 0.0)
     return FTest.of(fvalue, size, _reiter_df(increase, size * (count - 1), df))
+
+
+def deflated(mean: float, increase: float, count: int) -> float:
+    """Return D1 from the fits' mean statistic, which is 1 on complete null data."""
+    return (mean - increase * (count - 1) / (count + 1)) / (1 + increase)
 
 
 def _reiter_df(increase: float, between_df: float, complete_df: float) -> float:
