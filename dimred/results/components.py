@@ -12,12 +12,14 @@ import pandas as pd
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.options import own_methods
 from dimred.report import Summary
 from dimred.results.loading_tables import loadings_table
 from dimred.results.rotated import RotatedComponents
 from dimred.results.score_effects import ScoreEffects
 
 
+@own_methods
 class Components(ScoreEffects):
     """The components T = ZW, and the regression α of the response on them.
 

@@ -16,7 +16,7 @@ from dimred.inference.rotated_effects import RotatedEffects
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rotated_scores import RotatedScores
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS
-from dimred.options import check_choice
+from dimred.options import check_choice, own_methods
 from dimred.report import Summary, Table, plots
 from dimred.results.component_names import names_and_signs
 from dimred.results.loading_tables import direction_note, loadings_table
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@own_methods
 class RotatedComponents(ScoreEffects):
     """Scores of unit variance that give the components' fit, divided up differently.
 
