@@ -28,7 +28,8 @@ def null_rsquared(reduction: Reduction, resampling: Resampling) -> Floats:
     y, totals = y * reduction.y_scale[:, None], totals * reduction.y_scale**2
     explained = np.empty_like(totals)
     width = reduction.sample.n_predictors if screens else len(spectrum.values)
-    for piece in progress(blocks(len(y), width * reduction.count), "Permuting"):
+    pieces = blocks(len(y), width * max(reduction.count, y.shape[1]))
+    for piece in progress(pieces, "Permuting"):
         if screens:
             batch = reduction.batch.with_responses(y[piece] @ spectrum.vectors.T)
         else:
@@ -44,9 +45,12 @@ def _null_responses(
     sample, rng = resampling.sample, resampling.rng("optimism")
     # A response that left its weight behind would flatter the fit less than noise does.
     if draws.permutes_rows(resampling) and sample.weights is None:
-        y = draws.permuted_responses(resampling, N_DRAWS)[1:]
-        axes = draws.all_axis_rows(sample, spectrum)
-        return y @ axes, column_squares(transposed(y))
+        axes, q = draws.all_axis_rows(sample, spectrum), sample.y_root.shape[1]
+        along, totals = np.empty((N_DRAWS, q, axes.shape[1])), np.empty((N_DRAWS, q))
+        for some in blocks(q, N_DRAWS * sample.nobs):
+            y = draws.permuted_responses(resampling, N_DRAWS, some)[1:]
+            along[:, some], totals[:, some] = y @ axes, column_squares(transposed(y))
+        return along, totals
     p, rank = sample.n_predictors, len(spectrum.values)
     if resampling.groups is None and sample.weights is None:
         # With this many rows, a permuted response is normal along each axis.

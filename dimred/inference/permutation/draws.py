@@ -29,19 +29,21 @@ def describe(resampling: Resampling) -> str:
     return f"{N_PERMUTATIONS:,} sign flips of {n_groups} {sets}"
 
 
-def permuted_responses(resampling: Resampling, count: int) -> Floats:
-    """Return the responses (count + 1, q, n): as observed, and then permuted.
+def permuted_responses(
+    resampling: Resampling, count: int, which: slice = slice(None)
+) -> Floats:
+    """Return some responses (count + 1, q, n): as observed, and then permuted.
 
     What the covariates leave is permuted, and they are removed again
     (Freedman and Lane).
     """
     sample, n = resampling.sample, resampling.sample.nobs
-    rows = sample.residual_rows(slice(None))
+    y = sample.residual_rows(slice(None))[:, sample.n_predictors :][:, which]
     order = np.argsort(resampling.row_ranks)
     sources = _permutations(n, count, resampling.seed).take(
         resampling.row_ranks, axis=1
     )
-    draws = rows[order, sample.n_predictors :].T.take(sources, axis=1).reshape(-1, n)
+    draws = y[order].T.take(sources, axis=1).reshape(-1, n)
     if len(sample.covariate_part):
         basis = sample.fixed_basis(slice(None))
         draws -= (draws @ basis) @ basis.T

@@ -110,8 +110,10 @@ def _by_permuting(
     sparse: bool,
 ) -> list[Floats]:
     sample = resampling.sample
-    y = draws.permuted_responses(resampling, N_PERMUTATIONS)
-    y = y[:, response] / np.linalg.norm(y[0, response])
+    y = draws.permuted_responses(
+        resampling, N_PERMUTATIONS, slice(response, response + 1)
+    )
+    y = y[:, 0] / np.linalg.norm(y[0])
     y2 = y * y
     axes = draws.all_axis_rows(sample, spectrum)
     along = (y @ axes) ** 2
@@ -144,7 +146,7 @@ def _by_flipping(
         """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
         products = []
         for held in resampling.coarse_folds.held_rows():
-            y = held.residuals[..., p + of, None]
+            y = held.columns(slice(p + of, p + of + 1))
             products.append(
                 transposed(np.concatenate([y, held.basis], 2)) @ columns(held)
             )

@@ -15,6 +15,7 @@ from dimred.numerics.arrays import (
     ratio,
     transposed,
 )
+from dimred.numerics.progress import progress
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath, DualPath
 from dimred.numerics.rules.rule import Rule
@@ -46,7 +47,8 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
     earlier ones, which keeps the accuracy of an SVD without touching the
     predictors. ``simpls`` matters only with several responses.
     """
-    members, q, m = batch.y.shape
+    remainder = _fewest_responses(batch)
+    members, q, m = remainder.shape
     p = batch.root.shape[1]
     simpls = simpls and q > 1
     directions = np.empty((count, members, 1, m if batch.dual else p))
@@ -56,11 +58,10 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
     # The directions' own scores are `overlap @ scores`; it is lower triangular.
     overlap = np.zeros((members, count, count))
     widths = np.empty((members, count))
-    remainder = batch.y.copy()
     # Once least squares is reached, any new direction will do. A nudge of the
     # size of rounding supplies one, so the count can always reach the rank.
     nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
-    rounding = EPS * np.linalg.norm(batch.y, axis=2, keepdims=True) / m**0.5
+    rounding = EPS * np.linalg.norm(remainder, axis=2, keepdims=True) / m**0.5
     negligible = NEGLIGIBLE_LENGTH * batch.size
 
     for j, direction in enumerate(directions):
@@ -93,6 +94,14 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
     return ComponentPath(*found)
 
 
+def _fewest_responses(batch: Batch) -> Floats:
+    """Rotate the responses, and drop those left without any covariance to explain."""
+    y, (m, p) = batch.y, batch.root.shape
+    if y.shape[1] <= min(m, p):
+        return y.copy()
+    return transposed(np.linalg.qr(batch.cross(y) if p < m else y)[0]) @ y
+
+
 def _direction(batch: Batch, remainder: Floats, avoided: Floats, out: Floats) -> None:
     """Write the weights (B, 1, p) that covary most with the remainder."""
     if remainder.shape[1] == 1:
@@ -110,11 +119,19 @@ def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats
     ``y`` (q, rank) is given along the principal axes, where each diagonal entry
     of the derivative is one central difference. The closed form in powers of
     the kernel loses all its digits after a few components; this does not.
+
+    Beyond ``count``, the trace is one quadratic form in whichever response it is
+    taken for. So any number of responses can be mixed from ``rank`` of them.
     """
+    mixes, lengths = np.eye(min(y.shape)), np.linalg.norm(y, axis=1)
+    if len(y) > y.shape[1]:
+        mixes, y = np.linalg.qr(y)
+        lengths = np.full(len(y), np.linalg.norm(y) / len(y) ** 0.5)
     q, rank = y.shape
-    steps = 1e-6 * np.linalg.norm(y, axis=1) / rank**0.5
-    trace = np.zeros(q)
-    for piece in blocks(q * rank, 2 * rank * max(count, q)):
+    steps = 1e-6 * lengths / rank**0.5
+    change = np.zeros((q, q))
+    pieces = blocks(q * rank, 2 * rank * max(count, q))
+    for piece in progress(pieces, "Degrees of freedom"):
         response, axis = np.divmod(np.arange(piece.start, piece.stop), rank)
         moved = (np.arange(len(axis)), response, axis)
         for sign in (1.0, -1.0):
@@ -122,5 +139,6 @@ def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats
             responses[moved] += sign * steps[response]
             path = rule(Batch.diagonal(singular_values, responses), count)
             fitted = transposed(path.effects(responses)) @ path.scores
-            trace += sign * np.bincount(response, fitted[moved], minlength=q)
-    return ratio(trace, 2 * steps)
+            np.add.at(change, response, sign * fitted[moved[0], :, axis])
+    form = ratio(change, 2 * steps[:, None]) - count * np.eye(q)
+    return count + np.sum(mixes @ form * mixes, axis=1)
