@@ -11,6 +11,7 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import (
     CANNOT_BE_SPARED,
+    RowDeletions,
     deletion_effects,
     lone_directions,
 )
@@ -99,12 +100,15 @@ def bootstrap(replicates: Floats, n_units: int) -> Covariance:
 
 
 def coordinate_covariance(
-    fit: LinearFit, cov_type: str, resampling: Resampling
+    fit: LinearFit,
+    cov_type: str,
+    resampling: Resampling,
+    deletions: RowDeletions | None = None,
 ) -> Covariance:
     """Return the covariance of a fit's orthonormal coordinates, the basis held fixed.
 
     In those coordinates the bread of every sandwich is the identity, so no
-    ill-conditioned matrix is ever inverted.
+    ill-conditioned matrix is ever inverted. HC3 is read from any ``deletions``.
     """
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
@@ -114,6 +118,12 @@ def coordinate_covariance(
         return Covariance(np.eye(size) * sigma, 0)
     if cov_type == "nonrobust" or df == 0 or size == 0:
         return Covariance(np.eye(size) * sigma, df)
+    if (
+        deletions
+        and deletions.spread is not None
+        and not np.isnan(deletions.errors).any()
+    ):
+        return Covariance.of_matrix(deletions.spread, df).for_weights(resampling)
     basis, resid = fit.basis(), fit.resid()
     if cov_type == "jackknife":
         found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])

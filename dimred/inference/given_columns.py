@@ -13,7 +13,7 @@ from dimred.inference.projection import Projection, nested_test
 from dimred.inference.resampling import N_RESAMPLES
 from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.linear.equation import evaluate, uncentred
-from dimred.numerics.linear.leverage import prediction_error
+from dimred.numerics.linear.leverage import deletion_effects
 
 SAME_AS_ONE = 1e-10
 
@@ -24,9 +24,9 @@ class GivenColumns(Inference):
     @cached_property
     def coordinates(self) -> Covariance:
         """The covariance of those coordinates."""
-        return coordinate_covariance(
-            self.fit, self.resampling.cov_type, self.resampling
-        )
+        asked = self.resampling
+        known = self._deletions if asked.cov_type == "HC3" else None
+        return coordinate_covariance(self.fit, asked.cov_type, asked, known)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -67,8 +67,10 @@ class GivenColumns(Inference):
             return np.nan
         # Leaving out single rows has a closed form, so it serves for any number.
         asked = self.resampling
-        singly = asked.cv is None and asked.groups is None
-        return prediction_error(self.fit, None if singly else asked.cv_folds.partition)
+        if asked.cv is None and asked.groups is None:
+            return float(np.sum(self._deletions.errors**2))
+        basis, resid = self.fit.basis(), self.fit.resid()
+        return float(deletion_effects(basis, resid, asked.cv_folds.partition)[1].sum())
 
     def projection(self) -> Projection:
         robust = None if self.resampling.cov_type == "nonrobust" else self.coordinates

@@ -12,7 +12,8 @@ from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.inference.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit, centred_constraints, variances
+from dimred.numerics.linear.equation import LinearFit, centred_constraints
+from dimred.numerics.linear.leverage import RowDeletions
 
 
 class Inference(ABC):
@@ -113,14 +114,17 @@ class Inference(ABC):
         return float(ratio(self.fit.ssr, self._weight_left[0], np.nan))
 
     @cached_property
+    def _deletions(self) -> RowDeletions:
+        return RowDeletions.of(self.fit, self.resampling.cov_type == "HC3")
+
+    @cached_property
     def _weight_left(self) -> tuple[float, float]:
         """The df of the residuals and of the total; a fit leans to heavy rows."""
         sample, level = self.sample, self.k_constant
         if not (self.resampling.has_sampling_weights and self.df_resid > 0):
             return self.df_resid, sample.nobs - level
         assert sample.weights is not None
-        unit = variances(sample, self.fit.basis_map, sample.rows()[:2])
-        excess = float((sample.weights - 1) @ (sample.weights * unit))
+        excess = float((sample.weights - 1) @ self._deletions.leverage)
         total = sample.nobs * (1 - level / sample.effective_nobs)
         return self.df_resid - excess, total
 

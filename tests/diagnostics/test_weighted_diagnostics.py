@@ -30,6 +30,7 @@ FIGURES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Most rows share their response")
 @pytest.mark.parametrize("name", FIGURES)
 def test_whole_weights_are_repeated_rows(name):
     assert_allclose(

@@ -43,6 +43,7 @@ def fitted(method, frame, **options):
     return model.fit(**METHODS[method])
 
 
+@pytest.mark.filterwarnings("ignore:Most rows share their response")
 @pytest.mark.parametrize("shape", [(60, 6), (22, 12), (15, 40)])
 @pytest.mark.parametrize("method", METHODS)
 def test_whole_weights_give_the_estimates_of_repeated_rows(method, shape):

@@ -10,15 +10,19 @@ from dimred.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    blocks,
     column_squares,
     product,
     ratio,
     transposed,
 )
-from dimred.numerics.linear.equation import LinearFit, variances
+from dimred.numerics.linear.equation import LinearFit, evaluate
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.resample.partition import Partition
+from dimred.numerics.threads import in_parallel
 
 CANNOT_BE_SPARED = 1e-10
+ROWS_A_COORDINATE = 8
 
 
 @dataclass(frozen=True)
@@ -108,15 +112,42 @@ def lone_directions(basis: Floats, units: Ints) -> Floats:
     return np.concatenate(found).T
 
 
-def prediction_error(fit: LinearFit, partition: Partition | None) -> float:
-    """Return the held-out sum of squares; by default, of leaving out each row.
+@dataclass(frozen=True)
+class RowDeletions:
+    """What leaving out each row does, from one pass that keeps no (n, k) matrix.
 
-    It is NaN if some fold cannot estimate the model.
+    Attributes
+    ----------
+    leverage, errors : (n,)
+        An error is the row's held-out one, and NaN if the fit cannot spare the row.
+    spread : (k, k) or None
+        The cross-products of the changes in the coordinates, which is HC3.
     """
-    resid = fit.resid()
-    if partition is not None:
-        return float(deletion_effects(fit.basis(), resid, partition)[1].sum())
-    sample = fit.sample
-    leverage = variances(sample, fit.basis_map, sample.rows()[:2])
-    kept = 1 - leverage * (1.0 if sample.weights is None else sample.weights)
-    return float(np.sum(ratio(resid, kept * (kept > CANNOT_BE_SPARED), np.nan) ** 2))
+
+    leverage: Floats
+    errors: Floats
+    spread: Floats | None
+
+    @classmethod
+    def of(cls, fit: LinearFit, with_spread: bool) -> RowDeletions:
+        """Delete each row of a least-squares fit in turn."""
+        sample, errors = fit.sample, fit.resid()
+        covariates, x, _ = sample.rows()
+        leverage = np.ones(len(x)) if sample.weights is None else sample.weights.copy()
+
+        def delete(rows: slice) -> Floats | float:
+            basis = evaluate(sample, fit.basis_map, (covariates[rows], x[rows]))
+            roots = np.sqrt(leverage[rows])
+            leverage[rows] *= column_squares(basis.T)
+            kept = 1 - leverage[rows]
+            errors[rows] = ratio(errors[rows], kept * (kept > CANNOT_BE_SPARED), np.nan)
+            if not with_spread:
+                return 0.0
+            basis *= (roots * np.nan_to_num(errors[rows]))[:, None]
+            return basis.T @ basis
+
+        # Each block's result is k by k, so a block has many times k rows.
+        size = fit.basis_map.shape[1]
+        budget = max(CACHE_BLOCK, ROWS_A_COORDINATE * size**2)
+        parts = in_parallel(delete, blocks(len(x), size, budget))
+        return cls(leverage, errors, np.asarray(sum(parts)) if with_spread else None)
