@@ -17,12 +17,9 @@ from dimred.numerics.arrays import (
     transposed,
 )
 from dimred.numerics.linear.equation import LinearFit, evaluate
-from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.resample.partition import Partition
-from dimred.numerics.threads import in_parallel
 
 CANNOT_BE_SPARED = 1e-10
-ROWS_A_COORDINATE = 8
 
 
 @dataclass(frozen=True)
@@ -146,8 +143,5 @@ class RowDeletions:
             basis *= (roots * np.nan_to_num(errors[rows]))[:, None]
             return basis.T @ basis
 
-        # Each block's result is k by k, so a block has many times k rows.
-        size = fit.basis_map.shape[1]
-        budget = max(CACHE_BLOCK, ROWS_A_COORDINATE * size**2)
-        parts = in_parallel(delete, blocks(len(x), size, budget))
-        return cls(leverage, errors, np.asarray(sum(parts)) if with_spread else None)
+        spread = sum(map(delete, blocks(len(x), fit.basis_map.shape[1])))
+        return cls(leverage, errors, np.asarray(spread) if with_spread else None)
