@@ -42,6 +42,7 @@ class Groups:
         cls, design: Design, groups: Any, limit: int, clusters: Any = None
     ) -> Groups:
         """Arrange the terms in at most ``limit`` groups; others stand alone."""
+        design = design.without_labels(clusters, "clusters")
         check_regression(design)
         columns = _columns_by_group(design, {} if groups is None else groups)
         most = min(limit, (MAX_WORK // len(design.names)).bit_length() - 1)

@@ -15,9 +15,10 @@ from dimred.design.names import abridged, quoted
 from dimred.diagnostics.wording import HEADINGS
 from dimred.inference.hypotheses import FTest
 from dimred.models.ols import OLS
+from dimred.numerics.arrays import ratio
 from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
-from dimred.results.comparison import compared
+from dimred.results.comparison import compared, share_limits
 from dimred.results.component_results import ComponentResults
 from dimred.results.pooled_comparison import compared_pooled
 from dimred.results.pooled_results import PooledResults
@@ -32,7 +33,8 @@ class Comparison(Displayed):
     ----------
     table : DataFrame
         A row for each model, numbered from 1. The first is tested against no
-        predictors.
+        predictors. ``f_squared`` is Cohen's: the step's gain over what the model leaves
+        unexplained. ``partial_eta_sq`` is the gain over what the one before left.
     results : list
         The fitted models, in that order.
 
@@ -42,7 +44,7 @@ class Comparison(Displayed):
     >>> df = dimred.datasets.load_kbit(nobs=100)
     >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).table)
     ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom',
-     'pvalue']
+     'pvalue', 'f_squared', 'partial_eta_sq']
     """
 
     def __init__(
@@ -64,8 +66,33 @@ class Comparison(Displayed):
         table.insert(0, "rsquared", [fit.rsquared for fit in self.results])
         table.insert(1, "rsquared_adj", [fit.rsquared_adj for fit in self.results])
         table.insert(2, "rsquared_change", [first.rsquared, *gains])
+        left = np.array([fit.ssr for fit in self.results]) / (last.ess + last.ssr)
+        left[0], change = 1 - first.rsquared, table["rsquared_change"].to_numpy()
+        table["f_squared"] = ratio(change, left, np.nan)
+        table["partial_eta_sq"] = ratio(change, change + left, np.nan)
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
         self._labels = labels or [_describe(fit) for fit in self.results]
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return intervals for each model's R-squared and for each step's change.
+
+        They are of the kind of the results' ``rsquared_conf_int``.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).conf_int())
+        ['rsquared_lower', 'rsquared_upper', 'change_lower', 'change_upper']
+        """
+        if isinstance(self.results[-1], PooledResults):
+            raise ValueError(
+                "Pooled fits have no intervals for R-squared. Compare each "
+                "imputation's fits to see theirs."
+            )
+        limits = share_limits(self.results, self.table["pvalue"].tolist(), alpha)
+        columns = ["rsquared_lower", "rsquared_upper", "change_lower", "change_upper"]
+        return pd.DataFrame(limits, self.table.index, columns)
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each step: ``ETable`` calls this."""
@@ -110,8 +137,16 @@ class Comparison(Displayed):
                 rows = row_facts(last.model.design, last.model.sample)
             notes += last.model.design.notes
         facts = Facts({"Dep. Variable": _response(last), **rows})
-        table = Table(self.table.rename(columns=HEADINGS), pvalues=["p"])
-        return Summary("Nested Model Comparison", [facts, table], notes)
+        sizes = self.table[["f_squared", "partial_eta_sq"]]
+        tests = self.table.drop(columns=list(sizes))
+        if not isinstance(last, PooledResults):
+            sizes = self.conf_int().join(sizes)
+        sizes = sizes.rename(columns=HEADINGS)
+        tables = [
+            Table(tests.rename(columns=HEADINGS), pvalues=["p"]),
+            Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes)),
+        ]
+        return Summary("Nested Model Comparison", [facts, *tables], notes)
 
 
 def _model_test(fit: Any) -> FTest:

@@ -67,6 +67,7 @@ class ModerationFit:
             replicates = replicates @ transposed(conversions)
         scales = response_scales(inference)
         found = jackknife(replicates.reshape(len(partition), -1) * scales)
+        found = found.for_weights(inference.resampling)
         slopes = method.outcome.fit(method.reduce(sample, size), 0).coefficients[-size:]
         return cls(slopes.reshape(shape) * inference.reduction.y_scale[response], found)
 

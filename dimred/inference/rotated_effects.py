@@ -43,7 +43,8 @@ class RotatedEffects:
         if self.shared.method.rule.supervised:
             return Covariance(np.full((self.shared.count, 1), np.nan), np.nan)
         replicates = self.folds.coefficients[..., inference.fit.response]
-        return jackknife(replicates * response_scales(inference))
+        found = jackknife(replicates * response_scales(inference))
+        return found.for_weights(inference.resampling)
 
     def estimates(self, inference: GivenScores) -> Estimates:
         """Return the coefficients with their tests and intervals."""

@@ -12,7 +12,10 @@ import pandas as pd
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
 from dimred.inference.projection import Projection, nested_test
+from dimred.inference.resampling import Resampling
+from dimred.inference.share_intervals import Gain, Unexplained
 from dimred.numerics.arrays import Floats
+from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
 from dimred.results.results import Results
 
@@ -35,6 +38,53 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     return order, [
         nested_test(projections[a], projections[b]) for a, b in pairwise(order)
     ]
+
+
+def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) -> Floats:
+    """Return limits (models, 4) for nested fits' R-squared and each step's gain."""
+    resampling, response = _resampling(fits)
+    left = [
+        Unexplained.of_fit(fit.inference, resampling)
+        if isinstance(fit, Results)
+        else Unexplained.of(_from_statsmodels(fit), resampling)
+        for fit in fits
+    ]
+    totals = [
+        Unexplained.of_columns(resampling, response, constant)
+        for constant in (False, True)
+    ]
+    rows = []
+    for step, (fit, pvalue) in enumerate(zip(fits, pvalues, strict=True)):
+        total = totals[fit.k_constant]
+        adjusted = hasattr(fit, "components") and fit.model.design.covariate_names
+        own = np.nan if adjusted or not fit.df_model else fit.f_pvalue
+        whole = change = Gain(total, total, left[step], resampling).interval(alpha, own)
+        if step:
+            gain = Gain(
+                totals[fits[-1].k_constant], left[step - 1], left[step], resampling
+            )
+            change = gain.interval(alpha, pvalue)
+        rows.append([*whole, *change])
+    return np.array(rows)
+
+
+def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
+    """Return the folds that serve all the fits, and their response's position."""
+    ours = [fit.inference for fit in fits if isinstance(fit, Results)]
+    if ours:
+        # Components were refitted in their own folds; otherwise any groups decide.
+        host = max(
+            ours,
+            key=lambda one: (
+                one.test_name == "permutation",
+                one.resampling.groups is not None,
+            ),
+        )
+        return host.resampling, host.fit.response
+    model, labels = fits[-1].model, fits[-1].cov_kwds.get("groups")
+    groups = pd.factorize(np.asarray(labels))[0] if np.ndim(labels) == 1 else None
+    sample = Sample.of(model.exog, np.asarray(model.endog, float)[:, None])
+    return Resampling(sample, "jackknife", groups), 0
 
 
 def _response(fit: Any) -> pd.Series:

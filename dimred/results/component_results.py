@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.permutation import draws
+from dimred.inference.share_intervals import fit_interval
 from dimred.report import Table
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.components import Components
@@ -53,6 +56,20 @@ class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
     def rsquared_change(self) -> float:
         """What the components add to the R-squared of the covariates alone."""
         return self.inference.rsquared_change
+
+    def rsquared_change_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return an interval for that change, of the kind of ``rsquared_conf_int``.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.PCR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit(3)
+        >>> lower, upper = res.rsquared_change_conf_int()
+        >>> lower < res.rsquared_change < upper
+        True
+        """
+        return pd.Series(fit_interval(self.inference, alpha, True), ["lower", "upper"])
 
     def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
         """Plot the model's statistic against its permutation distribution."""

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dimred.inference.inference import Inference
+from dimred.inference.share_intervals import fit_interval
 from dimred.numerics.linear.likelihood import information_criterion, normal_llf
 from dimred.report import Facts, PValue
 from dimred.results.comparison import compared
@@ -57,6 +59,24 @@ class FitMeasures:
     def rsquared(self) -> float:
         """The share of variance explained; uncentred if there is no intercept."""
         return 1 - self.ssr / self.inference.tss
+
+    def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return an interval for the population's R-squared.
+
+        It lies around the adjusted R-squared, since the plain one is too high. Where
+        the response shaped the components, it is for the R-squared that this fit would
+        reach in new rows, which can be negative.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> lower, upper = res.rsquared_conf_int()
+        >>> lower < res.rsquared_adj < upper
+        True
+        """
+        return pd.Series(fit_interval(self.inference, alpha, False), ["lower", "upper"])
 
     @property
     def rsquared_adj(self) -> float:

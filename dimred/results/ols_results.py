@@ -92,6 +92,9 @@ class OLSResults(FitMeasures, Results):
         a robust ``cov_type``, F is a Wald test; for type II it is that of R's car and
         of statsmodels.
 
+        Two columns give each term's size. Cohen's ``f_squared`` is its sum of squares
+        over the residual one, and ``partial_eta_sq`` is it over the two together.
+
         Examples
         --------
         >>> import dimred
@@ -122,7 +125,12 @@ class OLSResults(FitMeasures, Results):
             )
         rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
         index = [*(term.name for term in terms), "Residual"]
-        return pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
+        table = pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
+        gains = np.append(table["sum_sq"].to_numpy()[:-1], np.nan)
+        return table.assign(
+            f_squared=ratio(gains, self.ssr, np.nan),
+            partial_eta_sq=ratio(gains, gains + self.ssr, np.nan),
+        )
 
     def _sum_coded(self) -> Floats:
         design = self.model.design

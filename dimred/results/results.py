@@ -13,6 +13,7 @@ from dimred.design import linear_constraint
 from dimred.design.names import listed
 from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
+from dimred.inference.standardized_intervals import standardized_limits
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import (
     centred_constraints,
@@ -174,6 +175,23 @@ class Results(Displayed):
         return pd.DataFrame(
             self.inference.estimates.intervals(alpha), self._names.copy()
         )
+
+    def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return intervals for ``std_params``.
+
+        They allow for the standard deviations being estimated, and exclude zero when
+        those of `conf_int` do.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+        >>> res.std_conf_int().shape
+        (13, 2)
+        """
+        units = self._standardizer[self._predictors, None]
+        limits = standardized_limits(self.inference, alpha) * units
+        return pd.DataFrame(limits, self._names[self._predictors])
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
@@ -457,11 +475,10 @@ class Results(Displayed):
         self, standardized: bool, alpha: float
     ) -> tuple[pd.Series, pd.DataFrame]:
         """Return the predictors' coefficients and intervals, as they are plotted."""
-        units = self._standardizer if standardized else 1.0
-        return (
-            (self.params * units).iloc[self._predictors],
-            self.conf_int(alpha).mul(units, axis=0).iloc[self._predictors],
-        )
+        if standardized:
+            return self.std_params, self.std_conf_int(alpha)
+        at = self._predictors
+        return self.params.iloc[at], self.conf_int(alpha).iloc[at]
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
         """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from dimred.design.names import abridged
 from dimred.inference.given_scores import GivenScores
+from dimred.inference.held_out_slopes import reaching_new_rows
 from dimred.inference.hypotheses import Estimates
 from dimred.inference.moderation_fit import ModerationFit
 from dimred.numerics.arrays import Floats
@@ -26,6 +27,8 @@ from dimred.results.moderation import Moderation, Moderator
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+LIMITS = ["ci_lower", "ci_upper"]
 
 
 class ScoreEffects(Displayed, ABC):
@@ -143,6 +146,9 @@ class ScoreEffects(Displayed, ABC):
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
 
+        Those of PLSR's and SPCR's components also take in the slopes that held-out rows
+        show, so they can reach zero when a component is significant.
+
         Examples
         --------
         >>> import dimred
@@ -150,7 +156,7 @@ class ScoreEffects(Displayed, ABC):
         >>> res.components.conf_int().shape
         (3, 2)
         """
-        limits = self.summary_frame(alpha)[["ci_lower", "ci_upper"]]
+        limits = self.summary_frame(alpha)[LIMITS]
         return limits.set_axis([0, 1], axis=1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -163,8 +169,15 @@ class ScoreEffects(Displayed, ABC):
         >>> list(res.components.summary_frame())
         ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper']
         """
-        each = [estimates_frame(found, self.names, alpha) for found in self._estimates]
+        each = [self._frame(j, alpha) for j in range(len(self.inferences))]
         return each[0] if len(each) == 1 else pd.concat(each, keys=self._responses)
+
+    def _frame(self, response: int, alpha: float) -> pd.DataFrame:
+        frame = estimates_frame(self._estimates[response], self.names, alpha)
+        if self._reduction.rule.supervised and not self._has_t_tests:
+            limits = frame[LIMITS].to_numpy()
+            frame[LIMITS] = reaching_new_rows(self.inferences[response], limits, alpha)
+        return frame
 
     @property
     def variance(self) -> pd.DataFrame:
@@ -256,9 +269,12 @@ class ScoreEffects(Displayed, ABC):
             frame = self.pvalues.add_prefix("p ")
             tests = list(frame)
         else:
-            level = 0.05 if alpha is None else alpha
-            frame = self.summary_frame(level).set_axis(headings(level), axis=1)
-            frame, tests = frame.iloc[:, : 4 if alpha is None else 6], ["P>|t|"]
+            if alpha is None:
+                frame = estimates_frame(self._estimates[0], self.names, 0.05)
+                frame = frame.set_axis(headings(0.05), axis=1).iloc[:, :4]
+            else:
+                frame = self._frame(0, alpha).set_axis(headings(alpha), axis=1)
+            tests = ["P>|t|"]
             if not self._has_t_tests:
                 frame, tests = frame.drop(columns=["std err", "t"]), ["P (perm.)"]
                 frame = frame.rename(columns={"P>|t|": tests[0]})
@@ -290,7 +306,7 @@ class ScoreEffects(Displayed, ABC):
         ]
 
     def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
-        frame = estimates_frame(self._estimates[response], self.names, alpha)
+        frame = self._frame(response, alpha)
         if not self._has_t_tests:
             frame[["std_err", "t"]] = np.nan
         if covariates := self.model.design.covariate_names:

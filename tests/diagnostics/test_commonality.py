@@ -158,3 +158,7 @@ def test_uneven_clusters_equal_a_plain_bootstrap(frame):
         commonality("y ~ a", data, clusters=[1] * 14)
     with pytest.raises(TypeError, match="clusters="):
         commonality("y ~ a", frame, groups="g")
+
+
+def test_the_clusters_column_is_no_predictor(frame):
+    assert list(relative_importance("y ~ .", frame, clusters="g").index) == list("abcd")

@@ -263,3 +263,22 @@ def test_unusable_moderators(moderator, message):
     rotated = PCR.from_formula(FORMULA, questionnaire()).fit(3).components.rotated()
     with pytest.raises(ValueError, match=message):
         rotated.moderation(moderator)
+
+
+@pytest.mark.filterwarnings("ignore:Most rows share their response")
+def test_weighted_errors_equal_a_jackknife_that_rotates_afresh():
+    data = questionnaire(48).assign(w=np.arange(48) % 3 + 1.0)
+
+    def rotated(rows):
+        model = PCR.from_formula(FORMULA, rows, covariates="age", weights="w")
+        return model.fit(3).components.rotated(names={"a0": "A", "b0": "B", "c0": "C"})
+
+    whole, repeated = rotated(data), data.loc[data.index.repeat(data.w)].assign(w=1)
+    assert_allclose(whole.params, rotated(repeated).params, 1e-5)
+    slopes = [
+        one.moderation("sex").slopes["coef"] for one in (whole, rotated(repeated))
+    ]
+    assert_allclose(*slopes, 1e-5)
+    refits = [rotated(data.drop(row)).params[whole.names] for row in data.index]
+    assert_allclose(whole.bse, jackknife_errors(refits), 0.01)
+    assert whole.df_inference < 47
