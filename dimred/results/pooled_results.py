@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from dimred.inference.pooled.pooled_inference import Pooled
-from dimred.inference.pooled.rubin import Rubin, pooled_rsquared
+from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
 from dimred.numerics.arrays import Floats
-from dimred.options import check_level
 from dimred.report import Facts, PValue, Table
 from dimred.results.pooled_comparison import compared_pooled
 from dimred.results.pooled_components import PooledComponents
@@ -126,31 +124,31 @@ class PooledResults(Results):
         frame.loc[self.std_params.index, "std_coef"] = self.std_params
         return frame
 
-    def _pooled_share(self, name: str) -> float:
-        each = [getattr(fit, name) for fit in self.fits]
-        # An adjusted R-squared can be negative, and then has no root.
-        if not min(each) >= 0:
-            return float(np.mean(each))
-        return float(np.tanh(pooled_rsquared(each, self.nobs).values[0]) ** 2)
+    def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the fits' intervals for ``std_params``, widened by their spread."""
+        values = np.array([fit.std_params for fit in self.fits])
+        limits = np.nan_to_num([fit.std_conf_int(alpha) for fit in self.fits])
+        pooled = pd.DataFrame(
+            pooled_limits(values, limits, alpha), self.std_params.index
+        )
+        return pooled[self.inference.tested[self._predictors]].reindex(pooled.index)
 
     @property
     def rsquared(self) -> float:
         """The share of variance explained, averaged as Fisher's z of its root."""
-        return self._pooled_share("rsquared")
+        return pooled_rsquared([fit.rsquared for fit in self.fits])
 
     @property
     def rsquared_adj(self) -> float:
         """The adjusted R-squared, pooled alike; a plain mean if any is negative."""
-        return self._pooled_share("rsquared_adj")
+        return pooled_rsquared([fit.rsquared_adj for fit in self.fits])
 
-    def rsquared_conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
-        """Return Harel's large-sample interval, which ignores any overfitting."""
-        check_level("alpha", alpha)
-        each = [fit.rsquared for fit in self.fits]
-        z = pooled_rsquared(each, self.inference.sample.effective_nobs)
-        limits = z.values + special.ndtri([alpha / 2, 1 - alpha / 2]) * z.errors
-        lower, upper = np.tanh(np.maximum(limits, 0.0)) ** 2
-        return float(lower), float(upper)
+    def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return the fits' intervals for R-squared, widened by their spread."""
+        limits = np.array([[fit.rsquared_conf_int(alpha)] for fit in self.fits])
+        pooled = pooled_limits(limits.mean(axis=2), limits, alpha)[0]
+        least = 0.0 if limits.min() >= 0 else -np.inf
+        return pd.Series(pooled.clip(least, 1.0), ["lower", "upper"])
 
     @property
     def ssr(self) -> float:

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from refit import simulated
-from scipy import stats
 
 import dimred
 
@@ -61,9 +60,9 @@ def test_rsquared_is_that_of_mice():
     res = pooled("OLS", MICE, FORMULA)
     assert res.rsquared == pytest.approx(R["rsquared"][0])
     assert res.rsquared_adj == pytest.approx(R["rsquared_adj"])
-    # mice rounds the normal quantile to 1.96.
-    limits = res.rsquared_conf_int(2 * stats.norm.sf(1.96))
-    assert_allclose(limits, R["rsquared"][1:])
+    lower, upper = res.rsquared_conf_int()
+    own = np.mean([fit.rsquared_conf_int() for fit in res.fits], axis=0)
+    assert lower < own[0] < own[1] < upper
 
 
 @pytest.mark.parametrize(
@@ -120,6 +119,8 @@ def test_nothing_missing_gives_the_one_fit(method):
     one = res.fits[0]
     for name in "params", "bse", "std_params", "std_bse", "rsquared", "rsquared_cv":
         assert_allclose(getattr(res, name), getattr(one, name))
+    assert_allclose(res.std_conf_int(), one.std_conf_int())
+    assert_allclose(res.rsquared_conf_int(), one.rsquared_conf_int())
     # Barnard and Rubin's df are two short of the complete data's.
     assert res.f_pvalue == pytest.approx(one.f_pvalue, abs=1e-3)
     assert_allclose(res.conf_int(), one.conf_int(), atol=1e-3)

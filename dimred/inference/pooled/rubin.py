@@ -71,11 +71,21 @@ def pooled_estimates(each: Sequence[Estimates]) -> tuple[Estimates, Rubin]:
     return Estimates(rubin.values, rubin.errors, rubin.df, shrinkage=shrinkage), rubin
 
 
-def pooled_rsquared(each: Sequence[float], nobs: float) -> Rubin:
-    """Pool the shares of variance on the scale of Fisher's z of their roots."""
-    roots = np.sqrt(np.clip(each, 0.0, 1 - 1e-15))[:, None]
-    errors = np.full(roots.shape, np.sqrt(ratio(1.0, nobs - 3, np.nan)))
-    return Rubin.of(np.arctanh(roots), errors, np.inf)
+def pooled_rsquared(each: Sequence[float]) -> float:
+    """Average shares of variance as Fisher's z of their roots, if they have roots."""
+    if not min(each) >= 0:
+        return float(np.mean(each))
+    roots = np.sqrt(np.minimum(each, 1 - 1e-15))
+    return float(np.tanh(np.arctanh(roots).mean()) ** 2)
+
+
+def pooled_limits(values: Floats, limits: Floats, alpha: float) -> Floats:
+    """Widen intervals (m, j, 2) of any kind by the spread of their values (m, j)."""
+    count = len(values)
+    between = (1 + 1 / count) * values.var(axis=0, ddof=1)
+    spread = special.stdtrit(count - 1, alpha / 2) ** 2 * between
+    within = np.mean((limits - values[..., None]) ** 2, axis=0)
+    return values.mean(axis=0)[:, None] + [-1, 1] * np.sqrt(within + spread[:, None])
 
 
 def pooled_covariance(values: Floats, each: Sequence[Covariance]) -> Covariance:
