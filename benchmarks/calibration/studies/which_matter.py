@@ -156,7 +156,7 @@ class Catalogued:
     population: object
 
     def draw(self, n, p, rng):
-        x, y = self.population.sample(n, 0, rng)[0]
+        x, y = self.population.sample(n, 1, rng)[0]
         return as_frame(x, y), {"groups": self.population.groups(n)}, []
 
     def related(self, p):
