@@ -18,6 +18,9 @@ class FullModelTest:
         basis = np.hstack([rows.fixed, factors.basis])
         self.projector = Projector(rows.units, basis, int(rows.nobs.sum()), rows.levels)
         self.resid = rows.y - factors.basis @ (rows.y @ factors.basis)
+        # With many terms, a fit hides more of a group's or a heavy row's error than
+        # the sandwich allows for. The jackknife errs only on the safe side.
+        self.held_out = rows.units.held_out(basis, self.resid) if rows.uneven else None
 
     def pvalue(self, terms: Ints, sharing: Ints) -> float:
         """Return the p-value over its share; 1 if the other terms determine these."""
@@ -27,7 +30,10 @@ class FullModelTest:
             return 1.0
         tested = self.factors.basis @ unshared
         gains = Gains.within(self.projector, tested, self.rows.y, self.resid)
-        return float(gains.pvalues[0]) * len(bases) / len(sharing)
+        pvalue = gains.pvalues[0]
+        if self.held_out is not None:
+            pvalue = max(pvalue, gains.jackknife(self.held_out).pvalues[0])
+        return float(pvalue) * len(bases) / len(sharing)
 
     def _unshared(self, columns: Ints) -> Floats:
         """Return the coordinates (r, q) of what only these columns bring to the fit."""

@@ -177,6 +177,12 @@ class Gains:
         values = self.gains / self.sandwich.variance(scores)
         return Ratios(values, self.sandwich.dimensions(scores), self.sandwich.df)
 
+    def jackknife(self, held_out: Floats) -> Ratios:
+        """Return the tests that measure it by the errors (m,) of leaving it out."""
+        scores = self.projector.units.totals(self.tested * held_out[:, None, None])
+        values = self.gains / (row_squares(scores).sum(axis=0) + LEAST_VARIANCE)
+        return Ratios(values, self.sandwich.dimensions(scores), self.sandwich.df)
+
     @property
     def classical(self) -> Ratios:
         """The F tests; with groups, from one variance between them and one within."""
@@ -187,6 +193,8 @@ class Gains:
         within = column_squares(self.resid) - between
         variance = shared * ratio(between, df_between - NOTHING_LEFT)
         variance += (width - shared) * ratio(within, df - df_between - NOTHING_LEFT)
+        # Groups that the model fits exactly leave no measure of how they differ.
+        variance[(shared > NOTHING_LEFT) & (df_between < NOTHING_LEFT)] = np.inf
         values = self.gains / (np.abs(variance) + LEAST_VARIANCE)
         return Ratios(values, np.full(len(values), width), np.full(len(values), df))
 

@@ -27,6 +27,8 @@ from dimred.numerics.memory import CACHE_BLOCK, SMALL_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.units import row_squares
 
+FEWEST_DF = 2.5
+
 
 @dataclass(frozen=True)
 class MarginalTests:
@@ -65,7 +67,7 @@ def marginal_tests(rows: TermRows, rng: np.random.Generator) -> MarginalTests:
         draws = np.empty((len(terms), N_PERMUTATIONS))
         for places, tested in bases.stacks(terms):
             both = _BothWays(Gains.added(fixed, tested, rows.y), reverse, y)
-            draws[places] = both.flipped(flips)
+            draws[places] = both.flipped(flips, not rows.uneven and reverse.df[0] > FEWEST_DF)
         for term, row in zip(terms, draws, strict=True):
             np.maximum(largest, row, out=largest)
             reached[term] = np.count_nonzero(largest >= observed[term])
@@ -104,7 +106,7 @@ class _BothWays:
     def pvalues(self) -> Floats:
         return np.maximum(self.forward.pvalues, self._backward.pvalues)
 
-    def flipped(self, flips: Floats) -> Floats:
+    def flipped(self, flips: Floats, both_ways: bool) -> Floats:
         """Return the statistics (J, B) with the units' products flipped by (G, B).
 
         Flipping, unlike permuting, keeps each unit's variance with its own predictors.
@@ -131,7 +133,8 @@ class _BothWays:
             return _chi_square(np.divide(gains, variance, out=variance), test)
 
         lesser = statistics(sandwich, forward.robust)
-        np.minimum(lesser, statistics(self.reverse, self._backward), out=lesser)
+        if both_ways:
+            np.minimum(lesser, statistics(self.reverse, self._backward), out=lesser)
         if products.shape[2] == 1:
             return lesser
         return _on_one_df(lesser, forward.robust.df_num[:, None])

@@ -7,6 +7,8 @@ also sets the direction to test, and each term's share of the level.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from dimred.inference.terms.gain_test import Gains, Projector
@@ -18,15 +20,16 @@ from dimred.numerics.sample.factorization import factorize
 from dimred.numerics.terms.lasso import NO_LENGTH, lasso_choice
 
 N_SPLITS = 50
-# A cluster's p-value is the fifth smallest of the splits', times ten.
-DECIDING_SPLIT = 5
+# A cluster's p-value is the tenth smallest of the splits', times five. A lower
+# quantile would rest on the few splits that missed a term that matters.
+DECIDING_SPLIT = 10
 UNITS_A_TERM = 6
 FEWEST_UNITS = 3 * UNITS_A_TERM
 MOST_SCREENED = 100
 # The lasso often keeps a close neighbour in place of the term that matters, so a
 # cluster is also adjusted for its closest neighbours outside it.
 N_STAND_INS = 2
-STAND_IN_CORRELATION = 0.8
+STAND_IN_CORRELATION = 0.85
 
 
 def free_units(rows: TermRows) -> int:
@@ -92,7 +95,7 @@ class _Split:
     """The lasso's choice on the ``screening`` units, and its tests on the others."""
 
     def __init__(self, rows: TermRows, screening: Bools) -> None:
-        self.bases = rows.bases
+        self.bases, self.uneven = rows.bases, rows.uneven
         first = np.repeat(screening, rows.units.sizes)
         self.choice = lasso_choice(
             rows.bases,
@@ -139,7 +142,14 @@ class _Split:
         projector = Projector(self.units, basis, self.nobs, self.levels)
         resid = self.y - basis @ (self.y @ basis)
         gains = Gains.within(projector, basis[:, -1:], self.y, resid)
-        return float(gains.pvalues[0]) / 2 if gains.effects[0, 0] > 0 else 1.0
+        if gains.effects[0, 0] <= 0:
+            return 1.0
+        robust, classical = gains.robust, gains.classical
+        if not self.uneven:
+            # Satterthwaite's df would pay twice for the noise in a half's sandwich,
+            # which the quantile over the splits evens out.
+            robust = replace(robust, df_denom=classical.df_denom)
+        return max(robust.pvalues.item(), classical.pvalues.item()) / 2
 
 
 def _basis(fixed: Floats) -> Floats:

@@ -28,6 +28,8 @@ class TermRows:
         Of unit length.
     levels : (m,) or None
         With groups, the unit vector within each along which its mean lies.
+    uneven : bool
+        Whether groups or weights make the rows' errors far from independent and alike.
     """
 
     units: Units
@@ -36,6 +38,7 @@ class TermRows:
     bases: TermBases
     y: Floats
     levels: Floats | None
+    uneven: bool
 
     @classmethod
     def of(cls, resampling: Resampling, starts: Ints) -> TermRows:
@@ -67,7 +70,9 @@ class TermRows:
             levels = ratio(fixed[:, 0], np.repeat(lengths, sizes))
         bases = TermBases.of(rows[:, :p], sample.raw_norm[:p], starts)
         y = rows[:, p] / np.linalg.norm(rows[:, p])
-        return cls(units, nobs, fixed, bases, y, levels)
+        grouped = resampling.n_units < sample.nobs
+        uneven = grouped or resampling.has_sampling_weights
+        return cls(units, nobs, fixed, bases, y, levels, uneven)
 
     @property
     def df(self) -> int:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, column_squares, transposed
+from dimred.numerics.linear.leverage import Whitening
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class Units:
         batches = self._batches(columns.reshape(len(columns), -1))
         squares = [column_squares(r @ b) for r, b in zip(roots, batches, strict=True)]
         return np.concatenate(squares).reshape(-1, *columns.shape[1:]).sum(axis=2)
+
+    def held_out(self, basis: Floats, resid: Floats) -> Floats:
+        """Return each unit's errors (m,) when it is left out of a fit on ``basis``."""
+        errors = []
+        for rows, own in zip(self._batches(basis), self._batches(resid), strict=True):
+            whitening = Whitening.of(rows)
+            errors.append(whitening.apply(whitening.apply(own[..., None])).ravel())
+        return np.concatenate(errors)
 
     def _batches(self, rows: Floats) -> Iterator[Floats]:
         start = 0
