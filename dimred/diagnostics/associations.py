@@ -9,7 +9,9 @@ import pandas as pd
 from scipy import special
 
 from dimred.diagnostics.term_question import TermQuestion, read_question
+from dimred.diagnostics.wording import listing
 from dimred.inference.permutation.draws import N_PERMUTATIONS
+from dimred.inference.terms.gain_test import NOTHING_LEFT
 from dimred.inference.terms.marginal import marginal_tests
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Summary, Table
@@ -116,6 +118,8 @@ class Associations(Displayed):
         tested = question.names[rows.bases.given]
         self.table = pd.DataFrame(columns, tested).reindex(question.names)
         self._facts, self._notes = question.facts(), question.notes()
+        if len(copies := tested[np.abs(tests.correlations) > 1 - NOTHING_LEFT]):
+            self._notes.append(f"The response is a copy of {listing(list(copies))}.")
         self._has_factors = not rows.bases.are_columns
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:

@@ -9,10 +9,11 @@ import pandas as pd
 
 from dimred.diagnostics import tree_outline
 from dimred.diagnostics.term_question import TermQuestion, read_question
-from dimred.diagnostics.wording import MOST_NAMED, listing
+from dimred.diagnostics.wording import listing
 from dimred.inference.terms import splitting
 from dimred.inference.terms.descent import ClusterTest, descend
 from dimred.inference.terms.full_model import FullModelTest
+from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.sample.factorization import factorize
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.options import check_count, check_level
@@ -115,9 +116,9 @@ class EffectTree(Displayed):
     Attributes
     ----------
     findings : DataFrame
-        The smallest significant sets, strongest first: their ``terms``, as a tuple,
-        and their ``pvalue``, adjusted for all the tests. In each, at least one term
-        adds something to all the others.
+        The smallest significant sets, the most specific first: their ``terms``, as a
+        tuple, and their ``pvalue``, adjusted for all the tests. In each, at least one
+        term adds something to all the others.
     table : DataFrame
         Every set tested, each after the one that holds it: ``terms``, ``size``,
         ``parent`` (that one's row), ``distance`` (the mean of 1 - r² between its
@@ -134,6 +135,12 @@ class EffectTree(Displayed):
         self._names = question.names[question.rows.bases.given]
         self._tree = tree = ClusterTree.of(question.rows.bases)
         self.method, test = _chosen_test(question)
+        sample = question.model.sample
+        if self.method == LEAST_SQUARES and least_squares(sample).is_exact:
+            self._notes.append(
+                "The terms fit the response exactly. Check that none is a copy of it, "
+                "or was used to compute it."
+            )
         tested = [] if test is None else descend(tree, test, alpha)
         self._pvalues = {cluster.node: cluster.pvalue for cluster in tested}
 
@@ -155,12 +162,12 @@ class EffectTree(Displayed):
             & np.array([n not in divided for n in nodes], bool),
         }
         self.table = pd.DataFrame(columns)
-        found = self.table[self.table["finding"]].sort_values("pvalue", kind="stable")
+        found = self.table[self.table["finding"]].sort_values(["size", "pvalue"])
         self._found = [nodes[at] for at in found.index]
         self.findings = found[["terms", "pvalue"]].reset_index(drop=True)
 
     def summary(self, *, top: int = 20) -> Summary:
-        """Put the ``top`` strongest findings into words."""
+        """Put the first ``top`` findings into words."""
         check_count("top", top, 1)
         facts = self._facts | {
             "Method": self.method or "none",
@@ -172,12 +179,12 @@ class EffectTree(Displayed):
             words = [(_in_words(terms), pvalue) for terms, pvalue in shown]
             frame = pd.DataFrame(words, range(1, len(words) + 1), ["finding", "p"])
             cut = len(self.findings) > top
-            title = f"The {top} strongest of {len(self.findings):,}" if cut else ""
+            title = f"The first {top} of {len(self.findings):,}" if cut else ""
             blocks.append(Table(frame, title, ["p"]))
         return Summary("Effect Tree", blocks, self._conclusions() + self._notes)
 
     def plot(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
-        """Draw the clusters with the ``top`` strongest findings marked.
+        """Draw the clusters with the first ``top`` findings marked.
 
         In a large tree, branches where nothing was found are collapsed.
         """
@@ -224,7 +231,7 @@ def _chosen_test(question: TermQuestion) -> tuple[str | None, ClusterTest | None
 def _in_words(terms: tuple[str, ...]) -> str:
     if len(terms) == 1:
         return f"{terms[0]} matters."
-    named = listing(terms)
-    if len(terms) > MOST_NAMED:
-        named = f"{len(terms):,} terms ({named})"
+    named = f"{', '.join(terms[:-1])} and {terms[-1]}"
+    if len(terms) > tree_outline.LARGEST_WHOLE_FINDING:
+        named = f"{len(terms):,} terms ({listing(terms)})"
     return f"At least one of {named} matters; the data cannot tell which."

@@ -73,21 +73,19 @@ def read_question(
     if isinstance(source, str):
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
-        design = formula_design(source, data, **reading)
-        model = Model(design.without_labels(groups, "groups"))
+        model = Model(formula_design(source, data, **reading))
     else:
         _check_results(caller, source, {"data": data, **reading})
         if isinstance(source.model, Model):
             model = source.model.original
-            if (
-                design := model.design.without_labels(groups, "groups")
-            ) is not model.design:
-                model = Model(design)
+            check_regression(model.design)
             fitted_groups = source.inference.resampling.groups
         else:
             model, owner = _statsmodels_model(caller, source)
             if groups is None and source.cov_type == "cluster":
                 groups = source.cov_kwds["groups"]
+    if groups is not None or fitted_groups is None:
+        model, groups = model.for_labels(groups)
     check_regression(model.design)
     model.sample.rows()
     if not model.sample.squares[: model.sample.n_predictors].any():

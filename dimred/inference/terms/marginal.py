@@ -7,6 +7,7 @@ controls. So each is regressed on the other, and the larger p-value is kept.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,7 +28,10 @@ from dimred.numerics.memory import CACHE_BLOCK, SMALL_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.units import row_squares
 
-FEWEST_DF = 2.5
+# Where fewer units than this hold the response, as with two cases, flips of its
+# products miss the far tail.
+FEWEST_DF_TO_FLIP = 2.5
+MOSTLY_WITHIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -48,44 +52,51 @@ def marginal_tests(rows: TermRows, rng: np.random.Generator) -> MarginalTests:
     fixed = Projector(rows.units, rows.fixed, int(rows.nobs.sum()), rows.levels)
     y = rows.y[:, None, None]
     reverse = Gains.added(fixed, y, rows.y).sandwich
+
+    def regressions(terms: Ints) -> Iterator[tuple[Ints, _BothWays]]:
+        for places, tested in bases.stacks(terms):
+            yield places, _BothWays(Gains.added(fixed, tested, rows.y), reverse, y)
+
     correlations, pvalues = np.empty((2, len(bases)))
     for piece in blocks(len(bases), len(y) * bases.widths.max(), CACHE_BLOCK):
-        terms = np.arange(len(bases))[piece]
-        for places, tested in bases.stacks(terms):
-            both = _BothWays(Gains.added(fixed, tested, rows.y), reverse, y)
-            correlations[terms[places]] = both.correlations
-            pvalues[terms[places]] = both.pvalues
+        for places, both in regressions(np.arange(piece.start, piece.stop)):
+            correlations[piece][places] = both.correlations
+            pvalues[piece][places] = both.pvalues
 
-    # Westfall and Young: a term meets the largest of itself and the weaker terms.
-    flips = signs(rows.keys(), N_PERMUTATIONS, rng)[1:].T
-    weakest_first = np.argsort(-pvalues, kind="stable")
-    observed = special.ndtri(pvalues / 2) ** 2
-    largest, reached = np.zeros(N_PERMUTATIONS), np.empty(len(bases))
-    cost = max(N_PERMUTATIONS, len(y)) * bases.widths.max()
-    for piece in progress(blocks(len(bases), cost, SMALL_BLOCK), "Flipping signs"):
-        terms = weakest_first[piece]
-        draws = np.empty((len(terms), N_PERMUTATIONS))
-        for places, tested in bases.stacks(terms):
-            both = _BothWays(Gains.added(fixed, tested, rows.y), reverse, y)
-            draws[places] = both.flipped(flips, not rows.uneven and reverse.df[0] > FEWEST_DF)
-        for term, row in zip(terms, draws, strict=True):
-            np.maximum(largest, row, out=largest)
-            reached[term] = np.count_nonzero(largest >= observed[term])
-    familywise = _step_down(
-        pvalues, (reached + 1) / (N_PERMUTATIONS + 1), weakest_first
-    )
+    # Holm's bound always holds, and no count of draws limits it.
+    order = np.argsort(pvalues, kind="stable")
+    familywise = np.minimum(pvalues[order] * np.arange(len(order), 0, -1), 1.0)
+    if reverse.df.item() > FEWEST_DF_TO_FLIP:
+        flips = signs(rows.ranks.astype(float), N_PERMUTATIONS, rng)[1:].T
+        cost = max(N_PERMUTATIONS, len(y)) * bases.widths.max()
+
+        def draws(terms: Ints) -> Floats:
+            found = np.empty((len(terms), N_PERMUTATIONS))
+            for places, both in regressions(terms):
+                found[places] = both.flipped(flips, rows.uneven)
+            return found
+
+        shares = _shares_reached(pvalues, order[::-1], draws, cost)
+        familywise = np.clip(shares[order], pvalues[order], familywise)
+    familywise[order] = np.maximum.accumulate(familywise)
     return MarginalTests(correlations, pvalues, familywise)
 
 
-def _step_down(pvalues: Floats, shares: Floats, weakest_first: Ints) -> Floats:
-    """Keep each share of draws within Holm's bound, which no count of draws limits."""
-    order = weakest_first[::-1]
-    holm = pvalues[order] * np.arange(len(order), 0, -1)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(
-        np.clip(shares[order], pvalues[order], holm)
-    )
-    return adjusted
+def _shares_reached(
+    pvalues: Floats, weakest_first: Ints, draws: Callable[[Ints], Floats], cost: int
+) -> Floats:
+    """Return the share of draws in which each term or a weaker one reaches its data.
+
+    This is Westfall and Young's step-down maximum.
+    """
+    observed = special.ndtri(pvalues / 2) ** 2
+    largest, reached = np.zeros(N_PERMUTATIONS), np.empty(len(pvalues))
+    for piece in progress(blocks(len(pvalues), cost, SMALL_BLOCK), "Flipping signs"):
+        terms = weakest_first[piece]
+        for term, row in zip(terms, draws(terms), strict=True):
+            np.maximum(largest, row, out=largest)
+            reached[term] = np.count_nonzero(largest >= observed[term])
+    return (reached + 1) / (N_PERMUTATIONS + 1)
 
 
 @dataclass(frozen=True)
@@ -104,9 +115,16 @@ class _BothWays:
 
     @property
     def pvalues(self) -> Floats:
-        return np.maximum(self.forward.pvalues, self._backward.pvalues)
+        forward = self.forward
+        either = np.maximum(forward.pvalues, self._backward.pvalues)
+        if forward.projector.levels is None:
+            return either
+        # Regressed on the response, a term that varies mostly within groups would
+        # take on the noise between them.
+        between = forward.projector.between(forward.tested) / forward.tested.shape[2]
+        return np.where(between < MOSTLY_WITHIN, forward.pvalues, either)
 
-    def flipped(self, flips: Floats, both_ways: bool) -> Floats:
+    def flipped(self, flips: Floats, uneven: bool) -> Floats:
         """Return the statistics (J, B) with the units' products flipped by (G, B).
 
         Flipping, unlike permuting, keeps each unit's variance with its own predictors.
@@ -133,7 +151,8 @@ class _BothWays:
             return _chi_square(np.divide(gains, variance, out=variance), test)
 
         lesser = statistics(sandwich, forward.robust)
-        if both_ways:
+        # Flips understate the tail of uneven units, which are left the larger draws.
+        if not uneven:
             np.minimum(lesser, statistics(self.reverse, self._backward), out=lesser)
         if products.shape[2] == 1:
             return lesser

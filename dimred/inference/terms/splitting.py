@@ -42,7 +42,7 @@ class SplitTest:
 
     def __init__(self, rows: TermRows, rng: np.random.Generator) -> None:
         self.rows = rows
-        ranks = np.argsort(np.argsort(rows.keys()))
+        ranks = rows.ranks
         halves = [
             rng.permutation(len(ranks))[ranks] % 2 == 0 for _ in range(N_SPLITS // 2)
         ]

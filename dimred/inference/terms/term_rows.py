@@ -8,9 +8,7 @@ import numpy as np
 
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
-from dimred.numerics.resample.units import Units, row_squares
+from dimred.numerics.resample.units import Units
 from dimred.numerics.terms.bases import TermBases
 
 
@@ -18,10 +16,14 @@ from dimred.numerics.terms.bases import TermBases
 class TermRows:
     """The m rows, freed of the covariates. A long unit is compressed to fewer.
 
+    The units are the folds of the jackknife: rows or groups, or sets of very many.
+
     Attributes
     ----------
     nobs : (G,)
         The rows of the data in each unit.
+    ranks : (G,)
+        The units' places in an order that sorting the data does not change.
     fixed : (m, c)
         The orthonormal basis of the intercept and covariates.
     y : (m,)
@@ -34,6 +36,7 @@ class TermRows:
 
     units: Units
     nobs: Ints
+    ranks: Ints
     fixed: Floats
     bases: TermBases
     y: Floats
@@ -43,21 +46,17 @@ class TermRows:
     @classmethod
     def of(cls, resampling: Resampling, starts: Ints) -> TermRows:
         """Arrange a sample whose term t has the columns from ``starts[t]``."""
-        sample, labels = resampling.sample, resampling.units
-        if resampling.n_units > MAX_LEFT_OUT_SINGLY:
-            sets = Partition.random(labels, MAX_LEFT_OUT_SINGLY, resampling.seed)
-        else:
-            sets = Partition.of_labels(labels)
+        sample, sets = resampling.sample, resampling.folds.partition
         if sets.is_single_rows:
             nobs = sizes = sets.sizes
-            everything = slice(None)
-            fixed, rows = (
-                sample.fixed_basis(everything),
-                sample.residual_rows(everything),
-            )
+            fixed = sample.fixed_basis(slice(None))
+            rows = sample.residual_rows(slice(None))
+            ranks = resampling.ranked_units
         else:
-            held = list(Folds(sample, sets).held_rows())
-            nobs = np.concatenate([sets.sizes[part.numbers] for part in held])
+            held = list(resampling.folds.held_rows())
+            numbers = np.concatenate([part.numbers for part in held])
+            least = np.minimum.reduceat(resampling.ranked_units[sets.rows], sets.starts)
+            nobs, ranks = sets.sizes[numbers], np.argsort(np.argsort(least[numbers]))
             sizes = np.concatenate([np.full(*part.basis.shape[:2]) for part in held])
             fixed = np.vstack([_unstacked(part.basis) for part in held])
             rows = np.vstack([_unstacked(part.residuals) for part in held])
@@ -72,17 +71,12 @@ class TermRows:
         y = rows[:, p] / np.linalg.norm(rows[:, p])
         grouped = resampling.n_units < sample.nobs
         uneven = grouped or resampling.has_sampling_weights
-        return cls(units, nobs, fixed, bases, y, levels, uneven)
+        return cls(units, nobs, ranks, fixed, bases, y, levels, uneven)
 
     @property
     def df(self) -> int:
         """The degrees of freedom that the intercept and covariates leave."""
         return int(self.nobs.sum()) - self.fixed.shape[1]
-
-    def keys(self) -> Floats:
-        """Return a number for each unit by which to deal them in any row order."""
-        spread = row_squares(self.bases.columns) / len(self.bases)
-        return self.units.totals(spread + self.y**2)
 
 
 def _unstacked(stack: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
 from dimred.numerics.terms.bases import TermBases
 
 # A shorter part of a unit column, or a smaller share of an eigenvalue, is rounding.
@@ -54,17 +54,20 @@ def lasso_choice(
         x = np.add.reduceat(x * contrasts, bases.starts[:-1], axis=1)
     lengths = np.sqrt(column_squares(x))
     scale = ratio(lengths > NO_LENGTH, lengths * np.sqrt(bases.widths))
+    scale[_repeats(x, lengths)] = 0.0
     x *= scale
     # scikit-learn ends the path at a fixed penalty, which it divides by the rows.
     y *= len(y) / np.linalg.norm(y)
     with warnings.catch_warnings():
-        # It warns as it passes over a duplicate.
+        # It warns as it passes over a column that those in the model determine.
         warnings.simplefilter("ignore", ConvergenceWarning)
         coefficients = lars_path(
             x, y, max_iter=steps, method="lasso", return_path=False
         )[2]
-    terms = np.flatnonzero(coefficients)
-    sizes = np.abs(coefficients[terms])
+    # A term that the path has just dropped may keep a trace of rounding.
+    sizes = np.abs(coefficients)
+    terms = np.flatnonzero(sizes > NO_LENGTH * sizes.max())
+    sizes = sizes[terms]
     slopes = [
         coefficients[t] * scale[t] * contrasts[bases.starts[t] : bases.starts[t + 1]]
         for t in terms
@@ -86,3 +89,14 @@ def _flattening(x: Floats, fixed: Floats) -> Floats:
         return free
     cap = np.median(values[real])
     return (vectors * np.sqrt(cap / np.maximum(values, cap))) @ vectors.T @ free
+
+
+def _repeats(x: Floats, lengths: Floats) -> Bools:
+    """Tell which columns are multiples of earlier ones, which derail the path."""
+    probes = np.random.default_rng(0).normal(size=(2, len(x)))
+    prints = np.abs(ratio(probes @ x, lengths))
+    order = np.argsort(prints[0])
+    differs = np.abs(np.diff(prints[:, order], prepend=-1.0)).max(axis=0) > NO_LENGTH
+    repeats = np.ones(len(order), dtype=bool)
+    repeats[np.minimum.reduceat(order, np.flatnonzero(differs))] = False
+    return repeats

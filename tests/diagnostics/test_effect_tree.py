@@ -1,0 +1,209 @@
+"""``effect_tree``, against slow refits and the published findings."""
+
+import pickle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import linalg, signal, stats
+from scipy.cluster import hierarchy
+
+import dimred
+from dimred import effect_tree
+from dimred.numerics.terms import clusters
+
+
+def triples(n, p, seed=0, correlation=0.9, effect=1.5):
+    """Simulate blocks of three, with effects on x0 and x3."""
+    rng = np.random.default_rng(seed)
+    x = np.sqrt(correlation) * np.repeat(rng.normal(size=(n, p // 3)), 3, axis=1)
+    x += np.sqrt(1 - correlation) * rng.normal(size=(n, p))
+    y = effect * (x[:, 0] - x[:, 3]) + rng.normal(size=n)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+def sets(tree):
+    return {frozenset(terms) for terms in tree.findings["terms"]}
+
+
+def assert_pinned(tree, *causes, largest=3):
+    assert len(tree.findings) == len(causes)
+    for cause in causes:
+        assert any(cause in terms and len(terms) <= largest for terms in sets(tree))
+
+
+def slow_pvalue(df, terms):
+    """The larger of the F test's p-value and Box's, from whole hat matrices."""
+    y, x = df["y"].to_numpy(), df.drop(columns="y").assign(one=1.0)
+    full, rest = (linalg.orth(m) for m in (x, x.drop(columns=list(terms))))
+    hat, q = full @ full.T, full.shape[1] - rest.shape[1]
+    if not q:
+        return 1.0
+    own = hat - rest @ rest.T
+    gain, resid, left, h = y @ own @ y, y - hat @ y, 1 - np.diag(hat), np.diag(own)
+    df_resid = len(y) - full.shape[1]
+    classical = stats.f.sf(gain / q / (resid @ resid / df_resid), q, df_resid)
+    variances = resid**2 / left
+    pairs = np.outer(variances, variances) * (1 - np.eye(len(y)))
+    df_num = np.clip(h @ pairs @ h / np.sum(pairs * own**2), 1, q)
+    robust = stats.f.sf(gain / (h @ variances), df_num, q * (h @ left) / (h @ h))
+    return max(classical, robust)
+
+
+@pytest.mark.parametrize("dependent", [False, True])
+def test_every_set_against_a_slow_refit(dependent):
+    df = triples(70, 9, correlation=0.8)
+    if dependent:
+        df = df.assign(total=df["x0"] + df["x6"], twin=-2 * df["x3"])
+    table, p = effect_tree("y ~ .", df).table, df.shape[1] - 1
+    assert len(table) > 6
+    for row in table.itertuples():
+        least, size = 0.0, row.size
+        if row.Index:
+            parent = table.loc[row.parent]
+            assert parent["significant"]
+            assert set(row.terms) < set(parent["terms"])
+            least, size = parent["pvalue"], size + (parent["size"] == size + 1)
+        expected = np.clip(slow_pvalue(df, row.terms) * p / size, least, 1)
+        assert row.pvalue == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_clusters_are_those_of_average_linkage():
+    df = triples(50, 12).assign(z=np.arange(50.0))
+    free = df.drop(columns=["y", "z"]).apply(signal.detrend)
+    distances = 1 - free.corr().to_numpy() ** 2
+    merges = hierarchy.average(distances[np.triu_indices(12, 1)])
+    nodes = hierarchy.to_tree(merges, rd=True)[1]
+    known = {frozenset(free.columns[node.pre_order()]): node.dist for node in nodes}
+    for row in effect_tree("y ~ .", df, covariates="z").table.itertuples():
+        assert row.distance == pytest.approx(known[frozenset(row.terms)])
+
+
+def test_clustering_in_parts_keeps_the_blocks(monkeypatch):
+    df = triples(80, 150)
+    whole = effect_tree("y ~ .", df)
+    monkeypatch.setattr(clusters, "MOST_AT_ONCE", 40)
+    in_parts = effect_tree("y ~ .", df)
+    assert in_parts.table["terms"][0] == tuple(df.columns[:-1])
+    assert sets(in_parts) == sets(whole)
+    assert_pinned(in_parts, "x0", "x3")
+
+
+def test_bodyfat(shared):
+    tree = effect_tree("bodyfat ~ .", shared("bodyfat_kutner"))
+    assert list(tree.findings["terms"]) == [("triceps", "thigh")]
+    words = "At least one of triceps and thigh matters; the data cannot tell which."
+    assert words in str(tree)
+
+
+def test_hald(shared):
+    tree = effect_tree("y ~ .", shared("hald_cement"))
+    assert set(tree.findings["terms"]) == {("x1", "x3"), ("x2", "x4")}
+
+
+def test_riboflavin(shared):
+    tree = effect_tree("y ~ . - sample", shared("riboflavin"))
+    terms = tree.findings["terms"][0]
+    assert "YXLD_at" in terms
+    assert len(terms) <= 10
+    labels = [label.get_text() for label in tree.plot().axes[0].get_yticklabels()]
+    counts = [
+        int(s.split()[0].replace(",", "")) if " terms" in s else 1 for s in labels
+    ]
+    assert set(terms) <= set(labels)
+    assert sum(counts) == 4088
+    plt.close("all")
+
+
+@pytest.mark.parametrize("p", [12, 150])
+def test_duplicates_form_a_set_and_factors_stay_whole(p):
+    df = triples(120, p, correlation=0.3)
+    levels = np.arange(120) % 4
+    df = df.assign(twin=1 - 2 * df["x0"], f=np.array([*"abcd"])[levels], k=1.0)
+    df["y"] += np.array([0, 2.5, -2.5, 0])[levels]
+    tree = effect_tree("y ~ .", df)
+    assert tree.method == ("least squares" if p < 120 else "repeated splitting")
+    assert set(tree.findings["terms"]) == {("x0", "twin"), ("x3",), ("f",)}
+    assert "not tested: k" in " ".join(tree.summary().notes)
+    other = effect_tree("y ~ . - f + C(f, Sum)", df)
+    assert np.allclose(other.findings["pvalue"], tree.findings["pvalue"], atol=0)
+
+
+@pytest.mark.parametrize("p", [12, 150])
+def test_covariates_are_in_every_model(p):
+    df = triples(100, p)
+    z = df["x9"] + 0.1 * np.random.default_rng(1).normal(size=100)
+    found = effect_tree("y ~ .", df.assign(z=z, y=df["y"] + 5 * z), covariates="z")
+    assert_pinned(found, "x0", "x3")
+
+
+@pytest.mark.parametrize("p", [6, 180])
+@pytest.mark.parametrize("effect", [0.0, 2.0])
+def test_replicates_in_groups(p, effect):
+    df = triples(50, p, effect=effect).assign(g=range(50))
+    df = df.loc[df.index.repeat(3)].reset_index(drop=True)
+    df.iloc[:, :p] += 0.05 * np.random.default_rng(2).normal(size=(150, p))
+    assert_pinned(effect_tree("y ~ .", df, groups="g"), *["x0", "x3"] * bool(effect))
+
+
+def test_groups_that_the_terms_fit_exactly_give_no_finding():
+    df = triples(12, 30, effect=0.0)
+    df = df.loc[df.index.repeat(10)]
+    df["y"] += 0.1 * np.random.default_rng(3).normal(size=120)
+    assert effect_tree("y ~ .", df, groups=df.index.to_numpy()).findings.empty
+
+
+def test_weights_undo_a_biased_sample():
+    df, rng = triples(600, 9), np.random.default_rng(4)
+    common = rng.random(600) < 0.9
+    df["y"] += np.sign(df["x6"]) * np.where(common, 1, -1)
+    assert len(effect_tree("y ~ .", df).findings) == 3
+    assert_pinned(effect_tree("y ~ .", df, weights=np.where(common, 1, 9)), "x0", "x3")
+
+
+@settings(max_examples=6, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.sampled_from([1e-12, 1e12]), st.sampled_from([9, 60]))
+def test_units_and_row_order_change_nothing(seed, scale, p):
+    df = triples(50, p, seed)
+    table = effect_tree("y ~ .", df).table
+    moved = df.assign(x0=df["x0"] * scale, x3=df["x3"] + 1e6, y=df["y"] * scale)
+    other = effect_tree("y ~ .", moved.sample(frac=1, random_state=0)).table
+    assert list(other["terms"]) == list(table["terms"])
+    assert np.allclose(other["pvalue"], table["pvalue"], rtol=1e-4, atol=0)
+
+
+def test_a_neighbour_is_not_taken_for_the_cause():
+    false = 0
+    for seed in range(12):
+        tree = effect_tree("y ~ .", triples(60, 63, seed, correlation=0.98))
+        false += any(terms.isdisjoint(["x0", "x3"]) for terms in sets(tree))
+    assert false <= 1
+
+
+def test_an_exact_fit_tests_no_rounding_error():
+    tree = effect_tree("y ~ .", triples(40, 9).assign(y=lambda d: d["x0"] + d["x4"]))
+    assert set(tree.findings["terms"]) == {("x0",), ("x4",)}
+    assert "exactly" in str(tree)
+
+
+def test_too_few_rows_says_so():
+    tree = effect_tree("kbit ~ .", dimred.datasets.load_kbit())
+    assert (tree.method, len(tree.findings), len(tree.table)) == (None, 0, 0)
+    assert "Too few rows" in str(tree)
+    assert len(tree.plot().axes[0].get_yticklabels()) == 13
+    plt.close("all")
+
+
+def test_results_alpha_one_term_and_pickle():
+    df = triples(40, 9)
+    tree = effect_tree("y ~ .", df)
+    fitted = effect_tree(dimred.PCR.from_formula("y ~ .", df).fit(2))
+    pd.testing.assert_frame_equal(fitted.table, tree.table)
+    assert str(pickle.loads(pickle.dumps(tree))) == str(tree)
+    assert "Nothing was found" in str(effect_tree("y ~ .", df, alpha=1e-30))
+    assert "x0 matters." in str(effect_tree("y ~ x0", df))
+    with pytest.raises(ValueError, match="alpha"):
+        effect_tree("y ~ .", df, alpha=5)
