@@ -2,71 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain, compress
 
 import numpy as np
 
 from dimred.design.design import Design
 from dimred.design.formula.coding import Product, code_terms, indicator
-from dimred.design.formula.expressions import Expression, UndefinedRowsError
+from dimred.design.formula.expressions import UndefinedRowsError
 from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
-from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.formula.syntax import Key
 from dimred.design.formula.terms import Layout
-from dimred.design.input import columns, events, items, not_rows
-from dimred.design.input.accidents import (
-    frame_mend,
-    refuse_accidental,
-    suspicious_names,
-)
+from dimred.design.input import columns, events, items
 from dimred.design.input.cells import missing_cells
 from dimred.design.input.origin import Origin
-from dimred.design.input.row_variables import RowVariable, checked_weights
+from dimred.design.input.row_variables import checked_weights
 from dimred.design.input.rows import ListwiseDeletion
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed, repeated
+from dimred.design.recipe import Recipe, Side
+from dimred.design.vetting import (
+    columns_to_score,
+    refuse_constant_response,
+    refuse_name_clashes,
+    vet_columns,
+)
 from dimred.numerics.arrays import Floats, Ints
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What to build. ``written`` holds the predictors that were asked for by name."""
-
-    response: list[Key]
-    predictors: list[Key]
-    covariates: list[Key]
-    intercept: bool = True
-    formula: str | None = None
-    expressions: Mapping[str, Expression] = field(default_factory=dict)
-    written: Collection[str] = ()
-    mend: Callable[[list[str]], str] = frame_mend
-    weights: RowVariable | None = None
-    status: RowVariable | None = None
-    binary: bool = False
-    score_ordered: bool = False
-    notes: tuple[str, ...] = ()
-
-
-class _Side:
-    """The terms of one matrix, sorted into plain columns and the rest."""
-
-    def __init__(self, keys: list[Key], table: InputTable, coded: bool = False) -> None:
-        self.keys = keys
-        self.positions = table.positions(keys)
-        plain = table.plain[self.positions] & (not coded)
-        self.plain_positions = self.positions[plain]
-        self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
-        self.factors = list(
-            dict.fromkeys(chain(*map(factors_of, self.special.values())))
-        )
-        # The columns among them that are not stored as numbers.
-        self.irregular = [
-            name
-            for name in self.factors
-            if name in table.position and not table.plain[table.position[name]]
-        ]
-        self.scored: set[str] = set()
 
 
 def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
@@ -75,13 +35,13 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     recipe, table, origin = _without_weightless(recipe, table, origin)
     deletion = ListwiseDeletion(table, missing)
     sides = [
-        _Side(recipe.response, table, coded=recipe.binary),
-        _Side(recipe.covariates, table),
-        _Side(recipe.predictors, table),
+        Side(recipe.response, table, coded=recipe.binary),
+        Side(recipe.covariates, table),
+        Side(recipe.predictors, table),
     ]
-    _screen(recipe, table, *sides)
+    vet_columns(recipe, table, *sides)
     if recipe.score_ordered:
-        sides[2].scored = _scored(table, sides[2], sides[1])
+        sides[2].scored = columns_to_score(table, sides[2], sides[1])
     plain = np.concatenate([side.plain_positions for side in sides])
     if recipe.weights or recipe.status or any(side.special for side in sides):
         # Levels and transforms must be learnt from the rows that stay.
@@ -98,8 +58,8 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
         layouts, matrices, values = _build(recipe, table, sides, deletion)
 
     (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
-    _refuse_constant_response(y, response.names)
-    _refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
+    refuse_constant_response(y, response.names)
+    refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
     scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
     notes = (*deletion.notes(), *recipe.notes, *items.scoring_notes(scales))
     if weightless := given - table.nobs:
@@ -159,58 +119,8 @@ def _with_row_variables(design: Design, recipe: Recipe, rows: Ints) -> Design:
     return design
 
 
-def _screen(
-    recipe: Recipe,
-    table: InputTable,
-    response: _Side,
-    covariates: _Side,
-    predictors: _Side,
-) -> None:
-    """Refuse columns that cannot be what the user meant."""
-    not_rows.refuse_correlations(table)
-    if response.special or covariates.special or predictors.special:
-        not_rows.refuse_header_rows(table)
-    if recipe.binary and recipe.status:
-        raise ValueError("status= belongs with a time, not with a binary response.")
-    if recipe.status and recipe.status.is_column:
-        name = recipe.status.name
-        if any(
-            name in (*s.keys, *s.factors) for s in (response, covariates, predictors)
-        ):
-            raise ValueError(
-                f"{name!r} cannot be both the status and a term. Keep one."
-            )
-    if recipe.binary and (len(response.keys), len(response.factors)) != (1, 1):
-        raise ValueError(
-            f"A binary response is one column, but got {listed(response.factors)}."
-        )
-    for name in () if recipe.binary else response.irregular:
-        columns.as_numbers(table.column(name), name, response=True)
-    suspects = dict.fromkeys(suspicious_names(table))
-    if suspects:
-        swept = {*predictors.keys, *predictors.factors}
-        suspects = {name: None for name in suspects if name in swept}
-    suspects |= dict.fromkeys(predictors.irregular)
-    unasked = [name for name in suspects if name not in recipe.written]
-    refuse_accidental(table, unasked, recipe.mend)
-    for name in covariates.irregular + predictors.irregular:
-        if columns.is_text(column := table.column(name)):
-            columns.refuse_misread_text(column, name)
-        elif columns.is_declared(column):
-            columns.refuse_partly_labelled(column, name)
-
-
-def _scored(table: InputTable, predictors: _Side, covariates: _Side) -> set[str]:
-    """Return the predictors to score: dummies would form components of their own."""
-    names = [name for name in predictors.irregular if name not in covariates.factors]
-    names = [name for name in names if columns.kind_of(table.column(name)) == "labels"]
-    ordered = {name for name in names if columns.is_ordered(table.column(name))}
-    items.refuse_unordered_items(table, [n for n in names if n not in ordered])
-    return ordered
-
-
 def _gaps(
-    recipe: Recipe, table: InputTable, sides: list[_Side], plain: Ints
+    recipe: Recipe, table: InputTable, sides: list[Side], plain: Ints
 ) -> dict[str, Ints]:
     """Find the missing values of every column in use, a block at a time."""
     every_row = np.arange(table.nobs)
@@ -234,7 +144,7 @@ def _gaps(
 
 
 def _learn(
-    recipe: Recipe, table: InputTable, sides: list[_Side], deletion: ListwiseDeletion
+    recipe: Recipe, table: InputTable, sides: list[Side], deletion: ListwiseDeletion
 ) -> dict[str, Reading]:
     """Learn every factor, starting over whenever a transform rules out more rows."""
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
@@ -258,7 +168,7 @@ def _learn(
 
 
 def _products(
-    recipe: Recipe, table: InputTable, sides: list[_Side], readings: dict[str, Reading]
+    recipe: Recipe, table: InputTable, sides: list[Side], readings: dict[str, Reading]
 ) -> dict[Key, tuple[Product, ...]]:
     """Code the covariates and predictors together, so that none repeats another."""
     coded = sides[1:] if recipe.binary else sides
@@ -272,7 +182,7 @@ def _products(
 
 
 def _build(
-    recipe: Recipe, table: InputTable, sides: list[_Side], deletion: ListwiseDeletion
+    recipe: Recipe, table: InputTable, sides: list[Side], deletion: ListwiseDeletion
 ) -> tuple[list[Layout], list[Floats], dict[str, Values]]:
     readings = _learn(recipe, table, sides, deletion)
     products = _products(recipe, table, sides, readings) if readings else {}
@@ -285,28 +195,6 @@ def _build(
         layouts.append(layout)
         matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
     return layouts, matrices, values
-
-
-def _refuse_constant_response(y: Floats, names: list[str]) -> None:
-    for name, values in zip(names, y.T, strict=True):
-        if values[0] == values[-1] and (values == values[0]).all():
-            raise ValueError(
-                f"The response {name!r} is constant ({values[0]:g} in all "
-                f"{len(values):,} rows used), so there is nothing to explain. Check "
-                "the column and any subset."
-            )
-
-
-def _refuse_name_clashes(
-    terms: Layout, covariates: Layout, intercept: bool, table: InputTable
-) -> None:
-    if not (terms.coded or covariates.coded or "Intercept" in table.names):
-        return
-    if clashes := repeated(["Intercept"] * intercept + covariates.names + terms.names):
-        raise ValueError(
-            f"Two coefficients would both be called {listed(clashes)}. Rename the "
-            "column that has this name, or leave it out."
-        )
 
 
 def is_ones(table: InputTable, name: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.assembly import Recipe, assemble, is_ones
+from dimred.design.assembly import assemble, is_ones
 from dimred.design.design import Design
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
@@ -27,6 +27,7 @@ from dimred.design.input.table import (
     names_of,
 )
 from dimred.design.names import listed
+from dimred.design.recipe import Recipe
 
 
 def array_design(

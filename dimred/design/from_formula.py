@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.assembly import Recipe, assemble, is_ones
+from dimred.design.assembly import assemble, is_ones
 from dimred.design.design import Design
 from dimred.design.formula.ambiguity import (
     refuse_numerals,
@@ -24,6 +24,7 @@ from dimred.design.input.row_variables import RowVariable, reserved_columns
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
+from dimred.design.recipe import Recipe
 from dimred.numerics.arrays import Ints
 
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 Name = TypeVar("Name")
 SEPARATORS = ";\t|,"
+_UNSEEN = ("Cc", "Cf")
 # What word processors make of hyphens and quotes, and the micro sign for mu.
 _TYPOGRAPHY = str.maketrans("‐‑–—−‘’“”\u00b5", "-----''\"\"\u03bc")
 
@@ -38,11 +39,11 @@ def printed(label: object) -> str:
     """Return one text for all the labels that a reader cannot tell apart."""
     if isinstance(label, float):
         return f"{label:.0f}" if label.is_integer() else f"{label:.12g}"
-    if (text := str(label)).isascii():
+    if (text := str(label)).isascii() and text.isprintable():
         return text
     text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
-    kinds = zip(text, map(unicodedata.category, text), strict=True)
-    return "".join(" " if kind == "Zs" else c for c, kind in kinds if kind != "Cf")
+    visible = (c for c in text if c.isspace() or unicodedata.category(c) not in _UNSEEN)
+    return "".join(" " if c.isspace() else c for c in visible)
 
 
 def folded(text: str) -> str:

@@ -169,6 +169,8 @@ def test_forms_of_new_data(data):
         x, covariates, _ = design.encode(new)
         assert (x.tolist(), covariates.tolist()) == ([[2.5, 1]], [[1]])
     assert design.encode(data.head(0))[0].shape == (0, 2)
+    for formula in ("y ~ a + b", "y ~ a + np.exp(b)"):
+        assert formula_design(formula, data).encode(data.head(0))[0].shape == (0, 2)
 
 
 def test_new_values_of_a_single_predictor(data):

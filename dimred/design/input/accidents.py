@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
-from dimred.design.names import SEPARATORS, abridged, listed, quoted, wrong_separator
-from dimred.numerics.arrays import Bools, Floats, column_squares
+from dimred.design.names import SEPARATORS, listed, quoted, wrong_separator
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
 _ID_NAME = re.compile(
@@ -21,7 +19,7 @@ _ID_NAME = re.compile(
 )
 # A quick search for these spares most wide frames a pattern match for each name.
 _HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
-MAX_NAMED, MAX_RESPONSES = 30, 10
+MAX_NAMED = 30
 
 
 def formula_mend(names: list[str]) -> str:
@@ -44,26 +42,6 @@ def suspicious_names(table: InputTable) -> list[str]:
     if "" not in table.names and not any(hint in joined for hint in _HINTS):
         return []
     return [n for n in table.names if _UNNAMED.fullmatch(n) or _ID_NAME.fullmatch(n)]
-
-
-def copy_notes(x: Floats, y: Floats, names: list[str]) -> tuple[str, ...]:
-    """Point out the predictors that are a response, perhaps in other units."""
-    copies = np.zeros(len(names), dtype=bool)
-    for response in y.T[:MAX_RESPONSES] if len(y) > 3 else ():
-        # A few rows, with the extremes among them, rule out the other columns.
-        few = np.r_[response.argmin(), response.argmax(), : min(len(y), 10)]
-        suspects = np.flatnonzero(_in_line(x[few], response[few]))
-        copies[suspects] |= _in_line(x[:, suspects], response)
-    if not copies.any():
-        return ()
-    found = abridged(list(compress(names, copies)))
-    return (f"An exact copy of the response is among the predictors: {found}.",)
-
-
-def _in_line(x: Floats, y: Floats) -> Bools:
-    x, y = x - x.mean(axis=0), y - y.mean()
-    lengths = np.sqrt(column_squares(x)) * np.linalg.norm(y)
-    return np.abs(y @ x) > (1 - 1e-12) * lengths
 
 
 def refuse_accidental(

@@ -32,6 +32,8 @@ def missing_cells(
     check_range: bool = False,
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""
+    if not len(matrix):
+        return {}
     suspects = _suspect_columns(matrix)
     gaps = {}
     for piece in blocks(len(suspects), len(matrix)):

@@ -29,6 +29,7 @@ _FIGURE = (
 )
 _NUMBER_TEXT = re.compile(_FIGURE)
 _MEASUREMENT_TEXT = re.compile(rf"{_FIGURE}[^\d\s]{{0,5}}")
+_PLAIN_FIGURE = re.compile(r"\s*[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?\s*")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d[.\d]*)?(?: ?[ap]m)?"
 _DATE_TEXT = re.compile(
@@ -219,7 +220,7 @@ def _mend_for(odd: list[Any], name: str) -> str:
         steps.append(
             "Read the file with decimal=',' or thousands=',', whichever it uses."
         )
-    if not all(re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", t) for t in figures):
+    if any(re.match(r"[^#]*\d", t) and not _PLAIN_FIGURE.fullmatch(t) for t in texts):
         steps.append("Rewrite them as plain numbers, then use pandas.to_numeric.")
     if words:
         steps.append(
