@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
@@ -23,6 +24,7 @@ from dimred.numerics.memory import (
 )
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
+from dimred.numerics.sample.sample import kish_size
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
@@ -43,18 +45,22 @@ class Association:
     floor : float
         The least p-value that a predictor may have. It is the model's, unless no draw
         reached the data: the number of draws is no reason to doubt a predictor.
+    df : float
+        Of the statistics' variances, where unequal weights leave them few.
     """
 
     names: tuple[str, str]
     statistics: Floats
     pvalue: float
     floor: float
+    df: float = np.inf
 
 
 def association_test(
     resampling: Resampling, standardize: bool, response: int, *, sparse: bool
 ) -> Association:
     """Test one response; ``sparse`` looks for signal in few predictors."""
+    df = _weights_df(resampling)
     if _weights_could_mislead(resampling):
         resampling = resampling.weights_in_response
     spectrum = resampling.sample.spectrum(standardize)
@@ -62,7 +68,7 @@ def association_test(
     draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
-    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics)
+    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
 
 
 def joint_association(each: Sequence[Association]) -> Association:
@@ -70,17 +76,34 @@ def joint_association(each: Sequence[Association]) -> Association:
 
     The responses share their draws, which keeps the dependence between them.
     """
-    return calibrated(each[0].names, np.max([one.statistics for one in each], axis=0))
+    largest = np.max([one.statistics for one in each], axis=0)
+    return calibrated(each[0].names, largest, each[0].df)
 
 
-def calibrated(names: tuple[str, str], statistics: Floats) -> Association:
+def calibrated(names: tuple[str, str], statistics: Floats, df: float) -> Association:
     """Combine two statistics (2, draws + 1), the observed first, into one test."""
     counts = np.array([draws.exceedances(row) for row in statistics])
     ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
     # The larger rank breaks ties in the smaller.
     combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
     pvalue = float(np.mean(combined <= combined[0]))
-    return Association(names, statistics, pvalue, pvalue if ranks[:, 0].all() else 0.0)
+    reached = ranks[:, 0].all()
+    if reached and np.isfinite(df):
+        # Weights that depend on the predictors too leave the draws' tail too light.
+        pvalue = float(2 * special.stdtr(df, special.ndtri(pvalue / 2)))
+    return Association(names, statistics, pvalue, pvalue if reached else 0.0, df)
+
+
+def _weights_df(resampling: Resampling) -> float:
+    """Return the df that unequal weights cost, beyond what the draws allow for."""
+    weights = resampling.sample.weights
+    if weights is None:
+        return np.inf
+    totals = np.bincount(resampling.units, weights).astype(float)
+    excess = 1 / kish_size(totals**2) - 1 / kish_size(
+        np.bincount(resampling.units) ** 2.0
+    )
+    return float(ratio(1.0, excess, np.inf))
 
 
 def _weights_could_mislead(resampling: Resampling) -> bool:

@@ -55,7 +55,9 @@ def pooled_association(each: Sequence[GivenScores]) -> model_test.Association:
         else:
             mean = float(np.mean(observed[j] ** 2))
             statistics[j, 0] = np.sqrt(max(deflated(mean, increase, count), 0.0))
-    return model_test.calibrated(first.association.names, statistics)
+    return model_test.calibrated(
+        first.association.names, statistics, first.association.df
+    )
 
 
 def _kernel_increases(each: Sequence[GivenScores]) -> list[tuple[float, float]]:
