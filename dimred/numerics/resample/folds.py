@@ -175,7 +175,8 @@ class Folds:
         for numbers, rows in self.partition.of_equal_size(length):
             if rows.shape[1] <= 2 * self._width:
                 yield _held(self.sample, numbers, rows)
-        yield from self._long_sets
+        if self.partition.sizes.max() > 2 * self._width:
+            yield from self._long_sets
 
     @property
     def _width(self) -> int:

@@ -51,9 +51,11 @@ def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
     members, q, m = remainder.shape
     p = batch.root.shape[1]
     simpls = simpls and q > 1
-    directions = np.empty((count, members, 1, m if batch.dual else p))
-    images = np.empty((members, count if batch.dual else 0, m))
-    scores = np.zeros((members, count, m))
+    # Fresh pages are slow to touch, and one allocation is reused where three are not.
+    sizes = np.cumsum([m if batch.dual else p, m, m * batch.dual]) * count * members
+    first, second, third = np.split(np.empty(sizes[-1]), sizes[:2])
+    directions = first.reshape(count, members, 1, -1)
+    scores, images = second.reshape(members, count, m), third.reshape(members, -1, m)
     loadings = np.zeros((members, count if simpls else 0, p))
     # The directions' own scores are `overlap @ scores`; it is lower triangular.
     overlap = np.zeros((members, count, count))

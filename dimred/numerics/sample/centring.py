@@ -6,8 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Floats, Ints, blocks, column_squares
+from dimred.numerics.memory import LARGE_BLOCK
 from dimred.numerics.sample.roots import triangular_root
+from dimred.numerics.threads import in_parallel
 
 # Below this much work (rows x columns squared) QR costs next to nothing.
 SMALL_WORK = 2_000_000
@@ -15,26 +17,35 @@ SMALL_WORK = 2_000_000
 
 def centred_rows(
     data: tuple[Floats, ...], intercept: bool, weights: Floats | None
-) -> tuple[Floats, Floats]:
-    """Return the means of the matrices, side by side, and their centred rows."""
-    n = len(data[0])
-    shift = np.concatenate([part[0] for part in data]) * intercept
-    rows = _shifted(
-        data, slice(0, n), shift, np.empty((n, len(shift)), order=_order_of(data[1]))
-    )
-    if intercept:
+) -> tuple[Floats, Floats, Floats]:
+    """Return the matrices' means, side by side, their centred rows, and the squares."""
+    n, mean = len(data[0]), np.concatenate([part[0] for part in data]) * intercept
+    rows, squares = np.empty((n, len(mean)), order=_order_of(data[1])), mean.copy()
+    shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    starts = np.cumsum([0, *(part.shape[1] for part in data[:-1])])
+
+    def centre(at: slice) -> None:
+        block = rows[:, at]
+        own = tuple(
+            part[:, max(at.start - start, 0) : max(at.stop - start, 0)]
+            for part, start in zip(data, starts, strict=True)
+        )
         # Subtracting a row first is exact for constants and removes any huge offset.
-        shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-        offset = shares @ rows
-        rows -= offset
-        shift += offset
-    return shift, weighted(rows, weights, slice(None))
+        _shifted(own, slice(0, n), mean[at], block)
+        if intercept:
+            offset = shares @ block
+            block -= offset
+            mean[at] += offset
+        squares[at] = column_squares(weighted(block, weights, slice(None)))
+
+    in_parallel(centre, blocks(len(mean), n, LARGE_BLOCK))
+    return mean, rows, squares
 
 
 def centred_triangle(
     data: tuple[Floats, ...], intercept: bool, weights: Floats | None
-) -> tuple[Floats, Floats]:
-    """Return the means, and a triangle with the centred rows' cross-products."""
+) -> tuple[Floats, Floats, Floats]:
+    """Do the same, with a triangle that has the centred rows' cross-products."""
     n = len(data[0])
     stride = max(1, n // 512)
     shift = np.concatenate(
@@ -51,9 +62,9 @@ def centred_triangle(
 
     # Eliminating a leading column of ones finishes the centring.
     root = triangular_root(rows_of, n, width, exact=n * width**2 <= SMALL_WORK)
-    if not intercept:
-        return shift, root
-    return shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
+    if intercept:
+        shift, root = shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
+    return shift, root, column_squares(root)
 
 
 def weighted(values: Floats, weights: Floats | None, rows: Ints | slice) -> Floats:

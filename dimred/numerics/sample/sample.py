@@ -99,8 +99,8 @@ class Sample:
         root_is_rows = n <= 2 * width
         compress = centred_rows if root_is_rows else centred_triangle
         with serial_if_small(min(n, width) * width):
-            mean, root = compress(data, intercept, weights)
-        norm = np.sqrt(column_squares(root))
+            mean, root, squares = compress(data, intercept, weights)
+        norm = np.sqrt(squares)
         level = np.sqrt(n if weights is None else weights.sum())
         # A spread within rounding of the mean is no spread.
         constant = norm <= 4 * EPS * level * np.abs(mean)
