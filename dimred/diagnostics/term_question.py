@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import array_design, formula_design
-from dimred.diagnostics.checks import check_regression
 from dimred.diagnostics.predictors import read_predictors
+from dimred.diagnostics.term_arguments import check_regression
 from dimred.diagnostics.wording import listing
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.term_rows import TermRows
