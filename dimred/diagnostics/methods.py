@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -206,6 +207,8 @@ def compare_methods(
         score_ordered=True,
     )
     require_one_response(design, "compare_methods")
+    if isinstance(options.get("cv"), Iterator):
+        options["cv"] = list(options["cv"])  # every fit reads the splits
     results = {"OLS": OLS(design.without_covariates()).fit(**options)}
     for method in (PCR, SPCR, PLSR):
         model: Any = method(design, standardize=standardize)

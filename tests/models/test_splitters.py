@@ -59,3 +59,11 @@ def test_a_generator_of_splits_tunes_a_fit(kind):
 def test_other_schemes_are_refused(cv, groups, message):
     with pytest.raises(ValueError, match=message):
         dimred.PLSR(Y, X).fit(cv=cv, groups=groups)
+
+
+def test_a_generator_serves_every_method_compared():
+    found, wanted = (
+        dimred.compare_methods("kbit ~ Def1 + Def3 + Oral1", DATA, cv=cv).table
+        for cv in (SHUFFLED.split(X), SHUFFLED)
+    )
+    assert found.equals(wanted)

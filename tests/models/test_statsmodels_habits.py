@@ -120,9 +120,14 @@ def test_robust_type_two_is_cars(formula, cov_type):
     assert_allclose(found[wanted.index], wanted, rtol=1e-8)
 
 
-def test_type_two_with_too_few_clusters_to_condition_on():
-    res = OLS.from_formula("y ~ x1 * g", DATA).fit(groups=np.arange(40) % 3)
-    assert 0 < res.anova(2).loc["x1", "F"] < 1e6
+def test_clustered_type_two_tests_the_common_slope():
+    whole = smf.ols("y ~ x1 * g", DATA).fit(
+        cov_type="cluster", cov_kwds={"groups": GROUPS}
+    )
+    common = smf.ols("y ~ x1 + g", DATA).fit().model
+    slope = common.pinv_wexog[common.exog_names.index("x1")] @ whole.model.exog
+    res = OLS.from_formula("y ~ x1 * g", DATA).fit(groups=GROUPS)
+    assert_allclose(res.anova(2).loc["x1", "F"], whole.f_test(slope).fvalue)
 
 
 @every_model
