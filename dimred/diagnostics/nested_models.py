@@ -12,6 +12,7 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
+from dimred.diagnostics.nested_likelihoods import LikelihoodComparison
 from dimred.diagnostics.wording import HEADINGS
 from dimred.inference.hypotheses import FTest
 from dimred.models.ols import OLS
@@ -167,7 +168,7 @@ def _describe(fit: Any) -> str:
     return f"{name} on {abridged(fit.model.exog_names)}"
 
 
-def compare(*results: Any) -> Comparison:
+def compare(*results: Any) -> Comparison | LikelihoodComparison:
     """Test nested models against one another, given in any order.
 
     The models must have the same response and rows, and each must span what the
@@ -192,6 +193,11 @@ def compare(*results: Any) -> Comparison:
         raise TypeError(
             "compare needs two or more fitted models, as in compare(small, large)."
         )
+    if any(
+        isinstance(fit, ComponentResults) and fit.model.family != "gaussian"
+        for fit in results
+    ):
+        return LikelihoodComparison(results)
     return Comparison(results)
 
 

@@ -14,6 +14,7 @@ from dimred.inference.permutation.chance_fit import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.shrinkage import shrinkage_factor
 from dimred.inference.tuning import outer_loop
+from dimred.inference.tuning.calibration import calibrated
 from dimred.inference.tuning.choice import Choice, supported_reduction
 from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.leverage import lone_directions
@@ -26,8 +27,11 @@ class ComponentFit:
 
     def __init__(self, choice: Choice, resampling: Resampling) -> None:
         self.choice, self.resampling = choice, resampling
-        self.method, self.count = choice.method, choice.count
-        self.reduction = supported_reduction(resampling.sample, self.method, self.count)
+        self.count = choice.count
+        self.reduction = supported_reduction(
+            resampling.sample, choice.method, self.count
+        )
+        self.method = calibrated(choice.method, self.count, resampling)
 
     @cached_property
     def reach(self) -> Reach:
@@ -120,14 +124,19 @@ class ComponentFit:
         """Allow for what no refit measures: lone levels, and an exact fit."""
         sample = self.resampling.sample
         fit = self.method.outcome.fit(self.reduction, response)
+        # Replicates have a place for the level, even where the outcome has none.
+        found = replace(found, factor=found.factor[-len(fit.coefficients) :])
         if not (self._lone.size or fit.is_exact):
             return found
         press = self.fold_fits.press[:, -1, response].sum() / self.share_held_out
         # With many predictors, a fit can be exact and still predict nothing.
-        if press <= sample.nobs * fit.rounding**2:
+        if self.method.outcome.is_linear and press <= sample.nobs * fit.rounding**2:
             return replace(found, df=0)
-        lone = fit.basis_map[:, : sample.n_fixed] @ self._lone
-        return found.filled_with(np.sqrt(press / sample.nobs) * lone)
+        fixed = fit.sample.n_fixed
+        lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
+        return found.filled_with(
+            self.method.outcome.row_spread(press / sample.nobs) * lone
+        )
 
     @cached_property
     def _lone(self) -> Floats:

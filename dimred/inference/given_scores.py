@@ -69,11 +69,14 @@ class GivenScores(Inference):
         )
 
     @property
+    def y_scale(self) -> float:
+        """What the response is multiplied by, in the coefficients of the scores."""
+        return float(self.reduction.y_scale[self.fit.response])
+
+    @property
     def to_alpha(self) -> Floats:
         """What turns the coordinates (k,) into the coefficients of the scores."""
-        return np.diag(
-            ratio(self.reduction.y_scale[self.fit.response], self.reduction.lengths)
-        )
+        return np.diag(ratio(self.y_scale, self.reduction.lengths))
 
     def combination(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
         """Estimate combinations (j, k) of the coordinates, with errors and p-values."""
@@ -86,6 +89,11 @@ class GivenScores(Inference):
     def component_tests(self) -> tuple[Floats, Floats, Floats]:
         """Return the coefficients of the scores, their errors and their p-values."""
         return self.combination(self.to_alpha)
+
+    def table_facts(self) -> tuple[dict[str, float], dict[str, float]]:
+        """Return the measures that a published table shows, and those on request."""
+        extra = {"adj_r2": self.rsquared_adj, "r2_change": self.rsquared_change}
+        return {"r2": 1 - self.ssr / self.tss}, extra
 
     def dropped_signal(self) -> FTest | None:
         """Test the principal components after those kept, where that test holds."""

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from dimred.inference.covariance import jackknife
+from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import t_limits
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.leverage import deletion_effects
-from dimred.numerics.resample.refits import fit_folds
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.resample.refits import FoldFits, fit_folds
+from dimred.numerics.rules.pca import PrincipalAxes
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
 
 
@@ -21,19 +25,43 @@ def reaching_new_rows(inference: GivenScores, limits: Floats, alpha: float) -> F
     the regression of the held-out response on those says how much of it is real.
     """
     shared, folds = inference.shared, inference.resampling.folds
-    errors = fit_folds(folds, [shared.method], shared.count, by_row=True)[0].errors
-    assert errors is not None
-    own = errors[np.argsort(folds.partition.rows), :, inference.fit.response]
-    y, added = own[:, 0], -np.diff(own, axis=1)
-    factor = factorize(added, np.linalg.norm(added, axis=0))
-    resid = y - factor.basis @ (y @ factor.basis)
-    changes = deletion_effects(factor.basis, resid, folds.partition)[0]
-    found = jackknife(changes).for_weights(inference.resampling).mapped(factor.inverse)
-    real = np.zeros_like(limits)
+    fits = fit_folds(folds, [shared.method], shared.count, by_row=True)[0]
+    regress = _by_least_squares if fits.predictions is None else _by_likelihood
+    kept, shares, found = regress(inference, fits, np.argsort(folds.partition.rows))
+    found, real = found.for_weights(inference.resampling), np.zeros_like(limits)
     # Every pair of rows enters twice, as each one predicts the other.
-    real[factor.kept] = t_limits(
-        factor.solve(y), 2**0.5 * found.errors, found.df, alpha
-    )
+    real[kept] = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)
     slopes = inference.to_alpha @ inference.fit.effects
     ends = np.hstack([limits, real * slopes[:, None]])
     return np.column_stack([ends.min(axis=1), ends.max(axis=1)])
+
+
+def _by_least_squares(
+    inference: GivenScores, fits: FoldFits, order: Ints
+) -> tuple[Ints, Floats, Covariance]:
+    own = np.asarray(fits.errors)[order, :, inference.fit.response]
+    y, added = own[:, 0], -np.diff(own, axis=1)
+    factor = factorize(added, np.linalg.norm(added, axis=0))
+    resid = y - factor.basis @ (y @ factor.basis)
+    changes = deletion_effects(
+        factor.basis, resid, inference.resampling.folds.partition
+    )[0]
+    return factor.kept, factor.solve(y), jackknife(changes).mapped(factor.inverse)
+
+
+def _by_likelihood(
+    inference: GivenScores, fits: FoldFits, order: Ints
+) -> tuple[Ints, Floats, Covariance]:
+    added = np.diff(np.asarray(fits.predictions)[order, :, 0], axis=1)
+    (covariates, _, y), count = inference.sample.rows(), added.shape[1]
+    sample = Sample.of(added, y, covariates, weights=inference.sample.weights)
+    # With all the components, the rule only changes coordinates.
+    outcome = inference.shared.choice.method.outcome
+    fit = outcome.fit(Reduction.of(sample, True, PrincipalAxes(), count), 0)
+    assert isinstance(fit, LikelihoodFit)
+    found = jackknife(fit.deleted(inference.resampling.folds.partition))
+    return (
+        np.arange(count),
+        fit.coefficients[-count:],
+        found.mapped(fit.basis_map[-count:]),
+    )

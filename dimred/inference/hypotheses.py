@@ -103,7 +103,10 @@ class FTest:
         """Refer ``fvalue`` to the F distribution."""
         if df_num <= 0 or df_denom <= 0:
             return cls(np.nan, df_num, df_denom, np.nan)
-        pvalue = special.fdtrc(df_num, df_denom, fvalue)
+        if np.isinf(df_denom):
+            pvalue = special.chdtrc(df_num, df_num * fvalue)
+        else:
+            pvalue = special.fdtrc(df_num, df_denom, fvalue)
         return cls(float(fvalue), df_num, df_denom, float(pvalue))
 
     @classmethod

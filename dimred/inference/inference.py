@@ -14,12 +14,15 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear.equation import LinearFit, centred_constraints
 from dimred.numerics.linear.leverage import RowDeletions
+from dimred.numerics.linear.likelihood import normal_llf
 
 
 class Inference(ABC):
     """The errors, tests and intervals of one response, each computed on first use."""
 
     test_name = "F-statistic"
+    # Whether the response has units, by which standardized figures are divided.
+    has_units = True
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
@@ -97,11 +100,31 @@ class Inference(ABC):
         return int(self.sample.intercept)
 
     @property
+    def y_norm(self) -> float:
+        """What the response's length is taken to be, in standardized coefficients."""
+        return float(self.sample.norm[self.sample.n_predictors + self.fit.response])
+
+    @property
+    def ssr(self) -> float:
+        """The residual sum of squares."""
+        return self.fit.ssr
+
+    @property
+    def fvalue(self) -> float:
+        """The model's F statistic."""
+        return self.model_test.fvalue
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood; NaN without residual degrees of freedom."""
+        if self.df_resid <= 0:
+            return np.nan
+        return normal_llf(self.ssr, self.sample.nobs, self.sample.weights)
+
+    @property
     def tss(self) -> float:
         """The response's sum of squares, about its mean if the model spans that."""
-        return float(
-            self.sample.norm[self.sample.n_predictors + self.fit.response] ** 2
-        )
+        return self.y_norm**2
 
     @property
     def df_resid(self) -> float:

@@ -26,13 +26,22 @@ SHORTEST_AXIS = 1e-6
 
 
 class LeastVariance:
-    """Vectors here are columns in the space of the sample's root."""
+    """Vectors here are columns in the space of the sample's root.
+
+    ``given`` (k, m) is a factor of the components' covariance, where the residuals'
+    variance does not give it.
+    """
 
     def __init__(
-        self, reduction: Reduction, fit: LinearFit, resampling: Resampling
+        self,
+        reduction: Reduction,
+        fit: LinearFit,
+        resampling: Resampling,
+        given: Floats | None = None,
     ) -> None:
+        self._given = given
         self._reduction, self._fit, self._resampling = reduction, fit, resampling
-        self._sample, self._scores = fit.sample, reduction.path.scores[0].T
+        self._sample, self._scores = reduction.sample, reduction.path.scores[0].T
         self._scale = np.zeros(fit.sample.n_predictors)
         self._scale[reduction.kept] = reduction.batch.scale[0, reduction.kept]
 
@@ -54,7 +63,10 @@ class LeastVariance:
         if self._reduction.count >= len(self._spectrum.values):
             # The fit is least squares, and is tested as OLS would be.
             return np.zeros(len(weights))
-        along = self._of_product(self._scores @ weights.T, self._resid)
+        if self._given is None:
+            along = self._of_product(self._scores @ weights.T, self._resid)
+        else:
+            along = column_squares((weights @ self._given).T)
         left = self._beyond_scores(columns)
         return along + self._of_product(self._dual, left) * self._share_of_dual(left)
 

@@ -69,7 +69,7 @@ class ModerationFit:
         found = jackknife(replicates.reshape(len(partition), -1) * scales)
         found = found.for_weights(inference.resampling)
         slopes = method.outcome.fit(method.reduce(sample, size), 0).coefficients[-size:]
-        return cls(slopes.reshape(shape) * inference.reduction.y_scale[response], found)
+        return cls(slopes.reshape(shape) * inference.y_scale, found)
 
     def combined(self, matrix: Floats) -> Estimates:
         """Estimate combinations (r, 1 + m) of the rows, score after score."""

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.inference.component_fit import ComponentFit
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates, FTest, slopes_test
@@ -19,13 +18,6 @@ from dimred.inference.projection import Projection, Resampled
 from dimred.inference.resampling import N_RESAMPLES
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear.equation import evaluate, variances
-
-
-def component_inference(shared: ComponentFit, response: int) -> GivenScores:
-    """Choose the inference that a fit calls for. Nothing else chooses a test."""
-    if shared.resampling.cov_type == "nonrobust":
-        return GivenScores(shared, response)
-    return (Permuted if shared.choice.used_response else Refitted)(shared, response)
 
 
 class Refitted(GivenScores):

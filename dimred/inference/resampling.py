@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Ints
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.ordering import ranks
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
@@ -32,6 +32,8 @@ class Resampling:
         Codes of clusters, which are held out, resampled and flipped whole.
     cv : int, (n,) or None
         A number of folds, or each row's fold.
+    strata : (n,) or None
+        Which rows have the event; drawn folds get like shares of them.
     """
 
     sample: Sample
@@ -40,6 +42,7 @@ class Resampling:
     cv: int | Ints | None = None
     seed: int = 0
     maxlags: int | None = None
+    strata: Floats | None = None
 
     @cached_property
     def units(self) -> Ints:
@@ -99,7 +102,8 @@ class Resampling:
         return self._random_folds(COARSE_FOLDS)
 
     def _random_folds(self, count: int) -> Folds:
-        return Folds(self.sample, Partition.random(self.ranked_units, count, self.seed))
+        dealt = Partition.random(self.ranked_units, count, self.seed, self.strata)
+        return Folds(self.sample, dealt)
 
     @cached_property
     def cv_folds(self) -> Folds:
@@ -107,7 +111,7 @@ class Resampling:
         if self.cv is None:
             return self.coarse_folds
         if isinstance(self.cv, int):
-            partition = Partition.random(self.ranked_units, self.cv, self.seed)
+            partition = self._random_folds(self.cv).partition
         else:
             partition = Partition.of_labels(self.cv)
         if len(partition) > MAX_FOLDS:

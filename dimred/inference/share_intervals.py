@@ -157,6 +157,8 @@ class Gain:
 def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) -> Floats:
     """Return limits for a fit's R-squared, or for what it adds to the covariates'."""
     resampling, response = inference.resampling, inference.fit.response
+    if not inference.has_units:
+        raise ValueError("R-squared has no meaning for a binary or survival outcome.")
     adjusted = len(inference.sample.covariate_part) > 0
     reduced = total = Unexplained.of_columns(
         resampling, response, bool(inference.k_constant)

@@ -22,7 +22,7 @@ def standardized_limits(inference: Inference, alpha: float) -> Floats:
         inference.estimates.intervals(alpha)[at],
         inference.values[at, None],
     )
-    if not inference.covariance.df > 0:
+    if not (inference.covariance.df > 0 and inference.has_units):
         return limits
     moments = _by_normal_theory if inference.sample.data is None else _by_jackknife
     own, cross, units = (part[:, None] for part in moments(inference))

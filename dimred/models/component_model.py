@@ -13,18 +13,21 @@ import numpy as np
 from dimred.design import Design
 from dimred.design.names import listed
 from dimred.inference.component_fit import ComponentFit
-from dimred.inference.refitted import component_inference
+from dimred.inference.kinds import component_inference
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import choose
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.rule_search import search_rules
+from dimred.models.families import family_options, likelihood_outcome
 from dimred.models.model import Model, covariance_options, require_one_response
+from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.options import check_count
 from dimred.results.component_results import ComponentResults
 from dimred.results.cross_validation import CrossValidation
+from dimred.results.deviance_curve import curve_report
 from dimred.results.multi_response import MultiResponseResults
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
@@ -40,7 +43,6 @@ class ComponentModel(Model):
     """Regression on a few weighted sums of the predictors, which ``rule`` finds."""
 
     rule: Rule
-    score_ordered = True
     default_count: ClassVar[str] = "cv"
     results_class: ClassVar[type[ComponentResults]] = ComponentResults
 
@@ -56,8 +58,18 @@ class ComponentModel(Model):
     ) -> None:
         if not isinstance(standardize, bool | np.bool_):
             raise TypeError(f"standardize must be True or False, not {standardize!r}.")
-        self.standardize, self.outcome = bool(standardize), SquaredError()
+        self.standardize = bool(standardize)
         super().__init__(endog, exog, covariates=covariates, missing=missing, **options)
+
+    @classmethod
+    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
+        family, status = options.pop("family", "gaussian"), options.pop("status", None)
+        return {"score_ordered": True, **family_options(family, status)}
+
+    @property
+    def outcome(self) -> Outcome:
+        """The model that turns the scores into coefficients."""
+        return likelihood_outcome(self.design) or SquaredError()
 
     def _check(self, design: Design) -> None:
         name = type(self).__name__
@@ -169,7 +181,9 @@ class ComponentModel(Model):
         if rule.candidates(1, self.sample.n_predictors):
             method = replace(method, rule=search_rules(resampling, method, None).rule)
         curve = error_curve(resampling, method, max_count, by_row=True)
-        return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
+        return curve_report(self.family)(
+            self, curve, resampling.describe(resampling.cv_folds)
+        )
 
     def _fit_resampling(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int

@@ -7,7 +7,7 @@ import inspect
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ import pandas as pd
 from dimred.design import Design, array_design, formula_design
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
+from dimred.models.families import working_response
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
@@ -43,7 +44,6 @@ class Model:
     """
 
     fit: Any
-    score_ordered: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -59,10 +59,13 @@ class Model:
         missing: str = "drop",
         **unknown: Any,
     ) -> None:
+        reading = self._reading(unknown)
         # The other constructors pass a finished design, and may pass its sample.
         for name in unknown:
             of_fit = name in inspect.signature(self.fit).parameters
             advice = " Pass it to fit()." if of_fit else ""
+            if name in ("family", "status"):
+                advice = " PCR, PLSR and SPCR fit binary and survival outcomes."
             raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
         design = endog
         if not isinstance(design, Design):
@@ -72,7 +75,7 @@ class Model:
                 covariates=covariates,
                 weights=weights,
                 missing=missing,
-                score_ordered=self.score_ordered,
+                **reading,
             )
         self._check(design)
         self.design = design
@@ -121,9 +124,26 @@ class Model:
             weights=weights,
             subset=subset,
             missing=missing,
-            score_ordered=cls.score_ordered,
+            **cls._reading(options),
         )
         return cls(design, **options)
+
+    @classmethod
+    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Take out the options that say how to read the data, for the design layer."""
+        return {}
+
+    @property
+    def family(self) -> str:
+        """The kind of outcome: "gaussian", "binomial" or "cox"."""
+        if self.design.classes is None:
+            return "gaussian"
+        return "binomial" if self.design.status is None else "cox"
+
+    @property
+    def _has_level(self) -> bool:
+        """Whether there is an intercept; a Cox model's baseline hazard absorbs it."""
+        return self.design.intercept and self.family != "cox"
 
     def _check(self, design: Design) -> None:
         """Refuse a design that this model cannot fit."""
@@ -137,7 +157,7 @@ class Model:
     def exog_names(self) -> list[str]:
         """The names of the coefficients."""
         design = self.design
-        return ["Intercept"] * design.intercept + design.covariate_names + design.names
+        return ["Intercept"] * self._has_level + design.covariate_names + design.names
 
     @property
     def endog_names(self) -> str | list[str]:
@@ -149,7 +169,7 @@ class Model:
     def exog(self) -> Floats:
         """A copy of the columns that `exog_names` names, for the rows used."""
         covariates, x, _ = self.sample.rows()
-        return np.hstack([np.ones((len(x), int(self.design.intercept))), covariates, x])
+        return np.hstack([np.ones((len(x), int(self._has_level))), covariates, x])
 
     @property
     def endog(self) -> Floats:
@@ -245,8 +265,12 @@ class Model:
                 None if groups is None else self.design.row_values(groups, "groups")
             )
             cv = split_labels(cv, self.design.x, self.design.y, labels)
+        events = (
+            self.design.y[:, 0] if self.family == "binomial" else self.design.status
+        )
+        folds = self._folds(cv, codes)
         return Resampling(
-            self.sample, cov_type, codes, self._folds(cv, codes), int(seed), maxlags
+            self.sample, cov_type, codes, folds, int(seed), maxlags, events
         )
 
     def _labels(self, values: Any, what: str) -> Ints:
@@ -277,7 +301,7 @@ def _compressed(design: Design) -> Sample:
     )
     sample = Sample.of(
         design.x,
-        design.y,
+        working_response(design),
         design.covariates,
         intercept=design.intercept,
         weights=design.weights,

@@ -30,6 +30,10 @@ class SPCR(ComponentModel):
         correlation.
     weights : array_like, shape (n,), optional
         As in `from_formula`.
+    family : {"gaussian", "binomial", "cox"}
+        A numeric response, two classes, or survival times.
+    status : str or array_like, optional
+        With "cox": 1 where the time ended in the event, and 0 where it is censored.
     missing : {"drop", "raise"}
     standardize : bool, default True
         If false, the variables are only centred. Screening is still by correlation.

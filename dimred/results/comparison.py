@@ -26,10 +26,7 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     if all(ours) and all(fit.model.sample.data is None for fit in fits):
         projections = _from_moments(fits)
     else:
-        responses = [_response(fit) for fit in fits]
-        for other in responses[1:]:
-            _require_same_response(responses[0], other)
-        _require_same_weights(fits)
+        require_same_data(fits)
         projections = [
             fit.inference.projection() if own else _from_statsmodels(fit)
             for fit, own in zip(fits, ours, strict=True)
@@ -38,6 +35,29 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     return order, [
         nested_test(projections[a], projections[b]) for a, b in pairwise(order)
     ]
+
+
+def require_same_data(fits: Sequence[Any]) -> None:
+    """Refuse fits that differ in their rows, response, family or weights."""
+    families = {
+        fit.model.family if isinstance(fit, Results) else "gaussian" for fit in fits
+    }
+    if len(families) > 1:
+        raise ValueError(
+            "Only dimred's fits of one family can be compared with a binary or "
+            "survival fit. To test the predictors beyond the covariates, use f_pvalue."
+        )
+    first, *others = map(_response, fits)
+    for other in others:
+        _require_same_response(first, other)
+    if (
+        "cox" in families
+        and len({fit.model.design.status.tobytes() for fit in fits}) > 1
+    ):
+        raise ValueError(
+            "The models have different events, so they cannot be compared."
+        )
+    _require_same_weights(fits)
 
 
 def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) -> Floats:
@@ -89,8 +109,9 @@ def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
 
 def _response(fit: Any) -> pd.Series:
     if isinstance(fit, Results):
-        y = fit.model.sample.rows()[2][:, fit.inference.fit.response]
-        return pd.Series(y, fit.model.design.index)
+        fit.model.sample.rows()
+        design = fit.model.design
+        return pd.Series(design.y[:, fit.inference.fit.response], design.index)
     from statsmodels.regression.linear_model import OLS
 
     # A penalized fit has an OLS model too, but no covariance.

@@ -15,7 +15,7 @@ from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
 from dimred.results.components import Components
-from dimred.results.cross_validation import CrossValidation
+from dimred.results.deviance_curve import curve_report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,15 +46,23 @@ class ComponentPlots:
         """Plot the cross-validated error by count, marking the one fitted."""
         shared, resampling = self._shared, self._shared.resampling
         most = max(10, shared.count + 3)
-        curve = shared.choice.curve or error_curve(resampling, shared.method, most)
+        curve = shared.choice.curve or error_curve(
+            resampling, shared.choice.method, most
+        )
         folds = resampling.describe(resampling.cv_folds)
-        return CrossValidation(self.model, curve, folds, self.n_components).plot(ax=ax)
+        report = curve_report(self.model.family)
+        return report(self.model, curve, folds, self.n_components).plot(ax=ax)
 
     def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
         """Plot each row's cross-validated prediction against its measured value.
 
         Several responses get a panel each.
         """
+        if self.model.family != "gaussian":
+            raise ValueError(
+                "plot_predictions is for a numeric response. Use plot_calibration and "
+                "plot_roc for two classes, and plot_survival for survival times."
+            )
         design, errors = self.model.design, self._shared.cv_errors
         names = design.response_names
         if len(self._responses) > 1 and ax is not None:

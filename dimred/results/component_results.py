@@ -9,12 +9,15 @@ import pandas as pd
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.permutation import draws
 from dimred.inference.share_intervals import fit_interval
-from dimred.report import Table
+from dimred.numerics.arrays import Floats
+from dimred.report import Facts, Table
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.components import Components
+from dimred.results.event_measures import EventMeasures
 from dimred.results.fit_measures import FitMeasures
 from dimred.results.permutation_test import PermutationTest
 from dimred.results.results import Results
+from dimred.results.risk_predictions import RiskPredictions
 from dimred.results.row_checks import RowChecks
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
+class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, ComponentPlots):
     """One response's regression on components.
 
     A coefficient estimates the population's coefficient with the same number of
@@ -75,6 +78,16 @@ class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
         """Plot the model's statistic against its permutation distribution."""
         return self.permutation_test.plot(ax=ax)
 
+    def _facts(self, response: str) -> Facts:
+        if self.model.family == "gaussian":
+            return super()._facts(response)
+        return self._event_facts(response)
+
+    def _prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+        if self.model.family == "gaussian":
+            return super()._prediction(rows, index)
+        return RiskPredictions(self.inference, rows, index)
+
     def _tables(self) -> list[Table]:
         return [self.components.table()]
 
@@ -83,6 +96,8 @@ class ComponentResults(FitMeasures, RowChecks, Results, ComponentPlots):
 
     def method_notes(self) -> list[str]:
         notes = super().method_notes()
+        if self.model.family != "gaussian":
+            return notes + self._event_notes()
         if self.model.design.covariate_names:
             notes.append(
                 "R-squared and Df Model include the covariates. R-squared Change and "

@@ -73,24 +73,29 @@ class CrossValidation(Displayed):
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each row's held-out prediction, with a column for each count."""
-        design, errors = self._model.design, self._curve.errors
-        assert errors is not None
-        if (weights := self._model.sample.weights) is not None:
-            errors = errors / np.sqrt(weights)[:, None, None]
-        values = (design.y[:, None] - errors).swapaxes(1, 2).reshape(design.nobs, -1)
-        columns = self._counts
+        design, columns = self._model.design, self._counts
+        values = self._predictions().swapaxes(1, 2).reshape(design.nobs, -1)
         if len(design.response_names) > 1:
             columns = pd.MultiIndex.from_product([design.response_names, columns])
         return pd.DataFrame(values, design.index, columns)
 
+    def _predictions(self) -> Floats:
+        errors = self._curve.errors
+        assert errors is not None
+        if (weights := self._model.sample.weights) is not None:
+            errors = errors / np.sqrt(weights)[:, None, None]
+        return self._model.design.y[:, None] - errors
+
+    def _measures(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the summary's losses, and what stands beside them."""
+        rmsep, rsquared = pd.DataFrame(self.rmsep), pd.DataFrame(self.rsquared)
+        if rmsep.shape[1] == 1:
+            return rmsep, rsquared
+        return rmsep.add_prefix("rmsep "), rsquared.add_prefix("rsquared ")
+
     def summary(self) -> Summary:
         """Tabulate the error of each count, marking the choice."""
-        rmsep, rsquared = pd.DataFrame(self.rmsep), pd.DataFrame(self.rsquared)
-        if rmsep.shape[1] > 1:
-            rmsep, rsquared = (
-                rmsep.add_prefix("rmsep "),
-                rsquared.add_prefix("rsquared "),
-            )
+        rmsep, rsquared = self._measures()
         lowest = int(np.argmin(self._curve.pooled()[0]))
         rmsep = rmsep.head(max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3))
         marked = rmsep.isna()

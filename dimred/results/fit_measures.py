@@ -10,7 +10,7 @@ import pandas as pd
 
 from dimred.inference.inference import Inference
 from dimred.inference.share_intervals import fit_interval
-from dimred.numerics.linear.likelihood import information_criterion, normal_llf
+from dimred.numerics.linear.likelihood import information_criterion
 from dimred.report import Facts, PValue
 from dimred.results.comparison import compared
 from dimred.results.summaries import row_facts
@@ -41,7 +41,7 @@ class FitMeasures:
     @property
     def ssr(self) -> float:
         """The residual sum of squares."""
-        return self.inference.fit.ssr
+        return self.inference.ssr
 
     @property
     def ess(self) -> float:
@@ -96,7 +96,7 @@ class FitMeasures:
     @property
     def fvalue(self) -> float:
         """The F statistic of all the predictors, beyond any covariates."""
-        return self.inference.model_test.fvalue
+        return self.inference.fvalue
 
     @property
     def f_pvalue(self) -> float:
@@ -105,13 +105,8 @@ class FitMeasures:
 
     @property
     def llf(self) -> float:
-        """The normal log-likelihood; NaN without residual degrees of freedom."""
-        sample = self.inference.sample
-        return (
-            normal_llf(self.ssr, sample.nobs, sample.weights)
-            if self.df_resid > 0
-            else np.nan
-        )
+        """The log-likelihood; NaN without residual degrees of freedom."""
+        return self.inference.llf
 
     @property
     def aic(self) -> float:

@@ -100,7 +100,7 @@ class Results(Displayed):
         lengths = np.concatenate(
             [[np.nan] * sample.intercept, covariates, sample.norm[:p]]
         )
-        return lengths / sample.norm[p + self._fit.response]
+        return lengths / self.inference.y_norm
 
     @cached_property
     def params(self) -> pd.Series:
@@ -333,6 +333,9 @@ class Results(Displayed):
     def predict(self, exog: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
 
+        A binomial fit gives probabilities, and a Cox fit gives log hazards against
+        that of a row at the means.
+
         Examples
         --------
         >>> import dimred
@@ -344,9 +347,8 @@ class Results(Displayed):
         return self._predicted(*self._rows_to_predict(exog))
 
     def _predicted(self, rows: tuple[Floats, Floats], index: pd.Index) -> pd.Series:
-        return pd.Series(
-            evaluate(self._fit.sample, self._fit.coefficients, rows), index
-        )
+        values = evaluate(self._fit.sample, self._fit.coefficients, rows)
+        return pd.Series(self._fit.mean(values), index)
 
     def get_prediction(self, exog: Any = None) -> PredictionResults:
         """Predict with confidence and prediction intervals.
@@ -447,7 +449,12 @@ class Results(Displayed):
         True
         """
         table, notes = summaries.coefficient_table(
-            self.summary_frame(alpha), self.inference, alpha, max_rows, xname=xname
+            self.summary_frame(alpha),
+            self.inference,
+            alpha,
+            max_rows,
+            xname=xname,
+            family=self.model.family,
         )
         facts = self._facts(yname or self.endog_names)
         notes += summaries.data_notes(self.model, self.inference)

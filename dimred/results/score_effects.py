@@ -280,6 +280,8 @@ class ScoreEffects(Displayed, ABC):
                 frame = frame.rename(columns={"P>|t|": tests[0]})
         frame, shown = frame.dropna(axis=1, how="all"), list(self._shares_shown)
         frame[shown] = self.variance.to_numpy()[:, : len(shown)]
+        if not self.inferences[0].has_units:
+            frame = frame.drop(columns=["y share", "y cum."], errors="ignore")
         return Table(frame, self.title, tests, shares=shown)
 
     def to_list(self) -> list[ModelColumn]:
@@ -299,10 +301,11 @@ class ScoreEffects(Displayed, ABC):
             ModelColumn(
                 self._responses[j],
                 partial(self._with_covariates, j),
-                {"N": one.sample.nobs, "r2": 1 - one.fit.ssr / one.tss},
-                {"adj_r2": one.rsquared_adj, "r2_change": one.rsquared_change},
+                {"N": one.sample.nobs, **shown},
+                optional,
             )
             for j, one in enumerate(self.inferences)
+            for shown, optional in [one.table_facts()]
         ]
 
     def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
@@ -313,7 +316,7 @@ class ScoreEffects(Displayed, ABC):
             one, names = self.inferences[response], pd.Index(self.model.exog_names)
             own = estimates_frame(one.estimates, names, alpha).loc[covariates]
             in_units = ["coef", "std_err", "ci_lower", "ci_upper"]
-            own[in_units] *= self._reduction.y_scale[one.fit.response]
+            own[in_units] *= one.y_scale
             frame = pd.concat([frame, own])
         return frame
 

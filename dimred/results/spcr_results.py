@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.component_fit import ComponentFit
-from dimred.inference.refitted import component_inference
+from dimred.inference.kinds import component_inference
 from dimred.inference.tuning import rule_search
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 CRITERIA = {
     "rmsep": "Cross-validated error (RMSEP)",
+    "deviance": "Cross-validated deviance",
     "likelihood_ratio": "Likelihood ratio",
 }
 
@@ -82,17 +83,24 @@ class SPCRResults(ComponentResults):
         """
         return self.components.loadings
 
+    @property
+    def _loss_name(self) -> str:
+        return "rmsep" if self.model.family == "gaussian" else "deviance"
+
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The held-out error and likelihood ratio of each threshold and count."""
         shared = self._shared
         search = shared.choice.search or rule_search.search_rules(
-            shared.resampling, replace(shared.method, rule=Screen()), shared.count
+            shared.resampling,
+            replace(shared.choice.method, rule=Screen()),
+            shared.count,
         )
         at, counts = np.nonzero(search.allowed)
         sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
         press = search.press.sum(axis=0)
-        ratios = rule_search.likelihood_ratio(
+        mean = press[at, counts] / self.nobs
+        ratios = shared.method.outcome.likelihood_ratio(
             press[at, counts], press[at, 0], self.nobs
         )
         return pd.DataFrame(
@@ -100,7 +108,7 @@ class SPCRResults(ComponentResults):
                 "threshold": self._thresholds(sizes),
                 "n_features": sizes,
                 "n_components": counts,
-                "rmsep": np.sqrt(press[at, counts] / self.nobs),
+                self._loss_name: np.sqrt(mean) if self._loss_name == "rmsep" else mean,
                 "likelihood_ratio": ratios,
             }
         )
@@ -141,7 +149,9 @@ class SPCRResults(ComponentResults):
         count, most = shared.count, len(self._reduction.kept)
 
         def keeping(size: int) -> Method:
-            return replace(shared.method, rule=replace(self._screen, n_important=size))
+            return replace(
+                shared.choice.method, rule=replace(self._screen, n_important=size)
+            )
 
         if n_features is None:
             sizes = candidate_sizes(count, most)
@@ -157,10 +167,11 @@ class SPCRResults(ComponentResults):
         return reduced
 
     def plot_threshold(
-        self, criterion: str = "rmsep", *, ax: Axes | None = None
+        self, criterion: str | None = None, *, ax: Axes | None = None
     ) -> Figure:
-        """Plot "rmsep" or "likelihood_ratio" against the threshold."""
-        check_choice("criterion", criterion, list(CRITERIA))
+        """Plot the held-out error, or the "likelihood_ratio", against the threshold."""
+        criterion = self._loss_name if criterion is None else criterion
+        check_choice("criterion", criterion, [self._loss_name, "likelihood_ratio"])
         table = self.threshold_curve
         return plots.threshold_curve(
             table.pivot_table(criterion, "threshold", "n_components"),

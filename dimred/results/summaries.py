@@ -17,6 +17,7 @@ from dimred.options import check_count
 from dimred.report import Table
 
 MANY_DROPPED = 0.1
+RATIO_NAMES = {"binomial": "odds ratio", "cox": "hazard ratio"}
 
 
 def _labels(
@@ -62,6 +63,7 @@ def coefficient_table(
     max_rows: int | None,
     title: str = "Coefficients",
     xname: Sequence[str] | Mapping[str, str] | None = None,
+    family: str = "gaussian",
 ) -> tuple[Table, list[str]]:
     """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
     if xname is not None:
@@ -90,6 +92,14 @@ def coefficient_table(
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )
+    if family in RATIO_NAMES:
+        frame = frame.drop(columns=["t", "VIF"], errors="ignore")
+        frame.insert(3, RATIO_NAMES[family], frame["coef"])
+        with np.errstate(over="ignore"):
+            frame.iloc[:, 3:6] = np.exp(frame.iloc[:, 3:6])
+        # The intercept gives the odds where every predictor is zero, and is no ratio.
+        frame.iloc[: inference.k_constant, 3:6] = np.nan
+        notes = [note for note in notes if "VIF" not in note]
     return Table(frame, title, pvalues=["P>|t|"]), notes
 
 
@@ -101,6 +111,13 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
         notes.append(
             "Over a tenth of the rows were dropped. To keep incomplete rows, see "
             "dimred.impute and dimred.pool."
+        )
+    y = design.y[:, inference.fit.response]
+    if model.family == "gaussian" and len(y) and np.all((y == 0) | (y == 1)):
+        notes.append(
+            "The response is 0 or 1 and was fitted by least squares, so predictions "
+            "can fall outside that range. For odds ratios and probabilities, pass "
+            "family='binomial' to PCR, PLSR or SPCR."
         )
     constant = sample.norm[:p] == 0
     for which, sentence in (

@@ -55,7 +55,7 @@ class ErrorCurve:
         Puts several responses on one scale.
     df : float
         What the intercept and covariates leave.
-    errors : (n, k + 1, q) or None
+    errors, predictions : (n, k + 1, q) or None
     """
 
     press: Floats
@@ -63,6 +63,7 @@ class ErrorCurve:
     y_scale: Floats
     df: float
     errors: Floats | None = None
+    predictions: Floats | None = None
 
     def pooled(self) -> tuple[Floats, Floats]:
         """Return the mean squared error over responses, and its standard error."""
@@ -94,7 +95,9 @@ def error_curve(
     """
     sample, folds = resampling.sample, resampling.cv_folds
     limit = min(sample.n_predictors, sample.df - int(folds.partition.sizes.max()))
-    asked = max_count or method.rule.usual_max_count
+    # A likelihood supports fewer components than least squares, and each costs a fit.
+    usual = method.rule.usual_max_count // (1 if method.outcome.is_linear else 3)
+    asked = max_count or usual
     whole = method.reduce(sample, max(1, min(asked, limit)))
     count = min(whole.supported, limit)
     if count < 1:
@@ -109,12 +112,14 @@ def error_curve(
         reach = (
             count if method.rule.selects_columns else max(1, int(fits.supported.min()))
         )
-        errors = fits.errors
-        if errors is not None:
-            errors = errors[np.argsort(folds.partition.rows), : reach + 1]
+        order = np.argsort(folds.partition.rows)
+        rows = [
+            None if values is None else values[order, : reach + 1]
+            for values in (fits.errors, fits.predictions)
+        ]
         sizes = folds.partition.totals(sample.weights)
         curve = ErrorCurve(
-            fits.press[:, : reach + 1], sizes, whole.y_scale, sample.df, errors
+            fits.press[:, : reach + 1], sizes, whole.y_scale, sample.df, *rows
         )
         if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:
             return curve

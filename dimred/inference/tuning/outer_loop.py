@@ -20,6 +20,7 @@ from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.sample import Sample
 
 MAX_BLOCKS = 10
 # This bounds the cost, as a multiple of the tuning's.
@@ -44,7 +45,9 @@ def optimism(
         # rows would be left for others.
         inner = np.broadcast_to(losses, (n_blocks, *losses.shape))
     else:
-        inner = _inner_losses(methods, losses.shape[2] - 1, blocks, resampling)
+        fold_of, most = partition.labels, losses.shape[2] - 1
+        pairs = PairFits(methods, most, blocks[fold_of], sample)
+        inner = np.array([pairs.losses(block, fold_of) for block in range(n_blocks)])
     honest = np.zeros(losses.shape[-1])
     for block, seen in enumerate(inner):
         rest = blocks != block
@@ -54,19 +57,33 @@ def optimism(
     return np.maximum(1.0, ratio(honest, losses[:, rule, count].sum(axis=0), 1.0))
 
 
-def _inner_losses(
-    methods: Sequence[Method], count: int, blocks: Ints, resampling: Resampling
-) -> Floats:
-    """Return (block, G, s, k + 1, q): each fold's loss without it and that block."""
-    sample, fold_of = resampling.sample, resampling.cv_folds.partition.labels
-    block_of, n_blocks = blocks[fold_of], blocks.max() + 1
-    pairs = np.array(list(combinations(range(n_blocks), 2)))
-    sets = Partition.of_sets(
-        [np.flatnonzero((block_of == a) | (block_of == b)) for a, b in pairs]
-    )
-    other = np.repeat(pairs.sum(axis=1), sets.sizes) - block_of[sets.rows]
-    passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
-    squares = np.square(np.array([fits.errors for fits in passes])).swapaxes(0, 1)
-    losses = np.zeros((n_blocks, len(blocks), *squares.shape[1:]))
-    np.add.at(losses, (other, fold_of[sets.rows]), squares)
-    return losses
+class PairFits:
+    """The fits of s methods, with up to k components, without each pair of blocks."""
+
+    def __init__(
+        self, methods: Sequence[Method], count: int, block_of: Ints, sample: Sample
+    ) -> None:
+        pairs = np.array(list(combinations(range(block_of.max() + 1), 2)))
+        sets = Partition.of_sets(
+            [np.flatnonzero((block_of == a) | (block_of == b)) for a, b in pairs]
+        )
+        self._rows, self._nobs = sets.rows, sample.nobs
+        self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - block_of[sets.rows]
+        self._passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
+
+    def losses(self, block: int, fold_of: Ints) -> Floats:
+        """Return (G, s, k + 1, q): each fold's loss without its block and this one."""
+        at = self._other == block
+        by_row = np.stack(
+            [np.asarray(fits.losses)[at] for fits in self._passes], axis=1
+        )
+        losses = np.zeros((fold_of.max() + 1, *by_row.shape[1:]))
+        np.add.at(losses, fold_of[self._rows[at]], by_row)
+        return losses
+
+    def changes(self, block: int, rule: int, count: int) -> Floats:
+        """Return what the components add to the same fits' predictions, (n,)."""
+        at, changes = self._other == block, np.zeros(self._nobs)
+        found = np.asarray(self._passes[rule].predictions)[at, :, 0]
+        changes[self._rows[at]] = found[:, count] - found[:, 0]
+        return changes

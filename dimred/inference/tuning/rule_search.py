@@ -14,7 +14,7 @@ from dimred.inference.tuning.error_curve import (
     fewest_as_good,
     mean_and_error,
 )
-from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -114,12 +114,6 @@ def search_rules(
     return RuleSearch(rules, press, allowed, sizes, sample.df)
 
 
-def likelihood_ratio(press: Floats, null_press: Floats, nobs: Ints | int) -> Floats:
-    """Return twice the gain in held-out log-likelihood over no components."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log(null_press / press) * np.asarray(nobs, dtype=float)
-
-
 def hold_out_ratios(
     methods: Sequence[Method], count: int, resampling: Resampling
 ) -> Floats:
@@ -133,6 +127,6 @@ def hold_out_ratios(
     folds = Folds(resampling.sample, Partition.of_sets(sets))
     passes = fit_folds(folds, methods, count)
     press = np.array([fits.press[..., 0] for fits in passes])
-    return likelihood_ratio(press[..., -1], press[..., 0], folds.partition.sizes).mean(
-        axis=1
-    )
+    sizes = folds.partition.sizes
+    ratios = methods[0].outcome.likelihood_ratio(press[..., -1], press[..., 0], sizes)
+    return ratios.mean(axis=1)

@@ -102,6 +102,10 @@ class LinearFit:
         """Whether the residuals are only rounding error."""
         return self.ssr**0.5 <= self.rounding
 
+    def mean(self, values: Floats) -> Floats:
+        """Turn the equation's values into predictions."""
+        return values
+
     def basis(self) -> Floats:
         """Return the orthonormal basis of the fitted values, (n, k)."""
         basis = evaluate(self.sample, self.basis_map)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.path import ComponentPath
@@ -21,14 +21,36 @@ class HeldOut:
     loss : (B, k + 1, q)
     errors : (B, h, k + 1, q)
         The responses less their predictions, times the roots of the rows' weights.
+    changes : (B, h, k, q)
+        What each component adds to the linear predictors, weighted alike.
+    losses : (B, h, k + 1, q) or None
+        Each row's part of the loss, if the rows' own figures were asked for.
+    predictions : (B, h, k + 1, q) or None
+        The linear predictors, where the errors do not give them.
     """
 
     loss: Floats
     errors: Floats
+    changes: Floats
+    losses: Floats | None
+    predictions: Floats | None = None
 
 
 class Outcome(Protocol):
     """A model of the response given the scores and covariates."""
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the loss is the squared error of the sample's own responses."""
+
+    def of_rows(self, rows: Ints) -> Outcome:
+        """Return the outcome of a resample."""
+
+    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+        """Return twice the gain in held-out log-likelihood over no components."""
+
+    def row_spread(self, mean_loss: float) -> float:
+        """Return the standard error of a linear predictor that rests on one row."""
 
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
         """Fit one response to the whole sample's components."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.linear.equation import LinearFit, coefficients
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.resample.folds import FoldBatch
@@ -15,6 +15,21 @@ from dimred.numerics.rules.reduction import Reduction
 
 class SquaredError:
     """The scores are orthogonal, so one projection fits every count."""
+
+    is_linear = True
+
+    def of_rows(self, rows: Ints) -> SquaredError:
+        """Return the outcome of a resample, whose sample holds all that is needed."""
+        return self
+
+    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+        """Return twice the gain in held-out log-likelihood over no components."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(null / press) * np.asarray(nobs, dtype=float)
+
+    def row_spread(self, mean_loss: float) -> float:
+        """Return the standard error of a fitted value that rests on one row."""
+        return mean_loss**0.5
 
     def effects(self, path: ComponentPath, y: Floats) -> Floats:
         """Return the fit's coordinates (B, k, q) along the unit scores."""
@@ -33,9 +48,11 @@ class SquaredError:
         """Fit each fold at every count."""
         scores, y = fold.held_out(path, by_row)
         alpha = self._alpha(fold.batch, path, fold.y_scale)
-        steps = np.cumsum(scores[..., None] * alpha[:, None], axis=2)
+        changes = scores[..., None] * alpha[:, None]
+        steps = np.cumsum(changes, axis=2)
         errors = np.concatenate([y[:, :, None], y[:, :, None] - steps], axis=2)
-        return HeldOut(np.einsum("bhkq,bhkq->bkq", errors, errors), errors)
+        loss = np.einsum("bhkq,bhkq->bkq", errors, errors)
+        return HeldOut(loss, errors, changes, errors**2 if by_row else None)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, q)."""

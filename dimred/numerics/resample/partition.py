@@ -36,10 +36,18 @@ class Partition:
         return cls(np.concatenate(sets), np.array([len(rows) for rows in sets]))
 
     @classmethod
-    def random(cls, units: Ints, count: int, seed: int) -> Partition:
-        """Deal whole units, given as a label for each row, into ``count`` sets."""
-        dealt = np.random.default_rng(seed).permutation(units.max() + 1) % count
-        return cls.of_labels(dealt[units])
+    def random(
+        cls, units: Ints, count: int, seed: int, events: Floats | None = None
+    ) -> Partition:
+        """Deal whole units, given as a label for each row, into ``count`` sets.
+
+        Any ``events``, 0 or 1 for each row, are spread evenly over the sets.
+        """
+        turns = np.random.default_rng(seed).permutation(units.max() + 1)
+        if events is not None:
+            shares = np.bincount(units, events) / np.bincount(units)
+            turns = np.argsort(np.lexsort((turns, -shares)))
+        return cls.of_labels((turns % count)[units])
 
     def __len__(self) -> int:
         return len(self.sizes)

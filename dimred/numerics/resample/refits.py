@@ -49,8 +49,8 @@ class FoldFits:
         How many components each fold has.
     replicates : (q, G, P) or None
         Each fold's coefficients with k components.
-    errors : (rows, k + 1, q) or None
-        The held-out error of each of the partition's ``rows``, in their order.
+    errors, losses, predictions : (rows, k + 1, q) or None
+        As in `HeldOut`, for each of the partition's ``rows``, in their order.
     """
 
     press: Floats
@@ -58,6 +58,8 @@ class FoldFits:
     supported: Ints
     replicates: Floats | None
     errors: Floats | None
+    losses: Floats | None
+    predictions: Floats | None
 
 
 def fit_folds(
@@ -71,15 +73,18 @@ def fit_folds(
     """Fit methods that scale alike, with up to ``count`` components, in every fold."""
     sample, n_folds = folds.sample, len(folds.partition)
     q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
+    rows = len(folds.partition.rows), count + 1, q
     passes = [
         FoldFits(
             np.empty((n_folds, count + 1, q)),
             np.empty((n_folds, count, q)),
             np.empty(n_folds, dtype=int),
             np.empty((q, n_folds, size)) if replicates else None,
-            np.empty((len(folds.partition.rows), count + 1, q)) if by_row else None,
+            np.empty(rows) if by_row else None,
+            np.empty(rows) if by_row else None,
+            np.empty(rows) if by_row and not method.outcome.is_linear else None,
         )
-        for _ in methods
+        for method in methods
     ]
 
     m, p = sample.x_root.shape
@@ -88,7 +93,8 @@ def fit_folds(
 
     def fit(held: HeldRows) -> int:
         for fold in folds.batches(held, methods[0].standardize, dual):
-            numbers = fold.held.numbers
+            numbers, size = fold.held.numbers, fold.held.rows.shape[1]
+            places = folds.partition.starts[numbers, None] + np.arange(size * by_row)
             for method, fits in zip(methods, passes, strict=True):
                 path = method.rule(fold.batch, count)
                 found = method.outcome.held_out(fold, path, by_row)
@@ -96,17 +102,15 @@ def fit_folds(
                     found.loss,
                     path.supported,
                 )
-                left, changes = found.errors[:, :, :-1], -np.diff(found.errors, axis=2)
+                left, changes = found.errors[:, :, :-1], found.changes
                 fits.gains[numbers] = np.einsum("bhkq,bhkq->bkq", left, changes)
                 if fits.replicates is not None:
                     own = method.outcome.replicates(fold, path)
                     own = recentred(own, fold.sample, sample.centre)
                     fits.replicates[:, numbers] = own.transpose(2, 0, 1)
-                if fits.errors is not None:
-                    starts = folds.partition.starts[numbers, None]
-                    fits.errors[starts + np.arange(fold.held.rows.shape[1])] = (
-                        found.errors
-                    )
+                for name in ("errors", "losses", "predictions"):
+                    if (kept := getattr(fits, name)) is not None:
+                        kept[places] = getattr(found, name)
         return len(held.numbers)
 
     # Each fold has its sums of squares and scale, its coefficients twice over, and
@@ -137,10 +141,9 @@ def fit_resamples(
     fits = [method.outcome.fit(whole, j) for j in responses]
     for rows in resamples:
         drawn = method.reduce(sample.refitted(rows), count)
-        own = np.stack(
-            [method.outcome.fit(drawn, j).coefficients for j in responses], 1
-        )
-        own = recentred(own, drawn.sample, sample.centre)
+        refits = [method.outcome.of_rows(rows).fit(drawn, j) for j in responses]
+        own = np.stack([refit.coefficients for refit in refits], 1)
+        own = recentred(own, refits[0].sample, sample.centre)
         if drawn.sample.n_fixed < sample.n_fixed:
             own += _undrawn_levels(fits, own, rows)
         replicates.append(own.T)

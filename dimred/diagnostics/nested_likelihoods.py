@@ -1,0 +1,86 @@
+"""Compare nested fits of a binary or survival outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.report import Displayed, Facts, Summary, Table
+from dimred.results.comparison import require_same_data
+
+HELD_OUT = {"binomial": ("auc_cv", "CV AUC"), "cox": ("concordance_cv", "CV C")}
+
+
+class LikelihoodComparison(Displayed):
+    """Nested fits from smallest to largest, each tested against the one before.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each model, numbered from 1. The first has its own model test.
+    results : list
+        The fitted models, in that order.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["high"] = df.pop("kbit") > 100
+    >>> model = dimred.PCR.from_formula("high ~ .", df, family="binomial")
+    >>> list(dimred.compare(model.fit(1), model.fit(3)).table)
+    ['llf', 'auc_cv', 'f_change', 'df_num', 'df_denom', 'pvalue']
+    """
+
+    def __init__(self, fits: Sequence[Any]) -> None:
+        require_same_data(fits)
+        self.results = sorted(fits, key=lambda fit: fit.df_model)
+        each = [fit.inference for fit in self.results]
+        tests = [each[0].model_test, *(b.test_against(a) for a, b in pairwise(each))]
+        self._measure, self._heading = HELD_OUT[fits[0].model.family]
+        self.table = pd.DataFrame(
+            np.array(
+                [
+                    (fit.llf, getattr(fit, self._measure), *astuple(test))
+                    for fit, test in zip(self.results, tests, strict=True)
+                ]
+            ),
+            pd.RangeIndex(1, len(fits) + 1, name="model"),
+            ["llf", self._measure, "f_change", "df_num", "df_denom", "pvalue"],
+        )
+
+    def summary(self) -> Summary:
+        """Tabulate the steps."""
+        last = self.results[-1]
+        notes = [
+            f"Model {i}: {type(fit.model).__name__}, n_components={fit.n_components}."
+            for i, fit in enumerate(self.results, 1)
+        ]
+        how = "a later step has a Wald test"
+        if not all(fit.inference.has_t_tests for fit in self.results):
+            how = "a later step must improve the held-out predictions"
+        notes.append(f"The first model has its own test, and {how}.")
+        headings = {
+            "llf": "Log-Likelihood",
+            self._measure: self._heading,
+            "df_num": "df",
+            "pvalue": "p",
+        }
+        table = Table(
+            self.table[list(headings)].astype({"df_num": int}).rename(columns=headings),
+            pvalues=["p"],
+        )
+        facts = {
+            "Dep. Variable": last.endog_names,
+            "No. Observations": last.nobs,
+            "No. Events": last.n_events,
+        }
+        return Summary(
+            "Nested Model Comparison",
+            [Facts(facts), table],
+            [*notes, *last.model.design.notes],
+        )

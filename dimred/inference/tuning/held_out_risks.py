@@ -1,0 +1,88 @@
+"""Each row's risk from a fit whose tuning and calibration never saw it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning import outer_loop
+from dimred.inference.tuning.calibration import needs_calibration, with_slope
+from dimred.inference.tuning.choice import Choice
+from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.outcomes.likelihood_fit import row_weights
+from dimred.numerics.resample.folds import Folds
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.resample.refits import fit_folds
+
+
+@dataclass(frozen=True)
+class HeldOutRisks:
+    """Linear predictors (n,), each from the fit without its block of rows."""
+
+    eta: Floats
+    blocks: Partition
+    weights: Floats
+
+    def within_blocks(
+        self, measure: Callable[[Ints], float], n_pairs: Callable[[Ints], float]
+    ) -> float:
+        """Average a measure of pairs of rows over the blocks.
+
+        Rows of different blocks were scored by different fits, each of which leans
+        away from the rows that it lacks. Comparing them would understate the measure.
+        """
+        blocks = [self.blocks[block] for block in range(len(self.blocks))]
+        values = np.array([measure(rows) for rows in blocks])
+        sizes = np.array([n_pairs(rows) for rows in blocks]) * np.isfinite(values)
+        return float(ratio(np.nan_to_num(values) @ sizes, sizes.sum(), np.nan))
+
+
+def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
+    """Repeat the whole fit without each of up to ten stratified blocks."""
+    sample, weights = resampling.sample, row_weights(resampling.sample)
+    blocks = _blocks(resampling)
+    tuning, methods, most = choice.search or choice.curve, [choice.method], choice.count
+    if choice.search is not None:
+        methods = [replace(choice.method, rule=rule) for rule in choice.search.rules]
+    if tuning is not None:
+        most = tuning.losses.shape[2] - 1
+    inner = None
+    if len(blocks) > 2 and (tuning or needs_calibration(choice.method, most, sample)):
+        inner = outer_loop.PairFits(methods, most, blocks.labels, sample)
+
+    eta, fold_of = np.empty(sample.nobs), resampling.cv_folds.partition.labels
+    for block in range(len(blocks)):
+        held, rest = blocks[block], blocks.labels != block
+        method, count, rule = choice.method, choice.count, 0
+        if inner and tuning:
+            seen = np.unique(fold_of[rest])
+            losses = inner.losses(block, fold_of)[seen]
+            rule, count = tuning.pick(losses, tuning.sizes[seen], sample.df - len(held))
+            method = methods[rule]
+        if inner and needs_calibration(method, count, sample):
+            method = with_slope(
+                method, inner.changes(block, rule, count), weights * rest, sample
+            )
+        alone = Folds(sample, Partition.of_sets([held]))
+        found = fit_folds(alone, [method], count, by_row=True)[0].predictions
+        assert found is not None
+        eta[held] = found[:, -1, 0]
+    return HeldOutRisks(eta, blocks, weights)
+
+
+def _blocks(resampling: Resampling) -> Partition:
+    """Deal the folds of cross-validation into blocks that each hold an event."""
+    folds, event = resampling.cv_folds.partition, resampling.strata
+    assert event is not None
+    events = np.bincount(folds.labels, event)
+    most = min(outer_loop.MAX_BLOCKS, int(np.sum(events > 0)))
+    if (others := int(np.sum(events < folds.sizes))) >= 3:
+        most = min(most, others)
+    # Numbering the folds by their rows' values makes the deal the same in any order.
+    ranks = np.argsort(
+        np.argsort(np.minimum.reduceat(resampling.row_ranks[folds.rows], folds.starts))
+    )
+    return Partition.random(ranks[folds.labels], max(2, most), resampling.seed, event)

@@ -1,0 +1,92 @@
+"""A fitted logistic or Cox equation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, blocks
+from dimred.numerics.linear.equation import LinearFit, evaluate
+from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.outcomes.cox import Cox
+from dimred.numerics.outcomes.logistic import Logistic
+from dimred.numerics.outcomes.newton import invertible
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.sample import Sample
+
+Likelihood = Logistic | Cox
+
+
+def row_weights(sample: Sample) -> Floats:
+    """Return the weight of each row that the sample can see."""
+    return np.ones(len(sample.rows()[1])) if sample.weights is None else sample.weights
+
+
+@dataclass(frozen=True)
+class LikelihoodFit(LinearFit):
+    """An equation for the linear predictor. A Cox fit's ``sample`` has no intercept.
+
+    Attributes
+    ----------
+    shrinkage : float
+        What the scores' slopes were multiplied by.
+    free : (k,)
+        The coefficients of ``columns`` before that.
+    columns : (k, n)
+        The basis, unweighted and of unit variance.
+    """
+
+    likelihood: Likelihood
+    shrinkage: float
+    free: Floats
+    columns: Floats
+
+    def mean(self, values: Floats) -> Floats:
+        return self.likelihood.mean(values)
+
+    @cached_property
+    def linear_predictor(self) -> Floats:
+        """Each row's log odds, or its log hazard against that of the average row."""
+        return evaluate(self.sample, self.coefficients)
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood, without any penalty."""
+        return float(self.likelihood.llf(self.linear_predictor[None], self._weights)[0])
+
+    def raw_resid(self) -> Floats:
+        """Return the events less their probabilities, or the martingale residuals."""
+        return self.likelihood.residuals(self.linear_predictor[None], self._weights)[0]
+
+    def information_factor(self) -> Floats:
+        """Return a factor (k, k) of the coordinates' covariance, by the likelihood."""
+        eta = self.free @ self.columns
+        information = self.likelihood.information(
+            self.columns[None], eta[None], self._weights
+        )
+        values, vectors = np.linalg.eigh(invertible(information)[0])
+        return self._units[:, None] * vectors / np.sqrt(np.abs(values))
+
+    def deleted(self, partition: Partition) -> Floats:
+        """Return the coordinates (G, k) without each set of rows, the basis fixed."""
+        found = np.tile(self.free, (len(partition), 1))
+        for part in blocks(len(found), self.columns.size, CACHE_BLOCK):
+            kept = partition.labels != np.arange(part.start, part.stop)[:, None]
+            columns = np.broadcast_to(self.columns, (len(kept), *self.columns.shape))
+            weights = kept * self._weights
+            found[part] = self.likelihood.estimate(
+                columns, weights, 0 * weights, found[part], 1e-8
+            )
+        return found * self._units
+
+    @property
+    def _units(self) -> Floats:
+        units = np.full(len(self.free), self.sample.level_norm)
+        units[self.sample.n_fixed :] *= self.shrinkage
+        return units
+
+    @property
+    def _weights(self) -> Floats:
+        return row_weights(self.sample)[None]

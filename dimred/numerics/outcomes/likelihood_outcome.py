@@ -1,0 +1,187 @@
+"""A logistic or Cox model on the scores and covariates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, blocks, ratio
+from dimred.numerics.linear.equation import coefficients, evaluate
+from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.outcomes.cox import PRIOR_SD
+from dimred.numerics.outcomes.fold_scores import FoldScores
+from dimred.numerics.outcomes.likelihood_fit import (
+    Likelihood,
+    LikelihoodFit,
+    row_weights,
+)
+from dimred.numerics.outcomes.outcome import HeldOut
+from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.rules.path import ComponentPath
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
+
+# A held-out loss needs fewer digits than a jackknife's small differences do.
+ROUGH, EXACT = 1e-4, 1e-9
+
+
+@dataclass(frozen=True)
+class LikelihoodOutcome:
+    """The outcome's own model. The sample's response is its null model's residuals.
+
+    ``shrinkage`` multiplies the scores' slopes, after which the rest is fitted again.
+    """
+
+    likelihood: Likelihood
+    shrinkage: float = 1.0
+    is_linear = False
+
+    def of_rows(self, rows: Ints) -> LikelihoodOutcome:
+        """Return the outcome of a resample."""
+        return replace(self, likelihood=self.likelihood.of_rows(rows))
+
+    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+        """Return twice the gain in held-out log-likelihood over no components."""
+        return null - press
+
+    def row_spread(self, mean_loss: float) -> float:
+        """Return the error of log odds or a log hazard that one row hardly informs."""
+        return PRIOR_SD
+
+    def null_residuals(self, covariates: Sample) -> Floats:
+        """Return what a sample's level and covariates leave of the outcome."""
+        fixed, weights = self._fixed(covariates)[None], row_weights(covariates)[None]
+        found = self._estimate(fixed, weights, np.zeros(fixed.shape[:2]), EXACT)
+        return self.likelihood.residuals(_combined(found, fixed), weights)[0]
+
+    def calibration_slope(
+        self, sample: Sample, changes: Floats, weights: Floats
+    ) -> Floats:
+        """Regress the outcome on held-out predictions (B, n), beside the covariates."""
+        spread = np.sqrt(np.average(changes**2, axis=1, weights=weights))
+        columns = self._with_fixed(sample, ratio(changes, spread[:, None])[:, None])
+        found = self._estimate(columns, weights, np.zeros(columns.shape[:2]), ROUGH)
+        return ratio(found[:, -1], spread)
+
+    def fit(self, reduction: Reduction, response: int) -> LikelihoodFit:
+        """Fit the whole sample's components."""
+        sample, count = reduction.sample, reduction.count
+        plain, skip = SquaredError().fit(reduction, response), self._skipped
+        unit = sample.level_norm
+        columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
+        weights = row_weights(sample)[None]
+        free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
+        found = self._shrunk(free, columns, weights, count, EXACT)[0] * unit
+        basis_map = plain.basis_map[skip:, skip:]
+        return LikelihoodFit(
+            replace(sample, intercept=False) if skip else sample,
+            response,
+            basis_map @ found,
+            basis_map,
+            plain.estimated[skip:],
+            np.nan,
+            found[-count:],
+            self.likelihood,
+            self.shrinkage,
+            free[0],
+            columns[0],
+        )
+
+    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
+        """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
+        likelihood, (members, count) = self.likelihood, path.lengths.shape
+        every_row, held = row_weights(fold.sample), fold.held.rows
+        loss = np.empty((members, count + 1, 1))
+        errors, predictions, losses = np.empty((3, *held.shape, count + 1, 1))
+        for part, columns, weights in self._problems(fold, path):
+            whole = np.broadcast_to(every_row, weights.shape)
+            own = np.arange(len(weights))[:, None], held[part]
+            found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
+            for k in range(count + 1):
+                used = columns[:, : fixed + k]
+                free = self._estimate(used, weights, found[:, : fixed + k], ROUGH)
+                found[:, : fixed + k] = free
+                eta = _combined(self._shrunk(free, used, weights, k, ROUGH), used)
+                gained = likelihood.llf(eta, whole) - likelihood.llf(eta, weights)
+                loss[part, k, 0], predictions[part, :, k, 0] = -2 * gained, eta[own]
+                errors[part, :, k, 0] = likelihood.residuals(eta, whole)[own]
+                if by_row:
+                    losses[part, :, k, 0] = likelihood.losses(eta, whole)[own]
+        roots = np.sqrt(every_row)[held, None, None]
+        changes = np.diff(predictions, axis=2) * roots
+        return HeldOut(
+            loss, errors * roots, changes, losses if by_row else None, predictions
+        )
+
+    def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
+        """Return each fold's coefficients, (B, P, 1); a Cox fit's level is void."""
+        sample, (members, count) = fold.sample, path.lengths.shape
+        found = np.zeros((members, sample.n_fixed + count))
+        for part, columns, weights in self._problems(fold, path):
+            free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
+            found[part, self._skipped :] = self._shrunk(
+                free, columns, weights, count, EXACT
+            )
+        found *= sample.level_norm
+        slopes = path.slopes(ratio(found[:, -count:], path.lengths)[..., None])
+        slopes *= fold.batch.scale[..., None]
+        # These take the place of the working response's fit on the fixed basis.
+        working = np.append(
+            sample.mean[-1] * sample.level_norm, sample.covariate_part[:, -1]
+        )
+        return coefficients(sample, slopes, (working - found[:, :-count])[..., None])
+
+    def _problems(
+        self, fold: FoldBatch, path: ComponentPath
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield some members, with every row's columns (b, d, n) and weight (b, n)."""
+        sample, held, count = fold.sample, fold.held.rows, path.lengths.shape[1]
+        every_row, scores = row_weights(sample), FoldScores(fold, path)
+        size = len(every_row) * (count + sample.n_fixed)
+        for part in blocks(len(held), size, CACHE_BLOCK):
+            weights = np.tile(every_row, (part.stop - part.start, 1))
+            np.put_along_axis(weights, held[part], 0.0, axis=1)
+            yield part, self._with_fixed(sample, scores.of(part)), weights
+
+    @property
+    def _skipped(self) -> int:
+        return int(not self.likelihood.has_level)
+
+    def _fixed(self, sample: Sample) -> Floats:
+        """Return the level and covariates as unweighted columns of unit size."""
+        basis = sample.fixed_basis(slice(None))[:, self._skipped :].T
+        return basis * (sample.level_norm / np.sqrt(row_weights(sample)))
+
+    def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
+        fixed = self._fixed(sample)
+        every = np.broadcast_to(fixed, (len(columns), *fixed.shape))
+        return np.concatenate([every, columns], axis=1)
+
+    def _estimate(
+        self, columns: Floats, weights: Floats, start: Floats, tolerance: float
+    ) -> Floats:
+        return self.likelihood.estimate(columns, weights, 0 * weights, start, tolerance)
+
+    def _shrunk(
+        self,
+        free: Floats,
+        columns: Floats,
+        weights: Floats,
+        count: int,
+        tolerance: float,
+    ) -> Floats:
+        if self.shrinkage == 1 or not count:
+            return free
+        found = free * self.shrinkage
+        offset = _combined(found[:, -count:], columns[:, -count:])
+        found[:, :-count] = self.likelihood.estimate(
+            columns[:, :-count], weights, offset, found[:, :-count], tolerance
+        )
+        return found
+
+
+def _combined(found: Floats, columns: Floats) -> Floats:
+    return (found[:, None] @ columns)[:, 0]

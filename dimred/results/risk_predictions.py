@@ -1,0 +1,66 @@
+"""Predicted probabilities or log hazards, with their intervals."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.hypotheses import reaching, t_limits
+from dimred.inference.inference import Inference
+from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.equation import evaluate, variances
+
+
+class RiskPredictions:
+    """Intervals are made for the linear predictor, so probabilities stay within 0 to 1.
+
+    Attributes
+    ----------
+    predicted_mean : ndarray
+        What ``predict`` gives.
+    linear_predictor, se_linear : ndarray
+        The log odds or log hazards, and their standard errors.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["high"] = df.pop("kbit") > 100
+    >>> res = dimred.PCR.from_formula("high ~ .", df, family="binomial").fit()
+    >>> list(res.get_prediction(df.head()).summary_frame())
+    ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper']
+    """
+
+    def __init__(
+        self, inference: Inference, rows: tuple[Floats, Floats], labels: pd.Index
+    ) -> None:
+        fit, covariance = inference.fit, inference.covariance
+        self._mean, self.df, self.row_labels = fit.mean, covariance.df, labels
+        self.linear_predictor = evaluate(fit.sample, fit.coefficients, rows)
+        self.se_linear = np.sqrt(variances(fit.sample, covariance.factor, rows))
+        self.predicted_mean = fit.mean(self.linear_predictor)
+        self._unshrunk = inference.unshrunk_means(rows)
+
+    @property
+    def se_mean(self) -> Floats:
+        """Half the change in the prediction over a standard error to either side."""
+        low, high = (self.linear_predictor + side * self.se_linear for side in (-1, 1))
+        return (self._mean(high) - self._mean(low)) / 2
+
+    def conf_int(self, alpha: float = 0.05) -> Floats:
+        """Return the limits of each prediction, (n, 2)."""
+        limits = t_limits(self.linear_predictor, self.se_linear, self.df, alpha)
+        if self._unshrunk is not None:
+            limits = reaching(limits, *self._unshrunk, self.df, alpha)
+        return self._mean(limits)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the predictions with their errors and limits."""
+        table = np.column_stack(
+            [self.predicted_mean, self.se_mean, self.conf_int(alpha)]
+        )
+        return pd.DataFrame(
+            table,
+            self.row_labels,
+            ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"],
+        )
