@@ -47,6 +47,16 @@ def check_square(what: str, side: int, mend: str) -> None:
         )
 
 
+def check_use_t(use_t: bool | None) -> None:
+    """Accept statsmodels' option, unless it asks for the normal distribution."""
+    if use_t is not None and not use_t:
+        raise ValueError(
+            "use_t=False is not offered: tests always use the t distribution, because "
+            "the normal gives p-values that are too small. For a chi-squared test, "
+            "call wald_test(..., use_f=False) on the results."
+        )
+
+
 def own_methods(cls: Public) -> Public:
     """Make Python's errors about arguments name this class, not one of its bases."""
     for name in dir(cls):

@@ -19,7 +19,13 @@ from dimred.models.families import working_response
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count, check_square, own_methods
+from dimred.options import (
+    check_choice,
+    check_count,
+    check_square,
+    check_use_t,
+    own_methods,
+)
 
 GROUPED_BY_CV = (
     "Rows with the same cv label are alike, so the errors and tests take them as "
@@ -324,12 +330,7 @@ def covariance_options(
         if options[name] is not None:
             raise ValueError(f"{name} is given twice: on its own and in cov_kwds.")
         options[name] = value
-    if use_t is not None and not use_t:
-        raise ValueError(
-            "use_t=False is not offered: tests always use the t distribution, because "
-            "the normal gives p-values that are too small. For a chi-squared test, "
-            "call wald_test(..., use_f=False) on the results."
-        )
+    check_use_t(use_t)
     return list(options.values())
 
 
