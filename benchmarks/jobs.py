@@ -74,7 +74,7 @@ def threshold_search(x, y):
 
 
 def schools(x, y):
-    return (np.arange(len(y)) % 200).astype(str)
+    return [f"school {row % 200}" for row in range(len(y))]
 
 
 AGAINST_PEERS = {
@@ -225,6 +225,91 @@ OTHERS = {
     ),
 }
 
+SMALL, GENES, LONG = (60, 18), (71, 4088), (100_000, 50)
+
+
+def weights(x, y):
+    return np.random.default_rng(0).lognormal(0, 0.5, len(y))
+
+
+def family_summary(method, family):
+    def prepare(x, y):
+        rng, options = np.random.default_rng(0), {"family": family}
+        if family == "cox":
+            frame = as_frame(x, rng.exponential(np.exp(-y / 2)))
+            frame["event"], options["status"] = rng.random(len(y)) < 0.7, "event"
+        else:
+            frame = as_frame(x, y > 0)
+        return partial(summary, method, frame, **options)
+
+    return prepare
+
+
+def pooled_summary(x, y):
+    frame = as_frame(
+        np.where(np.random.default_rng(0).random(x.shape) < 0.05, np.nan, x), y
+    )
+
+    def call():
+        models = [PCR.from_formula("y ~ .", each) for each in dimred.impute(frame)]
+        return str(dimred.pool([model.fit(3) for model in models]).summary())
+
+    return call
+
+
+def of_pcr(call):
+    return on_arrays(lambda x, y: call(PCR(y, x).fit(3)))
+
+
+FEATURES = {
+    "associations": Job(
+        "associations",
+        [SMALL, GENES, LONG],
+        on_frame(lambda df: str(dimred.associations("y ~ .", df).summary())),
+    ),
+    "effect_tree": Job(
+        "effect tree",
+        [SMALL, GENES, LONG],
+        on_frame(lambda df: str(dimred.effect_tree("y ~ .", df).summary())),
+    ),
+    "rotation": Job(
+        "promax rotation, with its tests",
+        [SMALL, GENES, MIDDLING, LONG],
+        of_pcr(lambda res: res.components.rotated().pvalues),
+    ),
+    "distances": Job(
+        "distances of the rows",
+        [SMALL, GENES, LONG],
+        of_pcr(lambda res: res.distances()),
+    ),
+    "validate": Job(
+        "validation on new rows",
+        [LONG],
+        after_fit(lambda res, df: str(res.validate(df).summary())),
+    ),
+    "weights": Job(
+        "weighted PLSR summary",
+        [SMALL, GENES, LONG],
+        on_frame(partial(summary, PLSR, weights="w"), w=weights),
+    ),
+    "weighted_pcr": Job(
+        "weighted PCR summary",
+        [SMALL, GENES, LONG],
+        on_frame(partial(summary, PCR, weights="w"), w=weights),
+    ),
+    "binomial": Job(
+        "logistic PLSR summary",
+        [SMALL, GENES, MIDDLING, (20_000, 50)],
+        family_summary(PLSR, "binomial"),
+    ),
+    "cox": Job(
+        "Cox PLSR summary",
+        [SMALL, GENES, MIDDLING, (20_000, 50)],
+        family_summary(PLSR, "cox"),
+    ),
+    "pooling": Job("20 imputations, pooled PCR", [SMALL, (1000, 30)], pooled_summary),
+}
+
 MEMORY = {
     f"{method.__name__.lower()}_memory": Job(
         f"{method.__name__} default summary",
@@ -239,6 +324,7 @@ GROUPS = {
     "peers": AGAINST_PEERS,
     "summaries": SUMMARIES,
     "others": OTHERS,
+    "features": FEATURES,
     "memory": MEMORY,
 }
 JOBS = {name: job for group in GROUPS.values() for name, job in group.items()}

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+from dimred.numerics.arrays import Floats, Ints, blocks
+from dimred.numerics.gap_patterns import GapPatterns
 from dimred.numerics.progress import progress
 from dimred.numerics.threads import serial_if_small
 
@@ -16,7 +17,7 @@ from dimred.numerics.threads import serial_if_small
 MAX_JOINT_WIDTH = 100
 BLOCK_WIDTH = 40
 N_COMPONENTS = 30
-# The sampler solves one system for each pattern of gaps in each sweep.
+# Each sweep solves a system, at most as wide as the data, for each pattern of gaps.
 MAX_OPERATIONS = 10**14
 # In units of a column's variance; it keeps an exact dependency invertible.
 LEAST_VARIANCE = 1e-6
@@ -61,15 +62,6 @@ def _with_components(z: Floats, column_sets: Sequence[Ints]) -> Iterator[Floats]
         yield np.hstack([z[:, columns], vectors[:, ::-1][:, :count] * len(z) ** 0.5])
 
 
-def _patterns(gaps: Bools) -> list[Ints]:
-    """Group the incomplete rows by which cells they lack."""
-    rows = np.flatnonzero(gaps.any(axis=1))
-    kinds = np.unique(np.packbits(gaps[rows], axis=1), axis=0, return_inverse=True)[1]
-    kinds = kinds.ravel()
-    ends = np.cumsum(np.bincount(kinds))[:-1]
-    return np.split(rows[np.argsort(kinds, kind="stable")], ends)
-
-
 def _chain(
     z: Floats,
     factors: Ints,
@@ -82,15 +74,14 @@ def _chain(
 
     (n, width), gaps = z.shape, np.isnan(z)
     sampler = BayesGaussMI(z, cov_prior_df=width + 1, rng=rng)
-    # Its own grouping confuses patterns whose column numbers have the same product.
-    sampler.patterns = _patterns(gaps)
+    patterns = GapPatterns(gaps)
     # Successive sweeps correlate by about the largest share that a column lacks.
     spacing = math.ceil(4 / (1 - min(gaps.mean(axis=0).max(), 0.95)))
     steps = SPACINGS_OF_WARM_UP + count
-    if steps * spacing * len(sampler.patterns) * width**3 > MAX_OPERATIONS:
+    if steps * spacing * patterns.count * width**3 > MAX_OPERATIONS:
         raise ValueError(
             f"Imputing {width:,} columns (a factor counts once for each level) with "
-            f"{len(sampler.patterns):,} patterns of missing values needs more than "
+            f"{patterns.count:,} patterns of missing values needs more than "
             f"the limit of {MAX_OPERATIONS:.0e} operations. Pass only the columns "
             "that the analysis uses, and a few that predict the missing values."
         )
@@ -98,7 +89,10 @@ def _chain(
     with serial_if_small(z.size):
         for _ in range(steps):
             for _ in range(spacing):
-                sampler.update()
+                # Its own update of the data takes the patterns one at a time.
+                patterns.redraw(sampler.data, sampler.mean, sampler.cov, rng)
+                sampler.update_mean()
+                sampler.update_cov()
                 sampler.cov_prior = _prior_scale(sampler.cov, n, rng)
             drawn = _with_expected_indicators(
                 sampler.data, sampler.mean, sampler.cov, factors

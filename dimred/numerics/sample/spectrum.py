@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats
-from dimred.numerics.memory import LARGE_BLOCK
+from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.sample.roots import MAX_GRAM_CONDITION, cross_products, narrowed
 
 # A score this much shorter than the predictors' norm is rounding error.
@@ -64,7 +64,7 @@ def _from_cross_products(
 ) -> tuple[Floats, Floats] | None:
     """Decompose a large root in a third of an SVD's time, if that loses few digits."""
     (m, p), (rank, longer) = root.shape, sorted([max_rank, root.shape[1]])
-    if root.size < LARGE_BLOCK or longer < MIN_ASPECT * rank or m > MIN_ASPECT * p:
+    if root.size < SMALL_BLOCK or longer < MIN_ASPECT * rank or m > MIN_ASPECT * p:
         return None
     kernel = cross_products(lambda at: (root[:, at] * scale[at]).T, p, m)
     values, vectors = np.linalg.eigh(kernel)
