@@ -197,7 +197,8 @@ class Folds:
 
         A block should fit the cache, yet be long enough for fast matrix products. Its
         working arrays may hold about ``scratch`` numbers. Beside its components and
-        copies of its rows, each fold has ``long_vectors`` of length p.
+        copies of its rows, each fold has ``long_vectors`` of length p, and any
+        further responses.
         """
         m, p = self.sample.root.shape
         length = 3 * m if dual else m + p
@@ -206,6 +207,7 @@ class Folds:
             quick = len(self.partition)
         for held in self.held_rows(dual):
             size = (count + 4 + 5 * held.basis.shape[1]) * length + long_vectors * p
+            size += 3 * (self.sample.y_root.size - m)
             for members in blocks(len(held.numbers), size, min(quick * size, scratch)):
                 yield held[members]
 
