@@ -20,7 +20,7 @@ from dimred.numerics.linear.equation import (
     evaluate,
     uncentred,
 )
-from dimred.options import check_level, check_square
+from dimred.options import check_level, check_square, check_use_t
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries
 from dimred.results.absent_names import absent
@@ -253,13 +253,15 @@ class Results(Displayed):
         found, covariance = self.inference.combined(matrix)
         return Contrast(matrix, values, found, covariance, self.inference.joint_test)
 
-    def t_test(self, r_matrix: Any) -> ContrastResults:
+    def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> ContrastResults:
         """Test linear hypotheses one at a time.
 
         Parameters
         ----------
         r_matrix : str, array_like or tuple
             As in statsmodels: ``"a = b, c = 1"``, a matrix R, or ``(R, q)``.
+        use_t : bool, optional
+            Accepted as in statsmodels, if true.
 
         Examples
         --------
@@ -270,6 +272,7 @@ class Results(Displayed):
         """
         from dimred.inference.contrasts import TTest
 
+        check_use_t(use_t)
         return TTest(self._contrast(r_matrix))
 
     def f_test(self, r_matrix: Any) -> ContrastResults:

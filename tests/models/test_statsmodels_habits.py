@@ -30,6 +30,7 @@ def test_cov_kwds_and_use_t(kind):
     assert not np.allclose(res.bse, model.fit().bse, equal_nan=True)
     with pytest.raises(ValueError, match="t distribution"):
         model.fit(use_t=False)
+    assert res.t_test("x2 = 0", use_t=True).pvalue == pytest.approx(res.pvalues["x2"])
     with pytest.raises(ValueError, match="kernel"):
         model.fit(cov_kwds={"kernel": "bartlett"})
     with pytest.raises(ValueError, match="twice"):
