@@ -10,10 +10,12 @@ import numpy as np
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import LinearFit, evaluate, recentred
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
-from dimred.numerics.memory import LARGE_ROOT, SCRATCH
+from dimred.numerics.memory import BLOCK_SIZE, LARGE_ROOT, SCRATCH
 from dimred.numerics.outcomes.outcome import Outcome
+from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.folds import Folds, HeldRows
+from dimred.numerics.resample.folds import FOLDS_FOR_FAST_PRODUCTS, Folds, HeldRows
+from dimred.numerics.resample.reweighting import Reweighting, counted
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
@@ -113,9 +115,9 @@ def fit_folds(
                         kept[places] = getattr(found, name)
         return len(held.numbers)
 
-    # Each fold has its sums of squares and scale, its coefficients twice over, and
-    # the correlations and ranks that select its columns.
-    long_vectors = 2 + 2 * q * replicates + 6 * rules[0].selects_columns
+    # Each fold has its sums of squares and scale, its coefficients as they are built,
+    # and the correlations and ranks that select its columns.
+    long_vectors = 2 + (2 * q + 1) * replicates + 6 * rules[0].selects_columns
     large = sample.root_is_rows and p >= m and sample.root.size > LARGE_ROOT
     # The replicates of wide data take as much room as the data.
     scratch = SCRATCH + large * (not replicates) * sample.root.size
@@ -136,18 +138,38 @@ def fit_resamples(
     sample: Sample, method: Method, count: int, resamples: Iterable[Ints]
 ) -> Floats:
     """Return the coefficients (q, B, P) of each resample of the rows."""
-    responses, replicates = range(sample.y_root.shape[1]), []
-    whole = method.reduce(sample, count)
-    fits = [method.outcome.fit(whole, j) for j in responses]
-    for rows in resamples:
+    n, width, outcome = sample.nobs, len(sample.mean), method.outcome
+    responses, whole = range(sample.y_root.shape[1]), method.reduce(sample, count)
+    fits = [outcome.fit(whole, j) for j in responses]
+
+    def refit(rows: Ints) -> Floats:
         drawn = method.reduce(sample.refitted(rows), count)
-        refits = [method.outcome.of_rows(rows).fit(drawn, j) for j in responses]
-        own = np.stack([refit.coefficients for refit in refits], 1)
+        refits = [outcome.of_rows(rows).fit(drawn, j) for j in responses]
+        own = np.stack([each.coefficients for each in refits], 1)
         own = recentred(own, refits[0].sample, sample.centre)
         if drawn.sample.n_fixed < sample.n_fixed:
             own += _undrawn_levels(fits, own, rows)
-        replicates.append(own.T)
-    return np.stack(replicates, axis=1)
+        return own
+
+    # Only least squares can do without the rows, and large data gain nothing by it.
+    if not isinstance(outcome, SquaredError) or n * width > LARGE_ROOT:
+        return np.stack([refit(rows).T for rows in resamples], axis=1)
+    reweighting = Reweighting(sample, method.standardize)
+
+    def fit(counts: Floats) -> Floats:
+        found = np.empty((len(counts), len(fits[0].coefficients), len(fits)))
+        safe, drawn = reweighting.problems(counts)
+        if drawn is not None:
+            path = method.rule(drawn.batch, count)
+            slopes = outcome.slopes(drawn.batch, path, drawn.y_scale)
+            found[safe] = drawn.coefficients(slopes)
+        for member in np.flatnonzero(~safe):
+            found[member] = refit(np.repeat(np.arange(n), counts[member].astype(int)))
+        return found.transpose(2, 0, 1)
+
+    size = (count + 6 + 3 * sample.n_fixed) * (n + width)
+    most = min(max(FOLDS_FOR_FAST_PRODUCTS, BLOCK_SIZE // size), SCRATCH // size)
+    return np.concatenate(in_parallel(fit, counted(resamples, n, most)), axis=1)
 
 
 def _undrawn_levels(fits: list[LinearFit], own: Floats, rows: Ints) -> Floats:
