@@ -29,6 +29,8 @@ def associations(
     covariates: Any = None,
     groups: Any = None,
     weights: Any = None,
+    family: str = "gaussian",
+    status: Any = None,
     subset: Any = None,
     missing: str = "drop",
     seed: int = 0,
@@ -48,6 +50,11 @@ def associations(
         Terms to adjust every test for, such as ``"age + sex"``.
     groups : str or array_like, optional
         A column's name, or a label for each row. Rows of a group may be alike.
+    family : {"gaussian", "binomial", "cox"}
+        With a binary or survival outcome, the predictors are tested against what the
+        logistic or Cox model of the covariates leaves of it.
+    status : str or array_like, optional
+        For ``family="cox"``: 1 where the event happened, 0 where the time is censored.
     weights, subset, missing
         As in ``from_formula``.
     seed : int
@@ -75,6 +82,8 @@ def associations(
         seed,
         covariates=covariates,
         weights=weights,
+        family=family,
+        status=status,
         subset=subset,
         missing=missing,
     )

@@ -44,6 +44,8 @@ def effect_tree(
     covariates: Any = None,
     groups: Any = None,
     weights: Any = None,
+    family: str = "gaussian",
+    status: Any = None,
     subset: Any = None,
     missing: str = "drop",
     alpha: float = 0.05,
@@ -63,12 +65,14 @@ def effect_tree(
     ----------
     formula : str or results
         Or fitted results, whose rows, covariates, groups and weights are then used.
-        The response must be numeric.
     data : DataFrame, optional
     covariates : str or list of names, optional
         Terms that are in every model and are not tested, such as ``"age + sex"``.
     groups : str or array_like, optional
         A column's name, or a label for each row. Rows of a group may be alike.
+    family, status
+        Only a numeric response is supported. For a binary or survival outcome, use
+        `associations`.
     weights, subset, missing
         As in ``from_formula``.
     alpha : float
@@ -98,9 +102,16 @@ def effect_tree(
         seed,
         covariates=covariates,
         weights=weights,
+        family=family,
+        status=status,
         subset=subset,
         missing=missing,
     )
+    if question.model.family != "gaussian":
+        raise ValueError(
+            "effect_tree does not take binary or survival outcomes, because it tests "
+            "by least squares. associations takes both."
+        )
     if len(question.names) > MAX_TERMS:
         raise ValueError(
             f"effect_tree clusters at most {MAX_TERMS:,} terms, and the formula has "

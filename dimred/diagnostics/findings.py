@@ -20,6 +20,7 @@ LONGEST_EQUATION = 200
 # The sign of a weaker correlation with the response is too easily chance.
 CLEAR_CORRELATION = 0.1
 FEW_TERMS = 3
+WHICH_MATTER = "To see which predictors matter, use effect_tree and associations."
 
 
 def equations(predictors: Predictors) -> Iterator[str]:
@@ -87,7 +88,7 @@ def _too_few_rows(predictors: Predictors) -> list[str]:
         f"Principal components needed for half of the predictors' variance: {half}; "
         f"for 90%: {most}.",
         "Remedy: regress on a few components with PCR or PLSR, or with SPCR if most "
-        "predictors are probably unrelated to the response.",
+        f"predictors are probably unrelated to the response. {WHICH_MATTER}",
     ]
 
 
@@ -190,5 +191,6 @@ def _remedies(predictors: Predictors, terms: list[int]) -> list[str]:
     lead = "Otherwise" if products else "Remedy"
     return [
         *found,
-        f"{lead}: {advice} Prediction within the data's range needs no remedy.",
+        f"{lead}: {advice} Prediction within the data's range needs no remedy. "
+        f"{WHICH_MATTER}",
     ]

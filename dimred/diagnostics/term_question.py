@@ -15,9 +15,13 @@ from dimred.diagnostics.term_arguments import check_regression
 from dimred.diagnostics.wording import listing
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.term_rows import TermRows
+from dimred.models.families import family_options
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
+from dimred.results.pooled_results import PooledResults
+
+DEFAULTS = ("drop", "gaussian")
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,12 @@ class TermQuestion:
     def notes(self) -> list[str]:
         """Say what was adjusted for, and what was left out."""
         design, notes = self.model.design, []
+        if design.classes is not None:
+            risk = "chance" if design.status is None else "hazard"
+            notes.append(
+                "Correlations are with the residuals of the model without predictors. "
+                f"A positive one means a higher {risk} of {design.classes[1]!r}."
+            )
         if covariates := [term.name for term in design.covariate_terms]:
             notes.append(f"Every test is adjusted for {listing(covariates)}.")
         if len(left_out := self.names.delete(self.rows.bases.given)):
@@ -73,6 +83,7 @@ def read_question(
     if isinstance(source, str):
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
+        reading |= family_options(reading.pop("family"), reading["status"])
         model = Model(formula_design(source, data, **reading))
     else:
         _check_results(caller, source, {"data": data, **reading})
@@ -115,8 +126,13 @@ def _check_results(caller: str, source: Any, reading: dict[str, Any]) -> None:
             f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
             f"or fitted results, not {type(source).__name__}."
         )
+    if isinstance(source, PooledResults):
+        raise TypeError(
+            f"{caller} cannot pool imputations. Call it on the complete rows, or on "
+            "each imputed frame to see whether they agree."
+        )
     for name, value in reading.items():
-        if value is not None and name != "missing":
+        if value is not None and not (isinstance(value, str) and value in DEFAULTS):
             raise TypeError(
                 f"{name} goes only with a formula. Fitted results bring their own."
             )

@@ -96,12 +96,13 @@ class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, Component
 
     def method_notes(self) -> list[str]:
         notes = super().method_notes()
+        shared = "Correlated predictors share credit. To see which matter, use"
         if self.model.family != "gaussian":
-            return notes + self._event_notes()
+            return [*notes, *self._event_notes(), f"{shared} associations."]
         if self.model.design.covariate_names:
             notes.append(
                 "R-squared and Df Model include the covariates. R-squared Change and "
                 "the model test are for the predictors beyond them, and the "
                 "components' shares are of the variance that they leave."
             )
-        return notes
+        return [*notes, f"{shared} associations and effect_tree."]

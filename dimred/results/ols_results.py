@@ -258,4 +258,10 @@ class OLSResults(FitMeasures, Results):
             notes.append(
                 f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
             )
+        slopes = self.pvalues.iloc[self._predictors]
+        if not (slopes < 0.05).any() and self.f_pvalue < 0.05:
+            notes.append(
+                "The model is significant at 0.05 but no predictor is. To see which "
+                "matter, use effect_tree and associations."
+            )
         return notes

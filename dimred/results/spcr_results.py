@@ -38,6 +38,8 @@ class SPCRResults(ComponentResults):
     ----------
     winnowing : Series or None
         After `reduce`, the mean held-out likelihood ratio by number of predictors.
+    n_removed : int
+        How many of the predictors that passed the threshold `reduce` has removed.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class SPCRResults(ComponentResults):
     title = "Supervised PCR Regression Results"
     prefix = "SPC"
     winnowing: pd.Series | None = None
+    n_removed = 0
 
     @property
     def _screen(self) -> Screen:
@@ -164,6 +167,7 @@ class SPCRResults(ComponentResults):
         inference = component_inference(ComponentFit(choice, shared.resampling), 0)
         reduced = SPCRResults(self.model, inference)
         reduced.winnowing = winnowing
+        reduced.n_removed = self.n_removed + most - len(reduced.selected)
         return reduced
 
     def plot_threshold(
@@ -201,8 +205,10 @@ class SPCRResults(ComponentResults):
     def method_notes(self) -> list[str]:
         tuned = self._shared.choice.search is not None
         how = ", chosen by cross-validation" if tuned else ""
-        if self._screen.n_important is not None:
+        if self.n_removed:
             how += ", and then winnowed by importance"
+        elif self._screen.n_important is not None:
+            how += "; reduce() removed none of them"
         note = (
             "Predictors are kept if their absolute correlation with the response "
             f"exceeds the threshold{how}. The others have coefficient 0 and no test, "

@@ -206,3 +206,35 @@ def test_riboflavin(shared):
     assert sum(len(dots.get_offsets()) for dots in ax.collections) == 4088
     assert found.table["pvalue"].idxmin() in [text.get_text() for text in ax.texts]
     plt.close("all")
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+def test_families_use_the_null_models_residuals(family):
+    df = simulated(300).assign(event=np.arange(300) % 3 > 0)
+    if family == "binomial":
+        df["y"], options = (df["y"] > 1).astype(int), {}
+        resid = smf.logit("y ~ z", df).fit(disp=0).resid_response
+    else:
+        hazard = np.exp(0.7 * df["a"] + 0.5 * df["z"])
+        df["y"] = np.random.default_rng(4).exponential(1 / hazard)
+        options = {"status": "event"}
+        risk = np.exp(df["z"] * smf.phreg("y ~ z", df, df["event"]).fit().params[0])
+        at_risk = np.less_equal.outer(*[df["y"].to_numpy()] * 2)
+        resid = df["event"] - risk * ((df["event"] / (at_risk @ risk)) @ at_risk)
+    options |= {"family": family, "covariates": "z"}
+    table = associations(ALL, df, **options).table
+    plain = associations(ALL, df.assign(y=resid), covariates="z").table
+    # The logistic model is Firth's, whose residuals are not quite statsmodels'.
+    assert np.allclose(table["correlation"], plain["correlation"], atol=2e-3)
+    assert table.loc["a", "t"] > 3
+    res = dimred.PCR.from_formula(ALL, df, **options).fit(1)
+    pd.testing.assert_frame_equal(associations(res).table, table)
+    for source, data, passed in ((res, None, {}), (ALL, df, options)):
+        with pytest.raises(ValueError, match="does not take binary or survival"):
+            dimred.effect_tree(source, data, **passed)
+
+
+def test_pooled_fits_are_refused():
+    fits = [dimred.OLS.from_formula(ALL, simulated()).fit() for _ in range(2)]
+    with pytest.raises(TypeError, match="cannot pool"):
+        associations(dimred.pool(fits))

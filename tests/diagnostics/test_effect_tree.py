@@ -207,3 +207,22 @@ def test_results_alpha_one_term_and_pickle():
     assert "x0 matters." in str(effect_tree("y ~ x0", df))
     with pytest.raises(ValueError, match="alpha"):
         effect_tree("y ~ .", df, alpha=5)
+
+
+def test_summaries_point_here():
+    df = triples(30, 3 * 2, correlation=0.999).drop(columns=["x3", "x4", "x5"])
+    df["y"] = df["x0"] + 0.5 * np.random.default_rng(5).normal(size=30)
+    for report in (
+        dimred.OLS.from_formula("y ~ .", df).fit(),
+        dimred.PLSR.from_formula("y ~ .", df).fit(1),
+        dimred.collinearity("y ~ .", df),
+    ):
+        assert any("effect_tree" in note for note in report.summary().notes)
+    assert "effect_tree" not in str(dimred.OLS.from_formula("y ~ x0", df).fit())
+
+
+def test_a_reduction_that_removes_nothing_says_so():
+    res = dimred.SPCR.from_formula("y ~ .", triples(40, 9)).fit(1, n_features=5)
+    assert "winnowed" not in str(res.reduce(5))
+    assert "winnowed" in str(res.reduce(3))
+    assert "winnowed" in str(res.reduce(3).reduce(3))
