@@ -1,0 +1,141 @@
+"""PCR, PLSR and SPCR as scikit-learn classifiers of two classes."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+
+from dimred.models.pcr import PCR
+from dimred.models.plsr import PLSR
+from dimred.numerics.arrays import Floats
+from dimred.options import own_methods
+from dimred.sklearn.estimator import ComponentEstimator, ScreeningEstimator, named_like
+
+
+class ComponentClassifier(ClassifierMixin, ComponentEstimator):
+    """Logistic regression on components, whose event is the last of ``classes_``."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, p)
+            Numbers, none missing. A frame's column names label ``results_``.
+        y : array_like, shape (n,)
+            Two labels of any kind.
+        sample_weight : array_like, shape (n,), optional
+            The models' ``weights``.
+        groups : array_like, shape (n,), optional
+            Rows with the same label are held out, resampled and permuted together.
+        """
+        exog, labels = self._validated(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if (count := len(self.classes_)) != 2:
+            raise ValueError(
+                "Only binary classification is supported, and y has "
+                + (
+                    "one class."
+                    if count == 1
+                    else f"{count:,}. Use OneVsRestClassifier."
+                )
+            )
+        # The order of the categories settles which is the event.
+        coded = pd.Categorical.from_codes(codes, self.classes_)
+        endog = named_like(y, pd.Series(coded, exog.index), exog)
+        self._fit_model(exog, endog, sample_weight, groups, family="binomial")
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each new row's log odds of the last class."""
+        return self._linear(X)[:, 0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities of the two classes, (m, 2)."""
+        return special.expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each new row's more probable class."""
+        last = self.decision_function(X) > 0
+        return self.classes_[last.astype(int)]
+
+
+@own_methods
+class PCRClassifier(ComponentClassifier):
+    """Logistic regression on principal components: `dimred.PCR` with two classes.
+
+    Parameters
+    ----------
+    n_components, standardize, cv, seed
+        As in `PCRRegressor`. Tuning is by held-out deviance.
+
+    Attributes
+    ----------
+    results_
+        The dimred results, with their tests, summary and plots.
+    classes_ : ndarray, shape (2,)
+        Sorted. The last is the event.
+    coef_ : ndarray, shape (1, p)
+        Log odds ratios in the data's units; 0 for a constant column.
+    intercept_ : ndarray, shape (1,)
+    n_components_ : int
+
+    Examples
+    --------
+    >>> import dimred
+    >>> X = dimred.datasets.load_kbit(nobs=100)
+    >>> y = X.pop("kbit") > 100
+    >>> PCRClassifier(3).fit(X, y).predict_proba(X).shape
+    (100, 2)
+    """
+
+    _model_class = PCR
+
+
+@own_methods
+class PLSRClassifier(ComponentClassifier):
+    """Logistic regression on PLS components: `dimred.PLSR` with two classes.
+
+    The parameters and fitted attributes are those of `PCRClassifier`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> X = dimred.datasets.load_kbit(nobs=100)
+    >>> y = np.where(X.pop("kbit") > 100, "high", "low")
+    >>> PLSRClassifier(2).fit(X, y).classes_.tolist()
+    ['high', 'low']
+    """
+
+    _model_class = PLSR
+
+
+@own_methods
+class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
+    """Logistic regression on supervised components: `dimred.SPCR` with two classes.
+
+    The parameters are those of `SPCRRegressor`, and the fitted attributes those of
+    `PCRClassifier`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> X = dimred.datasets.load_kbit(nobs=100)
+    >>> y = X.pop("kbit") > 100
+    >>> len(SPCRClassifier(1, n_features=2).fit(X, y).results_.selected)
+    2
+    """
