@@ -15,15 +15,23 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dimred
-from dimred.sklearn import PCRRegressor, PLSRRegressor, SPCRRegressor
+from dimred.sklearn import (
+    PCRClassifier,
+    PCRRegressor,
+    PLSRClassifier,
+    PLSRRegressor,
+    SPCRClassifier,
+    SPCRRegressor,
+)
 
 REGRESSORS = [PCRRegressor, PLSRRegressor, SPCRRegressor]
+CLASSIFIERS = [PCRClassifier, PLSRClassifier, SPCRClassifier]
 DATA = dimred.datasets.load_kbit(40)
 X, Y = DATA.drop(columns="kbit"), DATA["kbit"]
 NEW = dimred.datasets.load_kbit(20, seed=1).drop(columns="kbit")
 
 
-@parametrize_with_checks([regressor() for regressor in REGRESSORS])
+@parametrize_with_checks([kind() for kind in REGRESSORS + CLASSIFIERS])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -138,3 +146,16 @@ def test_the_third_argument_weights_the_rows(regressor):
     np.testing.assert_allclose(found.coef_, wanted.coef_)
     with pytest.raises(TypeError, match=f"^{regressor.__name__}.fit"):
         regressor().fit(X, Y, None, rows)
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_a_classifier_predicts_as_its_model_does(classifier):
+    # On its own, dimred would take "case" for the event.
+    labels = pd.Series(np.where(Y.median() < Y, "case", "control"), name="group")
+    ours = classifier().fit(X, labels)
+    method = getattr(dimred, classifier.__name__.removesuffix("Classifier"))
+    res = method(labels == "control", X, family="binomial").fit("cv")
+    assert ours.classes_.tolist() == ["case", "control"]
+    np.testing.assert_allclose(ours.predict_proba(NEW)[:, 1], res.predict(NEW))
+    facts = ours.results_.summary().frames[0]["value"]
+    assert (facts["Dep. Variable"], facts["Event"]) == ("group", "control")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.report import Displayed, Facts, Summary, Table
+from dimred.report import Displayed, Facts, PValue, Summary, Table
+from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import require_same_data
 
 HELD_OUT = {"binomial": ("auc_cv", "CV AUC"), "cox": ("concordance_cv", "CV C")}
@@ -52,6 +54,23 @@ class LikelihoodComparison(Displayed):
             pd.RangeIndex(1, len(fits) + 1, name="model"),
             ["llf", self._measure, "f_change", "df_num", "df_denom", "pvalue"],
         )
+
+    def to_list(self) -> list[ModelColumn]:
+        """Give maketables a column for each step: ``ETable`` calls this."""
+        return [
+            ModelColumn(
+                fit.endog_names,
+                partial(estimates_of, fit),
+                {
+                    "N": fit.nobs,
+                    "events": fit.n_events,
+                    self._measure: getattr(fit, self._measure),
+                    "p_change": PValue(pvalue),
+                },
+                {"se_type": fit.cov_type, "ll": fit.llf},
+            )
+            for fit, pvalue in zip(self.results, self.table["pvalue"], strict=True)
+        ]
 
     def summary(self) -> Summary:
         """Tabulate the steps."""

@@ -12,6 +12,8 @@ from dimred.report.rounding import format_column
 
 STATISTIC_LABELS = {
     "r2_change": "R² change",
+    "auc_cv": "Cross-validated AUC",
+    "concordance_cv": "Cross-validated concordance",
     "f_change": "F change",
     "p_change": "p of the change",
 }

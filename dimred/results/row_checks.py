@@ -10,15 +10,12 @@ import pandas as pd
 from dimred.design.names import abridged
 from dimred.inference.component_fit import ComponentFit
 from dimred.inference.distances import RESIDUAL, SCORE, RowDistances, Rows
-from dimred.options import check_choice
 from dimred.report import plots
 from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-KINDS = ("distances", "excess")
 
 
 class OutsideModelWarning(UserWarning):
@@ -81,13 +78,8 @@ class RowChecks:
         ``kind`` is "distances", for T² against Q, or "excess", for what makes a row an
         outlier. The default is both, or the first where ``ax`` is given.
         """
-        if kind is not None:
-            check_choice("kind", kind, KINDS)
         found, limits = self.distances(new), self._shared.reach.limits
-        if kind is None and ax is None:
-            panels = dict(zip(KINDS, canvas.panels(2), strict=True))
-        else:
-            panels = {kind or "distances": canvas.axes(ax)}
+        panels = canvas.chosen_panels(("distances", "excess"), kind, ax)
         if "excess" in panels:
             figure = plots.excess(found, top=top, ax=panels["excess"])
         if "distances" in panels:

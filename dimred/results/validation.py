@@ -29,6 +29,13 @@ def observed(
             "validate needs new rows and their responses: a frame with both, or "
             "validate(X_new, y_new)."
         )
+    column = design.status_column if status is None else status
+    if (
+        endog is not None
+        and isinstance(column, str)
+        and column in getattr(new, "columns", ())
+    ):
+        status = np.asarray(new[column])
     y, events = design.observed(new if endog is None else endog, status)
     if len(y) != len(index):
         raise ValueError(

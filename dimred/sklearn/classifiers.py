@@ -26,10 +26,12 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
-    ) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Fit the model.
+
+        There is no ``sample_weight``: scikit-learn takes a weight of 2 for two rows,
+        but Firth's penalty and the calibration depend on the rows that there are. The
+        models take sampling weights.
 
         Parameters
         ----------
@@ -37,8 +39,6 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
             Numbers, none missing. A frame's column names label ``results_``.
         y : array_like, shape (n,)
             Two labels of any kind.
-        sample_weight : array_like, shape (n,), optional
-            The models' ``weights``.
         groups : array_like, shape (n,), optional
             Rows with the same label are held out, resampled and permuted together.
         """
@@ -57,7 +57,7 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
         # The order of the categories settles which is the event.
         coded = pd.Categorical.from_codes(codes, self.classes_)
         endog = named_like(y, pd.Series(coded, exog.index), exog)
-        self._fit_model(exog, endog, sample_weight, groups, family="binomial")
+        self._fit_model(exog, endog, None, groups, family="binomial")
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from dimred.options import check_choice
 from dimred.report.text_width import shorten
 
 if TYPE_CHECKING:
@@ -66,6 +67,17 @@ def panels(count: int) -> list[Axes]:
     rows, columns = -(-count // 3), min(count, 3)
     figure = new_figure(4.8 * columns, 4.4 * rows)
     return [open_frame(figure.add_subplot(rows, columns, i + 1)) for i in range(count)]
+
+
+def chosen_panels(
+    kinds: Sequence[str], kind: str | None, ax: Axes | None
+) -> dict[str, Axes]:
+    """Give axes for every kind of a plot, for the one named, or the first in ``ax``."""
+    if kind is None and ax is None:
+        return dict(zip(kinds, panels(len(kinds)), strict=True))
+    kind = kinds[0] if kind is None else kind
+    check_choice("kind", kind, kinds)
+    return {kind: panels(1)[0] if ax is None else axes(ax)}
 
 
 def open_frame(ax: Axes) -> Axes:
