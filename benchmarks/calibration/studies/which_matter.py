@@ -150,6 +150,29 @@ class VariableCases:
 
 
 @dataclass(frozen=True)
+class Events:
+    """A binary outcome with 20% events, or times of which about 40% are censored."""
+
+    blocks: Blocks
+    family: str
+
+    def draw(self, n, p, rng):
+        frame, _, causes = self.blocks.draw(n, p, rng)
+        frame["z"] = frame.iloc[:, p - 1] + rng.normal(size=n)
+        risk = frame["y"] + 0.5 * frame["z"]
+        options = {"family": self.family, "covariates": "z"}
+        if self.family == "binomial":
+            return frame.assign(y=risk > risk.quantile(0.8)), options, causes
+        time = rng.exponential(np.exp(-risk))
+        end = rng.exponential(2.0, size=n)
+        frame = frame.assign(y=np.minimum(time, end), event=time < end)
+        return frame, options | {"status": "event"}, causes
+
+    def related(self, p):
+        return self.blocks.related(p)
+
+
+@dataclass(frozen=True)
 class Catalogued:
     """A population of the other studies."""
 
@@ -208,6 +231,8 @@ def association_cells(purpose):
         blocks = Blocks(3, 0.95, (1.0,)) if reporting else Blocks(4, 0.6, (1.2,))
         for twist in ("covariate", "weights", "factors"):
             yield twist, (n, p), replace(blocks, twist=twist)
+        for family in ("binomial", "cox") if n >= 30 else ():
+            yield family, (n, p), Events(blocks, family)
         yield "variable cases", (n, p), VariableCases(2.0 if reporting else 2.5)
     source = RealPredictors("eyedata" if reporting else "tecator")
     yield source.name, (60, source.p), Catalogued(source)
@@ -244,7 +269,7 @@ def tree_cells(purpose):
 def cells(purpose):
     for name, shape, population in association_cells(purpose):
         measure = partial(measure_associations, population, *shape)
-        yield Cell(name, shape, "associations", measure)
+        yield Cell(name, shape, "associations", measure, 400 if shape[1] < 50 else 200)
     for name, shape, population, data_sets in tree_cells(purpose):
         measure = partial(measure_tree, population, *shape)
         yield Cell(name, shape, "effect_tree", measure, data_sets)
