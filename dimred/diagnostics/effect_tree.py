@@ -202,7 +202,7 @@ class EffectTree(Displayed):
         check_count("top", top, 1)
         found = {node: self._pvalues[node] for node in self._found}
         outline = tree_outline.outline(self._tree, list(self._names), found, top)
-        return dendrogram(outline, ax=ax)
+        return dendrogram(outline, n_findings=len(found), ax=ax)
 
     def _conclusions(self) -> list[str]:
         if self.method is None:
@@ -232,9 +232,12 @@ class EffectTree(Displayed):
 def _chosen_test(question: TermQuestion) -> tuple[str | None, ClusterTest | None]:
     rows = question.rows
     factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
+    can_split = splitting.free_units(rows) >= splitting.FEWEST_UNITS
     if rows.df - len(factors.kept) >= FEWEST_RESIDUAL_DF:
-        return LEAST_SQUARES, FullModelTest(rows, factors)
-    if splitting.free_units(rows) >= splitting.FEWEST_UNITS:
+        test = FullModelTest(rows, factors)
+        if not (can_split and test.uses_up_groups(FEWEST_RESIDUAL_DF)):
+            return LEAST_SQUARES, test
+    if can_split:
         return SPLITTING, splitting.SplitTest(rows, question.resampling.rng("halves"))
     return None, None
 

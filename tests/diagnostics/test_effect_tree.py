@@ -140,7 +140,7 @@ def test_covariates_are_in_every_model(p):
     assert_pinned(found, "x0", "x3")
 
 
-@pytest.mark.parametrize("p", [6, 180])
+@pytest.mark.parametrize("p", [6, 90, 180])
 @pytest.mark.parametrize("effect", [0.0, 2.0])
 def test_replicates_in_groups(p, effect):
     df = triples(50, p, effect=effect).assign(g=range(50))
@@ -187,6 +187,12 @@ def test_an_exact_fit_tests_no_rounding_error():
     tree = effect_tree("y ~ .", triples(40, 9).assign(y=lambda d: d["x0"] + d["x4"]))
     assert set(tree.findings["terms"]) == {("x0",), ("x4",)}
     assert "exactly" in str(tree)
+
+
+def test_the_plot_says_when_it_leaves_findings_out():
+    ax = effect_tree("y ~ .", triples(80, 30)).plot(top=1).axes[0]
+    assert "1 of 2 findings" in ax.get_xlabel()
+    plt.close("all")
 
 
 def test_too_few_rows_says_so():

@@ -22,6 +22,14 @@ class FullModelTest:
         # the sandwich allows for. The jackknife errs only on the safe side.
         self.held_out = rows.units.held_out(basis, self.resid) if rows.uneven else None
 
+    def uses_up_groups(self, fewest: int) -> bool:
+        """Tell whether the terms leave under ``fewest`` df between the groups' means.
+
+        With replicates they do, however many rows there are.
+        """
+        used = self.projector.between(self.factors.basis).sum()
+        return bool(self.projector.df_between < fewest < used)
+
     def pvalue(self, terms: Ints, sharing: Ints) -> float:
         """Return the p-value over its share; 1 if the other terms determine these."""
         bases = self.rows.bases

@@ -28,6 +28,11 @@ class Branch:
     halves: tuple[Branch, ...] = ()
     pvalue: float | None = None
 
+    @property
+    def n_marked(self) -> int:
+        """The number of findings in the branch."""
+        return (self.pvalue is not None) + sum(half.n_marked for half in self.halves)
+
     def labels(self) -> Iterator[str]:
         """Yield the rows' labels, from the top."""
         if not self.halves:
@@ -36,12 +41,14 @@ class Branch:
             yield from half.labels()
 
 
-def dendrogram(tree: Branch, *, ax: Axes | None = None) -> Figure:
+def dendrogram(tree: Branch, *, n_findings: int = 0, ax: Axes | None = None) -> Figure:
     """Draw a tree on its side, with a band and a p-value for each finding.
 
     Parameters
     ----------
     tree : Branch
+    n_findings : int
+        How many there are, if the tree shows only the first.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
 
@@ -52,10 +59,14 @@ def dendrogram(tree: Branch, *, ax: Axes | None = None) -> Figure:
     """
     ax = canvas.named_rows(ax, tree.labels(), row_height=0.24)
     _draw(ax, tree, 0, found=False)
-    ax.set(xlim=(-MARGIN, 1 + MARGIN), xlabel="Distance between clusters (1 − r²)")
+    shown = tree.n_marked
+    label = "Distance between clusters, 1 − r²"
+    if shown < n_findings:
+        label += f" ({shown} of {n_findings:,} findings marked)"
+    ax.set(xlim=(-MARGIN, 1 + MARGIN), xlabel=label)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    if ax.get_legend_handles_labels()[0]:
+    if shown:
         canvas.legend(ax)
     else:
         ax.set_title("Nothing was found", loc="right", size="small")
