@@ -35,12 +35,19 @@ class Cox:
         """Return the partial log-likelihoods, (B,)."""
         return self._at(eta, weights).llf
 
-    def losses(self, eta: Floats, weights: Floats) -> Floats:
-        """Return what each row adds to the deviance, to first order, (B, n)."""
-        sets, found = self._sets, self._at(eta, weights)
-        losses = 2 * found.expected * weights[:, sets.order]
+    def held_out(
+        self, eta: Floats, whole: Floats, weights: Floats, held: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the deviance (B,) that rows (B, h) add, their residuals and parts.
+
+        The parts add up to it only to first order.
+        """
+        sets, found = self._sets, self._at(eta, np.broadcast_to(whole, eta.shape))
+        losses = 2 * found.expected * whole[sets.order]
         losses[:, sets.failures] -= 2 * found.terms
-        return losses[:, sets.place]
+        own = np.arange(len(held))[:, None], sets.place[held]
+        deviance = 2 * (self.llf(eta, weights) - found.llf)
+        return deviance, self.event[held] - found.expected[own], losses[own]
 
     def mean(self, eta: Floats) -> Floats:
         """Return the linear predictors, as nothing else is free of the baseline."""
@@ -52,7 +59,7 @@ class Cox:
 
     def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         """Return the observed information, (B, d, d)."""
-        return self._at(eta, weights).information(columns[..., self._sets.order])
+        return self._at(eta, weights).information(columns.take(self._sets.order, -1))
 
     def estimate(
         self,
@@ -67,11 +74,11 @@ class Cox:
         if not (start.size and len(sets.failures)):
             return np.zeros_like(start)
         columns, weights, offset = (
-            a[..., sets.order] for a in (columns, weights, offset)
+            a.take(sets.order, -1) for a in (columns, weights, offset)
         )
         precision = np.zeros((len(start), 1))
 
-        def ascent(point: Floats, members: Ints) -> Ascent:
+        def ascent(point: Floats, members: Ints | slice) -> Ascent:
             x, w, ridge = columns[members], weights[members], precision[members]
             found = _Hazards(sets, offset[members] + (point[:, None] @ x)[:, 0], w)
             score = (x @ (w * (sets.event - found.expected))[..., None])[..., 0]
@@ -92,7 +99,7 @@ class Cox:
 
     def _at(self, eta: Floats, weights: Floats) -> _Hazards:
         order = self._sets.order
-        return _Hazards(self._sets, eta[:, order], weights[:, order])
+        return _Hazards(self._sets, eta.take(order, 1), weights.take(order, 1))
 
 
 class _RiskSets:
@@ -107,16 +114,25 @@ class _RiskSets:
         self.last_at_risk = np.searchsorted(before, failed, side="right") - 1
         self.first_faced = np.searchsorted(failed, before, side="left")
         _, self.tie_starts, self.tie = np.unique(failed, True, True)
+        self.has_ties = len(self.tie_starts) < len(self.tie)
 
     def tied(self, values: Floats) -> Floats:
         """Sum the failures' values (..., e) over those at the same time."""
-        return np.add.reduceat(values, self.tie_starts, axis=-1)[..., self.tie]
+        return np.add.reduceat(values, self.tie_starts, axis=-1).take(self.tie, -1)
+
+    def efron(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return how much of its ties each failure finds gone, and their mean weight."""
+        counted = 1.0 * (weights > 0)
+        ties, earlier = self.tied(counted), np.cumsum(counted, axis=1) - counted
+        # The j-th of m tied failures finds j / m of each of them gone.
+        gone = ratio(earlier - earlier.take(self.tie_starts[self.tie], 1), ties)
+        return gone * counted, counted * ratio(self.tied(weights), ties)
 
     def at_risk(self, values: Floats, gone: Floats) -> Floats:
         """Sum values (..., n) over each failure's risk set, less some of its ties."""
-        sums = np.cumsum(values, axis=-1)[..., self.last_at_risk]
-        if len(self.tie_starts) < len(self.tie):
-            sums -= gone * self.tied(values[..., self.failures])
+        sums = np.cumsum(values, axis=-1).take(self.last_at_risk, -1)
+        if self.has_ties:
+            sums -= gone * self.tied(values.take(self.failures, -1))
         return sums
 
 
@@ -126,24 +142,24 @@ class _Hazards:
     def __init__(self, sets: _RiskSets, eta: Floats, weights: Floats) -> None:
         # The floor keeps the last rows' risk sets from underflowing to nothing.
         eta = np.maximum(eta - eta.max(axis=1, keepdims=True), -300.0)
-        hazard, own = np.exp(eta), weights[:, sets.failures]
-        counted = 1.0 * (own > 0)
-        ties, earlier = sets.tied(counted), np.cumsum(counted, axis=1) - counted
-        # The j-th of m tied failures finds j / m of each of them gone.
-        gone = ratio(earlier - earlier[:, sets.tie_starts[sets.tie]], ties) * counted
-        share = counted * ratio(sets.tied(own), ties)
+        hazard, own = np.exp(eta), weights.take(sets.failures, 1)
+        gone, share = sets.efron(own) if sets.has_ties else (np.zeros((1, 1)), own)
         self._sets, self._gone, self._share = sets, gone, share
-        self._weights, self._risk = weights, weights * hazard
+        self._weights, self._hazard, self._risk = weights, hazard, weights * hazard
         self._total = np.where(own > 0, sets.at_risk(self._risk, gone), 1.0)
-        self.terms = own * eta[:, sets.failures] - share * np.log(self._total)
+        self.terms = own * eta.take(sets.failures, 1) - share * np.log(self._total)
         self.llf = self.terms.sum(axis=1)
 
-        jumps = share / self._total
-        faced = np.zeros((len(eta), len(sets.tie) + 1))
+    @cached_property
+    def expected(self) -> Floats:
+        """Each row's cumulative hazard, (B, n)."""
+        sets, jumps = self._sets, self._share / self._total
+        faced = np.zeros((len(jumps), len(sets.tie) + 1))
         np.cumsum(jumps[:, ::-1], axis=1, out=faced[:, -2::-1])
-        faced = faced[:, sets.first_faced]
-        faced[:, sets.failures] -= sets.tied(jumps * gone)
-        self.expected = hazard * faced
+        expected = faced.take(sets.first_faced, 1)
+        if sets.has_ties:
+            expected[:, sets.failures] -= sets.tied(jumps * self._gone)
+        return expected * self._hazard
 
     def information(self, columns: Floats) -> Floats:
         """Sum the columns' covariances over the risk sets."""

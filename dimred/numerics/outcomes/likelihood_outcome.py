@@ -20,6 +20,7 @@ from dimred.numerics.outcomes.likelihood_fit import (
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
 from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
@@ -96,20 +97,23 @@ class LikelihoodOutcome:
         every_row, held = row_weights(fold.sample), fold.held.rows
         loss = np.empty((members, count + 1, 1))
         errors, predictions, losses = np.empty((3, *held.shape, count + 1, 1))
+        neighbour: dict[int, Floats] = {}
         for part, columns, weights in self._problems(fold, path):
-            whole = np.broadcast_to(every_row, weights.shape)
             own = np.arange(len(weights))[:, None], held[part]
             found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
             for k in range(count + 1):
                 used = columns[:, : fixed + k]
-                free = self._estimate(used, weights, found[:, : fixed + k], ROUGH)
-                found[:, : fixed + k] = free
+                start = _nearest(neighbour.get(k), used, weights, found[:, : fixed + k])
+                free = found[:, : fixed + k] = self._estimate(
+                    used, weights, start, ROUGH
+                )
+                # A rough fit recalls its start, and single rows come in any order.
+                if len(every_row) > MAX_LEFT_OUT_SINGLY:
+                    neighbour[k] = free[-1] @ used[-1]
                 eta = _combined(self._shrunk(free, used, weights, k, ROUGH), used)
-                gained = likelihood.llf(eta, whole) - likelihood.llf(eta, weights)
-                loss[part, k, 0], predictions[part, :, k, 0] = -2 * gained, eta[own]
-                errors[part, :, k, 0] = likelihood.residuals(eta, whole)[own]
-                if by_row:
-                    losses[part, :, k, 0] = likelihood.losses(eta, whole)[own]
+                scored = likelihood.held_out(eta, every_row, weights, held[part])
+                loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
+                predictions[part, :, k, 0] = eta[own]
         roots = np.sqrt(every_row)[held, None, None]
         changes = np.diff(predictions, axis=2) * roots
         return HeldOut(
@@ -120,8 +124,11 @@ class LikelihoodOutcome:
         """Return each fold's coefficients, (B, P, 1); a Cox fit's level is void."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
+        neighbour = None
         for part, columns, weights in self._problems(fold, path):
-            free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
+            start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
+            free = self._estimate(columns, weights, start, EXACT)
+            neighbour = free[-1] @ columns[-1]
             found[part, self._skipped :] = self._shrunk(
                 free, columns, weights, count, EXACT
             )
@@ -181,6 +188,15 @@ class LikelihoodOutcome:
             columns[:, :-count], weights, offset, found[:, :-count], tolerance
         )
         return found
+
+
+def _nearest(
+    eta: Floats | None, columns: Floats, weights: Floats, otherwise: Floats
+) -> Floats:
+    """Start from another fold's linear predictor; the columns are near orthonormal."""
+    if eta is None:
+        return otherwise
+    return (columns @ (weights * eta)[..., None])[..., 0] / weights.sum(axis=1)[:, None]
 
 
 def _combined(found: Floats, columns: Floats) -> Floats:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Floats, Ints, transposed
-from dimred.numerics.outcomes.newton import Ascent, invertible, maximize, solved
+from dimred.numerics.arrays import Floats, Ints, dots, transposed
+from dimred.numerics.outcomes.newton import Ascent, invertible, maximize
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,18 @@ class Logistic:
 
     def llf(self, eta: Floats, weights: Floats) -> Floats:
         """Return the log-likelihoods, (B,)."""
-        return -self.losses(eta, weights).sum(axis=-1) / 2
+        return np.sum(weights * special.log_expit(eta * (2 * self.event - 1)), axis=-1)
 
-    def losses(self, eta: Floats, weights: Floats) -> Floats:
-        """Return each row's part of the deviance, (B, n)."""
-        return -2 * weights * special.log_expit(eta * (2 * self.event - 1))
+    def held_out(
+        self, eta: Floats, whole: Floats, weights: Floats, held: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the deviance (B,) that rows (B, h) add, their residuals and parts.
+
+        ``whole`` (n,) has every row's weight, and ``weights`` those of the fits.
+        """
+        eta, event = np.take_along_axis(eta, held, axis=1), self.event[held]
+        losses = -2 * whole[held] * special.log_expit(eta * (2 * event - 1))
+        return losses.sum(axis=1), event - special.expit(eta), losses
 
     def mean(self, eta: Floats) -> Floats:
         """Return the probabilities."""
@@ -57,22 +64,22 @@ class Logistic:
     ) -> Floats:
         """Maximize the likelihood times Jeffreys' prior, giving (B, d)."""
 
-        def ascent(point: Floats, members: Ints) -> Ascent:
+        signs = 2.0 * self.event - 1
+
+        def ascent(point: Floats, members: Ints | slice) -> Ascent:
             x, w = columns[members], weights[members]
             eta = offset[members] + (point[:, None] @ x)[:, 0]
             # One exponential gives the probability, its variance and the likelihood.
             small = np.exp(-np.abs(eta))
             larger = 1 / (1 + small)
-            excess, variance = np.copysign(larger - 0.5, eta), small * larger**2
-            llf = np.log(larger) + np.minimum(eta * (2 * self.event - 1), 0.0)
-            information = invertible((x * (w * variance)[:, None]) @ transposed(x))
-            leverage = (
-                w
-                * variance
-                * np.einsum("bdn,bdn->bn", np.linalg.inv(information) @ x, x)
-            )
-            score = w * (self.event - 0.5) - (w + leverage) * excess
-            value = np.sum(w * llf, axis=1) + np.linalg.slogdet(information)[1] / 2
-            return Ascent(value, solved(information, (x @ score[..., None])[..., 0]))
+            excess, variance = np.copysign(larger - 0.5, eta), small * larger**2 * w
+            llf = np.log(larger) + np.minimum(eta * signs, 0.0)
+            varying = x * variance[:, None]
+            information = invertible(varying @ transposed(x))
+            inverse = np.linalg.inv(information)
+            leverage = np.einsum("bdn,bdn->bn", inverse @ x, varying)
+            score = w * (signs / 2) - (w + leverage) * excess
+            value = dots(w, llf) + np.linalg.slogdet(information)[1] / 2
+            return Ascent(value, (inverse @ (x @ score[..., None]))[..., 0])
 
         return maximize(ascent, start, tolerance)

@@ -23,7 +23,7 @@ class Ascent:
 
 
 def maximize(
-    ascent: Callable[[Floats, Ints], Ascent], start: Floats, tolerance: float
+    ascent: Callable[[Floats, Ints | slice], Ascent], start: Floats, tolerance: float
 ) -> Floats:
     """Climb from ``start`` (B, d), halving any step that goes downhill.
 
@@ -32,7 +32,9 @@ def maximize(
     point, active = start.copy(), np.arange(len(start))
     best, step = np.full(len(start), -np.inf), np.zeros_like(start)
     for _ in range(MAX_STEPS):
-        found = ascent(point[active] + step[active], active)
+        # A slice spares the caller a copy of every member's data.
+        members = active if len(active) < len(start) else slice(None)
+        found = ascent(point[active] + step[active], members)
         uphill = found.value >= best[active] - 1e-10 * (1 + np.abs(found.value))
         moved = active[uphill]
         point[moved] += step[moved]
