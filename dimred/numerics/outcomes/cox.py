@@ -121,7 +121,7 @@ class _RiskSets:
         return np.add.reduceat(values, self.tie_starts, axis=-1).take(self.tie, -1)
 
     def efron(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Return how much of its ties each failure finds gone, and their mean weight."""
+        """Return how much of its ties each failure finds gone, and their weight."""
         counted = 1.0 * (weights > 0)
         ties, earlier = self.tied(counted), np.cumsum(counted, axis=1) - counted
         # The j-th of m tied failures finds j / m of each of them gone.
