@@ -131,6 +131,13 @@ class Design:
         copies = copy_notes(self.x, self.y, self.names)
         return self.remarks + copies + extreme_notes(parts)
 
+    @cached_property
+    def intercept_at(self) -> int:
+        """Where the intercept stood among the covariates' and predictors' columns."""
+        before = self.origin.before_ones
+        count = sum(key in before for key in self.terms.keys) if before else 0
+        return len(self.covariate_names) + int(self.terms.starts[count]) if count else 0
+
     @property
     def event(self) -> Any:
         """The label counted as the event, or None if there are no events."""

@@ -138,7 +138,9 @@ def _read(
     ones_at = columns.index(ones[0]) if ones else None
     for name in ones:
         columns.remove(name)
-    return recipe, table, replace(origin, array_columns=columns, ones_at=ones_at)
+    before = frozenset(columns[:ones_at] if ones and ones[0] in names["exog"] else ())
+    origin = replace(origin, array_columns=columns, ones_at=ones_at, before_ones=before)
+    return recipe, table, origin
 
 
 def _refuse_bad_shapes(frames: dict[str, pd.DataFrame]) -> None:

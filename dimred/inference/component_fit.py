@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -25,8 +27,10 @@ from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
 class ComponentFit:
     """The components are found at once, and each refit is made on first use."""
 
-    def __init__(self, choice: Choice, resampling: Resampling) -> None:
-        self.choice, self.resampling = choice, resampling
+    def __init__(
+        self, choice: Choice, resampling: Resampling, names: Sequence[str] = ()
+    ) -> None:
+        self.choice, self.resampling, self._names = choice, resampling, names
         self.count = choice.count
         self.reduction = supported_reduction(
             resampling.sample, choice.method, self.count
@@ -48,13 +52,15 @@ class ComponentFit:
         if (
             fits.supported[weakest] < count
             and not self.choice.completes_a_tie
-            and (rank := folds.training(folds.partition[weakest]).rank) < count
+            and (rest := folds.training(folds.partition[weakest])).rank < count
         ):
+            rank, idle = rest.rank, list(compress(self._names, rest.squares == 0))
+            cause = f" Constant in that fold: {', '.join(idle[:6])}." if idle else ""
             mend = f"at most {rank} components" if rank else "predictors that vary more"
             raise ValueError(
                 f"n_components={count} is more than the rank, {rank}, that the "
                 "predictors have in one fold, so the fit cannot be resampled. Use "
-                f"{mend}, or cov_type='nonrobust'."
+                f"{mend}, or cov_type='nonrobust'.{cause}"
             )
         return fits
 

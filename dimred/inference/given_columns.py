@@ -73,7 +73,8 @@ class GivenColumns(Inference):
         return float(deletion_effects(basis, resid, asked.cv_folds.partition)[1].sum())
 
     def projection(self) -> Projection:
-        robust = None if self.resampling.cov_type == "nonrobust" else self.coordinates
+        classical = self.resampling.cov_type == "nonrobust" and not self.fit.is_exact
+        robust = None if classical else self.coordinates
         return Projection(self.fit.basis(), self.fit.resid(), self.df_resid, robust)
 
     def notes(self) -> list[str]:
@@ -129,6 +130,8 @@ class Constrained(GivenColumns):
     def test_against(self, full: Inference) -> FTest:
         """Test the constraints."""
         df, ssr = self.df_resid - full.df_resid, full.fit.ssr
+        if full.fit.is_exact:
+            return FTest(np.nan, df, full.df_resid, np.nan)
         if self.resampling.cov_type == "nonrobust" or df == 0:
             return FTest.of_squares(self.fit.ssr - ssr, df, ssr, full.df_resid)
         return nested_test(self.projection(), full.projection())

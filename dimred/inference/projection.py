@@ -71,7 +71,9 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     """Test ``full`` against ``reduced``, both fitted to the same response."""
     gap = reduced.resid - full.resid
     within = _spans(full.basis, reduced.basis)
-    if not (within and _spans(full.basis, gap[:, None], reduced.ssr**0.5)):
+    # The residuals of an exact fit are rounding error, which lies anywhere.
+    exact = reduced.covariance is not None and reduced.covariance.df == 0
+    if not (within and (exact or _spans(full.basis, gap[:, None], reduced.ssr**0.5))):
         raise ValueError(
             "The models are not nested: the smaller one fits something that the larger "
             "cannot. Compare them by rsquared_cv."

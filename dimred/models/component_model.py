@@ -129,7 +129,9 @@ class ComponentModel(Model):
         asked = self.default_count if asked is None else asked
         if isinstance(asked, Integral):
             self._refuse_idle_columns(int(asked))
-        shared = ComponentFit(choose(method, asked, resampling), resampling)
+        shared = ComponentFit(
+            choose(method, asked, resampling), resampling, self.design.names
+        )
         each = [
             self.results_class(self, component_inference(shared, response))
             for response in range(len(self.design.response_names))

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import pandas as pd
 
-from dimred.design import Design, array_design, formula_design
+from dimred.design import Design, array_design, formula_design, linear_constraint
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
 from dimred.models.families import working_response
@@ -160,10 +160,22 @@ class Model:
         return self
 
     @property
-    def exog_names(self) -> list[str]:
-        """The names of the coefficients."""
+    def fit_names(self) -> list[str]:
+        """The names of the coefficients in the order of a fit: the intercept first."""
         design = self.design
         return ["Intercept"] * self._has_level + design.covariate_names + design.names
+
+    @property
+    def exog_order(self) -> Ints | slice:
+        """Put a fit's coefficients in the order of ``exog``, wherever its ones were."""
+        if not (self._has_level and (at := self.design.intercept_at)):
+            return slice(None)
+        return np.insert(np.arange(1, len(self.fit_names)), at, 0)
+
+    @property
+    def exog_names(self) -> list[str]:
+        """The names of the coefficients."""
+        return np.array(self.fit_names, dtype=object)[self.exog_order].tolist()
 
     @property
     def endog_names(self) -> str | list[str]:
@@ -175,7 +187,15 @@ class Model:
     def exog(self) -> Floats:
         """A copy of the columns that `exog_names` names, for the rows used."""
         covariates, x, _ = self.sample.rows()
-        return np.hstack([np.ones((len(x), int(self._has_level))), covariates, x])
+        ones = np.ones((len(x), int(self._has_level)))
+        return np.hstack([ones, covariates, x])[:, self.exog_order]
+
+    def constraint(self, hypothesis: Any) -> tuple[Floats, Floats]:
+        """Read a hypothesis on `exog_names` as R and q, in the order of a fit."""
+        given, values = linear_constraint(hypothesis, self.exog_names)
+        matrix = np.empty_like(given)
+        matrix[:, self.exog_order] = given
+        return matrix, values
 
     @property
     def endog(self) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 
-from dimred.design import Design, correlation_design, linear_constraint
+from dimred.design import Design, correlation_design
 from dimred.inference.covariance import SANDWICHES
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
@@ -172,6 +172,6 @@ class OLS(LeastSquaresModel[OLSResults]):
         """
         check_square("fit_constrained", len(self.exog_names), "Use fewer predictors.")
         full = self.fit(**options)
-        matrix, values = linear_constraint(constraints, full.model.exog_names)
+        matrix, values = full.model.constraint(constraints)
         fit = constrained_least_squares(full.model.sample, matrix, values)
         return ConstrainedResults(fit, full, constraints)

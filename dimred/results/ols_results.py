@@ -206,15 +206,19 @@ class OLSResults(FitMeasures, Results):
         from dimred.design.formula.statsmodels_data import DataWithTerms
 
         design, resampling = self.model.design, self.inference.resampling
-        kept, weights = self._fit.estimated, self._fit.sample.weights
+        kept = self._fit.estimated[self.model.exog_order]
+        weights = self._fit.sample.weights
         options = {} if weights is None else {"weights": weights.copy()}
         model = (WLS if options else OLS)(
             pd.Series(self.model.endog, design.index, name=self.endog_names),
-            pd.DataFrame(self.model.exog[:, kept], design.index, self._names[kept]),
+            pd.DataFrame(
+                self.model.exog[:, kept], design.index, self.params.index[kept]
+            ),
             hasconst=bool(self.k_constant),
             **options,
         )
-        model.data = DataWithTerms(model.data, design.terms, design.intercept, kept)
+        if not design.intercept_at:
+            model.data = DataWithTerms(model.data, design.terms, design.intercept, kept)
         if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
             return model.fit()
         keywords = {

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import linear_constraint
 from dimred.design.names import listed
 from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
@@ -74,10 +73,15 @@ class Results(Displayed):
 
     @cached_property
     def _names(self) -> pd.Index:
-        return pd.Index(self.model.exog_names)
+        return pd.Index(self.model.fit_names)
 
     def _series(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._names.copy(), copy=True)
+        order = self.model.exog_order
+        return pd.Series(values[order], self._names[order], copy=True)
+
+    def _frame(self, values: Floats, columns: Any = None) -> pd.DataFrame:
+        order = self.model.exog_order
+        return pd.DataFrame(values[order], self._names[order], columns)
 
     def _by_predictor(self, values: Floats) -> pd.Series:
         return pd.Series(values, self._names[self._predictors])
@@ -172,9 +176,7 @@ class Results(Displayed):
         >>> res.conf_int(0.10).shape
         (14, 2)
         """
-        return pd.DataFrame(
-            self.inference.estimates.intervals(alpha), self._names.copy()
-        )
+        return self._frame(self.inference.estimates.intervals(alpha))
 
     def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals for ``std_params``.
@@ -201,7 +203,11 @@ class Results(Displayed):
         spread = np.linalg.norm(factor, axis=1)
         factor = factor * ratio(self.inference.estimates.errors, spread)[:, None]
         factor = np.where(self.inference.tested[:, None], factor, np.nan)
-        return pd.DataFrame(factor @ factor.T, self._names, self._names, copy=False)
+        factor, names = (
+            factor[self.model.exog_order],
+            self._names[self.model.exog_order],
+        )
+        return pd.DataFrame(factor @ factor.T, names, names, copy=False)
 
     def adjusted_pvalues(self, method: str = "fdr_bh") -> pd.Series:
         """Correct the predictors' p-values for their number.
@@ -221,7 +227,7 @@ class Results(Displayed):
         """
         from statsmodels.stats.multitest import multipletests
 
-        pvalues = self.pvalues.to_numpy()[self._predictors]
+        pvalues = self.inference.estimates.pvalues()[self._predictors]
         counted = self._fit.estimated[self._predictors]
         adjusted = np.full(len(pvalues), np.nan)
         if counted.any():
@@ -235,7 +241,7 @@ class Results(Displayed):
     def _contrast(self, hypothesis: Any) -> Contrast:
         from dimred.inference.contrasts import Contrast
 
-        matrix, values = linear_constraint(hypothesis, self.model.exog_names)
+        matrix, values = self.model.constraint(hypothesis)
         used = matrix != 0
         if (untested := used.any(axis=0) & ~self.inference.tested).any():
             raise ValueError(
@@ -243,7 +249,9 @@ class Results(Displayed):
                 "aliased, screened out or fixed by a constraint."
             )
         if not self.inference.covariance.df > 0:
-            raise ValueError("The fit has no residual degrees of freedom, so no tests.")
+            raise ValueError(
+                "The fit is exact or has no residual degrees of freedom, so no tests."
+            )
         centred = centred_constraints(matrix, self._fit.sample)
         if (fixed := ~has_variance(centred, self.inference.covariance)).any():
             names = listed(self._names[used[fixed].any(axis=0)])
@@ -251,6 +259,7 @@ class Results(Displayed):
                 f"The fit gives this combination of {names} no variance to test."
             )
         found, covariance = self.inference.combined(matrix)
+        matrix = matrix[:, self.model.exog_order]
         return Contrast(matrix, values, found, covariance, self.inference.joint_test)
 
     def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> ContrastResults:
@@ -309,11 +318,11 @@ class Results(Displayed):
         vif = np.full(len(self._names), np.nan)
         vif[self._predictors] = self.vif.to_numpy()
         found = self.inference.estimates
-        tests = [found.values, found.errors, found.tvalues(), self.pvalues]
+        tests = [found.values, found.errors, found.tvalues(), found.pvalues()]
         standardized = found.values * self._standardizer
         table = np.column_stack([*tests, found.intervals(alpha), standardized, vif])
         labels = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper", "std_coef"]
-        return pd.DataFrame(table, self._names.copy(), [*labels, "vif"])
+        return self._frame(table, [*labels, "vif"])
 
     @cached_property
     def fittedvalues(self) -> pd.Series:
@@ -487,8 +496,8 @@ class Results(Displayed):
         """Return the predictors' coefficients and intervals, as they are plotted."""
         if standardized:
             return self.std_params, self.std_conf_int(alpha)
-        at = self._predictors
-        return self.params.iloc[at], self.conf_int(alpha).iloc[at]
+        names = self._names[self._predictors]
+        return self.params.loc[names], self.conf_int(alpha).loc[names]
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
         """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""

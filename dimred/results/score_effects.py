@@ -313,7 +313,7 @@ class ScoreEffects(Displayed, ABC):
         if not self._has_t_tests:
             frame[["std_err", "t"]] = np.nan
         if covariates := self.model.design.covariate_names:
-            one, names = self.inferences[response], pd.Index(self.model.exog_names)
+            one, names = self.inferences[response], pd.Index(self.model.fit_names)
             own = estimates_frame(one.estimates, names, alpha).loc[covariates]
             in_units = ["coef", "std_err", "ci_lower", "ci_upper"]
             own[in_units] *= one.y_scale

@@ -66,8 +66,11 @@ def coefficient_table(
     family: str = "gaussian",
 ) -> tuple[Table, list[str]]:
     """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
+    # The intercept may stand among the predictors, where exog had its ones.
+    order = np.argsort(frame.index != "Intercept", kind="stable")
     if xname is not None:
         frame = frame.rename(index=_labels(list(frame.index), xname))
+    frame = frame.iloc[order] if inference.k_constant else frame
     bounds = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
     frame.columns = ["coef", "std err", "t", "P>|t|", *bounds, "std coef", "VIF"]
     start = inference.predictors.start
@@ -100,6 +103,8 @@ def coefficient_table(
         # The intercept gives the odds where every predictor is zero, and is no ratio.
         frame.iloc[: inference.k_constant, 3:6] = np.nan
         notes = [note for note in notes if "VIF" not in note]
+    if inference.k_constant and len(shown) == len(sizes):
+        frame = frame.iloc[np.argsort(order)]
     return Table(frame, title, pvalues=["P>|t|"]), notes
 
 

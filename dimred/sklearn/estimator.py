@@ -70,7 +70,7 @@ class ComponentEstimator(BaseEstimator):
         self.results_ = model.fit(groups=groups, **options)
         self.n_components_ = self.results_.n_components
         # A constant column has no coefficient in the results, and no effect here.
-        params = pd.DataFrame(self.results_.params).fillna(0.0)
+        params = pd.DataFrame(self.results_.params).loc[model.fit_names].fillna(0.0)
         slopes = params.iloc[1:].reindex(exog.columns, fill_value=0.0)
         self.coef_ = slopes.to_numpy(copy=True).T
         self.intercept_ = params.to_numpy(copy=True)[0]

@@ -194,3 +194,17 @@ def test_a_copy_of_the_response_is_noted(model):
     data = simulated(40, 4).assign(score=lambda d: 50 - 10 * d.y)
     notes = model.from_formula("y ~ .", data).fit().summary().notes
     assert "An exact copy of the response is among the predictors: score." in notes
+
+
+def test_comparisons_of_exact_fits_test_nothing():
+    data = simulated(40, 3).assign(y=lambda d: d.x0 + d.x1 / 3)
+    steps = dimred.hierarchical("y", ["x0 + x1", "x2"], data)
+    assert steps.table.filter(like="pvalue").isna().all(axis=None)
+    constrained = OLS.from_formula("y ~ .", data).fit_constrained("x2 = 0")
+    assert np.isnan(constrained.constraint_test.pvalue)
+
+
+def test_a_column_that_is_constant_in_one_fold_is_named():
+    data = simulated(20, 1).assign(rare=np.eye(20)[3])
+    with pytest.raises(ValueError, match="Constant in that fold: rare"):
+        PLSR.from_formula("y ~ .", data).fit(2).summary()

@@ -34,6 +34,8 @@ class Origin:
         The order in which new data without names is read; None for the terms' order.
     ones_at : int or None
         Where among those there was a column of ones.
+    before_ones : frozenset of str
+        The columns that came before it, if it was among the predictors.
     """
 
     given: pd.Index
@@ -42,6 +44,7 @@ class Origin:
     spare: tuple[tuple[list[str], pd.DataFrame], ...] = ()
     array_columns: list[str] | None = None
     ones_at: int | None = None
+    before_ones: frozenset[str] = frozenset()
 
     @cached_property
     def index(self) -> pd.Index:
