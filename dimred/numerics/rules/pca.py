@@ -17,6 +17,8 @@ from dimred.numerics.rules.rule import Rule
 from dimred.numerics.rules.ties import equal_variances
 from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 
+# Anything smaller is decomposed in less time than choosing a route takes.
+MIN_SIDE = 15
 # Iteration is quick if the singular values fall this far within so many more.
 MIN_FALL, N_MORE = 2.0, 4
 # For fewer components than this, tracking takes fewer products.
@@ -60,7 +62,7 @@ def principal_components(
         kept = np.take_along_axis(batch.scale, chosen, axis=1) * passed
         np.put_along_axis(own.scale, chosen, kept, axis=1)
         width = chosen.shape[1]
-    for at, found in _shortcut(own, count, width):
+    for at, found in _shortcut(own, count, width, batch):
         carried[at], scores[at], lengths[at], trusted[at] = found
     if len(rest := np.flatnonzero(~trusted)):
         carried[rest], scores[rest], lengths[rest] = decomposed(
@@ -73,16 +75,20 @@ def principal_components(
 
 
 def _shortcut(
-    batch: Batch, count: int, width: int
+    batch: Batch, count: int, width: int, unscreened: Batch
 ) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
     """Yield what `decomposed` would for some members, and which of them to trust."""
     m = len(batch.root)
+    if min(m, width) < MIN_SIDE:
+        return
     used = np.flatnonzero(batch.scale.any(axis=0))
     # A copy of many columns is not worth its memory.
     narrow = len(used) < batch.root.shape[1] and m * len(used) <= 2 * BLOCK_SIZE
     span = len(used) if narrow else batch.root.shape[1]
     size = _affordable_vectors(len(batch), m, width, span)
-    iterate = size >= lanczos.fewest_vectors(count) + 5 and _stands_out(batch, count)
+    iterate = size >= lanczos.fewest_vectors(count) + 5 and _stands_out(
+        unscreened, count
+    )
     if is_worth_tracking(batch, count) and (
         count < MIN_COUNT_TO_ITERATE or not iterate
     ):
