@@ -208,3 +208,26 @@ def test_a_column_that_is_constant_in_one_fold_is_named():
     data = simulated(20, 1).assign(rare=np.eye(20)[3])
     with pytest.raises(ValueError, match="Constant in that fold: rare"):
         PLSR.from_formula("y ~ .", data).fit(2).summary()
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+@pytest.mark.parametrize("shape", [(50, 4), (30, 60)])
+def test_a_lone_level_in_fits_of_events(family, shape):
+    data = simulated(*shape)
+    data["site"] = ["lone", *np.resize(["m", "n", "o"], len(data) - 1)]
+    status = np.arange(len(data)) % 4 < 3 if family == "cox" else None
+    data["y"] = np.exp(data.y) if family == "cox" else data.y > 0
+    first, second = (
+        PLSR.from_formula(
+            "y ~ .",
+            data,
+            family=family,
+            status=status,
+            covariates=f"C(site, Treatment({level!r}))",
+        ).fit(1)
+        for level in ("lone", "m")
+    )
+    assert_allclose(first.predictions_cv, second.predictions_cv, atol=1e-3)
+    assert_allclose(first.std_bse, second.std_bse, rtol=1e-4)
+    lone = [fit.bse.filter(like="site").iloc[0] for fit in (first, second)]
+    assert_allclose(*lone, rtol=1e-4)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, ratio
+from dimred.numerics.arrays import Floats, Ints, blocks, ratio, transposed
 from dimred.numerics.linear.equation import coefficients, evaluate
+from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.outcomes.cox import PRIOR_SD
 from dimred.numerics.outcomes.fold_scores import FoldScores
@@ -64,6 +65,8 @@ class LikelihoodOutcome:
         """Regress the outcome on held-out predictions (B, n), beside the covariates."""
         spread = np.sqrt(np.average(changes**2, axis=1, weights=weights))
         columns = self._with_fixed(sample, ratio(changes, spread[:, None])[:, None])
+        if (covariates := columns[:, 1 - self._skipped : -1]).size:
+            covariates[:] = _without_unseen(covariates, weights) @ covariates
         found = self._estimate(columns, weights, np.zeros(columns.shape[:2]), ROUGH)
         return ratio(found[:, -1], spread)
 
@@ -98,7 +101,7 @@ class LikelihoodOutcome:
         loss = np.empty((members, count + 1, 1))
         errors, predictions, losses = np.empty((3, *held.shape, count + 1, 1))
         neighbour: dict[int, Floats] = {}
-        for part, columns, weights in self._problems(fold, path):
+        for part, columns, weights, _ in self._problems(fold, path):
             own = np.arange(len(weights))[:, None], held[part]
             found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
             for k in range(count + 1):
@@ -125,13 +128,15 @@ class LikelihoodOutcome:
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
         neighbour = None
-        for part, columns, weights in self._problems(fold, path):
+        for part, columns, weights, turn in self._problems(fold, path):
             start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
             free = self._estimate(columns, weights, start, EXACT)
             neighbour = free[-1] @ columns[-1]
             found[part, self._skipped :] = self._shrunk(
                 free, columns, weights, count, EXACT
             )
+            if turn is not None:
+                found[part, 1:-count] = _combined(found[part, 1:-count], turn)
         found *= sample.level_norm
         slopes = path.slopes(ratio(found[:, -count:], path.lengths)[..., None])
         slopes *= fold.batch.scale[..., None]
@@ -143,15 +148,23 @@ class LikelihoodOutcome:
 
     def _problems(
         self, fold: FoldBatch, path: ComponentPath
-    ) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Yield some members, with every row's columns (b, d, n) and weight (b, n)."""
+    ) -> Iterator[tuple[slice, Floats, Floats, Floats | None]]:
+        """Yield some members, with every row's columns (b, d, n) and weight (b, n).
+
+        Last comes the map (b, c, c) that was applied to the covariates, if any.
+        """
         sample, held, count = fold.sample, fold.held.rows, path.lengths.shape[1]
         every_row, scores = row_weights(sample), FoldScores(fold, path)
         size = len(every_row) * (count + sample.n_fixed)
         for part in blocks(len(held), size, CACHE_BLOCK):
             weights = np.tile(every_row, (part.stop - part.start, 1))
             np.put_along_axis(weights, held[part], 0.0, axis=1)
-            yield part, self._with_fixed(sample, scores.of(part)), weights
+            columns, turn = self._with_fixed(sample, scores.of(part)), None
+            if fold.whitened is not None and fold.whitened.lone[part].any():
+                covariates = columns[:, 1 - self._skipped : -count]
+                turn = _without_unseen(covariates, weights)
+                covariates[:] = turn @ covariates
+            yield part, columns, weights, turn
 
     @property
     def _skipped(self) -> int:
@@ -188,6 +201,18 @@ class LikelihoodOutcome:
             columns[:, :-count], weights, offset, found[:, :-count], tolerance
         )
         return found
+
+
+def _without_unseen(covariates: Floats, weights: Floats) -> Floats:
+    """Return turns of the covariates that zero what is constant in the rows fitted.
+
+    A level that only held-out rows have then counts as the average level, whichever
+    level is the reference.
+    """
+    shares = (weights / weights.sum(axis=1, keepdims=True))[:, None]
+    centred = covariates - np.sum(covariates * shares, axis=2, keepdims=True)
+    values, vectors = np.linalg.eigh(centred * shares @ transposed(centred))
+    return transposed(vectors) * (values > CANNOT_BE_SPARED)[..., None]
 
 
 def _nearest(

@@ -14,6 +14,7 @@ from dimred.numerics.threads import in_parallel
 # The mix tells apart rows of one size, yet is too small to reorder other rows, whose
 # order then survives a change in the columns' order or signs.
 MIX = 1e-7
+SAME_RESIDUAL = 1e-12
 
 
 def ranks(sample: Sample, units: Ints) -> Ints:
@@ -23,8 +24,11 @@ def ranks(sample: Sample, units: Ints) -> Ints:
     else:
         y = sample.rows()[2][:, 0]
         order = np.argsort(y)
-        if not np.diff(y[order]).all():
-            order = np.lexsort((_fingerprints(sample), y))
+        # A response that is residuals on the covariates ties only up to rounding.
+        slack = SAME_RESIDUAL * np.ptp(y) if len(sample.covariate_part) else 0.0
+        if not (rises := np.diff(y[order]) > slack).all():
+            levels = np.cumsum(np.append(0, rises))
+            order = order[np.lexsort((_fingerprints(sample)[order], levels))]
         order = units[order]
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
