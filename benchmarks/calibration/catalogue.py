@@ -44,7 +44,7 @@ POPULATIONS = {
         "few features": _kind(Factor(0.04, 0.75, 0.8, 4), tails="skewed"),
         "binary items": _kind(*_TUNING_FACTORS, cuts=(0.8,)),
         "five-point items": _kind(*_TUNING_FACTORS, cuts=(-1.0, -0.2, 0.6, 1.4)),
-        "second component": _kind(Factor(0.55, 0.8, 0.55), Factor(0.15, 0.8, 0.45)),
+        "second component": _kind(Factor(0.55, 0.8, 0.55), Factor(0.15, 0.8, 0.6)),
     },
     "reporting": _variants(_REPORTING_FACTORS)
     | {
@@ -56,6 +56,6 @@ POPULATIONS = {
         "few features": _kind(Factor(0.03, 0.8, 0.7, 4), tails="skewed"),
         "binary items": _kind(*_REPORTING_FACTORS, cuts=(0.5,)),
         "five-point items": _kind(*_REPORTING_FACTORS, cuts=(-1.6, -0.9, -0.2, 0.7)),
-        "second component": _kind(Factor(0.5, 0.85, 0.6), Factor(1 / 6, 0.85, 0.5)),
+        "second component": _kind(Factor(0.5, 0.85, 0.6), Factor(1 / 6, 0.85, 0.63)),
     },
 }

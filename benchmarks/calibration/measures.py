@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
+from scipy import stats
 
 LEVEL, TAIL = 0.05, 0.001
 
@@ -28,14 +31,22 @@ def of_predictors(res, null):
     return found
 
 
-def of_intervals(res, truth, new_x):
+def predicted(res, new_x):
+    """Predict new rows, of which a few will draw a warning for being unusual."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return res.get_prediction(new_x)
+
+
+def of_intervals(res, truth, predicted, new_x):
     """Measure the intervals against true coefficients, zero where screened out."""
     lower, upper = res.conf_int().to_numpy()[1:].T
     tested = np.isfinite(lower)
     covered = (lower <= truth + 1e-12) & (truth - 1e-12 <= upper)
-    low, high = res.get_prediction(new_x).conf_int().T
+    low, high = predicted.conf_int().T
     means = new_x @ truth
+    plain = 2 * stats.t.isf(LEVEL / 2, res.df_inference) * res.raw_bse.to_numpy()[1:]
     found = {
+        "width_over_plain": (np.nansum(upper - lower), np.nansum(plain)),
         "coverage": covered[tested].mean(),
         "mean_coverage": np.mean((low <= means) & (means <= high)),
     }
@@ -45,9 +56,8 @@ def of_intervals(res, truth, new_x):
     return found
 
 
-def of_prediction(res, y, new_x, new_y):
+def of_prediction(res, y, predicted, new_y):
     """Measure the reported error and the prediction intervals against new rows."""
-    predicted = res.get_prediction(new_x)
     lower, upper = predicted.conf_int(obs=True).T
     true_error = np.mean((new_y - predicted.predicted_mean) ** 2)
     return {

@@ -28,9 +28,13 @@ class RealPredictors:
     effect: float = 0.7
     noise: float = 0.7
 
+    @property
+    def path(self):
+        return DATA / f"{self.name}.csv"
+
     @cached_property
     def _matrix(self):
-        table = pd.read_csv(DATA / f"{self.name}.csv").filter(regex=COLUMNS[self.name])
+        table = pd.read_csv(self.path).filter(regex=COLUMNS[self.name])
         return ((table - table.mean()) / table.std()).drop_duplicates().to_numpy()
 
     @property

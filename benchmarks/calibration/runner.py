@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import time
 
@@ -15,7 +16,7 @@ def run(cells, purpose, path):
     """Add to the CSV file at ``path`` each of the cells that it lacks."""
     for cell in cells:
         tables = [pd.read_csv(path)] if path.exists() else []
-        if tables and (tables[0][KEYS] == cell.key).all(axis=1).any():
+        if tables and (tables[0][KEYS] == list(cell.key)).all(axis=1).any():
             continue
         journal, start = _journal(path), time.process_time()
         with threadpool_limits(1):
@@ -44,5 +45,9 @@ def _draws(cell, purpose, journal):
     with journal.open("a", buffering=1) as file:
         for number in range(len(draws), cell.data_sets):
             draws.append(cell.draw(number, purpose))
+            if number == 0:
+                # Holm's adjustment collects garbage, slowly if it scans the modules.
+                gc.collect()
+                gc.freeze()
             file.write(json.dumps([cell.key, draws[-1]]) + "\n")
     return draws

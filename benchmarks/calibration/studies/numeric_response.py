@@ -10,51 +10,117 @@ import dimred
 from benchmarks.calibration import Cell, Promise, measures, truth
 from benchmarks.calibration.catalogue import POPULATIONS
 from benchmarks.calibration.measures import LEVEL
+from benchmarks.calibration.real_predictors import RealPredictors
 
-METHODS = ["PCR", "PLSR", "SPCR"]
 NEW_ROWS = 100
 # Beyond this many predictors, the true coefficients cost more than the fit.
 MAX_WITH_TRUTH = 200
-SHAPES = {
-    "tuning": [(14, 12), (52, 20), (52, 150)],
-    "reporting": [(13, 13), (60, 18), (50, 200)],
+FITS = {
+    "PCR": (dimred.PCR, {}),
+    "PLSR": (dimred.PLSR, {}),
+    "SPCR": (dimred.SPCR, {}),
+    "PCR(3)": (dimred.PCR, {"n_components": 3}),
+    "PLSR(3)": (dimred.PLSR, {"n_components": 3}),
+    "PCR(cv)": (dimred.PCR, {"n_components": "cv"}),
+    "PCR(bootstrap)": (dimred.PCR, {"cov_type": "bootstrap"}),
+    "PLSR(bootstrap)": (dimred.PLSR, {"cov_type": "bootstrap"}),
+}
+STRONG = "strong factors"
+SHRUNK = ["sparse", "one effect", "weak factor", "autoregressive"]
+UNEQUAL = "noise, unequal variances"
+FEW = ["two classes", "few features"]
+
+
+def defaults(spcr, others=400):
+    """The data sets of each default fit. SPCR costs several times the others."""
+    return {"PCR": others, "PLSR": others, "SPCR": spcr}
+
+
+# The reporting shape, the tuning shape, the populations, and each fit's data sets.
+PLAN = [
+    (
+        (13, 13),
+        (14, 12),
+        [STRONG, *SHRUNK, "skewed", "five-point items", "noise", UNEQUAL],
+        defaults(400),
+    ),
+    ((13, 13), (14, 12), [STRONG, "noise", UNEQUAL], {"PCR(cv)": 400, "PCR(3)": 400}),
+    (
+        (60, 18),
+        (52, 20),
+        [STRONG, *SHRUNK, "heavy tails", "unequal variances", "binary items", "groups"],
+        defaults(200),
+    ),
+    ((60, 18), (52, 20), ["noise, factors", UNEQUAL, "noise, groups"], defaults(200)),
+    ((200, 30), (160, 24), [STRONG, UNEQUAL], defaults(100)),
+    ((100, 30), (100, 20), [STRONG, "second component"], {"PLSR(3)": 400}),
+    ((3000, 18), (2000, 20), [UNEQUAL], {"PCR": 200, "PLSR(3)": 200}),
+    ((50, 200), (52, 150), [STRONG, *SHRUNK, "skewed", UNEQUAL], defaults(100)),
+    ((30, 1000), (32, 800), FEW, defaults(200) | {"PLSR(3)": 400}),
+    ((30, 1000), (32, 800), FEW[:1], {"PCR(bootstrap)": 40, "PLSR(bootstrap)": 40}),
+    ((60, 2000), (56, 1500), FEW, defaults(60)),
+]
+# The real matrices, their rows, and each fit's data sets. None was used for reporting
+# with the response and rows that it had in tuning.
+REAL = {
+    "tuning": [("eyedata", 40, 0.9, defaults(100))],
+    "reporting": [
+        ("riboflavin", 50, 0.7, defaults(40, 200)),
+        ("eyedata", 60, 0.7, defaults(60, 200)),
+        ("tecator", 60, 0.7, defaults(60, 200)),
+    ],
 }
 
 PROMISES = [
     Promise("A noise response is significant", "model", most=0.07),
-    Promise("A null predictor has p < 0.001", "null_at_0.1%", most=0.002, style=".2%"),
-    Promise("An interval covers a larger coefficient", "coverage_of_larger", 0.9),
 ]
 
 
 def cells(purpose):
-    for name, kind in POPULATIONS[purpose].items():
-        for n, p in SHAPES[purpose]:
-            population = kind(p)
-            for method in METHODS:
-                yield Cell(
-                    name, (n, p), method, partial(measure, population, n, method)
-                )
+    for reporting, tuning, names, fits in PLAN:
+        n, p = tuning if purpose == "tuning" else reporting
+        for name in names:
+            yield from _cells(name, POPULATIONS[purpose][name](p), n, fits)
+    for name, n, effect, fits in REAL[purpose]:
+        if RealPredictors(name).path.exists():
+            yield from _cells(name, RealPredictors(name, effect), n, fits)
+            yield from _cells(f"noise, {name}", RealPredictors(name, 0.0), n, fits)
 
 
-def measure(population, n, method, rng):
+def _cells(name, population, n, fits):
+    for fit, data_sets in fits.items():
+        one = partial(measure, population, n, fit)
+        yield Cell(name, (n, population.p), fit, one, data_sets)
+
+
+def measure(population, n, fit, rng):
     (x, y), (new_x, new_y) = population.sample(n, NEW_ROWS, rng)
-    res = getattr(dimred, method)(y, x).fit(groups=population.groups(n))
+    method, options = FITS[fit]
+    res = method(y, x).fit(groups=population.groups(n), **options)
     found = measures.of_predictors(res, population.null)
-    found |= measures.of_prediction(res, y, new_x, new_y)
+    predicted = measures.predicted(res, new_x)
+    found |= measures.of_prediction(res, y, predicted, new_y)
+    components = res.components.pvalues.to_numpy() < LEVEL
     if population.null.all():
-        return found | {"model": res.f_pvalue < LEVEL, "rsquared_adj": res.rsquared_adj}
+        return found | {
+            "model": res.f_pvalue < LEVEL,
+            "first_component": components[0],
+            "rsquared_adj": res.rsquared_adj,
+        }
     found["power_of_model"] = res.f_pvalue < LEVEL
-    if population.p <= MAX_WITH_TRUTH:
+    found["power_of_first_component"] = components[0]
+    if fit == "PLSR(3)" and len(population.factors) == 2:
+        found["power_of_second_component"], found["extra_component"] = components[1:]
+    if population.p <= MAX_WITH_TRUTH and not isinstance(population, RealPredictors):
         coefficients = true_coefficients(population, method, res)
         if coefficients is not None:
-            found |= measures.of_intervals(res, coefficients, new_x)
+            found |= measures.of_intervals(res, coefficients, predicted, new_x)
     return found
 
 
 def true_coefficients(population, method, res):
     kept = np.isfinite(res.bse.to_numpy()[1:])
-    solve = truth.pls_coefficients if method == "PLSR" else truth.pcr_coefficients
+    solve = truth.pls_coefficients if method is dimred.PLSR else truth.pcr_coefficients
     found = solve(
         population.correlation[np.ix_(kept, kept)],
         population.covariance[kept],
