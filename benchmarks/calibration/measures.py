@@ -56,11 +56,7 @@ def of_intervals(res, truth, predicted, new_x):
     return found
 
 
-def of_prediction(res, y, predicted, new_y):
-    """Measure the reported error and the prediction intervals against new rows."""
-    lower, upper = predicted.conf_int(obs=True).T
-    true_error = np.mean((new_y - predicted.predicted_mean) ** 2)
-    return {
-        "prediction_coverage": np.mean((lower < new_y) & (new_y < upper)),
-        "reported_over_true_error": ((1 - res.rsquared_cv) * y.var(), true_error),
-    }
+def of_error(res, y, new_x, new_y):
+    """Measure the error that ``rsquared_cv`` reports against that on new rows."""
+    true_error = np.mean((new_y - res.predict(new_x).to_numpy()) ** 2)
+    return {"reported_over_true_error": ((1 - res.rsquared_cv) * y.var(), true_error)}

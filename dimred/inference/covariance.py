@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import (
     CANNOT_BE_SPARED,
@@ -30,7 +30,8 @@ class Covariance:
     ``resampled`` says that it was estimated from only ``df + 1`` units, for which
     a joint test must allow. ``filled`` counts the directions in which the classical
     variance had to stand in. Under unequal weights, a joint test allows for
-    ``effective_units`` instead.
+    ``effective_units`` instead. ``by_leverage`` says that ``df`` is that of one
+    estimate; r estimates together have (r + 1) / 2 times as many.
     """
 
     factor: Floats
@@ -38,6 +39,7 @@ class Covariance:
     resampled: bool = False
     filled: int = 0
     effective_units: float | None = None
+    by_leverage: bool = False
 
     @classmethod
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
@@ -70,6 +72,18 @@ class Covariance:
         units = min(kish_size(totals), self.df + 1 if self.resampled else np.inf)
         df = min(self.df, max(kish_size(totals**2) - 1, 1.0))
         return replace(self, df=df, effective_units=units)
+
+    def for_leverage(self, scores: Floats, folds: Ints) -> Covariance:
+        """Allow for a few rows carrying most of the variance of unit scores (n, k).
+
+        This is Satterthwaite's argument again, as Bell and McCaffrey (2002) use it.
+        """
+        if (joint := self.joint_df) is None:
+            return self
+        shares = np.array([np.bincount(folds, score**2) for score in scores.T])
+        df = min(self.df, max(1, int(len(shares) / np.sum(shares**2) + 1e-9)))
+        unweighted = self.effective_units is None
+        return replace(self, df=df, effective_units=joint + 1, by_leverage=unweighted)
 
     @property
     def joint_df(self) -> float | None:

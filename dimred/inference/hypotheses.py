@@ -13,9 +13,8 @@ from dimred.numerics.linear.equation import LinearFit
 from dimred.options import check_level
 
 NO_VARIANCE = 1e-12
-# An interval's far limit guards one side only, as the near one is then amply safe. At
-# 95%, a one-sided margin is this share of the two-sided one.
-FAR_MARGIN = 0.83
+# An interval's far limit guards one side only, as the near one is then amply safe.
+ONE_SIDED_MARGIN = 1.645
 
 
 def t_values(estimates: Floats, errors: Floats) -> Floats:
@@ -38,11 +37,16 @@ def t_limits(
     return np.column_stack([values - margin, values + margin])
 
 
+def far_margin(df: Floats | float) -> Floats:
+    """Return the far limit's margin, as a share of the two-sided one at 95%."""
+    return ONE_SIDED_MARGIN / special.stdtrit(np.where(df > 0, df, np.inf), 0.975)
+
+
 def reaching(
     limits: Floats, unshrunk: Floats, errors: Floats, df: Floats | float, alpha: float
 ) -> Floats:
     """Widen limits (j, 2) to take in those of the unshrunk estimates."""
-    both = np.hstack([limits, t_limits(unshrunk, FAR_MARGIN * errors, df, alpha)])
+    both = np.hstack([limits, t_limits(unshrunk, far_margin(df) * errors, df, alpha)])
     return np.column_stack([both.min(axis=1), both.max(axis=1)])
 
 
@@ -67,7 +71,7 @@ class Estimates:
     def gaps(self, null: Floats | float = 0.0) -> Floats:
         """Return how far the estimates lie from ``null``, beyond their shrinkage."""
         near = self.values - null
-        far = (self.values - null / self.shrinkage) / FAR_MARGIN
+        far = (self.values - null / self.shrinkage) / far_margin(self.df)
         return np.clip(0.0, np.minimum(near, far), np.maximum(near, far))
 
     def tvalues(self, null: Floats | float = 0.0) -> Floats:
@@ -146,6 +150,7 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
     fvalue = np.sum((effects / errors @ left / values) ** 2) / r
     if (joint := covariance.joint_df) is not None:
         # Hotelling's correction, for a covariance estimated from joint + 1 units.
+        df *= (r + 1) / 2 if covariance.by_leverage else 1
         return FTest.of(fvalue * (joint - r + 1) / joint, r, min(df, joint - r + 1))
     return FTest.of(fvalue, r, df)
 

@@ -51,16 +51,21 @@ class LeastVariance:
         parts = blocks(len(weights), len(root), SMALL_BLOCK)
         squares = self._scale**2
         return np.concatenate(
-            [self._variance(root[:, at] * squares[at], weights[at]) for at in parts]
+            [
+                self._variance(root[:, at] * squares[at], weights[at], squares[at])
+                for at in parts
+            ]
         )
 
     def of_combinations(self, matrix: Floats) -> Floats:
         """Return the variance of combinations (r, p) of those coefficients."""
         columns = self._sample.x_root @ (matrix * self._scale**2).T
-        return self._variance(columns, matrix @ self._reduction.directions)
+        squares = column_squares((matrix * self._scale).T)
+        return self._variance(columns, matrix @ self._reduction.directions, squares)
 
-    def _variance(self, columns: Floats, weights: Floats) -> Floats:
-        if self._reduction.count >= len(self._spectrum.values):
+    def _variance(self, columns: Floats, weights: Floats, squares: Floats) -> Floats:
+        """Take combinations' columns, weights, and squared lengths when scaled."""
+        if self._reduction.count >= len(self._reduction.spectrum.values):
             # The fit is least squares, and is tested as OLS would be.
             return np.zeros(len(weights))
         if self._given is None:
@@ -68,7 +73,20 @@ class LeastVariance:
         else:
             along = column_squares((weights @ self._given).T)
         left = self._beyond_scores(columns)
-        return along + self._of_product(self._dual, left) * self._share_of_dual(left)
+        beyond = self._of_product(self._dual, left) * self._share_of_dual(left)
+        if self._reduction.rule.selects_columns:
+            beyond *= (1 + ratio(self._pull(left), squares)) ** 2
+        return along + beyond
+
+    def _pull(self, left: Floats) -> Floats:
+        """Return how far each column draws the principal scores towards itself.
+
+        That matters where the columns are few, and were kept for their correlations.
+        """
+        spectrum, count = self._spectrum, self._reduction.count
+        used = ratio(self._fitted @ self._fitted, self._fitted @ self._dual[:, 0])
+        gaps = np.maximum(used - spectrum.values[count:] ** 2, 0.0)
+        return ratio(1.0, gaps) @ (spectrum.vectors[:, count:].T @ left) ** 2
 
     def _share_of_dual(self, left: Floats) -> Floats:
         """Return the share of u's square that can act on each column.
@@ -133,7 +151,7 @@ class LeastVariance:
         between = column_squares(self._totals @ random) * len(sizes) / (len(sizes) - 1)
         shared = ratio(between - sample.nobs * each, sizes @ (sizes - 1.0))
         pairs = column_squares(self._totals @ fixed) - length
-        return np.maximum(length * each + pairs * np.clip(shared, 0.0, each), 0.0)
+        return np.maximum(length * each + pairs * np.minimum(shared, each), 0.0)
 
     @cached_property
     def _totals(self) -> Floats:

@@ -25,7 +25,9 @@ class Refitted(GivenScores):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        return coordinate_covariance(self.fit, "jackknife", self.resampling)
+        found = coordinate_covariance(self.fit, "jackknife", self.resampling)
+        scores = self.fit.basis()[:, self.sample.n_fixed :]
+        return found.for_leverage(scores, self.resampling.folds.partition.labels)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -89,12 +91,19 @@ class Refitted(GivenScores):
         source = f"the {asked.describe(asked.folds)} jackknife"
         if asked.cov_type == "bootstrap":
             source = f"{N_RESAMPLES} bootstrap resamples"
-        return [
+        notes = [
             f"Coefficients' standard errors come from {source} of the whole fit, and a "
             "predictor's is at least what equal variances would give; t has "
             f"{self.covariance.df:,.0f} df. Components shrink the coefficients, so "
             "intervals can reach further on the side away from zero."
         ]
+        if self.has_t_tests:
+            notes.append(
+                "The components and the model are tested by the jackknife with the "
+                "scores held fixed, which allows unequal variances; their t has "
+                f"{self.coordinates.df:,.0f} df."
+            )
+        return notes
 
 
 class Permuted(Refitted):
@@ -123,8 +132,10 @@ class Permuted(Refitted):
     def rsquared_adj(self) -> float:
         chance = self.shared.chance_rsquared[self.fit.response]
         left = (1 - chance) * self.sample.df / (self.sample.nobs - 1)
-        unexplained = self.fit.ssr / self.tss * self.shared.optimism[self.fit.response]
-        return float(1 - ratio(unexplained, left * (left > 1e-9), np.nan))
+        # Tuning picks by held-out error, and flatters the residuals about half as much.
+        tuning = np.sqrt(self.shared.optimism[self.fit.response])
+        factor = ratio(tuning, left * (left > 1e-9), np.nan)
+        return float(1 - self.fit.ssr / self.tss * np.maximum(1.0, factor))
 
     def projection(self) -> Projection:
         basis = self.fit.basis()

@@ -12,7 +12,7 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.resample.folds import Folds
 
 # The factor is itself an estimate, so it is raised by this many standard errors.
-FACTOR_ERRORS = 1.0
+FACTOR_ERRORS = 0.75
 
 
 def shrinkage_factor(folds: Folds, slopes: Floats, replicates: Floats) -> float:

@@ -13,8 +13,8 @@ from benchmarks.calibration.measures import LEVEL
 from benchmarks.calibration.real_predictors import RealPredictors
 
 NEW_ROWS = 100
-# Beyond this many predictors, the true coefficients cost more than the fit.
-MAX_WITH_TRUTH = 200
+# Beyond this many predictors, checking the intervals costs more than the fit.
+MAX_WITH_INTERVALS = 200
 FITS = {
     "PCR": (dimred.PCR, {}),
     "PLSR": (dimred.PLSR, {}),
@@ -28,6 +28,7 @@ FITS = {
 STRONG = "strong factors"
 SHRUNK = ["sparse", "one effect", "weak factor", "autoregressive"]
 UNEQUAL = "noise, unequal variances"
+AWKWARD = ["heavy tails", "binary items", "five-point items", "groups"]
 FEW = ["two classes", "few features"]
 
 
@@ -38,36 +39,26 @@ def defaults(spcr, others=400):
 
 # The reporting shape, the tuning shape, the populations, and each fit's data sets.
 PLAN = [
-    (
-        (13, 13),
-        (14, 12),
-        [STRONG, *SHRUNK, "skewed", "five-point items", "noise", UNEQUAL],
-        defaults(400),
-    ),
-    ((13, 13), (14, 12), [STRONG, "noise", UNEQUAL], {"PCR(cv)": 400, "PCR(3)": 400}),
-    (
-        (60, 18),
-        (52, 20),
-        [STRONG, *SHRUNK, "heavy tails", "unequal variances", "binary items", "groups"],
-        defaults(200),
-    ),
-    ((60, 18), (52, 20), ["noise, factors", UNEQUAL, "noise, groups"], defaults(200)),
-    ((200, 30), (160, 24), [STRONG, UNEQUAL], defaults(100)),
-    ((100, 30), (100, 20), [STRONG, "second component"], {"PLSR(3)": 400}),
-    ((3000, 18), (2000, 20), [UNEQUAL], {"PCR": 200, "PLSR(3)": 200}),
-    ((50, 200), (52, 150), [STRONG, *SHRUNK, "skewed", UNEQUAL], defaults(100)),
     ((30, 1000), (32, 800), FEW, defaults(200) | {"PLSR(3)": 400}),
-    ((30, 1000), (32, 800), FEW[:1], {"PCR(bootstrap)": 40, "PLSR(bootstrap)": 40}),
-    ((60, 2000), (56, 1500), FEW, defaults(60)),
+    ((50, 200), (52, 150), [STRONG, *SHRUNK], defaults(80, 200)),
+    ((13, 13), (14, 12), [STRONG, *SHRUNK, "skewed", "noise", UNEQUAL], defaults(400)),
+    ((13, 13), (14, 12), [STRONG, UNEQUAL], {"PCR(cv)": 400, "PCR(3)": 400}),
+    ((100, 30), (100, 20), [STRONG, "second component"], {"PLSR(3)": 400}),
+    ((60, 2000), (56, 1500), FEW, defaults(50) | {"PCR": 200}),
+    ((30, 1000), (32, 800), FEW[:1], {"PCR(bootstrap)": 30, "PLSR(bootstrap)": 30}),
+    ((60, 18), (52, 20), [STRONG, *SHRUNK, *AWKWARD], defaults(150, 200)),
+    ((60, 18), (52, 20), [UNEQUAL, "noise, groups"], defaults(200)),
+    ((50, 200), (52, 150), [UNEQUAL], defaults(100)),
+    ((200, 30), (160, 24), [STRONG, UNEQUAL], {"PCR": 400, "PLSR": 400}),
+    ((3000, 18), (2000, 20), [UNEQUAL], {"PCR": 200}),
 ]
-# The real matrices, their rows, and each fit's data sets. None was used for reporting
-# with the response and rows that it had in tuning.
+# The real matrices, the rows drawn, the response's effect, and each fit's data sets.
 REAL = {
-    "tuning": [("eyedata", 40, 0.9, defaults(100))],
+    "tuning": [("eyedata", 40, 0.8, defaults(100))],
     "reporting": [
-        ("riboflavin", 50, 0.7, defaults(40, 200)),
-        ("eyedata", 60, 0.7, defaults(60, 200)),
-        ("tecator", 60, 0.7, defaults(60, 200)),
+        ("riboflavin", 40, 0.7, defaults(40, 150)),
+        ("eyedata", 60, 0.7, defaults(50, 150)),
+        ("tecator", 60, 0.7, defaults(50, 150)),
     ],
 }
 
@@ -98,8 +89,11 @@ def measure(population, n, fit, rng):
     method, options = FITS[fit]
     res = method(y, x).fit(groups=population.groups(n), **options)
     found = measures.of_predictors(res, population.null)
-    predicted = measures.predicted(res, new_x)
-    found |= measures.of_prediction(res, y, predicted, new_y)
+    found |= measures.of_error(res, y, new_x, new_y)
+    if population.p <= MAX_WITH_INTERVALS:
+        predicted = measures.predicted(res, new_x)
+        lower, upper = predicted.conf_int(obs=True).T
+        found["prediction_coverage"] = np.mean((lower < new_y) & (new_y < upper))
     components = res.components.pvalues.to_numpy() < LEVEL
     if population.null.all():
         return found | {
@@ -111,7 +105,9 @@ def measure(population, n, fit, rng):
     found["power_of_first_component"] = components[0]
     if fit == "PLSR(3)" and len(population.factors) == 2:
         found["power_of_second_component"], found["extra_component"] = components[1:]
-    if population.p <= MAX_WITH_TRUTH and not isinstance(population, RealPredictors):
+    if population.p <= MAX_WITH_INTERVALS and not isinstance(
+        population, RealPredictors
+    ):
         coefficients = true_coefficients(population, method, res)
         if coefficients is not None:
             found |= measures.of_intervals(res, coefficients, predicted, new_x)

@@ -78,7 +78,7 @@ def _blocks(resampling: Resampling) -> Partition:
     folds, event = resampling.cv_folds.partition, resampling.strata
     assert event is not None
     events = np.bincount(folds.labels, event)
-    most = min(outer_loop.MAX_BLOCKS, int(np.sum(events > 0)))
+    most = min(outer_loop.BLOCKS_OF_UNITS, int(np.sum(events > 0)))
     if (others := int(np.sum(events < folds.sizes))) >= 3:
         most = min(most, others)
     # Numbering the folds by their rows' values makes the deal the same in any order.

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations
-from math import comb
 
 import numpy as np
 
@@ -22,20 +21,18 @@ from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method, fit_folds
 from dimred.numerics.sample import Sample
 
-MAX_BLOCKS = 10
-# This bounds the cost, as a multiple of the tuning's.
-MAX_PAIRS_A_FOLD = 1.5
+# Their 45 or 10 pairs cost about as much as the tuning, by single units or by sets.
+BLOCKS_OF_UNITS, BLOCKS_OF_SETS = 10, 5
 
 
 def optimism(
     tuning: ErrorCurve | RuleSearch, methods: Sequence[Method], resampling: Resampling
 ) -> Floats:
-    """Return each response's honest loss over that of the choice made, at least 1."""
+    """Return each response's honest loss over that of the choice made."""
     sample, partition = resampling.sample, resampling.cv_folds.partition
     losses, sizes, n_folds = tuning.losses, tuning.sizes, len(partition)
-    n_blocks = min(MAX_BLOCKS, n_folds)
-    while comb(n_blocks, 2) > MAX_PAIRS_A_FOLD * n_folds:
-        n_blocks -= 1
+    singly = n_folds == resampling.n_units
+    n_blocks = min(BLOCKS_OF_UNITS if singly else BLOCKS_OF_SETS, n_folds)
     # The losses without components order the folds, whatever order the rows came in.
     order = np.argsort(losses[:, 0, 0, 0] + 1e-7 * losses[:, -1, -1, 0])
     blocks = resampling.rng("blocks").permutation(n_folds)[np.argsort(order)] % n_blocks
@@ -54,7 +51,7 @@ def optimism(
         rule, count = tuning.pick(seen[rest], sizes[rest], sample.df - held[block])
         honest += losses[~rest, rule, count].sum(axis=0)
     rule, count = tuning.pick(losses, sizes, sample.df)
-    return np.maximum(1.0, ratio(honest, losses[:, rule, count].sum(axis=0), 1.0))
+    return ratio(honest, losses[:, rule, count].sum(axis=0), 1.0)
 
 
 class PairFits:

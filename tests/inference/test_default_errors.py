@@ -1,0 +1,213 @@
+"""The default errors, intervals and tuning allowance, against plain calculations."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import dimred
+from dimred import OLS, PCR, PLSR, SPCR
+
+
+def factor_data(n, p, seed, loaded=None):
+    rng = np.random.default_rng(seed)
+    factor, x = rng.normal(size=n), rng.normal(size=(n, p))
+    x[:, : loaded or p // 2] += 1.5 * factor[:, None]
+    return factor + rng.normal(size=n), x
+
+
+def test_a_predictors_error_is_the_larger_of_two():
+    y, x = factor_data(25, 80, 0)
+    res = PLSR(y, x).fit(1)
+    z = stats.zscore(x, ddof=1)
+    score = z @ (z.T @ y)
+    slope = score @ y / (score @ score)
+    left = z - np.outer(score, score @ z / (score @ score))
+    # With one component, the slopes are Z'u for u = slope * y.
+    beyond = slope**2 * np.sum((y - y.mean()) ** 2) * np.sum(left**2, axis=0) / 23
+    along = (z.T @ y) ** 2 * res.ssr / 23 / (score @ score)
+    least = np.sqrt(along + beyond) / x.std(axis=0, ddof=1)
+    plain = res.raw_bse.to_numpy()[1:]
+    assert 0 < np.mean(least > plain) < 1
+    assert_allclose(res.bse.iloc[1:], np.maximum(least, plain))
+    assert_allclose(np.sqrt(np.diag(res.cov_params())), res.bse)
+    assert_allclose(res.t_test(np.eye(81)).sd, res.bse)
+
+
+@pytest.mark.parametrize("method", [PCR, PLSR])
+def test_all_the_components_have_the_errors_of_least_squares(method):
+    y, x = factor_data(30, 4, 0)
+    assert_allclose(method(y, x).fit(4).bse, OLS(y, x).fit(cov_type="jackknife").bse)
+
+
+@pytest.mark.parametrize("n_groups", [6, 40])
+def test_groups_keep_the_precision_of_contrasts_within_them(n_groups):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(n_groups), 4)
+    x = rng.normal(size=(n_groups, 4, 12))
+    x = (x - x.mean(axis=1, keepdims=True)).reshape(-1, 12)
+    y = x[:, 0] + 10 * rng.normal(size=n_groups)[groups] + rng.normal(size=len(x))
+    res = PLSR(y, x).fit(1, groups=groups)
+    assert (
+        np.median(res.bse / res.raw_bse)
+        < 2
+        < np.median(PLSR(y, x).fit(1).bse / res.bse)
+    )
+
+
+def test_holm_holds_its_level_with_many_more_predictors_than_rows():
+    errors, found, classes = [], [], np.arange(30) % 2 * 2.0 - 1
+    for seed in range(100):
+        x = np.random.default_rng(seed).normal(size=(30, 600))
+        x[:, :20] += classes[:, None]
+        pvalues = PLSR(classes, x).fit(1).pvalues.to_numpy()[1:]
+        errors.append(pvalues[20:].min() < 0.05 / 600)
+        found.append(np.mean(pvalues[:20] < 0.001))
+    assert np.mean(errors) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 100)
+    assert np.mean(found) > 0.8
+
+
+def test_a_huge_effect_of_a_rare_dummy_is_significant():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 3))
+    x[:, 0] = np.arange(200) < 3
+    assert PLSR(20 * x[:, 0] + rng.normal(size=200), x).fit().pvalues["x1"] < 1e-10
+
+
+@pytest.mark.filterwarnings("ignore::dimred.OutsideModelWarning")
+def test_intervals_reach_a_sparse_signal():
+    slopes, means = [], []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(70, 200))
+        mean = 0.4 * x[:, :3].sum(axis=1)
+        res = PLSR(mean[:50] + 0.7 * rng.normal(size=50), x[:50]).fit()
+        lower, upper = res.conf_int().to_numpy()[1:4].T
+        slopes.append((lower < 0.4) & (upper > 0.4))
+        lower, upper = res.get_prediction(x[50:]).conf_int().T
+        means.append((lower < mean[50:]) & (upper > mean[50:]))
+    assert np.mean(slopes) > 0.88
+    assert np.mean(means) > 0.9
+
+
+def test_principal_components_have_the_jackknife_of_fixed_scores():
+    y, x = factor_data(40, 8, 0)
+    parts = PCR(y, x).fit(2).components
+    plain = OLS(y, parts.scores).fit(cov_type="jackknife")
+    assert_allclose(parts.tvalues, plain.tvalues.iloc[1:])
+    unit = parts.scores / np.linalg.norm(parts.scores, axis=0)
+    df = int(1 / (unit**4).sum().mean())
+    assert_allclose(parts.pvalues, 2 * stats.t.sf(parts.tvalues.abs(), df))
+
+
+def test_the_outer_loop_is_a_plain_nested_cross_validation():
+    # Ten rows make ten blocks, so that nothing is random.
+    changed = []
+    for seed in range(8):
+        y, x = factor_data(10, 3, seed)
+        y = y / 3 + x[:, 1] - x[:, 2]
+        curve, errors = PLSR(y, x).cross_validate(), []
+        for i in range(10):
+            inner = PLSR(np.delete(y, i), np.delete(x, i, axis=0)).fit()
+            errors.append(y[i] - inner.predict(x[[i]]).iloc[0])
+        expected = 1 - np.mean(np.square(errors)) / y.var()
+        assert_allclose(PLSR(y, x).fit().rsquared_cv, expected)
+        changed.append(not np.isclose(expected, curve.rsquared[curve.n_components]))
+    assert any(changed)
+
+
+def test_a_count_near_the_rank_must_be_far_better():
+    rng, counts = np.random.default_rng(0), []
+    for _ in range(150):
+        x = rng.normal(size=(14, 12))
+        counts.append(PCR(x[:, 0] + rng.normal(size=14), x).fit("cv").n_components)
+    assert np.mean(np.array(counts) > 6) < 0.01
+    assert PCR(x[:, :10] @ np.arange(10), x[:, :10]).fit("cv").n_components == 10
+
+
+@pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
+@pytest.mark.parametrize("kind", ["continuous", "items", "groups"])
+def test_row_order_changes_nothing_in_long_data(method, kind):
+    y, x = factor_data(2400, 5, 0)
+    if kind != "continuous":
+        y, x = np.round(y), np.round(x)
+    groups = np.arange(2400) // 2 if kind == "groups" else None
+    order = np.argsort(x[:, 0])
+    labels = None if groups is None else groups[order]
+    first = method(y, x).fit(groups=groups)
+    second = method(y[order], x[order]).fit(groups=labels)
+    assert_allclose(first.summary_frame(), second.summary_frame(), rtol=1e-7)
+    for name in ("rsquared_cv", "rsquared_adj", "f_pvalue"):
+        assert_allclose(getattr(first, name), getattr(second, name), rtol=1e-7)
+    assert_allclose(*(res.get_prediction(x[:2]).se_obs for res in (first, second)))
+
+
+def test_the_seed_hardly_moves_the_errors_of_long_data():
+    model = PLSR(*factor_data(5000, 6, 0))
+    errors = np.array([model.fit(2, seed=seed).bse for seed in range(20)])
+    assert 0 < np.mean(errors.std(axis=0, ddof=1) / errors.mean(axis=0)) < 0.03
+
+
+def frame():
+    y, x = factor_data(96, 6, 0)
+    data = pd.DataFrame(x, columns=list("abcdef")).assign(y=y / 8 + np.sin(9 * y))
+    return data.assign(g=np.arange(96) // 8, w=1.0 + np.arange(96) % 3)
+
+
+FITS = [
+    (OLS, {}, {}),
+    *((OLS, {}, {"cov_type": name}) for name in ("HC3", "jackknife", "bootstrap")),
+    (OLS, {}, {"groups": "g"}),
+    (OLS, {"weights": "w"}, {}),
+    *(
+        (method, built, options)
+        for method in (PCR, PLSR, SPCR)
+        for built in ({}, {"covariates": "f"}, {"weights": "w"})
+        for options in ({}, {"groups": "g"}, {"cov_type": "nonrobust"})
+    ),
+]
+
+
+@pytest.mark.parametrize(("method", "built", "options"), FITS)
+def test_printed_statistics_agree_with_their_df_and_p(method, built, options):
+    model = method.from_formula("y ~ a + b + c + d + e", frame(), **built)
+    res = model.fit(**options) if method is OLS else model.fit(2, **options)
+    text = " ".join(res.summary().as_text().split())
+
+    def printed(label):
+        return float(re.search(rf"{label}: ([\d.]+)", text)[1])
+
+    tested = res.pvalues.dropna().index
+    t, df = res.params[tested] / res.bse[tested], res.df_inference
+    assert_allclose(res.pvalues[tested], 2 * stats.t.sf(t.abs(), df))
+    assert ("F-statistic:" in text) != ("Prob (permutation)" in text)
+    if "F-statistic:" in text:
+        own = re.search(r"Df of F: ([\d.]+), ([\d.]+)", text)
+        dfs = map(float, own.groups()) if own else (res.df_model, res.df_resid)
+        assert_allclose(
+            stats.f.sf(printed("F-statistic"), *dfs), res.f_pvalue, rtol=0.02
+        )
+    if said := re.search(r"their t has ([\d.]+) df", text):
+        parts = res.components
+        assert_allclose(
+            parts.pvalues,
+            2 * stats.t.sf(parts.tvalues.abs(), float(said[1])),
+            rtol=0.02,
+        )
+    assert "groups" in options or "group" not in text
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": "g"}, {"cov_type": "HC3"}])
+def test_every_step_of_a_comparison_agrees_with_its_df(options):
+    steps = dimred.hierarchical("y", ["a", ["b", "c"]], frame(), **options)
+    model = PCR.from_formula("y ~ a + b + c + d", frame())
+    fits = [model.fit(k, groups=options.get("groups")) for k in (1, 3)]
+    for table in steps.table, dimred.compare(*fits).table:
+        expected = stats.f.sf(table["f_change"], table["df_num"], table["df_denom"])
+        assert_allclose(table["pvalue"], expected)
+
+
+def test_long_data_without_groups_are_not_said_to_have_any():
+    assert "group" not in PLSR(*factor_data(1500, 4, 0)).fit(1).summary().as_text()
