@@ -16,8 +16,7 @@ class PCR(ComponentModel):
 
     With V the leading eigenvectors of Z'Z, α is the regression of y on ZV, and the
     predictors' standardized coefficients are β = Vα. By default parallel analysis
-    chooses the count, the components have classical tests, and the predictors have
-    jackknife tests.
+    chooses the count, and the model, components and predictors have jackknife tests.
 
     Parameters
     ----------
