@@ -134,6 +134,9 @@ class ComponentPlots:
         reduction = self._shared.reduction
         values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
         responses = self.model.design.response_names
+        if self.model.family == "cox":
+            # The components saw the martingale residuals, which fall as time rises.
+            responses = ["Hazard"]
         loadings = pd.DataFrame(values.T, responses, self.components.names)
         return loadings[names].iloc[self._responses]
 

@@ -128,3 +128,9 @@ def test_tables_show_the_events_and_no_rsquared(fit, response):
     stats = ETable(steps).df.loc["stats"]
     assert stats.loc["Events"].tolist() == [str(res.n_events)] * 2
     assert stats.iloc[2].tolist() == [f"{v:.3f}" for v in steps.table.iloc[:, 1]]
+
+
+def test_a_cox_biplot_points_towards_the_hazard():
+    res = cox(dimred.PLSR)
+    tips = {text.get_text(): text.xy for text in res.plot_biplot().axes[0].texts}
+    assert tips["Hazard"][0] * res.components.params.iloc[0] > 0
