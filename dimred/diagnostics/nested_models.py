@@ -21,7 +21,7 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared, share_limits
 from dimred.results.component_results import ComponentResults
-from dimred.results.pooled_comparison import compared_pooled
+from dimred.results.pooled_comparison import compared_pooled, require_pooled_alike
 from dimred.results.pooled_results import PooledResults
 from dimred.results.results import Results
 from dimred.results.summaries import row_facts
@@ -194,9 +194,10 @@ def compare(*results: Any) -> Comparison | LikelihoodComparison:
             "compare needs two or more fitted models, as in compare(small, large)."
         )
     if any(
-        isinstance(fit, ComponentResults) and fit.model.family != "gaussian"
-        for fit in results
+        isinstance(fit, Results) and fit.model.family != "gaussian" for fit in results
     ):
+        if any(isinstance(fit, PooledResults) for fit in results):
+            require_pooled_alike(results)
         return LikelihoodComparison(results)
     return Comparison(results)
 

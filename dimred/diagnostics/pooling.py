@@ -21,6 +21,8 @@ _SAME_CALL = "Fit every frame with the same call."
 _SETTINGS: tuple[tuple[str, Callable[[Any], Any], str], ...] = (
     ("method", lambda fit: type(fit.model).__name__, _SAME_CALL),
     ("kind of results", lambda fit: type(fit).__name__, _SAME_CALL),
+    ("family", lambda fit: fit.model.family, _SAME_CALL),
+    ("event", lambda fit: fit.model.design.event, _SAME_CALL),
     ("formula", lambda fit: "".join((fit.model.formula or "none").split()), _SAME_CALL),
     ("response", lambda fit: fit.model.endog_names, _SAME_CALL),
     ("covariates", lambda fit: fit.model.design.covariate_names, _SAME_CALL),

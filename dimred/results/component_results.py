@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from dimred.inference.given_scores import GivenScores
@@ -15,13 +14,11 @@ from dimred.report import Facts, Table
 from dimred.results.component_plots import ComponentPlots
 from dimred.results.components import Components
 from dimred.results.event_measures import EventMeasures
-from dimred.results.event_validation import BinaryValidation, SurvivalValidation
 from dimred.results.fit_measures import FitMeasures
 from dimred.results.permutation_test import PermutationTest
 from dimred.results.results import Results
 from dimred.results.risk_predictions import RiskPredictions
 from dimred.results.row_checks import RowChecks
-from dimred.results.validation import Validation, observed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,41 +73,6 @@ class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, Component
         True
         """
         return pd.Series(fit_interval(self.inference, alpha, True), ["lower", "upper"])
-
-    def validate(
-        self, new: Any, endog: Any = None, *, status: Any = None, alpha: float = 0.05
-    ) -> Validation:
-        """Compare predictions with the outcomes of rows that were not fitted.
-
-        Parameters
-        ----------
-        new : DataFrame or array_like
-            The predictors and, unless ``endog`` is given, the response.
-        endog : array_like, optional
-            The response of each new row, in the same order.
-        status : str or array_like, optional
-            For a Cox fit, unless ``new`` has the column that the model used.
-        alpha : float
-            One less the level of a numeric response's prediction intervals.
-
-        Returns
-        -------
-        LinearValidation, BinaryValidation or SurvivalValidation
-        """
-        design, family = self.model.design, self.model.family
-        if status is not None and family != "cox":
-            raise ValueError("status= goes with family='cox'.")
-        if family == "gaussian":
-            return super().validate(new, endog, alpha=alpha)
-        rows, index = self._rows_to_predict(new)
-        y, events = observed(design, new, endog, index, status)
-        columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
-        columns["predicted"] = self._predicted(rows, index).to_numpy()
-        table = pd.DataFrame(columns | self._row_checks(rows), index)
-        if family == "cox":
-            return SurvivalValidation(self.endog_names, table)
-        share = float(np.average(design.y[:, 0], weights=design.weights))
-        return BinaryValidation(self.endog_names, table, design.event, share)
 
     def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
         """Plot the model's statistic against its permutation distribution."""

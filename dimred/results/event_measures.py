@@ -8,22 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.inference.likelihood_inference import LikelihoodScores
 from dimred.numerics import measures
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.curves import CalibrationCurve, RocCurve, survival_by_risk
 from dimred.options import check_count
 from dimred.report import Facts, PValue, plots
+from dimred.results.event_reports import EventReports
+from dimred.results.event_validation import MAX_RISK_GROUPS
 from dimred.results.summaries import RATIO_NAMES, row_facts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MAX_RISK_GROUPS = 6
 
-
-class EventMeasures:
+class EventMeasures(EventReports):
     """Ratios, held-out measures and plots; each needs its own ``family``.
 
     The held-out measures come from fits without each of up to ten blocks of rows, with
@@ -39,20 +38,8 @@ class EventMeasures:
     (['odds_ratio', 'ci_lower', 'ci_upper', 'pvalue'], True)
     """
 
-    model: Any
-    inference: Any
     components: Any
-    summary_frame: Callable[..., pd.DataFrame]
     method_facts: Callable[..., dict[str, Any]]
-
-    def _of(self, *families: str) -> LikelihoodScores:
-        if self.model.family not in families:
-            wanted = " or ".join(map(repr, families))
-            raise AttributeError(
-                f"This needs family={wanted}, and the fit has family="
-                f"{self.model.family!r}."
-            )
-        return self.inference
 
     @property
     def _event(self) -> Floats:
@@ -67,23 +54,6 @@ class EventMeasures:
     def calibration_slope(self) -> float:
         """What the slopes were multiplied by, to calibrate held-out predictions."""
         return self._of("binomial", "cox").fit.shrinkage
-
-    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return how one more unit of each term multiplies the odds of the event."""
-        self._of("binomial")
-        return self._ratios(alpha)
-
-    def hazard_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return how one more unit of each term multiplies the hazard of the event."""
-        self._of("cox")
-        return self._ratios(alpha)
-
-    def _ratios(self, alpha: float) -> pd.DataFrame:
-        frame = self.summary_frame(alpha)
-        with np.errstate(over="ignore"):
-            ratios = np.exp(frame[["coef", "ci_lower", "ci_upper"]])
-        name = RATIO_NAMES[self.model.family].replace(" ", "_")
-        return ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
 
     @property
     def predictions_cv(self) -> pd.Series:

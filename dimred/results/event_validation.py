@@ -11,7 +11,6 @@ from dimred.numerics.curves import CalibrationCurve, RocCurve, survival_by_risk
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
-from dimred.results.event_measures import MAX_RISK_GROUPS
 from dimred.results.validation import OUTCOME_COLUMNS, Validation
 
 if TYPE_CHECKING:
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LABEL = "New rows"
+
+MAX_RISK_GROUPS = 6
 
 
 class BinaryValidation(Validation):

@@ -15,14 +15,19 @@ from dimred.results.comparison import compared
 _MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
 
 
-def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
-    """Return the models' order from smallest to largest, and the test of each step."""
+def require_pooled_alike(models: Sequence[Any]) -> None:
+    """Refuse models that are not all pooled over as many imputations."""
     if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
     if len(counts := {model.n_imputations for model in models}) > 1:
         raise ValueError(
             f"The numbers of imputations differ: {sorted(counts)}. {_MEND}"
         )
+
+
+def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+    """Return the models' order from smallest to largest, and the test of each step."""
+    require_pooled_alike(models)
     try:
         found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
     except ValueError as error:

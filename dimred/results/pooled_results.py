@@ -13,23 +13,28 @@ from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
 from dimred.numerics.arrays import Floats
 from dimred.report import Facts, PValue, Table
+from dimred.results.event_reports import EventReports
 from dimred.results.pooled_comparison import compared_pooled
 from dimred.results.pooled_components import PooledComponents
 from dimred.results.results import Results
+from dimred.results.risk_predictions import PooledRiskPredictions
 from dimred.results.summaries import row_facts
-
-if TYPE_CHECKING:
-    from statsmodels.regression._prediction import PredictionResults
 
 # These describe each fit and have no error to pool, so their mean is reported.
 AVERAGED = (
     *("df_model", "df_resid", "scale", "rsquared_cv", "rmse_cv", "rsquared_change"),
     *("llf", "aic", "bic", "eigenvalues", "vip"),
+    *("n_events", "auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
+    *("concordance_cv", "calibration_slope"),
 )
+HELD_OUT = {
+    "binomial": {"Cross-validated AUC": "auc_cv", "Cross-validated Brier": "brier_cv"},
+    "cox": {"Cross-validated Concordance": "concordance_cv"},
+}
 SHARED = ("n_components", "k_constant")
 
 
-class PooledResults(Results):
+class PooledResults(EventReports, Results):
     """The results of `pool`. Coefficients, tests and predictions are as in one fit's.
 
     Measures that only describe, such as ``vif`` and ``rsquared_cv``, are the fits'
@@ -163,7 +168,7 @@ class PooledResults(Results):
     @property
     def fvalue(self) -> float:
         """The pooled F statistic of all the predictors, beyond any covariates."""
-        return self.inference.model_test.fvalue
+        return self.inference.fvalue
 
     @property
     def f_pvalue(self) -> float:
@@ -183,10 +188,13 @@ class PooledResults(Results):
         each: list[Floats] = [fit.predict(rows).to_numpy() for fit in self.fits]
         return pd.Series(np.mean(each, axis=0), index)
 
-    def _prediction(self, rows: Any, index: pd.Index) -> PredictionResults:
+    def _prediction(self, rows: Any, index: pd.Index) -> Any:
         from dimred.inference.pooled.pooled_predictions import PooledPredictions
 
-        return PooledPredictions([fit.get_prediction(rows) for fit in self.fits])
+        each = [fit.get_prediction(rows) for fit in self.fits]
+        if self.model.family == "gaussian":
+            return PooledPredictions(each)
+        return PooledRiskPredictions(each, self._fit.mean)
 
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):
@@ -206,15 +214,21 @@ class PooledResults(Results):
             **self.method_facts(),
             "Covariance Type": self.cov_type,
         }
-        right = {"R-squared": self.rsquared}
-        if design.covariate_names:
-            right["R-squared Change"] = self._mean("rsquared_change")
-        right |= {
-            "Adj. R-squared": self.rsquared_adj,
-            "Cross-validated R-squared": self._mean("rsquared_cv"),
-            "F-statistic": self.fvalue,
-            f"Prob ({inference.test_name})": PValue(self.f_pvalue),
-        }
+        right: dict[str, Any]
+        if self.model.family in HELD_OUT:
+            right = {"Event": str(design.event), "No. Events": self._mean("n_events")}
+            measures = HELD_OUT[self.model.family]
+            right |= {label: self._mean(name) for label, name in measures.items()}
+        else:
+            right = {"R-squared": self.rsquared}
+            if design.covariate_names:
+                right["R-squared Change"] = self._mean("rsquared_change")
+            right |= {
+                "Adj. R-squared": self.rsquared_adj,
+                "Cross-validated R-squared": self._mean("rsquared_cv"),
+                "F-statistic": self.fvalue,
+            }
+        right[f"Prob ({inference.test_name})"] = PValue(self.f_pvalue)
         return Facts(left | right, len(left))
 
     def method_notes(self) -> list[str]:

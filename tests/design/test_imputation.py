@@ -119,6 +119,11 @@ def test_units_do_not_matter(shift, factor):
     np.testing.assert_allclose(back, dimred.impute(frame, 2)[0], atol=1e-6)
 
 
+def test_draws_stay_within_an_integer_dtype():
+    values = pd.array([*range(240, 256)] * 2 + [255] * 20 + [None] * 20, "UInt8")
+    assert dimred.impute({"a": values}, 2)[0]["a"].min() > 200
+
+
 def test_a_complete_frame_is_copied():
     frame = dimred.datasets.load_kbit()
     assert all(done.equals(frame) for done in dimred.impute(frame, 2))
@@ -129,6 +134,7 @@ def test_a_complete_frame_is_copied():
     [
         ([np.nan] * 6, "No values at all in 'b'"),
         ([1, 2, np.inf, 4, None, 3], "Infinite values in 'b'"),
+        ([1e200, 2e200, 3, 4, None, 3], "outside the limits"),
         (["1,5", "2,5", "3,1", None, "7,2", "1,1"], "numbers stored as text"),
         (["a", "A", "a", None, "a", "A"], "differ only in case"),
     ],

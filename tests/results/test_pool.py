@@ -179,6 +179,52 @@ def test_weights_groups_and_covariates_go_through(frames):
     assert "Kish" in res.summary().as_text()
 
 
+@pytest.fixture(scope="module")
+def clinical():
+    frame = pd.read_csv(STORED / "families.csv").drop(columns=["split", "w", "site"])
+    return dimred.impute(
+        frame.mask(np.random.default_rng(2).random(frame.shape) < 0.05), 4
+    )
+
+
+@pytest.mark.parametrize("cov_type", [None, "nonrobust"])
+@pytest.mark.parametrize("method", ["PCR", "PLSR", "SPCR"])
+@pytest.mark.parametrize(
+    ("formula", "model", "ratios"),
+    [
+        ("died ~ . - time - event", {"family": "binomial"}, "odds_ratios"),
+        ("time ~ . - died", {"family": "cox", "status": "event"}, "hazard_ratios"),
+    ],
+)
+def test_binary_and_survival_fits(formula, model, ratios, method, cov_type, clinical):
+    model = model | {"covariates": "age"}
+    res = pooled(method, clinical, formula, model, cov_type=cov_type)
+    fits, new = res.fits, clinical[0]
+    mean, errors = rubin([fit.params for fit in fits], [fit.bse for fit in fits])
+    assert_allclose(getattr(res, ratios)().iloc[:, 0], np.exp(mean))
+    assert_allclose(res.bse[np.isfinite(errors)], errors[np.isfinite(errors)])
+    assert res.pvalues[np.isfinite(errors)].notna().all()
+    assert res.components.pvalues.notna().all()
+    assert np.median([fit.f_pvalue for fit in fits]) / 2 <= res.f_pvalue <= 1
+    table = res.get_prediction(new).summary_frame()
+    assert_allclose(table["mean"], np.mean([fit.predict(new) for fit in fits], axis=0))
+    assert table["mean"].between(table["mean_ci_lower"], table["mean_ci_upper"]).all()
+    assert res.validate(new).nobs == len(new)
+    assert ratios.split("_")[0] in res.summary().as_text()
+    with pytest.raises(AttributeError, match="no meaning"):
+        _ = res.rsquared
+    if method != "SPCR":
+        small = pooled(
+            method, clinical, formula, model, cov_type=cov_type, n_components=1
+        )
+        assert 0 < dimred.compare(res, small).table["pvalue"][2] <= 1
+
+
+def test_a_constant_made_of_dummies_is_not_tested():
+    cells, usual = (pooled("OLS", MICE, f) for f in ("y ~ g + x1 - 1", "y ~ g + x1"))
+    assert cells.fvalue == pytest.approx(usual.fvalue, rel=0.15)
+
+
 def pcr(frame, formula="y ~ .", count=2, **options):
     return dimred.PCR.from_formula(formula, frame).fit(count, **options)
 

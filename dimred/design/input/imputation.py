@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from dimred.design.input import columns
-from dimred.design.input.cells import infinity_error
+from dimred.design.input.cells import missing_cells
 from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
@@ -72,6 +72,9 @@ class _Coded:
     def _like_those_seen(self, values: Floats) -> Floats:
         if (self.seen == np.round(self.seen)).all():
             values = np.round(values)
+        if self.column.dtype.kind in "iu":
+            limits = np.iinfo(self.column.dtype.numpy_dtype)
+            values = values.clip(limits.min, limits.max)
         # Logarithms, roots and survival times must stay defined.
         least = self.seen.min()
         return np.where((values <= 0) & (least >= 0), least, values)
@@ -89,9 +92,10 @@ def _coded(column: pd.Series, name: str) -> _Coded | None:
         return None
     present, is_ordered = column.array[~gaps], True
     if kind == "numbers":
-        keys = columns.as_numbers(column, name)[~gaps]
-        if np.isinf(keys).any():
-            raise infinity_error([name], column.index[~gaps][np.isinf(keys)])
+        numbers = columns.as_numbers(column, name)
+        rows = np.arange(len(numbers))
+        missing_cells(numbers[:, None], [name], column.index, rows, check_range=True)
+        keys = numbers[~gaps]
     elif columns.is_declared(column) and column.cat.ordered:
         keys = present.codes
     else:
@@ -124,7 +128,7 @@ def impute(df: Any, m: int = 20, *, seed: int = 0) -> list[pd.DataFrame]:
 
     Parameters
     ----------
-    df : DataFrame
+    df : DataFrame or 2-D array
         Numbers, booleans and factors are imputed. Names, dates and free text are
         neither used nor filled in.
     m : int
@@ -148,7 +152,8 @@ def impute(df: Any, m: int = 20, *, seed: int = 0) -> list[pd.DataFrame]:
     """
     check_count("m", m, 2, MAX_IMPUTATIONS)
     check_count("seed", seed, 0)
-    frame = as_frame(df, "df")
+    is_matrix = isinstance(df, np.ndarray) and df.ndim == 2
+    frame = pd.DataFrame(df) if is_matrix else as_frame(df, "df")
     if len(frame) < 3 or not frame.shape[1]:
         raise ValueError(f"impute needs at least 3 rows of data, not {frame.shape}.")
     table = InputTable([frame])

@@ -65,7 +65,7 @@ def _kernel_increases(each: Sequence[GivenScores]) -> list[tuple[float, float]]:
     references: list[Floats] = []
     coordinates = []
     for one in each:
-        sample, spectrum = one.sample, one.reduction.spectrum
+        sample, spectrum = one.resampling.sample, one.reduction.spectrum
         axes = draws.all_axis_rows(sample, spectrum)
         y = sample.residual_rows(slice(None))[:, sample.n_predictors + one.fit.response]
         kernels = model_test.kernel_weights(spectrum, sample.df)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from dimred.inference.pooled.joint_tests import (
 from dimred.inference.projection import Projection
 from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.linear.equation import recentred
+from dimred.numerics.sample.centring import weighted
 
 
 class Pooled(Inference):
@@ -29,7 +31,8 @@ class Pooled(Inference):
 
     def __init__(self, each: Sequence[Inference]) -> None:
         self.each, self.count, first = each, len(each), each[0]
-        self.test_name = first.test_name
+        self.test_name, self.has_units = first.test_name, first.has_units
+        self.has_t_tests = getattr(first, "has_t_tests", True)
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
         )
@@ -102,13 +105,12 @@ class Pooled(Inference):
         if self.has_free_columns and self.sample.intercept == self.k_constant:
             return self.columns_test(np.arange(len(self.tested)) >= self.k_constant)
         scored = [one for one in self.each if isinstance(one, GivenScores)]
-        if scored and not scored[0].has_t_tests:
+        if self.test_name == "permutation":
             tests = [(t.fvalue, t.df_num, t.df_denom) for t in self._own_tests]
             fvalue, df_num, df_denom = np.mean(tests, axis=0).tolist()
             return FTest(fvalue, df_num, df_denom, pooled_association(scored).pvalue)
         directions = [_slope_directions(one) for one in self.each]
-        test = along_directions(self._own_tests, directions)
-        return replace(test, df_num=self._own_tests[0].df_num)
+        return along_directions(self._own_tests, directions)
 
     @property
     def _own_tests(self) -> list[FTest]:
@@ -119,9 +121,23 @@ class Pooled(Inference):
         pairs = zip(reduced.each, self.each, strict=True)
         added = [_added_directions(a.projection(), b.projection()) for a, b in pairs]
         test = along_directions(tests, added)
-        if self.test_name != "permutation":
+        if self.has_t_tests:
             return test
         return replace(test, pvalue=max(test.pvalue, self.model_test.pvalue))
+
+    def test_against(self, reduced: Pooled) -> FTest:
+        """Test what a pooled binary or survival fit adds to one that it spans."""
+        pairs: Any = zip(reduced.each, self.each, strict=True)
+        return self.nested_test(reduced, [b.test_against(a) for a, b in pairs])
+
+    @property
+    def y_norm(self) -> float:
+        return float(np.mean([one.y_norm for one in self.each]))
+
+    @property
+    def fvalue(self) -> float:
+        # A binary or survival fit has no F, and says so.
+        return self.model_test.fvalue if self.has_units else self.each[0].fvalue
 
     @property
     def k_constant(self) -> int:
@@ -156,7 +172,13 @@ def _slope_directions(one: Inference) -> Directions:
     assert isinstance(one, GivenColumns | GivenScores)
     fixed, covariance = one.sample.n_fixed, one.coordinates
     covariance = replace(covariance, factor=covariance.factor[fixed:])
-    return one.fit.basis()[:, fixed:], one.fit.effects, covariance
+    basis, effects = one.fit.basis()[:, fixed:], one.fit.effects
+    if one.k_constant > one.sample.intercept:
+        # The predictors add up to a constant, which is no part of the test.
+        ones = weighted(np.ones((len(basis), 1)), one.sample.weights, slice(None))
+        rest = np.linalg.svd(ones.T @ basis)[2][1:]
+        return basis @ rest.T, rest @ effects, covariance.mapped(rest)
+    return basis, effects, covariance
 
 
 def _added_directions(reduced: Projection, full: Projection) -> Directions:
@@ -164,4 +186,4 @@ def _added_directions(reduced: Projection, full: Projection) -> Directions:
     classical = np.eye(full.size) * np.sqrt(full.ssr / full.df_resid)
     covariance = full.covariance or Covariance(classical, full.df_resid)
     basis = full.basis @ added
-    return basis, reduced.resid @ basis, covariance.mapped(added.T)
+    return basis, (reduced.resid - full.resid) @ basis, covariance.mapped(added.T)

@@ -13,6 +13,9 @@ from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.numerics.arrays import Floats, ratio
 
+# It stands for the infinite df of a large-sample test.
+LARGE_DF = 1e7
+
 
 @dataclass(frozen=True)
 class Rubin:
@@ -33,7 +36,7 @@ class Rubin:
         """Pool estimates and their standard errors, each (m, j)."""
         values, count = np.asarray(values), len(values)
         between = (1 + 1 / count) * np.var(values, axis=0, ddof=1)
-        within, df = np.mean(np.square(errors), axis=0), float(np.mean(complete_df))
+        within, df = np.mean(np.square(errors), axis=0), _finite(complete_df)
         return cls(values.mean(axis=0), within, between, count, df)
 
     @property
@@ -54,6 +57,10 @@ class Rubin:
     def missing_information(self) -> Floats:
         """The share of each estimate's precision that the missing values cost."""
         return 1 - (1 - self._share) * (self.df + 1) / (self.df + 3)
+
+
+def _finite(dfs: Any) -> float:
+    return float(np.minimum(np.mean(dfs), LARGE_DF))
 
 
 def barnard_rubin_df(share: Any, between_df: float, complete_df: float) -> Floats:
@@ -113,7 +120,7 @@ def pooled_wald(effects: Floats, covariance: Covariance, count: int) -> FTest:
     if np.isnan(test.fvalue):
         return test
     increase = relative_increase(covariance, count)
-    df = _reiter_df(increase, test.df_num * (count - 1), test.df_denom)
+    df = _reiter_df(increase, test.df_num * (count - 1), _finite(test.df_denom))
     return FTest.of(test.fvalue / (1 + increase), test.df_num, df)
 
 
@@ -123,11 +130,15 @@ def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
     D1 is a function of the fits' mean Wald statistic, so each p-value is taken back
     to the F that would have given it.
     """
-    count, df = len(each), float(np.mean([test.df_denom for test in each]))
+    count, df = len(each), _finite([test.df_denom for test in each])
     pvalues = np.maximum([test.pvalue for test in each], 1e-300)
     share = special.betaincinv(df / 2, size / 2, pvalues)
     mean = float(np.mean(ratio(df * (1 - share), size * share, np.nan)))
     fvalue = max(deflated(mean, increase, count), 0.0)
+    if size == 1:
+        # This is a t test, and Reiter's df are far too few with few imputations.
+        share = increase / (1 + increase)
+        return FTest.of(fvalue, 1, float(barnard_rubin_df(share, count - 1, df)))
     return FTest.of(fvalue, size, _reiter_df(increase, size * (count - 1), df))
 
 
