@@ -1,0 +1,115 @@
+"""The default fits of PCR, PLSR and SPCR to two classes and to survival times.
+
+A population's numeric response is taken as each row's hidden risk.
+"""
+
+from __future__ import annotations
+
+from functools import cache, partial
+
+import numpy as np
+
+import dimred
+from benchmarks.calibration import Cell, Promise, measures, truth
+from benchmarks.calibration.catalogue import POPULATIONS
+from benchmarks.calibration.measures import LEVEL
+from dimred.numerics.measures import auc, concordance
+from dimred.numerics.outcomes.cox import Cox
+from dimred.numerics.outcomes.logistic import Logistic
+
+OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
+NAMES = ["noise, factors", "strong factors", "weak factor"]
+# Each shape's data sets for PCR and PLSR. SPCR, which costs far more, has a quarter.
+SHAPES = {
+    "tuning": {(32, 12): 400, (56, 150): 200, (56, 1500): 100},
+    "reporting": {(30, 13): 400, (60, 200): 200, (60, 2000): 100},
+}
+NEW_ROWS, MAX_WITH_TRUTH = 300, 200
+STEEPNESS = {"binomial": 3.0, "cox": 1.5}
+
+PROMISES = [
+    Promise("Noise is significant", "model", least=0.03, most=0.07),
+    Promise("A null predictor has p < 0.05", "null_at_5%", most=0.07),
+    Promise("False discovery rate", "false_discovery_rate", most=0.07),
+    Promise("An interval covers a larger coefficient", "coverage_of_larger", 0.9),
+    Promise(
+        "Cross-validated AUC or concordance, less that of new rows",
+        "reported_less_true",
+        least=-0.03,
+        most=0.03,
+        style=".3f",
+    ),
+]
+
+
+def cells(purpose):
+    for name in NAMES:
+        for (n, p), data_sets in SHAPES[purpose].items():
+            population = POPULATIONS[purpose][name](p)
+            for outcome, share in OUTCOMES.items():
+                for method in "PCR", "PLSR", "SPCR":
+                    yield Cell(
+                        f"{name}, {outcome}",
+                        (n, p),
+                        method,
+                        partial(measure, name, population, n, share, method),
+                        data_sets // (4 if method == "SPCR" else 1),
+                    )
+
+
+def observed(risk, share, rng):
+    """Return the response and status: a ``share`` of events, or survival if None."""
+    n = len(risk)
+    if share is not None:
+        liability = STEEPNESS["binomial"] * risk + rng.logistic(size=n)
+        return 1.0 * (liability > np.quantile(liability, 1 - share)), None
+    time = rng.exponential(size=n) * np.exp(-STEEPNESS["cox"] * risk)
+    censoring = rng.exponential(size=n)
+    censoring *= np.quantile(time / censoring, 0.6)
+    return np.minimum(time, censoring), 1.0 * (time < censoring)
+
+
+def measure(name, population, n, share, method, rng):
+    (x, risk), (new_x, new_risk) = population.sample(n, NEW_ROWS, rng)
+    (y, status), (new_y, new_status) = (observed(r, share, rng) for r in (risk, new_risk))
+    family = "cox" if share is None else "binomial"
+    res = getattr(dimred, method)(y, x, family=family, status=status).fit()
+    found = measures.of_predictors(res, population.null)
+    found["model" if population.null.all() else "power_of_model"] = res.f_pvalue < LEVEL
+    predicted = res.predict(new_x).to_numpy()
+    if share is None:
+        gap = res.concordance_cv - concordance(new_y, new_status, predicted)
+    else:
+        gap = res.auc_cv - auc(new_y, predicted)
+    found["reported_less_true"] = gap
+    if name == "strong factors" and (method != "SPCR" or population.p <= MAX_WITH_TRUTH):
+        kept = tuple(np.flatnonzero(np.isfinite(res.std_bse)))
+        true = true_slopes(population, method, kept, res.n_components, share)
+        if true is not None:
+            lower, upper = res.conf_int().to_numpy()[-population.p :][list(kept)].T
+            larger = np.abs(true) >= np.abs(true).max() / 2
+            found["coverage_of_larger"] = np.mean(((lower <= true) & (true <= upper))[larger])
+    return found
+
+
+@cache
+def true_slopes(population, method, kept, count, share):
+    """With normal predictors, they are a multiple of the hidden risk's own slopes."""
+    correlation, covariance = population.correlation[np.ix_(kept, kept)], population.covariance[list(kept)]
+    solve = truth.pls_coefficients if method == "PLSR" else truth.pcr_coefficients
+    if (slopes := solve(correlation, covariance, count)) is None:
+        return None
+    total = population.noise**2 + sum(factor.effect**2 for factor in population.factors)
+    return slopes * multiple(round(slopes @ covariance, 2), total, share)
+
+
+@cache
+def multiple(explained, total, share):
+    """Fit the outcome, in very many rows, to a score that explains so much risk."""
+    rng, n = np.random.default_rng(0), 100_000
+    score = rng.normal(size=n) * max(explained, 0.005) ** 0.5
+    y, status = observed(score + rng.normal(size=n) * (total - explained) ** 0.5, share, rng)
+    likelihood = Cox(y, status) if share is None else Logistic(y)
+    columns = np.array([np.ones(n), score])[None, int(share is None) :]
+    ones, start = np.ones((1, n)), np.zeros(columns.shape[:2])
+    return likelihood.estimate(columns, ones, 0 * ones, start, 1e-6)[0, -1]
