@@ -35,7 +35,7 @@ class ComponentFit:
         self.reduction = supported_reduction(
             resampling.sample, choice.method, self.count
         )
-        self.method = calibrated(choice.method, self.count, resampling)
+        self.method = calibrated(choice.method, self.reduction, resampling)
 
     @cached_property
     def reach(self) -> Reach:

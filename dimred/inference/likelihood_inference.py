@@ -44,7 +44,7 @@ class LikelihoodScores(GivenScores):
     @property
     def effective_df(self) -> float:
         """The coefficients fitted; a likelihood has no trace to take."""
-        return len(self.fit.free)
+        return len(self.fit.point)
 
     @property
     def llf(self) -> float:

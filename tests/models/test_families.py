@@ -67,25 +67,26 @@ def test_pcr_equals_brglm2_and_coxph_on_the_scores(data, response, case, options
         assert_allclose(res.llf, expected["llf"], rtol=1e-6)
 
 
-def plain_likelihood(family, columns, y, event, offset=0.0):
+def plain_likelihood(family, columns, y, event, offset=0.0, ridge=0.0):
     """Firth's estimate by a general optimizer, or statsmodels' Cox fit."""
     if family == "cox":
         if not columns.shape[1]:
             return np.empty(0)
         offset = np.zeros(len(y)) + offset
-        return sm.PHReg(y, columns, event, ties="efron", offset=offset).fit().params
+        model = sm.PHReg(y, columns, event, ties="efron", offset=offset)
+        start = model.fit().params
+        return optimize.root(lambda b: model.score(b) - ridge * b, start, tol=1e-12).x
 
     def score(b):
         p = special.expit(offset + columns @ b)
         hat = np.sum(np.linalg.qr(columns * np.sqrt(p * (1 - p))[:, None])[0] ** 2, 1)
-        return columns.T @ (y - p + hat * (0.5 - p))
+        return columns.T @ (y - p + hat * (0.5 - p)) - ridge * b
 
     def penalized(b):
         p = special.expit(offset + columns @ b)
         information = (columns.T * p * (1 - p)) @ columns
-        return (
-            np.log(np.where(y, p, 1 - p)).sum() + np.linalg.slogdet(information)[1] / 2
-        )
+        prior = np.linalg.slogdet(information)[1] - np.sum(ridge * b**2)
+        return np.log(np.where(y, p, 1 - p)).sum() + prior / 2
 
     # Separated classes can give a second peak, further out.
     near = optimize.root(score, np.zeros(columns.shape[1]), tol=1e-12).x
@@ -94,7 +95,7 @@ def plain_likelihood(family, columns, y, event, offset=0.0):
         return far if penalized(far) > penalized(near) + 1e-9 else near
 
 
-def plain_fit(family, rule, x, working, y, event, covariate, slope):
+def plain_fit(family, rule, x, working, y, event, covariate, slope, penalty):
     """Return the intercept, if any, the covariate's coefficient and the slopes."""
     fixed = np.column_stack([np.ones(len(x)), covariate])
     scale = 1 / x.std(axis=0)
@@ -103,9 +104,12 @@ def plain_fit(family, rule, x, working, y, event, covariate, slope):
         for a in (x * scale, working)
     )
     weights = rule(z, rest, 2)
-    weights /= (z @ weights).std(axis=0)
+    weights = weights @ np.linalg.inv(np.linalg.qr(z @ weights, "r")) * len(z) ** 0.5
     used = fixed[:, int(family == "cox") :]
-    found = plain_likelihood(family, np.hstack([used, z @ weights]), y, event)
+    ridge = np.append(np.zeros(used.shape[1]), [penalty * len(y)] * 2)
+    found = plain_likelihood(
+        family, np.hstack([used, z @ weights]), y, event, 0.0, ridge
+    )
     own, slopes = found[:-2], slope * scale * (weights @ found[-2:])
     spill = np.linalg.lstsq(fixed, x @ slopes, rcond=None)[0]
     if slope < 1:
@@ -128,7 +132,7 @@ def test_the_jackknife_equals_plain_refits(family, case, n, p, grouped):
     model = method(y, x, covariates=covariate, family=family, status=event)
     res = model.fit(2, groups=labels if grouped else None, **options)
 
-    def without(label):
+    def without(label, slope=1.0, penalty=0.0):
         at = labels != label
         parts = (
             x,
@@ -137,10 +141,14 @@ def test_the_jackknife_equals_plain_refits(family, case, n, p, grouped):
             y if event is None else event,
             covariate,
         )
-        return plain_fit(family, rule, *(a[at] for a in parts), res.calibration_slope)
+        return plain_fit(family, rule, *(a[at] for a in parts), slope, penalty)
 
-    assert_allclose(res.params, without(-1), rtol=1e-6, atol=1e-9)
-    replicates = [without(label) for label in np.unique(labels)]
+    assert_allclose(
+        res.params, without(-1, res.calibration_slope), rtol=1e-6, atol=1e-9
+    )
+    # The ridge is on scores of the same length in every fold.
+    penalty = res.inference.fit.penalty / n
+    replicates = [without(label, 1.0, penalty) for label in np.unique(labels)]
     bse, tested = np.std(replicates, 0) * np.sqrt(len(replicates) - 1), res.bse.notna()
     assert_allclose(res.raw_bse[tested], bse[tested], rtol=1e-5)
 

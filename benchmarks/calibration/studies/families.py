@@ -71,7 +71,9 @@ def observed(risk, share, rng):
 
 def measure(name, population, n, share, method, rng):
     (x, risk), (new_x, new_risk) = population.sample(n, NEW_ROWS, rng)
-    (y, status), (new_y, new_status) = (observed(r, share, rng) for r in (risk, new_risk))
+    (y, status), (new_y, new_status) = (
+        observed(r, share, rng) for r in (risk, new_risk)
+    )
     family = "cox" if share is None else "binomial"
     res = getattr(dimred, method)(y, x, family=family, status=status).fit()
     found = measures.of_predictors(res, population.null)
@@ -82,20 +84,27 @@ def measure(name, population, n, share, method, rng):
     else:
         gap = res.auc_cv - auc(new_y, predicted)
     found["reported_less_true"] = gap
-    if name == "strong factors" and (method != "SPCR" or population.p <= MAX_WITH_TRUTH):
+    if name == "strong factors" and (
+        method != "SPCR" or population.p <= MAX_WITH_TRUTH
+    ):
         kept = tuple(np.flatnonzero(np.isfinite(res.std_bse)))
         true = true_slopes(population, method, kept, res.n_components, share)
         if true is not None:
             lower, upper = res.conf_int().to_numpy()[-population.p :][list(kept)].T
             larger = np.abs(true) >= np.abs(true).max() / 2
-            found["coverage_of_larger"] = np.mean(((lower <= true) & (true <= upper))[larger])
+            found["coverage_of_larger"] = np.mean(
+                ((lower <= true) & (true <= upper))[larger]
+            )
     return found
 
 
 @cache
 def true_slopes(population, method, kept, count, share):
     """With normal predictors, they are a multiple of the hidden risk's own slopes."""
-    correlation, covariance = population.correlation[np.ix_(kept, kept)], population.covariance[list(kept)]
+    correlation, covariance = (
+        population.correlation[np.ix_(kept, kept)],
+        population.covariance[list(kept)],
+    )
     solve = truth.pls_coefficients if method == "PLSR" else truth.pcr_coefficients
     if (slopes := solve(correlation, covariance, count)) is None:
         return None
@@ -106,9 +115,11 @@ def true_slopes(population, method, kept, count, share):
 @cache
 def multiple(explained, total, share):
     """Fit the outcome, in very many rows, to a score that explains so much risk."""
-    rng, n = np.random.default_rng(0), 100_000
+    rng, n = np.random.default_rng(0), 50_000
     score = rng.normal(size=n) * max(explained, 0.005) ** 0.5
-    y, status = observed(score + rng.normal(size=n) * (total - explained) ** 0.5, share, rng)
+    y, status = observed(
+        score + rng.normal(size=n) * (total - explained) ** 0.5, share, rng
+    )
     likelihood = Cox(y, status) if share is None else Logistic(y)
     columns = np.array([np.ones(n), score])[None, int(share is None) :]
     ones, start = np.ones((1, n)), np.zeros(columns.shape[:2])

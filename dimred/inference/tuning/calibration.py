@@ -15,6 +15,7 @@ from dimred.numerics.arrays import Floats
 from dimred.numerics.outcomes.likelihood_fit import row_weights
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
 
 # Slopes of exactly zero would leave the rows unranked and the predictors untested.
@@ -37,12 +38,16 @@ def with_slope(
     return replace(method, outcome=replace(method.outcome, shrinkage=shrinkage))
 
 
-def calibrated(method: Method, count: int, resampling: Resampling) -> Method:
+def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> Method:
     """Return the method with its outcome shrunk, if that is needed."""
+    count = reduction.count
     if not needs_calibration(method, count, resampling.sample):
         return method
     sample, folds = resampling.sample, resampling.cv_folds
     held_out = fit_folds(folds, [method], count, by_row=True)[0].predictions
     assert held_out is not None
     changes = (held_out[:, -1, 0] - held_out[:, 0, 0])[np.argsort(folds.partition.rows)]
-    return with_slope(method, changes, row_weights(sample), sample)
+    outcome = with_slope(method, changes, row_weights(sample), sample).outcome
+    assert isinstance(outcome, LikelihoodOutcome)
+    penalty = outcome.fit(reduction, 0).penalty
+    return replace(method, outcome=replace(outcome, penalty=penalty))

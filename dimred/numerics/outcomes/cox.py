@@ -68,6 +68,7 @@ class Cox:
         offset: Floats,
         start: Floats,
         tolerance: float,
+        ridge: Floats | float = 0.0,
     ) -> Floats:
         """Maximize the likelihood, giving (B, d); under a prior if it has no peak."""
         sets, identity = self._sets, np.eye(start.shape[1])
@@ -76,20 +77,25 @@ class Cox:
         columns, weights, offset = (
             a.take(sets.order, -1) for a in (columns, weights, offset)
         )
-        precision = np.zeros((len(start), 1))
+        precision, tamed = (
+            np.zeros_like(start) + ridge,
+            np.zeros(len(start), dtype=bool),
+        )
 
         def ascent(point: Floats, members: Ints | slice) -> Ascent:
-            x, w, ridge = columns[members], weights[members], precision[members]
+            x, w, prior = columns[members], weights[members], precision[members]
             found = _Hazards(sets, offset[members] + (point[:, None] @ x)[:, 0], w)
             score = (x @ (w * (sets.event - found.expected))[..., None])[..., 0]
-            information = invertible(found.information(x) + ridge[..., None] * identity)
-            step = solved(information, score - ridge * point)
-            step[(np.abs(point) > RUNAWAY).any(axis=1) & (ridge[:, 0] == 0)] = 0.0
-            return Ascent(found.llf - np.sum(ridge * point**2, axis=1) / 2, step)
+            information = invertible(found.information(x) + prior[..., None] * identity)
+            step = solved(information, score - prior * point)
+            step[(np.abs(point) > RUNAWAY).any(axis=1) & ~tamed[members]] = 0.0
+            return Ascent(found.llf - np.sum(prior * point**2, axis=1) / 2, step)
 
         point = maximize(ascent, start, tolerance)
-        if (runaway := (np.abs(point) > RUNAWAY).any(axis=1)).any():
-            precision[runaway], point[runaway] = PRIOR_SD**-2, 0.0
+        tamed[:] = (np.abs(point) > RUNAWAY).any(axis=1)
+        if tamed.any():
+            precision[tamed] += PRIOR_SD**-2
+            point[tamed] = 0.0
             point = maximize(ascent, point, tolerance)
         return point
 

@@ -30,17 +30,18 @@ class LikelihoodFit(LinearFit):
 
     Attributes
     ----------
-    shrinkage : float
-        What the scores' slopes were multiplied by.
-    free : (k,)
-        The coefficients of ``columns`` before that.
+    shrinkage, penalty : float
+        What the scores' slopes were multiplied by, and the ridge that does the like.
+    point : (k,)
+        The coefficients of ``columns``.
     columns : (k, n)
         The basis, unweighted and of unit variance.
     """
 
     likelihood: Likelihood
     shrinkage: float
-    free: Floats
+    penalty: float
+    point: Floats
     columns: Floats
 
     def mean(self, values: Floats) -> Floats:
@@ -62,30 +63,32 @@ class LikelihoodFit(LinearFit):
 
     def information_factor(self) -> Floats:
         """Return a factor (k, k) of the coordinates' covariance, by the likelihood."""
-        eta = self.free @ self.columns
+        eta = self.point @ self.columns
         information = self.likelihood.information(
             self.columns[None], eta[None], self._weights
         )
         values, vectors = np.linalg.eigh(invertible(information)[0])
-        return self._units[:, None] * vectors / np.sqrt(np.abs(values))
+        root, bread = (
+            vectors * np.sqrt(np.abs(values)),
+            information[0] + np.diag(self._ridge),
+        )
+        return self.sample.level_norm * np.linalg.solve(bread, root)
 
     def deleted(self, partition: Partition) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed."""
-        found = np.tile(self.free, (len(partition), 1))
+        found = np.tile(self.point, (len(partition), 1))
         for part in blocks(len(found), self.columns.size, CACHE_BLOCK):
             kept = partition.labels != np.arange(part.start, part.stop)[:, None]
             columns = np.broadcast_to(self.columns, (len(kept), *self.columns.shape))
             weights = kept * self._weights
             found[part] = self.likelihood.estimate(
-                columns, weights, 0 * weights, found[part], 1e-8
+                columns, weights, 0 * weights, found[part], 1e-8, self._ridge
             )
-        return found * self._units
+        return found * self.sample.level_norm
 
     @property
-    def _units(self) -> Floats:
-        units = np.full(len(self.free), self.sample.level_norm)
-        units[self.sample.n_fixed :] *= self.shrinkage
-        return units
+    def _ridge(self) -> Floats:
+        return self.penalty * (np.arange(len(self.point)) >= self.sample.n_fixed)
 
     @property
     def _weights(self) -> Floats:

@@ -35,10 +35,13 @@ class LikelihoodOutcome:
     """The outcome's own model. The sample's response is its null model's residuals.
 
     ``shrinkage`` multiplies the scores' slopes, after which the rest is fitted again.
+    ``penalty`` is the ridge that shrinks them as much. The jackknife uses it, because
+    the size of unshrunk slopes is erratic where the scores nearly separate the rows.
     """
 
     likelihood: Likelihood
     shrinkage: float = 1.0
+    penalty: float = 0.0
     is_linear = False
 
     def of_rows(self, rows: Ints) -> LikelihoodOutcome:
@@ -78,19 +81,27 @@ class LikelihoodOutcome:
         columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
         weights = row_weights(sample)[None]
         free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
-        found = self._shrunk(free, columns, weights, count, EXACT)[0] * unit
+        found = self._shrunk(free, columns, weights, count, EXACT)
+        # The ridge must balance the score that shrinking leaves along the slopes.
+        left = self.likelihood.residuals(
+            _combined(np.vstack([found, free]), columns), np.vstack([weights, weights])
+        )
+        slopes = found[0, -count:]
+        pull = slopes @ columns[0, -count:] @ (weights[0] * (left[0] - left[1]))
+        penalty = max(0.0, float(ratio(pull, slopes @ slopes)))
         basis_map = plain.basis_map[skip:, skip:]
         return LikelihoodFit(
             replace(sample, intercept=False) if skip else sample,
             response,
-            basis_map @ found,
+            basis_map @ found[0] * unit,
             basis_map,
             plain.estimated[skip:],
             np.nan,
-            found[-count:],
+            slopes * unit,
             self.likelihood,
             self.shrinkage,
-            free[0],
+            penalty,
+            found[0],
             columns[0],
         )
 
@@ -130,11 +141,11 @@ class LikelihoodOutcome:
         neighbour = None
         for part, columns, weights, turn in self._problems(fold, path):
             start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
-            free = self._estimate(columns, weights, start, EXACT)
-            neighbour = free[-1] @ columns[-1]
-            found[part, self._skipped :] = self._shrunk(
-                free, columns, weights, count, EXACT
+            ridge = self.penalty * (np.arange(-columns.shape[1], 0) >= -count)
+            own = self.likelihood.estimate(
+                columns, weights, 0 * weights, start, EXACT, ridge
             )
+            found[part, self._skipped :], neighbour = own, own[-1] @ columns[-1]
             if turn is not None:
                 found[part, 1:-count] = _combined(found[part, 1:-count], turn)
         found *= sample.level_norm

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, Ints, dots, transposed
-from dimred.numerics.outcomes.newton import Ascent, invertible, maximize
+from dimred.numerics.outcomes.newton import Ascent, invertible, maximize, solved
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,12 @@ class Logistic:
         offset: Floats,
         start: Floats,
         tolerance: float,
+        ridge: Floats | float = 0.0,
     ) -> Floats:
-        """Maximize the likelihood times Jeffreys' prior, giving (B, d)."""
+        """Maximize the likelihood times Jeffreys' prior, giving (B, d).
+
+        ``ridge`` (d,) is the precision of a further, normal prior.
+        """
 
         signs = 2.0 * self.event - 1
 
@@ -76,10 +80,11 @@ class Logistic:
             llf = np.log(larger) + np.minimum(eta * signs, 0.0)
             varying = x * variance[:, None]
             information = invertible(varying @ transposed(x))
-            inverse = np.linalg.inv(information)
-            leverage = np.einsum("bdn,bdn->bn", inverse @ x, varying)
+            leverage = np.einsum("bdn,bdn->bn", np.linalg.inv(information) @ x, varying)
             score = w * (signs / 2) - (w + leverage) * excess
             value = dots(w, llf) + np.linalg.slogdet(information)[1] / 2
-            return Ascent(value, (inverse @ (x @ score[..., None]))[..., 0])
+            gradient = (x @ score[..., None])[..., 0] - ridge * point
+            step = solved(information + ridge * np.eye(len(point.T)), gradient)
+            return Ascent(value - dots(ridge * point, point) / 2, step)
 
         return maximize(ascent, start, tolerance)
