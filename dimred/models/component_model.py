@@ -37,6 +37,8 @@ MAX_RAW_SPREAD = 1e40
 # times the smaller side cubed), it is tuned on a few folds.
 MAX_TUNING_WORK = 5e8
 FEW_FOLDS = 10
+# A likelihood is fitted to all the rows in each fold, so it too takes a few past this.
+MAX_LIKELIHOOD_FOLDS = 150
 
 
 class ComponentModel(Model):
@@ -206,6 +208,9 @@ class ComponentModel(Model):
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
         resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed)
+        many = resampling.n_units > MAX_LIKELIHOOD_FOLDS
+        if cv is None and many and self.family != "gaussian":
+            return replace(resampling, cv=FEW_FOLDS)
         if cv is None and self.rule.selects_columns:
             folds = len(resampling.folds.partition)
             if (
