@@ -212,14 +212,14 @@ class Design:
         ``values`` is a column's name, a Series, or a value for each row given or
         kept. ``what`` names the option in messages.
         """
-        found = self._series(values, what)
+        found = self.row_series(values, what)
         if found.dtype.kind != "f":
             refuse_lookalikes(found, values if isinstance(values, str) else what)
         return found.to_numpy(copy=True)
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""
-        labels = self._series(values, what)
+        labels = self.row_series(values, what)
         refuse_lookalikes(labels, values if isinstance(values, str) else what)
         if (gaps := missing_in(labels, what)).any():
             raise ValueError(
@@ -228,7 +228,8 @@ class Design:
             )
         return distinct(labels, what)[0]
 
-    def _series(self, values: Any, what: str) -> pd.Series:
+    def row_series(self, values: Any, what: str) -> pd.Series:
+        """Like ``row_values``, keeping the dtype and leaving the labels unchecked."""
         if isinstance(values, str):
             return self._column(values, what)
         return self.origin.matched(values, what)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.inference.covariance import Covariance, jackknife
+from dimred.inference.given_columns import Constrained
 from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import t_limits
 from dimred.inference.inference import Inference
@@ -159,6 +160,9 @@ def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) ->
     resampling, response = inference.resampling, inference.fit.response
     if not inference.has_units:
         raise ValueError("R-squared has no meaning for a binary or survival outcome.")
+    if isinstance(inference, Constrained) and np.isnan(inference.model_test.fvalue):
+        # Such constraints rule out the mean alone, so R-squared is no share.
+        return np.full(2, np.nan)
     adjusted = len(inference.sample.covariate_part) > 0
     reduced = total = Unexplained.of_columns(
         resampling, response, bool(inference.k_constant)

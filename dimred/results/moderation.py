@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.design.names import listed
+from dimred.design.names import listed, quoted
 from dimred.inference.hypotheses import Estimates
 from dimred.inference.moderation_fit import ModerationFit
 from dimred.numerics.arrays import Floats
@@ -65,19 +66,18 @@ class Moderator:
             raise ValueError(
                 f"{name} has one value for all rows, so moderates nothing."
             )
+        order = _declared_levels(design, given)
         numeric = pd.api.types.is_any_real_numeric_dtype(values)
         if categorical is None:
-            declared = isinstance(getattr(given, "dtype", None), pd.CategoricalDtype)
-            categorical = (
-                declared or not numeric or (at is None and values.nunique() == 2)
-            )
+            categorical = order is not None or not numeric
+            categorical |= at is None and values.nunique() == 2
         if not categorical and not numeric:
             raise TypeError(f"{name} does not hold numbers, so it is categorical.")
         if not categorical:
             return cls._of_numbers(name, values.to_numpy(float), weights, at)
         if at is not None:
             raise ValueError(f"at= is for a numeric moderator, and {name} has levels.")
-        return cls._of_labels(name, values)
+        return cls._of_labels(name, values, order)
 
     @classmethod
     def _of_numbers(
@@ -93,8 +93,13 @@ class Moderator:
         return cls(name, columns, pd.Index(levels), codes, pd.Index(["per unit"]))
 
     @classmethod
-    def _of_labels(cls, name: str, values: pd.Series) -> Moderator:
-        numbers, levels = pd.factorize(values, sort=True)
+    def _of_labels(
+        cls, name: str, values: pd.Series, order: Sequence[Any] | None
+    ) -> Moderator:
+        present = pd.Index(values.unique())
+        ranked = present.sort_values() if order is None else pd.Index(order)
+        levels = ranked[ranked.isin(present)]
+        numbers = levels.get_indexer(pd.Index(values))
         if len(levels) > MAX_LEVELS:
             raise ValueError(
                 f"{name} has {len(levels):,} levels, and the limit is {MAX_LEVELS}. "
@@ -192,6 +197,23 @@ class Moderation(Displayed):
             fits[f"{self._moderator.name} = {label}"] = own["coef"], limits
         label = f"Coefficient, with {100 * (1 - self._alpha):g}% interval"
         return plots.compared_coefficients(fits, label=label, ax=ax)
+
+
+def _declared_levels(design: Design, given: Any) -> Sequence[Any] | None:
+    """Return the levels that a categorical dtype or the covariates declare."""
+    if isinstance(given, str):
+        for factor in design.covariate_terms.factors.values():
+            if (
+                factor.name.startswith((f"C({quoted(given)})", f"C({quoted(given)},"))
+                and factor.levels is not None
+            ):
+                return factor.levels
+    dtype = (
+        design.row_series(given, "moderator").dtype
+        if isinstance(given, str)
+        else getattr(given, "dtype", None)
+    )
+    return list(dtype.categories) if isinstance(dtype, pd.CategoricalDtype) else None
 
 
 def _labels(levels: pd.Index) -> list[str]:

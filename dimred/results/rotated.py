@@ -151,9 +151,9 @@ class RotatedComponents(ScoreEffects):
             blocks.append(Table(self.correlation, "Correlations of the components"))
             meaning = "a component's weight in a predictor, given the other components"
         notes = [
-            "A coefficient is for one standard deviation of a component, in the fit "
-            f"of {abridged(self._responses)} to {self._reduction.sample.nobs:,} rows. "
-            + self._effects.note(),
+            f"A coefficient is the change in {abridged(self._responses)} "
+            f"({self._unit}) for one standard deviation of a component, fitted "
+            f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
             direction_note(self.loadings),
             f"A loading is {meaning}.",
             *notes,

@@ -210,8 +210,8 @@ class ScoreEffects(Displayed, ABC):
         moderator : str or array_like
             A column's name, or a value for each row. It need not be a covariate.
         categorical : bool, optional
-            Whether its values are levels. By default they are if they are not numbers,
-            or if there are only two.
+            Whether its values are levels. By default they are unless they are numbers
+            that take more than two values and were not declared categorical.
         at : list of float, optional
             The values of a numeric moderator at which to give the slopes. The default
             is its mean, and one standard deviation to either side.
@@ -260,7 +260,7 @@ class ScoreEffects(Displayed, ABC):
             fits = {name: (params[name], limits.loc[name]) for name in self._responses}
             return plots.compared_coefficients(fits, ax=ax)
         known = limits if limits.notna().any(axis=None) else None
-        label = f"Coefficient for {self._responses[0]}"
+        label = f"Coefficient for {self._responses[0]} ({self._unit})"
         return plots.coefficients(params, known, level=1 - alpha, label=label, ax=ax)
 
     def table(self, alpha: float | None = None) -> Table:
@@ -319,6 +319,15 @@ class ScoreEffects(Displayed, ABC):
             own[in_units] *= one.y_scale
             frame = pd.concat([frame, own])
         return frame
+
+    @property
+    def _unit(self) -> str:
+        """What the coefficients are measured in."""
+        if self.model.family != "gaussian":
+            return "log odds" if self.model.family == "binomial" else "log hazard"
+        return (
+            "standard deviations" if self._reduction.standardize else "original units"
+        )
 
     @property
     def _has_t_tests(self) -> bool:

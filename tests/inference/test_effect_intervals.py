@@ -113,3 +113,12 @@ def test_intervals_of_supervised_components_cover_on_noise():
         truth = 1 - (1 + res.params @ res.params)
         covered.append([*((limits[0] < 0) & (limits[1] > 0)), lower < truth < upper])
     assert (np.mean(covered, axis=0) >= 0.85).all()
+
+
+def test_constraints_that_rule_out_the_mean_leave_no_interval():
+    model = OLS.from_formula("y ~ x0 + x1", DATA)
+    assert model.fit_constrained("x0 = 5").rsquared_conf_int().isna().all()
+    summed = OLS.from_formula("y ~ I(x0 + x1)", DATA).fit()
+    assert_allclose(
+        model.fit_constrained("x0 = x1").rsquared_conf_int(), summed.rsquared_conf_int()
+    )

@@ -282,3 +282,53 @@ def test_weighted_errors_equal_a_jackknife_that_rotates_afresh():
     refits = [rotated(data.drop(row)).params[whole.names] for row in data.index]
     assert_allclose(whole.bse, jackknife_errors(refits), 0.01)
     assert whole.df_inference < 47
+
+
+def test_a_moderators_declared_levels_are_kept():
+    data = questionnaire().assign(
+        site=np.resize([3, 1, 2], 60),
+        dose=pd.Categorical(np.resize(["low", "high"], 60), ["none", "low", "high"]),
+    )
+    parts = PCR.from_formula(FORMULA, data, covariates="C(site)").fit(3).components
+    assert list(parts.moderation("site").slopes.loc["PC1"].index) == [1, 2, 3]
+    assert list(parts.moderation("dose").products.loc["PC1"].index) == ["high vs low"]
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+def test_binary_and_survival_outcomes(family):
+    data = questionnaire(100).assign(
+        event=np.arange(100) % 4 > 0, school=np.arange(100) // 4
+    )
+    noisy = data.y + 6 * np.random.default_rng(1).normal(size=100)
+    data["y"] = np.exp(-noisy / 6) if family == "cox" else noisy > 0
+    options = {"status": "event"} if family == "cox" else {}
+
+    def rotated(rows, **how):
+        model = PCR.from_formula(
+            FORMULA, rows, covariates="age", family=family, **options
+        )
+        res = model.fit(3, **how)
+        return res, res.components.rotated(names={"a0": "A", "b0": "B", "c0": "C"})
+
+    res, whole = rotated(data, groups="school")
+    assert_allclose(
+        whole.scores @ whole.params,
+        (data[ITEMS] - data[ITEMS].mean()) @ res.params[ITEMS],
+    )
+    refits = [rotated(data[data.school != s])[1].params[whole.names] for s in range(25)]
+    assert_allclose(whole.bse, jackknife_errors(refits), 0.01)
+    assert "(log " in str(whole)
+    male, slopes = data.sex == "m", whole.moderation("sex").slopes["coef"]
+    x = [
+        whole.scores.mul(~male, axis=0),
+        whole.scores.mul(male, axis=0).add_suffix("m"),
+    ]
+    x = pd.concat([*x, data[["y", "event", "age"]], male], axis=1)
+    formula = "y ~ A + B + C + Am + Bm + Cm"
+    plain = PCR.from_formula(
+        formula, x, covariates="age + sex", family=family, **options
+    )
+    wanted = plain.fit(6, cov_type="nonrobust").params[
+        ["A", "Am", "B", "Bm", "C", "Cm"]
+    ]
+    assert_allclose(slopes.loc[list("ABC")], wanted, 1e-5)

@@ -14,6 +14,7 @@ from benchmarks.calibration.measures import LEVEL
 
 # A fit to this many rows stands in for the population.
 POPULATION_ROWS = 400_000
+FOLLOW_UP = 1.5
 SKEWED_ANSWERS = (-1.6, -1.0, -0.4, 0.4)
 
 
@@ -31,6 +32,7 @@ class Questionnaire:
     cuts: tuple[float, ...] = ()
     unequal: bool = False
     group_size: int = 1
+    family: str = "gaussian"
 
     @property
     def key(self):
@@ -56,8 +58,13 @@ class Questionnaire:
         error = (1 - explained) ** 0.5 * normal(1)[:, 0]
         if self.unequal:
             error *= np.sqrt((1 + traits[:, -1] ** 2) / 2)
+        y = traits @ effects + error
+        if self.family == "binomial":
+            y = 1.0 * (y > 0.5)
+        elif self.family == "cox":
+            y = np.minimum(np.exp(-y), FOLLOW_UP)
         x = 1.0 * np.searchsorted(self.cuts, x) if self.cuts else x
-        return x, traits @ effects + error
+        return x, y
 
 
 POPULATIONS = {
@@ -74,6 +81,8 @@ POPULATIONS = {
         ),
         "five weak scales": (Questionnaire((0.3, 0.3, 0, 0, 0), 4, 0.6, 0.3), [100]),
         "classes of 8": (Questionnaire((0.4, 0.2, 0), 6, 0.75, group_size=8), [200]),
+        "binary outcome": (Questionnaire((0.5, 0), 6, 0.75, family="binomial"), [100]),
+        "survival times": (Questionnaire((0.5, 0), 6, 0.75, family="cox"), [100]),
     },
 }
 OBLIQUE = "method != 'varimax'"
@@ -106,7 +115,7 @@ def cells(purpose):
     for name, (population, sizes) in POPULATIONS[purpose].items():
         for n in sizes:
             methods = ["promax", "oblimin"] if n == sizes[0] else ["promax", "varimax"]
-            for method in methods:
+            for method in methods if population.family == "gaussian" else methods[:1]:
                 shape = n, len(population.key)
                 yield Cell(
                     name, shape, method, partial(measure, population, n, method), 800
@@ -115,7 +124,9 @@ def cells(purpose):
 
 def rotate(population, x, y, method, groups=None):
     """Return the rotated components, with the position and sign of each scale's."""
-    res = dimred.PCR(y, x).fit(len(population.effects), groups=groups)
+    status = y < FOLLOW_UP if population.family == "cox" else None
+    model = dimred.PCR(y, x, family=population.family, status=status)
+    res = model.fit(len(population.effects), groups=groups)
     rotated = res.components.rotated(method)
     likeness = population.key.T @ rotated.loadings.to_numpy()
     scales, at = linear_sum_assignment(np.abs(likeness), maximize=True)
@@ -139,25 +150,26 @@ def measure(population, n, method, rng):
     table = rotated.summary_frame().iloc[at]
     truth = true_coefficients(population, method) * signs
     significant, covered = table["pvalue"].to_numpy() < LEVEL, covers(table, truth)
-    means = dimred.OLS.from_formula(
-        "y ~ .", dict(enumerate((x @ population.key).T), y=y)
-    )
-    means = means.fit(cov_type="jackknife", groups=groups)
     found = {
         "first": covered[0],
         "last": covered[-1],
         "power": significant[0],
         "irrelevant": significant[-1],
-        "irrelevant_mean": means.pvalues.iloc[-1] < LEVEL,
     }
+    numeric = population.family == "gaussian"
+    if numeric:
+        means = dimred.OLS(y, x @ population.key)
+        means = means.fit(cov_type="jackknife", groups=groups)
+        found["irrelevant_mean"] = means.pvalues.iloc[-1] < LEVEL
     if method != "promax" or n > 200:
         return found
     rare = np.arange(n) % 3 == 0
     idle = rotated.moderation(rare)
-    reversed_, own, _ = rotate(population, x, np.where(rare, -y, y), method, groups)
+    if numeric:
+        turned, own, _ = rotate(population, x, np.where(rare, -y, y), method, groups)
+        found["moderation_power"] = turned.moderation(rare).pvalues.iloc[own[0]] < LEVEL
     return found | {
         "moderation": (idle.pvalues < LEVEL).mean(),
         "moderation_tail": (idle.pvalues < 0.005).mean(),
-        "moderation_power": reversed_.moderation(rare).pvalues.iloc[own[0]] < LEVEL,
         "slope_coverage": covers(idle.slopes.xs(True, level=1).iloc[at], truth).mean(),
     }
