@@ -46,7 +46,9 @@ def losses(x, new_x, y, new_y):
     )
     predicted = {"ridge": ridge.fit(x, y).predict_proba(new_x)[:, 1]}
     for method in METHODS:
-        predicted[method.__name__] = method(y, x, family="binomial").fit().predict(new_x)
+        predicted[method.__name__] = (
+            method(y, x, family="binomial").fit().predict(new_x)
+        )
     return {name: log_loss(new_y, values) for name, values in predicted.items()}
 
 
@@ -57,6 +59,7 @@ def main():
         "weak factor, 50 x 200": simulated("weak factor", 50, 200),
         "Pima diabetes, 166 x 7": real("MASS", "Pima.te", "type"),
         "breast biopsies, 341 x 9": real("MASS", "biopsy", "class"),
+        "Parkinson's speech, 126 x 751": real("modeldata", "pd_speech", "class"),
         "breast masses, 284 x 30": real("dslabs", "brca", "y"),
     }
     for name, splits in cases.items():

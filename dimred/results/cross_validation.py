@@ -37,6 +37,8 @@ class CrossValidation(Displayed):
     (13, 5)
     """
 
+    _rule = "the fewest within one standard error of the lowest error"
+
     def __init__(
         self, model: Any, curve: ErrorCurve, folds: str, chosen: int | None = None
     ) -> None:
@@ -101,7 +103,7 @@ class CrossValidation(Displayed):
         marked = rmsep.isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
-        note = "Marked: the fewest within one standard error of the lowest error."
+        note = f"Marked: {self._rule}."
         title = f"{type(self._model).__name__} Cross-Validation"
         return Summary(
             title, [facts, Table(rmsep.join(rsquared), marked=marked)], [note]

@@ -28,6 +28,8 @@ class DevianceCurve(CrossValidation):
     [0, 1, 2, 3]
     """
 
+    _rule = "the count with the lowest deviance"
+
     @property
     def deviance(self) -> pd.Series:
         """Minus twice the held-out log-likelihood, for an average row."""

@@ -6,6 +6,7 @@ A population's numeric response is taken as each row's hidden risk.
 from __future__ import annotations
 
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
@@ -19,11 +20,12 @@ from dimred.numerics.outcomes.logistic import Logistic
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
 NAMES = ["noise, factors", "strong factors", "weak factor"]
-# Each shape's data sets for PCR and PLSR. SPCR, which costs far more, has a quarter.
+# Each shape's data sets for PLSR. PCR has half as many, and SPCR a quarter.
 SHAPES = {
     "tuning": {(32, 12): 400, (56, 150): 200, (56, 1500): 100},
     "reporting": {(30, 13): 400, (60, 200): 200, (60, 2000): 100},
 }
+THINNING = {"PCR": 2, "PLSR": 1, "SPCR": 4}
 NEW_ROWS, MAX_WITH_TRUTH = 300, 200
 STEEPNESS = {"binomial": 3.0, "cox": 1.5}
 
@@ -46,15 +48,37 @@ def cells(purpose):
     for name in NAMES:
         for (n, p), data_sets in SHAPES[purpose].items():
             population = POPULATIONS[purpose][name](p)
-            for outcome, share in OUTCOMES.items():
-                for method in "PCR", "PLSR", "SPCR":
+            for (outcome, share), method in product(OUTCOMES.items(), THINNING):
+                if method != "SPCR" or p <= MAX_WITH_TRUTH:
                     yield Cell(
                         f"{name}, {outcome}",
                         (n, p),
                         method,
                         partial(measure, name, population, n, share, method),
-                        data_sets // (4 if method == "SPCR" else 1),
+                        data_sets // THINNING[method],
                     )
+    for (n, p), (outcome, share) in product(SHAPES[purpose], OUTCOMES.items()):
+        # PCR has PLSR's test, which depends on no count.
+        for method in "PLSR", "SPCR":
+            population = POPULATIONS[purpose]["noise, factors"](p)
+            test = partial(model_test, population, n, share, method)
+            yield Cell(
+                f"noise alone, {outcome}",
+                (n, p),
+                method,
+                test,
+                1000 if p < 100 else 500,
+            )
+
+
+def model_test(population, n, share, method, rng):
+    x, risk = population.draw(n, rng)
+    y, status = observed(risk, share, rng)
+    model = getattr(dimred, method)(
+        y, x, family="cox" if share is None else "binomial", status=status
+    )
+    res = model.fit(1, cv=3, **({"n_features": 5} if method == "SPCR" else {}))
+    return {"model": res.f_pvalue < LEVEL}
 
 
 def observed(risk, share, rng):
@@ -77,7 +101,8 @@ def measure(name, population, n, share, method, rng):
     family = "cox" if share is None else "binomial"
     res = getattr(dimred, method)(y, x, family=family, status=status).fit()
     found = measures.of_predictors(res, population.null)
-    found["model" if population.null.all() else "power_of_model"] = res.f_pvalue < LEVEL
+    if not population.null.all():
+        found["power_of_model"] = res.f_pvalue < LEVEL
     predicted = res.predict(new_x).to_numpy()
     if share is None:
         gap = res.concordance_cv - concordance(new_y, new_status, predicted)

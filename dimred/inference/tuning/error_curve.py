@@ -31,6 +31,11 @@ def fewest_as_good(means: Floats, errors: Floats) -> Ints:
     return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
 
 
+def margin_of(method: Method) -> float:
+    """Return 1, or 0 for a deviance, which already charges for overconfidence."""
+    return 1.0 if method.outcome.is_linear else 0.0
+
+
 def _distrust(counts: Ints, df: float) -> Floats:
     """Return what to multiply errors by, where counts use over half of the df.
 
@@ -55,6 +60,8 @@ class ErrorCurve:
         Puts several responses on one scale.
     df : float
         What the intercept and covariates leave.
+    margin : float
+        How many standard errors above the lowest a smaller count may lie.
     errors, predictions : (n, k + 1, q) or None
     """
 
@@ -62,6 +69,7 @@ class ErrorCurve:
     sizes: Floats
     y_scale: Floats
     df: float
+    margin: float
     errors: Floats | None = None
     predictions: Floats | None = None
 
@@ -83,7 +91,9 @@ class ErrorCurve:
         """Return the rule and count that such losses would choose."""
         means, errors = mean_and_error(losses[:, 0] @ self.y_scale**2, sizes)
         factors = _distrust(np.arange(len(means)), df)
-        return 0, max(1, int(fewest_as_good(means * factors, errors * factors)))
+        return 0, max(
+            1, int(fewest_as_good(means * factors, self.margin * errors * factors))
+        )
 
 
 def error_curve(
@@ -119,7 +129,12 @@ def error_curve(
         ]
         sizes = folds.partition.totals(sample.weights)
         curve = ErrorCurve(
-            fits.press[:, : reach + 1], sizes, whole.y_scale, sample.df, *rows
+            fits.press[:, : reach + 1],
+            sizes,
+            whole.y_scale,
+            sample.df,
+            margin_of(method),
+            *rows,
         )
         if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:
             return curve

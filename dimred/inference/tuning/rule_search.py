@@ -12,6 +12,7 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import (
     ErrorCurve,
     fewest_as_good,
+    margin_of,
     mean_and_error,
 )
 from dimred.numerics.arrays import Bools, Floats
@@ -38,7 +39,8 @@ class RuleSearch:
     allowed : (s, k + 1)
         The candidates.
     sizes : (G,)
-    df : float
+    df, margin : float
+        As in `ErrorCurve`.
     """
 
     rules: Sequence[Rule]
@@ -46,6 +48,7 @@ class RuleSearch:
     allowed: Bools
     sizes: Floats
     df: float
+    margin: float
 
     @cached_property
     def _choice(self) -> tuple[int, int]:
@@ -67,7 +70,7 @@ class RuleSearch:
         at = self._choice[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
         press = self.losses[:, at, : reach + 1]
-        return ErrorCurve(press, self.sizes, np.ones(1), self.df)
+        return ErrorCurve(press, self.sizes, np.ones(1), self.df, self.margin)
 
     @property
     def losses(self) -> Floats:
@@ -86,7 +89,7 @@ class RuleSearch:
         means = np.where(self.allowed, means, np.inf)
         best, counts = means.argmin(axis=0), np.flatnonzero(self.allowed.any(axis=0))
         at = best[counts], counts
-        count = int(counts[fewest_as_good(means[at], errors[at])])
+        count = int(counts[fewest_as_good(means[at], self.margin * errors[at])])
         own = press[..., count]
         excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
         as_good = self.allowed[:, count] & (excess <= PAIRED_ERRORS * paired)
@@ -111,7 +114,7 @@ def search_rules(
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
     sizes = folds.partition.totals(sample.weights)
-    return RuleSearch(rules, press, allowed, sizes, sample.df)
+    return RuleSearch(rules, press, allowed, sizes, sample.df, margin_of(method))
 
 
 def hold_out_ratios(
