@@ -18,7 +18,6 @@ from dimred.diagnostics.methods import compare_methods
 from dimred.diagnostics.nested_models import compare, hierarchical
 from dimred.diagnostics.orthogonal import orthogonalize, residualize
 from dimred.diagnostics.parallel_analysis import parallel_analysis
-from dimred.diagnostics.pooling import pool
 from dimred.diagnostics.stepwise_selection import stepwise
 from dimred.diagnostics.subsets import best_subsets
 from dimred.models.gram_schmidt import GramSchmidt
@@ -26,7 +25,8 @@ from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
-from dimred.results.row_checks import OutsideModelWarning
+from dimred.results.component_fits.row_checks import OutsideModelWarning
+from dimred.results.pooled.pooling import pool
 
 __version__ = "0.1.0"
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, formula_design, frame_design
-from dimred.inference.given_columns import GivenColumns
+from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares

@@ -19,7 +19,7 @@ from dimred.models.families import family_options
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
-from dimred.results.pooled_results import PooledResults
+from dimred.results.pooled.pooled_results import PooledResults
 
 DEFAULTS = ("drop", "gaussian")
 

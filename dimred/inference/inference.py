@@ -9,7 +9,7 @@ import numpy as np
 
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest, wald
-from dimred.inference.projection import Projection
+from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear.equation import LinearFit, centred_constraints

@@ -12,8 +12,8 @@ import numpy as np
 
 from dimred.design import Design
 from dimred.design.names import listed
-from dimred.inference.component_fit import ComponentFit
-from dimred.inference.kinds import component_inference
+from dimred.inference.components.component_fit import ComponentFit
+from dimred.inference.components.kinds import component_inference
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import choose
 from dimred.inference.tuning.error_curve import error_curve
@@ -25,10 +25,10 @@ from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.options import check_count
-from dimred.results.component_results import ComponentResults
-from dimred.results.cross_validation import CrossValidation
-from dimred.results.deviance_curve import curve_report
-from dimred.results.multi_response import MultiResponseResults
+from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.component_fits.cross_validation import CrossValidation
+from dimred.results.component_fits.deviance_curve import curve_report
+from dimred.results.component_fits.multi_response import MultiResponseResults
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
 # Unscaled, the rules form sixth powers of the data.

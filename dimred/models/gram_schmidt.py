@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from dimred.design import Design
-from dimred.inference.given_columns import GivenColumns
+from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, LeastSquaresModel
 from dimred.numerics.arrays import Floats, Ints
@@ -15,7 +15,7 @@ from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
 from dimred.numerics.sample import Sample
 from dimred.options import check_square
-from dimred.results.gram_schmidt_results import GramSchmidtResults
+from dimred.results.least_squares.gram_schmidt_results import GramSchmidtResults
 
 
 class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from dimred.design import Design, correlation_design
+from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.covariance import SANDWICHES
-from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.linear.constrained import constrained_least_squares
@@ -15,8 +15,8 @@ from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.refinement import refined
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
-from dimred.results.constrained_results import ConstrainedResults
-from dimred.results.ols_results import OLSResults
+from dimred.results.least_squares.constrained_results import ConstrainedResults
+from dimred.results.least_squares.ols_results import OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
 BY_GROUP = ("cluster", "jackknife", "bootstrap")

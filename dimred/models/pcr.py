@@ -8,7 +8,7 @@ from dimred.design import correlation_design
 from dimred.models.component_model import ComponentModel
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.sample import Sample
-from dimred.results.pcr_results import PCRResults
+from dimred.results.component_fits.pcr_results import PCRResults
 
 
 class PCR(ComponentModel):

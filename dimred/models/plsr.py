@@ -7,7 +7,7 @@ from typing import Any
 from dimred.models.component_model import ComponentModel
 from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.options import check_choice
-from dimred.results.plsr_results import PLSRResults
+from dimred.results.component_fits.plsr_results import PLSRResults
 
 
 class PLSR(ComponentModel):

@@ -11,8 +11,8 @@ from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import Screen
 from dimred.numerics.rules.ties import SAME_CORRELATION
 from dimred.options import check_count, check_level
-from dimred.results.cross_validation import CrossValidation
-from dimred.results.spcr_results import SPCRResults
+from dimred.results.component_fits.cross_validation import CrossValidation
+from dimred.results.component_fits.spcr_results import SPCRResults
 
 
 class SPCR(ComponentModel):

@@ -11,9 +11,9 @@ import pandas as pd
 
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
-from dimred.inference.projection import Projection, nested_test
+from dimred.inference.nested.projection import Projection, nested_test
+from dimred.inference.nested.share_intervals import Gain, Unexplained
 from dimred.inference.resampling import Resampling
-from dimred.inference.share_intervals import Gain, Unexplained
 from dimred.numerics.arrays import Floats
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.inference import Inference
-from dimred.inference.share_intervals import fit_interval
+from dimred.inference.nested.share_intervals import fit_interval
 from dimred.numerics.linear.likelihood import information_criterion
 from dimred.report import Facts, PValue
 from dimred.results.comparison import compared

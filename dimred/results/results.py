@@ -427,7 +427,7 @@ class Results(Displayed):
     def _prediction(
         self, rows: tuple[Floats, Floats], index: pd.Index
     ) -> PredictionResults:
-        from dimred.inference.prediction_intervals import predictions
+        from dimred.inference.new_rows.prediction_intervals import predictions
 
         return predictions(self.inference, rows, index)
 

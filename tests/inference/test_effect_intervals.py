@@ -8,7 +8,7 @@ from scipy import stats
 
 import dimred
 from dimred import OLS, PCR, PLSR
-from dimred.inference.share_intervals import Unexplained
+from dimred.inference.nested.share_intervals import Unexplained
 
 DATA = with_covariates(simulated(60, 6))
 

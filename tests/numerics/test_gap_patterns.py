@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from statsmodels.imputation.bayes_mi import BayesGaussMI
 
-from dimred.numerics.gap_patterns import GapPatterns
+from dimred.numerics.gaps.gap_patterns import GapPatterns
 
 
 @pytest.mark.parametrize("share", [0.02, 0.3, 0.9])

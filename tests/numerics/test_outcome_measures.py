@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dimred.numerics import curves, measures
+from dimred.numerics.outcomes import curves, measures
 
 ROWS = st.lists(
     st.tuples(st.integers(1, 9), st.booleans(), st.integers(0, 4), st.integers(1, 3)),

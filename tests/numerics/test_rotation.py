@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import ortho_group
 
-from dimred.numerics.rotation import ROTATIONS, Rotation
+from dimred.numerics.rotations.rotation import ROTATIONS, Rotation
 
 
 def clustered(rng, count=3):

@@ -14,9 +14,9 @@ import dimred
 from benchmarks.calibration import Cell, Promise, measures, truth
 from benchmarks.calibration.catalogue import POPULATIONS
 from benchmarks.calibration.measures import LEVEL
-from dimred.numerics.measures import auc, concordance
 from dimred.numerics.outcomes.cox import Cox
 from dimred.numerics.outcomes.logistic import Logistic
+from dimred.numerics.outcomes.measures import auc, concordance
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
 NAMES = ["noise, factors", "strong factors", "weak factor"]

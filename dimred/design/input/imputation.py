@@ -15,7 +15,7 @@ from dimred.design.input.lookalikes import refuse_lookalikes
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.numerics.arrays import Bools, Floats
-from dimred.numerics.gap_draws import drawn_gaps
+from dimred.numerics.gaps.gap_draws import drawn_gaps
 from dimred.options import check_count
 
 MAX_IMPUTATIONS = 1000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.covariance import Covariance
-from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import draws, model_test
 from dimred.inference.pooled.alignment import turning

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.covariance import Covariance
-from dimred.inference.given_columns import GivenColumns
-from dimred.inference.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference
+from dimred.inference.nested.projection import Projection
 from dimred.inference.pooled import rubin
 from dimred.inference.pooled.joint_tests import (
     Directions,
     along_directions,
     pooled_association,
 )
-from dimred.inference.projection import Projection
 from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.linear.equation import recentred
 from dimred.numerics.sample.centring import weighted

@@ -1,0 +1,1 @@
+"""Inference for least squares on the columns as they were given."""

@@ -1,0 +1,1 @@
+"""Inference for regression on components, and the choice among its kinds."""

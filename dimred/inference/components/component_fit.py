@@ -1,0 +1,179 @@
+"""A method's components, with the refits that all its responses share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from dimred.inference import covariance
+from dimred.inference.components.shrinkage import shrinkage_factor
+from dimred.inference.covariance import Covariance
+from dimred.inference.new_rows.distances import Reach
+from dimred.inference.permutation.chance_fit import null_rsquared
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning import outer_loop
+from dimred.inference.tuning.calibration import calibrated
+from dimred.inference.tuning.choice import Choice, supported_reduction
+from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.leverage import lone_directions
+from dimred.numerics.resample.folds import Folds
+from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
+
+
+class ComponentFit:
+    """The components are found at once, and each refit is made on first use."""
+
+    def __init__(
+        self, choice: Choice, resampling: Resampling, names: Sequence[str] = ()
+    ) -> None:
+        self.choice, self.resampling, self._names = choice, resampling, names
+        self.count = choice.count
+        self.reduction = supported_reduction(
+            resampling.sample, choice.method, self.count
+        )
+        self.method = calibrated(choice.method, self.reduction, resampling)
+
+    @cached_property
+    def reach(self) -> Reach:
+        """The region in which rows like the fitted ones lie."""
+        return Reach(self.reduction, self.resampling)
+
+    @cached_property
+    def fold_fits(self) -> FoldFits:
+        """The jackknife's refits."""
+        folds, count = self.resampling.folds, self.count
+        fits = fit_folds(folds, [self.method], count, replicates=True)[0]
+        weakest = int(np.argmin(fits.supported))
+        # No smaller count exists inside a tie, so there a fold fits what it has.
+        if (
+            fits.supported[weakest] < count
+            and not self.choice.completes_a_tie
+            and (rest := folds.training(folds.partition[weakest])).rank < count
+        ):
+            rank, idle = rest.rank, list(compress(self._names, rest.squares == 0))
+            cause = f" Constant in that fold: {', '.join(idle[:6])}." if idle else ""
+            mend = f"at most {rank} components" if rank else "predictors that vary more"
+            raise ValueError(
+                f"n_components={count} is more than the rank, {rank}, that the "
+                "predictors have in one fold, so the fit cannot be resampled. Use "
+                f"{mend}, or cov_type='nonrobust'.{cause}"
+            )
+        return fits
+
+    @cached_property
+    def cv_press(self) -> Floats:
+        """Each response's held-out loss as tuned; NaN if a fold lacks the rank."""
+        return self._cv_losses() / self.share_held_out
+
+    def _cv_losses(self) -> Floats:
+        resampling = self.resampling
+        if self.choice.curve is not None:
+            return self.choice.curve.press[:, self.count].sum(axis=0)
+        if (
+            resampling.cv_folds is resampling.folds
+            and resampling.cov_type != "nonrobust"
+        ):
+            return self.fold_fits.press[:, -1].sum(axis=0)
+        fits = fit_folds(resampling.cv_folds, [self.method], self.count)[0]
+        whole = self.method.rule.selects_columns or fits.supported.min() == self.count
+        return fits.press[:, -1].sum(axis=0) * (1.0 if whole else np.nan)
+
+    def held_out_errors(self, folds: Folds) -> Floats:
+        """Return each row's held-out error (n, q), times the root of its weight."""
+        errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
+        assert errors is not None
+        return errors[np.argsort(folds.partition.rows), -1]
+
+    @cached_property
+    def cv_errors(self) -> Floats:
+        """Each row's held-out error with this many components, (n, q)."""
+        errors = self.held_out_errors(self.resampling.cv_folds)
+        weights = self.resampling.sample.weights
+        return errors / (1.0 if weights is None else np.sqrt(weights)[:, None])
+
+    @cached_property
+    def _jackknife(self) -> tuple[list[Covariance], Floats]:
+        """Each response's covariance and shrinkage. This uses up the replicates."""
+        folds, replicates = self.resampling.folds, self.fold_fits.replicates
+        assert replicates is not None
+        at, factors = slice(-folds.sample.n_predictors, None), []
+        for response, own in enumerate(replicates):
+            fit = self.method.outcome.fit(self.reduction, response)
+            factors.append(shrinkage_factor(folds, fit.coefficients[at], own[:, at]))
+        return [covariance.jackknife(own) for own in replicates], np.array(factors)
+
+    @property
+    def shrinkage(self) -> Floats:
+        """The factor by which each response's slopes may fall short, (q,)."""
+        return self._jackknife[1]
+
+    @cached_property
+    def resampled(self) -> list[Covariance]:
+        """Each response's covariance."""
+        asked = self.resampling
+        if asked.cov_type == "bootstrap":
+            draws = asked.resamples()
+            replicates = fit_resamples(asked.sample, self.method, self.count, draws)
+            found = [covariance.bootstrap(own, asked.n_units) for own in replicates]
+        else:
+            found = self._jackknife[0]
+        return [
+            self._completed(own.for_weights(asked), response)
+            for response, own in enumerate(found)
+        ]
+
+    def _completed(self, found: Covariance, response: int) -> Covariance:
+        """Allow for what no refit measures: lone levels, and an exact fit."""
+        sample = self.resampling.sample
+        fit = self.method.outcome.fit(self.reduction, response)
+        # Replicates have a place for the level, even where the outcome has none.
+        found = replace(found, factor=found.factor[-len(fit.coefficients) :])
+        if not (self._lone.size or fit.is_exact):
+            return found
+        press = self.fold_fits.press[:, -1, response].sum() / self.share_held_out
+        # With many predictors, a fit can be exact and still predict nothing.
+        if self.method.outcome.is_linear and press <= sample.nobs * fit.rounding**2:
+            return replace(found, df=0)
+        fixed = fit.sample.n_fixed
+        lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
+        return found.filled_with(
+            self.method.outcome.row_spread(press / sample.nobs) * lone
+        )
+
+    @cached_property
+    def _lone(self) -> Floats:
+        """The covariates' directions that a single row or group estimates."""
+        sample = self.resampling.sample
+        if not len(sample.covariate_part):
+            return np.empty((sample.n_fixed, 0))
+        return lone_directions(sample.fixed_basis(slice(None)), self.resampling.units)
+
+    @property
+    def share_held_out(self) -> float:
+        """The share of the rows' errors that folds see: a lone level fits its row."""
+        return 1 - self._lone.shape[1] / self.resampling.sample.nobs
+
+    @cached_property
+    def chance_rsquared(self) -> Floats:
+        """Each response's mean R-squared beyond the covariates, when permuted."""
+        sample = self.resampling.sample
+        if self.method.rule.supervised:
+            return null_rsquared(self.reduction, self.resampling)
+        return np.full(
+            sample.y_root.shape[1], self.count / max(sample.effective_df, self.count)
+        )
+
+    @cached_property
+    def optimism(self) -> Floats:
+        """The factor by which tuning flatters each response's errors, (q,)."""
+        search, curve, asked = self.choice.search, self.choice.curve, self.resampling
+        if search is not None:
+            methods = [replace(self.method, rule=rule) for rule in search.rules]
+            return outer_loop.optimism(search, methods, asked)
+        if curve is not None:
+            return outer_loop.optimism(curve, [self.method], asked)
+        return np.ones(asked.sample.y_root.shape[1])

@@ -1,0 +1,84 @@
+"""Tests of rotated components that allow for the rotation being estimated."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dimred.inference.components.component_fit import ComponentFit
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.covariance import Covariance, jackknife
+from dimred.inference.hypotheses import Estimates
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.resample.spreads import relative_spreads
+from dimred.numerics.rotations.rotated_scores import RotatedFolds, RotatedScores
+
+
+class RotatedEffects:
+    """One rotation of a fit, with the refits that all its responses share."""
+
+    def __init__(self, shared: ComponentFit, scores: RotatedScores) -> None:
+        self.shared, self.scores = shared, scores
+
+    @cached_property
+    def folds(self) -> RotatedFolds:
+        """The jackknife's refits of the components, the rotation and the outcome."""
+        return self.scores.in_folds(self.shared.resampling.folds, self.shared.method)
+
+    def values(self, inference: GivenScores) -> Floats:
+        """Return one response's coefficients."""
+        return self.scores.from_alpha @ inference.to_alpha @ inference.fit.effects
+
+    def covariance(self, inference: GivenScores) -> Covariance:
+        """Return their covariance; NaN if the response shaped the components.
+
+        A fit to noise has large coefficients there, which refits do not reveal.
+        """
+        if self._is_textbook:
+            given = inference.coordinates
+            given = replace(given, factor=given.factor[inference.sample.n_fixed :])
+            return given.mapped(self.scores.from_alpha @ inference.to_alpha)
+        if self.shared.method.rule.supervised:
+            return Covariance(np.full((self.shared.count, 1), np.nan), np.nan)
+        replicates = self.folds.coefficients[..., inference.fit.response]
+        found = jackknife(replicates * response_scales(inference))
+        return found.for_weights(inference.resampling)
+
+    def estimates(self, inference: GivenScores) -> Estimates:
+        """Return the coefficients with their tests and intervals."""
+        covariance = self.covariance(inference)
+        permuted = covariance.resampled and not inference.has_t_tests
+        floor = inference.association.floor if permuted else 0.0
+        values, errors = self.values(inference), covariance.errors
+        return Estimates(values, errors, covariance.df, floor)
+
+    @property
+    def _is_textbook(self) -> bool:
+        return self.shared.resampling.cov_type == "nonrobust"
+
+    def note(self) -> str:
+        """Say how the errors and tests were made."""
+        asked = self.shared.resampling
+        if self._is_textbook:
+            return "These textbook errors take the components and rotation as known."
+        if self.shared.method.rule.supervised:
+            return (
+                "The response had a say in the components, so the rotated ones have no "
+                "tests. Those of PCR do."
+            )
+        return (
+            f"Standard errors come from the {asked.describe(asked.folds)} jackknife of "
+            "the components, their rotation and the regression."
+        )
+
+
+def response_scales(inference: GivenScores) -> Floats:
+    """Return what each jackknife fold multiplies the response by, (G, 1)."""
+    sample, response = inference.sample, inference.fit.response
+    partition, reduction = inference.resampling.folds.partition, inference.reduction
+    if not (reduction.standardize and inference.has_units):
+        return np.ones((len(partition), 1))
+    spreads = relative_spreads(sample, sample.rows()[2][:, [response]], partition)
+    return ratio(reduction.y_scale[response], spreads)

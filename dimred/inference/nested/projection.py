@@ -1,0 +1,125 @@
+"""Check that one model lies within another, and test what the larger adds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dimred.inference import hypotheses
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import FTest
+from dimred.inference.nested.improvement import improvement_pvalues
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, column_squares
+from dimred.numerics.linear.leverage import deletion_effects
+
+SAME_SPACE = 1e-6
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """What a comparison needs of a model whose components the response shaped.
+
+    ``fixed_basis`` spans its intercept and covariates, ``pvalue`` tests everything
+    beyond them, and ``errors`` gives each row's error when its fold is left out.
+    """
+
+    resampling: Resampling
+    fixed_basis: Floats
+    pvalue: Callable[[], float]
+    errors: Callable[[], Floats]
+
+
+@dataclass(frozen=True)
+class Projection:
+    """A fitted model as geometry.
+
+    Attributes
+    ----------
+    basis : (n, k)
+        Orthonormal columns along which the fitted values could move.
+    resid : (n,)
+    covariance : Covariance or None
+        Of the coordinates in that basis, if it is not the classical one.
+    """
+
+    basis: Floats
+    resid: Floats
+    df_resid: float
+    covariance: Covariance | None = None
+    resampled: Resampled | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of free coefficients."""
+        return self.basis.shape[1]
+
+    @property
+    def ssr(self) -> float:
+        """The residual sum of squares."""
+        return float(self.resid @ self.resid)
+
+
+def _spans(basis: Floats, vectors: Floats, length: float = 1.0) -> bool:
+    outside = vectors - basis @ (basis.T @ vectors)
+    return bool(np.all(np.sqrt(column_squares(outside)) <= SAME_SPACE * length))
+
+
+def nested_test(reduced: Projection, full: Projection) -> FTest:
+    """Test ``full`` against ``reduced``, both fitted to the same response."""
+    gap = reduced.resid - full.resid
+    within = _spans(full.basis, reduced.basis)
+    # The residuals of an exact fit are rounding error, which lies anywhere.
+    exact = reduced.covariance is not None and reduced.covariance.df == 0
+    if not (within and (exact or _spans(full.basis, gap[:, None], reduced.ssr**0.5))):
+        raise ValueError(
+            "The models are not nested: the smaller one fits something that the larger "
+            "cannot. Compare them by rsquared_cv."
+        )
+    if full.size == reduced.size:
+        raise ValueError(
+            "The two models span the same columns, so there is nothing to test."
+        )
+    df_num = reduced.df_resid - full.df_resid
+    test = FTest.of_squares(float(gap @ gap), df_num, full.ssr, full.df_resid)
+    resampled = full.resampled or reduced.resampled
+    if resampled is not None:
+        return replace(test, pvalue=_resampled_pvalue(reduced, full, resampled))
+    if full.covariance is None:
+        return test
+    added = np.linalg.svd(full.basis.T @ reduced.basis)[0][:, reduced.size :].T
+    return hypotheses.wald(added @ (gap @ full.basis), full.covariance.mapped(added))
+
+
+def _resampled_pvalue(
+    reduced: Projection, full: Projection, resampled: Resampled
+) -> float:
+    fixed, partition = resampled.fixed_basis, resampled.resampling.folds.partition
+    if (
+        reduced.size == fixed.shape[1]
+        and _spans(fixed, reduced.basis)
+        and full.resampled
+    ):
+        return resampled.pvalue()
+
+    def errors(model: Projection) -> Floats:
+        if model.resampled is None:
+            changes = deletion_effects(model.basis, model.resid, partition)[0]
+            return model.resid - np.sum(model.basis * changes[partition.labels], axis=1)
+        own = model.resampled.resampling.folds.partition
+        if not (
+            np.array_equal(own.rows, partition.rows) and len(own) == len(partition)
+        ):
+            raise ValueError(
+                "Fit both models with the same groups and seed to compare them."
+            )
+        return model.resampled.errors()
+
+    left = errors(reduced)
+    gains = np.bincount(partition.labels, left * (left - errors(full)))
+    pvalue = float(improvement_pvalues(gains[:, None].astype(float))[0])
+    # A gain over the covariates or more implies that the whole model is significant.
+    beyond = full.resampled is not None and _spans(reduced.basis, fixed)
+    return max(pvalue, resampled.pvalue()) if beyond else pvalue

@@ -1,0 +1,177 @@
+"""Intervals for R-squared, and for what one model adds to another's.
+
+They take the predictors to be sampled along with the response, and assume neither
+normal data nor equal variances.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimred.inference.columns.given_columns import Constrained
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.covariance import Covariance, jackknife
+from dimred.inference.hypotheses import t_limits
+from dimred.inference.inference import Inference
+from dimred.inference.nested.projection import Projection
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import EPS, Floats, ratio
+from dimred.numerics.linear.leverage import deletion_effects
+from dimred.options import check_level
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """What a model leaves of the response's sum of squares.
+
+    Attributes
+    ----------
+    in_folds, held_out : (G,) or None
+        The same for each fold's refit, and its squared error in the rows left out.
+        Without rows both are None, and the first is if the response shaped the model.
+    """
+
+    ssr: float
+    df: float
+    in_folds: Floats | None = None
+    held_out: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, model: Projection, resampling: Resampling, optimism: float = 1.0
+    ) -> Unexplained:
+        """Leave each of the jackknife's sets of rows out of a model."""
+        partition, in_folds = resampling.folds.partition, None
+        if model.resampled is None:
+            changes = deletion_effects(model.basis, model.resid, partition)[0]
+            errors = model.resid - np.sum(
+                model.basis * changes[partition.labels], axis=1
+            )
+            in_folds = model.ssr - np.bincount(partition.labels, model.resid * errors)
+        else:
+            errors = model.resampled.errors() * optimism**0.5
+        held_out = np.bincount(partition.labels, errors**2).astype(float)
+        return cls(model.ssr, model.df_resid, in_folds, held_out)
+
+    @classmethod
+    def of_fit(cls, inference: Inference, resampling: Resampling) -> Unexplained:
+        """Do that for one of dimred's fits."""
+        if inference.sample.data is None:
+            return cls(inference.fit.ssr, inference.df_resid)
+        tuned = (
+            inference.shared.optimism[inference.fit.response]
+            if isinstance(inference, GivenScores) and not inference.has_t_tests
+            else 1.0
+        )
+        return cls.of(inference.projection(), resampling, float(tuned))
+
+    @classmethod
+    def of_columns(
+        cls,
+        resampling: Resampling,
+        response: int,
+        constant: bool,
+        covariates: bool = False,
+    ) -> Unexplained:
+        """Do it for a model of nothing, of a constant, or of the covariates too."""
+        sample = resampling.sample
+        if sample.data is None:
+            return cls(float(sample.norm[-1] ** 2), sample.df)
+        roots = (
+            np.ones(sample.nobs) if sample.weights is None else np.sqrt(sample.weights)
+        )
+        basis = (roots / np.linalg.norm(roots))[:, None][:, : int(constant)]
+        basis = sample.fixed_basis(slice(None)) if covariates else basis
+        y = sample.data[2][:, response]
+        y = roots * (y - constant * np.average(y, weights=sample.weights))
+        resid = y - basis @ (y @ basis)
+        return cls.of(Projection(basis, resid, len(y) - basis.shape[1]), resampling)
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether the response shaped the model, so that its own fit flatters it."""
+        return self.in_folds is None and self.held_out is not None
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What ``full`` adds to ``reduced``, as a share of ``total``."""
+
+    total: Unexplained
+    reduced: Unexplained
+    full: Unexplained
+    resampling: Resampling
+
+    def interval(self, alpha: float, pvalue: float) -> Floats:
+        """Return limits, which reach zero if the gain's ``pvalue`` reaches alpha."""
+        check_level("alpha", alpha)
+        if not (self.full.df > 0 and self.full.ssr > EPS * self.total.ssr):
+            return np.full(2, np.nan)
+        shaped = self.reduced.is_shaped or self.full.is_shaped
+        limits = self._in_new_rows(alpha) if shaped else self._in_population(alpha)
+        if pvalue >= alpha:
+            limits[0] = min(limits[0], 0.0)
+        return limits
+
+    def _jackknife(self, replicates: Floats) -> Covariance:
+        return jackknife(replicates[:, None]).for_weights(self.resampling)
+
+    def _in_population(self, alpha: float) -> Floats:
+        """Work on Fisher's z of the gain's root, and then take off what chance adds."""
+        total, reduced, full = self.total, self.reduced, self.full
+        if reduced.df == full.df:
+            return np.zeros(2)
+        # The smaller model fits some noise too, which takes from what there is to gain.
+        whole = max(total.ssr * reduced.df / total.df, reduced.ssr)
+        before, after = reduced.ssr / whole, full.ssr / whole
+        gain, df = float(np.clip(before - after, 0.0, 1 - EPS)), full.df
+        # Alf and Graf's (1999) variance holds for normal data, and steadies the other.
+        error = np.sqrt([(after**2 + before * (1 - before)) / df]) / (1 - gain)
+        if full.in_folds is not None and reduced.in_folds is not None:
+            gains = ratio(reduced.in_folds - full.in_folds, total.in_folds)
+            found = self._jackknife(np.arctanh(np.sqrt(np.clip(gains, 0.0, 1 - EPS))))
+            error, df = np.maximum(error, found.errors), min(df, found.df)
+        z = t_limits(np.arctanh([gain**0.5]), error, df, alpha)[0]
+        limits = np.tanh(np.maximum(z, 0.0)) ** 2
+        # The root's sampling error already accounts for one of the added columns.
+        chance = (reduced.df - full.df - 1) / (full.df + 1) * after
+        return np.maximum(limits - chance * (1 - limits) / (1 - gain), 0.0)
+
+    def _in_new_rows(self, alpha: float) -> Floats:
+        """Work on the logarithm of what the held-out gain leaves."""
+        total, reduced, full = (
+            np.asarray(m.held_out) for m in (self.total, self.reduced, self.full)
+        )
+        both = np.stack([total - reduced + full, total])
+        # The sums over all the folds, and then without each one.
+        sums = both.sum(axis=1, keepdims=True) - np.insert(both, 0, 0.0, axis=1)
+        logs = np.log(np.divide(*np.maximum(sums, EPS * self.total.ssr)))
+        found = self._jackknife(logs[1:])
+        # Every pair of rows enters twice, as each one predicts the other.
+        return 1 - np.exp(
+            t_limits(logs[:1], 2**0.5 * found.errors, found.df, alpha)[0, ::-1]
+        )
+
+
+def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) -> Floats:
+    """Return limits for a fit's R-squared, or for what it adds to the covariates'."""
+    resampling, response = inference.resampling, inference.fit.response
+    if not inference.has_units:
+        raise ValueError("R-squared has no meaning for a binary or survival outcome.")
+    if isinstance(inference, Constrained) and np.isnan(inference.model_test.fvalue):
+        # Such constraints rule out the mean alone, so R-squared is no share.
+        return np.full(2, np.nan)
+    adjusted = len(inference.sample.covariate_part) > 0
+    reduced = total = Unexplained.of_columns(
+        resampling, response, bool(inference.k_constant)
+    )
+    if adjusted and beyond_covariates:
+        reduced = Unexplained.of_columns(resampling, response, True, covariates=True)
+    # With covariates, the model's test is not that of the whole R-squared.
+    pvalue = (
+        np.nan if adjusted and not beyond_covariates else inference.model_test.pvalue
+    )
+    full = Unexplained.of_fit(inference, resampling)
+    return Gain(total, reduced, full, resampling).interval(alpha, pvalue)

@@ -1,0 +1,1 @@
+"""Rows that were not fitted: their intervals, and their distance from the model."""

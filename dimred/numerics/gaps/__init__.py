@@ -1,0 +1,1 @@
+"""Draws for the missing cells of a matrix."""

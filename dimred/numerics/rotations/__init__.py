@@ -1,0 +1,1 @@
+"""Rotations of the loadings, in the whole sample and in each fold."""

@@ -1,0 +1,1 @@
+"""The results of PCR, PLSR and SPCR, and the reports on their tuning and tests."""

@@ -1,0 +1,156 @@
+"""The plots of a fit's components, for one response or several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.components.component_fit import ComponentFit
+from dimred.inference.tuning.error_curve import error_curve
+from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
+from dimred.options import check_count
+from dimred.report import plots
+from dimred.report.plots import canvas
+from dimred.results.component_fits.deviance_curve import curve_report
+from dimred.results.scores.components import Components
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class ComponentPlots:
+    """Plots that take ``ax=`` and return their figure."""
+
+    model: Any
+    components: Components
+    n_components: int
+    _shared: ComponentFit
+    _responses: list[int]
+
+    def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
+        """Plot the predictors' eigenvalues with the line of parallel analysis."""
+        shared = self._shared
+        null = null_eigenvalues(
+            self.model.sample, self.model.standardize, shared.resampling.seed
+        )
+        # Only PCR's components are the ones that the eigenvalues belong to.
+        chosen = None if shared.method.rule.supervised else self.n_components
+        observed, line = pd.Series(null.observed), pd.Series(null.threshold)
+        return plots.scree(observed, line, n_components=chosen, top=top, ax=ax)
+
+    def plot_cv(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the cross-validated error by count, marking the one fitted."""
+        shared, resampling = self._shared, self._shared.resampling
+        most = max(10, shared.count + 3)
+        curve = shared.choice.curve or error_curve(
+            resampling, shared.choice.method, most
+        )
+        folds = resampling.describe(resampling.cv_folds)
+        report = curve_report(self.model.family)
+        return report(self.model, curve, folds, self.n_components).plot(ax=ax)
+
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot each row's cross-validated prediction against its measured value.
+
+        Several responses get a panel each.
+        """
+        if self.model.family != "gaussian":
+            raise ValueError(
+                "plot_predictions is for a numeric response. Use plot_calibration and "
+                "plot_roc for two classes, and plot_survival for survival times."
+            )
+        design, errors = self.model.design, self._shared.cv_errors
+        names = design.response_names
+        if len(self._responses) > 1 and ax is not None:
+            raise ValueError(
+                f"ax holds one response. Take one first, as in results[{names[0]!r}]."
+            )
+        panels = [ax] if len(self._responses) == 1 else canvas.panels(len(names))
+        for j, panel in zip(self._responses, panels, strict=True):
+            measured = pd.Series(design.y[:, j], design.index, name=names[j])
+            predicted = measured - errors[:, j]
+            figure = plots.predictions(measured, predicted, label="Held-out", ax=panel)
+        return figure
+
+    def plot_loadings(
+        self, rotation: str | None = None, *, top: int = 30, ax: Axes | None = None
+    ) -> Figure:
+        """Plot the loadings, plain or after a ``rotation`` such as "varimax"."""
+        parts = self.components
+        values = (
+            parts.loadings if rotation is None else parts.rotated_loadings(rotation)
+        )
+        return plots.loadings(values, top=top, ax=ax)
+
+    def plot_scores(
+        self,
+        components: Sequence[int] | None = None,
+        *,
+        color: Any = None,
+        ellipse: float | None = 0.95,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Plot the rows on two components, numbered from 1.
+
+        ``color`` is a column's name, such as a group or the response, or a value for
+        each row. ``ellipse`` is the level of Hotelling's ellipse, drawn around each
+        group or else all the rows, or None for none.
+        """
+        names = self._pair(components)
+        shares = self.components.variance["x_share"][names]
+        scores = self.components.scores[names]
+        return plots.scores(
+            scores, color=self._color(color), shares=shares, ellipse=ellipse, ax=ax
+        )
+
+    def plot_biplot(
+        self,
+        components: Sequence[int] | None = None,
+        *,
+        color: Any = None,
+        ellipse: float | None = None,
+        top: int = 15,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
+        names, parts = self._pair(components), self.components
+        return plots.biplot(
+            parts.scores[names],
+            parts.loadings[names],
+            response_loadings=self._response_loadings(names),
+            color=self._color(color),
+            ellipse=ellipse,
+            shares=parts.variance["x_share"][names],
+            top=top,
+            ax=ax,
+        )
+
+    def _response_loadings(self, names: pd.Index) -> pd.DataFrame:
+        """Return each response's correlation with the named components."""
+        reduction = self._shared.reduction
+        values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
+        responses = self.model.design.response_names
+        if self.model.family == "cox":
+            # The components saw the martingale residuals, which fall as time rises.
+            responses = ["Hazard"]
+        loadings = pd.DataFrame(values.T, responses, self.components.names)
+        return loadings[names].iloc[self._responses]
+
+    def _pair(self, numbers: Sequence[int] | None) -> pd.Index:
+        names = self.components.names
+        if numbers is None:
+            return names[:2]
+        for number in numbers:
+            check_count("A component's number", number, 1, len(names))
+        return names[[number - 1 for number in numbers]]
+
+    def _color(self, color: Any) -> pd.Series | None:
+        if color is None:
+            return None
+        name = color if isinstance(color, str) else getattr(color, "name", None)
+        design = self.model.design
+        return pd.Series(design.row_values(color, "color"), design.index, name=name)

@@ -1,0 +1,192 @@
+"""The results of one set of components fitted to several responses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import closest
+from dimred.inference.permutation import draws
+from dimred.inference.permutation.model_test import joint_association
+from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.results import summaries
+from dimred.results.absent_names import INSTEAD
+from dimred.results.component_fits.component_plots import ComponentPlots
+from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.component_fits.permutation_test import PermutationTest
+from dimred.results.component_fits.row_checks import RowChecks
+from dimred.results.scores.components import Components
+from dimred.results.validation import MultiValidation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SHARED = (
+    "nobs",
+    "cov_type",
+    "vif",
+    "tolerance",
+    "eigenvalues",
+    "x_weights",
+    "x_loadings",
+)
+A_COLUMN_EACH = (
+    *("params", "bse", "raw_bse", "tvalues", "pvalues", "std_params", "std_bse"),
+    *("resid", "fittedvalues", "vip", "y_loadings"),
+)
+A_NUMBER_EACH = (
+    *("rsquared", "rsquared_adj", "rsquared_cv", "fvalue", "f_pvalue", "df_model"),
+    *("df_resid", "effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
+    "rsquared_change",
+    "rmse_cv",
+)
+
+
+class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
+    """Results for several responses; ``results["y"]`` holds those of one.
+
+    What is a Series for one response is a frame here, with a column for each, and
+    what is a number is a Series.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df).fit(2)
+    >>> res.params.shape, res["kbit"].params.shape
+    ((13, 2), (13,))
+    """
+
+    def __init__(self, each: Sequence[ComponentResults]) -> None:
+        first = each[0]
+        self.model, self.n_components = first.model, first.n_components
+        self._each = dict(zip(first.model.design.response_names, each, strict=True))
+        self._first, self._shared = first, first.inference.shared
+        self._responses = list(range(len(each)))
+        self.components = Components(
+            self.model, [one.inference for one in each], first.prefix
+        )
+
+    def __getitem__(self, response: str) -> ComponentResults:
+        if str(response) not in self._each:
+            advice = closest(str(response), list(self._each))
+            raise KeyError(f"There is no response {response!r}. {advice}")
+        return self._each[str(response)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._each)
+
+    def __len__(self) -> int:
+        return len(self._each)
+
+    def __dir__(self) -> list[str]:
+        names = SHARED + A_COLUMN_EACH + A_NUMBER_EACH
+        return [
+            *super().__dir__(),
+            *(n for n in names if hasattr(type(self._first), n)),
+        ]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in SHARED:
+            return getattr(self._first, name)
+        if name in A_COLUMN_EACH:
+            return self._gathered(lambda one: getattr(one, name))
+        if name in A_NUMBER_EACH:
+            return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+        if name == "joint_vip":
+            raise AttributeError("Only PLSR has variable importance in projection.")
+        advice = " " + INSTEAD[name] if name in INSTEAD else ""
+        if not name.startswith("_") and hasattr(type(self._first), name):
+            advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
+        raise AttributeError(f"Results of several responses have no {name!r}.{advice}")
+
+    def _gathered(self, get: Callable[[Any], Any], axis: int = 1) -> pd.DataFrame:
+        return pd.concat({y: get(one) for y, one in self._each.items()}, axis=axis)
+
+    @cached_property
+    def permutation_test(self) -> PermutationTest:
+        """The joint test that no response is related to the predictors."""
+        each = [one.inference.association for one in self._each.values()]
+        null = draws.describe(self._shared.resampling)
+        return PermutationTest(joint_association(each), null)
+
+    @property
+    def joint_pvalue(self) -> float:
+        """That test's p-value; ``f_pvalue`` holds each response's own."""
+        return self.permutation_test.pvalue
+
+    def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the joint test's statistic against its permutation distribution."""
+        return self.permutation_test.plot(ax=ax)
+
+    @property
+    def joint_vip(self) -> pd.Series:
+        """PLSR's variable importance in projection for all the responses together."""
+        explained = np.sum(self._shared.reduction.effects**2, axis=0)
+        return (self.vip**2 @ (explained / explained.sum())) ** 0.5
+
+    def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot PLSR's ``joint_vip``."""
+        return plots.vip(self.joint_vip, top=top, ax=ax)
+
+    def to_list(self) -> list[ComponentResults]:
+        """Return each response's results; maketables' ``ETable`` calls this."""
+        return list(self._each.values())
+
+    def predict(self, exog: Any = None) -> pd.DataFrame:
+        """Predict every response."""
+        return self._gathered(lambda one: one.predict(exog))
+
+    def validate(
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+    ) -> MultiValidation:
+        """Compare every response's predictions with its values in new rows."""
+        each = self._each.items()
+        return MultiValidation(
+            {y: r.validate(new, endog, alpha=alpha) for y, r in each}
+        )
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the intervals, indexed by response and coefficient."""
+        return self._gathered(lambda one: one.conf_int(alpha), axis=0)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the coefficient tables, indexed by response and coefficient."""
+        return self._gathered(lambda one: one.summary_frame(alpha), axis=0)
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
+        """Summarize the shared components, and each response's fit and coefficients."""
+        first = self._first
+        facts: dict[str, Any] = {
+            **summaries.row_facts(self.model.design, self.model.sample),
+            "No. Predictors": len(first.std_params),
+        }
+        facts |= {**first.method_facts(), "Covariance Type": first.cov_type}
+        facts["Prob (joint permutation)"] = PValue(self.joint_pvalue)
+        fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
+        test = f"Prob ({first.inference.test_name})"
+        fits |= {"CV R-squared": self.rsquared_cv, "CV RMSE": self.rmse_cv}
+        fits[test] = self.f_pvalue
+        blocks: list[Facts | Table] = [
+            Facts(facts),
+            Table(pd.DataFrame(fits), "Responses", [test]),
+        ]
+        blocks.append(self.components.table())
+        notes: list[str] = []
+        for name, one in self._each.items():
+            table, shown = summaries.coefficient_table(
+                one.summary_frame(alpha),
+                one.inference,
+                alpha,
+                max_rows,
+                f"Coefficients: {name}",
+            )
+            blocks.append(table)
+            notes += [*one.method_notes(), *shown]
+        notes += summaries.data_notes(self.model, first.inference)
+        return Summary(first.title, blocks, list(dict.fromkeys(notes)))

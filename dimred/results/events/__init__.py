@@ -1,0 +1,1 @@
+"""What a fit to a binary or survival outcome reports."""

@@ -1,0 +1,1 @@
+"""The results of OLS, with or without constraints, and of Gram-Schmidt."""

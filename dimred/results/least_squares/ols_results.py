@@ -1,0 +1,275 @@
+"""The results of ordinary least squares."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import abridged, listed
+from dimred.inference.columns.anova import (
+    added_directions,
+    given_relatives,
+    recoded_directions,
+)
+from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.hypotheses import slopes_test
+from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.linear.equation import broken_dependencies
+from dimred.numerics.sample.factorization import Factorization, factorize
+from dimred.options import check_choice
+from dimred.results.fit_measures import FitMeasures
+from dimred.results.results import Results
+
+MAX_DEPENDENCIES_NAMED = 3
+TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
+
+
+class OLSResults(FitMeasures, Results):
+    """The results of `OLS`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
+    >>> res.params.index.tolist(), res.df_resid
+    (['Intercept', 'Def3', 'Oral2'], 97)
+    """
+
+    inference: GivenColumns
+    title = "OLS Regression Results"
+
+    @property
+    def _factor(self) -> Factorization:
+        """The factorization that says which predictors are aliased, and on what."""
+        return self.model.original.sample.predictor_factors
+
+    @property
+    def _aliased(self) -> Bools:
+        return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
+
+    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        rows, index = super()._rows_to_predict(exog)
+        if exog is not None and len(
+            broken := broken_dependencies(self._fit.sample, rows[1])
+        ):
+            names = listed(self._names[self._predictors][broken])
+            warnings.warn(
+                f"The new rows break the exact dependency that left {names} without a "
+                "coefficient, so their predictions depend on the order of the terms.",
+                stacklevel=3,
+            )
+        return rows, index
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """Each predictor's zero-order, partial and semipartial correlation with y."""
+        sample, at = self._fit.sample, self._predictors
+        lengths = sample.norm[: sample.n_predictors] * sample.norm[-1]
+        zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
+        # The response's coordinate along what is unique to each predictor.
+        unique = ratio(
+            self.inference.values[at],
+            np.sqrt(column_squares(self._fit.basis_map[at].T)),
+            np.nan,
+        )
+        partial = ratio(unique, np.sqrt(unique**2 + self.ssr), np.nan)
+        return pd.DataFrame(
+            {
+                "zero_order": zero_order,
+                "partial": partial,
+                "semipartial": unique / self.inference.tss**0.5,
+            },
+            self._names[at],
+        )
+
+    def anova(self, typ: int | str = 2) -> pd.DataFrame:
+        """Test each term, by type I, II or III sums of squares.
+
+        Type I adds the terms in written order. Type II adds each to all those that
+        do not contain it. Type III adds each to all others, with every level of a
+        factor weighted alike, as in SPSS and SAS, however the factors are coded. With
+        a robust ``cov_type``, F is a Wald test; for type II without groups or weights
+        it is that of R's car and of statsmodels.
+
+        Two columns give each term's size. Cohen's ``f_squared`` is its sum of squares
+        over the residual one, and ``partial_eta_sq`` is it over the two together.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 * Oral2", df).fit()
+        >>> res.anova(1).index.tolist()
+        ['Def3', 'Oral2', 'Def3:Oral2', 'Residual']
+        """
+        check_choice("typ", str(typ), list(TYPES))
+        terms = self.model.design.terms
+        columns = [list(term.columns) for term in terms]
+        factors = [term.factors for term in terms]
+        products = [term for term in terms if len(term.factors) > 1]
+        rows: list[tuple[float, ...]] = []
+        fit, covariance, typ = self._fit, self.inference.coordinates, TYPES[str(typ)]
+        directions = added_directions(fit.sample, columns, factors, typ)
+        if typ == 3 and terms.crossed:
+            directions = recoded_directions(fit, self._sum_coded(), columns)
+        for term, added in zip(terms, directions, strict=True):
+            gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
+            # With clusters, that adjustment gave up to 16% false findings at 5%.
+            if typ == 2 and self.inference.resampling.groups is None:
+                above = [other for other in products if term.factors < other.factors]
+                within = [column for other in above for column in other.columns]
+                added = given_relatives(fit.sample, covariance, added, within)
+            test = slopes_test(fit, covariance, added)
+            rows.append(
+                (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
+            )
+        rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
+        index = [*(term.name for term in terms), "Residual"]
+        table = pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
+        gains = np.append(table["sum_sq"].to_numpy()[:-1], np.nan)
+        return table.assign(
+            f_squared=ratio(gains, self.ssr, np.nan),
+            partial_eta_sq=ratio(gains, gains + self.ssr, np.nan),
+        )
+
+    def _sum_coded(self) -> Floats:
+        design = self.model.design
+        for term in map(design.terms.__getitem__, design.terms.crossed):
+            if not np.isin(term.columns, self._factor.kept).all():
+                raise ValueError(
+                    f"{term.name} has an empty cell or an aliased column, so the means "
+                    "that type III compares cannot all be estimated. Use anova(2), or "
+                    "merge levels."
+                )
+        return design.terms.sum_coded(design.x, design.factor_values)
+
+    def omitted_variable_bias(self, term: str) -> pd.DataFrame:
+        """Show how each coefficient moves when a term is dropped.
+
+        Returns
+        -------
+        DataFrame
+            ``full`` and ``reduced`` are the coefficients with and without the term.
+            ``bias``, their difference, is the term's ``effect`` times the ``slope``
+            of the term on that predictor. A term of several columns has an effect
+            and a slope for each.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Samp3", df).fit()
+        >>> list(res.omitted_variable_bias("Samp3"))
+        ['full', 'reduced', 'bias', 'effect', 'slope']
+        """
+        sample, design = self._fit.sample, self.model.design
+        if self._aliased.any():
+            names = listed(self._names[self._predictors][self._aliased])
+            raise ValueError(
+                f"The full model has aliased columns: {names}. Drop them first."
+            )
+        dropped = list(design.find_term(term).columns)
+        others = np.delete(np.arange(sample.n_predictors), dropped)
+        factor = factorize(sample.x_root[:, others], sample.raw_norm[others])
+        slopes = np.zeros((len(others), len(dropped)))
+        slopes[factor.kept] = factor.solve(sample.x_root[:, dropped])
+        if sample.intercept:
+            slopes = np.vstack(
+                [sample.mean[dropped] - sample.mean[others] @ slopes, slopes]
+            )
+        at = np.add(dropped, sample.intercept)
+        effects, full = self._fit.params[at], np.delete(self.inference.values, at)
+        bias = slopes @ effects
+        table = {"full": full, "reduced": full + bias, "bias": bias}
+        for j, column in enumerate(dropped):
+            suffix = f" {design.names[column]}" if len(dropped) > 1 else ""
+            table[f"effect{suffix}"], table[f"slope{suffix}"] = effects[j], slopes[:, j]
+        return pd.DataFrame(table, self._names.delete(at))
+
+    def to_statsmodels(self) -> Any:
+        """Refit with statsmodels, for its residual tests and ``anova_lm``.
+
+        Aliased columns are left out. A jackknife or bootstrap covariance, which
+        statsmodels lacks, becomes the classical one. With weights, the model is WLS.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> res.to_statsmodels().outlier_test().shape
+        (100, 3)
+        """
+        from statsmodels.regression.linear_model import OLS, WLS
+
+        from dimred.design.formula.statsmodels_data import DataWithTerms
+
+        design, resampling = self.model.design, self.inference.resampling
+        kept = self._fit.estimated[self.model.exog_order]
+        weights = self._fit.sample.weights
+        options = {} if weights is None else {"weights": weights.copy()}
+        model = (WLS if options else OLS)(
+            pd.Series(self.model.endog, design.index, name=self.endog_names),
+            pd.DataFrame(
+                self.model.exog[:, kept], design.index, self.params.index[kept]
+            ),
+            hasconst=bool(self.k_constant),
+            **options,
+        )
+        if not design.intercept_at:
+            model.data = DataWithTerms(model.data, design.terms, design.intercept, kept)
+        if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
+            return model.fit()
+        keywords = {
+            "cluster": {"groups": resampling.groups},
+            "HAC": {"maxlags": resampling.maxlags},
+        }
+        return model.fit(
+            cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
+        )
+
+    def get_influence(self) -> Any:
+        """Return statsmodels' measures of each row's influence, such as Cook's.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> res.get_influence().cooks_distance[0].shape
+        (100,)
+        """
+        from statsmodels.regression.linear_model import OLS
+
+        # statsmodels measures influence only without weights, so they go into the rows.
+        model = self.to_statsmodels().model
+        parts = model.data.orig_endog, model.data.orig_exog
+        rows = [part.mul(np.sqrt(model.weights), axis=0) for part in parts]
+        return OLS(*rows).fit().get_influence()
+
+    def method_notes(self) -> list[str]:
+        notes, names = super().method_notes(), self.model.design.names
+        aliased = np.flatnonzero(self._aliased)
+        recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
+        for column, recipe in zip(aliased, recipes.T, strict=False):
+            sources = abridged([names[j] for j in self._factor.kept[recipe != 0]])
+            notes.append(
+                f"{names[column]} is aliased: it is an exact combination of {sources}."
+            )
+        if len(aliased) > MAX_DEPENDENCIES_NAMED:
+            rest = [names[j] for j in aliased[MAX_DEPENDENCIES_NAMED:]]
+            notes.append(
+                f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
+            )
+        slopes = self.pvalues.iloc[self._predictors]
+        if not (slopes < 0.05).any() and self.f_pvalue < 0.05:
+            notes.append(
+                "The model is significant at 0.05 but no predictor is. To see which "
+                "matter, use effect_tree and associations."
+            )
+        return notes

@@ -1,0 +1,191 @@
+"""Components, rotated or not, matched across imputations and pooled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.hypotheses import Estimates
+from dimred.inference.pooled.alignment import matches
+from dimred.inference.pooled.pooled_inference import Pooled
+from dimred.inference.pooled.rubin import Rubin, pooled_estimates
+from dimred.numerics.arrays import Floats
+from dimred.report import Summary, Table, plots
+from dimred.report.model_column import ModelColumn
+from dimred.results.scores.loading_tables import direction_note, loadings_table
+from dimred.results.scores.rotated import RotatedComponents
+from dimred.results.scores.score_effects import ScoreEffects
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class PooledComponents(ScoreEffects):
+    """The components of pooled fits, in the order and with the signs of the first's.
+
+    Each fit's components are matched to the first's by their loadings. Coefficients
+    are then pooled by Rubin's rules; loadings, scores and shares are averaged.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df.loc[df.index[:15], "Def1"] = None
+    >>> frames = dimred.impute(df, m=5)
+    >>> res = dimred.pool(dimred.PCR.from_formula("kbit ~ .", d).fit(3) for d in frames)
+    >>> res.components.rotated().loadings.shape
+    (13, 3)
+    """
+
+    def __init__(self, each: Sequence[Any], pooled: Pooled) -> None:
+        first = each[0]
+        super().__init__(first.model, first.inferences, first.names)
+        self._each, self._pooled, self.title = each, pooled, first.title
+        self._is_rotated = isinstance(first, RotatedComponents)
+        if self._is_rotated:
+            self._shares_shown = ("X share", "y share")
+        in_order = self._reduction.rule.sequential and not self._is_rotated
+        self._matches = matches([one.loadings.to_numpy() for one in each], in_order)
+
+    def _matched(self, get: Callable[[Any], Any], signed: bool = True) -> Floats:
+        """Stack something of every fit, whose last axis runs over the components."""
+        return np.array(
+            [
+                np.asarray(get(one))[..., order] * (signs if signed else 1)
+                for one, (order, signs) in zip(self._each, self._matches, strict=True)
+            ]
+        )
+
+    @cached_property
+    def loadings(self) -> pd.DataFrame:
+        """The mean loadings."""
+        return self._by_predictor(self._matched(lambda one: one.loadings).mean(axis=0))
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """The mean weights of the scaled predictors."""
+        return self._by_predictor(self._matched(lambda one: one.weights).mean(axis=0))
+
+    @property
+    def structure(self) -> pd.DataFrame:
+        """The mean correlation of each predictor with each component."""
+        if not self._is_rotated:
+            return self.loadings
+        return self._by_predictor(self._matched(lambda one: one.structure).mean(axis=0))
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The components' mean correlations with one another."""
+        mean = np.eye(len(self.names))
+        if self._is_rotated:
+            columns = self._matched(lambda one: one.correlation)
+            pairs = zip(columns, self._matches, strict=True)
+            mean = np.mean([own[at] * s[:, None] for own, (at, s) in pairs], axis=0)
+        return pd.DataFrame(mean, self.names, self.names)
+
+    @property
+    def communalities(self) -> pd.Series:
+        """The mean share of each predictor's variance that the components explain."""
+        return sum(one.communalities for one in self._each) / len(self._each)
+
+    @property
+    def variance(self) -> pd.DataFrame:
+        """The mean shares of variance explained."""
+        shares = self._matched(lambda one: one.variance.T[:2], False).mean(axis=0).T
+        table = np.hstack([shares, shares.cumsum(axis=0)])
+        return pd.DataFrame(table, self.names, self._each[0].variance.columns)
+
+    def transform(self, exog: Any = None) -> pd.DataFrame:
+        """Return the mean scores of new rows, or of the rows used."""
+        mean = self._matched(lambda one: one.transform(exog)).mean(axis=0)
+        return pd.DataFrame(mean, self.model.encode(exog)[1], self.names)
+
+    @property
+    def _score_weights(self) -> Floats:
+        raise NotImplementedError("Each fit computes its own scores.")
+
+    def _shares(self, coordinates: Floats) -> Floats:
+        raise NotImplementedError("Each fit computes its own shares.")
+
+    def _values(self, inference: GivenScores) -> Floats:
+        return self._matched(lambda one: one.params).mean(axis=0)
+
+    @cached_property
+    def _rubin(self) -> tuple[Estimates, Rubin]:
+        values = self._matched(lambda one: one.params)
+        errors = self._matched(lambda one: one.bse, signed=False)
+        parts = zip(
+            values, errors, [one.df_inference for one in self._each], strict=True
+        )
+        return pooled_estimates([Estimates(*own) for own in parts])
+
+    def _estimate(self, inference: GivenScores) -> Estimates:
+        if inference.has_t_tests:
+            return self._rubin[0]
+        own = np.median(self._matched(lambda one: one.pvalues, signed=False), axis=0)
+        floors = np.maximum(own, self._pooled.model_test.pvalue)
+        return replace(self._rubin[0], floors=floors)
+
+    @property
+    def missing_information(self) -> pd.Series:
+        """The share of each coefficient's precision that the missing values cost."""
+        return pd.Series(self._rubin[1].missing_information, self.names)
+
+    def rotated(
+        self,
+        method: str = "promax",
+        *,
+        names: Sequence[str] | Mapping[str, str] | None = None,
+        normalize: bool = True,
+    ) -> PooledComponents:
+        """Rotate each fit's components as `Components.rotated` does, and pool them."""
+        if self._is_rotated:
+            raise ValueError("These components are already rotated.")
+        each = [
+            one.rotated(method, names=None if i else names, normalize=normalize)
+            for i, one in enumerate(self._each)
+        ]
+        return PooledComponents(each, self._pooled)
+
+    def moderation(self, *args: Any, **options: Any) -> NoReturn:
+        """Say that moderation is not pooled."""
+        raise ValueError(
+            "moderation is not pooled. Put each fit's scores in its frame, fit OLS "
+            "with the products, such as 'y ~ RC1 * sex', and pool those fits."
+        )
+
+    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the mean loadings, with the predictors sorted by component."""
+        return plots.loadings(self.sorted_loadings, top=top, ax=ax)
+
+    def to_list(self) -> list[ModelColumn]:
+        """Give maketables a column of the components' pooled coefficients."""
+        facts = {"N": self._pooled.sample.nobs}
+        return [ModelColumn(self._responses[0], self.summary_frame, facts, {})]
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
+        """Show the components' pooled tests and their mean loadings."""
+        first = self._each[0]
+        title = f"Loadings after {first.method}" if self._is_rotated else "Loadings"
+        table, notes = loadings_table(
+            self.loadings, self.communalities, title, max_rows
+        )
+        blocks = [self.table(alpha), table]
+        if np.count_nonzero(self.correlation) > len(self.names):
+            blocks.append(Table(self.correlation, "Correlations of the components"))
+        pooled = (
+            f"The components of {len(self._each)} imputations were matched by their "
+            "loadings, which are averaged. Coefficients are pooled by Rubin's rules."
+        )
+        return Summary(
+            f"Pooled {type(self.model).__name__} Components and Loadings",
+            blocks,
+            [pooled, direction_note(self.loadings), *notes, *self._covariate_notes()],
+        )

@@ -1,0 +1,242 @@
+"""The results of one model fitted to several imputations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.inference.pooled.pooled_inference import Pooled
+from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
+from dimred.numerics.arrays import Floats
+from dimred.report import Facts, PValue, Table
+from dimred.results.events.event_reports import EventReports
+from dimred.results.events.risk_predictions import PooledRiskPredictions
+from dimred.results.pooled.pooled_comparison import compared_pooled
+from dimred.results.pooled.pooled_components import PooledComponents
+from dimred.results.results import Results
+from dimred.results.summaries import row_facts
+
+# These describe each fit and have no error to pool, so their mean is reported.
+AVERAGED = (
+    *("df_model", "df_resid", "scale", "rsquared_cv", "rmse_cv", "rsquared_change"),
+    *("llf", "aic", "bic", "eigenvalues", "vip"),
+    *("n_events", "auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
+    *("concordance_cv", "calibration_slope"),
+)
+HELD_OUT = {
+    "binomial": {"Cross-validated AUC": "auc_cv", "Cross-validated Brier": "brier_cv"},
+    "cox": {"Cross-validated Concordance": "concordance_cv"},
+}
+SHARED = ("n_components", "k_constant")
+
+
+class PooledResults(EventReports, Results):
+    """The results of `pool`. Coefficients, tests and predictions are as in one fit's.
+
+    Measures that only describe, such as ``vif`` and ``rsquared_cv``, are the fits'
+    means.
+
+    Attributes
+    ----------
+    fits : list
+        The results of each imputation.
+    n_imputations : int
+    components : PooledComponents
+        If the fits have components.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df.loc[df.index[:15], "Def1"] = None
+    >>> frames = dimred.impute(df, m=5)
+    >>> res = dimred.pool(dimred.OLS.from_formula("kbit ~ .", d).fit() for d in frames)
+    >>> res.nobs, res.missing_information.shape
+    (100, (14,))
+    """
+
+    inference: Pooled
+
+    def __init__(self, fits: Sequence[Any]) -> None:
+        self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
+        super().__init__(first.model, Pooled([fit.inference for fit in fits]))
+        self.title = f"Pooled {first.title}"
+        if hasattr(first, "components"):
+            each = [fit.components for fit in fits]
+            self.components = PooledComponents(each, self.inference)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in AVERAGED:
+                return self._mean(name)
+            if name in SHARED:
+                return getattr(self.fits[0], name)
+            own = name.startswith("_") or hasattr(type(self), name)
+            if not own and hasattr(type(vars(self).get("fits", [None])[0]), name):
+                raise AttributeError(
+                    f"{name!r} is not pooled. Each fit has it: results.fits[0].{name}."
+                )
+            return super().__getattr__(name)
+
+    def _mean(self, name: str) -> Any:
+        each = [getattr(fit, name) for fit in self.fits]
+        if isinstance(each[0], int) and len(set(each)) == 1:
+            return each[0]
+        return sum(each) / len(each)
+
+    @cached_property
+    def missing_information(self) -> pd.Series:
+        """The share of each coefficient's precision that the missing values cost."""
+        return self._series(self.inference.missing_information)
+
+    @property
+    def df_inference(self) -> Any:
+        """The degrees of freedom of each coefficient's t test, as a Series."""
+        return self._series(np.asarray(self.inference.estimates.df))
+
+    @cached_property
+    def std_params(self) -> pd.Series:
+        """The mean of the fits' standardized coefficients."""
+        return self._mean("std_params")
+
+    @cached_property
+    def std_bse(self) -> pd.Series:
+        """Their pooled standard errors."""
+        values = [fit.std_params for fit in self.fits]
+        errors = np.nan_to_num([fit.std_bse for fit in self.fits])
+        pooled = Rubin.of(values, errors, np.inf).errors
+        tested = self.inference.tested[self._predictors]
+        return self._by_predictor(np.where(tested, pooled, np.nan))
+
+    @cached_property
+    def vif(self) -> pd.Series:
+        """The mean variance inflation factors."""
+        return self._mean("vif")
+
+    @cached_property
+    def resid(self) -> pd.Series:
+        """The mean residuals of the rows used."""
+        return self._mean("resid")
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the whole coefficient table."""
+        frame = super().summary_frame(alpha)
+        frame.loc[self.std_params.index, "std_coef"] = self.std_params
+        return frame
+
+    def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the fits' intervals for ``std_params``, widened by their spread."""
+        values = np.array([fit.std_params for fit in self.fits])
+        limits = np.nan_to_num([fit.std_conf_int(alpha) for fit in self.fits])
+        pooled = pd.DataFrame(
+            pooled_limits(values, limits, alpha), self.std_params.index
+        )
+        return pooled[self.inference.tested[self._predictors]].reindex(pooled.index)
+
+    @property
+    def rsquared(self) -> float:
+        """The share of variance explained, averaged as Fisher's z of its root."""
+        return pooled_rsquared([fit.rsquared for fit in self.fits])
+
+    @property
+    def rsquared_adj(self) -> float:
+        """The adjusted R-squared, pooled alike; a plain mean if any is negative."""
+        return pooled_rsquared([fit.rsquared_adj for fit in self.fits])
+
+    def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return the fits' intervals for R-squared, widened by their spread."""
+        limits = np.array([[fit.rsquared_conf_int(alpha)] for fit in self.fits])
+        pooled = pooled_limits(limits.mean(axis=2), limits, alpha)[0]
+        least = 0.0 if limits.min() >= 0 else -np.inf
+        return pd.Series(pooled.clip(least, 1.0), ["lower", "upper"])
+
+    @property
+    def ssr(self) -> float:
+        """The part of the mean total sum of squares that ``rsquared`` leaves."""
+        return (1 - self.rsquared) * (self._mean("ssr") + self._mean("ess"))
+
+    @property
+    def ess(self) -> float:
+        """The part that it explains."""
+        return self.rsquared * (self._mean("ssr") + self._mean("ess"))
+
+    @property
+    def fvalue(self) -> float:
+        """The pooled F statistic of all the predictors, beyond any covariates."""
+        return self.inference.fvalue
+
+    @property
+    def f_pvalue(self) -> float:
+        """The pooled p-value of all the predictors, by the method's valid test."""
+        return self.inference.model_test.pvalue
+
+    def compare_f_test(self, restricted: PooledResults) -> tuple[float, float, float]:
+        """Test against a nested pooled model; return F, its p-value and df_num."""
+        test = compared_pooled([restricted, self])[1][0]
+        return test.fvalue, test.pvalue, test.df_num
+
+    def _rows_to_predict(self, exog: Any) -> tuple[Any, pd.Index]:
+        # Each fit codes the rows itself, since a term such as center(x) differs.
+        return exog, self.model.encode(exog)[1]
+
+    def _predicted(self, rows: Any, index: pd.Index) -> pd.Series:
+        each: list[Floats] = [fit.predict(rows).to_numpy() for fit in self.fits]
+        return pd.Series(np.mean(each, axis=0), index)
+
+    def _prediction(self, rows: Any, index: pd.Index) -> Any:
+        from dimred.inference.pooled.pooled_predictions import PooledPredictions
+
+        each = [fit.get_prediction(rows) for fit in self.fits]
+        if self.model.family == "gaussian":
+            return PooledPredictions(each)
+        return PooledRiskPredictions(each, self._fit.mean)
+
+    def method_facts(self) -> dict[str, Any]:
+        if hasattr(self, "components"):
+            return {"Components": self.fits[0].n_components}
+        return self.fits[0].method_facts()
+
+    def _tables(self) -> list[Table]:
+        return [self.components.table()] if hasattr(self, "components") else []
+
+    def _facts(self, response: str) -> Facts:
+        inference, design = self.inference, self.model.design
+        left = {
+            "Dep. Variable": response,
+            **row_facts(design, inference.sample),
+            "No. Imputations": self.n_imputations,
+            "No. Predictors": inference.sample.n_predictors,
+            **self.method_facts(),
+            "Covariance Type": self.cov_type,
+        }
+        right: dict[str, Any]
+        if self.model.family in HELD_OUT:
+            right = {"Event": str(design.event), "No. Events": self._mean("n_events")}
+            measures = HELD_OUT[self.model.family]
+            right |= {label: self._mean(name) for label, name in measures.items()}
+        else:
+            right = {"R-squared": self.rsquared}
+            if design.covariate_names:
+                right["R-squared Change"] = self._mean("rsquared_change")
+            right |= {
+                "Adj. R-squared": self.rsquared_adj,
+                "Cross-validated R-squared": self._mean("rsquared_cv"),
+                "F-statistic": self.fvalue,
+            }
+        right[f"Prob ({inference.test_name})"] = PValue(self.f_pvalue)
+        return Facts(left | right, len(left))
+
+    def method_notes(self) -> list[str]:
+        notes, lost = super().method_notes(), self.missing_information.dropna()
+        if len(lost):
+            notes.append(
+                f"The missing information is largest for {lost.idxmax()}, at "
+                f"{lost.max():.0%}. Use at least about as many imputations as that "
+                "percentage."
+            )
+        return notes

@@ -1,0 +1,1 @@
+"""A fit's components, rotated or not, with their loadings and effects."""

@@ -1,0 +1,164 @@
+"""The components of a fit after a rotation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.names import abridged
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.rotated_effects import RotatedEffects
+from dimred.inference.hypotheses import Estimates
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.rotations.rotated_scores import RotatedScores
+from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
+from dimred.options import check_choice, own_methods
+from dimred.report import Summary, Table, plots
+from dimred.results.scores.component_names import names_and_signs
+from dimred.results.scores.loading_tables import direction_note, loadings_table
+from dimred.results.scores.score_effects import ScoreEffects
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+@own_methods
+class RotatedComponents(ScoreEffects):
+    """Scores of unit variance that give the components' fit, divided up differently.
+
+    RC3 is not the third component. They are ordered by size, and each is signed so
+    that its loadings sum to a positive number, unless ``names`` gave it a predictor to
+    follow. Standard errors allow for the components and the rotation being estimated.
+    Where the response shaped the components, there are no tests.
+
+    With covariates, the loadings and correlations are those that remain once the
+    covariates are held constant. With several responses, ``params`` and its tests have
+    a column for each.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+    >>> res.components.rotated().pvalues.index.tolist()
+    ['RC1', 'RC2', 'RC3']
+    """
+
+    title = "Rotated components"
+    _shares_shown = ("X share", "y share")
+
+    def __init__(
+        self,
+        model: Any,
+        inferences: Sequence[GivenScores],
+        method: str,
+        names: Sequence[str] | Mapping[str, str] | None,
+        normalize: bool,
+    ) -> None:
+        check_choice("method", method, ROTATIONS)
+        shared = inferences[0].shared
+        numbered = pd.Index([f"RC{j + 1}" for j in range(shared.count)])
+        super().__init__(model, inferences, numbered)
+        self.method, self.normalize = method, bool(normalize)
+        self._rotated = RotatedScores.of(shared.reduction, method, self.normalize)
+        if names is not None:
+            self.names, signs = names_and_signs(self.loadings, names)
+            self._rotated = replace(self._rotated, signs=signs)
+        self._effects = RotatedEffects(shared, self._rotated)
+
+    def _turned(self, matrix: Floats) -> pd.DataFrame:
+        used = self._reduction.batch.lengths[0, :, None] > 0
+        turned = self._rotated.rotation.loadings @ matrix
+        return self._by_predictor(np.where(used, turned, np.nan))
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """The pattern: each predictor's standardized regression on the components."""
+        return self._turned(self._rotated.matrix)
+
+    @property
+    def structure(self) -> pd.DataFrame:
+        """The correlation of each predictor with each component."""
+        return self._turned(self._rotated.axes)
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The components' correlations with one another."""
+        axes = self._rotated.axes
+        found = axes.T @ axes if self.method in OBLIQUE else np.eye(len(axes))
+        return pd.DataFrame(found, self.names, self.names)
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """What turns the centred and scaled predictors into the scores."""
+        scale = self._reduction.batch.scale[0, :, None]
+        return self._by_predictor(ratio(self._score_weights, scale))
+
+    @property
+    def _score_weights(self) -> Floats:
+        return self._rotated.weights
+
+    def _values(self, inference: GivenScores) -> Floats:
+        return self._effects.values(inference)
+
+    def _estimate(self, inference: GivenScores) -> Estimates:
+        return self._effects.estimates(inference)
+
+    def _shares(self, coordinates: Floats) -> Floats:
+        # Pattern times structure shares out what correlated components have in common.
+        pattern = coordinates @ self._rotated.matrix
+        return np.sum(pattern * (coordinates @ self._rotated.axes), axis=0)
+
+    @property
+    def _conversions(self) -> Floats:
+        return self._effects.folds.conversions
+
+    @property
+    def _has_t_tests(self) -> bool:
+        return True
+
+    def cov_params(self) -> pd.DataFrame:
+        """Return the covariance matrix, by response if there are several."""
+        factors = [self._effects.covariance(one).factor for one in self.inferences]
+        each = [pd.DataFrame(f @ f.T, self.names, self.names) for f in factors]
+        return each[0] if len(each) == 1 else pd.concat(each, keys=self._responses)
+
+    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the loadings, with the predictors sorted by component."""
+        return plots.loadings(self.sorted_loadings, top=top, ax=ax)
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
+        """Show the components' tests, their sorted loadings and their correlations.
+
+        Parameters
+        ----------
+        alpha : float
+            One less the level of the intervals.
+        max_rows : int or None
+            With more predictors than this, only those that load most are shown.
+        """
+        title = f"Loadings after {self.method}"
+        table, notes = loadings_table(
+            self.loadings, self.communalities, title, max_rows
+        )
+        blocks = [self.table(alpha), table]
+        meaning = "the correlation of a predictor with a component"
+        if self.method in OBLIQUE:
+            blocks.append(Table(self.correlation, "Correlations of the components"))
+            meaning = "a component's weight in a predictor, given the other components"
+        notes = [
+            f"A coefficient is the change in {abridged(self._responses)} "
+            f"({self._unit}) for one standard deviation of a component, fitted "
+            f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
+            direction_note(self.loadings),
+            f"A loading is {meaning}.",
+            *notes,
+            *self._covariate_notes(),
+        ]
+        return Summary(
+            f"{type(self.model).__name__} Components and Loadings", blocks, notes
+        )
