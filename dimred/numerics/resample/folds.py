@@ -21,10 +21,10 @@ from dimred.numerics.arrays import (
 )
 from dimred.numerics.linear.leverage import Whitening
 from dimred.numerics.memory import LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
+from dimred.numerics.resample.long_sets import set_roots
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.batch import Batch, Deletion
 from dimred.numerics.rules.path import ComponentPath, DualPath
-from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.sample.sample import Sample, column_scale
 from dimred.numerics.threads import in_parallel
 
@@ -184,10 +184,17 @@ class Folds:
 
     @cached_property
     def _long_sets(self) -> list[HeldRows]:
-        return [
-            _compress(self.sample, numbers, rows)
-            for numbers, rows in self.partition.of_equal_size(0, self._width**2)
+        partition, fixed = self.partition, self.sample.n_fixed
+        groups = [
+            (numbers, rows)
+            for numbers, rows in partition.of_equal_size(0, self._width**2)
             if rows.shape[1] > 2 * self._width
+        ]
+        roots = set_roots(self.sample, [own for _, rows in groups for own in rows])
+        ends = np.cumsum([len(numbers) for numbers, _ in groups])
+        return [
+            HeldRows(*group, own[..., :fixed], own[..., fixed:])
+            for group, own in zip(groups, np.split(roots, ends[:-1]), strict=True)
         ]
 
     def pieces(
@@ -275,7 +282,7 @@ class Folds:
             dummies[np.arange(members)[:, None], np.arange(size), held.rows] += 1.0
             dummies = whitened.apply(dummies)
             return Deletion(dummies, dummies), np.ones(members)
-        right = product(whitened.apply(held.residuals), self._inverse_root)
+        right = product(whitened.apply(held.residuals), sample.inverse_root)
         shares, vectors = np.linalg.eigh(right @ transposed(right))
         right = product(transposed(vectors), right)
         kept = np.maximum(1 - shares, 0.0)
@@ -309,30 +316,7 @@ class Folds:
     def _fixed_basis(self) -> Floats:
         return self.sample.fixed_basis(slice(None))
 
-    @cached_property
-    def _inverse_root(self) -> Floats:
-        scale = ratio(1.0, np.sqrt(self.sample.squares))
-        unit = self.sample.root * scale
-        pivots = np.abs(np.diag(unit))
-        if not np.tril(unit, -1).any() and pivots.min() > 1e-3:
-            return scale[:, None] * np.linalg.inv(unit)
-        return scale[:, None] * np.linalg.pinv(unit, 1e-13)
-
 
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
     source = sample.root if sample.root_is_rows else sample.residual_rows(rows)
     return HeldRows(numbers, rows, sample.fixed_basis(rows), source)
-
-
-def _compress(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
-    def root(own: Ints) -> Floats:
-        def rows_of(at: slice) -> Floats:
-            return np.hstack(
-                [sample.fixed_basis(own[at]), sample.residual_rows(own[at])]
-            )
-
-        return triangular_root(rows_of, len(own), fixed + len(sample.mean), exact=False)
-
-    fixed = sample.n_fixed
-    roots = np.stack(in_parallel(root, rows))
-    return HeldRows(numbers, rows, roots[..., :fixed], roots[..., fixed:])

@@ -53,13 +53,14 @@ def triangular_root(
     def householder(task: list[slice]) -> Floats:
         return reduce(stacked, map(rows_of, task), np.empty((0, width)))
 
-    root = None if exact else _cholesky_root(cross_products(rows_of, count, width))
+    root = None if exact else cholesky_root(cross_products(rows_of, count, width))
     if root is not None:
         return root
     return reduce(stacked, in_parallel(householder, _tasks(count, width)))
 
 
-def _cholesky_root(gram: Floats) -> Floats | None:
+def cholesky_root(gram: Floats) -> Floats | None:
+    """Return the triangle of cross-products, or None if they have lost its digits."""
     norms = np.sqrt(np.diag(gram))
     inverse_norms = ratio(1.0, norms)
     unit = gram * inverse_norms * inverse_norms[:, None]

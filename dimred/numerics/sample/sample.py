@@ -200,6 +200,16 @@ class Sample:
         return factorize(self.x_root, self.raw_norm[: self.n_predictors], self.df)
 
     @cached_property
+    def inverse_root(self) -> Floats:
+        """What writes a row of residuals as a mix of the root's rows, (p + q, m)."""
+        scale = ratio(1.0, np.sqrt(self.squares))
+        unit = self.root * scale
+        pivots = np.abs(np.diag(unit))
+        if not np.tril(unit, -1).any() and pivots.min() > 1e-3:
+            return scale[:, None] * np.linalg.inv(unit)
+        return scale[:, None] * np.linalg.pinv(unit, 1e-13)
+
+    @cached_property
     def rank(self) -> int:
         """The rank of the predictors, judged against their rounding error."""
         # In these units every column carries the same rounding error.
