@@ -20,6 +20,7 @@ from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.threads import in_parallel
 
 # Dividing by the square of a shorter axis would magnify rounding into u.
 SHORTEST_AXIS = 1e-6
@@ -50,12 +51,12 @@ class LeastVariance:
         root, weights = self._sample.x_root, self._reduction.directions
         parts = blocks(len(weights), len(root), SMALL_BLOCK)
         squares = self._scale**2
-        return np.concatenate(
-            [
-                self._variance(root[:, at] * squares[at], weights[at], squares[at])
-                for at in parts
-            ]
-        )
+
+        def of_part(at: slice) -> Floats:
+            return self._variance(root[:, at] * squares[at], weights[at], squares[at])
+
+        # The first part computes what all of them share.
+        return np.concatenate([of_part(parts[0]), *in_parallel(of_part, parts[1:])])
 
     def of_combinations(self, matrix: Floats) -> Floats:
         """Return the variance of combinations (r, p) of those coefficients."""

@@ -273,7 +273,7 @@ class Folds:
         return squares, scale, np.all(in_parallel(fill, parts), axis=0)
 
     def _deletion(self, held: HeldRows, whitened: Whitening) -> tuple[Deletion, Floats]:
-        """Return the deletion, and the least share that it keeps in any direction."""
+        """Return the deletion, and a floor on the share it keeps in any direction."""
         sample = self.sample
         members, size = held.rows.shape
         if sample.root_is_rows:
@@ -283,11 +283,16 @@ class Folds:
             dummies = whitened.apply(dummies)
             return Deletion(dummies, dummies), np.ones(members)
         right = product(whitened.apply(held.residuals), sample.inverse_root)
-        shares, vectors = np.linalg.eigh(right @ transposed(right))
-        right = product(transposed(vectors), right)
-        kept = np.maximum(1 - shares, 0.0)
-        left = right / (1 + np.sqrt(kept))[..., None]
-        return Deletion(left, right), kept.min(axis=1)
+        shares = right @ transposed(right)
+        # The norm bounds the largest share, which spares most folds their eigenvalues.
+        kept = 1 - np.linalg.norm(shares, axis=(1, 2))
+        close = kept <= MIN_SHARE_KEPT
+        kept[close] = 1 - np.linalg.eigvalsh(shares[close])[:, -1]
+        shares[kept <= MIN_SHARE_KEPT] = 0.0
+        # With L L' = I - shares, this map's own cross-products are I - right' right.
+        identity = np.eye(shares.shape[1])
+        lower = np.linalg.cholesky(identity - shares)
+        return Deletion(np.linalg.solve(identity + lower, right), right), kept
 
     def _spread(self, held: HeldRows, part: slice) -> Floats:
         """Return each fold's sums of squares about its own means."""

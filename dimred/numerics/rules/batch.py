@@ -34,7 +34,7 @@ MULTIPLICATIONS_A_TASK = 50_000_000
 class Deletion:
     """The map ``I - left.T @ right`` that takes rows out of a root; both (B, g, m).
 
-    It is symmetric. A resample first multiplies the rows by its ``stretch`` (B, 1, m).
+    A resample first multiplies the rows by its ``stretch`` (B, 1, m).
     """
 
     left: Floats
@@ -49,7 +49,8 @@ class Deletion:
         """Map each member's vectors, (B, j, m); with ``back``, by the transpose."""
         if self.stretch is not None and not back:
             vectors = vectors * self.stretch
-        mapped = product(vectors @ transposed(self.right), self.left)
+        first, second = (self.left, self.right) if back else (self.right, self.left)
+        mapped = product(vectors @ transposed(first), second)
         np.subtract(vectors, mapped, out=mapped)
         if self.stretch is not None and back:
             mapped *= self.stretch
