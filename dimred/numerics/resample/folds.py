@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -107,36 +106,6 @@ class FoldBatch:
         """
         shift = product(transposed(self.held.basis), held_out)
         return shift * 0.0 if self.whitened is None else shift
-
-    def split(self, count: int) -> FoldBatch:
-        """Deal the responses into ``count`` sets; each fold gets a member for each."""
-        batch, held, p = self.batch, self.held, self.sample.n_predictors
-
-        def each(values: Any) -> Any:
-            return np.repeat(values, count, axis=0)
-
-        def dealt(columns: Floats) -> Floats:
-            y = columns[..., p:].reshape(*columns.shape[:2], count, -1).swapaxes(1, 2)
-            return np.concatenate(
-                [each(columns[..., :p]), y.reshape(-1, *y.shape[2:])], 2
-            )
-
-        gone = batch.deletion and Deletion(
-            each(batch.deletion.left), each(batch.deletion.right)
-        )
-        y = batch.y.reshape(len(batch) * count, -1, batch.y.shape[2])
-        return FoldBatch(
-            Batch(batch.root, each(batch.scale), each(batch.squares), y, gone),
-            HeldRows(
-                each(held.numbers),
-                each(held.rows),
-                each(held.basis),
-                dealt(held.residuals),
-            ),
-            self.sample,
-            self.whitened and Whitening.of(each(held.basis)),
-            self.y_scale.reshape(len(y), -1),
-        )
 
     @cached_property
     def _mixes(self) -> Floats:
