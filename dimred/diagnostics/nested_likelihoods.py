@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import astuple
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dimred.inference.hypotheses import FTest
 from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
-from dimred.results.comparison import require_same_data
 
 HELD_OUT = {"binomial": ("auc_cv", "CV AUC"), "cox": ("concordance_cv", "CV C")}
 
@@ -38,11 +37,8 @@ class LikelihoodComparison(Displayed):
     ['llf', 'auc_cv', 'f_change', 'df_num', 'df_denom', 'pvalue']
     """
 
-    def __init__(self, fits: Sequence[Any]) -> None:
-        require_same_data(fits)
-        self.results = sorted(fits, key=lambda fit: fit.df_model)
-        each = [fit.inference for fit in self.results]
-        tests = [each[0].model_test, *(b.test_against(a) for a, b in pairwise(each))]
+    def __init__(self, fits: Sequence[Any], steps: Sequence[FTest]) -> None:
+        self.results, tests = list(fits), [fits[0].inference.model_test, *steps]
         self._measure, self._heading = HELD_OUT[fits[0].model.family]
         self.table = pd.DataFrame(
             np.array(

@@ -23,7 +23,6 @@ from dimred.results.comparison import compared, share_limits
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.pooled.pooled_comparison import (
     compared_pooled,
-    require_pooled_alike,
 )
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
@@ -52,12 +51,9 @@ class Comparison(Displayed):
     """
 
     def __init__(
-        self, fits: Sequence[Any], labels: Sequence[str] | None = None
+        self, fits: Sequence[Any], tests: Sequence[FTest], labels: Sequence[str] = ()
     ) -> None:
-        any_pooled = any(isinstance(fit, PooledResults) for fit in fits)
-        order, tests = (compared_pooled if any_pooled else compared)(fits)
-        self.results = [fits[i] for i in order]
-        first = self.results[0]
+        self.results, first = list(fits), fits[0]
         # With covariates, a model's own test is not against no predictors.
         adjusted = hasattr(first, "components") and first.model.design.covariate_names
         testable = first.df_model > 0 and not adjusted
@@ -91,8 +87,8 @@ class Comparison(Displayed):
         """
         if isinstance(self.results[-1], PooledResults):
             raise ValueError(
-                "Pooled fits have no intervals for R-squared. Compare each "
-                "imputation's fits to see theirs."
+                "Pooled fits have no intervals for a change in R-squared. Each has "
+                "rsquared_conf_int() for its own."
             )
         limits = share_limits(self.results, self.table["pvalue"].tolist(), alpha)
         columns = ["rsquared_lower", "rsquared_upper", "change_lower", "change_upper"]
@@ -196,13 +192,17 @@ def compare(*results: Any) -> Comparison | LikelihoodComparison:
         raise TypeError(
             "compare needs two or more fitted models, as in compare(small, large)."
         )
-    if any(
-        isinstance(fit, Results) and fit.model.family != "gaussian" for fit in results
-    ):
-        if any(isinstance(fit, PooledResults) for fit in results):
-            require_pooled_alike(results)
-        return LikelihoodComparison(results)
-    return Comparison(results)
+    fits, tests = _in_steps(results)
+    if isinstance(fits[0], Results) and not fits[0].inference.has_units:
+        return LikelihoodComparison(fits, tests)
+    return Comparison(fits, tests)
+
+
+def _in_steps(fits: Sequence[Any]) -> tuple[list[Any], list[FTest]]:
+    """Order the fits from smallest to largest, and test each step."""
+    any_pooled = any(isinstance(fit, PooledResults) for fit in fits)
+    order, tests = (compared_pooled if any_pooled else compared)(fits)
+    return [fits[i] for i in order], tests
 
 
 def hierarchical(
@@ -264,4 +264,5 @@ def hierarchical(
         fits.append(OLS(step).fit(**options))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
-    return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])
+    labels = [texts[0], *(f"adds {text}" for text in texts[1:])]
+    return Comparison(*_in_steps(fits), labels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Inference(ABC):
     test_name = "F-statistic"
     # Whether the response has units, by which standardized figures are divided.
     has_units = True
+    # Whether the p-value of a component, or of a step between models, is that of its t.
+    has_t_tests = True
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
@@ -87,6 +90,10 @@ class Inference(ABC):
     def joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
         """Test that effects are all zero, given a covariance from `combined`."""
         return wald(effects, covariance)
+
+    def step_test(self, test: FTest, reduced: Any) -> FTest:
+        """Finish the test of this fit's projection against a smaller one's."""
+        return test
 
     def unshrunk_means(
         self, rows: tuple[Floats, Floats]

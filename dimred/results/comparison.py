@@ -26,18 +26,22 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     if all(ours) and all(fit.model.sample.data is None for fit in fits):
         projections = _from_moments(fits)
     else:
-        require_same_data(fits)
+        _require_same_data(fits)
         projections = [
             fit.inference.projection() if own else _from_statsmodels(fit)
             for fit, own in zip(fits, ours, strict=True)
         ]
     order = sorted(range(len(fits)), key=lambda i: projections[i].size)
-    return order, [
-        nested_test(projections[a], projections[b]) for a, b in pairwise(order)
-    ]
+    tests = []
+    for a, b in pairwise(order):
+        test = nested_test(projections[a], projections[b])
+        if ours[a] and ours[b]:
+            test = fits[b].inference.step_test(test, fits[a].inference)
+        tests.append(test)
+    return order, tests
 
 
-def require_same_data(fits: Sequence[Any]) -> None:
+def _require_same_data(fits: Sequence[Any]) -> None:
     """Refuse fits that differ in their rows, response, family or weights."""
     families = {
         fit.model.family if isinstance(fit, Results) else "gaussian" for fit in fits

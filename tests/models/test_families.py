@@ -372,3 +372,14 @@ def test_bad_requests_name_their_cause(data, call, message):
 @pytest.mark.parametrize("method", [OLS, PLSR])
 def test_least_squares_on_two_classes_is_noted(data, method):
     assert "family='binomial'" in str(method.from_formula("died ~ x1 + x2", data).fit())
+
+
+@both_families
+@pytest.mark.parametrize("pooled", [False, True])
+def test_compare_f_test_agrees_with_compare(data, response, pooled):
+    model = model_of(PLSR, response, data)
+    small, large = model.fit(1), model.fit(3)
+    if pooled:
+        small, large = dimred.pool([small, small]), dimred.pool([large, large])
+    pvalue = large.compare_f_test(small)[1]
+    assert pvalue == dimred.compare(small, large).table["pvalue"][2] > 0.05

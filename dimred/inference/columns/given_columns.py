@@ -127,7 +127,7 @@ class Constrained(GivenColumns):
             return FTest(np.nan, len(fit.effects), self.df_resid, np.nan)
         return slopes_test(fit, self.coordinates)
 
-    def test_against(self, full: Inference) -> FTest:
+    def constraints_test(self, full: Inference) -> FTest:
         """Test the constraints."""
         df, ssr = self.df_resid - full.df_resid, full.fit.ssr
         if full.fit.is_exact:

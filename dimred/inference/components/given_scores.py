@@ -19,9 +19,6 @@ from dimred.numerics.arrays import Bools, Floats, ratio
 class GivenScores(Inference):
     """Tests that hold for the components only if the response had no say in them."""
 
-    # Whether a component's p-value is that of its t.
-    has_t_tests = True
-
     def __init__(self, shared: ComponentFit, response: int) -> None:
         self.shared, self.reduction = shared, shared.reduction
         fit = shared.method.outcome.fit(shared.reduction, response)

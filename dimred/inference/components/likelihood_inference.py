@@ -14,7 +14,7 @@ from dimred.inference.components.refitted import Permuted, Refitted
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import FTest
 from dimred.inference.nested.improvement import improvement_pvalues
-from dimred.inference.nested.projection import Projection, nested_test
+from dimred.inference.nested.projection import Projection
 from dimred.inference.permutation import draws
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit, row_weights
@@ -75,9 +75,8 @@ class LikelihoodScores(GivenScores):
         away = -self.fit.linear_predictor * np.sqrt(row_weights(self.sample))
         return Projection(self.fit.basis(), away, self.df_resid, self.coordinates)
 
-    def test_against(self, reduced: LikelihoodScores) -> FTest:
-        """Test what this fit adds to one that it spans."""
-        test = nested_test(reduced.projection(), self.projection())
+    def step_test(self, test: FTest, reduced: LikelihoodScores) -> FTest:
+        """Judge by held-out rows, if the outcome shaped either fit's components."""
         if self.has_t_tests and reduced.has_t_tests:
             return test
         folds, held_out = self.resampling.folds, []

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Pooled(Inference):
     def __init__(self, each: Sequence[Inference]) -> None:
         self.each, self.count, first = each, len(each), each[0]
         self.test_name, self.has_units = first.test_name, first.has_units
-        self.has_t_tests = getattr(first, "has_t_tests", True)
+        self.has_t_tests = first.has_t_tests
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
         )
@@ -124,11 +123,6 @@ class Pooled(Inference):
         if self.has_t_tests:
             return test
         return replace(test, pvalue=max(test.pvalue, self.model_test.pvalue))
-
-    def test_against(self, reduced: Pooled) -> FTest:
-        """Test what a pooled binary or survival fit adds to one that it spans."""
-        pairs: Any = zip(reduced.each, self.each, strict=True)
-        return self.nested_test(reduced, [b.test_against(a) for a, b in pairs])
 
     @property
     def y_norm(self) -> float:

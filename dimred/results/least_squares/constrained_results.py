@@ -51,7 +51,7 @@ class ConstrainedResults(FitMeasures, Results):
 
     @cached_property
     def _constraint_test(self) -> FTest:
-        return self.inference.test_against(self.unconstrained.inference)
+        return self.inference.constraints_test(self.unconstrained.inference)
 
     @property
     def constraint_test(self) -> ContrastResults:

@@ -15,7 +15,7 @@ from dimred.results.comparison import compared
 _MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
 
 
-def require_pooled_alike(models: Sequence[Any]) -> None:
+def _require_pooled_alike(models: Sequence[Any]) -> None:
     """Refuse models that are not all pooled over as many imputations."""
     if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
@@ -27,7 +27,7 @@ def require_pooled_alike(models: Sequence[Any]) -> None:
 
 def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     """Return the models' order from smallest to largest, and the test of each step."""
-    require_pooled_alike(models)
+    _require_pooled_alike(models)
     try:
         found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
     except ValueError as error:
