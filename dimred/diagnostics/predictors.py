@@ -16,6 +16,8 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.sample import Sample
+from dimred.results.pooled.pooled_results import PooledResults
+from dimred.results.scores.score_effects import ScoreEffects
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,30 @@ def read_predictors(
             "data and subset go only with a formula. Call collinearity(formula, data), "
             "collinearity(frame) or collinearity(results)."
         )
-    # A frame's attributes include its columns, and one may be called "model".
-    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
-        if hasattr(type(source), "fit"):
-            raise TypeError("This model is not fitted. Pass model.fit() instead.")
+    if not is_fitted("collinearity", source):
         return _of_design(frame_design(source, weights=weights, missing=missing))
     if weights is not None:
         raise TypeError("Fitted results bring their own weights. Leave out weights=.")
     if hasattr(source.model, "design"):
         return _of_design(source.model.design, source)
     return _of_statsmodels(source)
+
+
+def is_fitted(caller: str, source: Any) -> bool:
+    """Tell fitted results from data, and refuse what is nearly the former."""
+    # A frame's attributes include its columns, and one may be called "model".
+    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
+        if hasattr(type(source), "fit"):
+            raise TypeError("This model is not fitted. Pass model.fit() instead.")
+        return False
+    if isinstance(source, PooledResults):
+        raise TypeError(
+            f"{caller} cannot pool imputations. Call it on the complete rows, or on "
+            "each imputed frame to see whether they agree."
+        )
+    if isinstance(source, ScoreEffects):
+        raise TypeError(f"{caller} takes the results of a fit, not their components.")
+    return True
 
 
 def _of_design(design: Design, results: Any = None) -> Predictors:
@@ -94,9 +110,9 @@ def _of_design(design: Design, results: Any = None) -> Predictors:
     else:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x
-        sample = Sample.of(
-            x, design.y, intercept=design.intercept, weights=design.weights
-        )
+        # A log hazard goes with the residuals of a Cox fit, and against its times.
+        y = design.y if results is None else results.model.sample.rows()[2]
+        sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)
     terms = [*design.covariate_terms, *design.terms]
     owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
     names = design.covariate_names + design.names

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import array_design, formula_design
-from dimred.diagnostics.predictors import read_predictors
+from dimred.diagnostics.predictors import is_fitted, read_predictors
 from dimred.diagnostics.term_arguments import check_regression
 from dimred.diagnostics.wording import listing
 from dimred.inference.resampling import Resampling
@@ -19,7 +19,6 @@ from dimred.models.families import family_options
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
-from dimred.results.pooled.pooled_results import PooledResults
 
 DEFAULTS = ("drop", "gaussian")
 
@@ -118,18 +117,10 @@ def read_question(
 
 
 def _check_results(caller: str, source: Any, reading: dict[str, Any]) -> None:
-    # A frame's attributes include its columns, and one may be called "model".
-    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
-        if hasattr(type(source), "fit"):
-            raise TypeError("This model is not fitted. Pass model.fit() instead.")
+    if not is_fitted(caller, source):
         raise TypeError(
             f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
             f"or fitted results, not {type(source).__name__}."
-        )
-    if isinstance(source, PooledResults):
-        raise TypeError(
-            f"{caller} cannot pool imputations. Call it on the complete rows, or on "
-            "each imputed frame to see whether they agree."
         )
     for name, value in reading.items():
         if value is not None and not (isinstance(value, str) and value in DEFAULTS):

@@ -383,3 +383,13 @@ def test_compare_f_test_agrees_with_compare(data, response, pooled):
         small, large = dimred.pool([small, small]), dimred.pool([large, large])
     pvalue = large.compare_f_test(small)[1]
     assert pvalue == dimred.compare(small, large).table["pvalue"][2] > 0.05
+
+
+def test_a_hazard_is_not_opposed_to_its_times():
+    rng = np.random.default_rng(1)
+    risk = rng.normal(size=80)
+    df = pd.DataFrame(risk[:, None] + rng.normal(size=(80, 4))).add_prefix("x")
+    df = df.assign(age=rng.normal(size=80), time=rng.exponential(np.exp(-risk)), dead=1)
+    options = {"family": "cox", "status": "dead", "covariates": "age"}
+    res = PCR.from_formula("time ~ .", df, **options).fit(1)
+    assert "opposite sign" not in " ".join(dimred.collinearity(res).findings)
