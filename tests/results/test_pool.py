@@ -263,3 +263,15 @@ def test_other_things_are_refused(frames):
         dimred.compare(res, pooled("OLS", frames[::-1], "y ~ x1"))
     with pytest.raises(AttributeError, match=r"not pooled.*fits\[0\]"):
         res.anova()
+
+
+def test_a_summary_shows_no_test_that_was_not_pooled():
+    frames = [dimred.datasets.load_kbit(nobs=40).iloc[:, :5] for _ in range(2)]
+    y, a, b = frames[0].columns[:3]
+    models = [dimred.OLS(df[y], df[[a, b]]) for df in frames]
+    constrained = dimred.pool(model.fit_constrained([0, 1, -1]) for model in models)
+    assert "(constraints)" not in constrained.summary().as_text()
+    permuted = dimred.pool(dimred.PLSR(df[y], df[[a, b]]).fit(1) for df in frames)
+    assert "F-statistic" not in permuted.summary().as_text()
+    with pytest.raises(TypeError, match="cannot pool"):
+        dimred.collinearity(permuted)

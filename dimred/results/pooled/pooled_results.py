@@ -199,7 +199,7 @@ class PooledResults(EventReports, Results):
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):
             return {"Components": self.fits[0].n_components}
-        return self.fits[0].method_facts()
+        return super().method_facts()
 
     def _tables(self) -> list[Table]:
         return [self.components.table()] if hasattr(self, "components") else []
@@ -226,8 +226,9 @@ class PooledResults(EventReports, Results):
             right |= {
                 "Adj. R-squared": self.rsquared_adj,
                 "Cross-validated R-squared": self._mean("rsquared_cv"),
-                "F-statistic": self.fvalue,
             }
+            if inference.test_name == "F-statistic":
+                right["F-statistic"] = self.fvalue
         right[f"Prob ({inference.test_name})"] = PValue(self.f_pvalue)
         return Facts(left | right, len(left))
 
