@@ -63,7 +63,62 @@ REAL = {
 }
 
 PROMISES = [
-    Promise("A noise response is significant", "model", most=0.07),
+    Promise("A noise response has a significant model", "model", most=0.07),
+    Promise("Its first component is significant", "first_component", most=0.07),
+    Promise("Its adjusted R², on average", "rsquared_adj", -0.05, 0.05, style=".2f"),
+    Promise(
+        "Strong factors give a significant model, from 50 rows",
+        "power_of_model",
+        where=f"population == '{STRONG}' and n >= 50",
+    ),
+    Promise("A null predictor has p < 0.05", "null_at_5%", most=0.07),
+    Promise("A null predictor has p < 0.001", "null_at_0.1%", most=0.002, style=".2%"),
+    Promise(
+        "The share of discoveries that are false", "false_discovery_rate", most=0.07
+    ),
+    Promise(
+        "Holm's adjustment lets a null predictor through", "familywise_error", most=0.08
+    ),
+    Promise(
+        "A real predictor among 1,000 or more is discovered",
+        "power_of_discovery",
+        where=f"population in {FEW}",
+    ),
+    Promise(
+        "PLSR finds a second component worth 11% of the variance",
+        "power_of_second_component",
+        least=0.8,
+        where="population == 'second component'",
+    ),
+    Promise(
+        "PLSR finds a component past the last factor", "extra_component", most=0.07
+    ),
+    Promise(
+        "An interval holds a larger coefficient, from 50 rows",
+        "coverage_of_larger",
+        least=0.9,
+        where="n >= 50",
+    ),
+    Promise("The same with 13 rows", "coverage_of_larger", least=0.85, where="n < 50"),
+    Promise(
+        "Its width over the plain jackknife's, with strong factors",
+        "width_over_plain",
+        most=1.25,
+        where=f"population == '{STRONG}'",
+        style=".2f",
+    ),
+    Promise(
+        "`mean_ci` holds the mean, from 50 rows", "mean_coverage", 0.9, where="n >= 50"
+    ),
+    Promise("The same with 13 rows", "mean_coverage", least=0.85, where="n < 50"),
+    Promise("`obs_ci` holds a new response", "prediction_coverage", least=0.93),
+    Promise(
+        "The error behind `rsquared_cv`, over the true error",
+        "reported_over_true_error",
+        0.92,
+        1.1,
+        style=".2f",
+    ),
 ]
 
 
