@@ -211,3 +211,15 @@ def test_every_step_of_a_comparison_agrees_with_its_df(options):
 
 def test_long_data_without_groups_are_not_said_to_have_any():
     assert "group" not in PLSR(*factor_data(1500, 4, 0)).fit(1).summary().as_text()
+
+
+def test_a_predictor_kept_by_chance_does_not_borrow_a_real_ones_t():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(40, 100))
+        y = 1.2 * x[:, 0] + 0.7 * rng.normal(size=40)
+        res = SPCR(y, x).fit(1, n_features=2)
+        kept = int(res.selected[1][1:]) - 1
+        r = max(abs(stats.pearsonr(x[:, kept], v)[0]) for v in (y, x[:, 0]))
+        assert abs(res.tvalues.iloc[1 + kept]) < r * np.sqrt(38 / (1 - r**2)) + 1e-9
+        assert res.pvalues["x1"] < 1e-4

@@ -75,19 +75,28 @@ class LeastVariance:
             along = column_squares((weights @ self._given).T)
         left = self._beyond_scores(columns)
         beyond = self._of_product(self._dual, left) * self._share_of_dual(left)
-        if self._reduction.rule.selects_columns:
-            beyond *= (1 + ratio(self._pull(left), squares)) ** 2
-        return along + beyond
+        if not self._reduction.rule.selects_columns:
+            return along + beyond
+        values = weights @ (self._fitted @ self._scores)
+        return np.maximum(along + beyond, self._screened(columns, values, squares))
 
-    def _pull(self, left: Floats) -> Floats:
-        """Return how far each column draws the principal scores towards itself.
+    def _screened(self, columns: Floats, values: Floats, squares: Floats) -> Floats:
+        """Return the variance at which t is no larger than a column's own evidence.
 
-        That matters where the columns are few, and were kept for their correlations.
+        Among a few columns, one that was kept by chance shares the others' weight and
+        their t. So it must itself correlate with the response or the rest of the fit.
         """
-        spectrum, count = self._spectrum, self._reduction.count
-        used = ratio(self._fitted @ self._fitted, self._fitted @ self._dual[:, 0])
-        gaps = np.maximum(used - spectrum.values[count:] ** 2, 0.0)
-        return ratio(1.0, gaps) @ (spectrum.vectors[:, count:].T @ left) ** 2
+        y = self._sample.y_root[:, [self._fit.response]]
+        rest = self._fitted[:, None] - columns * ratio(values, squares)
+        # Where a column is the whole fit, the rest is rounding.
+        rest *= column_squares(rest) > SHORTEST_AXIS**2 * (self._fitted @ self._fitted)
+        t_squared = np.ones(len(values))
+        for other in (y, rest):
+            products = np.sum(other * columns, axis=0)
+            left = columns - other * ratio(products, column_squares(other))
+            found = ratio(products**2, self._of_product(other, left), np.inf)
+            t_squared = np.maximum(t_squared, np.where(products == 0, 0.0, found))
+        return values**2 / t_squared
 
     def _share_of_dual(self, left: Floats) -> Floats:
         """Return the share of u's square that can act on each column.
