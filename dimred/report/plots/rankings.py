@@ -56,7 +56,6 @@ def vip(
 
 def importance(
     values: pd.Series | pd.DataFrame,
-    intervals: pd.DataFrame | None = None,
     *,
     label: str = "Importance",
     top: int = 30,
@@ -68,8 +67,6 @@ def importance(
     ----------
     values : Series or DataFrame
         By predictor; a frame has a column per component.
-    intervals : DataFrame, optional
-        Lower and upper limits for a Series, by predictor.
     label : str
         The name of the measure.
     top : int
@@ -82,19 +79,13 @@ def importance(
     >>> figure = importance(pd.Series({"age": 0.31, "sex": 0.04}), label="Share of R²")
     """
     canvas.require_values(values, "importances")
-    ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax, intervals)
+    ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax)
     several = pd.DataFrame(values).shape[1] > 1
     canvas.legend(ax, "Component" if several else None, beside=several)
     return canvas.figure_of(ax)
 
 
-def _ranking(
-    values: pd.DataFrame,
-    label: str,
-    top: int,
-    ax: Axes | None,
-    intervals: pd.DataFrame | None = None,
-) -> Axes:
+def _ranking(values: pd.DataFrame, label: str, top: int, ax: Axes | None) -> Axes:
     """Draw bars for one measure or dots for several, the largest at the top."""
     values = values.dropna(how="all")
     shown = values.iloc[canvas.largest(values.abs().max(axis=1), top)]
@@ -107,9 +98,6 @@ def _ranking(
             style = canvas.series_style(number)
             ax.plot(columns[number], rows, ls="none", ms=5, label=name, **style)
         ax.grid(axis="y", alpha=0.25)
-    limits = canvas.limits(intervals, shown.index)
-    if limits is not None:
-        ax.hlines(rows, *limits, color=canvas.BLUE, label="Interval")
     ax.axvline(0, **canvas.guide())
     ax.set_xlabel(label + canvas.of_all(len(shown), len(values)))
     return ax
