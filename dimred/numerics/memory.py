@@ -4,6 +4,8 @@
 TINY_BLOCK, SMALL_BLOCK, CACHE_BLOCK, LARGE_BLOCK = 2**16, 2**17, 2**18, 2**19
 # Any other batched work is cut only to bound memory.
 BLOCK_SIZE = 2**20
+# A single pass that keeps nothing, or one copy of the data's spare columns.
+HUGE_BLOCK = 2**23
 # All of one worker's arrays: 70 MB.
 SCRATCH = 8_750_000
 # Past this, workers share one batch of wide folds by its columns, and so its memory.

@@ -22,13 +22,14 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from dimred.numerics.memory import LARGE_BLOCK
+
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 # Each worker has its own scratch arrays.
 MAX_WORKERS = 8
 
-SMALL_MATRIX = 2**19
 
 _turn, _holder = threading.Lock(), threading.local()
 
@@ -65,7 +66,7 @@ def _serial_blas() -> Iterator[int]:
 
 def serial_if_small(size: int) -> AbstractContextManager[Any]:
     """Hold BLAS to one thread, if the matrix at hand has few enough cells."""
-    return _serial_blas() if size <= SMALL_MATRIX else nullcontext()
+    return _serial_blas() if size <= LARGE_BLOCK else nullcontext()
 
 
 def in_parallel(

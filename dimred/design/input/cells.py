@@ -9,6 +9,7 @@ import pandas as pd
 
 from dimred.design.names import listed
 from dimred.numerics.arrays import Floats, Ints, blocks, column_squares
+from dimred.numerics.memory import HUGE_BLOCK
 from dimred.numerics.threads import in_parallel
 
 # Squares, and their sums over many rows, must neither overflow nor vanish.
@@ -57,7 +58,7 @@ def _suspect_columns(matrix: Floats) -> Ints:
         with np.errstate(all="ignore"):
             return column_squares(matrix[rows])
 
-    parts = in_parallel(squares, blocks(len(matrix), matrix.shape[1], 2**23))
+    parts = in_parallel(squares, blocks(len(matrix), matrix.shape[1], HUGE_BLOCK))
     largest = np.max(parts, axis=0, initial=0.0)
     sound = (largest > len(matrix) / LARGEST**2) & (largest < LARGEST**2)
     return np.flatnonzero(~sound)

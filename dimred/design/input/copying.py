@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import Floats, Ints, blocks
+from dimred.numerics.memory import LARGE_BLOCK
 from dimred.numerics.threads import in_parallel
 
 # Past this many runs of adjacent columns, one gather beats a pandas call per run.
 MAX_RUNS = 16
-TILE_SIZE = 2**19
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ class Run:
     def tiles(self) -> Iterator[tuple[slice, Ints, Floats]]:
         """Yield rows, targets and values, in parts that follow the memory order."""
         nobs, width = len(self.frame), len(self.source)
-        if nobs * width > TILE_SIZE and self.by_rows:
-            for down in blocks(nobs, width, TILE_SIZE):
+        if nobs * width > LARGE_BLOCK and self.by_rows:
+            for down in blocks(nobs, width, LARGE_BLOCK):
                 yield (
                     down,
                     self.target,
                     self.numbers(self.frame.iloc[down], self.source),
                 )
         else:
-            for across in blocks(width, nobs, TILE_SIZE):
+            for across in blocks(width, nobs, LARGE_BLOCK):
                 values = self.numbers(self.frame, self.source[across])
                 yield slice(0, nobs), self.target[across], values
 
@@ -78,7 +78,7 @@ def gather(runs: list[Run], rows: Ints, width: int) -> Floats:
         return np.empty((len(rows), width), order="F")
     main = max(runs, key=lambda run: len(run.source))
     whole = (len(rows), width) == (len(main.frame), len(main.source))
-    large = len(rows) * width > TILE_SIZE
+    large = len(rows) * width > LARGE_BLOCK
     if whole and not large and not _jumps(main.source).any():
         return main.numbers(main.frame, main.source, copy=True)
     # Transposing is slow, so the matrix takes the order of the data.

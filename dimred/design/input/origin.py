@@ -12,9 +12,7 @@ import pandas as pd
 from dimred.design.input.conversion import as_pandas
 from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Ints
-
-# Past this many values, unused float columns are not kept: labels are rarely floats.
-MAX_SPARE_CELLS = 2**23
+from dimred.numerics.memory import HUGE_BLOCK
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,8 @@ class Origin:
         """Keep some of the rows, and the table's columns other than those copied."""
         wanted = np.ones(len(table.names), dtype=bool)
         wanted[copied] = False
-        if wanted.sum() * len(kept) > MAX_SPARE_CELLS:
+        # Labels are rarely floats, so many such columns are not worth keeping.
+        if wanted.sum() * len(kept) > HUGE_BLOCK:
             wanted &= ~table.float64
         spare = tuple(table.snapshots(np.flatnonzero(wanted), kept))
         rows = self.rows if len(kept) == len(self.rows) else self.rows[kept]

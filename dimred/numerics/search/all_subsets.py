@@ -19,9 +19,6 @@ from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import ROUNDINGS
 from dimred.numerics.search.sweep import Sweep
 
-# Batches of about this many numbers stay in the cache.
-BATCH = CACHE_BLOCK
-
 
 def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:
     """Return what each subset adds to the covariates' R², (samples, 2**k).
@@ -56,7 +53,7 @@ def _leaves(sweep: Sweep, numbers: Ints, bit: int) -> Iterator[tuple[Ints, Float
         yield numbers + bit, sweep.ssr - sweep.gains[:, 0]
         return
     width = sweep.widths[0]
-    for part in blocks(len(numbers), 2 * sweep.vectors[0].size, BATCH):
+    for part in blocks(len(numbers), 2 * sweep.vectors[0].size, CACHE_BLOCK):
         parents = np.arange(part.start, part.stop)
         entered = sweep.take(parents, np.zeros_like(parents), 1)
         vectors, noise = sweep.vectors[part, width:], sweep.noise[part, width:]

@@ -23,9 +23,6 @@ from dimred.numerics.search.leaderboard import Leaderboard, toggled
 from dimred.numerics.search.search_roots import Root
 from dimred.numerics.search.sweep import Sweep
 
-# Batches of about this many numbers stay in the cache.
-BATCH = CACHE_BLOCK
-
 
 @dataclass(frozen=True)
 class _Nodes:
@@ -61,7 +58,7 @@ def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
         free=np.ones((1, len(terms)), dtype=bool),
         hopeful=np.ones((1, len(terms)), dtype=bool),
     )
-    batch = max(1, BATCH // first.sweep.vectors.size)
+    batch = max(1, CACHE_BLOCK // first.sweep.vectors.size)
     # Nodes wait by depth. Filling batches saves time; going deep bounds the memory.
     waiting: list[list[_Nodes]] = [[first]] + [[] for _ in terms]
     while any(waiting):

@@ -9,7 +9,8 @@ from math import comb
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Ints, blocks
-from dimred.numerics.search.branch_and_bound import BATCH, search_tree
+from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.search.branch_and_bound import search_tree
 from dimred.numerics.search.candidates import Candidates, Subset
 from dimred.numerics.search.leaderboard import Leaderboard, first_lowest, toggled
 from dimred.numerics.search.search_roots import Root, independent_roots, split_further
@@ -169,7 +170,7 @@ def _try_all(
     if size == board.max_size:
         return
     growing = np.flatnonzero(entering + 1 < len(terms))
-    for part in blocks(len(growing), sweep.vectors[0].size, BATCH):
+    for part in blocks(len(growing), sweep.vectors[0].size, CACHE_BLOCK):
         at = growing[part]
         passed = int(entering[at[0]]) + 1
         children = sweep.take(parents[at], entering[at], passed)
