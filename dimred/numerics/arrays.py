@@ -57,6 +57,18 @@ def dots(left: Floats, right: Floats) -> Floats:
     return (left[..., None, :] @ right[..., None])[..., 0, 0]
 
 
+def smaller_gram(stack: Floats) -> Floats:
+    """Return each matrix's cross-products on its shorter side."""
+    short = stack if stack.shape[-2] <= stack.shape[-1] else transposed(stack)
+    return short @ transposed(short)
+
+
+def nearest_orthogonal(matrix: Floats) -> Floats:
+    """Return the orthogonal matrix closest to a matrix, or to each of a stack."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
 def orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
     """Remove orthonormal rows (B, k, m) from vectors (B, j, m), in place.
 

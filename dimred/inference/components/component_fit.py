@@ -86,14 +86,13 @@ class ComponentFit:
         """Return each row's held-out error (n, q), times the root of its weight."""
         errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
         assert errors is not None
-        return errors[np.argsort(folds.partition.rows), -1]
+        return errors[folds.partition.places, -1]
 
     @cached_property
     def cv_errors(self) -> Floats:
         """Each row's held-out error with this many components, (n, q)."""
         errors = self.held_out_errors(self.resampling.cv_folds)
-        weights = self.resampling.sample.weights
-        return errors / (1.0 if weights is None else np.sqrt(weights)[:, None])
+        return errors / np.sqrt(self.resampling.sample.row_weights)[:, None]
 
     @cached_property
     def _jackknife(self) -> tuple[list[Covariance], Floats]:

@@ -27,7 +27,7 @@ def reaching_new_rows(inference: GivenScores, limits: Floats, alpha: float) -> F
     shared, folds = inference.shared, inference.resampling.folds
     fits = fit_folds(folds, [shared.method], shared.count, by_row=True)[0]
     regress = _by_least_squares if fits.predictions is None else _by_likelihood
-    kept, shares, found = regress(inference, fits, np.argsort(folds.partition.rows))
+    kept, shares, found = regress(inference, fits, folds.partition.places)
     found, real = found.for_weights(inference.resampling), np.zeros_like(limits)
     # Every pair of rows enters twice, as each one predicts the other.
     real[kept] = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)

@@ -17,7 +17,7 @@ from dimred.inference.nested.improvement import improvement_pvalues
 from dimred.inference.nested.projection import Projection
 from dimred.inference.permutation import draws
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
-from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit, row_weights
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.resample.refits import fit_folds
 
 INSTEAD = {"binomial": "auc_cv, brier_cv or llf", "cox": "concordance_cv or llf"}
@@ -72,7 +72,7 @@ class LikelihoodScores(GivenScores):
         return None
 
     def projection(self) -> Projection:
-        away = -self.fit.linear_predictor * np.sqrt(row_weights(self.sample))
+        away = -self.fit.linear_predictor * np.sqrt(self.sample.row_weights)
         return Projection(self.fit.basis(), away, self.df_resid, self.coordinates)
 
     def step_test(self, test: FTest, reduced: LikelihoodScores) -> FTest:
@@ -88,7 +88,7 @@ class LikelihoodScores(GivenScores):
         small, large = held_out
         assert small.errors is not None and small.predictions is not None
         assert large.predictions is not None
-        roots = np.sqrt(row_weights(self.sample))[folds.partition.rows, None]
+        roots = np.sqrt(self.sample.row_weights)[folds.partition.rows, None]
         changes = (large.predictions[:, -1] - small.predictions[:, -1]) * roots
         gains = np.add.reduceat(small.errors[:, -1] * changes, folds.partition.starts)
         pvalue = float(improvement_pvalues(gains)[0])

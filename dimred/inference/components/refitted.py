@@ -61,11 +61,8 @@ class Refitted(GivenScores):
 
     def unshrunk_means(self, rows: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
         (covariates, x), sample = rows, self.sample
-        factors, p = sample.covariate_factors, sample.n_predictors
-        basis = (covariates - sample.covariate_mean)[:, factors.kept] @ factors.inverse
-        own = x - sample.mean[:p] - basis @ sample.covariate_part[:, :p]
         # Stretching what the covariates leave of a row is stretching the slopes.
-        rows = covariates, x + (self._shrinkage - 1) * own
+        rows = covariates, x + (self._shrinkage - 1) * sample.freed(covariates, x)
         errors = np.sqrt(variances(sample, self.covariance.factor, rows))
         return evaluate(sample, self.fit.coefficients, rows), errors
 

@@ -79,9 +79,7 @@ class Unexplained:
         sample = resampling.sample
         if sample.data is None:
             return cls(float(sample.norm[-1] ** 2), sample.df)
-        roots = (
-            np.ones(sample.nobs) if sample.weights is None else np.sqrt(sample.weights)
-        )
+        roots = np.sqrt(sample.row_weights)
         basis = (roots / np.linalg.norm(roots))[:, None][:, : int(constant)]
         basis = sample.fixed_basis(slice(None)) if covariates else basis
         y = sample.data[2][:, response]

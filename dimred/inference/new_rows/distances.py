@@ -60,7 +60,7 @@ class Ruler:
         covariates, x = rows
         found = np.empty((len(x), 3))
         for at in self._sample.pieces(len(x)):
-            z = self._scaled(covariates[at], x[at])
+            z = self._sample.freed(covariates[at], x[at], self._kept) * self._scale
             scores, squares = z @ self._weights, column_squares(z.T)
             missed = column_squares((z - scores @ self._loadings).T)
             found[at, SCORE] = column_squares(scores.T) * self._df
@@ -68,14 +68,6 @@ class Ruler:
             beyond = squares - column_squares((z @ self._root.T @ self._mix).T)
             found[at, OVERALL] = beyond / self._ridge * self._df
         return found
-
-    def _scaled(self, covariates: Floats, x: Floats) -> Floats:
-        sample, factors = self._sample, self._sample.covariate_factors
-        z = x[:, self._kept] - sample.mean[self._kept]
-        if len(factors.kept):
-            centred = (covariates - sample.covariate_mean)[:, factors.kept]
-            z -= centred @ factors.inverse @ sample.covariate_part[:, self._kept]
-        return z * self._scale
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, Ints, nearest_orthogonal, ratio
 
 
 def turning(columns: Floats, reference: Floats) -> Floats:
     """Return the rotation that brings ``columns`` nearest to ``reference``."""
-    left, _, right = np.linalg.svd(columns.T @ reference, full_matrices=False)
-    return left @ right
+    return nearest_orthogonal(columns.T @ reference)
 
 
 def matches(loadings: Sequence[Floats], in_order: bool) -> list[tuple[Ints, Floats]]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats
-from dimred.numerics.outcomes.likelihood_fit import row_weights
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.resample.refits import Method, fit_folds
 from dimred.numerics.rules.reduction import Reduction
@@ -46,8 +45,8 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
     sample, folds = resampling.sample, resampling.cv_folds
     held_out = fit_folds(folds, [method], count, by_row=True)[0].predictions
     assert held_out is not None
-    changes = (held_out[:, -1, 0] - held_out[:, 0, 0])[np.argsort(folds.partition.rows)]
-    outcome = with_slope(method, changes, row_weights(sample), sample).outcome
+    changes = (held_out[:, -1, 0] - held_out[:, 0, 0])[folds.partition.places]
+    outcome = with_slope(method, changes, sample.row_weights, sample).outcome
     assert isinstance(outcome, LikelihoodOutcome)
     penalty = outcome.fit(reduction, 0).penalty
     return replace(method, outcome=replace(outcome, penalty=penalty))

@@ -122,7 +122,7 @@ def error_curve(
         reach = (
             count if method.rule.selects_columns else max(1, int(fits.supported.min()))
         )
-        order = np.argsort(folds.partition.rows)
+        order = folds.partition.places
         rows = [
             None if values is None else values[order, : reach + 1]
             for values in (fits.errors, fits.predictions)

@@ -12,7 +12,6 @@ from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.calibration import needs_calibration, with_slope
 from dimred.inference.tuning.choice import Choice
 from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.numerics.outcomes.likelihood_fit import row_weights
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import fit_folds
@@ -42,7 +41,7 @@ class HeldOutRisks:
 
 def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each of up to ten stratified blocks."""
-    sample, weights = resampling.sample, row_weights(resampling.sample)
+    sample, weights = resampling.sample, resampling.sample.row_weights
     blocks = _blocks(resampling)
     tuning, methods, most = choice.search or choice.curve, [choice.method], choice.count
     if choice.search is not None:

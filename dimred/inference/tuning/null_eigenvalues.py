@@ -18,6 +18,7 @@ from dimred.numerics.arrays import (
     column_squares,
     product,
     ratio,
+    smaller_gram,
     transposed,
 )
 from dimred.numerics.memory import (
@@ -126,11 +127,6 @@ def null_eigenvalues(
     return result
 
 
-def _smaller_gram(stack: Floats) -> Floats:
-    short = stack if stack.shape[-2] <= stack.shape[-1] else transposed(stack)
-    return short @ transposed(short)
-
-
 def _wishart(
     sample: Sample, scale: Floats, count: int, rng: np.random.Generator
 ) -> Iterator[Floats]:
@@ -144,7 +140,7 @@ def _wishart(
         root[:, diagonal, diagonal] = (
             rng.chisquare(sample.effective_df - diagonal, (size, height)) ** 0.5
         )
-        yield _smaller_gram(
+        yield smaller_gram(
             root * ratio(lengths, np.sqrt(column_squares(root)))[:, None]
         )
 
@@ -183,7 +179,7 @@ def _shuffled(
     for piece in blocks(count, columns.size):
         stack = np.tile(columns, (piece.stop - piece.start, 1, 1))
         rng.permuted(stack, axis=2, out=stack)
-        yield _smaller_gram(_without_covariates(sample, stack))
+        yield smaller_gram(_without_covariates(sample, stack))
 
 
 def _pooled(
@@ -255,7 +251,7 @@ def _flipped(
             stack *= ratio(lengths, np.sqrt(column_squares(transposed(stack))))[
                 ..., None
             ]
-            yield _smaller_gram(stack)
+            yield smaller_gram(stack)
         return
     parts = np.array_split(columns * signs(*columns.shape), N_POOLED_BLOCKS)
     kernels = [part.T @ part for part in parts]

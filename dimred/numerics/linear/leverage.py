@@ -130,7 +130,7 @@ class RowDeletions:
         """Delete each row of a least-squares fit in turn."""
         sample, errors = fit.sample, fit.resid()
         covariates, x, _ = sample.rows()
-        leverage = np.ones(len(x)) if sample.weights is None else sample.weights.copy()
+        leverage = sample.row_weights.copy()
 
         def delete(rows: slice) -> Floats | float:
             basis = evaluate(sample, fit.basis_map, (covariates[rows], x[rows]))

@@ -9,7 +9,6 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, ratio, transposed
 from dimred.numerics.linear.equation import evaluate
-from dimred.numerics.outcomes.likelihood_fit import row_weights
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.path import ComponentPath
 
@@ -24,7 +23,7 @@ class FoldScores:
     def of(self, part: slice) -> Floats:
         """Return some members' scores (b, k, n), unweighted and of unit size."""
         sample, path = self.fold.sample, self.path
-        lengths, roots = path.lengths[part, :, None], np.sqrt(row_weights(sample))
+        lengths, roots = path.lengths[part, :, None], np.sqrt(sample.row_weights)
         basis = sample.fixed_basis(slice(None))
         if sample.root_is_rows:
             # The path has the training rows' scores, so no product is as long as p.

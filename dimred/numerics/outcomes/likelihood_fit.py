@@ -14,14 +14,8 @@ from dimred.numerics.outcomes.cox import Cox
 from dimred.numerics.outcomes.logistic import Logistic
 from dimred.numerics.outcomes.newton import invertible
 from dimred.numerics.resample.partition import Partition
-from dimred.numerics.sample import Sample
 
 Likelihood = Logistic | Cox
-
-
-def row_weights(sample: Sample) -> Floats:
-    """Return the weight of each row that the sample can see."""
-    return np.ones(len(sample.rows()[1])) if sample.weights is None else sample.weights
 
 
 @dataclass(frozen=True)
@@ -92,4 +86,4 @@ class LikelihoodFit(LinearFit):
 
     @property
     def _weights(self) -> Floats:
-        return row_weights(self.sample)[None]
+        return self.sample.row_weights[None]

@@ -16,7 +16,6 @@ from dimred.numerics.outcomes.fold_scores import FoldScores
 from dimred.numerics.outcomes.likelihood_fit import (
     Likelihood,
     LikelihoodFit,
-    row_weights,
 )
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.outcomes.squared_error import SquaredError
@@ -58,7 +57,7 @@ class LikelihoodOutcome:
 
     def null_residuals(self, covariates: Sample) -> Floats:
         """Return what a sample's level and covariates leave of the outcome."""
-        fixed, weights = self._fixed(covariates)[None], row_weights(covariates)[None]
+        fixed, weights = self._fixed(covariates)[None], covariates.row_weights[None]
         found = self._estimate(fixed, weights, np.zeros(fixed.shape[:2]), EXACT)
         return self.likelihood.residuals(_combined(found, fixed), weights)[0]
 
@@ -79,7 +78,7 @@ class LikelihoodOutcome:
         plain, skip = SquaredError().fit(reduction, response), self._skipped
         unit = sample.level_norm
         columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
-        weights = row_weights(sample)[None]
+        weights = sample.row_weights[None]
         free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
         found = self._shrunk(free, columns, weights, count, EXACT)
         # The ridge must balance the score that shrinking leaves along the slopes.
@@ -108,7 +107,7 @@ class LikelihoodOutcome:
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
         likelihood, (members, count) = self.likelihood, path.lengths.shape
-        every_row, held = row_weights(fold.sample), fold.held.rows
+        every_row, held = fold.sample.row_weights, fold.held.rows
         loss = np.empty((members, count + 1, 1))
         errors, predictions, losses = np.empty((3, *held.shape, count + 1, 1))
         neighbour: dict[int, Floats] = {}
@@ -165,7 +164,7 @@ class LikelihoodOutcome:
         Last comes the map (b, c, c) that was applied to the covariates, if any.
         """
         sample, held, count = fold.sample, fold.held.rows, path.lengths.shape[1]
-        every_row, scores = row_weights(sample), FoldScores(fold, path)
+        every_row, scores = sample.row_weights, FoldScores(fold, path)
         size = len(every_row) * (count + sample.n_fixed)
         for part in blocks(len(held), size, CACHE_BLOCK):
             weights = np.tile(every_row, (part.stop - part.start, 1))
@@ -184,7 +183,7 @@ class LikelihoodOutcome:
     def _fixed(self, sample: Sample) -> Floats:
         """Return the level and covariates as unweighted columns of unit size."""
         basis = sample.fixed_basis(slice(None))[:, self._skipped :].T
-        return basis * (sample.level_norm / np.sqrt(row_weights(sample)))
+        return basis * (sample.level_norm / np.sqrt(sample.row_weights))
 
     def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
         fixed = self._fixed(sample)

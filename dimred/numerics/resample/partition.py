@@ -67,6 +67,11 @@ class Partition:
         labels[self.rows] = np.repeat(np.arange(len(self)), self.sizes)
         return labels
 
+    @cached_property
+    def places(self) -> Ints:
+        """Each row's position in ``rows``, if every row is in exactly one set."""
+        return np.argsort(self.rows)
+
     @property
     def is_single_rows(self) -> bool:
         """Whether every set is one row."""

@@ -14,8 +14,7 @@ def relative_spreads(sample: Sample, columns: Floats, partition: Partition) -> F
 
     ``columns`` (n, j) have a value for each of the sample's rows.
     """
-    weights = np.ones(sample.nobs) if sample.weights is None else sample.weights
-    shares = weights / weights.sum()
+    shares = sample.row_weights / sample.total_weight
     centred = columns - shares @ columns if sample.intercept else columns.copy()
     roots = np.sqrt(shares)
     centred *= roots[:, None]

@@ -8,7 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, column_squares, transposed
+from dimred.numerics.arrays import (
+    Floats,
+    Ints,
+    column_squares,
+    smaller_gram,
+    transposed,
+)
 from dimred.numerics.linear.leverage import Whitening
 
 
@@ -82,5 +88,4 @@ def row_squares(stack: Floats) -> Floats:
 
 def gram_squares(stack: Floats) -> Floats:
     """Return ‖A'A‖² for each matrix A of a stack, from its shorter side."""
-    short = stack if stack.shape[-2] <= stack.shape[-1] else transposed(stack)
-    return row_squares(short @ transposed(short)).sum(axis=-1)
+    return row_squares(smaller_gram(stack)).sum(axis=-1)

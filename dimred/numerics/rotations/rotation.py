@@ -12,7 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.arrays import (
+    Floats,
+    blocks,
+    column_squares,
+    nearest_orthogonal,
+    ratio,
+    transposed,
+)
 
 OBLIQUE = ("promax", "oblimin")
 ROTATIONS = (*OBLIQUE, "varimax", "quartimax")
@@ -49,7 +56,7 @@ class Rotation:
         products where a search would cost hundreds.
         """
         judged = self._judged(nearby)
-        start = _nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
+        start = nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
         found, gaps = self._stepped(judged, start, self._conditions(judged, start))
         for _ in range(FURTHER_STEPS):
             moved, left = self._stepped(judged, found, gaps)
@@ -63,7 +70,7 @@ class Rotation:
     ) -> tuple[Floats, Floats]:
         """Step to close the gaps in the conditions, and return those that are left."""
         step = gaps.reshape(len(gaps), -1) @ self._inverse_slopes
-        restored = _unit_variance if self._searches_obliquely else _nearest_orthogonal
+        restored = _unit_variance if self._searches_obliquely else nearest_orthogonal
         found = restored(start - start @ step.reshape(start.shape))
         return found, self._conditions(judged, found)
 
@@ -155,11 +162,6 @@ class Rotation:
         ]
         slopes = np.concatenate(changes).reshape(size, size) / (2 * DIFFERENCE_STEP)
         return np.linalg.inv(slopes)
-
-
-def _nearest_orthogonal(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix)
-    return left @ right
 
 
 def _unit_variance(matrix: Floats) -> Floats:

@@ -161,6 +161,11 @@ class Sample:
         """The sum of the rows' weights."""
         return float(self.nobs if self.weights is None else self.weights.sum())
 
+    @property
+    def row_weights(self) -> Floats:
+        """The weight of each of the `rows`; ones if there are no weights."""
+        return np.ones(len(self.rows()[1])) if self.weights is None else self.weights
+
     @cached_property
     def effective_nobs(self) -> float:
         """How many equally weighted rows would give as precise a mean."""
@@ -285,6 +290,17 @@ class Sample:
         if len(self.covariate_part):
             basis = self.fixed_basis(rows)[..., int(self.intercept) :]
             centred -= basis @ self.covariate_part
+        return centred
+
+    def freed(
+        self, covariates: Floats, x: Floats, kept: Ints | slice | None = None
+    ) -> Floats:
+        """Return new rows' ``kept`` predictors, less the means and covariates' part."""
+        kept = slice(self.n_predictors) if kept is None else kept
+        factor, centred = self.covariate_factors, x[:, kept] - self.mean[kept]
+        if len(factor.kept):
+            basis = (covariates - self.covariate_mean)[:, factor.kept] @ factor.inverse
+            centred -= basis @ self.covariate_part[:, kept]
         return centred
 
     def pieces(self, count: int) -> list[slice]:
