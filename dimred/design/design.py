@@ -25,6 +25,7 @@ from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
 from dimred.design.names import closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.sample import Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,6 +159,13 @@ class Design:
         """The positions of the rows kept, in the data given."""
         return self.origin.rows
 
+    def compressed(self, x: Floats, y: Floats | None = None) -> Sample:
+        """Compress predictors for these rows; ``y`` replaces the responses."""
+        y = self.y if y is None else y
+        return Sample.of(
+            x, y, self.covariates, intercept=self.intercept, weights=self.weights
+        )
+
     def encode(
         self, new: Any, needed: Ints | None = None
     ) -> tuple[Floats, Floats, pd.Index]:
@@ -226,7 +234,12 @@ class Design:
                 f"{what} is missing at index {listed(self.index[gaps])}. Fill it in, "
                 "or leave those rows out of the model."
             )
-        return distinct(labels, what)[0]
+        codes = distinct(labels, what)[0]
+        if codes.max() == 0:
+            raise ValueError(
+                f"{what} has one label for all rows; at least two are needed."
+            )
+        return codes
 
     def row_series(self, values: Any, what: str) -> pd.Series:
         """Like ``row_values``, keeping the dtype and leaving the labels unchecked."""

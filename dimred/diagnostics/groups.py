@@ -52,14 +52,7 @@ class Groups:
                 f"the limit here is {most}. Combine related terms with "
                 "groups={'name': ['a', 'b']}, or hold some fixed as covariates."
             )
-        x = design.x[:, np.concatenate(list(columns.values()))]
-        sample = Sample.of(
-            x,
-            design.y,
-            design.covariates,
-            intercept=design.intercept,
-            weights=design.weights,
-        )
+        sample = design.compressed(design.x[:, np.concatenate(list(columns.values()))])
         if sample.n_predictors >= sample.df and sample.rank == sample.df:
             raise ValueError(
                 f"{sample.n_predictors:,} predictors fit any response exactly in "
@@ -68,10 +61,7 @@ class Groups:
             )
         widths = np.array([len(group) for group in columns.values()])
         codes = None if clusters is None else design.row_codes(clusters, "clusters")
-        if codes is not None and codes.max() == 0:
-            raise ValueError(
-                "clusters has one label for all rows; at least two are needed."
-            )
+
         return cls(design, list(columns), widths, sample, codes)
 
     @cached_property

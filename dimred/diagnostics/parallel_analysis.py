@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import frame_design
+from dimred.diagnostics.bootstrap import MAX_DRAWS
 from dimred.inference.tuning.null_eigenvalues import (
     N_DRAWS,
     PERCENTILE,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MAX_DRAWS = 100_000
+
 FAILURES_SHOWN = 5
 
 

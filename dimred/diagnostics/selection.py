@@ -16,7 +16,6 @@ from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.term_arguments import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes, listing
 from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.sample import Sample
 from dimred.numerics.search.candidates import Candidates, Subset
 from dimred.numerics.search.criteria import Criterion
 from dimred.options import check_count
@@ -37,18 +36,14 @@ class Pool:
     def of(cls, design: Design, force: Any) -> Pool:
         """Gather a design's terms; those in ``force`` bring their main effects."""
         check_regression(design)
-        sample = Sample.of(
-            design.x, design.y, intercept=design.intercept, weights=design.weights
-        )
+        sample = design.compressed(design.x)
         varies = np.array([sample.norm[term.columns].any() for term in design.terms])
         if not varies.any():
             raise ValueError("Every predictor is constant: there is nothing to select.")
         terms = list(compress(design.terms, varies))
         if not varies.all():
             x = design.x[:, [column for term in terms for column in term.columns]]
-            sample = Sample.of(
-                x, design.y, intercept=design.intercept, weights=design.weights
-            )
+            sample = design.compressed(x)
 
         forced = np.zeros(len(varies), dtype=bool)
         forced[term_positions(design, [] if force is None else force)] = True

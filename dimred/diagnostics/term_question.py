@@ -48,7 +48,7 @@ class TermQuestion:
         if self.resampling.groups is not None:
             facts["No. Groups"] = self.resampling.n_units
         if sample.weights is not None:
-            facts["Effective Obs."] = sample.effective_nobs
+            facts["Effective Size (Kish)"] = sample.effective_nobs
         return facts
 
     def notes(self) -> list[str]:
@@ -105,8 +105,7 @@ def read_question(
     codes = (
         fitted_groups if groups is None else model.design.row_codes(groups, "groups")
     )
-    if codes is not None and codes.max() == 0:
-        raise ValueError("groups has one label for all rows; at least two are needed.")
+
     resampling = Resampling(model.sample, "HC2", codes, seed=int(seed))
     if owner is None:
         terms = model.design.terms

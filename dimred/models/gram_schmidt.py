@@ -13,7 +13,6 @@ from dimred.models.ols import OLS, LeastSquaresModel
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
-from dimred.numerics.sample import Sample
 from dimred.options import check_square
 from dimred.results.least_squares.gram_schmidt_results import GramSchmidtResults
 
@@ -53,10 +52,7 @@ class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
         self.residualizer = Residualizer.of(
             self.sample, [t.columns for t in self.terms]
         )
-        x, weights = self.residualizer.apply(design.x), self.sample.weights
-        self.sample = Sample.of(
-            x, design.y, intercept=design.intercept, weights=weights
-        )
+        self.sample = design.compressed(self.residualizer.apply(design.x))
 
     def _check(self, design: Design) -> None:
         super()._check(design)

@@ -259,7 +259,7 @@ class Model:
         if (
             may_group
             and labelled
-            and alike_within(model.sample, self._labels(cv, "cv"))
+            and alike_within(model.sample, self.design.row_codes(cv, "cv"))
         ):
             remarks = (*design.remarks, GROUPED_BY_CV)
             return model.with_design(replace(design, remarks=remarks)), cv
@@ -284,7 +284,7 @@ class Model:
             raise ValueError(
                 "cov_type='cluster' needs groups=, a column name or labels."
             )
-        codes = None if groups is None else self._labels(groups, "groups")
+        codes = None if groups is None else self.design.row_codes(groups, "groups")
         if gives_splits(cv):
             # Splitters deal groups in the order of their labels, so pass no codes.
             labels = (
@@ -299,21 +299,13 @@ class Model:
             self.sample, cov_type, codes, folds, int(seed), maxlags, events
         )
 
-    def _labels(self, values: Any, what: str) -> Ints:
-        codes = self.design.row_codes(values, what)
-        if codes.max() == 0:
-            raise ValueError(
-                f"{what} has one label for all rows; at least two are needed."
-            )
-        return codes
-
     def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:
         if cv is None:
             return None
         if isinstance(cv, str) and cv == "loo":
             return np.arange(self.sample.nobs) if groups is None else groups
         if isinstance(cv, str) or np.ndim(cv):
-            return self._labels(cv, "cv")
+            return self.design.row_codes(cv, "cv")
         check_count(
             "cv", cv, 2, self.sample.nobs if groups is None else groups.max() + 1
         )
@@ -325,13 +317,7 @@ def _compressed(design: Design) -> Sample:
     check_square(
         "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
     )
-    sample = Sample.of(
-        design.x,
-        working_response(design),
-        design.covariates,
-        intercept=design.intercept,
-        weights=design.weights,
-    )
+    sample = design.compressed(design.x, working_response(design))
     if (empty := sample.squares[sample.n_predictors :] == 0).any():
         raise ValueError(
             f"The response {design.response_names[int(np.argmax(empty))]!r} has no "
