@@ -31,6 +31,11 @@ class PValue(float):
             return MISSING
         return "<0.001" if self < 0.001 else f"{self:.3f}"
 
+    @property
+    def stated(self) -> str:
+        """The value as a sentence gives it, such as "p = 0.012"."""
+        return "p < 0.001" if self < 0.001 else f"p = {self}"
+
 
 def is_number(value: Any) -> bool:
     """Tell numbers from text, flags and lists."""

@@ -23,12 +23,13 @@ from dimred.options import check_level, check_square, check_use_t
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries
 from dimred.results.absent_names import absent
+from dimred.results.estimate_tables import estimates_frame
 from dimred.results.validation import LinearValidation, Validation, observed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from statsmodels.regression._prediction import PredictionResults
+    from statsmodels.regression.linear_model import PredictionResults
     from statsmodels.stats.contrast import ContrastResults
 
     from dimred.inference.contrasts import Contrast
@@ -318,11 +319,9 @@ class Results(Displayed):
         vif = np.full(len(self._names), np.nan)
         vif[self._predictors] = self.vif.to_numpy()
         found = self.inference.estimates
-        tests = [found.values, found.errors, found.tvalues(), found.pvalues()]
-        standardized = found.values * self._standardizer
-        table = np.column_stack([*tests, found.intervals(alpha), standardized, vif])
-        labels = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper", "std_coef"]
-        return self._frame(table, [*labels, "vif"])
+        frame = estimates_frame(found, self._names, alpha)
+        frame = frame.assign(std_coef=found.values * self._standardizer, vif=vif)
+        return frame.iloc[self.model.exog_order]
 
     @cached_property
     def fittedvalues(self) -> pd.Series:

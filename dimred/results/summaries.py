@@ -15,6 +15,7 @@ from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table
+from dimred.results.estimate_tables import headings
 
 MANY_DROPPED = 0.1
 RATIO_NAMES = {"binomial": "odds ratio", "cox": "hazard ratio"}
@@ -71,8 +72,7 @@ def coefficient_table(
     if xname is not None:
         frame = frame.rename(index=_labels(list(frame.index), xname))
     frame = frame.iloc[order] if inference.k_constant else frame
-    bounds = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
-    frame.columns = ["coef", "std err", "t", "P>|t|", *bounds, "std coef", "VIF"]
+    frame.columns = [*headings(alpha), "std coef", "VIF"]
     start = inference.predictors.start
     sizes = frame["std coef"].to_numpy()[start:]
     shown, notes = strongest(sizes, max_rows), []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from statsmodels.regression._prediction import PredictionResults
+from statsmodels.regression.linear_model import PredictionResults
 
 from dimred.inference.hypotheses import reaching
 from dimred.inference.inference import Inference

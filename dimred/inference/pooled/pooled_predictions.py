@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from statsmodels.regression._prediction import PredictionResults
+from statsmodels.regression.linear_model import PredictionResults
 
 from dimred.inference.hypotheses import t_limits
 from dimred.inference.pooled.rubin import Rubin

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dimred.report.plots import canvas
-from dimred.report.rounding import PValue, format_column
+from dimred.report.rounding import PValue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,9 +99,8 @@ def _mark(ax: Axes, x: float, y: float, first: int, stop: int, pvalue: float) ->
     label = None if explained else "At least one of these terms matters"
     ax.axhspan(first - 0.44, stop - 0.56, color=canvas.ORANGE, alpha=0.1, linewidth=0)
     ax.plot(x, y, "o", color=canvas.ORANGE, label=label, clip_on=False)
-    text = format_column([PValue(pvalue)])[0].replace("<", "< ")
     ax.annotate(
-        f"p {text}" if text.startswith("<") else f"p = {text}",
+        PValue(pvalue).stated,
         (1, (first + stop - 1) / 2),
         (4, 0),
         xycoords=ax.get_yaxis_transform(),

@@ -60,7 +60,7 @@ def permutation(
     )
     name = f"Observed: {format_column([observed])[0]}"
     if pvalue is not None:
-        name += f" (p = {PValue(pvalue)})".replace("= <", "< ")
+        name += f" ({PValue(pvalue).stated})"
     ax.axvline(observed, color=canvas.ORANGE, linewidth=2, label=name)
     ax.set(xlabel=canvas.literal(label), ylabel="Number of permutations")
     canvas.legend(ax)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from dimred.report.rounding import PValue, format_column
+from dimred.report.rounding import PValue
 from dimred.results.component_fits.component_results import ComponentResults
 
 LEVEL = 0.05
@@ -49,7 +49,7 @@ class PCRResults(ComponentResults):
         if dropped.pvalue < LEVEL:
             notes.append(
                 f"The next {dropped.df_num} components, which were dropped, hold "
-                f"significant signal about {name} ({_p(dropped.pvalue)}). Consider "
+                f"significant signal about {name} ({PValue(dropped.pvalue).stated}). Consider "
                 "more components, or PLSR."
             )
         if self.components.pvalues.min() < LEVEL <= self.f_pvalue:
@@ -59,8 +59,3 @@ class PCRResults(ComponentResults):
                 f"{1 - (1 - LEVEL) ** self.n_components:.0%} of samples."
             )
         return notes
-
-
-def _p(pvalue: float) -> str:
-    text = format_column([PValue(pvalue)])[0]
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
