@@ -169,10 +169,7 @@ class ComponentFit:
     @cached_property
     def optimism(self) -> Floats:
         """The factor by which tuning flatters each response's errors, (q,)."""
-        search, curve, asked = self.choice.search, self.choice.curve, self.resampling
-        if search is not None:
-            methods = [replace(self.method, rule=rule) for rule in search.rules]
-            return outer_loop.optimism(search, methods, asked)
-        if curve is not None:
-            return outer_loop.optimism(curve, [self.method], asked)
-        return np.ones(asked.sample.y_root.shape[1])
+        if (tuning := self.choice.tuning) is None:
+            return np.ones(self.resampling.sample.y_root.shape[1])
+        rivals = self.choice.rivals(self.method)
+        return outer_loop.optimism(tuning, rivals, self.resampling)

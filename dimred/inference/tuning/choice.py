@@ -38,6 +38,16 @@ class Choice:
         """Whether the response had a say in the components or in their number."""
         return self.method.rule.supervised or self.curve is not None
 
+    @property
+    def tuning(self) -> RuleSearch | ErrorCurve | None:
+        """The cross-validation that made the choice, if one did."""
+        return self.search or self.curve
+
+    def rivals(self, method: Method) -> list[Method]:
+        """Return ``method`` with each of the rules that were tried."""
+        rules = [method.rule] if self.search is None else self.search.rules
+        return [replace(method, rule=rule) for rule in rules]
+
 
 def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     """Tune the rule if it has candidates, and resolve ``n_components``.

@@ -31,11 +31,6 @@ def fewest_as_good(means: Floats, errors: Floats) -> Ints:
     return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
 
 
-def margin_of(method: Method) -> float:
-    """Return 1, or 0 for a deviance, which already charges for overconfidence."""
-    return 1.0 if method.outcome.is_linear else 0.0
-
-
 def _distrust(counts: Ints, df: float) -> Floats:
     """Return what to multiply errors by, where counts use over half of the df.
 
@@ -105,9 +100,7 @@ def error_curve(
     """
     sample, folds = resampling.sample, resampling.cv_folds
     limit = min(sample.n_predictors, sample.df - int(folds.partition.sizes.max()))
-    # A likelihood supports fewer components than least squares, and each costs a fit.
-    usual = method.rule.usual_max_count // (1 if method.outcome.is_linear else 3)
-    asked = max_count or usual
+    asked = max_count or method.rule.usual_max_count // method.outcome.fewer_counts
     whole = method.reduce(sample, max(1, min(asked, limit)))
     count = min(whole.supported, limit)
     if count < 1:
@@ -133,7 +126,7 @@ def error_curve(
             sizes,
             whole.y_scale,
             sample.df,
-            margin_of(method),
+            method.outcome.margin,
             *rows,
         )
         if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,11 +43,8 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each of up to ten stratified blocks."""
     sample, weights = resampling.sample, resampling.sample.row_weights
     blocks = _blocks(resampling)
-    tuning, methods, most = choice.search or choice.curve, [choice.method], choice.count
-    if choice.search is not None:
-        methods = [replace(choice.method, rule=rule) for rule in choice.search.rules]
-    if tuning is not None:
-        most = tuning.losses.shape[2] - 1
+    tuning, methods = choice.tuning, choice.rivals(choice.method)
+    most = choice.count if tuning is None else tuning.losses.shape[2] - 1
     inner = None
     if len(blocks) > 2 and (tuning or needs_calibration(choice.method, most, sample)):
         inner = outer_loop.PairFits(methods, most, blocks.labels, sample)

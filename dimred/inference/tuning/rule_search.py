@@ -12,7 +12,6 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import (
     ErrorCurve,
     fewest_as_good,
-    margin_of,
     mean_and_error,
 )
 from dimred.numerics.arrays import Bools, Floats
@@ -114,7 +113,7 @@ def search_rules(
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
     sizes = folds.partition.totals(sample.weights)
-    return RuleSearch(rules, press, allowed, sizes, sample.df, margin_of(method))
+    return RuleSearch(rules, press, allowed, sizes, sample.df, method.outcome.margin)
 
 
 def hold_out_ratios(

@@ -42,6 +42,10 @@ class LikelihoodOutcome:
     shrinkage: float = 1.0
     penalty: float = 0.0
     is_linear = False
+    # A deviance already charges for overconfidence.
+    margin = 0.0
+    # A likelihood supports fewer components than least squares, and each costs a fit.
+    fewer_counts = 3
 
     def of_rows(self, rows: Ints) -> LikelihoodOutcome:
         """Return the outcome of a resample."""

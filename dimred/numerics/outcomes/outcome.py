@@ -43,6 +43,14 @@ class Outcome(Protocol):
     def is_linear(self) -> bool:
         """Whether the loss is the squared error of the sample's own responses."""
 
+    @property
+    def margin(self) -> float:
+        """How many standard errors of held-out loss a smaller count may give away."""
+
+    @property
+    def fewer_counts(self) -> int:
+        """What divides the number of counts that a rule is usually tuned over."""
+
     def of_rows(self, rows: Ints) -> Outcome:
         """Return the outcome of a resample."""
 

@@ -16,7 +16,7 @@ from dimred.numerics.rules.reduction import Reduction
 class SquaredError:
     """The scores are orthogonal, so one projection fits every count."""
 
-    is_linear = True
+    is_linear, margin, fewer_counts = True, 1.0, 1
 
     def of_rows(self, rows: Ints) -> SquaredError:
         """Return the outcome of a resample, whose sample holds all that is needed."""
