@@ -19,7 +19,7 @@ from dimred.models.ols import OLS
 from dimred.numerics.arrays import ratio
 from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
-from dimred.results.comparison import compared, share_limits
+from dimred.results.comparison import compared, has_covariates, share_limits
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.pooled.pooled_comparison import (
     compared_pooled,
@@ -54,9 +54,7 @@ class Comparison(Displayed):
         self, fits: Sequence[Any], tests: Sequence[FTest], labels: Sequence[str] = ()
     ) -> None:
         self.results, first = list(fits), fits[0]
-        # With covariates, a model's own test is not against no predictors.
-        adjusted = hasattr(first, "components") and first.model.design.covariate_names
-        testable = first.df_model > 0 and not adjusted
+        testable = first.df_model > 0 and not has_covariates(first)
         untested = FTest(np.nan, first.df_model, first.df_resid, np.nan)
         rows = map(astuple, [_model_test(first) if testable else untested, *tests])
         table = pd.DataFrame(rows, columns=["f_change", "df_num", "df_denom", "pvalue"])

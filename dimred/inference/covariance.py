@@ -53,6 +53,10 @@ class Covariance:
         """Return the covariance of ``matrix @ estimates``."""
         return replace(self, factor=matrix @ self.factor)
 
+    def after(self, count: int) -> Covariance:
+        """Return the covariance of all but the first ``count`` estimates."""
+        return replace(self, factor=self.factor[count:])
+
     def filled_with(self, columns: Floats) -> Covariance:
         """Add the variance of directions that the residuals cannot measure."""
         if not columns.shape[1]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -159,7 +159,7 @@ def slopes_test(
     fit: LinearFit, covariance: Covariance, along: Floats | None = None
 ) -> FTest:
     """Test the coordinates after the intercept and covariates, or some of them."""
-    covariance = replace(covariance, factor=covariance.factor[fit.sample.n_fixed :])
+    covariance = covariance.after(fit.sample.n_fixed)
     if along is None:
         return wald(fit.effects, covariance)
     return wald(along @ fit.effects, covariance.mapped(along))

@@ -26,6 +26,8 @@ class Inference(ABC):
     has_units = True
     # Whether the p-value of a component, or of a step between models, is that of its t.
     has_t_tests = True
+    # Whether the fit is plain least squares on the columns given.
+    has_free_columns = False
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
@@ -54,6 +56,11 @@ class Inference(ABC):
     @abstractmethod
     def notes(self) -> list[str]:
         """Say how the errors and tests were made."""
+
+    @property
+    def along_slopes(self) -> Floats | None:
+        """The model test's directions among the slopes' coordinates, if not all."""
+        return None
 
     @property
     def tested(self) -> Bools:
@@ -168,6 +175,16 @@ class Inference(ABC):
         """What the predictors add to the R-squared of any covariates alone."""
         before = self.sample.squares[self.sample.n_predictors + self.fit.response]
         return float(before - self.fit.ssr) / self.tss
+
+    @property
+    def rsquared_is_share(self) -> bool:
+        """Whether the model includes the one without predictors."""
+        return True
+
+    @property
+    def optimism(self) -> float:
+        """The factor by which tuning flatters the held-out errors."""
+        return 1.0
 
     def noise_variance(self, mean_variance: Floats) -> Floats | float:
         """Return the variance of new responses about their fitted values' means."""

@@ -80,8 +80,7 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
     rows = []
     for step, (fit, pvalue) in enumerate(zip(fits, pvalues, strict=True)):
         total = totals[fit.k_constant]
-        adjusted = hasattr(fit, "components") and fit.model.design.covariate_names
-        own = np.nan if adjusted or not fit.df_model else fit.f_pvalue
+        own = np.nan if has_covariates(fit) or not fit.df_model else fit.f_pvalue
         whole = change = Gain(total, total, left[step], resampling).interval(alpha, own)
         if step:
             gain = Gain(
@@ -90,6 +89,11 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
             change = gain.interval(alpha, pvalue)
         rows.append([*whole, *change])
     return np.array(rows)
+
+
+def has_covariates(fit: Any) -> bool:
+    """Tell whether a fit's own test is against covariates, not against nothing."""
+    return isinstance(fit, Results) and bool(fit.model.design.covariate_names)
 
 
 def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:

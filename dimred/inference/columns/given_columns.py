@@ -21,6 +21,8 @@ SAME_AS_ONE = 1e-10
 class GivenColumns(Inference):
     """Inference in the fit's orthonormal coordinates, mapped to its coefficients."""
 
+    has_free_columns = True
+
     @cached_property
     def coordinates(self) -> Covariance:
         """The covariance of those coordinates."""
@@ -55,11 +57,14 @@ class GivenColumns(Inference):
         y, weights = self.sample.rows()[2][:, 0], self.sample.weights
         return float(np.cov(y, ddof=0, aweights=weights) * self.sample.total_weight)
 
+    @property
+    def along_slopes(self) -> Floats | None:
+        ones = self._implied_constant
+        return None if ones is None else np.linalg.svd(ones[None])[2][1:]
+
     @cached_property
     def model_test(self) -> FTest:
-        ones = self._implied_constant
-        beyond = None if ones is None else np.linalg.svd(ones[None])[2][1:]
-        return slopes_test(self.fit, self.coordinates, beyond)
+        return slopes_test(self.fit, self.coordinates, self.along_slopes)
 
     @cached_property
     def press(self) -> float:
@@ -110,7 +115,7 @@ class GivenColumns(Inference):
 class Constrained(GivenColumns):
     """The same, when constraints fix some combinations of the coefficients."""
 
-    _implied_constant = None
+    _implied_constant, has_free_columns = None, False
 
     @cached_property
     def tested(self) -> Bools:
@@ -126,6 +131,10 @@ class Constrained(GivenColumns):
         if not free_level or abs(unexplained) > 1e-9 * self.tss:
             return FTest(np.nan, len(fit.effects), self.df_resid, np.nan)
         return slopes_test(fit, self.coordinates)
+
+    @property
+    def rsquared_is_share(self) -> bool:
+        return not np.isnan(self.model_test.fvalue)
 
     def constraints_test(self, full: Inference) -> FTest:
         """Test the constraints."""

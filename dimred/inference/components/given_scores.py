@@ -53,8 +53,12 @@ class GivenScores(Inference):
         )
 
     @property
+    def optimism(self) -> float:
+        return float(self.shared.optimism[self.fit.response])
+
+    @property
     def press(self) -> float:
-        return float((self.shared.cv_press * self.shared.optimism)[self.fit.response])
+        return float(self.shared.cv_press[self.fit.response] * self.optimism)
 
     @property
     def effective_df(self) -> float:

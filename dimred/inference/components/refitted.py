@@ -80,7 +80,7 @@ class Refitted(GivenScores):
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
         press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()
-        press *= self.shared.optimism[self.fit.response] / self.shared.share_held_out
+        press *= self.optimism / self.shared.share_held_out
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
     def notes(self) -> list[str]:
@@ -130,7 +130,7 @@ class Permuted(Refitted):
         chance = self.shared.chance_rsquared[self.fit.response]
         left = (1 - chance) * self.sample.df / (self.sample.nobs - 1)
         # Tuning picks by held-out error, and flatters the residuals about half as much.
-        tuning = np.sqrt(self.shared.optimism[self.fit.response])
+        tuning = np.sqrt(self.optimism)
         factor = ratio(tuning, left * (left > 1e-9), np.nan)
         return float(1 - self.fit.ssr / self.tss * np.maximum(1.0, factor))
 

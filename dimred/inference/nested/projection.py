@@ -14,6 +14,7 @@ from dimred.inference.nested.improvement import improvement_pvalues
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, column_squares
 from dimred.numerics.linear.leverage import deletion_effects
+from dimred.numerics.resample.partition import Partition
 
 SAME_SPACE = 1e-6
 
@@ -61,6 +62,15 @@ class Projection:
         """The residual sum of squares."""
         return float(self.resid @ self.resid)
 
+    def beyond(self, reduced: Projection) -> Floats:
+        """Return the directions (k, j) of this basis that a smaller model lacks."""
+        return np.linalg.svd(self.basis.T @ reduced.basis)[0][:, reduced.size :]
+
+    def held_out_errors(self, partition: Partition) -> Floats:
+        """Return each row's error when its set is left out, the basis held fixed."""
+        changes = deletion_effects(self.basis, self.resid, partition)[0]
+        return self.resid - np.sum(self.basis * changes[partition.labels], axis=1)
+
 
 def _spans(basis: Floats, vectors: Floats, length: float = 1.0) -> bool:
     outside = vectors - basis @ (basis.T @ vectors)
@@ -89,7 +99,7 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
         return replace(test, pvalue=_resampled_pvalue(reduced, full, resampled))
     if full.covariance is None:
         return test
-    added = np.linalg.svd(full.basis.T @ reduced.basis)[0][:, reduced.size :].T
+    added = full.beyond(reduced).T
     return hypotheses.wald(added @ (gap @ full.basis), full.covariance.mapped(added))
 
 
@@ -106,8 +116,7 @@ def _resampled_pvalue(
 
     def errors(model: Projection) -> Floats:
         if model.resampled is None:
-            changes = deletion_effects(model.basis, model.resid, partition)[0]
-            return model.resid - np.sum(model.basis * changes[partition.labels], axis=1)
+            return model.held_out_errors(partition)
         own = model.resampled.resampling.folds.partition
         if not (
             np.array_equal(own.rows, partition.rows) and len(own) == len(partition)

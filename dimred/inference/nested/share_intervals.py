@@ -10,15 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.inference.columns.given_columns import Constrained
-from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import t_limits
 from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import EPS, Floats, ratio
-from dimred.numerics.linear.leverage import deletion_effects
 from dimred.options import check_level
 
 
@@ -45,10 +42,7 @@ class Unexplained:
         """Leave each of the jackknife's sets of rows out of a model."""
         partition, in_folds = resampling.folds.partition, None
         if model.resampled is None:
-            changes = deletion_effects(model.basis, model.resid, partition)[0]
-            errors = model.resid - np.sum(
-                model.basis * changes[partition.labels], axis=1
-            )
+            errors = model.held_out_errors(partition)
             in_folds = model.ssr - np.bincount(partition.labels, model.resid * errors)
         else:
             errors = model.resampled.errors() * optimism**0.5
@@ -60,12 +54,7 @@ class Unexplained:
         """Do that for one of dimred's fits."""
         if inference.sample.data is None:
             return cls(inference.fit.ssr, inference.df_resid)
-        tuned = (
-            inference.shared.optimism[inference.fit.response]
-            if isinstance(inference, GivenScores) and not inference.has_t_tests
-            else 1.0
-        )
-        return cls.of(inference.projection(), resampling, float(tuned))
+        return cls.of(inference.projection(), resampling, inference.optimism)
 
     @classmethod
     def of_columns(
@@ -158,8 +147,7 @@ def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) ->
     resampling, response = inference.resampling, inference.fit.response
     if not inference.has_units:
         raise ValueError("R-squared has no meaning for a binary or survival outcome.")
-    if isinstance(inference, Constrained) and np.isnan(inference.model_test.fvalue):
-        # Such constraints rule out the mean alone, so R-squared is no share.
+    if not inference.rsquared_is_share:
         return np.full(2, np.nan)
     adjusted = len(inference.sample.covariate_part) > 0
     reduced = total = Unexplained.of_columns(

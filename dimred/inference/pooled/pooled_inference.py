@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
@@ -22,7 +22,6 @@ from dimred.inference.pooled.joint_tests import (
 )
 from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.linear.equation import recentred
-from dimred.numerics.sample.centring import weighted
 
 
 class Pooled(Inference):
@@ -92,16 +91,16 @@ class Pooled(Inference):
         return self.joint_test(found.values, covariance)
 
     @property
-    def has_free_columns(self) -> bool:
+    def has_same_columns(self) -> bool:
         """Whether every fit is plain least squares on the same columns."""
         return all(
-            type(one) is GivenColumns and (one.tested == self.tested).all()
+            one.has_free_columns and (one.tested == self.tested).all()
             for one in self.each
         )
 
     @cached_property
     def model_test(self) -> FTest:
-        if self.has_free_columns and self.sample.intercept == self.k_constant:
+        if self.has_same_columns and self.sample.intercept == self.k_constant:
             return self.columns_test(np.arange(len(self.tested)) >= self.k_constant)
         scored = [one for one in self.each if isinstance(one, GivenScores)]
         if self.test_name == "permutation":
@@ -162,21 +161,16 @@ class Pooled(Inference):
         ]
 
 
-def _slope_directions(one: Inference) -> Directions:
-    assert isinstance(one, GivenColumns | GivenScores)
-    fixed, covariance = one.sample.n_fixed, one.coordinates
-    covariance = replace(covariance, factor=covariance.factor[fixed:])
-    basis, effects = one.fit.basis()[:, fixed:], one.fit.effects
-    if one.k_constant > one.sample.intercept:
-        # The predictors add up to a constant, which is no part of the test.
-        ones = weighted(np.ones((len(basis), 1)), one.sample.weights, slice(None))
-        rest = np.linalg.svd(ones.T @ basis)[2][1:]
-        return basis @ rest.T, rest @ effects, covariance.mapped(rest)
-    return basis, effects, covariance
+def _slope_directions(one: Any) -> Directions:
+    fixed = one.sample.n_fixed
+    basis, covariance = one.fit.basis()[:, fixed:], one.coordinates.after(fixed)
+    if (along := one.along_slopes) is None:
+        return basis, one.fit.effects, covariance
+    return basis @ along.T, along @ one.fit.effects, covariance.mapped(along)
 
 
 def _added_directions(reduced: Projection, full: Projection) -> Directions:
-    added = np.linalg.svd(full.basis.T @ reduced.basis)[0][:, reduced.size :]
+    added = full.beyond(reduced)
     classical = np.eye(full.size) * np.sqrt(full.ssr / full.df_resid)
     covariance = full.covariance or Covariance(classical, full.df_resid)
     basis = full.basis @ added

@@ -49,8 +49,8 @@ class PCRResults(ComponentResults):
         if dropped.pvalue < LEVEL:
             notes.append(
                 f"The next {dropped.df_num} components, which were dropped, hold "
-                f"significant signal about {name} ({PValue(dropped.pvalue).stated}). Consider "
-                "more components, or PLSR."
+                f"significant signal about {name} ({PValue(dropped.pvalue).stated}). "
+                "Consider more components, or PLSR."
             )
         if self.components.pvalues.min() < LEVEL <= self.f_pvalue:
             notes.append(

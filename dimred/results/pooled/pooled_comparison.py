@@ -42,7 +42,7 @@ def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
 def _step(reduced: Any, full: Any, tests: list[FTest]) -> FTest:
     added = ~np.isin(full.model.fit_names, reduced.model.fit_names)
     added &= full.inference.tested
-    are_free = reduced.inference.has_free_columns and full.inference.has_free_columns
+    are_free = reduced.inference.has_same_columns and full.inference.has_same_columns
     by_name = set(reduced.model.fit_names) <= set(full.model.fit_names)
     if are_free and by_name and added.sum() == tests[0].df_num:
         return full.inference.columns_test(added)
