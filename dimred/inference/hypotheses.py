@@ -46,7 +46,12 @@ def reaching(
     limits: Floats, unshrunk: Floats, errors: Floats, df: Floats | float, alpha: float
 ) -> Floats:
     """Widen limits (j, 2) to take in those of the unshrunk estimates."""
-    both = np.hstack([limits, t_limits(unshrunk, far_margin(df) * errors, df, alpha)])
+    return spanning(limits, t_limits(unshrunk, far_margin(df) * errors, df, alpha))
+
+
+def spanning(first: Floats, second: Floats) -> Floats:
+    """Return the limits (j, 2) that take in two sets of limits."""
+    both = np.hstack([first, second])
     return np.column_stack([both.min(axis=1), both.max(axis=1)])
 
 

@@ -91,6 +91,10 @@ class GivenScores(Inference):
         """Return the coefficients of the scores, their errors and their p-values."""
         return self.combination(self.to_alpha)
 
+    def component_limits(self, limits: Floats, alpha: float) -> Floats:
+        """Finish the intervals (k, 2) of the scores' coefficients."""
+        return limits
+
     def table_facts(self) -> tuple[dict[str, float], dict[str, float]]:
         """Return the measures that a published table shows, and those on request."""
         extra = {"adj_r2": self.rsquared_adj, "r2_change": self.rsquared_change}

@@ -10,6 +10,12 @@ from dimred.inference.components.likelihood_inference import (
     LikelihoodScores,
 )
 from dimred.inference.components.refitted import Permuted, Refitted
+from dimred.inference.components.rotated_effects import (
+    GivenRotation,
+    RotatedEffects,
+    UntestedRotation,
+)
+from dimred.numerics.rotations.rotated_scores import RotatedScores
 
 # The textbook one; for components that ignore the response; for those that do not.
 LEAST_SQUARES = GivenScores, Refitted, Permuted
@@ -23,3 +29,11 @@ def component_inference(shared: ComponentFit, response: int) -> GivenScores:
     if shared.resampling.cov_type == "nonrobust":
         return textbook(shared, response)
     return (permuted if shared.choice.used_response else refitted)(shared, response)
+
+
+def rotation_inference(shared: ComponentFit, scores: RotatedScores) -> RotatedEffects:
+    """Return the inference for a rotation of the components."""
+    if shared.resampling.cov_type == "nonrobust":
+        return GivenRotation(shared, scores)
+    kind = UntestedRotation if shared.method.rule.supervised else RotatedEffects
+    return kind(shared, scores)

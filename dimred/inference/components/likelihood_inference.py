@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.held_out_slopes import Shares, likelihood_shares
 from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.components.refitted import Permuted, Refitted
 from dimred.inference.covariance import Covariance, jackknife
@@ -134,6 +135,9 @@ class LikelihoodRefitted(LikelihoodScores, Refitted):
 
 class LikelihoodPermuted(LikelihoodRefitted, Permuted):
     """The outcome shaped the components or their number."""
+
+    def _held_out_shares(self) -> Shares:
+        return likelihood_shares(self.shared)
 
     def notes(self) -> list[str]:
         return Permuted.notes(self)

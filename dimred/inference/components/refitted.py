@@ -8,9 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.held_out_slopes import Shares, least_squares_shares
 from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.covariance import Covariance, coordinate_covariance
-from dimred.inference.hypotheses import Estimates, FTest, slopes_test
+from dimred.inference.hypotheses import (
+    Estimates,
+    FTest,
+    slopes_test,
+    spanning,
+    t_limits,
+)
 from dimred.inference.nested.improvement import improvement_pvalues
 from dimred.inference.nested.projection import Projection, Resampled
 from dimred.inference.new_rows.noise import noise_variance
@@ -124,6 +131,19 @@ class Permuted(Refitted):
         if self.reduction.rule.sequential:
             pvalues = np.maximum.accumulate(pvalues)
         return values, errors, pvalues
+
+    def component_limits(self, limits: Floats, alpha: float) -> Floats:
+        """Extend them to hold the slopes in new rows, of scores that are supervised."""
+        if not self.reduction.rule.supervised:
+            return limits
+        kept, shares, found = self._held_out_shares()
+        found, real = found.for_weights(self.resampling), np.zeros_like(limits)
+        # Every pair of rows enters twice, as each one predicts the other.
+        real[kept] = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)
+        return spanning(limits, real * (self.to_alpha @ self.fit.effects)[:, None])
+
+    def _held_out_shares(self) -> Shares:
+        return least_squares_shares(self.shared, self.fit.response)
 
     @property
     def rsquared_adj(self) -> float:

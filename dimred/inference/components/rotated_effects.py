@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +16,7 @@ from dimred.numerics.rotations.rotated_scores import RotatedFolds, RotatedScores
 
 
 class RotatedEffects:
-    """One rotation of a fit, with the refits that all its responses share."""
+    """One rotation of a fit, tested by the refits that all its responses share."""
 
     def __init__(self, shared: ComponentFit, scores: RotatedScores) -> None:
         self.shared, self.scores = shared, scores
@@ -31,21 +30,6 @@ class RotatedEffects:
         """Return one response's coefficients."""
         return self.scores.from_alpha @ inference.to_alpha @ inference.fit.effects
 
-    def covariance(self, inference: GivenScores) -> Covariance:
-        """Return their covariance; NaN if the response shaped the components.
-
-        A fit to noise has large coefficients there, which refits do not reveal.
-        """
-        if self._is_textbook:
-            given = inference.coordinates
-            given = replace(given, factor=given.factor[inference.sample.n_fixed :])
-            return given.mapped(self.scores.from_alpha @ inference.to_alpha)
-        if self.shared.method.rule.supervised:
-            return Covariance(np.full((self.shared.count, 1), np.nan), np.nan)
-        replicates = self.folds.coefficients[..., inference.fit.response]
-        found = jackknife(replicates * response_scales(inference))
-        return found.for_weights(inference.resampling)
-
     def estimates(self, inference: GivenScores) -> Estimates:
         """Return the coefficients with their tests and intervals."""
         covariance = self.covariance(inference)
@@ -54,23 +38,42 @@ class RotatedEffects:
         values, errors = self.values(inference), covariance.errors
         return Estimates(values, errors, covariance.df, floor)
 
-    @property
-    def _is_textbook(self) -> bool:
-        return self.shared.resampling.cov_type == "nonrobust"
+    def covariance(self, inference: GivenScores) -> Covariance:
+        """Return the covariance of one response's coefficients."""
+        replicates = self.folds.coefficients[..., inference.fit.response]
+        found = jackknife(replicates * response_scales(inference))
+        return found.for_weights(inference.resampling)
 
     def note(self) -> str:
         """Say how the errors and tests were made."""
         asked = self.shared.resampling
-        if self._is_textbook:
-            return "These textbook errors take the components and rotation as known."
-        if self.shared.method.rule.supervised:
-            return (
-                "The response had a say in the components, so the rotated ones have no "
-                "tests. Those of PCR do."
-            )
         return (
             f"Standard errors come from the {asked.describe(asked.folds)} jackknife of "
             "the components, their rotation and the regression."
+        )
+
+
+class GivenRotation(RotatedEffects):
+    """The textbook tests."""
+
+    def covariance(self, inference: GivenScores) -> Covariance:
+        given = inference.coordinates.after(inference.sample.n_fixed)
+        return given.mapped(self.scores.from_alpha @ inference.to_alpha)
+
+    def note(self) -> str:
+        return "These textbook errors take the components and rotation as known."
+
+
+class UntestedRotation(RotatedEffects):
+    """Supervised components have large slopes in noise, which refits do not reveal."""
+
+    def covariance(self, inference: GivenScores) -> Covariance:
+        return Covariance(np.full((self.shared.count, 1), np.nan), np.nan)
+
+    def note(self) -> str:
+        return (
+            "The response had a say in the components, so the rotated ones have no "
+            "tests. Those of PCR do."
         )
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 
 from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.components.held_out_slopes import reaching_new_rows
 from dimred.inference.components.moderation_fit import ModerationFit
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
@@ -174,9 +173,9 @@ class ScoreEffects(Displayed, ABC):
 
     def _frame(self, response: int, alpha: float) -> pd.DataFrame:
         frame = estimates_frame(self._estimates[response], self.names, alpha)
-        if self._reduction.rule.supervised and not self._has_t_tests:
+        if not self._has_t_tests:
             limits = frame[LIMITS].to_numpy()
-            frame[LIMITS] = reaching_new_rows(self.inferences[response], limits, alpha)
+            frame[LIMITS] = self.inferences[response].component_limits(limits, alpha)
         return frame
 
     @property
