@@ -122,6 +122,8 @@ def coordinate_covariance(
     cov_type: str,
     resampling: Resampling,
     deletions: RowDeletions | None = None,
+    *,
+    by_leverage: bool = False,
 ) -> Covariance:
     """Return the covariance of a fit's orthonormal coordinates, the basis held fixed.
 
@@ -152,6 +154,9 @@ def coordinate_covariance(
         found = _sandwich(basis, resid, cov_type, resampling)
     if cov_type not in PLAIN_SANDWICHES:
         found = found.for_weights(resampling)
+    if by_leverage:
+        scores = basis[:, fit.sample.n_fixed :]
+        found = found.for_leverage(scores, resampling.folds.partition.labels)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
 
 

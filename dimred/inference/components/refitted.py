@@ -32,9 +32,8 @@ class Refitted(GivenScores):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        found = coordinate_covariance(self.fit, "jackknife", self.resampling)
-        scores = self.fit.basis()[:, self.sample.n_fixed :]
-        return found.for_leverage(scores, self.resampling.folds.partition.labels)
+        asked = self.resampling
+        return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
 
     @cached_property
     def covariance(self) -> Covariance:
