@@ -76,18 +76,14 @@ class PooledComponents(ScoreEffects):
     @property
     def structure(self) -> pd.DataFrame:
         """The mean correlation of each predictor with each component."""
-        if not self._is_rotated:
-            return self.loadings
         return self._by_predictor(self._matched(lambda one: one.structure).mean(axis=0))
 
     @property
     def correlation(self) -> pd.DataFrame:
         """The components' mean correlations with one another."""
-        mean = np.eye(len(self.names))
-        if self._is_rotated:
-            columns = self._matched(lambda one: one.correlation)
-            pairs = zip(columns, self._matches, strict=True)
-            mean = np.mean([own[at] * s[:, None] for own, (at, s) in pairs], axis=0)
+        columns = self._matched(lambda one: one.correlation)
+        pairs = zip(columns, self._matches, strict=True)
+        mean = np.mean([own[at] * s[:, None] for own, (at, s) in pairs], axis=0)
         return pd.DataFrame(mean, self.names, self.names)
 
     @property
@@ -106,13 +102,6 @@ class PooledComponents(ScoreEffects):
         """Return the mean scores of new rows, or of the rows used."""
         mean = self._matched(lambda one: one.transform(exog)).mean(axis=0)
         return pd.DataFrame(mean, self.model.encode(exog)[1], self.names)
-
-    @property
-    def _score_weights(self) -> Floats:
-        raise NotImplementedError("Each fit computes its own scores.")
-
-    def _shares(self, coordinates: Floats) -> Floats:
-        raise NotImplementedError("Each fit computes its own shares.")
 
     def _values(self, inference: GivenScores) -> Floats:
         return self._matched(lambda one: one.params).mean(axis=0)

@@ -14,13 +14,13 @@ from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.options import own_methods
 from dimred.report import Summary
+from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.loading_tables import loadings_table
 from dimred.results.scores.rotated import RotatedComponents
-from dimred.results.scores.score_effects import ScoreEffects
 
 
 @own_methods
-class Components(ScoreEffects):
+class Components(FittedScores):
     """The components T = ZW, and the regression α of the response on them.
 
     Z holds the predictors, centred and, unless asked otherwise, standardized. The

@@ -19,8 +19,8 @@ from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
 from dimred.options import check_choice, own_methods
 from dimred.report import Summary, Table, plots
 from dimred.results.scores.component_names import names_and_signs
+from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.loading_tables import direction_note, loadings_table
-from dimred.results.scores.score_effects import ScoreEffects
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @own_methods
-class RotatedComponents(ScoreEffects):
+class RotatedComponents(FittedScores):
     """Scores of unit variance that give the components' fit, divided up differently.
 
     RC3 is not the third component. They are ordered by size, and each is signed so
