@@ -13,8 +13,7 @@ import pandas as pd
 from dimred.inference.hypotheses import FTest
 from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
-
-HELD_OUT = {"binomial": ("auc_cv", "CV AUC"), "cox": ("concordance_cv", "CV C")}
+from dimred.results.events.vocabulary import VOCABULARY
 
 
 class LikelihoodComparison(Displayed):
@@ -39,7 +38,8 @@ class LikelihoodComparison(Displayed):
 
     def __init__(self, fits: Sequence[Any], steps: Sequence[FTest]) -> None:
         self.results, tests = list(fits), [fits[0].inference.model_test, *steps]
-        self._measure, self._heading = HELD_OUT[fits[0].model.family]
+        words = VOCABULARY[fits[0].model.family]
+        self._measure, self._heading = next(iter(words.held_out)), words.heading
         self.table = pd.DataFrame(
             np.array(
                 [

@@ -16,9 +16,9 @@ from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table
 from dimred.results.estimate_tables import headings
+from dimred.results.events.vocabulary import VOCABULARY
 
 MANY_DROPPED = 0.1
-RATIO_NAMES = {"binomial": "odds ratio", "cox": "hazard ratio"}
 
 
 def _labels(
@@ -95,9 +95,9 @@ def coefficient_table(
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )
-    if family in RATIO_NAMES:
+    if family in VOCABULARY:
         frame = frame.drop(columns=["t", "VIF"], errors="ignore")
-        frame.insert(3, RATIO_NAMES[family], frame["coef"])
+        frame.insert(3, VOCABULARY[family].ratio, frame["coef"])
         with np.errstate(over="ignore"):
             frame.iloc[:, 3:6] = np.exp(frame.iloc[:, 3:6])
         # The intercept gives the odds where every predictor is zero, and is no ratio.

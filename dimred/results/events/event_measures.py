@@ -15,7 +15,8 @@ from dimred.options import check_count
 from dimred.report import Facts, PValue, plots
 from dimred.results.events.event_reports import EventReports
 from dimred.results.events.event_validation import MAX_RISK_GROUPS
-from dimred.results.summaries import RATIO_NAMES, row_facts
+from dimred.results.events.vocabulary import VOCABULARY
+from dimred.results.summaries import row_facts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -159,19 +160,7 @@ class EventMeasures(EventReports):
             "No. Predictors": inference.sample.n_predictors,
             **self.method_facts(),
         }
-        right: dict[str, Any]
-        if self.model.family == "cox":
-            right = {
-                "Model": "Cox (Efron ties)",
-                "Cross-validated Concordance": self.concordance_cv,
-            }
-        else:
-            right = {
-                "Model": "logistic (Firth)",
-                "Cross-validated AUC": self.auc_cv,
-                "Cross-validated Brier": self.brier_cv,
-                "CV Balanced Accuracy": self.balanced_accuracy_cv,
-            }
+        right = self._held_out_facts()
         if inference.reduction.rule.supervised:
             right["Calibration Slope"] = self.calibration_slope
         right |= {
@@ -182,7 +171,10 @@ class EventMeasures(EventReports):
         return Facts(left | right, len(left))
 
     def _event_notes(self) -> list[str]:
-        inference, name = self._of("binomial", "cox"), RATIO_NAMES[self.model.family]
+        inference, name = (
+            self._of("binomial", "cox"),
+            VOCABULARY[self.model.family].ratio,
+        )
         notes = [
             f"Each {name}, with its interval, is for one more unit of its term. "
             "Cross-validated measures come from refits, with any tuning, without each "

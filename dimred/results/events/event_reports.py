@@ -10,7 +10,7 @@ import pandas as pd
 
 from dimred.inference.components.likelihood_inference import LikelihoodScores
 from dimred.results.events.event_validation import BinaryValidation, SurvivalValidation
-from dimred.results.summaries import RATIO_NAMES
+from dimred.results.events.vocabulary import VOCABULARY
 from dimred.results.validation import Validation, observed
 
 
@@ -48,8 +48,13 @@ class EventReports:
         frame = self.summary_frame(alpha)
         with np.errstate(over="ignore"):
             ratios = np.exp(frame[["coef", "ci_lower", "ci_upper"]])
-        name = RATIO_NAMES[self.model.family].replace(" ", "_")
+        name = VOCABULARY[self.model.family].ratio.replace(" ", "_")
         return ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
+
+    def _held_out_facts(self) -> dict[str, Any]:
+        words = VOCABULARY[self.model.family]
+        found = {label: getattr(self, name) for name, label in words.held_out.items()}
+        return {"Model": words.model, **found}
 
     def validate(
         self, new: Any, endog: Any = None, *, status: Any = None, alpha: float = 0.05

@@ -15,6 +15,7 @@ from dimred.numerics.arrays import Floats
 from dimred.report import Facts, PValue, Table
 from dimred.results.events.event_reports import EventReports
 from dimred.results.events.risk_predictions import PooledRiskPredictions
+from dimred.results.events.vocabulary import VOCABULARY
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
@@ -27,10 +28,6 @@ AVERAGED = (
     *("n_events", "auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
     *("concordance_cv", "calibration_slope"),
 )
-HELD_OUT = {
-    "binomial": {"Cross-validated AUC": "auc_cv", "Cross-validated Brier": "brier_cv"},
-    "cox": {"Cross-validated Concordance": "concordance_cv"},
-}
 SHARED = ("n_components", "k_constant")
 
 
@@ -215,10 +212,9 @@ class PooledResults(EventReports, Results):
             "Covariance Type": self.cov_type,
         }
         right: dict[str, Any]
-        if self.model.family in HELD_OUT:
+        if self.model.family in VOCABULARY:
             right = {"Event": str(design.event), "No. Events": self._mean("n_events")}
-            measures = HELD_OUT[self.model.family]
-            right |= {label: self._mean(name) for label, name in measures.items()}
+            right |= self._held_out_facts()
         else:
             right = {"R-squared": self.rsquared}
             if design.covariate_names:

@@ -17,6 +17,7 @@ from dimred.numerics.arrays import Floats
 from dimred.report import Displayed, Table, plots
 from dimred.report.model_column import ModelColumn
 from dimred.results.estimate_tables import estimates_frame, headings
+from dimred.results.events.vocabulary import VOCABULARY
 from dimred.results.scores.loading_tables import by_component
 
 if TYPE_CHECKING:
@@ -224,8 +225,8 @@ class ScoreEffects(Displayed, ABC):
     @property
     def _unit(self) -> str:
         """What the coefficients are measured in."""
-        if self.model.family != "gaussian":
-            return "log odds" if self.model.family == "binomial" else "log hazard"
+        if words := VOCABULARY.get(self.model.family):
+            return words.unit
         return (
             "standard deviations" if self._reduction.standardize else "original units"
         )
