@@ -39,9 +39,9 @@ def test_holzinger_matches_r(shared, expected):
 
 
 @pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
-@pytest.mark.parametrize("batch", [1, all_subsets.BATCH])
+@pytest.mark.parametrize("batch", [1, all_subsets.CACHE_BLOCK])
 def test_importance_averages_over_orders(frame, batch, monkeypatch):
-    monkeypatch.setattr(all_subsets, "BATCH", batch)
+    monkeypatch.setattr(all_subsets, "CACHE_BLOCK", batch)
     data = frame.assign(total=frame.a + frame.c)
     terms = ["a", "g", "c", "total"]
     shares = relative_importance("y ~ " + " + ".join(terms), data)
