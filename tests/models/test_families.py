@@ -393,3 +393,10 @@ def test_a_hazard_is_not_opposed_to_its_times():
     options = {"family": "cox", "status": "dead", "covariates": "age"}
     res = PCR.from_formula("time ~ .", df, **options).fit(1)
     assert "opposite sign" not in " ".join(dimred.collinearity(res).findings)
+
+
+@both_families
+@pytest.mark.parametrize("method", [PCR, PLSR])
+def test_the_notes_name_one_test_of_the_model(data, response, method):
+    notes = model_of(method, response, data).fit(1).summary().notes
+    assert sum("tested by" in note for note in notes) == 1

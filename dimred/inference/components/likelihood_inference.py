@@ -124,13 +124,11 @@ class LikelihoodRefitted(LikelihoodScores, Refitted):
     def model_test(self) -> FTest:
         return FTest(np.nan, self.shared.count, np.nan, self.association.pvalue)
 
-    def notes(self) -> list[str]:
-        notes = Refitted.notes(self)
-        notes.append(
+    def _test_notes(self) -> list[str]:
+        return [
             f"The model is tested by {draws.describe(self.resampling)}. Each component "
             "has a Wald test of its own."
-        )
-        return notes
+        ]
 
 
 class LikelihoodPermuted(LikelihoodRefitted, Permuted):
@@ -139,5 +137,5 @@ class LikelihoodPermuted(LikelihoodRefitted, Permuted):
     def _held_out_shares(self) -> Shares:
         return likelihood_shares(self.shared)
 
-    def notes(self) -> list[str]:
-        return Permuted.notes(self)
+    def _test_notes(self) -> list[str]:
+        return Permuted._test_notes(self)

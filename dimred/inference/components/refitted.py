@@ -94,19 +94,20 @@ class Refitted(GivenScores):
         source = f"the {asked.describe(asked.folds)} jackknife"
         if asked.cov_type == "bootstrap":
             source = f"{N_RESAMPLES} bootstrap resamples"
-        notes = [
+        return [
             f"Coefficients' standard errors come from {source} of the whole fit, and a "
             "predictor's is at least what equal variances would give; t has "
             f"{self.covariance.df:,.0f} df. Components shrink the coefficients, so "
-            "intervals can reach further on the side away from zero."
+            "intervals can reach further on the side away from zero.",
+            *self._test_notes(),
         ]
-        if self.has_t_tests:
-            notes.append(
-                "The components and the model are tested by the jackknife with the "
-                "scores held fixed, which allows unequal variances; their t has "
-                f"{self.coordinates.df:,.0f} df."
-            )
-        return notes
+
+    def _test_notes(self) -> list[str]:
+        return [
+            "The components and the model are tested by the jackknife with the scores "
+            "held fixed, which allows unequal variances; their t has "
+            f"{self.coordinates.df:,.0f} df."
+        ]
 
 
 class Permuted(Refitted):
@@ -165,14 +166,14 @@ class Permuted(Refitted):
         )
         return Projection(basis, self.fit.resid(), self.df_resid, None, resampled)
 
-    def notes(self) -> list[str]:
-        asked, notes = self.resampling, super().notes()
-        notes.append(
+    def _test_notes(self) -> list[str]:
+        asked = self.resampling
+        notes = [
             "The response shaped the components or their number, so the model is "
             f"tested by {draws.describe(asked)}, not by F. No component is significant "
             "unless the model is, and a later one must predict, in held-out rows, what "
             "the earlier ones leave."
-        )
+        ]
         if asked.groups is not None and asked.n_units <= 5:
             notes.append(
                 f"With only {asked.n_units} groups, that test cannot reach 0.05. To "
