@@ -130,6 +130,7 @@ class Associations(Displayed):
         if len(copies := tested[np.abs(tests.correlations) > 1 - NOTHING_LEFT]):
             self._notes.append(f"The response is a copy of {listing(list(copies))}.")
         self._has_factors = not rows.bases.are_columns
+        self._suits_effect_tree = question.model.family == "gaussian"
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:
         """Count the findings at the level ``alpha``, and list the ``top`` strongest."""
@@ -143,12 +144,13 @@ class Associations(Displayed):
             for name in ("pvalue", "fdr", "fwer")
         }
         notes = [
-            "Each term is tested without the others, allowing for unequal variances. "
-            "effect_tree tells which of them add something to the others.",
+            "Each term is tested without the others, allowing for unequal variances.",
             f"Of the terms with fdr < {alpha:g}, at most {100 * alpha:g}% are false "
             f"findings on average. The chance that any with fwer < {alpha:g} is false "
             f"is at most {100 * alpha:g}% ({N_PERMUTATIONS:,} sign flips).",
         ]
+        if self._suits_effect_tree:
+            notes[0] += " effect_tree tells which of them add something to the others."
         if self._has_factors:
             notes.append("A term of several columns is tested whole, and has no sign.")
         blocks: list[Facts | Table] = [
