@@ -8,14 +8,12 @@ import nbformat
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-NAMES = ["1_small_sample", "2_collinearity", "3_hierarchical", "4_spectra"]
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 DECIMAL = re.compile(r"\d+\.\d+")
 CONVENTIONS = {"0.05"}
 LARGEST_FILE = 300_000
 
-pytestmark = pytest.mark.parametrize(
-    "path", [FOLDER / f"{name}.ipynb" for name in NAMES], ids=NAMES
-)
+pytestmark = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
 def outputs(notebook):
