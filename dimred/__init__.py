@@ -28,7 +28,7 @@ from dimred.models.spcr import SPCR
 from dimred.results.component_fits.row_checks import OutsideModelWarning
 from dimred.results.pooled.pooling import pool
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "OLS",
