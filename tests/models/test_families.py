@@ -400,3 +400,12 @@ def test_a_hazard_is_not_opposed_to_its_times():
 def test_the_notes_name_one_test_of_the_model(data, response, method):
     notes = model_of(method, response, data).fit(1).summary().notes
     assert sum("tested by" in note for note in notes) == 1
+
+
+def test_a_reduced_fit_has_held_out_measures_of_its_own():
+    """One of twelve equally noisy measures predicts far worse than all of them."""
+    rng = np.random.default_rng(0)
+    trait = rng.normal(size=160)
+    x = trait[:, None] + 2 * rng.normal(size=(160, 12))
+    res = SPCR(trait > 0, x, family="binomial").fit(1)
+    assert res.reduce(1).auc_cv < res.auc_cv - 0.1

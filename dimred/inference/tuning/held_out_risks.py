@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,7 +43,8 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each of up to ten stratified blocks."""
     sample, weights = resampling.sample, resampling.sample.row_weights
     blocks = _blocks(resampling)
-    tuning, methods = choice.tuning, choice.rivals(choice.method)
+    tuning, rivals = choice.tuning, choice.rivals(choice.method)
+    methods = [replace(m, rule=choice.method.rule.tuned_to(m.rule)) for m in rivals]
     most = choice.count if tuning is None else tuning.losses.shape[2] - 1
     inner = None
     if len(blocks) > 2 and (tuning or needs_calibration(choice.method, most, sample)):

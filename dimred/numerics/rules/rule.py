@@ -45,6 +45,10 @@ class Rule(ABC):
         """Return the rules to tune among, keeping from few columns to many, if any."""
         return ()
 
+    def tuned_to(self, candidate: Rule) -> Rule:
+        """Return a candidate, with whatever this rule was given after its tuning."""
+        return candidate
+
     def kept(self, batch: Batch, count: int) -> Ints:
         """Return the columns that the first member's components use, in order."""
         if self.selects_columns:

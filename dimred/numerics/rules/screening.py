@@ -47,6 +47,11 @@ class Screen(Rule):
             return []
         return [Screen(n_features=size) for size in candidate_sizes(fewest, most)]
 
+    def tuned_to(self, candidate: Rule) -> Screen:
+        """Return a candidate that winnows as this screen does."""
+        assert isinstance(candidate, Screen)
+        return replace(candidate, n_important=self.n_important)
+
     def for_noise(self, batch: Batch) -> Screen:
         """Return the screen that always passes as many as this one passes here."""
         passing = int(np.sum(self._passes(batch)[0]))
