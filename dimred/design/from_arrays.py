@@ -20,12 +20,7 @@ from dimred.design.input.conversion import as_pandas
 from dimred.design.input.new_data import bare_frame
 from dimred.design.input.origin import Origin
 from dimred.design.input.row_variables import RowVariable, reserved_columns
-from dimred.design.input.table import (
-    InputTable,
-    as_frame,
-    common_index,
-    names_of,
-)
+from dimred.design.input.table import InputTable, as_frame, common_index, names_of
 from dimred.design.names import listed
 from dimred.design.recipe import Recipe
 

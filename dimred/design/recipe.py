@@ -10,9 +10,7 @@ import numpy as np
 
 from dimred.design.formula.expressions import Expression
 from dimred.design.formula.syntax import Key, factors_of
-from dimred.design.input.accidents import (
-    frame_mend,
-)
+from dimred.design.input.accidents import frame_mend
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
 

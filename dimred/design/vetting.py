@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from dimred.design.formula.terms import Layout
 from dimred.design.input import columns, items, not_rows
-from dimred.design.input.accidents import (
-    refuse_accidental,
-    suspicious_names,
-)
+from dimred.design.input.accidents import refuse_accidental, suspicious_names
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed, repeated
 from dimred.design.recipe import Recipe, Side

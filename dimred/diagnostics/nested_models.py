@@ -21,9 +21,7 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, share_limits
 from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.pooled.pooled_comparison import (
-    compared_pooled,
-)
+from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
 from dimred.results.summaries import row_facts

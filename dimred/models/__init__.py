@@ -1,1 +1,1 @@
-"""The models and the results they return."""
+"""A file for each method: its options, its rule and its defaults."""

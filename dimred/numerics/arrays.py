@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dimred.numerics.memory import (
-    BLOCK_SIZE,
-)
+from dimred.numerics.memory import BLOCK_SIZE
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]

@@ -14,11 +14,7 @@ from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
 from dimred.inference.standardized_intervals import standardized_limits
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.equation import (
-    centred_constraints,
-    evaluate,
-    uncentred,
-)
+from dimred.numerics.linear.equation import centred_constraints, evaluate, uncentred
 from dimred.options import check_level, check_square, check_use_t
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries

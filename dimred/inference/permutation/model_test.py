@@ -19,9 +19,7 @@ from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
-from dimred.numerics.memory import (
-    CACHE_BLOCK,
-)
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
 from dimred.numerics.sample.sample import kish_size

@@ -9,10 +9,7 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.tuning.null_grams import gram_source
-from dimred.numerics.arrays import (
-    Bools,
-    Floats,
-)
+from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel

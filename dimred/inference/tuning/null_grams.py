@@ -17,9 +17,7 @@ from dimred.numerics.arrays import (
     smaller_gram,
     transposed,
 )
-from dimred.numerics.memory import (
-    CACHE_BLOCK,
-)
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.sample import Sample
 
 # From this many rows, the correlations of shuffled columns are those of normal ones.

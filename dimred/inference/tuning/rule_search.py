@@ -21,7 +21,7 @@ from dimred.numerics.resample.refits import Method, fit_folds
 from dimred.numerics.rules.rule import Rule
 
 MAX_COUNT = 5
-# With one standard error, intervals covered 91% at 50 x 200; with this, 93%.
+# A narrower margin keeps too few predictors, whose intervals then cover too rarely.
 PAIRED_ERRORS = 1.5
 N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
 

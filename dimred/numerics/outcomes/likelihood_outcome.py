@@ -13,10 +13,7 @@ from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.outcomes.cox import PRIOR_SD
 from dimred.numerics.outcomes.fold_scores import FoldScores
-from dimred.numerics.outcomes.likelihood_fit import (
-    Likelihood,
-    LikelihoodFit,
-)
+from dimred.numerics.outcomes.likelihood_fit import Likelihood, LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut
 from dimred.numerics.outcomes.squared_error import SquaredError
 from dimred.numerics.resample.folds import FoldBatch

@@ -16,9 +16,7 @@ from dimred.numerics.arrays import (
     column_squares,
     ratio,
 )
-from dimred.numerics.memory import (
-    TINY_BLOCK,
-)
+from dimred.numerics.memory import TINY_BLOCK
 
 # A column is aliased if what is new in it is within this many roundings of zero.
 ROUNDINGS = 32

@@ -8,9 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
-from dimred.numerics.memory import (
-    CACHE_BLOCK,
-)
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.numerics.sample.precision import coarseness

@@ -11,9 +11,7 @@ from math import comb
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, ratio, transposed
-from dimred.numerics.memory import (
-    CACHE_BLOCK,
-)
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import ROUNDINGS

@@ -14,9 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks
-from dimred.numerics.memory import (
-    CACHE_BLOCK,
-)
+from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.drop_bounds import affordable
 from dimred.numerics.search.leaderboard import Leaderboard, toggled

@@ -18,7 +18,7 @@ import numpy as np
 from dimred.numerics.arrays import Bools, Floats, Ints, transposed
 from dimred.numerics.search.sweep import Sweep
 
-# Any steps give valid bounds; these pruned the most for their cost.
+# Any steps give valid bounds; these prune the most for their cost.
 ASCENT_STEPS = (1.4, 0.6, 0.5)
 
 

@@ -119,7 +119,7 @@ class OLSResults(FitMeasures, Results):
             directions = recoded_directions(fit, self._sum_coded(), columns)
         for term, added in zip(terms, directions, strict=True):
             gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
-            # With clusters, that adjustment gave up to 16% false findings at 5%.
+            # With clusters, the adjustment for relatives finds far too much.
             if typ == 2 and self.inference.resampling.groups is None:
                 above = [other for other in products if term.factors < other.factors]
                 within = [column for other in above for column in other.columns]
