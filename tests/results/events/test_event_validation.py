@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import dimred
 
-DATA = pd.read_csv(Path(__file__).parents[1] / "r_results" / "families.csv")
+DATA = pd.read_csv(Path(__file__).parents[2] / "r_results" / "families.csv")
 NAMES = [f"x{j}" for j in range(1, 9)]
 TERMS = " + ".join(NAMES)
 OLD, NEW = DATA[:-25], DATA[-25:]

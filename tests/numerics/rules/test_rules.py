@@ -22,7 +22,7 @@ from dimred.numerics.sample import Sample
 
 
 def manual_rule():
-    page = Path(__file__).parents[2] / "docs" / "architecture.md"
+    page = Path(__file__).parents[3] / "docs" / "architecture.md"
     code = re.search(r"```python\n(.*?)\ndf = ", page.read_text("utf-8"), re.S)[1]
     exec(code, names := {})
     return names["SoftThreshold"]()

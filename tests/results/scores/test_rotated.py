@@ -13,7 +13,7 @@ from scipy import stats
 from dimred import PCR, PLSR
 from dimred.numerics.rotations.rotation import ROTATIONS
 
-R = json.loads((Path(__file__).parents[1] / "r_results/rotations.json").read_text())
+R = json.loads((Path(__file__).parents[2] / "r_results/rotations.json").read_text())
 ITEMS = [f"{scale}{j}" for scale in "abc" for j in range(3)]
 FORMULA = "y ~ " + " + ".join(ITEMS)
 

@@ -12,7 +12,7 @@ from refit import simulated
 
 import dimred
 
-STORED = Path(__file__).parents[1] / "r_results"
+STORED = Path(__file__).parents[2] / "r_results"
 R = json.loads((STORED / "survey_and_mice.json").read_text(encoding="utf-8"))
 LONG = pd.read_csv(STORED / "imputed.csv", index_col=".id")
 MICE = [frame.drop(columns=".imp") for _, frame in LONG.groupby(".imp")]
