@@ -35,6 +35,8 @@ def collinearity(
     *,
     centered: bool = False,
     weights: Any = None,
+    family: str = "gaussian",
+    status: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Collinearity:
@@ -50,7 +52,7 @@ def collinearity(
     centered : bool
         Centre the columns for the condition indices and variance proportions. By
         default they are uncentred and include the intercept, as in Belsley and SPSS.
-    weights, subset, missing
+    weights, family, status, subset, missing
         As in ``from_formula``.
 
     Returns
@@ -67,7 +69,7 @@ def collinearity(
     >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
     ['f = 32 + 1.8 * c']
     """
-    predictors = read_predictors(source, data, subset, missing, weights)
+    predictors = read_predictors(source, data, subset, missing, weights, family, status)
     if not predictors.sample.norm[: len(predictors.names)].any():
         raise ValueError("No predictor varies, so there is nothing to diagnose.")
     return Collinearity(predictors, centered)

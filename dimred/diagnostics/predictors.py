@@ -13,6 +13,7 @@ import pandas as pd
 from dimred.design import Design, formula_design, frame_design
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
+from dimred.models.families import family_options, working_response
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.sample import Sample
@@ -61,21 +62,25 @@ class Predictors:
 
 
 def read_predictors(
-    source: Any, data: Any, subset: Any, missing: str, weights: Any = None
+    source: Any,
+    data: Any,
+    subset: Any,
+    missing: str,
+    weights: Any = None,
+    family: str = "gaussian",
+    status: Any = None,
 ) -> Predictors:
     """Accept each kind of first argument that ``collinearity`` takes."""
     if isinstance(source, str):
         if data is None:
             raise TypeError("A formula needs its data: collinearity(formula, data).")
-        return _of_design(
-            formula_design(
-                source, data, weights=weights, subset=subset, missing=missing
-            )
-        )
-    if data is not None or subset is not None:
+        rows = {"weights": weights, "subset": subset, "missing": missing}
+        outcome = family_options(family, status)
+        return _of_design(formula_design(source, data, **rows, **outcome))
+    if family != "gaussian" or any(v is not None for v in (data, subset, status)):
         raise TypeError(
-            "data and subset go only with a formula. Call collinearity(formula, data), "
-            "collinearity(frame) or collinearity(results)."
+            "family, status, data and subset go only with a formula. Call "
+            "collinearity(formula, data), collinearity(frame) or collinearity(results)."
         )
     if not is_fitted("collinearity", source):
         return _of_design(frame_design(source, weights=weights, missing=missing))
@@ -111,7 +116,10 @@ def _of_design(design: Design, results: Any = None) -> Predictors:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x
         # A log hazard goes with the residuals of a Cox fit, and against its times.
-        y = design.y if results is None else results.model.sample.rows()[2]
+        if results is None:
+            y = working_response(design)
+        else:
+            y = results.model.sample.rows()[2]
         sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)
     terms = [*design.covariate_terms, *design.terms]
     owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])

@@ -231,3 +231,18 @@ def test_gram_schmidt_results_are_diagnosed_as_fitted():
     data = dimred.datasets.load_kbit(nobs=50)
     res = dimred.GramSchmidt.from_formula("kbit ~ Def1 + Def2 + Def3", data).fit()
     assert_allclose(dimred.collinearity(res).vif, 1)
+
+
+def test_a_formula_may_have_a_binary_or_survival_response(frame):
+    x = frame[NUMERIC]
+    expected = collinearity(x).vif
+    labels = x.assign(y=np.where(x["a"] > x["a"].median(), "ill", "well"))
+    with pytest.raises(ValueError, match=r'family="binomial" to .*collinearity'):
+        collinearity("y ~ .", labels)
+    assert_allclose(collinearity("y ~ .", labels, family="binomial").vif, expected)
+
+    times = x.assign(time=np.arange(len(x)) + 1.0, died=np.arange(len(x)) % 3 > 0)
+    report = collinearity("time ~ .", times, family="cox", status="died")
+    pd.testing.assert_series_equal(report.vif, expected)
+    with pytest.raises(TypeError, match="only with a formula"):
+        collinearity(x, family="binomial")

@@ -55,7 +55,7 @@ def refuse_accidental(
         _refuse_unnamed(table.column(name), name, mend)
     found = {name: _accident(table.column(name), name) for name in suspects}
     if names := [name for name, reason in found.items() if reason]:
-        others = f" So it is with {listed(names[1:])}." if names[1:] else ""
+        others = f" The same goes for {listed(names[1:])}." if names[1:] else ""
         raise ValueError(f"{names[0]!r} {found[names[0]]}.{others} {mend(names)}")
 
 

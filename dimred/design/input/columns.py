@@ -42,7 +42,10 @@ _DATE_TEXT = re.compile(
 _MISSING_CODE = re.compile(r"\s*(?:\.[a-zA-Z_]?|#[A-Z/0]+[!?]|\?|-9+)\s*")
 # Up to this many labels such as "10 mg" are doses or classes, not measurements.
 FEW_LEVELS = 10
-BINOMIAL_ADVICE = ' For two classes, pass family="binomial" to PCR, PLSR or SPCR.'
+BINOMIAL_ADVICE = (
+    ' For two classes, pass family="binomial" to PCR, PLSR, SPCR, collinearity or '
+    "associations."
+)
 
 
 def is_plain(dtype: Any) -> bool:

@@ -48,7 +48,8 @@ def _component_of(loadings: pd.DataFrame, key: str) -> tuple[int, float]:
     if key not in known.index:
         raise ValueError(
             f"names has {key!r}, which is neither a component nor a predictor with "
-            f"loadings. {closest(key, [*loadings.columns, *known.index])}"
+            "loadings. Write {predictor: name}. "
+            f"{closest(key, [*loadings.columns, *known.index])}"
         )
     own = known.loc[key].to_numpy()
     at = int(np.argmax(np.abs(own)))
