@@ -47,6 +47,8 @@ PROMISES = [
 def cells(purpose):
     for name in NAMES:
         for (n, p), data_sets in SHAPES[purpose].items():
+            if name == "weak factor" and p < n:
+                continue
             population = POPULATIONS[purpose][name](p)
             for (outcome, share), method in product(OUTCOMES.items(), THINNING):
                 if method != "SPCR" or p <= MAX_WITH_TRUTH:
