@@ -197,6 +197,11 @@ def compare_methods(
     >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
     ['OLS', 'PCR', 'SPCR', 'PLSR']
     """
+    if "family" in options:
+        raise TypeError(
+            "compare_methods includes OLS, so it takes a numeric response only. Fit "
+            "each method with family=, and compare their auc_cv or concordance_cv."
+        )
     design = formula_design(
         formula,
         data,

@@ -496,6 +496,11 @@ class Results(Displayed):
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
         """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
+        if not self.inference.has_units:
+            raise ValueError(
+                "These checks are for a numeric response. Use plot_calibration for two "
+                "classes, and plot_survival for survival times."
+            )
         fitted = self.fittedvalues.rename(self.endog_names)
         return plots.residuals(fitted, self.resid, kind=kind, ax=ax)
 
