@@ -15,6 +15,8 @@ from dimred.numerics.linear.leverage import (
     deletion_effects,
     lone_directions,
 )
+from dimred.numerics.resample.folds import Folds
+from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.reweighting import resampled_changes
 from dimred.numerics.sample.sample import kish_size
 
@@ -129,6 +131,7 @@ def coordinate_covariance(
 
     In those coordinates the bread of every sandwich is the identity, so no
     ill-conditioned matrix is ever inverted. HC3 is read from any ``deletions``.
+    ``by_leverage`` asks for the jackknife, with the df that leverage leaves.
     """
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
@@ -144,6 +147,12 @@ def coordinate_covariance(
         and not np.isnan(deletions.errors).any()
     ):
         return Covariance.of_matrix(deletions.spread, df).for_weights(resampling)
+    if by_leverage:
+        basis, resid, sets = _rows_by_fold(fit, resampling.folds)
+        found = jackknife(deletion_effects(basis, resid, sets)[0])
+        scores = basis[:, fit.sample.n_fixed :]
+        found = found.for_weights(resampling).for_leverage(scores, sets.labels)
+        return found.filled_with(sigma * lone_directions(basis, sets.labels))
     basis, resid = fit.basis(), fit.resid()
     if cov_type == "jackknife":
         found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
@@ -154,10 +163,21 @@ def coordinate_covariance(
         found = _sandwich(basis, resid, cov_type, resampling)
     if cov_type not in PLAIN_SANDWICHES:
         found = found.for_weights(resampling)
-    if by_leverage:
-        scores = basis[:, fit.sample.n_fixed :]
-        found = found.for_leverage(scores, resampling.folds.partition.labels)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
+
+
+def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partition]:
+    """Return the basis and residuals from the folds, which compress long data."""
+    p, fixed = fit.sample.n_predictors, fit.sample.n_fixed
+    weights = np.column_stack([fit.basis_map[-p:, fixed:], fit.coefficients[-p:]])
+    parts, labels = [], []
+    for held in folds.held_rows():
+        values = held.residuals[..., :p] @ weights
+        values[..., -1] = held.residuals[..., p + fit.response] - values[..., -1]
+        parts.append(np.concatenate([held.basis, values], axis=2))
+        labels.append(np.repeat(held.numbers, values.shape[1]))
+    rows = np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
+    return rows[:, :-1], rows[:, -1], Partition.of_labels(np.concatenate(labels))
 
 
 def _sandwich(

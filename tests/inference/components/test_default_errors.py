@@ -92,6 +92,14 @@ def test_intervals_reach_a_sparse_signal():
     assert np.mean(means) > 0.9
 
 
+def test_compressed_groups_give_the_jackknife_of_fixed_scores():
+    (y, x), groups = factor_data(900, 6, 0), np.arange(900) ** 2 // 70_000
+    parts = PCR(y, x[:, 1:], covariates=x[:, :1]).fit(2, groups=groups).components
+    columns = np.column_stack([x[:, 0], parts.scores])
+    plain = OLS(y, columns).fit(cov_type="jackknife", groups=groups)
+    assert_allclose(parts.tvalues, plain.tvalues.iloc[2:])
+
+
 def test_principal_components_have_the_jackknife_of_fixed_scores():
     y, x = factor_data(40, 8, 0)
     parts = PCR(y, x).fit(2).components
