@@ -145,7 +145,10 @@ class _Split:
         if gains.effects[0, 0] <= 0:
             return 1.0
         robust, classical = gains.robust, gains.classical
-        if not self.uneven:
+        if self.uneven:
+            # A fit hides much of a group's or a heavy row's error.
+            robust = gains.jackknife(self.units.held_out(basis, resid))
+        else:
             # Satterthwaite's df would pay twice for the noise in a half's sandwich,
             # which the quantile over the splits evens out.
             robust = replace(robust, df_denom=classical.df_denom)
