@@ -40,16 +40,18 @@ def defaults(spcr, others=400):
 # The reporting shape, the tuning shape, the populations, and each fit's data sets.
 PLAN = [
     ((30, 1000), (32, 800), FEW, defaults(200) | {"PLSR(3)": 400}),
-    ((50, 200), (52, 150), [STRONG, *SHRUNK], defaults(80, 200)),
+    ((50, 200), (52, 150), [STRONG, *SHRUNK], defaults(200, 200)),
     ((13, 13), (14, 12), [STRONG, *SHRUNK, "skewed", "noise", UNEQUAL], defaults(200)),
     ((13, 13), (14, 12), [STRONG, UNEQUAL], {"PCR(cv)": 400, "PCR(3)": 400}),
     ((100, 30), (100, 20), [STRONG, "second component"], {"PLSR(3)": 400}),
     ((60, 2000), (56, 1500), FEW, defaults(40, 200)),
-    ((30, 1000), (32, 800), FEW[:1], {"PCR(bootstrap)": 30, "PLSR(bootstrap)": 30}),
-    ((60, 18), (52, 20), [STRONG, *SHRUNK, *AWKWARD], defaults(100, 200)),
+    ((30, 1000), (32, 800), FEW[:1], {"PCR(bootstrap)": 200, "PLSR(bootstrap)": 200}),
+    ((60, 18), (52, 20), [STRONG, *SHRUNK], defaults(400)),
+    ((60, 18), (52, 20), AWKWARD, defaults(100, 200)),
     ((60, 18), (52, 20), [UNEQUAL, "noise, groups"], defaults(200)),
     ((50, 200), (52, 150), [UNEQUAL], defaults(100)),
-    ((200, 30), (160, 24), [STRONG, UNEQUAL], {"PCR": 200, "PLSR": 200}),
+    ((200, 30), (160, 24), [STRONG], {"PCR": 200, "PLSR": 200}),
+    ((200, 30), (160, 24), [UNEQUAL], {"PCR": 1000, "PLSR": 1000}),
     ((3000, 18), (2000, 20), [UNEQUAL], {"PCR": 200}),
 ]
 # The real matrices, the rows drawn, the response's effect, and each fit's data sets.
