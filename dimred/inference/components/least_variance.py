@@ -74,7 +74,10 @@ class LeastVariance:
         else:
             along = column_squares((weights @ self._given).T)
         left = self._beyond_scores(columns)
-        beyond = self._of_product(self._dual, left) * self._share_of_dual(left)
+        on_axes = (self._spectrum.vectors.T @ left) ** 2
+        beyond = self._of_product(self._dual, left) * self._share_of_dual(on_axes, left)
+        if not self._reduction.rule.supervised:
+            beyond *= self._pull(ratio(on_axes, squares))
         if not self._reduction.rule.selects_columns:
             return along + beyond
         values = weights @ (self._fitted @ self._scores)
@@ -98,15 +101,14 @@ class LeastVariance:
             t_squared = np.maximum(t_squared, np.where(products == 0, 0.0, found))
         return values**2 / t_squared
 
-    def _share_of_dual(self, left: Floats) -> Floats:
+    def _share_of_dual(self, on_axes: Floats, left: Floats) -> Floats:
         """Return the share of u's square that can act on each column.
 
         A fit divides by no less than the variance along a direction, as OLS does. So
         a column that lies along long axes does not feel what u holds for short ones.
         """
         spectrum, y = self._spectrum, self._sample.y_root[:, self._fit.response]
-        along = (spectrum.vectors * spectrum.values).T @ left
-        eigenvalues = ratio(column_squares(along), column_squares(left))
+        eigenvalues = ratio(spectrum.values**2 @ on_axes, column_squares(left))
         # The response's square, on the scale of the fitted values.
         square = ratio(self._fitted @ self._fitted, np.sum((y @ self._scores) ** 2)) * (
             y @ y
@@ -114,6 +116,17 @@ class LeastVariance:
         return np.minimum(
             1.0, ratio(square, column_squares(self._dual) * eigenvalues**2)
         )
+
+    def _pull(self, on_axes: Floats) -> Floats:
+        """Return how much a column's variance grows as it turns the axes to itself.
+
+        A kept axis gives way by the column's square along each dropped one, over the
+        gap between their eigenvalues. That expansion holds only up to 1.
+        """
+        count, values = self._reduction.count, self._spectrum.values**2
+        turns = ratio(1.0, values[:count, None] - values[count:]) @ on_axes[count:]
+        shares = (self._dual[:, 0] @ self._scores) ** 2
+        return ratio(shares @ (1 + np.minimum(turns, 1.0)) ** 2, shares.sum(), 1.0)
 
     def _beyond_scores(self, columns: Floats) -> Floats:
         return columns - self._scores @ (self._scores.T @ columns)
