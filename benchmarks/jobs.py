@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -311,13 +311,20 @@ FEATURES = {
 }
 
 MEMORY = {
-    f"{method.__name__.lower()}_memory": Job(
+    f"{method.__name__.lower()}_{name}_memory": Job(
         f"{method.__name__} default summary",
-        [(200, 50_000), TALL],
+        [shape],
         on_frame(partial(summary, method)),
-        workers=(1, 2, 8),
+        workers=(1, 2),
     )
+    for name, shape in [("wide", (200, 50_000)), ("tall", TALL)]
     for method in (PCR, PLSR, SPCR)
+}
+# BLAS crawls with more threads than cores, so these run only when named.
+CROWDED = {
+    name.replace("wide", "crowded"): replace(job, workers=(8,))
+    for name, job in MEMORY.items()
+    if "wide" in name
 }
 
 GROUPS = {
@@ -326,5 +333,6 @@ GROUPS = {
     "others": OTHERS,
     "features": FEATURES,
     "memory": MEMORY,
+    "crowded": CROWDED,
 }
 JOBS = {name: job for group in GROUPS.values() for name, job in group.items()}

@@ -133,10 +133,11 @@ def main():
     if against and not (against / "dimred").is_dir():
         parser.error(f"{against} is not a checkout of dimred")
 
-    run, asked = partial(isolated, gigabytes=options.gigabytes), {*options.jobs}
+    run = partial(isolated, gigabytes=options.gigabytes)
+    asked = {*options.jobs} or {*GROUPS} - {"crowded"}
     sound = True
     for group, jobs in GROUPS.items():
-        chosen = [name for name in jobs if not asked or asked & {group, name}]
+        chosen = [name for name in jobs if asked & {group, name}]
         if chosen:
             header(jobs[chosen[0]], against)
         for name in chosen:

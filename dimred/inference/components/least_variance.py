@@ -20,7 +20,7 @@ from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample.spectrum import Spectrum
-from dimred.numerics.threads import in_parallel
+from dimred.numerics.threads import in_parallel, serial_if_small
 
 # Dividing by the square of a shorter axis would magnify rounding into u.
 SHORTEST_AXIS = 1e-6
@@ -56,7 +56,9 @@ class LeastVariance:
             return self._variance(root[:, at] * squares[at], weights[at], squares[at])
 
         # The first part computes what all of them share.
-        return np.concatenate([of_part(parts[0]), *in_parallel(of_part, parts[1:])])
+        with serial_if_small(root.size):
+            found = [of_part(parts[0]), *in_parallel(of_part, parts[1:])]
+        return np.concatenate(found)
 
     def of_combinations(self, matrix: Floats) -> Floats:
         """Return the variance of combinations (r, p) of those coefficients."""
