@@ -39,8 +39,8 @@ class LikelihoodOutcome:
     shrinkage: float = 1.0
     penalty: float = 0.0
     is_linear = False
-    # A deviance already charges for overconfidence.
-    margin = 0.0
+    # A deviance already charges for overconfidence, so a whole error stops too early.
+    margin = 0.5
     # A likelihood supports fewer components than least squares, and each costs a fit.
     fewer_counts = 3
 

@@ -28,7 +28,7 @@ class DevianceCurve(CrossValidation):
     [0, 1, 2, 3]
     """
 
-    _rule = "the count with the lowest deviance"
+    _rule = "the fewest within half a standard error of the lowest deviance"
 
     @property
     def deviance(self) -> pd.Series:
