@@ -73,6 +73,11 @@ def threshold_search(x, y):
     return curve.query("n_components == 2")["rmsep"]
 
 
+def logistic_folds(x, y):
+    model = PLSR(y > np.median(y), x, family="binomial")
+    return model.cross_validate(3).predictions[3]
+
+
 def schools(x, y):
     return [f"school {row % 200}" for row in range(len(y))]
 
@@ -140,6 +145,13 @@ AGAINST_PEERS = {
         [(100, 5000)],
         on_arrays(threshold_search),
         {"scikit-learn": peers.sklearn_spcr},
+    ),
+    "logistic_folds": Job(
+        "logistic PLSR leave-one-out",
+        [(100, 5000)],
+        on_arrays(logistic_folds),
+        {"scikit-learn": peers.sklearn_pls_logistic},
+        same_answer=False,
     ),
     "ols_summary": Job(
         "OLS summary",

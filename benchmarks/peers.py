@@ -105,6 +105,22 @@ def sklearn_spcr(x, y):
     return timed(lambda: np.sqrt(-search.fit(x, y).cv_results_["mean_test_score"]))
 
 
+def sklearn_pls_logistic(x, y):
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import LeaveOneOut
+
+    event = y > np.median(y)
+
+    def held_out(train, test):
+        # PLSRegression's fit_transform returns a pair, which a Pipeline cannot pass on.
+        pls = PLSRegression(3).fit(x[train], event[train])
+        logistic = LogisticRegression().fit(pls.transform(x[train]), event[train])
+        return logistic.predict_proba(pls.transform(x[test]))[0, 1]
+
+    return timed(lambda: [held_out(*split) for split in LeaveOneOut().split(x)])
+
+
 def statsmodels_errors(x, y):
     import statsmodels.api as sm
 
