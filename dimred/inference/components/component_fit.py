@@ -25,7 +25,7 @@ from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
 
 
 class ComponentFit:
-    """The components are found at once, and each refit is made on first use."""
+    """The whole sample is fitted at once, and each refit is made on first use."""
 
     def __init__(
         self, choice: Choice, resampling: Resampling, names: Sequence[str] = ()
@@ -36,6 +36,8 @@ class ComponentFit:
             resampling.sample, choice.method, self.count
         )
         self.method = calibrated(choice.method, self.reduction, resampling)
+        responses = range(resampling.sample.y_root.shape[1])
+        self.fits = [self.method.outcome.fit(self.reduction, j) for j in responses]
 
     @cached_property
     def reach(self) -> Reach:
@@ -100,8 +102,7 @@ class ComponentFit:
         folds, replicates = self.resampling.folds, self.fold_fits.replicates
         assert replicates is not None
         at, factors = slice(-folds.sample.n_predictors, None), []
-        for response, own in enumerate(replicates):
-            fit = self.method.outcome.fit(self.reduction, response)
+        for fit, own in zip(self.fits, replicates, strict=True):
             factors.append(shrinkage_factor(folds, fit.coefficients[at], own[:, at]))
         return [covariance.jackknife(own) for own in replicates], np.array(factors)
 
@@ -127,8 +128,7 @@ class ComponentFit:
 
     def _completed(self, found: Covariance, response: int) -> Covariance:
         """Allow for what no refit measures: lone levels, and an exact fit."""
-        sample = self.resampling.sample
-        fit = self.method.outcome.fit(self.reduction, response)
+        sample, fit = self.resampling.sample, self.fits[response]
         # Replicates have a place for the level, even where the outcome has none.
         found = replace(found, factor=found.factor[-len(fit.coefficients) :])
         if not (self._lone.size or fit.is_exact):

@@ -21,8 +21,7 @@ class GivenScores(Inference):
 
     def __init__(self, shared: ComponentFit, response: int) -> None:
         self.shared, self.reduction = shared, shared.reduction
-        fit = shared.method.outcome.fit(shared.reduction, response)
-        super().__init__(fit, shared.resampling)
+        super().__init__(shared.fits[response], shared.resampling)
 
     @cached_property
     def coordinates(self) -> Covariance:
