@@ -11,8 +11,7 @@ from dimred.inference.covariance import SANDWICHES
 from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.linear.constrained import constrained_least_squares
-from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.linear.refinement import refined
+from dimred.numerics.linear.equation import least_squares, refined
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
 from dimred.results.least_squares.constrained_results import ConstrainedResults

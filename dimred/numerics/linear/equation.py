@@ -7,7 +7,8 @@ far from the data would not.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from dimred.numerics.sample import Sample
 from dimred.numerics.sample.centring import weighted
 from dimred.numerics.sample.factorization import ROUNDINGS
 from dimred.numerics.threads import in_parallel
+
+MIN_INFLATION_TO_REFINE = 1e5
+MAX_CELLS_TO_REFINE = 200_000
 
 
 @dataclass(frozen=True)
@@ -225,3 +229,33 @@ def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Flo
             evaluate(sample, factor, (covariates[rows], x[rows])).T
         )
     return result
+
+
+def refined(fit: LinearFit) -> LinearFit:
+    """Take one correcting step, from a gradient that is summed without rounding.
+
+    The error of QR grows with the square of the condition number times the
+    residual. The step costs a Python addition for each cell, so only small,
+    ill-conditioned fits take it.
+    """
+    sample = fit.sample
+    level, p = int(sample.intercept), sample.n_predictors
+    if sample.data is None or sample.nobs * p > MAX_CELLS_TO_REFINE:
+        return fit
+    inflation = column_squares(fit.basis_map[level:].T) * sample.squares[:p]
+    if inflation.max(initial=0.0) < MIN_INFLATION_TO_REFINE:
+        return fit
+    resid = fit.raw_resid() * (1.0 if sample.weights is None else sample.weights)
+    total = math.fsum(resid)
+    # Halves of 26 bits multiply exactly.
+    terms = [a * b for a in _halves(sample.rows()[1].T) for b in _halves(resid)]
+    products = np.array([math.fsum(row) for row in np.hstack(terms).tolist()])
+    gradient = np.append([total] * level, products - sample.mean[:p] * total)
+    step = fit.basis_map @ (gradient @ fit.basis_map)
+    return replace(fit, coefficients=fit.coefficients + step)
+
+
+def _halves(values: Floats) -> tuple[Floats, Floats]:
+    spread = values * (2.0**27 + 1)
+    high = spread - (spread - values)
+    return high, values - high

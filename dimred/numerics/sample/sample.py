@@ -10,8 +10,7 @@ import numpy as np
 from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
-from dimred.numerics.sample.factorization import Factorization, factorize
-from dimred.numerics.sample.precision import coarseness
+from dimred.numerics.sample.factorization import Factorization, coarseness, factorize
 from dimred.numerics.sample.roots import narrowed
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small

@@ -10,10 +10,14 @@ import numpy as np
 
 from dimred.numerics.arrays import Bools, Ints, blocks
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.search.branch_and_bound import search_tree
+from dimred.numerics.search.branch_and_bound import (
+    Root,
+    independent_roots,
+    search_tree,
+    split_further,
+)
 from dimred.numerics.search.candidates import Candidates, Subset
 from dimred.numerics.search.leaderboard import Leaderboard, first_lowest, toggled
-from dimred.numerics.search.search_roots import Root, independent_roots, split_further
 from dimred.numerics.search.sweep import Sweep
 
 # Branch and bound takes this many free terms and columns, split into this many
