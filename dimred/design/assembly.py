@@ -13,14 +13,13 @@ from dimred.design.formula.expressions import UndefinedRowsError
 from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
 from dimred.design.formula.syntax import Key
 from dimred.design.formula.terms import Layout
-from dimred.design.input import columns, events, items
-from dimred.design.input.cells import missing_cells
-from dimred.design.input.origin import Origin
-from dimred.design.input.row_variables import checked_weights
-from dimred.design.input.rows import ListwiseDeletion
+from dimred.design.input import accidents, columns, events
+from dimred.design.input.row_variables import Origin, checked_weights
+from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.recipe import Recipe, Side
-from dimred.design.vetting import (
+from dimred.design.recipe import (
+    Recipe,
+    Side,
     columns_to_score,
     refuse_constant_response,
     refuse_name_clashes,
@@ -61,7 +60,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     refuse_constant_response(y, response.names)
     refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
     scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
-    notes = (*deletion.notes(), *recipe.notes, *items.scoring_notes(scales))
+    notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
     if weightless := given - table.nobs:
         notes = (f"Dropped {weightless:,} of {given:,} rows with zero weight.", *notes)
     design = Design(

@@ -13,7 +13,7 @@ from dimred.design.design import Design
 from dimred.design.formula.syntax import factors_of, sides_of
 from dimred.design.formula.terms import Layout
 from dimred.design.from_formula import read_formula
-from dimred.design.input.origin import Origin
+from dimred.design.input.row_variables import Origin
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.numerics.arrays import Bools, Floats

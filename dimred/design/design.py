@@ -13,15 +13,18 @@ import pandas as pd
 from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
-from dimred.design.input.cells import missing_cells
-from dimred.design.input.columns import as_numbers, distinct, is_plain, missing_in
+from dimred.design.input.columns import (
+    as_numbers,
+    distinct,
+    is_plain,
+    missing_in,
+    refuse_lookalikes,
+)
 from dimred.design.input.events import coded_status, refuse_bad_times
-from dimred.design.input.extremes import extreme_notes
-from dimred.design.input.lookalikes import refuse_lookalikes
+from dimred.design.input.extremes import copy_notes, extreme_notes
 from dimred.design.input.new_data import new_table
-from dimred.design.input.origin import Origin
-from dimred.design.input.response_copies import copy_notes
-from dimred.design.input.row_variables import RowVariable
+from dimred.design.input.row_variables import Origin, RowVariable
+from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
 from dimred.design.names import closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints

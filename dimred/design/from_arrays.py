@@ -16,11 +16,15 @@ from dimred.design.design import Design
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
-from dimred.design.input.conversion import as_pandas
 from dimred.design.input.new_data import bare_frame
-from dimred.design.input.origin import Origin
-from dimred.design.input.row_variables import RowVariable, reserved_columns
-from dimred.design.input.table import InputTable, as_frame, common_index, names_of
+from dimred.design.input.row_variables import Origin, RowVariable, reserved_columns
+from dimred.design.input.table import (
+    InputTable,
+    as_frame,
+    as_pandas,
+    common_index,
+    names_of,
+)
 from dimred.design.names import listed
 from dimred.design.recipe import Recipe
 

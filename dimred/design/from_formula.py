@@ -11,16 +11,19 @@ import pandas as pd
 
 from dimred.design.assembly import assemble, is_ones
 from dimred.design.design import Design
-from dimred.design.formula.ambiguity import (
+from dimred.design.formula.resolver import Resolver
+from dimred.design.formula.syntax import (
+    Key,
+    Parser,
+    factors_of,
     refuse_numerals,
     refuse_spelled_names,
     response_tokens,
+    sides_of,
+    tokens_of,
 )
-from dimred.design.formula.resolver import Resolver
-from dimred.design.formula.syntax import Key, Parser, factors_of, sides_of, tokens_of
 from dimred.design.input.accidents import formula_mend
-from dimred.design.input.origin import Origin
-from dimred.design.input.row_variables import RowVariable, reserved_columns
+from dimred.design.input.row_variables import Origin, RowVariable, reserved_columns
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed

@@ -1,16 +1,18 @@
-"""Refuse columns that would enter a model by accident."""
+"""Refuse columns and rows that would enter a model by accident."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
-from dimred.design.names import SEPARATORS, listed, quoted, wrong_separator
+from dimred.design.names import SEPARATORS, abridged, listed, quoted, wrong_separator
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
 _ID_NAME = re.compile(
@@ -20,6 +22,11 @@ _ID_NAME = re.compile(
 # A quick search for these spares most wide frames a pattern match for each name.
 _HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
 MAX_NAMED = 30
+# This many columns with this many labels in common are the items of a questionnaire.
+SEVERAL = 3
+# A corner of the table is enough to tell.
+TOP_ROWS, CORNER = 30, 60
+MAX_VARIABLES = 10_000
 
 
 def formula_mend(names: list[str]) -> str:
@@ -98,3 +105,91 @@ def _accident(column: pd.Series, name: str) -> str:
                 f"values in {len(present):,} rows, such as {listed(values[:2])}"
             )
     return ""
+
+
+def refuse_unordered_items(table: InputTable, names: list[str]) -> None:
+    """Refuse columns on one scale of answers whose order is not known."""
+    if len(names) < SEVERAL:
+        return
+    labels = {name: columns.distinct(table.column(name), name)[1] for name in names}
+    uses = Counter(label for found in labels.values() for label in found)
+    shared = {
+        name: [label for label in found if uses[label] >= SEVERAL]
+        for name, found in labels.items()
+    }
+    items = [name for name in names if len(shared[name]) >= SEVERAL]
+    if len(items) >= SEVERAL:
+        raise ValueError(
+            f"{listed(items)} share the labels {listed(shared[items[0]])}, as the "
+            "items of a questionnaire do, but their order is not known. Read an SPSS "
+            "file with convert_categoricals=False, or give the columns the dtype "
+            "pandas.CategoricalDtype([...], ordered=True). For a dummy column per "
+            "label, write each inside C() or use pandas.get_dummies."
+        )
+
+
+def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
+    """Say which columns were scored, and in what order."""
+    if not scales:
+        return ()
+    name, scale = next(iter(scales.items()))
+    order = " < ".join(map(str, scale if len(scale) <= 12 else [*scale[:11], "..."]))
+    return (
+        f"The ordered categories of {abridged(list(scales))} were scored 1, 2, ... "
+        f"({name}: {order}). "
+        "For dummy columns, write a term inside C() or make it unordered.",
+    )
+
+
+def refuse_header_rows(table: InputTable) -> None:
+    """Refuse rows of question texts or units between the header and the numbers."""
+    top = table.frames[0].iloc[:TOP_ROWS, :CORNER]
+    if top.select_dtypes(["number", "bool"]).head(1).notna().any(axis=None):
+        return
+    cells = top.to_numpy(dtype=object)
+    filled = top.notna().to_numpy() & ~_where(cells, columns.is_missing_code)
+    figures = _where(cells, columns.is_figure) & filled
+    count = int(np.argmax(figures.any(axis=1)))
+    text = filled & ~figures
+    # A label that comes again below is an answer, such as "refused".
+    titles = [
+        cells[row, at]
+        for row, at in np.argwhere(text[:count])
+        if figures[count:, at].sum() > max(1, text[count:, at].sum())
+        and str(cells[row, at]) not in map(str, cells[count:, at])
+    ]
+    if titles:
+        raise ValueError(
+            f"The data begin with text such as {listed(titles[:2])} above their "
+            f"numbers, so the file seems to have extra header rows. Read it with "
+            f"skiprows={list(range(1, count + 1))}."
+        )
+
+
+def _where(cells: np.ndarray, test: Callable[[Any], bool]) -> np.ndarray:
+    return np.vectorize(test, otypes=[bool])(cells)
+
+
+def refuse_correlations(table: InputTable) -> None:
+    """Refuse a correlation or covariance matrix, or one triangle of it."""
+    numeric = np.flatnonzero(table.plain)
+    if not 2 <= len(numeric) <= table.nobs <= MAX_VARIABLES:
+        return
+    sources, rows = numeric[:CORNER], np.full(1, -1)
+    if table.index.dtype.kind == "O" and table.index.is_unique:
+        rows = table.index.get_indexer([table.names[at] for at in sources])
+    if (rows < 0).any():
+        if not 2 < len(numeric) == table.nobs:
+            return
+        rows = np.arange(len(sources))
+    given = table.matrix(sources, np.sort(rows))[np.argsort(np.argsort(rows))]
+    with np.errstate(all="ignore"):
+        spread = np.sqrt(np.diag(given))
+        scaled = np.where(np.isnan(given), given.T, given) / np.outer(spread, spread)
+    symmetric = np.allclose(scaled, scaled.T) and (np.abs(scaled) < 1.001).all()
+    if symmetric and np.triu(scaled, 1).any():
+        raise ValueError(
+            "The data are a correlation or covariance matrix, and their rows would be "
+            "taken for observations. Pass the raw data, or fit from correlations with "
+            "OLS.from_correlation(formula, corr, nobs) or PCR.from_correlation."
+        )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.input import columns
-from dimred.design.input.lookalikes import refuse_lookalikes
+from dimred.design.input.columns import refuse_lookalikes
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.names import folded, listed, quoted
 from dimred.numerics.arrays import Floats, Ints

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import special
 
 from dimred.design.input import columns
-from dimred.design.input.cells import missing_cells
-from dimred.design.input.lookalikes import refuse_lookalikes
+from dimred.design.input.columns import refuse_lookalikes
+from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.numerics.arrays import Bools, Floats

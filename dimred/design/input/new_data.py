@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.input.conversion import as_pandas
-from dimred.design.input.table import InputTable, as_frame, names_of
+from dimred.design.input.table import InputTable, as_frame, as_pandas, names_of
 from dimred.design.names import listed, repeated
 
 WHERE = "the new data"

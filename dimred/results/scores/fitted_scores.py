@@ -13,8 +13,7 @@ from dimred.inference.components.moderation_fit import ModerationFit
 from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.equation import evaluate
 from dimred.options import check_level
-from dimred.results.scores.moderation import Moderation
-from dimred.results.scores.moderator import Moderator
+from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.score_effects import ScoreEffects
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.names import abridged
+from dimred.design.names import abridged, closest, listed, repeated
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.kinds import rotation_inference
 from dimred.inference.hypotheses import Estimates
@@ -18,7 +18,6 @@ from dimred.numerics.rotations.rotated_scores import RotatedScores
 from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
 from dimred.options import check_choice, own_methods
 from dimred.report import Summary, Table, plots
-from dimred.results.scores.component_names import names_and_signs
 from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.loading_tables import direction_note, loadings_table
 
@@ -162,3 +161,48 @@ class RotatedComponents(FittedScores):
         return Summary(
             f"{type(self.model).__name__} Components and Loadings", blocks, notes
         )
+
+
+def names_and_signs(
+    loadings: pd.DataFrame, names: Sequence[str] | Mapping[str, str]
+) -> tuple[pd.Index, Floats]:
+    """Name the components in order, by number, or by a predictor that marks each."""
+    count = loadings.shape[1]
+    signs = np.ones(count)
+    if isinstance(names, Mapping):
+        labels = list(loadings.columns)
+        keys: dict[int, str] = {}
+        for key, name in names.items():
+            at, sign = _component_of(loadings, str(key))
+            if keys.setdefault(at, key) != key:
+                raise ValueError(
+                    f"{keys[at]!r} and {key!r} both point to {loadings.columns[at]}, "
+                    "so it would have two names. Look at rotated().sorted_loadings."
+                )
+            labels[at], signs[at] = str(name), sign
+    else:
+        labels = [names] if isinstance(names, str) else list(map(str, names))
+    if len(labels) != count:
+        raise ValueError(
+            f"names needs a name for each of the {count} components, and has "
+            f"{len(labels)}. A dict can name only some."
+        )
+    if twice := repeated(labels):
+        raise ValueError(f"names must differ, and {listed(twice)} is there twice.")
+    return pd.Index(labels), signs
+
+
+def _component_of(loadings: pd.DataFrame, key: str) -> tuple[int, float]:
+    """Return the position of the component that a key stands for, and its sign."""
+    if key in loadings.columns:
+        return list(loadings.columns).index(key), 1.0
+    known = loadings.dropna()
+    if key not in known.index:
+        raise ValueError(
+            f"names has {key!r}, which is neither a component nor a predictor with "
+            "loadings. Write {predictor: name}. "
+            f"{closest(key, [*loadings.columns, *known.index])}"
+        )
+    own = known.loc[key].to_numpy()
+    at = int(np.argmax(np.abs(own)))
+    return at, -1.0 if own[at] < 0 else 1.0
