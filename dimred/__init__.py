@@ -25,6 +25,7 @@ from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
+from dimred.report import to_docx
 from dimred.results.component_fits.row_checks import OutsideModelWarning
 from dimred.results.pooled.pooling import pool
 
@@ -53,4 +54,5 @@ __all__ = [
     "relative_importance",
     "residualize",
     "stepwise",
+    "to_docx",
 ]

@@ -1,17 +1,18 @@
-"""The two kinds of block that a summary is made of."""
+"""The blocks that a summary is made of, and their cells as text that fits a page."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.report.grid import NARROWEST_PAGE, Column, Fact, FactSheet, Grid, Kind
 from dimred.report.rounding import (
     PValue,
     format_column,
@@ -19,7 +20,104 @@ from dimred.report.rounding import (
     is_number,
     magnitudes,
 )
-from dimred.report.text_width import label, width
+from dimred.report.text_width import label, shorten, width
+
+NARROWEST_PAGE = 78
+WIDEST_PAGE = 100
+GUTTER = 2
+# Names and prose give way down to this width before a table is split.
+SQUEEZED = 22
+SPLIT_WIDTH = 30
+
+
+class Kind(Enum):
+    """What a column holds: names are shortened, prose wraps, numbers stay whole."""
+
+    NAME = auto()
+    PROSE = auto()
+    NUMBER = auto()
+
+
+@dataclass(frozen=True)
+class Column:
+    """A heading and its cells; ``marked`` holds the positions to emphasize."""
+
+    header: str
+    cells: Sequence[str]
+    kind: Kind
+    marked: frozenset[int] = frozenset()
+    limit: int | None = None
+
+    @cached_property
+    def width(self) -> int:
+        """The characters it needs, with room for a sign where cells are marked."""
+        natural = max(map(width, [self.header, *self.cells]))
+        return min(natural, self.limit or natural) + bool(self.marked)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A titled table. Columns of names come first."""
+
+    title: str
+    columns: Sequence[Column]
+
+    def panels(self) -> list[list[Column]]:
+        """Fit the page by narrowing names and prose, else by splitting the table."""
+        columns = list(self.columns)
+        if span(columns) <= WIDEST_PAGE:
+            return [columns]
+        headers = shorten([column.header for column in columns], SQUEEZED)
+        columns = [replace(c, header=h) for c, h in zip(columns, headers, strict=True)]
+        for limit in range(WIDEST_PAGE, SQUEEZED - 1, -1):
+            if sum(_width_within(c, limit) + GUTTER for c in columns) <= WIDEST_PAGE:
+                return [[_narrowed(column, limit) for column in columns]]
+        return _split([_narrowed(column, SPLIT_WIDTH) for column in columns])
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One labelled value of a summary's heading."""
+
+    label: str
+    value: str
+
+
+@dataclass(frozen=True)
+class FactSheet:
+    """Short facts in rows of up to two, then those that need a line each."""
+
+    rows: Sequence[Sequence[Fact]]
+    long: Sequence[Fact]
+
+
+def span(columns: Sequence[Column]) -> int:
+    """The characters that columns need side by side."""
+    return sum(column.width for column in columns) + GUTTER * (len(columns) - 1)
+
+
+def _width_within(column: Column, limit: int) -> int:
+    if column.kind is Kind.NUMBER:
+        return column.width
+    return min(column.width, limit + bool(column.marked))
+
+
+def _narrowed(column: Column, limit: int) -> Column:
+    if column.kind is Kind.NAME:
+        return replace(column, cells=shorten(column.cells, limit))
+    return replace(column, limit=limit) if column.kind is Kind.PROSE else column
+
+
+def _split(columns: list[Column]) -> list[list[Column]]:
+    """Deal the columns into panels, each of which repeats the row names."""
+    names = [column for column in columns if column.kind is Kind.NAME]
+    panels = [list(names)]
+    for column in columns[len(names) :]:
+        if len(panels[-1]) > len(names) and span([*panels[-1], column]) > WIDEST_PAGE:
+            panels.append(list(names))
+        panels[-1].append(column)
+    return panels
+
 
 LONGEST_PAIRED_FACT = NARROWEST_PAGE // 2 - 3
 ESTIMATE = re.compile(r"coef|t|\[[\d.e-]+|[\d.]+\]")
@@ -36,6 +134,8 @@ class Facts:
         below the others.
     n_left : int, optional
         How many go on the left. The default is half.
+    title : str
+        Its title as a table in Word.
 
     Examples
     --------
@@ -47,6 +147,7 @@ class Facts:
 
     values: Mapping[str, Any]
     n_left: int | None = None
+    title: str = ""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -80,11 +181,17 @@ class Table:
     pvalues : sequence
         The columns that hold p-values.
     marked : DataFrame of bool, optional
-        Cells to emphasize, with a star in text and in bold elsewhere. It may cover
+        Cells to emphasize, with a # in text and in bold elsewhere. It may cover
         only some of the rows and columns.
     shares : sequence, optional
         Columns of proportions, which print with three decimals. By default
         that is all columns, in a table of nothing but proportions or correlations.
+    note : str
+        In Word, the note below the table.
+    level : float
+        In Word, the level of the interval from ``ci_lower`` to ``ci_upper``.
+    starred : DataFrame, optional
+        In Word, the p-values by which some columns' cells get stars.
 
     Examples
     --------
@@ -98,11 +205,24 @@ class Table:
     pvalues: Sequence[Hashable] = ()
     marked: pd.DataFrame | None = None
     shares: Sequence[Hashable] | None = None
+    note: str = ""
+    level: float = 0.95
+    starred: pd.DataFrame | None = None
+
+    def holds_shares(self, name: Hashable) -> bool:
+        """Tell whether a column holds proportions, loadings or correlations."""
+        return self._only_shares or name in (self.shares or ())
+
+    @cached_property
+    def _only_shares(self) -> bool:
+        if self.shares is not None or self.pvalues or self.frame.shape[1] < 2:
+            return False
+        sizes = magnitudes(self.frame.to_numpy(dtype=object).ravel().tolist())
+        return 0.1 <= max(sizes, default=0) <= 1 + 1e-9
 
     def formatted(self) -> Grid:
         """Turn every cell into text."""
         values = self.frame.to_numpy(dtype=object).T.tolist()
-        shares = self.shares is None and not self.pvalues and _are_shares(values)
         columns = _name_columns(self.frame.index)
         for name, cells, marked in zip(
             self.frame.columns, values, self._marked_rows(), strict=True
@@ -110,9 +230,7 @@ class Table:
             if name in self.pvalues:
                 cells = [PValue(v) if is_number(v) else v for v in cells]
             texts = format_column(
-                cells,
-                shares=shares or name in (self.shares or ()),
-                errors=self._errors(name),
+                cells, shares=self.holds_shares(name), errors=self._errors(name)
             )
             columns.append(Column(label(name), texts, _kind(cells), marked))
         return Grid(label(self.title), columns)
@@ -130,12 +248,6 @@ class Table:
             return [frozenset()] * self.frame.shape[1]
         flags = self.marked.reindex_like(self.frame).to_numpy(float, na_value=np.nan)
         return [frozenset(np.flatnonzero(flag == 1).tolist()) for flag in flags.T]
-
-
-def _are_shares(columns: list[list[Any]]) -> bool:
-    """Recognize a table of loadings, correlations or proportions."""
-    largest = max((max(magnitudes(cells), default=0) for cells in columns), default=0)
-    return len(columns) > 1 and 0.1 <= largest <= 1 + 1e-9
 
 
 def _kind(cells: list[Any]) -> Kind:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 from collections.abc import Sequence
 
-from dimred.report.grid import Column, FactSheet, Grid, Kind
+from dimred.report.blocks import Column, FactSheet, Grid, Kind
 
 # Translucent grey shows on light and dark pages alike. Naming the class twice
 # outranks the table rules of notebook themes.
@@ -27,8 +27,9 @@ STYLE = """<style>
 .dimred.dimred .words {text-align: left; white-space: normal; max-width: 32em;
  overflow-wrap: break-word}
 .dimred.dimred .title {margin: .4em 0; font-size: 1.15em; font-weight: bold}
-.dimred.dimred ol {width: 0; min-width: max(100%, 30em); box-sizing: border-box;
- margin: 0; padding-left: 1.8em; font-size: .92em; text-align: left}
+.dimred.dimred ol, .dimred.dimred p {width: 0; min-width: max(100%, 30em);
+ box-sizing: border-box; margin: 0 0 .8em; text-align: left}
+.dimred.dimred ol {padding-left: 1.8em; font-size: .92em}
 </style>"""
 
 # MathJax looks for its delimiters within one text node, so each gets its own.
@@ -36,11 +37,18 @@ MATH_DELIMITERS = str.maketrans({"$": "<span>$</span>", "\\": "<span>\\</span>"}
 WORDS = ' class="words"'
 
 
-def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str]) -> str:
-    """Give the title, a table for each block, and the notes."""
+def render(
+    title: str,
+    blocks: Sequence[FactSheet | Grid],
+    notes: Sequence[str],
+    findings: Sequence[str] = (),
+) -> str:
+    """Give the title, the findings, a table for each block, and the notes."""
     parts = ['<div class="dimred tex2jax_ignore mathjax_ignore">', STYLE]
     if title:
         parts.append(f'<div class="title">{escape(title)}</div>')
+    if findings:
+        parts.append(f"<p>{escape(' '.join(findings))}</p>")
     for block in blocks:
         parts.append(_table(block) if isinstance(block, Grid) else _facts(block))
     if notes:

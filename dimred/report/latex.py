@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dimred.report.grid import Column, FactSheet, Grid, Kind
+from dimred.report.blocks import Column, FactSheet, Grid, Kind
 
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi "
@@ -38,9 +38,16 @@ MINUS = re.compile(r"(?<![\w-])-(?=\d|inf\b)")
 EM_PER_CHARACTER = 0.45
 
 
-def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str]) -> str:
-    """Give the title, a tabular for each block or panel, and the notes."""
+def render(
+    title: str,
+    blocks: Sequence[FactSheet | Grid],
+    notes: Sequence[str],
+    findings: Sequence[str] = (),
+) -> str:
+    """Give the title, the findings, a tabular for each block or panel, the notes."""
     parts = [_bold(escape(title))] if title else []
+    if findings:
+        parts.append(rf"\parbox{{\linewidth}}{{{escape(' '.join(findings))}}}")
     for block in blocks:
         if isinstance(block, Grid):
             parts += [_panel(block, panel) for panel in block.panels()]

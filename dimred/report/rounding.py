@@ -15,6 +15,7 @@ MISSING = "-"
 MOST_DECIMALS = 6
 MOST_DIGITS = 10
 USUAL_DIGITS = 7
+NOISE = 1e-12
 
 
 class PValue(float):
@@ -61,7 +62,7 @@ def format_column(
     That is a common number of decimals or, if it would take too many, an exponent.
     With ``shares``, the values are loadings or proportions, and get three decimals
     unless the whole column is tiny. A value smaller than its entry in ``errors`` needs
-    only that entry's digits.
+    only that entry's digits. One that would then print as zero keeps its first digit.
 
     Examples
     --------
@@ -102,7 +103,9 @@ def _format_value(value: Any, spec: str) -> str:
         return _format_text(value)
     if isinstance(value, (PValue, int, np.integer)):
         return str(value)
-    return format(value, "z" + spec)
+    text = format(value, "z" + spec)
+    # Beside figures of three decimals, only rounding error is as small as NOISE.
+    return f"{value:.1g}" if float(text) == 0 and abs(value) > NOISE else text
 
 
 def _format_text(value: Any) -> str:

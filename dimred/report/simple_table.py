@@ -9,7 +9,7 @@ import pandas as pd
 from statsmodels.iolib.table import SimpleTable
 
 from dimred.report import html, latex, spreadsheet, text
-from dimred.report.grid import FactSheet, Grid
+from dimred.report.blocks import FactSheet, Grid
 
 ROUNDED_NEGATIVE = re.compile(r"-(inf|[\d.]+(e[-+]\d+)?)?")
 

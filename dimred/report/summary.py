@@ -1,20 +1,24 @@
-"""A titled set of tables that shows itself as text, HTML, LaTeX or CSV."""
+"""A titled set of tables that shows itself as text, HTML, LaTeX, CSV or Word."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from dimred.report import html, latex, spreadsheet, text
-from dimred.report.blocks import Facts, Table
-from dimred.report.grid import FactSheet, Grid
+from dimred.report.apa import Paragraph
+from dimred.report.blocks import Facts, FactSheet, Grid, Table
 from dimred.report.text_width import label
 
 if TYPE_CHECKING:
     from statsmodels.iolib.table import SimpleTable
+
+PVALUE_COLUMN = re.compile(r"pvalue|^p$|^PR\(>")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +33,8 @@ class Summary:
         What to show, from the top down.
     notes : sequence of str
         Sentences to number and print below.
+    findings : sequence of str
+        What was found, in plain sentences that open the summary.
 
     Examples
     --------
@@ -51,6 +57,7 @@ class Summary:
     title: str
     blocks: Sequence[Facts | Table]
     notes: Sequence[str] = ()
+    findings: Sequence[str] = ()
 
     @property
     def tables(self) -> list[SimpleTable]:
@@ -76,11 +83,11 @@ class Summary:
         """The summary as LaTeX, for a document that loads the booktabs package.
 
         A ``caption`` or ``label`` makes it a numbered table, captioned by default
-        with the title.
+        with the title, and leaves out the findings.
         """
-        title, blocks, notes = self._formatted()
+        title, blocks, notes, findings = self._formatted()
         if caption is None and label is None:
-            return latex.render(title, blocks, notes)
+            return latex.render(title, blocks, notes, findings)
         return latex.floated(latex.render("", blocks, notes), caption or title, label)
 
     def as_csv(self) -> str:
@@ -92,11 +99,20 @@ class Summary:
         for block in self.blocks:
             title = [block.title] if isinstance(block, Table) and block.title else []
             parts.append(spreadsheet.lines(title) + spreadsheet.table(block.frame))
-        return "\n".join(filter(None, [*parts, spreadsheet.lines(self.notes)]))
+        parts.append(spreadsheet.lines([*self.findings, *self.notes]))
+        return "\n".join(filter(None, parts))
 
-    def _formatted(self) -> tuple[str, list[FactSheet | Grid], list[str]]:
+    def to_docx(self, path: Any) -> None:
+        """Write the findings, tables and notes to a Word file; see `to_docx`."""
+        to_docx(path, self)
+
+    def _titled(self) -> list[Facts | Table]:
+        return [replace(one, title=one.title or self.title) for one in self.blocks]
+
+    def _formatted(self) -> tuple[str, list[FactSheet | Grid], list[str], list[str]]:
         blocks = [block.formatted() for block in self.blocks]
-        return label(self.title), blocks, [label(note) for note in self.notes]
+        notes, findings = list(map(label, self.notes)), list(map(label, self.findings))
+        return label(self.title), blocks, notes, findings
 
     def __repr__(self) -> str:
         return text.printable(self.as_text())
@@ -122,6 +138,18 @@ class Displayed:
         """Describe the object; subclasses supply this."""
         raise NotImplementedError
 
+    def paragraph(self) -> Paragraph:
+        """Write the methods and results for a paper, in APA style."""
+        raise NotImplementedError
+
+    def _paper_tables(self) -> list[Table]:
+        """Return the tables that go with the paragraph."""
+        return [one for one in self.summary()._titled() if isinstance(one, Table)]
+
+    def to_docx(self, path: Any) -> None:
+        """Write the paragraph and its APA tables to a Word file; see `to_docx`."""
+        to_docx(path, self)
+
     def __str__(self) -> str:
         return str(self.summary())
 
@@ -129,3 +157,60 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+
+def to_docx(path: Any, *reports: Any) -> None:
+    """Write paragraphs, APA tables and figures to a Word file, with their references.
+
+    It needs python-docx, and replaces any file at ``path``.
+
+    Parameters
+    ----------
+    path : str, Path or binary file
+    *reports
+        In order: fits and reports, each written as its ``paragraph()`` and its tables;
+        summaries, written whole; matplotlib figures; frames; and text. Tables and
+        figures are numbered. For a title of your own, pass a figure or a frame as
+        ``{"The title": figure}``.
+
+    Examples
+    --------
+    >>> import io
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
+    >>> file = io.BytesIO()  # or a name, such as "results.docx"
+    >>> dimred.to_docx(file, res.summary(), {"Loadings": res.plot_loadings()})
+    """
+    from dimred.report import word
+
+    if not (isinstance(path, str | PathLike) or hasattr(path, "write")) or not reports:
+        raise TypeError(
+            "to_docx needs the file's name and then what to write, as in "
+            "to_docx('results.docx', res)."
+        )
+    own_text = {report for report in reports if isinstance(report, str)}
+    word.write(path, [part for one in reports for part in _parts(one, own_text)])
+
+
+def _parts(report: Any, own_text: set[str], title: str = "") -> list[Any]:
+    """Take a report apart into text, tables and titled figures."""
+    if isinstance(report, Displayed):
+        text = report.paragraph()
+        return [text] * (text not in own_text) + report._paper_tables()
+    if isinstance(report, Summary):
+        return [" ".join(report.findings), *report._titled(), " ".join(report.notes)]
+    if isinstance(report, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(report)
+        tests = [name for name in frame if PVALUE_COLUMN.search(str(name))]
+        return [Table(frame, title, tests)]
+    if isinstance(report, dict):
+        return [p for k, one in report.items() for p in _parts(one, own_text, str(k))]
+    if hasattr(report, "savefig"):
+        return [(title, report)]
+    if isinstance(report, str | Table):
+        return [report]
+    raise TypeError(
+        "to_docx writes dimred's fits, reports and summaries, and figures, frames and "
+        f"text, but not a {type(report).__name__}."
+    )

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from dimred.report.grid import (
+from dimred.report.blocks import (
     GUTTER,
     NARROWEST_PAGE,
     Column,
@@ -22,11 +22,18 @@ from dimred.report.text_width import width, wrap
 WIDEST_GUTTER = 8
 
 
-def render(title: str, blocks: Sequence[FactSheet | Grid], notes: Sequence[str]) -> str:
-    """Lay out the title, the blocks between double rules, and the notes."""
+def render(
+    title: str,
+    blocks: Sequence[FactSheet | Grid],
+    notes: Sequence[str],
+    findings: Sequence[str] = (),
+) -> str:
+    """Lay out the title, the findings, the blocks and the notes."""
     panels = [block.panels() if isinstance(block, Grid) else [] for block in blocks]
     page = max([NARROWEST_PAGE, *(span(panel) for each in panels for panel in each)])
     lines = [*_centred(title, page), "=" * page]
+    if findings:
+        lines += [*wrap(" ".join(findings), page), "=" * page]
     for block, its_panels in zip(blocks, panels, strict=True):
         if isinstance(block, Grid):
             lines += _table(block.title, its_panels, page)
@@ -107,8 +114,9 @@ def _cell_lines(column: Column) -> list[list[str]]:
     return cells
 
 
-def _padded(column: Column, text: str, starred: bool = False) -> str:
+def _padded(column: Column, text: str, marked: bool = False) -> str:
     if column.marked:
-        text += "*" if starred else " "
+        # A star would be read as p < .05.
+        text += "#" if marked else " "
     padding = " " * (column.width - width(text))
     return padding + text if column.kind is Kind.NUMBER else text + padding

@@ -21,9 +21,17 @@ def test_every_number_keeps_two_digits_in_little_space(values):
 
 
 @quick
-@given(st.lists(sizes | st.just(0.0), min_size=2, max_size=6), st.booleans())
-def test_a_column_has_one_format(values, shares):
-    texts = format_column([-values[0], *values], shares=shares)
+@given(st.lists(sizes, min_size=1, max_size=6), st.booleans())
+def test_no_nonzero_figure_prints_as_zero(values, shares):
+    values = [value for value in values if abs(value) > 1e-12]
+    texts = format_column(values, shares=shares, errors=[0.5] * len(values))
+    assert all(float(text) != 0 for text in texts)
+
+
+@quick
+@given(st.lists(sizes | st.just(0.0), min_size=2, max_size=6))
+def test_a_column_has_one_format(values):
+    texts = format_column([-values[0], *values])
     assert len({("e" in text, len(text.partition(".")[2])) for text in texts}) == 1
 
 
@@ -76,7 +84,7 @@ def test_named_columns_are_rounded_as_shares():
     frame = pd.DataFrame({"coef": [50, 8e-5, 1], "share": [0.98, 8e-5, -1e-17]})
     _, coef, share = Table(frame, shares=["share"]).formatted().columns
     assert coef.cells[1] == "0.000080"
-    assert share.cells == ["0.980", "0.000", "0.000"]
+    assert share.cells == ["0.980", "8e-05", "0.000"]
 
 
 def test_an_estimate_near_zero_needs_only_the_digits_of_its_error():
@@ -84,4 +92,4 @@ def test_an_estimate_near_zero_needs_only_the_digits_of_its_error():
     frame = pd.DataFrame(rows, columns=["coef", "std err", "t", "[0.025", "0.975]"])
     _, coef, _, t, lower, _ = Table(frame).formatted().columns
     assert (coef.cells, t.cells) == (["0.000", "0.500"], ["0.000", "2.000"])
-    assert lower.cells == ["-0.200", "0.000"]
+    assert lower.cells == ["-0.200", "6e-05"]

@@ -56,7 +56,7 @@ def test_text(summary):
         ["Predictors"],
         ["coef", "p"],
         ["-" * 78],
-        ["a", "1.235*", "<0.001"],
+        ["a", "1.235#", "<0.001"],
         ["b", "-20.000", "0.250"],
         [],
         ["Notes:"],
@@ -94,7 +94,7 @@ def test_tables_are_statsmodels_tables(summary):
     assert table.as_csv().splitlines()[1] == "a,1.235,<0.001"
     assert "&lt;0.001" in table.as_html()
     assert r"\textless{}0.001" in table.as_latex_tabular()
-    assert "1.235*" in str(table)
+    assert "1.235#" in str(table)
 
 
 def test_displayed_objects_show_their_summary(summary):
@@ -123,10 +123,10 @@ def test_long_names_and_many_columns_fit_the_page_and_lose_no_number(n_columns):
 
 
 def test_loadings_share_one_format():
-    frame = pd.DataFrame({"PC1": [0.9, 1e-5], "PC2": [0.04, -1e-9]})
+    frame = pd.DataFrame({"PC1": [0.9, 1e-5], "PC2": [0.04, -1e-17]})
     assert Summary("", [Table(frame)]).tables[0].data[1:] == [
         ["0", "0.900", "0.040"],
-        ["1", "0.000", "0.000"],
+        ["1", "1e-05", "0.000"],
     ]
 
 
@@ -145,7 +145,7 @@ def test_pandas_features():
         ["1", "a", "1", "2.500"],
         ["1", "a", "-", "-"],
     ]
-    assert str(summary).count("*") == 1
+    assert str(summary).count("#") == 1
 
 
 @pytest.mark.parametrize("name", AWKWARD)

@@ -38,9 +38,9 @@ def test_the_summary_of_cross_validation_shows_the_folds_and_the_choice():
     found = PLSR.from_formula("y ~ .", simulated(40, 8)).cross_validate(4, cv=5)
     lines = found.summary().as_text().splitlines()
     assert any("5-fold" in line for line in lines)
-    marked = [line.split() for line in lines if "*" in line and line[0].isdigit()]
+    marked = [line.split() for line in lines if "#" in line and line[0].isdigit()]
     assert [int(row[0]) for row in marked] == [found.n_components]
-    shown = float(marked[0][1].strip("*"))
+    shown = float(marked[0][1].strip("#"))
     assert shown == pytest.approx(found.rmsep[found.n_components], abs=1e-3)
 
 

@@ -1,0 +1,283 @@
+"""Write paragraphs, tables and figures to a Word file, in APA style."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.report import apa
+from dimred.report.blocks import Column, Facts, Grid, Kind, Table, span
+from dimred.report.rounding import (
+    PValue,
+    format_column,
+    is_missing,
+    is_number,
+    magnitudes,
+)
+from dimred.report.text_width import label
+
+try:
+    import docx
+    from docx.enum.style import WD_STYLE_TYPE
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import parse_xml
+    from docx.oxml.ns import nsdecls
+    from docx.shared import Inches, Pt
+except ImportError as error:
+    raise ImportError(
+        "Writing Word files needs python-docx: pip install python-docx."
+    ) from error
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TEXT_WIDTH = 6.5  # inches
+MOST_ROWS_ON_A_PAGE = 35
+MOST_CELLS = 20_000
+RULE = 'w:val="single" w:sz="6" w:color="000000"'
+TABLE_STYLE = (
+    f"<w:tblPr {nsdecls('w')}><w:tblBorders><w:top {RULE}/><w:bottom {RULE}/>"
+    '</w:tblBorders><w:tblCellMar><w:left w:w="50" w:type="dxa"/>'
+    '<w:right w:w="50" w:type="dxa"/></w:tblCellMar></w:tblPr>',
+    f'<w:tblStylePr {nsdecls("w")} w:type="firstRow"><w:trPr><w:tblHeader/></w:trPr>'
+    f"<w:tcPr><w:tcBorders><w:bottom {RULE}/></w:tcBorders></w:tcPr></w:tblStylePr>",
+)
+SYMBOLS = {
+    **dict.fromkeys(["P>|t|", "P>|z|", "P (perm.)", "pvalue", "PR(>F)"], "p"),
+    **dict.fromkeys(["std err", "std_err"], "SE"),
+    **dict.fromkeys(["std coef", "std_coef"], "β"),
+    "coef": "B",
+}
+STATISTICS = {"t", "z", "F", "β", "F change", "χ²", "VIF"}
+STARS = "*p < .05. **p < .01. ***p < .001."
+LATIN = r"\b(SE|SD|df|[BFMNRfnprtz])"
+# In a sentence, a symbol stands before its value; in a heading, it stands alone.
+IN_SENTENCE = re.compile(LATIN + r"(?=²|(?:\([\d., ]+\))? [=<>] )")
+IN_HEADING = re.compile(LATIN.replace(r"\b", r"(?:^|(?<=[ Δ]))") + r"(?=²|$| )")
+MINUS = re.compile(r"(?<![^\s\[(])-(?=[\d.∞])")
+
+
+def write(path: Any, items: Iterable[str | Facts | Table | tuple[str, Figure]]) -> None:
+    """Write the items in order, and then the works that they cite."""
+    paper = _Paper()
+    for item in items:
+        if isinstance(item, str):
+            paper.text(item)
+        elif isinstance(item, Facts):
+            paper.table(_of_facts(item))
+        elif isinstance(item, Table):
+            paper.table(item)
+        else:
+            paper.figure(*item)
+    paper.references()
+    paper.document.save(path if hasattr(path, "write") else str(path))
+
+
+class _Paper:
+    """A document that numbers its tables and figures."""
+
+    def __init__(self) -> None:
+        self.document, self.counts = docx.Document(), {"Table": 0, "Figure": 0}
+        self.document.core_properties.author = ""
+        self.document.core_properties.comments = ""
+        section, styles = self.document.sections[0], self.document.styles
+        section.left_margin = section.right_margin = Inches(1)
+        font = styles["Normal"].font
+        font.name, font.size = "Times New Roman", Pt(12)
+        cells = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
+        cells.base_style, cells.font.size = styles["Normal"], Pt(10)
+        spacing = cells.paragraph_format
+        spacing.space_before = spacing.space_after = Pt(2)
+        spacing.line_spacing = 1
+        self.cell_style = cells
+        ruled = styles.add_style("APA Table", WD_STYLE_TYPE.TABLE)
+        ruled.element.extend(map(parse_xml, TABLE_STYLE))
+
+    def text(self, text: str) -> None:
+        for line in filter(str.strip, text.splitlines()):
+            paragraph = self.document.add_paragraph()
+            paragraph.paragraph_format.first_line_indent = Inches(0.5)
+            paragraph.paragraph_format.space_before = Pt(10)
+            _set(paragraph, line, IN_SENTENCE)
+
+    def caption(self, kind: str, title: str) -> None:
+        self.counts[kind] += 1
+        number = self.document.add_paragraph()
+        number.add_run(f"{kind} {self.counts[kind]}").bold = True
+        number.paragraph_format.space_before = Pt(18)
+        number.paragraph_format.keep_with_next = True
+        if title:
+            heading = self.document.add_paragraph()
+            heading.add_run(label(title)).italic = True
+            heading.paragraph_format.keep_with_next = True
+
+    def table(self, table: Table) -> None:
+        if table.frame.size > MOST_CELLS:
+            raise ValueError(
+                f"A table of {table.frame.size:,} cells is too large for Word; the "
+                f"limit is {MOST_CELLS:,}. Pass fewer rows, or save it with to_csv."
+            )
+        self.caption("Table", table.title)
+        grid = Grid("", _columns(table))
+        for number, panel in enumerate(grid.panels()):
+            if number:
+                self.document.add_paragraph()
+            # Word wraps long names, so they need no shortening.
+            self.panel([grid.columns[0], *panel[1:]], span(panel[:1]), span(panel))
+        if note := f"{table.note} {STARS if table.starred is not None else ''}".strip():
+            paragraph = self.document.add_paragraph(style=self.cell_style)
+            paragraph.add_run("Note. ").italic = True
+            _set(paragraph, note, IN_SENTENCE)
+
+    def panel(self, columns: list[Column], name_width: int, total: int) -> None:
+        table = self.document.add_table(0, len(columns), "APA Table")
+        table.autofit = False
+        widths = np.array([name_width, *(c.width for c in columns[1:])]) + 2.0
+        for column, share in zip(table.columns, widths / widths.sum(), strict=True):
+            column.width = Inches(TEXT_WIDTH * share)
+        texts = zip(*([c.header, *c.cells] for c in columns), strict=True)
+        for row, line in enumerate(texts):
+            for cell, text, column in zip(
+                table.add_row().cells, line, columns, strict=True
+            ):
+                paragraph = cell.paragraphs[0]
+                paragraph.style = self.cell_style
+                together = row < len(column.cells) <= MOST_ROWS_ON_A_PAGE
+                paragraph.paragraph_format.keep_with_next = together
+                if column.kind is Kind.NUMBER:
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+                _set(paragraph, text, None if row else IN_HEADING)
+                for run in paragraph.runs:
+                    run.bold = row - 1 in column.marked or None
+                    run.font.size = Pt(9) if total > 88 else None
+
+    def figure(self, title: str, figure: Figure) -> None:
+        self.caption("Figure", title)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=300)
+        wide, high = figure.get_size_inches()
+        width = min(wide, TEXT_WIDTH, 8 * wide / high)
+        self.document.add_picture(image, width=Inches(width))
+
+    def references(self) -> None:
+        cited = apa.cited_in(" ".join(p.text for p in self.document.paragraphs))
+        if cited:
+            heading = self.document.add_paragraph()
+            heading.add_run("References").bold = True
+            heading.alignment = WD_ALIGN_PARAGRAPH.CENTER
+            heading.paragraph_format.page_break_before = True
+        for entry in cited:
+            paragraph = self.document.add_paragraph()
+            paragraph.paragraph_format.left_indent = Inches(0.5)
+            paragraph.paragraph_format.first_line_indent = Inches(-0.5)
+            for number, part in enumerate(entry.split("*")):
+                paragraph.add_run(part).italic = number % 2 == 1
+
+
+def _set(paragraph: Any, text: str, symbols: re.Pattern[str] | None) -> None:
+    """Add text with true minus signs, and with any statistical symbols in italics."""
+    text = MINUS.sub("−", label(text))
+    for number, part in enumerate(symbols.split(text) if symbols else [text]):
+        if part:
+            paragraph.add_run(part).italic = number % 2 == 1 or None
+
+
+def _of_facts(facts: Facts) -> Table:
+    texts = [
+        apa.probability(value) if isinstance(value, PValue) else _cell(value)
+        for value in facts.values.values()
+    ]
+    return Table(pd.DataFrame({"Value": texts}, list(facts.values)), facts.title)
+
+
+def _columns(table: Table) -> list[Column]:
+    """Round each column as APA does, and join pairs of limits into intervals."""
+    table = _with_headings(table)
+    plain, styles, columns = table.formatted().columns, _styles(table), []
+    for position, (name, values) in enumerate(table.frame.items(), start=1):
+        header, style = SYMBOLS.get(str(name), label(name)), styles[position - 1]
+        cells = [_cell(value, style) for value in values]
+        if table.starred is not None and name in table.starred:
+            pvalues = table.starred[name]
+            cells = [c + _stars(p) for c, p in zip(cells, pvalues, strict=True)]
+        if header.endswith(("]", "ci_upper")) and (level := _level(table, position)):
+            pairs = zip(columns.pop().cells, cells, strict=True)
+            cells = [f"[{low}, {high}]" if low else "" for low, high in pairs]
+            header = f"{100 * level:g}% CI"
+        columns.append(replace(plain[position], header=header, cells=cells))
+    return [plain[0], *columns]
+
+
+def _styles(table: Table) -> list[Callable[[float], str]]:
+    """Choose each column's rounding. Those in the data's units share their decimals."""
+    styles: list[Callable[[float], str] | None] = []
+    sizes = []
+    for name, values in table.frame.items():
+        if name in table.pvalues:
+            styles.append(apa.probability)
+        elif table.holds_shares(name):
+            styles.append(apa.share)
+        elif SYMBOLS.get(str(name), name) in STATISTICS:
+            styles.append(apa.statistic)
+        elif re.match(r"df(\d|\b|_)", str(name)):
+            styles.append(apa.degrees)
+        else:
+            styles.append(None)
+            sizes += magnitudes(values.tolist())
+    small = np.quantile(sizes or [1], 0.25)
+    decimals = 2 + int(small < 0.1) + int(small < 0.01)
+    return [s or partial(apa.number, digits=1, decimals=decimals) for s in styles]
+
+
+def _level(table: Table, position: int) -> float | None:
+    """Give the level of an interval whose upper limit is in this column, from 1."""
+    before = str(table.frame.columns[position - 2]) if position > 1 else ""
+    if tail := re.fullmatch(r"\[([\d.e-]+)", before):
+        return 1 - 2 * float(tail[1])
+    return table.level if before == "ci_lower" else None
+
+
+def _with_headings(table: Table) -> Table:
+    """Turn an index's outer level into heading rows, above indented names.
+
+    A row whose inner name is empty holds the heading's own figures.
+    """
+    index = table.frame.index
+    if index.nlevels == 1:
+        return table
+    names, rows, last = [], [], None
+    for row, (outer, *inner) in enumerate(index):
+        own = label(tuple(inner))
+        if outer != last:
+            names.append(label(outer))
+            rows.append(-1 if own else row)
+        if own:
+            names.append("\u2003" + own)
+            rows.append(row)
+        last = outer
+
+    def spread(frame: pd.DataFrame | None) -> Any:
+        if frame is None:
+            return None
+        found = frame.reindex(index).astype(object).reset_index(drop=True).reindex(rows)
+        return found.set_axis(pd.Index(names, name=index.names[-1]))
+
+    parts = {name: spread(getattr(table, name)) for name in ("marked", "starred")}
+    return replace(table, frame=spread(table.frame), **parts)
+
+
+def _cell(value: Any, style: Callable[[float], str] = apa.number) -> str:
+    if is_missing(value):
+        return ""
+    return style(value) if is_number(value) else format_column([value])[0]
+
+
+def _stars(pvalue: float) -> str:
+    return "*" * sum(pvalue < level for level in apa.STAR_LEVELS)
