@@ -62,7 +62,7 @@ def test_no_files_import_each_other():
                 for alias in node.names:
                     member = f"{node.module}.{alias.name}"
                     graph[name].add(member if member in modules else node.module)
-    assert "dimred.results.results" in graph["dimred.results.least_squares.ols_results"]
+    assert "dimred.results.results" in graph["dimred.results.ols_results"]
     TopologicalSorter(graph).prepare()
 
 

@@ -13,9 +13,8 @@ from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit, centred_constraints
+from dimred.numerics.linear.equation import LinearFit, centred_constraints, normal_llf
 from dimred.numerics.linear.leverage import RowDeletions
-from dimred.numerics.linear.likelihood import normal_llf
 
 
 class Inference(ABC):

@@ -20,14 +20,12 @@ from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.rule_search import search_rules
 from dimred.models.families import family_options, likelihood_outcome
 from dimred.models.model import Model, covariance_options, require_one_response
-from dimred.numerics.outcomes.outcome import Outcome
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.options import check_count
 from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.cross_validation import CrossValidation
-from dimred.results.component_fits.deviance_curve import curve_report
+from dimred.results.component_fits.cross_validation import CrossValidation, curve_report
 from dimred.results.component_fits.multi_response import MultiResponseResults
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")

@@ -14,8 +14,7 @@ from dimred.numerics.linear.constrained import constrained_least_squares
 from dimred.numerics.linear.equation import least_squares, refined
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
-from dimred.results.least_squares.constrained_results import ConstrainedResults
-from dimred.results.least_squares.ols_results import OLSResults
+from dimred.results.ols_results import ConstrainedResults, OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
 BY_GROUP = ("cluster", "jackknife", "bootstrap")

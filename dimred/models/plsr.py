@@ -2,12 +2,84 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from dimred.models.component_model import ComponentModel
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.options import check_choice
-from dimred.results.component_fits.plsr_results import PLSRResults
+from dimred.report import plots
+from dimred.results.component_fits.component_results import ComponentResults
+
+
+class PLSRResults(ComponentResults):
+    """The results of `PLSR`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> res = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit(2)
+    >>> round(float((res.vip**2).mean()), 6)
+    1.0
+    """
+
+    title = "PLS Regression Results"
+    prefix = "PLS"
+
+    @property
+    def effective_df(self) -> float:
+        """The trace of ∂ŷ/∂y, which counts the intercept and covariates.
+
+        A component that the response shaped uses more than one degree of freedom. The
+        trace can exceed the rows, so it is capped to leave one for error.
+        """
+        return float(self.inference.effective_df)
+
+    def _by_component(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(
+            values, self.model.design.names, self.components.names, copy=True
+        )
+
+    @cached_property
+    def x_weights(self) -> pd.DataFrame:
+        """The unit weights of the deflated predictors (NIPALS) or of Z (SIMPLS)."""
+        weights = self._reduction.weights
+        if (
+            self.model.algorithm == "nipals"
+            or len(self.model.design.response_names) == 1
+        ):
+            # NIPALS's weights are the orthonormal basis of the same nested spaces.
+            basis, upper = np.linalg.qr(weights)
+            weights = basis * np.sign(np.diag(upper))
+        return self._by_component(weights)
+
+    @property
+    def x_loadings(self) -> pd.DataFrame:
+        """P, the regression of Z on the scores."""
+        reduction = self._reduction
+        return self._by_component(reduction.projections / reduction.lengths)
+
+    @property
+    def y_loadings(self) -> pd.Series:
+        """Q, the regression of the response on the scores, which is α."""
+        return self.components.params
+
+    @cached_property
+    def vip(self) -> pd.Series:
+        """Variable importance in projection, whose squares average one."""
+        explained = self._fit.effects**2
+        varying = self._fit.estimated[self._predictors]
+        squares = self.x_weights.to_numpy() ** 2 @ explained
+        vip = np.sqrt(ratio(varying.sum() * squares, explained.sum(), np.nan))
+        return self._by_predictor(np.where(varying, vip, np.nan))
+
+    def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the variable importance in projection."""
+        return plots.vip(self.vip, top=top, ax=ax)
 
 
 class PLSR(ComponentModel):
@@ -52,3 +124,8 @@ class PLSR(ComponentModel):
         self.algorithm = algorithm
         self.rule = PartialLeastSquares(simpls=algorithm == "simpls")
         super().__init__(endog, exog, **options)
+
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure

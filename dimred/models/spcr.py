@@ -3,16 +3,224 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+import pandas as pd
+
+from dimred.inference.components.component_fit import ComponentFit
+from dimred.inference.components.kinds import component_inference
+from dimred.inference.tuning import rule_search
 from dimred.models.component_model import ComponentModel
 from dimred.models.model import covariance_options
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.screening import Screen
+from dimred.numerics.rules.screening import Screen, candidate_sizes
 from dimred.numerics.rules.ties import SAME_CORRELATION
-from dimred.options import check_count, check_level
+from dimred.options import check_choice, check_count, check_level
+from dimred.report import plots
+from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import CrossValidation
-from dimred.results.component_fits.spcr_results import SPCRResults
+
+CRITERIA = {
+    "rmsep": "Cross-validated error (RMSEP)",
+    "deviance": "Cross-validated deviance",
+    "likelihood_ratio": "Likelihood ratio",
+}
+
+
+class SPCRResults(ComponentResults):
+    """The results of `SPCR`. A predictor screened out has coefficient 0 and no test.
+
+    Attributes
+    ----------
+    winnowing : Series or None
+        After `reduce`, the mean held-out likelihood ratio by number of predictors.
+    n_removed : int
+        How many of the predictors that passed the threshold `reduce` has removed.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> res = dimred.SPCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+    >>> res.importance.shape == (13, res.n_components)
+    True
+    """
+
+    title = "Supervised PCR Regression Results"
+    prefix = "SPC"
+    winnowing: pd.Series | None = None
+    n_removed = 0
+
+    @property
+    def _screen(self) -> Screen:
+        return cast(Screen, self._reduction.rule)
+
+    @property
+    def selected(self) -> list[str]:
+        """The predictors kept, in their written order."""
+        return self._names[self._predictors][self._reduction.kept].tolist()
+
+    @property
+    def threshold(self) -> float:
+        """The absolute correlation with the response that the screening demanded."""
+        if self._screen.n_features is None:
+            return self._screen.threshold or 0.0
+        return float(self._thresholds(np.array([self._screen.n_features]))[0])
+
+    def _thresholds(self, sizes: Ints) -> Floats:
+        """Place each threshold midway between the last kept and the first dropped."""
+        batch = self._reduction.batch
+        relevance = np.append(batch.relevance[0, batch.ranking[0]], 0.0)
+        last = relevance[sizes - 1]
+        beyond = np.searchsorted(-relevance, SAME_CORRELATION - last, side="right")
+        return (last + relevance.take(beyond, mode="clip")) / 2
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """The inner product of each predictor, kept or not, with each component.
+
+        Both have unit length, so it is their correlation.
+        """
+        return self.components.loadings
+
+    @property
+    def _loss_name(self) -> str:
+        return "rmsep" if self.model.family == "gaussian" else "deviance"
+
+    @cached_property
+    def threshold_curve(self) -> pd.DataFrame:
+        """The held-out error and likelihood ratio of each threshold and count."""
+        shared = self._shared
+        search = shared.choice.search or rule_search.search_rules(
+            shared.resampling,
+            replace(shared.choice.method, rule=Screen()),
+            shared.count,
+        )
+        at, counts = np.nonzero(search.allowed)
+        sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
+        press = search.press.sum(axis=0)
+        mean = press[at, counts] / self.nobs
+        ratios = shared.method.outcome.likelihood_ratio(
+            press[at, counts], press[at, 0], self.nobs
+        )
+        return pd.DataFrame(
+            {
+                "threshold": self._thresholds(sizes),
+                "n_features": sizes,
+                "n_components": counts,
+                self._loss_name: np.sqrt(mean) if self._loss_name == "rmsep" else mean,
+                "likelihood_ratio": ratios,
+            }
+        )
+
+    def predict(self, exog: Any = None) -> pd.Series:
+        """Predict rows, which need only the covariates and the predictors kept.
+
+        `get_prediction` needs every predictor, since other samples would keep others.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit()
+        >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=3)
+        >>> res.predict(df[res.selected]).shape
+        (13,)
+        """
+        return self._predicted(*self.model.encode(exog, needed=self._reduction.kept))
+
+    def reduce(self, n_features: int | None = None) -> SPCRResults:
+        """Refit on those of the kept predictors that are most important.
+
+        Parameters
+        ----------
+        n_features : int, optional
+            How many. The default has the highest mean likelihood ratio over five
+            hold-outs of a quarter of the rows.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=8)
+        >>> set(res.reduce().selected) <= set(res.selected)
+        True
+        """
+        shared, winnowing = self._shared, None
+        count, most = shared.count, len(self._reduction.kept)
+
+        def keeping(size: int) -> Method:
+            return replace(
+                shared.choice.method, rule=replace(self._screen, n_important=size)
+            )
+
+        if n_features is None:
+            sizes = candidate_sizes(count, most)
+            methods = [keeping(size) for size in sizes]
+            ratios = rule_search.hold_out_ratios(methods, count, shared.resampling)
+            winnowing = pd.Series(ratios, pd.Index(sizes, name="n_features"))
+            n_features = sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))]
+        check_count("n_features", n_features, count, most)
+        choice = replace(shared.choice, method=keeping(n_features), curve=None)
+        inference = component_inference(ComponentFit(choice, shared.resampling), 0)
+        reduced = SPCRResults(self.model, inference)
+        reduced.winnowing = winnowing
+        reduced.n_removed = self.n_removed + most - len(reduced.selected)
+        return reduced
+
+    def plot_threshold(
+        self, criterion: str | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot the held-out error, or the "likelihood_ratio", against the threshold."""
+        criterion = self._loss_name if criterion is None else criterion
+        check_choice("criterion", criterion, [self._loss_name, "likelihood_ratio"])
+        table = self.threshold_curve
+        return plots.threshold_curve(
+            table.pivot_table(criterion, "threshold", "n_components"),
+            chosen=self.threshold,
+            n_components=self.n_components,
+            n_features=table.groupby("threshold")["n_features"].first(),
+            label=CRITERIA[criterion],
+            ax=ax,
+        )
+
+    def plot_importance(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the importance of the ``top`` predictors."""
+        marked = self.importance.rename(
+            index={name: f"{name} *" for name in self.selected}
+        )
+        return plots.importance(
+            marked, label="Importance; * marks those kept", top=top, ax=ax
+        )
+
+    def method_facts(self) -> dict[str, Any]:
+        facts = {
+            "Predictors Kept": len(self._reduction.kept),
+            "Threshold": self.threshold,
+        }
+        return facts | super().method_facts()
+
+    def method_notes(self) -> list[str]:
+        tuned = self._shared.choice.search is not None
+        how = ", chosen by cross-validation" if tuned else ""
+        if self.n_removed:
+            how += ", and then winnowed by importance"
+        elif self._screen.n_important is not None:
+            how += "; reduce() removed none of them"
+        note = (
+            "Predictors are kept if their absolute correlation with the response "
+            f"exceeds the threshold{how}. The others have coefficient 0 and no test, "
+            "and the tests of those kept are conditional on this choice."
+        )
+        if tuned and self._screen.n_important is None:
+            note += (
+                " Of choices that predict about as well as the best, this has the "
+                "fewest components and the most predictors."
+            )
+        return [note, *super().method_notes()]
 
 
 class SPCR(ComponentModel):
@@ -121,3 +329,8 @@ class SPCR(ComponentModel):
                 f"correlation with the response is {largest:.3g}."
             )
         return Screen(threshold=float(threshold))
+
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure

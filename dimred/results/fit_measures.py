@@ -10,7 +10,7 @@ import pandas as pd
 
 from dimred.inference.inference import Inference
 from dimred.inference.nested.share_intervals import fit_interval
-from dimred.numerics.linear.likelihood import information_criterion
+from dimred.numerics.linear.equation import information_criterion
 from dimred.report import Facts, PValue
 from dimred.results.comparison import compared
 from dimred.results.summaries import row_facts

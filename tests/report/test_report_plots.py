@@ -9,7 +9,11 @@ import pytest
 from matplotlib.text import Text
 from scipy import stats
 
-from dimred.numerics.outcomes.curves import CalibrationCurve, RocCurve, survival_by_risk
+from dimred.numerics.outcomes.measures import (
+    CalibrationCurve,
+    RocCurve,
+    survival_by_risk,
+)
 from dimred.report import plots
 
 # Drawing the first as mathematics would raise an error.

@@ -16,8 +16,8 @@ from dimred.inference.new_rows.distances import Reach
 from dimred.inference.permutation.chance_fit import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
-from dimred.inference.tuning.calibration import calibrated
 from dimred.inference.tuning.choice import Choice, supported_reduction
+from dimred.inference.tuning.held_out_risks import calibrated
 from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.leverage import lone_directions
 from dimred.numerics.resample.folds import Folds

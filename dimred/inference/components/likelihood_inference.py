@@ -14,8 +14,7 @@ from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.components.refitted import Permuted, Refitted
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import FTest
-from dimred.inference.nested.improvement import improvement_pvalues
-from dimred.inference.nested.projection import Projection
+from dimred.inference.nested.projection import Projection, improvement_pvalues
 from dimred.inference.permutation import draws
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit

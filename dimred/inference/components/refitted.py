@@ -18,8 +18,11 @@ from dimred.inference.hypotheses import (
     spanning,
     t_limits,
 )
-from dimred.inference.nested.improvement import improvement_pvalues
-from dimred.inference.nested.projection import Projection, Resampled
+from dimred.inference.nested.projection import (
+    Projection,
+    Resampled,
+    improvement_pvalues,
+)
 from dimred.inference.new_rows.noise import noise_variance
 from dimred.inference.permutation import draws
 from dimred.inference.resampling import N_RESAMPLES

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
-from dimred.inference.nested.improvement import improvement_pvalues
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, column_squares
+from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.leverage import deletion_effects
 from dimred.numerics.resample.partition import Partition
 
@@ -132,3 +132,15 @@ def _resampled_pvalue(
     # A gain over the covariates or more implies that the whole model is significant.
     beyond = full.resampled is not None and _spans(reduced.basis, fixed)
     return max(pvalue, resampled.pvalue()) if beyond else pvalue
+
+
+def improvement_pvalues(gains: Floats) -> Floats:
+    """Test whether each column of the folds' gains (G, j) is positive on the whole.
+
+    This is the test of Clark and West (2007). Comparing the two models' errors would
+    charge the larger for estimating more, and miss much.
+
+    A gain is the smaller model's held-out error times the change in the prediction.
+    Each pair of folds meets twice, once in the fit of each, which doubles the variance.
+    """
+    return special.ndtr(-ratio(gains.sum(axis=0), np.sqrt(2 * column_squares(gains))))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -259,3 +260,15 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
     spread = values * (2.0**27 + 1)
     high = spread - (spread - values)
     return high, values - high
+
+
+def normal_llf(ssr: float, nobs: float, weights: Floats | None = None) -> float:
+    """Return the log-likelihood at its maximum, taking weights as precisions."""
+    shift = 0.0 if weights is None else np.log(weights).sum() / 2
+    with np.errstate(divide="ignore"):
+        return float(shift - nobs / 2 * (np.log(2 * np.pi * ssr / nobs) + 1))
+
+
+def information_criterion(name: str, llf: float, parameters: Any, nobs: float) -> Any:
+    """Return "aic" or "bic"."""
+    return -2 * llf + (2 if name == "aic" else float(np.log(nobs))) * parameters

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,10 +13,8 @@ from dimred.numerics.linear.equation import coefficients, evaluate
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.outcomes.cox import PRIOR_SD
-from dimred.numerics.outcomes.fold_scores import FoldScores
 from dimred.numerics.outcomes.likelihood_fit import Likelihood, LikelihoodFit
-from dimred.numerics.outcomes.outcome import HeldOut
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
 from dimred.numerics.rules.path import ComponentPath
@@ -237,3 +236,34 @@ def _nearest(
 
 def _combined(found: Floats, columns: Floats) -> Floats:
     return (found[:, None] @ columns)[:, 0]
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    """The scores are freed of the whole sample's level and covariates."""
+
+    fold: FoldBatch
+    path: ComponentPath
+
+    def of(self, part: slice) -> Floats:
+        """Return some members' scores (b, k, n), unweighted and of unit size."""
+        sample, path = self.fold.sample, self.path
+        lengths, roots = path.lengths[part, :, None], np.sqrt(sample.row_weights)
+        basis = sample.fixed_basis(slice(None))
+        if sample.root_is_rows:
+            # The path has the training rows' scores, so no product is as long as p.
+            scores, held = path.scores[part].copy(), self.fold.held.rows[part, None]
+            np.put_along_axis(scores, held, ratio(self._held[part], lengths), axis=2)
+            scores -= scores @ basis @ basis.T
+            return scores * (sample.level_norm / roots)
+        weights = ratio(path.weights[part] * self.fold.batch.scale[part, None], lengths)
+        flat = weights.reshape(-1, sample.n_predictors).T
+        fixed = np.zeros((1 + len(sample.covariate_mean), flat.shape[1]))
+        scores = evaluate(sample, np.vstack([fixed, flat]))
+        between = sample.covariate_part[:, : sample.n_predictors] @ flat
+        scores -= basis[:, 1:] / roots[:, None] @ between
+        return scores.T.reshape(*weights.shape[:2], -1) * sample.level_norm
+
+    @cached_property
+    def _held(self) -> Floats:
+        return transposed(self.fold.held_out(self.path, True)[0])

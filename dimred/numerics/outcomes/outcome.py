@@ -1,13 +1,16 @@
-"""What stands between the scores and the coefficients."""
+"""What turns scores into coefficients, and its least-squares kind."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Protocol
 
-from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.linear.equation import LinearFit
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.linear.equation import LinearFit, coefficients
 from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
 
@@ -68,3 +71,62 @@ class Outcome(Protocol):
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients (B, P, q), about ``fold.sample``'s means."""
+
+
+class SquaredError:
+    """The scores are orthogonal, so one projection fits every count."""
+
+    is_linear, margin, fewer_counts = True, 1.0, 1
+
+    def of_rows(self, rows: Ints) -> SquaredError:
+        """Return the outcome of a resample, whose sample holds all that is needed."""
+        return self
+
+    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+        """Return twice the gain in held-out log-likelihood over no components."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(null / press) * np.asarray(nobs, dtype=float)
+
+    def row_spread(self, mean_loss: float) -> float:
+        """Return the standard error of a fitted value that rests on one row."""
+        return mean_loss**0.5
+
+    def effects(self, path: ComponentPath, y: Floats) -> Floats:
+        """Return the fit's coordinates (B, k, q) along the unit scores."""
+        return path.effects(y)
+
+    def fit(self, reduction: Reduction, response: int) -> LinearFit:
+        """Fit one response to the whole sample's components."""
+        sample, path = reduction.sample, reduction.path
+        effects = self.effects(path, sample.y_root[None, None, :, response])[0, :, 0]
+        scores, estimated = path.scores[0].T, reduction.batch.scale[0] > 0
+        return LinearFit.on_scores(
+            sample, response, reduction.directions, scores, effects, estimated
+        )
+
+    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
+        """Fit each fold at every count."""
+        scores, y = fold.held_out(path, by_row)
+        alpha = self._alpha(fold.batch, path, fold.y_scale)
+        changes = scores[..., None] * alpha[:, None]
+        steps = np.cumsum(changes, axis=2)
+        errors = np.concatenate([y[:, :, None], y[:, :, None] - steps], axis=2)
+        loss = np.einsum("bhkq,bhkq->bkq", errors, errors)
+        return HeldOut(loss, errors, changes, errors**2 if by_row else None)
+
+    def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
+        """Return each fold's coefficients, (B, P, q)."""
+        scores, y = fold.held_out(path, False)
+        errors = y - scores @ self._alpha(fold.batch, path, fold.y_scale)
+        slopes = self.slopes(fold.batch, path, fold.y_scale)
+        return coefficients(fold.sample, slopes, fold.shift(errors))
+
+    def slopes(self, batch: Batch, path: ComponentPath, y_scale: Floats) -> Floats:
+        """Return each member's slopes in the data's units, (B, p, q)."""
+        slopes = path.slopes(self._alpha(batch, path, y_scale))
+        slopes *= batch.scale[..., None]
+        return slopes
+
+    def _alpha(self, batch: Batch, path: ComponentPath, y_scale: Floats) -> Floats:
+        units = path.lengths[..., None] * y_scale[:, None]
+        return ratio(self.effects(path, batch.y), units)

@@ -11,8 +11,7 @@ from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import LinearFit, evaluate, recentred
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import BLOCK_SIZE, LARGE_ROOT, SCRATCH
-from dimred.numerics.outcomes.outcome import Outcome
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import FOLDS_FOR_FAST_PRODUCTS, Folds, HeldRows
 from dimred.numerics.resample.reweighting import Reweighting, counted

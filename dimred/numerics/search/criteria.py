@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.likelihood import information_criterion, normal_llf
+from dimred.numerics.linear.equation import information_criterion, normal_llf
 from dimred.numerics.search.candidates import Candidates
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.outcomes.curves import CalibrationCurve, RocCurve, SurvivalCurve
+from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve, SurvivalCurve
 from dimred.report.plots import canvas
 
 if TYPE_CHECKING:

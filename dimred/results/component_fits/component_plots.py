@@ -14,7 +14,7 @@ from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
-from dimred.results.component_fits.deviance_curve import curve_report
+from dimred.results.component_fits.cross_validation import curve_report
 from dimred.results.scores.components import Components
 
 if TYPE_CHECKING:

@@ -16,8 +16,10 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 from dimred.results import summaries
 from dimred.results.absent_names import INSTEAD
 from dimred.results.component_fits.component_plots import ComponentPlots
-from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.permutation_test import PermutationTest
+from dimred.results.component_fits.component_results import (
+    ComponentResults,
+    PermutationTest,
+)
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.scores.components import Components
 from dimred.results.validation import MultiValidation

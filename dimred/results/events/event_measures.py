@@ -10,7 +10,11 @@ import pandas as pd
 
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.outcomes import measures
-from dimred.numerics.outcomes.curves import CalibrationCurve, RocCurve, survival_by_risk
+from dimred.numerics.outcomes.measures import (
+    CalibrationCurve,
+    RocCurve,
+    survival_by_risk,
+)
 from dimred.options import check_count
 from dimred.report import Facts, PValue, plots
 from dimred.results.events.event_reports import EventReports

@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 import pandas as pd
 
 from dimred.numerics.outcomes import measures
-from dimred.numerics.outcomes.curves import CalibrationCurve, RocCurve, survival_by_risk
+from dimred.numerics.outcomes.measures import (
+    CalibrationCurve,
+    RocCurve,
+    survival_by_risk,
+)
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dimred.numerics.outcomes import curves, measures
+from dimred.numerics.outcomes import measures
 
 ROWS = st.lists(
     st.tuples(st.integers(1, 9), st.booleans(), st.integers(0, 4), st.integers(1, 3)),
@@ -59,12 +59,12 @@ def test_one_class_has_losses_but_no_ranking(value):
     assert measures.brier_score(event, probability) == pytest.approx(0.04)
     assert measures.log_loss(event, probability) == pytest.approx(-np.log(0.8))
     with pytest.raises(ValueError, match="rows without"):
-        curves.RocCurve.of(event, probability)
+        measures.RocCurve.of(event, probability)
 
 
 def test_calibration_bins_keep_ties_together():
     event = np.array([0, 0, 0, 1, 1, 1, 0])
-    curve = curves.CalibrationCurve.of(event, np.array([0.2] * 4 + [0.6, 0.7, 0.8]))
+    curve = measures.CalibrationCurve.of(event, np.array([0.2] * 4 + [0.6, 0.7, 0.8]))
     np.testing.assert_allclose(curve.predicted, [0.2, 0.7])
     np.testing.assert_allclose(curve.observed, [1 / 4, 2 / 3])
     # R: prop.test(1, 4, correct = FALSE)$conf.int
@@ -74,7 +74,7 @@ def test_calibration_bins_keep_ties_together():
 def test_survival_curves_are_products_over_each_risk_group():
     time, event = np.array([1.0, 2, 3, 4, 5, 6, 7]), np.array([1, 0, 1, 1, 0, 0, 0])
     weights = np.array([2, 1, 1, 1, 1, 2, 2]) / 10
-    low, high = curves.survival_by_risk(time, event, -time, weights)
+    low, high = measures.survival_by_risk(time, event, -time, weights)
     assert (low.time.tolist(), low.survival.tolist()) == ([0, 7], [1, 1])
     assert high.time.tolist() == [0, 1, 3, 4, 4]
     np.testing.assert_allclose(high.survival, [1, 0.6, 0.3, 0, 0], atol=1e-12)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from refit import pca_weights, pls_weights, refit, screened_weights
 
 from dimred.numerics.linear.equation import uncentred
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds

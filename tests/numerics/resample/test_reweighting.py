@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from refit import pca_weights, pls_weights, refit, screened_weights, simulated
 
 from dimred.numerics.linear.equation import uncentred
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.refits import Method, fit_resamples
 from dimred.numerics.resample.reweighting import resampled_changes
 from dimred.numerics.rules.pca import PrincipalAxes

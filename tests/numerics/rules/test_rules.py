@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from refit import simulated
 
 from dimred.models.component_model import ComponentModel
-from dimred.numerics.outcomes.squared_error import SquaredError
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds

@@ -1,1 +1,0 @@
-"""The results of OLS, with or without constraints, and of Gram-Schmidt."""
