@@ -10,8 +10,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.ordering import ranks
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
+from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition, ranks
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.centring import weighted
 

@@ -7,7 +7,7 @@ import numpy as np
 from dimred.inference.covariance import coordinate_covariance, jackknife
 from dimred.inference.inference import Inference
 from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.resample.spreads import relative_spreads
+from dimred.numerics.resample.folds import relative_spreads
 
 
 def standardized_limits(inference: Inference, alpha: float) -> Floats:

@@ -11,7 +11,7 @@ from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.resample.spreads import relative_spreads
+from dimred.numerics.resample.folds import relative_spreads
 from dimred.numerics.rotations.rotated_scores import RotatedFolds, RotatedScores
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -19,11 +19,11 @@ from dimred.numerics.arrays import (
     transposed,
 )
 from dimred.numerics.linear.leverage import Whitening
-from dimred.numerics.memory import LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
-from dimred.numerics.resample.long_sets import set_roots
+from dimred.numerics.memory import CACHE_BLOCK, LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.batch import Batch, Deletion
 from dimred.numerics.rules.path import ComponentPath, DualPath
+from dimred.numerics.sample.roots import cholesky_root, triangular_root
 from dimred.numerics.sample.sample import Sample, column_scale
 from dimred.numerics.threads import in_parallel
 
@@ -31,6 +31,8 @@ from dimred.numerics.threads import in_parallel
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
 MIN_SHARE_KEPT = 1e-4
 FOLDS_FOR_FAST_PRODUCTS = 40
+# With fewer in a product, adding up its result takes longer than the arithmetic.
+MIN_ROWS_A_PRODUCT = 200
 
 
 @dataclass(frozen=True)
@@ -294,3 +296,68 @@ class Folds:
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
     source = sample.root if sample.root_is_rows else sample.residual_rows(rows)
     return HeldRows(numbers, rows, sample.fixed_basis(rows), source)
+
+
+def set_roots(sample: Sample, sets: Sequence[Ints]) -> Floats:
+    """Return a triangle (G, w, w) for each set's fixed basis and residuals.
+
+    One pass down the data serves them all. A set's rows lie scattered, and gathering
+    them set by set would fetch each line of the processor's cache many times over.
+    """
+    fixed, width = sample.n_fixed, sample.n_fixed + len(sample.mean)
+    ordered = [np.sort(rows) for rows in sets]
+    roots = np.zeros((len(sets), width, width))
+
+    def add(span: slice) -> None:
+        block = np.empty((span.stop - span.start, width))
+
+        def write(at: slice) -> None:
+            rows = slice(span.start + at.start, span.start + at.stop)
+            block[at, :fixed] = sample.fixed_basis(rows)
+            block[at, fixed:] = sample.residual_rows(rows)
+
+        def multiply(some: slice) -> None:
+            for gram, rows in zip(roots[some], ordered[some], strict=True):
+                first, last = rows.searchsorted((span.start, span.stop))
+                own = block.take(rows[first:last] - span.start, axis=0)
+                gram += own.T @ own
+
+        in_parallel(write, sample.pieces(len(block)))
+        in_parallel(multiply, blocks(len(sets), block.size // len(sets), CACHE_BLOCK))
+
+    def factorize(some: slice) -> None:
+        for gram, rows in zip(roots[some], ordered[some], strict=True):
+            root = cholesky_root(gram)
+            gram[:] = _reflected(sample, rows, width) if root is None else root
+
+    most = max(LARGE_ROOT, MIN_ROWS_A_PRODUCT * len(sets) * width)
+    for span in blocks(sample.nobs, width, most):
+        add(span)
+    in_parallel(factorize, blocks(len(sets), width**2, CACHE_BLOCK))
+    return roots
+
+
+def _reflected(sample: Sample, rows: Ints, width: int) -> Floats:
+    def rows_of(at: slice) -> Floats:
+        return np.hstack([sample.fixed_basis(rows[at]), sample.residual_rows(rows[at])])
+
+    return triangular_root(rows_of, len(rows), width, exact=True)
+
+
+def relative_spreads(sample: Sample, columns: Floats, partition: Partition) -> Floats:
+    """Return each fold's standard deviations over the sample's, (G, j).
+
+    ``columns`` (n, j) have a value for each of the sample's rows.
+    """
+    shares = sample.row_weights / sample.total_weight
+    centred = columns - shares @ columns if sample.intercept else columns.copy()
+    roots = np.sqrt(shares)
+    centred *= roots[:, None]
+    whole, found = column_squares(centred), np.empty((len(partition), columns.shape[1]))
+    for numbers, rows in partition.of_equal_size(columns.shape[1]):
+        gone, kept = centred[rows], 1 - shares[rows].sum(axis=1, keepdims=True)
+        squares = whole - column_squares(gone)
+        if sample.intercept:
+            squares -= np.einsum("bg,bgj->bj", roots[rows], gone) ** 2 / kept
+        found[numbers] = ratio(np.maximum(squares, 0.0) / kept, whole, 1.0)
+    return np.sqrt(found)

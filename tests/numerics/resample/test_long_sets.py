@@ -4,21 +4,21 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dimred.numerics.resample import long_sets
+from dimred.numerics.resample import folds
 from dimred.numerics.sample import Sample
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("gap", [1.0, 1e-7])
 def test_roots_keep_the_singular_values_of_their_rows(order, gap, monkeypatch):
-    monkeypatch.setattr(long_sets, "LARGE_ROOT", 1000)
+    monkeypatch.setattr(folds, "LARGE_ROOT", 1000)
     rng = np.random.default_rng(0)
     x, y, covariates = (rng.normal(size=(3000, width)) for width in (4, 1, 2))
     x[:, 1] = x[:, 0] + gap * x[:, 1]
     weights = rng.uniform(1, 3, 3000)
     sample = Sample.of(np.asarray(x, order=order), y, covariates, weights=weights)
     sets = [rng.permutation(3000)[:900], np.arange(2900, 3000), np.arange(0, 3000, 7)]
-    for root, rows in zip(long_sets.set_roots(sample, sets), sets, strict=True):
+    for root, rows in zip(folds.set_roots(sample, sets), sets, strict=True):
         own = np.hstack([sample.fixed_basis(rows), sample.residual_rows(rows)])
         assert_allclose(root.T @ root, own.T @ own, atol=1e-9)
         values = (np.linalg.svd(each, compute_uv=False) for each in (root, own))
