@@ -128,6 +128,19 @@ def test_vifs_are_ranked_with_infinity_first():
     assert "Infinite: 1 of 4" in key(ax)
 
 
+@pytest.mark.parametrize("largest", [3, 25, 300, 700, 3000, 1e6, 1e12, np.inf])
+def test_vif_labels_stay_apart_in_a_small_panel(largest):
+    figure, panels = plt.subplots(1, 2, figsize=(5, 2.3), layout="constrained")
+    for ax in panels:
+        plots.vif(pd.Series({"weight": largest, "height": 2, "age": 1}), top=2, ax=ax)
+    figure.draw_without_rendering()
+    texts = [text for ax in panels for text in (ax.xaxis.label, ax.get_legend())]
+    low, high = ax.get_xlim()
+    texts += [t for t in ax.get_xticklabels() if low <= t.get_position()[0] <= high]
+    boxes = [text.get_window_extent() for text in texts]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_intervals_are_matched_by_name():
     intervals = pd.DataFrame([[-9, 9], [1, 3], [0, 2]], ["Intercept", "b", "a"])
     (ax,) = plots.coefficients(pd.Series({"a": 1, "b": 2}), intervals).axes

@@ -3,16 +3,19 @@
 matplotlib is loaded by the first plot, not by this import.
 """
 
-from dimred.report.plots.agreement import predictions
 from dimred.report.plots.component_maps import biplot, loadings, scores
 from dimred.report.plots.fit_checks import excess, outliers, permutation
 from dimred.report.plots.inflation import correlation, variance_proportions, vif
 from dimred.report.plots.outcomes import by_class, calibration, roc, survival
 from dimred.report.plots.rankings import importance, vip
-from dimred.report.plots.residual_checks import residuals
-from dimred.report.plots.search_path import subsets_path
+from dimred.report.plots.residual_checks import predictions, residuals
 from dimred.report.plots.slopes import coefficients, compared_coefficients
-from dimred.report.plots.tuning_curves import cross_validation, scree, threshold_curve
+from dimred.report.plots.tuning_curves import (
+    cross_validation,
+    scree,
+    subsets_path,
+    threshold_curve,
+)
 
 __all__ = [
     "biplot",

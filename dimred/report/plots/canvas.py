@@ -157,7 +157,9 @@ def literal(name: Any, default: str = "") -> str:
     return default if name is None else literals([name], LONGEST_AXIS_LABEL)[0]
 
 
-def legend(ax: Axes, title: Any = None, *, beside: bool = False) -> None:
+def legend(
+    ax: Axes, title: Any = None, *, beside: bool = False, columns: int = 3
+) -> None:
     """Explain the labelled artists, above the axes or beside them, hiding no data."""
     handles, labels = ax.get_legend_handles_labels()
     if not handles:
@@ -167,7 +169,7 @@ def legend(ax: Axes, title: Any = None, *, beside: bool = False) -> None:
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     else:
         # The left corner is where matplotlib prints an axis's power of ten.
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3}
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns}
     heading = literals([title])[0] or None
     key = ax.legend(
         handles, labels, title=heading, frameon=False, fontsize="small", **place

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -73,11 +72,13 @@ def vif(
         ends = np.full((~finite).sum(), edge), rows[~finite]
         name = f"Infinite: {np.isinf(values).sum():,} of {len(values):,}"
         ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label=name)
-    for cutoff, style in zip(cutoffs, cycle([":", "--"])):
-        ax.axvline(cutoff, **canvas.guide(style, label=f"VIF = {cutoff:g}"))
+    rules = "VIF = " + " and ".join(f"{cutoff:g}" for cutoff in cutoffs)
+    for number, cutoff in enumerate(cutoffs):
+        ax.axvline(cutoff, **canvas.guide(":", label=None if number else rules))
     _log_axis_from_one(ax, edge)
-    ax.set_xlabel("Variance inflation factor" + canvas.of_all(len(shown), len(values)))
-    canvas.legend(ax)
+    part = canvas.of_all(len(shown), len(values)).strip()
+    ax.set_xlabel(f"Variance inflation\n{part}".strip())
+    canvas.legend(ax, columns=1)
     return canvas.figure_of(ax)
 
 
@@ -132,10 +133,10 @@ def _index_label(index: float) -> str:
 
 
 def _log_axis_from_one(ax: Axes, edge: float) -> None:
+    """Label so few ticks that they stay apart in a small panel."""
     ax.set(xscale="log", xlim=(1, edge))
-    if edge < 1e5:
-        steps = (1, 2, 5) if edge < 2000 else (1,)
-        ticks = [step * 10**power for power in range(5) for step in steps]
+    if edge < 1e4:
+        ticks = [1, 2, 5, 10, 20] if edge < 40 else [1, 10, 100, 1000]
         ticks = [tick for tick in ticks if tick <= edge]
         ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.set_xticks([], minor=True)
