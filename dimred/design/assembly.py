@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain, compress, product
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dimred.design.design import Design
-from dimred.design.formula.coding import Product, code_terms, indicator
+from dimred.design.formula.coding import Product, code_terms, numbered
 from dimred.design.formula.expressions import UndefinedRowsError
-from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
+from dimred.design.formula.factors import (
+    Demand,
+    Reading,
+    Values,
+    learn_factor,
+    levels_of,
+)
 from dimred.design.formula.syntax import Key
 from dimred.design.formula.terms import Layout
-from dimred.design.input import accidents, columns, events
-from dimred.design.input.row_variables import Origin, checked_weights
+from dimred.design.input import accidents, columns, events, leaks
+from dimred.design.input.row_variables import Origin
 from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.input.table import InputTable
+from dimred.design.names import listed
 from dimred.design.recipe import (
     Recipe,
     Side,
@@ -34,7 +43,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     recipe, table, origin = _without_weightless(recipe, table, origin)
     deletion = ListwiseDeletion(table, missing)
     sides = [
-        Side(recipe.response, table, coded=recipe.binary),
+        Side(recipe.response, table, coded=recipe.has_classes),
         Side(recipe.covariates, table),
         Side(recipe.predictors, table),
     ]
@@ -42,80 +51,138 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     if recipe.score_ordered:
         sides[2].scored = columns_to_score(table, sides[2], sides[1])
     plain = np.concatenate([side.plain_positions for side in sides])
-    if recipe.weights or recipe.status or any(side.special for side in sides):
+    if recipe.variables or any(side.special for side in sides):
         # Levels and transforms must be learnt from the rows that stay.
         deletion.drop_missing(_gaps(recipe, table, sides, plain))
-    layouts, matrices, values = _build(recipe, table, sides, deletion)
-    gaps: dict[str, Ints] = {}
-    for layout, matrix in zip(layouts, matrices, strict=True):
-        gaps |= missing_cells(
-            matrix, layout.names, table.index, deletion.rows, check_range=True
-        )
-    if gaps:
-        deletion.drop_missing(gaps)
-        del matrices, matrix
+    with deletion.blamed():
         layouts, matrices, values = _build(recipe, table, sides, deletion)
-
-    (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
-    refuse_constant_response(y, response.names)
-    refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
-    scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
-    notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
-    if weightless := given - table.nobs:
-        notes = (f"Dropped {weightless:,} of {given:,} rows with zero weight.", *notes)
-    design = Design(
-        y=y,
-        x=x,
-        covariates=covariates,
-        response_terms=response,
-        terms=terms,
-        covariate_terms=covariate_terms,
-        intercept=recipe.intercept,
-        formula=recipe.formula,
-        remarks=notes,
-        factor_values=values if terms.crossed or covariate_terms.crossed else {},
-        written=frozenset(recipe.written),
-        n_dropped=table.nobs - len(deletion.rows),
-        origin=origin.narrowed(table, deletion.rows, plain),
-    )
-    return _with_row_variables(design, recipe, deletion.rows)
+        gaps: dict[str, Ints] = {}
+        for layout, matrix in zip(layouts, matrices, strict=True):
+            gaps |= missing_cells(
+                matrix, layout.names, table.index, deletion.rows, check_range=True
+            )
+        if gaps:
+            deletion.drop_missing(gaps)
+            del matrices, matrix
+            layouts, matrices, values = _build(recipe, table, sides, deletion)
+        (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
+        refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
+        scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
+        notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
+        if weightless := given - table.nobs:
+            dropped = f"Dropped {weightless:,} of {given:,} rows with zero weight."
+            notes = (dropped, *notes)
+        design = Design(
+            y=y,
+            x=x,
+            covariates=covariates,
+            response_terms=response,
+            terms=terms,
+            covariate_terms=covariate_terms,
+            intercept=recipe.intercept,
+            formula=recipe.formula,
+            remarks=notes,
+            factor_values=values,
+            written=frozenset(recipe.written),
+            n_dropped=table.nobs - len(deletion.rows),
+            origin=origin.narrowed(table, deletion.rows, plain),
+            response=recipe.kind,
+        )
+        design = _with_outcome(design, recipe, deletion.rows)
+    _refuse_leaks(design, recipe)
+    return design
 
 
 def _without_weightless(
     recipe: Recipe, table: InputTable, origin: Origin
 ) -> tuple[Recipe, InputTable, Origin]:
     """Leave out the rows of zero weight, as if they had not been given."""
-    if recipe.weights is None or not table.nobs:
+    if "weights" not in recipe.variables or not table.nobs:
         return recipe, table, origin
-    rows = np.flatnonzero(checked_weights(recipe.weights, table.index) != 0)
-    if len(rows) == table.nobs:
+    given = recipe.variables["weights"]
+    weights = given.sizes("weight", table.index)
+    if not (weights > 0).any():
+        raise ValueError(f"No row has a positive weight in {given.name!r}.")
+    if len(rows := np.flatnonzero(weights != 0)) == table.nobs:
         return recipe, table, origin
-    status = recipe.status and recipe.status.take(rows)
+    variables = {option: v.take(rows) for option, v in recipe.variables.items()}
     return (
-        replace(recipe, weights=recipe.weights.take(rows), status=status),
+        replace(recipe, variables=variables),
         table.take(rows),
         replace(origin, rows=origin.rows[rows]),
     )
 
 
-def _with_row_variables(design: Design, recipe: Recipe, rows: Ints) -> Design:
-    """Add the weights and the status of the rows kept, and the labels of events."""
-    if recipe.binary:
+def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
+    """Read the response as its kind asks, and add the row variables of these rows."""
+    given = {option: v.take(rows) for option, v in recipe.variables.items()}
+    index, found = design.index, dict[str, Any]()
+    if recipe.has_classes:
         (factor,) = design.response_terms.factors.values()
-        design = replace(design, classes=factor.levels)
-    if weights := recipe.weights:
-        values = columns.as_numbers(weights.values, weights.name)
-        design = replace(design, weights=values[rows])
-    if status := recipe.status:
-        events.refuse_bad_times(design.y, design.response_names, design.index)
-        classes = events.status_classes(status, rows)
-        design = replace(
-            design,
-            status=events.coded_status(status.values.iloc[rows], classes, status.name),
-            status_column=status.source if status.is_column else None,
-            classes=classes,
+        labels = events.class_labels(factor.levels or (), factor.name, design.nobs)
+        found["classes"] = labels
+        if recipe.kind == "binary":
+            in_order = factor.name.startswith("C(") and "levels" in factor.name
+            classes = events.binary_classes(labels, factor.name, recipe.event, in_order)
+            marks = [label == classes[1] for label in labels]
+            coded = {0: numbered(factor.name, marks)}
+            found["classes"] = classes
+            found["y"] = np.array(marks, float)[design.y.astype(int)]
+            found["response_terms"] = replace(design.response_terms, coded=coded)
+    elif recipe.kind != "numbers" and design.y.shape[1] > 1:
+        raise ValueError("This family takes one response, in one column.")
+    if status := recipe.variables.get("status"):
+        labels, found["classes"] = events.status_classes(
+            status.values, rows, status.name, status.title, recipe.event
         )
-    return design
+        found["status_labels"] = labels
+        found["status"] = events.coded_status(
+            given["status"].values, labels, found["classes"][1], status.name
+        )
+        entry = given["entry"].numbers(index) if "entry" in given else None
+        times, found["entry"] = events.checked_times(
+            design.y[:, 0], entry, design.response_names[0], index
+        )
+        found["y"] = times[:, None]
+    if recipe.kind == "counts":
+        counts = events.checked_counts(design.y[:, 0], design.response_names[0], index)
+        found["y"] = counts[:, None]
+    if weights := given.get("weights"):
+        found["weights"] = weights.numbers(index).copy()
+    if exposure := given.get("exposure"):
+        found["offset"] = exposure.logarithms(index)
+    if strata := given.get("strata"):
+        columns.refuse_lookalikes(strata.values, strata.name)
+        levels = levels_of(strata.values, strata.name, len(rows))
+        found["strata_levels"] = levels
+        found["strata"] = columns.level_codes(strata.values, levels, strata.name)
+    if groups := given.get("groups"):
+        labelled = pd.Series(groups.values.array, index, name=groups.name, copy=True)
+        found["groups"] = groups.column or labelled
+    refuse_constant_response(found.get("y", design.y), design.response_names)
+    readers = {option: v.source for option, v in given.items()}
+    return replace(design, row_sources=readers, **found)
+
+
+def _refuse_leaks(design: Design, recipe: Recipe) -> None:
+    """Refuse the outcome's own source among the columns that nobody asked for."""
+    terms, names = design.terms, []
+    factors = [name for name, f in terms.factors.items() if f.levels or f.scale]
+    outcomes = [*design.y.T[: leaks.MAX_RESPONSES]]
+    # In arrays, numbers were chosen one by one; a copy among them gets a note.
+    searched = len(outcomes) if recipe.formula else 0
+    if design.status is not None and np.ptp(design.status):
+        outcomes, searched = [design.status, *outcomes], searched + 1
+    for outcome in outcomes[:searched] if terms else ():
+        names += [terms.plain_names[at] for at in leaks.sources_of(outcome, design.x)]
+    for outcome, name in product(outcomes, factors):
+        codes = design.factor_values[name].ravel().astype(int)
+        names += [name] * leaks.recodes(outcome, codes, len(factors))
+    if names := [n for n in dict.fromkeys(names) if n and n not in recipe.written]:
+        raise ValueError(
+            f"The outcome is a function of {listed(names)}, as when it was made from "
+            f"that column, so the fit would only find that again. {recipe.mend(names)}"
+        )
 
 
 def _gaps(
@@ -137,7 +204,7 @@ def _gaps(
     ]
     for name in dict.fromkeys(chain(*read)):
         gaps[name] = np.flatnonzero(columns.missing_in(table.column(name), name))
-    for variable in filter(None, (recipe.weights, recipe.status)):
+    for variable in recipe.variables.values():
         gaps[variable.name] = variable.gaps()
     return gaps
 
@@ -149,7 +216,7 @@ def _learn(
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
     demands: dict[str, Demand] = dict.fromkeys(sides[2].scored, "scores")
     demands |= dict.fromkeys(
-        sides[0].factors, "classes" if recipe.binary else "numbers"
+        sides[0].factors, "classes" if recipe.has_classes else "numbers"
     )
     while True:
         readings = {}
@@ -170,13 +237,14 @@ def _products(
     recipe: Recipe, table: InputTable, sides: list[Side], readings: dict[str, Reading]
 ) -> dict[Key, tuple[Product, ...]]:
     """Code the covariates and predictors together, so that none repeats another."""
-    coded = sides[1:] if recipe.binary else sides
+    coded = sides[1:] if recipe.has_classes else sides
     special = [key for side in coded for key in side.special.values()]
     used = np.concatenate([side.plain_positions for side in sides[1:]])
     plain = list(compress(readings, np.isin(table.positions([*readings]), used)))
     products = code_terms(special, readings, plain, recipe.intercept)
-    if recipe.binary:
-        products[sides[0].keys[0]] = indicator(sides[0].factors[0])
+    if recipe.has_classes:
+        factor = readings[sides[0].factors[0]].factor
+        products[sides[0].keys[0]] = numbered(factor.name, range(factor.width))
     return products
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,21 @@ import pandas as pd
 from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
+from dimred.design.input import events, leaks
 from dimred.design.input.columns import (
     as_numbers,
     distinct,
     is_plain,
+    level_codes,
     missing_in,
     refuse_lookalikes,
 )
-from dimred.design.input.events import coded_status, refuse_bad_times
-from dimred.design.input.extremes import copy_notes, extreme_notes
+from dimred.design.input.extremes import extreme_notes
 from dimred.design.input.new_data import new_table
-from dimred.design.input.row_variables import Origin, RowVariable
+from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import closest, listed, quoted
+from dimred.design.names import abridged, closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 
@@ -50,15 +52,23 @@ class Design:
     n_dropped : int
         The rows left out as incomplete.
     factor_values : dict
-        Kept if categorical factors interact, to code them in another way.
+        The values of the factors in the coded terms, to code them in another way.
+    response : {"numbers", "binary", "classes", "counts", "times"}
+        How ``y`` was read. Classes are numbered from 0, and the event is 1.
+    classes : tuple or None
+        Their labels, or those that the status codes as 0 and as 1.
     weights : ndarray of shape (n,) or None
         Positive, on the scale given.
-    status : ndarray of shape (n,) or None
-        1.0 where the response is the time of an event, 0.0 where it is censored.
-    status_column : str or None
-        The column that holds the status, if one does.
-    classes : tuple or None
-        The labels that a binary response or the status codes as 0 and as 1.
+    status, entry : ndarray of shape (n,) or None
+        1.0 at an event and 0.0 at a censored time; when each row came to be at risk.
+    strata : ndarray of shape (n,) or None
+        Positions in ``strata_levels``.
+    offset : ndarray of shape (n,) or None
+        The logarithm of the exposure.
+    groups : str, Series or None
+        The default for a fit's ``groups``.
+    row_sources : dict
+        For each of those options in use, how to find it in new data, if that is known.
 
     Examples
     --------
@@ -86,12 +96,20 @@ class Design:
     factor_values: Mapping[str, Values] = field(default_factory=dict)
     weights: Floats | None = None
     status: Floats | None = None
-    status_column: str | None = None
+    status_labels: tuple[Any, ...] = ()
+    response: str = "numbers"
     classes: tuple[Any, ...] | None = None
+    entry: Floats | None = None
+    strata: Ints | None = None
+    strata_levels: tuple[Any, ...] = ()
+    offset: Floats | None = None
+    groups: Any = None
+    row_sources: Mapping[str, Source | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         matrices = self.y, self.x, self.covariates
-        for array in (*matrices, self.rows, self.weights, self.status):
+        variables = self.weights, self.status, self.entry, self.strata, self.offset
+        for array in (*matrices, self.rows, *variables):
             if array is not None:
                 array.flags.writeable = False
 
@@ -132,8 +150,52 @@ class Design:
             for at, name in enumerate(names):
                 if name in transformed and is_plain(frame.iloc[:, at].dtype):
                     parts.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
-        copies = copy_notes(self.x, self.y, self.names)
-        return self.remarks + copies + extreme_notes(parts)
+        return self.remarks + self._outcome_notes() + extreme_notes(parts)
+
+    def _outcome_notes(self) -> tuple[str, ...]:
+        if not self.nobs:
+            return ()
+        responses = self.y.T[: leaks.MAX_RESPONSES]
+        copies = [
+            self.names[at] for y in responses for at in leaks.copies_of(y, self.x)
+        ]
+        notes = (
+            events.count_notes(self.y, self.response_names)
+            if self.response == "numbers"
+            else ()
+        )
+        if self.response in ("binary", "counts", "times"):
+            notes = events.empty_level_notes(self.levels_without_events, self.response)
+        if copies:
+            found = abridged(list(dict.fromkeys(copies)))
+            notes += (
+                f"An exact copy of the response is among the predictors: {found}.",
+            )
+        return notes
+
+    @cached_property
+    def levels_without_events(self) -> list[str]:
+        """The levels, of factors or two-valued columns, that lack events or a class."""
+        had = (self.y[:, 0] if self.status is None else self.status) > 0
+        found = []
+        for rows in (had, ~had) if self.response == "binary" else (had,):
+            for layout, x in (
+                (self.covariate_terms, self.covariates),
+                (self.terms, self.x),
+            ):
+                found += layout.levels_outside(rows, x, self.factor_values)
+        return found
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The columns that give the row variables, by option."""
+        return {option: s.text for option, s in self.row_sources.items() if s}
+
+    @property
+    def status_column(self) -> str | None:
+        """The column that holds the status, if one does."""
+        source = self.row_sources.get("status")
+        return source.text if source and source.inputs == [source.text] else None
 
     @cached_property
     def intercept_at(self) -> int:
@@ -145,7 +207,7 @@ class Design:
     @property
     def event(self) -> Any:
         """The label counted as the event, or None if there are no events."""
-        return None if self.classes is None else self.classes[-1]
+        return self.classes[1] if self.classes and self.response != "classes" else None
 
     @property
     def nobs(self) -> int:
@@ -199,17 +261,64 @@ class Design:
         """
         table = new_table(new, self.response_terms.inputs, None)
         y = _encoded(self.response_terms, table)
-        if self.status is None or self.classes is None:
+        if self.response == "counts":
+            events.checked_counts(y[:, 0], self.response_names[0], table.index)
+        if self.status is None:
             return y, None
-        origin = Origin(table.index, np.arange(table.nobs), hasattr(new, "loc"))
-        given = self.status_column if status is None else status
-        if not (variable := RowVariable.read(given, "status", table, origin)):
-            raise ValueError(
-                "The model's status was not a column of its data, so pass that of the "
-                "new rows as status=."
-            )
-        refuse_bad_times(y, self.response_names, table.index)
-        return y, coded_status(variable.values, self.classes, variable.name)
+        given = self._new_variable("status", status, new, table)
+        if self.entry is None:
+            name = self.response_names[0]
+            y = events.checked_times(y[:, 0], None, name, table.index)[0][:, None]
+        labels = self.status_labels
+        return y, events.coded_status(given.values, labels, self.event, given.name)
+
+    def new_offset(self, new: Any, exposure: Any = None) -> Floats | None:
+        """Return the logarithm of new rows' exposure, if the model has one.
+
+        ``exposure`` is a column's name, a number, or a value for each row. The default
+        is the model's own column.
+        """
+        if self.offset is None and exposure is None:
+            return None
+        given = self._new_variable("exposure", exposure, new)
+        return given.logarithms(given.values.index)
+
+    def new_entry(self, new: Any, entry: Any = None) -> Floats | None:
+        """Like ``new_offset``, for the times of entry."""
+        if self.entry is None and entry is None:
+            return None
+        given = self._new_variable("entry", entry, new)
+        return given.numbers(given.values.index)
+
+    def new_strata(self, new: Any, strata: Any = None) -> Ints | None:
+        """Like ``new_offset``, for the strata's numbers; -1 where missing."""
+        if self.strata is None:
+            return None
+        given = self._new_variable("strata", strata, new)
+        present = given.values.mask(missing_in(given.values, given.name))
+        return level_codes(present, self.strata_levels, given.name)
+
+    def _new_variable(
+        self, option: str, given: Any, new: Any, table: InputTable | None = None
+    ) -> RowVariable:
+        table = table or new_table(new, self._array_columns, self.origin.ones_at)
+        if given is None:
+            given = self.row_sources[option]
+            if given is None or not set(given.inputs) <= set(table.names):
+                lack = listed(given.inputs) if given else "its column"
+                raise ValueError(
+                    f"The model has {option}=, and the new rows lack {lack}. Pass "
+                    f"theirs as {option}=."
+                )
+        if isinstance(given, Real):
+            given = np.full(table.nobs, given)
+        origin = Origin(
+            table.index,
+            np.arange(table.nobs),
+            isinstance(new, pd.DataFrame),
+            array_columns=[],
+        )
+        return RowVariable.read(given, option, table, origin)
 
     @cached_property
     def _array_columns(self) -> list[str]:

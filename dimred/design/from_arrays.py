@@ -17,7 +17,7 @@ from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
 from dimred.design.input.new_data import bare_frame
-from dimred.design.input.row_variables import Origin, RowVariable, reserved_columns
+from dimred.design.input.row_variables import Origin, RowVariable, are_names
 from dimred.design.input.table import (
     InputTable,
     as_frame,
@@ -26,7 +26,7 @@ from dimred.design.input.table import (
     names_of,
 )
 from dimred.design.names import listed
-from dimred.design.recipe import Recipe
+from dimred.design.recipe import Recipe, refuse_stray_options
 
 
 def array_design(
@@ -35,10 +35,11 @@ def array_design(
     *,
     covariates: Any = None,
     missing: str = "drop",
-    weights: Any = None,
-    status: Any = None,
+    response: str = "numbers",
+    event: Any = None,
     binary: bool = False,
     score_ordered: bool = False,
+    **row_variables: Any,
 ) -> Design:
     """Build a design from responses and predictors, with an intercept.
 
@@ -52,7 +53,7 @@ def array_design(
     covariates : array_like, str or list of names, optional
         The values, or the columns of ``exog`` that are covariates.
     missing : {"drop", "raise"}
-    weights, status, binary, score_ordered
+    response, event, score_ordered, **row_variables
         As for ``formula_design``. A column that they name is no predictor.
 
     Examples
@@ -66,12 +67,16 @@ def array_design(
             "endog is text. For a formula, use from_formula(formula, data)."
         )
     given = {"endog": endog, "exog": exog}
-    if covariates is not None and not _are_names(
-        covariates, len(_frame(endog, "endog"))
-    ):
+    named = covariates is None or isinstance(covariates, str | pd.Index)
+    if not (named or are_names(covariates, len(_frame(endog, "endog")))):
         given["covariates"], covariates = covariates, None
-    recipe, table, origin = _read(given, covariates, weights, status)
-    recipe = replace(recipe, binary=binary, score_ordered=score_ordered)
+    recipe, table, origin = _read(given, covariates, row_variables)
+    response = "binary" if binary else response
+    response = (
+        "times" if response == "numbers" and "status" in recipe.variables else response
+    )
+    refuse_stray_options(response, event, recipe.variables)
+    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
     return assemble(recipe, table, origin, missing)
 
 
@@ -90,14 +95,14 @@ def frame_design(
     >>> design.names, design.y.shape
     (['a', 'b'], (3, 0))
     """
-    recipe, table, origin = _read({"exog": frame}, None, weights, None)
+    recipe, table, origin = _read({"exog": frame}, None, {"weights": weights})
     return assemble(
         replace(recipe, score_ordered=score_ordered), table, origin, missing
     )
 
 
 def _read(
-    given: dict[str, Any], named_covariates: Any, weights: Any, status: Any
+    given: dict[str, Any], named_covariates: Any, row_variables: dict[str, Any]
 ) -> tuple[Recipe, InputTable, Origin]:
     frames = {what: _frame(values, what) for what, values in given.items()}
     _refuse_bad_shapes(frames)
@@ -107,10 +112,13 @@ def _read(
         list(frames.values()), list(chain(*map(names.__getitem__, frames)))
     )
     table.index = table.index if index is None else index
-    origin = Origin(table.index, np.arange(table.nobs), index is not None)
-    weights = RowVariable.read(weights, "weights", table, origin)
-    status = RowVariable.read(status, "status", table, origin)
-    reserved = reserved_columns(weights, status)
+    origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
+    variables = {
+        option: RowVariable.read(values, option, table, origin)
+        for option, values in row_variables.items()
+        if values is not None
+    }
+    reserved = [name for variable in variables.values() for name in variable.reserved]
 
     resolver = Resolver(table)
     response: list[Key] = [name for name in names["endog"] if name not in reserved]
@@ -127,8 +135,7 @@ def _read(
         predictors,
         fixed,
         expressions=resolver.expressions,
-        weights=weights,
-        status=status,
+        variables=variables,
     )
 
     columns = names["exog"] + names["covariates"]
@@ -184,16 +191,6 @@ def _frame(values: Any, what: str) -> pd.DataFrame:
     if isinstance(values, pd.Series):
         return values.to_frame()
     return bare_frame(values, what) if _is_bare(values) else as_frame(values, what)
-
-
-def _are_names(covariates: Any, nobs: int) -> bool:
-    """Tell a list of names from a list that holds a value for each row."""
-    if isinstance(covariates, str | pd.Index):
-        return True
-    return isinstance(covariates, list | tuple) and (
-        all(isinstance(name, str | int) for name in covariates)
-        and len(covariates) != nobs
-    )
 
 
 @lru_cache(maxsize=8)

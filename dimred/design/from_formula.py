@@ -11,6 +11,7 @@ import pandas as pd
 
 from dimred.design.assembly import assemble, is_ones
 from dimred.design.design import Design
+from dimred.design.formula.r_syntax import exposure_text, without_specials, without_surv
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import (
     Key,
@@ -21,13 +22,14 @@ from dimred.design.formula.syntax import (
     response_tokens,
     sides_of,
     tokens_of,
+    written_out,
 )
 from dimred.design.input.accidents import formula_mend
-from dimred.design.input.row_variables import Origin, RowVariable, reserved_columns
+from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.design.recipe import Recipe
+from dimred.design.recipe import Recipe, refuse_stray_options
 from dimred.numerics.arrays import Ints
 
 
@@ -39,10 +41,11 @@ def formula_design(
     subset: Any = None,
     missing: str = "drop",
     rows: Ints | None = None,
-    weights: Any = None,
-    status: Any = None,
+    response: str = "numbers",
+    event: Any = None,
     binary: bool = False,
     score_ordered: bool = False,
+    **row_variables: Any,
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
@@ -58,15 +61,16 @@ def formula_design(
     missing : {"drop", "raise"}
     rows : ndarray, optional
         Positions, in place of ``subset``.
-    weights : str or array_like, optional
-        A column's name, or a weight for each row. Rows of zero weight are dropped.
-    status : str or array_like, optional
-        Likewise, whether the response is the time of an event: as 0 and 1, booleans,
-        R's 1 and 2, or labels such as "alive" and "dead".
-    binary : bool
-        Whether the response has two classes, to be coded 0 and 1.
+    response : {"numbers", "binary", "classes", "counts", "times"}
+        How to read the left side.
+    event : optional
+        The value of a binary response, or of the status, that is the event.
     score_ordered : bool
         Whether ordered categories among the predictors count as 1, 2, ...
+    **row_variables
+        ``weights``, ``groups``, ``status``, ``strata``, ``entry`` and ``exposure``:
+        each a column's name, a value for each row, or None. Rows of zero weight are
+        dropped. Only a caller that passes ``groups`` can be given ``cluster(x)``.
 
     Examples
     --------
@@ -80,15 +84,35 @@ def formula_design(
     rows = rows if subset is None else subset_rows(subset, frame)
     table = InputTable([frame if rows is None else frame.take(rows)])
     origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
-    weights = RowVariable.read(weights, "weights", table, origin)
-    status = RowVariable.read(status, "status", table, origin)
-    reserved = reserved_columns(weights, status)
-    recipe = read_formula(formula, sides, table, covariates, reserved)
+    given = {option: v for option, v in row_variables.items() if v is not None}
+    response = "binary" if binary else response
+    response = "times" if response == "numbers" and "status" in given else response
+    written: dict[str, list[str]] = {}
+    sides = without_surv(sides[0], written), without_specials(sides[1], written)
+    if isinstance(covariates, str) and covariates not in table.position:
+        tokens = tokens_of(covariates.strip().removeprefix("~"))
+        if (rest := without_specials(tokens, written)) != tokens:
+            covariates = written_out(rest)
+    refuse_stray_options(response, event, [*given, *written])
+    for option, texts in written.items():
+        if option in given:
+            raise ValueError(
+                f"{option} is given twice: in the formula and as {option}=."
+            )
+        if option == "groups" and option not in row_variables:
+            raise ValueError(
+                f"cluster() is not read here. Pass groups={texts[0]!r} to a model, or "
+                "to a function that takes it."
+            )
+        texts = [exposure_text(texts)] if option == "exposure" else texts
+        given[option] = Resolver(table).source(texts)
+    variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
+    reserved = [name for variable in variables.values() for name in variable.reserved]
     recipe = replace(
-        recipe,
-        weights=weights,
-        status=status,
-        binary=binary,
+        read_formula(formula, sides, table, covariates, reserved),
+        variables=variables,
+        kind=response,
+        event=event,
         score_ordered=score_ordered,
     )
     return assemble(recipe, table, origin, missing)

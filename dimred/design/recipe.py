@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,21 @@ from dimred.design.input.table import InputTable
 from dimred.design.names import listed, repeated
 from dimred.numerics.arrays import Floats
 
+# The response that an option needs, its family, and the option in R's formulas.
+_FAMILY_OPTIONS = {
+    "status": ("times", "cox", "Surv()"),
+    "entry": ("times", "cox", "Surv()"),
+    "strata": ("times", "cox", "strata()"),
+    "exposure": ("counts", "poisson", "offset()"),
+}
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """What to build. ``written`` holds the predictors that were asked for by name."""
+    """What to build. ``written`` holds the predictors that were asked for by name.
+
+    ``variables`` holds the row variables by option, and ``kind`` the response's.
+    """
 
     response: list[Key]
     predictors: list[Key]
@@ -30,11 +42,35 @@ class Recipe:
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     written: Collection[str] = ()
     mend: Callable[[list[str]], str] = accidents.frame_mend
-    weights: RowVariable | None = None
-    status: RowVariable | None = None
-    binary: bool = False
+    variables: Mapping[str, RowVariable] = field(default_factory=dict)
+    kind: str = "numbers"
+    event: Any = None
     score_ordered: bool = False
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the response holds labels."""
+        return self.kind in ("binary", "classes")
+
+
+def refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> None:
+    """Refuse the options that do not go with this kind of response."""
+    if event is not None and kind not in ("binary", "times"):
+        raise ValueError("event= goes with family='binomial' or family='cox'.")
+    for option in options:
+        needed, family, in_r = _FAMILY_OPTIONS.get(option, (kind, "", ""))
+        if needed != kind:
+            mend = " In least squares, write I(y - x) ~ ..." * (option == "exposure")
+            raise ValueError(
+                f"{option}= goes with family={family!r}, as does {in_r} in a formula."
+                + mend * (kind == "numbers")
+            )
+    if kind == "times" and "status" not in options:
+        raise ValueError(
+            "family='cox' needs status=, the column that is 1 where the event happened "
+            "and 0 where the time is censored, or Surv(time, status) in the formula."
+        )
 
 
 class Side:
@@ -70,7 +106,7 @@ def vet_columns(
     if response.special or covariates.special or predictors.special:
         accidents.refuse_header_rows(table)
     _vet_outcome(recipe, response, covariates, predictors)
-    for name in () if recipe.binary else response.irregular:
+    for name in () if recipe.has_classes else response.irregular:
         columns.as_numbers(table.column(name), name, response=True)
     suspects = dict.fromkeys(accidents.suspicious_names(table))
     if suspects:
@@ -87,17 +123,19 @@ def vet_columns(
 
 
 def _vet_outcome(recipe: Recipe, response: Side, *others: Side) -> None:
-    if recipe.binary and recipe.status:
-        raise ValueError("status= belongs with a time, not with a binary response.")
-    if recipe.binary and (len(response.keys), len(response.factors)) != (1, 1):
-        raise ValueError(
-            f"A binary response is one column, but got {listed(response.factors)}."
-        )
-    if (status := recipe.status) and status.is_column:
-        sides = response, *others
-        if any(status.name in (*side.keys, *side.factors) for side in sides):
+    if recipe.kind != "numbers" and max(len(response.keys), len(response.factors)) > 1:
+        names = listed(":".join(factors_of(key)) for key in response.keys)
+        raise ValueError(f"This family takes one response, in one column, not {names}.")
+    for option in ("status", "strata"):
+        column = option in recipe.variables and recipe.variables[option].column
+        sides = (response, *others) if option == "status" else others
+        # A factor may interact with the strata, though it has no effect of its own.
+        if any(
+            column in side.keys or (option == "status" and column in side.factors)
+            for side in sides
+        ):
             raise ValueError(
-                f"{status.name!r} cannot be both the status and a term. Keep one."
+                f"{column!r} cannot be both the {option} and a term. Keep one."
             )
 
 

@@ -242,7 +242,7 @@ def test_a_transform_that_forgets_the_data_is_refused_on_new_data(term):
         ("y ~ -a", "0 or 1"),
         ("y ~ 2", "no column '2'"),
         ("y ~ . - d", "no column 'd'"),
-        ("y ~ log(a)", "Write np.log"),
+        ("y ~ sin(a)", "Write np.sin"),
         ("y ~ np.log(d)", "no column 'd'"),
         ("y ~ np.arange(48)", "uses no column"),
         ("y ~ np.mean(a)", "a value for each"),

@@ -101,9 +101,9 @@ def code_terms(
     return {key: coded[key] for key in keys}
 
 
-def indicator(name: str) -> tuple[Product, ...]:
-    """Code a factor of two levels as one column of 0 and 1, under its own name."""
-    return (Product((FactorCoding(name, ("",), np.array([[0.0], [1.0]])),)),)
+def numbered(name: str, numbers: Sequence[float]) -> tuple[Product, ...]:
+    """Code a factor as one column under its own name, with a number for each level."""
+    return (Product((FactorCoding(name, ("",), np.array(numbers, float)[:, None]),)),)
 
 
 def _suffixes(width: int) -> tuple[str, ...]:

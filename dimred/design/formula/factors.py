@@ -14,7 +14,6 @@ from dimred.design.formula.expressions import Expression, State, UndefinedRowsEr
 from dimred.design.formula.transforms import Categories
 from dimred.design.input import columns
 from dimred.design.input.columns import refuse_lookalikes
-from dimred.design.input.events import binary_classes
 from dimred.design.input.rows import infinity_error
 from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Floats, Ints
@@ -179,9 +178,8 @@ def learn_factor(
     declared = value if isinstance(value, Categories) else None
     value = _shaped(value, name, table.nobs, rows)
     if demand == "numbers" and declared:
-        raise ValueError(
-            f"The response must be numeric, not {name}.{columns.BINOMIAL_ADVICE}"
-        )
+        advice = columns.class_advice(len(levels_of(value, name)))
+        raise ValueError(f"The response must be numeric, not {name}.{advice}")
 
     levels = None
     if declared and declared.levels is not None:
@@ -194,15 +192,13 @@ def learn_factor(
             # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
             _refuse_text_result(expression, value, table)
         if demand == "classes":
-            levels = _levels(value, name, limit=len(value))
+            levels = levels_of(value, name, limit=len(value))
         elif declared or kind != "numbers":
-            levels = _levels(value, name)
+            levels = levels_of(value, name)
         if levels is not None:
             refuse_lookalikes(value, name, meant=bool(declared))
-    if demand == "classes":
-        if levels is None:
-            raise ValueError(f"A binary response is one column, but {name} has more.")
-        levels = binary_classes(levels, name)
+    if demand == "classes" and levels is None:
+        raise ValueError(f"A response of classes is one column, but {name} has more.")
     width = len(levels) if levels is not None else _numbers(value, name).shape[1]
     factor = Factor(name, expression, states, levels, width)
     contrast = declared.contrast if declared else None
@@ -246,7 +242,7 @@ def _numbers(value: pd.Series | Floats, name: str) -> Floats:
     return value
 
 
-def _levels(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
+def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
     """Return the levels in use: in the dtype's order, or else sorted."""
     present = columns.distinct(column, name)[1]
     if len(present) > limit:

@@ -6,6 +6,7 @@ import ast
 import builtins
 import copy
 import inspect
+import math
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
@@ -15,7 +16,9 @@ from typing import Any
 import numpy as np
 
 from dimred.design.formula.expressions import COLUMNS, Expression, lasting_dtype
+from dimred.design.formula.r_syntax import refuse_r_operators, respelling
 from dimred.design.formula.transforms import built_ins
+from dimred.design.input.row_variables import Source
 from dimred.design.input.table import InputTable
 
 _HANDLES_GAPS = re.compile(
@@ -46,6 +49,7 @@ class Resolver:
         """Return the factor's name."""
         if text in self.table.position:
             return text
+        refuse_r_operators(text)
         tree = self._parsed(text)
         name = _quoted_name(tree)
         if name is not None and name in self.table.position:
@@ -63,6 +67,11 @@ class Resolver:
         if code not in self.table.position and code not in self.expressions:
             self.expressions[code] = _Binder(self.table, tree).bind(code)
         return code
+
+    def source(self, texts: list[str]) -> Source:
+        """Return what reads these columns or expressions as a row variable."""
+        names = list(map(self, texts))
+        return Source({name: self.expressions.get(name) for name in names})
 
     def columns_in(self, factor: str) -> tuple[str, ...]:
         """Return the columns that a factor reads."""
@@ -142,7 +151,8 @@ class _Binder(ast.NodeTransformer):
             return self._column(self._text_of(node.args[0]))
         if not self._is_built_in(name) and not self._capture(name):
             mend = f"Write np.{name}." if hasattr(np, name) else "Define or import it."
-            raise ValueError(f"The formula calls {name}, which is unknown. {mend}")
+            unknown = f"The formula calls {name}, which is unknown. {mend}"
+            raise ValueError(respelling(node) or unknown)
         node.args = [self.visit(argument) for argument in node.args]
         node.keywords = [self.visit(option) for option in node.keywords]
         return node
@@ -183,7 +193,8 @@ class _Binder(ast.NodeTransformer):
     def _is_built_in(self, name: str) -> bool:
         """Let the caller's function replace a built-in, unless it is a stray."""
         own = self.caller.get(name)
-        stray = name in ("C", "I") or not callable(own) or own is np.poly
+        scalar = own is getattr(math, name, None)
+        stray = name in ("C", "I") or not callable(own) or own is np.poly or scalar
         return name in built_ins() and stray
 
     def _text_of(self, node: ast.expr) -> str:

@@ -127,7 +127,8 @@ class Parser:
         """Read all the tokens."""
         result = self._sum()
         if self._tokens[self._at]:
-            self._fail("an operator such as '+'")
+            caret = self._tokens[self._at].startswith("^")
+            self._fail("** for a power" if caret else "an operator such as '+'")
         return result
 
     def _take(self, *choices: str) -> str:

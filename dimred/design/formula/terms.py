@@ -14,7 +14,7 @@ from dimred.design.formula.factors import Factor, Values
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,22 @@ class Layout(Sequence[Term]):
             for at, products in self.coded.items()
         }
         return replace(self, coded=coded)._filled(matrix.copy(), values)
+
+    def levels_outside(
+        self, rows: Bools, matrix: Floats, values: Mapping[str, Values]
+    ) -> Iterator[str]:
+        """Name the levels, of factors or two-valued columns, in none of these rows."""
+        for name, factor in self.factors.items():
+            if factor.levels:
+                for code in np.setdiff1d(values[name], values[name][rows]):
+                    yield f"{name} is {factor.levels[code]}"
+        first = matrix[np.flatnonzero(rows)[:8]]
+        suspects = np.flatnonzero((first == first[0]).all(axis=0))
+        names = self.plain_names if len(suspects) else []
+        for at in filter(names.__getitem__, suspects):
+            levels, column = np.unique(matrix[:, at]), matrix[rows, at]
+            if len(levels) == 2 and not np.ptp(column):
+                yield f"{names[at]} is {levels[levels != column[0]][0]:g}"
 
     def spans_constant(self, name: str) -> bool:
         """Tell whether a factor has a column for every level, which others rely on."""

@@ -142,6 +142,9 @@ def built_ins() -> dict[str, Any]:
     return {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | {
         "C": _declare,
         "np": np,
+        "log": lambda x, base=math.e: np.log(x * 1.0) / math.log(base),
+        "exp": lambda x: np.exp(x * 1.0),
+        **{name: getattr(np, name) for name in ("sqrt", "log2", "log10", "log1p")},
         "poly": patsy.stateful_transform(OrthogonalPolynomials),
         "scale": standardize,
         "standardize": standardize,

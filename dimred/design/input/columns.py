@@ -44,10 +44,6 @@ _DATE_TEXT = re.compile(
 _MISSING_CODE = re.compile(r"\s*(?:\.[a-zA-Z_]?|#[A-Z/0]+[!?]|\?|-9+)\s*")
 # Up to this many labels such as "10 mg" are doses or classes, not measurements.
 FEW_LEVELS = 10
-BINOMIAL_ADVICE = (
-    ' For two classes, pass family="binomial" to PCR, PLSR, SPCR, collinearity or '
-    "associations."
-)
 
 
 def is_plain(dtype: Any) -> bool:
@@ -144,11 +140,17 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
     labels = distinct(column[~missing_in(column, name)], name)[1]
     if looks_like_dates(labels):
         refuse_unusable("dates", name)
-    advice = BINOMIAL_ADVICE if response and len(labels) == 2 else ""
+    advice = class_advice(len(labels)) if response else ""
     raise ValueError(
         f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
         f"Recode it as numbers.{advice}"
     )
+
+
+def class_advice(count: int) -> str:
+    """Name the family for a response of so many classes."""
+    family = "binomial" if count == 2 else "multinomial"
+    return f' For classes, pass family="{family}", as to PLSR or associations.'
 
 
 def refuse_unusable(kind: str, name: str) -> None:
@@ -184,7 +186,12 @@ def refuse_misread_text(column: pd.Series, name: str) -> None:
     values = distinct(column, name)[1]
     if len(values) > FEW_LEVELS and looks_like_dates(values):
         refuse_unusable("dates", name)
-    if codes := list(filter(is_missing_code, values)):
+    refuse_missing_codes(values, name)
+
+
+def refuse_missing_codes(labels: Iterable[Any], name: str) -> None:
+    """Refuse labels among which other programs' marks for a gap stand."""
+    if codes := list(filter(is_missing_code, labels)):
         raise ValueError(
             f"{name!r} holds codes for missing values among its labels. Read the file "
             f"with na_values={codes!r}, or write C({quoted(name)}) to keep them."

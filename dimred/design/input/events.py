@@ -1,72 +1,171 @@
-"""Decide which of two labels is the event, in a binary response or a status."""
+"""Read an outcome other than plain numbers: events, classes, counts and times."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.design.input import columns
-from dimred.design.input.columns import refuse_lookalikes
-from dimred.design.input.row_variables import RowVariable
-from dimred.design.names import folded, listed, quoted
+from dimred.design.names import abridged, folded, listed
 from dimred.numerics.arrays import Floats, Ints
 
 # The label of the other rows, then that of the event.
 Classes = tuple[Any, Any]
 
-_EVENT = re.compile(
-    r"dead|death|died|deceased|event|fail(ed|ure)|relapsed?|recurr(ed|ence)|y(es)?|true"
+# These words settle which label of a status is the event.
+_EVENT = (
+    r"dead|death|died|deceased|event|fail(ed|ure)|relapsed?|recurr(ed|ence)|yes|true"
 )
-_NO_EVENT = re.compile(r"alive|living|survived|censored|no?|none|noevent|false")
+_NO_EVENT = r"alive|living|survived|censored|no?|none|noevent|false"
+# These only cast doubt on a reading.
+_LIKE_EVENT = re.compile(
+    rf"{_EVENT}|fail|success|pass(ed)?|cases?|patients?|disease[ds]?|cancer|tumou?r"
+    r"|malignant|ill|sick|affected|positive|pos|present|bad|fraud|progress\w+|ja|\+"
+)
+_LIKE_NO_EVENT = re.compile(
+    rf"{_NO_EVENT}|\w*(alive|censor|cnsr)\w*|\w*cens|surviv(es?|ors?|ing)|lived?|lost"
+    r"|stayed|retained|[ck]ontroll?[es]?|ctr?l|hc|cn|nc|td|healthy|well|normal|benign"
+    r"|negative|neg|absent|placebo|sham|vehicle|mock|wt|wild(type)?|reference|baseline"
+    r"|volunteers?|typical|low|stable|legit\w*|other|nein|nee|gesund|-"
+)
+_NEGATIONS = {"no", "non", "not", "never", "without", "free"}
+_PREFIX = re.compile(r"^(non|not|no|un|in|ab)(?=...)")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|[-+]$")
+# Times that differ by less than this share are one time, as for R's coxph.
+SAME_TIME = 1.5e-8
 
 
-def binary_classes(levels: tuple[Any, ...], name: str) -> Classes:
-    """Check that a response has two levels. As in R, the second is the event."""
-    if len(levels) > 2:
+def _leaning(text: Any, beside: Any = "") -> int:
+    """Return 1 for words that suggest an event, -1 for those that deny one, or 0."""
+    words, others = ([*map(folded, _WORD.findall(str(t)))] for t in (text, beside))
+    leaning, negated = 0, not _NEGATIONS.isdisjoint(words)
+    for word in set(words) - _NEGATIONS:
+        stem = _PREFIX.sub("", word)
+        known = _LIKE_EVENT.fullmatch(stem) or _LIKE_NO_EVENT.fullmatch(stem)
+        if stem != word and (known or stem in others):
+            word, negated = stem, True
+        if _LIKE_NO_EVENT.fullmatch(word):
+            leaning = -1
+        elif _LIKE_EVENT.fullmatch(word):
+            leaning = leaning or 1
+    return -(leaning or 1) if negated else leaning
+
+
+def _says_event(label: Any) -> int:
+    word = folded(str(label))
+    return bool(re.fullmatch(f"{_EVENT}|y", word)) - bool(re.fullmatch(_NO_EVENT, word))
+
+
+def _in_doubt(classes: Classes, title: str, is_status: bool) -> bool:
+    """Tell whether the labels, or their column's title, belie this reading.
+
+    A response called "survived" asks for the odds of surviving, but a status of that
+    name marks the rows without the event. With 1 and 2, either may mean yes.
+    """
+    other, event = classes
+    if classes == (1, 2):
+        return _leaning(title) != 0
+    says_yes = event == 1 or folded(str(event)) in ("yes", "y", "true")
+    if is_status and says_yes and _leaning(title) < 0:
+        return True
+    words = all(isinstance(label, str) for label in classes)
+    return words and _leaning(event, other) < _leaning(other, event)
+
+
+def _which_event(name: str, labels: Sequence[Any], default: Any = None) -> ValueError:
+    choices = [f"event={label!r}" for label in sorted(labels, key=str)]
+    if default is not None:
+        choices.sort(key=f"event={default!r}".__eq__)
+    return ValueError(
+        f"Cannot tell which rows had the event: {name!r} holds {listed(labels)}. "
+        f"Pass the value that marks it: {' or '.join(choices[:6])}."
+    )
+
+
+def _chosen(labels: Sequence[Any], event: Any, name: str) -> Classes:
+    """Set the label that ``event`` names against the rest."""
+    if np.ndim(event) or event not in labels:
         raise ValueError(
-            f"A binary response has two classes, but {name!r} has {len(levels):,}: "
-            f"{listed(levels)}. Keep two with subset=, or set one against the rest, as "
-            f"in I({quoted(name)} == {levels[-1]!r})."
+            f"event={event!r} is not a value of {name!r} in the rows used. Pass one of "
+            f"{listed(labels)}."
         )
-    if len(levels) < 2:
-        raise ValueError(
-            f"The response {name!r} is constant ({listed(levels)} in all rows used), "
-            "so there is nothing to explain. Check the column and any subset."
-        )
-    first, second = (_whole(level) for level in levels)
-    return first, second
+    event = labels[labels.index(event)]
+    others = [label for label in labels if label != event]
+    return others[0] if len(others) == 1 else f"not {event}", event
 
 
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def status_classes(status: RowVariable, rows: Ints) -> Classes:
-    """Return the labels of censored rows and of events, where there is no doubt.
+def class_labels(levels: Sequence[Any], name: str, nobs: int) -> tuple[Any, ...]:
+    """Check that the levels of a response are classes."""
+    labels = tuple(map(_whole, levels))
+    if len(labels) < 2:
+        raise ValueError(
+            f"The response {name!r} is constant ({listed(labels)} in all rows used), "
+            "so there is nothing to explain. Check the column and any subset."
+        )
+    if len(labels) > max(columns.FEW_LEVELS, nobs / 2):
+        raise ValueError(
+            f"{name!r} has {len(labels):,} values in {nobs:,} rows, so it does not "
+            "hold two classes, or a few. For a measurement, leave family= out."
+        )
+    if len(labels) > 2:
+        columns.refuse_missing_codes(labels, name)
+    return labels
+
+
+def binary_classes(
+    labels: Sequence[Any], name: str, event: Any, in_order: bool
+) -> Classes:
+    """Return a response's classes. By default, as in R, the second is the event.
+
+    ``in_order`` says that the formula itself lists them.
+    """
+    if event is not None:
+        return _chosen(labels, event, name)
+    if len(labels) > 2:
+        raise ValueError(
+            f"A binary response has two classes, but {name!r} has {len(labels):,}: "
+            f'{listed(labels)}. Pass family="multinomial" for all of them, or '
+            f"event={labels[-1]!r} to set that one against the rest."
+        )
+    classes = labels[0], labels[1]
+    if not in_order and _in_doubt(classes, name, is_status=False):
+        raise _which_event(name, labels, classes[1])
+    return classes
+
+
+def status_classes(
+    given: pd.Series, rows: Ints, name: str, title: str, event: Any
+) -> tuple[tuple[Any, ...], Classes]:
+    """Return the labels that a status may hold, and its classes.
 
     Unlike a binary response, a status read the wrong way round gives another
     analysis, so the alphabet does not decide.
     """
-    used, name = status.values.iloc[rows], status.name
+    used = given.iloc[rows]
     columns.refuse_unusable(columns.kind_of(used), name)
-    refuse_lookalikes(used, name)
+    columns.refuse_lookalikes(used, name)
     labels = [_whole(label) for label in columns.distinct(used, name)[1]]
-    if labels == [1] and (status.values == 2).any() and not (status.values == 0).any():
+    if labels == [1] and (given == 2).any() and not (given == 0).any():
         labels.append(2)
     classes = _ordered(labels, used)
-    says_censored = status.is_column and "censored" in folded(name)
-    if classes is None or (says_censored and classes[1] in (1, "yes")):
-        raise ValueError(
-            f"Cannot tell which rows had the event: {name!r} holds {listed(labels)}. "
-            "Pass status= as True for an event and False for a censored row, as in "
-            f"status=data[{status.source or 'status'!r}] == {labels[0]!r}."
-        )
+    known = tuple(labels) if classes is None else classes
+    if event is not None:
+        if len(labels) > 2:
+            columns.refuse_missing_codes(labels, name)
+        classes = _chosen(known, event, name)
+    elif classes is None or _in_doubt(classes, title, is_status=True):
+        raise _which_event(name, labels, classes and classes[1])
     if not (used == classes[1]).any():
         raise ValueError(f"No row used has an event: {name!r} is always {labels[0]!r}.")
-    return classes
+    return known, classes
 
 
 def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
@@ -88,30 +187,89 @@ def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
     return first, second
 
 
-def _says_event(label: Any) -> int:
-    """Return 1 for a word that means the event, -1 for one that denies it, or 0."""
-    word = folded(str(label))
-    return bool(_EVENT.fullmatch(word)) - bool(_NO_EVENT.fullmatch(word))
-
-
-def coded_status(column: pd.Series, classes: tuple[Any, ...], name: str) -> Floats:
+def coded_status(
+    column: pd.Series, labels: tuple[Any, ...], event: Any, name: str
+) -> Floats:
     """Return 1 for an event, 0 for a censored row and NaN where it is missing."""
     present = ~columns.missing_in(column, name)
-    if columns.kind_of(column) == "booleans":
-        classes = (False, True)
+    if columns.kind_of(column) == "booleans" and set(labels) != {0, 1}:
+        labels, event = (False, True), True
+    codes = columns.level_codes(column[present], labels, name)
     out = np.full(len(column), np.nan)
-    out[present] = columns.level_codes(column[present], classes, name)
+    out[present] = codes == labels.index(event)
     return out
 
 
-def refuse_bad_times(y: Floats, names: list[str], index: pd.Index) -> None:
-    """Refuse a response that cannot be the time to an event."""
-    if len(names) > 1:
+def refuse_negative(values: Floats, what: str, index: pd.Index) -> None:
+    """Refuse a time, a count or a weight below zero."""
+    if (negative := values < 0).any():
         raise ValueError(
-            f"With status=, the one response is the time, but got {listed(names)}."
+            f"{what} is negative at index {listed(index[negative])} "
+            f"({values[negative][0]:g}). If that is a code for a missing value, "
+            "replace it with NaN."
         )
-    if (negative := y[:, 0] < 0).any():
+
+
+def checked_counts(y: Floats, name: str, index: pd.Index) -> Floats:
+    """Return counts, refusing anything but whole numbers from zero up."""
+    refuse_negative(y, f"The count {name!r}", index)
+    if (broken := np.abs(y - np.rint(y)) > 1e-9 * (1 + y)).any():
         raise ValueError(
-            f"The time {names[0]!r} is negative at index {listed(index[negative])}. If "
-            "that is a code for a missing value, replace it with NaN."
+            f"Counts are whole numbers, but {name!r} is {y[broken][0]:g} at index "
+            f"{listed(index[broken][:1])}. For a rate, make the count the response and "
+            "pass its time or size as exposure=."
         )
+    return np.rint(y)
+
+
+def checked_times(
+    y: Floats, entry: Floats | None, name: str, index: pd.Index
+) -> tuple[Floats, Floats | None]:
+    """Return the times and any entry times, tied where only rounding parts them."""
+    if entry is None:
+        refuse_negative(y, f"The time {name!r}", index)
+        return _tied(y), None
+    y, entry = np.split(_tied(np.append(y, entry)), 2)
+    if (late := entry >= y).any():
+        raise ValueError(
+            f"entry must come before the time {name!r}, on the same clock, but does "
+            f"not at index {listed(index[late])}. Mend those rows or leave them out."
+        )
+    return y, entry
+
+
+def _tied(times: Floats) -> Floats:
+    ordered = np.unique(times[~np.isnan(times)])
+    if len(ordered) < 2:
+        return times
+    # The tolerance follows neither the unit of time nor its origin.
+    since = ordered[1:] - ordered[0] + 1e-4 * np.median(ordered - ordered[0])
+    slack = SAME_TIME * since + 8 * np.spacing(np.abs(ordered[1:]))
+    if (apart := np.diff(ordered) > slack).all():
+        return times
+    kept = ordered[np.append(True, apart)]
+    tied = kept[np.searchsorted(kept, times, side="right") - 1]
+    return np.where(np.isnan(times), np.nan, tied)
+
+
+def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:
+    """Point out a response of least squares that looks like counts."""
+    if y.shape[1] != 1 or len(y) < 20 or (y[:20] % 1).any():
+        return ()
+    mean = y.mean()
+    # Unlike ratings, counts trail off to the right and vary as much as their mean.
+    spread_out = y.var() > 0.7 * mean and np.mean((y - mean) ** 3) > 0
+    if (y % 1).any() or not 0 <= y.min() <= 2 < y.max() or not spread_out:
+        return ()
+    return (f'If {names[0]} counts events, fit their rate with family="poisson".',)
+
+
+def empty_level_notes(levels: Sequence[str], kind: str) -> tuple[str, ...]:
+    """Name the levels in which no row has the event or, of two classes, all do."""
+    if not levels:
+        return ()
+    lack = "No row, or every row, has" if kind == "binary" else "No row has"
+    return (
+        f"{lack} the event where {abridged(levels)}. The data bound such a level's "
+        "ratio on one side only, so do not report its size. Merging levels helps.",
+    )

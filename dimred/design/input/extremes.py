@@ -1,14 +1,13 @@
-"""Notice what a summary should say of the data: extreme values, and copies."""
+"""Notice the few rows that hold nearly all of a column's variance, as -999 does."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
 
 import numpy as np
 
 from dimred.design.names import abridged
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares
+from dimred.numerics.arrays import Floats, Ints, blocks, column_squares
 from dimred.numerics.memory import TINY_BLOCK
 
 # At most FEW of the rows, GAP times as far out as the next, hold SHARE of the variance.
@@ -16,7 +15,6 @@ FEW, GAP, SHARE = 0.15, 4.0, 0.9
 # Such a column's mean deviation is below this many standard deviations; 0.8 is normal.
 PEAKED = 0.76
 MIN_ROWS = 10
-MAX_RESPONSES = 10
 
 
 def extreme_notes(parts: Iterable[tuple[Sequence[str], Floats]]) -> tuple[str, ...]:
@@ -64,23 +62,3 @@ def _peaked(matrix: Floats) -> Ints:
         spread[across] += np.abs(tile, out=tile).sum(axis=0)
         squares[across] += column_squares(tile)
     return np.flatnonzero(spread < PEAKED * np.sqrt(nobs * squares))
-
-
-def copy_notes(x: Floats, y: Floats, names: list[str]) -> tuple[str, ...]:
-    """Point out the predictors that are a response, perhaps in other units."""
-    copies = np.zeros(len(names), dtype=bool)
-    for response in y.T[:MAX_RESPONSES] if len(y) > 3 else ():
-        # A few rows, with the extremes among them, rule out the other columns.
-        few = np.r_[response.argmin(), response.argmax(), : min(len(y), 10)]
-        suspects = np.flatnonzero(_in_line(x[few], response[few]))
-        copies[suspects] |= _in_line(x[:, suspects], response)
-    if not copies.any():
-        return ()
-    found = abridged(list(compress(names, copies)))
-    return (f"An exact copy of the response is among the predictors: {found}.",)
-
-
-def _in_line(x: Floats, y: Floats) -> Bools:
-    x, y = x - x.mean(axis=0), y - y.mean()
-    lengths = np.sqrt(column_squares(x)) * np.linalg.norm(y)
-    return np.abs(y @ x) > (1 - 1e-12) * lengths

@@ -1,7 +1,8 @@
-"""Weights and status: one value for each row, given beside the terms."""
+"""Values given beside the terms, one for each row, and the rows that they match."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.formula.expressions import Expression
+from dimred.design.formula.transforms import Categories
 from dimred.design.input import columns
+from dimred.design.input.events import refuse_negative
 from dimred.design.input.table import InputTable, as_pandas
-from dimred.design.names import listed
+from dimred.design.names import listed, printed
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.memory import HUGE_BLOCK
 
@@ -93,40 +97,96 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Source:
+    """The columns or expressions that give a row variable, in any table."""
+
+    parts: Mapping[str, Expression | None]
+
+    @property
+    def text(self) -> str:
+        """What summaries call it."""
+        return ", ".join(self.parts)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that it reads."""
+        parts = self.parts.items()
+        return [c for name, how in parts for c in (how.columns if how else [name])]
+
+    def read(self, table: InputTable) -> pd.Series:
+        """Return its values; several parts are joined into one label."""
+        each = [_evaluated(name, how, table) for name, how in self.parts.items()]
+        if len(each) == 1:
+            return each[0]
+        gaps = [columns.missing_in(part, self.text) for part in each]
+        labels = [", ".join(map(printed, row)) for row in zip(*each, strict=True)]
+        return pd.Series(labels, dtype=object).mask(np.any(gaps, axis=0))
+
+
+def _evaluated(name: str, how: Expression | None, table: InputTable) -> pd.Series:
+    if how is None:
+        return table.column(name)
+    value = how.evaluate(table, np.arange(table.nobs))[0]
+    values = pd.Series(value.data if isinstance(value, Categories) else value)
+    for column in how.required:
+        values = values.mask(columns.missing_in(table.column(column), column))
+    return values.set_axis(table.index)
+
+
+@dataclass(frozen=True)
 class RowVariable:
-    """A value for each row of a table.
+    """A value for each row of a table, such as its weight or its status.
 
     Attributes
     ----------
     values : Series
     name : str
         What messages call it.
-    source : str or None
-        The column of the table that it is, or was computed from.
-    is_column : bool
-        Whether it is that column as it stands.
+    source : Source or None
+        How to find it in new data.
+    reserved : list of str
+        The columns that it is, or was computed from, which ``.`` leaves out.
+    title : str
+        The name of the column whose meaning it has.
     """
 
     values: pd.Series
     name: str
-    source: str | None
-    is_column: bool
+    source: Source | None
+    reserved: list[str]
+    title: str = ""
 
     @classmethod
     def read(
         cls, given: Any, what: str, table: InputTable, origin: Origin
-    ) -> RowVariable | None:
-        """Find a column by its name, or match values to the table's rows."""
-        if given is None:
-            return None
+    ) -> RowVariable:
+        """Find columns by their names, or match values to the table's rows."""
         if isinstance(given, str):
-            return cls(table.column(given), given, given, True)
+            given = Source({given: None})
+        elif what == "strata" and are_names(given, len(origin.given)):
+            given = Source(dict.fromkeys(map(str, given)))
+        if isinstance(given, Source):
+            title = "" if any(given.parts.values()) else given.text
+            return cls(given.read(table), given.text, given, given.inputs, title)
         values = origin.matched(given, what)
-        source = getattr(given, "name", None)
-        if source is None or (source := str(source)) not in table.position:
-            return cls(values, what, None, False)
-        is_column = values.array.equals(table.column(source).array)
-        return cls(values, source if is_column else what, source, is_column)
+        label = "" if values.name is None else str(values.name)
+        known = [label] if label in table.position else []
+        # Weights such as x or 1 / x leave x a predictor, unless they go by its name.
+        searched = what != "weights" and origin.array_columns is None
+        for name in known + (_columns_like(values, table) if searched else []):
+            if _same(values, column := table.column(name)):
+                # A comparison, such as cens == 1, says what is meant.
+                compared = values.dtype.kind == "b" != column.dtype.kind
+                source, title = Source({name: None}), "" if compared else name
+                return cls(values, name, source, [name, *known], title)
+        reserved = [] if what == "weights" else known
+        return cls(values, label or what, None, reserved, "" if known else label)
+
+    @property
+    def column(self) -> str | None:
+        """The column that it is, if it is one."""
+        plain = self.source and self.source.inputs == [self.name]
+        return self.name if plain else None
 
     def take(self, rows: Ints) -> RowVariable:
         """Keep some rows."""
@@ -136,26 +196,54 @@ class RowVariable:
         """Return the rows that lack a value."""
         return np.flatnonzero(columns.missing_in(self.values, self.name))
 
-
-def reserved_columns(
-    weights: RowVariable | None, status: RowVariable | None
-) -> list[str]:
-    """Return the columns that are no predictors unless they are written as terms."""
-    # Weights such as 1 / x leave x a predictor. What gives the status never is one.
-    names = [weights and weights.is_column and weights.source, status and status.source]
-    return [name for name in names if isinstance(name, str)]
-
-
-def checked_weights(weights: RowVariable, index: pd.Index) -> Floats:
-    """Return the weights as numbers, NaN where missing."""
-    values = columns.as_numbers(weights.values, weights.name)
-    for bad, problem in ((np.isinf(values), "infinite"), (values < 0, "negative")):
-        if bad.any():
+    def numbers(self, index: pd.Index) -> Floats:
+        """Return the values as finite numbers, NaN where missing."""
+        values = columns.as_numbers(self.values, self.name)
+        if (infinite := np.isinf(values)).any():
             raise ValueError(
-                f"Weights must be finite and not negative, but {weights.name!r} is "
-                f"{problem} at index {listed(index[bad])} ({values[bad][0]:g}). If "
-                "that is a code for a missing value, replace it with NaN."
+                f"{self.name!r} is infinite at index {listed(index[infinite])}. Mend "
+                "those rows or leave them out."
             )
-    if not (values > 0).any():
-        raise ValueError(f"No row has a positive weight in {weights.name!r}.")
-    return values
+        return values
+
+    def sizes(self, what: str, index: pd.Index) -> Floats:
+        """Return weights or exposures, which cannot be negative."""
+        values = self.numbers(index)
+        refuse_negative(values, f"The {what} {self.name!r}", index)
+        return values
+
+    def logarithms(self, index: pd.Index) -> Floats:
+        """Return the offset that these exposures make."""
+        if (empty := (values := self.sizes("exposure", index)) == 0).any():
+            raise ValueError(
+                f"The exposure {self.name!r} is 0 at index {listed(index[empty])}, so "
+                "those rows say nothing of a rate. Leave them out."
+            )
+        return np.log(values)
+
+
+def are_names(given: Any, nobs: int) -> bool:
+    """Tell a list of names from a list that holds a value for each row."""
+    return isinstance(given, list | tuple) and (
+        all(isinstance(name, str | int) for name in given) and len(given) != nobs
+    )
+
+
+def _columns_like(values: pd.Series, table: InputTable) -> list[str]:
+    """Return the columns that agree with the values in a few rows."""
+    rows = np.flatnonzero(~values.duplicated() & values.notna())[:4]
+    if len(rows) < 2:
+        return []
+    cells = table.frames[0].iloc[rows].to_numpy()
+    if cells.dtype.kind != "f":
+        cells = np.where(pd.isna(cells), None, cells.astype(object))
+    agree = cells == values.iloc[rows].to_numpy(dtype=object)[:, None]
+    return [table.names[at] for at in np.flatnonzero(agree.all(axis=0))]
+
+
+def _same(values: pd.Series, column: pd.Series) -> bool:
+    present = values.notna().to_numpy()
+    if (present != column.notna().to_numpy()).any():
+        return False
+    first, second = (np.asarray(part[present]) for part in (values, column))
+    return np.array_equal(first, second)

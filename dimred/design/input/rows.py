@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,16 @@ class ListwiseDeletion:
                 f"No complete row is left: found {self._account()}. Leave out the "
                 "columns that lack the most, or see dimred.impute."
             )
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Add the missing values to any error, if they have taken most of the rows."""
+        try:
+            yield
+        except ValueError as error:
+            if 0 < 2 * len(self.rows) <= self._total and not self._refuse:
+                raise ValueError(f"{error} {self.notes()[0]}") from None
+            raise
 
     def notes(self) -> tuple[str, ...]:
         """Say what was dropped."""

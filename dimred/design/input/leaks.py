@@ -1,0 +1,103 @@
+"""Find the outcome among the predictors: its copy, or the column it was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from dimred.numerics.arrays import Bools, Floats, Ints, column_squares
+
+MAX_RESPONSES = 10
+# These rows, with the outcome's extremes, rule out nearly every column.
+PROBED_ROWS = 24
+# A column with more values than this may be the label of the subjects.
+FEW_VALUES = 7
+# How rarely chance may do as well. Nature orders rows more often than chance does.
+RECODED_BY_CHANCE, ORDERED_BY_CHANCE = 1e-3, 1e-12
+
+
+def copies_of(outcome: Floats, x: Floats) -> Ints:
+    """Return the columns that are the outcome, perhaps in other units."""
+    if len(outcome) < 5:
+        return np.arange(0)
+    rows = _probed(outcome)
+    suspects = np.flatnonzero(_in_line(x[rows], outcome[rows]))
+    return suspects[_in_line(x[:, suspects], outcome)]
+
+
+def sources_of(outcome: Floats, x: Floats) -> list[int]:
+    """Return the columns from which the outcome was recoded, transformed or cut."""
+    rows = _probed(outcome)
+    found = [*_ordering(outcome, x, rows)]
+    # Where many columns order the outcome, as spectra do, none of them made it.
+    if found and len(found) > (3 if len(np.unique(outcome)) > FEW_VALUES else 1):
+        found = []
+    found = [at for at in found if _leaves_no_gap(outcome, x[:, at])]
+    if len(np.unique(outcome[rows])) > FEW_VALUES:
+        return sorted({*found, *copies_of(outcome, x)})
+    whole = np.flatnonzero((x[rows[:3]] % 1 == 0).all(axis=0))
+    probed = x[np.ix_(rows, whole)]
+    order = np.argsort(probed, axis=0)
+    same = np.diff(np.take_along_axis(probed, order, 0), axis=0) == 0
+    clash = same & (np.diff(outcome[rows][order], axis=0) != 0)
+    for at in whole[~clash.any(axis=0)]:
+        if recodes(outcome, np.unique(x[:, at], return_inverse=True)[1], len(whole)):
+            found.append(at)
+    return sorted(set(found))
+
+
+def recodes(outcome: Floats, codes: Ints, n_tried: int) -> bool:
+    """Tell whether each of a few levels has one outcome, beyond what chance gives."""
+    of_level = np.full(codes.max() + 1, np.nan)
+    of_level[codes] = outcome
+    if (of_level[codes] != outcome).any():
+        return False
+    values, counts = np.unique(outcome, return_counts=True)
+    levels = np.bincount(np.searchsorted(values, of_level[~np.isnan(of_level)]))
+    if levels.sum() > FEW_VALUES and (len(values) > 2 or levels.min() > 1):
+        return False
+    log_chance = (counts - levels) @ np.log(counts / len(outcome))
+    return bool(np.exp(log_chance) * n_tried < RECODED_BY_CHANCE)
+
+
+def _probed(outcome: Floats) -> Ints:
+    """Return a few rows, in the order of their outcomes."""
+    spaced = np.linspace(0, len(outcome) - 1, PROBED_ROWS, dtype=int)
+    rows = np.unique([outcome.argmin(), outcome.argmax(), *spaced])
+    return rows[np.argsort(outcome[rows])]
+
+
+def _ordering(outcome: Floats, x: Floats, rows: Ints) -> Iterator[int]:
+    """Yield the columns of which the outcome is a rising or a falling function."""
+    suspects = np.flatnonzero(_in_order(x[rows], outcome[rows]))
+    if not len(suspects):
+        return
+    counts = np.unique(outcome, return_counts=True)[1]
+    orders = special.gammaln(len(outcome) + 1) - special.gammaln(counts + 1).sum()
+    if np.exp(-orders) * x.shape[1] < ORDERED_BY_CHANCE:
+        order = np.argsort(outcome)
+        yield from suspects[_in_order(x[np.ix_(order, suspects)], outcome[order])]
+
+
+def _in_order(x: Floats, rising: Floats) -> Bools:
+    steps = np.flatnonzero(np.diff(rising, prepend=-np.inf))
+    low = high = x
+    if len(steps) < len(x):
+        low, high = (f.reduceat(x, steps) for f in (np.minimum, np.maximum))
+    return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
+
+
+def _leaves_no_gap(outcome: Floats, column: Floats) -> bool:
+    """Tell a cut, which falls between close values, from classes that lie apart."""
+    values, first = np.unique(column, return_index=True)
+    gaps, cuts = np.diff(values), np.diff(outcome[first]) != 0
+    around = np.convolve(gaps, np.ones(11))[5:-5] - gaps
+    return bool(np.mean(gaps[cuts] <= around[cuts]) >= 0.5)
+
+
+def _in_line(x: Floats, y: Floats) -> Bools:
+    x, y = x - x.mean(axis=0), y - y.mean()
+    lengths = np.sqrt(column_squares(x)) * np.linalg.norm(y)
+    return np.abs(y @ x) > (1 - 1e-12) * lengths
