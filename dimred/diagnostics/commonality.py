@@ -18,7 +18,7 @@ from dimred.numerics.search.all_subsets import (
     subset_sizes,
 )
 from dimred.options import check_count
-from dimred.report import Displayed, Facts, Summary, Table
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 
 # k groups have 2**k subsets, and for commonality as many rows of output.
 MAX_COMMONALITY_GROUPS = 16
@@ -263,7 +263,33 @@ class Commonality(Displayed):
             table = table.sort_values("commonality", key=np.abs, ascending=False)
         parts = table.head(MOST_PARTS_SHOWN).drop(columns="order")
         tables = [Table(self.by_term, "Terms"), Table(parts, "Parts of R-squared")]
-        return Summary("Commonality Analysis", [Facts(facts), *tables], notes)
+        findings = self._findings()
+        return Summary("Commonality Analysis", [Facts(facts), *tables], notes, findings)
+
+    def paragraph(self) -> Paragraph:
+        """Write up the division of R², in APA style."""
+        design = self._groups.design
+        return Paragraph.of(
+            f"We divided the variance explained in {design.response_names[0]} (N = "
+            f"{self.nobs:,}) among {apa.listing(self._groups.names)} by commonality "
+            "analysis (Seibold & McPhee, 1979), and averaged each term's contribution "
+            "over all orders of entry (Grömping, 2006).",
+            *self._findings(),
+        )
+
+    def _findings(self) -> list[str]:
+        terms, design = self.by_term, self._groups.design
+        unique = terms["unique"].sum()
+        beyond = " beyond the covariates" * bool(design.covariate_names)
+        largest = terms["importance"].nlargest(3)
+        shares = [f"{name} ({apa.percent(share)})" for name, share in largest.items()]
+        return [
+            f"The terms explained {apa.percent(self.rsquared)} of the variance in "
+            f"{design.response_names[0]}{beyond}: {apa.percent(unique)} was unique to "
+            f"single terms, and {apa.percent(self.rsquared - unique)} was shared.",
+            f"With shared variance divided among them, most went to "
+            f"{apa.listing(shares)}.",
+        ]
 
     def _parts(self, rsquared: Floats) -> Floats:
         return commonalities(rsquared)[:, self._order]

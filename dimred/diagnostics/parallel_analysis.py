@@ -17,7 +17,7 @@ from dimred.inference.tuning.null_eigenvalues import (
 )
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
-from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,9 +65,12 @@ class ParallelAnalysis(Displayed):
             if weighted
             else "independently shuffled columns"
         )
+        self._against = (
+            f"percentile {null.percentile:g} of those of {len(null.draws):,} sets of "
+            f"{unrelated}"
+        )
         self._notes = (
-            f"Marked: eigenvalues above percentile {null.percentile:g} of those of "
-            f"{unrelated}, up to the first that is not.",
+            f"Marked: eigenvalues above {self._against}, up to the first that is not.",
             *notes,
         )
 
@@ -76,7 +79,32 @@ class ParallelAnalysis(Displayed):
         shown = self.table.head(self.n_components + FAILURES_SHOWN)
         marked = shown["retained"].to_frame("eigenvalue")
         table = Table(shown.drop(columns="retained"), marked=marked)
-        return Summary("Parallel Analysis", [Facts(self._facts), table], self._notes)
+        findings = [
+            "No component holds more variance than unrelated columns would give it.",
+            "The columns share too little for principal components to summarize them.",
+        ]
+        if self.n_components:
+            findings = [
+                f"Keep {apa.count(self.n_components, 'component')}: the next holds no "
+                "more variance than unrelated columns would give it.",
+                "plot_scree() shows how clear the cut is.",
+            ]
+        blocks: list[Facts | Table] = [Facts(self._facts), table]
+        return Summary("Parallel Analysis", blocks, self._notes, findings)
+
+    def paragraph(self) -> Paragraph:
+        """Write up the analysis and its eigenvalues, in APA style."""
+        shown = self.table.head(self.n_components + 1)
+        values, limits = (
+            apa.listing([apa.number(x) for x in shown[name]], len(shown))
+            for name in ("eigenvalue", "threshold")
+        )
+        return Paragraph.of(
+            f"We chose the number of components by parallel analysis (Horn, 1965), "
+            f"comparing each eigenvalue with {self._against}.",
+            f"This retained {apa.count(self.n_components, 'component')} (leading "
+            f"eigenvalues: {values}; thresholds: {limits}).",
+        )
 
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the eigenvalues against their thresholds."""

@@ -14,12 +14,13 @@ import pandas as pd
 from dimred.design import Design, Term
 from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.term_arguments import check_regression, term_positions
-from dimred.diagnostics.wording import constant_notes, listing
+from dimred.diagnostics.wording import constant_notes
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.search.candidates import Candidates, Subset
 from dimred.numerics.search.criteria import Criterion
 from dimred.options import check_count
-from dimred.report import Displayed
+from dimred.report import Displayed, Paragraph, apa
+from dimred.report.apa import listing
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
 
@@ -200,6 +201,35 @@ class Selection(Displayed, ABC):
     def _choose(self, candidates: Candidates) -> Bools:
         """Run the same search on other data."""
 
+    @property
+    @abstractmethod
+    def _search(self) -> str:
+        """The search and its criterion, in words."""
+
+    def paragraph(self) -> Paragraph:
+        """Write up the search and what it chose, in APA style."""
+        pool = self._pool
+        forced = pool.names(pool.candidates.forced)
+        return Paragraph.of(
+            f"We selected predictors of {pool.design.response_names[0]} (N = "
+            f"{self.nobs:,}) from {apa.count(len(pool.terms), 'candidate term')} by "
+            f"{self._search}.",
+            f"Every model held {listing(forced)}." if forced else "",
+            f"The chosen model held {listing(self.terms, len(self.terms))}.",
+            "We give no p-values, since selection makes them too small.",
+        )
+
+    def _findings(self) -> list[str]:
+        return [
+            f"The search chose {len(self.terms)} of "
+            f"{apa.count(len(self._pool.terms), 'term')}"
+            + f": {listing(self.terms)}" * bool(self.terms)
+            + ".",
+            "Refitted to these data, that model's p-values are too small and its fit "
+            "too good.",
+            "inclusion_frequencies() shows how stable the choice is.",
+        ]
+
     def _facts(self) -> dict[str, Any]:
         facts = {
             "Dep. Variable": self._pool.design.response_names[0],
@@ -234,8 +264,4 @@ class Selection(Displayed, ABC):
                 f"Exact dependencies among the candidates ({aliased}) make some models "
                 "equivalent; collinearity() writes them out."
             )
-        notes.append(
-            "Refitted to these data, the chosen model's p-values are too small and its "
-            "R² too large. inclusion_frequencies() shows how stable the choice is."
-        )
         return notes

@@ -181,16 +181,26 @@ class Stepwise(Selection):
 
     def summary(self) -> Summary:
         """Show the steps, and say whether another direction ends elsewhere."""
-        rule = self._rule
-        levels = f"p (enter {rule.enter:g}, remove {rule.remove:g})"
         facts = self._facts() | {
             "Direction": self.direction,
-            "Criterion": CRITERIA.get(self.criterion, levels),
+            "Criterion": self._criterion_name,
             "Chosen": self.formula,
         }
         steps = Table(self.table.drop(columns="cp").rename(columns=HEADINGS))
         notes = [self._agreement(), *self._notes()]
-        return Summary("Stepwise Selection", [Facts(facts), steps], notes)
+        return Summary(
+            "Stepwise Selection", [Facts(facts), steps], notes, self._findings()
+        )
+
+    @property
+    def _criterion_name(self) -> str:
+        levels = f"p (enter {self._rule.enter:g}, remove {self._rule.remove:g})"
+        return CRITERIA.get(self.criterion, levels)
+
+    @property
+    def _search(self) -> str:
+        way = "stepwise" if self.direction == "both" else self.direction
+        return f"{way} selection on {self._criterion_name}"
 
     def _agreement(self) -> str:
         if self.directions_agree:

@@ -148,9 +148,12 @@ class BestSubsets(Selection):
             table = table.drop(columns="cp")
         if (table["df_model"] == table.index).all():
             table = table.drop(columns="df_model")
-        return Summary(
-            "Best Subsets", [Facts(facts), Table(table.rename(columns=HEADINGS))], notes
-        )
+        models = Table(table.rename(columns=HEADINGS))
+        return Summary("Best Subsets", [Facts(facts), models], notes, self._findings())
+
+    @property
+    def _search(self) -> str:
+        return f"comparing all subsets on {CRITERIA[self.criterion]}"
 
     def plot_path(
         self, criterion: str | None = None, *, ax: Axes | None = None

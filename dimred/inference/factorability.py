@@ -50,6 +50,19 @@ def sampling_adequacy(sample: Sample) -> tuple[float, Floats]:
     return float(ratio(plain.sum(), both.sum(), np.nan)), ratio(plain, both, np.nan)
 
 
+def cronbach_alpha(sample: Sample, signs: Floats) -> float:
+    """Return the reliability of the sum of the predictors times signs (p,) of 0 or ±1.
+
+    It is of the items as they stand, with any covariates' part left in.
+    """
+    p, items = sample.n_predictors, np.count_nonzero(signs)
+    if items < 2:
+        return np.nan
+    total = np.vstack([sample.x_root, sample.covariate_part[:, :p]]) @ signs
+    apart = np.sum((sample.norm[:p] * signs) ** 2)
+    return float(items / (items - 1) * (1 - ratio(apart, total @ total, np.nan)))
+
+
 def _squared_cosines(columns: Floats) -> Floats:
     """Sum each column's squared cosines with the others."""
     p = columns.shape[1]

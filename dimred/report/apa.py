@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from numbers import Integral
+from typing import Any
 
 from dimred.report.text_width import label
 
@@ -153,6 +154,24 @@ def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:
     return f"{symbol}{within} = {statistic(value)}, {p(pvalue)}"
 
 
+def effect(symbol: str, row: Any, level: float = 0.95) -> str:
+    """State a row of a ``summary_frame``, with its interval and p-value if it has any.
+
+    Examples
+    --------
+    >>> effect("B", {"coef": 1.5, "ci_lower": 0.25, "ci_upper": 2.75, "pvalue": 0.02})
+    'B = 1.50, 95% CI [0.25, 2.75], p = .020'
+    """
+    if math.isnan(row["pvalue"]):
+        return f"{symbol} = {number(row['coef'])}"
+    lower, upper = row["ci_lower"], row["ci_upper"]
+    # The three share the decimals that show two digits of the interval's width.
+    decimals = 2 + sum(upper - lower < 10.0**-power for power in (1, 2, 3))
+    style = partial(number, digits=1, decimals=decimals)
+    limits = interval(lower, upper, level, style)
+    return f"{symbol} = {style(row['coef'])}, {limits}, {p(row['pvalue'])}"
+
+
 def count(how_many: float, noun: str, plural: str = "") -> str:
     """Put a number before a noun, as in "1 row" and "1,200 rows"."""
     return f"{how_many:,.0f} {noun if how_many == 1 else plural or noun + 's'}"
@@ -166,8 +185,9 @@ def listing(names: Sequence[str], limit: int = MOST_NAMED) -> str:
     >>> listing(["a", "b", "c"]), listing(["a", "b", "c", "d"], 2), listing([])
     ('a, b and c', 'a, b and 2 more', 'none')
     """
-    texts = [str(name) for name in names[:limit]]
-    texts += [f"{len(names) - limit:,} more"] * (len(names) > limit)
+    texts = [str(name) for name in names[: limit + 1]]
+    if len(names) > limit + 1:
+        texts[limit] = f"{len(names) - limit:,} more"
     if len(texts) < 2:
         return texts[0] if texts else "none"
     return f"{', '.join(texts[:-1])} and {texts[-1]}"

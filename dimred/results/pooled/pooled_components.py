@@ -92,6 +92,19 @@ class PooledComponents(ScoreEffects):
         return sum(one.communalities for one in self._each) / len(self._each)
 
     @property
+    def reliability(self) -> pd.Series:
+        """The mean Cronbach's alpha of each rotated component's items."""
+        alphas = self._matched(lambda one: one.reliability, signed=False)
+        return pd.Series(alphas.mean(axis=0), self.names, name="reliability")
+
+    def _method_sentences(self) -> list[str]:
+        return [
+            *self._each[0]._method_sentences(),
+            f"The components of {len(self._each)} imputed data sets were matched by "
+            "their loadings, and their coefficients were pooled (Rubin, 1987).",
+        ]
+
+    @property
     def variance(self) -> pd.DataFrame:
         """The mean shares of variance explained."""
         shares = self._matched(lambda one: one.variance.T[:2], False).mean(axis=0).T
@@ -177,4 +190,5 @@ class PooledComponents(ScoreEffects):
             f"Pooled {type(self.model).__name__} Components and Loadings",
             blocks,
             [pooled, direction_note(self.loadings), *notes, *self._covariate_notes()],
+            self._findings(),
         )

@@ -148,4 +148,5 @@ class Components(FittedScores):
             f"{type(self.model).__name__} Components and Loadings",
             [self.table(alpha), table],
             [meaning, *notes, *self._covariate_notes()],
+            self._findings(),
         )

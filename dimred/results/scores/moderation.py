@@ -14,7 +14,16 @@ from dimred.design.names import listed, quoted
 from dimred.inference.components.moderation_fit import ModerationFit
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
-from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
 from dimred.results.estimate_tables import estimates_frame, headings
 
 MAX_LEVELS = 20
@@ -215,7 +224,39 @@ class Moderation(Displayed):
             "A slope that is significant at one level and not at another does not show "
             "that the two differ; the first table tests that.",
         ]
-        return Summary("Moderation of the Components", blocks, notes)
+        differing = list(self.pvalues.index[self.pvalues < apa.LEVEL])
+        stated = PValue(self.f_pvalue).stated
+        if self.f_pvalue < apa.LEVEL:
+            first = f"The components' slopes depend on {name} ({stated})."
+        else:
+            first = f"The slopes do not clearly depend on {name} ({stated})."
+        second = "No one component's slope differs significantly."
+        if differing:
+            second = f"On its own, the slope differs for {apa.listing(differing)}."
+        return Summary("Moderation of the Components", blocks, notes, [first, second])
+
+    def paragraph(self) -> Paragraph:
+        """Write up the tests, and the slopes of any component whose slope differs."""
+        name, labels = self._moderator.name, self._moderator.labels
+        verdict = "significant" if self.f_pvalue < apa.LEVEL else "not significant"
+        text = [
+            f"We tested whether {name} moderated the components' relations with "
+            f"{self._facts['Dep. Variable']} (N = {self._facts['No. Observations']:,}) "
+            "by adding its product with each, with jackknife standard errors.",
+            f"Together the products were {verdict}, {apa.p(self.f_pvalue)}.",
+        ]
+        for row in self.table[self.pvalues < apa.LEVEL].itertuples():
+            slopes = self.slopes.loc[row.Index].to_dict("records")
+            each = [
+                f"at {name} = {label}, {apa.effect('B', slope, 1 - self._alpha)}"
+                for label, slope in zip(labels, slopes, strict=True)
+            ]
+            test = apa.test("F", row.F, (row.df_num, row.df_denom), row.pvalue)
+            text.append(
+                f"The slope of {row.Index} depended on {name}, {test}: "
+                f"{'; '.join(each)}."
+            )
+        return Paragraph.of(*text)
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot each component's slope and interval at each level."""

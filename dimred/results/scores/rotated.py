@@ -12,14 +12,20 @@ import pandas as pd
 from dimred.design.names import abridged, closest, listed, repeated
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.kinds import rotation_inference
+from dimred.inference.factorability import cronbach_alpha
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rotations.rotated_scores import RotatedScores
 from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
 from dimred.options import check_choice, own_methods
 from dimred.report import Summary, Table, plots
+from dimred.results.scores.component_narrative import rotation_sentence
 from dimred.results.scores.fitted_scores import FittedScores
-from dimred.results.scores.loading_tables import direction_note, loadings_table
+from dimred.results.scores.loading_tables import (
+    MEANINGFUL_LOADING,
+    direction_note,
+    loadings_table,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +54,7 @@ class RotatedComponents(FittedScores):
     """
 
     title = "Rotated components"
+    _is_rotated = True
     _shares_shown = ("X share", "y share")
 
     def __init__(
@@ -92,6 +99,20 @@ class RotatedComponents(FittedScores):
         return pd.DataFrame(found, self.names, self.names)
 
     @property
+    def reliability(self) -> pd.Series:
+        """Cronbach's alpha of each component's items; NaN with fewer than two.
+
+        An item belongs to the component that it loads most on, if by 0.32 or more, and
+        is reversed if that loading is negative. Alpha is that of the items' plain sum.
+        """
+        loadings = self.loadings.fillna(0).to_numpy()
+        sizes = np.abs(loadings)
+        belongs = sizes >= np.maximum(sizes.max(axis=1)[:, None], MEANINGFUL_LOADING)
+        keys = (np.sign(loadings) * belongs).T
+        alphas = [cronbach_alpha(self._reduction.sample, signs) for signs in keys]
+        return pd.Series(alphas, self.names, name="reliability")
+
+    @property
     def weights(self) -> pd.DataFrame:
         """What turns the centred and scaled predictors into the scores."""
         scale = self._reduction.batch.scale[0, :, None]
@@ -130,6 +151,9 @@ class RotatedComponents(FittedScores):
         """Plot the loadings, with the predictors sorted by component."""
         return plots.loadings(self.sorted_loadings, top=top, ax=ax)
 
+    def _method_sentences(self) -> list[str]:
+        return [rotation_sentence(self.method, self.normalize)]
+
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Show the components' tests, their sorted loadings and their correlations.
 
@@ -154,12 +178,16 @@ class RotatedComponents(FittedScores):
             f"({self._unit}) for one standard deviation of a component, fitted "
             f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
             direction_note(self.loadings),
-            f"A loading is {meaning}.",
+            f"A loading is {meaning}, and alpha is Cronbach's, of the predictors that "
+            "load most on a component.",
             *notes,
             *self._covariate_notes(),
         ]
         return Summary(
-            f"{type(self.model).__name__} Components and Loadings", blocks, notes
+            f"{type(self.model).__name__} Components and Loadings",
+            blocks,
+            notes,
+            self._findings(),
         )
 
 

@@ -14,10 +14,11 @@ from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
-from dimred.report import Displayed, Table, plots
+from dimred.report import Displayed, Paragraph, Table, plots
 from dimred.report.model_column import ModelColumn
 from dimred.results.estimate_tables import estimates_frame, headings
 from dimred.results.events.vocabulary import VOCABULARY
+from dimred.results.scores import component_narrative
 from dimred.results.scores.loading_tables import by_component
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class ScoreEffects(Displayed, ABC):
     """With several responses, ``params`` and its tests have a column for each."""
 
     title = "Components"
+    _is_rotated = False
     _shares_shown: tuple[str, ...] = ("X share", "y share", "X cum.", "y cum.")
 
     def __init__(
@@ -182,9 +184,24 @@ class ScoreEffects(Displayed, ABC):
                 frame = frame.rename(columns={"P>|t|": tests[0]})
         frame, shown = frame.dropna(axis=1, how="all"), list(self._shares_shown)
         frame[shown] = self.variance.to_numpy()[:, : len(shown)]
+        if self._is_rotated:
+            frame["alpha"] = self.reliability  # type: ignore[attr-defined]
+            shown.append("alpha")
         if not self.inferences[0].has_units:
             frame = frame.drop(columns=["y share", "y cum."], errors="ignore")
         return Table(frame, self.title, tests, shares=shown)
+
+    def paragraph(self) -> Paragraph:
+        """Write up the components and their coefficients, in APA style."""
+        return component_narrative.paragraph(
+            self, self._is_rotated, self._unit, *self._method_sentences()
+        )
+
+    def _method_sentences(self) -> list[str]:
+        return []
+
+    def _findings(self) -> list[str]:
+        return component_narrative.findings(self, self._is_rotated)
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
