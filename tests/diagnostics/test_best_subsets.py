@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dimred import best_subsets
-from dimred.numerics.search import search_roots, subset_search
+from dimred.numerics.search import branch_and_bound, subset_search
 
 
 def random_problem(seed):
@@ -75,8 +75,8 @@ def test_equals_brute_force(few, seed, n_best, max_size, criterion):
         patch.setattr(subset_search, "FEW_SUBSETS", few)
         patch.setattr(subset_search, "SWAPS_AFTER", 20 if seed % 3 == 0 else 10**9)
         if seed % 2:
-            patch.setattr(search_roots, "WIDE", 3)
-            patch.setattr(search_roots, "MUCH_NEEDED", 1)
+            patch.setattr(branch_and_bound, "WIDE", 3)
+            patch.setattr(branch_and_bound, "MUCH_NEEDED", 1)
         found = best_subsets(
             "y ~ " + " + ".join(columns),
             data,
