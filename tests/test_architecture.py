@@ -1,6 +1,7 @@
 """Imports run one way, and importing the package stays light."""
 
 import ast
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -9,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from dimred.results.results import Results
+import dimred
+from dimred.families import FAMILIES
+from dimred.models.model import Model
+from dimred.report import Displayed
 
 PACKAGE = Path(__file__).parents[1] / "dimred"
 MAY_USE = {
@@ -20,6 +24,8 @@ MAY_USE = {
     "results": {"design", "inference", "numerics", "options", "report"},
     "models": {"design", "inference", "numerics", "options", "report", "results"},
 }
+MAY_USE["families"] = MAY_USE["models"].copy()
+MAY_USE["models"].add("families")
 MAY_USE["diagnostics"] = MAY_USE["models"] | {"models"}
 
 
@@ -73,11 +79,64 @@ def test_no_two_files_or_classes_share_a_name():
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_results_are_at_most_three_deep():
-    def depth(cls):
-        return 1 + max(map(depth, cls.__subclasses__()), default=0)
+def test_no_class_has_more_than_four_ancestors():
+    """Mixins count: a reader must look in each of them for a name."""
 
-    assert 2 <= depth(Results) <= 3
+    def descendants(cls):
+        return [cls, *(c for sub in cls.__subclasses__() for c in descendants(sub))]
+
+    def ancestors(cls):
+        ours = [c for c in cls.__mro__[1:] if c.__module__.startswith("dimred")]
+        return [c for c in ours if c is not Displayed]
+
+    classes = [c for top in (Displayed, Model) for c in descendants(top)]
+    assert len(ancestors(dimred.PLSR.results_class)) >= 2
+    assert [c for c in classes if len(ancestors(c)) > 4] == []
+
+
+def asks_for_the_family(node):
+    """Recognize a comparison with a family's name or class, or a look-up by one."""
+    classes = {type(f).__name__ for f in FAMILIES.values()}
+    classes |= {
+        "LikelihoodFamily",
+        "Logistic",
+        "PartialLikelihood",
+        "PoissonLikelihood",
+    }
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
+        return bool(classes & set(re.findall(r"\w+", ast.unparse(node.args[1]))))
+    if isinstance(node, ast.Compare | ast.MatchValue):
+        words = {n.value for n in ast.walk(node) if isinstance(n, ast.Constant)}
+        guess = re.search(r"design\.(status|classes) is ", ast.unparse(node))
+        return bool(guess or words & set(FAMILIES))
+    if isinstance(node, ast.Subscript):
+        return bool(re.search(r"family(\.name)?$", ast.unparse(node.slice)))
+    return False
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "model.family == 'cox'",
+        "family.name in ('binomial', 'poisson')",
+        "isinstance(family, Cox | Binomial)",
+        "WORDS[model.family]",
+        "design.status is None",
+    ],
+)
+def test_the_ways_to_ask_for_a_family_are_recognized(code):
+    assert asks_for_the_family(ast.parse(code).body[0].value)
+
+
+def test_only_the_families_know_which_family_a_fit_has():
+    asking = [
+        f"{path.name}: {ast.unparse(node)}"
+        for path, tree in sources()
+        if path.relative_to(PACKAGE).parts[0] not in ("families", "design")
+        for node in ast.walk(tree)
+        if asks_for_the_family(node)
+    ]
+    assert asking == []
 
 
 def test_import_loads_no_heavy_library():

@@ -130,7 +130,7 @@ class Associations(Displayed):
         if len(copies := tested[np.abs(tests.correlations) > 1 - NOTHING_LEFT]):
             self._notes.append(f"The response is a copy of {listing(list(copies))}.")
         self._has_factors = not rows.bases.are_columns
-        self._suits_effect_tree = question.model.family == "gaussian"
+        self._suits_effect_tree = question.model.outcome.is_linear
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:
         """Count the findings at the level ``alpha``, and list the ``top`` strongest."""

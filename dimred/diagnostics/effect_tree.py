@@ -107,7 +107,7 @@ def effect_tree(
         subset=subset,
         missing=missing,
     )
-    if question.model.family != "gaussian":
+    if not question.model.outcome.is_linear:
         raise ValueError(
             "effect_tree does not take binary or survival outcomes, because it tests "
             "by least squares. associations takes both."

@@ -20,7 +20,6 @@ from dimred.report import Displayed, Facts, PValue, Summary, Table
 from dimred.report.model_column import ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, share_limits
 from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.events.vocabulary import VOCABULARY
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
@@ -49,8 +48,8 @@ class LikelihoodComparison(Displayed):
 
     def __init__(self, fits: Sequence[Any], steps: Sequence[FTest]) -> None:
         self.results, tests = list(fits), [fits[0].inference.model_test, *steps]
-        words = VOCABULARY[fits[0].model.family]
-        self._measure, self._heading = next(iter(words.held_out)), words.heading
+        words = fits[0].model.family
+        self._measure, self._heading = next(iter(words.held_out.items()))
         self.table = pd.DataFrame(
             np.array(
                 [
@@ -274,7 +273,7 @@ def compare(*results: Any) -> Comparison | LikelihoodComparison:
             "compare needs two or more fitted models, as in compare(small, large)."
         )
     fits, tests = _in_steps(results)
-    if isinstance(fits[0], Results) and not fits[0].inference.has_units:
+    if isinstance(fits[0], Results) and not fits[0].model.outcome.is_linear:
         return LikelihoodComparison(fits, tests)
     return Comparison(fits, tests)
 

@@ -11,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, formula_design, frame_design
+from dimred.families import as_family
+from dimred.families.family import Family
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
-from dimred.models.families import family_options, working_response
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.scores.score_effects import ScoreEffects
+
+NUMBERS = as_family("gaussian")
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,14 @@ def read_predictors(
         if data is None:
             raise TypeError("A formula needs its data: collinearity(formula, data).")
         rows = {"weights": weights, "subset": subset, "missing": missing}
-        outcome = family_options(family, status)
-        return _of_design(formula_design(source, data, **rows, **outcome))
-    if family != "gaussian" or any(v is not None for v in (data, subset, status)):
+        kind = as_family(family)
+        design = formula_design(
+            source, data, **rows, response=kind.response, status=status
+        )
+        return _of_design(design, family=kind)
+    if as_family(family) is not NUMBERS or any(
+        v is not None for v in (data, subset, status)
+    ):
         raise TypeError(
             "family, status, data and subset go only with a formula. Call "
             "collinearity(formula, data), collinearity(frame) or collinearity(results)."
@@ -108,7 +116,9 @@ def is_fitted(caller: str, source: Any) -> bool:
     return True
 
 
-def _of_design(design: Design, results: Any = None) -> Predictors:
+def _of_design(
+    design: Design, results: Any = None, family: Family = NUMBERS
+) -> Predictors:
     if results is not None and not design.covariate_names:
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample
@@ -117,7 +127,9 @@ def _of_design(design: Design, results: Any = None) -> Predictors:
         x = np.hstack(parts) if design.covariate_names else design.x
         # A log hazard goes with the residuals of a Cox fit, and against its times.
         if results is None:
-            y = working_response(design)
+            y = family.outcome(design).working_response(
+                design.y, design.covariates, design.weights
+            )
         else:
             y = results.model.sample.rows()[2]
         sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)

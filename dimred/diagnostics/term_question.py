@@ -13,9 +13,9 @@ from dimred.design import array_design, formula_design
 from dimred.diagnostics.predictors import is_fitted, read_predictors
 from dimred.diagnostics.term_arguments import check_regression
 from dimred.diagnostics.wording import listing
+from dimred.families import as_family
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.term_rows import TermRows
-from dimred.models.families import family_options
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
@@ -54,11 +54,11 @@ class TermQuestion:
     def notes(self) -> list[str]:
         """Say what was adjusted for, and what was left out."""
         design, notes = self.model.design, []
-        if design.classes is not None:
-            risk = "chance" if design.status is None else "hazard"
+        if risk := self.model.family.risk:
             notes.append(
                 "Correlations are with the residuals of the model without predictors. "
-                f"A positive one means a higher {risk} of {design.classes[1]!r}."
+                f"A positive one means a higher {risk} of "
+                f"{design.event if design.classes else self.model.endog_names!r}."
             )
         if covariates := [term.name for term in design.covariate_terms]:
             notes.append(f"Every test is adjusted for {listing(covariates)}.")
@@ -82,8 +82,9 @@ def read_question(
     if isinstance(source, str):
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
-        reading |= family_options(reading.pop("family"), reading["status"])
-        model = Model(formula_design(source, data, **reading))
+        family = as_family(reading.pop("family"))
+        design = formula_design(source, data, response=family.response, **reading)
+        model = Model(design, family=family)
     else:
         _check_results(caller, source, {"data": data, **reading})
         if isinstance(source.model, Model):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,15 +18,12 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import choose
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.rule_search import search_rules
-from dimred.models.families import family_options, likelihood_outcome
 from dimred.models.model import Model, covariance_options, require_one_response
-from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.options import check_count
 from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.cross_validation import CrossValidation, curve_report
-from dimred.results.component_fits.multi_response import MultiResponseResults
+from dimred.results.component_fits.cross_validation import CrossValidation
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
 # Unscaled, the rules form sixth powers of the data.
@@ -39,37 +36,58 @@ FEW_FOLDS = 10
 MAX_LIKELIHOOD_FOLDS = 150
 
 
-class ComponentModel(Model):
-    """Regression on a few weighted sums of the predictors, which ``rule`` finds."""
+class AdjustedModel(Model):
+    """A model that scales its predictors, and keeps any covariates apart from them."""
 
-    rule: Rule
-    default_count: ClassVar[str] = "cv"
-    results_class: ClassVar[type[ComponentResults]] = ComponentResults
+    _scores_ordered = True
 
     def __init__(
         self,
         endog: Any,
         exog: Any = None,
         *,
+        family: Any = "gaussian",
         covariates: Any = None,
         standardize: bool = True,
+        weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
         missing: str = "drop",
-        **options: Any,
+        **unknown: Any,
     ) -> None:
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        family: Any = "gaussian",
+        covariates: Any = None,
+        standardize: bool = True,
+        weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
+        subset: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> Self:
+        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
+        return cls._from_formula(locals())
+
+    def _configure(self, standardize: bool = True) -> None:
         if not isinstance(standardize, bool | np.bool_):
             raise TypeError(f"standardize must be True or False, not {standardize!r}.")
         self.standardize = bool(standardize)
-        super().__init__(endog, exog, covariates=covariates, missing=missing, **options)
-
-    @classmethod
-    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
-        family, status = options.pop("family", "gaussian"), options.pop("status", None)
-        return {"score_ordered": True, **family_options(family, status)}
-
-    @property
-    def outcome(self) -> Outcome:
-        """The model that turns the scores into coefficients."""
-        return likelihood_outcome(self.design) or SquaredError()
 
     def _check(self, design: Design) -> None:
         name = type(self).__name__
@@ -80,8 +98,54 @@ class ComponentModel(Model):
             )
         if not design.x.shape[1]:
             raise ValueError(f"{name} needs predictors. Write some after the '~'.")
+
+    def _fit_resampling(
+        self, cov_type: str | None, groups: Any, cv: Any, seed: int
+    ) -> Resampling:
+        sample = self.sample
+        if not sample.squares[: sample.n_predictors].any():
+            raise ValueError(
+                "No predictor varies, apart from what any covariates explain, so there "
+                f"are no components of {listed(self.design.names)}."
+            )
+        if sample.df < 2:
+            raise ValueError(
+                f"{sample.nobs} rows are too few: the intercept and covariates use "
+                f"{sample.n_fixed}, and a component needs two more."
+            )
+        if not self.standardize:
+            self._refuse_extreme_units()
+        if cov_type is None:
+            cov_type = "nonrobust" if sample.data is None else "jackknife"
+        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed)
+        many = resampling.n_units > MAX_LIKELIHOOD_FOLDS
+        if cv is None and many and not self.outcome.is_linear:
+            return replace(resampling, cv=FEW_FOLDS)
+        return resampling
+
+    def _refuse_extreme_units(self) -> None:
+        spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
+        tiny = (spread > 0) & (spread < 1 / MAX_RAW_SPREAD)
+        if len(extreme := np.flatnonzero(tiny | (spread > MAX_RAW_SPREAD))):
+            name = [*self.design.names, *self.design.response_names][extreme[0]]
+            raise ValueError(
+                f"With standardize=False, standard deviations must lie between "
+                f"{1 / MAX_RAW_SPREAD:g} and {MAX_RAW_SPREAD:g}, and that of {name!r} "
+                f"is {spread[extreme[0]]:.3g}. Change its units, or standardize."
+            )
+
+
+class ComponentModel(AdjustedModel):
+    """Regression on a few weighted sums of the predictors, which ``rule`` finds."""
+
+    rule: Rule
+    default_count: ClassVar[str] = "cv"
+    results_class: ClassVar[type[ComponentResults]] = ComponentResults
+
+    def _check(self, design: Design) -> None:
+        super()._check(design)
         if self.rule.selects_columns:
-            require_one_response(design, name)
+            require_one_response(design, type(self).__name__)
 
     def fit(
         self,
@@ -134,9 +198,9 @@ class ComponentModel(Model):
         )
         each = [
             self.results_class(self, component_inference(shared, response))
-            for response in range(len(self.design.response_names))
+            for response in range(len(shared.fits))
         ]
-        return each[0] if len(each) == 1 else MultiResponseResults(each)
+        return each[0] if len(each) == 1 else self.family.combined(each)
 
     def cross_validate(
         self,
@@ -183,38 +247,16 @@ class ComponentModel(Model):
         if rule.candidates(1, self.sample.n_predictors):
             method = replace(method, rule=search_rules(resampling, method, None).rule)
         curve = error_curve(resampling, method, max_count, by_row=True)
-        return curve_report(self.family)(
-            self, curve, resampling.describe(resampling.cv_folds)
-        )
+        return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
 
     def _fit_resampling(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
     ) -> Resampling:
-        sample = self.sample
-        if not sample.squares[: sample.n_predictors].any():
-            raise ValueError(
-                "No predictor varies, apart from what any covariates explain, so there "
-                f"are no components of {listed(self.design.names)}."
-            )
-        if sample.df < 2:
-            raise ValueError(
-                f"{sample.nobs} rows are too few: the intercept and covariates use "
-                f"{sample.n_fixed}, and a component needs two more."
-            )
-        if not self.standardize:
-            self._refuse_extreme_units()
-        if cov_type is None:
-            cov_type = "nonrobust" if sample.data is None else "jackknife"
-        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed)
-        many = resampling.n_units > MAX_LIKELIHOOD_FOLDS
-        if cv is None and many and self.family != "gaussian":
-            return replace(resampling, cv=FEW_FOLDS)
-        if cv is None and self.rule.selects_columns:
+        resampling = super()._fit_resampling(cov_type, groups, cv, seed)
+        if resampling.cv is None and self.rule.selects_columns:
             folds = len(resampling.folds.partition)
-            if (
-                folds > FEW_FOLDS
-                and folds * min(sample.root.shape) ** 3 > MAX_TUNING_WORK
-            ):
+            work = folds * min(self.sample.root.shape) ** 3
+            if folds > FEW_FOLDS and work > MAX_TUNING_WORK:
                 return replace(resampling, cv=FEW_FOLDS)
         return resampling
 
@@ -228,15 +270,4 @@ class ComponentModel(Model):
                 f"n_components={count} is more than the rank of the predictors, which "
                 f"is {sample.rank}. These are constant{cause} in the rows used: "
                 f"{listed(compress(self.design.names, idle))}."
-            )
-
-    def _refuse_extreme_units(self) -> None:
-        spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
-        tiny = (spread > 0) & (spread < 1 / MAX_RAW_SPREAD)
-        if len(extreme := np.flatnonzero(tiny | (spread > MAX_RAW_SPREAD))):
-            name = [*self.design.names, *self.design.response_names][extreme[0]]
-            raise ValueError(
-                f"With standardize=False, standard deviations must lie between "
-                f"{1 / MAX_RAW_SPREAD:g} and {MAX_RAW_SPREAD:g}, and that of {name!r} "
-                f"is {spread[extreme[0]]:.3g}. Change its units, or standardize."
             )

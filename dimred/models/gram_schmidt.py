@@ -15,6 +15,7 @@ from dimred.models.ols import OLS, LeastSquaresModel
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
+from dimred.numerics.sample import Sample
 from dimred.options import check_square
 from dimred.results.ols_results import OLSResults
 
@@ -80,9 +81,8 @@ class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
     exog : array_like, shape (n, p)
     terms : str or list of str, optional
         The terms to replace. The default is all of them.
-    weights : array_like, shape (n,), optional
-        As in `from_formula`.
-    missing : {"drop", "raise"}
+    weights, groups, missing
+        As in `GLM.from_formula`.
 
     Examples
     --------
@@ -94,10 +94,41 @@ class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
     """
 
     def __init__(
-        self, endog: Any, exog: Any = None, *, terms: Any = None, **options: Any
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        terms: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
     ) -> None:
-        super().__init__(endog, exog, **options)
-        design, self._original = self.design, OLS(self.design, self.sample)
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        terms: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        subset: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> Self:
+        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
+        return cls._from_formula(locals())
+
+    def _configure(self, terms: Any = None) -> None:
+        self._asked = terms
+
+    def _take(self, design: Design, sample: Sample | None = None) -> None:
+        super()._take(design, sample)
+        terms = self._asked
+        self._original = OLS(design, self.sample)
         self.terms = design.terms if terms is None else design.find_terms(terms)
         self.residualizer = Residualizer.of(
             self.sample, [t.columns for t in self.terms]

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, array_design, formula_design, linear_constraint
+from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
-from dimred.models.families import working_response
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.sample import Sample
 from dimred.options import (
     check_choice,
@@ -36,6 +37,13 @@ REPLICATES = (
     "sample do. Taken as independent, they make p-values and cross-validation far too "
     "good. Pass groups= with a label for each sample, or average the replicates."
 )
+ADVICE = {
+    "covariates": "Write them in the formula like any other predictor.",
+    **dict.fromkeys(
+        ("family", "event", "status", "strata", "entry", "exposure"),
+        "GLM, PCR, PLSR and SPCR fit other outcomes than numbers.",
+    ),
+}
 
 
 class Model:
@@ -45,11 +53,20 @@ class Model:
     ----------
     design : Design
         The coded data, a private copy.
+    family : Family
+        The kind of outcome, which is equal to its name.
     exog_names : list of str
         The names of the coefficients: the intercept, covariates and predictors.
     """
 
     fit: Any
+    # Whether ordered categories count as 1, 2, ... in place of a column for each.
+    _scores_ordered = False
+    # The options that go to the design layer. The others go to `_configure`.
+    _READING = (
+        *("covariates", "weights", "groups", "subset", "missing"),
+        *("event", "status", "strata", "entry", "exposure"),
+    )
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -60,32 +77,18 @@ class Model:
         endog: Any,
         exog: Any = None,
         *,
-        covariates: Any = None,
+        family: Any = "gaussian",
         weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
         missing: str = "drop",
         **unknown: Any,
     ) -> None:
-        reading = self._reading(unknown)
-        # The other constructors pass a finished design, and may pass its sample.
-        for name in unknown:
-            of_fit = name in inspect.signature(self.fit).parameters
-            advice = " Pass it to fit()." if of_fit else ""
-            if name in ("family", "status"):
-                advice = " PCR, PLSR and SPCR fit binary and survival outcomes."
-            raise TypeError(f"{type(self).__name__} has no option {name!r}.{advice}")
-        design = endog
-        if not isinstance(design, Design):
-            design = array_design(
-                endog,
-                exog,
-                covariates=covariates,
-                weights=weights,
-                missing=missing,
-                **reading,
-            )
-        self._check(design)
-        self.design = design
-        self.sample = exog if isinstance(exog, Sample) else _compressed(design)
+        self._from_arrays(locals())
 
     @classmethod
     def from_formula(
@@ -93,10 +96,17 @@ class Model:
         formula: str,
         data: Any,
         *,
+        family: Any = "gaussian",
         weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
         subset: Any = None,
         missing: str = "drop",
-        **options: Any,
+        **unknown: Any,
     ) -> Self:
         """Build the model from a formula and a frame.
 
@@ -105,15 +115,27 @@ class Model:
         formula : str
             In patsy's language, where ``.`` also stands for every other column.
         data : DataFrame
+        family : {"gaussian", "binomial", "poisson", "cox"}
+            A numeric response, two classes, counts, or survival times. statsmodels'
+            family objects are accepted too.
         weights : str or array_like, optional
             A column's name, or a weight for each row, such as a survey's sampling
             weights. Their scale does not matter, and a zero drops its row.
+        groups : str or array_like, optional
+            Labels of rows that are not independent, as in ``fit``.
+        event : optional
+            The value of a binary response, or of ``status``, that is the event.
+        status : str or array_like, optional
+            With "cox": 1 where the time ended in the event, and 0 where it is censored.
+        strata, entry : str or array_like, optional
+            With "cox": the labels of rows that share a baseline hazard, and the time at
+            which each row came under observation.
+        exposure : str or array_like, optional
+            With "poisson": the time, area or population that each count is of.
         subset : array_like, optional
             The rows to use, as a mask or as index labels.
         missing : {"drop", "raise"}
             What to do with incomplete rows.
-        **options
-            The keyword options of the model's constructor.
 
         Examples
         --------
@@ -122,34 +144,56 @@ class Model:
         >>> dimred.PCR.from_formula("kbit ~ . - Pas_Eng", df)
         <PCR model: 13 rows, 12 predictors; call fit()>
         """
-        covariates = options.pop("covariates", None)
-        design = formula_design(
-            formula,
-            data,
-            covariates=covariates,
-            weights=weights,
-            subset=subset,
-            missing=missing,
-            **cls._reading(options),
-        )
-        return cls(design, **options)
+        return cls._from_formula(locals())
 
     @classmethod
-    def _reading(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """Take out the options that say how to read the data, for the design layer."""
-        return {}
+    def _from_formula(cls, arguments: dict[str, Any]) -> Self:
+        """Do the work of every ``from_formula``, given its arguments by name."""
+        reading, settings = cls._sorted_options(arguments)
+        design = formula_design(arguments["formula"], arguments["data"], **reading)
+        return cls(design, **settings)
+
+    def _from_arrays(self, arguments: dict[str, Any]) -> None:
+        """Do the work of every constructor, given its arguments by name."""
+        reading, settings = self._sorted_options(arguments)
+        self.family = as_family(settings.pop("family", "gaussian"))
+        self._configure(**settings)
+        endog, exog = arguments["endog"], arguments["exog"]
+        # The other constructors pass a finished design, and may pass its sample.
+        if isinstance(endog, Design):
+            self._take(endog, exog)
+        else:
+            self._take(array_design(endog, exog, **reading))
+
+    @classmethod
+    def _sorted_options(
+        cls, arguments: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the options that say how to read the data, and the model's own."""
+        for name in arguments["unknown"]:
+            advice = ADVICE.get(name, "")
+            if name in inspect.signature(cls.fit).parameters:
+                advice = "Pass it to fit()."
+            raise TypeError(f"{cls.__name__} has no option {name!r}. {advice}".strip())
+        others = ("self", "cls", "endog", "exog", "formula", "data", "unknown")
+        settings = {k: v for k, v in arguments.items() if k not in others}
+        reading = {k: settings.pop(k) for k in cls._READING if k in settings}
+        reading["response"] = as_family(settings.get("family", "gaussian")).response
+        return reading | {"score_ordered": cls._scores_ordered}, settings
+
+    def _configure(self) -> None:
+        """Check and keep the options that do not concern the data."""
+
+    def _take(self, design: Design, sample: Sample | None = None) -> None:
+        if design.response != self.family.response:
+            raise ValueError(f"This design was not read for family={self.family!r}.")
+        self._check(design)
+        self.design, self.outcome = design, self.family.outcome(design)
+        self.sample = sample or _compressed(design, self.outcome)
 
     @property
-    def family(self) -> str:
-        """The kind of outcome: "gaussian", "binomial" or "cox"."""
-        if self.design.classes is None:
-            return "gaussian"
-        return "binomial" if self.design.status is None else "cox"
-
-    @property
-    def _has_level(self) -> bool:
-        """Whether there is an intercept; a Cox model's baseline hazard absorbs it."""
-        return self.design.intercept and self.family != "cox"
+    def _has_intercept(self) -> bool:
+        return self.design.intercept and self.family.has_intercept
 
     def _check(self, design: Design) -> None:
         """Refuse a design that this model cannot fit."""
@@ -163,12 +207,14 @@ class Model:
     def fit_names(self) -> list[str]:
         """The names of the coefficients in the order of a fit: the intercept first."""
         design = self.design
-        return ["Intercept"] * self._has_level + design.covariate_names + design.names
+        return (
+            ["Intercept"] * self._has_intercept + design.covariate_names + design.names
+        )
 
     @property
     def exog_order(self) -> Ints | slice:
         """Put a fit's coefficients in the order of ``exog``, wherever its ones were."""
-        if not (self._has_level and (at := self.design.intercept_at)):
+        if not (self._has_intercept and (at := self.design.intercept_at)):
             return slice(None)
         return np.insert(np.arange(1, len(self.fit_names)), at, 0)
 
@@ -187,7 +233,7 @@ class Model:
     def exog(self) -> Floats:
         """A copy of the columns that `exog_names` names, for the rows used."""
         covariates, x, _ = self.sample.rows()
-        ones = np.ones((len(x), int(self._has_level)))
+        ones = np.ones((len(x), int(self._has_intercept)))
         return np.hstack([ones, covariates, x])[:, self.exog_order]
 
     def constraint(self, hypothesis: Any) -> tuple[Floats, Floats]:
@@ -232,9 +278,7 @@ class Model:
     def with_design(self, design: Design) -> Self:
         """Return a model with the same options, of this design."""
         model = copy.copy(self)
-        Model.__init__(
-            model, design, self.sample if design.x is self.design.x else None
-        )
+        model._take(design, self.sample if design.x is self.design.x else None)
         return model
 
     def for_labels(
@@ -245,6 +289,7 @@ class Model:
         A column of labels is no predictor. Folds of alike rows are groups, if the fit
         ``may_group``, and replicates without any labels get a warning.
         """
+        groups = self.design.groups if groups is None else groups
         if self.sample.data is None:
             return self, groups
         named = isinstance(cv, str) and cv != "loo"
@@ -291,9 +336,7 @@ class Model:
                 None if groups is None else self.design.row_values(groups, "groups")
             )
             cv = split_labels(cv, self.design.x, self.design.y, labels)
-        events = (
-            self.design.y[:, 0] if self.family == "binomial" else self.design.status
-        )
+        events = self.family.events(self.design)
         folds = self._folds(cv, codes)
         return Resampling(
             self.sample, cov_type, codes, folds, int(seed), maxlags, events
@@ -312,12 +355,13 @@ class Model:
         return int(cv)
 
 
-def _compressed(design: Design) -> Sample:
+def _compressed(design: Design, outcome: Outcome) -> Sample:
     width = design.x.shape[1] + design.covariates.shape[1]
     check_square(
         "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
     )
-    sample = design.compressed(design.x, working_response(design))
+    y = outcome.working_response(design.y, design.covariates, design.weights)
+    sample = design.compressed(design.x, y)
     if (empty := sample.squares[sample.n_predictors :] == 0).any():
         raise ValueError(
             f"The response {design.response_names[int(np.argmax(empty))]!r} has no "

@@ -11,7 +11,6 @@ from dimred.inference.covariance import SANDWICHES
 from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.linear.constrained import constrained_least_squares
-from dimred.numerics.linear.equation import least_squares, refined
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
 from dimred.results.ols_results import ConstrainedResults, OLSResults
@@ -24,13 +23,35 @@ Fitted = TypeVar("Fitted")
 class LeastSquaresModel(Model, Generic[Fitted]):
     """The options that OLS and Gram-Schmidt share."""
 
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> None:
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        subset: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> Self:
+        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
+        return cls._from_formula(locals())
+
     def _check(self, design: Design) -> None:
         require_one_response(design, type(self).__name__)
-        if design.covariate_names:
-            raise TypeError(
-                f"{type(self).__name__} has no option 'covariates': write them in the "
-                "formula like any other predictor."
-            )
         if not (design.intercept or design.names):
             raise ValueError("The formula has neither an intercept nor a predictor.")
 
@@ -105,9 +126,8 @@ class OLS(LeastSquaresModel[OLSResults]):
     endog : array_like, shape (n,)
     exog : array_like, shape (n, p)
         The intercept is always fitted; a column of ones is taken as it.
-    weights : array_like, shape (n,), optional
-        As in `from_formula`.
-    missing : {"drop", "raise"}
+    weights, groups, missing
+        As in `GLM.from_formula`.
 
     Examples
     --------
@@ -150,7 +170,7 @@ class OLS(LeastSquaresModel[OLSResults]):
         return cls(design, Sample.of_moments(*moments))
 
     def _results(self, resampling: Resampling) -> OLSResults:
-        fit = refined(least_squares(self.sample))
+        fit = self.outcome.fit_columns(self.sample)
         return OLSResults(self, GivenColumns(fit, resampling))
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:

@@ -80,13 +80,8 @@ class PCR(ComponentModel):
     exog : array_like, shape (n, p)
     covariates : str, list of str or array_like, optional
         Adjusted for, and kept out of the components.
-    weights : array_like, shape (n,), optional
-        As in `from_formula`.
-    family : {"gaussian", "binomial", "cox"}
-        A numeric response, two classes, or survival times.
-    status : str or array_like, optional
-        With "cox": 1 where the time ended in the event, and 0 where it is censored.
-    missing : {"drop", "raise"}
+    family, weights, groups, event, status, strata, entry, exposure, missing
+        As in `GLM.from_formula`.
     standardize : bool, default True
         If false, the variables are only centred.
 

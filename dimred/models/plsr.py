@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,10 @@ from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.options import check_choice
 from dimred.report import plots
 from dimred.results.component_fits.component_results import ComponentResults
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class PLSRResults(ComponentResults):
@@ -94,13 +98,8 @@ class PLSR(ComponentModel):
     exog : array_like, shape (n, p)
     covariates : str, list of str or array_like, optional
         Adjusted for, and kept out of the components.
-    weights : array_like, shape (n,), optional
-        As in `from_formula`.
-    family : {"gaussian", "binomial", "cox"}
-        A numeric response, two classes, or survival times.
-    status : str or array_like, optional
-        With "cox": 1 where the time ended in the event, and 0 where it is censored.
-    missing : {"drop", "raise"}
+    family, weights, groups, event, status, strata, entry, exposure, missing
+        As in `GLM.from_formula`.
     standardize : bool, default True
         If false, the variables are only centred.
     algorithm : {"nipals", "simpls"}
@@ -118,14 +117,52 @@ class PLSR(ComponentModel):
     results_class = PLSRResults
 
     def __init__(
-        self, endog: Any, exog: Any = None, *, algorithm: str = "nipals", **options: Any
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        family: Any = "gaussian",
+        covariates: Any = None,
+        standardize: bool = True,
+        algorithm: str = "nipals",
+        weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
     ) -> None:
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        family: Any = "gaussian",
+        covariates: Any = None,
+        standardize: bool = True,
+        algorithm: str = "nipals",
+        weights: Any = None,
+        groups: Any = None,
+        event: Any = None,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        exposure: Any = None,
+        subset: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> Self:
+        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
+        return cls._from_formula(locals())
+
+    def _configure(self, standardize: bool = True, algorithm: str = "nipals") -> None:
         check_choice("algorithm", algorithm, ("nipals", "simpls"))
+        super()._configure(standardize)
         self.algorithm = algorithm
         self.rule = PartialLeastSquares(simpls=algorithm == "simpls")
-        super().__init__(endog, exog, **options)
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure

@@ -23,13 +23,13 @@ from dimred.numerics.rules.ties import SAME_CORRELATION
 from dimred.options import check_choice, check_count, check_level
 from dimred.report import plots
 from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.cross_validation import CrossValidation
+from dimred.results.component_fits.cross_validation import LOSS_LABELS, CrossValidation
 
-CRITERIA = {
-    "rmsep": "Cross-validated error (RMSEP)",
-    "deviance": "Cross-validated deviance",
-    "likelihood_ratio": "Likelihood ratio",
-}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+CRITERIA = LOSS_LABELS | {"likelihood_ratio": "Likelihood ratio"}
 
 
 class SPCRResults(ComponentResults):
@@ -87,10 +87,6 @@ class SPCRResults(ComponentResults):
         """
         return self.components.loadings
 
-    @property
-    def _loss_name(self) -> str:
-        return "rmsep" if self.model.family == "gaussian" else "deviance"
-
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The held-out error and likelihood ratio of each threshold and count."""
@@ -112,7 +108,9 @@ class SPCRResults(ComponentResults):
                 "threshold": self._thresholds(sizes),
                 "n_features": sizes,
                 "n_components": counts,
-                self._loss_name: np.sqrt(mean) if self._loss_name == "rmsep" else mean,
+                self.model.family.loss: np.sqrt(mean)
+                if self.model.outcome.is_linear
+                else mean,
                 "likelihood_ratio": ratios,
             }
         )
@@ -175,8 +173,10 @@ class SPCRResults(ComponentResults):
         self, criterion: str | None = None, *, ax: Axes | None = None
     ) -> Figure:
         """Plot the held-out error, or the "likelihood_ratio", against the threshold."""
-        criterion = self._loss_name if criterion is None else criterion
-        check_choice("criterion", criterion, [self._loss_name, "likelihood_ratio"])
+        criterion = self.model.family.loss if criterion is None else criterion
+        check_choice(
+            "criterion", criterion, [self.model.family.loss, "likelihood_ratio"]
+        )
         table = self.threshold_curve
         return plots.threshold_curve(
             table.pivot_table(criterion, "threshold", "n_components"),
@@ -236,13 +236,8 @@ class SPCR(ComponentModel):
     covariates : str, list of str or array_like, optional
         Adjusted for, and kept out of the components. Screening is then by partial
         correlation.
-    weights : array_like, shape (n,), optional
-        As in `from_formula`.
-    family : {"gaussian", "binomial", "cox"}
-        A numeric response, two classes, or survival times.
-    status : str or array_like, optional
-        With "cox": 1 where the time ended in the event, and 0 where it is censored.
-    missing : {"drop", "raise"}
+    family, weights, groups, event, status, strata, entry, exposure, missing
+        As in `GLM.from_formula`.
     standardize : bool, default True
         If false, the variables are only centred. Screening is still by correlation.
 
@@ -329,8 +324,3 @@ class SPCR(ComponentModel):
                 f"correlation with the response is {largest:.3g}."
             )
         return Screen(threshold=float(threshold))
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure

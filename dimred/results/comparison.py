@@ -11,18 +11,23 @@ import pandas as pd
 
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
+from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection, nested_test
 from dimred.inference.nested.share_intervals import Gain, Unexplained
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
-from dimred.results.results import Results
+
+
+def is_ours(fit: Any) -> bool:
+    """Tell dimred's results of one response from anything else."""
+    return isinstance(getattr(fit, "inference", None), Inference)
 
 
 def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     """Return the models' order from smallest to largest, and the test of each step."""
-    ours = [isinstance(fit, Results) for fit in fits]
+    ours = [is_ours(fit) for fit in fits]
     if all(ours) and all(fit.model.sample.data is None for fit in fits):
         projections = _from_moments(fits)
     else:
@@ -43,9 +48,7 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
 
 def _require_same_data(fits: Sequence[Any]) -> None:
     """Refuse fits that differ in their rows, response, family or weights."""
-    families = {
-        fit.model.family if isinstance(fit, Results) else "gaussian" for fit in fits
-    }
+    families = {fit.model.family if is_ours(fit) else "gaussian" for fit in fits}
     if len(families) > 1:
         raise ValueError(
             "Only dimred's fits of one family can be compared with a binary or "
@@ -54,10 +57,8 @@ def _require_same_data(fits: Sequence[Any]) -> None:
     first, *others = map(_response, fits)
     for other in others:
         _require_same_response(first, other)
-    if (
-        "cox" in families
-        and len({fit.model.design.status.tobytes() for fit in fits}) > 1
-    ):
+    designs = [fit.model.design for fit in fits if is_ours(fit)]
+    if not all(np.array_equal(a.status, b.status) for a, b in pairwise(designs)):
         raise ValueError(
             "The models have different events, so they cannot be compared."
         )
@@ -69,7 +70,7 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
     resampling, response = _resampling(fits)
     left = [
         Unexplained.of_fit(fit.inference, resampling)
-        if isinstance(fit, Results)
+        if is_ours(fit)
         else Unexplained.of(_from_statsmodels(fit), resampling)
         for fit in fits
     ]
@@ -93,12 +94,12 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
 
 def has_covariates(fit: Any) -> bool:
     """Tell whether a fit's own test is against covariates, not against nothing."""
-    return isinstance(fit, Results) and bool(fit.model.design.covariate_names)
+    return is_ours(fit) and bool(fit.model.design.covariate_names)
 
 
 def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
     """Return the folds that serve all the fits, and their response's position."""
-    ours = [fit.inference for fit in fits if isinstance(fit, Results)]
+    ours = [fit.inference for fit in fits if is_ours(fit)]
     if ours:
         # Components were refitted in their own folds; otherwise any groups decide.
         host = max(
@@ -116,7 +117,7 @@ def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
 
 
 def _response(fit: Any) -> pd.Series:
-    if isinstance(fit, Results):
+    if is_ours(fit):
         fit.model.sample.rows()
         design = fit.model.design
         return pd.Series(design.y[:, fit.inference.fit.response], design.index)
@@ -149,7 +150,7 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
 
 def _require_same_weights(fits: Sequence[Any]) -> None:
     first, *others = (
-        fit.model.sample.weights if isinstance(fit, Results) else None for fit in fits
+        fit.model.sample.weights if is_ours(fit) else None for fit in fits
     )
     for other in others:
         pair = [1.0 if weights is None else weights for weights in (first, other)]

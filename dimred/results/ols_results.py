@@ -22,14 +22,13 @@ from dimred.numerics.linear.equation import LinearFit, broken_dependencies
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
 from dimred.report import PValue
-from dimred.results.fit_measures import FitMeasures
 from dimred.results.results import Results
 
 MAX_DEPENDENCIES_NAMED = 3
 TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
-class OLSResults(FitMeasures, Results):
+class OLSResults(Results):
     """The results of `OLS`.
 
     Examples
@@ -280,7 +279,7 @@ if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
 
 
-class ConstrainedResults(FitMeasures, Results):
+class ConstrainedResults(Results):
     """The results of `OLS.fit_constrained`.
 
     A coefficient that the constraints fix has no standard error. ``fvalue`` is NaN

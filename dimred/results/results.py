@@ -14,13 +14,18 @@ from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
 from dimred.inference.standardized_intervals import standardized_limits
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.equation import centred_constraints, evaluate, uncentred
-from dimred.options import check_level, check_square, check_use_t
+from dimred.numerics.linear.equation import (
+    centred_constraints,
+    evaluate,
+    information_criterion,
+    uncentred,
+)
+from dimred.options import check_square, check_use_t
 from dimred.report import Displayed, Facts, Summary, Table, plots
 from dimred.results import summaries
-from dimred.results.absent_names import absent
+from dimred.results.comparison import compared
 from dimred.results.estimate_tables import estimates_frame
-from dimred.results.validation import LinearValidation, Validation, observed
+from dimred.results.family_measures import INSTEAD, Measures, offered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +39,8 @@ if TYPE_CHECKING:
 class Results(Displayed):
     """The results of one response. Names mean what they do in statsmodels.
 
-    Point estimates come from ``fit``. Inference is computed on first use.
+    Point estimates come from ``fit``. Inference is computed on first use. The
+    family adds names of its own, such as ``rsquared`` or ``odds_ratios``.
     """
 
     title = "Regression Results"
@@ -44,17 +50,41 @@ class Results(Displayed):
         self.model, self.inference = model, inference
         self._fit, self._predictors = inference.fit, inference.predictors
 
-    if not TYPE_CHECKING:
+    @property
+    def _measures(self) -> Measures:
+        return self.model.family.measures(self)
 
-        def __getattr__(self, name):
-            if name.startswith("_") or hasattr(type(self), name):
-                # A property failed; let its own error through.
-                return object.__getattribute__(self, name)
-            raise absent(self, name)
+    def __dir__(self) -> list[str]:
+        measures = self._measures
+        return [*offered(self), *filter(measures.has, offered(measures))]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "model" or hasattr(type(self), name):
+            # A property failed; let its own error through.
+            return object.__getattribute__(self, name)
+        if self._measures.has(name):
+            return getattr(self._measures, name)
+        message = (
+            f"{type(self).__name__} has no attribute {name!r}. {self._advice(name)}"
+        )
+        raise AttributeError(message.strip(), name=name, obj=self)
+
+    def _advice(self, name: str) -> str:
+        """Say what to use in place of a name that these results lack."""
+        if Measures.of_any_family(name):
+            own = sorted(filter(self._measures.has, offered(self._measures)))
+            return (
+                f"It has no meaning with family={self.model.family!r}, which offers "
+                f"{', '.join(own)}."
+            )
+        if name not in INSTEAD and hasattr(type(self), "to_statsmodels"):
+            return f"If statsmodels' results have it, use to_statsmodels().{name}."
+        return INSTEAD.get(name, "")
 
     def _facts(self, response: str) -> Facts:
         """Return the head of the summary."""
-        raise NotImplementedError
+        left, right = self._measures.facts()
+        return Facts({"Dep. Variable": response} | left | right, 1 + len(left))
 
     def _tables(self) -> list[Table]:
         """Return the tables that come before the coefficients."""
@@ -66,7 +96,7 @@ class Results(Displayed):
 
     def method_notes(self) -> list[str]:
         """Return the summary's notes on the method and its tests."""
-        return self.inference.notes()
+        return self.inference.notes() + self._measures.notes()
 
     @cached_property
     def _names(self) -> pd.Index:
@@ -92,6 +122,63 @@ class Results(Displayed):
     def nobs(self) -> int:
         """The number of rows used."""
         return self._fit.sample.nobs
+
+    @property
+    def k_constant(self) -> int:
+        """One if the model has an intercept, or columns that add up to one; else 0."""
+        return self.inference.k_constant
+
+    @property
+    def df_model(self) -> float:
+        """The degrees of freedom of the fit, without the intercept."""
+        return self.inference.sample.nobs - self.k_constant - self.df_resid
+
+    @property
+    def df_resid(self) -> float:
+        """The degrees of freedom left for error."""
+        return self.inference.df_resid
+
+    @property
+    def f_pvalue(self) -> float:
+        """The p-value of all the predictors, by the method's valid test."""
+        return self.inference.model_test.pvalue
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood; NaN without residual degrees of freedom."""
+        return self.inference.llf
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion."""
+        return self._criterion("aic")
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion."""
+        return self._criterion("bic")
+
+    def _criterion(self, name: str) -> float:
+        nobs = self.inference.sample.nobs
+        return information_criterion(name, self.llf, nobs - self.df_resid, nobs)
+
+    def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
+        """Test this model against a nested one, dimred's or statsmodels'.
+
+        Returns
+        -------
+        fvalue, pvalue, df_diff : float
+
+        Examples
+        --------
+        >>> import dimred
+        >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
+        >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
+        >>> df_diff
+        2
+        """
+        test = compared([restricted, self])[1][0]
+        return test.fvalue, test.pvalue, test.df_num
 
     @cached_property
     def _standardizer(self) -> Floats:
@@ -376,42 +463,6 @@ class Results(Displayed):
             self._warn_if_far(rows, index)
         return self._prediction(rows, index)
 
-    def validate(
-        self, new: Any, endog: Any = None, *, alpha: float = 0.05
-    ) -> Validation:
-        """Compare predictions with the responses of rows that were not fitted.
-
-        Parameters
-        ----------
-        new : DataFrame or array_like
-            The predictors and, unless ``endog`` is given, the response.
-        endog : array_like, optional
-            The response of each new row, in the same order.
-        alpha : float
-            One less the level of the prediction intervals.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
-        >>> res.validate(df.iloc[80:]).nobs
-        20
-        """
-        check_level("alpha", alpha)
-        rows, index = self._rows_to_predict(new)
-        y = observed(self.model.design, new, endog, index)[0]
-        found = self._prediction(rows, index)
-        lower, upper = found.conf_int(obs=True, alpha=alpha).T
-        columns = {
-            "measured": y[:, self._fit.response],
-            "predicted": found.predicted_mean,
-            "obs_ci_lower": lower,
-            "obs_ci_upper": upper,
-        }
-        table = pd.DataFrame(columns | self._row_checks(rows), index)
-        return LinearValidation(self.endog_names, table, alpha)
-
     def _row_checks(self, rows: tuple[Floats, Floats]) -> dict[str, Any]:
         """Return the columns that say how unusual new rows are."""
         return {}
@@ -422,9 +473,7 @@ class Results(Displayed):
     def _prediction(
         self, rows: tuple[Floats, Floats], index: pd.Index
     ) -> PredictionResults:
-        from dimred.inference.new_rows.prediction_intervals import predictions
-
-        return predictions(self.inference, rows, index)
+        return self._measures.prediction(rows, index)
 
     def summary(
         self,
@@ -461,7 +510,7 @@ class Results(Displayed):
             alpha,
             max_rows,
             xname=xname,
-            family=self.model.family,
+            ratio=self.model.family.ratio,
         )
         facts = self._facts(yname or self.endog_names)
         notes += summaries.data_notes(self.model, self.inference)
@@ -493,16 +542,6 @@ class Results(Displayed):
             return self.std_params, self.std_conf_int(alpha)
         names = self._names[self._predictors]
         return self.params.loc[names], self.conf_int(alpha).loc[names]
-
-    def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
-        """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
-        if not self.inference.has_units:
-            raise ValueError(
-                "These checks are for a numeric response. Use plot_calibration for two "
-                "classes, and plot_survival for survival times."
-            )
-        fitted = self.fittedvalues.rename(self.endog_names)
-        return plots.residuals(fitted, self.resid, kind=kind, ax=ax)
 
     def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the largest variance inflation factors."""

@@ -16,7 +16,6 @@ from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table
 from dimred.results.estimate_tables import headings
-from dimred.results.events.vocabulary import VOCABULARY
 
 MANY_DROPPED = 0.1
 
@@ -64,7 +63,7 @@ def coefficient_table(
     max_rows: int | None,
     title: str = "Coefficients",
     xname: Sequence[str] | Mapping[str, str] | None = None,
-    family: str = "gaussian",
+    ratio: str | None = None,
 ) -> tuple[Table, list[str]]:
     """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
     # The intercept may stand among the predictors, where exog had its ones.
@@ -95,9 +94,9 @@ def coefficient_table(
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )
-    if family in VOCABULARY:
+    if ratio:
         frame = frame.drop(columns=["t", "VIF"], errors="ignore")
-        frame.insert(3, VOCABULARY[family].ratio, frame["coef"])
+        frame.insert(3, ratio, frame["coef"])
         with np.errstate(over="ignore"):
             frame.iloc[:, 3:6] = np.exp(frame.iloc[:, 3:6])
         # The intercept gives the odds where every predictor is zero, and is no ratio.
@@ -117,13 +116,7 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
             "Over a tenth of the rows were dropped. To keep incomplete rows, see "
             "dimred.impute and dimred.pool."
         )
-    y = design.y[:, inference.fit.response]
-    if model.family == "gaussian" and len(y) and np.all((y == 0) | (y == 1)):
-        notes.append(
-            "The response is 0 or 1 and was fitted by least squares, so predictions "
-            "can fall outside that range. For odds ratios and probabilities, pass "
-            "family='binomial' to PCR, PLSR or SPCR."
-        )
+    notes += model.family.data_notes(design.y[:, inference.fit.response])
     constant = sample.norm[:p] == 0
     for which, sentence in (
         (constant, "Constant, and so without a coefficient"),

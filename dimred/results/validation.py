@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.numerics.arrays import Floats, ratio
-from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.numerics.arrays import Floats
+from dimred.report import Displayed, Facts, Summary, Table
 from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_LISTED = 10
@@ -107,88 +106,6 @@ class Validation(Displayed):
         return Summary("Validation on New Rows", blocks, self.notes())
 
 
-class LinearValidation(Validation):
-    """The errors of a fit's predictions for new rows, each of which counts once.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
-    >>> list(res.validate(df.iloc[80:]).table)[:4]
-    ['measured', 'predicted', 'obs_ci_lower', 'obs_ci_upper']
-    """
-
-    measures: ClassVar = {
-        "rmsep": "RMSEP",
-        "bias": "Bias",
-        "sep": "SEP",
-        "rsquared": "R-squared",
-        "rpd": "RPD",
-        "coverage": "Coverage",
-    }
-
-    def __init__(self, response: str, table: pd.DataFrame, alpha: float) -> None:
-        super().__init__(response, table)
-        self._measured, self._level = self.table["measured"], 1 - alpha
-        self._errors = self.table["predicted"] - self._measured
-        self._limits = self.table[["obs_ci_lower", "obs_ci_upper"]]
-
-    @property
-    def rmsep(self) -> float:
-        """The root mean squared error of prediction, in the response's units."""
-        return float(np.sqrt(np.mean(self._errors**2)))
-
-    @property
-    def bias(self) -> float:
-        """The mean of the predicted less the measured values."""
-        return float(self._errors.mean())
-
-    @property
-    def sep(self) -> float:
-        """The standard error of prediction: the errors' standard deviation."""
-        return float(self._errors.std())
-
-    @property
-    def rsquared(self) -> float:
-        """One less the squared errors' share of the new responses' variance."""
-        return float(1 - ratio(self.rmsep**2, self._measured.var(ddof=0), np.nan))
-
-    @property
-    def rpd(self) -> float:
-        """The new responses' standard deviation over the RMSEP."""
-        return float(ratio(self._measured.std(), self.rmsep, np.nan))
-
-    @property
-    def coverage(self) -> float:
-        """The share of the measured values that lie in their prediction intervals."""
-        lower, upper = self._limits.to_numpy().T
-        inside = self._measured.between(lower, upper)
-        return float(inside.where(~np.isnan(lower)).mean())
-
-    def notes(self) -> list[str]:
-        """Return the summary's notes."""
-        return [
-            "RMSEP is the root mean squared error, Bias the mean of predicted less "
-            "measured, and SEP the errors' standard deviation. RPD is the measured "
-            "values' standard deviation over RMSEP. Coverage is the share of them "
-            f"inside their {100 * self._level:g}% prediction intervals.",
-            *super().notes(),
-        ]
-
-    def plot(self, *, ax: Axes | None = None) -> Figure:
-        """Plot predicted against measured values, marking rows outside the model."""
-        return plots.predictions(
-            self._measured.rename(self.endog_names),
-            self.table["predicted"],
-            intervals=self._limits,
-            level=self._level,
-            outlier=self.table.get("outlier"),
-            measures={"RMSEP": self.rmsep, "Bias": self.bias, "R²": self.rsquared},
-            ax=ax,
-        )
-
-
 class MultiValidation(Displayed):
     """A `LinearValidation` of each of several responses, as ``validation["y"]``.
 
@@ -205,12 +122,13 @@ class MultiValidation(Displayed):
 
     def __init__(self, each: dict[str, Any]) -> None:
         self._each = each
+        self._labels = {"nobs": "Rows", **next(iter(each.values())).measures}
 
-    def __getitem__(self, response: str) -> LinearValidation:
+    def __getitem__(self, response: str) -> Validation:
         return self._each[str(response)]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("nobs", *LinearValidation.measures):
+        if name not in vars(self).get("_labels", ()):
             raise AttributeError(
                 f"The validation of several responses has no {name!r}. Take one "
                 "response first, as in validation['y']."
@@ -219,7 +137,7 @@ class MultiValidation(Displayed):
 
     def summary(self) -> Summary:
         """Tabulate the measures of each response."""
-        labels = {"nobs": "Rows", **LinearValidation.measures}
+        labels = self._labels
         frame = pd.DataFrame({label: getattr(self, n) for n, label in labels.items()})
         notes = dict.fromkeys(n for one in self._each.values() for n in one.notes())
         frame["Outside"] = [len(one.outliers) for one in self._each.values()]

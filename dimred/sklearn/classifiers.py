@@ -54,10 +54,11 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
                     else f"{count:,}. Use OneVsRestClassifier."
                 )
             )
-        # The order of the categories settles which is the event.
         coded = pd.Categorical.from_codes(codes, self.classes_)
         endog = named_like(y, pd.Series(coded, exog.index), exog)
-        self._fit_model(exog, endog, None, groups, family="binomial")
+        self._fit_model(
+            exog, endog, None, groups, family="binomial", event=self.classes_[1]
+        )
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import (
-    _check_sample_weight,
+    check_array,
     check_is_fitted,
     validate_data,
 )
@@ -60,7 +60,7 @@ class ComponentEstimator(BaseEstimator):
         options = self.get_params(deep=False)
         given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
         if weights is not None:
-            weights = _check_sample_weight(weights, exog)
+            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
             y = np.asarray(endog).squeeze()

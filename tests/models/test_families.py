@@ -357,7 +357,7 @@ def test_what_has_no_meaning_says_so(data, response, name):
         (lambda d: model_of(PCR, "time", d).fit(1).plot_residuals(), "plot_survival"),
         (lambda d: dimred.compare_methods("died ~ x1", d, family="binomial"), "only"),
         (lambda d: OLS.from_formula("died ~ x1", d, family="binomial"), "PCR, PLSR"),
-        (lambda d: model_of(PCR, "time", d).fit(1).auc_cv, "family='binomial'"),
+        (lambda d: model_of(PCR, "time", d).fit(1).auc_cv, "concordance_cv"),
         (
             lambda d: dimred.compare(
                 model_of(PCR, "died", d).fit(2), OLS.from_formula("died ~ 1", d).fit()

@@ -14,8 +14,8 @@ import dimred
 from benchmarks.calibration import Cell, Promise, measures, truth
 from benchmarks.calibration.catalogue import POPULATIONS
 from benchmarks.calibration.measures import LEVEL
-from dimred.numerics.outcomes.cox import Cox
-from dimred.numerics.outcomes.logistic import Logistic
+from dimred.families.binomial import Logistic
+from dimred.families.cox import PartialLikelihood
 from dimred.numerics.outcomes.measures import auc, concordance
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
@@ -147,7 +147,7 @@ def multiple(explained, total, share):
     y, status = observed(
         score + rng.normal(size=n) * (total - explained) ** 0.5, share, rng
     )
-    likelihood = Cox(y, status) if share is None else Logistic(y)
+    likelihood = PartialLikelihood(y, status) if share is None else Logistic(y)
     columns = np.array([np.ones(n), score])[None, int(share is None) :]
     ones, start = np.ones((1, n)), np.zeros(columns.shape[:2])
     return likelihood.estimate(columns, ones, 0 * ones, start, 1e-6)[0, -1]

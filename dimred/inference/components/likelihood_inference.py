@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NoReturn
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from dimred.inference.permutation import draws
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.resample.refits import fit_folds
-
-INSTEAD = {"binomial": "auc_cv, brier_cv or llf", "cox": "concordance_cv or llf"}
 
 
 class LikelihoodScores(GivenScores):
@@ -51,22 +48,12 @@ class LikelihoodScores(GivenScores):
         return self.fit.llf
 
     def table_facts(self) -> tuple[dict[str, float], dict[str, float]]:
-        return {"events": int(self.fit.likelihood.event.sum())}, {"ll": self.llf}
+        return {"events": self.fit.likelihood.n_events}, {"ll": self.llf}
 
     @cached_property
     def risks(self) -> HeldOutRisks:
         """The held-out predictions that the cross-validated measures rest on."""
         return held_out_risks(self.shared.choice, self.resampling)
-
-    def _meaningless(self) -> NoReturn:
-        family = self.fit.likelihood.family
-        raise AttributeError(
-            f"Sums of squares, and so R-squared and F, have no meaning with "
-            f"family={family!r}. Use {INSTEAD[family]}; f_pvalue tests the model."
-        )
-
-    ssr = tss = scale = press = fvalue = property(_meaningless)
-    rsquared_adj = rsquared_change = property(_meaningless)
 
     def dropped_signal(self) -> None:
         return None

@@ -14,7 +14,7 @@ import numpy as np
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
@@ -65,17 +65,17 @@ class HeldOutRisks:
     blocks: Partition
     weights: Floats
 
-    def within_blocks(
-        self, measure: Callable[[Ints], float], n_pairs: Callable[[Ints], float]
-    ) -> float:
-        """Average a measure of pairs of rows over the blocks.
+    def within_blocks(self, measure: Callable[..., float], *outcomes: Floats) -> float:
+        """Average a measure of pairs of rows over the blocks, by their events.
 
+        It takes the ``outcomes``, whose last is the events, and then eta and weights.
         Rows of different blocks were scored by different fits, each of which leans
         away from the rows that it lacks. Comparing them would understate the measure.
         """
         blocks = [self.blocks[block] for block in range(len(self.blocks))]
-        values = np.array([measure(rows) for rows in blocks])
-        sizes = np.array([n_pairs(rows) for rows in blocks]) * np.isfinite(values)
+        parts, events = (*outcomes, self.eta, self.weights), outcomes[-1] * self.weights
+        values = np.array([measure(*(part[rows] for part in parts)) for rows in blocks])
+        sizes = np.array([events[rows].sum() for rows in blocks]) * np.isfinite(values)
         return float(ratio(np.nan_to_num(values) @ sizes, sizes.sum(), np.nan))
 
 

@@ -1,4 +1,4 @@
-"""A fitted logistic or Cox equation."""
+"""An equation fitted by a likelihood."""
 
 from __future__ import annotations
 
@@ -10,12 +10,8 @@ import numpy as np
 from dimred.numerics.arrays import Floats, blocks
 from dimred.numerics.linear.equation import LinearFit, evaluate
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.cox import Cox
-from dimred.numerics.outcomes.logistic import Logistic
-from dimred.numerics.outcomes.newton import invertible
+from dimred.numerics.outcomes.likelihood import Likelihood, invertible
 from dimred.numerics.resample.partition import Partition
-
-Likelihood = Logistic | Cox
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,8 @@ class LikelihoodFit(LinearFit):
         The coefficients of ``columns``.
     columns : (k, n)
         The basis, unweighted and of unit variance.
+    is_penalized : bool
+        Whether the likelihood's own penalty, such as Firth's, was used.
     """
 
     likelihood: Likelihood
@@ -37,6 +35,7 @@ class LikelihoodFit(LinearFit):
     penalty: float
     point: Floats
     columns: Floats
+    is_penalized: bool = False
 
     def mean(self, values: Floats) -> Floats:
         return self.likelihood.mean(values)

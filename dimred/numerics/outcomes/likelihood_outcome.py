@@ -1,4 +1,4 @@
-"""A logistic or Cox model on the scores and covariates."""
+"""A likelihood's model of the scores and covariates, in a sample and its folds."""
 
 from __future__ import annotations
 
@@ -9,11 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, blocks, ratio, transposed
-from dimred.numerics.linear.equation import coefficients, evaluate
+from dimred.numerics.linear.equation import (
+    LinearFit,
+    coefficients,
+    evaluate,
+    least_squares,
+)
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.cox import PRIOR_SD
-from dimred.numerics.outcomes.likelihood_fit import Likelihood, LikelihoodFit
+from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
@@ -55,11 +60,19 @@ class LikelihoodOutcome:
         """Return the error of log odds or a log hazard that one row hardly informs."""
         return PRIOR_SD
 
-    def null_residuals(self, covariates: Sample) -> Floats:
-        """Return what a sample's level and covariates leave of the outcome."""
-        fixed, weights = self._fixed(covariates)[None], covariates.row_weights[None]
+    def null_predictor(self, sample: Sample) -> Floats:
+        """Return the linear predictor (n,) of a sample's intercept and covariates."""
+        fixed, weights = self.fixed_columns(sample)[None], sample.row_weights[None]
         found = self._estimate(fixed, weights, np.zeros(fixed.shape[:2]), EXACT)
-        return self.likelihood.residuals(_combined(found, fixed), weights)[0]
+        return combined(found, fixed)[0]
+
+    def working_response(
+        self, y: Floats, covariates: Floats, weights: Floats | None
+    ) -> Floats:
+        """Return the residuals (n, 1) of the intercept and covariates alone."""
+        sample = Sample.of(y, covariates=covariates, weights=weights)
+        eta = self.null_predictor(sample)[None]
+        return self.likelihood.residuals(eta, sample.row_weights[None]).T
 
     def calibration_slope(
         self, sample: Sample, changes: Floats, weights: Floats
@@ -67,31 +80,43 @@ class LikelihoodOutcome:
         """Regress the outcome on held-out predictions (B, n), beside the covariates."""
         spread = np.sqrt(np.average(changes**2, axis=1, weights=weights))
         columns = self._with_fixed(sample, ratio(changes, spread[:, None])[:, None])
-        if (covariates := columns[:, 1 - self._skipped : -1]).size:
+        if (covariates := columns[:, 1 - self._no_intercept : -1]).size:
             covariates[:] = _without_unseen(covariates, weights) @ covariates
         found = self._estimate(columns, weights, np.zeros(columns.shape[:2]), ROUGH)
         return ratio(found[:, -1], spread)
 
     def fit(self, reduction: Reduction, response: int) -> LikelihoodFit:
         """Fit the whole sample's components."""
-        sample, count = reduction.sample, reduction.count
-        plain, skip = SquaredError().fit(reduction, response), self._skipped
+        return self._in_space_of(SquaredError().fit(reduction, response))
+
+    def fit_columns(self, sample: Sample) -> LikelihoodFit:
+        """Fit every predictor that is not aliased, by maximum likelihood."""
+        plain = LikelihoodOutcome(self.likelihood.plain())
+        return plain._in_space_of(least_squares(sample))
+
+    def _in_space_of(self, plain: LinearFit) -> LikelihoodFit:
+        """Fit the orthonormal basis that least squares has found."""
+        sample, count, skip = plain.sample, len(plain.effects), self._no_intercept
         unit = sample.level_norm
         columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
         weights = sample.row_weights[None]
-        free = self._estimate(columns, weights, np.zeros(columns.shape[:2]), EXACT)
-        found = self._shrunk(free, columns, weights, count, EXACT)
-        # The ridge must balance the score that shrinking leaves along the slopes.
-        left = self.likelihood.residuals(
-            _combined(np.vstack([found, free]), columns), np.vstack([weights, weights])
+        start, own = np.zeros(columns.shape[:2]), slice(sample.n_fixed - skip, None)
+        free, penalized = self.likelihood.maximum(
+            columns, weights, 0 * weights, start, EXACT
         )
-        slopes = found[0, -count:]
-        pull = slopes @ columns[0, -count:] @ (weights[0] * (left[0] - left[1]))
+        found = self._shrunk(free, columns, weights, count, EXACT)
+        # Shrinking leaves a score along the slopes. A ridge penalty has its maximum
+        # there if it pulls back as hard: penalty * slopes = score.
+        left = self.likelihood.residuals(
+            combined(np.vstack([found, free]), columns), np.vstack([weights, weights])
+        )
+        slopes = found[0, own]
+        pull = slopes @ columns[0, own] @ (weights[0] * (left[0] - left[1]))
         penalty = max(0.0, float(ratio(pull, slopes @ slopes)))
         basis_map = plain.basis_map[skip:, skip:]
         return LikelihoodFit(
             replace(sample, intercept=False) if skip else sample,
-            response,
+            plain.response,
             basis_map @ found[0] * unit,
             basis_map,
             plain.estimated[skip:],
@@ -102,6 +127,7 @@ class LikelihoodOutcome:
             penalty,
             found[0],
             columns[0],
+            bool(penalized[0]),
         )
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
@@ -120,10 +146,11 @@ class LikelihoodOutcome:
                 free = found[:, : fixed + k] = self._estimate(
                     used, weights, start, ROUGH
                 )
-                # A rough fit recalls its start, and single rows come in any order.
+                # A rough fit depends a little on its start. With single rows as
+                # folds, a neighbour's start would let the rows' order matter.
                 if len(every_row) > MAX_LEFT_OUT_SINGLY:
                     neighbour[k] = free[-1] @ used[-1]
-                eta = _combined(self._shrunk(free, used, weights, k, ROUGH), used)
+                eta = combined(self._shrunk(free, used, weights, k, ROUGH), used)
                 scored = likelihood.held_out(eta, every_row, weights, held[part])
                 loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
                 predictions[part, :, k, 0] = eta[own]
@@ -134,7 +161,7 @@ class LikelihoodOutcome:
         )
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
-        """Return each fold's coefficients, (B, P, 1); a Cox fit's level is void."""
+        """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
         neighbour = None
@@ -144,9 +171,9 @@ class LikelihoodOutcome:
             own = self.likelihood.estimate(
                 columns, weights, 0 * weights, start, EXACT, ridge
             )
-            found[part, self._skipped :], neighbour = own, own[-1] @ columns[-1]
+            found[part, self._no_intercept :], neighbour = own, own[-1] @ columns[-1]
             if turn is not None:
-                found[part, 1:-count] = _combined(found[part, 1:-count], turn)
+                found[part, 1:-count] = combined(found[part, 1:-count], turn)
         found *= sample.level_norm
         slopes = path.slopes(ratio(found[:, -count:], path.lengths)[..., None])
         slopes *= fold.batch.scale[..., None]
@@ -171,22 +198,22 @@ class LikelihoodOutcome:
             np.put_along_axis(weights, held[part], 0.0, axis=1)
             columns, turn = self._with_fixed(sample, scores.of(part)), None
             if fold.whitened is not None and fold.whitened.lone[part].any():
-                covariates = columns[:, 1 - self._skipped : -count]
+                covariates = columns[:, 1 - self._no_intercept : -count]
                 turn = _without_unseen(covariates, weights)
                 covariates[:] = turn @ covariates
             yield part, columns, weights, turn
 
     @property
-    def _skipped(self) -> int:
-        return int(not self.likelihood.has_level)
+    def _no_intercept(self) -> int:
+        return int(not self.likelihood.has_intercept)
 
-    def _fixed(self, sample: Sample) -> Floats:
-        """Return the level and covariates as unweighted columns of unit size."""
-        basis = sample.fixed_basis(slice(None))[:, self._skipped :].T
+    def fixed_columns(self, sample: Sample) -> Floats:
+        """Return the intercept and covariates as unweighted columns of unit size."""
+        basis = sample.fixed_basis(slice(None))[:, self._no_intercept :].T
         return basis * (sample.level_norm / np.sqrt(sample.row_weights))
 
     def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
-        fixed = self._fixed(sample)
+        fixed = self.fixed_columns(sample)
         every = np.broadcast_to(fixed, (len(columns), *fixed.shape))
         return np.concatenate([every, columns], axis=1)
 
@@ -206,7 +233,7 @@ class LikelihoodOutcome:
         if self.shrinkage == 1 or not count:
             return free
         found = free * self.shrinkage
-        offset = _combined(found[:, -count:], columns[:, -count:])
+        offset = combined(found[:, -count:], columns[:, -count:])
         found[:, :-count] = self.likelihood.estimate(
             columns[:, :-count], weights, offset, found[:, :-count], tolerance
         )
@@ -234,13 +261,9 @@ def _nearest(
     return (columns @ (weights * eta)[..., None])[..., 0] / weights.sum(axis=1)[:, None]
 
 
-def _combined(found: Floats, columns: Floats) -> Floats:
-    return (found[:, None] @ columns)[:, 0]
-
-
 @dataclass(frozen=True)
 class FoldScores:
-    """The scores are freed of the whole sample's level and covariates."""
+    """The scores are freed of the whole sample's intercept and covariates."""
 
     fold: FoldBatch
     path: ComponentPath

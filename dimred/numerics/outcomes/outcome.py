@@ -8,11 +8,17 @@ from typing import Protocol
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.numerics.linear.equation import LinearFit, coefficients
+from dimred.numerics.linear.equation import (
+    LinearFit,
+    coefficients,
+    least_squares,
+    refined,
+)
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,14 @@ class Outcome(Protocol):
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
         """Fit one response to the whole sample's components."""
 
+    def fit_columns(self, sample: Sample) -> LinearFit:
+        """Fit the first response to every predictor that is not aliased."""
+
+    def working_response(
+        self, y: Floats, covariates: Floats, weights: Floats | None
+    ) -> Floats:
+        """Return what a rule sees of the responses, (n, q)."""
+
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. Errors need be the rows' own only if asked."""
 
@@ -90,6 +104,16 @@ class SquaredError:
     def row_spread(self, mean_loss: float) -> float:
         """Return the standard error of a fitted value that rests on one row."""
         return mean_loss**0.5
+
+    def working_response(
+        self, y: Floats, covariates: Floats, weights: Floats | None
+    ) -> Floats:
+        """Return the responses; a sample frees them of the covariates itself."""
+        return y
+
+    def fit_columns(self, sample: Sample) -> LinearFit:
+        """Fit the first response to every predictor that is not aliased."""
+        return refined(least_squares(sample))
 
     def effects(self, path: ComponentPath, y: Floats) -> Floats:
         """Return the fit's coordinates (B, k, q) along the unit scores."""

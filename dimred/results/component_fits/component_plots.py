@@ -13,8 +13,7 @@ from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import plots
-from dimred.report.plots import canvas
-from dimred.results.component_fits.cross_validation import curve_report
+from dimred.results.component_fits.cross_validation import CrossValidation
 from dimred.results.scores.components import Components
 
 if TYPE_CHECKING:
@@ -50,31 +49,7 @@ class ComponentPlots:
             resampling, shared.choice.method, most
         )
         folds = resampling.describe(resampling.cv_folds)
-        report = curve_report(self.model.family)
-        return report(self.model, curve, folds, self.n_components).plot(ax=ax)
-
-    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
-        """Plot each row's cross-validated prediction against its measured value.
-
-        Several responses get a panel each.
-        """
-        if self.model.family != "gaussian":
-            raise ValueError(
-                "plot_predictions is for a numeric response. Use plot_calibration and "
-                "plot_roc for two classes, and plot_survival for survival times."
-            )
-        design, errors = self.model.design, self._shared.cv_errors
-        names = design.response_names
-        if len(self._responses) > 1 and ax is not None:
-            raise ValueError(
-                f"ax holds one response. Take one first, as in results[{names[0]!r}]."
-            )
-        panels = [ax] if len(self._responses) == 1 else canvas.panels(len(names))
-        for j, panel in zip(self._responses, panels, strict=True):
-            measured = pd.Series(design.y[:, j], design.index, name=names[j])
-            predicted = measured - errors[:, j]
-            figure = plots.predictions(measured, predicted, label="Held-out", ax=panel)
-        return figure
+        return CrossValidation(self.model, curve, folds, self.n_components).plot(ax=ax)
 
     def plot_loadings(
         self, rotation: str | None = None, *, top: int = 30, ax: Axes | None = None
@@ -133,10 +108,7 @@ class ComponentPlots:
         """Return each response's correlation with the named components."""
         reduction = self._shared.reduction
         values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
-        responses = self.model.design.response_names
-        if self.model.family == "cox":
-            # The components saw the martingale residuals, which fall as time rises.
-            responses = ["Hazard"]
+        responses = self.model.family.response_labels(self.model.design)
         loadings = pd.DataFrame(values.T, responses, self.components.names)
         return loadings[names].iloc[self._responses]
 

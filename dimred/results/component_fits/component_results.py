@@ -8,17 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.nested.share_intervals import fit_interval
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import exceedances
 from dimred.inference.permutation.model_test import Association
-from dimred.numerics.arrays import Floats
 from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.row_checks import RowChecks
-from dimred.results.events.event_measures import EventMeasures
-from dimred.results.events.risk_predictions import RiskPredictions
-from dimred.results.fit_measures import FitMeasures
 from dimred.results.results import Results
 from dimred.results.scores.components import Components
 
@@ -27,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, ComponentPlots):
+class ComponentResults(RowChecks, ComponentPlots, Results):
     """One response's regression on components.
 
     A coefficient estimates the population's coefficient with the same number of
@@ -57,38 +52,9 @@ class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, Component
             inference.association, draws.describe(inference.resampling)
         )
 
-    @property
-    def rsquared_change(self) -> float:
-        """What the components add to the R-squared of the covariates alone."""
-        return self.inference.rsquared_change
-
-    def rsquared_change_conf_int(self, alpha: float = 0.05) -> pd.Series:
-        """Return an interval for that change, of the kind of ``rsquared_conf_int``.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.PCR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit(3)
-        >>> lower, upper = res.rsquared_change_conf_int()
-        >>> lower < res.rsquared_change < upper
-        True
-        """
-        return pd.Series(fit_interval(self.inference, alpha, True), ["lower", "upper"])
-
     def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
         """Plot the model's statistic against its permutation distribution."""
         return self.permutation_test.plot(ax=ax)
-
-    def _facts(self, response: str) -> Facts:
-        if self.model.family == "gaussian":
-            return super()._facts(response)
-        return self._event_facts(response)
-
-    def _prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
-        if self.model.family == "gaussian":
-            return super()._prediction(rows, index)
-        return RiskPredictions(self.inference, rows, index)
 
     def _tables(self) -> list[Table]:
         return [self.components.table()]
@@ -97,22 +63,11 @@ class ComponentResults(FitMeasures, EventMeasures, RowChecks, Results, Component
         return {"Components": f"{self.n_components} ({self._shared.choice.reason})"}
 
     def method_notes(self) -> list[str]:
-        notes = super().method_notes()
-        shared = "Correlated predictors share credit. To see which matter, use"
-        if self.model.family != "gaussian":
-            return [*notes, *self._event_notes(), f"{shared} associations."]
-        if self.model.design.covariate_names:
-            notes.append(
-                "R-squared and Df Model include the covariates. R-squared Change and "
-                "the model test are for the predictors beyond them, and the "
-                "components' shares are of the variance that they leave."
-            )
-        return [*notes, f"{shared} associations and effect_tree."]
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+        return [
+            *super().method_notes(),
+            "Correlated predictors share credit. To see which matter, use associations "
+            "and effect_tree.",
+        ]
 
 
 class PermutationTest(Displayed):

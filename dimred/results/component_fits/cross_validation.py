@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,18 @@ import pandas as pd
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.numerics.arrays import Floats, ratio
 from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.results.family_measures import offered, only_if
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MIN_COUNTS_SHOWN = 21
+LOSS_LABELS = {
+    "rmsep": "Cross-validated error (RMSEP)",
+    "deviance": "Cross-validated deviance",
+}
+NO_SQUARES = "Squared errors have no meaning with this family. Use deviance."
 
 
 class CrossValidation(Displayed):
@@ -37,8 +43,6 @@ class CrossValidation(Displayed):
     (13, 5)
     """
 
-    _rule = "the fewest within one standard error of the lowest error"
-
     def __init__(
         self, model: Any, curve: ErrorCurve, folds: str, chosen: int | None = None
     ) -> None:
@@ -46,6 +50,10 @@ class CrossValidation(Displayed):
         self.n_components = curve.best_count if chosen is None else chosen
         self._counts = pd.RangeIndex(curve.press.shape[1], name="n_components")
         self._press = curve.press.sum(axis=0)
+        self._by_squares = model.outcome.is_linear
+
+    def __dir__(self) -> list[str]:
+        return list(offered(self))
 
     def _labelled(self, values: Floats, name: str) -> Any:
         if values.shape[1] == 1:
@@ -54,16 +62,19 @@ class CrossValidation(Displayed):
             values, self._counts, self._model.design.response_names, copy=True
         )
 
+    @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
     def press(self) -> pd.Series:
         """The sum of squared held-out errors."""
         return self._labelled(self._press, "press")
 
+    @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
     def rmsep(self) -> pd.Series:
         """The root mean squared error of prediction."""
         return self._labelled(np.sqrt(self._press / self._model.sample.nobs), "rmsep")
 
+    @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
     def rsquared(self) -> pd.Series:
         """One less the held-out error's share of the total sum of squares."""
@@ -71,6 +82,12 @@ class CrossValidation(Displayed):
         return self._labelled(
             1 - self._press / sample.norm[sample.n_predictors :] ** 2, "rsquared"
         )
+
+    @only_if(lambda self: not self._by_squares, "Use rmsep for a numeric response.")
+    @property
+    def deviance(self) -> pd.Series:
+        """Minus twice an average row's held-out log-likelihood, before calibration."""
+        return self._labelled(self._press / self._model.sample.nobs, "deviance")
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -82,94 +99,44 @@ class CrossValidation(Displayed):
         return pd.DataFrame(values, design.index, columns)
 
     def _predictions(self) -> Floats:
+        if (eta := self._curve.predictions) is not None:
+            return self._model.outcome.likelihood.mean(eta)
         errors = self._curve.errors
         assert errors is not None
         if (weights := self._model.sample.weights) is not None:
             errors = errors / np.sqrt(weights)[:, None, None]
         return self._model.design.y[:, None] - errors
 
-    def _measures(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the summary's losses, and what stands beside them."""
-        rmsep, rsquared = pd.DataFrame(self.rmsep), pd.DataFrame(self.rsquared)
-        if rmsep.shape[1] == 1:
-            return rmsep, rsquared
-        return rmsep.add_prefix("rmsep "), rsquared.add_prefix("rsquared ")
+    def _table(self) -> pd.DataFrame:
+        """Return the losses, a column for each response, and then any R-squared."""
+        names = ["rmsep", "rsquared"] if self._by_squares else ["deviance"]
+        parts = [getattr(self, name) for name in names]
+        if parts[0].ndim > 1:
+            parts = [p.add_prefix(f"{n} ") for n, p in zip(names, parts, strict=True)]
+        return pd.concat(parts, axis=1)
 
     def summary(self) -> Summary:
         """Tabulate the error of each count, marking the choice."""
-        rmsep, rsquared = self._measures()
         lowest = int(np.argmin(self._curve.pooled()[0]))
-        rmsep = rmsep.head(max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3))
-        marked = rmsep.isna()
+        table = self._table().head(
+            max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3)
+        )
+        marked = table.iloc[:, : self._press.shape[1]].isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
-        note = f"Marked: {self._rule}."
-        title = f"{type(self._model).__name__} Cross-Validation"
-        return Summary(
-            title, [facts, Table(rmsep.join(rsquared), marked=marked)], [note]
+        margin = "one" if self._curve.margin == 1 else "half a"
+        loss = "error" if self._by_squares else "deviance"
+        note = (
+            f"Marked: the fewest within {margin} standard error of the lowest {loss}."
         )
+        title = f"{type(self._model).__name__} Cross-Validation"
+        return Summary(title, [facts, Table(table, marked=marked)], [note])
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the error by count, with its standard error and the choice."""
-        rmsep, se = self.rmsep, None
-        if rmsep.ndim == 1:
-            mean, error = self._curve.pooled()
-            se = rmsep * ratio(error, 2 * mean)
-        return plots.cross_validation(rmsep, chosen=self.n_components, se=se, ax=ax)
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-
-class DevianceCurve(CrossValidation):
-    """Held-out deviance by number of components, before any calibration.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> df["high"] = df.pop("kbit") > 100
-    >>> model = dimred.PCR.from_formula("high ~ .", df, family="binomial")
-    >>> model.cross_validate(3).deviance.index.tolist()
-    [0, 1, 2, 3]
-    """
-
-    _rule = "the fewest within half a standard error of the lowest deviance"
-
-    @property
-    def deviance(self) -> pd.Series:
-        """Minus twice the held-out log-likelihood, for an average row."""
-        return self._labelled(self._press / self._model.sample.nobs, "deviance")
-
-    def _meaningless(self) -> NoReturn:
-        raise AttributeError(
-            f"Squared errors have no meaning with family={self._model.family!r}. Use "
-            "deviance."
-        )
-
-    press = rmsep = rsquared = property(_meaningless)
-
-    def _predictions(self) -> Floats:
-        assert self._curve.predictions is not None
-        return self._model.outcome.likelihood.mean(self._curve.predictions)
-
-    def _measures(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return pd.DataFrame(self.deviance), pd.DataFrame(index=self._counts)
-
-    def plot(self, *, ax: Axes | None = None) -> Figure:
-        """Plot the deviance by count, with its standard error and the choice."""
-        (mean, error), deviance = self._curve.pooled(), self.deviance
+        name, (mean, error) = self._model.family.loss, self._curve.pooled()
+        loss, power = getattr(self, name), 0.5 if self._by_squares else 1.0
+        se = loss * power * ratio(error, mean) if loss.ndim == 1 else None
         return plots.cross_validation(
-            deviance,
-            chosen=self.n_components,
-            se=deviance * error / mean,
-            label="Cross-validated deviance",
-            ax=ax,
+            loss, chosen=self.n_components, se=se, label=LOSS_LABELS[name], ax=ax
         )
-
-
-def curve_report(family: str) -> type[CrossValidation]:
-    """Return the class that reports this family's cross-validation."""
-    return CrossValidation if family == "gaussian" else DevianceCurve

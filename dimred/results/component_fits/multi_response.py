@@ -13,14 +13,15 @@ from dimred.design.names import closest
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import joint_association
 from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report.plots import canvas
 from dimred.results import summaries
-from dimred.results.absent_names import INSTEAD
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.component_results import (
     ComponentResults,
     PermutationTest,
 )
 from dimred.results.component_fits.row_checks import RowChecks
+from dimred.results.family_measures import INSTEAD, offered
 from dimred.results.scores.components import Components
 from dimred.results.validation import MultiValidation
 
@@ -88,10 +89,10 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
 
     def __dir__(self) -> list[str]:
         names = SHARED + A_COLUMN_EACH + A_NUMBER_EACH
-        return [
-            *super().__dir__(),
-            *(n for n in names if hasattr(type(self._first), n)),
-        ]
+        own = offered(self)
+        if "vip" not in dir(self._first):
+            own -= {"joint_vip", "plot_vip"}
+        return [*own, *set(names).intersection(dir(self._first))]
 
     def __getattr__(self, name: str) -> Any:
         if name in SHARED:
@@ -103,7 +104,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         if name == "joint_vip":
             raise AttributeError("Only PLSR has variable importance in projection.")
         advice = " " + INSTEAD[name] if name in INSTEAD else ""
-        if not name.startswith("_") and hasattr(type(self._first), name):
+        if not name.startswith("_") and name in dir(self._first):
             advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
         raise AttributeError(f"Results of several responses have no {name!r}.{advice}")
 
@@ -135,6 +136,17 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
     def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot PLSR's ``joint_vip``."""
         return plots.vip(self.joint_vip, top=top, ax=ax)
+
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot cross-validated predictions against measured values, a panel each."""
+        if ax is not None:
+            raise ValueError(
+                "ax holds one response. Take one first, as in "
+                f"results[{next(iter(self))!r}]."
+            )
+        for one, panel in zip(self.to_list(), canvas.panels(len(self)), strict=True):
+            figure = one.plot_predictions(ax=panel)
+        return figure
 
     def to_list(self) -> list[ComponentResults]:
         """Return each response's results; maketables' ``ETable`` calls this."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,25 +13,18 @@ from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
 from dimred.numerics.arrays import Floats
 from dimred.report import Facts, PValue, Table
-from dimred.results.events.event_reports import EventReports
-from dimred.results.events.risk_predictions import PooledRiskPredictions
-from dimred.results.events.vocabulary import VOCABULARY
+from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
 from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
-AVERAGED = (
-    *("df_model", "df_resid", "scale", "rsquared_cv", "rmse_cv", "rsquared_change"),
-    *("llf", "aic", "bic", "eigenvalues", "vip"),
-    *("n_events", "auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
-    *("concordance_cv", "calibration_slope"),
-)
-SHARED = ("n_components", "k_constant")
+AVERAGED = ("eigenvalues", "vip")
+SHARED = ("n_components",)
 
 
-class PooledResults(EventReports, Results):
+class PooledResults(Results):
     """The results of `pool`. Coefficients, tests and predictions are as in one fit's.
 
     Measures that only describe, such as ``vif`` and ``rsquared_cv``, are the fits'
@@ -57,6 +50,10 @@ class PooledResults(EventReports, Results):
     """
 
     inference: Pooled
+    llf = property(lambda self: self._mean("llf"))
+    aic = property(lambda self: self._mean("aic"))
+    bic = property(lambda self: self._mean("bic"))
+    df_resid = property(lambda self: self._mean("df_resid"))
 
     def __init__(self, fits: Sequence[Any]) -> None:
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
@@ -66,19 +63,28 @@ class PooledResults(EventReports, Results):
             each = [fit.components for fit in fits]
             self.components = PooledComponents(each, self.inference)
 
-    if not TYPE_CHECKING:
+    def __dir__(self) -> list[str]:
+        measures, each = self._measures, set(dir(self.fits[0]))
+        taken = {*AVERAGED, *SHARED, *measures.averaged, *measures.from_coefficients}
+        own = {name for name in offered(self) if not Measures.of_any_family(name)}
+        return list(own | (each & (taken | offered(self))))
 
-        def __getattr__(self, name):
-            if name in AVERAGED:
-                return self._mean(name)
-            if name in SHARED:
-                return getattr(self.fits[0], name)
-            own = name.startswith("_") or hasattr(type(self), name)
-            if not own and hasattr(type(vars(self).get("fits", [None])[0]), name):
-                raise AttributeError(
-                    f"{name!r} is not pooled. Each fit has it: results.fits[0].{name}."
-                )
-            return super().__getattr__(name)
+    def __getattr__(self, name: str) -> Any:
+        if (
+            name.startswith("_")
+            or name in ("model", "fits")
+            or hasattr(type(self), name)
+        ):
+            return object.__getattribute__(self, name)
+        if name in (*AVERAGED, *self._measures.averaged):
+            return self._mean(name)
+        if name in SHARED:
+            return getattr(self.fits[0], name)
+        if name not in self._measures.from_coefficients and name in dir(self.fits[0]):
+            raise AttributeError(
+                f"{name!r} is not pooled. Each fit has it: results.fits[0].{name}."
+            )
+        return super().__getattr__(name)
 
     def _mean(self, name: str) -> Any:
         each = [getattr(fit, name) for fit in self.fits]
@@ -145,6 +151,9 @@ class PooledResults(EventReports, Results):
         """The adjusted R-squared, pooled alike; a plain mean if any is negative."""
         return pooled_rsquared([fit.rsquared_adj for fit in self.fits])
 
+    @only_if(
+        lambda self: self._measures.has("rsquared"), "Each fit must have rsquared."
+    )
     def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
         """Return the fits' intervals for R-squared, widened by their spread."""
         limits = np.array([[fit.rsquared_conf_int(alpha)] for fit in self.fits])
@@ -162,16 +171,6 @@ class PooledResults(EventReports, Results):
         """The part that it explains."""
         return self.rsquared * (self._mean("ssr") + self._mean("ess"))
 
-    @property
-    def fvalue(self) -> float:
-        """The pooled F statistic of all the predictors, beyond any covariates."""
-        return self.inference.fvalue
-
-    @property
-    def f_pvalue(self) -> float:
-        """The pooled p-value of all the predictors, by the method's valid test."""
-        return self.inference.model_test.pvalue
-
     def compare_f_test(self, restricted: PooledResults) -> tuple[float, float, float]:
         """Test against a nested pooled model; return F, its p-value and df_num."""
         test = compared_pooled([restricted, self])[1][0]
@@ -186,12 +185,8 @@ class PooledResults(EventReports, Results):
         return pd.Series(np.mean(each, axis=0), index)
 
     def _prediction(self, rows: Any, index: pd.Index) -> Any:
-        from dimred.inference.pooled.pooled_predictions import PooledPredictions
-
         each = [fit.get_prediction(rows) for fit in self.fits]
-        if self.model.family == "gaussian":
-            return PooledPredictions(each)
-        return PooledRiskPredictions(each, self._fit.mean)
+        return self._measures.pooled_prediction(each)
 
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):
@@ -211,25 +206,12 @@ class PooledResults(EventReports, Results):
             **self.method_facts(),
             "Covariance Type": self.cov_type,
         }
-        right: dict[str, Any]
-        if self.model.family in VOCABULARY:
-            right = {"Event": str(design.event), "No. Events": self._mean("n_events")}
-            right |= self._held_out_facts()
-        else:
-            right = {"R-squared": self.rsquared}
-            if design.covariate_names:
-                right["R-squared Change"] = self._mean("rsquared_change")
-            right |= {
-                "Adj. R-squared": self.rsquared_adj,
-                "Cross-validated R-squared": self._mean("rsquared_cv"),
-            }
-            if inference.test_name == "F-statistic":
-                right["F-statistic"] = self.fvalue
+        right = self._measures.pooled_facts()
         right[f"Prob ({inference.test_name})"] = PValue(self.f_pvalue)
         return Facts(left | right, len(left))
 
     def method_notes(self) -> list[str]:
-        notes, lost = super().method_notes(), self.missing_information.dropna()
+        notes, lost = self.inference.notes(), self.missing_information.dropna()
         if len(lost):
             notes.append(
                 f"The missing information is largest for {lost.idxmax()}, at "

@@ -17,7 +17,6 @@ from dimred.numerics.arrays import Floats
 from dimred.report import Displayed, Paragraph, Table, plots
 from dimred.report.model_column import ModelColumn
 from dimred.results.estimate_tables import estimates_frame, headings
-from dimred.results.events.vocabulary import VOCABULARY
 from dimred.results.scores import component_narrative
 from dimred.results.scores.loading_tables import by_component
 
@@ -242,9 +241,7 @@ class ScoreEffects(Displayed, ABC):
     @property
     def _unit(self) -> str:
         """What the coefficients are measured in."""
-        if words := VOCABULARY.get(self.model.family):
-            return words.unit
-        return (
+        return self.model.family.unit or (
             "standard deviations" if self._reduction.standardize else "original units"
         )
 

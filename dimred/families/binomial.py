@@ -1,0 +1,271 @@
+"""Two classes: logistic regression, with odds ratios and the AUC."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dimred.design import Design
+from dimred.families.family import LikelihoodFamily, require_events
+from dimred.numerics.arrays import Floats
+from dimred.numerics.outcomes import measures
+from dimred.numerics.outcomes.likelihood import (
+    RowLikelihood,
+    RowTerms,
+)
+from dimred.numerics.outcomes.measures import (
+    CalibrationCurve,
+    RocCurve,
+)
+from dimred.options import check_count
+from dimred.report import plots
+from dimred.report.plots import canvas
+from dimred.results.family_measures import LikelihoodMeasures
+from dimred.results.validation import Validation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+LABEL = "New rows"
+
+
+@dataclass(frozen=True)
+class Logistic(RowLikelihood):
+    """The likelihood of 0/1 events. Scores often separate them, so it is Firth's."""
+
+    penalize_above: float = field(default=0.0, kw_only=True)
+
+    def mean(self, eta: Floats) -> Floats:
+        return special.expit(eta)
+
+    def terms(self, y: Floats, eta: Floats) -> RowTerms:
+        # One exponential gives the probability, its variance and the likelihood.
+        small = np.exp(-np.abs(eta))
+        larger = 1 / (1 + small)
+        excess = np.copysign(larger - 0.5, eta)
+        llf = np.log(larger) + np.minimum(eta * (2 * y - 1), 0.0)
+        return RowTerms(llf, y - 0.5 - excess, small * larger**2, -2 * excess)
+
+
+class BinaryMeasures(LikelihoodMeasures):
+    """What results offer with ``family="binomial"``.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["high"] = df.pop("kbit") > 100
+    >>> res = dimred.PLSR.from_formula("high ~ .", df, family="binomial").fit()
+    >>> list(res.odds_ratios()), res.auc_cv > 0.5
+    (['odds_ratio', 'ci_lower', 'ci_upper', 'pvalue'], True)
+    """
+
+    from_coefficients = ("validate", "odds_ratios")
+    averaged = (
+        *LikelihoodMeasures.averaged,
+        *("auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
+    )
+
+    @property
+    def _event(self) -> Floats:
+        return self._model.design.y[:, 0]
+
+    @property
+    def _share(self) -> float:
+        return float(np.average(self._event, weights=self._model.design.weights))
+
+    @property
+    def _held_out(self) -> tuple[Floats, Floats, Floats]:
+        """The events, their held-out probabilities and their weights."""
+        weights = self._model.sample.row_weights
+        return self._event, self.predictions_cv.to_numpy(), weights
+
+    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return how one more unit of each term multiplies the odds of the event."""
+        return self._ratios(alpha)
+
+    @property
+    def auc_cv(self) -> float:
+        """The chance that an event outranks a non-event, in rows held out together."""
+        return self._inference.risks.within_blocks(measures.auc, self._event)
+
+    @property
+    def brier_cv(self) -> float:
+        """The mean squared error of the held-out probabilities."""
+        return measures.brier_score(*self._held_out)
+
+    @property
+    def log_loss_cv(self) -> float:
+        """The mean negative log of the held-out probability of what happened."""
+        return measures.log_loss(*self._held_out)
+
+    @property
+    def balanced_accuracy_cv(self) -> float:
+        """The mean of sensitivity and specificity, cut at the share of events."""
+        return measures.balanced_accuracy(*self._held_out, cutoff=self._share)
+
+    def plot_roc(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the ROC curve of the held-out probabilities."""
+        return plots.roc(RocCurve.of(*self._held_out), auc=self.auc_cv, ax=ax)
+
+    def plot_calibration(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the share of events against the held-out probability."""
+        return plots.calibration(CalibrationCurve.of(*self._held_out), ax=ax)
+
+    def plot_classes(
+        self, component: int | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot each class's held-out probabilities, or its scores on a component.
+
+        The scores of PLSR and SPCR were chosen to separate the classes, and do so even
+        in noise.
+        """
+        values = self.predictions_cv.rename("Held-out probability")
+        if component is not None:
+            scores = self._results.components.scores
+            check_count("component", component, 1, scores.shape[1])
+            values = scores.iloc[:, component - 1]
+        design = self._model.design
+        labels = pd.Categorical.from_codes(
+            self._event.astype(int), list(map(str, design.classes))
+        )
+        classes = pd.Series(labels, design.index, name=self._model.endog_names)
+        return plots.by_class(values, classes, ax=ax)
+
+    def validate(self, new: Any, endog: Any = None) -> BinaryValidation:
+        """Compare predictions with the classes of rows that were not fitted.
+
+        ``new`` holds the predictors and, unless ``endog`` is given, the response.
+        """
+        table, event = self._new_rows(new, endog), self._model.design.event
+        return BinaryValidation(self._results.endog_names, table, event, self._share)
+
+
+class Binomial(LikelihoodFamily):
+    """A response of two classes."""
+
+    name, link, response, measures = "binomial", "logit", "binary", BinaryMeasures
+    method, label = "logistic regression", "logistic (Firth)"
+    unit, ratio, risk, chance = "log odds", "odds ratio", "chance", 0.5
+    held_out: ClassVar = {
+        "auc_cv": "Cross-validated AUC",
+        "brier_cv": "Cross-validated Brier",
+        "balanced_accuracy_cv": "CV Balanced Accuracy",
+    }
+
+    def events(self, design: Design) -> Floats:
+        return design.y[:, 0]
+
+    def likelihood(self, design: Design) -> Logistic:
+        event = self.events(design)
+        for label, rows in zip(design.classes or (), (1 - event, event), strict=True):
+            require_events(label, rows)
+        return Logistic(event)
+
+
+class BinaryValidation(Validation):
+    """How well a fit's probabilities match the classes of new rows.
+
+    In ``table``, ``measured`` is 1 for the event. A measure that needs both classes is
+    NaN if the new rows hold only one.
+
+    Attributes
+    ----------
+    cutoff : float
+        The share of events in the rows fitted. A higher probability predicts one.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=150)
+    >>> df["high"] = df.pop("kbit") > 100
+    >>> res = dimred.PCR.from_formula("high ~ .", df[:100], family="binomial").fit(3)
+    >>> res.validate(df[100:]).auc > 0.5
+    True
+    """
+
+    measures: ClassVar = {
+        "n_events": "No. Events",
+        "auc": "AUC",
+        "brier": "Brier Score",
+        "log_loss": "Log Loss",
+        "balanced_accuracy": "Balanced Accuracy",
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
+        "bias": "Bias",
+    }
+
+    def __init__(
+        self, response: str, table: pd.DataFrame, event: object, cutoff: float
+    ) -> None:
+        super().__init__(response, table)
+        self.cutoff, self._label = cutoff, str(event)
+        self._event, self._probability = (
+            self.table[["measured", "predicted"]].to_numpy().T
+        )
+
+    @property
+    def n_events(self) -> int:
+        """The number of new rows with the event."""
+        return int(self._event.sum())
+
+    @property
+    def auc(self) -> float:
+        """The chance that an event has a higher probability than a non-event."""
+        return measures.auc(self._event, self._probability)
+
+    @property
+    def brier(self) -> float:
+        """The mean squared error of the probabilities."""
+        return measures.brier_score(self._event, self._probability)
+
+    @property
+    def log_loss(self) -> float:
+        """The mean negative log of the probability given to what happened."""
+        return measures.log_loss(self._event, self._probability)
+
+    @property
+    def sensitivity(self) -> float:
+        """The share of events whose probability is above the ``cutoff``."""
+        return float((self.table["predicted"][self._event == 1] > self.cutoff).mean())
+
+    @property
+    def specificity(self) -> float:
+        """The share of non-events whose probability is not."""
+        return float((self.table["predicted"][self._event == 0] <= self.cutoff).mean())
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of the sensitivity and the specificity."""
+        return (self.sensitivity + self.specificity) / 2
+
+    @property
+    def bias(self) -> float:
+        """The mean probability less the share of events."""
+        return float((self._probability - self._event).mean())
+
+    def notes(self) -> list[str]:
+        """Return the summary's notes."""
+        return [
+            f"The event is {self._label}. It is predicted where its probability is "
+            f"above {self.cutoff:.3f}, its share of the rows fitted. Bias is the mean "
+            "probability less the share of events.",
+            *super().notes(),
+        ]
+
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None) -> Figure:
+        """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
+        panels = canvas.chosen_panels(("roc", "calibration"), kind, ax)
+        given = self._event, self._probability
+        if "roc" in panels:
+            curve = RocCurve.of(*given)
+            figure = plots.roc(curve, auc=self.auc, label=LABEL, ax=panels["roc"])
+        if "calibration" in panels:
+            bins = CalibrationCurve.of(*given)
+            figure = plots.calibration(bins, label=LABEL, ax=panels["calibration"])
+        return figure

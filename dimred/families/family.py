@@ -1,0 +1,110 @@
+"""What a kind of outcome declares."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from dimred.design import Design
+from dimred.numerics.arrays import Floats
+from dimred.numerics.outcomes.likelihood import Likelihood
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.outcomes.outcome import Outcome
+from dimred.results.component_fits.multi_response import MultiResponseResults
+from dimred.results.family_measures import LikelihoodMeasures, Measures
+
+# The held-out measures fit without two blocks of rows, each of which holds an event.
+FEWEST_EVENTS = 3
+
+
+class Family(ABC):
+    """A kind of outcome. It holds no data, and is equal to its name.
+
+    Attributes
+    ----------
+    name, link : str
+    response : str
+        How the design reads the left of the formula.
+    measures : type
+        The class of the names that results have with this family.
+    method, label : str
+        What the regression is called in a sentence, and in a summary's head.
+    unit, ratio, risk : str or None
+        What a coefficient is in, what its exponential is, and what rises with it.
+    held_out : dict
+        The held-out measures' names and labels, the chief one first.
+    chance : float
+        What the chief one is without signal.
+    loss : str
+        The name of what cross-validation minimizes.
+    """
+
+    name: ClassVar[str]
+    link: ClassVar[str]
+    response: ClassVar[str] = "numbers"
+    measures: ClassVar[type[Measures]]
+    has_intercept: ClassVar[bool] = True
+    method: ClassVar[str]
+    label: ClassVar[str]
+    unit: ClassVar[str | None] = None
+    ratio: ClassVar[str | None] = None
+    risk: ClassVar[str | None] = None
+    held_out: ClassVar[dict[str, str]]
+    chance: ClassVar[float] = 0.0
+    loss: ClassVar[str]
+
+    @abstractmethod
+    def outcome(self, design: Design) -> Outcome:
+        """Return what fits the design's response, or say why nothing can."""
+
+    def events(self, design: Design) -> Floats | None:
+        """Return 1 for each row with the event, if folds must share those out."""
+        return None
+
+    def response_labels(self, design: Design) -> list[str]:
+        """Name what the rule sees of each response."""
+        return design.response_names
+
+    def data_notes(self, y: Floats) -> list[str]:
+        """Say if a response (n,) looks like one of another family."""
+        return []
+
+    def combined(self, each: Sequence[Any]) -> Any:
+        """Gather the results of several working responses."""
+        return MultiResponseResults(each)
+
+    def __eq__(self, other: object) -> bool:
+        return self.name == (other.name if isinstance(other, Family) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LikelihoodFamily(Family):
+    """A family that is fitted by its likelihood, and tuned by its deviance."""
+
+    measures: ClassVar[type[Measures]] = LikelihoodMeasures
+    loss = "deviance"
+
+    @abstractmethod
+    def likelihood(self, design: Design) -> Likelihood:
+        """Return the likelihood of the design's response."""
+
+    def outcome(self, design: Design) -> LikelihoodOutcome:
+        return LikelihoodOutcome(self.likelihood(design))
+
+
+def require_events(label: Any, rows: Floats) -> None:
+    """Refuse an outcome that happens, as 1 in ``rows`` says, too rarely to fit."""
+    if (count := int(rows.sum())) < FEWEST_EVENTS:
+        raise ValueError(
+            f"Too few events: {label!r} occurs in {count} of the {len(rows):,} rows "
+            f"used, and at least {FEWEST_EVENTS} are needed."
+        )

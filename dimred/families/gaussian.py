@@ -1,0 +1,323 @@
+"""A numeric response: least squares, with R-squared and F."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import Design
+from dimred.families.family import Family
+from dimred.inference.nested.share_intervals import fit_interval
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.outcomes.outcome import SquaredError
+from dimred.options import check_level
+from dimred.report import PValue, plots
+from dimred.results.family_measures import Measures, only_if
+from dimred.results.summaries import row_facts
+from dimred.results.validation import Validation, observed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class LeastSquaresMeasures(Measures):
+    """What results offer with a numeric response."""
+
+    from_coefficients = ("validate", "fvalue", "plot_residuals")
+    averaged = ("scale", "rsquared_cv", "rmse_cv", "rsquared_change")
+
+    @property
+    def ssr(self) -> float:
+        """The residual sum of squares."""
+        return self._inference.ssr
+
+    @property
+    def ess(self) -> float:
+        """The explained sum of squares."""
+        return self._inference.tss - self.ssr
+
+    @property
+    def scale(self) -> float:
+        """The residual variance, ``ssr / df_resid``."""
+        return self._inference.scale
+
+    mse_resid = scale
+
+    @property
+    def rsquared(self) -> float:
+        """The share of variance explained; uncentred if there is no intercept."""
+        return 1 - self.ssr / self._inference.tss
+
+    def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return an interval for the population's R-squared.
+
+        It lies around the adjusted R-squared, since the plain one is too high. Where
+        the response shaped the components, it is for the R-squared that this fit would
+        reach in new rows, which can be negative.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
+        >>> lower, upper = res.rsquared_conf_int()
+        >>> lower < res.rsquared_adj < upper
+        True
+        """
+        return pd.Series(
+            fit_interval(self._inference, alpha, False), ["lower", "upper"]
+        )
+
+    @property
+    def rsquared_adj(self) -> float:
+        """R-squared less what the same method would reach by chance."""
+        return self._inference.rsquared_adj
+
+    @property
+    def rsquared_cv(self) -> float:
+        """Cross-validated R-squared: one less the held-out error's share."""
+        return 1 - self._inference.press / self._inference.tss
+
+    @property
+    def rmse_cv(self) -> float:
+        """The root mean squared held-out error, in the response's units."""
+        return float(np.sqrt(self._inference.press / self._inference.sample.nobs))
+
+    @property
+    def fvalue(self) -> float:
+        """The F statistic of all the predictors, beyond any covariates."""
+        return self._inference.fvalue
+
+    @property
+    def rsquared_change(self) -> float:
+        """What the predictors add to the R-squared of the covariates alone."""
+        return self._inference.rsquared_change
+
+    def rsquared_change_conf_int(self, alpha: float = 0.05) -> pd.Series:
+        """Return an interval for that change, of the kind of ``rsquared_conf_int``.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.PCR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit(3)
+        >>> lower, upper = res.rsquared_change_conf_int()
+        >>> lower < res.rsquared_change < upper
+        True
+        """
+        return pd.Series(fit_interval(self._inference, alpha, True), ["lower", "upper"])
+
+    def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
+        """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
+        results = self._results
+        fitted = results.fittedvalues.rename(results.endog_names)
+        return plots.residuals(fitted, results.resid, kind=kind, ax=ax)
+
+    @only_if(lambda self: self._has_components, "Use plot_residuals('observed').")
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot each row's cross-validated prediction against its measured value."""
+        design, j = self._model.design, self._inference.fit.response
+        measured = pd.Series(
+            design.y[:, j], design.index, name=design.response_names[j]
+        )
+        predicted = measured - self._inference.shared.cv_errors[:, j]
+        return plots.predictions(measured, predicted, label="Held-out", ax=ax)
+
+    def validate(
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+    ) -> LinearValidation:
+        """Compare predictions with the responses of rows that were not fitted.
+
+        Parameters
+        ----------
+        new : DataFrame or array_like
+            The predictors and, unless ``endog`` is given, the response.
+        endog : array_like, optional
+            The response of each new row, in the same order.
+        alpha : float
+            One less the level of the prediction intervals.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
+        >>> res.validate(df.iloc[80:]).nobs
+        20
+        """
+        check_level("alpha", alpha)
+        rows, index = self._results._rows_to_predict(new)
+        y = observed(self._model.design, new, endog, index)[0]
+        found = self._results._prediction(rows, index)
+        lower, upper = found.conf_int(obs=True, alpha=alpha).T
+        columns = {
+            "measured": y[:, self._inference.fit.response],
+            "predicted": found.predicted_mean,
+            "obs_ci_lower": lower,
+            "obs_ci_upper": upper,
+        }
+        table = pd.DataFrame(columns | self._results._row_checks(rows), index)
+        return LinearValidation(self._results.endog_names, table, alpha)
+
+    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        results, inference, sample = self._results, self._inference, self._model.sample
+        left = {
+            **row_facts(self._model.design, sample),
+            "No. Predictors": sample.n_predictors,
+            **results.method_facts(),
+            "Df Model": results.df_model,
+            "Df Residuals": results.df_resid,
+            "Residual Std. Error": self.scale**0.5,
+            "Covariance Type": results.cov_type,
+            "Log-Likelihood": results.llf,
+        }
+        right = self._shares()
+        right["Cross-validated RMSE"] = self.rmse_cv if sample.data else np.nan
+        if inference.test_name == "F-statistic":
+            test = inference.model_test
+            right["F-statistic"], own = test.fvalue, (test.df_num, test.df_denom)
+            if own != (results.df_model, results.df_resid) and not np.isnan(
+                test.fvalue
+            ):
+                right["Df of F"] = ", ".join(f"{round(df, 2):.10g}" for df in own)
+        right[f"Prob ({inference.test_name})"] = PValue(results.f_pvalue)
+        return left, right | {"AIC": results.aic, "BIC": results.bic}
+
+    def pooled_facts(self) -> dict[str, Any]:
+        by_f = self._inference.test_name == "F-statistic"
+        return self._shares() | ({"F-statistic": self.fvalue} if by_f else {})
+
+    def _shares(self) -> dict[str, Any]:
+        results, has_rows = self._results, self._model.sample.data
+        name = "R-squared" if results.k_constant else "R-squared (uncentred)"
+        shares = {name: results.rsquared}
+        if self._model.design.covariate_names:
+            shares["R-squared Change"] = results.rsquared_change
+        return shares | {
+            "Adj. R-squared": results.rsquared_adj,
+            "Cross-validated R-squared": results.rsquared_cv if has_rows else np.nan,
+        }
+
+    def notes(self) -> list[str]:
+        if not self._model.design.covariate_names:
+            return []
+        return [
+            "R-squared and Df Model include the covariates. R-squared Change and the "
+            "model test are for the predictors beyond them, and the components' shares "
+            "are of the variance that they leave."
+        ]
+
+    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+        from dimred.inference.new_rows.prediction_intervals import predictions
+
+        return predictions(self._inference, rows, index)
+
+    def pooled_prediction(self, each: list[Any]) -> Any:
+        from dimred.inference.pooled.pooled_predictions import PooledPredictions
+
+        return PooledPredictions(each)
+
+
+class Gaussian(Family):
+    """One or more numeric responses."""
+
+    name, link, measures = "gaussian", "identity", LeastSquaresMeasures
+    method, label, loss = "least squares", "Least Squares", "rmsep"
+    held_out: ClassVar = {"rsquared_cv": "Cross-validated R-squared"}
+
+    def outcome(self, design: Design) -> SquaredError:
+        return SquaredError()
+
+    def data_notes(self, y: Floats) -> list[str]:
+        if not (len(y) and np.all((y == 0) | (y == 1))):
+            return []
+        return [
+            "The response is 0 or 1 and was fitted by least squares, so predictions "
+            "can fall outside that range. For odds ratios and probabilities, pass "
+            "family='binomial' to PCR, PLSR or SPCR."
+        ]
+
+
+class LinearValidation(Validation):
+    """The errors of a fit's predictions for new rows, each of which counts once.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
+    >>> list(res.validate(df.iloc[80:]).table)[:4]
+    ['measured', 'predicted', 'obs_ci_lower', 'obs_ci_upper']
+    """
+
+    measures: ClassVar = {
+        "rmsep": "RMSEP",
+        "bias": "Bias",
+        "sep": "SEP",
+        "rsquared": "R-squared",
+        "rpd": "RPD",
+        "coverage": "Coverage",
+    }
+
+    def __init__(self, response: str, table: pd.DataFrame, alpha: float) -> None:
+        super().__init__(response, table)
+        self._measured, self._level = self.table["measured"], 1 - alpha
+        self._errors = self.table["predicted"] - self._measured
+        self._limits = self.table[["obs_ci_lower", "obs_ci_upper"]]
+
+    @property
+    def rmsep(self) -> float:
+        """The root mean squared error of prediction, in the response's units."""
+        return float(np.sqrt(np.mean(self._errors**2)))
+
+    @property
+    def bias(self) -> float:
+        """The mean of the predicted less the measured values."""
+        return float(self._errors.mean())
+
+    @property
+    def sep(self) -> float:
+        """The standard error of prediction: the errors' standard deviation."""
+        return float(self._errors.std())
+
+    @property
+    def rsquared(self) -> float:
+        """One less the squared errors' share of the new responses' variance."""
+        return float(1 - ratio(self.rmsep**2, self._measured.var(ddof=0), np.nan))
+
+    @property
+    def rpd(self) -> float:
+        """The new responses' standard deviation over the RMSEP."""
+        return float(ratio(self._measured.std(), self.rmsep, np.nan))
+
+    @property
+    def coverage(self) -> float:
+        """The share of the measured values that lie in their prediction intervals."""
+        lower, upper = self._limits.to_numpy().T
+        inside = self._measured.between(lower, upper)
+        return float(inside.where(~np.isnan(lower)).mean())
+
+    def notes(self) -> list[str]:
+        """Return the summary's notes."""
+        return [
+            "RMSEP is the root mean squared error, Bias the mean of predicted less "
+            "measured, and SEP the errors' standard deviation. RPD is the measured "
+            "values' standard deviation over RMSEP. Coverage is the share of them "
+            f"inside their {100 * self._level:g}% prediction intervals.",
+            *super().notes(),
+        ]
+
+    def plot(self, *, ax: Axes | None = None) -> Figure:
+        """Plot predicted against measured values, marking rows outside the model."""
+        return plots.predictions(
+            self._measured.rename(self.endog_names),
+            self.table["predicted"],
+            intervals=self._limits,
+            level=self._level,
+            outlier=self.table.get("outlier"),
+            measures={"RMSEP": self.rmsep, "Bias": self.bias, "R²": self.rsquared},
+            ax=ax,
+        )

@@ -1,0 +1,277 @@
+"""What a family's likelihood offers, and how many of them are maximized at once.
+
+Columns are (B, d, n), and weights and linear predictors ``eta`` are (B, n): one problem
+for each of B members. A row of weight zero is left out of that member's fit. Any
+exposure belongs to the likelihood, so ``eta`` never holds it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Floats, Ints, dots, transposed
+
+MAX_STEPS = 200
+# A step moves a coefficient of a unit-variance column by at most this, or its own size.
+MAX_MOVE = 3.0
+# The standard deviation of a weak prior on such a coefficient (Gelman et al. 2008).
+PRIOR_SD = 2.5
+
+# From some members' points (b, d) and their numbers: values, scores and information.
+Objective = Callable[[Floats, Ints | slice], tuple[Floats, Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class Likelihood(ABC):
+    """The likelihood of n rows' outcomes, given their linear predictors.
+
+    Attributes
+    ----------
+    penalize_above : float
+        A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
+        column passes this. Zero penalizes every fit.
+    """
+
+    has_intercept: ClassVar[bool] = True
+    penalize_above: float = field(default=10.0, kw_only=True)
+
+    @property
+    @abstractmethod
+    def n_events(self) -> int:
+        """The number of events."""
+
+    @abstractmethod
+    def of_rows(self, rows: Ints) -> Self:
+        """Return the likelihood of some rows."""
+
+    @abstractmethod
+    def mean(self, eta: Floats) -> Floats:
+        """Turn linear predictors into predictions."""
+
+    @abstractmethod
+    def llf(self, eta: Floats, weights: Floats) -> Floats:
+        """Return the log-likelihoods, (B,)."""
+
+    @abstractmethod
+    def residuals(self, eta: Floats, weights: Floats) -> Floats:
+        """Return what, times the weights and summed with a column, is its score."""
+
+    @abstractmethod
+    def variances(self, eta: Floats, weights: Floats) -> Floats:
+        """Return the variance that the model gives each residual, (B, n)."""
+
+    @abstractmethod
+    def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Return the information, (B, d, d)."""
+
+    @abstractmethod
+    def information_diagonal(
+        self, columns: Floats, eta: Floats, weights: Floats
+    ) -> Floats:
+        """Return each column's own information (d,), for a single member."""
+
+    @abstractmethod
+    def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Return each row's unweighted part of the score (d, n), for one member."""
+
+    @abstractmethod
+    def held_out(
+        self, eta: Floats, whole: Floats, weights: Floats, held: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the deviance (B,) that rows (B, h) add, their residuals and parts.
+
+        ``whole`` (n,) has every row's weight, and ``weights`` those of the fits.
+        """
+
+    @abstractmethod
+    def objective(
+        self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
+    ) -> Objective:
+        """Return what to maximize; if ``penalized``, it always has a maximum."""
+
+    def plain(self) -> Self:
+        """Return the likelihood that is penalized only where it has no maximum."""
+        return replace(self, penalize_above=np.inf)
+
+    def estimate(
+        self,
+        columns: Floats,
+        weights: Floats,
+        offset: Floats,
+        start: Floats,
+        tolerance: float,
+        ridge: Floats | float = 0.0,
+    ) -> Floats:
+        """Return the coefficients (B, d) of columns that are near orthonormal.
+
+        ``ridge`` (d,) is the precision of a normal prior on them.
+        """
+        return self.maximum(columns, weights, offset, start, tolerance, ridge)[0]
+
+    def maximum(
+        self,
+        columns: Floats,
+        weights: Floats,
+        offset: Floats,
+        start: Floats,
+        tolerance: float,
+        ridge: Floats | float = 0.0,
+    ) -> tuple[Floats, Bools]:
+        """Like `estimate`, and also tell which members were penalized."""
+
+        def climb(at: Bools | slice, start: Floats, limit: float | None) -> _Climbed:
+            found = self.objective(columns[at], weights[at], offset[at], limit is None)
+            return _newton(found, start, tolerance, ridge, limit, columns.shape[-1])
+
+        if not start.size:
+            return start, np.zeros(len(start), dtype=bool)
+        if not self.penalize_above:
+            return climb(slice(None), start, None)[0], np.ones(len(start), dtype=bool)
+        point, unbounded = climb(slice(None), start, self.penalize_above)
+        if unbounded.any():
+            point[unbounded] = climb(unbounded, 0 * start[unbounded], None)[0]
+        return point, unbounded
+
+
+class RowTerms(NamedTuple):
+    """Each row's log-likelihood, and its first and minus its second derivative.
+
+    ``skew`` is the derivative of the log of ``variance``, which Firth's penalty needs.
+    """
+
+    llf: Floats
+    residual: Floats
+    variance: Floats
+    skew: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class RowLikelihood(Likelihood):
+    """The likelihood of independent rows ``y``. Its penalty is Firth's (1993)."""
+
+    y: Floats
+    offset: Floats | None = None
+
+    @abstractmethod
+    def terms(self, y: Floats, eta: Floats) -> RowTerms:
+        """Evaluate rows at linear predictors that include any offset."""
+
+    @property
+    def n_events(self) -> int:
+        return int(self.y.sum())
+
+    def _at(self, eta: Floats) -> RowTerms:
+        return self.terms(self.y, eta if self.offset is None else eta + self.offset)
+
+    def of_rows(self, rows: Ints) -> Self:
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, y=self.y[rows], offset=offset)
+
+    def llf(self, eta: Floats, weights: Floats) -> Floats:
+        return np.sum(weights * self._at(eta).llf, axis=-1)
+
+    def residuals(self, eta: Floats, weights: Floats) -> Floats:
+        return self._at(eta).residual
+
+    def variances(self, eta: Floats, weights: Floats) -> Floats:
+        return self._at(eta).variance
+
+    def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
+        variances = weights * self._at(eta).variance
+        return (columns * variances[:, None]) @ transposed(columns)
+
+    def information_diagonal(
+        self, columns: Floats, eta: Floats, weights: Floats
+    ) -> Floats:
+        return columns**2 @ (weights * self._at(eta).variance)
+
+    def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
+        return columns * self._at(eta).residual
+
+    def held_out(
+        self, eta: Floats, whole: Floats, weights: Floats, held: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        found = self.of_rows(held)._at(np.take_along_axis(eta, held, axis=1))
+        losses = -2 * whole[held] * found.llf
+        return losses.sum(axis=1), found.residual, losses
+
+    def objective(
+        self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
+    ) -> Objective:
+        def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
+            x, w = columns[members], weights[members]
+            rows = self._at(offset[members] + combined(point, x))
+            varying = x * (w * rows.variance)[:, None]
+            information = invertible(varying @ transposed(x))
+            value, residual = dots(w, rows.llf), w * rows.residual
+            if penalized:
+                solved = np.linalg.inv(information) @ x
+                residual += np.einsum("bdn,bdn->bn", solved, varying) * rows.skew / 2
+                value += np.linalg.slogdet(information)[1] / 2
+            return value, (x @ residual[..., None])[..., 0], information
+
+        return at
+
+
+_Climbed = tuple[Floats, Bools]
+
+
+def _newton(
+    objective: Objective,
+    start: Floats,
+    tolerance: float,
+    ridge: Floats | float,
+    limit: float | None,
+    nobs: int,
+) -> _Climbed:
+    """Climb from ``start``, halving any step that goes downhill.
+
+    With a ``limit``, also stop and mark the members that pass it or have no maximum.
+    Near a maximum both the gain and the step vanish. Without one, the gain vanishes
+    while each step still moves some rows' linear predictors by about one.
+    """
+    point, active = start.copy(), np.arange(len(start))
+    best, step = np.full(len(start), -np.inf), np.zeros_like(start)
+    flat_steps, prior = np.zeros(len(start)), ridge * np.eye(start.shape[1])
+    for _ in range(MAX_STEPS):
+        # A slice spares the caller a copy of every member's data.
+        members = active if len(active) < len(start) else slice(None)
+        tried = point[active] + step[active]
+        value, score, information = objective(tried, members)
+        value, score = value - dots(ridge * tried, tried) / 2, score - ridge * tried
+        uphill = value >= best[active] - 1e-10 * (1 + np.abs(value))
+        moved, score = active[uphill], score[uphill]
+        point[moved], best[moved] = tried[uphill], value[uphill]
+        step[active] /= 2
+        full = np.linalg.solve(information[uphill] + prior, score[..., None])[..., 0]
+        size = np.abs(point[moved]).max(axis=1)
+        most = np.maximum(size, MAX_MOVE)
+        step[moved] = full * (most / np.maximum(np.abs(full).max(1), most))[:, None]
+        if limit is not None:
+            no_gain = dots(full, score) < 1e-8 + 1e-12 * nobs
+            flat = no_gain & (nobs * dots(full, full) > 0.01)
+            flat_steps[moved] = np.where(
+                size > limit, 2, flat * (flat_steps[moved] + 1)
+            )
+            step[flat_steps > 1] = 0.0
+        active = active[np.abs(step[active]).max(axis=1) > tolerance]
+        if not len(active):
+            break
+    return point + step, flat_steps > 1
+
+
+def invertible(information: Floats) -> Floats:
+    """Give a pivot to each direction that no row informs, so that it stays put."""
+    diagonal = np.einsum("bii->bi", information)
+    diagonal += np.where(diagonal > 0, 1e-12 * diagonal, 1.0)
+    return information
+
+
+def combined(coefficients: Floats, columns: Floats) -> Floats:
+    """Return the linear predictors (B, n) of coefficients (B, d)."""
+    return (coefficients[:, None] @ columns)[:, 0]

@@ -1,1 +1,0 @@
-"""What a fit to a binary or survival outcome reports."""

@@ -1,0 +1,206 @@
+"""How results come to offer the names of their own family, and no others."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from dimred.numerics.arrays import Floats
+from dimred.report import PValue
+from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
+from dimred.results.summaries import row_facts
+from dimred.results.validation import observed
+
+# Other layers read these, and users have no need of them.
+INTERNAL = {
+    *("inference", "method_facts", "method_notes", "prefix", "slopes_and_intervals"),
+    "title",
+}
+INSTEAD = {
+    "summary2": "Call summary(), or summary_frame() for the coefficients as a frame.",
+    "get_influence": "Call distances() or plot_outliers() on PCR, PLSR or SPCR "
+    "results, and get_influence() on those of OLS.fit.",
+    "get_robustcov_results": "Fit again with cov_type= or groups=.",
+}
+
+
+class only_if:
+    """Decorate a method or property that exists only where a condition holds."""
+
+    def __init__(self, condition: Callable[[Any], object], otherwise: str) -> None:
+        self.condition, self._otherwise = condition, otherwise
+
+    def __call__(self, member: Any) -> Any:
+        self._member = member
+        return self
+
+    def __get__(self, owner: Any, kind: type | None = None) -> Any:
+        if owner is not None and not self.condition(owner):
+            raise AttributeError(self._otherwise)
+        return self._member.__get__(owner, kind)
+
+
+def offered(owner: object) -> set[str]:
+    """Return the names of an object's own attributes that work for it."""
+    members = {n: inspect.getattr_static(owner, n) for n in object.__dir__(owner)}
+    return {
+        name
+        for name, member in members.items()
+        if name not in INTERNAL
+        and (not isinstance(member, only_if) or member.condition(owner))
+    }
+
+
+class Measures:
+    """One family's view of some results.
+
+    Each public name that a subclass adds becomes a name of the results. The names here
+    are what the results ask of the family.
+    """
+
+    from_coefficients: ClassVar[tuple[str, ...]] = ("validate",)
+    """The names that need only coefficients and predictions, as pooled fits have."""
+    averaged: ClassVar[tuple[str, ...]] = ()
+    """The names that only describe a fit, so that pooled fits report their mean."""
+
+    kinds: ClassVar[list[type[Measures]]] = []
+
+    def __init_subclass__(cls) -> None:
+        Measures.kinds.append(cls)
+
+    def __init__(self, results: Any) -> None:
+        self._results, self._model = results, results.model
+        self._inference, self._family = results.inference, results.model.family
+
+    @property
+    def _has_components(self) -> bool:
+        return hasattr(self._results, "components")
+
+    @classmethod
+    def has(cls, name: str) -> bool:
+        """Tell whether this family gives results the name."""
+        return hasattr(cls, name) and not hasattr(Measures, name) and name[0] != "_"
+
+    @staticmethod
+    def of_any_family(name: str) -> bool:
+        """Tell whether some family gives results the name."""
+        return any(kind.has(name) for kind in Measures.kinds)
+
+    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the two columns that head the summary, after the response's name."""
+        raise NotImplementedError
+
+    def pooled_facts(self) -> dict[str, Any]:
+        """Return the measures of fit that head the summary of pooled results."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """Return the summary's notes on these measures."""
+        return []
+
+    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+        """Return predictions with intervals."""
+        raise NotImplementedError
+
+    def pooled_prediction(self, each: list[Any]) -> Any:
+        """Pool each imputation's `prediction`."""
+        raise NotImplementedError
+
+
+class LikelihoodMeasures(Measures):
+    """What every fit by a likelihood reports.
+
+    The held-out measures come from fits without each of up to ten blocks of rows, with
+    any tuning and calibration repeated.
+    """
+
+    averaged: ClassVar[tuple[str, ...]] = ("n_events", "calibration_slope")
+
+    @property
+    def n_events(self) -> int:
+        """The number of events."""
+        return self._model.outcome.likelihood.n_events
+
+    @only_if(lambda self: self._has_components, "Only components are calibrated.")
+    @property
+    def calibration_slope(self) -> float:
+        """What the slopes were multiplied by, to calibrate held-out predictions."""
+        return self._inference.fit.shrinkage
+
+    @property
+    def predictions_cv(self) -> pd.Series:
+        """What ``predict`` gives each row when it is held out."""
+        values = self._inference.fit.mean(self._inference.risks.eta)
+        return pd.Series(values, self._model.design.index, copy=True)
+
+    def _ratios(self, alpha: float) -> pd.DataFrame:
+        frame = self._results.summary_frame(alpha)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(frame[["coef", "ci_lower", "ci_upper"]])
+        name = self._family.ratio.replace(" ", "_")
+        return ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
+
+    def _new_rows(self, new: Any, endog: Any, status: Any = None) -> pd.DataFrame:
+        """Tabulate the outcomes and predictions of rows that were not fitted."""
+        results = self._results
+        rows, index = results._rows_to_predict(new)
+        y, events = observed(self._model.design, new, endog, index, status)
+        columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
+        columns["predicted"] = results._predicted(rows, index).to_numpy()
+        return pd.DataFrame(columns | results._row_checks(rows), index)
+
+    def _held_out_facts(self) -> dict[str, Any]:
+        labels = self._family.held_out.items()
+        found = {label: getattr(self._results, name) for name, label in labels}
+        return {"Model": self._family.label, **found}
+
+    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        results, inference, model = self._results, self._inference, self._model
+        left = {
+            "Event": str(model.design.event),
+            **row_facts(model.design, model.sample),
+            "No. Events": self.n_events,
+            "No. Predictors": model.sample.n_predictors,
+            **results.method_facts(),
+        }
+        right = self._held_out_facts()
+        if self._has_components and inference.reduction.rule.supervised:
+            right["Calibration Slope"] = self.calibration_slope
+        return left, right | {
+            f"Prob ({inference.test_name})": PValue(results.f_pvalue),
+            "Log-Likelihood": results.llf,
+            "Covariance Type": results.cov_type,
+        }
+
+    def pooled_facts(self) -> dict[str, Any]:
+        event, count = self._model.design.event, self._results.n_events
+        return {"Event": str(event), "No. Events": count} | self._held_out_facts()
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"Each {self._family.ratio}, with its interval, is for one more unit of "
+            "its term. Cross-validated measures come from refits, with any tuning, "
+            f"without each of {len(self._inference.risks.blocks)} blocks of rows."
+        ]
+        if self._inference.fit.shrinkage < 1:
+            notes.append(
+                "Components shaped by the outcome make a fit overconfident, so its "
+                "slopes were multiplied by the calibration slope of held-out "
+                "predictions."
+            )
+        if self._model.design.covariate_names:
+            notes.append(
+                "The model test is for the predictors beyond the covariates; the "
+                "cross-validated measures include the covariates."
+            )
+        return notes
+
+    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+        return RiskPredictions(self._inference, rows, index)
+
+    def pooled_prediction(self, each: list[Any]) -> Any:
+        return PooledRiskPredictions(each, self._inference.fit.mean)
