@@ -2,129 +2,244 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from dimred.design.input import columns
-from dimred.design.input.columns import refuse_lookalikes
+from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.numerics.arrays import Bools, Floats
-from dimred.numerics.gaps.gap_draws import drawn_gaps
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.gaps import structure
+from dimred.numerics.gaps.chain import Analysis, Chain
+from dimred.numerics.gaps.donors import FEW_VALUES, Grouping, Variable
 from dimred.options import check_count
 
 MAX_IMPUTATIONS = 1000
+# Labels with more levels than this identify groups of rows, and are no factor.
+MAX_LEVELS = 50
+MISSING_CODES = [sign * (10**digits - 1) for digits in range(1, 10) for sign in (1, -1)]
 
 
 @dataclass(frozen=True)
-class _Coded:
-    """One column as numbers, with the way back.
+class Roles:
+    """What a model knows of the columns, by position. `impute` knows none of it."""
 
-    Attributes
-    ----------
-    seen : (observed rows, width)
-        The values, their ranks, or an indicator of each level but the first. A
-        constant has no width.
-    levels : (K,) or None
-        The values that may be imputed, if there are only a few.
-    shares : (K,) or None
-        How often each was observed.
+    responses: Collection[int] = ()
+    categories: Collection[int] | None = None
+    transformed: Mapping[int, Floats] = field(default_factory=dict)
+    analysis: Analysis | None = None
+
+
+class CodedFrame:
+    """A frame's usable columns as numbers (columns, rows), and the way back.
+
+    Labels are numbered. Names, dates and free text are left out, unless ``keep_all``.
     """
 
-    column: pd.Series
-    gaps: Bools
-    seen: Floats
-    levels: Any = None
-    shares: Any = None
+    def __init__(self, frame: pd.DataFrame, keep_all: bool = False) -> None:
+        self.frame, table = frame, InputTable([frame])
+        self.labels: dict[int, Any] = {}
+        self.unordered: set[int] = set()
+        self.places: list[int] = []
+        self._is_float = table.float64
+        floats = iter(frame.iloc[:, table.float64].to_numpy().T)
+        rows: list[Floats] = []
+        for place, name in enumerate(table.names):
+            own = (
+                next(floats)
+                if table.float64[place]
+                else self._numbered(table.column(name), name, keep_all)
+            )
+            if own is not None:
+                self.places.append(place)
+                rows.append(own)
+        if not rows:
+            raise ValueError("There are no numbers or factors to impute from.")
+        self.names, self.values = [table.names[p] for p in self.places], np.array(rows)
+        self.gaps, every = np.isnan(self.values), np.arange(len(frame))
+        missing_cells(self.values.T, self.names, frame.index, every, check_range=True)
+        if empty := [self.names[at] for at in np.flatnonzero(self.gaps.all(axis=1))]:
+            raise ValueError(
+                f"No values at all in {listed(empty)}, so it cannot be imputed. Drop "
+                "empty columns with data.dropna(axis=1, how='all')."
+            )
 
-    @property
-    def is_indicated(self) -> bool:
-        return self.levels is not None and self.seen.shape[1] == len(self.levels) - 1
+    def _numbered(self, column: pd.Series, name: str, keep_all: bool) -> Floats | None:
+        kind, gaps = columns.kind_of(column), columns.missing_in(column, name)
+        if kind == "numbers" or gaps.all():
+            return columns.as_numbers(column.mask(gaps), name)
+        if kind in ("dates", "complex") and not keep_all:
+            return None
+        present, at = column[~gaps], len(self.places)
+        is_ordered = columns.is_ordered(column)
+        keys = present.cat.codes if is_ordered else columns.distinct(present, name)[0]
+        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+        if not keep_all:
+            if columns.is_text(column):
+                columns.refuse_numbers_as_text(column, name)
+            if len(first) > max(FEW_VALUES, len(keys) / 2):
+                return None
+            if columns.is_text(column):
+                columns.refuse_lookalikes(column, name)
+        self.labels[at] = present.array.take(first)
+        if not is_ordered and len(first) > 2:
+            self.unordered.add(at)
+        numbers = np.full(len(column), np.nan)
+        numbers[~gaps] = codes
+        return numbers
 
-    def standardized(self) -> Floats:
-        z = np.full((len(self.gaps), self.seen.shape[1]), np.nan)
-        z[~self.gaps] = (self.seen - self.seen.mean(axis=0)) / self.seen.std(axis=0)
-        return z
-
-    def completed(self, draws: Floats, rng: np.random.Generator) -> Any:
-        """Return the column's array with standardized draws (gaps, width) put in."""
-        filled = self.column.array.copy()
-        numbers = self.seen.mean(axis=0) + self.seen.std(axis=0) * draws
-        if self.is_indicated:
-            chances = np.column_stack([1 - numbers.sum(axis=1), numbers]).clip(0)
-            limits = chances.cumsum(axis=1)
-            lots = rng.random((len(limits), 1)) * limits[:, -1:]
-            filled[self.gaps] = self.levels.take(np.sum(limits < lots, axis=1))
-        elif self.levels is not None:
-            # These cuts give each level its observed share of a standard normal.
-            cuts = special.ndtri(np.cumsum(self.shares)[:-1])
-            filled[self.gaps] = self.levels.take(np.searchsorted(cuts, draws[:, 0]))
-        else:
-            values = pd.array(self._like_those_seen(numbers[:, 0]))
-            filled[self.gaps] = values.astype(self.column.dtype)
-        return filled
-
-    def _like_those_seen(self, values: Floats) -> Floats:
-        if (self.seen == np.round(self.seen)).all():
-            values = np.round(values)
-        if self.column.dtype.kind in "iu":
-            limits = np.iinfo(self.column.dtype.numpy_dtype)
-            values = values.clip(limits.min, limits.max)
-        # Logarithms, roots and survival times must stay defined.
-        least = self.seen.min()
-        return np.where((values <= 0) & (least >= 0), least, values)
-
-
-def _coded(column: pd.Series, name: str) -> _Coded | None:
-    """Code a column; None for names, dates and free text, which are left alone."""
-    kind, gaps = columns.kind_of(column), columns.missing_in(column, name)
-    if gaps.all():
-        raise ValueError(
-            f"No values at all in {listed([name])}, so it cannot be imputed. Drop "
-            "empty columns with data.dropna(axis=1, how='all')."
+    def decoded(self, at: int, numbers: Floats) -> Any:
+        """Return values of a column for its numbers."""
+        return (
+            self.labels[at].take(numbers.astype(int)) if at in self.labels else numbers
         )
-    if kind in ("dates", "complex"):
-        return None
-    present, is_ordered = column.array[~gaps], True
-    if kind == "numbers":
-        numbers = columns.as_numbers(column, name)
-        rows = np.arange(len(numbers))
-        missing_cells(numbers[:, None], [name], column.index, rows, check_range=True)
-        keys = numbers[~gaps]
-    elif columns.is_declared(column) and column.cat.ordered:
-        keys = present.codes
-    else:
-        keys, is_ordered = columns.distinct(column[~gaps], name)[0], False
-    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    few, repeated = (
-        len(first) <= columns.FEW_LEVELS,
-        len(first) <= max(2, len(keys) / 2),
+
+    def completed(self, values: Floats) -> pd.DataFrame:
+        """Return a copy of the frame, with its gaps filled from these values."""
+        done, places = self.frame.copy(), np.array(self.places)
+        is_filled = (self.gaps & ~np.isnan(values)).any(axis=1)
+        if (plain := is_filled & self._is_float[places]).any():
+            done.isetitem(places[plain].tolist(), values[plain].T)
+        for at in np.flatnonzero(is_filled & ~plain).tolist():
+            array, gaps = done.iloc[:, places[at]].array.copy(), self.gaps[at]
+            fills = self.decoded(at, values[at, gaps])
+            if array.dtype.kind in "iu" and (fills % 1).any():
+                array = array.astype("Float64")
+            array[gaps] = pd.array(fills).astype(array.dtype)
+            done.isetitem(places[at], array)
+        return done
+
+    def refuse_missing_codes(self) -> None:
+        """Refuse a value such as -999 that lies far from all the others."""
+        for at in np.flatnonzero(np.isin(self.values, MISSING_CODES).any(axis=1)):
+            own = self.values[at, ~self.gaps[at]]
+            for code in {own.min(), own.max()}.intersection(MISSING_CODES):
+                rest = own[own != code]
+                is_odd = code < 0 or len(rest) < len(own) - 1
+                if (
+                    is_odd
+                    and len(rest)
+                    and np.abs(rest - code).min() > np.ptp(rest) > 0
+                ):
+                    raise ValueError(
+                        f"{self.names[at]!r} holds {code:.0f}, far from its other "
+                        "values. Imputation would spread a code for a missing value. "
+                        f"Make it a gap first, with .replace({code:.0f}, numpy.nan)."
+                    )
+
+    def censored(self, below: Any) -> list[int]:
+        """Find the columns that ``below`` names."""
+        several = pd.api.types.is_list_like(below)
+        names = [] if below is None else list(map(str, below if several else [below]))
+        numeric = [n for at, n in enumerate(self.names) if at not in self.labels]
+        if unknown := [name for name in names if name not in numeric]:
+            raise ValueError(
+                f"below= names {listed(unknown)}, which is not among the numeric "
+                f"columns that are imputed: {listed(numeric)}."
+            )
+        return [self.names.index(name) for name in names]
+
+
+def filled_values(
+    coded: CodedFrame,
+    count: int,
+    seed: int,
+    censored: Sequence[int] = (),
+    groups: Ints | None = None,
+    roles: Roles | None = None,
+) -> Iterator[Floats]:
+    """Yield the values with their gaps filled, ``count`` times."""
+    values, roles = coded.values.copy(), roles or Roles()
+    grouping, units, unused = _groups(coded, groups, roles.categories is None)
+    values[unused] = 0.0
+    for own, within in zip(values, units, strict=True):
+        if within is not None:
+            shared = np.full(len(within.sizes), np.nan)
+            shared[within.codes[~np.isnan(own)]] = own[~np.isnan(own)]
+            own[:] = shared[within.codes]
+    bent = roles.analysis.bent if roles.analysis else []
+    plain = np.setdiff1d(np.arange(len(values)), [*coded.unordered, *censored]).astype(
+        int
     )
-    if kind == "numbers" and not (few and repeated):
-        return _Coded(column, gaps, keys[:, None])
-    if columns.is_text(column):
-        columns.refuse_numbers_as_text(column, name)
-    if not (few or repeated):
-        return None
-    if columns.is_text(column):
-        refuse_lookalikes(column, name)
-    by_rank = is_ordered and len(first) > 2
-    seen = keys[:, None] if by_rank else keys[:, None] == keys[first[1:]]
-    return _Coded(column, gaps, seen * 1.0, present.take(first), counts / len(keys))
+    dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))
+    nominal = coded.unordered | {own[0] for own in dummies}
+    totals = structure.exact_totals(values, np.setdiff1d(plain, [*nominal]).astype(int))
+    for total in totals * 2:
+        total.deduce(values)
+    categories = roles.categories
+    if categories is None:
+        categories = structure.numbered_categories(values, plain)
+    nominal |= set(categories).difference(*(total.members for total in totals))
+
+    described = []
+    for at, (own, gaps) in enumerate(zip(values, np.isnan(values), strict=True)):
+        n_below, transformed = int(gaps.sum()) * (at in censored), None
+        if at in roles.transformed:
+            own, gaps = coded.values[at], coded.gaps[at]
+            transformed = roles.transformed[at][~gaps]
+        described.append(Variable(own[~gaps], at in nominal, n_below, transformed))
+    responses, rng = np.array([*roles.responses], int), np.random.default_rng(seed)
+    chain = Chain(
+        values, described, units, totals, responses, grouping, roles.analysis, rng
+    )
+    for drawn in chain.frames(count):
+        filled = drawn.copy()
+        for own in dummies:
+            filled[own] = drawn[own[0]] == np.arange(1, len(own) + 1)[:, None]
+        filled[unused] = coded.values[unused]
+        yield filled
 
 
-def impute(df: Any, m: int = 20, *, seed: int = 0) -> list[pd.DataFrame]:
+def _groups(
+    coded: CodedFrame, given: Ints | None, may_ignore: bool
+) -> tuple[Grouping | None, list[Grouping | None], list[int]]:
+    """Return the rows' groups, those that fix each column, and the identifiers.
+
+    Labels of many levels mark groups, and so does any column that fixes another, as a
+    school's number fixes its size. Without ``given`` groups, the finest are taken.
+    """
+    values, gaps, nobs = coded.values, coded.gaps, len(coded.frame)
+    sizes = 1 + np.sum(np.diff(np.sort(values), axis=1) > 0, axis=1)
+    many = [at for at in sorted(coded.unordered) if sizes[at] > FEW_VALUES]
+    unused = [at for at in many if sizes[at] > MAX_LEVELS and may_ignore]
+    is_key = (sizes > 3) & (sizes <= 0.75 * nobs) & ~gaps.any(axis=1)
+    is_key[unused] = True
+    keys = [(-1, given)] * (given is not None)
+    for at in sorted(np.flatnonzero(is_key).tolist(), key=lambda at: -sizes[at]):
+        own = np.where(gaps[at], -1.0 - np.arange(nobs), values[at])
+        keys.append((at, np.unique(own, return_inverse=True)[1]))
+    tied = np.flatnonzero((sizes > 1) & (sizes < nobs - gaps.sum(axis=1)))
+    units: list[Grouping | None] = [None] * len(values)
+    grouping = None
+    for key, codes in keys:
+        groups, others = Grouping(codes), tied[tied != key]
+        fixed = others[structure.constant_within(values[others], groups)]
+        for at in fixed[gaps[fixed].any(axis=1)]:
+            units[at] = groups
+        marks = key < 0 or key in many or (len(fixed) and sizes[key] > FEW_VALUES)
+        if grouping is None and marks:
+            grouping = groups
+        if grouping and key in many and may_ignore:
+            pairs = np.unique([codes, grouping.codes], axis=1).shape[1]
+            unused += [key] * (pairs == len(groups.sizes) == len(grouping.sizes))
+    return grouping, units, unused
+
+
+def impute(
+    df: Any, m: int = 20, *, below: Any = None, groups: Any = None, seed: int = 0
+) -> list[pd.DataFrame]:
     """Fill in the missing values ``m`` times, each time with new plausible draws.
 
     Fit the same model to every frame, and combine the fits with `pool`. Each value is
     drawn given the rest of its row, so include the response, any weights, and
-    whatever explains why values are missing. The draws come from statsmodels'
-    ``BayesGaussMI``, which takes the columns as jointly normal.
+    whatever explains why values are missing. A model's ``missing="impute"`` does all
+    this in one call, and also allows for its products and transforms.
 
     Parameters
     ----------
@@ -133,6 +248,12 @@ def impute(df: Any, m: int = 20, *, seed: int = 0) -> list[pd.DataFrame]:
         neither used nor filled in.
     m : int
         The number of completed frames, from 2 to 1,000.
+    below : str or list of str, optional
+        Columns whose gaps are under a detection limit. Their fills stay under the
+        smallest value seen.
+    groups : str or array_like, optional
+        A column's name or a label for each row, such as the pupils' schools. By
+        default, a column of over 10 repeated labels is taken for them.
     seed : int
         The same seed gives the same frames.
 
@@ -156,22 +277,13 @@ def impute(df: Any, m: int = 20, *, seed: int = 0) -> list[pd.DataFrame]:
     frame = pd.DataFrame(df) if is_matrix else as_frame(df, "df")
     if len(frame) < 3 or not frame.shape[1]:
         raise ValueError(f"impute needs at least 3 rows of data, not {frame.shape}.")
-    table = InputTable([frame])
-    found = [_coded(table.column(name), name) for name in table.names]
-    used = {at: coded for at, coded in enumerate(found) if coded is not None}
-    if not used:
-        raise ValueError("There are no numbers or factors to impute from.")
-    z = np.hstack([coded.standardized() for coded in used.values()])
-    factors = np.repeat(
-        [at if coded.is_indicated else -1 for at, coded in used.items()],
-        [coded.seen.shape[1] for coded in used.values()],
-    )
-    rng = np.random.default_rng(seed)
-    draws = drawn_gaps(z, factors, m, rng)
-    frames = [frame.copy() for _ in range(m)]
-    for at, coded in used.items():
-        if count := coded.gaps.sum():
-            own, draws = np.split(draws, [coded.seen.shape[1] * count], axis=1)
-            for done, drawn in zip(frames, own, strict=True):
-                done.isetitem(at, coded.completed(drawn.reshape(-1, count).T, rng))
-    return frames
+    coded, codes = CodedFrame(frame), None
+    coded.refuse_missing_codes()
+    origin = Origin(frame.index, np.arange(len(frame)))
+    if groups is not None:
+        labels = RowVariable.read(groups, "groups", InputTable([frame]), origin)
+        if len(gaps := labels.gaps()):
+            raise ValueError(f"groups is missing at index {listed(frame.index[gaps])}.")
+        codes = columns.distinct(labels.values, labels.name)[0]
+    drawn = filled_values(coded, m, seed, coded.censored(below), codes)
+    return [coded.completed(values) for values in drawn]

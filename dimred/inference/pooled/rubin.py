@@ -120,7 +120,7 @@ def pooled_wald(effects: Floats, covariance: Covariance, count: int) -> FTest:
     if np.isnan(test.fvalue):
         return test
     increase = relative_increase(covariance, count)
-    df = _reiter_df(increase, test.df_num * (count - 1), _finite(test.df_denom))
+    df = _joint_df(increase, test.df_num, count, _finite(test.df_denom))
     return FTest.of(test.fvalue / (1 + increase), test.df_num, df)
 
 
@@ -139,7 +139,18 @@ def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
         # This is a t test, and Reiter's df are far too few with few imputations.
         share = increase / (1 + increase)
         return FTest.of(fvalue, 1, float(barnard_rubin_df(share, count - 1, df)))
-    return FTest.of(fvalue, size, _reiter_df(increase, size * (count - 1), df))
+    return FTest.of(fvalue, size, _joint_df(increase, size, count, df))
+
+
+def pooled_pvalues(pvalues: Any, df_num: Any = 1) -> Floats:
+    """Pool tests (m, ...) of which only the p-values are known, by Li et al.'s D2."""
+    count = len(pvalues)
+    statistics = special.chdtri(df_num, np.clip(pvalues, 1e-300, 1.0))
+    increase = (1 + 1 / count) * np.sqrt(statistics).var(axis=0, ddof=1)
+    allowance = increase * (count + 1) / (count - 1)
+    fvalues = (statistics.mean(axis=0) / df_num - allowance) / (1 + increase)
+    df = (count - 1) * (1 + 1 / increase.clip(1e-3)) ** 2 / df_num ** (3 / count)
+    return np.asarray(special.fdtrc(df_num, df, fvalues.clip(0)))
 
 
 def deflated(mean: float, increase: float, count: int) -> float:
@@ -147,12 +158,13 @@ def deflated(mean: float, increase: float, count: int) -> float:
     return (mean - increase * (count - 1) / (count + 1)) / (1 + increase)
 
 
-def _reiter_df(increase: float, between_df: float, complete_df: float) -> float:
+def _joint_df(increase: float, size: float, count: int, complete_df: float) -> float:
     """Return Reiter's (2007) df for D1, or Barnard and Rubin's where it has none."""
+    between_df = size * (count - 1)
     a = increase * between_df / max(between_df - 2, 1)
     star = complete_df * (complete_df + 1) / (complete_df + 3)
     near, far = star - 2 * (1 + a), star - 4 * (1 + a)
-    if between_df < 4 or far <= 0 or increase < 1e-12:
+    if between_df <= 4 or far <= 0 or increase < 1e-12:
         share = increase / (1 + increase)
         return float(barnard_rubin_df(share, between_df, complete_df))
     terms = (
