@@ -28,12 +28,15 @@ class ComponentPath:
     recipes : (B, k, k) or None
         The weights are ``recipes @ directions``, a product that folds never need
         to form. None stands for the identity.
+    penalty : float
+        What a fit pays for each squared coefficient of a score, as ridge does.
     """
 
     directions: Floats
     scores: Floats
     lengths: Floats
     recipes: Floats | None = None
+    penalty: float = 0.0
 
     @cached_property
     def weights(self) -> Floats:
@@ -49,8 +52,11 @@ class ComponentPath:
         return transposed(self._mixed(alpha))
 
     def effects(self, y: Floats) -> Floats:
-        """Return the responses' coordinates along the unit scores, (B, k, q)."""
-        return self.scores @ transposed(y)
+        """Return the fitted values' coordinates along the unit scores, (B, k, q)."""
+        effects = self.scores @ transposed(y)
+        if self.penalty:
+            effects *= (self.lengths**2 / (self.lengths**2 + self.penalty))[..., None]
+        return effects
 
     @property
     def supported(self) -> Ints:

@@ -38,7 +38,8 @@ class Reduction:
         signs = np.where(
             np.take_along_axis(path.weights, lead[..., None], 2) < 0, -1, 1
         )
-        path = ComponentPath(path.weights * signs, path.scores * signs, path.lengths)
+        signed = path.weights * signs, path.scores * signs
+        path = ComponentPath(*signed, path.lengths, penalty=path.penalty)
         return cls(sample, standardize, rule, batch, path)
 
     @property
