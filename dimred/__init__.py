@@ -24,6 +24,7 @@ from dimred.models.gram_schmidt import GramSchmidt
 from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
+from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.report import to_docx
 from dimred.results.component_fits.row_checks import OutsideModelWarning
@@ -38,6 +39,7 @@ __all__ = [
     "SPCR",
     "GramSchmidt",
     "OutsideModelWarning",
+    "Ridge",
     "associations",
     "best_subsets",
     "collinearity",

@@ -120,6 +120,13 @@ class Resampling:
             )
         return Folds(self.sample, partition)
 
+    @cached_property
+    def ranked_folds(self) -> Ints:
+        """Each row's fold of cross-validation, numbered as `ranked_units` are."""
+        folds = self.cv_folds.partition
+        firsts = np.minimum.reduceat(self.row_ranks[folds.rows], folds.starts)
+        return np.argsort(np.argsort(firsts))[folds.labels]
+
     def resamples(self) -> Iterator[Ints]:
         """Yield the rows of each bootstrap resample of the units."""
         units = Partition.of_labels(self.ranked_units)

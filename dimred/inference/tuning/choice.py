@@ -12,6 +12,7 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.inference.tuning.rule_search import RuleSearch, search_rules
+from dimred.numerics.arrays import Ints
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
@@ -42,6 +43,10 @@ class Choice:
     def tuning(self) -> RuleSearch | ErrorCurve | None:
         """The cross-validation that made the choice, if one did."""
         return self.search or self.curve
+
+    def without(self, held: Ints) -> Method:
+        """Return the method, with whatever ``tuning`` does not cover chosen anew."""
+        return self.method
 
     def rivals(self, method: Method) -> list[Method]:
         """Return ``method`` with each of the rules that were tried."""

@@ -93,7 +93,7 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     eta, fold_of = np.empty(sample.nobs), resampling.cv_folds.partition.labels
     for block in range(len(blocks)):
         held, rest = blocks[block], blocks.labels != block
-        method, count, rule = choice.method, choice.count, 0
+        method, count, rule = choice.without(held), choice.count, 0
         if inner and tuning:
             seen = np.unique(fold_of[rest])
             losses = inner.losses(block, fold_of)[seen]
@@ -118,8 +118,6 @@ def _blocks(resampling: Resampling) -> Partition:
     most = min(outer_loop.BLOCKS_OF_UNITS, int(np.sum(events > 0)))
     if (others := int(np.sum(events < folds.sizes))) >= 3:
         most = min(most, others)
-    # Numbering the folds by their rows' values makes the deal the same in any order.
-    ranks = np.argsort(
-        np.argsort(np.minimum.reduceat(resampling.row_ranks[folds.rows], folds.starts))
+    return Partition.random(
+        resampling.ranked_folds, max(2, most), resampling.seed, event
     )
-    return Partition.random(ranks[folds.labels], max(2, most), resampling.seed, event)

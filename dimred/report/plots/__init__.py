@@ -15,6 +15,7 @@ from dimred.report.plots.tuning_curves import (
     scree,
     subsets_path,
     threshold_curve,
+    trace,
 )
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "subsets_path",
     "survival",
     "threshold_curve",
+    "trace",
     "variance_proportions",
     "vif",
     "vip",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_MARKED_POINTS = 60
+MOST_TRACES = 200
 WIDEST_SCALE_RATIO = 4
 
 
@@ -152,6 +153,36 @@ def threshold_curve(
         _counts_on_top(ax, n_features.sort_index())
     title = "Components" if error.ndim == 2 else None
     canvas.legend(ax, title, beside=True)
+    return canvas.figure_of(ax)
+
+
+def trace(
+    slopes: pd.DataFrame,
+    fitted: pd.Series,
+    penalty: float,
+    *,
+    top: int = 7,
+    ax: Axes | None = None,
+) -> Figure:
+    """Plot slopes, indexed by penalty, and name the ``top`` of those ``fitted``.
+
+    Examples
+    --------
+    >>> slopes = pd.DataFrame({"a": [0.9, 0.2], "b": [-0.4, 0.1]}, [1, 100])
+    >>> figure = trace(slopes, slopes.mean(), 10)
+    """
+    named = canvas.largest(fitted.abs(), top)
+    order, ax = canvas.largest(fitted.abs(), max(top, MOST_TRACES)), canvas.axes(ax)
+    if len(rest := order[len(named) :]):
+        ax.plot(slopes.index, slopes.iloc[:, rest], **canvas.guide(alpha=0.4))
+    for number, name in enumerate(canvas.legend_labels(slopes.columns[named])):
+        style = canvas.series_style(number) | {"markevery": 4, "markersize": 4}
+        ax.plot(slopes.index, slopes.iloc[:, named[number]], label=name, **style)
+    if penalty:
+        _mark(ax, penalty, f"Penalty {penalty:.3g}")
+    label = "Standardized coefficient" + canvas.of_all(len(order), len(fitted))
+    ax.set(xscale="log", xlabel="Penalty", ylabel=label)
+    canvas.legend(ax, beside=True)
     return canvas.figure_of(ax)
 
 

@@ -1,0 +1,150 @@
+"""Where a ridge fit's inference differs from that of one supervised component."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dimred.inference.components.component_fit import ComponentFit
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.likelihood_inference import (
+    LikelihoodPermuted,
+    LikelihoodScores,
+)
+from dimred.inference.components.refitted import Permuted
+from dimred.inference.covariance import Covariance
+from dimred.inference.hypotheses import FTest, slopes_test
+from dimred.inference.permutation import draws
+from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS
+from dimred.inference.tuning.penalty import PenaltyChoice
+from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.outcomes.penalty_path import PenalizedFit, on_axes
+from dimred.numerics.resample.folds import Folds
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.resample.refits import fit_folds
+from dimred.numerics.rules.penalized import shares_kept
+
+
+class RidgeFit(ComponentFit):
+    """A ridge fit and its refits."""
+
+    choice: PenaltyChoice
+
+    @cached_property
+    def kept(self) -> Floats:
+        """The share of the unpenalized fit that each axis keeps, (r,)."""
+        path = self.choice.path
+        return shares_kept(path.spectrum, self.choice.penalty / path.curvature)
+
+    @cached_property
+    def chance_rsquared(self) -> Floats:
+        used = np.sum(self.kept * (2 - self.kept), keepdims=True)
+        return used / np.maximum(self.resampling.sample.effective_df, used)
+
+    @cached_property
+    def optimism(self) -> Floats:
+        """Hold out each block's folds again, at the penalty chosen without it."""
+        if not self.choice.is_repeated:
+            return np.ones(1)
+        asked, folds = self.resampling, self.resampling.cv_folds.partition
+        count = min(BLOCKS_OF_UNITS, len(folds))
+        blocks = Partition.random(asked.ranked_folds, count, asked.seed)
+        honest = 0.0
+        for block in range(count):
+            sets = [folds[j] for j in np.unique(folds.labels[blocks[block]])]
+            own = Folds(asked.sample, Partition.of_sets(sets))
+            method = self.choice.without(blocks[block])
+            honest += fit_folds(own, [method], 1)[0].press[:, -1].sum()
+        return ratio(honest, self.cv_press * self.share_held_out, 1.0)
+
+
+class FixedPredictors:
+    """The covariance given the predictors and the penalty (Cule et al. 2011)."""
+
+    def __init__(self, shared: RidgeFit) -> None:
+        fit, sample = shared.fits[0], shared.resampling.sample
+        if isinstance(fit, PenalizedFit):
+            self.fit: LinearFit = fit
+            self.coordinates = Covariance(fit.information_factor(), np.inf)
+        else:
+            axes, kept = on_axes(sample, shared.method.standardize), shared.kept
+            self.fit = replace(axes, effects=axes.effects * kept)
+            df = sample.df - len(kept) + np.sum((1 - kept) ** 2)
+            spread = np.sqrt(fit.ssr / df) * np.append(np.ones(sample.n_fixed), kept)
+            # Satterthwaite's df for the residuals' sum of squares.
+            df = df**2 / (sample.df - len(kept) + np.sum((1 - kept) ** 4))
+            self.coordinates = Covariance(np.diag(spread), df * (not fit.is_exact))
+        self.covariance = self.coordinates.mapped(self.fit.basis_map)
+        self._slopes = self.covariance.factor[-sample.n_predictors :]
+
+    def of_slopes(self) -> Floats:
+        """Return the variance of each predictor's coefficient, (p,)."""
+        return column_squares(self._slopes.T)
+
+    def of_combinations(self, matrix: Floats) -> Floats:
+        """Return the variance of combinations (r, p) of those coefficients."""
+        return column_squares((matrix @ self._slopes).T)
+
+
+class Ridged(GivenScores):
+    """What every inference for a ridge fit has."""
+
+    shared: RidgeFit
+
+    @cached_property
+    def _least(self) -> FixedPredictors:
+        return FixedPredictors(self.shared)
+
+    @property
+    def effective_df(self) -> float:
+        if isinstance(self.fit, PenalizedFit):
+            return self.sample.n_fixed + self.fit.df
+        return self.sample.n_fixed + float(self.shared.kept.sum())
+
+    @property
+    def df_resid(self) -> float:
+        return self.sample.nobs - self.effective_df
+
+
+class TextbookRidge(Ridged):
+    """Errors and tests that take the predictors and the penalty as given."""
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        return self._least.covariance
+
+    @cached_property
+    def model_test(self) -> FTest:
+        return slopes_test(self._least.fit, self._least.coordinates)
+
+    def notes(self) -> list[str]:
+        return [
+            "These are the textbook errors and tests, which take the penalty as given "
+            "and the variances as equal."
+        ]
+
+
+class RefittedRidge(Ridged, Permuted):
+    """The jackknife at the fit's penalty, and the permutation test of the model."""
+
+    def _test_notes(self) -> list[str]:
+        return [f"The model is tested by {draws.describe(self.resampling)}."]
+
+
+class TextbookLikelihoodRidge(TextbookRidge, LikelihoodScores):
+    pass
+
+
+class RefittedLikelihoodRidge(RefittedRidge, LikelihoodPermuted):
+    pass
+
+
+def ridge_inference(shared: RidgeFit) -> Ridged:
+    """Return the inference that the fit calls for."""
+    linear = shared.method.outcome.is_linear
+    if shared.resampling.cov_type == "nonrobust":
+        return (TextbookRidge if linear else TextbookLikelihoodRidge)(shared, 0)
+    return (RefittedRidge if linear else RefittedLikelihoodRidge)(shared, 0)

@@ -1,0 +1,167 @@
+"""Choose a ridge's penalty.
+
+The default gives the fit its expected degrees of freedom, where every value of them is
+as likely beforehand. In a small sample that is far steadier than any best value.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.choice import Choice
+from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.outcomes.outcome import Outcome
+from dimred.numerics.outcomes.penalty_path import LikelihoodPath, PenaltyPath
+from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
+from dimred.numerics.resample.refits import Method
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import serial_if_small
+from dimred.options import check_choice
+
+CRITERIA = {"loo": "leave-one-out", "cv": "cross-validation", "gcv": "GCV"}
+# Between two penalties of the grid, the criteria are interpolated at this many.
+REFINEMENT = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenaltyChoice(Choice):
+    """A penalty, and what it takes to choose it again.
+
+    Attributes
+    ----------
+    asked : float, str or None
+    sets : (n,) or None
+        The labels of the sets of rows that are held out in turn.
+    """
+
+    penalty: float
+    path: PenaltyPath
+    asked: Any
+    outcome: Outcome
+    sets: Ints | None
+
+    @property
+    def used_response(self) -> bool:
+        return True
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether the penalty was chosen, on so few rows that a block could sway it."""
+        few = self.path.sample.nobs <= MAX_LEFT_OUT_SINGLY
+        return few and not isinstance(self.asked, Real)
+
+    def without(self, held: Ints) -> Method:
+        """Choose anew without some rows, if the rest leave anything to choose by."""
+        if not self.is_repeated or self.sets is None:
+            return self.method
+        rows = np.delete(np.arange(len(self.sets)), held)
+        sets = np.unique(self.sets[rows], return_inverse=True)[1]
+        sample, outcome = self.path.sample.refitted(rows), self.outcome.of_rows(rows)
+        varies = sample.squares[-1] and sample.squares[:-1].any()
+        if not (varies and sample.df > 1 and sets.any()):
+            return self.method
+        path = _path(sample, self.path.standardize, outcome)
+        return self.path.method(_tuned(path, self.asked, outcome, sets))
+
+
+def choose_penalty(
+    outcome: Outcome, standardize: bool, asked: Any, resampling: Resampling
+) -> PenaltyChoice:
+    """Resolve ``penalty``: a number, the name of a criterion, or None."""
+    sample, sets = resampling.sample, None
+    path = _path(sample, standardize, outcome)
+    if asked is None or isinstance(asked, str):
+        if asked is not None:
+            check_choice("penalty", asked, list(CRITERIA))
+        if asked == "cv":
+            sets = resampling.cv_folds.partition.labels
+        elif asked == "loo" or sample.data is not None:
+            sets = resampling.units
+        penalty = _tuned(path, asked, outcome, sets)
+        reason = CRITERIA.get(asked, "posterior mean df")
+    else:
+        penalty, reason = _checked(asked, path), "as given"
+    return PenaltyChoice(
+        path.method(penalty),
+        1,
+        reason,
+        penalty=penalty,
+        path=path,
+        asked=asked,
+        outcome=outcome,
+        sets=sets,
+    )
+
+
+def _path(sample: Sample, standardize: bool, outcome: Outcome) -> PenaltyPath:
+    if isinstance(outcome, LikelihoodOutcome):
+        return LikelihoodPath(sample, standardize, outcome.likelihood)
+    return PenaltyPath(sample, standardize)
+
+
+def _checked(asked: Any, path: PenaltyPath) -> float:
+    if not isinstance(asked, Real) or isinstance(asked, bool):
+        raise TypeError(
+            f"penalty must be a number, 'loo', 'cv' or 'gcv', not {asked!r}."
+        )
+    if not 0 <= float(asked) < np.inf:
+        raise ValueError(f"penalty must be finite and at least 0, not {asked}.")
+    if asked == 0 and len(path.spectrum.values) >= path.sample.df:
+        raise ValueError(
+            "With penalty=0 these predictors fit every row exactly, which leaves "
+            "nothing to test by. Give a positive penalty, or none to have it chosen."
+        )
+    return float(asked)
+
+
+def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None) -> float:
+    """Return the penalty that a criterion finds best or, by default, the average."""
+    logs = np.log(path.penalties)
+    with serial_if_small(path.sample.root.size):
+        support = _log_likelihood(path, asked, outcome, sets)
+        if asked is not None:
+            logs, support = _refined(logs, support)
+            return float(np.exp(logs[np.argmax(support)]))
+        logs, support, df = _refined(logs, support, path.df)
+    # Once classes separate, rows lose their weight and a likelihood's df can fall.
+    df = np.maximum.accumulate(df)
+    with np.errstate(divide="ignore"):
+        support += np.log(np.gradient(df))
+    mean = np.average(df, weights=np.exp(support - support.max()))
+    return float(np.exp(np.interp(mean, df, logs)))
+
+
+def _log_likelihood(
+    path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None
+) -> Floats:
+    """Return the log-likelihood that each penalty can expect of rows it has not seen.
+
+    The default takes the evidence where that is exact, for independent rows of equal
+    weight. Laplace's approximation of it misleads once a fit separates the classes.
+    """
+    sample, charge = path.sample, np.zeros(len(path.penalties))
+    are_rows = sets is None or sets.max() + 1 == sample.nobs
+    is_exact = outcome.is_linear and are_rows and sample.efficiency > 1 - 1e-9
+    if asked is None and is_exact:
+        return path.log_evidence
+    if asked == "gcv" or sets is None:
+        loss, charge = path.loss, -sample.nobs * np.log1p(-path.df / sample.df)
+    else:
+        loss = path.held_out_loss(Partition.of_labels(sets))
+    gain = outcome.likelihood_ratio(loss, loss[0], sample.nobs) / 2
+    return np.nan_to_num(gain - charge, posinf=0.0) * sample.efficiency
+
+
+def _refined(*curves: Floats) -> Floats:
+    """Interpolate smooth curves by the cubic through each four points around."""
+    values = np.array(curves)
+    places = np.linspace(1, values.shape[1] - 2, (values.shape[1] - 3) * REFINEMENT + 1)
+    first = np.minimum(places.astype(int) - 1, values.shape[1] - 4)
+    weights = np.vander(places - first, 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
+    return np.einsum("cij,ij->ci", values[:, first[:, None] + np.arange(4)], weights)

@@ -1,0 +1,141 @@
+"""Ridge regression."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design import Design
+from dimred.inference.components.ridge_inference import (
+    Ridged,
+    RidgeFit,
+    ridge_inference,
+)
+from dimred.inference.tuning.penalty import choose_penalty
+from dimred.models.component_model import AdjustedModel
+from dimred.models.model import covariance_options, require_one_response
+from dimred.report import plots
+from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class RidgeResults(Results):
+    """The results of `Ridge`.
+
+    A coefficient estimates the population's ridge coefficient at the same penalty a
+    row, which is not the partial effect that OLS estimates. ``df_model`` is the trace
+    of the hat matrix, without the intercept.
+
+    Attributes
+    ----------
+    penalty : float
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.Ridge.from_formula("kbit ~ .", df).fit(10)
+    >>> bool((res.vif < dimred.OLS.from_formula("kbit ~ .", df).fit().vif).all())
+    True
+    """
+
+    title = "Ridge Regression Results"
+    inference: Ridged
+    permutation_test = ComponentResults.permutation_test
+    plot_permutation = ComponentResults.plot_permutation
+
+    def __init__(self, model: Ridge, inference: Ridged) -> None:
+        super().__init__(model, inference)
+        self._choice = inference.shared.choice
+        self.penalty = self._choice.penalty
+
+    @cached_property
+    def vif(self) -> pd.Series:
+        """The variance inflation that the penalty leaves, which can be below one."""
+        sample, kept = self.model.sample, self.inference.shared.kept
+        errors = np.linalg.norm(self._choice.path.spectrum.directions * kept, axis=1)
+        vif = (errors * sample.norm[: sample.n_predictors]) ** 2
+        estimated = self._fit.estimated[self._predictors]
+        return self._by_predictor(np.where(estimated, vif, np.nan))
+
+    @cached_property
+    def trace(self) -> pd.DataFrame:
+        """The standardized coefficients, with a row for each penalty of a grid."""
+        path, at = self._choice.path, self._predictors
+        slopes = path.slopes * self._standardizer[at]
+        penalties = pd.Index(path.penalties, name="penalty")
+        return pd.DataFrame(slopes, penalties, self._names[at]).sort_index()
+
+    def plot_trace(self, *, top: int = 7, ax: Axes | None = None) -> Figure:
+        """Plot each coefficient against the penalty, and name the ``top`` ones."""
+        return plots.trace(self.trace, self.std_params, self.penalty, top=top, ax=ax)
+
+    def method_facts(self) -> dict[str, Any]:
+        return {"Penalty": f"{self.penalty:.4g} ({self._choice.reason})"}
+
+
+class Ridge(AdjustedModel):
+    """Shrink all the slopes, and most of all where collinearity makes them unsteady.
+
+    The fit minimizes the squared error, or the deviance, plus ``penalty`` times the sum
+    of the squared slopes of the standardized predictors.
+
+    Parameters
+    ----------
+    endog : array_like, shape (n,)
+    exog : array_like, shape (n, p)
+    covariates : str, list of str or array_like, optional
+        Adjusted for, and not penalized.
+    family, weights, groups, event, status, strata, entry, exposure, missing
+        As in `GLM.from_formula`.
+    standardize : bool, default True
+        If false, the penalty is on the slopes in the data's units.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> res = dimred.Ridge.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
+    >>> 0 < res.df_model < 12
+    True
+    """
+
+    def _check(self, design: Design) -> None:
+        super()._check(design)
+        require_one_response(design, "Ridge")
+
+    def fit(
+        self,
+        penalty: float | str | None = None,
+        *,
+        cov_type: str | None = None,
+        groups: Any = None,
+        cv: Any = None,
+        seed: int = 0,
+        cov_kwds: Mapping[str, Any] | None = None,
+        use_t: bool | None = None,
+    ) -> RidgeResults:
+        """Fit the model, which is left unchanged.
+
+        Parameters
+        ----------
+        penalty : float, "loo", "cv" or "gcv", optional
+            A number; or the one with the least error when each row or group is left
+            out, on the folds of ``cv``, or by generalized cross-validation. The default
+            averages over the plausible penalties, which is steadier in small samples.
+        cov_type, groups, cv, seed, cov_kwds, use_t
+            As in `PLSR.fit`.
+        """
+        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
+        model, groups = self.for_labels(groups, cv)
+        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        choice = choose_penalty(model.outcome, self.standardize, penalty, resampling)
+        shared = RidgeFit(choice, resampling, model.design.names)
+        return RidgeResults(model, ridge_inference(shared))

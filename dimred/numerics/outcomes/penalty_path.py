@@ -1,0 +1,338 @@
+"""A ridge fit at every penalty, from one decomposition of the predictors.
+
+Along the principal axes the penalty is diagonal. Least squares then has a closed form,
+and a likelihood has no more coefficients than rows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from dimred.numerics.arrays import Floats, Ints, blocks, dots, ratio, transposed
+from dimred.numerics.linear.equation import LinearFit, evaluate, recentred
+from dimred.numerics.linear.leverage import (
+    CANNOT_BE_SPARED,
+    Whitening,
+    deletion_effects,
+)
+from dimred.numerics.outcomes.likelihood import Likelihood, invertible
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.outcomes.likelihood_outcome import EXACT, LikelihoodOutcome
+from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
+from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.resample.refits import Method
+from dimred.numerics.rules.path import ComponentPath
+from dimred.numerics.rules.pca import PrincipalAxes
+from dimred.numerics.rules.penalized import Penalized, shares_kept
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
+
+# The grid reaches this factor beyond the largest eigenvalue and the least.
+REACH = 1e3
+# A likelihood is refitted without a set of rows that is at least this share of them.
+MIN_SHARE_REFITTED = 0.04
+
+
+class PenaltyPath:
+    """Least squares at K penalties, from one that keeps nothing to one that keeps all.
+
+    Each figure below has a value for each penalty.
+    """
+
+    step = 2.0
+
+    def __init__(self, sample: Sample, standardize: bool) -> None:
+        self.sample, self.standardize = sample, standardize
+        self.spectrum, y = sample.spectrum(standardize), sample.y_root[:, 0]
+        self._along = y @ self.spectrum.vectors
+        self._beyond = np.sum((y - self.spectrum.vectors @ self._along) ** 2)
+
+    def method(self, penalty: float) -> Method:
+        """Return what fits any penalty, in the sample and in its folds."""
+        return Method(Penalized(penalty), SquaredError(), self.standardize)
+
+    @property
+    def curvature(self) -> float:
+        """What a row adds to the loss's curvature, against least squares' one."""
+        return 1.0
+
+    @cached_property
+    def penalties(self) -> Floats:
+        """The grid, which falls by equal factors."""
+        squares = self.spectrum.values**2 * self.curvature
+        least = squares[-1] / REACH
+        if len(squares) < self.sample.df:
+            # The less noise there is, the less shrinkage it takes to matter.
+            least *= max(self._beyond / self.sample.squares[-1], 1e-5)
+        return np.exp(np.arange(*np.log([squares[0] * REACH, least, 1 / self.step])))
+
+    @cached_property
+    def _kept(self) -> Floats:
+        return shares_kept(self.spectrum, self.penalties)
+
+    @property
+    def df(self) -> Floats:
+        """The degrees of freedom that the slopes use."""
+        return self._kept.sum(axis=1)
+
+    @property
+    def slopes(self) -> Floats:
+        """The slopes in the data's units, (K, p)."""
+        return self._kept * self._along @ self.spectrum.directions.T
+
+    @property
+    def loss(self) -> Floats:
+        """The squared error or deviance of the rows fitted."""
+        return (1 - self._kept) ** 2 @ self._along**2 + self._beyond
+
+    @property
+    def log_evidence(self) -> Floats:
+        """The restricted likelihood, if slopes are normal with variance σ²/penalty."""
+        lost = 1 / (1 + self.spectrum.values**2 / self.penalties[:, None])
+        squares = lost @ self._along**2 + self._beyond
+        return (np.log(lost).sum(axis=1) - self.sample.df * np.log(squares)) / 2
+
+    def held_out_loss(self, partition: Partition) -> Floats:
+        """Return the loss of each set of rows under the fit without it, summed.
+
+        The predictors keep the whole sample's scaling.
+        """
+        sample, p = self.sample, self.sample.n_predictors
+        fixed, rows = sample.fixed_basis(slice(None)), sample.residual_rows(slice(None))
+        axes = self.spectrum.vectors
+        if not sample.root_is_rows:
+            axes = rows[:, :p] @ self.spectrum.directions
+        errors = rows[:, p] - self._kept * self._along @ axes.T
+        if partition.is_single_rows:
+            spared = 1 - dots(fixed, fixed) - self._kept @ (axes**2).T
+            errors = ratio(errors, spared * (spared > CANNOT_BE_SPARED))
+            return dots(errors, errors)
+        for kept, own in zip(self._kept, errors, strict=True):
+            basis = np.hstack([fixed, axes * np.sqrt(kept)])
+            changes = deletion_effects(basis, own, partition)[0]
+            own -= dots(basis, changes[partition.labels])
+        return dots(errors, errors)
+
+
+class LikelihoodPath(PenaltyPath):
+    """A likelihood's fits, each of which starts from the one before."""
+
+    step = 3.0
+
+    def __init__(self, sample: Sample, standardize: bool, likelihood: Likelihood):
+        super().__init__(sample, standardize)
+        self._likelihood = likelihood.plain()
+
+    def method(self, penalty: float) -> Method:
+        outcome = PenalizedOutcome(self._likelihood, path=self, strength=penalty)
+        return Method(PrincipalAxes(), outcome, self.standardize)
+
+    @cached_property
+    def null(self) -> PenalizedFit:
+        """The fit at a penalty that leaves only the intercept and covariates."""
+        return PenalizedFit.of(self.sample, self.standardize, self._likelihood)
+
+    @cached_property
+    def curvature(self) -> float:
+        weights, eta = self.sample.row_weights, self.null.point @ self.null.columns
+        variances = self._likelihood.variances(eta[None], weights[None])[0]
+        return float(np.average(variances, weights=weights))
+
+    @cached_property
+    def _fits(self) -> list[PenalizedFit]:
+        fits = accumulate(self.penalties, PenalizedFit.at, initial=self.null)
+        return list(fits)[1:]
+
+    @property
+    def df(self) -> Floats:
+        return np.array([fit.df for fit in self._fits])
+
+    @property
+    def slopes(self) -> Floats:
+        return np.array(
+            [f.coefficients[-self.sample.n_predictors :] for f in self._fits]
+        )
+
+    @property
+    def loss(self) -> Floats:
+        return self._deviance(np.array([fit.point @ fit.columns for fit in self._fits]))
+
+    def held_out_loss(self, partition: Partition) -> Floats:
+        """Return the deviance of the held-out linear predictors, taken together."""
+        eta, columns = np.empty((len(self._fits), self.sample.nobs)), self.null.columns
+        for own, fit in zip(eta, self._fits, strict=True):
+            expansion = Expansion(fit)
+            for _, rows in partition.of_equal_size(len(columns)):
+                own[rows] = dots(columns.T[rows], expansion.without(rows)[:, None])
+        return self._deviance(eta)
+
+    def _deviance(self, eta: Floats) -> Floats:
+        weights = np.broadcast_to(self.sample.row_weights, eta.shape)
+        return -2 * self._likelihood.llf(eta, weights)
+
+
+def on_axes(sample: Sample, standardize: bool) -> LinearFit:
+    """Return least squares on all the principal axes, which span every ridge fit."""
+    spectrum = sample.spectrum(standardize)
+    effects, varying = sample.y_root[:, 0] @ spectrum.vectors, spectrum.scale > 0
+    axes = spectrum.directions, spectrum.vectors
+    return LinearFit.on_scores(sample, 0, *axes, effects, varying)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenalizedFit(LikelihoodFit):
+    """A likelihood's fit on all the axes.
+
+    Attributes
+    ----------
+    costs : (k,)
+        The squared length of the scaled slopes that a unit of each column stands for.
+    """
+
+    costs: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, standardize: bool, likelihood: Likelihood) -> Self:
+        """Fit the intercept and covariates alone."""
+        plain, skip = on_axes(sample, standardize), int(not likelihood.has_intercept)
+        values, unit = sample.spectrum(standardize).values, sample.level_norm
+        costs = np.append(np.zeros(sample.n_fixed - skip), (unit / values) ** 2)
+        start = cls(
+            sample=replace(sample, intercept=not skip),
+            response=0,
+            coefficients=plain.coefficients[skip:],
+            basis_map=plain.basis_map[skip:, skip:],
+            estimated=plain.estimated[skip:],
+            ssr=np.nan,
+            effects=plain.effects,
+            likelihood=likelihood,
+            shrinkage=1.0,
+            penalty=0.0,
+            point=np.zeros(len(costs)),
+            columns=evaluate(sample, plain.basis_map[:, skip:]).T * unit,
+            costs=costs,
+        )
+        return start.at(1e16 * values[0] ** 2)
+
+    def at(self, penalty: float) -> Self:
+        """Climb from this fit to that of another penalty."""
+        weights, ridge = self.sample.row_weights[None], penalty * self.costs
+        (point,), (is_penalized,) = self.likelihood.maximum(
+            self.columns[None], weights, 0 * weights, self.point[None], EXACT, ridge
+        )
+        coordinates = point * self.sample.level_norm
+        return replace(
+            self,
+            coefficients=self.basis_map @ coordinates,
+            effects=coordinates[self.sample.n_fixed :],
+            penalty=ridge,
+            point=point,
+            is_penalized=bool(is_penalized),
+        )
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The inverse of the penalized information."""
+        eta, weights = self.point @ self.columns, self.sample.row_weights
+        found = self.likelihood.information(
+            self.columns[None], eta[None], weights[None]
+        )
+        return np.linalg.inv(invertible(found)[0] + np.diag(self.penalty))
+
+    @property
+    def df(self) -> float:
+        """The trace of the hat matrix, less the intercept and covariates."""
+        return float(len(self.effects) - np.diag(self.inverse) @ self.penalty)
+
+
+class Expansion:
+    """Newton's one step from a fit towards the fit without some rows.
+
+    This is the approximate leave-one-out of Rad and Maleki (2020). A row's leverage
+    comes from its own variance, which for Cox's likelihood holds the baseline fixed.
+    """
+
+    def __init__(self, fit: PenalizedFit) -> None:
+        likelihood, weights = fit.likelihood, fit.sample.row_weights
+        columns, eta, self._point = fit.columns, fit.point @ fit.columns, fit.point
+        variances = weights * likelihood.variances(eta[None], weights[None])[0]
+        scores = likelihood.score_rows(columns, eta, weights) * weights
+        if not likelihood.has_intercept:
+            columns = columns - np.average(columns, 1, variances, keepdims=True)
+        rows = columns * np.sqrt(variances)
+        curvature = invertible((rows @ rows.T)[None])[0] + np.diag(fit.penalty)
+        root = np.linalg.cholesky(curvature)
+        whitening = np.linalg.inv(root).T
+        self._basis, self._scores = rows.T @ whitening, scores.T @ whitening
+        self._to_point = (fit.inverse @ root).T
+
+    def without(self, rows: Ints) -> Floats:
+        """Return the coefficients (B, k) without each set of rows (B, g)."""
+        basis, score = self._basis[rows], self._scores[rows].sum(axis=1)
+        whitened = Whitening.of(basis)
+        errors = whitened.apply(whitened.apply(basis @ score[..., None]))
+        return (
+            self._point - (score + (transposed(errors) @ basis)[:, 0]) @ self._to_point
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenalizedOutcome(LikelihoodOutcome):
+    """A likelihood's ridge. Folds keep the whole sample's scaling, and so its axes."""
+
+    path: LikelihoodPath
+    strength: float
+
+    def fit(self, reduction: Reduction, response: int) -> PenalizedFit:
+        """Fit the whole sample, or a resample."""
+        if reduction.sample is self.path.sample:
+            return self._fits[-1]
+        null = PenalizedFit.of(reduction.sample, reduction.standardize, self.likelihood)
+        return null.at(self.strength)
+
+    @cached_property
+    def _fits(self) -> tuple[PenalizedFit, PenalizedFit]:
+        return self.path.null, self.path.null.at(self.strength)
+
+    @cached_property
+    def _expansions(self) -> list[Expansion]:
+        return [Expansion(fit) for fit in self._fits]
+
+    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
+        """Score each fold's fit without the predictors, and with them."""
+        every_row, held = self.path.sample.row_weights, fold.held.rows
+        loss, columns = np.empty((len(held), 2, 1)), self.path.null.columns
+        errors, predictions, losses = np.empty((3, *held.shape, 2, 1))
+        refitted = held.shape[1] >= MIN_SHARE_REFITTED * len(every_row)
+        for part in blocks(len(held), columns.size if refitted else 8 * len(every_row)):
+            rows, weights = held[part], np.tile(every_row, (len(held[part]), 1))
+            np.put_along_axis(weights, rows, 0.0, axis=1)
+            for k, fit in enumerate(self._fits):
+                if refitted:
+                    each = np.broadcast_to(columns, (len(rows), *columns.shape))
+                    start = np.tile(fit.point, (len(rows), 1))
+                    points = self.likelihood.estimate(
+                        each, weights, 0 * weights, start, 1e-6, fit.penalty
+                    )
+                else:
+                    points = self._expansions[k].without(rows)
+                eta = points @ columns
+                scored = self.likelihood.held_out(eta, every_row, weights, rows)
+                loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
+                predictions[part, :, k, 0] = np.take_along_axis(eta, rows, axis=1)
+        roots = np.sqrt(every_row)[held, None, None]
+        changes = np.diff(predictions, axis=2) * roots
+        return HeldOut(loss, errors * roots, changes, losses, predictions)
+
+    def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
+        """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
+        sample, points = self.path.sample, self._expansions[-1].without(fold.held.rows)
+        found = points * sample.level_norm @ self.path.null.basis_map.T
+        found = np.pad(found, ((0, 0), (self._no_intercept, 0)))
+        return recentred(found[..., None], sample, fold.sample.centre)
