@@ -89,7 +89,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
             response=recipe.kind,
         )
         design = _with_outcome(design, recipe, deletion.rows)
-    _refuse_leaks(design, recipe)
+    _refuse_leaks(design, recipe, table)
     return design
 
 
@@ -164,7 +164,7 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
     return replace(design, row_sources=readers, **found)
 
 
-def _refuse_leaks(design: Design, recipe: Recipe) -> None:
+def _refuse_leaks(design: Design, recipe: Recipe, table: InputTable) -> None:
     """Refuse the outcome's own source among the columns that nobody asked for."""
     terms, names = design.terms, []
     factors = [name for name, f in terms.factors.items() if f.levels or f.scale]
@@ -179,9 +179,13 @@ def _refuse_leaks(design: Design, recipe: Recipe) -> None:
         codes = design.factor_values[name].ravel().astype(int)
         names += [name] * leaks.recodes(outcome, codes, len(factors))
     if names := [n for n in dict.fromkeys(names) if n and n not in recipe.written]:
+        in_formula = recipe.formula is not None
+        mend = accidents.leaving_out(table, names, in_formula)
         raise ValueError(
             f"The outcome is a function of {listed(names)}, as when it was made from "
-            f"that column, so the fit would only find that again. {recipe.mend(names)}"
+            f"that column, so the fit would only find that again. {mend}"
+            + accidents.MEANT
+            * in_formula
         )
 
 

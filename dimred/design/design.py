@@ -239,7 +239,7 @@ class Design:
         A frame or dict is read by name and a Series as one row. An array has the
         columns that the predictors read and then the covariates'. Missing and
         undefined values give NaN. If only some columns of ``x`` are ``needed``, the
-        data may lack the others, which are then zero.
+        data may lack the others, which then take the first row's values.
         """
         table = new_table(new, self._array_columns, self.origin.ones_at)
         if needed is None or set(table.names).issuperset(self.terms.inputs):
@@ -247,7 +247,9 @@ class Design:
         else:
             owners = np.searchsorted(self.terms.starts, needed, side="right") - 1
             chosen = np.unique(owners).tolist()
-            x = np.zeros((table.nobs, len(self.names)))
+            x = np.tile(
+                self.x[:1] if self.nobs else np.zeros(len(self.names)), (table.nobs, 1)
+            )
             columns = [column for at in chosen for column in self.terms[at].columns]
             x[:, columns] = _encoded(self.terms.subset(chosen), table)
         return x, _encoded(self.covariate_terms, table), table.index

@@ -24,7 +24,6 @@ from dimred.design.formula.syntax import (
     tokens_of,
     written_out,
 )
-from dimred.design.input.accidents import formula_mend
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
@@ -163,7 +162,6 @@ def read_formula(
         formula,
         resolver.expressions,
         parser.written,
-        formula_mend,
         notes=_ratio_notes(parser, table),
     )
 

@@ -88,10 +88,10 @@ def wrong_separator(separator: str) -> str:
 
 def _misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> str:
     wanted = folded(name)
-    if wanted in map(folded, names):
+    for match in (other for other in names if folded(other) == wanted):
         return (
-            "Write it as it stands, inside Q('...') if it has spaces, or tidy the "
-            "header, as in data.columns = data.columns.str.strip().str.lower()."
+            f"Write {quoted(match)}, or rename it with "
+            f"data.rename(columns={{{match!r}: {name!r}}})."
         )
     for separator in (*SEPARATORS, " "):
         # Names often hold spaces, so only a lone column suggests that separator.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -41,7 +41,6 @@ class Recipe:
     formula: str | None = None
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     written: Collection[str] = ()
-    mend: Callable[[list[str]], str] = accidents.frame_mend
     variables: Mapping[str, RowVariable] = field(default_factory=dict)
     kind: str = "numbers"
     event: Any = None
@@ -114,7 +113,7 @@ def vet_columns(
         suspects = {name: None for name in suspects if name in swept}
     suspects |= dict.fromkeys(predictors.irregular)
     unasked = [name for name in suspects if name not in recipe.written]
-    accidents.refuse_accidental(table, unasked, recipe.mend)
+    accidents.refuse_accidental(table, unasked, recipe.formula is not None)
     for name in covariates.irregular + predictors.irregular:
         if columns.is_text(column := table.column(name)):
             columns.refuse_misread_text(column, name)

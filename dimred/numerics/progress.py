@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -26,12 +27,12 @@ def _is_watched() -> bool:
 
 @cache
 def _bar() -> Any:
-    from tqdm.std import TqdmDefaultWriteLock, tqdm
+    from tqdm.std import tqdm
 
     # By default tqdm leaves a thread running, and makes a lock between processes,
     # after which multiprocessing.set_start_method fails.
     class Bar(tqdm):
         monitor_interval = 0
 
-    Bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    Bar.set_lock(threading.RLock())
     return Bar

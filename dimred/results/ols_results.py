@@ -207,7 +207,7 @@ class OLSResults(Results):
         """
         from statsmodels.regression.linear_model import OLS, WLS
 
-        from dimred.design.formula.statsmodels_data import DataWithTerms
+        from dimred.design.formula.statsmodels_data import named_fit
 
         design, resampling = self.model.design, self.inference.resampling
         kept = self._fit.estimated[self.model.exog_order]
@@ -221,17 +221,14 @@ class OLSResults(Results):
             hasconst=bool(self.k_constant),
             **options,
         )
-        if not design.intercept_at:
-            model.data = DataWithTerms(model.data, design.terms, design.intercept, kept)
         if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
-            return model.fit()
+            return named_fit(model, design, self.model.encode)
         keywords = {
             "cluster": {"groups": resampling.groups},
             "HAC": {"maxlags": resampling.maxlags},
         }
-        return model.fit(
-            cov_type=self.cov_type, cov_kwds=keywords.get(self.cov_type), use_t=True
-        )
+        asked = {"cov_type": self.cov_type, "cov_kwds": keywords.get(self.cov_type)}
+        return named_fit(model, design, self.model.encode, **asked, use_t=True)
 
     def get_influence(self) -> Any:
         """Return statsmodels' measures of each row's influence, such as Cook's.

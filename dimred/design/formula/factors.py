@@ -187,7 +187,7 @@ def learn_factor(
     elif isinstance(value, pd.Series) and demand != "numbers":
         kind = columns.kind_of(value)
         if not declared:
-            columns.refuse_unusable(kind, name)
+            columns.refuse_unusable(value, name)
         if expression and not declared and kind == "labels":
             # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
             _refuse_text_result(expression, value, table)

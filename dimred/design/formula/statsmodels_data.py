@@ -1,53 +1,115 @@
-"""A design's terms, in the form in which statsmodels' ANOVA looks for them."""
+"""A statsmodels fit that knows our terms, for its ANOVA, and reads new rows by name."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import patsy
 from statsmodels.base.data import PandasData
+from statsmodels.regression import linear_model
 
-from dimred.design.formula.terms import Term
-from dimred.numerics.arrays import Bools
+from dimred.design.design import Design
+from dimred.numerics.arrays import Floats
+
+# Gives the covariates and predictors of new data, and its index.
+Encoder = Callable[[Any], tuple[tuple[Floats, Floats], pd.Index]]
 
 
-class DataWithTerms(PandasData):
-    """A statsmodels model's data, told which of its columns form each term.
+def named_fit(model: Any, design: Design, encode: Encoder, **options: Any) -> Any:
+    """Fit statsmodels' model of a design's columns, as if it came from the formula."""
+    model.data = _DataWithTerms(model.data, design, encode)
+    plain = model.fit()
+    kind = _NamedOLS if isinstance(model, linear_model.OLS) else _NamedWLS
+    found = np.asarray(plain.params), np.asarray(plain.normalized_cov_params)
+    return linear_model.RegressionResultsWrapper(kind(model, *found, **options))
 
-    ``kept`` marks which of the intercept and the terms' columns the model has.
-    """
 
-    def __init__(
-        self, data: PandasData, terms: Iterable[Term], intercept: bool, kept: Bools
-    ) -> None:
+class _DataWithTerms(PandasData):
+    def __init__(self, data: PandasData, design: Design, encode: Encoder) -> None:
         self.__dict__.update(vars(data))
-        place = np.cumsum([0, *kept]).tolist()[intercept:]
-        self._terms = [("Intercept", frozenset[str](), slice(0, 1))] * intercept
-        for term in terms:
-            start, stop = place[term.columns.start], place[term.columns.stop]
-            if start < stop:
-                self._terms.append((term.name, term.factors, slice(start, stop)))
+        self.design, self.encode = design, encode
+
+    def coded(self, new: Any) -> Any:
+        """Return the model's columns for new data, unless it holds them already."""
+        if new is None:
+            return None
+        if isinstance(new, np.ndarray | list) and np.shape(new)[-1] == len(self.xnames):
+            return new
+        if set(getattr(new, "columns", ())).issuperset(self.xnames):
+            return pd.DataFrame({name: new[name] for name in self.xnames})
+        (_, x), index = self.encode(new)
+        frame = pd.DataFrame(x, index, self.design.names)
+        return frame.reindex(columns=self.xnames, fill_value=1.0)
 
     # As a stored attribute, statsmodels would rebuild it from a formula on unpickling.
     @property
     def model_spec(self) -> Any:
-        """The terms and their columns."""
-        spec = patsy.DesignInfo(self.xnames)
-        spec.term_name_slices = {name: at for name, _, at in self._terms}
+        """The terms and their columns, less any aliased ones."""
+        place, names = {n: at for at, n in enumerate(self.xnames)}, self.design.names
+        terms = (
+            {_NamedTerm("Intercept", ()): ["Intercept"]}
+            if self.design.intercept
+            else {}
+        )
+        for term in self.design.terms:
+            terms[_NamedTerm(term.name, term.factors)] = [
+                names[j] for j in term.columns
+            ]
+        spec = _Spec(self.xnames)
         spec.term_slices = {
-            _NamedTerm(n, factors): at for n, factors, at in self._terms
+            term: slice(at[0], at[-1] + 1)
+            for term, columns in terms.items()
+            if (at := [place[name] for name in columns if name in place])
         }
+        spec.term_name_slices = {t.name(): at for t, at in spec.term_slices.items()}
         return spec
 
     design_info = model_spec  # its name before statsmodels 0.15
 
 
+# statsmodels asks in patsy's words or in formulaic's, so these two answer to both.
+class _Spec(patsy.DesignInfo):
+    get_slice = patsy.DesignInfo.slice
+
+
 class _NamedTerm(patsy.Term):
-    def __init__(self, name: str, factors: frozenset[str]) -> None:
+    def __init__(self, name: str, factors: Any) -> None:
         super().__init__(factors)
         self._name = name
 
     def name(self) -> str:
         return self._name
+
+    def __eq__(self, other: object) -> bool:
+        return bool(super().__eq__(other) or (not self.factors and str(other) == "1"))
+
+    __str__, __hash__ = name, patsy.Term.__hash__
+
+
+class _NamedWLS(linear_model.RegressionResults):
+    def predict(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
+        exog = self.model.data.coded(exog) if transform else exog
+        return super().predict(exog, False, **options)
+
+    def get_prediction(
+        self, exog: Any = None, transform: bool = True, **options: Any
+    ) -> Any:
+        exog = self.model.data.coded(exog) if transform else exog
+        return super().get_prediction(exog, False, **options)
+
+    @cached_property
+    def effects(self) -> Floats:
+        """For sequential sums of squares: weighted, and with the intercept first."""
+        order = np.argsort(
+            [n != "Intercept" for n in self.model.exog_names], kind="stable"
+        )
+        basis = np.linalg.qr(self.model.wexog[:, order])[0]
+        return (self.model.wendog @ basis)[np.argsort(order)]
+
+
+class _NamedOLS(_NamedWLS, linear_model.OLSResults):
+    pass

@@ -21,26 +21,20 @@ _ID_NAME = re.compile(
 )
 # A quick search for these spares most wide frames a pattern match for each name.
 _HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
-MAX_NAMED = 30
 # This many columns with this many labels in common are the items of a questionnaire.
 SEVERAL = 3
 # A corner of the table is enough to tell.
 TOP_ROWS, CORNER = 30, 60
 MAX_VARIABLES = 10_000
+MEANT = " If it is meant as a predictor, write it as a term of its own."
 
 
-def formula_mend(names: list[str]) -> str:
-    """Say how to keep columns out of ``.``."""
-    removal = " - ".join(map(quoted, names[:MAX_NAMED]))
-    return (
-        f"Leave it out with `. - {removal}`, or write it as a term of its own if it "
-        "is meant as a predictor."
-    )
-
-
-def frame_mend(names: list[str]) -> str:
-    """Say how to keep columns out of a frame of predictors."""
-    return f"Leave it out with .drop(columns={names[:MAX_NAMED]!r})."
+def leaving_out(table: InputTable, names: list[str], in_formula: bool) -> str:
+    """Say how to keep columns out of ``.``, or out of a frame of predictors."""
+    names = names[: columns.MAX_NAMED]
+    if in_formula:
+        return f"Leave it out with `. - {' - '.join(map(quoted, names))}`."
+    return f"Leave it out with .drop(columns={table.labels(names)!r})."
 
 
 def suspicious_names(table: InputTable) -> list[str]:
@@ -51,38 +45,37 @@ def suspicious_names(table: InputTable) -> list[str]:
     return [n for n in table.names if _UNNAMED.fullmatch(n) or _ID_NAME.fullmatch(n)]
 
 
-def refuse_accidental(
-    table: InputTable, suspects: list[str], mend: Callable[[list[str]], str]
-) -> None:
+def refuse_accidental(table: InputTable, suspects: list[str], in_formula: bool) -> None:
     """Refuse identifiers and dates among columns that nobody asked for by name."""
     if suspects and len(table.names) == 1:
         for separator in (s for s in SEPARATORS if s in suspects[0]):
             raise ValueError(f"There is only one column. {wrong_separator(separator)}")
-    for name in filter(_UNNAMED.fullmatch, suspects):
-        _refuse_unnamed(table.column(name), name, mend)
     found = {name: _accident(table.column(name), name) for name in suspects}
-    if names := [name for name, reason in found.items() if reason]:
-        others = f" The same goes for {listed(names[1:])}." if names[1:] else ""
-        raise ValueError(f"{names[0]!r} {found[names[0]]}.{others} {mend(names)}")
-
-
-def _refuse_unnamed(
-    column: pd.Series, name: str, mend: Callable[[list[str]], str]
-) -> None:
-    # An empty column gets its own error later.
-    if column.isna().all():
+    if not (names := [name for name, reason in found.items() if reason]):
         return
-    cause = "Its header cell is empty: check header= when reading the file."
-    if name in ("", "Unnamed: 0") or "." in name:
-        cause = "It looks like a saved index: read the file with index_col=0."
-    raise ValueError(f"The column {name!r} has no name. {cause} {mend([name])}")
+    others = f" Nor can {listed(names[1:])} be predictors as they are." * bool(
+        names[1:]
+    )
+    keeping = MEANT * in_formula
+    if found[names[0]].startswith("holds dates"):
+        keeping = " " + columns.days_advice(table.column(names[0]))
+    raise ValueError(
+        f"{names[0]!r} {found[names[0]]}.{others} "
+        f"{leaving_out(table, names, in_formula)}{keeping}"
+    )
 
 
 def _accident(column: pd.Series, name: str) -> str:
     """Say why a column is no predictor, or return nothing."""
-    kind = columns.kind_of(column)
-    if kind == "dates":
-        return "holds dates or times, which must be turned into numbers to be used"
+    # An empty column gets its own error later.
+    if column.isna().all():
+        return ""
+    if _UNNAMED.fullmatch(name):
+        if name in ("", "Unnamed: 0") or "." in name:
+            return "has no name, like a saved index: read the file with index_col=0"
+        return "has no name. Its header cell is empty: check header= when reading"
+    if (kind := columns.kind_of(column)) == "dates":
+        return "holds dates or times"
     present = column[~columns.missing_in(column, name)]
     values = columns.distinct(present, name)[1]
     unique = len(values) == len(present) > 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -44,6 +45,8 @@ _DATE_TEXT = re.compile(
 _MISSING_CODE = re.compile(r"\s*(?:\.[a-zA-Z_]?|#[A-Z/0]+[!?]|\?|-9+)\s*")
 # Up to this many labels such as "10 mg" are doses or classes, not measurements.
 FEW_LEVELS = 10
+# Code in a message lists at most this many names or values.
+MAX_NAMED = 30
 
 
 def is_plain(dtype: Any) -> bool:
@@ -92,6 +95,11 @@ def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     try:
         codes, values = pd.factorize(column)
     except (TypeError, NotImplementedError):
+        if any(type(value).__name__ == "StataMissingValue" for value in column):
+            raise ValueError(
+                f"{name!r} holds Stata's objects for missing values. Read the file "
+                "with convert_missing=False, which makes them NaN."
+            ) from None
         raise ValueError(
             f"{name!r} holds lists or other containers. Give each value a column."
         ) from None
@@ -135,11 +143,11 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
         if column.dtype == object:
             column = column.where(column.notna(), np.nan)
         return column.to_numpy(dtype=float, na_value=np.nan)
-    refuse_unusable(kind, name)
+    refuse_unusable(column, name)
     refuse_numbers_as_text(column, name)
     labels = distinct(column[~missing_in(column, name)], name)[1]
     if looks_like_dates(labels):
-        refuse_unusable("dates", name)
+        raise _dates_error(column, name)
     advice = class_advice(len(labels)) if response else ""
     raise ValueError(
         f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
@@ -153,16 +161,40 @@ def class_advice(count: int) -> str:
     return f' For classes, pass family="{family}", as to PLSR or associations.'
 
 
-def refuse_unusable(kind: str, name: str) -> None:
+def refuse_unusable(column: pd.Series, name: str) -> None:
     """Refuse the kinds that are neither real numbers nor categories."""
-    if kind == "dates":
-        raise ValueError(
-            f"{name!r} holds dates or times. Turn them into numbers, as in "
-            f"(pandas.to_datetime(data[{name!r}]) - start).dt.days, or write "
-            f"C({quoted(name)}) for a level per date."
-        )
+    if (kind := kind_of(column)) == "dates":
+        raise _dates_error(column, name)
     if kind == "complex":
         raise ValueError(f"{name!r} holds complex numbers. Take .real or abs() of it.")
+
+
+def _dates_error(column: pd.Series, name: str) -> ValueError:
+    return ValueError(
+        f"{name!r} holds dates or times. For a level per date, write C({quoted(name)})"
+        f". {days_advice(column)}"
+    )
+
+
+def days_advice(column: pd.Series) -> str:
+    """Give the code that turns this column of dates or times into days."""
+    own, present = f"data[{column.name!r}]", column.dropna()
+    days, order = "/ pandas.Timedelta(days=1)", ""
+    if isinstance(present.iloc[0], timedelta | np.timedelta64):
+        return f"To count days, run: {own} = pandas.to_timedelta({own}) {days}"
+    source = f"{own}.astype('string')"
+    if isinstance(present.iloc[0], pd.Period):
+        source = f"{own}.dt.start_time"
+    fields = present.astype(str).str.extract(r"^\s*(\d\d?)[-/. ](\d\d?)[-/. ]")
+    first, second = fields.astype(float).max()
+    if first > 12:
+        source += ", dayfirst=True"
+    elif second <= 12:
+        order = " (add dayfirst=True if the day comes before the month)"
+    return (
+        f"To count days{order}, run: dates = pandas.to_datetime({source}, "
+        f"format='mixed', utc=True); {own} = (dates - dates.min()) {days}"
+    )
 
 
 def looks_like_dates(values: list[Any]) -> bool:
@@ -185,7 +217,7 @@ def refuse_misread_text(column: pd.Series, name: str) -> None:
     refuse_numbers_as_text(column, name)
     values = distinct(column, name)[1]
     if len(values) > FEW_LEVELS and looks_like_dates(values):
-        refuse_unusable("dates", name)
+        raise _dates_error(column, name)
     refuse_missing_codes(values, name)
 
 
@@ -236,7 +268,7 @@ def _mend_for(odd: list[Any], name: str) -> str:
         steps.append("Rewrite them as plain numbers, then use pandas.to_numeric.")
     if words:
         steps.append(
-            f"If they mean missing, read the file with na_values={words[:30]!r}."
+            f"If they mean missing, read the file with na_values={words[:MAX_NAMED]!r}."
         )
     return " ".join(steps) or "Read the file with thousands='.' and decimal=','."
 
@@ -261,27 +293,36 @@ def refuse_lookalikes(column: pd.Series, name: str, *, meant: bool = False) -> N
     if column.dtype.kind in "iub":
         return
     values = distinct(column, name)[1]
-    if twins := _clashes(values, printed, ascii):
+    if twins := _clashes(values, printed):
         raise ValueError(
             f"{name!r} has levels that look the same but are stored differently: "
-            f"{twins}. Merge them with .replace, with .str.normalize('NFKC') for "
-            "accents and odd spaces, or with .round for numbers."
+            + _merging(twins, ascii)
         )
     if meant or is_declared(column):
         return
-    if twins := _clashes(values, lambda value: folded(printed(value)), repr):
+    if twins := _clashes(values, lambda value: folded(printed(value))):
         raise ValueError(
-            f"{name!r} has levels that differ only in case or spaces: {twins}. Merge "
-            "them with .str.strip().str.lower(). If they are meant, give the column a "
-            "categorical dtype, or write it inside C() in a formula."
+            f"{name!r} has levels that differ only in case or spaces: "
+            f"{_merging(twins, repr)} If they are meant, give the column a categorical "
+            "dtype, or write it inside C() in a formula."
         )
 
 
-def _clashes(
-    values: Iterable[Any], key: Callable[[Any], str], show: Callable[[Any], str]
-) -> str:
+def _clashes(values: Iterable[Any], key: Callable[[Any], str]) -> list[list[Any]]:
     spellings = defaultdict(list)
     for value in values:
         spellings[key(value)].append(value)
-    groups = [group for text, group in spellings.items() if text.strip() and group[1:]]
-    return abridged([f"({abridged(list(map(show, group)))})" for group in groups])
+    return [group for text, group in spellings.items() if text.strip() and group[1:]]
+
+
+def _merging(twins: list[list[Any]], show: Callable[[Any], str]) -> str:
+    """Show the spellings, and the code that keeps the shortest of each."""
+    shown = abridged([f"({abridged(list(map(show, group)))})" for group in twins])
+    tidy = [sorted(group, key=lambda v: (len(str(v)), str(v))) for group in twins]
+    pairs = [f"{show(v)}: {show(best)}" for best, *rest in tidy for v in rest]
+    code = f".astype(object).replace({{{', '.join(pairs)}}})"
+    if len(pairs) > MAX_NAMED:
+        code = (
+            ".astype('string').str.normalize('NFKC').str.replace(' ', '').str.lower()"
+        )
+    return f"{shown}. Merge them with {code}."

@@ -150,7 +150,7 @@ def status_classes(
     analysis, so the alphabet does not decide.
     """
     used = given.iloc[rows]
-    columns.refuse_unusable(columns.kind_of(used), name)
+    columns.refuse_unusable(used, name)
     columns.refuse_lookalikes(used, name)
     labels = [_whole(label) for label in columns.distinct(used, name)[1]]
     if labels == [1] and (given == 2).any() and not (given == 0).any():

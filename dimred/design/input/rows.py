@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.input.columns import MAX_NAMED
 from dimred.design.input.table import InputTable, as_pandas, common_index
 from dimred.design.names import abridged, listed
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares
@@ -43,7 +44,9 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     if len(unknown := labels[~labels.isin(frame.index)]):
         raise ValueError(f"subset has labels not in the index: {listed(unknown)}.")
     if len(labels) == len(frame) > 2 and set(labels) == {0, 1}:
-        raise ValueError("subset holds 0 and 1. For a mask, pass subset.astype(bool).")
+        raise ValueError(
+            "subset holds 0 and 1. For a mask, pass np.array(subset).astype(bool)."
+        )
     return frame.index.get_indexer_for(labels.unique())
 
 
@@ -64,8 +67,8 @@ class ListwiseDeletion:
         """Leave out the rows that each named column lacks."""
         if empty := [name for name, rows in gaps.items() if len(rows) == self._total]:
             raise ValueError(
-                f"No values at all in {listed(empty)}. Drop empty columns with "
-                "data.dropna(axis=1, how='all'), or leave them out of the formula."
+                f"No values at all in {listed(empty)}. Leave them out of the formula, "
+                f"or drop them with .drop(columns={empty[:MAX_NAMED]!r})."
             )
         self._drop(gaps, self._missing)
 
@@ -86,9 +89,10 @@ class ListwiseDeletion:
                 f"Found {self._account()}, and missing='raise'. Fill them in, or pass "
                 "missing='drop'."
             )
-        if not len(self.rows):
+        if len(self.rows) < min(2, self._total):
+            left = "Only one" if len(self.rows) else "No"
             raise ValueError(
-                f"No complete row is left: found {self._account()}. Leave out the "
+                f"{left} complete row is left: found {self._account()}. Leave out the "
                 "columns that lack the most, or see dimred.impute."
             )
 
@@ -98,7 +102,7 @@ class ListwiseDeletion:
         try:
             yield
         except ValueError as error:
-            if 0 < 2 * len(self.rows) <= self._total and not self._refuse:
+            if 2 < 2 * len(self.rows) <= self._total and not self._refuse:
                 raise ValueError(f"{error} {self.notes()[0]}") from None
             raise
 

@@ -24,6 +24,8 @@ MAX_RUNS = 16
 
 def as_pandas(data: Any) -> Any:
     """Convert a polars or Arrow object; leave anything else as it is."""
+    if isinstance(data, pd.Series):
+        return _plain_column(data)
     if not hasattr(type(data), "to_pandas"):
         return data
     if type(data).__module__.startswith("polars"):
@@ -34,12 +36,24 @@ def as_pandas(data: Any) -> Any:
             return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
         return pd.DataFrame({s.name: _polars_values(s) for s in data.get_columns()})
     converted = data.to_pandas()
-    if isinstance(converted, pd.DataFrame):
+    schema = getattr(data, "schema", None)
+    if getattr(schema, "pandas_metadata", True) is None:
         for name, column in converted.select_dtypes("category").items():
-            # Arrow lists them as they appear: the first row would be the reference.
-            if not column.cat.ordered:
+            # dictionary_encode lists them as they appear, which declares no order.
+            kind = schema.field(name).type
+            appear = column.dropna().unique().tolist() == list(column.cat.categories)
+            if appear and not kind.ordered and kind.index_type == "int32":
                 converted[name] = column.astype(object).astype("category")
     return converted
+
+
+def _plain_column(column: pd.Series) -> pd.Series:
+    """Turn an Arrow dictionary within pandas into pandas' own categories."""
+    if not hasattr(getattr(column.dtype, "pyarrow_dtype", None), "ordered"):
+        return column
+    import pyarrow
+
+    return pyarrow.array(column).to_pandas().set_axis(column.index).rename(column.name)
 
 
 def _polars_values(series: Any) -> Any:
@@ -159,8 +173,13 @@ class InputTable:
             raise self.absent(name)
         position = self.position[name]
         part = int(np.searchsorted(self._offsets, position, side="right")) - 1
-        column = self.frames[part].iloc[:, position - self._offsets[part]]
+        column = as_pandas(self.frames[part].iloc[:, position - self._offsets[part]])
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
+
+    def labels(self, names: Iterable[str]) -> list[Any]:
+        """Return the columns' labels as their frames have them, perhaps not as text."""
+        labels = [label for frame in self.frames for label in frame.columns.tolist()]
+        return [labels[self.position[name]] for name in names]
 
     def take(self, rows: Ints) -> InputTable:
         """Return a table of some of the rows."""

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.threads import serial_if_small
@@ -26,6 +26,8 @@ ENOUGH_HELD_OUT = 500
 # About eight standard deviations: a wild row must not widen the limits that judge it.
 WILD_SPREADS = 6
 ALWAYS_FAR = 10
+# The excess of a row in which a constant column differs by more than single precision.
+NEVER_SEEN, SAME_VALUE = 100.0, 1e-6
 # A smaller share of the largest eigenvalue, or of a row's squared length, is rounding.
 LEAST_EIGENVALUE, LEAST_RESIDUAL = 1e-10, 1e-18
 
@@ -101,7 +103,19 @@ class Reach:
     def of_new(self, rows: Rows) -> RowDistances:
         """Measure and judge rows that were not fitted."""
         found = self._ruler.measure(rows)
-        return RowDistances(found[:, SCORE], found[:, RESIDUAL], self._excess(found))
+        excess = np.maximum(self._excess(found), NEVER_SEEN * self._departs(rows))
+        return RowDistances(found[:, SCORE], found[:, RESIDUAL], excess)
+
+    def _departs(self, rows: Rows) -> Bools:
+        """Mark the rows that move a column which never moved, given the covariates."""
+        sample, (covariates, x) = self._reduction.sample, rows
+        idle = np.flatnonzero(sample.squares[: sample.n_predictors] == 0)
+        sizes = sample.raw_norm[idle] / sample.level_norm
+        moved = np.abs(sample.freed(covariates, x, idle)) > SAME_VALUE * sizes
+        still = ~sample.covariate_factors.columns.any(axis=0)
+        means = sample.covariate_mean[still]
+        shifted = np.abs(covariates[:, still] - means) > SAME_VALUE * np.abs(means)
+        return moved.any(axis=1) | shifted.any(axis=1)
 
     def of_fitted(self) -> RowDistances:
         """Measure the fitted rows, and judge each by the refit that held it out."""

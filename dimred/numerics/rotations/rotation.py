@@ -26,7 +26,7 @@ ROTATIONS = (*OBLIQUE, "varimax", "quartimax")
 PROMAX_POWER = 4
 # The line search compares values of the criterion, which resolve nothing much finer.
 TOLERANCE = 5e-8
-MAX_ITERATIONS = 20_000
+MAX_ITERATIONS, MAX_HALVINGS = 20_000, 11
 DIFFERENCE_STEP = 1e-6
 FURTHER_STEPS = 2
 
@@ -97,27 +97,44 @@ class Rotation:
 
     @cached_property
     def _optimum(self) -> Floats:
-        # The public rotate_factors forms a p x p matrix at each step of varimax.
-        from statsmodels.multivariate.factor_rotation._gpa_rotation import GPA
+        """Search by Jennrich's gradient projection (2001, 2002).
 
-        def criterion(L: Floats) -> tuple[float, Floats]:
-            gradient = self._gradient(L)
-            # Euler's identity, for a form of the fourth degree.
-            return float(np.vdot(L, gradient)) / 4, gradient
-
+        statsmodels' rotate_factors forms a p x p matrix at each step of varimax.
+        """
+        judged, count = self._judged(self.loadings), self.loadings.shape[1]
         # Symmetric loadings start at a stationary point, which a slight turn leaves.
-        count = self.loadings.shape[1]
-        start = np.linalg.qr(np.eye(count) + 1e-3 * np.tri(count, k=-1))[0]
-        with np.errstate(divide="ignore"):
-            axes = GPA(
-                self._judged(self.loadings),
-                vgQ=criterion,
-                T=start,
-                max_tries=MAX_ITERATIONS,
-                rotation_method="oblique" if self._searches_obliquely else "orthogonal",
-                tol=TOLERANCE,
-            )[2]
+        axes = np.linalg.qr(np.eye(count) + 1e-3 * np.tri(count, k=-1))[0]
+        (value, slope), step = self._criterion(judged, axes), 1.0
+        for _ in range(MAX_ITERATIONS):
+            if (size := np.linalg.norm(slope)) < TOLERANCE:
+                break
+            step *= 4
+            for _ in range(MAX_HALVINGS):
+                step /= 2
+                moved = axes - step * slope
+                if self._searches_obliquely:
+                    moved /= np.linalg.norm(moved, axis=0)
+                else:
+                    moved = nearest_orthogonal(moved)
+                found = self._criterion(judged, moved)
+                if found[0] < value - step * size**2 / 2:
+                    break
+            axes, (value, slope) = moved, found
         return np.linalg.inv(axes).T
+
+    def _criterion(self, judged: Floats, axes: Floats) -> tuple[float, Floats]:
+        """Return the criterion, and its gradient within the axes that are allowed."""
+        inverse = np.linalg.inv(axes) if self._searches_obliquely else axes.T
+        pattern = judged @ inverse.T
+        gradient = self._gradient(pattern)
+        if self._searches_obliquely:
+            slope = -(pattern.T @ gradient @ inverse).T
+            slope -= axes * np.sum(axes * slope, axis=0)
+        else:
+            slope = judged.T @ gradient
+            slope = (slope - axes @ slope.T @ axes) / 2
+        # Euler's identity, for a form of the fourth degree.
+        return float(np.vdot(pattern, gradient)) / 4, slope
 
     def _finished(self, loadings: Floats, optimum: Floats) -> Floats:
         """Take promax's last step: regress the pattern's powers on the loadings."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial, reduce
 from itertools import starmap
 
@@ -108,13 +109,24 @@ def _axes(
 
 def _leading(stack: Floats, count: int, subset: bool) -> tuple[Floats, Floats]:
     """Return the largest eigenvalues (B, k), descending, and their vectors as rows."""
-    side = stack.shape[1]
-    if not subset:
-        values, vectors = np.linalg.eigh(stack)
+    if subset:
+        values, vectors = map(
+            np.stack, zip(*(_last_pairs(m, count) for m in stack), strict=True)
+        )
     else:
-        from scipy.linalg import eigh
-
-        pairs = [eigh(each, subset_by_index=(side - count, side - 1)) for each in stack]
-        values, vectors = map(np.stack, zip(*pairs, strict=True))
+        values, vectors = np.linalg.eigh(stack)
     leading = slice(-1, -count - 1, -1)
     return values[:, leading], np.ascontiguousarray(transposed(vectors)[:, leading])
+
+
+def _last_pairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    from scipy.linalg import eigh
+
+    # Where the cut falls among equal eigenvalues, LAPACK finds too few, or fails.
+    with suppress(np.linalg.LinAlgError):
+        side = len(matrix)
+        values, vectors = eigh(matrix, subset_by_index=(side - count, side - 1))
+        if len(values) == count:
+            return values, vectors
+    values, vectors = np.linalg.eigh(matrix)
+    return values[-count:], vectors[:, -count:]

@@ -47,7 +47,7 @@ class RowChecks:
             ``score_distance`` is Hotelling's T², within the components, and
             ``residual_distance`` is Q, the sum of squares that they miss. A row is an
             ``outlier`` if its ``excess``, the multiple of a limit that it reaches, is
-            above 1.
+            above 1. It is at least 100 if a column that was constant has changed.
 
         Examples
         --------

@@ -99,7 +99,8 @@ class FittedScores(ScoreEffects):
             that take more than two values and were not declared categorical.
         at : list of float, optional
             The values of a numeric moderator at which to give the slopes. The default
-            is its mean, and one standard deviation to either side.
+            is its mean, and one standard deviation to either side or, if that is
+            beyond its values, their end.
         alpha : float
             One less the level of the intervals.
 

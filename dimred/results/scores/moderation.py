@@ -99,6 +99,7 @@ class Moderator:
         mean = np.average(values, weights=weights)
         if at is None:
             at = mean + np.sqrt(np.cov(values, aweights=weights)) * np.arange(-1, 2)
+            at = np.clip(at, values.min(), values.max())
         levels = np.unique(np.asarray(at, float))
         if not len(levels) or not np.isfinite(levels).all():
             raise ValueError(f"at= needs one or more values of {name}, not {at!r}.")
