@@ -37,7 +37,6 @@ def array_design(
     missing: str = "drop",
     response: str = "numbers",
     event: Any = None,
-    binary: bool = False,
     score_ordered: bool = False,
     **row_variables: Any,
 ) -> Design:
@@ -71,10 +70,6 @@ def array_design(
     if not (named or are_names(covariates, len(_frame(endog, "endog")))):
         given["covariates"], covariates = covariates, None
     recipe, table, origin = _read(given, covariates, row_variables)
-    response = "binary" if binary else response
-    response = (
-        "times" if response == "numbers" and "status" in recipe.variables else response
-    )
     refuse_stray_options(response, event, recipe.variables)
     recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
     return assemble(recipe, table, origin, missing)

@@ -42,7 +42,6 @@ def formula_design(
     rows: Ints | None = None,
     response: str = "numbers",
     event: Any = None,
-    binary: bool = False,
     score_ordered: bool = False,
     **row_variables: Any,
 ) -> Design:
@@ -84,8 +83,6 @@ def formula_design(
     table = InputTable([frame if rows is None else frame.take(rows)])
     origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
     given = {option: v for option, v in row_variables.items() if v is not None}
-    response = "binary" if binary else response
-    response = "times" if response == "numbers" and "status" in given else response
     written: dict[str, list[str]] = {}
     sides = without_surv(sides[0], written), without_specials(sides[1], written)
     if isinstance(covariates, str) and covariates not in table.position:

@@ -188,7 +188,9 @@ def test_a_mask_of_numbers():
 @pytest.mark.parametrize("dtype", [object, "category", "string"])
 def test_the_event_whatever_the_first_row(first, dtype):
     labels = pd.Series(["case", "control"] * (N // 2), dtype=dtype)
-    data = DATA.assign(d=labels, had=labels == "case", CNSR=1 * (labels != "case"))
+    data = DATA.assign(
+        d=labels, had=labels == "case", CNSR=(labels != "case").astype(int)
+    )
     data = data.iloc[first:]
     family = advice(lambda: PCR.from_formula("d ~ a + b", data), r'family="(\w+)"')
     for formula, options, plain, right in (

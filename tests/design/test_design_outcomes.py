@@ -90,9 +90,9 @@ def labelled(classes):
 def test_codings_of_the_status(classes, dtype):
     data = PLAIN.assign(s=pd.Series(labelled(classes), PLAIN.index, dtype))
     for design in (
-        formula_design("y ~ .", data, status="s"),
-        formula_design("y ~ .", data, status=data.s),
-        array_design(data[["y", "s"]], data[["a"]], status="s"),
+        formula_design("y ~ .", data, response="times", status="s"),
+        formula_design("y ~ .", data, response="times", status=data.s),
+        array_design(data[["y", "s"]], data[["a"]], response="times", status="s"),
     ):
         assert (design.names, design.response_names) == (["a"], ["y"])
         assert (design.classes, design.event) == (classes, classes[1])
@@ -102,7 +102,9 @@ def test_codings_of_the_status(classes, dtype):
 
 
 def test_a_status_computed_from_a_column():
-    design = formula_design("y ~ .", DATA[["y", "a", "g"]], status=DATA.g == "v")
+    design = formula_design(
+        "y ~ .", DATA[["y", "a", "g"]], response="times", status=DATA.g == "v"
+    )
     assert (design.names, list(design.status)) == (["a"], [0, 1, 0, 0, 1, 0])
     with pytest.raises(ValueError, match="status="):
         design.observed(DATA)
@@ -112,9 +114,9 @@ def test_a_status_computed_from_a_column():
 def test_a_status_of_ordered_labels_or_with_gaps():
     values = ["well", "ill", None, "ill", "well", "ill"]
     status = pd.Categorical(values, ["well", "ill"], ordered=True)
-    design = formula_design("y ~ a", DATA, status=status)
+    design = formula_design("y ~ a", DATA, response="times", status=status)
     assert (design.event, list(design.status)) == ("ill", [0, 1, 1, 0, 1])
-    assert formula_design("y ~ a", DATA, status=[1] * 6).status.all()
+    assert formula_design("y ~ a", DATA, response="times", status=[1] * 6).status.all()
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,9 @@ def test_a_status_of_ordered_labels_or_with_gaps():
 )
 def test_bad_status(formula, column, message):
     with pytest.raises(ValueError, match=message):
-        formula_design(formula, DATA.assign(**column), status=next(iter(column)))
+        formula_design(
+            formula, DATA.assign(**column), response="times", status=next(iter(column))
+        )
 
 
 @pytest.mark.parametrize(
@@ -143,8 +147,8 @@ def test_bad_status(formula, column, message):
 def test_codings_of_a_binary_response(classes):
     data = PLAIN.assign(y=labelled(classes))
     for design in (
-        formula_design("y ~ .", data, binary=True),
-        array_design(labelled(classes), data[["a"]], binary=True),
+        formula_design("y ~ .", data, response="binary"),
+        array_design(labelled(classes), data[["a"]], response="binary"),
     ):
         assert (design.response_names, design.names) == (["y"], ["a"])
         assert (design.classes, design.event) == (classes, classes[1])
@@ -161,9 +165,9 @@ def test_the_event_can_be_chosen():
     data = PLAIN.assign(y=labelled(("control", "case")))
     ordered = data.assign(y=pd.Categorical(data.y, ["unused", "control", "case"]))
     for design in (
-        formula_design("y ~ a", ordered, binary=True),
-        formula_design("I(y == 'case') ~ a", data, binary=True),
-        formula_design("C(y, levels=['control', 'case']) ~ a", data, binary=True),
+        formula_design("y ~ a", ordered, response="binary"),
+        formula_design("I(y == 'case') ~ a", data, response="binary"),
+        formula_design("C(y, levels=['control', 'case']) ~ a", data, response="binary"),
     ):
         assert_array_equal(design.y[:, 0], EVENTS)
 
@@ -181,7 +185,7 @@ def test_the_event_can_be_chosen():
 )
 def test_bad_binary_responses(formula, message):
     with pytest.raises(ValueError, match=message):
-        formula_design(formula, DATA, binary=True)
+        formula_design(formula, DATA, response="binary")
 
 
 def test_two_labels_suggest_the_binomial_family():

@@ -47,7 +47,8 @@ def test_no_private_name_of_a_dependency_is_used():
             ours.add("." + getattr(node, "id", node.attr if own else ""))
     used = {name for tree in trees for name in private_names(tree)} - ours
     bare = {name.lstrip(".") for name in used}
-    assert not {n for n in bare if (n[0] == "_" and n[-2:] != "__") or n in UNDOCUMENTED}
+    assert not {name for name in bare if name[0] == "_" and name[-2:] != "__"}
+    assert not bare & UNDOCUMENTED
 
 
 @pytest.mark.parametrize("weights", [None, "w"])

@@ -74,6 +74,7 @@ class _DataWithTerms(PandasData):
 # statsmodels asks in patsy's words or in formulaic's, so these two answer to both.
 class _Spec(patsy.DesignInfo):
     get_slice = patsy.DesignInfo.slice
+    model_spec = property(lambda self: self)
 
 
 class _NamedTerm(patsy.Term):
