@@ -14,7 +14,7 @@ import numpy as np
 
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import ErrorCurve
-from dimred.inference.tuning.rule_search import RuleSearch
+from dimred.inference.tuning.rule_search import RuleSearch, judged_shrunk, once_shrunk
 from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
@@ -67,13 +67,21 @@ class PairFits:
         self._rows, self._nobs = sets.rows, sample.nobs
         self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - block_of[sets.rows]
         self._passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
+        self._roots = np.sqrt(sample.row_weights)[sets.rows, None, None]
+        self._judged_shrunk = len(methods) > 1 and judged_shrunk(methods[0], sample)
 
     def losses(self, block: int, fold_of: Ints) -> Floats:
         """Return (G, s, k + 1, q): each fold's loss without its block and this one."""
         at = self._other == block
-        by_row = np.stack(
-            [np.asarray(fits.losses)[at] for fits in self._passes], axis=1
-        )
+
+        def stacked(name: str) -> Floats:
+            return np.stack([getattr(fits, name)[at] for fits in self._passes], axis=1)
+
+        by_row = stacked("losses")
+        if self._judged_shrunk:
+            changes = np.diff(stacked("predictions")[..., 0]) * self._roots[at]
+            gains = stacked("errors")[..., :-1, 0] * changes
+            by_row = once_shrunk(by_row[..., 0], gains)[..., None]
         losses = np.zeros((fold_of.max() + 1, *by_row.shape[1:]))
         np.add.at(losses, fold_of[self._rows[at]], by_row)
         return losses

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -14,15 +15,20 @@ from dimred.inference.tuning.error_curve import (
     fewest_as_good,
     mean_and_error,
 )
-from dimred.numerics.arrays import Bools, Floats
+from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds
 from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.screening import Screen
+from dimred.numerics.sample import Sample
 
 MAX_COUNT = 5
 # A narrower margin keeps too few predictors, whose intervals then cover too rarely.
 PAIRED_ERRORS = 1.5
+# A weak signal is within that margin of none. So with shrunken slopes, a list of more
+# predictors than rows may give up only this share of the gain.
+MOST_GIVEN_UP = 0.2
 N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
 
 
@@ -40,6 +46,8 @@ class RuleSearch:
     sizes : (G,)
     df, margin : float
         As in `ErrorCurve`.
+    gains : (G, s, k) or None
+        As in `FoldFits`, if the candidates are `judged_shrunk`.
     """
 
     rules: Sequence[Rule]
@@ -48,6 +56,7 @@ class RuleSearch:
     sizes: Floats
     df: float
     margin: float
+    gains: Floats | None
 
     @cached_property
     def _choice(self) -> tuple[int, int]:
@@ -68,13 +77,15 @@ class RuleSearch:
         """The error by count, with the rule chosen."""
         at = self._choice[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
-        press = self.losses[:, at, : reach + 1]
+        press = self.press[:, at, : reach + 1, None]
         return ErrorCurve(press, self.sizes, np.ones(1), self.df, self.margin)
 
-    @property
+    @cached_property
     def losses(self) -> Floats:
-        """The folds' losses for the one response, (G, s, k + 1, 1)."""
-        return self.press[..., None]
+        """The folds' losses by which the candidates are judged, (G, s, k + 1, 1)."""
+        if self.gains is None:
+            return self.press[..., None]
+        return once_shrunk(self.press, self.gains)[..., None]
 
     def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
         """Return the rule and count that such losses would choose.
@@ -91,8 +102,31 @@ class RuleSearch:
         count = int(counts[fewest_as_good(means[at], self.margin * errors[at])])
         own = press[..., count]
         excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
-        as_good = self.allowed[:, count] & (excess <= PAIRED_ERRORS * paired)
+        slack = PAIRED_ERRORS * paired
+        if self.gains is not None:
+            gain = np.sum(press[:, 0, 0] - own[:, best[count]]) / sizes.sum()
+            long = np.array([cast(Screen, rule).n_features for rule in self.rules]) > df
+            slack[long] = np.minimum(slack[long], MOST_GIVEN_UP * max(gain, 0.0))
+        as_good = self.allowed[:, count] & (excess <= slack)
         return int(np.flatnonzero(as_good)[-1]), count
+
+
+def judged_shrunk(method: Method, sample: Sample) -> bool:
+    """Tell whether a screen overfits, and the fit will shrink its slopes for that."""
+    return not method.outcome.is_linear and sample.n_predictors > sample.df
+
+
+def once_shrunk(press: Floats, gains: Floats) -> Floats:
+    """Return the deviances (G, s, k + 1) with each candidate's slopes shrunk best.
+
+    A short list that ranks new rows well is also overconfident, and would lose to a
+    long one that says nothing. To second order, slopes multiplied by c change a
+    deviance by c² bend - 2 c score, and the change is known at c = 1.
+    """
+    score = np.insert(gains.cumsum(axis=2), 0, 0.0, axis=2)
+    bend = press - press[..., :1] + 2 * score
+    factor = np.clip(ratio(score.sum(axis=0), bend.sum(axis=0), 1.0), 0.0, 1.0)
+    return press[..., :1] + factor**2 * bend - 2 * factor * score
 
 
 def search_rules(
@@ -113,7 +147,10 @@ def search_rules(
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
     sizes = folds.partition.totals(sample.weights)
-    return RuleSearch(rules, press, allowed, sizes, sample.df, method.outcome.margin)
+    outcome, gains = method.outcome, None
+    if judged_shrunk(method, sample):
+        gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
+    return RuleSearch(rules, press, allowed, sizes, sample.df, outcome.margin, gains)
 
 
 def hold_out_ratios(
