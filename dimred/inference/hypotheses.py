@@ -12,7 +12,7 @@ from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.options import check_level
 
-NO_VARIANCE = 1e-12
+NO_VARIANCE, TINY = 1e-12, 1e-300
 # An interval's far limit guards one side only, as the near one is then amply safe.
 ONE_SIDED_MARGIN = 1.645
 
@@ -55,14 +55,23 @@ def spanning(first: Floats, second: Floats) -> Floats:
     return np.column_stack([both.min(axis=1), both.max(axis=1)])
 
 
+def beyond(limits: Floats, least: Floats) -> Floats:
+    """Keep limits (j, 2) on the far side of ``least``; where it is 0, take in zero."""
+    lower, upper = limits.T
+    lower = np.where(least > 0, np.maximum(lower, least), lower)
+    upper = np.where(least < 0, np.minimum(upper, least), upper)
+    limits = np.column_stack([lower, upper])
+    return np.where(least[:, None] == 0, spanning(limits, least[:, None]), limits)
+
+
 @dataclass(frozen=True)
 class Estimates:
     """Estimates with t tests, and the intervals that invert those tests.
 
     Attributes
     ----------
-    floors : (j,) or float
-        The least p-value that the test of zero may give.
+    given : (j,) or None
+        The p-values of zero, where a test other than t gives them.
     shrinkage : (j,) or float
         The factor by which each may fall short. It leaves the test of zero alone.
     """
@@ -70,7 +79,7 @@ class Estimates:
     values: Floats
     errors: Floats
     df: Floats | float
-    floors: Floats | float = 0.0
+    given: Floats | None = None
     shrinkage: Floats | float = 1.0
 
     def gaps(self, null: Floats | float = 0.0) -> Floats:
@@ -85,17 +94,20 @@ class Estimates:
 
     def pvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the two-sided p-values."""
-        floors = self.floors * np.equal(null, 0)
-        return np.maximum(t_pvalues(self.tvalues(null), self.df), floors)
+        own = t_pvalues(self.tvalues(null), self.df)
+        return own if self.given is None else np.where(null == 0, self.given, own)
 
     def intervals(self, alpha: float) -> Floats:
         """Return the limits, (j, 2)."""
         unshrunk = self.shrinkage * self.values, self.shrinkage * self.errors
         limits = t_limits(self.values, self.errors, self.df, alpha)
         limits = reaching(limits, *unshrunk, self.df, alpha)
-        doubted = np.broadcast_to(self.floors >= alpha, len(limits))
-        limits[doubted] = np.clip(limits[doubted], [-np.inf, 0.0], [0.0, np.inf])
-        return limits
+        if self.given is None:
+            return limits
+        # The near limit follows the test: Miettinen's (1976) is zero at p = alpha.
+        z = special.ndtri(np.clip(self.given, TINY, alpha) / 2)
+        least = self.values * (1 - special.ndtri(alpha / 2) / z)
+        return beyond(limits, np.where(self.given < alpha, least, 0.0))
 
 
 @dataclass(frozen=True)

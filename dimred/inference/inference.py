@@ -13,7 +13,7 @@ from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit, centred_constraints, normal_llf
+from dimred.numerics.linear.equation import LinearFit, centred_constraints
 from dimred.numerics.linear.leverage import RowDeletions
 
 
@@ -21,8 +21,6 @@ class Inference(ABC):
     """The errors, tests and intervals of one response, each computed on first use."""
 
     test_name = "F-statistic"
-    # Whether the response has units, by which standardized figures are divided.
-    has_units = True
     # Whether the p-value of a component, or of a step between models, is that of its t.
     has_t_tests = True
     # Whether the fit is plain least squares on the columns given.
@@ -30,7 +28,7 @@ class Inference(ABC):
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
-        size = len(fit.coefficients)
+        self.has_units, size = fit.has_units, len(fit.coefficients)
         self.predictors = slice(size - fit.sample.n_predictors, size)
 
     @property
@@ -115,6 +113,8 @@ class Inference(ABC):
     @property
     def y_norm(self) -> float:
         """What the response's length is taken to be, in standardized coefficients."""
+        if not self.has_units:
+            return (self.sample.nobs - 1) ** 0.5
         return float(self.sample.norm[self.sample.n_predictors + self.fit.response])
 
     @property
@@ -130,9 +130,12 @@ class Inference(ABC):
     @property
     def llf(self) -> float:
         """The log-likelihood; NaN without residual degrees of freedom."""
-        if self.df_resid <= 0:
-            return np.nan
-        return normal_llf(self.ssr, self.sample.nobs, self.sample.weights)
+        return self.fit.llf if self.df_resid > 0 else np.nan
+
+    @property
+    def n_parameters(self) -> float:
+        """What the information criteria charge for."""
+        return self.sample.nobs - self.df_resid
 
     @property
     def tss(self) -> float:

@@ -13,9 +13,9 @@ from dimred.numerics.resample.folds import relative_spreads
 def standardized_limits(inference: Inference, alpha: float) -> Floats:
     """Return the predictors' limits (p, 2), still to be multiplied by sd(x) / sd(y).
 
-    Each margin is stretched by how the standard deviations' sampling error would change
-    the coefficient's if the limit were the truth. At zero they change nothing, so the
-    interval agrees with the coefficient's test.
+    The standard deviations' sampling error changes each margin, by the delta method.
+    It does so at the estimate for the far limit, and at the limit for the near one. At
+    zero it changes nothing, so the interval agrees with the coefficient's test.
     """
     at = inference.predictors
     limits, values = (
@@ -26,8 +26,12 @@ def standardized_limits(inference: Inference, alpha: float) -> Floats:
         return limits
     moments = _by_normal_theory if inference.sample.data is None else _by_jackknife
     own, cross, units = (part[:, None] for part in moments(inference))
-    variance = np.maximum(own + 2 * limits * cross + limits**2 * units, 0.0)
-    stretched = limits + (limits - values) * (np.sqrt(ratio(variance, own, 1.0)) - 1)
+    truth = np.clip(limits, np.minimum(values, 0.0), np.maximum(values, 0.0))
+    change = 2 * truth * cross + truth**2 * units
+    # An error that was raised above the resampled one is that much less disturbed.
+    reported = np.maximum(own, inference.estimates.errors[at, None] ** 2)
+    stretch = np.sqrt(np.maximum(1 + ratio(change, reported), 0.0))
+    stretched = limits + (limits - values) * (stretch - 1)
     return np.where(stretched * limits < 0, limits, stretched)
 
 

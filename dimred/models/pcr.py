@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
@@ -36,6 +37,16 @@ class PCRResults(ComponentResults):
         values = self._reduction.spectrum.values**2 / (self.nobs - 1)
         return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"))
 
+    @cached_property
+    def dropped_pvalue(self) -> float:
+        """The p-value of the components that were dropped; small if they hold signal.
+
+        It is NaN with groups or weights, if none were dropped, or if the response chose
+        the count.
+        """
+        test = self.inference.dropped_signal()
+        return float("nan") if test is None else test.pvalue
+
     def _ends_in_a_tie(self) -> bool:
         """Whether the gap after the last eigenvalue kept is within its error."""
         last, *rest = self._reduction.spectrum.values[self.n_components - 1 :][:2] ** 2
@@ -50,9 +61,7 @@ class PCRResults(ComponentResults):
                 "That can inflate the coefficients' errors; try one more or one fewer."
             )
         dropped, name = inference.dropped_signal(), self.endog_names
-        if dropped is None:
-            return notes
-        if dropped.pvalue < LEVEL:
+        if dropped is not None and dropped.pvalue < LEVEL:
             notes.append(
                 f"The next {dropped.df_num} components, which were dropped, hold "
                 f"significant signal about {name} ({PValue(dropped.pvalue).stated}). "

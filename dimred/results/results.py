@@ -160,7 +160,7 @@ class Results(Displayed):
 
     def _criterion(self, name: str) -> float:
         nobs = self.inference.sample.nobs
-        return information_criterion(name, self.llf, nobs - self.df_resid, nobs)
+        return information_criterion(name, self.llf, self.inference.n_parameters, nobs)
 
     def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
         """Test this model against a nested one, dimred's or statsmodels'.

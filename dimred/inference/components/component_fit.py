@@ -10,18 +10,21 @@ from itertools import compress
 import numpy as np
 
 from dimred.inference import covariance
-from dimred.inference.components.shrinkage import shrinkage_factor
 from dimred.inference.covariance import Covariance
 from dimred.inference.new_rows.distances import Reach
-from dimred.inference.permutation.chance_fit import null_rsquared
+from dimred.inference.permutation.draws import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
 from dimred.inference.tuning.held_out_risks import calibrated
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import lone_directions
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
+from dimred.numerics.rules.pca import PrincipalAxes
+from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.sample import Sample
 
 
 class ComponentFit:
@@ -96,6 +99,28 @@ class ComponentFit:
         errors = self.held_out_errors(self.resampling.cv_folds)
         return errors / np.sqrt(self.resampling.sample.row_weights)[:, None]
 
+    def held_out_fit(self, response: int) -> LinearFit:
+        """Regress a response on what each component adds to its held-out predictions.
+
+        Scores that the response shaped follow its noise, so their slopes are too steep.
+        This fit's slopes are the shares of them that hold in new rows.
+        """
+        folds, method = self.resampling.folds, self.method
+        fits = fit_folds(folds, [method], self.count, by_row=True)[0]
+        sample, places = folds.sample, folds.partition.places
+        if fits.predictions is None:
+            errors = np.asarray(fits.errors)[places, :, response]
+            predictions = -errors / np.sqrt(sample.row_weights)[:, None]
+        else:
+            predictions = fits.predictions[places, :, response]
+        covariates, _, y = sample.rows()
+        added = Sample.of(
+            np.diff(predictions), y[:, [response]], covariates, weights=sample.weights
+        )
+        # With all the components, the rule only changes coordinates.
+        whole = Reduction.of(added, True, PrincipalAxes(), added.rank)
+        return self.choice.method.outcome.fit(whole, 0)
+
     @cached_property
     def _jackknife(self) -> tuple[list[Covariance], Floats]:
         """Each response's covariance and shrinkage. This uses up the replicates."""
@@ -109,7 +134,8 @@ class ComponentFit:
     @property
     def shrinkage(self) -> Floats:
         """The factor by which each response's slopes may fall short, (q,)."""
-        return self._jackknife[1]
+        # A calibration is itself uncertain, so intervals reach the slopes before it.
+        return np.maximum(self._jackknife[1], 1 / self.method.outcome.shrinkage)
 
     @cached_property
     def resampled(self) -> list[Covariance]:
@@ -173,3 +199,24 @@ class ComponentFit:
             return np.ones(self.resampling.sample.y_root.shape[1])
         rivals = self.choice.rivals(self.method)
         return outer_loop.optimism(tuning, rivals, self.resampling)
+
+
+# The factor is itself an estimate, so it is raised by this many standard errors.
+FACTOR_ERRORS = 0.75
+
+
+def shrinkage_factor(folds: Folds, slopes: Floats, replicates: Floats) -> float:
+    """Say how far slopes (p,) fall short of the population's, given folds' (G, p).
+
+    Weights fitted to a sample make its scores vary more than those of new rows, and the
+    slopes shrink by the same factor. The jackknife's held-out rows measure it.
+    """
+    squares = []
+    for held in folds.held_rows():
+        rows, own = held.columns(slice(len(slopes))), replicates[held.numbers]
+        both = np.stack([np.broadcast_to(slopes, own.shape), own], axis=2)
+        squares.append(column_squares(rows @ both))
+    parts = np.concatenate(squares)
+    totals = parts.sum(axis=0)
+    log_error = np.linalg.norm(np.diff(ratio(parts, totals)))
+    return max(1.0, float(ratio(*totals) * np.exp(FACTOR_ERRORS * log_error)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +10,22 @@ import numpy as np
 from dimred.inference import hypotheses
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.covariance import Covariance, coordinate_covariance
-from dimred.inference.hypotheses import FTest
+from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection
-from dimred.inference.permutation.model_test import Association, association_test
+from dimred.inference.permutation import draws
+from dimred.inference.permutation.model_test import (
+    Association,
+    association_test,
+    leading_axes_test,
+)
+from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+
+# A score test of more columns than this allows is no longer chi-squared.
+EVENTS_AN_AXIS = 5
 
 
 class GivenScores(Inference):
@@ -23,9 +35,15 @@ class GivenScores(Inference):
         self.shared, self.reduction = shared, shared.reduction
         super().__init__(shared.fits[response], shared.resampling)
 
+    @property
+    def test_name(self) -> str:  # type: ignore[override]
+        return "F-statistic" if self.has_units else "Wald"
+
     @cached_property
     def coordinates(self) -> Covariance:
         """The covariance of the fit's coordinates, with the scores held fixed."""
+        if isinstance(self.fit, LikelihoodFit):
+            return Covariance(self.fit.information_factor(), np.inf)
         return coordinate_covariance(self.fit, "nonrobust", self.resampling)
 
     @cached_property
@@ -45,11 +63,14 @@ class GivenScores(Inference):
 
     @cached_property
     def association(self) -> Association:
-        """The permutation test of all the predictors."""
-        scaled, sparse = self.reduction.standardize, self.reduction.rule.selects_columns
-        return association_test(
-            self.resampling, scaled, self.fit.response, sparse=sparse
-        )
+        """The permutation test of the model."""
+        reduction, response = self.reduction, self.fit.response
+        is_fixed = not self.shared.choice.used_response
+        if is_fixed and draws.are_exchangeable(self.resampling):
+            kept = reduction.spectrum.leading(reduction.count)
+            return leading_axes_test(self.resampling, kept, response)
+        scaled, sparse = reduction.standardize, reduction.rule.selects_columns
+        return association_test(self.resampling, scaled, response, sparse=sparse)
 
     @property
     def optimism(self) -> float:
@@ -58,6 +79,11 @@ class GivenScores(Inference):
     @property
     def press(self) -> float:
         return float(self.shared.cv_press[self.fit.response] * self.optimism)
+
+    @cached_property
+    def risks(self) -> HeldOutRisks:
+        """A likelihood's held-out predictions, behind its cross-validated measures."""
+        return held_out_risks(self.shared.choice, self.resampling)
 
     @property
     def effective_df(self) -> float:
@@ -71,24 +97,27 @@ class GivenScores(Inference):
     @property
     def y_scale(self) -> float:
         """What the response is multiplied by, in the coefficients of the scores."""
-        return float(self.reduction.y_scale[self.fit.response])
+        return float(self.reduction.y_scale[self.fit.response] if self.has_units else 1)
 
     @property
     def to_alpha(self) -> Floats:
         """What turns the coordinates (k,) into the coefficients of the scores."""
         return np.diag(ratio(self.y_scale, self.reduction.lengths))
 
-    def combination(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
-        """Estimate combinations (j, k) of the coordinates, with errors and p-values."""
-        values = matrix @ self.fit.effects
-        factor = self.coordinates.factor[self.sample.n_fixed :]
-        errors = np.linalg.norm(matrix @ factor, axis=1)
-        t = hypotheses.t_values(values, errors)
-        return values, errors, hypotheses.t_pvalues(t, self.coordinates.df)
+    @cached_property
+    def components(self) -> Estimates:
+        """The coefficients of the scores, with their tests."""
+        covariance = self.coordinates.after(self.sample.n_fixed).mapped(self.to_alpha)
+        values = self.to_alpha @ self.fit.effects
+        plain = Estimates(values, covariance.errors, covariance.df)
+        return replace(plain, given=self._component_pvalues(plain.pvalues()))
 
-    def component_tests(self) -> tuple[Floats, Floats, Floats]:
-        """Return the coefficients of the scores, their errors and their p-values."""
-        return self.combination(self.to_alpha)
+    def _component_pvalues(self, of_t: Floats) -> Floats:
+        return of_t
+
+    def protected(self, pvalues: Floats) -> Floats:
+        """Finish the p-values of parts of the model, which may depend on its own."""
+        return pvalues
 
     def component_limits(self, limits: Floats, alpha: float) -> Floats:
         """Finish the intervals (k, 2) of the scores' coefficients."""
@@ -96,30 +125,36 @@ class GivenScores(Inference):
 
     def table_facts(self) -> tuple[dict[str, float], dict[str, float]]:
         """Return the measures that a published table shows, and those on request."""
+        if isinstance(self.fit, LikelihoodFit):
+            return {"events": self.fit.likelihood.n_events}, {"ll": self.llf}
         extra = {"adj_r2": self.rsquared_adj, "r2_change": self.rsquared_change}
         return {"r2": 1 - self.ssr / self.tss}, extra
 
     def dropped_signal(self) -> FTest | None:
-        """Test the principal components after those kept, where that test holds."""
-        asked = self.resampling
-        if (
-            not self.has_t_tests
-            or asked.groups is not None
-            or asked.has_sampling_weights
-        ):
+        """Test the principal components after those kept, where that test holds.
+
+        If they would leave few df for error, only the largest are tested. A likelihood
+        has the score test, which needs no fit and so no maximum.
+        """
+        asked, fit, count = self.resampling, self.fit, self.shared.count
+        sample, spectrum = asked.sample, self.reduction.spectrum
+        df, size = sample.df - count, len(spectrum.values) - count
+        size = df // 2 if size > 0.8 * df else size
+        is_plain = asked.groups is None and not asked.has_sampling_weights
+        if not (size and self.has_t_tests and is_plain):
             return None
-        sample, count = self.sample, self.shared.count
-        axes, df = self.reduction.spectrum.vectors[:, count:], sample.df - count
-        if axes.shape[1] > 0.8 * df:
-            axes = axes[:, : df // 2]
-        gain = float(np.sum((sample.y_root[:, self.fit.response] @ axes) ** 2))
-        return FTest.of_squares(
-            gain, axes.shape[1], self.fit.ssr - gain, df - axes.shape[1]
-        )
+        if isinstance(fit, LikelihoodFit):
+            size = min(size, max(1, fit.likelihood.n_events // EVENTS_AN_AXIS))
+            axes = draws.all_axis_rows(sample, spectrum.leading(count + size))
+            return FTest.of(fit.score_statistic(axes[:, count:]) / size, size, np.inf)
+        axes = spectrum.vectors[:, count : count + size]
+        gain = float(np.sum((sample.y_root[:, fit.response] @ axes) ** 2))
+        return FTest.of_squares(gain, size, fit.ssr - gain, df - size)
 
     def projection(self) -> Projection:
-        robust = None if self.coordinates.joint_df is None else self.coordinates
-        return Projection(self.fit.basis(), self.fit.resid(), self.df_resid, robust)
+        is_classical = self.has_units and self.coordinates.joint_df is None
+        own = None if is_classical else self.coordinates
+        return Projection.of(self.fit, self.df_resid, own)
 
     def notes(self) -> list[str]:
         others = ", components and model" if self.shared.choice.used_response else ""
@@ -128,3 +163,21 @@ class GivenScores(Inference):
             f"known. The p-values of the predictors{others} are too small; use them "
             "only to reproduce a published table."
         ]
+
+
+def error_floor(fit: LinearFit) -> Floats:
+    """Return a factor of the coordinates' covariance that no resampled one undercuts.
+
+    Where a level has no events, a likelihood's penalty holds its coefficient still in
+    every refit, and only the information shows how little is known of it. Least
+    squares needs no floor.
+    """
+    if isinstance(fit, LikelihoodFit):
+        return fit.information_factor()
+    return np.empty((fit.basis_map.shape[1], 0))
+
+
+def at_least(covariance: Covariance, floor: Floats) -> Covariance:
+    """Stretch each estimate's error to what a factor gives it, if that is more."""
+    stretch = ratio(np.linalg.norm(floor, axis=1), covariance.errors)
+    return covariance.mapped(np.diag(np.maximum(stretch, 1.0)))

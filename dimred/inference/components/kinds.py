@@ -4,11 +4,6 @@ from __future__ import annotations
 
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.components.likelihood_inference import (
-    LikelihoodPermuted,
-    LikelihoodRefitted,
-    LikelihoodScores,
-)
 from dimred.inference.components.refitted import Permuted, Refitted
 from dimred.inference.components.rotated_effects import (
     GivenRotation,
@@ -17,18 +12,12 @@ from dimred.inference.components.rotated_effects import (
 )
 from dimred.numerics.rotations.rotated_scores import RotatedScores
 
-# The textbook one; for components that ignore the response; for those that do not.
-LEAST_SQUARES = GivenScores, Refitted, Permuted
-LIKELIHOOD = LikelihoodScores, LikelihoodRefitted, LikelihoodPermuted
-
 
 def component_inference(shared: ComponentFit, response: int) -> GivenScores:
     """Return one response's inference."""
-    kinds = LEAST_SQUARES if shared.method.outcome.is_linear else LIKELIHOOD
-    textbook, refitted, permuted = kinds
     if shared.resampling.cov_type == "nonrobust":
-        return textbook(shared, response)
-    return (permuted if shared.choice.used_response else refitted)(shared, response)
+        return GivenScores(shared, response)
+    return (Permuted if shared.choice.used_response else Refitted)(shared, response)
 
 
 def rotation_inference(shared: ComponentFit, scores: RotatedScores) -> RotatedEffects:

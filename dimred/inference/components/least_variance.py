@@ -29,8 +29,7 @@ SHORTEST_AXIS = 1e-6
 class LeastVariance:
     """Vectors here are columns in the space of the sample's root.
 
-    ``given`` (k, m) is a factor of the components' covariance, where the residuals'
-    variance does not give it.
+    ``given`` (k, m) is a factor of the components' covariance, the scores held fixed.
     """
 
     def __init__(
@@ -38,7 +37,7 @@ class LeastVariance:
         reduction: Reduction,
         fit: LinearFit,
         resampling: Resampling,
-        given: Floats | None = None,
+        given: Floats,
     ) -> None:
         self._given = given
         self._reduction, self._fit, self._resampling = reduction, fit, resampling
@@ -71,10 +70,11 @@ class LeastVariance:
         if self._reduction.count >= len(self._reduction.spectrum.values):
             # The fit is least squares, and is tested as OLS would be.
             return np.zeros(len(weights))
-        if self._given is None:
-            along = self._of_product(self._scores @ weights.T, self._resid)
-        else:
-            along = column_squares((weights @ self._given).T)
+        along = column_squares((weights @ self._given).T)
+        if self._fit.has_units:
+            # The robust variance follows unequal variances; this one steadies it.
+            steady = self._of_product(self._scores @ weights.T, self._resid)
+            along = np.fmax(along, steady)
         left = self._beyond_scores(columns)
         on_axes = (self._spectrum.vectors.T @ left) ** 2
         beyond = self._of_product(self._dual, left) * self._share_of_dual(on_axes, left)
@@ -83,25 +83,21 @@ class LeastVariance:
         if not self._reduction.rule.selects_columns:
             return along + beyond
         values = weights @ (self._fitted @ self._scores)
-        return np.maximum(along + beyond, self._screened(columns, values, squares))
+        return np.maximum(along + beyond, self._screened(columns, values))
 
-    def _screened(self, columns: Floats, values: Floats, squares: Floats) -> Floats:
-        """Return the variance at which t is no larger than a column's own evidence.
+    def _screened(self, columns: Floats, values: Floats) -> Floats:
+        """Return the variance at which t is that of the column's correlation.
 
-        Among a few columns, one that was kept by chance shares the others' weight and
-        their t. So it must itself correlate with the response or the rest of the fit.
+        A column that was kept by chance shares the weight of real ones, and their t.
+        But a screen of the whole population would drop it, unless it correlates with
+        the response.
         """
         y = self._sample.y_root[:, [self._fit.response]]
-        rest = self._fitted[:, None] - columns * ratio(values, squares)
-        # Where a column is the whole fit, the rest is rounding.
-        rest *= column_squares(rest) > SHORTEST_AXIS**2 * (self._fitted @ self._fitted)
-        t_squared = np.ones(len(values))
-        for other in (y, rest):
-            products = np.sum(other * columns, axis=0)
-            left = columns - other * ratio(products, column_squares(other))
-            found = ratio(products**2, self._of_product(other, left), np.inf)
-            t_squared = np.maximum(t_squared, np.where(products == 0, 0.0, found))
-        return values**2 / t_squared
+        products = y[:, 0] @ columns
+        left = columns - y * ratio(products, column_squares(y))
+        t_squared = ratio(products**2, self._of_product(y, left), np.inf)
+        # Below 1 no test is at stake, and the interval would grow without bound.
+        return values**2 / np.maximum(t_squared, 1.0)
 
     def _share_of_dual(self, on_axes: Floats, left: Floats) -> Floats:
         """Return the share of u's square that can act on each column.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.given_scores import GivenScores, at_least, error_floor
 from dimred.inference.components.rotated_effects import response_scales
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import Estimates, FTest, wald
@@ -67,9 +67,10 @@ class ModerationFit:
             replicates = replicates @ transposed(conversions)
         scales = response_scales(inference)
         found = jackknife(replicates.reshape(len(partition), -1) * scales)
-        found = found.for_weights(inference.resampling)
-        slopes = method.outcome.fit(method.reduce(sample, size), 0).coefficients[-size:]
-        return cls(slopes.reshape(shape) * inference.y_scale, found)
+        fit = method.outcome.fit(method.reduce(sample, size), 0)
+        floor = fit.basis_map[-size:] @ error_floor(fit)
+        found = at_least(found.for_weights(inference.resampling), floor)
+        return cls(fit.coefficients[-size:].reshape(shape) * inference.y_scale, found)
 
     def combined(self, matrix: Floats) -> Estimates:
         """Estimate combinations (r, 1 + m) of the rows, score after score."""

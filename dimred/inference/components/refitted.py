@@ -7,17 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.components.held_out_slopes import Shares, least_squares_shares
+from dimred.inference.components.given_scores import GivenScores, error_floor
 from dimred.inference.components.least_variance import LeastVariance
-from dimred.inference.covariance import Covariance, coordinate_covariance
+from dimred.inference.covariance import Covariance, coordinate_covariance, jackknife
 from dimred.inference.hypotheses import (
     Estimates,
     FTest,
+    beyond,
     slopes_test,
     spanning,
     t_limits,
+    wald,
 )
+from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import (
     Projection,
     Resampled,
@@ -25,18 +27,40 @@ from dimred.inference.nested.projection import (
 )
 from dimred.inference.new_rows.noise import noise_variance
 from dimred.inference.permutation import draws
-from dimred.inference.resampling import N_RESAMPLES
+from dimred.inference.permutation.model_test import added_statistics
+from dimred.inference.resampling import N_RESAMPLES, Resampling
+from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.equation import evaluate, variances
+from dimred.numerics.linear.equation import (
+    LinearFit,
+    centred_constraints,
+    evaluate,
+    variances,
+)
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+
+# With this many df, a robust t holds its level and has the classical one's power.
+AMPLE_DF = 50
 
 
 class Refitted(GivenScores):
-    """The predictors' errors allow for the components being estimated."""
+    """The predictors' errors allow for the components being estimated.
+
+    The scores owe nothing to the response, so their own tests take them as fixed.
+    """
 
     @cached_property
     def coordinates(self) -> Covariance:
         asked = self.resampling
-        return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
+        if self.has_units:
+            return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
+        if asked.groups is None and not asked.has_sampling_weights:
+            return super().coordinates
+        # In the floor's units, no direction's variance is left below one.
+        found, floor = _jackknife_of_basis(self.fit, asked), error_floor(self.fit)
+        whitened = np.linalg.solve(floor, found.factor)
+        values, vectors = np.linalg.eigh(whitened @ whitened.T)
+        return replace(found, factor=floor @ vectors * np.sqrt(np.maximum(values, 1)))
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -44,7 +68,15 @@ class Refitted(GivenScores):
 
     @cached_property
     def _least(self) -> LeastVariance:
-        return LeastVariance(self.reduction, self.fit, self.resampling)
+        given = self.coordinates.factor[self.sample.n_fixed :]
+        return LeastVariance(self.reduction, self.fit, self.resampling, given)
+
+    @cached_property
+    def _floor(self) -> Covariance:
+        return Covariance(self.fit.basis_map @ error_floor(self.fit), np.inf)
+
+    def _floor_of(self, matrix: Floats) -> Floats:
+        return self._floor.mapped(centred_constraints(matrix, self.sample)).errors
 
     @property
     def _shrinkage(self) -> float:
@@ -53,7 +85,10 @@ class Refitted(GivenScores):
     @cached_property
     def estimates(self) -> Estimates:
         plain, at = super().estimates, self.predictors
-        errors, shrinkage = plain.errors.copy(), np.ones(at.stop)
+        intercept = np.eye(self.k_constant, at.stop)
+        floor = self._floor.errors
+        floor[: len(intercept)] = self._floor_of(intercept)
+        errors, shrinkage = np.maximum(plain.errors, floor), np.ones(at.stop)
         errors[at] = np.maximum(errors[at], np.sqrt(self._least.of_slopes()))
         shrinkage[at] = self._shrinkage
         return replace(plain, errors=errors, shrinkage=shrinkage)
@@ -63,7 +98,7 @@ class Refitted(GivenScores):
         (plain, covariance), at = super().combined(matrix), self.predictors
         alone = ~matrix[:, : at.start].any(axis=1)
         least = alone * self._least.of_combinations(matrix[:, at])
-        errors = np.maximum(plain.errors, np.sqrt(least))
+        errors = np.max([plain.errors, np.sqrt(least), self._floor_of(matrix)], axis=0)
         shrinkage = np.where(alone, self._shrinkage, 1.0)
         found = replace(plain, errors=errors, shrinkage=shrinkage)
         return found, covariance.mapped(np.diag(ratio(errors, plain.errors)))
@@ -80,12 +115,53 @@ class Refitted(GivenScores):
         return self.sample.nobs - self.effective_df
 
     @cached_property
+    def _permutes(self) -> bool:
+        """Whether rows can be permuted, and the formula's test is in doubt.
+
+        It is if few rows carry the scores' variance, and always for a likelihood, whose
+        events may be few.
+        """
+        in_doubt = 0 < self.coordinates.df < AMPLE_DF or not self.has_units
+        return in_doubt and draws.are_exchangeable(self.resampling)
+
+    @property
+    def test_name(self) -> str:  # type: ignore[override]
+        return "permutation" if self._permutes else super().test_name
+
+    @cached_property
     def model_test(self) -> FTest:
-        test, sample = slopes_test(self.fit, self.coordinates), self.sample
-        if sample.weights is None or 2 * sample.n_predictors < sample.effective_nobs:
+        test = slopes_test(self.fit, self.coordinates)
+        return _resolved(test, self.association.pvalue) if self._permutes else test
+
+    def _component_pvalues(self, of_t: Floats) -> Floats:
+        if not self._permutes and len(of_t) > 1:
+            return of_t
+        each = np.eye(self.fit.basis_map.shape[1])[self.sample.n_fixed :]
+        return np.array([self._added_test(one[None]).pvalue for one in each])
+
+    def _added_test(self, added: Floats) -> FTest:
+        """Test orthonormal directions (j, k) among the coordinates, given the rest."""
+        fixed, count = self.sample.n_fixed, self.shared.count
+        if len(added) == count and np.allclose(added[:, :fixed], 0.0):
+            return self.model_test
+        basis, resid, effects = self._geometry
+        test = wald(added @ effects, self.coordinates.mapped(added))
+        if not (self._permutes and self.has_units):
             return test
-        # With many predictors the scores lean to the heavy rows, and F runs high.
-        return replace(test, pvalue=max(test.pvalue, self.association.pvalue))
+        columns = basis @ added.T
+        left = resid + columns @ (added @ effects)
+        found = added_statistics(self.resampling, basis, columns, left)
+        return _resolved(test, draws.exceedances(found)[0] / len(found))
+
+    @cached_property
+    def _geometry(self) -> tuple[Floats, Floats, Floats]:
+        """The fit's basis, its residuals, and its coordinates in that basis."""
+        basis, sample = self.fit.basis(), self.sample
+        fitted = evaluate(sample, self.fit.coefficients) * np.sqrt(sample.row_weights)
+        return basis, self.fit.resid(), fitted @ basis
+
+    def projection(self) -> Projection:
+        return replace(super().projection(), test=self._added_test)
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
         press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()
@@ -106,6 +182,11 @@ class Refitted(GivenScores):
         ]
 
     def _test_notes(self) -> list[str]:
+        if self._permutes:
+            return [
+                "The model and each component are tested by "
+                f"{draws.describe(self.resampling)}, allowing for unequal variances."
+            ]
         return [
             "The components and the model are tested by the jackknife with the scores "
             "held fixed, which allows unequal variances; their t has "
@@ -120,33 +201,62 @@ class Permuted(Refitted):
 
     @cached_property
     def model_test(self) -> FTest:
-        gain, df = float(np.sum(self.fit.effects**2)), self.sample.df - self.df_resid
-        test = FTest.of_squares(gain, df, self.fit.ssr, self.df_resid)
-        return replace(test, pvalue=self.association.pvalue)
+        gain, df = np.sum(self.fit.effects**2), self.sample.df - self.df_resid
+        test = FTest.of_squares(float(gain), df, self.fit.ssr, self.df_resid)
+        fvalue = test.fvalue if self.has_units else np.nan
+        return replace(test, fvalue=fvalue, pvalue=self.association.pvalue)
 
-    def component_tests(self) -> tuple[Floats, Floats, Floats]:
-        """Require the model's test, the component's t, and a held-out improvement."""
-        values, errors, pvalues = super().component_tests()
-        pvalues = np.fmax(pvalues, self.association.pvalue)
-        if len(pvalues) > 1:
+    @property
+    def n_parameters(self) -> float:
+        """A screen has no trace, so it is charged what it gains on permuted responses.
+
+        That is Ye's (1998) generalized df, under the null.
+        """
+        if not self.reduction.rule.selects_columns:
+            return self.effective_df
+        chance = self.shared.chance_rsquared[self.fit.response] * self.sample.df
+        return max(self.effective_df, self.sample.n_fixed + float(chance))
+
+    def protected(self, pvalues: Floats) -> Floats:
+        """Apply Fisher's rule: no part is significant unless the model is."""
+        return np.fmax(pvalues, self.association.pvalue)
+
+    def _component_pvalues(self, of_t: Floats) -> Floats:
+        """Ask a later component to predict, in held-out rows, what the others leave.
+
+        The first of a sequence has a slope if any predictor has, so its test is the
+        model's. The rest follow in their order, up to the first that fails.
+        """
+        own, sequential = np.zeros_like(of_t), self.reduction.rule.sequential
+        if not sequential:
+            first = np.eye(1, self.fit.basis_map.shape[1], self.sample.n_fixed)
+            own[0] = self._added_test(first).pvalue
+        if len(own) > 1:
             gains = self.shared.fold_fits.gains[:, 1:, self.fit.response]
-            pvalues[1:] = np.maximum(pvalues[1:], improvement_pvalues(gains))
-        if self.reduction.rule.sequential:
-            pvalues = np.maximum.accumulate(pvalues)
-        return values, errors, pvalues
+            own[1:] = improvement_pvalues(gains)
+        return self.protected(np.maximum.accumulate(own) if sequential else own)
+
+    def step_test(self, test: FTest, reduced: Inference) -> FTest:
+        """A step that adds only the last component has that component's test."""
+        added = self.projection().beyond(reduced.projection())
+        if added.shape[1] > 1 or not np.isclose(abs(added[-1, 0]), 1.0):
+            return test
+        return replace(test, pvalue=float(self.components.pvalues()[-1]))
 
     def component_limits(self, limits: Floats, alpha: float) -> Floats:
         """Extend them to hold the slopes in new rows, of scores that are supervised."""
         if not self.reduction.rule.supervised:
             return limits
-        kept, shares, found = self._held_out_shares()
-        found, real = found.for_weights(self.resampling), np.zeros_like(limits)
+        fit, count = self.shared.held_out_fit(self.fit.response), self.shared.count
+        found = _jackknife_of_basis(fit, self.resampling).mapped(fit.basis_map[-count:])
+        shares = fit.coefficients[-count:]
         # Every pair of rows enters twice, as each one predicts the other.
-        real[kept] = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)
-        return spanning(limits, real * (self.to_alpha @ self.fit.effects)[:, None])
-
-    def _held_out_shares(self) -> Shares:
-        return least_squares_shares(self.shared, self.fit.response)
+        real = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)
+        wider = spanning(limits, real * self.components.values[:, None])
+        # A significant slope stays clear of zero, by as much of its margin as is real.
+        margins = np.clip(0.0, *limits.T) * np.clip(shares, LEAST_SLOPE, 1.0)
+        across = np.clip(0.0, *wider.T) * margins <= 0
+        return np.where(across[:, None], beyond(wider, margins), wider)
 
     @property
     def rsquared_adj(self) -> float:
@@ -158,16 +268,16 @@ class Permuted(Refitted):
         return float(1 - self.fit.ssr / self.tss * np.maximum(1.0, factor))
 
     def projection(self) -> Projection:
-        basis = self.fit.basis()
+        own = Projection.of(self.fit, self.df_resid, None)
         resampled = Resampled(
             self.resampling,
-            basis[:, : self.sample.n_fixed],
+            own.basis[:, : self.sample.n_fixed],
             lambda: self.model_test.pvalue,
             lambda: self.shared.held_out_errors(self.resampling.folds)[
                 :, self.fit.response
             ],
         )
-        return Projection(basis, self.fit.resid(), self.df_resid, None, resampled)
+        return replace(own, resampled=resampled)
 
     def _test_notes(self) -> list[str]:
         asked = self.resampling
@@ -183,3 +293,16 @@ class Permuted(Refitted):
                 "adjust for so few, make them a covariate."
             )
         return notes
+
+
+def _jackknife_of_basis(fit: LinearFit, resampling: Resampling) -> Covariance:
+    if isinstance(fit, LikelihoodFit):
+        found = jackknife(fit.deleted(resampling.folds.partition))
+        return found.for_weights(resampling)
+    return coordinate_covariance(fit, "jackknife", resampling)
+
+
+def _resolved(test: FTest, permuted: float) -> FTest:
+    """Take the permutation's p-value; the formula's says how far past all the draws."""
+    is_past = permuted * (draws.N_PERMUTATIONS + 1) < 1.5
+    return replace(test, pvalue=np.fmin(permuted, test.pvalue) if is_past else permuted)

@@ -9,10 +9,6 @@ import numpy as np
 
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.components.likelihood_inference import (
-    LikelihoodPermuted,
-    LikelihoodScores,
-)
 from dimred.inference.components.refitted import Permuted
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest, slopes_test
@@ -134,17 +130,7 @@ class RefittedRidge(Ridged, Permuted):
         return [f"The model is tested by {draws.describe(self.resampling)}."]
 
 
-class TextbookLikelihoodRidge(TextbookRidge, LikelihoodScores):
-    pass
-
-
-class RefittedLikelihoodRidge(RefittedRidge, LikelihoodPermuted):
-    pass
-
-
 def ridge_inference(shared: RidgeFit) -> Ridged:
     """Return the inference that the fit calls for."""
-    linear = shared.method.outcome.is_linear
-    if shared.resampling.cov_type == "nonrobust":
-        return (TextbookRidge if linear else TextbookLikelihoodRidge)(shared, 0)
-    return (RefittedRidge if linear else RefittedLikelihoodRidge)(shared, 0)
+    is_textbook = shared.resampling.cov_type == "nonrobust"
+    return (TextbookRidge if is_textbook else RefittedRidge)(shared, 0)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.given_scores import GivenScores, at_least, error_floor
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, ratio
@@ -33,16 +34,16 @@ class RotatedEffects:
     def estimates(self, inference: GivenScores) -> Estimates:
         """Return the coefficients with their tests and intervals."""
         covariance = self.covariance(inference)
-        permuted = covariance.resampled and not inference.has_t_tests
-        floor = inference.association.floor if permuted else 0.0
-        values, errors = self.values(inference), covariance.errors
-        return Estimates(values, errors, covariance.df, floor)
+        found = Estimates(self.values(inference), covariance.errors, covariance.df)
+        return replace(found, given=inference.protected(found.pvalues()))
 
     def covariance(self, inference: GivenScores) -> Covariance:
         """Return the covariance of one response's coefficients."""
         replicates = self.folds.coefficients[..., inference.fit.response]
         found = jackknife(replicates * response_scales(inference))
-        return found.for_weights(inference.resampling)
+        floor = error_floor(inference.fit)[inference.sample.n_fixed :]
+        floor = self.scores.from_alpha @ inference.to_alpha @ floor
+        return at_least(found.for_weights(inference.resampling), floor)
 
     def note(self) -> str:
         """Say how the errors and tests were made."""

@@ -13,7 +13,9 @@ from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import deletion_effects
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.resample.partition import Partition
 
 SAME_SPACE = 1e-6
@@ -42,8 +44,13 @@ class Projection:
     basis : (n, k)
         Orthonormal columns along which the fitted values could move.
     resid : (n,)
+        For a likelihood, minus the linear predictor: only differences have meaning.
     covariance : Covariance or None
         Of the coordinates in that basis, if it is not the classical one.
+    test : callable or None
+        Tests directions (j, k) of that basis, if Wald's test is not the fit's own.
+    refit : callable or None
+        Gives the `held_out_errors`, if least squares does not.
     """
 
     basis: Floats
@@ -51,6 +58,18 @@ class Projection:
     df_resid: float
     covariance: Covariance | None = None
     resampled: Resampled | None = None
+    test: Callable[[Floats], FTest] | None = None
+    refit: Callable[[Partition], Floats] | None = None
+
+    @classmethod
+    def of(
+        cls, fit: LinearFit, df_resid: float, covariance: Covariance | None
+    ) -> Projection:
+        """Describe a fit by least squares or by a likelihood."""
+        if not isinstance(fit, LikelihoodFit):
+            return cls(fit.basis(), fit.resid(), df_resid, covariance)
+        away = -fit.linear_predictor * np.sqrt(fit.sample.row_weights)
+        return cls(fit.basis(), away, df_resid, covariance, refit=fit.held_out_errors)
 
     @property
     def size(self) -> int:
@@ -68,6 +87,8 @@ class Projection:
 
     def held_out_errors(self, partition: Partition) -> Floats:
         """Return each row's error when its set is left out, the basis held fixed."""
+        if self.refit is not None:
+            return self.refit(partition)
         changes = deletion_effects(self.basis, self.resid, partition)[0]
         return self.resid - np.sum(self.basis * changes[partition.labels], axis=1)
 
@@ -100,6 +121,8 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     if full.covariance is None:
         return test
     added = full.beyond(reduced).T
+    if full.test is not None:
+        return full.test(added)
     return hypotheses.wald(added @ (gap @ full.basis), full.covariance.mapped(added))
 
 

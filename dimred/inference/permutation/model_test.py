@@ -1,9 +1,10 @@
-"""The permutation test of whether the response is related to the predictors at all.
+"""Permutation tests of the predictors, or of some fixed scores.
 
-No one statistic has power against every kind of signal, so two are combined: the
-smaller of their weighted p-values is itself calibrated on the same draws. Each is
-studentized, which keeps the level when the error variance depends on the
-predictors. Neither depends on the number of components.
+A statistic is a weighted sum of squared products with the response, studentized by
+each draw's own residuals. Permuting it is exact when the response is independent of the
+predictors, and holds in large samples when only its variance depends on them (DiCiccio
+and Romano 2017). The response's squares would do that too, but they grow with the
+signal, and so cap the statistic just where the evidence is strongest.
 """
 
 from __future__ import annotations
@@ -18,7 +19,15 @@ from scipy import special
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, blocks, column_squares, ratio, transposed
+from dimred.numerics.arrays import (
+    Floats,
+    blocks,
+    column_squares,
+    dots,
+    ratio,
+    transposed,
+)
+from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
@@ -27,9 +36,13 @@ from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
 COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
-# Signal usually lies along the leading axes, so covariance gets most of the level.
-SECOND_STATISTIC_HANDICAP = 4
-AMPLE_ROWS_A_PREDICTOR = 100
+COMPONENTS = "components' R-squared"
+# What each statistic's p-value is multiplied by. Signal usually lies along the leading
+# axes, so covariance gets most of the level; less where few predictors are sought.
+HANDICAPS = {COMPONENTS: 1, COVARIANCE: 1, RSQUARED: 9, LARGEST: 3}
+# A variance from few residuals is noisy, which costs power. So it is averaged with the
+# common variance, counted as this many rows. A maximum picks out noise, and needs more.
+PRIOR_ROWS, PRIOR_ROWS_OF_LARGEST = 3, 40
 
 
 @dataclass(frozen=True)
@@ -38,28 +51,28 @@ class Association:
 
     Attributes
     ----------
-    statistics : (2, draws + 1)
+    statistics : (names, draws + 1)
         The observed ones come first.
-    floor : float
-        The least p-value that a predictor may have. It is the model's, unless no draw
-        reached the data: the number of draws is no reason to doubt a predictor.
     df : float
         Of the statistics' variances, where unequal weights leave them few.
     """
 
-    names: tuple[str, str]
+    names: tuple[str, ...]
     statistics: Floats
     pvalue: float
-    floor: float
     df: float = np.inf
 
 
 def association_test(
     resampling: Resampling, standardize: bool, response: int, *, sparse: bool
 ) -> Association:
-    """Test one response; ``sparse`` looks for signal in few predictors."""
+    """Test all the predictors; ``sparse`` looks for signal in few of them.
+
+    No one statistic finds every kind of signal, so there are two. Neither depends on
+    a number of components, so no tuning can bias the test.
+    """
     df = _weights_df(resampling)
-    if _weights_could_mislead(resampling):
+    if resampling.sample.weights is not None:
         resampling = resampling.weights_in_response
     spectrum = resampling.sample.spectrum(standardize)
     kernels = kernel_weights(spectrum, resampling.sample.df)[: 1 if sparse else 2]
@@ -67,6 +80,45 @@ def association_test(
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
     return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
+
+
+def leading_axes_test(
+    resampling: Resampling, spectrum: Spectrum, response: int
+) -> Association:
+    """Test the principal components that ``spectrum`` holds, and no others."""
+    sample = resampling.sample
+    axes = draws.all_axis_rows(sample, spectrum)
+    basis = np.hstack([sample.fixed_basis(slice(None)), axes])
+    y = sample.residual_rows(slice(None))[:, sample.n_predictors + response]
+    statistics = added_statistics(resampling, basis, axes, y)
+    return calibrated((COMPONENTS,), statistics[None], np.inf)
+
+
+def added_statistics(
+    resampling: Resampling, basis: Floats, added: Floats, left: Floats
+) -> Floats:
+    """Test orthonormal columns (n, j) within a basis (n, k), giving (draws + 1,).
+
+    What the rest of the basis leaves of the response, ``left``, is permuted (Freedman
+    and Lane 1983). With S the HC2 covariance of the added coordinates c, the statistic
+    is (c'c - tr S) / sqrt(2 tr S²), which for one column is monotone in the robust t².
+    Unlike Wald's it inverts nothing, and so keeps its power with few rows.
+    """
+    y = draws.permuted(resampling, left[:, None], N_PERMUTATIONS)[:, 0]
+    with serial_if_small(basis.size * 8):
+        gains = column_squares((y @ added).T)
+        y -= (y @ basis) @ basis.T
+        y *= y
+        kept = 1 - column_squares(basis.T)
+        y *= ratio(kept > CANNOT_BE_SPARED, kept)
+        variances, (n, j) = _steadied(y), added.shape
+        if j * j < n:
+            pairs = (added[:, :, None] * added[:, None]).reshape(n, -1)
+            squares = column_squares((variances @ pairs).T)
+        else:
+            squares = dots(variances @ (added @ added.T) ** 2, variances)
+    excess = gains - variances @ column_squares(added.T)
+    return ratio(excess, np.sqrt(2 * squares), np.inf)
 
 
 def joint_association(each: Sequence[Association]) -> Association:
@@ -78,18 +130,17 @@ def joint_association(each: Sequence[Association]) -> Association:
     return calibrated(each[0].names, largest, each[0].df)
 
 
-def calibrated(names: tuple[str, str], statistics: Floats, df: float) -> Association:
-    """Combine two statistics (2, draws + 1), the observed first, into one test."""
+def calibrated(names: tuple[str, ...], statistics: Floats, df: float) -> Association:
+    """Refer the least of the statistics' weighted p-values to the same draws."""
     counts = np.array([draws.exceedances(row) for row in statistics])
-    ranks = (counts - 1) * np.array([[1], [SECOND_STATISTIC_HANDICAP]])
+    ranks = (counts - 1) * np.array([[HANDICAPS[name]] for name in names])
     # The larger rank breaks ties in the smaller.
     combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
     pvalue = float(np.mean(combined <= combined[0]))
-    reached = ranks[:, 0].all()
-    if reached and np.isfinite(df):
+    if ranks[:, 0].all() and np.isfinite(df):
         # Weights that depend on the predictors too leave the draws' tail too light.
         pvalue = float(2 * special.stdtr(df, special.ndtri(pvalue / 2)))
-    return Association(names, statistics, pvalue, pvalue if reached else 0.0, df)
+    return Association(names, statistics, pvalue, df)
 
 
 def _weights_df(resampling: Resampling) -> float:
@@ -102,17 +153,6 @@ def _weights_df(resampling: Resampling) -> float:
         np.bincount(resampling.units) ** 2.0
     )
     return float(ratio(1.0, excess, np.inf))
-
-
-def _weights_could_mislead(resampling: Resampling) -> bool:
-    """Whether the weights shape the predictors' means and axes enough to matter."""
-    sample = resampling.sample
-    if sample.weights is None:
-        return False
-    is_long = sample.effective_nobs > AMPLE_ROWS_A_PREDICTOR * sample.n_predictors
-    return (
-        not is_long or resampling.groups is not None or draws.permutes_rows(resampling)
-    )
 
 
 def kernel_weights(spectrum: Spectrum, df: int) -> list[Floats]:
@@ -135,23 +175,46 @@ def _by_permuting(
         resampling, N_PERMUTATIONS, slice(response, response + 1)
     )
     y = y[:, 0] / np.linalg.norm(y[0])
-    y2 = y * y
     axes = draws.all_axis_rows(sample, spectrum)
-    along = (y @ axes) ** 2
-    statistics = []
-    for weights in kernels:
-        # y'Ky without its diagonal, over its standard deviation given |y|.
-        kernel = (axes * weights) @ axes.T
-        total = along @ weights - y2 @ np.diag(kernel)
-        np.fill_diagonal(kernel, 0.0)
-        variance = 2 * np.einsum("bi,bi->b", y2 @ kernel**2, y2)
-        statistics.append(ratio(total, np.sqrt(variance)))
-    if sparse:
-        x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
-        statistics.append(
-            _largest(lambda at: ((y @ x[:, at]) ** 2, y2 @ x[:, at] ** 2), x.shape[1])
-        )
-    return statistics
+    statistics = [_kernel_statistics(y, axes * np.sqrt(w)) for w in kernels]
+    if not sparse:
+        return statistics
+    x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
+    x = x * ratio(1.0, np.sqrt(sample.squares[: sample.n_predictors]))
+    squares, share = y * y, PRIOR_ROWS_OF_LARGEST / sample.nobs
+    # What the columns have in common is each row's mean square over all of them.
+    common = share * column_squares(x.T)[:, None] / np.count_nonzero(x.any(axis=0))
+
+    def of_columns(at: slice) -> tuple[Floats, Floats]:
+        return (y @ x[:, at]) ** 2, squares @ ((x[:, at] ** 2 + common) / (1 + share))
+
+    return [*statistics, _largest(of_columns, x.shape[1])]
+
+
+def _kernel_statistics(y: Floats, root: Floats) -> Floats:
+    """Studentize y'Ky without its diagonal, for draws (B, n) and K = root root'.
+
+    Without its diagonal, Ky predicts each row from the others. The rows' variances
+    come from the residuals of the regression on that prediction.
+    """
+    kernel = root @ root.T
+    own = np.diag(kernel).copy()
+    np.fill_diagonal(kernel, 0.0)
+    is_thin = 2 * root.shape[1] < len(root)
+    predicted = (y @ root) @ root.T - y * own if is_thin else y @ kernel
+    totals = dots(y, predicted)
+    predicted *= ratio(np.maximum(totals, 0.0), column_squares(predicted.T))[:, None]
+    predicted -= y
+    variances = _steadied(np.square(predicted, out=predicted))
+    return ratio(totals, np.sqrt(2 * dots(variances @ kernel**2, variances)))
+
+
+def _steadied(squares: Floats) -> Floats:
+    """Move each draw's squared residuals (B, n) towards their mean, in place."""
+    share = PRIOR_ROWS / squares.shape[1]
+    squares += share * squares.mean(axis=1, keepdims=True)
+    squares /= 1 + share
+    return squares
 
 
 def _by_flipping(
@@ -161,6 +224,7 @@ def _by_flipping(
     kernels: list[Floats],
     sparse: bool,
 ) -> list[Floats]:
+    """Flip whole folds' signs. That hardly moves a variance, so none caps the test."""
     sample, p = resampling.sample, resampling.sample.n_predictors
 
     def by_fold(columns: Callable[[HeldRows], Floats], of: int = response) -> Floats:

@@ -29,8 +29,7 @@ class Pooled(Inference):
 
     def __init__(self, each: Sequence[Inference]) -> None:
         self.each, self.count, first = each, len(each), each[0]
-        self.test_name, self.has_units = first.test_name, first.has_units
-        self.has_t_tests = first.has_t_tests
+        self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
         )
@@ -103,7 +102,7 @@ class Pooled(Inference):
         if self.has_same_columns and self.sample.intercept == self.k_constant:
             return self.columns_test(np.arange(len(self.tested)) >= self.k_constant)
         scored = [one for one in self.each if isinstance(one, GivenScores)]
-        if self.test_name == "permutation":
+        if not self.has_t_tests:
             tests = [(t.fvalue, t.df_num, t.df_denom) for t in self._own_tests]
             fvalue, df_num, df_denom = np.mean(tests, axis=0).tolist()
             return FTest(fvalue, df_num, df_denom, pooled_association(scored).pvalue)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -55,6 +55,8 @@ class LinearFit:
     estimated: Bools
     ssr: float
     effects: Floats
+    # Whether the equation is in the response's units, and so has sums of squares.
+    has_units: ClassVar[bool] = True
 
     @classmethod
     def on_scores(
@@ -106,6 +108,11 @@ class LinearFit:
     def is_exact(self) -> bool:
         """Whether the residuals are only rounding error."""
         return self.ssr**0.5 <= self.rounding
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood."""
+        return normal_llf(self.ssr, self.sample.nobs, self.sample.weights)
 
     def mean(self, values: Floats) -> Floats:
         """Turn the equation's values into predictions."""

@@ -36,6 +36,7 @@ class LikelihoodFit(LinearFit):
     point: Floats
     columns: Floats
     is_penalized: bool = False
+    has_units = False
 
     def mean(self, values: Floats) -> Floats:
         return self.likelihood.mean(values)
@@ -67,6 +68,20 @@ class LikelihoodFit(LinearFit):
         )
         return self.sample.level_norm * np.linalg.solve(bread, root)
 
+    def score_statistic(self, added: Floats) -> float:
+        """Return Rao's chi-squared for more columns (n, j), weighted as `basis`."""
+        weights, own = self.sample.row_weights, slice(len(self.columns))
+        columns = np.vstack([self.columns, added.T / np.sqrt(weights)])
+        score = columns @ (weights * self.raw_resid())
+        information = invertible(
+            self.likelihood.information(
+                columns[None], self.linear_predictor[None], self._weights
+            )
+        )[0]
+        # A penalty leaves the fit's own columns some score, which does not count.
+        left = score[own] @ np.linalg.solve(information[own, own], score[own])
+        return float(score @ np.linalg.solve(information, score) - left)
+
     def deleted(self, partition: Partition) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed."""
         found = np.tile(self.point, (len(partition), 1))
@@ -78,6 +93,16 @@ class LikelihoodFit(LinearFit):
                 columns, weights, 0 * weights, found[part], 1e-8, self._ridge
             )
         return found * self.sample.level_norm
+
+    def held_out_errors(self, partition: Partition) -> Floats:
+        """Return each row's weighted residual (n,) when its set is left out."""
+        points, errors = self.deleted(partition), np.empty(self.sample.nobs)
+        for part in blocks(len(points), len(errors), CACHE_BLOCK):
+            eta = points[part] @ self.columns / self.sample.level_norm
+            left = self.likelihood.residuals(eta, self._weights.repeat(len(eta), 0))
+            own, rows = np.nonzero(partition.labels == np.c_[part.start : part.stop])
+            errors[rows] = left[own, rows]
+        return errors * np.sqrt(self.sample.row_weights)
 
     @property
     def _ridge(self) -> Floats:

@@ -57,6 +57,10 @@ class Outcome(Protocol):
         """How many standard errors of held-out loss a smaller count may give away."""
 
     @property
+    def shrinkage(self) -> float:
+        """What the scores' slopes are multiplied by, to calibrate them."""
+
+    @property
     def fewer_counts(self) -> int:
         """What divides the number of counts that a rule is usually tuned over."""
 
@@ -90,7 +94,7 @@ class Outcome(Protocol):
 class SquaredError:
     """The scores are orthogonal, so one projection fits every count."""
 
-    is_linear, margin, fewer_counts = True, 1.0, 1
+    is_linear, margin, shrinkage, fewer_counts = True, 1.0, 1.0, 1
 
     def of_rows(self, rows: Ints) -> SquaredError:
         """Return the outcome of a resample, whose sample holds all that is needed."""

@@ -76,7 +76,7 @@ class PermutationTest(Displayed):
     Attributes
     ----------
     pvalue : float
-        Of the two statistics together.
+        Of the statistics together.
     table : DataFrame
         Each studentized statistic, with its own p-value.
     null : DataFrame
@@ -108,14 +108,14 @@ class PermutationTest(Displayed):
             "Prob (permutation)": PValue(self.pvalue),
         }
         note = (
-            "The model's p-value allows for having tried both statistics. It gives the "
-            "first four times the weight of the second."
+            "The model's p-value allows for having tried both statistics, and gives "
+            "the first the greater weight."
         )
         blocks: list[Facts | Table] = [
             Facts(facts),
             Table(self.table, pvalues=["pvalue"]),
         ]
-        return Summary("Permutation Test", blocks, [note])
+        return Summary("Permutation Test", blocks, [note] * (len(self.table) > 1))
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the more extreme statistic against its draws, with the joint p-value."""

@@ -132,8 +132,8 @@ class PooledComponents(ScoreEffects):
         if inference.has_t_tests:
             return self._rubin[0]
         own = np.median(self._matched(lambda one: one.pvalues, signed=False), axis=0)
-        floors = np.maximum(own, self._pooled.model_test.pvalue)
-        return replace(self._rubin[0], floors=floors)
+        given = np.maximum(own, self._pooled.model_test.pvalue)
+        return replace(self._rubin[0], given=given)
 
     @property
     def missing_information(self) -> pd.Series:

@@ -66,9 +66,7 @@ class Components(FittedScores):
         return inference.to_alpha @ inference.fit.effects
 
     def _estimate(self, inference: GivenScores) -> Estimates:
-        values, errors, pvalues = inference.component_tests()
-        df = inference.coordinates.df
-        return Estimates(values, errors, df, pvalues)
+        return inference.components
 
     def _shares(self, coordinates: Floats) -> Floats:
         return column_squares(coordinates)
