@@ -164,6 +164,10 @@ class GivenScores(Inference):
             "only to reproduce a published table."
         ]
 
+    def methods(self) -> list[str]:
+        """Say, for a paper, how the errors and the model's test were made."""
+        return ["Standard errors and tests took the components as known."]
+
 
 def error_floor(fit: LinearFit) -> Floats:
     """Return a factor of the coordinates' covariance that no resampled one undercuts.

@@ -169,29 +169,36 @@ class Refitted(GivenScores):
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
     def notes(self) -> list[str]:
-        asked = self.resampling
-        source = f"the {asked.describe(asked.folds)} jackknife"
-        if asked.cov_type == "bootstrap":
-            source = f"{N_RESAMPLES} bootstrap resamples"
         return [
-            f"Coefficients' standard errors come from {source} of the whole fit, and a "
-            "predictor's is at least what equal variances would give; t has "
-            f"{self.covariance.df:,.0f} df. Components shrink the coefficients, so "
-            "intervals can reach further on the side away from zero.",
+            f"Standard errors come from {self._source}. Components shrink the "
+            "coefficients, so intervals can reach further on the side away from zero.",
             *self._test_notes(),
         ]
 
     def _test_notes(self) -> list[str]:
-        if self._permutes:
-            return [
-                "The model and each component are tested by "
-                f"{draws.describe(self.resampling)}, allowing for unequal variances."
-            ]
+        if not self._permutes:
+            return []
+        return [f"The model is tested by {draws.describe(self.resampling)}."]
+
+    def methods(self) -> list[str]:
+        """Say, for a paper, how the errors and the model's test were made."""
+        test = "a Wald test, with the component scores held fixed"
+        if self.test_name == "permutation":
+            test = (
+                f"{draws.describe(self.resampling)}, with studentized statistics "
+                "(DiCiccio & Romano, 2017)"
+            )
         return [
-            "The components and the model are tested by the jackknife with the scores "
-            "held fixed, which allows unequal variances; their t has "
-            f"{self.coordinates.df:,.0f} df."
+            f"Standard errors came from {self._source}.",
+            f"The model was tested by {test}.",
         ]
+
+    @property
+    def _source(self) -> str:
+        asked = self.resampling
+        if asked.cov_type == "bootstrap":
+            return f"{N_RESAMPLES} bootstrap resamples of the whole fit"
+        return f"the {asked.describe(asked.folds)} jackknife of the whole fit"
 
 
 class Permuted(Refitted):
@@ -219,7 +226,7 @@ class Permuted(Refitted):
 
     def protected(self, pvalues: Floats) -> Floats:
         """Apply Fisher's rule: no part is significant unless the model is."""
-        return np.fmax(pvalues, self.association.pvalue)
+        return np.maximum(pvalues, self.association.pvalue)
 
     def _component_pvalues(self, of_t: Floats) -> Floats:
         """Ask a later component to predict, in held-out rows, what the others leave.
@@ -230,7 +237,7 @@ class Permuted(Refitted):
         own, sequential = np.zeros_like(of_t), self.reduction.rule.sequential
         if not sequential:
             first = np.eye(1, self.fit.basis_map.shape[1], self.sample.n_fixed)
-            own[0] = self._added_test(first).pvalue
+            own[0] = np.nan_to_num(self._added_test(first).pvalue)
         if len(own) > 1:
             gains = self.shared.fold_fits.gains[:, 1:, self.fit.response]
             own[1:] = improvement_pvalues(gains)
@@ -283,9 +290,8 @@ class Permuted(Refitted):
         asked = self.resampling
         notes = [
             "The response shaped the components or their number, so the model is "
-            f"tested by {draws.describe(asked)}, not by F. No component is significant "
-            "unless the model is, and a later one must predict, in held-out rows, what "
-            "the earlier ones leave."
+            f"tested by {draws.describe(asked)}. No component is significant unless "
+            "the model is."
         ]
         if asked.groups is not None and asked.n_units <= 5:
             notes.append(

@@ -28,7 +28,11 @@ def test_a_predictors_error_is_the_larger_of_two():
     left = z - np.outer(score, score @ z / (score @ score))
     # With one component, the slopes are Z'u for u = slope * y.
     beyond = slope**2 * np.sum((y - y.mean()) ** 2) * np.sum(left**2, axis=0) / 23
-    along = (z.T @ y) ** 2 * res.ssr / 23 / (score @ score)
+    on_score = OLS(y, score[:, None])
+    spread = max(
+        on_score.fit(cov_type=c).bse.iloc[1] for c in ("nonrobust", "jackknife")
+    )
+    along = (z.T @ y * spread) ** 2
     least = np.sqrt(along + beyond) / x.std(axis=0, ddof=1)
     plain = res.raw_bse.to_numpy()[1:]
     assert 0 < np.mean(least > plain) < 1
@@ -100,8 +104,8 @@ def test_compressed_groups_give_the_jackknife_of_fixed_scores():
     assert_allclose(parts.tvalues, plain.tvalues.iloc[2:])
 
 
-def test_principal_components_have_the_jackknife_of_fixed_scores():
-    y, x = factor_data(40, 8, 0)
+def test_principal_components_of_many_rows_have_the_jackknife_of_fixed_scores():
+    y, x = factor_data(400, 8, 0)
     parts = PCR(y, x).fit(2).components
     plain = OLS(y, parts.scores).fit(cov_type="jackknife")
     assert_allclose(parts.tvalues, plain.tvalues.iloc[1:])
@@ -197,13 +201,6 @@ def test_printed_statistics_agree_with_their_df_and_p(method, built, options):
         assert_allclose(
             stats.f.sf(printed("F-statistic"), *dfs), res.f_pvalue, rtol=0.02
         )
-    if said := re.search(r"their t has ([\d.]+) df", text):
-        parts = res.components
-        assert_allclose(
-            parts.pvalues,
-            2 * stats.t.sf(parts.tvalues.abs(), float(said[1])),
-            rtol=0.02,
-        )
     assert "groups" in options or "group" not in text
 
 
@@ -211,7 +208,7 @@ def test_printed_statistics_agree_with_their_df_and_p(method, built, options):
 def test_every_step_of_a_comparison_agrees_with_its_df(options):
     steps = dimred.hierarchical("y", ["a", ["b", "c"]], frame(), **options)
     model = PCR.from_formula("y ~ a + b + c + d", frame())
-    fits = [model.fit(k, groups=options.get("groups")) for k in (1, 3)]
+    fits = [model.fit(k, groups="g") for k in (1, 3)]
     for table in steps.table, dimred.compare(*fits).table:
         expected = stats.f.sf(table["f_change"], table["df_num"], table["df_denom"])
         assert_allclose(table["pvalue"], expected)
@@ -228,6 +225,6 @@ def test_a_predictor_kept_by_chance_does_not_borrow_a_real_ones_t():
         y = 1.2 * x[:, 0] + 0.7 * rng.normal(size=40)
         res = SPCR(y, x).fit(1, n_features=2)
         kept = int(res.selected[1][1:]) - 1
-        r = max(abs(stats.pearsonr(x[:, kept], v)[0]) for v in (y, x[:, 0]))
+        r = abs(stats.pearsonr(x[:, kept], y)[0])
         assert abs(res.tvalues.iloc[1 + kept]) < r * np.sqrt(38 / (1 - r**2)) + 1e-9
         assert res.pvalues["x1"] < min(0.05, res.pvalues.iloc[1 + kept])

@@ -316,7 +316,8 @@ def test_binary_and_survival_outcomes(family):
         (data[ITEMS] - data[ITEMS].mean()) @ res.params[ITEMS],
     )
     refits = [rotated(data[data.school != s])[1].params[whole.names] for s in range(25)]
-    assert_allclose(whole.bse, jackknife_errors(refits), 0.01)
+    textbook = rotated(data, cov_type="nonrobust")[1].bse
+    assert_allclose(whole.bse, np.maximum(jackknife_errors(refits), textbook), 0.01)
     assert "(log " in str(whole)
     male, slopes = data.sex == "m", whole.moderation("sex").slopes["coef"]
     x = [
