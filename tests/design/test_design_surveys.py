@@ -23,8 +23,8 @@ def with_labels(*labels):
 READERS = {
     "factor": lambda data: formula_design("y ~ g", data),
     "expression": lambda data: formula_design("y ~ g.fillna('other')", data),
-    "response": lambda data: formula_design("g ~ a", data, binary=True),
-    "status": lambda data: formula_design("y ~ a", data, status="g"),
+    "response": lambda data: formula_design("g ~ a", data, response="binary"),
+    "status": lambda data: formula_design("y ~ a", data, response="times", status="g"),
     "groups": lambda data: formula_design("y ~ a", data).row_codes("g", "groups"),
     "colour": lambda data: formula_design("y ~ a", data).row_values(data.g, "color"),
 }
