@@ -31,6 +31,7 @@ from dimred.design.input.table import InputTable
 from dimred.design.names import abridged, closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
+from dimred.numerics.sample.levels import Levels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +68,8 @@ class Design:
         The logarithm of the exposure.
     groups : str, Series or None
         The default for a fit's ``groups``.
+    usual : Design or None
+        The design with the usual contrasts, if this is what `with_all_levels` made.
     row_sources : dict
         For each of those options in use, how to find it in new data, if that is known.
 
@@ -104,6 +107,7 @@ class Design:
     strata_levels: tuple[Any, ...] = ()
     offset: Floats | None = None
     groups: Any = None
+    usual: Design | None = None
     row_sources: Mapping[str, Source | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -227,9 +231,19 @@ class Design:
     def compressed(self, x: Floats, y: Floats | None = None) -> Sample:
         """Compress predictors for these rows; ``y`` replaces the responses."""
         y = self.y if y is None else y
-        return Sample.of(
+        sample = Sample.of(
             x, y, self.covariates, intercept=self.intercept, weights=self.weights
         )
+        if self.usual is None or x is not self.x:
+            return sample
+        return replace(sample, levels=Levels.of(self.terms.level_columns, sample.root))
+
+    def with_all_levels(self) -> Design:
+        """Return the design for components, in which no level is special."""
+        terms, x = self.terms.with_all_levels(self.x, self.factor_values)
+        if self.usual or terms is self.terms:
+            return self
+        return replace(self, terms=terms, x=x, usual=self)
 
     def encode(
         self, new: Any, needed: Ints | None = None
@@ -407,6 +421,9 @@ class Design:
 
         ``labels`` is the value of the option ``what``, such as ``groups``.
         """
+        if self.usual:
+            left = self.usual.without_labels(labels, what)
+            return self if left is self.usual else left
         name = labels
         if not isinstance(labels, str):
             name = str(getattr(labels, "name", None)) if self.formula else ""

@@ -15,7 +15,6 @@ from dimred.inference.tuning.null_eigenvalues import (
     NullEigenvalues,
     null_eigenvalues,
 )
-from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 
@@ -157,7 +156,8 @@ def parallel_analysis(
         )
     design = frame_design(frame, weights=weights, missing=missing, score_ordered=True)
     check_square("parallel_analysis", min(design.x.shape), "Use fewer rows or columns.")
-    sample = Sample.of(design.x, weights=design.weights)
+    design = design.with_all_levels()
+    sample = design.compressed(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
     null = null_eigenvalues(

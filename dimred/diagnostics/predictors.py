@@ -95,7 +95,7 @@ def read_predictors(
     if weights is not None:
         raise TypeError("Fitted results bring their own weights. Leave out weights=.")
     if hasattr(source.model, "design"):
-        return _of_design(source.model.design, source)
+        return _of_design(source.model.design.usual or source.model.design, source)
     return _of_statsmodels(source)
 
 
@@ -121,7 +121,7 @@ def _of_design(
 ) -> Predictors:
     if results is not None and not design.covariate_names:
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
-        sample = results.model.sample
+        sample = results.model.sample.as_given
     else:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x

@@ -166,7 +166,7 @@ class LeastSquaresMeasures(Measures):
         results, inference, sample = self._results, self._inference, self._model.sample
         left = {
             **row_facts(self._model.design, sample),
-            "No. Predictors": sample.n_predictors,
+            "No. Predictors": len(self._results.std_params),
             **results.method_facts(),
             "Df Model": results.df_model,
             "Df Residuals": results.df_resid,

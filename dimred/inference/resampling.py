@@ -83,7 +83,8 @@ class Resampling:
         covariates, x, _ = sample.rows()
         y = sample.residual_rows(slice(None))[:, sample.n_predictors :].copy()
         y = weighted(y, sample.weights, slice(None))
-        return replace(self, sample=Sample.of(x, y, covariates))
+        plain = replace(Sample.of(x, y, covariates), levels=sample.levels)
+        return replace(self, sample=plain)
 
     @cached_property
     def folds(self) -> Folds:

@@ -21,6 +21,7 @@ from dimred.inference.tuning.rule_search import search_rules
 from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
+from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import CrossValidation
@@ -98,6 +99,16 @@ class AdjustedModel(Model):
             )
         if not design.x.shape[1]:
             raise ValueError(f"{name} needs predictors. Write some after the '~'.")
+
+    def _take(self, design: Design, sample: Sample | None = None) -> None:
+        super()._take(design.with_all_levels(), sample)
+
+    @property
+    def original(self) -> Model:
+        """The model with the usual contrasts for its factors."""
+        if self.design.usual is None:
+            return self
+        return Model(self.design.usual, family=self.family)
 
     def _fit_resampling(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int

@@ -214,9 +214,12 @@ class Model:
     @property
     def exog_order(self) -> Ints | slice:
         """Put a fit's coefficients in the order of ``exog``, wherever its ones were."""
-        if not (self._has_intercept and (at := self.design.intercept_at)):
+        at = self.design.intercept_at * self._has_intercept
+        if not (len(references := self.sample.levels.references) or at):
             return slice(None)
-        return np.insert(np.arange(1, len(self.fit_names)), at, 0)
+        order = np.insert(np.arange(1, size := len(self.fit_names)), at, 0)
+        # A reference level has a column among the components, but no coefficient.
+        return order[~np.isin(order, size - self.sample.n_predictors + references)]
 
     @property
     def exog_names(self) -> list[str]:
@@ -239,7 +242,7 @@ class Model:
     def constraint(self, hypothesis: Any) -> tuple[Floats, Floats]:
         """Read a hypothesis on `exog_names` as R and q, in the order of a fit."""
         given, values = linear_constraint(hypothesis, self.exog_names)
-        matrix = np.empty_like(given)
+        matrix = np.zeros((len(given), len(self.fit_names)))
         matrix[:, self.exog_order] = given
         return matrix, values
 

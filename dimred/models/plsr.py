@@ -76,10 +76,10 @@ class PLSRResults(ComponentResults):
     def vip(self) -> pd.Series:
         """Variable importance in projection, whose squares average one."""
         explained = self._fit.effects**2
-        varying = self._fit.estimated[self._predictors]
+        varying = self._reduction.batch.scale[0] > 0
         squares = self.x_weights.to_numpy() ** 2 @ explained
         vip = np.sqrt(ratio(varying.sum() * squares, explained.sum(), np.nan))
-        return self._by_predictor(np.where(varying, vip, np.nan))
+        return pd.Series(np.where(varying, vip, np.nan), self.model.design.names)
 
     def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the variable importance in projection."""

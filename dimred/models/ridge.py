@@ -61,7 +61,8 @@ class RidgeResults(Results):
     def vif(self) -> pd.Series:
         """The variance inflation that the penalty leaves, which can be below one."""
         sample, kept = self.model.sample, self.inference.shared.kept
-        errors = np.linalg.norm(self._choice.path.spectrum.directions * kept, axis=1)
+        directions = sample.levels.contrasted(self._choice.path.spectrum.directions)
+        errors = np.linalg.norm(directions * kept, axis=1)
         vif = (errors * sample.norm[: sample.n_predictors]) ** 2
         estimated = self._fit.estimated[self._predictors]
         return self._by_predictor(np.where(estimated, vif, np.nan))
@@ -70,9 +71,12 @@ class RidgeResults(Results):
     def trace(self) -> pd.DataFrame:
         """The standardized coefficients, with a row for each penalty of a grid."""
         path, at = self._choice.path, self._predictors
-        slopes = path.slopes * self._standardizer[at]
+        sample = self.model.sample
+        slopes = sample.levels.contrasted(path.slopes.T).T * self._standardizer[at]
         penalties = pd.Index(path.penalties, name="penalty")
-        return pd.DataFrame(slopes, penalties, self._names[at]).sort_index()
+        return pd.DataFrame(
+            slopes[:, sample.shown], penalties, self.vif.index
+        ).sort_index()
 
     def plot_trace(self, *, top: int = 7, ax: Axes | None = None) -> Figure:
         """Plot each coefficient against the penalty, and name the ``top`` ones."""

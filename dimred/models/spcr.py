@@ -128,7 +128,8 @@ class SPCRResults(ComponentResults):
         >>> res.predict(df[res.selected]).shape
         (13,)
         """
-        return self._predicted(*self.model.encode(exog, needed=self._reduction.kept))
+        needed = self.model.sample.levels.reached(self._reduction.kept)
+        return self._predicted(*self.model.encode(exog, needed))
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.

@@ -164,7 +164,7 @@ class LikelihoodMeasures(Measures):
             "Event": str(model.design.event),
             **row_facts(model.design, model.sample),
             "No. Events": self.n_events,
-            "No. Predictors": model.sample.n_predictors,
+            "No. Predictors": len(self._results.std_params),
             **results.method_facts(),
         }
         right = self._held_out_facts()

@@ -111,7 +111,8 @@ class Results(Displayed):
         return pd.DataFrame(values[order], self._names[order], columns)
 
     def _by_predictor(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self._names[self._predictors])
+        shown = self._fit.sample.shown
+        return pd.Series(values[shown], self._names[self._predictors][shown])
 
     @property
     def cov_type(self) -> str:
@@ -241,9 +242,9 @@ class Results(Displayed):
     @cached_property
     def vif(self) -> pd.Series:
         """Variance inflation factors; infinite for an exact combination of others."""
-        sample = self._fit.sample
-        lengths = sample.norm[: sample.n_predictors]
-        return self._by_predictor(sample.predictor_factors.inflation(lengths))
+        sample = self._fit.sample.as_given
+        vif = sample.predictor_factors.inflation(sample.norm[: sample.n_predictors])
+        return pd.Series(vif, self.std_params.index)
 
     @property
     def tolerance(self) -> pd.Series:
@@ -277,7 +278,7 @@ class Results(Displayed):
         """
         units = self._standardizer[self._predictors, None]
         limits = standardized_limits(self.inference, alpha) * units
-        return pd.DataFrame(limits, self._names[self._predictors])
+        return pd.DataFrame(limits[self._fit.sample.shown], self.std_params.index)
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix of the coefficients, of at most 10,000."""
@@ -400,7 +401,7 @@ class Results(Displayed):
         ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper', 'std_coef', 'vif']
         """
         vif = np.full(len(self._names), np.nan)
-        vif[self._predictors] = self.vif.to_numpy()
+        vif[self._predictors][self._fit.sample.shown] = self.vif.to_numpy()
         found = self.inference.estimates
         frame = estimates_frame(found, self._names, alpha)
         frame = frame.assign(std_coef=found.values * self._standardizer, vif=vif)
@@ -540,7 +541,7 @@ class Results(Displayed):
         """Return the predictors' coefficients and intervals, as they are plotted."""
         if standardized:
             return self.std_params, self.std_conf_int(alpha)
-        names = self._names[self._predictors]
+        names = self.std_params.index
         return self.params.loc[names], self.conf_int(alpha).loc[names]
 
     def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:

@@ -109,8 +109,8 @@ def coefficient_table(
 
 def data_notes(model: Any, inference: Inference) -> list[str]:
     """Say which rows and columns were set aside."""
-    design, sample = model.design, model.original.sample
-    p, notes = sample.n_predictors, list(design.notes)
+    design, sample = (given := model.original).design, given.sample
+    p, notes = sample.n_predictors, list(model.design.notes)
     if design.n_dropped > MANY_DROPPED * (design.nobs + design.n_dropped):
         notes.append(
             "Over a tenth of the rows were dropped. To keep incomplete rows, see "

@@ -29,6 +29,16 @@ class FactorCoding:
     factor: str
     suffixes: tuple[str, ...]
     matrix: Floats | None = None
+    # The column that usual contrasts leave out, if it has been added.
+    reference: int | None = None
+
+    def completed(self, levels: Sequence[Any]) -> FactorCoding:
+        """Replace contrasts by an indicator for every level."""
+        if self.matrix is None or len(self.matrix) == len(self.suffixes):
+            return self
+        reference = int(np.argmin(self.matrix.any(axis=1)))
+        suffixes = tuple(f"[T.{level}]" for level in levels)
+        return FactorCoding(self.factor, suffixes, np.eye(len(levels)), reference)
 
     def centred(self) -> FactorCoding:
         """Make contrasts sum to zero over the levels, and leave other codings."""
@@ -60,6 +70,13 @@ class Product:
         """Name the columns as patsy does."""
         labels = [[c.factor + suffix for suffix in c.suffixes] for c in self.contrasts]
         return [":".join(parts[::-1]) for parts in itertools.product(*labels[::-1])]
+
+    def references(self) -> list[bool]:
+        """Mark the columns in which some factor is at its reference level."""
+        marks = [
+            [at == c.reference for at in range(len(c.suffixes))] for c in self.contrasts
+        ]
+        return list(map(any, itertools.product(*marks[::-1])))
 
     def write(self, values: Mapping[str, Values], out: Floats) -> None:
         """Fill ``out`` with the columns."""

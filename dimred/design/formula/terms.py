@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dimred.design.formula.coding import Product
+from dimred.design.formula.coding import FactorCoding, Product
 from dimred.design.formula.factors import Factor, Values
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
 from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.numerics.sample.levels import LevelColumns
 
 
 @dataclass(frozen=True)
@@ -137,15 +138,60 @@ class Layout(Sequence[Term]):
             and any(self.factors[name].levels is not None for name in key)
         ]
 
-    def sum_coded(self, matrix: Floats, values: Mapping[str, Values]) -> Floats:
-        """Return a copy of the matrix with contrasts that sum to zero."""
+    def _recoded(self, change: Callable[[int, FactorCoding], FactorCoding]) -> Layout:
         coded = {
             at: tuple(
-                Product(tuple(c.centred() for c in p.contrasts)) for p in products
+                Product(tuple(change(at, c) for c in p.contrasts)) for p in products
             )
             for at, products in self.coded.items()
         }
-        return replace(self, coded=coded)._filled(matrix.copy(), values)
+        return replace(self, coded=coded)
+
+    def sum_coded(self, matrix: Floats, values: Mapping[str, Values]) -> Floats:
+        """Return a copy of the matrix with contrasts that sum to zero."""
+        return self._recoded(lambda _, c: c.centred())._filled(matrix.copy(), values)
+
+    def with_all_levels(
+        self, matrix: Floats, values: Mapping[str, Values]
+    ) -> tuple[Layout, Floats]:
+        """Give every level a column, wherever the reference would matter otherwise."""
+
+        def completed(at: int, coding: FactorCoding) -> FactorCoding:
+            levels = self.factors[coding.factor].levels or ()
+            matters = len(levels) > 2 or not isinstance(self.keys[at], str)
+            return coding.completed(levels) if matters else coding
+
+        layout = self._recoded(completed)
+        if not layout.level_columns:
+            return self, matrix
+        firsts = np.repeat(self.starts[:-1], np.diff(layout.starts))
+        return layout, layout._filled(matrix[:, firsts], values)
+
+    @cached_property
+    def level_columns(self) -> list[LevelColumns]:
+        """Describe the terms that `with_all_levels` has completed."""
+        added = np.zeros(self.starts[-1], dtype=bool)
+        families: dict[frozenset[str], list[Term]] = {}
+        for at in range(len(self)) if self.crossed else self.coded:
+            term, products = self[at], self.coded.get(at, ())
+            added[term.columns] = [m for p in products for m in p.references()] or False
+            levels = (
+                f for f in term.factors if f in self.factors and self.factors[f].levels
+            )
+            families.setdefault(term.factors.difference(levels), []).append(term)
+        found = []
+        # Only terms with the same numeric factors can span each other's columns.
+        for numeric, terms in families.items():
+            for term in (term for term in terms if added[term.columns].any()):
+                kin = terms if len(term.factors) > 1 else [term]
+                own = np.array(term.columns)
+                near = np.concatenate(
+                    [t.columns for t in kin if numeric or t.factors & term.factors]
+                )
+                found.append(
+                    LevelColumns(own, own[added[own]], near[~added[near]], not numeric)
+                )
+        return found
 
     def levels_outside(
         self, rows: Bools, matrix: Floats, values: Mapping[str, Values]

@@ -54,7 +54,7 @@ class GivenScores(Inference):
     def tested(self) -> Bools:
         tested = self.fit.estimated.copy()
         tested[self.predictors] = False
-        tested[self.predictors][self.reduction.kept] = True
+        tested[self.predictors][self.sample.levels.reached(self.reduction.kept)] = True
         return tested
 
     @cached_property

@@ -89,7 +89,10 @@ class Refitted(GivenScores):
         floor = self._floor.errors
         floor[: len(intercept)] = self._floor_of(intercept)
         errors, shrinkage = np.maximum(plain.errors, floor), np.ones(at.stop)
-        errors[at] = np.maximum(errors[at], np.sqrt(self._least.of_slopes()))
+        least = self._least.of_slopes()
+        for own, rows in self.sample.levels.contrasts(len(least)):
+            least[own] = self._least.of_combinations(rows)
+        errors[at] = np.maximum(errors[at], np.sqrt(least))
         shrinkage[at] = self._shrinkage
         return replace(plain, errors=errors, shrinkage=shrinkage)
 
@@ -97,7 +100,8 @@ class Refitted(GivenScores):
         """Treat a combination of the predictors alone as one predictor."""
         (plain, covariance), at = super().combined(matrix), self.predictors
         alone = ~matrix[:, : at.start].any(axis=1)
-        least = alone * self._least.of_combinations(matrix[:, at])
+        of_slopes = self.sample.levels.of_slopes(matrix[:, at])
+        least = alone * self._least.of_combinations(of_slopes)
         errors = np.max([plain.errors, np.sqrt(least), self._floor_of(matrix)], axis=0)
         shrinkage = np.where(alone, self._shrinkage, 1.0)
         found = replace(plain, errors=errors, shrinkage=shrinkage)

@@ -168,7 +168,8 @@ def _by_eigenvalues(
         count, reason = null.count, "parallel analysis"
     else:
         values = sample.spectrum(method.standardize).values ** 2
-        mean = values.sum() / np.count_nonzero(sample.squares[: sample.n_predictors])
+        varying = sample.squares[: sample.n_predictors][sample.shown]
+        mean = values.sum() / np.count_nonzero(varying)
         # With p > n most exceed the mean; the folds must still support the count.
         count = min(int(np.sum(values > mean * (1 + 1e-9))), sample.df - 1)
         reason = "Kaiser's rule"

@@ -70,8 +70,12 @@ def null_eigenvalues(
 ) -> NullEigenvalues:
     """Compare the predictors' eigenvalues with those of shuffled columns."""
     n, p = sample.nobs, sample.n_predictors
-    scale = sample.scale(standardize)[:p] / np.sqrt(n - 1)
     observed = sample.spectrum(standardize).values ** 2 / (n - 1)
+    if terms := [t.columns for t in sample.levels.terms if t.are_indicators]:
+        # A factor of K levels weighs as K - 1 unrelated variables.
+        commonest = [own[np.argmax(sample.mean[own])] for own in terms]
+        sample = sample.restricted(np.delete(np.arange(p), commonest))
+    scale = sample.scale(standardize)[: sample.n_predictors] / np.sqrt(n - 1)
     source = gram_source(sample)
 
     def eigenvalues(bounds: tuple[int, int]) -> Floats:

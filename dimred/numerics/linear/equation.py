@@ -73,6 +73,8 @@ class LinearFit:
         p, y = sample.n_predictors, sample.y_root[:, response]
         if slopes is None:
             slopes = directions @ effects
+        directions, estimated = sample.levels.contrasted(directions), estimated.copy()
+        estimated[sample.levels.references] = False
         level, covariates = int(sample.intercept), sample.covariate_factors
         own = np.zeros((level + len(sample.covariate_mean), sample.n_fixed))
         own[:level, :level] = 1 / sample.level_norm
@@ -175,6 +177,7 @@ def coefficients(
     slopes may be those of fewer responses, starting at ``response``.
     """
     p, level = sample.n_predictors, int(sample.intercept)
+    slopes = sample.levels.contrasted(slopes)
     part = np.vstack([np.zeros((level, len(sample.mean))), sample.covariate_part])
     own = slice(p + response, p + response + slopes.shape[2])
     fixed = part[..., own] - part[..., :p] @ slopes

@@ -227,6 +227,7 @@ class Folds:
         sample, (members, h) = self.sample, held.basis.shape[:2]
         squares, scale = np.empty((2, members, len(sample.mean)))
         nobs = sample.nobs - held.rows.shape[1]
+        shares = np.broadcast_to(self._level_shares(held), scale.shape)
 
         def fill(part: slice) -> Bools:
             rows, whole, own = (
@@ -237,6 +238,8 @@ class Folds:
             np.subtract(whole, column_squares(whitened.apply(rows)), out=own)
             own[:, whole == 0] = 0.0
             spread = self._spread(held, part) if len(sample.covariate_part) else own
+            if sample.levels.terms:
+                spread = spread / (1 - shares[:, part])
             scale[:, part] = column_scale(own, spread, nobs, standardize)
             return np.all(own >= MIN_SHARE_KEPT * whole, axis=1)
 
@@ -267,13 +270,22 @@ class Folds:
 
     def _spread(self, held: HeldRows, part: slice) -> Floats:
         """Return each fold's sums of squares about its own means."""
-        sample = self.sample
-        fitted = product(held.basis[..., 1:], sample.covariate_part[:, part])
-        centred = held.columns(part) + fitted
-        level = held.basis[..., :1]
+        centred, totals, kept = self._centred(held, part)
+        lost = column_squares(centred) + ratio(totals**2, kept)
+        return self.sample.norm[part] ** 2 - lost
+
+    def _level_shares(self, held: HeldRows) -> Floats | float:
+        if not self.sample.levels.terms:
+            return 0.0
+        _, totals, kept = self._centred(held, slice(None))
+        return self.sample.level_shares(-ratio(totals, kept) / self.sample.level_norm)
+
+    def _centred(self, held: HeldRows, part: slice) -> tuple[Floats, Floats, Floats]:
+        """Return the centred rows, their part along the level, and its share left."""
+        fitted = product(held.basis[..., 1:], self.sample.covariate_part[:, part])
+        centred, level = held.columns(part) + fitted, held.basis[..., :1]
         totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
-        kept = 1 - column_squares(level)
-        return sample.norm[part] ** 2 - column_squares(centred) - ratio(totals**2, kept)
+        return centred, totals, 1 - column_squares(level)
 
     def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
         own = self.training(held.rows[0])

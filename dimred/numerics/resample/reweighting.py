@@ -115,11 +115,13 @@ class Reweighting:
         safe &= np.all(
             squares > MIN_SHARE_KEPT * totals, axis=1, where=sample.squares > 0
         )
-        if len(sample.covariate_part):
+        if len(sample.covariate_part) or sample.levels.terms:
             level, totals = self._fixed[:, 0], counts @ self._centred**2
             means = (counts * level) @ self._centred
-            spread = totals - means**2 / (counts @ level**2)[:, None]
+            moved = means / (counts @ level**2)[:, None]
+            spread = totals - means * moved
             safe &= np.all(spread >= MIN_SHARE_KEPT * totals, axis=1)
+            spread /= 1 - sample.level_shares(moved / sample.level_norm)
         if not safe.any():
             return safe, None
         squares, basis = squares[safe], basis[safe]

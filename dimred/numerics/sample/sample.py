@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ra
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, coarseness, factorize
+from dimred.numerics.sample.levels import NO_LEVELS, Levels
 from dimred.numerics.sample.roots import narrowed
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small
@@ -43,6 +44,8 @@ class Sample:
     data : tuple or None
         The covariates, predictors and responses; None if only moments are known.
     weights : (n,) or None
+    levels : Levels
+        The factors that have a column for every level.
     """
 
     nobs: int
@@ -57,6 +60,7 @@ class Sample:
     covariate_part: Floats
     data: tuple[Floats, Floats, Floats] | None
     weights: Floats | None = None
+    levels: Levels = NO_LEVELS
     _spectra: dict[bool, Spectrum] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -244,7 +248,35 @@ class Sample:
 
     def scale(self, standardize: bool) -> Floats:
         """Return what the predictors and responses are multiplied by, (p + q,)."""
-        return column_scale(self.squares, self.norm**2, self.nobs, standardize)
+        spread = self.norm**2 / (1 - self.level_shares())
+        return column_scale(self.squares, spread, self.nobs, standardize)
+
+    def level_shares(self, moved: Floats | float = 0.0) -> Floats | float:
+        """Return each indicator's mean, as a refit has ``moved`` it; 0 for the rest.
+
+        An indicator's spread over 1 less that is the size of its level.
+        """
+        if not len(at := self.levels.indicators):
+            return 0.0
+        means = self.mean + moved
+        shares = np.zeros(means.shape)
+        shares[..., at] = np.minimum(means[..., at], 1 - EPS)
+        return shares
+
+    @cached_property
+    def shown(self) -> Ints | slice:
+        """The predictors that have a coefficient: all but the reference levels."""
+        hidden = self.levels.references
+        return (
+            np.delete(np.arange(self.n_predictors), hidden)
+            if len(hidden)
+            else slice(None)
+        )
+
+    @property
+    def as_given(self) -> Sample:
+        """The sample without the reference levels' columns."""
+        return self if isinstance(self.shown, slice) else self.restricted(self.shown)
 
     def rows(self) -> tuple[Floats, Floats, Floats]:
         """Return the covariates, predictors and responses as they were given."""
@@ -260,7 +292,9 @@ class Sample:
         covariates, x, y = self.rows()
         own = None if self.weights is None else self.weights[rows]
         parts = covariates[rows], x[rows], y[rows]
-        return Sample._compressed(parts, self.intercept, own)
+        return replace(
+            Sample._compressed(parts, self.intercept, own), levels=self.levels
+        )
 
     def restricted(self, predictors: Ints) -> Sample:
         """Compress the chosen predictors afresh."""

@@ -202,7 +202,7 @@ class PooledResults(Results):
             "Dep. Variable": response,
             **row_facts(design, inference.sample),
             "No. Imputations": self.n_imputations,
-            "No. Predictors": inference.sample.n_predictors,
+            "No. Predictors": len(self.std_params),
             **self.method_facts(),
             "Covariance Type": self.cov_type,
         }
