@@ -17,8 +17,8 @@ def fit(method, formula=FORMULA, **options):
     return getattr(dimred, method).from_formula(formula, DATA).fit(**options)
 
 
-def stars(pvalue):
-    return "*" * sum(pvalue < level for level in (0.1, 0.05, 0.01))
+def stars(pvalue, levels=(0.05, 0.01, 0.001)):
+    return "*" * sum(pvalue < level for level in levels)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -28,7 +28,8 @@ def test_summary_col_shows_each_method_beside_statsmodels(method):
     table = both.tables[0]
     for name, coef in res.params.items():
         row = table.index.tolist().index(name)
-        cells = [f"{coef:.4f}{stars(res.pvalues[name])}", f"({res.bse[name]:.4f})"]
+        starred = stars(res.pvalues[name], (0.1, 0.05, 0.01))  # fixed in statsmodels
+        cells = [f"{coef:.4f}{starred}", f"({res.bse[name]:.4f})"]
         assert table["ours"].iloc[row : row + 2].tolist() == cells
     assert table.loc["Samp1", "ours"] == ""
     assert table.loc["R-squared Adj.", "ours"] == f"{res.rsquared_adj:.4f}"

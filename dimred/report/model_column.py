@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from dimred.report.rounding import format_column
+from dimred.report.apa import STAR_LEVELS
+from dimred.report.rounding import Nonzero, format_column
 
 STATISTIC_LABELS = {
     "r2_change": "R² change",
@@ -16,6 +19,14 @@ STATISTIC_LABELS = {
     "concordance_cv": "Cross-validated concordance",
     "f_change": "F change",
     "p_change": "p of the change",
+}
+# What a fit calls the statistics to which maketables gives other keys.
+ATTRIBUTES = {
+    "se_type": "cov_type",
+    "r2": "rsquared",
+    "adj_r2": "rsquared_adj",
+    "pseudo_r2": "prsquared",
+    "ll": "llf",
 }
 
 
@@ -30,19 +41,33 @@ class ModelColumn:
         Given ``alpha``, a frame of the coefficient, error, t, p-value and two limits.
     shown, optional : mapping
         Statistics by maketables' keys: those listed by default, and on request.
+    fit : results, optional
+        Where to look up any other statistic.
     """
 
     response: str
     estimates: Callable[[float], pd.DataFrame]
     shown: Mapping[str, Any]
-    optional: Mapping[str, Any]
+    optional: Mapping[str, Any] = field(default_factory=dict)
+    fit: Any = None
+
+    def __post_init__(self) -> None:
+        star_from_five_percent()
+
+    @classmethod
+    def of(cls, fit: Any, response: str, shown: Mapping[str, Any]) -> ModelColumn:
+        """Read anything that has statsmodels' names."""
+        counted = {"N": int(fit.nobs), **shown}
+        return cls(response, partial(estimates_of, fit), counted, fit=fit)
 
     @property
     def __maketables_coef_table__(self) -> pd.DataFrame:
         names = ["b", "se", "t", "p", "ci95l", "ci95u"]
         table = self.estimates(0.05).set_axis(names, axis=1)
         table[["ci90l", "ci90u"]] = self.estimates(0.10).to_numpy()[:, -2:]
-        return table
+        # Only a column of objects keeps the type, and with it the format.
+        cells = {name: list(map(Nonzero, table[name])) for name in table}
+        return pd.DataFrame(cells, table.index, dtype=object).astype({"p": float})
 
     @property
     def __maketables_depvar__(self) -> str:
@@ -57,6 +82,8 @@ class ModelColumn:
         return STATISTIC_LABELS
 
     def __maketables_stat__(self, key: str) -> Any:
+        if key not in self.shown and key not in self.optional:
+            return getattr(self.fit, ATTRIBUTES.get(key, key), None)
         value = self.shown.get(key, self.optional.get(key))
         # maketables would print 0.120 as 0.12, beside 0.123.
         return (
@@ -64,6 +91,19 @@ class ModelColumn:
             if isinstance(value, float)
             else value
         )
+
+
+def star_from_five_percent() -> None:
+    """Make a star mean p < .05, not .10, in the table that maketables is building.
+
+    ``ETable`` takes hold of its default list of levels before it asks for the columns,
+    and stars the cells and writes the legend afterwards. So that list is changed, and
+    other tables get a copy of it as it was. Levels that the user chose are left alone.
+    """
+    if maketables := sys.modules.get("maketables"):
+        levels = maketables.ETable.DEFAULT_SIGNIF_CODE
+        if levels == [0.01, 0.05, 0.10]:
+            maketables.ETable.DEFAULT_SIGNIF_CODE, levels[:] = [*levels], STAR_LEVELS
 
 
 def estimates_of(fit: Any, alpha: float) -> pd.DataFrame:

@@ -38,6 +38,16 @@ class PValue(float):
         return "p < 0.001" if self < 0.001 else f"p = {self}"
 
 
+class Nonzero(float):
+    """A float that shows its first digit where a format would round it to zero."""
+
+    def __format__(self, spec: str) -> str:
+        text = format(float(self), spec)
+        # Beside figures of three decimals, only rounding error is as small as NOISE.
+        vanished = not text.strip("+-0.") and abs(self) > NOISE
+        return f"{float(self):.1g}" if vanished else text
+
+
 def is_number(value: Any) -> bool:
     """Tell numbers from text, flags and lists."""
     numeric = isinstance(value, (float, int, np.floating, np.integer))
@@ -103,9 +113,7 @@ def _format_value(value: Any, spec: str) -> str:
         return _format_text(value)
     if isinstance(value, (PValue, int, np.integer)):
         return str(value)
-    text = format(value, "z" + spec)
-    # Beside figures of three decimals, only rounding error is as small as NOISE.
-    return f"{value:.1g}" if float(text) == 0 and abs(value) > NOISE else text
+    return format(Nonzero(value), "z" + spec)
 
 
 def _format_text(value: Any) -> str:
