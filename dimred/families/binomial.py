@@ -137,6 +137,10 @@ class BinaryMeasures(LikelihoodMeasures):
         classes = pd.Series(labels, design.index, name=self._model.endog_names)
         return plots.by_class(values, classes, ax=ax)
 
+    def method_sentences(self) -> list[str]:
+        firth = "The likelihood was penalized against small-sample bias (Firth, 1993)."
+        return [firth, *super().method_sentences()]
+
     def validate(self, new: Any, endog: Any = None) -> BinaryValidation:
         """Compare predictions with the classes of rows that were not fitted.
 

@@ -177,12 +177,7 @@ class LeastSquaresMeasures(Measures):
         right = self._shares()
         right["Cross-validated RMSE"] = self.rmse_cv if sample.data else np.nan
         if inference.test_name == "F-statistic":
-            test = inference.model_test
-            right["F-statistic"], own = test.fvalue, (test.df_num, test.df_denom)
-            if own != (results.df_model, results.df_resid) and not np.isnan(
-                test.fvalue
-            ):
-                right["Df of F"] = ", ".join(f"{round(df, 2):.10g}" for df in own)
+            right["F-statistic"] = inference.model_test.fvalue
         right[f"Prob ({inference.test_name})"] = PValue(results.f_pvalue)
         return left, right | {"AIC": results.aic, "BIC": results.bic}
 
@@ -205,9 +200,8 @@ class LeastSquaresMeasures(Measures):
         if not self._model.design.covariate_names:
             return []
         return [
-            "R-squared and Df Model include the covariates. R-squared Change and the "
-            "model test are for the predictors beyond them, and the components' shares "
-            "are of the variance that they leave."
+            "R-squared includes the covariates. R-squared Change and the model's test "
+            "are for what the predictors add to them."
         ]
 
     def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:

@@ -54,6 +54,10 @@ class Inference(ABC):
     def notes(self) -> list[str]:
         """Say how the errors and tests were made."""
 
+    def methods(self) -> list[str]:
+        """Say the same for a paper, in the past tense and with citations."""
+        return []
+
     @property
     def along_slopes(self) -> Floats | None:
         """The model test's directions among the slopes' coordinates, if not all."""

@@ -17,6 +17,7 @@ from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
 from dimred.numerics.sample import Sample
 from dimred.options import check_square
+from dimred.report import apa
 from dimred.results.ols_results import OLSResults
 
 
@@ -56,6 +57,13 @@ class GramSchmidtResults(OLSResults):
     def anova(self, typ: int | str = 1) -> pd.DataFrame:
         """Test each original term; by default in sequence, as the model does."""
         return self.back_transform().anova(typ)
+
+    def _method_sentences(self) -> list[str]:
+        names = apa.listing([term.name for term in self.model.terms])
+        return [
+            f"We replaced each of {names} by its residual on the terms before it "
+            "(Gram-Schmidt), so that it is tested given only those."
+        ]
 
     def method_notes(self) -> list[str]:
         names = [term.name for term in self.model.terms]

@@ -11,10 +11,8 @@ from dimred.design import correlation_design
 from dimred.models.component_model import ComponentModel
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.sample import Sample
-from dimred.report.rounding import PValue
+from dimred.report import PValue, apa
 from dimred.results.component_fits.component_results import ComponentResults
-
-LEVEL = 0.05
 
 
 class PCRResults(ComponentResults):
@@ -30,6 +28,7 @@ class PCRResults(ComponentResults):
 
     title = "PCR Regression Results"
     prefix = "PC"
+    _method_name = "principal components regression (Massy, 1965)"
 
     @property
     def eigenvalues(self) -> pd.Series:
@@ -60,20 +59,24 @@ class PCRResults(ComponentResults):
                 "sampling error of each other, so which of them is kept is unstable. "
                 "That can inflate the coefficients' errors; try one more or one fewer."
             )
-        dropped, name = inference.dropped_signal(), self.endog_names
-        if dropped is not None and dropped.pvalue < LEVEL:
-            notes.append(
-                f"The next {dropped.df_num} components, which were dropped, hold "
-                f"significant signal about {name} ({PValue(dropped.pvalue).stated}). "
-                "Consider more components, or PLSR."
-            )
-        if self.components.pvalues.min() < LEVEL <= self.f_pvalue:
-            notes.append(
-                "The model is not significant, and each component is tested on its "
-                f"own: one of {self.n_components} reaches p < {LEVEL} by chance in "
-                f"{1 - (1 - LEVEL) ** self.n_components:.0%} of samples."
-            )
         return notes
+
+    @property
+    def _tested(self) -> str:  # type: ignore[override]
+        if self._shared.choice.used_response:
+            return "the predictors"
+        if self.n_components == 1:
+            return "the first principal component"
+        return f"the first {self.n_components} principal components"
+
+    def _warnings(self) -> list[str]:
+        dropped = self.inference.dropped_signal()
+        if dropped is None or not dropped.pvalue < apa.LEVEL:
+            return []
+        return [
+            "The components that were dropped hold signal that this fit misses "
+            f"({PValue(dropped.pvalue).stated}); try PLSR, or fit('cv')."
+        ]
 
 
 class PCR(ComponentModel):

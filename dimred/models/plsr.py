@@ -33,6 +33,7 @@ class PLSRResults(ComponentResults):
 
     title = "PLS Regression Results"
     prefix = "PLS"
+    _method_name = "partial least squares (Wold et al., 2001)"
 
     @property
     def effective_df(self) -> float:

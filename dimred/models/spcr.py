@@ -21,7 +21,7 @@ from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import Screen, candidate_sizes
 from dimred.numerics.rules.ties import SAME_CORRELATION
 from dimred.options import check_choice, check_count, check_level
-from dimred.report import plots
+from dimred.report import apa, plots
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import LOSS_LABELS, CrossValidation
 
@@ -52,6 +52,7 @@ class SPCRResults(ComponentResults):
 
     title = "Supervised PCR Regression Results"
     prefix = "SPC"
+    _method_name = "supervised principal components (Bair et al., 2006)"
     winnowing: pd.Series | None = None
     n_removed = 0
 
@@ -191,10 +192,10 @@ class SPCRResults(ComponentResults):
     def plot_importance(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the importance of the ``top`` predictors."""
         marked = self.importance.rename(
-            index={name: f"{name} *" for name in self.selected}
+            index={name: f"{name} #" for name in self.selected}
         )
         return plots.importance(
-            marked, label="Importance; * marks those kept", top=top, ax=ax
+            marked, label="Importance; # marks those kept", top=top, ax=ax
         )
 
     def method_facts(self) -> dict[str, Any]:
@@ -203,6 +204,16 @@ class SPCRResults(ComponentResults):
             "Threshold": self.threshold,
         }
         return facts | super().method_facts()
+
+    def _method_sentences(self) -> list[str]:
+        tuned = " (cross-validated)" * (self._shared.choice.search is not None)
+        reduced = ", after winnowing by importance" * bool(self.n_removed)
+        return [
+            f"A screen for a correlation with the response above "
+            f"{apa.share(self.threshold)} in size{tuned} kept "
+            f"{apa.count(len(self.selected), 'predictor')}{reduced}.",
+            *super()._method_sentences(),
+        ]
 
     def method_notes(self) -> list[str]:
         tuned = self._shared.choice.search is not None

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import Floats
-from dimred.report import PValue
+from dimred.report import PValue, apa
+from dimred.results.narrative import Narrative
 from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
 from dimred.results.summaries import row_facts
 from dimred.results.validation import observed
@@ -102,6 +103,10 @@ class Measures:
         """Return the summary's notes on these measures."""
         return []
 
+    def method_sentences(self) -> list[str]:
+        """Return the paragraph's sentences on how components enter this family."""
+        return []
+
     def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
         """Return predictions with intervals."""
         raise NotImplementedError
@@ -142,7 +147,9 @@ class LikelihoodMeasures(Measures):
         with np.errstate(over="ignore"):
             ratios = np.exp(frame[["coef", "ci_lower", "ci_upper"]])
         name = self._family.ratio.replace(" ", "_")
-        return ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
+        ratios = ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
+        kind = "shrunken, for" if self._results._shrunken else "for"
+        return ratios.rename_axis(columns=f"{kind} {Narrative(self._results).event}")
 
     def _new_rows(self, new: Any, endog: Any, status: Any = None) -> pd.DataFrame:
         """Tabulate the outcomes and predictions of rows that were not fitted."""
@@ -181,16 +188,11 @@ class LikelihoodMeasures(Measures):
         return {"Event": str(event), "No. Events": count} | self._held_out_facts()
 
     def notes(self) -> list[str]:
-        notes = [
-            f"Each {self._family.ratio}, with its interval, is for one more unit of "
-            "its term. Cross-validated measures come from refits, with any tuning, "
-            f"without each of {len(self._inference.risks.blocks)} blocks of rows."
-        ]
-        if self._inference.fit.shrinkage < 1:
+        notes = []
+        if self._results._shrunken:
             notes.append(
-                "Components shaped by the outcome make a fit overconfident, so its "
-                "slopes were multiplied by the calibration slope of held-out "
-                "predictions."
+                f"The predictors' {self._family.ratio}s are shrunken towards 1, and "
+                "shared among correlated ones. associations gives each one's own."
             )
         if self._model.design.covariate_names:
             notes.append(
@@ -198,6 +200,14 @@ class LikelihoodMeasures(Measures):
                 "cross-validated measures include the covariates."
             )
         return notes
+
+    def method_sentences(self) -> list[str]:
+        if not self._inference.fit.shrinkage < 1:
+            return []
+        return [
+            "Against overfitting, the slopes were multiplied by the calibration slope "
+            f"of held-out predictions, {apa.number(self._inference.fit.shrinkage)}."
+        ]
 
     def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
         return RiskPredictions(self._inference, rows, index)

@@ -21,7 +21,8 @@ from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit, broken_dependencies
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
-from dimred.report import PValue
+from dimred.report import Facts, PValue
+from dimred.results.narrative import stated
 from dimred.results.results import Results
 
 MAX_DEPENDENCIES_NAMED = 3
@@ -86,6 +87,23 @@ class OLSResults(Results):
             },
             self._names[at],
         )
+
+    @property
+    def durbin_watson(self) -> float:
+        """Durbin and Watson's statistic of the residuals, in the order of the rows.
+
+        It is near 2 if neighbouring rows' errors are unrelated, and lower if they are
+        alike, as in many time series.
+        """
+        resid = self._fit.resid()
+        return float(ratio(np.sum(np.diff(resid) ** 2), resid @ resid, np.nan))
+
+    def _facts(self, response: str) -> Facts:
+        facts = super()._facts(response)
+        if self.model.sample.data is None or not self.inference.covariance.df > 0:
+            return facts
+        values = {**facts.values, "Durbin-Watson": self.durbin_watson}
+        return Facts(values, facts.n_left)
 
     def anova(self, typ: int | str = 2) -> pd.DataFrame:
         """Test each term, by type I, II or III sums of squares.
@@ -263,12 +281,6 @@ class OLSResults(Results):
             notes.append(
                 f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
             )
-        slopes = self.pvalues.iloc[self._predictors]
-        if not (slopes < 0.05).any() and self.f_pvalue < 0.05:
-            notes.append(
-                "The model is significant at 0.05 but no predictor is. To see which "
-                "matter, use effect_tree and associations."
-            )
         return notes
 
 
@@ -325,6 +337,12 @@ class ConstrainedResults(Results):
             "F (constraints)": test.fvalue,
             "Prob (constraints)": PValue(test.pvalue),
         }
+
+    def _method_sentences(self) -> list[str]:
+        return [
+            f"The coefficients were constrained so that {self._wording}; the test of "
+            f"this gave {stated(self._constraint_test)}."
+        ]
 
     def method_notes(self) -> list[str]:
         test = self._constraint_test

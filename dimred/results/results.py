@@ -21,11 +21,13 @@ from dimred.numerics.linear.equation import (
     uncentred,
 )
 from dimred.options import check_square, check_use_t
-from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, plots
+from dimred.report.model_column import ModelColumn
 from dimred.results import summaries
 from dimred.results.comparison import compared
-from dimred.results.estimate_tables import estimates_frame
 from dimred.results.family_measures import INSTEAD, Measures, offered
+from dimred.results.narrative import Narrative
+from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
 
     from dimred.inference.contrasts import Contrast
+
+MOST_IN_A_PAPER = 30
 
 
 class Results(Displayed):
@@ -45,6 +49,11 @@ class Results(Displayed):
 
     title = "Regression Results"
     use_t = True
+    # For the narrative: the method if it is not the family's own, what the model's test
+    # is of, and whether the coefficients are shrunken in place of partial.
+    _method_name = ""
+    _tested = "the predictors"
+    _shrunken = False
 
     def __init__(self, model: Any, inference: Inference) -> None:
         self.model, self.inference = model, inference
@@ -97,6 +106,18 @@ class Results(Displayed):
     def method_notes(self) -> list[str]:
         """Return the summary's notes on the method and its tests."""
         return self.inference.notes() + self._measures.notes()
+
+    def _method_sentences(self) -> list[str]:
+        """Return the paragraph's sentences on tuning and other details of the fit."""
+        return []
+
+    def _own_findings(self) -> list[str]:
+        """Return the opening sentence on what this method finds, if it has one."""
+        return []
+
+    def _warnings(self) -> list[str]:
+        """Return the opening sentences that a reader must not miss."""
+        return []
 
     @cached_property
     def _names(self) -> pd.Index:
@@ -485,7 +506,7 @@ class Results(Displayed):
         yname: str | None = None,
         xname: Sequence[str] | Mapping[str, str] | None = None,
     ) -> Summary:
-        """Summarize the fit, as text, HTML or LaTeX.
+        """Say what the fit found and tabulate it, as text, HTML, LaTeX or Word.
 
         Parameters
         ----------
@@ -505,18 +526,66 @@ class Results(Displayed):
         >>> "parallel analysis" in res.summary().as_text()
         True
         """
-        table, notes = summaries.coefficient_table(
-            self.summary_frame(alpha),
-            self.inference,
-            alpha,
-            max_rows,
-            xname=xname,
-            ratio=self.model.family.ratio,
+        narrative = Narrative(self, yname)
+        findings = narrative.findings()
+        table, shown = self._coefficient_table(narrative, alpha, max_rows, xname)
+        notes = [
+            *self.method_notes(),
+            *summaries.df_notes(self.inference, self.df_model),
+            *narrative.notes(findings),
+            *shown,
+            *summaries.data_notes(self.model, self.inference),
+        ]
+        blocks = [self._facts(yname or self.endog_names), *self._tables(), table]
+        return Summary(title or self.title, blocks, notes, findings)
+
+    def _coefficient_table(
+        self,
+        narrative: Narrative,
+        alpha: float,
+        max_rows: int | None,
+        xname: Any = None,
+    ) -> tuple[Table, list[str]]:
+        title, ratio = "Coefficients", self.model.family.ratio
+        if ratio:
+            title += (
+                f", with {'shrunken ' * self._shrunken}{ratio}s for {narrative.event}"
+            )
+        frame = self.summary_frame(alpha)
+        return summaries.coefficient_table(
+            frame, self.inference, alpha, max_rows, title, xname, ratio
         )
-        facts = self._facts(yname or self.endog_names)
-        notes += summaries.data_notes(self.model, self.inference)
-        notes = self.method_notes() + notes
-        return Summary(title or self.title, [facts, *self._tables(), table], notes)
+
+    def paragraph(self) -> Paragraph:
+        """Write the methods and results for a paper, in APA style.
+
+        Its ``references`` lists the works that it cites.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit().paragraph()
+        We modeled kbit (N = 100) from Def3 and Oral2 by least squares. ...
+        """
+        return Narrative(self).paragraph()
+
+    def _paper_tables(self) -> list[Table]:
+        parts = self.components._paper_tables() if hasattr(self, "components") else []
+        return [*parts, self._paper_coefficients()]
+
+    def _paper_coefficients(self) -> Table:
+        narrative = Narrative(self)
+        table = self._coefficient_table(narrative, 0.05, MOST_IN_A_PAPER)[0]
+        return narrative.for_paper(table)
+
+    def to_list(self) -> list[Any]:
+        """Give maketables this fit's column: ``ETable`` calls this."""
+        shown = {"r2": self.rsquared} if hasattr(self, "rsquared") else {}
+        if hasattr(self, "n_events"):
+            chief = next(iter(self.model.family.held_out))
+            shown = {"events": self.n_events, chief: getattr(self, chief)}
+        return [ModelColumn.of(self, self.endog_names, shown)]
 
     def plot_coefficients(
         self,

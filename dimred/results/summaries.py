@@ -10,14 +10,31 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.design.names import abridged, closest
+from dimred.inference.hypotheses import Estimates
 from dimred.inference.inference import Inference
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
-from dimred.report import Table
-from dimred.results.estimate_tables import headings
+from dimred.report import Table, apa
+
+COLUMNS = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper"]
+
+
+def estimates_frame(found: Estimates, index: pd.Index, alpha: float) -> pd.DataFrame:
+    """Tabulate estimates under the names that ``summary_frame`` uses."""
+    tests = [found.values, found.errors, found.tvalues(), found.pvalues()]
+    table = np.column_stack([*tests, found.intervals(alpha)])
+    return pd.DataFrame(table, index.copy(), COLUMNS)
+
+
+def headings(alpha: float) -> list[str]:
+    """Return what a summary calls those columns."""
+    return ["coef", "std err", "t", "P>|t|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+
 
 MANY_DROPPED = 0.1
+# A log ratio below the first prints as about 1.000, and one above the second as 1e+08.
+LEGIBLE = 0.005, 18
 
 
 def _labels(
@@ -56,6 +73,35 @@ def strongest(sizes: Floats, max_rows: int | None) -> Ints:
     return np.argsort(-np.nan_to_num(np.abs(sizes)), kind="stable")[:max_rows]
 
 
+def ratios(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn the coefficients and limits of a ``summary_frame`` into ratios.
+
+    If a unit is too small or too large a step for some ratio to be read, terms on such
+    a scale take a standard deviation instead. The column ``per`` says which do.
+    """
+    size, standardized = frame["coef"].abs(), frame["std_coef"].abs()
+    spread = standardized / size
+    too_small = ((size < LEGIBLE[0]) & (spread > 2)).any()
+    too_large = (size > LEGIBLE[1]).any()
+    per_sd = (too_small & (spread > 1)) | (too_large & (spread < 0.1))
+    logs = frame[["coef", "ci_lower", "ci_upper"]].mul(spread.where(per_sd, 1), axis=0)
+    with np.errstate(over="ignore"):
+        return frame.assign(**np.exp(logs), per=np.where(per_sd, "SD", "unit"))
+
+
+def _with_ratios(frame: pd.DataFrame, ratio: str, k_constant: int) -> pd.DataFrame:
+    """Show each term's ratio and its limits, in place of t, the limits and the VIF."""
+    found = ratios(frame.set_axis([*COLUMNS, "std_coef", "vif"], axis=1))
+    frame = frame.drop(columns=["t", "VIF"])
+    frame.insert(3, ratio, np.nan)
+    # The intercept gives the odds where every predictor is zero, and is no ratio.
+    found.iloc[:k_constant] = np.nan
+    frame.iloc[:, 3:6] = found[["coef", "ci_lower", "ci_upper"]].to_numpy()
+    if (found["per"] == "SD").any():
+        frame.insert(6, "per", found["per"].to_numpy())
+    return frame
+
+
 def coefficient_table(
     frame: pd.DataFrame,
     inference: Inference,
@@ -84,7 +130,9 @@ def coefficient_table(
             "adjusted_pvalues() allows for their number."
         )
     infinite = np.isinf(frame["VIF"])
-    if infinite.any() and not np.isfinite(frame["VIF"]).any():
+    if ratio:
+        frame = _with_ratios(frame, ratio, inference.k_constant)
+    elif infinite.any() and not np.isfinite(frame["VIF"]).any():
         frame = frame.drop(columns="VIF")
         notes.append(
             "VIFs are not shown, as all are infinite: in these rows each predictor "
@@ -94,17 +142,29 @@ def coefficient_table(
         notes.append(
             "With more predictors than the rows can separate, VIFs are infinite."
         )
-    if ratio:
-        frame = frame.drop(columns=["t", "VIF"], errors="ignore")
-        frame.insert(3, ratio, frame["coef"])
-        with np.errstate(over="ignore"):
-            frame.iloc[:, 3:6] = np.exp(frame.iloc[:, 3:6])
-        # The intercept gives the odds where every predictor is zero, and is no ratio.
-        frame.iloc[: inference.k_constant, 3:6] = np.nan
-        notes = [note for note in notes if "VIF" not in note]
     if inference.k_constant and len(shown) == len(sizes):
         frame = frame.iloc[np.argsort(order)]
+    if "per" in frame:
+        notes.append(f"Per SD, the {ratio} is for one standard deviation of the term.")
     return Table(frame, title, pvalues=["P>|t|"]), notes
+
+
+def df_notes(inference: Inference, df_model: float) -> list[str]:
+    """Give the tests' degrees of freedom in one place, if they are not the fit's."""
+    own = np.broadcast_to(inference.estimates.df, inference.tested.shape)
+    each = own[inference.tested]
+    each, test, parts = each[np.isfinite(each) & (each > 0)], inference.model_test, []
+    if not np.allclose(each, inference.df_resid):
+        least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
+        parts.append(f"t has {least}" + f" to {most}" * (least != most))
+    by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
+    if by_f and (test.df_num, test.df_denom) != (df_model, inference.df_resid):
+        parts.append(
+            f"F has {apa.degrees(test.df_num)} and {apa.degrees(test.df_denom)}"
+        )
+    if not parts:
+        return []
+    return [f"Report the tests with their own degrees of freedom: {'; '.join(parts)}."]
 
 
 def data_notes(model: Any, inference: Inference) -> list[str]:

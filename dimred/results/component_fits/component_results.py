@@ -11,10 +11,20 @@ from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import exceedances
 from dimred.inference.permutation.model_test import Association
-from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.results import Results
+from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.scores.components import Components
 
 if TYPE_CHECKING:
@@ -36,6 +46,7 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
 
     inference: GivenScores
     prefix = "C"
+    _shrunken = True
 
     def __init__(self, model: Any, inference: GivenScores) -> None:
         super().__init__(model, inference)
@@ -62,12 +73,14 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
     def method_facts(self) -> dict[str, Any]:
         return {"Components": f"{self.n_components} ({self._shared.choice.reason})"}
 
-    def method_notes(self) -> list[str]:
+    def _method_sentences(self) -> list[str]:
         return [
-            *super().method_notes(),
-            "Correlated predictors share credit. To see which matter, use associations "
-            "and effect_tree.",
+            *kept(self.components),
+            *self._measures.method_sentences(),
         ]
+
+    def _own_findings(self) -> list[str]:
+        return [makeup(self.components.loadings)]
 
 
 class PermutationTest(Displayed):
@@ -115,7 +128,23 @@ class PermutationTest(Displayed):
             Facts(facts),
             Table(self.table, pvalues=["pvalue"]),
         ]
-        return Summary("Permutation Test", blocks, [note] * (len(self.table) > 1))
+        verdict = "a" if self.pvalue < apa.LEVEL else "no"
+        findings = [
+            f"There is {verdict} significant relation between the predictors and the "
+            f"response ({PValue(self.pvalue).stated}).",
+            "The test is of the predictors together, and does not say which matter.",
+        ]
+        notes = [note] * (len(self.table) > 1)
+        return Summary("Permutation Test", blocks, notes, findings)
+
+    def paragraph(self) -> Paragraph:
+        """Write up the test, in APA style."""
+        verdict = "significant" if self.pvalue < apa.LEVEL else "not significant"
+        return Paragraph.of(
+            "We tested the relation between the predictors and the response by "
+            f"{self._draws}, with studentized statistics (DiCiccio & Romano, 2017).",
+            f"It was {verdict}, {apa.p(self.pvalue)}.",
+        )
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the more extreme statistic against its draws, with the joint p-value."""

@@ -12,7 +12,17 @@ import pandas as pd
 from dimred.design.names import closest
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import joint_association
-from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
+from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots import canvas
 from dimred.results import summaries
 from dimred.results.component_fits.component_plots import ComponentPlots
@@ -22,6 +32,7 @@ from dimred.results.component_fits.component_results import (
 )
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.family_measures import INSTEAD, offered
+from dimred.results.narrative import Narrative, software
 from dimred.results.scores.components import Components
 from dimred.results.validation import MultiValidation
 
@@ -150,6 +161,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
 
     def to_list(self) -> list[ComponentResults]:
         """Return each response's results; maketables' ``ETable`` calls this."""
+        star_from_five_percent()
         return list(self._each.values())
 
     def predict(self, exog: Any = None) -> pd.DataFrame:
@@ -201,6 +213,45 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
                 f"Coefficients: {name}",
             )
             blocks.append(table)
-            notes += [*one.method_notes(), *shown]
+            notes += [
+                *one.method_notes(),
+                *summaries.df_notes(one.inference, one.df_model),
+                *shown,
+            ]
         notes += summaries.data_notes(self.model, first.inference)
-        return Summary(first.title, blocks, list(dict.fromkeys(notes)))
+        return Summary(
+            first.title, blocks, list(dict.fromkeys(notes)), self._findings()
+        )
+
+    def _findings(self) -> list[str]:
+        verdict = "a" if self.joint_pvalue < apa.LEVEL else "no"
+        predicted = [
+            f"{apa.percent(max(share, 0))} of the variance in {name}"
+            for name, share in self.rsquared_cv.items()
+        ]
+        warnings = [
+            f"For {name}, {text[0].lower()}{text[1:]}"
+            for name, one in self._each.items()
+            for text in one._warnings()
+        ]
+        return [
+            f"There is {verdict} significant relation between the predictors and the "
+            f"responses ({PValue(self.joint_pvalue).stated}).",
+            f"In new rows the fit predicts {apa.listing(predicted, 4)}.",
+            *self._first._own_findings(),
+            *(warnings[:1] or [f"results[{next(iter(self))!r}] reports on one alone."]),
+        ]
+
+    def paragraph(self) -> Paragraph:
+        """Write the shared methods and each response's results, in APA style."""
+        return Paragraph.of(
+            *Narrative(self._first, apa.listing(list(self))).methods(),
+            f"The joint permutation test of all the responses gave "
+            f"{apa.p(self.joint_pvalue)}.",
+            *(" ".join(Narrative(one).results()) for one in self._each.values()),
+            software(),
+        )
+
+    def _paper_tables(self) -> list[Table]:
+        each = [one._paper_coefficients() for one in self._each.values()]
+        return [*self.components._paper_tables(), *each]

@@ -17,6 +17,7 @@ from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
+from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
@@ -59,6 +60,8 @@ class PooledResults(Results):
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
         super().__init__(first.model, Pooled([fit.inference for fit in fits]))
         self.title = f"Pooled {first.title}"
+        self._method_name, self._tested = first._method_name, first._tested
+        self._shrunken = first._shrunken
         if hasattr(first, "components"):
             each = [fit.components for fit in fits]
             self.components = PooledComponents(each, self.inference)
@@ -187,6 +190,20 @@ class PooledResults(Results):
     def _prediction(self, rows: Any, index: pd.Index) -> Any:
         each = [fit.get_prediction(rows) for fit in self.fits]
         return self._measures.pooled_prediction(each)
+
+    def _method_sentences(self) -> list[str]:
+        return [
+            f"We fitted the model to {self.n_imputations} imputed data sets and pooled "
+            "the results (Rubin, 1987).",
+            *(kept(self.components) if hasattr(self, "components") else ()),
+        ]
+
+    def _own_findings(self) -> list[str]:
+        return [makeup(self.components.loadings)] if hasattr(self, "components") else []
+
+    def _warnings(self) -> list[str]:
+        each = [fit._warnings() for fit in self.fits]
+        return sorted(each, key=len)[len(each) // 2]  # those of the typical fit
 
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):

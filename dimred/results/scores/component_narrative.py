@@ -23,10 +23,12 @@ CITED = {
 def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
     """Name what the first components are mostly made of."""
     named = 3 if loadings.shape[1] <= 3 else 2
+    # A description of spectra or genes says less, so fewer are given.
+    most = MOST_DESCRIBED if len(loadings) <= 50 else 3
     parts = [
         f"{name} {'' if number else verb + ' '}mostly {_leading(column, named)}"
         for number, (name, column) in enumerate(loadings.items())
-        if number < MOST_DESCRIBED
+        if number < most
     ]
     return "; ".join(parts) + "."
 
@@ -42,17 +44,24 @@ def _leading(loadings: pd.Series, named: int) -> str:
     return apa.listing(leading.index, named) + ", reversed" * bool(len(low))
 
 
-def count_sentence(choice: Choice) -> str:
-    """Say how many components were kept, and why."""
-    kept, reason = apa.count(choice.count, "component"), choice.reason
+def kept(parts: Any) -> list[str]:
+    """Say how many components were kept and why, and how much they hold."""
+    held = apa.percent(parts.variance["x_share"].sum())
+    they = "They" if len(parts.names) > 1 else "It"
+    choice = parts.inferences[0].shared.choice
+    return [_count(choice), f"{they} held {held} of the predictors' variance."]
+
+
+def _count(choice: Choice) -> str:
+    count, reason = apa.count(choice.count, "component"), choice.reason
     rule = reason.removesuffix(", with ties").removesuffix(" found none")
     if rule == "as given":
-        return f"We specified {kept}."
+        return f"We specified {count}."
     if rule.endswith("of variance"):
-        return f"We kept {kept}, enough to hold {rule.replace(' of', ' of the')}."
+        return f"We kept {count}, enough to hold {rule.replace(' of', ' of the')}."
     if "found none" in reason:
-        return f"We kept {kept}, although {CITED.get(rule, rule)} retained none."
-    return f"We kept {kept}, as chosen by {CITED.get(rule, rule)}."
+        return f"We kept {count}, although {CITED.get(rule, rule)} retained none."
+    return f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
 
 
 def rotation_sentence(method: str, normalized: bool) -> str:
@@ -99,11 +108,9 @@ def paragraph(parts: Any, rotated: bool, unit: str, *own: str) -> Paragraph:
         adequacy = f"; KMO = {apa.share(kmo)}"
     text = [
         f"We extracted {kind} components from "
-        f"{apa.count(sample.n_predictors, scaled + 'variable')} "
+        f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
         f"(N = {sample.nobs:,}{adequacy}).",
-        count_sentence(shared.choice),
-        f"{'They' if len(parts.names) > 1 else 'It'} held "
-        f"{apa.percent(parts.variance['x_share'].sum())} of the variables' variance.",
+        *kept(parts),
         *own,
         makeup(parts.loadings, "was"),
     ]

@@ -24,7 +24,7 @@ from dimred.report import (
     apa,
     plots,
 )
-from dimred.results.estimate_tables import estimates_frame, headings
+from dimred.results.summaries import estimates_frame, headings
 
 MAX_LEVELS = 20
 if TYPE_CHECKING:

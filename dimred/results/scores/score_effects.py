@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,11 @@ from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
-from dimred.report import Displayed, Paragraph, Table, plots
+from dimred.report import Displayed, Paragraph, Table, apa, plots
 from dimred.report.model_column import ModelColumn
-from dimred.results.estimate_tables import estimates_frame, headings
 from dimred.results.scores import component_narrative
-from dimred.results.scores.loading_tables import by_component
+from dimred.results.scores.loading_tables import MEANINGFUL_LOADING, by_component
+from dimred.results.summaries import estimates_frame, headings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -198,6 +199,22 @@ class ScoreEffects(Displayed, ABC):
 
     def _method_sentences(self) -> list[str]:
         return []
+
+    def _paper_tables(self) -> list[Table]:
+        effects, loadings, *rest = super()._paper_tables()
+        meaning = (
+            f"B is in {self._unit} of the response. X stands for the predictors' "
+            "variance, and y for the response's. CI = confidence interval."
+        )
+        bold = (
+            f"Loadings of {apa.share(MEANINGFUL_LOADING)} or more in size are in bold."
+        )
+        frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
+        return [
+            replace(effects, frame=frame, note=meaning),
+            replace(loadings, note=bold),
+            *rest,
+        ]
 
     def _findings(self) -> list[str]:
         return component_narrative.findings(self, self._is_rotated)

@@ -196,7 +196,7 @@ def test_printed_statistics_agree_with_their_df_and_p(method, built, options):
     assert_allclose(res.pvalues[tested], 2 * stats.t.sf(t.abs(), df))
     assert ("F-statistic:" in text) != ("Prob (permutation)" in text)
     if "F-statistic:" in text:
-        own = re.search(r"Df of F: ([\d.]+), ([\d.]+)", text)
+        own = re.search(r"F has ([\d.]+) and (\d+\.?\d*)", text)
         dfs = map(float, own.groups()) if own else (res.df_model, res.df_resid)
         assert_allclose(
             stats.f.sf(printed("F-statistic"), *dfs), res.f_pvalue, rtol=0.02

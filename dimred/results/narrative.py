@@ -1,0 +1,347 @@
+"""Put any fit into words: the findings that open its summary, and its paragraph.
+
+The figures come from the results' public names, and the words from their family,
+their method and their inference.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dimred.inference.hypotheses import FTest
+from dimred.report import Paragraph, PValue, Table, apa
+from dimred.report.apa import LEVEL, listing
+from dimred.results.summaries import ratios
+
+MOST_FINDINGS = 4
+MOST_STATED = 8
+HIGH_VIF = 5
+POWER = 0.8
+# Cohen's large effect, as a share of variance.
+LARGE_EFFECT = 0.26
+# With fewer, least squares has too little to spare for the effect tree's tests.
+ROWS_PER_PREDICTOR = 5
+# What a held-out measure says, in plain words.
+SKILLS = {
+    "rsquared_cv": "predicts {} of the variance",
+    "auc_cv": "ranks an event above a non-event in {} of pairs",
+    "concordance_cv": "says which of two has the event first in {} of pairs",
+}
+
+
+def which_matter(rows: float, predictors: int) -> str:
+    """Name the function that best says which predictors matter, in such data."""
+    return "effect_tree" if rows >= ROWS_PER_PREDICTOR * predictors else "credible_sets"
+
+
+def stated(test: FTest, name: str = "") -> str:
+    """State a test, without its statistic where the p-value is not that statistic's."""
+    if "permutation" in name or np.isnan(test.fvalue):
+        return apa.p(test.pvalue)
+    if np.isinf(test.df_denom):
+        return apa.test("χ²", test.fvalue * test.df_num, [test.df_num], test.pvalue)
+    return apa.test("F", test.fvalue, [test.df_num, test.df_denom], test.pvalue)
+
+
+def software() -> str:
+    """Name the version that made the figures."""
+    return f"Analyses used dimred {import_module('dimred').__version__} for Python."
+
+
+class Narrative:
+    """The sentences about one response's results."""
+
+    def __init__(self, results: Any, response: str | None = None) -> None:
+        self._results, self._inference = results, results.inference
+        self._design, self._family = results.model.design, results.model.family
+        self._sample, self._response = results.model.sample, response
+        covariates = [term.name for term in self._design.covariate_terms]
+        self._beyond = f", beyond {listing(covariates)}" * bool(covariates)
+        self._covariates = listing(covariates) if covariates else ""
+
+    @property
+    def event(self) -> str:
+        """The response, with any value of it or of its status that is the event."""
+        design, name = self._design, self._response or self._results.endog_names
+        if design.event is None:
+            return name
+        return f"{design.status_column or name} = {design.event}"
+
+    @property
+    def outcome(self) -> str:
+        """What is modelled."""
+        risk = self._family.risk
+        if self._design.event is not None:
+            return f"the {risk} that {' is '.join(self.event.rsplit(' = ', 1))}"
+        return f"the {risk} of {self.event}" if risk else self.event
+
+    @property
+    def _link(self) -> str:
+        """What the model's test is of."""
+        terms, subject = self._design.terms, self._results._tested
+        subject = terms[0].name if len(terms) == 1 else subject
+        return f"between {subject} and {self.outcome}{self._beyond}"
+
+    def findings(self) -> list[str]:
+        """Say whether there is signal, how well the fit predicts, and what to do."""
+        results = self._results
+        if not self._sample.n_predictors:
+            return ["The model has no predictors."]
+        warnings = [*results._warnings(), *self._chance_warning()]
+        first = [self._signal(), self.skill()]
+        last = warnings or [self.next_step()]
+        own = results._own_findings() or [self._directions()]
+        room = MOST_FINDINGS - len(first) - len(last)
+        return list(filter(None, [*first, *own[: max(room, 0)], *last]))
+
+    def notes(self, findings: list[str]) -> list[str]:
+        """Keep the advice on which predictors matter, if a warning took its place."""
+        advice = self.next_step()
+        return [advice] if "which matter" in advice and advice not in findings else []
+
+    @cached_property
+    def _slopes(self) -> pd.DataFrame:
+        """The predictors' rows of the coefficient table, the strongest first."""
+        frame = self._results.summary_frame().loc[self._results.std_params.index]
+        return frame.iloc[np.argsort(-frame["t"].abs().fillna(-1), kind="stable")]
+
+    @property
+    def _significant(self) -> pd.DataFrame:
+        return self._slopes[self._slopes["pvalue"] < LEVEL]
+
+    @property
+    def _size(self) -> float:
+        """The rows that carry information, which rare events make fewer."""
+        events = getattr(self._results, "n_events", np.inf)
+        return min(self._sample.effective_nobs, 2 * events)
+
+    def _signal(self) -> str:
+        pvalue = self._results.f_pvalue
+        if np.isnan(pvalue):
+            return "These data allow no test of the model as a whole."
+        link = f"{self._link} ({PValue(pvalue).stated})"
+        if pvalue < LEVEL:
+            return f"There is a significant relation {link}."
+        least = self._least_detectable()
+        if not least >= LARGE_EFFECT:
+            return f"There is no significant relation {link}."
+        size = f", explaining about {apa.percent(round(least, 1))} of the variance"
+        return (
+            f"There is no significant relation {link}, but so small a sample could "
+            f"only have shown a large effect{'' if self._family.risk else size}."
+        )
+
+    def _least_detectable(self) -> float:
+        """The share of variance that the textbook F test finds in 80% of samples."""
+        df = getattr(self._results, "n_components", self._inference.model_test.df_num)
+        left = max(self._size - self._sample.n_fixed - df, 1)
+        critical = special.fdtri(df, left, 1 - LEVEL)
+        noncentrality = special.ncfdtrinc(df, left, 1 - POWER, critical)
+        return min(noncentrality / (noncentrality + df + left + 1), 0.9)
+
+    @cached_property
+    def _held_out(self) -> dict[str, float]:
+        """The held-out measures that these data allow, the chief one first."""
+        if self._sample.data is None:
+            return {}
+        found = {n: getattr(self._results, n, np.nan) for n in self._family.held_out}
+        return found if np.isfinite(next(iter(found.values()))) else {}
+
+    def _label(self, measure: str) -> str:
+        label = self._family.held_out[measure].replace("R-squared", "R²")
+        words = label.removeprefix("Cross-validated ").removeprefix("CV ").split()
+        return " ".join(w if w.isupper() or w == "Brier" else w.lower() for w in words)
+
+    def skill(self) -> str:
+        """Say how well the fit predicts rows that it has not seen."""
+        if not self._held_out:
+            return ""
+        measure, value = next(iter(self._held_out.items()))
+        figure = f"cross-validated {self._label(measure)} = {apa.statistic(value)}"
+        skill = SKILLS.get(measure, "predicts better than chance")
+        if value <= self._family.chance:
+            skill = "predicts no better than chance"
+        fit = "the fit, with its covariates," if self._covariates else "the fit"
+        return f"In new rows {fit} {skill.format(apa.percent(value))} ({figure})."
+
+    def _directions(self) -> str:
+        """Say which way the significant coefficients point, if they are partial."""
+        found = self._significant
+        if self._results._shrunken or not (
+            len(found) and self._results.f_pvalue < LEVEL
+        ):
+            return ""
+        sides = {"rises": found["coef"] > 0, "falls": found["coef"] < 0}
+        ways = [
+            f"{verb} with {listing(found.index[which], 4)}"
+            for verb, which in sides.items()
+            if which.any()
+        ]
+        lead = "In this model" if len(self._slopes) > 1 else "On average"
+        return f"{lead}, {self.outcome} {', and '.join(ways)}."
+
+    def _chance_warning(self) -> list[str]:
+        results = self._results
+        if not results.f_pvalue >= LEVEL:
+            return []
+        names = list(self._significant.index)
+        if hasattr(results, "components"):
+            tests = results.components.pvalues
+            names = [*tests.index[tests < LEVEL], *names]
+        if not names:
+            return []
+        return [
+            f"Be wary of p < 0.05 for {listing(names, 3)}: when the model is not "
+            "significant, one test of several easily reaches that by chance."
+        ]
+
+    def next_step(self) -> str:
+        """Say what would tell the user more."""
+        results, slopes = self._results, self._slopes
+        tool = which_matter(self._size, len(slopes))
+        if hasattr(results, "n_imputations"):
+            tool = "credible_sets"  # the tree does not pool
+        if np.isnan(results.f_pvalue):
+            return "Use fewer predictors, or a few components of them with PCR or PLSR."
+        if results.f_pvalue >= LEVEL:
+            return (
+                "This does not show that there is none: see how wide the intervals are."
+            )
+        if len(slopes) == 1:
+            return ""
+        if results._shrunken:
+            reason = "Correlated predictors share the credit here"
+        elif not len(self._significant):
+            reason = "No predictor is significant on its own, as when they overlap"
+        elif slopes["vif"].max() >= HIGH_VIF:
+            reason = "Some predictors overlap enough to hide each other's effects"
+        else:
+            return "paragraph() and to_docx() write this up for a paper."
+        return f"{reason}; to see which matter, use {tool}."
+
+    def paragraph(self) -> Paragraph:
+        """Write the methods and then the results."""
+        return Paragraph.of(*self.methods(), *self.results(), software())
+
+    def methods(self) -> list[str]:
+        """Say what was fitted to what, and how it was tested."""
+        results, design, sample = self._results, self._design, self._sample
+        method = results._method_name or self._family.method
+        if results._method_name and self._family.ratio:
+            method += f", applied to {self._family.method}"
+        predictors = listing([term.name for term in design.terms], MOST_STATED)
+        if len(design.terms) > MOST_STATED + 1:
+            predictors = apa.count(len(design.terms), "predictor")
+        rows = [f"N = {results.nobs:,}"]
+        if hasattr(results, "n_events"):
+            rows.append(apa.count(results.n_events, "event"))
+        if design.n_dropped:
+            rows.append(f"{apa.count(design.n_dropped, 'incomplete case')} excluded")
+        adjusted = f", adjusting for {self._covariates}," * bool(self._covariates)
+        text = [
+            f"We modeled {self.outcome} ({'; '.join(rows)}) from {predictors}"
+            f"{adjusted} by {method}."
+        ]
+        if getattr(results.model, "standardize", False) is True:
+            text.append("The predictors were standardized.")
+        if sample.weights is not None:
+            size = f"{sample.effective_nobs:,.1f}"
+            text.append(f"Cases were weighted (Kish's effective sample size: {size}).")
+        text += [*results._method_sentences(), *self._inference.methods()]
+        if results._shrunken:
+            text.append(
+                "The coefficients are shrunken and shared among correlated predictors, "
+                "so they are not partial effects."
+            )
+        return text
+
+    def results(self) -> list[str]:
+        """State the model's test, its measures of fit and its chief coefficients."""
+        return [self._test(), *self._fit(), *self._coefficients()]
+
+    def for_paper(self, table: Table) -> Table:
+        """Give the summary's table of coefficients a paper's title and note."""
+        results, ratio, frame = self._results, self._family.ratio, table.frame
+        note = [f"N = {results.nobs:,}.", "CI = confidence interval."]
+        if ratio:
+            note.append(f"B is the {self._family.unit}, and the CI is of the {ratio}.")
+        if results._shrunken:
+            frame = frame.drop(columns="VIF", errors="ignore")
+            note.append(
+                f"The {ratio or 'coefficient'}s are shrunken, and are not partial "
+                "effects. The p values are not adjusted for their number."
+            )
+        if len(frame) < len(results.params):
+            note.append(f"Shown are the strongest of {len(self._slopes):,} predictors.")
+        title = f"Coefficients for {self.outcome}"
+        return replace(table, frame=frame, title=title, note=" ".join(note))
+
+    def _test(self) -> str:
+        test = self._inference.model_test
+        if np.isnan(test.pvalue):
+            return "The model as a whole could not be tested."
+        verdict = "significant" if test.pvalue < LEVEL else "not significant"
+        return (
+            f"The relation {self._link}{',' * bool(self._beyond)} was {verdict}, "
+            f"{stated(test, self._inference.test_name)}."
+        )
+
+    def _fit(self) -> list[str]:
+        results, text = self._results, []
+        if hasattr(results, "rsquared"):
+            shares = [f"R² = {apa.share(results.rsquared)}"]
+            if self._covariates:
+                shares.append(f"ΔR² = {apa.share(results.rsquared_change)}")
+            if np.isfinite(results.rsquared_adj):
+                shares.append(f"adjusted R² = {apa.share(results.rsquared_adj)}")
+                if not results._shrunken and results.f_pvalue >= 0:
+                    lower, upper = results.rsquared_conf_int()
+                    shares.append(apa.interval(lower, upper, style=apa.share))
+            text.append(f"The model reached {', '.join(shares)}.")
+        if self._held_out:
+            each = [
+                f"{self._label(measure)} = {apa.share(value)}"
+                for measure, value in self._held_out.items()
+            ]
+            text.append(f"Cross-validation gave {listing(each)}.")
+        return text
+
+    def _coefficients(self) -> list[str]:
+        results, slopes = self._results, self._slopes
+        tested = slopes.dropna(subset="pvalue")
+        if not len(tested):
+            return []
+        if len(slopes) <= MOST_STATED and not results._shrunken:
+            order = results.std_params.index.intersection(tested.index, sort=False)
+            lead = "coefficients were" if len(tested) > 1 else "coefficient was"
+            return [f"The {lead} as follows: {self._effects(tested.loc[order])}."]
+        found, most, rate = self._significant, MOST_STATED, ""
+        if results._shrunken:
+            found, most = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL], 1
+            rate = " at a false discovery rate of 5% (Benjamini & Hochberg, 1995)"
+        text = [
+            f"Of {apa.count(len(slopes), 'coefficient')}, {len(found) or 'none'} "
+            f"{'was' if len(found) < 2 else 'were'} significant{rate}."
+        ]
+        if shown := min(len(found), most):
+            lead = (
+                "The clearest" if shown < len(found) else "They" if shown > 1 else "It"
+            )
+            verb = "were" if shown > 1 else "was"
+            text.append(f"{lead} {verb} {self._effects(found.head(shown))}.")
+        return text
+
+    def _effects(self, rows: pd.DataFrame) -> str:
+        symbols = ["B"] * len(rows)
+        if ratio := self._family.ratio:
+            rows = ratios(self._slopes).loc[rows.index]
+            symbols = [ratio + " per SD" * (step == "SD") for step in rows["per"]]
+        each = zip(symbols, rows.iterrows(), strict=True)
+        return "; ".join(f"{name}, {apa.effect(s, row)}" for s, (name, row) in each)
