@@ -120,3 +120,32 @@ def test_hierarchical_steps_reach_word_with_their_changes(tmp_path):
     assert cells["R²"] == [f"{small.rsquared:.3f}", f"{large.rsquared:.3f}"]
     assert cells["R² change"][1] == f"{large.rsquared - small.rsquared:.3f}"
     assert cells["F change"][1] == f"{large.compare_f_test(small)[0]:.3f}"
+
+
+def test_a_star_means_five_percent_only_in_tables_of_our_fits():
+    res, theirs = fit("OLS", "kbit ~ ."), smf.ols(FORMULA, DATA).fit()
+    weak = res.pvalues[res.pvalues.between(0.05, 0.1)].index
+    assert len(weak)
+    for ours in res, fit("PCR").components, fit("PLSR", "kbit + Samp1 ~ Def1 + Def3"):
+        assert "* p < 0.05, ** p < 0.01, *** p < 0.001" in ETable(ours).notes
+    assert (
+        not ETable([res]).df.loc["coef"].loc[weak].iloc[:, 0].str.contains(r"\*").any()
+    )
+    assert "* p < 0.1," in ETable([theirs]).notes
+    assert "* p < 0.2," in ETable([res], signif_code=[0.01, 0.1, 0.2]).notes
+
+
+def test_maketables_prints_no_small_coefficient_as_zero():
+    res = dimred.OLS.from_formula("kbit ~ I(Def3 * 1e4)", DATA).fit()
+    cell = ETable([res], coef_fmt="b:.3f").df.iloc[0, 0]
+    assert float(cell) == pytest.approx(res.params.iloc[1], rel=0.34)
+
+
+def test_maketables_shows_events_and_auc():
+    df = DATA.assign(kbit=DATA["kbit"] > 100)
+    res = dimred.PCR.from_formula(FORMULA, df, family="binomial").fit()
+    assert ETable([res]).df.iloc[:, 0]["stats"].to_dict() == {
+        "Observations": "60",
+        "Events": str(df["kbit"].sum()),
+        "Cross-validated AUC": f"{res.auc_cv:.3f}",
+    }

@@ -1,0 +1,110 @@
+"""What a fit says in words agrees with independent figures."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import stats
+from statsmodels.stats.stattools import durbin_watson
+
+import dimred
+
+DATA = dimred.datasets.load_kbit(100)
+
+
+def findings(res):
+    return " ".join(res.summary().findings)
+
+
+def noise(rows, columns, seed=0):
+    values = np.random.default_rng(seed).normal(size=(rows, columns + 1))
+    return pd.DataFrame(values).add_prefix("x").rename(columns={"x0": "y"})
+
+
+def test_the_paragraph_of_ols_has_statsmodels_figures():
+    formula = "kbit ~ Def3 + Oral2"
+    text = dimred.OLS.from_formula(formula, DATA).fit().paragraph()
+    theirs = smf.ols(formula, DATA).fit()
+    lower, upper = theirs.conf_int().loc["Def3"]
+    assert f"F(2, 97) = {theirs.fvalue:.2f}, p < .001" in text
+    assert f"R² = {theirs.rsquared:.2f}".replace("0.", ".") in text
+    assert (
+        f"Def3, B = {theirs.params['Def3']:.2f}, 95% CI [{lower:.2f}, {upper:.2f}]"
+    ) in text
+    assert "N = 100" in text
+    assert dimred.__version__ in text
+
+
+def test_the_findings_give_each_direction():
+    res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2 + Pas_Eng", DATA).fit()
+    assert "kbit rises with Def3, and falls with Oral2." in findings(res)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_durbin_watson_is_statsmodels(weights):
+    df = DATA.assign(w=np.linspace(1, 3, 100) if weights else 1.0)
+    res = dimred.OLS.from_formula("kbit ~ Def3", df, weights=weights).fit()
+    theirs = smf.wls("kbit ~ Def3", df, weights=df["w"]).fit()
+    assert res.durbin_watson == pytest.approx(durbin_watson(theirs.wresid))
+    assert res.summary().frames[0].loc["Durbin-Watson"].item() == res.durbin_watson
+
+
+def test_a_small_sample_is_said_to_show_only_a_large_effect():
+    small, large = (
+        dimred.OLS.from_formula("y ~ .", noise(rows, 3)).fit() for rows in (13, 300)
+    )
+    assert min(small.f_pvalue, large.f_pvalue) > 0.05
+    assert "large effect" not in findings(large)
+    share = int(re.search(r"large effect, explaining about (\d+)%", findings(small))[1])
+    below, above = (
+        stats.ncf.sf(stats.f.isf(0.05, 3, 9), 3, 9, 13 * r2 / (100 - r2))
+        for r2 in (share - 5, share + 5)
+    )
+    assert below < 0.8 < above
+
+
+def test_the_warning_of_chance_comes_exactly_when_it_applies():
+    warned = []
+    for seed in range(30):
+        res = dimred.OLS.from_formula("y ~ .", noise(40, 8, seed)).fit()
+        warned.append("Be wary" in findings(res))
+        assert warned[-1] == (res.pvalues.iloc[1:].min() < 0.05 <= res.f_pvalue)
+    assert any(warned)
+
+
+def test_signal_in_the_dropped_components_opens_the_summary():
+    df = noise(80, 6)
+    df.iloc[:, 1:] += 3 * np.random.default_rng(1).normal(size=(80, 1))
+    hidden = df.assign(y=df["x1"] - df["x2"] + 0.3 * df["y"])
+    plain = df.assign(y=df.iloc[:, 1:].mean(axis=1) + df["y"])
+    for data, expected in (hidden, True), (plain, False):
+        res = dimred.PCR.from_formula("y ~ .", data).fit(1)
+        assert ("dropped hold signal" in findings(res)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "tool"), [(60, "credible_sets"), (200, "effect_tree")]
+)
+def test_the_advice_suits_the_data(rows, tool):
+    res = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit(rows)).fit(1)
+    assert tool in findings(res)
+
+
+def test_odds_ratios_name_the_event_and_can_be_read():
+    df = DATA[["Def3", "Samp3"]].assign(
+        group=np.where(DATA["kbit"] > 100, "high", "low"), Def3=DATA["Def3"] * 1e4
+    )
+    res = dimred.PCR.from_formula("group ~ .", df, family="binomial", event="low").fit(
+        1
+    )
+    table = res.summary().blocks[-1]
+    assert "shrunken odds ratios for group = low" in table.title
+    assert "shrunken, for group = low" in str(res.odds_ratios())
+    expected = np.exp(res.conf_int().loc["Def3"] * df["Def3"].std())
+    row = table.frame.loc["Def3"]
+    assert row["per"] == "SD"
+    assert row[["[0.025", "0.975]"]].tolist() == pytest.approx(expected.tolist())
+    assert "odds ratio per SD" in res.paragraph()
+    assert "the chance that group is low" in res.paragraph()
