@@ -130,8 +130,8 @@ def test_stopping_early_does_not_change_the_count(seed):
 
 def test_summary_tells_of_signal_in_dropped_components():
     model = PCR((Z["x0"] - Z["x2"] + 0.1 * np.sin(np.arange(50))).rename("y"), X)
-    assert "hold significant" in " ".join(str(model.fit(2).summary()).split())
-    assert "hold significant" not in " ".join(str(model.fit(9).summary()).split())
+    assert "dropped hold signal" in " ".join(str(model.fit(2).summary()).split())
+    assert "dropped hold signal" not in " ".join(str(model.fit(9).summary()).split())
 
 
 def test_screened_out_predictors_have_no_test():
