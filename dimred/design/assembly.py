@@ -19,13 +19,13 @@ from dimred.design.formula.factors import (
     learn_factor,
     levels_of,
 )
-from dimred.design.formula.syntax import Key
+from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.input import accidents, columns, events, leaks
 from dimred.design.input.row_variables import Origin
 from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed
+from dimred.design.names import listed, quoted
 from dimred.design.recipe import (
     Recipe,
     Side,
@@ -39,6 +39,29 @@ from dimred.numerics.arrays import Floats, Ints
 
 def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
     """Check the columns, drop incomplete rows and build the three matrices."""
+    design = _assembled(recipe, table, origin, missing)
+    copies, sources = _leaks(design, recipe)
+    in_formula = recipe.formula is not None
+    if sources := [name for name in sources if not (in_formula and name in copies)]:
+        raise ValueError(
+            f"The outcome is a function of {listed(sources)}, as when it was made from "
+            "that column, so the fit would only find that again. "
+            + accidents.leaving_out(table, sources, in_formula)
+            + accidents.MEANT * in_formula
+            + " If it labels subjects, pass it beside the data as groups=."
+        )
+    rest = [key for key in recipe.predictors if set(factors_of(key)).isdisjoint(copies)]
+    if not (copies and rest):
+        return design
+    formula = " - ".join([str(recipe.formula), *map(quoted, copies)])
+    notes = (*recipe.notes, leaks.copy_note(copies), leaks.LEFT_OUT)
+    recipe = replace(recipe, predictors=rest, formula=formula, notes=notes)
+    return _assembled(recipe, table, origin, missing)
+
+
+def _assembled(
+    recipe: Recipe, table: InputTable, origin: Origin, missing: str
+) -> Design:
     given = table.nobs
     recipe, table, origin = _without_weightless(recipe, table, origin)
     deletion = ListwiseDeletion(table, missing)
@@ -88,9 +111,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
             origin=origin.narrowed(table, deletion.rows, plain),
             response=recipe.kind,
         )
-        design = _with_outcome(design, recipe, deletion.rows)
-    _refuse_leaks(design, recipe, table)
-    return design
+        return _with_outcome(design, recipe, deletion.rows)
 
 
 def _without_weightless(
@@ -164,29 +185,29 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
     return replace(design, row_sources=readers, **found)
 
 
-def _refuse_leaks(design: Design, recipe: Recipe, table: InputTable) -> None:
-    """Refuse the outcome's own source among the columns that nobody asked for."""
-    terms, names = design.terms, []
+def _leaks(design: Design, recipe: Recipe) -> tuple[list[str], list[str]]:
+    """Return the outcome's copies and its sources, among columns nobody asked for."""
+    terms, x = design.terms, design.x
+    status = (
+        [design.status] if design.status is not None and np.ptp(design.status) else []
+    )
+    outcomes = [*status, *design.y.T[: leaks.MAX_RESPONSES]]
+    # In arrays, numbers were chosen one by one; a copy among them only gets a note.
+    searched = outcomes if recipe.formula else status
+    copies, sources = (
+        [terms.plain_names[at] for outcome in searched for at in find(outcome, x)]
+        for find in (leaks.copies_of, leaks.sources_of)
+    )
     factors = [name for name, f in terms.factors.items() if f.levels or f.scale]
-    outcomes = [*design.y.T[: leaks.MAX_RESPONSES]]
-    # In arrays, numbers were chosen one by one; a copy among them gets a note.
-    searched = len(outcomes) if recipe.formula else 0
-    if design.status is not None and np.ptp(design.status):
-        outcomes, searched = [design.status, *outcomes], searched + 1
-    for outcome in outcomes[:searched] if terms else ():
-        names += [terms.plain_names[at] for at in leaks.sources_of(outcome, design.x)]
     for outcome, name in product(outcomes, factors):
         codes = design.factor_values[name].ravel().astype(int)
-        names += [name] * leaks.recodes(outcome, codes, len(factors))
-    if names := [n for n in dict.fromkeys(names) if n and n not in recipe.written]:
-        in_formula = recipe.formula is not None
-        mend = accidents.leaving_out(table, names, in_formula)
-        raise ValueError(
-            f"The outcome is a function of {listed(names)}, as when it was made from "
-            f"that column, so the fit would only find that again. {mend}"
-            + accidents.MEANT
-            * in_formula
-        )
+        sources += [name] * leaks.recodes(outcome, codes, len(factors))
+    asked = {"", *recipe.written}
+    copies, sources = (
+        [name for name in dict.fromkeys(names) if name not in asked]
+        for names in (copies, copies + sources)
+    )
+    return copies, sources
 
 
 def _gaps(

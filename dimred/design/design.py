@@ -28,7 +28,7 @@ from dimred.design.input.new_data import new_table
 from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import abridged, closest, listed, quoted
+from dimred.design.names import closest, listed, quoted
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.levels import Levels
@@ -171,10 +171,7 @@ class Design:
         if self.response in ("binary", "counts", "times"):
             notes = events.empty_level_notes(self.levels_without_events, self.response)
         if copies:
-            found = abridged(list(dict.fromkeys(copies)))
-            notes += (
-                f"An exact copy of the response is among the predictors: {found}.",
-            )
+            notes += (leaks.copy_note(list(dict.fromkeys(copies))),)
         return notes
 
     @cached_property

@@ -253,7 +253,7 @@ def test_distinct_times_stay_so_after_a_shift():
         (MORE.start, pd.qcut(MORE.start, 3, labels=list("xyz")), "classes"),
         (MORE.start, np.log(MORE.start).round(2), "numbers"),
         (MORE.start, -MORE.start.rank(), "numbers"),
-        (MORE.k, MORE.k + 1, "counts"),
+        (MORE.k, MORE.k**2, "counts"),
     ],
 )
 def test_the_source_of_the_response_is_refused_unless_written(source, made, response):
@@ -265,14 +265,23 @@ def test_the_source_of_the_response_is_refused_unless_written(source, made, resp
 
 def test_the_sources_of_the_status_and_the_time_are_refused():
     data = DATA.assign(code=MORE.k.clip(0, 2), died=MORE.k == 1, days=DATA.t * 365)
-    with pytest.raises(ValueError, match="- code - days"):
+    with pytest.raises(ValueError, match="- code`"):
         times("t ~ .", data, status="died")
+    design = times(
+        "t ~ . - code", data.assign(days=data.days.mask(data.index == 0)), status="died"
+    )
+    assert (design.names, design.nobs) == (["a", "b"], N)
+    assert "copy of the response is among the predictors: days" in design.notes[0]
     with pytest.raises(ValueError, match="'x3'"):
         array_design(DATA.t, np.c_[DATA.a, DATA.b, HAD], response="times", status=HAD)
 
 
 def test_classes_that_lie_apart_and_chance_are_no_leak():
     formula_design("y ~ .", DATA.assign(y=HAD, c=DATA.a + 12 * HAD), response="binary")
+    trend = DATA.assign(year=np.arange(N) + 1900, y=DATA.t.cumsum())
+    assert "year" in formula_design("y ~ .", trend).names
+    with pytest.raises(ValueError, match="function of 'year'"):
+        formula_design("y ~ .", trend.assign(y=np.log(trend.year)))
     for seed in range(20):
         rng = np.random.default_rng(seed)
         genotypes = pd.DataFrame(rng.integers(0, 2, (12, 4000))).assign(y=[0, 1] * 6)

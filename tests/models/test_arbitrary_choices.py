@@ -186,7 +186,7 @@ def test_an_exact_fit_has_no_tests(dtype, model, options):
 
 def test_a_nearly_exact_fit_is_tested():
     data = simulated(40, 4).assign(y=lambda d: d.x0 + 1e-10 * d.y)
-    assert OLS.from_formula("y ~ .", data).fit().pvalues.notna().all()
+    assert OLS.from_formula("y ~ . + x0", data).fit().pvalues.notna().all()
 
 
 @pytest.mark.parametrize("model", [OLS, PCR, SPCR])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
+from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools, Floats, Ints, column_squares
 
 MAX_RESPONSES = 10
@@ -16,15 +17,24 @@ PROBED_ROWS = 24
 FEW_VALUES = 7
 # How rarely chance may do as well. Nature orders rows more often than chance does.
 RECODED_BY_CHANCE, ORDERED_BY_CHANCE = 1e-3, 1e-12
+LEFT_OUT = "That copy was left out of '.'. To keep it, write it as a term."
+
+
+def copy_note(names: list[str]) -> str:
+    """Name the copies."""
+    return f"An exact copy of the response is among the predictors: {abridged(names)}."
 
 
 def copies_of(outcome: Floats, x: Floats) -> Ints:
     """Return the columns that are the outcome, perhaps in other units."""
-    if len(outcome) < 5:
-        return np.arange(0)
     rows = _probed(outcome)
     suspects = np.flatnonzero(_in_line(x[rows], outcome[rows]))
-    return suspects[_in_line(x[:, suspects], outcome)]
+    if len(found := suspects[_in_line(x[:, suspects], outcome)]):
+        codes = np.unique(outcome, return_inverse=True)[1]
+        # With few values and few rows, a column can agree by chance.
+        if codes.max() > 3 or recodes(outcome, codes, x.shape[1]):
+            return found
+    return np.arange(0)
 
 
 def sources_of(outcome: Floats, x: Floats) -> list[int]:
@@ -34,9 +44,9 @@ def sources_of(outcome: Floats, x: Floats) -> list[int]:
     # Where many columns order the outcome, as spectra do, none of them made it.
     if found and len(found) > (3 if len(np.unique(outcome)) > FEW_VALUES else 1):
         found = []
-    found = [at for at in found if _leaves_no_gap(outcome, x[:, at])]
+    found = [at for at in found if _looks_made(outcome, x[:, at])]
     if len(np.unique(outcome[rows])) > FEW_VALUES:
-        return sorted({*found, *copies_of(outcome, x)})
+        return found
     whole = np.flatnonzero((x[rows[:3]] % 1 == 0).all(axis=0))
     probed = x[np.ix_(rows, whole)]
     order = np.argsort(probed, axis=0)
@@ -45,7 +55,7 @@ def sources_of(outcome: Floats, x: Floats) -> list[int]:
     for at in whole[~clash.any(axis=0)]:
         if recodes(outcome, np.unique(x[:, at], return_inverse=True)[1], len(whole)):
             found.append(at)
-    return sorted(set(found))
+    return found
 
 
 def recodes(outcome: Floats, codes: Ints, n_tried: int) -> bool:
@@ -89,15 +99,23 @@ def _in_order(x: Floats, rising: Floats) -> Bools:
     return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
 
 
-def _leaves_no_gap(outcome: Floats, column: Floats) -> bool:
-    """Tell a cut, which falls between close values, from classes that lie apart."""
+def _looks_made(outcome: Floats, column: Floats) -> bool:
+    """Tell a function of the column from an outcome that only keeps its order."""
+    if (steps := np.diff(column)).min() >= 0 or steps.max() <= 0:
+        # Years, running totals and subjects' numbers all follow the rows.
+        with np.errstate(all="ignore"):
+            forms = np.column_stack([column, np.log(column)])
+            return any(
+                _in_line(forms, y, 1e-7).any() for y in (outcome, np.log(outcome))
+            )
+    # A cut falls between close values, and natural classes lie apart.
     values, first = np.unique(column, return_index=True)
     gaps, cuts = np.diff(values), np.diff(outcome[first]) != 0
     around = np.convolve(gaps, np.ones(11))[5:-5] - gaps
     return bool(np.mean(gaps[cuts] <= around[cuts]) >= 0.5)
 
 
-def _in_line(x: Floats, y: Floats) -> Bools:
+def _in_line(x: Floats, y: Floats, slack: float = 1e-12) -> Bools:
     x, y = x - x.mean(axis=0), y - y.mean()
     lengths = np.sqrt(column_squares(x)) * np.linalg.norm(y)
-    return np.abs(y @ x) > (1 - 1e-12) * lengths
+    return np.abs(y @ x) > (1 - slack) * lengths
