@@ -20,6 +20,7 @@ from dimred.diagnostics.orthogonal import orthogonalize, residualize
 from dimred.diagnostics.parallel_analysis import parallel_analysis
 from dimred.diagnostics.stepwise_selection import stepwise
 from dimred.diagnostics.subsets import best_subsets
+from dimred.models.glm import GLM
 from dimred.models.gram_schmidt import GramSchmidt
 from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
@@ -33,6 +34,7 @@ from dimred.results.pooled.pooling import pool
 __version__ = "0.2.0"
 
 __all__ = [
+    "GLM",
     "OLS",
     "PCR",
     "PLSR",

@@ -303,6 +303,15 @@ class Design:
         given = self._new_variable("entry", entry, new)
         return given.numbers(given.values.index)
 
+    def new_weights(self, new: Any, weights: Any = None) -> Floats | None:
+        """Like ``new_offset``, but None if the new rows lack the model's weights."""
+        table = new_table(new, self._array_columns, self.origin.ones_at)
+        own = self.row_sources.get("weights")
+        if weights is None and not (own and set(own.inputs) <= set(table.names)):
+            return None
+        given = self._new_variable("weights", weights, new, table)
+        return given.sizes("weights", given.values.index)
+
     def new_strata(self, new: Any, strata: Any = None) -> Ints | None:
         """Like ``new_offset``, for the strata's numbers; -1 where missing."""
         if self.strata is None:

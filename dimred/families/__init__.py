@@ -8,9 +8,12 @@ from dimred.families.binomial import Binomial
 from dimred.families.cox import Cox
 from dimred.families.family import Family
 from dimred.families.gaussian import Gaussian
+from dimred.families.poisson import Poisson
 from dimred.options import check_choice
 
-FAMILIES = {family.name: family for family in (Gaussian(), Binomial(), Cox())}
+FAMILIES = {
+    family.name: family for family in (Gaussian(), Binomial(), Poisson(), Cox())
+}
 
 
 def as_family(family: Any) -> Family:

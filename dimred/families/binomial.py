@@ -127,6 +127,8 @@ class BinaryMeasures(LikelihoodMeasures):
         """
         values = self.predictions_cv.rename("Held-out probability")
         if component is not None:
+            if not self._has_components:
+                raise ValueError("This fit has no components. Leave out component.")
             scores = self._results.components.scores
             check_count("component", component, 1, scores.shape[1])
             values = scores.iloc[:, component - 1]
@@ -137,16 +139,15 @@ class BinaryMeasures(LikelihoodMeasures):
         classes = pd.Series(labels, design.index, name=self._model.endog_names)
         return plots.by_class(values, classes, ax=ax)
 
-    def method_sentences(self) -> list[str]:
-        firth = "The likelihood was penalized against small-sample bias (Firth, 1993)."
-        return [firth, *super().method_sentences()]
-
-    def validate(self, new: Any, endog: Any = None) -> BinaryValidation:
+    def validate(
+        self, new: Any, endog: Any = None, *, weights: Any = None
+    ) -> BinaryValidation:
         """Compare predictions with the classes of rows that were not fitted.
 
-        ``new`` holds the predictors and, unless ``endog`` is given, the response.
+        ``new`` holds the predictors and, unless ``endog`` is given, the response. The
+        default ``weights`` are the column that weighted the fit, if ``new`` has it.
         """
-        table, event = self._new_rows(new, endog), self._model.design.event
+        table, event = self._new_rows(new, endog, weights), self._model.design.event
         return BinaryValidation(self._results.endog_names, table, event, self._share)
 
 
@@ -154,7 +155,7 @@ class Binomial(LikelihoodFamily):
     """A response of two classes."""
 
     name, link, response, measures = "binomial", "logit", "binary", BinaryMeasures
-    method, label = "logistic regression", "logistic (Firth)"
+    method, label = "logistic regression", "logistic"
     unit, ratio, risk, chance = "log odds", "odds ratio", "chance", 0.5
     held_out: ClassVar = {
         "auc_cv": "Cross-validated AUC",
@@ -168,7 +169,7 @@ class Binomial(LikelihoodFamily):
     def likelihood(self, design: Design) -> Logistic:
         event = self.events(design)
         for label, rows in zip(design.classes or (), (1 - event, event), strict=True):
-            require_events(label, rows)
+            require_events(repr(label), rows)
         return Logistic(event)
 
 
@@ -221,27 +222,27 @@ class BinaryValidation(Validation):
     @property
     def auc(self) -> float:
         """The chance that an event has a higher probability than a non-event."""
-        return measures.auc(self._event, self._probability)
+        return measures.auc(self._event, self._probability, self._weights)
 
     @property
     def brier(self) -> float:
         """The mean squared error of the probabilities."""
-        return measures.brier_score(self._event, self._probability)
+        return measures.brier_score(self._event, self._probability, self._weights)
 
     @property
     def log_loss(self) -> float:
         """The mean negative log of the probability given to what happened."""
-        return measures.log_loss(self._event, self._probability)
+        return measures.log_loss(self._event, self._probability, self._weights)
 
     @property
     def sensitivity(self) -> float:
         """The share of events whose probability is above the ``cutoff``."""
-        return float((self.table["predicted"][self._event == 1] > self.cutoff).mean())
+        return self._mean(self._probability > self.cutoff, self._event == 1)
 
     @property
     def specificity(self) -> float:
         """The share of non-events whose probability is not."""
-        return float((self.table["predicted"][self._event == 0] <= self.cutoff).mean())
+        return self._mean(self._probability <= self.cutoff, self._event == 0)
 
     @property
     def balanced_accuracy(self) -> float:
@@ -251,7 +252,7 @@ class BinaryValidation(Validation):
     @property
     def bias(self) -> float:
         """The mean probability less the share of events."""
-        return float((self._probability - self._event).mean())
+        return self._mean(self._probability - self._event)
 
     def notes(self) -> list[str]:
         """Return the summary's notes."""
@@ -265,7 +266,7 @@ class BinaryValidation(Validation):
     def plot(self, kind: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
         panels = canvas.chosen_panels(("roc", "calibration"), kind, ax)
-        given = self._event, self._probability
+        given = self._event, self._probability, self._weights
         if "roc" in panels:
             curve = RocCurve.of(*given)
             figure = plots.roc(curve, auc=self.auc, label=LABEL, ax=panels["roc"])

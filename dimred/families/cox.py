@@ -101,20 +101,23 @@ class PartialLikelihood(Likelihood):
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
-        sets, precision = self._sets, penalized / PRIOR_SD**2
+        sets = self._sets
         columns, weights, offset = (
             a.take(sets.order, -1) for a in (columns, weights, offset)
         )
+
+        prior = _precision(columns, weights) if penalized else None
 
         def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
             found = _Hazards(sets, offset[members] + combined(point, x), w)
             score = (x @ (w * (sets.event - found.expected))[..., None])[..., 0]
-            return (
-                found.llf - precision * dots(point, point) / 2,
-                score - precision * point,
-                invertible(found.information(x) + precision * np.eye(x.shape[1])),
-            )
+            llf, information = found.llf, found.information(x)
+            if prior is not None:
+                pull = combined(point, prior[members])
+                llf, score = llf - dots(pull, point) / 2, score - pull
+                information += prior[members]
+            return llf, score, invertible(information)
 
         return at
 
@@ -125,6 +128,17 @@ class PartialLikelihood(Likelihood):
     def _at(self, eta: Floats, weights: Floats) -> _Hazards:
         order = self._sets.order
         return _Hazards(self._sets, eta.take(order, 1), weights.take(order, 1))
+
+
+def _precision(columns: Floats, weights: Floats) -> Floats:
+    """Return that of a prior (B, d, d) that draws each row's log hazard to the mean.
+
+    As in Firth's penalty, a row counts by its leverage. A level's rows then count once
+    in all, so its log hazard ratio has a deviation of PRIOR_SD however rare it is.
+    """
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    leverage = np.sum(columns**2, axis=1) * shares
+    return (columns * leverage[:, None]) @ transposed(columns) / PRIOR_SD**2
 
 
 class _RiskSets:
@@ -251,14 +265,14 @@ class SurvivalMeasures(LikelihoodMeasures):
         return plots.survival(curves, time_label=model.endog_names, ax=ax)
 
     def validate(
-        self, new: Any, endog: Any = None, *, status: Any = None
+        self, new: Any, endog: Any = None, *, status: Any = None, weights: Any = None
     ) -> SurvivalValidation:
         """Compare predictions with the times of rows that were not fitted.
 
         ``new`` holds the predictors and, unless ``endog`` is given, the times. It also
-        holds the model's status column, unless ``status`` is given.
+        holds the columns of ``status`` and any ``weights``, unless those are given.
         """
-        table = self._new_rows(new, endog, status)
+        table = self._new_rows(new, endog, weights, status)
         return SurvivalValidation(self._results.endog_names, table)
 
 
@@ -268,7 +282,7 @@ class Cox(LikelihoodFamily):
     name, link, response, measures = "cox", "log", "times", SurvivalMeasures
     has_intercept = False
     method = "Cox regression with Efron's rule for ties (Cox, 1972; Efron, 1977)"
-    label = "Cox (Efron ties)"
+    label, penalty = "Cox (Efron ties)", "a weak normal prior"
     unit, ratio, risk, chance = "log hazard", "hazard ratio", "hazard", 0.5
     held_out: ClassVar = {"concordance_cv": "Cross-validated Concordance"}
 
@@ -279,8 +293,12 @@ class Cox(LikelihoodFamily):
     def likelihood(self, design: Design) -> PartialLikelihood:
         if design.strata is not None or design.entry is not None:
             raise ValueError("Cox fits do not take strata or entry times.")
-        require_events(design.event, self.events(design))
+        require_events(repr(design.event), self.events(design))
         return PartialLikelihood(design.y[:, 0], self.events(design))
+
+    def sample_size(self, outcome: Any, nobs: int) -> int:
+        # Censored rows add little information (Volinsky and Raftery 2000).
+        return outcome.likelihood.n_events
 
     def response_labels(self, design: Design) -> list[str]:
         # The rule sees the martingale residuals, which fall as time rises.
@@ -314,13 +332,12 @@ class SurvivalValidation(Validation):
     @property
     def concordance(self) -> float:
         """How often the earlier event of a pair has the higher risk (Harrell's C)."""
-        return measures.concordance(*self.table[OUTCOME_COLUMNS].to_numpy().T)
+        return measures.concordance(*self._columns(*OUTCOME_COLUMNS))
 
     def plot(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""
         check_count("n_groups", n_groups, 2, MAX_RISK_GROUPS)
-        time, event, risk = self.table[OUTCOME_COLUMNS].to_numpy().T
-        curves = survival_by_risk(time, event, risk, n_groups=n_groups)
+        curves = survival_by_risk(*self._columns(*OUTCOME_COLUMNS), n_groups=n_groups)
         return plots.survival(
             curves, time_label=self.endog_names, label="Predicted risk", ax=ax
         )

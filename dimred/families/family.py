@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from dimred.design import Design
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
@@ -38,6 +38,8 @@ class Family(ABC):
         What the chief one is without signal.
     loss : str
         The name of what cross-validation minimizes.
+    cov_type, group_cov_type : str
+        The defaults of an unweighted fit of the columns, without groups and with them.
     """
 
     name: ClassVar[str]
@@ -53,6 +55,8 @@ class Family(ABC):
     held_out: ClassVar[dict[str, str]]
     chance: ClassVar[float] = 0.0
     loss: ClassVar[str]
+    cov_type: ClassVar[str] = "nonrobust"
+    group_cov_type: ClassVar[str] = "cluster"
 
     @abstractmethod
     def outcome(self, design: Design) -> Outcome:
@@ -65,6 +69,10 @@ class Family(ABC):
     def response_labels(self, design: Design) -> list[str]:
         """Name what the rule sees of each response."""
         return design.response_names
+
+    def sample_size(self, outcome: Any, nobs: int) -> int:
+        """Return the size by which the BIC charges for a coefficient."""
+        return nobs
 
     def data_notes(self, y: Floats) -> list[str]:
         """Say if a response (n,) looks like one of another family."""
@@ -91,7 +99,9 @@ class LikelihoodFamily(Family):
     """A family that is fitted by its likelihood, and tuned by its deviance."""
 
     measures: ClassVar[type[Measures]] = LikelihoodMeasures
-    loss = "deviance"
+    loss, group_cov_type = "deviance", "jackknife"
+    # What makes a separated fit finite, for a sentence.
+    penalty: ClassVar[str] = "Firth's penalty (Firth, 1993)"
 
     @abstractmethod
     def likelihood(self, design: Design) -> Likelihood:
@@ -101,10 +111,10 @@ class LikelihoodFamily(Family):
         return LikelihoodOutcome(self.likelihood(design))
 
 
-def require_events(label: Any, rows: Floats) -> None:
+def require_events(label: str, rows: Floats | Bools) -> None:
     """Refuse an outcome that happens, as 1 in ``rows`` says, too rarely to fit."""
     if (count := int(rows.sum())) < FEWEST_EVENTS:
         raise ValueError(
-            f"Too few events: {label!r} occurs in {count} of the {len(rows):,} rows "
+            f"Too few events: {label} occurs in {count} of the {len(rows):,} rows "
             f"used, and at least {FEWEST_EVENTS} are needed."
         )

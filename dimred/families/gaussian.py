@@ -16,7 +16,7 @@ from dimred.options import check_level
 from dimred.report import PValue, plots
 from dimred.results.family_measures import Measures, only_if
 from dimred.results.summaries import row_facts
-from dimred.results.validation import Validation, observed
+from dimred.results.validation import Validation, observed, weight_column
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -127,7 +127,7 @@ class LeastSquaresMeasures(Measures):
         return plots.predictions(measured, predicted, label="Held-out", ax=ax)
 
     def validate(
-        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05, weights: Any = None
     ) -> LinearValidation:
         """Compare predictions with the responses of rows that were not fitted.
 
@@ -139,6 +139,8 @@ class LeastSquaresMeasures(Measures):
             The response of each new row, in the same order.
         alpha : float
             One less the level of the prediction intervals.
+        weights : str or array_like, optional
+            The default is the column that weighted the fit, if ``new`` has it.
 
         Examples
         --------
@@ -158,6 +160,7 @@ class LeastSquaresMeasures(Measures):
             "predicted": found.predicted_mean,
             "obs_ci_lower": lower,
             "obs_ci_upper": upper,
+            **weight_column(self._model.design, new, weights),
         }
         table = pd.DataFrame(columns | self._results._row_checks(rows), index)
         return LinearValidation(self._results.endog_names, table, alpha)
@@ -204,7 +207,9 @@ class LeastSquaresMeasures(Measures):
             "are for what the predictors add to them."
         ]
 
-    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+    def prediction(
+        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
+    ) -> Any:
         from dimred.inference.new_rows.prediction_intervals import predictions
 
         return predictions(self._inference, rows, index)
@@ -231,12 +236,12 @@ class Gaussian(Family):
         return [
             "The response is 0 or 1 and was fitted by least squares, so predictions "
             "can fall outside that range. For odds ratios and probabilities, pass "
-            "family='binomial' to PCR, PLSR or SPCR."
+            "family='binomial' to GLM, PCR, PLSR or SPCR."
         ]
 
 
 class LinearValidation(Validation):
-    """The errors of a fit's predictions for new rows, each of which counts once.
+    """The errors of a fit's predictions for new rows.
 
     Examples
     --------
@@ -262,37 +267,42 @@ class LinearValidation(Validation):
         self._errors = self.table["predicted"] - self._measured
         self._limits = self.table[["obs_ci_lower", "obs_ci_upper"]]
 
+    def _deviation(self, values: pd.Series) -> float:
+        squares = self._mean((values - self._mean(values)) ** 2)
+        return float(ratio(squares * self.nobs, self.nobs - 1, np.nan)) ** 0.5
+
     @property
     def rmsep(self) -> float:
         """The root mean squared error of prediction, in the response's units."""
-        return float(np.sqrt(np.mean(self._errors**2)))
+        return self._mean(self._errors**2) ** 0.5
 
     @property
     def bias(self) -> float:
         """The mean of the predicted less the measured values."""
-        return float(self._errors.mean())
+        return self._mean(self._errors)
 
     @property
     def sep(self) -> float:
         """The standard error of prediction: the errors' standard deviation."""
-        return float(self._errors.std())
+        return self._deviation(self._errors)
 
     @property
     def rsquared(self) -> float:
         """One less the squared errors' share of the new responses' variance."""
-        return float(1 - ratio(self.rmsep**2, self._measured.var(ddof=0), np.nan))
+        variance = self._mean((self._measured - self._mean(self._measured)) ** 2)
+        return float(1 - ratio(self.rmsep**2, variance, np.nan))
 
     @property
     def rpd(self) -> float:
         """The new responses' standard deviation over the RMSEP."""
-        return float(ratio(self._measured.std(), self.rmsep, np.nan))
+        return float(ratio(self._deviation(self._measured), self.rmsep, np.nan))
 
     @property
     def coverage(self) -> float:
         """The share of the measured values that lie in their prediction intervals."""
         lower, upper = self._limits.to_numpy().T
         inside = self._measured.between(lower, upper)
-        return float(inside.where(~np.isnan(lower)).mean())
+        return self._mean(inside, ~np.isnan(lower))
 
     def notes(self) -> list[str]:
         """Return the summary's notes."""

@@ -11,7 +11,7 @@ from dimred.design import Design
 from dimred.design.names import abridged
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
-from dimred.models.ols import OLS, LeastSquaresModel
+from dimred.models.ols import OLS, ColumnModel
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
@@ -76,7 +76,7 @@ class GramSchmidtResults(OLSResults):
         ]
 
 
-class GramSchmidt(LeastSquaresModel[GramSchmidtResults]):
+class GramSchmidt(ColumnModel[GramSchmidtResults]):
     """Least squares with each term replaced by its residual on the terms before it.
 
     The fitted values are those of OLS. A coefficient is now a term's effect given

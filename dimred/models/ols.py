@@ -20,35 +20,8 @@ BY_GROUP = ("cluster", "jackknife", "bootstrap")
 Fitted = TypeVar("Fitted")
 
 
-class LeastSquaresModel(Model, Generic[Fitted]):
-    """The options that OLS and Gram-Schmidt share."""
-
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        weights: Any = None,
-        groups: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
-
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        weights: Any = None,
-        groups: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> Self:
-        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
-        return cls._from_formula(locals())
+class ColumnModel(Model, Generic[Fitted]):
+    """A fit of the columns themselves: what OLS, GLM and Gram-Schmidt share."""
 
     def _check(self, design: Design) -> None:
         require_one_response(design, type(self).__name__)
@@ -76,7 +49,8 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         cov_type : str, optional
             "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
             "cluster" (the default with ``groups``), "jackknife" (the default with
-            both) or "bootstrap". All use the t distribution.
+            both) or "bootstrap". All use the t distribution. In a `GLM`, counts default
+            to "HC3" and groups to "jackknife", and "nonrobust" uses the normal.
         groups : str or array_like, optional
             A column name, or a label for each row.
         cov_kwds : dict, optional
@@ -95,7 +69,7 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         # A covariance that was asked for by name may take no groups.
         model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:
-            by_row, by_group = "nonrobust", "cluster"
+            by_row, by_group = self.family.cov_type, self.family.group_cov_type
             if self.sample.weights is not None:
                 # These two allow for the leverage of heavy rows and groups.
                 by_row, by_group = "HC3", "jackknife"
@@ -115,7 +89,7 @@ class LeastSquaresModel(Model, Generic[Fitted]):
         return model._results(resampling)
 
 
-class OLS(LeastSquaresModel[OLSResults]):
+class OLS(ColumnModel[OLSResults]):
     """Ordinary least squares, with the measures that social scientists report.
 
     A column that earlier ones determine is aliased: its coefficient is NaN and the
@@ -137,6 +111,33 @@ class OLS(LeastSquaresModel[OLSResults]):
     >>> list(res.correlations)
     ['zero_order', 'partial', 'semipartial']
     """
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> None:
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        weights: Any = None,
+        groups: Any = None,
+        subset: Any = None,
+        missing: str = "drop",
+        **unknown: Any,
+    ) -> Self:
+        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
+        return cls._from_formula(locals())
 
     @classmethod
     def from_correlation(

@@ -35,6 +35,9 @@ CRITERIA = LOSS_LABELS | {"likelihood_ratio": "Likelihood ratio"}
 class SPCRResults(ComponentResults):
     """The results of `SPCR`. A predictor screened out has coefficient 0 and no test.
 
+    ``predict`` needs only the covariates and the predictors kept. ``get_prediction``
+    needs every predictor, since other samples would keep others.
+
     Attributes
     ----------
     winnowing : Series or None
@@ -116,21 +119,10 @@ class SPCRResults(ComponentResults):
             }
         )
 
-    def predict(self, exog: Any = None) -> pd.Series:
-        """Predict rows, which need only the covariates and the predictors kept.
-
-        `get_prediction` needs every predictor, since other samples would keep others.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit()
-        >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=3)
-        >>> res.predict(df[res.selected]).shape
-        (13,)
-        """
-        needed = self.model.sample.levels.reached(self._reduction.kept)
-        return self._predicted(*self.model.encode(exog, needed))
+    def _rows_for_means(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        return self.model.encode(
+            exog, self.model.sample.levels.reached(self._reduction.kept)
+        )
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.

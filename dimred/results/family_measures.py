@@ -14,7 +14,7 @@ from dimred.report import PValue, apa
 from dimred.results.narrative import Narrative
 from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
 from dimred.results.summaries import row_facts
-from dimred.results.validation import observed
+from dimred.results.validation import observed, weight_column
 
 # Other layers read these, and users have no need of them.
 INTERNAL = {
@@ -107,7 +107,9 @@ class Measures:
         """Return the paragraph's sentences on how components enter this family."""
         return []
 
-    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
+    def prediction(
+        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
+    ) -> Any:
         """Return predictions with intervals."""
         raise NotImplementedError
 
@@ -139,7 +141,7 @@ class LikelihoodMeasures(Measures):
     @property
     def predictions_cv(self) -> pd.Series:
         """What ``predict`` gives each row when it is held out."""
-        values = self._inference.fit.mean(self._inference.risks.eta)
+        values = self._model.outcome.likelihood.fitted(self._inference.risks.eta)
         return pd.Series(values, self._model.design.index, copy=True)
 
     def _ratios(self, alpha: float) -> pd.DataFrame:
@@ -151,27 +153,41 @@ class LikelihoodMeasures(Measures):
         kind = "shrunken, for" if self._results._shrunken else "for"
         return ratios.rename_axis(columns=f"{kind} {Narrative(self._results).event}")
 
-    def _new_rows(self, new: Any, endog: Any, status: Any = None) -> pd.DataFrame:
+    def _new_rows(
+        self,
+        new: Any,
+        endog: Any,
+        weights: Any,
+        status: Any = None,
+        exposure: Any = None,
+    ) -> pd.DataFrame:
         """Tabulate the outcomes and predictions of rows that were not fitted."""
-        results = self._results
+        results, design = self._results, self._model.design
         rows, index = results._rows_to_predict(new)
-        y, events = observed(self._model.design, new, endog, index, status)
+        y, events = observed(design, new, endog, index, status)
         columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
-        columns["predicted"] = results._predicted(rows, index).to_numpy()
+        columns["predicted"] = results.predict(new, exposure=exposure).to_numpy()
+        columns |= weight_column(design, new, weights)
         return pd.DataFrame(columns | results._row_checks(rows), index)
+
+    def _outcome_facts(self) -> dict[str, Any]:
+        event = self._model.design.event
+        if event is None:
+            return {}
+        return {"Event": str(event), "No. Events": self._results.n_events}
 
     def _held_out_facts(self) -> dict[str, Any]:
         labels = self._family.held_out.items()
         found = {label: getattr(self._results, name) for name, label in labels}
-        return {"Model": self._family.label, **found}
+        firth = self._inference.fit.is_penalized and "Firth" in self._family.penalty
+        return {"Model": self._family.label + " (Firth)" * firth, **found}
 
     def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
         results, inference, model = self._results, self._inference, self._model
         left = {
-            "Event": str(model.design.event),
             **row_facts(model.design, model.sample),
-            "No. Events": self.n_events,
-            "No. Predictors": len(self._results.std_params),
+            **self._outcome_facts(),
+            "No. Predictors": len(results.std_params),
             **results.method_facts(),
         }
         right = self._held_out_facts()
@@ -184,8 +200,7 @@ class LikelihoodMeasures(Measures):
         }
 
     def pooled_facts(self) -> dict[str, Any]:
-        event, count = self._model.design.event, self._results.n_events
-        return {"Event": str(event), "No. Events": count} | self._held_out_facts()
+        return self._outcome_facts() | self._held_out_facts()
 
     def notes(self) -> list[str]:
         notes = []
@@ -202,15 +217,20 @@ class LikelihoodMeasures(Measures):
         return notes
 
     def method_sentences(self) -> list[str]:
-        if not self._inference.fit.shrinkage < 1:
-            return []
-        return [
-            "Against overfitting, the slopes were multiplied by the calibration slope "
-            f"of held-out predictions, {apa.number(self._inference.fit.shrinkage)}."
-        ]
+        fit, text = self._inference.fit, []
+        if fit.is_penalized:
+            text.append(f"The estimates used {self._family.penalty}.")
+        if fit.shrinkage < 1:
+            text.append(
+                "Against overfitting, the slopes were multiplied by the calibration "
+                f"slope of held-out predictions, {apa.number(fit.shrinkage)}."
+            )
+        return text
 
-    def prediction(self, rows: tuple[Floats, Floats], index: pd.Index) -> Any:
-        return RiskPredictions(self._inference, rows, index)
+    def prediction(
+        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
+    ) -> Any:
+        return RiskPredictions(self._inference, rows, index, offset)
 
     def pooled_prediction(self, each: list[Any]) -> Any:
         return PooledRiskPredictions(each, self._inference.fit.mean)

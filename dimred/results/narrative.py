@@ -31,6 +31,7 @@ ROWS_PER_PREDICTOR = 5
 # What a held-out measure says, in plain words.
 SKILLS = {
     "rsquared_cv": "predicts {} of the variance",
+    "explained_deviance_cv": "explains {} of the deviance",
     "auc_cv": "ranks an event above a non-event in {} of pairs",
     "concordance_cv": "says which of two has the event first in {} of pairs",
 }

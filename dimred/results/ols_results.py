@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,11 @@ from dimred.inference.columns.anova import (
 from dimred.inference.columns.given_columns import Constrained, GivenColumns
 from dimred.inference.hypotheses import FTest, slopes_test
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit, broken_dependencies
+from dimred.numerics.linear.equation import (
+    LinearFit,
+    broken_dependencies,
+    least_squares,
+)
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
 from dimred.report import Facts, PValue
@@ -29,20 +34,14 @@ MAX_DEPENDENCIES_NAMED = 3
 TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
-class OLSResults(Results):
-    """The results of `OLS`.
+def anova_type(typ: int | str) -> int:
+    """Read the type of an analysis of variance."""
+    check_choice("typ", str(typ), list(TYPES))
+    return TYPES[str(typ)]
 
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
-    >>> res.params.index.tolist(), res.df_resid
-    (['Intercept', 'Def3', 'Oral2'], 97)
-    """
 
-    inference: GivenColumns
-    title = "OLS Regression Results"
+class ColumnResults(Results):
+    """What the results of fits to the columns themselves share."""
 
     @property
     def _factor(self) -> Factorization:
@@ -56,7 +55,7 @@ class OLSResults(Results):
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
         rows, index = super()._rows_to_predict(exog)
         if exog is not None and len(
-            broken := broken_dependencies(self._fit.sample, rows[1])
+            broken := broken_dependencies(self.model.sample, rows[1])
         ):
             names = listed(self._names[self._predictors][broken])
             warnings.warn(
@@ -65,6 +64,62 @@ class OLSResults(Results):
                 stacklevel=3,
             )
         return rows, index
+
+    def _added(self, typ: int) -> Iterator[Floats]:
+        """Yield the directions that each term adds, among the slopes' coordinates."""
+        terms, sample = self.model.design.terms, self.model.sample
+        columns = [list(term.columns) for term in terms]
+        if typ == 3 and terms.crossed:
+            fit = least_squares(sample)
+            return recoded_directions(fit, self._sum_coded(), columns)
+        return added_directions(sample, columns, [term.factors for term in terms], typ)
+
+    def _sum_coded(self) -> Floats:
+        design = self.model.design
+        for term in map(design.terms.__getitem__, design.terms.crossed):
+            if not np.isin(term.columns, self._factor.kept).all():
+                raise ValueError(
+                    f"{term.name} has an empty cell or an aliased column, so the means "
+                    "that type III compares cannot all be estimated. Use anova(2), or "
+                    "merge levels."
+                )
+        return design.terms.sum_coded(design.x, design.factor_values)
+
+    def method_notes(self) -> list[str]:
+        notes, names = super().method_notes(), self.model.design.names
+        aliased = np.flatnonzero(self._aliased)
+        recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
+        for column, recipe in zip(aliased, recipes.T, strict=False):
+            sources = abridged([names[j] for j in self._factor.kept[recipe != 0]])
+            notes.append(
+                f"{names[column]} is aliased: it is an exact combination of {sources}."
+            )
+        if len(aliased) > MAX_DEPENDENCIES_NAMED:
+            rest = [names[j] for j in aliased[MAX_DEPENDENCIES_NAMED:]]
+            notes.append(
+                f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
+            )
+        return notes
+
+
+if TYPE_CHECKING:
+    from statsmodels.stats.contrast import ContrastResults
+
+
+class OLSResults(ColumnResults):
+    """The results of `OLS`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
+    >>> res.params.index.tolist(), res.df_resid
+    (['Intercept', 'Def3', 'Oral2'], 97)
+    """
+
+    inference: GivenColumns
+    title = "OLS Regression Results"
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
@@ -125,17 +180,11 @@ class OLSResults(Results):
         >>> res.anova(1).index.tolist()
         ['Def3', 'Oral2', 'Def3:Oral2', 'Residual']
         """
-        check_choice("typ", str(typ), list(TYPES))
-        terms = self.model.design.terms
-        columns = [list(term.columns) for term in terms]
-        factors = [term.factors for term in terms]
+        terms, typ = self.model.design.terms, anova_type(typ)
         products = [term for term in terms if len(term.factors) > 1]
         rows: list[tuple[float, ...]] = []
-        fit, covariance, typ = self._fit, self.inference.coordinates, TYPES[str(typ)]
-        directions = added_directions(fit.sample, columns, factors, typ)
-        if typ == 3 and terms.crossed:
-            directions = recoded_directions(fit, self._sum_coded(), columns)
-        for term, added in zip(terms, directions, strict=True):
+        fit, covariance = self._fit, self.inference.coordinates
+        for term, added in zip(terms, self._added(typ), strict=True):
             gain, df = float(np.sum((added @ fit.effects) ** 2)), len(added)
             # With clusters, the adjustment for relatives finds far too much.
             if typ == 2 and self.inference.resampling.groups is None:
@@ -154,17 +203,6 @@ class OLSResults(Results):
             f_squared=ratio(gains, self.ssr, np.nan),
             partial_eta_sq=ratio(gains, gains + self.ssr, np.nan),
         )
-
-    def _sum_coded(self) -> Floats:
-        design = self.model.design
-        for term in map(design.terms.__getitem__, design.terms.crossed):
-            if not np.isin(term.columns, self._factor.kept).all():
-                raise ValueError(
-                    f"{term.name} has an empty cell or an aliased column, so the means "
-                    "that type III compares cannot all be estimated. Use anova(2), or "
-                    "merge levels."
-                )
-        return design.terms.sum_coded(design.x, design.factor_values)
 
     def omitted_variable_bias(self, term: str) -> pd.DataFrame:
         """Show how each coefficient moves when a term is dropped.
@@ -266,26 +304,6 @@ class OLSResults(Results):
         parts = model.data.orig_endog, model.data.orig_exog
         rows = [part.mul(np.sqrt(model.weights), axis=0) for part in parts]
         return OLS(*rows).fit().get_influence()
-
-    def method_notes(self) -> list[str]:
-        notes, names = super().method_notes(), self.model.design.names
-        aliased = np.flatnonzero(self._aliased)
-        recipes = self._factor.recipes(aliased[:MAX_DEPENDENCIES_NAMED])
-        for column, recipe in zip(aliased, recipes.T, strict=False):
-            sources = abridged([names[j] for j in self._factor.kept[recipe != 0]])
-            notes.append(
-                f"{names[column]} is aliased: it is an exact combination of {sources}."
-            )
-        if len(aliased) > MAX_DEPENDENCIES_NAMED:
-            rest = [names[j] for j in aliased[MAX_DEPENDENCIES_NAMED:]]
-            notes.append(
-                f"Also aliased: {abridged(rest)}. collinearity() gives the equations."
-            )
-        return notes
-
-
-if TYPE_CHECKING:
-    from statsmodels.stats.contrast import ContrastResults
 
 
 class ConstrainedResults(Results):

@@ -182,7 +182,8 @@ class Results(Displayed):
 
     def _criterion(self, name: str) -> float:
         nobs = self.inference.sample.nobs
-        return information_criterion(name, self.llf, self.inference.n_parameters, nobs)
+        size = self.model.family.sample_size(self.model.outcome, nobs)
+        return information_criterion(name, self.llf, self.inference.n_parameters, size)
 
     def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
         """Test this model against a nested one, dimred's or statsmodels'.
@@ -446,11 +447,12 @@ class Results(Displayed):
     def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
         return self.model.encode(exog)
 
-    def predict(self, exog: Any = None) -> pd.Series:
+    def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
 
         A binomial fit gives probabilities, and a Cox fit gives log hazards against
-        that of a row at the means.
+        that of a row at the means. A Poisson fit gives expected counts, for the rows'
+        own exposure or for ``exposure``: a column's name, a number, or one for each.
 
         Examples
         --------
@@ -460,13 +462,19 @@ class Results(Displayed):
         >>> res.predict(df.iloc[[4, 7]]).index.tolist()
         [4, 7]
         """
-        return self._predicted(*self._rows_to_predict(exog))
-
-    def _predicted(self, rows: tuple[Floats, Floats], index: pd.Index) -> pd.Series:
+        rows, index = self._rows_for_means(exog)
         values = evaluate(self._fit.sample, self._fit.coefficients, rows)
+        if (offset := self.model.offset(exog, exposure)) is not None:
+            values += offset
         return pd.Series(self._fit.mean(values), index)
 
-    def get_prediction(self, exog: Any = None) -> PredictionResults:
+    def _rows_for_means(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+        """Code as much of the rows as predictions without intervals need."""
+        return self._rows_to_predict(exog)
+
+    def get_prediction(
+        self, exog: Any = None, *, exposure: Any = None
+    ) -> PredictionResults:
         """Predict with confidence and prediction intervals.
 
         A fit with components warns of new rows that lie far outside the model.
@@ -483,7 +491,7 @@ class Results(Displayed):
         rows, index = self._rows_to_predict(exog)
         if exog is not None:
             self._warn_if_far(rows, index)
-        return self._prediction(rows, index)
+        return self._prediction(rows, index, self.model.offset(exog, exposure))
 
     def _row_checks(self, rows: tuple[Floats, Floats]) -> dict[str, Any]:
         """Return the columns that say how unusual new rows are."""
@@ -493,9 +501,9 @@ class Results(Displayed):
         """Warn of new rows whose intervals cannot be trusted."""
 
     def _prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index
+        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None = None
     ) -> PredictionResults:
-        return self._measures.prediction(rows, index)
+        return self._measures.prediction(rows, index, offset)
 
     def summary(
         self,

@@ -1,4 +1,4 @@
-"""Predicted probabilities or log hazards, with their intervals."""
+"""Predicted probabilities, counts or log hazards, with their intervals."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class RiskPredictions:
     predicted_mean : ndarray
         What ``predict`` gives.
     linear_predictor, se_linear : ndarray
-        The log odds or log hazards, and their standard errors.
+        The log odds, log counts or log hazards, and their standard errors.
 
     Examples
     --------
@@ -38,14 +38,20 @@ class RiskPredictions:
     _mean: Callable[[Floats], Floats]
 
     def __init__(
-        self, inference: Inference, rows: tuple[Floats, Floats], labels: pd.Index
+        self,
+        inference: Inference,
+        rows: tuple[Floats, Floats],
+        labels: pd.Index,
+        offset: Floats | None,
     ) -> None:
         fit, covariance = inference.fit, inference.covariance
+        shift = 0.0 if offset is None else offset
         self._mean, self.df, self.row_labels = fit.mean, covariance.df, labels
-        self.linear_predictor = evaluate(fit.sample, fit.coefficients, rows)
+        self.linear_predictor = evaluate(fit.sample, fit.coefficients, rows) + shift
         self.se_linear = np.sqrt(variances(fit.sample, covariance.factor, rows))
         self.predicted_mean = fit.mean(self.linear_predictor)
-        self._unshrunk = inference.unshrunk_means(rows)
+        unshrunk = inference.unshrunk_means(rows)
+        self._unshrunk = unshrunk and (unshrunk[0] + shift, unshrunk[1])
 
     @property
     def se_mean(self) -> Floats:

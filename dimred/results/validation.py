@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Summary, Table
 from dimred.report.plots import canvas
 
@@ -49,6 +50,12 @@ def observed(
     return y, events
 
 
+def weight_column(design: Design, new: Any, weights: Any) -> dict[str, Floats]:
+    """Return the weights given, or those in the column that weighted the fit."""
+    found = design.new_weights(new, weights)
+    return {} if found is None else {"weight": found}
+
+
 class Validation(Displayed):
     """What the test-set reports of every kind of outcome share.
 
@@ -56,7 +63,7 @@ class Validation(Displayed):
     ----------
     table : DataFrame
         Each complete new row's outcome and prediction and, for a fit with components,
-        its ``distances``.
+        its ``distances``. Any ``weight`` counts in every measure.
     nobs, n_dropped : int
         The rows used, and those left out for a missing value.
     """
@@ -65,7 +72,7 @@ class Validation(Displayed):
     """The attributes that the summary shows, with their labels."""
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
-        outcome = table.columns.intersection(OUTCOME_COLUMNS)
+        outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight"])
         self.endog_names, self.table = response, table.dropna(subset=outcome)
         self.nobs, self.n_dropped = len(self.table), len(table) - len(self.table)
         if not self.nobs:
@@ -75,6 +82,20 @@ class Validation(Displayed):
             )
 
     @property
+    def _weights(self) -> Floats | None:
+        return self.table["weight"].to_numpy() if "weight" in self.table else None
+
+    def _columns(self, *names: str) -> tuple[Any, ...]:
+        """Return some columns of the table, and then any weights."""
+        return *self.table[list(names)].to_numpy().T, self._weights
+
+    def _mean(self, values: Any, where: Any = True) -> float:
+        """Average a value over the rows, or over some; NaN if there are none."""
+        counted = np.ones(self.nobs) if self._weights is None else self._weights
+        counted = counted * np.asarray(where)
+        return float(ratio(counted @ np.asarray(values), counted.sum(), np.nan))
+
+    @property
     def outliers(self) -> pd.Index:
         """The labels of the rows that lie outside the model."""
         flags = self.table.get("outlier", np.zeros(self.nobs, dtype=bool))
@@ -82,12 +103,14 @@ class Validation(Displayed):
 
     def notes(self) -> list[str]:
         """Return the summary's notes."""
+        notes = ["Every measure uses the rows' weights."] * ("weight" in self.table)
         if not len(self.outliers):
-            return []
+            return notes
         return [
+            *notes,
             "A row is outside the model if its predictors are unlike those of the rows "
             "fitted; excess is the multiple of the limit that it reaches. Such rows "
-            "count in every measure."
+            "count in every measure.",
         ]
 
     def summary(self) -> Summary:
@@ -95,6 +118,8 @@ class Validation(Displayed):
         left = {"Dep. Variable": self.endog_names, "No. Observations": self.nobs}
         if self.n_dropped:
             left["Rows Dropped"] = self.n_dropped
+        if self._weights is not None:
+            left["Effective Size (Kish)"] = kish_size(self._weights)
         if "outlier" in self.table:
             left["Outside the Model"] = len(self.outliers)
         right = {label: getattr(self, name) for name, label in self.measures.items()}

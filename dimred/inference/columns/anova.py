@@ -68,9 +68,8 @@ def given_relatives(
     """
     if not relatives or covariance.joint_df is not None:
         return added
-    whole = sample.predictor_factors
     others = np.delete(np.arange(sample.n_predictors), relatives).tolist()
-    without = _factorized(sample, others).basis.T @ whole.basis
+    without = spanned(sample, others)
     beyond = np.linalg.svd(without)[2][len(without) :]
     both = np.vstack([added, beyond])
     joint = Covariance(both @ covariance.factor[sample.n_fixed :], covariance.df)
@@ -78,6 +77,11 @@ def given_relatives(
         return added
     own, theirs = np.split(joint.factor, [len(added)])
     return added - own @ np.linalg.pinv(theirs) @ beyond
+
+
+def spanned(sample: Sample, columns: list[int]) -> Floats:
+    """Return some columns' orthonormal directions (s, r), in the whole basis."""
+    return _factorized(sample, columns).basis.T @ sample.predictor_factors.basis
 
 
 def _factorized(sample: Sample, columns: list[int]) -> Factorization:

@@ -43,7 +43,7 @@ class GivenScores(Inference):
     def coordinates(self) -> Covariance:
         """The covariance of the fit's coordinates, with the scores held fixed."""
         if isinstance(self.fit, LikelihoodFit):
-            return Covariance(self.fit.information_factor(), np.inf)
+            return Covariance(self.fit.information_factor(), self.fit.information_df)
         return coordinate_covariance(self.fit, "nonrobust", self.resampling)
 
     @cached_property

@@ -56,11 +56,9 @@ class Refitted(GivenScores):
             return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
         if asked.groups is None and not asked.has_sampling_weights:
             return super().coordinates
-        # In the floor's units, no direction's variance is left below one.
-        found, floor = _jackknife_of_basis(self.fit, asked), error_floor(self.fit)
-        whitened = np.linalg.solve(floor, found.factor)
-        values, vectors = np.linalg.eigh(whitened @ whitened.T)
-        return replace(found, factor=floor @ vectors * np.sqrt(np.maximum(values, 1)))
+        assert isinstance(self.fit, LikelihoodFit)
+        found = _jackknife_of_basis(self.fit, asked)
+        return replace(found, factor=self.fit.floored(found.factor))
 
     @cached_property
     def covariance(self) -> Covariance:

@@ -30,6 +30,8 @@ class Pooled(Inference):
     def __init__(self, each: Sequence[Inference]) -> None:
         self.each, self.count, first = each, len(each), each[0]
         self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
+        if self.test_name == "LR":
+            self.test_name = "Wald"  # which is what D1 pools
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
         )

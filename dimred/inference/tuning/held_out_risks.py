@@ -82,7 +82,7 @@ class HeldOutRisks:
 def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each of up to ten stratified blocks."""
     sample, weights = resampling.sample, resampling.sample.row_weights
-    blocks = _blocks(resampling)
+    blocks = event_blocks(resampling)
     tuning, rivals = choice.tuning, choice.rivals(choice.method)
     methods = [replace(m, rule=choice.method.rule.tuned_to(m.rule)) for m in rivals]
     most = choice.count if tuning is None else tuning.losses.shape[2] - 1
@@ -110,7 +110,7 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     return HeldOutRisks(eta, blocks, weights)
 
 
-def _blocks(resampling: Resampling) -> Partition:
+def event_blocks(resampling: Resampling) -> Partition:
     """Deal the folds of cross-validation into blocks that each hold an event."""
     folds, event = resampling.cv_folds.partition, resampling.strata
     assert event is not None

@@ -14,12 +14,12 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, dots, transposed
+from dimred.numerics.arrays import Bools, Floats, Ints, dots, ratio, transposed
 
 MAX_STEPS = 200
 # A step moves a coefficient of a unit-variance column by at most this, or its own size.
 MAX_MOVE = 3.0
-# The standard deviation of a weak prior on such a coefficient (Gelman et al. 2008).
+# The standard deviation of a weak prior on a log ratio (Gelman et al. 2008).
 PRIOR_SD = 2.5
 
 # From some members' points (b, d) and their numbers: values, scores and information.
@@ -32,12 +32,15 @@ class Likelihood(ABC):
 
     Attributes
     ----------
+    is_overdispersed : bool
+        Whether real outcomes often vary more than the likelihood says, as counts do.
     penalize_above : float
         A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
         column passes this. Zero penalizes every fit.
     """
 
     has_intercept: ClassVar[bool] = True
+    is_overdispersed: ClassVar[bool] = False
     penalize_above: float = field(default=10.0, kw_only=True)
 
     @property
@@ -93,6 +96,25 @@ class Likelihood(ABC):
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
         """Return what to maximize; if ``penalized``, it always has a maximum."""
+
+    @property
+    def n_informative(self) -> int:
+        """The number of rows that limits how many coefficients can be estimated."""
+        return self.n_events
+
+    def fitted(self, eta: Floats) -> Floats:
+        """Predict the likelihood's own rows (..., n), with any exposure."""
+        return self.mean(eta)
+
+    def linearized(
+        self, columns: Floats, eta: Floats, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return columns (d, n) and residuals (n,) of a least-squares stand-in.
+
+        Their products are the `score_rows`, and the columns' cross-products estimate
+        the information.
+        """
+        return self.score_rows(columns, eta, weights), np.ones(len(eta))
 
     def plain(self) -> Self:
         """Return the likelihood that is penalized only where it has no maximum."""
@@ -167,6 +189,21 @@ class RowLikelihood(Likelihood):
 
     def _at(self, eta: Floats) -> RowTerms:
         return self.terms(self.y, eta if self.offset is None else eta + self.offset)
+
+    @property
+    def n_informative(self) -> int:
+        varying = np.count_nonzero(self.y > self.y.min())
+        return min(varying, np.count_nonzero(self.y < self.y.max()))
+
+    def fitted(self, eta: Floats) -> Floats:
+        return self.mean(eta if self.offset is None else eta + self.offset)
+
+    def linearized(
+        self, columns: Floats, eta: Floats, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        rows = self._at(eta)
+        spread = np.sqrt(rows.variance)
+        return columns * spread, ratio(rows.residual, spread)
 
     def of_rows(self, rows: Ints) -> Self:
         offset = None if self.offset is None else self.offset[rows]

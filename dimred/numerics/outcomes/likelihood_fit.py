@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, blocks
-from dimred.numerics.linear.equation import LinearFit, evaluate
+from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
+from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
+from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.likelihood import Likelihood, invertible
+from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
 from dimred.numerics.resample.partition import Partition
+from dimred.numerics.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class LikelihoodFit(LinearFit):
         """Each row's log odds, or its log hazard against that of the average row."""
         return evaluate(self.sample, self.coefficients)
 
-    @property
+    @cached_property
     def llf(self) -> float:
         """The log-likelihood, without any penalty."""
         return float(self.likelihood.llf(self.linear_predictor[None], self._weights)[0])
@@ -55,18 +57,12 @@ class LikelihoodFit(LinearFit):
         """Return the events less their probabilities, or the martingale residuals."""
         return self.likelihood.residuals(self.linear_predictor[None], self._weights)[0]
 
-    def information_factor(self) -> Floats:
-        """Return a factor (k, k) of the coordinates' covariance, by the likelihood."""
-        eta = self.point @ self.columns
-        information = self.likelihood.information(
-            self.columns[None], eta[None], self._weights
-        )
-        values, vectors = np.linalg.eigh(invertible(information)[0])
-        root, bread = (
-            vectors * np.sqrt(np.abs(values)),
-            information[0] + np.diag(self._ridge),
-        )
-        return self.sample.level_norm * np.linalg.solve(bread, root)
+    @property
+    def deviance(self) -> float:
+        """The sum of the rows' deviances."""
+        eta, every = self.linear_predictor[None], np.arange(self.sample.nobs)[None]
+        weights = self._weights
+        return float(self.likelihood.held_out(eta, weights[0], weights, every)[0][0])
 
     def score_statistic(self, added: Floats) -> float:
         """Return Rao's chi-squared for more columns (n, j), weighted as `basis`."""
@@ -78,14 +74,93 @@ class LikelihoodFit(LinearFit):
                 columns[None], self.linear_predictor[None], self._weights
             )
         )[0]
+        if self.likelihood.is_overdispersed:
+            # The rows' own scores, freed of the fit's columns, measure the variance.
+            free = np.linalg.solve(information[own, own], information[own]).T
+            rows = (
+                (columns - free @ self.columns)[own.stop :] * weights * self.raw_resid()
+            )
+            return float(
+                rows.sum(axis=1)
+                @ np.linalg.lstsq(rows.T, np.ones(len(weights)), rcond=None)[0]
+            )
         # A penalty leaves the fit's own columns some score, which does not count.
         left = score[own] @ np.linalg.solve(information[own, own], score[own])
         return float(score @ np.linalg.solve(information, score) - left)
 
+    def llf_within(self, space: Floats) -> float:
+        """Fit the part of the model that orthonormal directions (s, k) span."""
+        columns, weights = (space @ self.columns)[None], self._weights
+        found = self.likelihood.estimate(
+            columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
+        )
+        return float(self.likelihood.llf(combined(found, columns), weights)[0])
+
+    @cached_property
+    def _information(self) -> Floats:
+        eta = combined(self.point[None], self.columns[None])
+        found = self.likelihood.information(self.columns[None], eta, self._weights)
+        return invertible(found)[0]
+
+    def _solved(self, scores: Floats) -> Floats:
+        """Return how scores (k, m) move the coordinates."""
+        bread = self._information + np.diag(self._ridge)
+        return self.sample.level_norm * np.linalg.solve(bread, scores)
+
+    @cached_property
+    def model_factor(self) -> Floats:
+        """A factor (k, k) of the coordinates' covariance, if the likelihood is true."""
+        values, vectors = np.linalg.eigh(self._information)
+        return self._solved(vectors * np.sqrt(np.abs(values)))
+
+    def information_factor(self) -> Floats:
+        """Return that factor or, where outcomes may be overdispersed, that of HC3."""
+        if not self.likelihood.is_overdispersed:
+            return self.model_factor
+        working, to_coordinates = self.working()
+        basis = working.basis()
+        kept = 1 - column_squares(basis.T)
+        # A row that alone estimates a direction has the variance that the model gives.
+        errors = np.where(kept > CANNOT_BE_SPARED, ratio(working.resid(), kept), 1.0)
+        factor = to_coordinates @ np.linalg.qr(basis * errors[:, None], "r").T
+        return self.floored(factor) if self.is_penalized else factor
+
+    def floored(self, factor: Floats) -> Floats:
+        """Give every direction of a robust factor at least the model's variance.
+
+        Separated rows have no residuals by which to measure theirs.
+        """
+        whitened = np.linalg.solve(self.model_factor, factor)
+        values, vectors = np.linalg.eigh(whitened @ whitened.T)
+        return self.model_factor @ vectors * np.sqrt(np.maximum(values, 1.0))
+
+    @property
+    def information_df(self) -> float:
+        """The degrees of freedom of tests that use the `information_factor`."""
+        estimated = self.likelihood.is_overdispersed
+        return self.sample.nobs - len(self.point) if estimated else np.inf
+
+    def working(self) -> tuple[LinearFit, Floats]:
+        """Return a least-squares fit whose rows pull on it as this fit's rows do.
+
+        Second comes the map (k, j) from a change in its coordinates to one in these. So
+        any robust covariance of least squares serves a likelihood too.
+        """
+        eta, weights = self.point @ self.columns, self.sample.row_weights
+        x, y = self.likelihood.linearized(self.columns, eta, weights)
+        sample = Sample.of(
+            x.T, y[:, None], intercept=False, weights=self.sample.weights
+        )
+        factor = sample.predictor_factors
+        return least_squares(sample), self._solved(sample.x_root.T @ factor.basis)
+
     def deleted(self, partition: Partition) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed."""
-        found = np.tile(self.point, (len(partition), 1))
-        for part in blocks(len(found), self.columns.size, CACHE_BLOCK):
+        # A set that holds all of a level's rows must not find their estimate kept.
+        basis = (self.columns * np.sqrt(self._weights)).T / self.sample.level_norm
+        start = self.point * (not lone_directions(basis, partition.labels).size)
+        found = np.tile(start, (len(partition), 1))
+        for part in blocks(len(found), max(1, self.columns.size), CACHE_BLOCK):
             kept = partition.labels != np.arange(part.start, part.stop)[:, None]
             columns = np.broadcast_to(self.columns, (len(kept), *self.columns.shape))
             weights = kept * self._weights

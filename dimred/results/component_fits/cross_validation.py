@@ -100,7 +100,7 @@ class CrossValidation(Displayed):
 
     def _predictions(self) -> Floats:
         if (eta := self._curve.predictions) is not None:
-            return self._model.outcome.likelihood.mean(eta)
+            return self._model.outcome.likelihood.fitted(eta.T).T
         errors = self._curve.errors
         assert errors is not None
         if (weights := self._model.sample.weights) is not None:

@@ -169,12 +169,12 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         return self._gathered(lambda one: one.predict(exog))
 
     def validate(
-        self, new: Any, endog: Any = None, *, alpha: float = 0.05
+        self, new: Any, endog: Any = None, *, alpha: float = 0.05, weights: Any = None
     ) -> MultiValidation:
         """Compare every response's predictions with its values in new rows."""
         each = self._each.items()
         return MultiValidation(
-            {y: r.validate(new, endog, alpha=alpha) for y, r in each}
+            {y: r.validate(new, endog, alpha=alpha, weights=weights) for y, r in each}
         )
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:

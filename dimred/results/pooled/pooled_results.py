@@ -11,7 +11,6 @@ import pandas as pd
 
 from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
-from dimred.numerics.arrays import Floats
 from dimred.report import Facts, PValue, Table
 from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_comparison import compared_pooled
@@ -183,13 +182,18 @@ class PooledResults(Results):
         # Each fit codes the rows itself, since a term such as center(x) differs.
         return exog, self.model.encode(exog)[1]
 
-    def _predicted(self, rows: Any, index: pd.Index) -> pd.Series:
-        each: list[Floats] = [fit.predict(rows).to_numpy() for fit in self.fits]
-        return pd.Series(np.mean(each, axis=0), index)
+    def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
+        """Return the mean of the fits' predictions."""
+        each = [fit.predict(exog, exposure=exposure) for fit in self.fits]
+        return pd.Series(np.mean(each, axis=0), each[0].index)
 
-    def _prediction(self, rows: Any, index: pd.Index) -> Any:
-        each = [fit.get_prediction(rows) for fit in self.fits]
+    def get_prediction(self, exog: Any = None, *, exposure: Any = None) -> Any:
+        """Pool the fits' predictions and intervals by Rubin's rules."""
+        each = [fit.get_prediction(exog, exposure=exposure) for fit in self.fits]
         return self._measures.pooled_prediction(each)
+
+    def _prediction(self, rows: Any, index: pd.Index, offset: Any = None) -> Any:
+        return self.get_prediction(rows)
 
     def _method_sentences(self) -> list[str]:
         return [
@@ -208,7 +212,7 @@ class PooledResults(Results):
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):
             return {"Components": self.fits[0].n_components}
-        return super().method_facts()
+        return super().method_facts() if self.model.outcome.is_linear else {}
 
     def _tables(self) -> list[Table]:
         return [self.components.table()] if hasattr(self, "components") else []

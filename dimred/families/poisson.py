@@ -1,0 +1,205 @@
+"""Counts: Poisson regression, with rate ratios and errors that allow overdispersion."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dimred.design import Design
+from dimred.families.family import LikelihoodFamily, require_events
+from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
+from dimred.report import plots
+from dimred.results.family_measures import LikelihoodMeasures
+from dimred.results.validation import Validation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# No count is near this, and a step that overshoots must not overflow.
+MAX_LOG_COUNT = 100.0
+
+
+@dataclass(frozen=True)
+class PoissonLikelihood(RowLikelihood):
+    """The likelihood of counts, whose ``offset`` is the log of their exposure."""
+
+    is_overdispersed = True
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, MAX_LOG_COUNT))
+
+    def terms(self, y: Floats, eta: Floats) -> RowTerms:
+        # Measured from a perfect fit, so that minus twice a row's term is its deviance.
+        mean = self.mean(eta)
+        llf = y * np.minimum(eta, MAX_LOG_COUNT) - special.xlogy(y, y) + y - mean
+        return RowTerms(llf, y - mean, mean, 1.0)
+
+    def llf(self, eta: Floats, weights: Floats) -> Floats:
+        perfect = special.xlogy(self.y, self.y) - self.y - special.gammaln(self.y + 1)
+        return super().llf(eta, weights) + weights @ perfect
+
+    def maximum(
+        self,
+        columns: Floats,
+        weights: Floats,
+        offset: Floats,
+        start: Floats,
+        tolerance: float,
+        ridge: Floats | float = 0.0,
+    ) -> tuple[Floats, Bools]:
+        # Start at the right total, which the exposure's units can put very far off.
+        fitted = self.fitted(offset + combined(start, columns))
+        shift = np.log(ratio(weights @ self.y + 0.5, np.sum(weights * fitted, 1) + 0.5))
+        ones = (columns @ weights[..., None])[..., 0] / weights.sum(1, keepdims=True)
+        start = start + shift[:, None] * ones
+        return super().maximum(columns, weights, offset, start, tolerance, ridge)
+
+
+def mean_deviance(y: Floats, expected: Floats, weights: Floats | None) -> float:
+    """Return an average row's Poisson deviance."""
+    return float(2 * np.average(special.kl_div(y, expected), weights=weights))
+
+
+def explained_deviance(
+    y: Floats, expected: Floats, exposure: Floats, weights: Floats | None
+) -> float:
+    """Return the share of the deviance about one common rate that predictions save."""
+    rate = np.average(y, weights=weights) / np.average(exposure, weights=weights)
+    both = (mean_deviance(y, mean, weights) for mean in (expected, rate * exposure))
+    return float(1 - ratio(*both, np.nan))
+
+
+class CountMeasures(LikelihoodMeasures):
+    """What results offer with ``family="poisson"``.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["words"] = (df.pop("kbit") // 10).astype(int)
+    >>> res = dimred.PCR.from_formula("words ~ .", df, family="poisson").fit()
+    >>> list(res.rate_ratios()), res.explained_deviance_cv > 0
+    (['rate_ratio', 'ci_lower', 'ci_upper', 'pvalue'], True)
+    """
+
+    from_coefficients = ("validate", "rate_ratios")
+    averaged = (
+        *LikelihoodMeasures.averaged,
+        *("deviance_cv", "explained_deviance_cv", "dispersion"),
+    )
+
+    def rate_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return how one more unit of each term multiplies the rate."""
+        return self._ratios(alpha)
+
+    @property
+    def dispersion(self) -> float:
+        """Pearson's estimate of the counts' variance over their mean; 1 if Poisson."""
+        results = self._results
+        squares = ratio(results.resid.to_numpy() ** 2, results.fittedvalues.to_numpy())
+        total = squares @ self._model.sample.row_weights
+        return float(ratio(total, results.df_resid, np.nan))
+
+    @property
+    def deviance_cv(self) -> float:
+        """An average row's deviance when it is held out."""
+        model = self._model
+        held_out = self.predictions_cv.to_numpy()
+        return mean_deviance(model.endog, held_out, model.sample.weights)
+
+    @property
+    def explained_deviance_cv(self) -> float:
+        """The share of deviance that held-out predictions save: an R² for counts."""
+        model, held_out = self._model, self.predictions_cv.to_numpy()
+        exposure = model.outcome.likelihood.fitted(np.zeros(len(held_out)))
+        return explained_deviance(model.endog, held_out, exposure, model.sample.weights)
+
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot each row's held-out expected count against its count."""
+        model = self._model
+        counts = pd.Series(model.endog, model.design.index, name=model.endog_names)
+        return plots.predictions(counts, self.predictions_cv, label="Held-out", ax=ax)
+
+    def validate(
+        self, new: Any, endog: Any = None, *, exposure: Any = None, weights: Any = None
+    ) -> CountValidation:
+        """Compare predictions with the counts of rows that were not fitted.
+
+        ``new`` holds the predictors and, unless ``endog`` is given, the counts. It also
+        holds any columns of ``exposure`` and ``weights``, unless those are given.
+        """
+        table = self._new_rows(new, endog, weights, exposure=exposure)
+        offset = self._model.offset(new, exposure)
+        table["exposure"] = 1.0 if offset is None else np.exp(offset)
+        return CountValidation(self._results.endog_names, table)
+
+    def _outcome_facts(self) -> dict[str, Any]:
+        source = self._model.design.sources.get("exposure")
+        facts = {"Exposure": source} if source else {}
+        return facts | {"Dispersion": self._results.dispersion}
+
+
+class Poisson(LikelihoodFamily):
+    """Counts, each of some exposure."""
+
+    name, link, response, measures = "poisson", "log", "counts", CountMeasures
+    method, label, cov_type = "Poisson regression", "Poisson", "HC3"
+    unit, ratio, risk = "log rate", "rate ratio", "rate"
+    held_out: ClassVar = {"explained_deviance_cv": "CV Deviance Explained"}
+
+    def events(self, design: Design) -> Floats:
+        # Where counts are rare, these are the rows that have any.
+        return 1.0 * (design.y[:, 0] > design.y.mean())
+
+    def likelihood(self, design: Design) -> PoissonLikelihood:
+        require_events("a count above 0", design.y[:, 0] > 0)
+        return PoissonLikelihood(design.y[:, 0], design.offset)
+
+
+class CountValidation(Validation):
+    """How well a fit's expected counts match the counts of new rows.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=150)
+    >>> df["words"] = (df.pop("kbit") // 10).astype(int)
+    >>> res = dimred.PCR.from_formula("words ~ .", df[:100], family="poisson").fit(3)
+    >>> res.validate(df[100:]).explained_deviance > 0
+    True
+    """
+
+    measures: ClassVar = {
+        "explained_deviance": "Deviance Explained",
+        "deviance": "Mean Deviance",
+        "bias": "Bias",
+    }
+
+    @property
+    def deviance(self) -> float:
+        """An average row's deviance."""
+        return mean_deviance(*self._columns("measured", "predicted"))
+
+    @property
+    def explained_deviance(self) -> float:
+        """The share of the deviance about the new rows' own rate that is saved."""
+        return explained_deviance(*self._columns("measured", "predicted", "exposure"))
+
+    @property
+    def bias(self) -> float:
+        """The mean of the predicted less the measured values."""
+        return self._mean(self.table["predicted"] - self.table["measured"])
+
+    def plot(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the expected counts against the counts."""
+        counts = self.table["measured"].rename(self.endog_names)
+        outlier = self.table.get("outlier")
+        return plots.predictions(
+            counts, self.table["predicted"], outlier=outlier, ax=ax
+        )

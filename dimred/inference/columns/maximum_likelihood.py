@@ -1,0 +1,130 @@
+"""Inference for a likelihood's fit of columns chosen without the response."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, special
+
+from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.covariance import Covariance, coordinate_covariance
+from dimred.inference.hypotheses import FTest
+from dimred.inference.nested.projection import Projection
+from dimred.inference.tuning.held_out_risks import HeldOutRisks, event_blocks
+from dimred.numerics.arrays import Floats, dots, ratio
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+
+
+class MaximumLikelihood(GivenColumns):
+    """Wald tests of single coefficients, and likelihood ratio tests of several."""
+
+    fit: LikelihoodFit
+    test_name = "LR"
+
+    @cached_property
+    def _implied_constant(self) -> Floats | None:
+        return super()._implied_constant if self.fit.likelihood.has_intercept else None
+
+    @property
+    def _is_robust(self) -> bool:
+        return self.resampling.cov_type != "nonrobust" and len(self.fit.point) > 0
+
+    @cached_property
+    def coordinates(self) -> Covariance:
+        modelled = self.fit.model_factor
+        if not self._is_robust:
+            return Covariance(modelled, np.inf)
+        working, to_coordinates = self.fit.working()
+        asked = replace(self.resampling, sample=working.sample)
+        found = coordinate_covariance(working, asked.cov_type, asked)
+        found = found.mapped(to_coordinates)
+        if not self.fit.is_penalized:
+            return found
+        return replace(found, factor=self.fit.floored(found.factor))
+
+    def ratio_test(
+        self, added: Floats, within: Floats | None = None
+    ) -> tuple[float, FTest]:
+        """Return the deviance that orthonormal directions (r, k) save, and its test.
+
+        The larger model is the whole fit, or the part that ``within`` (s, k) spans.
+
+        With a robust covariance the deviance is a sum of chi-squares, each multiplied
+        by a design effect: the robust variance along one direction over the model's.
+        It is divided by their sum and referred to F (Rao and Scott 1984). The more they
+        differ, the fewer its degrees of freedom; Huynh and Feldt's (1976) estimate of
+        those allows for the part of the difference that is sampling error.
+        """
+        fit, r, df = self.fit, len(added), self.coordinates.df
+        if not r:
+            return 0.0, FTest(np.nan, 0, df, np.nan)
+        space = np.eye(len(fit.point)) if within is None else within
+        larger = fit.llf if within is None else fit.llf_within(space)
+        smaller = fit.llf_within(linalg.null_space(added @ space.T).T @ space)
+        deviance = max(2 * (larger - smaller), 0.0)
+        if not self._is_robust:
+            return deviance, FTest.of(deviance / r, r, df)
+        # In the metric of the information, the directions that only the larger has.
+        whiten = np.linalg.inv(fit.model_factor)
+        spanned = whiten @ space.T
+        tested = np.linalg.qr(np.linalg.pinv(spanned).T @ space @ added.T)[0]
+        robust = self.coordinates.mapped(tested.T @ whiten)
+        effects, df = np.linalg.svd(robust.factor, compute_uv=False) ** 2, robust.df
+        total, squares, df_num = effects.sum(), effects @ effects, float(r)
+        if r > 1 and df * squares > total**2:
+            found = ((df + 1) * total**2 - 2 * squares) / (df * squares - total**2)
+            df_num = float(np.clip(found, 1.0, r))
+        pvalue = FTest.of(deviance / total, df_num, df_num * df).pvalue
+        # Reported is the F that has this p-value on r and df degrees of freedom.
+        fvalue = ratio(1.0, special.fdtri(df, r, pvalue), deviance / total)
+        return deviance, FTest(float(fvalue), r, df, pvalue)
+
+    def with_fixed(self, directions: Floats) -> Floats:
+        """Give directions among the slopes' coordinates a zero for the intercept."""
+        return np.pad(directions, [(0, 0), (self.sample.n_fixed, 0)])
+
+    @cached_property
+    def model_ratio(self) -> tuple[float, FTest]:
+        """The `ratio_test` of all the predictors."""
+        along = self.along_slopes
+        along = np.eye(len(self.fit.effects)) if along is None else along
+        return self.ratio_test(self.with_fixed(along))
+
+    @cached_property
+    def model_test(self) -> FTest:
+        return self.model_ratio[1]
+
+    def projection(self) -> Projection:
+        found = Projection.of(self.fit, self.df_resid, self.coordinates)
+        return replace(found, test=lambda added: self.ratio_test(added)[1])
+
+    @cached_property
+    def risks(self) -> HeldOutRisks:
+        """The held-out predictions that the cross-validated measures rest on."""
+        blocks, sample = event_blocks(self.resampling), self.sample
+        found = self.fit.deleted(blocks)[blocks.labels] / sample.level_norm
+        return HeldOutRisks(dots(found, self.fit.columns.T), blocks, sample.row_weights)
+
+    def notes(self) -> list[str]:
+        asked = self.resampling
+        if not self._is_robust:
+            return ["The model has a likelihood ratio test, and coefficients Wald's."]
+        cause = "more spread than the model predicts (overdispersion)"
+        if asked.groups is not None:
+            cause = f"correlation within {asked.n_units:,} groups"
+        elif asked.has_sampling_weights:
+            cause = "the sampling weights"
+        return [f"Standard errors and the likelihood ratio test allow for {cause}."]
+
+    def methods(self) -> list[str]:
+        """Say for a paper how the errors and tests were made."""
+        tests = "Coefficients had Wald tests, and the model a likelihood ratio test"
+        if not self._is_robust:
+            return [f"{tests}."]
+        return [
+            f"Standard errors were robust ({self.resampling.cov_type}; MacKinnon & "
+            "White, 1985).",
+            f"{tests} adjusted by the same covariance (Rao & Scott, 1984).",
+        ]

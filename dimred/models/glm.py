@@ -1,0 +1,181 @@
+"""Logistic, Poisson and Cox regression on the predictors themselves."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from dimred.design import Design
+from dimred.inference.columns.anova import spanned
+from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
+from dimred.inference.resampling import Resampling
+from dimred.models.ols import ColumnModel
+from dimred.numerics.arrays import ratio
+from dimred.results.family_measures import only_if
+from dimred.results.ols_results import ColumnResults, OLSResults, anova_type
+
+# Below this, estimates lean away from zero and tests find too much.
+EVENTS_A_COEFFICIENT = 5
+
+
+class GLMResults(ColumnResults):
+    """The results of `GLM`, with the names of its family too.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["high"] = df["kbit"] > 100
+    >>> res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
+    >>> res.llf > res.llnull, res.separated
+    (True, False)
+    """
+
+    inference: MaximumLikelihood
+    title = "GLM Regression Results"
+
+    @property
+    def separated(self) -> bool:
+        """Whether the likelihood had no maximum, so that the fit was penalized."""
+        return self.inference.fit.is_penalized
+
+    @property
+    def llr(self) -> float:
+        """Twice the log-likelihood that the predictors gain."""
+        return self.inference.model_ratio[0]
+
+    @property
+    def llr_pvalue(self) -> float:
+        """The p-value of that gain, which is ``f_pvalue``."""
+        return self.f_pvalue
+
+    @property
+    def llnull(self) -> float:
+        """The log-likelihood without predictors."""
+        return self.llf - self.llr / 2
+
+    @property
+    def prsquared(self) -> float:
+        """McFadden's pseudo R-squared, ``1 - llf / llnull``."""
+        return float(1 - ratio(-self.llf, -self.llnull, np.nan))
+
+    @only_if(lambda self: self.model.family.has_intercept, "Use llf and llnull.")
+    @property
+    def deviance(self) -> float:
+        """Twice the log-likelihood by which the fit falls short of a perfect one."""
+        return self.inference.fit.deviance
+
+    @only_if(lambda self: self.model.family.has_intercept, "Use llf and llnull.")
+    @property
+    def null_deviance(self) -> float:
+        """The deviance without predictors."""
+        return self.deviance + self.llr
+
+    def anova(self, typ: int | str = 2) -> pd.DataFrame:
+        """Test each term by its likelihood ratio, in the types of `OLSResults.anova`.
+
+        ``deviance`` is what the term saves. With the textbook covariance it is referred
+        to chi-squared, as in R's anova and car's Anova, and ``F`` is it over ``df``.
+        With a robust one, F allows for that covariance.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> df["high"] = df["kbit"] > 100
+        >>> res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
+        >>> list(res.anova())
+        ['df', 'deviance', 'F', 'PR(>F)']
+        """
+        inference, terms, typ = self.inference, self.model.design.terms, anova_type(typ)
+        sample, rows = self.model.sample, []
+        for at, (term, added) in enumerate(zip(terms, self._added(typ), strict=True)):
+            larger = [
+                column
+                for place, other in enumerate(terms)
+                if (place <= at if typ == 1 else not term.factors < other.factors)
+                for column in other.columns
+            ]
+            within = None
+            if typ < 3 and len(larger) < sample.n_predictors:
+                fixed = np.eye(inference.sample.n_fixed)
+                within = linalg.block_diag(fixed, spanned(sample, larger))
+            deviance, test = inference.ratio_test(inference.with_fixed(added), within)
+            rows.append((len(added), deviance, test.fvalue, test.pvalue))
+        names = [term.name for term in terms]
+        return pd.DataFrame(rows, names, ["df", "deviance", "F", "PR(>F)"])
+
+    def method_facts(self) -> dict[str, Any]:
+        return {"Df Model": self.df_model, "Pseudo R-squared": self.prsquared}
+
+    def _warnings(self) -> list[str]:
+        family, count = self.model.family, self.inference.fit.likelihood.n_informative
+        if self.separated:
+            return [
+                "The data are separated: the predictors foretell some rows' outcomes "
+                "perfectly, so maximum likelihood has no finite answer. The estimates "
+                f"use {family.penalty}."
+            ]
+        if count < EVENTS_A_COEFFICIENT * self.df_model:
+            return [
+                f"Only {count:,} rows inform {self.df_model:,} coefficients, so the "
+                "estimates are too large and the tests find too much. Consider PCR or "
+                "Ridge."
+            ]
+        return []
+
+    def _method_sentences(self) -> list[str]:
+        penalty = self.model.family.penalty
+        return [f"As the data were separated, we used {penalty}."] * self.separated
+
+
+class GLM(ColumnModel[Any]):
+    """Logistic, Poisson or Cox regression by maximum likelihood: `OLS`'s counterpart.
+
+    The estimates are those of R's glm and coxph. Where the data are separated, so that
+    those would be infinite, the fit uses Firth's penalty, or for Cox's model a weak
+    prior, and says so. The default errors and tests for counts allow overdispersion.
+
+    Parameters
+    ----------
+    endog : array_like, shape (n,)
+    exog : array_like, shape (n, p)
+        The intercept is always fitted; a column of ones is taken as it.
+    family, weights, groups, event, status, strata, entry, exposure, missing
+        As in `from_formula`. With "gaussian", the fit is that of `OLS`.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df["high"] = df["kbit"] > 100
+    >>> res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
+    >>> res.odds_ratios().index.tolist()
+    ['Intercept', 'Def3']
+    """
+
+    def _check(self, design: Design) -> None:
+        super()._check(design)
+        if not (design.intercept or self.family.has_intercept):
+            raise ValueError(
+                f"With family={self.family!r} there is no intercept to remove. Take "
+                "'- 1' or '+ 0' out of the formula."
+            )
+
+    def _results(self, resampling: Resampling) -> GLMResults | OLSResults:
+        sample = self.sample
+        if self.outcome.is_linear:
+            fit = self.outcome.fit_columns(sample)
+            return OLSResults(self, GivenColumns(fit, resampling))
+        if len(sample.predictor_factors.kept) >= sample.df:
+            raise ValueError(
+                f"{sample.nobs:,} rows are too few for {sample.n_predictors:,} "
+                "predictors, which can fit any outcome. PCR, PLSR, SPCR and Ridge can "
+                "fit such data."
+            )
+        fit = self.outcome.fit_columns(sample)
+        return GLMResults(self, MaximumLikelihood(fit, resampling))
