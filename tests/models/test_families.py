@@ -347,7 +347,7 @@ def test_what_has_no_meaning_says_so(data, response, name):
         (lambda d: PCR.from_formula("site ~ x1", d[d["site"] != "c"]), "binomial"),
         (lambda d: PCR.from_formula("time ~ x1", d, family="cox"), "needs status"),
         (lambda d: PCR.from_formula("time ~ x1", d, status="event"), "goes with"),
-        (lambda d: PCR.from_formula("died ~ x1", d, family="poisson"), "one of"),
+        (lambda d: PCR.from_formula("died ~ x1", d, family="gamma"), "one of"),
         (lambda d: model_of(PCR, "time", d.assign(time=d["time"] - 5)), "negative"),
         (lambda d: model_of(PCR, "died", d.assign(died=d.index < 2)), "Too few events"),
         (
