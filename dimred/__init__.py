@@ -13,6 +13,7 @@ from dimred.design.input.imputation import impute
 from dimred.diagnostics.associations import associations
 from dimred.diagnostics.collinearity import collinearity
 from dimred.diagnostics.commonality import commonality, relative_importance
+from dimred.diagnostics.credible_sets import credible_sets
 from dimred.diagnostics.effect_tree import effect_tree
 from dimred.diagnostics.methods import compare_methods
 from dimred.diagnostics.nested_models import compare, hierarchical
@@ -48,6 +49,7 @@ __all__ = [
     "commonality",
     "compare",
     "compare_methods",
+    "credible_sets",
     "datasets",
     "effect_tree",
     "hierarchical",

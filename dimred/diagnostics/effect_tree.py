@@ -7,34 +7,30 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.diagnostics import tree_outline
 from dimred.diagnostics.term_question import TermQuestion, read_question
-from dimred.diagnostics.wording import listing
-from dimred.inference.terms import splitting
-from dimred.inference.terms.descent import ClusterTest, descend
-from dimred.inference.terms.full_model import FullModelTest
+from dimred.inference.terms.set_tests import (
+    FEWEST_SPARE,
+    FullModel,
+    LeastSquaresTest,
+    ScoreTest,
+    descend,
+)
 from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.sample.factorization import factorize
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.terms.clusters import ClusterTree
-from dimred.options import check_count, check_level
-from dimred.report import Displayed, Facts, Summary, Table
-from dimred.report.plots.cluster_tree import dendrogram
+from dimred.options import check_count, check_level, check_square
+from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
+from dimred.report.plots.term_sets import dendrogram
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MAX_TERMS = 100_000
-FEWEST_RESIDUAL_DF = 3
-LEAST_SQUARES, SPLITTING = "least squares", "repeated splitting"
-METHOD_NOTES = {
-    LEAST_SQUARES: "Each set is tested in the least-squares fit of all the terms.",
-    SPLITTING: (
-        f"Least squares lacks the rows, so they were halved {splitting.N_SPLITS} "
-        "times: the lasso screened the terms on one half, and least squares tested "
-        "them on the other. This assumes that few terms matter."
-    ),
-}
+MOST_NAMED, MOST_IN_OPENING = 11, 5
+MEANING = (
+    "A term matters if it adds something to all the other terms. Those not named may "
+    "matter too: the data do not show it."
+)
 
 
 def effect_tree(
@@ -44,8 +40,12 @@ def effect_tree(
     covariates: Any = None,
     groups: Any = None,
     weights: Any = None,
-    family: str = "gaussian",
+    family: Any = "gaussian",
+    event: Any = None,
     status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
     subset: Any = None,
     missing: str = "drop",
     alpha: float = 0.05,
@@ -57,9 +57,8 @@ def effect_tree(
     two halves, and so on for as long as the tests are significant. Terms too alike to
     tell apart are thus found as a set. The tests allow for unequal variances.
 
-    With too many terms for least squares, the rows are halved many times, and the
-    lasso screens the terms on one half for testing on the other. That assumes that
-    few terms matter, and needs about 18 rows or groups.
+    It assumes nothing about how many terms matter, but needs at least three more rows
+    than coefficients, and finds little without many more. `credible_sets` needs none.
 
     Parameters
     ----------
@@ -70,16 +69,12 @@ def effect_tree(
         Terms that are in every model and are not tested, such as ``"age + sex"``.
     groups : str or array_like, optional
         A column's name, or a label for each row. Rows of a group may be alike.
-    family, status
-        Only a numeric response is supported. For a binary or survival outcome, use
-        `associations`.
-    weights, subset, missing
+    weights, family, event, status, strata, entry, exposure, subset, missing
         As in ``from_formula``.
     alpha : float
         The chance that you accept of any false finding.
     seed : int
-        For the halves, and the sets into which more than 1,000 rows or groups are
-        dealt.
+        For the sets into which more than 1,000 rows or groups are dealt.
 
     Returns
     -------
@@ -103,21 +98,14 @@ def effect_tree(
         covariates=covariates,
         weights=weights,
         family=family,
+        event=event,
         status=status,
+        strata=strata,
+        entry=entry,
+        exposure=exposure,
         subset=subset,
         missing=missing,
     )
-    if not question.model.outcome.is_linear:
-        raise ValueError(
-            "effect_tree does not take binary or survival outcomes, because it tests "
-            "by least squares. associations takes both."
-        )
-    if len(question.names) > MAX_TERMS:
-        raise ValueError(
-            f"effect_tree clusters at most {MAX_TERMS:,} terms, and the formula has "
-            f"{len(question.names):,}. Keep fewer, chosen without the response: those "
-            "that vary most, for example."
-        )
     return EffectTree(question, float(alpha))
 
 
@@ -134,8 +122,8 @@ class EffectTree(Displayed):
         Every set tested, each after the one that holds it: ``terms``, ``size``,
         ``parent`` (that one's row), ``distance`` (the mean of 1 - r² between its
         halves), ``pvalue``, ``significant`` and ``finding``.
-    method : {"least squares", "repeated splitting", None}
-        None if the rows are too few to test anything.
+    method : {"least squares", "score tests"}
+        How the sets were tested: the second is for a likelihood.
     alpha : float
     nobs : int
     """
@@ -144,15 +132,26 @@ class EffectTree(Displayed):
         self.alpha, self.nobs = alpha, question.resampling.sample.nobs
         self._facts, self._notes = question.facts(), question.notes()
         self._names = question.names[question.rows.bases.given]
+        self._adjusted = adjustments(question)
+        self._response = question.model.endog_names
+        self._regression = question.model.family.method
+        full, scores = FullModel(question.rows), score_test(question)
+        if full.lacks:
+            raise ValueError(
+                f"Too few {full.lacks} for effect_tree to fit all "
+                f"{len(self._names):,} terms: it needs {FEWEST_SPARE} more "
+                f"{full.lacks} than coefficients. Call credible_sets with the same "
+                "arguments; it takes any number of terms."
+            )
+        check_square("effect_tree", len(self._names), "Call credible_sets instead.")
         self._tree = tree = ClusterTree.of(question.rows.bases)
-        self.method, test = _chosen_test(question)
-        sample = question.model.sample
-        if self.method == LEAST_SQUARES and least_squares(sample).is_exact:
+        self.method = "score tests" if scores else "least squares"
+        if not scores and least_squares(question.model.sample).is_exact:
             self._notes.append(
                 "The terms fit the response exactly. Check that none is a copy of it, "
                 "or was used to compute it."
             )
-        tested = [] if test is None else descend(tree, test, alpha)
+        tested = descend(tree, (scores or LeastSquaresTest(full)).pvalue, alpha)
         self._pvalues = {cluster.node: cluster.pvalue for cluster in tested}
 
         nodes = list(self._pvalues)
@@ -181,18 +180,42 @@ class EffectTree(Displayed):
         """Put the first ``top`` findings into words."""
         check_count("top", top, 1)
         facts = self._facts | {
-            "Method": self.method or "none",
+            "Method": self.method,
             "Sets Tested": len(self.table),
             "Findings": len(self.findings),
         }
-        blocks: list[Facts | Table] = [Facts(facts, len(self._facts))]
-        if shown := self.findings.head(top).to_numpy().tolist():
-            words = [(_in_words(terms), pvalue) for terms, pvalue in shown]
-            frame = pd.DataFrame(words, range(1, len(words) + 1), ["finding", "p"])
-            cut = len(self.findings) > top
-            title = f"The first {top} of {len(self.findings):,}" if cut else ""
-            blocks.append(Table(frame, title, ["p"]))
-        return Summary("Effect Tree", blocks, self._conclusions() + self._notes)
+        blocks = [Facts(facts, len(self._facts)), *in_words(self.findings, "p", top)]
+        opening = [
+            opening_sentence(self.findings["terms"]),
+            f"The chance of any false finding is at most {100 * self.alpha:g}%, also "
+            "when variances are unequal.",
+        ]
+        if not self._found:
+            overall = PValue(self.table["pvalue"][0]).stated
+            opening = [
+                "Nothing was found: the terms together are not significant "
+                f"({overall}). That does not show that none matters; if few do, "
+                "credible_sets is more likely to find them."
+            ]
+        return Summary("Effect Tree", blocks, [MEANING, *self._notes], findings=opening)
+
+    def paragraph(self) -> Paragraph:
+        """Write the method and the findings for a paper, in APA style."""
+        found = [
+            f"{named(terms)} ({apa.p(p)})" for terms, p in self.findings.to_numpy()
+        ]
+        overall = apa.p(self.table["pvalue"][0])
+        return Paragraph.of(
+            f"We regressed {self._response} on {apa.count(len(self._names), 'term')} "
+            f"by {self._regression} (N = {self.nobs:,}), clustered the terms by their "
+            "correlations, and tested the clusters from the largest down, with robust "
+            f"variances and a familywise error rate of {apa.share(self.alpha)} "
+            "(Meinshausen, 2008).",
+            *self._adjusted,
+            f"The smallest sets that added to the others were: {'; '.join(found)}."
+            if found
+            else f"The terms together were not significant, {overall}.",
+        )
 
     def plot(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Draw the clusters with the first ``top`` findings marked.
@@ -201,51 +224,55 @@ class EffectTree(Displayed):
         """
         check_count("top", top, 1)
         found = {node: self._pvalues[node] for node in self._found}
-        outline = tree_outline.outline(self._tree, list(self._names), found, top)
-        return dendrogram(outline, n_findings=len(found), ax=ax)
+        return dendrogram(self._tree, list(self._names), found, top, ax)
 
-    def _conclusions(self) -> list[str]:
-        if self.method is None:
-            return [
-                f"Too few rows to say anything about {len(self._names):,} terms. Least "
-                f"squares needs {FEWEST_RESIDUAL_DF} more rows than coefficients, and "
-                f"splitting needs {splitting.FEWEST_UNITS} rows or groups beyond the "
-                "covariates. Use fewer terms, or test each alone with associations."
-            ]
-        if self._found:
-            first = (
-                "A term matters if it adds something to all the other terms. Those not "
-                "named may matter too: the data do not show it."
-            )
-        else:
-            first = (
-                "Nothing was found: the terms together are not significant. That does "
-                "not show that none matters."
-            )
-        level = (
-            f"The chance of any false finding is at most {100 * self.alpha:g}%, also "
-            "when variances are unequal."
+
+def score_test(question: TermQuestion) -> ScoreTest | None:
+    """Return the test of sets in the question's likelihood, if it has one."""
+    outcome, strata = question.model.outcome, question.model.design.strata
+    if not isinstance(outcome, LikelihoodOutcome):
+        return None
+    return ScoreTest(
+        question.rows, question.resampling, question.starts, outcome, strata
+    )
+
+
+def named(terms: tuple[str, ...]) -> str:
+    """Name a finding's term, or its terms as alternatives."""
+    names = apa.listing(terms, MOST_NAMED)
+    return names if len(terms) == 1 else f"at least one of {names}"
+
+
+def opening_sentence(sets: pd.Series) -> str:
+    """Name the first findings."""
+    more = f"; and {len(sets) - MOST_IN_OPENING:,} more" * (len(sets) > MOST_IN_OPENING)
+    return f"What matters: {'; '.join(map(named, sets[:MOST_IN_OPENING]))}{more}."
+
+
+def in_words(findings: pd.DataFrame, heading: str, top: int) -> list[Table]:
+    """Return a table of the first findings as sentences, or none if there are none."""
+    rows = [
+        (
+            f"{terms[0]} matters."
+            if len(terms) == 1
+            else f"A{named(terms)[1:]} matters; the data cannot tell which.",
+            value,
         )
-        return [first, f"{METHOD_NOTES[self.method]} {level}"]
+        for terms, value in findings.head(top).to_numpy()
+    ]
+    frame = pd.DataFrame(rows, range(1, len(rows) + 1), ["finding", heading])
+    title = (
+        f"The first {top} of {len(findings):,}" if len(findings) > top else "Findings"
+    )
+    return [Table(frame, title, [heading] * (heading == "p"))] if rows else []
 
 
-def _chosen_test(question: TermQuestion) -> tuple[str | None, ClusterTest | None]:
-    rows = question.rows
-    factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
-    can_split = splitting.free_units(rows) >= splitting.FEWEST_UNITS
-    if rows.df - len(factors.kept) >= FEWEST_RESIDUAL_DF:
-        test = FullModelTest(rows, factors)
-        if not (can_split and test.uses_up_groups(FEWEST_RESIDUAL_DF)):
-            return LEAST_SQUARES, test
-    if can_split:
-        return SPLITTING, splitting.SplitTest(rows, question.resampling.rng("halves"))
-    return None, None
-
-
-def _in_words(terms: tuple[str, ...]) -> str:
-    if len(terms) == 1:
-        return f"{terms[0]} matters."
-    named = f"{', '.join(terms[:-1])} and {terms[-1]}"
-    if len(terms) > tree_outline.LARGEST_WHOLE_FINDING:
-        named = f"{len(terms):,} terms ({listing(terms)})"
-    return f"At least one of {named} matters; the data cannot tell which."
+def adjustments(question: TermQuestion) -> list[str]:
+    """Say, for a paragraph, what the analysis allowed for."""
+    facts = question.facts()
+    allowed = [term.name for term in question.model.design.covariate_terms]
+    if "No. Groups" in facts:
+        allowed.append(f"the clustering of rows in {facts['No. Groups']:,} groups")
+    if question.model.sample.weights is not None:
+        allowed.append("the sampling weights")
+    return [f"The analysis allowed for {apa.listing(allowed)}."] if allowed else []

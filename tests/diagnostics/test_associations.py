@@ -230,9 +230,6 @@ def test_families_use_the_null_models_residuals(family):
     res = dimred.PCR.from_formula(ALL, df, **options).fit(1)
     pd.testing.assert_frame_equal(associations(res).table, table)
     assert "effect_tree" not in str(associations(res).summary())
-    for source, data, passed in ((res, None, {}), (ALL, df, options)):
-        with pytest.raises(ValueError, match="does not take binary or survival"):
-            dimred.effect_tree(source, data, **passed)
 
 
 def test_pooled_fits_are_refused():

@@ -10,29 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal, stats
 from scipy.cluster import hierarchy
+from term_sets import assert_pinned, sets, triples
 
 import dimred
 from dimred import effect_tree
-from dimred.numerics.terms import clusters
-
-
-def triples(n, p, seed=0, correlation=0.9, effect=1.5):
-    """Simulate blocks of three, with effects on x0 and x3."""
-    rng = np.random.default_rng(seed)
-    x = np.sqrt(correlation) * np.repeat(rng.normal(size=(n, p // 3)), 3, axis=1)
-    x += np.sqrt(1 - correlation) * rng.normal(size=(n, p))
-    y = effect * (x[:, 0] - x[:, 3]) + rng.normal(size=n)
-    return pd.DataFrame(x).add_prefix("x").assign(y=y)
-
-
-def sets(tree):
-    return {frozenset(terms) for terms in tree.findings["terms"]}
-
-
-def assert_pinned(tree, *causes, largest=3):
-    assert len(tree.findings) == len(causes)
-    for cause in causes:
-        assert any(cause in terms and len(terms) <= largest for terms in sets(tree))
 
 
 def slow_pvalue(df, terms):
@@ -82,16 +63,6 @@ def test_clusters_are_those_of_average_linkage():
         assert row.distance == pytest.approx(known[frozenset(row.terms)])
 
 
-def test_clustering_in_parts_keeps_the_blocks(monkeypatch):
-    df = triples(80, 150)
-    whole = effect_tree("y ~ .", df)
-    monkeypatch.setattr(clusters, "MOST_AT_ONCE", 40)
-    in_parts = effect_tree("y ~ .", df)
-    assert in_parts.table["terms"][0] == tuple(df.columns[:-1])
-    assert sets(in_parts) == sets(whole)
-    assert_pinned(in_parts, "x0", "x3")
-
-
 def test_bodyfat(shared):
     tree = effect_tree("bodyfat ~ .", shared("bodyfat_kutner"))
     assert list(tree.findings["terms"]) == [("triceps", "thigh")]
@@ -104,56 +75,49 @@ def test_hald(shared):
     assert set(tree.findings["terms"]) == {("x1", "x3"), ("x2", "x4")}
 
 
-def test_riboflavin(shared):
-    tree = effect_tree("y ~ . - sample", shared("riboflavin"))
-    terms = tree.findings["terms"][0]
-    assert "YXLD_at" in terms
-    assert len(terms) <= 10
+def test_a_large_tree_is_drawn_with_every_term_counted():
+    tree = effect_tree("y ~ .", triples(300, 60))
     labels = [label.get_text() for label in tree.plot().axes[0].get_yticklabels()]
-    counts = [
-        int(s.split()[0].replace(",", "")) if " terms" in s else 1 for s in labels
-    ]
-    assert set(terms) <= set(labels)
-    assert sum(counts) == 4088
+    counts = [int(s.split()[0]) if " terms" in s else s.count("x") for s in labels]
+    assert {"x0", "x3"} <= set(labels)
+    assert sum(counts) == 60 > len(labels)
     plt.close("all")
 
 
-@pytest.mark.parametrize("p", [12, 150])
-def test_duplicates_form_a_set_and_factors_stay_whole(p):
-    df = triples(120, p, correlation=0.3)
+def test_duplicates_form_a_set_and_factors_stay_whole():
+    df = triples(120, 12, correlation=0.3)
     levels = np.arange(120) % 4
     df = df.assign(twin=1 - 2 * df["x0"], f=np.array([*"abcd"])[levels], k=1.0)
     df["y"] += np.array([0, 2.5, -2.5, 0])[levels]
     tree = effect_tree("y ~ .", df)
-    assert tree.method == ("least squares" if p < 120 else "repeated splitting")
+    assert tree.method == "least squares"
     assert set(tree.findings["terms"]) == {("x0", "twin"), ("x3",), ("f",)}
     assert "not tested: k" in " ".join(tree.summary().notes)
     other = effect_tree("y ~ . - f + C(f, Sum)", df)
     assert np.allclose(other.findings["pvalue"], tree.findings["pvalue"], atol=0)
 
 
-@pytest.mark.parametrize("p", [12, 150])
-def test_covariates_are_in_every_model(p):
-    df = triples(100, p)
+def test_covariates_are_in_every_model():
+    df = triples(100, 12)
     z = df["x9"] + 0.1 * np.random.default_rng(1).normal(size=100)
     found = effect_tree("y ~ .", df.assign(z=z, y=df["y"] + 5 * z), covariates="z")
     assert_pinned(found, "x0", "x3")
 
 
-@pytest.mark.parametrize("p", [6, 90, 180])
 @pytest.mark.parametrize("effect", [0.0, 2.0])
-def test_replicates_in_groups(p, effect):
-    df = triples(50, p, effect=effect).assign(g=range(50))
+def test_replicates_in_groups(effect):
+    df = triples(50, 6, effect=effect).assign(g=range(50))
     df = df.loc[df.index.repeat(3)].reset_index(drop=True)
-    df.iloc[:, :p] += 0.05 * np.random.default_rng(2).normal(size=(150, p))
+    df.iloc[:, :6] += 0.05 * np.random.default_rng(2).normal(size=(150, 6))
     assert_pinned(effect_tree("y ~ .", df, groups="g"), *["x0", "x3"] * bool(effect))
 
 
-def test_groups_that_the_terms_fit_exactly_give_no_finding():
+def test_groups_that_the_terms_fit_exactly_are_refused():
     df = triples(12, 30, effect=0.0)
     df = df.loc[df.index.repeat(10)]
     df["y"] += 0.1 * np.random.default_rng(3).normal(size=120)
-    assert effect_tree("y ~ .", df, groups=df.index.to_numpy()).findings.empty
+    with pytest.raises(ValueError, match=r"Too few groups.*credible_sets"):
+        effect_tree("y ~ .", df, groups=df.index.to_numpy())
 
 
 def test_weights_undo_a_biased_sample():
@@ -165,9 +129,9 @@ def test_weights_undo_a_biased_sample():
 
 
 @settings(max_examples=6, deadline=None, derandomize=True)
-@given(st.integers(0, 999), st.sampled_from([1e-12, 1e12]), st.sampled_from([9, 60]))
-def test_units_and_row_order_change_nothing(seed, scale, p):
-    df = triples(50, p, seed)
+@given(st.integers(0, 999), st.sampled_from([1e-12, 1e12]))
+def test_units_and_row_order_change_nothing(seed, scale):
+    df = triples(50, 9, seed)
     table = effect_tree("y ~ .", df).table
     moved = df.assign(x0=df["x0"] * scale, x3=df["x3"] + 1e6, y=df["y"] * scale)
     other = effect_tree("y ~ .", moved.sample(frac=1, random_state=0)).table
@@ -178,7 +142,7 @@ def test_units_and_row_order_change_nothing(seed, scale, p):
 def test_a_neighbour_is_not_taken_for_the_cause():
     false = 0
     for seed in range(12):
-        tree = effect_tree("y ~ .", triples(60, 63, seed, correlation=0.98))
+        tree = effect_tree("y ~ .", triples(60, 18, seed, correlation=0.98))
         false += any(terms.isdisjoint(["x0", "x3"]) for terms in sets(tree))
     assert false <= 1
 
@@ -195,12 +159,9 @@ def test_the_plot_says_when_it_leaves_findings_out():
     plt.close("all")
 
 
-def test_too_few_rows_says_so():
-    tree = effect_tree("kbit ~ .", dimred.datasets.load_kbit())
-    assert (tree.method, len(tree.findings), len(tree.table)) == (None, 0, 0)
-    assert "Too few rows" in str(tree)
-    assert len(tree.plot().axes[0].get_yticklabels()) == 13
-    plt.close("all")
+def test_too_few_rows_names_credible_sets():
+    with pytest.raises(ValueError, match=r"Too few rows.*credible_sets"):
+        effect_tree("kbit ~ .", dimred.datasets.load_kbit())
 
 
 def test_results_alpha_one_term_and_pickle():
@@ -213,18 +174,6 @@ def test_results_alpha_one_term_and_pickle():
     assert "x0 matters." in str(effect_tree("y ~ x0", df))
     with pytest.raises(ValueError, match="alpha"):
         effect_tree("y ~ .", df, alpha=5)
-
-
-def test_summaries_point_here():
-    df = triples(30, 3 * 2, correlation=0.999).drop(columns=["x3", "x4", "x5"])
-    df["y"] = df["x0"] + 0.5 * np.random.default_rng(5).normal(size=30)
-    for report in (
-        dimred.OLS.from_formula("y ~ .", df).fit(),
-        dimred.PLSR.from_formula("y ~ .", df).fit(1),
-        dimred.collinearity("y ~ .", df),
-    ):
-        assert any("effect_tree" in note for note in report.summary().notes)
-    assert "effect_tree" not in str(dimred.OLS.from_formula("y ~ x0", df).fit())
 
 
 def test_a_reduction_that_removes_nothing_says_so():

@@ -7,14 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks
-from dimred.numerics.memory import BLOCK_SIZE
-from dimred.numerics.progress import progress
+from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.terms.bases import TermBases
-
-# The distances among this many terms take 100 MB, and SciPy copies them.
-MOST_AT_ONCE = 5000
-N_NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
@@ -32,22 +26,15 @@ class ClusterTree:
 
     @classmethod
     def of(cls, bases: TermBases) -> ClusterTree:
-        """Cluster the terms; very many are clustered in parts, joined at the top."""
-        merges: list[Ints] = []
-        distances: list[Floats] = []
-        roots, count = [], len(bases)
-        for part in _parts(bases):
-            pairs, heights = _average_linkage(bases.subset(part))
-            nodes = np.append(part, count + np.arange(len(pairs)))
-            merges.append(nodes[pairs])
-            distances.append(heights)
-            roots.append(nodes[-1])
-            count += len(pairs)
-        while len(roots) > 1:
-            merges.append(np.array([roots[:2]]))
-            distances.append(np.ones(1))
-            roots, count = [*roots[2:], count], count + 1
-        return cls(np.concatenate(merges), np.concatenate(distances))
+        """Cluster the terms."""
+        from scipy.cluster.hierarchy import linkage
+        from scipy.spatial.distance import squareform
+
+        if len(bases) == 1:
+            return cls(np.empty((0, 2), dtype=int), np.empty(0))
+        likeness = squareform(bases.likeness(bases), checks=False)
+        found = linkage(np.maximum(1 - likeness, 0.0), "average")
+        return cls(found[:, :2].astype(int), found[:, 2])
 
     @property
     def root(self) -> int:
@@ -86,50 +73,3 @@ class ClusterTree:
             left, right = self.children(node)
             starts[left], starts[right] = starts[node], starts[node] + self.sizes[left]
         return np.argsort(starts[:count]), starts
-
-
-def _average_linkage(bases: TermBases) -> tuple[Ints, Floats]:
-    from scipy.cluster.hierarchy import linkage
-
-    count = len(bases)
-    if count == 1:
-        return np.empty((0, 2), dtype=int), np.empty(0)
-    distances, done = np.empty(count * (count - 1) // 2), 0
-    for piece in blocks(count, bases.columns.shape[1], BLOCK_SIZE):
-        own = bases.between(piece.start, piece.stop)
-        for at, row in enumerate(own.likeness(bases.between(piece.start, count)), 1):
-            np.subtract(1.0, row[at:], out=distances[done : done + len(row) - at])
-            done += len(row) - at
-    found = linkage(np.maximum(distances, 0.0, out=distances), "average")
-    return found[:, :2].astype(int), found[:, 2]
-
-
-def _parts(bases: TermBases) -> list[Ints]:
-    """Cut the terms into parts that can be clustered, keeping neighbours together."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    if len(bases) <= MOST_AT_ONCE:
-        return [np.arange(len(bases))]
-    joined = DisjointSet(range(len(bases)))
-    for one, other in _closest_pairs(bases).tolist():
-        if joined.subset_size(one) + joined.subset_size(other) <= MOST_AT_ONCE:
-            joined.merge(one, other)
-    parts: list[list[int]] = [[]]
-    for terms in sorted(joined.subsets(), key=len):
-        if len(parts[-1]) + len(terms) > MOST_AT_ONCE:
-            parts.append([])
-        parts[-1] += terms
-    return [np.sort(part) for part in parts]
-
-
-def _closest_pairs(bases: TermBases) -> Ints:
-    """Pair each term with its nearest neighbours, the most alike pairs first."""
-    nearest, likeness = [], []
-    pieces = blocks(len(bases), bases.columns.shape[1], 4 * BLOCK_SIZE)
-    for piece in progress(pieces, "Clustering"):
-        block = bases.between(piece.start, piece.stop).likeness(bases)
-        best = np.argpartition(block, -N_NEIGHBOURS)[:, -N_NEIGHBOURS:].copy()
-        nearest.append(best)
-        likeness.append(np.take_along_axis(block, best, axis=1))
-    order = np.argsort(-np.concatenate(likeness), axis=None)
-    return np.column_stack([order // N_NEIGHBOURS, np.concatenate(nearest).flat[order]])

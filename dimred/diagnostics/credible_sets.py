@@ -1,0 +1,224 @@
+"""Which small sets of predictors probably hold one that matters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.diagnostics.effect_tree import (
+    MEANING,
+    adjustments,
+    in_words,
+    named,
+    opening_sentence,
+    score_test,
+)
+from dimred.diagnostics.term_question import TermQuestion, read_question
+from dimred.inference.terms.any_signal import N_FLIPS, any_signal
+from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
+from dimred.numerics.threads import serial_if_small
+from dimred.options import check_count, check_level
+from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
+from dimred.report.plots.term_sets import probabilities
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+LIKELIEST = 5
+
+
+def credible_sets(
+    formula: Any,
+    data: Any = None,
+    *,
+    covariates: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    family: Any = "gaussian",
+    event: Any = None,
+    status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    level: float = 0.95,
+    seed: int = 0,
+) -> CredibleSets:
+    """Find the smallest sets of terms that probably hold one that matters.
+
+    It weighs the models that hold a few of the terms by how well they fit, and so takes
+    any number of rows and terms. Terms too alike to tell apart share a set. It assumes
+    that few terms matter; `effect_tree` does not, but needs many more rows than terms.
+
+    Parameters
+    ----------
+    formula, data, covariates, groups, weights, family, event, status, strata, entry, \
+exposure, subset, missing
+        As in `effect_tree`.
+    level : float
+        The least probability that a set holds a term that matters. No set is reported
+        unless the p-value of there being any signal is at most ``1 - level``.
+    seed : int
+        For the sampler and the test.
+
+    Returns
+    -------
+    CredibleSets
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from sklearn.datasets import load_diabetes
+    >>> sets = dimred.credible_sets("target ~ .", load_diabetes(as_frame=True).frame)
+    >>> {("bmi",), ("bp",), ("s5",)} <= set(sets.findings["terms"])
+    True
+    """
+    check_level("level", level)
+    question = read_question(
+        "credible_sets",
+        formula,
+        data,
+        groups,
+        seed,
+        covariates=covariates,
+        weights=weights,
+        family=family,
+        event=event,
+        status=status,
+        strata=strata,
+        entry=entry,
+        exposure=exposure,
+        subset=subset,
+        missing=missing,
+    )
+    return CredibleSets([question], float(level))
+
+
+class CredibleSets(Displayed):
+    """The result of :func:`credible_sets`.
+
+    Attributes
+    ----------
+    findings : DataFrame
+        The sets, the smallest first: their ``terms``, as a tuple with the likeliest
+        first, and the ``probability`` that at least one of them matters.
+    table : DataFrame
+        By term, the ``probability`` that it matters, and the row of the ``finding``
+        that holds it.
+    pvalue : float
+        Of the hypothesis that no term matters.
+    converged : bool
+        Whether two halves of the sampler's chains agree on the probabilities.
+    level : float
+    nobs : int
+    """
+
+    def __init__(self, frames: list[TermQuestion], level: float) -> None:
+        question = frames[0]
+        self.level, self.nobs = level, question.resampling.sample.nobs
+        self._facts, self._notes = question.facts(), question.notes()
+        self._adjusted, self._n_units = (
+            adjustments(question),
+            question.resampling.n_units,
+        )
+        pvalues = [any_signal(q.rows, q.resampling.rng("signs")) for q in frames]
+        self.pvalue = float(np.median(pvalues))
+        self._signal = self.pvalue <= round(1 - level, 12)
+        rng = question.resampling.rng("chains")
+        with serial_if_small(question.rows.bases.columns.size):
+            posteriors = [
+                Posterior(q.rows, score_test(q), len(frames), rng) for q in frames
+            ]
+            self._found = found = credible(posteriors, level, self._signal)
+        self.converged = found.agree
+
+        names = question.names[question.rows.bases.given]
+        sets = sorted(found.sets, key=lambda own: (len(own[0]), -round(own[1], 6)))
+        terms = pd.Series([tuple(names[members]) for members, _ in sets], dtype=object)
+        chances = np.array([probability for _, probability in sets])
+        self.findings = pd.DataFrame({"terms": terms, "probability": chances})
+        rows = {name: row for row, own in enumerate(terms) for name in own}
+        columns = {
+            "probability": pd.Series(found.probabilities, names),
+            "finding": pd.Series(rows, dtype="Int64"),
+        }
+        self.table = pd.DataFrame(columns, question.names)
+
+    def summary(self, *, top: int = 20) -> Summary:
+        """Put the first ``top`` findings into words, and list the likeliest terms."""
+        check_count("top", top, 1)
+        facts = self._facts | {
+            "Prob (any signal)": PValue(self.pvalue),
+            "Models Drawn": self._found.n_draws,
+            "Findings": len(self.findings),
+        }
+        count = min(top, self.table["finding"].count() + LIKELIEST)
+        likeliest = self.table[["probability"]].dropna().nlargest(count, "probability")
+        blocks = [
+            Facts(facts, len(self._facts)),
+            *in_words(self.findings, "probability", top),
+            Table(likeliest, "The likeliest terms", shares=["probability"]),
+        ]
+        assumed = "The probabilities assume that few terms matter, each linearly."
+        notes = [f"{MEANING} {assumed}", *self._notes]
+        return Summary("Credible Sets", blocks, notes, findings=self._opening())
+
+    def paragraph(self) -> Paragraph:
+        """Write the method and the findings for a paper, in APA style."""
+        found = [
+            f"{named(terms)} (probability {apa.share(min(probability, 0.999))})"
+            for terms, probability in self.findings.to_numpy()
+        ]
+        return Paragraph.of(
+            f"We sought which of {apa.count(self._facts['No. Terms'], 'term')} "
+            f"mattered for {self._facts['Dep. Variable']} (N = {self.nobs:,}) by "
+            f"Bayesian variable selection, from {self._found.n_draws:,} draws of a "
+            f"Gibbs sampler, and formed {apa.percent(self.level)} credible sets "
+            "(Wang et al., 2020).",
+            *self._adjusted,
+            f"A test with {N_FLIPS} sign flips found {'' if self._signal else 'no '}"
+            f"evidence that any term mattered, {apa.p(self.pvalue)}.",
+            f"The sets were: {'; '.join(found)}." if found else "No set was found.",
+        )
+
+    def plot(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Draw the ``top`` likeliest terms' probabilities, gathered by finding."""
+        check_count("top", top, 1)
+        return probabilities(self.table, self.findings["probability"], top, ax)
+
+    def _opening(self) -> list[str]:
+        stated, level = PValue(self.pvalue).stated, apa.percent(self.level)
+        if len(self.findings):
+            sentences = [
+                opening_sentence(self.findings["terms"]),
+                f"Each finding is true with a probability of at least {level}.",
+            ]
+        elif self._signal:
+            sentences = [
+                f"Some term matters ({stated}), but the data cannot tell which: no set "
+                f"of up to {LARGEST_SET} correlated terms has a probability of {level}."
+            ]
+        else:
+            sentences = [
+                f"Nothing was found: the data show no clear signal ({stated}). That "
+                "does not show that no term matters."
+            ]
+        if 2.0 ** (1 - min(self._n_units, 60)) > 1 - self.level:
+            sentences.append(
+                f"With {self._n_units} rows or groups, no test can find any."
+            )
+        elif self._signal and self._found.crowded:
+            sentences.append(
+                "More terms seem to matter than a model may hold, so one that is named "
+                "may stand for several."
+            )
+        if not self.converged:
+            sentences.append(
+                "The sampler's chains disagree, since very different models fit about "
+                "equally well. Trust only what another seed also finds."
+            )
+        return sentences

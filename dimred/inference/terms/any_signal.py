@@ -1,0 +1,64 @@
+"""Test whether any term is related to the response, by flipping the units' signs.
+
+Flipping, unlike permuting, keeps each unit's variance with its own predictors. The
+statistic is the mean of the columns' likelihood ratios, so one strong term suffices.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from dimred.inference.permutation.draws import signs
+from dimred.inference.terms.term_rows import TermRows
+from dimred.numerics.arrays import EPS, Floats, blocks, column_squares, ratio
+from dimred.numerics.memory import SMALL_BLOCK
+
+N_FLIPS = 999
+# The ridge that separates the columns, as a share of each one's variance.
+RIDGE = 1e-3
+
+
+def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
+    """Return the p-value of the hypothesis that no term matters."""
+    units, x = rows.units, rows.bases.columns
+    flips = signs(rows.ranks.astype(float), N_FLIPS, rng)
+    sums = []
+    for y in rows.y.reshape(len(x), -1).T:
+        # The covariates take a part of each flipped response, as they did of the real.
+        taken = flips @ units.totals(rows.fixed * y[:, None])
+        lengths = np.sqrt(np.maximum(1 - column_squares(taken.T) / (y @ y), EPS))
+        scaled = flips / lengths[:, None]
+        for columns in (x, _separated(x)):
+            for piece in blocks(x.shape[1], max(len(x), N_FLIPS), SMALL_BLOCK):
+                sums.append(
+                    _log_ratios(rows, columns[:, piece], y / np.linalg.norm(y), scaled)
+                )
+    statistics = special.logsumexp(sums, axis=0)
+    return float(np.mean(statistics >= statistics[0] - 1e-9))
+
+
+def _separated(x: Floats) -> Floats:
+    """Free each column of the others, to show terms that matter only in a contrast."""
+    if len(x) > x.shape[1]:
+        own = x @ np.linalg.inv(x.T @ x + RIDGE * np.eye(x.shape[1]))
+    else:
+        own = np.linalg.inv(x @ x.T + RIDGE * np.eye(len(x))) @ x
+    return own * ratio(1.0, np.sqrt(column_squares(own)))
+
+
+def _log_ratios(rows: TermRows, x: Floats, y: Floats, flips: Floats) -> Floats:
+    """Return the log of the sum of the columns' likelihood ratios, for each flip.
+
+    Each slope has the larger of its classical variance and its sandwich.
+    """
+    products, sizes = rows.units.totals(x * y[:, None]), rows.units.totals(x * x)
+    slopes = flips @ products
+    squares = slopes * slopes
+    sandwich = flips[:, :1] ** 2 * column_squares(products)
+    sandwich += slopes * (flips @ (-2 * products * sizes))
+    sandwich += squares * column_squares(sizes)
+    variances = np.maximum(sandwich * rows.df, np.maximum(1 - squares, EPS))
+    logs = rows.df / 2 * np.log1p(squares / variances)
+    largest = logs.max(axis=1)
+    return largest + np.log(np.exp(logs - largest[:, None]).sum(axis=1))

@@ -1,0 +1,332 @@
+"""Find the smallest sets of terms that probably hold one that matters.
+
+The posterior takes the errors to be independent and alike. Where they are not, the rows
+count for fewer: their number is divided by a design effect, which is the sandwich's
+variance of a slope over the classical one. The chains use the terms' mean design
+effect, and a set that of its first term where it is larger.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from dimred.inference.terms.set_tests import ScoreTest
+from dimred.inference.terms.term_rows import TermRows
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.progress import progress
+from dimred.numerics.resample.units import row_squares
+from dimred.numerics.sample.roots import triangular_root
+from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, normalized
+
+# A set grows from a term at least this probable, by terms with this r² with it.
+LEAST_LEAD, LEAST_LIKENESS = 0.02, 0.25
+LARGEST_SET, MOST_RIVALS = 25, 100
+# A member covers at least this share of what the level may miss.
+LEAST_GAIN = 0.1
+# Few terms make a chain's step cheap, so they get more chains and more sweeps.
+FEWEST_CHAINS, MOST_CHAINS, MANY_TERMS = 32, 128, 4000
+WARM_UP, FIRST_SWEEPS, MOST_SWEEPS = 8, 24, 256
+# Sampling ends when the draws hold this many terms, for each of ``MANY_TERMS``.
+MOST_WORK = 14_000
+# Two halves of the chains disagree if a term's probability differs by more than this.
+MOST_DISAGREEMENT = 0.2
+# A likelihood must bear out, at this level, what its residuals suggest.
+CONFIRMED = 0.05
+
+
+@dataclass(frozen=True)
+class Credible:
+    """The sets, each with its most probable term first, and the terms' probabilities.
+
+    Attributes
+    ----------
+    agree, settled : bool
+        Whether two halves of the chains give like probabilities, and the same sets.
+    crowded : bool
+        Whether most models were as large as is allowed.
+    """
+
+    sets: list[tuple[Ints, float]]
+    probabilities: Floats
+    agree: bool
+    settled: bool
+    crowded: bool
+    n_draws: int
+
+
+def credible(posteriors: list[Posterior], level: float, signal: bool) -> Credible:
+    """Sample until two halves of the chains agree. Imputed frames count equally.
+
+    Without a test's evidence of ``signal`` there are no sets, and the probabilities
+    allow for there being none.
+    """
+    budget = MOST_WORK * max(1, MANY_TERMS / (len(posteriors[0].terms) + 300))
+    done, goal = 0, FIRST_SWEEPS
+    with progress(None, "Sampling", 0) as bar:
+        while True:
+            bar.total += (goal - done) * len(posteriors)
+            for posterior in posteriors * (goal - done):
+                posterior.sweep()
+                bar.update()
+            draws = [posterior.draws() for posterior in posteriors]
+            found = _sets(draws, level if signal else np.inf)
+            work = sum(posterior.work for posterior in posteriors)
+            affordable = int(goal * budget * (1 if found.agree else 4) / work)
+            done, goal = goal, min(2 * goal, affordable, MOST_SWEEPS)
+            if (found.agree and found.settled) or goal < done + WARM_UP:
+                break
+    if signal:
+        return found
+    share = np.mean([own.any_term() for own in draws])
+    return replace(found, probabilities=share * found.probabilities)
+
+
+class Posterior:
+    """The chains of one of ``frames`` data sets, and what they have drawn.
+
+    They number the terms by their likeness to the response, so that the order of the
+    columns does not matter: ``terms`` has the user's number for each of theirs.
+    """
+
+    def __init__(
+        self,
+        rows: TermRows,
+        scores: ScoreTest | None,
+        frames: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.rows, self.scores, self.work = rows, scores, 0
+        self.y = y = rows.y.reshape(len(rows.y), -1)
+        bases, columns = rows.bases, rows.bases.columns
+        strengths = np.add.reduceat(column_squares(y.T @ columns), bases.starts[:-1])
+        self.terms = np.argsort(-strengths.round(9), kind="stable")
+        if len(y) > 2 * (width := columns.shape[1] + y.shape[1]):
+            root = triangular_root(
+                lambda at: np.hstack([columns[at], self.y[at]]), len(y), width, False
+            )
+            bases, y = (
+                replace(bases, columns=root[:, : -y.shape[1]]),
+                root[:, -y.shape[1] :],
+            )
+        df = self._effective_df(columns, self.y, rows.fixed[:, :0])
+        count = np.clip(8 * MANY_TERMS // len(bases), FEWEST_CHAINS, MOST_CHAINS)
+        evidence = Evidence(bases.subset(self.terms), y, df)
+        self.chains = Chains(evidence, 2 * -(-count // (2 * frames)), rng)
+        self._history: list[tuple[Ints, Floats, Floats]] = []
+
+    def sweep(self) -> None:
+        """Add a draw to each chain. Halfway through the warm-up, measure the errors."""
+        chains = self.chains
+        if len(self._history) == WARM_UP // 2:
+            errors, basis = self._held_out(_typical(chains.models), chains.spreads)
+            df = self._effective_df(self.rows.bases.columns, errors, basis)
+            chains.evidence = replace(chains.evidence, df=df)
+            chains.models = chains.models[:, -chains.evidence.most_terms :]
+            chains.aim()
+        probabilities = chains.sweep()
+        self._history.append((chains.models.copy(), chains.spreads, probabilities))
+        # A larger model takes more steps, and each of them is slower.
+        self.work += np.sum(chains.sizes * (chains.sizes + 12)) // 16 + 1
+
+    def draws(self) -> Draws:
+        """Return what was drawn after the warm-up."""
+        kept = self._history[max(WARM_UP, len(self._history) // 5) :]
+        models, spreads, probabilities = zip(*kept, strict=True)
+        width = max(own.shape[1] for own in models)
+        stacked = np.full((len(models), len(models[0]), width), EMPTY)
+        for place, own in zip(stacked, models, strict=True):
+            place[:, -own.shape[1] :] = own
+        mean = np.mean(probabilities, axis=0)[np.argsort(self.terms)]
+        return Draws(self, np.concatenate(stacked), np.concatenate(spreads), mean)
+
+    def own_df(self, term: int, others: Ints, spreads: Floats) -> float:
+        """Return what the rows are worth for judging one term beside some others."""
+        tested = self.terms[[term]], self.terms[others]
+        if self.scores and self.scores.pvalue(*tested) > CONFIRMED:
+            return 0.0
+        errors, basis = self._held_out(np.append(others, term), spreads)
+        width = self.chains.evidence.bases.widths[term]
+        own = self._effective_df(basis[:, -width:], errors, basis[:, :0])
+        return min(own, self.chains.evidence.df)
+
+    def _held_out(self, model: Ints, spreads: Floats) -> tuple[Floats, Floats]:
+        """Return a model's errors with each unit left out, and its shrunken basis."""
+        rows = self.rows
+        x = rows.bases.columns[:, rows.bases.positions(self.terms[model])]
+        root = np.linalg.cholesky(x.T @ x + np.eye(x.shape[1]) / np.median(spreads))
+        basis = x @ np.linalg.inv(root).T
+        resid, fitted = (
+            self.y - basis @ (basis.T @ self.y),
+            np.hstack([rows.fixed, basis]),
+        )
+        return np.column_stack([rows.units.held_out(fitted, e) for e in resid.T]), basis
+
+    def _effective_df(self, columns: Floats, errors: Floats, fitted: Floats) -> float:
+        """Divide the df by the design effect of columns beside a ``fitted`` basis."""
+        rows, units = self.rows, self.rows.units
+        sandwich, sizes = 0.0, np.zeros(len(units))
+        for piece in blocks(columns.shape[1], errors.size):
+            x = columns[:, piece] - fitted @ (fitted.T @ columns[:, piece])
+            sandwich += np.sum(units.totals(x[..., None] * errors[:, None]) ** 2)
+            sizes += units.totals(row_squares(x))
+        effect = ratio(sandwich * rows.nobs.sum(), sizes.sum() * np.sum(errors**2))
+        if not rows.uneven:
+            # Plain rows are taken to be alike, up to two standard errors of the effect.
+            excess = sizes / sizes.sum() - rows.nobs / rows.nobs.sum()
+            effect /= 1 + 2 * np.sqrt(2 * excess @ excess)
+        return rows.df / max(float(effect), 1.0)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """D models in the chains' numbers, and the terms' probabilities in the user's.
+
+    The draws of even and of odd rank come from two halves of the chains.
+    """
+
+    posterior: Posterior
+    models: Ints
+    spreads: Floats
+    probabilities: Floats
+
+    @property
+    def terms(self) -> Ints:
+        """The models in the user's numbers."""
+        return np.append(self.posterior.terms, EMPTY)[self.models]
+
+    @property
+    def crowded(self) -> bool:
+        """Whether most models are as large as is allowed, yet leave terms out."""
+        most = self.posterior.chains.evidence.most_terms
+        full = np.sum(self.models != EMPTY, axis=1) == most
+        return bool(full.mean() > 0.5 and most < len(self.probabilities))
+
+    def any_term(self) -> float:
+        """Return the probability that any term matters, from even odds.
+
+        The evidence for one term is exact, and the draws tell what share it is of all.
+        """
+        evidence = self.posterior.chains.evidence
+        sizes = np.arange(1, evidence.most_terms + 1)
+        prior = 1 / np.sum(2 * sizes / 2**sizes)
+        single = np.mean(np.sum(self.models != EMPTY, axis=1) == 1)
+        odds = ratio(prior, single, np.inf)
+        return float(special.expit(evidence.log_single() + np.log(odds)))
+
+    def options(self, rivals: Ints) -> tuple[Floats, Bools]:
+        """In each draw, set the first of the ``rivals`` that it holds aside.
+
+        Returns the exact chances (D, R) of each in its place, which are far steadier
+        than counts, and which of them the draw holds besides.
+        """
+        posterior, evidence = self.posterior, self.posterior.chains.evidence
+        own, count = np.argsort(posterior.terms)[rivals], len(rivals)
+        places = np.full(len(posterior.terms) + 1, count)
+        places[own] = np.arange(count)
+        held = places[self.models]
+        first = (held == held.min(axis=1, keepdims=True)) & (held < count)
+        others = np.sort(np.where(first, EMPTY, self.models), axis=1)
+        df = posterior.own_df(own[0], _typical(others), self.spreads)
+
+        keys = np.column_stack([others, self.spreads])
+        _, distinct, back = np.unique(
+            keys.view(f"V{keys[0].nbytes}").ravel(),
+            return_index=True,
+            return_inverse=True,
+        )
+        others = others[distinct]
+        held, sizes = places[others], np.sum(others != EMPTY, axis=1)
+        odds = replace(evidence, df=df).all_log_factors(
+            others, self.spreads[distinct], evidence.bases.subset(own)
+        )
+        odds += evidence.log_prior[sizes + 1, None]
+        odds = np.column_stack([odds, evidence.log_prior[sizes]])
+        # What takes the place must again be the first rival held.
+        following = held.min(axis=1, keepdims=True)
+        odds[(np.arange(count + 1) >= following) & (following < count)] = -np.inf
+        besides = np.zeros(odds.shape, bool)
+        np.put_along_axis(besides, held, True, axis=1)
+        return normalized(odds)[back, :-1], besides[back, :-1]
+
+
+def _typical(models: Ints) -> Ints:
+    """Return the model, of at most the median size, whose terms are drawn most."""
+    counts, sizes = np.bincount(models.ravel() + 1), np.sum(models != EMPTY, axis=1)
+    scores = np.where(models == EMPTY, 0, counts[models + 1]).sum(axis=1)
+    model = models[np.argmax(np.where(sizes <= np.median(sizes), scores, -1))]
+    return model[model != EMPTY]
+
+
+def _sets(draws: list[Draws], level: float) -> Credible:
+    """Grow a set from each likely term in turn. A term joins one set at most."""
+    bases = draws[0].posterior.rows.bases
+    probabilities = np.mean([own.probabilities for own in draws], axis=0)
+    models = [own.terms for own in draws]
+    likeliest = np.argsort(-probabilities.round(12), kind="stable")
+    free, tried = np.ones(len(bases), bool), np.zeros(len(bases), bool)
+    sets, settled = [], True
+    for lead in likeliest[probabilities[likeliest] >= LEAST_LEAD]:
+        if tried[lead] or not free[lead]:
+            continue
+        likeness = bases.between(lead, lead + 1).likeness(bases)[0]
+        likeness[lead] = np.inf
+        rivals = likeliest[(free & (likeness >= LEAST_LIKENESS))[likeliest]]
+        rivals = np.union1d(rivals[:MOST_RIVALS], [lead])
+        rivals = rivals[np.argsort(-likeness[rivals], kind="stable")]
+        reach = np.mean([np.isin(own, rivals).any(axis=1) for own in models])
+        if reach < level - 0.03 and probabilities[lead] < 0.5:
+            continue
+        tables = zip(*(own.options(rivals) for own in draws), strict=True)
+        chances, besides = map(np.concatenate, tables)
+        members, probability = _grown(chances, besides, level)
+        for half in (slice(0, None, 2), slice(1, None, 2)):
+            settled &= set(_grown(chances[half], besides[half], level)[0]) == set(
+                members
+            )
+        own = members or [0]
+        probabilities[rivals[own]] = (chances[:, own] + besides[:, own]).mean(axis=0)
+        # A term much like this one would only grow the same set.
+        tried |= (likeness > 0.9) & (not members)
+        if members:
+            terms = rivals[members]
+            free[terms] = False
+            sets.append(
+                (terms[np.argsort(-probabilities[terms], kind="stable")], probability)
+            )
+
+    gaps = np.zeros(len(bases) + 1)
+    for own in models:
+        np.add.at(gaps, own[::2], 2 / len(own) / len(models))
+        np.add.at(gaps, own[1::2], -2 / len(own) / len(models))
+    agree = np.abs(gaps[:-1]).max() <= MOST_DISAGREEMENT
+    return Credible(
+        sets,
+        probabilities.clip(0, 1),
+        bool(agree),
+        settled,
+        draws[0].crowded,
+        sum(map(len, models)),
+    )
+
+
+def _grown(chances: Floats, besides: Bools, level: float) -> tuple[list[int], float]:
+    """Add to the first term whichever covers most of what is still missed.
+
+    Returns no members if the level takes too many, or some that add too little.
+    """
+    members, missed, certain = [0], np.ones(len(chances)), besides.astype(float)
+    for _ in range(min(LARGEST_SET, chances.shape[1])):
+        missed = (
+            np.maximum(missed - chances[:, members[-1]], 0) * ~besides[:, members[-1]]
+        )
+        if (probability := 1 - missed.mean()) >= level:
+            return members, float(probability)
+        gains = (missed > 0) @ chances + missed @ certain
+        gains[members] = -1
+        if gains.max() < LEAST_GAIN * (1 - level) * len(missed):
+            break
+        members.append(int(gains.argmax()))
+    return [], 0.0

@@ -1,0 +1,188 @@
+"""Test whether sets of terms add anything to the others, down a tree of clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from dimred.inference.resampling import Resampling
+from dimred.inference.terms.gain_test import Gains, Projector
+from dimred.inference.terms.term_rows import TermRows
+from dimred.numerics.arrays import EPS, Floats, Ints, column_squares
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.progress import progress
+from dimred.numerics.resample.units import Units
+from dimred.numerics.sample.factorization import NEGLIGIBLE_PART, factorize
+from dimred.numerics.terms.clusters import ClusterTree
+
+FEWEST_SPARE = 3
+
+
+@dataclass(frozen=True)
+class TestedCluster:
+    """A node, the one that it is half of, and its adjusted p-value."""
+
+    node: int
+    parent: int | None
+    pvalue: float
+
+
+def descend(
+    tree: ClusterTree, test: Callable[[Ints], float], alpha: float
+) -> list[TestedCluster]:
+    """Test the halves of each significant cluster, depth first (Meinshausen 2008).
+
+    Each term has an equal share of the level.
+    """
+    tested, count = [], tree.sizes[tree.root]
+    waiting: list[tuple[int, int | None, int, float]] = [(tree.root, None, count, 0)]
+    with progress(None, "Testing sets") as bar:
+        while waiting:
+            node, parent, shares, least = waiting.pop()
+            pvalue = float(np.clip(test(tree.members(node)) * count / shares, least, 1))
+            tested.append(TestedCluster(node, parent, pvalue))
+            bar.update()
+            halves = tree.children(node) if pvalue <= alpha else []
+            for half, other in zip(halves[::-1], halves, strict=True):
+                # Shaffer: if this half is null, a lone term beside it cannot be, and
+                # has no use for its share.
+                shares = tree.sizes[half] + (tree.sizes[other] == 1)
+                waiting.append((half, node, shares, pvalue))
+    return tested
+
+
+class FullModel:
+    """The space that the covariates and all the terms span."""
+
+    def __init__(self, rows: TermRows) -> None:
+        self.rows = rows
+        self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
+        basis = np.hstack([rows.fixed, self.factors.basis])
+        self.projector = Projector(rows.units, basis, int(rows.nobs.sum()), rows.levels)
+
+    @property
+    def lacks(self) -> str | None:
+        """What it leaves too few of to measure the errors: "rows", "groups" or None.
+
+        With replicates the terms fit the groups' means, however many rows there are.
+        """
+        if self.rows.df - len(self.factors.kept) < FEWEST_SPARE:
+            return "rows"
+        used = self.projector.between(self.factors.basis).sum()
+        return "groups" if self.projector.df_between < FEWEST_SPARE < used else None
+
+
+class LeastSquaresTest:
+    """Tests sets in the one fit of all the terms."""
+
+    def __init__(self, model: FullModel) -> None:
+        self.rows, self.factors = rows, factors = model.rows, model.factors
+        self.projector = model.projector
+        self.resid = rows.y - factors.basis @ (rows.y @ factors.basis)
+        # With many terms, a fit hides more of a group's or a heavy row's error than
+        # the sandwich allows for. The jackknife errs only on the safe side.
+        self.held_out = None
+        if rows.uneven:
+            self.held_out = rows.units.held_out(self.projector.basis, self.resid)
+
+    def pvalue(self, terms: Ints) -> float:
+        """Test these terms beside all the others; 1 if those determine them."""
+        unshared = self._unshared(self.rows.bases.positions(terms))
+        if not unshared.shape[1]:
+            return 1.0
+        tested = self.factors.basis @ unshared
+        gains = Gains.within(self.projector, tested, self.rows.y, self.resid)
+        pvalue = gains.pvalues[0]
+        if self.held_out is not None:
+            pvalue = max(pvalue, gains.jackknife(self.held_out).pvalues[0])
+        return float(pvalue)
+
+    def _unshared(self, columns: Ints) -> Floats:
+        """Return the coordinates (r, q) of what only these columns bring to the fit."""
+        factors = self.factors
+        own = np.isin(factors.kept, columns)
+        # A row of R⁻¹ is orthogonal to every other kept column.
+        directions = factors.inverse[own].T
+        outside = ~np.isin(factors.aliased, columns)
+        recipes = factors.dependencies[own][:, outside]
+        if recipes.any():
+            _, values, vectors = np.linalg.svd(np.linalg.qr(recipes.T, "r"))
+            directions = directions @ vectors[np.sum(values > NEGLIGIBLE_PART) :].T
+        return np.linalg.qr(directions)[0]
+
+
+class ScoreTest:
+    """Tests sets in a likelihood, at its maximum without them.
+
+    Rao's statistic is the gain in a regression of the Pearson residuals on the columns,
+    each row times the root of its variance. So it has the sandwich of least squares,
+    and it stays finite where the terms tested separate the classes.
+    """
+
+    def __init__(
+        self,
+        rows: TermRows,
+        resampling: Resampling,
+        starts: Ints,
+        outcome: LikelihoodOutcome,
+        strata: Ints | None,
+    ) -> None:
+        self.sample, self.outcome, self.uneven = resampling.sample, outcome, rows.uneven
+        self.terms = np.arange(len(rows.bases))
+        self.owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        self.given = rows.bases.given
+        sets = resampling.folds.partition
+        self.order = np.lexsort((sets.labels, sets.sizes[sets.labels]))
+        self.units = Units(np.sort(sets.sizes))
+        self.strata = None if strata is None else strata[self.order]
+
+    def pvalue(self, terms: Ints, others: Ints | None = None) -> float:
+        """Test these terms beside some others, or beside all."""
+        others = np.delete(self.terms, terms) if others is None else others
+        own, kept = (
+            np.flatnonzero(np.isin(self.owners, self.given[some]))
+            for some in (terms, others)
+        )
+        sample = self.sample
+        fit = self.outcome.fit_columns(sample.restricted(kept))
+        weights = sample.row_weights
+        variances = fit.likelihood.variances(fit.linear_predictor[None], weights[None])
+        variances = np.maximum(variances[0], EPS)
+        y = (fit.raw_resid() * np.sqrt(weights / variances))[self.order]
+
+        covariates, x, _ = sample.rows()
+        columns = np.hstack(
+            [
+                np.ones((len(x), int(sample.intercept))),
+                covariates,
+                x[:, kept],
+                x[:, own],
+            ]
+        )
+        root = np.sqrt(weights * variances)[self.order, None]
+        columns = columns[self.order] * root
+        lengths = np.sqrt(column_squares(columns))
+        if self.strata is not None:
+            totals = np.zeros((self.strata.max() + 1, columns.shape[1]))
+            np.add.at(totals, self.strata, columns * root)
+            means = totals / np.bincount(self.strata, root[:, 0] ** 2)[:, None]
+            columns -= means[self.strata] * root
+        factors = factorize(columns, lengths)
+        basis = factors.basis
+        tested = basis[:, factors.kept >= columns.shape[1] - len(own)]
+        if not tested.shape[1]:
+            return 1.0
+        resid = y - basis @ (y @ basis)
+        gains = Gains.within(
+            Projector(self.units, basis, len(y), None), tested, y, resid
+        )
+        robust = gains.robust
+        if self.uneven:
+            robust = gains.jackknife(self.units.held_out(basis, resid))
+        # The likelihood's own variance guards against a sandwich that collapses.
+        return float(
+            max(robust.pvalues[0], special.chdtrc(tested.shape[1], gains.gains[0]))
+        )

@@ -1,0 +1,255 @@
+"""Sample from the posterior over which terms matter.
+
+The prior of k terms is k / 2^k, which the models of that size share evenly. The slopes
+are normal with ``spread`` times the error's variance, and both are integrated out. So a
+model's evidence is |I + spread X'X|^(-r/2) |Y'(I + spread XX')⁻¹Y|^(-df/2) for r
+responses, and one Cholesky factor gives it for every term that could join a model.
+
+A model is a sorted row of term numbers, padded in front with ``EMPTY``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, transposed
+from dimred.numerics.memory import SMALL_BLOCK
+from dimred.numerics.terms.bases import TermBases
+
+EMPTY = -1
+ROWS_A_TERM, MOST_TERMS = 3, 50
+# A slope, in errors for each standard deviation of its term, is Cauchy with this scale.
+SLOPE_SCALE = 0.5**0.5
+SPREADS = 4.0 ** np.arange(-1, 15)
+# The share of steps that keep every term of a model, and so may add one.
+GROWING = 1 / 3
+# Pairs are sought for so many terms, at the slopes that a near twin's contrast needs.
+MOST_PAIRS, PAIR_SLOPE = 256, 8.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The terms, and the responses (m, r), which are worth ``df`` independent rows."""
+
+    bases: TermBases
+    y: Floats
+    df: float
+
+    @cached_property
+    def most_terms(self) -> int:
+        """The size of the largest model."""
+        most = min(len(self.bases), MOST_TERMS)
+        return int(np.clip((self.df + 1) // ROWS_A_TERM, 1, most))
+
+    @cached_property
+    def log_prior(self) -> Floats:
+        """That of one model of each size, from none to one more than is allowed."""
+        sizes = np.arange(1, self.most_terms + 1)
+        shares = special.betaln(len(self.bases) - sizes + 1, sizes + 1)
+        return np.concatenate([[-np.inf], shares + np.log(sizes / 2**sizes), [-np.inf]])
+
+    def log_factors(
+        self, models: Ints, spreads: Floats, among: TermBases
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield some models' log Bayes factors (b, J) for adding each term of these."""
+        r, at = self.y.shape[1], self._positions(models)
+        columns, where, gram = self._cross_products(at)
+        diagonal = np.arange(at.shape[1])
+        gram[:, diagonal, diagonal] += 1 / spreads[:, None]
+        inverse = np.linalg.inv(np.linalg.cholesky(gram))
+        products, needed = columns.T @ among.columns, r + np.sum(at != EMPTY, axis=1)
+        for piece in blocks(len(at), where.shape[1] * products.shape[1], SMALL_BLOCK):
+            k = needed[piece].max()
+            white = inverse[piece, -k:, -k:] @ products[where[piece, -k:]]
+            yield piece, self._factors(white, spreads[piece, None], among)
+
+    def all_log_factors(
+        self, models: Ints, spreads: Floats, among: TermBases
+    ) -> Floats:
+        """Return the `log_factors` of all the models at once, (B, J)."""
+        return np.vstack([own for _, own in self.log_factors(models, spreads, among)])
+
+    def log_spreads(self, models: Ints) -> Floats:
+        """Return the log posterior (B, S) of the ``SPREADS``, up to a constant."""
+        r, gram = self.y.shape[1], self._cross_products(self._positions(models))[2]
+        values, vectors = np.linalg.eigh(gram[:, :-r, :-r])
+        effects = transposed(vectors) @ gram[:, :-r, -r:]
+        ridged = values[:, None] + 1 / SPREADS[:, None]
+        fitted = transposed(effects)[:, None] / ridged[:, :, None] @ effects[:, None]
+        left = np.linalg.slogdet(gram[:, None, -r:, -r:] - fitted)[1]
+        volume = np.log(ridged * SPREADS[:, None]).sum(axis=2)
+        return self._log_spread_prior - (r * volume + self.df * left) / 2
+
+    def log_single(self) -> float:
+        """Return the log Bayes factor of there being one term, against none."""
+        models = np.full((len(SPREADS), 1), EMPTY)
+        factors = self.all_log_factors(models, SPREADS, self.bases)
+        weighted = factors + self._log_spread_prior[:, None]
+        return float(special.logsumexp(weighted) - np.log(len(self.bases)))
+
+    @cached_property
+    def _log_spread_prior(self) -> Floats:
+        precisions = SLOPE_SCALE**2 * self.df / SPREADS
+        return special.log_softmax((np.log(precisions) - precisions) / 2)
+
+    def _positions(self, models: Ints) -> Ints:
+        """Return the models' columns, padded as they are."""
+        return _packed(self._columns_of[models].reshape(len(models), -1))
+
+    @cached_property
+    def _columns_of(self) -> Ints:
+        widths = np.append(self.bases.widths, 0)[:, None]
+        steps = np.arange(widths.max())
+        return np.where(steps < widths, self.bases.starts[:, None] + steps, EMPTY)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """A factor's columns share one term's spread; ``EMPTY`` picks a zero."""
+        return np.append(np.repeat(self.bases.widths**-0.5, self.bases.widths), 0.0)
+
+    def _cross_products(self, at: Ints) -> tuple[Floats, Ints, Floats]:
+        """Return the columns in use, where each model's and Y are, and their Grams."""
+        used, where = np.unique(at, return_inverse=True)
+        columns = np.hstack([self.bases.columns[:, used] * self._scales[used], self.y])
+        last = np.tile(np.arange(len(used), columns.shape[1]), (len(at), 1))
+        where = np.hstack([where.reshape(at.shape), last])
+        return columns, where, (columns.T @ columns)[where[..., None], where[:, None]]
+
+    def _factors(self, white: Floats, spreads: Floats, among: TermBases) -> Floats:
+        """Take the terms' whitened products with a model's columns and then Y."""
+        r = self.y.shape[1]
+        if among.are_columns:
+            left = 1 + 1 / spreads - column_squares(white[:, :-r])
+            unexplained = 1 - column_squares(white[:, -r:]) / left
+            factors = -self.df / 2 * np.log(np.maximum(unexplained, EPS))
+            return factors - r / 2 * np.log(left * spreads)
+        factors = np.empty((len(white), len(among)))
+        for width in np.unique(among.widths):
+            terms = np.flatnonzero(among.widths == width)
+            own = white[:, :, among.starts[terms, None] + np.arange(width)]
+            model, response = np.split(own.swapaxes(1, 2), [-r], axis=2)
+            each = spreads[..., None, None] / width
+            left = (1 + each) * np.eye(width) - each * (transposed(model) @ model)
+            unexplained = left - each * (transposed(response) @ response)
+            before, after = np.linalg.slogdet([left, unexplained])[1]
+            factors[:, terms] = self.df / 2 * (before - after) - r / 2 * before
+        return factors
+
+
+class Chains:
+    """Gibbs samplers that advance together.
+
+    A step sets one term of a model aside, or none, and then draws what takes its place
+    among all the terms and none. That seldom finds two terms that matter only together,
+    so after `aim` each sweep also proposes to switch a promising pair in or out.
+
+    Attributes
+    ----------
+    models : (B, K)
+    spreads : (B,)
+    """
+
+    def __init__(self, evidence: Evidence, count: int, rng: np.random.Generator):
+        self.evidence, self.rng = evidence, rng
+        self.models = np.full((count, 1), EMPTY)
+        self.spreads = np.full(count, evidence.df * SLOPE_SCALE**2)
+        self._pairs, self._pair_chances = np.full((1, 2), EMPTY), np.ones(1)
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of terms in each model."""
+        return np.sum(self.models != EMPTY, axis=1)
+
+    def sweep(self) -> Floats:
+        """Visit each model's terms about once; return every term's probability."""
+        steps = max(2, round(self.sizes.mean() / (1 - GROWING)))
+        probabilities = np.mean([self._step() for _ in range(steps)], axis=0)
+        self.spreads = SPREADS[self._draw(normalized(self._switch_pairs()))]
+        return probabilities
+
+    def aim(self) -> None:
+        """Pair each leading term with its best partner, beside what all chains hold."""
+        evidence, terms = self.evidence, len(self.evidence.bases)
+        counts = np.bincount(self.models[self.models != EMPTY], minlength=terms)
+        held = np.flatnonzero(counts == len(self.models))
+        firsts = np.delete(np.arange(terms), held)[:MOST_PAIRS]
+        models = np.column_stack(
+            [np.append(EMPTY, firsts), np.tile(held, (len(firsts) + 1, 1))]
+        )
+        spreads = np.full(len(models), evidence.df * PAIR_SLOPE**2)
+        gains = evidence.all_log_factors(models, spreads, evidence.bases)
+        alone = gains[0, firsts]
+        np.put_along_axis(gains[1:], models[1:], -np.inf, axis=1)
+        if len(firsts) > 1:
+            self._pairs = np.column_stack([firsts, gains[1:].argmax(axis=1)])
+            self._pair_chances = special.softmax((alone + gains[1:].max(axis=1)) / 2)
+
+    def _switch_pairs(self) -> Floats:
+        """Take a Metropolis step; return the new models' ``log_spreads``."""
+        evidence, count = self.evidence, len(self.models)
+        pairs = self.rng.choice(self._pairs, count, p=self._pair_chances)
+        same = self.models[:, :, None] == pairs[:, None]
+        kept = np.where(same.any(axis=2), EMPTY, self.models)
+        proposed = np.hstack([kept, np.where(same.any(axis=1), EMPTY, pairs)])
+        both = np.vstack(
+            [np.hstack([self.models, np.full_like(pairs, EMPTY)]), proposed]
+        )
+        logs, sizes = evidence.log_spreads(both), np.sum(both != EMPTY, axis=1)
+        totals = np.logaddexp.reduce(logs, axis=1) + evidence.log_prior.take(
+            sizes, mode="clip"
+        )
+        taken = totals[count:] > totals[:count] - self.rng.exponential(size=count)
+        chosen = np.arange(count) + count * taken
+        self.models = _packed(both[chosen])
+        return logs[chosen]
+
+    def _step(self) -> Floats:
+        evidence, (count, room) = self.evidence, self.models.shape
+        growing, slot = self.rng.random((2, count))
+        freed = np.flatnonzero(growing > GROWING)
+        self.models[freed, room - 1 - (slot * self.sizes).astype(int)[freed]] = EMPTY
+        # Models of like size are worked on together.
+        order = np.argsort(self.sizes, kind="stable")
+        kept, sizes = self.models[order], self.sizes[order]
+        # The odds allow for the chance of coming to this step from either model.
+        stay = evidence.log_prior[sizes] + np.log(GROWING)
+        join = evidence.log_prior[sizes + 1] + np.log((1 - GROWING) / (sizes + 1))
+        terms = len(evidence.bases)
+        drawn, totals = np.empty(count, int), np.zeros(terms + 1)
+        factors = evidence.log_factors(kept, self.spreads[order], evidence.bases)
+        for piece, own in factors:
+            odds = np.empty((len(own), terms + 1))
+            np.add(own, join[piece, None], out=odds[:, :-1])
+            np.put_along_axis(odds, kept[piece], -np.inf, axis=1)
+            odds[:, EMPTY] = stay[piece]
+            chances = normalized(odds)
+            drawn[order[piece]] = self._draw(chances)
+            totals += chances.sum(axis=0)
+        np.add.at(totals, kept, 1.0)
+        drawn[drawn == terms] = EMPTY
+        self.models = _packed(np.column_stack([self.models, drawn]))
+        return totals[:-1] / count
+
+    def _draw(self, chances: Floats) -> Ints:
+        totals = chances.cumsum(axis=1)
+        points = (1 - self.rng.random((len(totals), 1))) * totals[:, -1:]
+        return np.argmax(totals >= points, axis=1)
+
+
+def _packed(models: Ints) -> Ints:
+    """Sort each row, and drop the padding that none needs."""
+    models = np.sort(models, axis=1)
+    return models[:, (models != EMPTY).any(axis=0)]
+
+
+def normalized(log_odds: Floats) -> Floats:
+    """Turn each row of log odds into probabilities, in place."""
+    log_odds -= log_odds.max(axis=1, keepdims=True)
+    np.exp(log_odds, out=log_odds)
+    log_odds *= 1 / log_odds.sum(axis=1, keepdims=True)
+    return log_odds
