@@ -1,4 +1,4 @@
-"""OLS, PCR, SPCR and PLSR side by side."""
+"""OLS or GLM, PCR, SPCR and PLSR side by side."""
 
 from __future__ import annotations
 
@@ -10,15 +10,26 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.wording import listing
+from dimred.families import as_family
+from dimred.models.glm import column_model
 from dimred.models.model import require_one_response
-from dimred.models.ols import OLS
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.spcr import SPCR
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
-from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
 from dimred.report.plots.canvas import of_all
+from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
 
 if TYPE_CHECKING:
@@ -26,13 +37,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEVEL = 0.05
-FIT_MEASURES = {
-    "n_components": "Components",
-    "rsquared": "R-squared",
-    "rsquared_adj": "Adj. R-squared",
-    "rsquared_cv": "Cross-validated R-squared",
-    "f_pvalue": "Prob (model)",
-}
+SHARES = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
 
 
 class MethodComparison(Displayed):
@@ -41,11 +46,11 @@ class MethodComparison(Displayed):
     Attributes
     ----------
     results : dict
-        Each method's results, by name.
+        Each method's results, by name; None for a GLM that cannot be fitted.
     table : DataFrame
         A column for each method: the standardized coefficients, each component's
-        coefficient and p-value, and the measures of fit. OLS is NaN throughout if it
-        has no residual degrees of freedom.
+        coefficient and p-value, and the measures of fit. OLS or GLM is NaN throughout
+        if it has no residual degrees of freedom.
     score_correlations : DataFrame
         Between the components of PCR, SPCR and PLSR.
 
@@ -60,10 +65,17 @@ class MethodComparison(Displayed):
 
     def __init__(self, results: dict[str, Any]) -> None:
         self.results = results
-        self._estimable = results["OLS"].df_resid > 0
-        usable = {m: fit for m, fit in results.items() if m != "OLS" or self._estimable}
-        reduced = {m: fit.components for m, fit in results.items() if m != "OLS"}
-        names = results["PCR"].std_params.index
+        self._first, self._plain = results["PCR"], next(iter(results))
+        self._usable = usable = dict(results)
+        if (plain := results[self._plain]) is None or not plain.df_resid > 0:
+            del usable[self._plain]
+        reduced = {
+            m: r.components for m, r in usable.items() if hasattr(r, "components")
+        }
+        names, family = self._first.std_params.index, self._first.model.family
+        shares = {n: label for n, label in SHARES.items() if hasattr(self._first, n)}
+        self._labels = {"n_components": "Components", **shares, **family.held_out}
+        self._labels["f_pvalue"] = "Prob (model)"
 
         def side_by_side(columns: dict[str, Any]) -> pd.DataFrame:
             return pd.DataFrame(columns).reindex(columns=list(results))
@@ -81,7 +93,7 @@ class MethodComparison(Displayed):
         self._tests = tests.rename(index="Prob (component {})".format)
         self._fit = side_by_side(
             {
-                m: {a: getattr(r, a, np.nan) for a in FIT_MEASURES}
+                m: {a: getattr(r, a, np.nan) for a in self._labels}
                 for m, r in usable.items()
             }
         )
@@ -90,7 +102,7 @@ class MethodComparison(Displayed):
         )
         scores = np.hstack([c.scores for c in reduced.values()])
         labels = [name for c in reduced.values() for name in c.scores]
-        weights = next(iter(self.results.values())).model.sample.weights
+        weights = self._first.model.sample.weights
         spread = np.cov(scores.T, aweights=weights)
         sd = np.sqrt(np.diag(spread))
         self.score_correlations = pd.DataFrame(
@@ -99,7 +111,7 @@ class MethodComparison(Displayed):
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
-        shown, first = self._strongest(max_rows), self.results["PCR"]
+        shown, first = self._strongest(max_rows), self._first
         facts = {
             "Dep. Variable": first.endog_names,
             **row_facts(first.model.design, first.model.sample),
@@ -118,7 +130,7 @@ class MethodComparison(Displayed):
         )  # fmt: skip
         blocks: list[Facts | Table] = [
             Facts(facts),
-            Table(fit.rename(index=FIT_MEASURES), "Fit"),
+            Table(fit.rename(index=self._labels), "Fit"),
             Table(
                 self._coefficients.iloc[shown],
                 "Standardized coefficients",
@@ -133,16 +145,58 @@ class MethodComparison(Displayed):
             Table(self.score_correlations, "Correlations between scores"),
         ]
         notes = [f"Marked: p < {LEVEL}, by each method's default test."]
-        if not self._estimable:
+        if (plain := self._plain) not in self._usable:
             notes.append(
-                "OLS cannot be estimated: it has as many coefficients as rows, or more."
+                f"{plain} cannot be estimated: it has as many coefficients as rows, or "
+                "more."
             )
+        else:
+            notes += [f"{plain}: {text}" for text in self.results[plain]._warnings()]
         if len(shown) < len(self._coefficients):
             notes.append(
                 f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}."
             )
         notes += first.model.design.notes
-        return Summary("Comparison of Methods", blocks, notes)
+        return Summary("Comparison of Methods", blocks, notes, self._findings())
+
+    @property
+    def _held_out(self) -> tuple[str, pd.Series]:
+        """The chief held-out measure's label, and each method's value from the best."""
+        name, label = next(iter(self._first.model.family.held_out.items()))
+        label = label.replace("Cross-validated", "CV").replace("R-squared", "R²")
+        return label, self._fit.loc[name].dropna().sort_values(ascending=False)
+
+    def _findings(self) -> list[str]:
+        (label, values), pvalues = self._held_out, self._fit.loc["f_pvalue"]
+        found = apa.listing(list(pvalues.index[pvalues < LEVEL]))
+        text = [f"The model is significant by {found}."]
+        if not (pvalues < LEVEL).any():
+            text = ["No method finds a significant relation."]
+        if len(values) > 1:
+            best, worst = (
+                f"{values.index[at]} ({label} = {apa.statistic(values.iloc[at])})"
+                for at in (0, -1)
+            )
+            text.append(
+                f"{best} predicts held-out rows best, and {worst} worst. Small "
+                "differences are chance, so choose the method by your question."
+            )
+        return text
+
+    def paragraph(self) -> Paragraph:
+        """Write the methods and results in APA style."""
+        (label, values), first = self._held_out, self._first
+        each = [
+            f"{m}, {label} = {apa.share(value)}, {apa.p(self.results[m].f_pvalue)}"
+            for m, value in values.items()
+        ]
+        return Paragraph.of(
+            f"We modeled {Narrative(first).outcome} (N = {first.nobs:,}) from "
+            f"{apa.count(len(self._coefficients), 'predictor')} by "
+            f"{apa.listing(list(self._usable))}.",
+            f"Cross-validation and each model's test gave: {'; '.join(each)}.",
+            software(),
+        )
 
     def plot_coefficients(
         self, *, alpha: float = 0.05, top: int = 15, ax: Axes | None = None
@@ -151,16 +205,15 @@ class MethodComparison(Displayed):
         check_count("top", top, 1)
         names = self._coefficients.index[self._strongest(top)]
         fits = {}
-        for method, fit in self.results.items():
-            if method != "OLS" or self._estimable:
-                slopes, intervals = fit.slopes_and_intervals(True, alpha)
-                fits[method] = slopes[names], intervals.loc[names]
+        for method, fit in self._usable.items():
+            slopes, intervals = fit.slopes_and_intervals(True, alpha)
+            fits[method] = slopes[names], intervals.loc[names]
         label = f"Standardized coefficient, with {100 * (1 - alpha):g}% interval"
         label += of_all(len(names), len(self._coefficients))
         return plots.compared_coefficients(fits, label=label, ax=ax)
 
     def _strongest(self, count: int | None) -> Ints:
-        sizes = self._coefficients.drop(columns="OLS").abs().max(axis=1)
+        sizes = self._coefficients.drop(columns=self._plain).abs().max(axis=1)
         return strongest(sizes.to_numpy(), count)
 
 
@@ -171,19 +224,27 @@ def compare_methods(
     n_components: int | float | str | None = None,
     threshold: float | None = None,
     n_features: int | None = None,
+    family: Any = "gaussian",
     covariates: Any = None,
     standardize: bool = True,
     weights: Any = None,
+    event: Any = None,
+    status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
     subset: Any = None,
     missing: str = "drop",
     **options: Any,
 ) -> MethodComparison:
-    """Fit OLS, PCR, SPCR and PLSR to the same rows.
+    """Fit OLS or GLM, PCR, SPCR and PLSR to the same rows.
 
     Parameters
     ----------
-    formula, data, covariates, standardize, weights, subset, missing
-        As in `PCR.from_formula`. OLS takes the covariates as predictors.
+    formula, data, family, covariates, standardize, weights, subset, missing
+        As in `PCR.from_formula`. OLS and GLM take the covariates as predictors.
+    event, status, strata, entry, exposure
+        Likewise.
     n_components : int, float or str, optional
         The default is each method's own rule.
     threshold, n_features : optional
@@ -197,11 +258,7 @@ def compare_methods(
     >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
     ['OLS', 'PCR', 'SPCR', 'PLSR']
     """
-    if "family" in options:
-        raise TypeError(
-            "compare_methods includes OLS, so it takes a numeric response only. Fit "
-            "each method with family=, and compare their auc_cv or concordance_cv."
-        )
+    family = as_family(family)
     design = formula_design(
         formula,
         data,
@@ -210,13 +267,21 @@ def compare_methods(
         subset=subset,
         missing=missing,
         score_ordered=True,
+        response=family.response,
+        groups=None,
+        event=event,
+        status=status,
+        strata=strata,
+        entry=entry,
+        exposure=exposure,
     )
     require_one_response(design, "compare_methods")
     if isinstance(options.get("cv"), Iterator):
         options["cv"] = list(options["cv"])  # every fit reads the splits
-    results = {"OLS": OLS(design.without_covariates()).fit(**options)}
+    plain = column_model(design.without_covariates(), family)
+    results = {type(plain).__name__: plain.fit(**options) if plain._can_fit else None}
     for method in (PCR, SPCR, PLSR):
-        model: Any = method(design, standardize=standardize)
+        model: Any = method(design, family=family, standardize=standardize)
         own = (
             {"threshold": threshold, "n_features": n_features} if method is SPCR else {}
         )

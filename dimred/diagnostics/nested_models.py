@@ -1,8 +1,8 @@
-"""Compare nested models: the change in R-squared and its test."""
+"""Compare nested models: what each step gains, and its test."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
@@ -13,102 +13,32 @@ import pandas as pd
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.wording import HEADINGS
+from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
-from dimred.models.ols import OLS
+from dimred.models.glm import column_model
 from dimred.numerics.arrays import ratio
-from dimred.report import Displayed, Facts, PValue, Summary, Table
-from dimred.report.model_column import ModelColumn, estimates_of
-from dimred.results.comparison import compared, has_covariates, share_limits
-from dimred.results.component_fits.component_results import ComponentResults
+from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
+from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
+from dimred.results.comparison import compared, has_covariates, is_ours, share_limits
+from dimred.results.family_measures import offered, only_if
+from dimred.results.narrative import MOST_FINDINGS, software, stated
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_results import PooledResults
-from dimred.results.results import Results
 from dimred.results.summaries import row_facts
 
-
-class LikelihoodComparison(Displayed):
-    """Nested fits from smallest to largest, each tested against the one before.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each model, numbered from 1. The first has its own model test.
-    results : list
-        The fitted models, in that order.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> df["high"] = df.pop("kbit") > 100
-    >>> model = dimred.PCR.from_formula("high ~ .", df, family="binomial")
-    >>> list(dimred.compare(model.fit(1), model.fit(3)).table)
-    ['llf', 'auc_cv', 'f_change', 'df_num', 'df_denom', 'pvalue']
-    """
-
-    def __init__(self, fits: Sequence[Any], steps: Sequence[FTest]) -> None:
-        self.results, tests = list(fits), [fits[0].inference.model_test, *steps]
-        words = fits[0].model.family
-        self._measure, self._heading = next(iter(words.held_out.items()))
-        self.table = pd.DataFrame(
-            np.array(
-                [
-                    (fit.llf, getattr(fit, self._measure), *astuple(test))
-                    for fit, test in zip(self.results, tests, strict=True)
-                ]
-            ),
-            pd.RangeIndex(1, len(fits) + 1, name="model"),
-            ["llf", self._measure, "f_change", "df_num", "df_denom", "pvalue"],
-        )
-
-    def to_list(self) -> list[ModelColumn]:
-        """Give maketables a column for each step: ``ETable`` calls this."""
-        return [
-            ModelColumn(
-                fit.endog_names,
-                partial(estimates_of, fit),
-                {
-                    "N": fit.nobs,
-                    "events": fit.n_events,
-                    self._measure: getattr(fit, self._measure),
-                    "p_change": PValue(pvalue),
-                },
-                {"se_type": fit.cov_type, "ll": fit.llf},
-            )
-            for fit, pvalue in zip(self.results, self.table["pvalue"], strict=True)
-        ]
-
-    def summary(self) -> Summary:
-        """Tabulate the steps."""
-        last = self.results[-1]
-        notes = [
-            f"Model {i}: {type(fit.model).__name__}, n_components={fit.n_components}."
-            for i, fit in enumerate(self.results, 1)
-        ]
-        how = "a later step has a Wald test"
-        if not all(fit.inference.has_t_tests for fit in self.results):
-            how = "a later step must improve the held-out predictions"
-        notes.append(f"The first model has its own test, and {how}.")
-        headings = {
-            "llf": "Log-Likelihood",
-            self._measure: self._heading,
-            "df_num": "df",
-            "pvalue": "p",
-        }
-        table = Table(
-            self.table[list(headings)].astype({"df_num": int}).rename(columns=headings),
-            pvalues=["p"],
-        )
-        facts = {
-            "Dep. Variable": last.endog_names,
-            "No. Observations": last.nobs,
-            "No. Events": last.n_events,
-        }
-        return Summary(
-            "Nested Model Comparison",
-            [Facts(facts), table],
-            [*notes, *last.model.design.notes],
-        )
+TEST_COLUMNS = ["f_change", "df_num", "df_denom", "pvalue"]
+LIKELIHOOD_HEADINGS = {
+    "llf": "Log-Likelihood",
+    "deviance_change": "Deviance saved",
+    "df_num": "df",
+    "pvalue": "p",
+}
+# What maketables calls the table's columns.
+TABLE_KEYS = {
+    "rsquared": "r2",
+    "rsquared_adj": "adj_r2",
+    "rsquared_change": "r2_change",
+}
 
 
 class Comparison(Displayed):
@@ -120,6 +50,8 @@ class Comparison(Displayed):
         A row for each model, numbered from 1. The first is tested against no
         predictors. ``f_squared`` is Cohen's: the step's gain over what the model leaves
         unexplained. ``partial_eta_sq`` is the gain over what the one before left.
+        Fits by a likelihood have ``llf`` and the chief held-out measure in place of
+        the shares, and ``deviance_change``, which is twice the step's gain in ``llf``.
     results : list
         The fitted models, in that order.
 
@@ -136,23 +68,21 @@ class Comparison(Displayed):
         self, fits: Sequence[Any], tests: Sequence[FTest], labels: Sequence[str] = ()
     ) -> None:
         self.results, first = list(fits), fits[0]
-        testable = first.df_model > 0 and not has_covariates(first)
-        untested = FTest(np.nan, first.df_model, first.df_resid, np.nan)
-        rows = map(astuple, [_model_test(first) if testable else untested, *tests])
-        table = pd.DataFrame(rows, columns=["f_change", "df_num", "df_denom", "pvalue"])
-        # One total serves all, since a model without an intercept has an uncentred one.
-        last = self.results[-1]
-        gains = -np.diff([fit.ssr for fit in self.results]) / (last.ess + last.ssr)
-        table.insert(0, "rsquared", [fit.rsquared for fit in self.results])
-        table.insert(1, "rsquared_adj", [fit.rsquared_adj for fit in self.results])
-        table.insert(2, "rsquared_change", [first.rsquared, *gains])
-        left = np.array([fit.ssr for fit in self.results]) / (last.ess + last.ssr)
-        left[0], change = 1 - first.rsquared, table["rsquared_change"].to_numpy()
-        table["f_squared"] = ratio(change, left, np.nan)
-        table["partial_eta_sq"] = ratio(change, change + left, np.nan)
+        self._by_squares = hasattr(first, "rsquared")
+        # With covariates, the first model's test is not that of its R-squared.
+        own = _model_test(first)
+        if not first.df_model > 0 or (self._by_squares and has_covariates(first)):
+            own = FTest(np.nan, first.df_model, first.df_resid, np.nan)
+        self._tests = [own, *tests]
+        steps = pd.DataFrame(map(astuple, self._tests), columns=TEST_COLUMNS)
+        table = (_with_shares if self._by_squares else _with_likelihoods)(fits, steps)
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
-        self._labels = labels or [_describe(fit) for fit in self.results]
+        self._labels = labels or [_describe(fit) for fit in fits]
 
+    def __dir__(self) -> list[str]:
+        return list(offered(self))
+
+    @only_if(lambda self: self._by_squares, "Only R-squared has these intervals.")
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals for each model's R-squared and for each step's change.
 
@@ -176,61 +106,150 @@ class Comparison(Displayed):
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each step: ``ETable`` calls this."""
+        shown = self.table.filter([*TABLE_KEYS, *STATISTIC_LABELS])
+        if not self._by_squares:
+            shown = shown.drop(columns="f_change")
+        rows = shown.rename(columns=TABLE_KEYS).to_dict("records")
         return [
             ModelColumn(
                 _response(fit),
                 partial(estimates_of, fit),
+                {"N": int(fit.nobs), **_events(fit, "events"), **row}
+                | {"p_change": PValue(test.pvalue)},
                 {
-                    "N": int(fit.nobs),
-                    "r2": step.rsquared,
-                    "adj_r2": step.rsquared_adj,
-                    "r2_change": step.rsquared_change,
-                    "f_change": step.f_change,
-                    "p_change": PValue(step.pvalue),
+                    "se_type": fit.cov_type,
+                    "aic": fit.aic,
+                    "bic": fit.bic,
+                    "ll": fit.llf,
                 },
-                {"se_type": fit.cov_type, "aic": fit.aic, "bic": fit.bic},
             )
-            for fit, step in zip(self.results, self.table.itertuples(), strict=True)
+            for fit, row, test in zip(self.results, rows, self._tests, strict=True)
         ]
 
     def summary(self) -> Summary:
         """Tabulate the steps."""
         last = self.results[-1]
         notes = [f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)]
-        reduced = [fit for fit in self.results if isinstance(fit, ComponentResults)]
-        if isinstance(last, PooledResults):
-            notes.append(
-                f"Each test is pooled over {last.n_imputations} imputations by D1."
-            )
-        elif not all(fit.inference.has_t_tests for fit in reduced):
-            notes.append(
-                "The response shaped the components, so p is not that of F, which only "
-                "describes. The first components are tested by permutation, and a "
-                "later step must predict, in held-out rows, what the one before leaves."
-            )
-        elif last.cov_type != "nonrobust":
-            name = "jackknife" if isinstance(last, ComponentResults) else last.cov_type
-            notes.append(f"F is a Wald test with the {name} covariance.")
-        rows = {"No. Observations": int(last.nobs)}
-        if hasattr(last.model, "design"):
+        if method := self._method():
+            notes.append(method)
+        facts = {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
+        if is_ours(last):
             if last.model.sample.weights is not None:
-                rows = row_facts(last.model.design, last.model.sample)
+                facts |= row_facts(last.model.design, last.model.sample)
             notes += last.model.design.notes
-        facts = Facts({"Dep. Variable": _response(last), **rows})
+        blocks = [Facts(facts | _events(last, "No. Events")), *self._tables()]
+        return Summary("Nested Model Comparison", blocks, notes, self._findings())
+
+    def _tables(self) -> list[Table]:
+        last = self.results[-1]
+        if not self._by_squares:
+            headings = last.model.family.held_out | LIKELIHOOD_HEADINGS
+            steps = self.table.drop(columns=["f_change", "df_denom"])
+            steps = steps[[*steps.columns[:2], "deviance_change", "df_num", "pvalue"]]
+            return [Table(steps.rename(columns=headings), "Steps", pvalues=["p"])]
         sizes = self.table[["f_squared", "partial_eta_sq"]]
-        tests = self.table.drop(columns=list(sizes))
+        steps = self.table.drop(columns=list(sizes))
         if not isinstance(last, PooledResults):
             sizes = self.conf_int().join(sizes)
         sizes = sizes.rename(columns=HEADINGS)
-        tables = [
-            Table(tests.rename(columns=HEADINGS), pvalues=["p"]),
+        return [
+            Table(steps.rename(columns=HEADINGS), "Steps", pvalues=["p"]),
             Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes)),
         ]
-        return Summary("Nested Model Comparison", [facts, *tables], notes)
+
+    @property
+    def _is_supervised(self) -> bool:
+        return any(is_ours(f) and not f.inference.has_t_tests for f in self.results)
+
+    def _method(self) -> str:
+        """Say how the steps were tested, unless by the textbook F."""
+        last = self.results[-1]
+        if isinstance(last, PooledResults):
+            return f"Each test was pooled over {last.n_imputations} imputations by D1."
+        if self._is_supervised:
+            return (
+                "The response shaped the components, so the first were tested by "
+                "permutation, and a later step had to predict, in held-out rows, what "
+                "the one before left."
+            )
+        if hasattr(last, "components"):
+            return "Each step had the components' own test, with the scores held fixed."
+        test = "a Wald test" if self._by_squares else "a likelihood ratio test"
+        if last.cov_type != "nonrobust":
+            return f"Each step had {test} with the {last.cov_type} covariance."
+        return "" if self._by_squares else f"Each step had {test}."
+
+    def _gain(self, step: int, style: Callable[[float], str]) -> str:
+        """State what a step, numbered from 0, does to the chief measure of fit."""
+        measure, label = self.table.columns[0], "R²"
+        if not self._by_squares:
+            measure, label = next(iter(self.results[0].model.family.held_out.items()))
+            label = label.replace("Cross-validated", "CV")
+        before, after = map(style, self.table[measure].iloc[step - 1 : step + 1])
+        return f"{label} from {before} to {after}"
+
+    def _findings(self) -> list[str]:
+        found = []
+        for step, test in list(enumerate(self._tests))[1:][-MOST_FINDINGS:]:
+            verb = "improves" if test.pvalue < apa.LEVEL else "does not improve"
+            verdict = f"{verb} significantly on"
+            if np.isnan(test.pvalue):
+                verdict = "cannot be tested against"
+            figures = [self._gain(step, apa.statistic), PValue(test.pvalue).stated]
+            found.append(
+                f"Model {step + 1} {verdict} model {step} "
+                f"({'; '.join(figures[: 2 - np.isnan(test.pvalue)])})."
+            )
+        return found
+
+    def paragraph(self) -> Paragraph:
+        """Write the methods and results in APA style."""
+        last = self.results[-1]
+        text = [
+            f"We compared {len(self.results)} nested models of {_response(last)} "
+            f"(N = {int(last.nobs):,}).",
+            *(f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)),
+            self._method(),
+        ]
+        for step, test in list(enumerate(self._tests))[1:]:
+            verdict = "significant" if test.pvalue < apa.LEVEL else "not significant"
+            permuted = self._is_supervised or hasattr(self.results[step], "components")
+            figure = apa.p(test.pvalue) if permuted else stated(test)
+            text.append(
+                f"Model {step + 1} took {self._gain(step, apa.share)}, which was "
+                f"{verdict}, {figure}."
+            )
+        return Paragraph.of(*text, software())
+
+
+def _with_shares(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
+    # One total serves all, since a model without an intercept has an uncentred one.
+    left = np.array([fit.ssr for fit in fits]) / (fits[-1].ess + fits[-1].ssr)
+    change = np.append(fits[0].rsquared, -np.diff(left))
+    left[0] = 1 - fits[0].rsquared
+    shares = _measures(fits, "rsquared", "rsquared_adj").assign(rsquared_change=change)
+    return shares.join(steps).assign(
+        f_squared=ratio(change, left, np.nan),
+        partial_eta_sq=ratio(change, change + left, np.nan),
+    )
+
+
+def _with_likelihoods(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
+    table = _measures(fits, "llf", next(iter(fits[0].model.family.held_out)))
+    gains = 2 * np.diff(table["llf"], prepend=getattr(fits[0], "llnull", np.nan))
+    return table.join(steps).assign(deviance_change=gains)
+
+
+def _measures(fits: Sequence[Any], *names: str) -> pd.DataFrame:
+    return pd.DataFrame({n: [getattr(fit, n) for fit in fits] for n in names})
+
+
+def _events(fit: Any, key: str) -> dict[str, int]:
+    return {key: fit.n_events} if hasattr(fit, "n_events") else {}
 
 
 def _model_test(fit: Any) -> FTest:
-    if isinstance(fit, Results):
+    if is_ours(fit):
         return fit.inference.model_test
     df = getattr(fit, "df_resid_inference", fit.df_resid)
     return FTest(fit.fvalue, fit.df_model, df, fit.f_pvalue)
@@ -247,13 +266,14 @@ def _describe(fit: Any) -> str:
     return f"{name} on {abridged(fit.model.exog_names)}"
 
 
-def compare(*results: Any) -> Comparison | LikelihoodComparison:
+def compare(*results: Any) -> Comparison:
     """Test nested models against one another, given in any order.
 
     The models must have the same response and rows, and each must span what the
-    smaller ones do. The test is the F test of the change in R-squared, a Wald test
-    if the larger model has a robust covariance, and a permutation test if the
-    response shaped its components.
+    smaller ones do. The test is the F test of the change in R-squared or, for a `GLM`,
+    the likelihood ratio test. Either allows for the larger model's robust covariance.
+    Components have the tests that their summary gives them, so a model of the
+    covariates alone is tested against them as by ``f_pvalue``.
 
     Parameters
     ----------
@@ -272,10 +292,7 @@ def compare(*results: Any) -> Comparison | LikelihoodComparison:
         raise TypeError(
             "compare needs two or more fitted models, as in compare(small, large)."
         )
-    fits, tests = _in_steps(results)
-    if isinstance(fits[0], Results) and not fits[0].model.outcome.is_linear:
-        return LikelihoodComparison(fits, tests)
-    return Comparison(fits, tests)
+    return Comparison(*_in_steps(results))
 
 
 def _in_steps(fits: Sequence[Any]) -> tuple[list[Any], list[FTest]]:
@@ -290,12 +307,19 @@ def hierarchical(
     blocks: Sequence[str | Sequence[str]],
     data: Any,
     *,
+    family: Any = "gaussian",
     weights: Any = None,
+    event: Any = None,
+    status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
     subset: Any = None,
     missing: str = "drop",
     **options: Any,
 ) -> Comparison:
-    """Add blocks of terms to an OLS model in turn, on the rows complete for all.
+    """Add blocks of terms to an `OLS` or `GLM` model in turn, on the rows complete for
+    all.
 
     Parameters
     ----------
@@ -304,8 +328,8 @@ def hierarchical(
     blocks : list
         Each is the text of some terms, such as ``"a + b"``, or a list of column names.
     data : DataFrame
-    weights, subset, missing
-        As in `OLS.from_formula`.
+    family, weights, event, status, strata, entry, exposure, subset, missing
+        As in `GLM.from_formula`.
     **options
         Those of `OLS.fit`, such as ``cov_type``.
 
@@ -329,8 +353,11 @@ def hierarchical(
         f"{code(response)} ~ " + " + ".join(f"({text})" for text in texts[: i + 1])
         for i in range(len(texts))
     ]
+    family = as_family(family)
+    reading = {"event": event, "status": status, "strata": strata, "entry": entry}
+    reading |= {"exposure": exposure, "weights": weights, "response": family.response}
     whole = formula_design(
-        formulas[-1], data, weights=weights, subset=subset, missing=missing
+        formulas[-1], data, subset=subset, missing=missing, groups=None, **reading
     )
     fits: list[Any] = []
     for formula, text in zip(formulas, texts, strict=True):
@@ -338,10 +365,10 @@ def hierarchical(
         step = (
             whole
             if formula == formulas[-1]
-            else formula_design(formula, data, weights=weights, rows=whole.rows)
+            else formula_design(formula, data, rows=whole.rows, groups=None, **reading)
         )
         step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
-        fits.append(OLS(step).fit(**options))
+        fits.append(column_model(step, family).fit(**options))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
     labels = [texts[0], *(f"adds {text}" for text in texts[1:])]

@@ -9,11 +9,12 @@ import pandas as pd
 from scipy import linalg
 
 from dimred.design import Design
+from dimred.families.family import Family
 from dimred.inference.columns.anova import spanned
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
 from dimred.inference.resampling import Resampling
-from dimred.models.ols import ColumnModel
+from dimred.models.ols import OLS, ColumnModel
 from dimred.numerics.arrays import ratio
 from dimred.results.family_measures import only_if
 from dimred.results.ols_results import ColumnResults, OLSResults, anova_type
@@ -171,7 +172,7 @@ class GLM(ColumnModel[Any]):
         if self.outcome.is_linear:
             fit = self.outcome.fit_columns(sample)
             return OLSResults(self, GivenColumns(fit, resampling))
-        if len(sample.predictor_factors.kept) >= sample.df:
+        if not self._can_fit:
             raise ValueError(
                 f"{sample.nobs:,} rows are too few for {sample.n_predictors:,} "
                 "predictors, which can fit any outcome. PCR, PLSR, SPCR and Ridge can "
@@ -179,3 +180,10 @@ class GLM(ColumnModel[Any]):
             )
         fit = self.outcome.fit_columns(sample)
         return GLMResults(self, MaximumLikelihood(fit, resampling))
+
+
+def column_model(design: Design, family: Family) -> OLS | GLM:
+    """Return the model of a design's own columns, under the name that users know."""
+    if family.outcome(design).is_linear:
+        return OLS(design)
+    return GLM(design, family=family)

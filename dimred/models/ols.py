@@ -28,6 +28,12 @@ class ColumnModel(Model, Generic[Fitted]):
         if not (design.intercept or design.names):
             raise ValueError("The formula has neither an intercept nor a predictor.")
 
+    @property
+    def _can_fit(self) -> bool:
+        """Least squares can interpolate, but a likelihood needs rows to spare."""
+        sample = self.sample
+        return self.outcome.is_linear or len(sample.predictor_factors.kept) < sample.df
+
     def _results(self, resampling: Resampling) -> Fitted:
         raise NotImplementedError
 

@@ -119,10 +119,9 @@ class SPCRResults(ComponentResults):
             }
         )
 
-    def _rows_for_means(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
-        return self.model.encode(
-            exog, self.model.sample.levels.reached(self._reduction.kept)
-        )
+    @property
+    def _needed(self) -> Ints:
+        return self.model.sample.levels.reached(self._reduction.kept)
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
         """Refit on those of the kept predictors that are most important.

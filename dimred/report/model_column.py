@@ -17,6 +17,7 @@ STATISTIC_LABELS = {
     "r2_change": "R² change",
     "auc_cv": "Cross-validated AUC",
     "concordance_cv": "Cross-validated concordance",
+    "explained_deviance_cv": "Cross-validated deviance explained",
     "f_change": "F change",
     "p_change": "p of the change",
 }

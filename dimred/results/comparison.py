@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,14 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
+
+# What belongs to an outcome beside the response, by its name in a design.
+OUTCOME_PARTS = {
+    "status": "events",
+    "offset": "exposures",
+    "strata": "strata",
+    "entry": "times of entry",
+}
 
 
 def is_ours(fit: Any) -> bool:
@@ -51,17 +59,18 @@ def _require_same_data(fits: Sequence[Any]) -> None:
     families = {fit.model.family if is_ours(fit) else "gaussian" for fit in fits}
     if len(families) > 1:
         raise ValueError(
-            "Only dimred's fits of one family can be compared with a binary or "
-            "survival fit. To test the predictors beyond the covariates, use f_pvalue."
+            "Only fits of one family can be compared, and these have "
+            f"{' and '.join(sorted(map(str, families)))}. Give each the same one."
         )
     first, *others = map(_response, fits)
     for other in others:
         _require_same_response(first, other)
     designs = [fit.model.design for fit in fits if is_ours(fit)]
-    if not all(np.array_equal(a.status, b.status) for a, b in pairwise(designs)):
-        raise ValueError(
-            "The models have different events, so they cannot be compared."
-        )
+    for (a, b), (name, what) in product(pairwise(designs), OUTCOME_PARTS.items()):
+        if not np.array_equal(getattr(a, name), getattr(b, name)):
+            raise ValueError(
+                f"The models have different {what}, so they cannot be compared."
+            )
     _require_same_weights(fits)
 
 

@@ -18,7 +18,7 @@ from dimred.inference.columns.anova import (
 )
 from dimred.inference.columns.given_columns import Constrained, GivenColumns
 from dimred.inference.hypotheses import FTest, slopes_test
-from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
 from dimred.numerics.linear.equation import (
     LinearFit,
     broken_dependencies,
@@ -52,7 +52,9 @@ class ColumnResults(Results):
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
 
-    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
+    def _rows_to_predict(
+        self, exog: Any, needed: Ints | None = None
+    ) -> tuple[tuple[Floats, Floats], pd.Index]:
         rows, index = super()._rows_to_predict(exog)
         if exog is not None and len(
             broken := broken_dependencies(self.model.sample, rows[1])

@@ -13,7 +13,7 @@ from dimred.design.names import listed
 from dimred.inference.hypotheses import has_variance
 from dimred.inference.inference import Inference
 from dimred.inference.standardized_intervals import standardized_limits
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.linear.equation import (
     centred_constraints,
     evaluate,
@@ -444,8 +444,15 @@ class Results(Displayed):
         """The name of this response, also when the model has several."""
         return self.model.design.response_names[self._fit.response]
 
-    def _rows_to_predict(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
-        return self.model.encode(exog)
+    @property
+    def _needed(self) -> Ints | None:
+        """The predictors that ``predict`` needs, if not all."""
+        return None
+
+    def _rows_to_predict(
+        self, exog: Any, needed: Ints | None = None
+    ) -> tuple[tuple[Floats, Floats], pd.Index]:
+        return self.model.encode(exog, needed)
 
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
@@ -462,15 +469,11 @@ class Results(Displayed):
         >>> res.predict(df.iloc[[4, 7]]).index.tolist()
         [4, 7]
         """
-        rows, index = self._rows_for_means(exog)
+        rows, index = self._rows_to_predict(exog, self._needed)
         values = evaluate(self._fit.sample, self._fit.coefficients, rows)
         if (offset := self.model.offset(exog, exposure)) is not None:
             values += offset
         return pd.Series(self._fit.mean(values), index)
-
-    def _rows_for_means(self, exog: Any) -> tuple[tuple[Floats, Floats], pd.Index]:
-        """Code as much of the rows as predictions without intervals need."""
-        return self._rows_to_predict(exog)
 
     def get_prediction(
         self, exog: Any = None, *, exposure: Any = None

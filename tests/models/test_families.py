@@ -355,7 +355,6 @@ def test_what_has_no_meaning_says_so(data, response, name):
             "Too few events",
         ),
         (lambda d: model_of(PCR, "time", d).fit(1).plot_residuals(), "plot_survival"),
-        (lambda d: dimred.compare_methods("died ~ x1", d, family="binomial"), "only"),
         (lambda d: OLS.from_formula("died ~ x1", d, family="binomial"), "PCR, PLSR"),
         (lambda d: model_of(PCR, "time", d).fit(1).auc_cv, "concordance_cv"),
         (

@@ -224,6 +224,59 @@ def test_every_name_on_offer_works(data, family, method, pooled):
     assert "nan" not in res.summary().as_text().replace("Covariance", "")
 
 
+@every_family
+def test_hierarchical_is_the_sequential_anova(data, family):
+    response, own = OUTCOMES[family]
+    blocks = ["site", "x1", "x2", "site:x1"]
+    steps = dimred.hierarchical(
+        response, blocks, data, family=family, cov_type="nonrobust", **own
+    )
+    assert_allclose(steps.table["pvalue"], R[family]["type1"], rtol=1e-6)
+    assert_allclose(
+        steps.table["deviance_change"], steps.results[-1].anova(1)["deviance"]
+    )
+    assert "likelihood ratio" in str(steps) and "χ²(1)" in str(steps.paragraph())
+    assert not hasattr(steps, "conf_int") and len(steps.to_list()) == 4
+
+
+@every_family
+@pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
+@pytest.mark.parametrize("groups", [None, "ward"])
+def test_the_covariates_glm_is_tested_against_components(data, family, method, groups):
+    right = "x1 + x2 + x3 + x4"
+    full = model_of(family, data, right, method, covariates="age", groups=groups).fit(2)
+    steps = dimred.compare(full, model_of(family, data, "age", groups=groups).fit())
+    assert_allclose(steps.table["pvalue"][2], full.f_pvalue)
+    assert "nan" not in f"{steps} {steps.paragraph()}"
+
+
+def test_fits_of_other_exposures_are_not_compared(data):
+    small = GLM.from_formula("count ~ x1", data, family="poisson").fit()
+    with pytest.raises(ValueError, match="different exposures"):
+        dimred.compare(small, model_of("poisson", data).fit())
+
+
+@every_family
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_compare_methods_holds_each_methods_own_fit(data, family, is_wide):
+    response, own = OUTCOMES[family]
+    noise = np.random.default_rng(0).normal(size=(60, 70 if is_wide else 2))
+    frame = data[[response, *own.values(), "x1"]].join(
+        pd.DataFrame(noise).add_prefix("z")
+    )
+    both = dimred.compare_methods(
+        f"{response} ~ .", frame, family=family, n_components=1, n_features=2, **own
+    )
+    assert both.table["GLM"].isna().all() == is_wide
+    for method in [PLSR] if is_wide else [GLM, PLSR]:
+        alone = model_of(family, frame, ".", method).fit(*[1] * (method is PLSR))
+        found = both.table[method.__name__]
+        assert_allclose(found[alone.std_params.index], alone.std_params)
+        chief = next(iter(alone.model.family.held_out))
+        assert_allclose(found[chief], getattr(alone, chief))
+    assert "nan" not in f"{both} {both.paragraph()}"
+
+
 def test_plots_of_counts(data):
     res = model_of("poisson", data).fit()
     for plot in res.plot_predictions, res.plot_coefficients, res.validate(data).plot:

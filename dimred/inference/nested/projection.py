@@ -107,7 +107,7 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     if not (within and (exact or _spans(full.basis, gap[:, None], reduced.ssr**0.5))):
         raise ValueError(
             "The models are not nested: the smaller one fits something that the larger "
-            "cannot. Compare them by rsquared_cv."
+            "cannot. Compare their cross-validated measures instead."
         )
     if full.size == reduced.size:
         raise ValueError(

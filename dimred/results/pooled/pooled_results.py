@@ -20,7 +20,7 @@ from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
-AVERAGED = ("eigenvalues", "vip")
+AVERAGED = ("eigenvalues", "vip", "llnull", "prsquared")
 SHARED = ("n_components",)
 
 
@@ -178,7 +178,7 @@ class PooledResults(Results):
         test = compared_pooled([restricted, self])[1][0]
         return test.fvalue, test.pvalue, test.df_num
 
-    def _rows_to_predict(self, exog: Any) -> tuple[Any, pd.Index]:
+    def _rows_to_predict(self, exog: Any, needed: Any = None) -> tuple[Any, pd.Index]:
         # Each fit codes the rows itself, since a term such as center(x) differs.
         return exog, self.model.encode(exog)[1]
 
