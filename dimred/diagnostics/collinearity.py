@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
-from dimred.diagnostics.findings import is_saturated
 from dimred.diagnostics.predictors import Predictors, read_predictors
 from dimred.diagnostics.wording import constant_notes
 from dimred.inference.factorability import (
@@ -20,12 +20,94 @@ from dimred.inference.factorability import (
 )
 from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.linear import dependence
+from dimred.numerics.sample import Sample
 from dimred.options import check_square
-from dimred.report import Displayed, Facts, PValue, Summary, Table, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
+from dimred.results.narrative import HIGH_VIF
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+TITLE = "Collinearity Diagnostics"
+MOST_PREDICTORS = 30
+MOST_DIMENSIONS = 6
+MOST_PAIRS = 10
+HIGH_PROPORTION = 0.5
+HIGH_CONDITION = 30
+# Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
+QUICK_WORK = 2e10
+MAX_SQUARE_SHOWN = 2_000
 
 
-class CollinearityMeasures:
-    """The figures of a collinearity report, each computed on first use."""
+def collinearity(
+    source: Any,
+    data: Any = None,
+    *,
+    centered: bool = False,
+    weights: Any = None,
+    family: str = "gaussian",
+    event: Any = None,
+    status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Collinearity:
+    """Measure how nearly the predictors determine one another, and say what follows.
+
+    Parameters
+    ----------
+    source : str, DataFrame or results
+        A formula; a frame or array of predictors; or fitted results, from dimred
+        or statsmodels. A model's covariates count as predictors.
+    data : DataFrame, optional
+        The formula's data.
+    centered : bool
+        Centre the columns for the condition indices and variance proportions. By
+        default they are uncentred and include the intercept, as in Belsley and SPSS.
+    weights, family, event, status, strata, entry, exposure, subset, missing
+        As in `GLM.from_formula`. With a family, the VIFs come from the information
+        matrix of the fit to all the columns, as those of R's car do.
+
+    Returns
+    -------
+    Collinearity
+
+    Examples
+    --------
+    >>> import dimred
+    >>> from statsmodels.datasets import longley
+    >>> report = dimred.collinearity("TOTEMP ~ .", longley.load_pandas().data)
+    >>> report.vif.round(1)[["GNP", "ARMED"]].to_dict()
+    {'GNP': 1788.5, 'ARMED': 3.6}
+    >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
+    ['f = 32 + 1.8 * c']
+    """
+    outcome = {"event": event, "status": status, "strata": strata, "entry": entry}
+    predictors = read_predictors(
+        source, data, subset, missing, weights, family, **outcome, exposure=exposure
+    )
+    if not predictors.sample.norm[: len(predictors.names)].any():
+        raise ValueError("No predictor varies, so there is nothing to diagnose.")
+    return Collinearity(predictors, centered)
+
+
+class Collinearity(Displayed):
+    """The result of :func:`collinearity`. Each figure is computed on first use.
+
+    A constant predictor gets NaN, and leaves the others' figures unchanged.
+    """
 
     def __init__(self, predictors: Predictors, centered: bool) -> None:
         self._predictors, self._sample = predictors, predictors.sample
@@ -40,8 +122,8 @@ class CollinearityMeasures:
     @cached_property
     def vif(self) -> pd.Series:
         """1 / (1 - R²) of each predictor on the others; infinite if R² is 1."""
-        norms = self._sample.norm[: len(self._names)]
-        vif = self._sample.predictor_factors.inflation(norms)
+        sample = self._predictors.informed
+        vif = sample.predictor_factors.inflation(sample.norm[: len(self._names)])
         return pd.Series(vif, self._names, name="vif")
 
     @property
@@ -57,7 +139,7 @@ class CollinearityMeasures:
         gvif, df = by_term.max().to_numpy(copy=True), by_term.count().to_numpy()
         for term in np.flatnonzero((df > 1) & np.isfinite(gvif)):
             columns = np.flatnonzero((owner == term) & self._varying)
-            gvif[term] = dependence.generalized_vif(self._sample, columns)
+            gvif[term] = dependence.generalized_vif(self._predictors.informed, columns)
         se_factor = gvif ** ratio(0.5, df, 1.0)
         columns_ = {"gvif": gvif, "df": df, "se_factor": se_factor}
         return pd.DataFrame(columns_, self._predictors.term_names)
@@ -74,6 +156,27 @@ class CollinearityMeasures:
         return self._gram(dependence.unit_root(self._sample).T).clip(-1, 1)
 
     @cached_property
+    def descriptives(self) -> pd.DataFrame:
+        """Each variable's ``mean``, its ``std``, and its correlation with each other.
+
+        Any numeric response comes first. With weights, all three are weighted.
+        """
+        self._check_square("descriptives")
+        sample, responses, p = (
+            self._sample,
+            self._predictors.responses,
+            len(self._names),
+        )
+        if not sample.intercept:
+            _, x, y = sample.rows()
+            sample = Sample.of(x, y, weights=sample.weights)
+        at, names = np.r_[p : p + len(responses), :p], [*responses, *self._names]
+        unit = sample.root[:, at] * ratio(1.0, sample.norm[at], np.nan)
+        spread = sample.norm[at] / np.sqrt(self.nobs * (1 - 1 / sample.effective_nobs))
+        table = np.column_stack([sample.mean[at], spread, (unit.T @ unit).clip(-1, 1)])
+        return pd.DataFrame(table, names, ["mean", "std", *names])
+
+    @cached_property
     def determinant(self) -> float:
         """Its determinant: 1 for uncorrelated predictors, 0 for dependent ones."""
         if self.rank < self._varying.sum():
@@ -85,14 +188,15 @@ class CollinearityMeasures:
 
     @cached_property
     def inverse_correlation(self) -> pd.DataFrame:
-        """Its inverse, whose diagonal holds the VIFs.
+        """Its inverse, whose diagonal holds the VIFs of least squares.
 
         A predictor in an exact dependency has infinity there, and NaN elsewhere.
         """
         self._check_square("inverse_correlation")
         root = dependence.inverse_root(self._sample)
         root[~np.isfinite(self.vif.to_numpy())] = np.nan
-        return self._gram(root).mask(np.eye(len(root), dtype=bool), self.vif, axis=0)
+        exact = np.diag(np.isinf(self.vif.to_numpy()))
+        return self._gram(root).mask(exact, np.inf)
 
     @property
     def kmo(self) -> float:
@@ -180,92 +284,8 @@ class CollinearityMeasures:
             what, len(self._names), "Use summary() or .closest, or pass fewer columns."
         )
 
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-TITLE = "Collinearity Diagnostics"
-MOST_PREDICTORS = 30
-MOST_DIMENSIONS = 6
-MOST_PAIRS = 10
-HIGH_PROPORTION = 0.5
-HIGH_CONDITION = 30
-# Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
-QUICK_WORK = 2e10
-MAX_SQUARE_SHOWN = 2_000
-
-
-def collinearity(
-    source: Any,
-    data: Any = None,
-    *,
-    centered: bool = False,
-    weights: Any = None,
-    family: str = "gaussian",
-    status: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-) -> Collinearity:
-    """Measure how nearly the predictors determine one another, and say what follows.
-
-    Parameters
-    ----------
-    source : str, DataFrame or results
-        A formula; a frame or array of predictors; or fitted results, from dimred
-        or statsmodels. A model's covariates count as predictors.
-    data : DataFrame, optional
-        The formula's data.
-    centered : bool
-        Centre the columns for the condition indices and variance proportions. By
-        default they are uncentred and include the intercept, as in Belsley and SPSS.
-    weights, family, status, subset, missing
-        As in ``from_formula``.
-
-    Returns
-    -------
-    Collinearity
-
-    Examples
-    --------
-    >>> import dimred
-    >>> from statsmodels.datasets import longley
-    >>> report = dimred.collinearity("TOTEMP ~ .", longley.load_pandas().data)
-    >>> report.vif.round(1)[["GNP", "ARMED"]].to_dict()
-    {'GNP': 1788.5, 'ARMED': 3.6}
-    >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
-    ['f = 32 + 1.8 * c']
-    """
-    predictors = read_predictors(source, data, subset, missing, weights, family, status)
-    if not predictors.sample.norm[: len(predictors.names)].any():
-        raise ValueError("No predictor varies, so there is nothing to diagnose.")
-    return Collinearity(predictors, centered)
-
-
-class Collinearity(CollinearityMeasures, Displayed):
-    """The result of :func:`collinearity`. Each figure is computed on first use.
-
-    A constant predictor gets NaN, and leaves the others' figures unchanged.
-
-    Attributes
-    ----------
-    vif, tolerance : Series
-    gvif : Series
-    gvif_table : DataFrame
-    correlation, inverse_correlation : DataFrame
-    determinant, kmo : float
-    msa : Series
-    bartlett : named tuple
-    eigenvalues, condition_indices : Series
-    condition_number : float
-    variance_proportions : DataFrame
-    dependencies, findings : list of str
-    closest : DataFrame
-    nobs, rank : int
-    """
-
     def summary(self) -> Summary:
-        """Show the VIFs and the worst dimensions, and end with the findings."""
+        """Say what was found, and show the VIFs and the worst dimensions."""
         predictors, sample, p = self._predictors, self._sample, len(self._names)
         facts: dict[str, float] = {"No. Observations": self.nobs}
         if sample.weights is not None:
@@ -283,9 +303,9 @@ class Collinearity(CollinearityMeasures, Displayed):
             )
         tables = []
         can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
-        if is_saturated(predictors):
+        if predictors.is_saturated:
             tables += [_closest_pairs(self)] if can_pair else []
-            return Summary(TITLE, [Facts(facts), *tables], notes + self.findings)
+            return self._summary([Facts(facts), *tables], notes)
 
         figures = {
             "Largest VIF": float(self.vif.max()),
@@ -307,7 +327,49 @@ class Collinearity(CollinearityMeasures, Displayed):
             tables.append(_largest(self.gvif_table, "se_factor", title))
         if p <= MAX_SQUARE_SHOWN:
             tables.append(_dimensions(self, self.centered and sample.intercept))
-        return Summary(TITLE, [Facts(facts | figures), *tables], notes + self.findings)
+        if not predictors.outcome.is_linear:
+            notes.append(
+                "The VIFs come from the information matrix of the fit to all these "
+                "columns. The other figures describe the columns as they stand."
+            )
+        return self._summary([Facts(facts | figures), *tables], notes)
+
+    def _summary(self, blocks: list[Facts | Table], notes: list[str]) -> Summary:
+        """Open with the chief finding and the remedy, and leave the rest to notes."""
+        first, *rest = self.findings
+        return Summary(TITLE, blocks, notes + rest[:-1], [first, *rest[-1:]])
+
+    def paragraph(self) -> Paragraph:
+        """Write up the diagnosis, in APA style."""
+        among = apa.count(len(self._names), "predictor")
+        opening = f"We examined collinearity among {among} (N = {self.nobs:,})"
+        if self._predictors.is_saturated:
+            return Paragraph.of(
+                f"{opening}.",
+                "The cases were too few for their separate effects to be estimated.",
+            )
+        terms = self.gvif_table
+        inflation = (terms["se_factor"] ** 2).dropna().sort_values(ascending=False)
+        high = inflation.index[inflation >= HIGH_VIF]
+        general = ", generalized for factors (Fox & Monette, 1992)," * (
+            len(terms) < len(self._names)
+        )
+        return Paragraph.of(
+            f"{opening} by variance inflation factors{general} and condition indices "
+            "(Belsley et al., 1980).",
+            f"The largest VIF was {apa.number(inflation.iloc[0])} "
+            f"({inflation.index[0]}), and the condition number was "
+            f"{apa.number(self.condition_number)}.",
+            f"The VIF was {HIGH_VIF} or more for {apa.listing(high)}."
+            if len(high)
+            else f"No VIF reached {HIGH_VIF}.",
+        )
+
+    def _paper_tables(self) -> list[Table]:
+        inflation = [t for t in super()._paper_tables() if "dimensions" not in t.title]
+        if len(self._names) > MOST_PREDICTORS:
+            return inflation
+        return [_correlation_table(self.descriptives, self._sample), *inflation]
 
     def plot_correlation(self, *, ax: Axes | None = None) -> Figure:
         """Draw the correlation matrix as a heat map."""
@@ -352,6 +414,21 @@ def _dimensions(report: Collinearity, centered: bool) -> Table:
     return Table(
         table, f"Weakest dimensions ({'centred' if centered else 'uncentred'})"
     )
+
+
+def _correlation_table(descriptives: pd.DataFrame, sample: Sample) -> Table:
+    """Lay out APA's table of means, deviations and the lower triangle, numbered."""
+    count, df = len(descriptives), sample.nobs - 2
+    names = [f"{j}. {name}" for j, name in enumerate(descriptives.index, start=1)]
+    values = descriptives.to_numpy()
+    below = np.where(np.tri(count, k=-1, dtype=bool), values[:, 2:], np.nan)[:, :-1]
+    r = pd.DataFrame(below, names, range(1, count))
+    frame = pd.DataFrame(values[:, :2], names, ["M", "SD"]).join(r)
+    # The two-sided p-value of Pearson's t, which does not hold with weights.
+    pvalues = special.betainc(df / 2, 0.5, 1 - r**2) if sample.weights is None else None
+    title = "Means, Standard Deviations and Correlations"
+    note = f"N = {sample.nobs:,}."
+    return Table(frame, title, shares=list(r), note=note, starred=pvalues)
 
 
 def _closest_pairs(report: Collinearity) -> Table:

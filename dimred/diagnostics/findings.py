@@ -9,18 +9,16 @@ import numpy as np
 import pandas as pd
 
 from dimred.diagnostics.predictors import Predictors
-from dimred.diagnostics.wording import MOST_NAMED, listing
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.linear import dependence
+from dimred.report.apa import LEVEL, MOST_NAMED, listing
+from dimred.results.narrative import HIGH_VIF, which_matter
 
-HIGH_VIF = 5
-LEVEL = 0.05
 MOST_FINDINGS_OF_A_KIND = 5
 LONGEST_EQUATION = 200
 # The sign of a weaker correlation with the response is too easily chance.
 CLEAR_CORRELATION = 0.1
 FEW_TERMS = 3
-WHICH_MATTER = "To see which predictors matter, use effect_tree and associations."
 
 
 def equations(predictors: Predictors) -> Iterator[str]:
@@ -42,14 +40,9 @@ def equations(predictors: Predictors) -> Iterator[str]:
         yield f"{names[column]} = {' '.join(parts)}"
 
 
-def is_saturated(predictors: Predictors) -> bool:
-    """Tell whether the rows are too few for least squares to leave a residual."""
-    return len(predictors.sample.predictor_factors.kept) == predictors.sample.df
-
-
 def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
     """List the findings; unlike the condition indices, none depends on the origin."""
-    if is_saturated(predictors):
+    if predictors.is_saturated:
         return _too_few_rows(predictors)
     inflation = gvif["se_factor"].to_numpy() ** 2
     high = np.flatnonzero((inflation >= HIGH_VIF) & np.isfinite(inflation))
@@ -73,7 +66,7 @@ def _reassurance(inflation: Floats, after_exact: bool) -> list[str]:
     degree = "mild" if finite.max() < HIGH_VIF / 2 else "moderate"
     return [
         f"{subject} is {degree}: it multiplies no standard error by more than "
-        f"{finite.max() ** 0.5:.2f}."
+        f"{finite.max() ** 0.5:.2f}. It needs no remedy."
     ]
 
 
@@ -87,9 +80,14 @@ def _too_few_rows(predictors: Predictors) -> list[str]:
         "exactly and can test nothing. The VIFs reflect the shortage of rows.",
         f"Principal components needed for half of the predictors' variance: {half}; "
         f"for 90%: {most}.",
-        "Remedy: regress on a few components with PCR or PLSR, or with SPCR if most "
-        f"predictors are probably unrelated to the response. {WHICH_MATTER}",
+        "Remedy: use PCR, PLSR or Ridge, or SPCR if most predictors are probably "
+        f"unrelated to the response. {_which_matter(predictors)}",
     ]
+
+
+def _which_matter(predictors: Predictors) -> str:
+    tool = which_matter(predictors.sample.effective_nobs, len(predictors.names))
+    return f"To see which predictors matter, use {tool}."
 
 
 def _exact(predictors: Predictors) -> list[str]:
@@ -101,7 +99,7 @@ def _exact(predictors: Predictors) -> list[str]:
     for equation in islice(equations(predictors), MOST_FINDINGS_OF_A_KIND):
         if len(equation) > LONGEST_EQUATION:
             equation = equation[:LONGEST_EQUATION].rpartition(" ")[0] + " ..."
-        found.append(f"Exact dependency: {equation}")
+        found.append(f"Exact dependency: {equation}.")
     if count > len(found):
         found.append(f".dependencies lists all {count:,} exact dependencies.")
     return [
@@ -118,7 +116,7 @@ def _near(predictors: Predictors, gvif: pd.DataFrame, terms: list[int]) -> list[
     while terms and len(found) < MOST_FINDINGS_OF_A_KIND:
         term = terms[0]
         partners, rsquared = dependence.explaining_terms(
-            predictors.sample, predictors.owner, term, MOST_NAMED
+            predictors.informed, predictors.owner, term, MOST_NAMED
         )
         what = names[term]
         if gvif["df"].iloc[term] > 1:
@@ -179,18 +177,13 @@ def _remedies(predictors: Predictors, terms: list[int]) -> list[str]:
         )
     if len(names) > FEW_TERMS:
         advice = (
-            "many terms overlap, so regress on a few components with PCR or PLSR. If "
-            "the terms have an order of priority, GramSchmidt tests each in turn."
+            "many terms overlap, so use PCR, PLSR or Ridge, or GramSchmidt if the "
+            "terms have an order of priority."
         )
     else:
         advice = (
-            "few terms are involved. Test them jointly with f_test; if they measure "
-            "one thing, combine them (fit_constrained) or keep one, which then carries "
-            "the others' effect. If one comes first in theory, use GramSchmidt."
+            "few terms are involved, so test them jointly with f_test or, if they "
+            "measure one thing, combine them or keep one."
         )
     lead = "Otherwise" if products else "Remedy"
-    return [
-        *found,
-        f"{lead}: {advice} Prediction within the data's range needs no remedy. "
-        f"{WHICH_MATTER}",
-    ]
+    return [*found, f"{lead}: {advice} {_which_matter(predictors)}"]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,11 @@ from dimred.families.family import Family
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Ints
+from dimred.numerics.linear.dependence import as_informed
 from dimred.numerics.linear.equation import least_squares
+from dimred.numerics.outcomes.likelihood import invertible
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.scores.score_effects import ScoreEffects
@@ -46,6 +50,28 @@ class Predictors:
     owner: Ints
     notes: Sequence[str] = ()
     results: Any = None
+    responses: Sequence[str] = ()
+    outcome: Outcome = field(default_factory=SquaredError)
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether the rows are too few for least squares to leave a residual."""
+        return len(self.sample.predictor_factors.kept) == self.sample.df
+
+    @cached_property
+    def informed(self) -> Sample:
+        """The predictors as they bear on the errors: for a likelihood, at its fit."""
+        if self.outcome.is_linear or self.is_saturated:
+            return self.sample
+        fit = cast(LikelihoodFit, self.outcome.fit_columns(self.sample))
+        point = (
+            fit.columns[None],
+            fit.linear_predictor[None],
+            fit.sample.row_weights[None],
+        )
+        return as_informed(
+            self.sample, invertible(fit.likelihood.information(*point))[0]
+        )
 
     @cached_property
     def fit(self) -> Any:
@@ -71,7 +97,7 @@ def read_predictors(
     missing: str,
     weights: Any = None,
     family: str = "gaussian",
-    status: Any = None,
+    **outcome: Any,
 ) -> Predictors:
     """Accept each kind of first argument that ``collinearity`` takes."""
     if isinstance(source, str):
@@ -79,15 +105,13 @@ def read_predictors(
             raise TypeError("A formula needs its data: collinearity(formula, data).")
         rows = {"weights": weights, "subset": subset, "missing": missing}
         kind = as_family(family)
-        design = formula_design(
-            source, data, **rows, response=kind.response, status=status
-        )
+        design = formula_design(source, data, **rows, response=kind.response, **outcome)
         return _of_design(design, family=kind)
     if as_family(family) is not NUMBERS or any(
-        v is not None for v in (data, subset, status)
+        v is not None for v in (data, subset, *outcome.values())
     ):
         raise TypeError(
-            "family, status, data and subset go only with a formula. Call "
+            "data, subset, family and its options go only with a formula. Call "
             "collinearity(formula, data), collinearity(frame) or collinearity(results)."
         )
     if not is_fitted("collinearity", source):
@@ -119,6 +143,7 @@ def is_fitted(caller: str, source: Any) -> bool:
 def _of_design(
     design: Design, results: Any = None, family: Family = NUMBERS
 ) -> Predictors:
+    outcome = family.outcome(design) if results is None else results.model.outcome
     if results is not None and not design.covariate_names:
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample.as_given
@@ -127,9 +152,7 @@ def _of_design(
         x = np.hstack(parts) if design.covariate_names else design.x
         # A log hazard goes with the residuals of a Cox fit, and against its times.
         if results is None:
-            y = family.outcome(design).working_response(
-                design.y, design.covariates, design.weights
-            )
+            y = outcome.working_response(design.y, design.covariates, design.weights)
         else:
             y = results.model.sample.rows()[2]
         sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)
@@ -137,7 +160,10 @@ def _of_design(
     owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
     names = design.covariate_names + design.names
     term_names = [term.name for term in terms]
-    return Predictors(sample, names, term_names, owner, design.notes, results)
+    responses = design.response_names if outcome.is_linear else []
+    return Predictors(
+        sample, names, term_names, owner, design.notes, results, responses, outcome
+    )
 
 
 def _of_statsmodels(results: Any) -> Predictors:

@@ -1,5 +1,7 @@
+import json
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 import dimred
@@ -134,7 +137,7 @@ def test_exact_dependencies(frame):
     assert np.isinf(report.condition_indices).sum() == 2
     involved = report.variance_proportions.tail(2).sum().round(9)
     assert involved[involved == 1].index.tolist() == ["Intercept", *"acef"]
-    assert "Exact dependency: f = -2 * a" in report.summary().notes
+    assert "Exact dependency: f = -2 * a." in report.summary().notes
 
 
 def test_separate_near_dependencies_are_told_apart():
@@ -237,7 +240,7 @@ def test_a_formula_may_have_a_binary_or_survival_response(frame):
     x = frame[NUMERIC]
     expected = collinearity(x).vif
     labels = x.assign(y=np.where(x["a"] > x["a"].median(), "ill", "well"))
-    with pytest.raises(ValueError, match=r'family="binomial" to .*collinearity'):
+    with pytest.raises(ValueError, match=r'pass family="binomial"'):
         collinearity("y ~ .", labels)
     assert_allclose(collinearity("y ~ .", labels, family="binomial").vif, expected)
 
@@ -246,3 +249,47 @@ def test_a_formula_may_have_a_binary_or_survival_response(frame):
     pd.testing.assert_series_equal(report.vif, expected)
     with pytest.raises(TypeError, match="only with a formula"):
         collinearity(x, family="binomial")
+
+
+R_RESULTS = Path(__file__).parents[1] / "r_results"
+OUTCOMES = {
+    "binomial": ("died", {}),
+    "poisson": ("time", {"exposure": "w"}),
+    "cox": ("time", {"status": "event"}),
+}
+
+
+@pytest.mark.parametrize("family", OUTCOMES)
+def test_a_likelihoods_vifs_are_cars(family):
+    df, (y, options) = pd.read_csv(R_RESULTS / "families.csv"), OUTCOMES[family]
+    theirs = json.loads((R_RESULTS / "vif.json").read_text())[family]
+    formula = f"{y} ~ x1 + x2 + x5 + age + site"
+    res = PCR.from_formula(formula, df, family=family, **options).fit(1)
+    for report in (
+        collinearity(formula, df, family=family, **options),
+        collinearity(res),
+    ):
+        assert_allclose(report.gvif, theirs, rtol=1e-6)
+    doubled = collinearity(f"{formula} + I(2 * age)", df, family=family, **options).gvif
+    assert_allclose(doubled, [*theirs[:3], np.inf, theirs[4], np.inf], rtol=1e-6)
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b", "y ~ a + b - 1"])
+def test_descriptives_are_pandas(frame, formula):
+    columns = frame[["y", "a", "b"]]
+    expected = columns.agg(["mean", "std"]).T.join(columns.corr())
+    pd.testing.assert_frame_equal(collinearity(formula, frame).descriptives, expected)
+
+
+def test_weighted_descriptives_are_numpys(frame):
+    x, w = frame[["a", "b"]], np.linspace(1, 4, len(frame))
+    found, spread = collinearity(x, weights=w).descriptives, np.cov(x.T, aweights=w)
+    assert_allclose(found["mean"], np.average(x, axis=0, weights=w))
+    assert_allclose(np.outer(found["std"], found["std"]) * found[["a", "b"]], spread)
+
+
+def test_the_papers_correlations_have_pearsons_stars(frame):
+    table = collinearity("y ~ a + d", frame)._paper_tables()[0]
+    assert table.frame.index.tolist() == ["1. y", "2. a", "3. d"]
+    r, pvalue = stats.pearsonr(frame["a"], frame["d"])
+    assert_allclose([table.frame.loc["3. d", 2], table.starred[2].iloc[2]], [r, pvalue])
