@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,9 @@ from dimred.design import Design, formula_design, frame_design
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Ints
-from dimred.numerics.linear.dependence import as_informed
-from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.outcomes.likelihood import invertible
-from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
@@ -52,6 +49,7 @@ class Predictors:
     results: Any = None
     responses: Sequence[str] = ()
     outcome: Outcome = field(default_factory=SquaredError)
+    cov_type: str = "nonrobust"
 
     @property
     def is_saturated(self) -> bool:
@@ -59,35 +57,32 @@ class Predictors:
         return len(self.sample.predictor_factors.kept) == self.sample.df
 
     @cached_property
+    def _own_fit(self) -> Any:
+        return self.outcome.fit_columns(self.sample)
+
+    @cached_property
     def informed(self) -> Sample:
         """The predictors as they bear on the errors: for a likelihood, at its fit."""
         if self.outcome.is_linear or self.is_saturated:
             return self.sample
-        fit = cast(LikelihoodFit, self.outcome.fit_columns(self.sample))
-        point = (
-            fit.columns[None],
-            fit.linear_predictor[None],
-            fit.sample.row_weights[None],
-        )
-        return as_informed(
-            self.sample, invertible(fit.likelihood.information(*point))[0]
-        )
+        return self._own_fit.informed(self.sample)
 
     @cached_property
     def fit(self) -> Any:
-        """The results given, or else least squares where it can be tested."""
+        """The results given, or else the fit to these columns where it has tests."""
         sample = self.sample
         if sample.y_root.shape[1] != 1:
             return None
         if self.results is not None:
             return self.results
-        cov_type = "nonrobust" if sample.weights is None else "HC3"
-        ols = GivenColumns(least_squares(sample), Resampling(sample, cov_type))
-        if not ols.scale > 0:
-            return None
-        columns = (ols.values, ols.estimates.pvalues())
-        params, pvalues = (pd.Series(c[ols.predictors], self.names) for c in columns)
-        return Fit(params, pvalues, ols.model_test.pvalue)
+        kind = GivenColumns if self.outcome.is_linear else MaximumLikelihood
+        cov_type = self.cov_type if sample.weights is None else "HC3"
+        own = kind(self._own_fit, Resampling(sample, cov_type))
+        columns = (own.values, own.estimates.pvalues())
+        params, pvalues = (pd.Series(c[own.predictors], self.names) for c in columns)
+        return (
+            Fit(params, pvalues, own.model_test.pvalue) if own.covariance.df else None
+        )
 
 
 def read_predictors(
@@ -161,8 +156,9 @@ def _of_design(
     names = design.covariate_names + design.names
     term_names = [term.name for term in terms]
     responses = design.response_names if outcome.is_linear else []
-    return Predictors(
-        sample, names, term_names, owner, design.notes, results, responses, outcome
+    described = Predictors(sample, names, term_names, owner, design.notes, results)
+    return replace(
+        described, responses=responses, outcome=outcome, cov_type=family.cov_type
     )
 
 

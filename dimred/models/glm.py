@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,13 @@ class GLMResults(ColumnResults):
     def separated(self) -> bool:
         """Whether the likelihood had no maximum, so that the fit was penalized."""
         return self.inference.fit.is_penalized
+
+    @cached_property
+    def vif(self) -> pd.Series:
+        """Variance inflation factors from the information matrix, as in R's car."""
+        sample = self.inference.fit.informed(self.model.sample)
+        lengths = sample.norm[: sample.n_predictors]
+        return self._by_predictor(sample.predictor_factors.inflation(lengths))
 
     @property
     def llr(self) -> float:

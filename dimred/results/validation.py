@@ -10,7 +10,7 @@ import pandas as pd
 from dimred.design import Design
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.sample.sample import kish_size
-from dimred.report import Displayed, Facts, Summary, Table
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
@@ -128,7 +128,33 @@ class Validation(Displayed):
             far = self.table[self.table["outlier"]].nlargest(MOST_LISTED, "excess")
             title = "Furthest Outside the Model"
             blocks.append(Table(far.filter([*OUTCOME_COLUMNS, "excess"]), title))
-        return Summary("Validation on New Rows", blocks, self.notes())
+        findings = [
+            f"In {apa.count(self.nobs, 'new row')}, the predictions of "
+            f"{self.endog_names} have {self._stated(2)}.",
+            f"Predictions may be poor for {len(self.outliers):,} of them, whose "
+            "predictors are unlike those of the rows fitted."
+            if len(self.outliers)
+            else "plot() shows where they go wrong.",
+        ]
+        return Summary("Validation on New Rows", blocks, self.notes(), findings)
+
+    def _stated(self, most: int | None = None) -> str:
+        """List the leading measures, the chief one first."""
+        found = {label: getattr(self, name) for name, label in self.measures.items()}
+        each = [
+            f"{label.replace('-squared', '²')} = {apa.number(value)}"
+            for label, value in found.items()
+            if isinstance(value, float) and np.isfinite(value)
+        ]
+        return apa.listing(each[:most])
+
+    def paragraph(self) -> Paragraph:
+        """Write up the validation, in APA style."""
+        return Paragraph.of(
+            f"We validated the model of {self.endog_names} on "
+            f"{apa.count(self.nobs, 'case')} that had no part in fitting it.",
+            f"The predictions had {self._stated()}.",
+        )
 
 
 class MultiValidation(Displayed):
@@ -166,7 +192,14 @@ class MultiValidation(Displayed):
         frame = pd.DataFrame({label: getattr(self, n) for n, label in labels.items()})
         notes = dict.fromkeys(n for one in self._each.values() for n in one.notes())
         frame["Outside"] = [len(one.outliers) for one in self._each.values()]
-        return Summary("Validation on New Rows", [Table(frame)], list(notes))
+        findings = [one.summary().findings[0] for one in self._each.values()]
+        return Summary(
+            "Validation on New Rows", [Table(frame)], list(notes), findings[:4]
+        )
+
+    def paragraph(self) -> Paragraph:
+        """Write up each response's validation, in APA style."""
+        return Paragraph.of(*(one.paragraph() for one in self._each.values()))
 
     def plot(self) -> Figure:
         """Plot predicted against measured values, in a panel for each response."""

@@ -236,19 +236,13 @@ def test_gram_schmidt_results_are_diagnosed_as_fitted():
     assert_allclose(dimred.collinearity(res).vif, 1)
 
 
-def test_a_formula_may_have_a_binary_or_survival_response(frame):
+def test_a_family_needs_a_formula_and_classes_need_a_family(frame):
     x = frame[NUMERIC]
-    expected = collinearity(x).vif
-    labels = x.assign(y=np.where(x["a"] > x["a"].median(), "ill", "well"))
+    labels = x.assign(y=np.where(frame["y"] > frame["y"].median(), "ill", "well"))
     with pytest.raises(ValueError, match=r'pass family="binomial"'):
         collinearity("y ~ .", labels)
-    assert_allclose(collinearity("y ~ .", labels, family="binomial").vif, expected)
-
-    times = x.assign(time=np.arange(len(x)) + 1.0, died=np.arange(len(x)) % 3 > 0)
-    report = collinearity("time ~ .", times, family="cox", status="died")
-    pd.testing.assert_series_equal(report.vif, expected)
     with pytest.raises(TypeError, match="only with a formula"):
-        collinearity(x, family="binomial")
+        collinearity(x, family="binomial", event="ill")
 
 
 R_RESULTS = Path(__file__).parents[1] / "r_results"
@@ -270,6 +264,8 @@ def test_a_likelihoods_vifs_are_cars(family):
         collinearity(res),
     ):
         assert_allclose(report.gvif, theirs, rtol=1e-6)
+    plain = dimred.GLM.from_formula(formula, df, family=family, **options).fit()
+    assert_allclose(plain.vif.iloc[:4], theirs[:4], rtol=1e-6)
     doubled = collinearity(f"{formula} + I(2 * age)", df, family=family, **options).gvif
     assert_allclose(doubled, [*theirs[:3], np.inf, theirs[4], np.inf], rtol=1e-6)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,24 +27,6 @@ def inverse_root(sample: Sample) -> Floats:
     root = np.zeros((sample.n_predictors, len(factor.kept)))
     root[factor.kept] = factor.inverse * sample.norm[factor.kept, None]
     return root
-
-
-def as_informed(sample: Sample, information: Floats) -> Sample:
-    """Stand in for predictors whose correlations are those of a likelihood.
-
-    ``information`` is in the coordinates of a fit to them: any intercept, and then the
-    orthonormal basis of the predictors. The trailing block of its Cholesky factor is a
-    root of what is known of the slopes when the intercept is estimated too.
-    """
-    basis = sample.predictor_factors.basis
-    slopes = slice(len(information) - basis.shape[1], None)
-    root = np.linalg.cholesky(information).T[slopes, slopes] @ (basis.T @ sample.x_root)
-    norm = sample.norm[: sample.n_predictors]
-    root *= ratio(norm, np.linalg.norm(root, axis=0))
-    mean = sample.mean[: len(norm)]
-    return replace(
-        sample, root=root, norm=norm, mean=mean, root_is_rows=False, data=None
-    )
 
 
 def generalized_vif(sample: Sample, columns: Ints) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -112,6 +112,21 @@ class LikelihoodFit(LinearFit):
         """A factor (k, k) of the coordinates' covariance, if the likelihood is true."""
         values, vectors = np.linalg.eigh(self._information)
         return self._solved(vectors * np.sqrt(np.abs(values)))
+
+    def informed(self, sample: Sample) -> Sample:
+        """Stand in for the predictors fitted, with the correlations of the information.
+
+        ``columns`` holds any intercept and then their orthonormal basis. The trailing
+        block of the information's Cholesky factor is a root of what is known of the
+        slopes when the intercept is estimated too.
+        """
+        basis, p = sample.predictor_factors.basis, sample.n_predictors
+        point = self.columns[None], self.linear_predictor[None], self._weights
+        upper = np.linalg.cholesky(invertible(self.likelihood.information(*point))[0]).T
+        slopes = slice(len(upper) - basis.shape[1], None)
+        root = upper[slopes, slopes] @ (basis.T @ sample.x_root)
+        root *= ratio(sample.norm[:p], np.linalg.norm(root, axis=0))
+        return replace(sample, root=root, root_is_rows=False, data=None)
 
     def information_factor(self) -> Floats:
         """Return that factor or, where outcomes may be overdispersed, that of HC3."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.numerics.arrays import Floats, ratio
-from dimred.report import Displayed, Facts, Summary, Table, plots
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.results.family_measures import offered, only_if
 
 if TYPE_CHECKING:
@@ -124,13 +124,32 @@ class CrossValidation(Displayed):
         marked = table.iloc[:, : self._press.shape[1]].isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
+        title = f"{type(self._model).__name__} Cross-Validation"
+        findings = [
+            f"Cross-validation chooses {apa.count(self.n_components, 'component')}, "
+            f"marked below: {self._rule}.",
+            f"The lowest is at {lowest}"
+            + (", so no count predicts better than none." if lowest == 0 else "."),
+        ]
+        return Summary(title, [facts, Table(table, marked=marked)], [], findings)
+
+    @property
+    def _rule(self) -> str:
         margin = "one" if self._curve.margin == 1 else "half a"
         loss = "error" if self._by_squares else "deviance"
-        note = (
-            f"Marked: the fewest within {margin} standard error of the lowest {loss}."
+        return f"the fewest within {margin} standard error of the lowest {loss}"
+
+    def paragraph(self) -> Paragraph:
+        """Write up the choice of a count, in APA style."""
+        name = self._model.family.loss
+        losses = pd.DataFrame(getattr(self, name)).loc[self.n_components]
+        return Paragraph.of(
+            f"We chose the number of components by {self._folds} cross-validation (N = "
+            f"{self._model.sample.nobs:,}), as {self._rule}.",
+            f"This gave {apa.count(self.n_components, 'component')}, with a held-out "
+            f"{name.upper() if self._by_squares else name} of "
+            f"{apa.listing([apa.number(loss) for loss in losses])}.",
         )
-        title = f"{type(self._model).__name__} Cross-Validation"
-        return Summary(title, [facts, Table(table, marked=marked)], [note])
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the error by count, with its standard error and the choice."""
