@@ -23,13 +23,13 @@ def check_draws(n_draws: int, seed: int) -> None:
 
 def resamples(
     sample: Sample, n_draws: int, seed: int, clusters: Ints | None = None
-) -> Iterator[Sample]:
-    """Yield samples of as many rows or clusters as the data has, with replacement."""
+) -> Iterator[Ints]:
+    """Yield the rows of as many rows or clusters as there are, with replacement."""
     generator = np.random.default_rng(seed)
     units = Partition.of_labels(
         np.arange(sample.nobs) if clusters is None else clusters
     )
-    return map(sample.refitted, units.resamples(n_draws, generator))
+    return units.resamples(n_draws, generator)
 
 
 def percentile_tail(alpha: float, clusters: Ints | None) -> float:

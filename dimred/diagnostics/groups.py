@@ -97,7 +97,8 @@ class Groups:
                 f"n_draws={most}. To allow more, combine terms with groups=."
             )
         # Only the roots are needed, and a batch of whole data sets could be large.
-        drawn = resamples(self.sample, n_draws, seed, self.clusters)
+        rows = resamples(self.sample, n_draws, seed, self.clusters)
+        drawn = map(self.sample.refitted, rows)
         samples = (replace(sample, data=None) for sample in drawn)
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, compress
 from typing import Any
 
@@ -15,9 +15,10 @@ from dimred.design import Design, Term
 from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.term_arguments import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes
+from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.search.candidates import Candidates, Subset
-from dimred.numerics.search.criteria import Criterion
+from dimred.numerics.search.candidates import Candidates
+from dimred.numerics.search.likelihood_subsets import LikelihoodCandidates
 from dimred.options import check_count
 from dimred.report import Displayed, Paragraph, apa
 from dimred.report.apa import listing
@@ -34,9 +35,11 @@ class Pool:
     candidates: Candidates
 
     @classmethod
-    def of(cls, design: Design, force: Any) -> Pool:
+    def of(cls, design: Design, force: Any, family: Any = "gaussian") -> Pool:
         """Gather a design's terms; those in ``force`` bring their main effects."""
         check_regression(design)
+        family = as_family(family)
+        outcome = family.outcome(design)
         sample = design.compressed(design.x)
         varies = np.array([sample.norm[term.columns].any() for term in design.terms])
         if not varies.any():
@@ -53,7 +56,12 @@ class Pool:
         _refuse_shared_margins(design, terms, forced)
         widths = np.array([len(term.columns) for term in terms])
         candidates = Candidates(sample, widths, forced, needs)
-        if Subset(candidates, forced).rank >= sample.df:
+        if not outcome.is_linear:
+            size = family.sample_size(outcome, design.nobs)
+            candidates = LikelihoodCandidates(
+                sample, widths, forced, needs, outcome.likelihood.plain(), size
+            )
+        if candidates.subset(forced).rank >= sample.df:
             raise ValueError(
                 f"{sample.nobs} rows leave no residual degrees of freedom to select "
                 f"with. Force fewer terms (now {forced.sum()}), or supply more rows."
@@ -82,22 +90,10 @@ class Pool:
 
     def fit_table(self, masks: Sequence[Bools]) -> pd.DataFrame:
         """Tabulate the fit of some subsets."""
-        models = (Subset(self.candidates, mask) for mask in masks)
+        models = map(self.candidates.subset, masks)
         ssr, rank = np.array([(m.ssr, m.rank) for m in models]).reshape(-1, 2).T
-
-        def score(name: str) -> Any:
-            return Criterion(name, self.candidates).score(ssr, rank)
-
-        return pd.DataFrame(
-            {
-                "df_model": rank.astype(int),
-                "rsquared": np.where(rank > 0, 1 - ssr, 0.0),
-                "rsquared_adj": np.where(rank > 0, 1 - score("rsquared_adj"), 0.0),
-                "cp": score("cp"),
-                "aic": score("aic"),
-                "bic": score("bic"),
-            }
-        )
+        measures = self.candidates.measures(ssr, rank)
+        return pd.DataFrame({"df_model": rank.astype(int), **measures})
 
 
 def _marginal_pairs(terms: Sequence[Term]) -> Ints:
@@ -189,11 +185,9 @@ class Selection(Displayed, ABC):
         check_draws(n_draws, seed)
         candidates = self._pool.candidates
         counts = np.zeros(len(self._chosen))
-        for sample in resamples(candidates.sample, n_draws, seed):
-            if sample.norm[-1]:
-                counts += self._choose(replace(candidates, sample=sample))
-            else:
-                counts += candidates.forced
+        for rows in resamples(candidates.sample, n_draws, seed):
+            drawn = candidates.of_rows(rows)
+            counts += self._choose(drawn) if drawn.sample.norm[-1] else drawn.forced
         names = [term.name for term in self._pool.terms]
         return pd.Series(counts / n_draws, names, name="inclusion_frequency")
 

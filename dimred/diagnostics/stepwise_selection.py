@@ -12,10 +12,11 @@ import pandas as pd
 from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.diagnostics.wording import HEADINGS, listing
+from dimred.families import as_family
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
-from dimred.numerics.search.greedy import StepRule, f_change, residual_df, walk
+from dimred.numerics.search.greedy import StepRule, f_change, walk
 from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Facts, Summary, Table
 
@@ -35,6 +36,12 @@ def stepwise(
     remove: float = 0.10,
     max_size: int | None = None,
     force: Any = None,
+    family: Any = "gaussian",
+    event: Any = None,
+    status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
     weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
@@ -53,14 +60,15 @@ def stepwise(
         ``"backward"`` starts from every term and the others from the forced ones;
         ``"both"`` may also remove a term that entered earlier.
     criterion : {"p", "aic", "bic"}
-        Move by the partial F test's p-value, or while the criterion falls.
+        Move by each term's p-value, or while the criterion falls. The test is F or
+        the likelihood ratio; for counts it allows for overdispersion.
     enter, remove : float
         With ``"p"``, a term enters below the first and leaves above the second.
     max_size : int, optional
         The most terms in the chosen model, forced ones included.
     force : str or list of str, optional
         Terms that every model must have, as ``"age + sex"`` or a list.
-    weights, subset, missing
+    family, event, status, strata, entry, exposure, weights, subset, missing
         As in ``from_formula``. Every model is fitted to the same rows.
 
     Returns
@@ -86,10 +94,13 @@ def stepwise(
             f"With enter={enter} above remove={remove}, a term could leave as soon as "
             f"it enters. Pass remove={enter} or more."
         )
-    pool = Pool.of(
-        formula_design(formula, data, weights=weights, subset=subset, missing=missing),
-        force,
+    rows = {"weights": weights, "subset": subset, "missing": missing}
+    times = {"status": status, "strata": strata, "entry": entry, "exposure": exposure}
+    response = as_family(family).response
+    design = formula_design(
+        formula, data, response=response, event=event, **rows, **times
     )
+    pool = Pool.of(design, force, family)
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)
@@ -147,19 +158,15 @@ class Stepwise(Selection):
 
         ``f_change`` compares a model with the one before. The search picked it as
         the most extreme of many, so it has no F distribution and gets no p-value.
+        For a likelihood it is the likelihood ratio over its df and any dispersion.
         """
         steps = [("start", "")]
         for before, after in pairwise(self._path):
             action = "add" if after.sum() > before.sum() else "remove"
             steps.append((action, self._pool.names(before ^ after)[0]))
         fits = self._pool.fit_table(self._path)
-        ssr, rank = 1 - fits["rsquared"].to_numpy(), fits["df_model"].to_numpy()
-        f = f_change(
-            np.maximum(ssr[:-1], ssr[1:]),
-            np.minimum(ssr[:-1], ssr[1:]),
-            np.abs(np.diff(rank)),
-            residual_df(self._pool.candidates.sample, np.maximum(rank[:-1], rank[1:])),
-        )
+        models = pairwise(map(self._pool.candidates.subset, self._path))
+        f = [f_change(*sorted(pair, key=lambda m: m.rank)) for pair in models]
         table = pd.DataFrame(steps, columns=["action", "term"])
         table["f_change"] = np.append(np.nan, f)
         return table.join(fits).rename_axis("step")
@@ -186,7 +193,9 @@ class Stepwise(Selection):
             "Criterion": self._criterion_name,
             "Chosen": self.formula,
         }
-        steps = Table(self.table.drop(columns="cp").rename(columns=HEADINGS))
+        steps = Table(
+            self.table.drop(columns="cp", errors="ignore").rename(columns=HEADINGS)
+        )
         notes = [self._agreement(), *self._notes()]
         return Summary(
             "Stepwise Selection", [Facts(facts), steps], notes, self._findings()

@@ -12,8 +12,7 @@ from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.diagnostics.wording import HEADINGS
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
-from dimred.numerics.search.candidates import Candidates
-from dimred.numerics.search.criteria import Criterion
+from dimred.numerics.search.candidates import Candidates, Criterion
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count, own_methods

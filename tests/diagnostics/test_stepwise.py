@@ -3,9 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
+import dimred
 from dimred import stepwise
 
 TERMS = ["a", "b", "c", "d", "g", "c:g"]
@@ -154,3 +156,66 @@ def test_pickles_and_offers_no_tests(frame):
 def test_refusals(frame, formula, options, message):
     with pytest.raises(ValueError, match=message):
         stepwise(formula, frame, **options)
+
+
+def simulated_outcomes(seed, nobs=150):
+    generator = np.random.default_rng(seed)
+    frame = pd.DataFrame(generator.normal(size=(nobs, 5)), columns=list("abcde"))
+    frame["c"] += frame["a"]
+    frame["g"] = generator.choice(list("uvw"), nobs)
+    risk = np.exp(0.6 * frame["a"] - 0.4 * frame["b"] + 0.7 * (frame["g"] == "w"))
+    outcomes = {
+        "binomial": (generator.random(nobs) < risk / (1 + risk), {}),
+        "poisson": (generator.poisson(risk * generator.gamma(2, 0.5, nobs)), {}),
+        "cox": (
+            generator.exponential(1 / risk).round(1) + 0.1,
+            {"status": generator.random(nobs) < 0.7},
+        ),
+    }
+    return frame, outcomes
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+@pytest.mark.parametrize("criterion", ["aic", "bic"])
+def test_a_likelihood_search_follows_refits_of_every_neighbour(family, criterion):
+    frame, outcomes = simulated_outcomes(3)
+    frame["y"], options = outcomes[family]
+
+    def score(terms):
+        formula = "y ~ " + (" + ".join(sorted(terms)) or "1")
+        fit = dimred.GLM.from_formula(formula, frame, family=family, **options).fit()
+        return getattr(fit, criterion)
+
+    for direction, terms in (("both", {"e"}), ("backward", set("abcdeg"))):
+        while score(best := min((terms ^ {t} for t in "abcdg"), key=score)) < score(
+            terms
+        ):
+            terms = best
+        search = dimred.stepwise(
+            "y ~ .",
+            frame,
+            direction,
+            criterion=criterion,
+            force="e",
+            family=family,
+            **options,
+        )
+        assert set(search.terms) == terms
+        assert search.table[criterion].iloc[-1] == pytest.approx(score(terms))
+    assert "a" in str(search.summary())
+    assert search.inclusion_frequencies(5)["a"] > 0.5
+
+
+def test_steps_of_counts_are_quasi_likelihood_f_tests():
+    frame, outcomes = simulated_outcomes(4)
+    frame["y"] = outcomes["poisson"][0]
+    steps = dimred.stepwise("y ~ .", frame, "forward", family="poisson").table
+    small, large = (
+        smf.glm(
+            "y ~ " + " + ".join(steps["term"][1:k]), frame, family=sm.families.Poisson()
+        ).fit()
+        for k in (2, 3)
+    )
+    change = (small.deviance - large.deviance) / (small.df_resid - large.df_resid)
+    dispersion = large.pearson_chi2 / large.df_resid
+    assert steps["f_change"][2] == pytest.approx(change / dispersion)

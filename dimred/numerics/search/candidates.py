@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dimred.numerics.arrays import EPS, Bools, Floats, Ints, ratio
+from dimred.numerics.linear.equation import information_criterion, normal_llf
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import ROUNDINGS, Factorization, factorize
 from dimred.numerics.search.sweep import Sweep
@@ -63,7 +65,32 @@ class Candidates:
     @cached_property
     def full(self) -> Subset:
         """The model with every term."""
-        return Subset(self, np.ones(len(self.widths), dtype=bool))
+        return self.subset(np.ones(len(self.widths), dtype=bool))
+
+    def subset(self, mask: Bools) -> Subset:
+        """Return the fit of some terms."""
+        return Subset(self, mask)
+
+    def of_rows(self, rows: Ints) -> Self:
+        """Return the same terms in a resample."""
+        return replace(self, sample=self.sample.refitted(rows))
+
+    def score(self, name: str, ssr: Any, rank: Any) -> Floats:
+        """Score models by a `Criterion`; lower is better."""
+        return Criterion(name, self).score(ssr, rank)
+
+    def measures(self, ssr: Floats, rank: Floats) -> dict[str, Floats]:
+        """Name the figures that describe these models' fit."""
+        adjusted = 1 - self.score("rsquared_adj", ssr, rank)
+        return {
+            "rsquared": np.where(rank > 0, 1 - ssr, 0.0),
+            "rsquared_adj": np.where(rank > 0, adjusted, 0.0),
+            **{name: self.score(name, ssr, rank) for name in ("cp", "aic", "bic")},
+        }
+
+    def error_df(self, rank: Any) -> Any:
+        """Return what a model leaves for error; weighted rows count for less."""
+        return (self.sample.df - rank) * self.sample.efficiency
 
     def allows(self, present: Bools, available: Bools) -> Bools:
         """Say if all that the ``present`` terms need is ``available``, (..., t)."""
@@ -71,13 +98,13 @@ class Candidates:
         return np.asarray(~(present[..., higher] & ~available[..., lower]).any(axis=-1))
 
 
-@dataclass(frozen=True)
-class Moves:
-    """The models one term away from a given one: the term, ssr and rank of each."""
+class Moves(NamedTuple):
+    """The models one term away from a given one, each with the term that moved."""
 
     terms: Ints
     ssr: Floats
     rank: Ints
+    scale: Floats
 
 
 @dataclass(frozen=True)
@@ -114,11 +141,19 @@ class Subset:
         """The share of the response's sum of squares that it leaves."""
         return max(float(self.residual @ self.residual), self.candidates.perfect)
 
+    @property
+    def scale(self) -> float:
+        """What an idle column would take from the ssr, on average."""
+        return float(self._scale(self.ssr, self.rank))
+
+    def _scale(self, ssr: Any, rank: Any) -> Floats:
+        return ratio(ssr, self.candidates.error_df(rank), np.nan)
+
     def toggled(self, term: int) -> Subset:
         """Return the model with ``term`` added or removed."""
         mask = self.mask.copy()
         mask[term] = ~mask[term]
-        return Subset(self.candidates, mask)
+        return self.candidates.subset(mask)
 
     def outside(self) -> Sweep:
         """Return the other terms and the response, freed of this model."""
@@ -145,21 +180,29 @@ class Subset:
         target = of.y @ factor.basis
         return Sweep.of(vectors[None], target[None], noise, of.widths[free])
 
-    def additions(self) -> Moves:
-        """Return the fits with one more term, of those whose needs are met."""
+    def _may_enter(self) -> Bools:
         higher, lower = self.candidates.needs
         ready = ~self.mask
         ready[higher[~self.mask[lower]]] = False
+        return ready
+
+    def _may_leave(self) -> Bools:
+        higher, lower = self.candidates.needs
+        free = self.mask & ~self.candidates.forced
+        free[lower[self.mask[higher]]] = False
+        return free
+
+    def additions(self) -> Moves:
+        """Return the fits with one more term, of those whose needs are met."""
+        ready = self._may_enter()
         sweep, chosen = self.outside(), ready[~self.mask]
         ssr = np.maximum(self.ssr - sweep.gains[0, chosen], self.candidates.perfect)
-        return Moves(np.flatnonzero(ready), ssr, self.rank + sweep.ranks[0, chosen])
+        rank = self.rank + sweep.ranks[0, chosen]
+        return Moves(np.flatnonzero(ready), ssr, rank, self._scale(ssr, rank))
 
     def removals(self) -> Moves:
         """Return the fits with one term fewer, of those neither forced nor needed."""
-        of = self.candidates
-        higher, lower = of.needs
-        free = self.mask & ~of.forced
-        free[lower[self.mask[higher]]] = False
+        of, free = self.candidates, self._may_leave()
         plain = free.copy()
         if self.rank < len(self.columns):
             plain[of.owner[self.columns[self.factor.dependent]]] = False
@@ -168,4 +211,46 @@ class Subset:
         for term in np.flatnonzero(free & ~plain):
             without = self.toggled(int(term))
             ssr[term], rank[term] = without.ssr, without.rank
-        return Moves(np.flatnonzero(free), ssr[free], rank[free])
+        ssr, rank = ssr[free], rank[free]
+        return Moves(np.flatnonzero(free), ssr, rank, self._scale(ssr, rank))
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """AIC, BIC, Mallows' Cp or one less the adjusted R², by its column's name.
+
+    AIC and BIC count parameters as statsmodels does. ``ssr`` is a share of the
+    total sum of squares, and ``rank`` counts the slopes. Weighted rows count as their
+    effective number.
+    """
+
+    name: str
+    candidates: Candidates
+
+    def score(self, ssr: Any, rank: Any) -> Floats:
+        """Score models; NaN where the criterion is undefined."""
+        slope, offset = self._line(rank)
+        return slope * (np.log(ssr) if self._logarithmic else ssr) + offset
+
+    def ssr_to_beat(self, score: float, rank: Any) -> Floats:
+        """Return the ssr at which a model of this rank would get this score."""
+        slope, offset = self._line(rank)
+        level = (score - offset) / slope
+        return np.exp(level) if self._logarithmic else level
+
+    @property
+    def _logarithmic(self) -> bool:
+        return self.name in ("aic", "bic")
+
+    def _line(self, rank: Any) -> tuple[Any, Any]:
+        sample = self.candidates.sample
+        n, parameters = sample.effective_nobs, rank + sample.n_fixed
+        share = sample.efficiency
+        if self._logarithmic:
+            llf = normal_llf(sample.norm[-1] ** 2 * share, n)
+            return n, information_criterion(self.name, llf, parameters, n)
+        if self.name == "cp":
+            full = self.candidates.full
+            df = (sample.df - full.rank) * share
+            return (df or np.nan) / full.ssr, 2 * parameters - n
+        return ratio(sample.df, sample.df - rank, np.nan) ** (1 / share), 0.0

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.sample import Sample
 from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
-from dimred.numerics.search.criteria import Criterion
 from dimred.numerics.search.leaderboard import first_lowest
 
 
@@ -26,20 +24,21 @@ class StepRule:
     max_size: int
 
 
-def residual_df(sample: Sample, rank: Any) -> Any:
-    """Return what a model leaves for error; weighted rows count for less."""
-    return (sample.df - rank) * sample.efficiency
-
-
-def f_change(small_ssr: Any, large_ssr: Any, df_num: Any, df_denom: Any) -> Floats:
+def f_change(small: Subset | Moves, large: Subset | Moves) -> Floats:
     """Return the F statistic between nested models; zero if their ranks agree."""
-    return ratio(np.maximum(small_ssr - large_ssr, 0), df_num) * df_denom / large_ssr
+    gain = np.maximum(small.ssr - large.ssr, 0)
+    return ratio(ratio(gain, large.rank - small.rank), large.scale, np.inf)
+
+
+def _pvalues(of: Candidates, small: Subset | Moves, large: Subset | Moves) -> Floats:
+    df = large.rank - small.rank, of.error_df(large.rank)
+    return special.fdtrc(*df, f_change(small, large))
 
 
 def walk(candidates: Candidates, direction: str, rule: StepRule) -> Iterator[Subset]:
     """Yield the starting model, and the model after each step."""
     backward = direction == "backward"
-    model = candidates.full if backward else Subset(candidates, candidates.forced)
+    model = candidates.full if backward else candidates.subset(candidates.forced)
     visited = set()
     # With factors, entering and removing by p can go round in a circle.
     while model.mask.tobytes() not in visited:
@@ -52,7 +51,7 @@ def walk(candidates: Candidates, direction: str, rule: StepRule) -> Iterator[Sub
 
 
 def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
-    none = Moves(np.empty(0, dtype=int), np.empty(0), np.empty(0, dtype=int))
+    none = Moves(*(np.empty(0, dtype) for dtype in (int, float, int, float)))
     size = model.mask.sum()
     leaving = none if direction == "forward" else model.removals()
     redundant = leaving.terms[leaving.rank == model.rank]
@@ -71,13 +70,13 @@ def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
 
 def _testable(model: Subset, moves: Moves) -> Moves:
     keep = (moves.rank > model.rank) & (moves.rank < model.candidates.sample.df)
-    return Moves(moves.terms[keep], moves.ssr[keep], moves.rank[keep])
+    return Moves(*(values[keep] for values in moves))
 
 
 def _best_move(
     model: Subset, leaving: Moves, entering: Moves, name: str, compelled: bool
 ) -> int | None:
-    score = Criterion(name, model.candidates).score
+    score = partial(model.candidates.score, name)
     scores = np.concatenate([score(m.ssr, m.rank) for m in (leaving, entering)])
     changes = scores - score(model.ssr, model.rank)
     if not len(changes) or (changes.min() > -TIE and not compelled):
@@ -86,16 +85,14 @@ def _best_move(
 
 
 def _weakest(model: Subset, moves: Moves, level: float) -> int | None:
-    df = model.rank - moves.rank, residual_df(model.candidates.sample, model.rank)
-    pvalues = special.fdtrc(*df, f_change(moves.ssr, model.ssr, *df))
+    pvalues = _pvalues(model.candidates, moves, model)
     if not np.any(pvalues > level):
         return None
     return int(moves.terms[_first_extreme(-pvalues, moves.ssr)])
 
 
 def _strongest(model: Subset, moves: Moves, level: float) -> int | None:
-    df = moves.rank - model.rank, residual_df(model.candidates.sample, moves.rank)
-    pvalues = special.fdtrc(*df, f_change(model.ssr, moves.ssr, *df))
+    pvalues = _pvalues(model.candidates, model, moves)
     if not np.any(pvalues < level):
         return None
     return int(moves.terms[_first_extreme(pvalues, moves.ssr)])

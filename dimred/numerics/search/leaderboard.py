@@ -7,8 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints
-from dimred.numerics.search.candidates import TIE, Moves, Subset
-from dimred.numerics.search.criteria import Criterion
+from dimred.numerics.search.candidates import TIE, Criterion, Moves, Subset
 
 
 class Leaderboard:
