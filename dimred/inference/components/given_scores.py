@@ -24,9 +24,6 @@ from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 
-# A score test of more columns than this allows is no longer chi-squared.
-EVENTS_AN_AXIS = 5
-
 
 class GivenScores(Inference):
     """Tests that hold for the components only if the response had no say in them."""
@@ -133,8 +130,8 @@ class GivenScores(Inference):
     def dropped_signal(self) -> FTest | None:
         """Test the principal components after those kept, where that test holds.
 
-        If they would leave few df for error, only the largest are tested. A likelihood
-        has the score test, which needs no fit and so no maximum.
+        It is the F test of the residuals, which for a likelihood is a score test. If
+        the components would leave few df for error, only the largest are tested.
         """
         asked, fit, count = self.resampling, self.fit, self.shared.count
         sample, spectrum = asked.sample, self.reduction.spectrum
@@ -143,13 +140,16 @@ class GivenScores(Inference):
         is_plain = asked.groups is None and not asked.has_sampling_weights
         if not (size and self.has_t_tests and is_plain):
             return None
-        if isinstance(fit, LikelihoodFit):
-            size = min(size, max(1, fit.likelihood.n_events // EVENTS_AN_AXIS))
-            axes = draws.all_axis_rows(sample, spectrum.leading(count + size))
-            return FTest.of(fit.score_statistic(axes[:, count:]) / size, size, np.inf)
-        axes = spectrum.vectors[:, count : count + size]
-        gain = float(np.sum((sample.y_root[:, fit.response] @ axes) ** 2))
-        return FTest.of_squares(gain, size, fit.ssr - gain, df - size)
+        dropped = slice(count, count + size)
+        if self.has_units:
+            y, ssr = sample.y_root[:, fit.response], fit.ssr
+            along = y @ spectrum.vectors[:, dropped]
+        else:
+            resid = fit.resid()
+            along = resid @ draws.all_axis_rows(sample, spectrum)[:, dropped]
+            ssr = float(resid @ resid)
+        gain = float(along @ along)
+        return FTest.of_squares(gain, size, ssr - gain, df - size)
 
     def projection(self) -> Projection:
         is_classical = self.has_units and self.coordinates.joint_df is None

@@ -146,21 +146,13 @@ class Refitted(GivenScores):
         fixed, count = self.sample.n_fixed, self.shared.count
         if len(added) == count and np.allclose(added[:, :fixed], 0.0):
             return self.model_test
-        basis, resid, effects = self._geometry
-        test = wald(added @ effects, self.coordinates.mapped(added))
-        if not (self._permutes and self.has_units):
+        fit = self.fit
+        test = wald(added @ fit.coordinates, self.coordinates.mapped(added))
+        if not self._permutes:
             return test
-        columns = basis @ added.T
-        left = resid + columns @ (added @ effects)
-        found = added_statistics(self.resampling, basis, columns, left)
+        basis, left = fit.basis(), fit.resid_without(added)
+        found = added_statistics(self.resampling, basis, basis @ added.T, left)
         return _resolved(test, draws.exceedances(found)[0] / len(found))
-
-    @cached_property
-    def _geometry(self) -> tuple[Floats, Floats, Floats]:
-        """The fit's basis, its residuals, and its coordinates in that basis."""
-        basis, sample = self.fit.basis(), self.sample
-        fitted = evaluate(sample, self.fit.coefficients) * np.sqrt(sample.row_weights)
-        return basis, self.fit.resid(), fitted @ basis
 
     def projection(self) -> Projection:
         return replace(super().projection(), test=self._added_test)

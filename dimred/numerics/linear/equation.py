@@ -131,6 +131,17 @@ class LinearFit:
             :, 0
         ]
 
+    def resid_without(self, directions: Floats) -> Floats:
+        """Return those of a fit without some orthonormal mixes (j, k) of the basis."""
+        dropped = directions.T @ (directions @ self.coordinates)
+        return self.resid() + self.basis() @ dropped
+
+    @property
+    def coordinates(self) -> Floats:
+        """The fitted values' coordinates in the basis, (k,)."""
+        fitted = evaluate(self.sample, self.coefficients[:, None])
+        return weighted(fitted, self.sample.weights, slice(None))[:, 0] @ self.basis()
+
     def raw_resid(self) -> Floats:
         """Return the response less its fitted values, (n,)."""
         y = self.sample.rows()[2][:, self.response]

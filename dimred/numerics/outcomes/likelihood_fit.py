@@ -64,37 +64,21 @@ class LikelihoodFit(LinearFit):
         weights = self._weights
         return float(self.likelihood.held_out(eta, weights[0], weights, every)[0][0])
 
-    def score_statistic(self, added: Floats) -> float:
-        """Return Rao's chi-squared for more columns (n, j), weighted as `basis`."""
-        weights, own = self.sample.row_weights, slice(len(self.columns))
-        columns = np.vstack([self.columns, added.T / np.sqrt(weights)])
-        score = columns @ (weights * self.raw_resid())
-        information = invertible(
-            self.likelihood.information(
-                columns[None], self.linear_predictor[None], self._weights
-            )
-        )[0]
-        if self.likelihood.is_overdispersed:
-            # The rows' own scores, freed of the fit's columns, measure the variance.
-            free = np.linalg.solve(information[own, own], information[own]).T
-            rows = (
-                (columns - free @ self.columns)[own.stop :] * weights * self.raw_resid()
-            )
-            return float(
-                rows.sum(axis=1)
-                @ np.linalg.lstsq(rows.T, np.ones(len(weights)), rcond=None)[0]
-            )
-        # A penalty leaves the fit's own columns some score, which does not count.
-        left = score[own] @ np.linalg.solve(information[own, own], score[own])
-        return float(score @ np.linalg.solve(information, score) - left)
-
-    def llf_within(self, space: Floats) -> float:
+    def _within(self, space: Floats) -> Floats:
         """Fit the part of the model that orthonormal directions (s, k) span."""
         columns, weights = (space @ self.columns)[None], self._weights
         found = self.likelihood.estimate(
             columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
         )
-        return float(self.likelihood.llf(combined(found, columns), weights)[0])
+        return combined(found, columns)
+
+    def llf_within(self, space: Floats) -> float:
+        """Return the log-likelihood of the part that directions (s, k) span."""
+        return float(self.likelihood.llf(self._within(space), self._weights)[0])
+
+    def resid_without(self, directions: Floats) -> Floats:
+        eta = self._within(np.linalg.svd(directions)[2][len(directions) :])
+        return (self.likelihood.residuals(eta, self._weights) * self._weights**0.5)[0]
 
     @cached_property
     def _information(self) -> Floats:

@@ -68,6 +68,10 @@ class Components(FittedScores):
     def _estimate(self, inference: GivenScores) -> Estimates:
         return inference.components
 
+    @property
+    def _is_permuted(self) -> bool:
+        return self.inferences[0].test_name == "permutation"
+
     def _shares(self, coordinates: Floats) -> Floats:
         return column_squares(coordinates)
 

@@ -180,7 +180,9 @@ class ScoreEffects(Displayed, ABC):
                 frame = self._frame(0, alpha).set_axis(headings(alpha), axis=1)
             tests = ["P>|t|"]
             if not self._has_t_tests:
-                frame, tests = frame.drop(columns=["std err", "t"]), ["P (perm.)"]
+                frame = frame.drop(columns=["std err", "t"])
+            if self._is_permuted:
+                tests = ["P (perm.)"]
                 frame = frame.rename(columns={"P>|t|": tests[0]})
         frame, shown = frame.dropna(axis=1, how="all"), list(self._shares_shown)
         frame[shown] = self.variance.to_numpy()[:, : len(shown)]
@@ -265,6 +267,10 @@ class ScoreEffects(Displayed, ABC):
     @property
     def _has_t_tests(self) -> bool:
         return self.inferences[0].has_t_tests
+
+    @property
+    def _is_permuted(self) -> bool:
+        return not self._has_t_tests
 
     def _covariate_notes(self) -> list[str]:
         terms = [term.name for term in self.model.design.covariate_terms]
