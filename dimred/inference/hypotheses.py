@@ -55,6 +55,15 @@ def spanning(first: Floats, second: Floats) -> Floats:
     return np.column_stack([both.min(axis=1), both.max(axis=1)])
 
 
+def tested_share(pvalues: Floats | float, alpha: float) -> Floats:
+    """Return the share of an estimate that its test rules in; 0 if p reaches alpha.
+
+    That is Miettinen's (1976) test-based limit, over the estimate.
+    """
+    z = special.ndtri(np.clip(pvalues, TINY, alpha) / 2)
+    return np.where(pvalues < alpha, 1 - special.ndtri(alpha / 2) / z, 0.0)
+
+
 def beyond(limits: Floats, least: Floats) -> Floats:
     """Keep limits (j, 2) on the far side of ``least``; where it is 0, take in zero."""
     lower, upper = limits.T
@@ -104,10 +113,7 @@ class Estimates:
         limits = reaching(limits, *unshrunk, self.df, alpha)
         if self.given is None:
             return limits
-        # The near limit follows the test: Miettinen's (1976) is zero at p = alpha.
-        z = special.ndtri(np.clip(self.given, TINY, alpha) / 2)
-        least = self.values * (1 - special.ndtri(alpha / 2) / z)
-        return beyond(limits, np.where(self.given < alpha, least, 0.0))
+        return beyond(limits, self.values * tested_share(self.given, alpha))
 
 
 @dataclass(frozen=True)

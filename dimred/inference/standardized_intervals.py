@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from dimred.inference.covariance import coordinate_covariance, jackknife
+from dimred.inference.hypotheses import t_limits
 from dimred.inference.inference import Inference
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.resample.folds import relative_spreads
@@ -28,10 +29,12 @@ def standardized_limits(inference: Inference, alpha: float) -> Floats:
     own, cross, units = (part[:, None] for part in moments(inference))
     truth = np.clip(limits, np.minimum(values, 0.0), np.maximum(values, 0.0))
     change = 2 * truth * cross + truth**2 * units
-    # An error that was raised above the resampled one is that much less disturbed.
-    reported = np.maximum(own, inference.estimates.errors[at, None] ** 2)
-    stretch = np.sqrt(np.maximum(1 + ratio(change, reported), 0.0))
-    stretched = limits + (limits - values) * (stretch - 1)
+    unit = t_limits(np.zeros(1), np.ones(1), inference.covariance.df, alpha)
+    margins = limits - values
+    # A margin that allows for shrinkage is that much less disturbed, and is never cut.
+    share = ratio(change, np.maximum(own, (margins / unit) ** 2))
+    share = np.maximum(share, -1.0 if inference.has_free_columns else 0.0)
+    stretched = limits + margins * (np.sqrt(1 + share) - 1)
     return np.where(stretched * limits < 0, limits, stretched)
 
 

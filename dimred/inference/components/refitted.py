@@ -163,16 +163,19 @@ class Refitted(GivenScores):
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
     def notes(self) -> list[str]:
-        return [
-            f"Standard errors come from {self._source}. Components shrink the "
-            "coefficients, so intervals can reach further on the side away from zero.",
-            *self._test_notes(),
+        asked, test = self.resampling, ""
+        if self.test_name == "permutation":
+            test = f", and the model's p-value from {draws.describe(asked)}"
+        notes = [
+            f"Standard errors come from {self._source}{test}. The coefficients are "
+            "shrunken, so intervals can reach further on the side away from zero."
         ]
-
-    def _test_notes(self) -> list[str]:
-        if not self._permutes:
-            return []
-        return [f"The model is tested by {draws.describe(self.resampling)}."]
+        if test and asked.groups is not None and asked.n_units <= 5:
+            notes.append(
+                f"With only {asked.n_units} groups, that test cannot reach 0.05. To "
+                "adjust for so few, make them a covariate."
+            )
+        return notes
 
     def methods(self) -> list[str]:
         """Say, for a paper, how the errors and the model's test were made."""
@@ -279,20 +282,6 @@ class Permuted(Refitted):
             ],
         )
         return replace(own, resampled=resampled)
-
-    def _test_notes(self) -> list[str]:
-        asked = self.resampling
-        notes = [
-            "The response shaped the components or their number, so the model is "
-            f"tested by {draws.describe(asked)}. No component is significant unless "
-            "the model is."
-        ]
-        if asked.groups is not None and asked.n_units <= 5:
-            notes.append(
-                f"With only {asked.n_units} groups, that test cannot reach 0.05. To "
-                "adjust for so few, make them a covariate."
-            )
-        return notes
 
 
 def _jackknife_of_basis(fit: LinearFit, resampling: Resampling) -> Covariance:

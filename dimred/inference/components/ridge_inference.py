@@ -12,7 +12,6 @@ from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest, slopes_test
-from dimred.inference.permutation import draws
 from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS
 from dimred.inference.tuning.penalty import PenaltyChoice
 from dimred.numerics.arrays import Floats, column_squares, ratio
@@ -125,9 +124,6 @@ class TextbookRidge(Ridged):
 
 class RefittedRidge(Ridged, Permuted):
     """The jackknife at the fit's penalty, and the permutation test of the model."""
-
-    def _test_notes(self) -> list[str]:
-        return [f"The model is tested by {draws.describe(self.resampling)}."]
 
 
 def ridge_inference(shared: RidgeFit) -> Ridged:

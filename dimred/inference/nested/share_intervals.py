@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.inference.covariance import Covariance, jackknife
-from dimred.inference.hypotheses import t_limits
+from dimred.inference.hypotheses import t_limits, tested_share
 from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
@@ -100,6 +100,11 @@ class Gain:
         limits = self._in_new_rows(alpha) if shaped else self._in_population(alpha)
         if pvalue >= alpha:
             limits[0] = min(limits[0], 0.0)
+        elif pvalue < alpha and limits[0] == 0:
+            # The root of the gain behaves as a slope does.
+            gain = (self.reduced.ssr - self.full.ssr) / self.total.ssr
+            limits[0] = gain * tested_share(pvalue, alpha) ** 2
+            limits[1] = max(limits[1], gain)
         return limits
 
     def _jackknife(self, replicates: Floats) -> Covariance:

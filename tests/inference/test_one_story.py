@@ -1,0 +1,140 @@
+"""Every table of a fit tells the same story as every other."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from refit import simulated
+
+import dimred
+from dimred import GLM, OLS, PCR, PLSR, SPCR
+
+FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
+PREDICTORS = " + ".join(f"x{j}" for j in range(6))
+cases = given(
+    seed=st.integers(0, 10_000),
+    n=st.sampled_from([14, 24, 60]),
+    signal=st.sampled_from([0.0, 0.5, 1.5]),
+    design=st.sampled_from(["plain", "plain", "groups", "weights"]),
+)
+few = settings(max_examples=6, deadline=None, derandomize=True)
+
+
+class Study:
+    """Simulated data of one family, and the models that can be fitted to it."""
+
+    def __init__(self, family, seed, n, signal, design):
+        rng, data = np.random.default_rng(seed), simulated(n, 6, seed, signal)
+        risk = data["y"] / data["y"].std()
+        data["y"] = {
+            "gaussian": risk,
+            "binomial": risk > risk.median(),
+            "poisson": rng.poisson(np.exp(1 + risk / 2)),
+            "cox": np.exp(-risk),
+        }[family]
+        self.data = data.assign(
+            age=rng.normal(size=n), died=np.arange(n) % 5 > 0, w=1 + rng.random(n)
+        )
+        self.family = family
+        self.built = {"weights": "w" if design == "weights" else None}
+        self.built |= {"status": "died"} if family == "cox" else {}
+        self.groups = np.arange(n) // 2 if design == "groups" else None
+
+    def fit(self, method, count, covariates=None):
+        model = method.from_formula(
+            f"y ~ {PREDICTORS}",
+            self.data,
+            family=self.family,
+            covariates=covariates,
+            **self.built,
+        )
+        screen = {"n_features": 4} if method is SPCR else {}
+        return model.fit(count, groups=self.groups, **screen)
+
+    def covariates_alone(self):
+        is_gaussian = self.family == "gaussian"
+        built = self.built | ({} if is_gaussian else {"family": self.family})
+        model = (OLS if is_gaussian else GLM).from_formula(
+            "y ~ age", self.data, **built
+        )
+        return model.fit(groups=self.groups)
+
+
+def assert_agree(limits, pvalues, alpha):
+    lower, upper = np.asarray(limits).T
+    assert not (lower > upper).any()
+    assert_array_equal((lower > 0) | (upper < 0), np.asarray(pvalues) < alpha)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
+@few
+@cases
+def test_an_interval_excludes_zero_exactly_when_its_test_rejects(
+    method, family, seed, n, signal, design
+):
+    res = Study(family, seed, n, signal, design).fit(method, 2, "age")
+    tables = [res, res.components] + [res.components.rotated()] * (method is PCR)
+    # The last two levels lie on either side of a component's own p-value.
+    own = min(res.components.pvalues.iloc[0], 0.9)
+    for alpha in 0.01, 0.05, 0.3, own, own * 1.01:
+        for table in tables:
+            assert_agree(table.conf_int(alpha), table.pvalues, alpha)
+        names = res.std_params.index
+        assert_agree(res.std_conf_int(alpha), res.pvalues[names], alpha)
+        if method is PCR and family == "gaussian":
+            lower = res.rsquared_change_conf_int(alpha)["lower"]
+            assert (lower > 0) == (res.f_pvalue < alpha)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
+@few
+@cases
+def test_one_hypothesis_has_one_pvalue(method, family, seed, n, signal, design):
+    study = Study(family, seed, n, signal, design)
+    one, two, three = (study.fit(method, count, "age") for count in (1, 2, 3))
+
+    def step(*fits):
+        return dimred.compare(*fits).table["pvalue"].iloc[-1]
+
+    assert_allclose(one.components.pvalues, one.f_pvalue)
+    assert_allclose(step(study.covariates_alone(), two), two.f_pvalue)
+    assert_allclose(step(two, three), three.components.pvalues.iloc[-1])
+    for name, pvalue in two.pvalues.dropna().items():
+        assert_allclose(two.t_test({name: 0}).pvalue, pvalue)
+    if "Prob (permutation)" in str(two.summary()) and two.f_pvalue > 0.001:
+        assert two.permutation_test.pvalue == two.f_pvalue
+
+
+@pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
+@settings(few, max_examples=40)
+@given(seed=st.integers(0, 10_000), signal=st.sampled_from([0.5, 1.0]))
+def test_standardized_intervals_stay_near_the_tables(method, seed, signal):
+    data = simulated(13, 8, seed, signal)
+    res = method.from_formula("y ~ .", data).fit(1)
+    units = data.drop(columns="y").std() / data["y"].std()
+    table = res.conf_int().iloc[1:].mul(units, axis=0).dropna()
+    gaps = (res.std_conf_int().dropna() - table).abs().max(axis=1)
+    assert (gaps < (table[1] - table[0]) / 3).all()
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+@pytest.mark.parametrize("method", [PLSR, SPCR])
+def test_aic_charges_for_the_search(method, family):
+    wins = []
+    for seed in range(10):
+        study = Study(family, seed, 40, 0.0, "plain")
+        x = np.random.default_rng(seed).normal(size=(40, 100))
+        model = method(
+            study.data["y"],
+            x,
+            covariates=study.data[["age"]],
+            family=family,
+            status=study.data["died"] if family == "cox" else None,
+        )
+        res = model.fit(1, cv=5, **({"n_features": 5} if method is SPCR else {}))
+        assert res.aic + 2 * res.llf > 2 * 10
+        wins.append(res.aic < study.covariates_alone().aic)
+    assert sum(wins) <= 1
