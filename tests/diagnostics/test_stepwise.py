@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import stepwise
+from dimred.diagnostics.bootstrap import resamples
 
 TERMS = ["a", "b", "c", "d", "g", "c:g"]
 
@@ -202,8 +203,19 @@ def test_a_likelihood_search_follows_refits_of_every_neighbour(family, criterion
         )
         assert set(search.terms) == terms
         assert search.table[criterion].iloc[-1] == pytest.approx(score(terms))
-    assert "a" in str(search.summary())
-    assert search.inclusion_frequencies(5)["a"] > 0.5
+    assert search.formula in str(search.summary())
+
+
+def test_a_likelihood_search_is_repeated_on_each_resample():
+    frame, outcomes = simulated_outcomes(5)
+    frame["y"] = outcomes["binomial"][0]
+    search = dimred.stepwise("y ~ .", frame, family="binomial")
+    chosen = [
+        dimred.stepwise("y ~ .", frame.iloc[rows], family="binomial").terms
+        for rows in resamples(dimred.OLS.from_formula("a ~ b", frame).sample, 6, 0)
+    ]
+    expected = {term: np.mean([term in each for each in chosen]) for term in "abcdeg"}
+    assert search.inclusion_frequencies(6).to_dict() == pytest.approx(expected)
 
 
 def test_steps_of_counts_are_quasi_likelihood_f_tests():
