@@ -122,19 +122,17 @@ def _checked(asked: Any, path: PenaltyPath) -> float:
 
 def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None) -> float:
     """Return the penalty that a criterion finds best or, by default, the average."""
-    logs = np.log(path.penalties)
     with serial_if_small(path.sample.root.size):
+        logs = np.log(path.penalties)
         support = _log_likelihood(path, asked, outcome, sets)
         if asked is not None:
             logs, support = _refined(logs, support)
             return float(np.exp(logs[np.argmax(support)]))
         logs, support, df = _refined(logs, support, path.df)
-    # Once classes separate, rows lose their weight and a likelihood's df can fall.
-    df = np.maximum.accumulate(df)
     with np.errstate(divide="ignore"):
-        support += np.log(np.gradient(df))
+        support += np.log(np.gradient(df).clip(0))
     mean = np.average(df, weights=np.exp(support - support.max()))
-    return float(np.exp(np.interp(mean, df, logs)))
+    return float(np.exp(np.interp(mean, np.maximum.accumulate(df), logs)))
 
 
 def _log_likelihood(

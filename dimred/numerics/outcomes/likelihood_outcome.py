@@ -87,14 +87,16 @@ class LikelihoodOutcome:
 
     def fit(self, reduction: Reduction, response: int) -> LikelihoodFit:
         """Fit the whole sample's components."""
-        return self._in_space_of(SquaredError().fit(reduction, response))
+        return self.in_space_of(SquaredError().fit(reduction, response))
 
     def fit_columns(self, sample: Sample) -> LikelihoodFit:
         """Fit every predictor that is not aliased, by maximum likelihood."""
         plain = LikelihoodOutcome(self.likelihood.plain())
-        return plain._in_space_of(least_squares(sample))
+        return plain.in_space_of(least_squares(sample))
 
-    def _in_space_of(self, plain: LinearFit) -> LikelihoodFit:
+    def in_space_of(
+        self, plain: LinearFit, ridge: Floats | float = 0.0
+    ) -> LikelihoodFit:
         """Fit the orthonormal basis that least squares has found."""
         sample, count, skip = plain.sample, len(plain.effects), self._no_intercept
         unit = sample.level_norm
@@ -102,7 +104,7 @@ class LikelihoodOutcome:
         weights = sample.row_weights[None]
         start, own = np.zeros(columns.shape[:2]), slice(sample.n_fixed - skip, None)
         free, penalized = self.likelihood.maximum(
-            columns, weights, 0 * weights, start, EXACT
+            columns, weights, 0 * weights, start, EXACT, ridge
         )
         found = self._shrunk(free, columns, weights, count, EXACT)
         # Shrinking leaves a score along the slopes. A ridge penalty has its maximum

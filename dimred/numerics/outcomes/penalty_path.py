@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, dots, ratio, transposed
-from dimred.numerics.linear.equation import LinearFit, evaluate, recentred
+from dimred.numerics.arrays import EPS, Floats, Ints, blocks, dots, ratio, transposed
+from dimred.numerics.linear.equation import LinearFit, recentred
 from dimred.numerics.linear.leverage import (
     CANNOT_BE_SPARED,
     Whitening,
@@ -22,7 +21,7 @@ from dimred.numerics.linear.leverage import (
 )
 from dimred.numerics.outcomes.likelihood import Likelihood, invertible
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
-from dimred.numerics.outcomes.likelihood_outcome import EXACT, LikelihoodOutcome
+from dimred.numerics.outcomes.likelihood_outcome import EXACT, ROUGH, LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import Partition
@@ -65,6 +64,9 @@ class PenaltyPath:
     @cached_property
     def penalties(self) -> Floats:
         """The grid, which falls by equal factors."""
+        return self._grid()
+
+    def _grid(self) -> Floats:
         squares = self.spectrum.values**2 * self.curvature
         least = squares[-1] / REACH
         if len(squares) < self.sample.df:
@@ -146,8 +148,17 @@ class LikelihoodPath(PenaltyPath):
 
     @cached_property
     def _fits(self) -> list[PenalizedFit]:
-        fits = accumulate(self.penalties, PenalizedFit.at, initial=self.null)
-        return list(fits)[1:]
+        """The path ends, as glmnet's does, at a fit that leaves almost no deviance."""
+        fits = [self.null]
+        for penalty in self._grid():
+            fits.append(fits[-1].at(penalty, ROUGH))
+            if fits[-1].llf > self.null.llf / REACH:
+                break
+        return fits[1:]
+
+    @cached_property
+    def penalties(self) -> Floats:
+        return self._grid()[: len(self._fits)]
 
     @property
     def df(self) -> Floats:
@@ -200,31 +211,21 @@ class PenalizedFit(LikelihoodFit):
     @classmethod
     def of(cls, sample: Sample, standardize: bool, likelihood: Likelihood) -> Self:
         """Fit the intercept and covariates alone."""
-        plain, skip = on_axes(sample, standardize), int(not likelihood.has_intercept)
-        values, unit = sample.spectrum(standardize).values, sample.level_norm
-        costs = np.append(np.zeros(sample.n_fixed - skip), (unit / values) ** 2)
-        start = cls(
-            sample=replace(sample, intercept=not skip),
-            response=0,
-            coefficients=plain.coefficients[skip:],
-            basis_map=plain.basis_map[skip:, skip:],
-            estimated=plain.estimated[skip:],
-            ssr=np.nan,
-            effects=plain.effects,
-            likelihood=likelihood,
-            shrinkage=1.0,
-            penalty=0.0,
-            point=np.zeros(len(costs)),
-            columns=evaluate(sample, plain.basis_map[:, skip:]).T * unit,
-            costs=costs,
+        values, outcome = (
+            sample.spectrum(standardize).values,
+            LikelihoodOutcome(likelihood),
         )
-        return start.at(1e16 * values[0] ** 2)
+        fixed = np.zeros(len(outcome.fixed_columns(sample)))
+        costs = np.append(fixed, sample.total_weight / values**2)
+        ridge = costs * values[0] ** 2 / EPS
+        fit = outcome.in_space_of(on_axes(sample, standardize), ridge)
+        return cls(**vars(fit) | {"penalty": ridge}, costs=costs)
 
-    def at(self, penalty: float) -> Self:
+    def at(self, penalty: float, tolerance: float = EXACT) -> Self:
         """Climb from this fit to that of another penalty."""
         weights, ridge = self.sample.row_weights[None], penalty * self.costs
         (point,), (is_penalized,) = self.likelihood.maximum(
-            self.columns[None], weights, 0 * weights, self.point[None], EXACT, ridge
+            self.columns[None], weights, 0 * weights, self.point[None], tolerance, ridge
         )
         coordinates = point * self.sample.level_norm
         return replace(
