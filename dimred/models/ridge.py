@@ -18,7 +18,7 @@ from dimred.inference.components.ridge_inference import (
 from dimred.inference.tuning.penalty import choose_penalty
 from dimred.models.component_model import AdjustedModel
 from dimred.models.model import covariance_options, require_one_response
-from dimred.report import plots
+from dimred.report import apa, plots
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.results import Results
 
@@ -48,6 +48,7 @@ class RidgeResults(Results):
     """
 
     title = "Ridge Regression Results"
+    _method_name, _shrunken = "ridge regression (Hoerl & Kennard, 1970)", True
     inference: Ridged
     permutation_test = ComponentResults.permutation_test
     plot_permutation = ComponentResults.plot_permutation
@@ -81,6 +82,14 @@ class RidgeResults(Results):
     def plot_trace(self, *, top: int = 7, ax: Axes | None = None) -> Figure:
         """Plot each coefficient against the penalty, and name the ``top`` ones."""
         return plots.trace(self.trace, self.std_params, self.penalty, top=top, ax=ax)
+
+    def _method_sentences(self) -> list[str]:
+        how = {
+            "as given": "was set beforehand",
+            "averaged": "gave the posterior mean of the degrees of freedom",
+        }.get(self._choice.reason, f"was chosen by {self._choice.reason}")
+        df = f"{self.df_model:.1f} effective degrees of freedom"
+        return [f"The penalty, {apa.number(self.penalty)} ({df}), {how}."]
 
     def method_facts(self) -> dict[str, Any]:
         return {"Penalty": f"{self.penalty:.4g} ({self._choice.reason})"}

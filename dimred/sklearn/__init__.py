@@ -1,13 +1,25 @@
-"""PCR, PLSR and SPCR as scikit-learn regressors and classifiers."""
+"""PCR, PLSR, SPCR and Ridge as scikit-learn regressors and classifiers."""
 
-from dimred.sklearn.classifiers import PCRClassifier, PLSRClassifier, SPCRClassifier
-from dimred.sklearn.regressors import PCRRegressor, PLSRRegressor, SPCRRegressor
+from dimred.sklearn.classifiers import (
+    PCRClassifier,
+    PLSRClassifier,
+    RidgeClassifier,
+    SPCRClassifier,
+)
+from dimred.sklearn.regressors import (
+    PCRRegressor,
+    PLSRRegressor,
+    RidgeRegressor,
+    SPCRRegressor,
+)
 
 __all__ = [
     "PCRClassifier",
     "PCRRegressor",
     "PLSRClassifier",
     "PLSRRegressor",
+    "RidgeClassifier",
+    "RidgeRegressor",
     "SPCRClassifier",
     "SPCRRegressor",
 ]

@@ -1,4 +1,4 @@
-"""PCR, PLSR and SPCR as scikit-learn classifiers of two classes."""
+"""The models as scikit-learn classifiers of two classes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,12 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.numerics.arrays import Floats
 from dimred.options import own_methods
-from dimred.sklearn.estimator import ComponentEstimator, ScreeningEstimator, named_like
+from dimred.sklearn.estimator import (
+    ComponentEstimator,
+    PenaltyEstimator,
+    ScreeningEstimator,
+    named_like,
+)
 
 
 class ComponentClassifier(ClassifierMixin, ComponentEstimator):
@@ -139,4 +144,20 @@ class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
     >>> y = X.pop("kbit") > 100
     >>> len(SPCRClassifier(1, n_features=2).fit(X, y).results_.selected)
     2
+    """
+
+
+@own_methods
+class RidgeClassifier(ComponentClassifier, PenaltyEstimator):
+    """Logistic ridge regression, by `dimred.Ridge`.
+
+    It is like `PCRClassifier`, with ``penalty`` and ``penalty_`` for the count.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> X = dimred.datasets.load_kbit(nobs=100)
+    >>> y = X.pop("kbit") > 100
+    >>> RidgeClassifier(10).fit(X, y).penalty_
+    10.0
     """

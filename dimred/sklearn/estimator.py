@@ -13,7 +13,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from dimred.models.component_model import ComponentModel
+from dimred.models.component_model import AdjustedModel
+from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats
@@ -26,7 +27,8 @@ MODEL_OPTIONS = ("standardize", "algorithm")
 class ComponentEstimator(BaseEstimator):
     """Validate as scikit-learn does, and leave the fit to a dimred model."""
 
-    _model_class: ClassVar[type[ComponentModel]]
+    _model_class: ClassVar[type[AdjustedModel]]
+    _tuned = "n_components"
     coef_: Any
     intercept_: Any
 
@@ -68,7 +70,7 @@ class ComponentEstimator(BaseEstimator):
         model = self._model_class(endog, exog, weights=weights, **given)
         groups = None if groups is None else np.asarray(groups)
         self.results_ = model.fit(groups=groups, **options)
-        self.n_components_ = self.results_.n_components
+        setattr(self, f"{self._tuned}_", getattr(self.results_, self._tuned))
         # A constant column has no coefficient in the results, and no effect here.
         params = pd.DataFrame(self.results_.params).loc[model.fit_names].fillna(0.0)
         slopes = params.iloc[1:].reindex(exog.columns, fill_value=0.0)
@@ -99,6 +101,25 @@ class ScreeningEstimator(ComponentEstimator):
         super().__init__(n_components, standardize=standardize, cv=cv, seed=seed)
         self.threshold = threshold
         self.n_features = n_features
+
+
+class PenaltyEstimator(ComponentEstimator):
+    """An estimator with the options of `dimred.Ridge`."""
+
+    _model_class, _tuned = Ridge, "penalty"
+
+    def __init__(
+        self,
+        penalty: float | str | None = None,
+        *,
+        standardize: bool = True,
+        cv: Any = None,
+        seed: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.standardize = standardize
+        self.cv = cv
+        self.seed = seed
 
 
 def named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:

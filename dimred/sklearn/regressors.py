@@ -1,4 +1,4 @@
-"""PCR, PLSR and SPCR as scikit-learn regressors."""
+"""The models as scikit-learn regressors."""
 
 from __future__ import annotations
 
@@ -11,7 +11,12 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.numerics.arrays import Floats
 from dimred.options import own_methods
-from dimred.sklearn.estimator import ComponentEstimator, ScreeningEstimator, named_like
+from dimred.sklearn.estimator import (
+    ComponentEstimator,
+    PenaltyEstimator,
+    ScreeningEstimator,
+    named_like,
+)
 
 
 class ComponentRegressor(RegressorMixin, ComponentEstimator):
@@ -140,4 +145,20 @@ class SPCRRegressor(ComponentRegressor, ScreeningEstimator):
     >>> X, y = df.drop(columns="kbit"), df["kbit"]
     >>> SPCRRegressor(1, n_features=2).fit(X, y).results_.selected
     ['Act_Eng', 'Def3']
+    """
+
+
+@own_methods
+class RidgeRegressor(ComponentRegressor, PenaltyEstimator):
+    """Ridge regression, by `dimred.Ridge`.
+
+    It is like `PCRRegressor`, with ``penalty`` and ``penalty_`` for the count.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> X = dimred.datasets.load_kbit(nobs=100)
+    >>> y = X.pop("kbit")
+    >>> RidgeRegressor(10).fit(X, y).penalty_
+    10.0
     """

@@ -42,7 +42,7 @@ class RidgeFit(ComponentFit):
     @cached_property
     def optimism(self) -> Floats:
         """Hold out each block's folds again, at the penalty chosen without it."""
-        if not self.choice.is_repeated:
+        if self.choice.sets is None:
             return np.ones(1)
         asked, folds = self.resampling, self.resampling.cv_folds.partition
         count = min(BLOCKS_OF_UNITS, len(folds))
@@ -116,10 +116,10 @@ class TextbookRidge(Ridged):
         return slopes_test(self._least.fit, self._least.coordinates)
 
     def notes(self) -> list[str]:
-        return [
-            "These are the textbook errors and tests, which take the penalty as given "
-            "and the variances as equal."
-        ]
+        return ["These are the textbook errors and tests, for a penalty fixed ahead."]
+
+    def methods(self) -> list[str]:
+        return ["Standard errors and tests took the predictors and penalty as given."]
 
 
 class RefittedRidge(Ridged, Permuted):

@@ -18,7 +18,6 @@ from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.outcomes.penalty_path import LikelihoodPath, PenaltyPath
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import serial_if_small
@@ -27,6 +26,8 @@ from dimred.options import check_choice
 CRITERIA = {"loo": "leave-one-out", "cv": "cross-validation", "gcv": "GCV"}
 # Between two penalties of the grid, the criteria are interpolated at this many.
 REFINEMENT = 32
+# Choosing one number flatters the held-out loss by about one part in as many units.
+MAX_UNITS_RETUNED = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,8 @@ class PenaltyChoice(Choice):
     ----------
     asked : float, str or None
     sets : (n,) or None
-        The labels of the sets of rows that are held out in turn.
+        The labels of the sets of rows that are held out in turn. None if the penalty
+        need not be chosen again.
     """
 
     penalty: float
@@ -46,19 +48,11 @@ class PenaltyChoice(Choice):
     outcome: Outcome
     sets: Ints | None
 
-    @property
-    def used_response(self) -> bool:
-        return True
-
-    @property
-    def is_repeated(self) -> bool:
-        """Whether the penalty was chosen, on so few rows that a block could sway it."""
-        few = self.path.sample.nobs <= MAX_LEFT_OUT_SINGLY
-        return few and not isinstance(self.asked, Real)
+    used_response = True
 
     def without(self, held: Ints) -> Method:
         """Choose anew without some rows, if the rest leave anything to choose by."""
-        if not self.is_repeated or self.sets is None:
+        if self.sets is None:
             return self.method
         rows = np.delete(np.arange(len(self.sets)), held)
         sets = np.unique(self.sets[rows], return_inverse=True)[1]
@@ -82,9 +76,10 @@ def choose_penalty(
         if asked == "cv":
             sets = resampling.cv_folds.partition.labels
         elif asked == "loo" or sample.data is not None:
-            sets = resampling.units
+            sets = resampling.units if outcome.is_linear else resampling.ranked_units
         penalty = _tuned(path, asked, outcome, sets)
-        reason = CRITERIA.get(asked, "posterior mean df")
+        reason = CRITERIA.get(asked, "averaged")
+        sets = sets if resampling.n_units <= MAX_UNITS_RETUNED else None
     else:
         penalty, reason = _checked(asked, path), "as given"
     return PenaltyChoice(
@@ -151,7 +146,7 @@ def _log_likelihood(
     if asked == "gcv" or sets is None:
         loss, charge = path.loss, -sample.nobs * np.log1p(-path.df / sample.df)
     else:
-        loss = path.held_out_loss(Partition.of_labels(sets))
+        loss = path.held_out_loss(sets, may_merge=asked is None)
     gain = outcome.likelihood_ratio(loss, loss[0], sample.nobs) / 2
     return np.nan_to_num(gain - charge, posinf=0.0) * sample.efficiency
 

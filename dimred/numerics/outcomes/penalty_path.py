@@ -19,7 +19,7 @@ from dimred.numerics.linear.leverage import (
     Whitening,
     deletion_effects,
 )
-from dimred.numerics.outcomes.likelihood import Likelihood, invertible
+from dimred.numerics.outcomes.likelihood import Likelihood, RowLikelihood, invertible
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import EXACT, ROUGH, LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
@@ -34,8 +34,9 @@ from dimred.numerics.sample import Sample
 
 # The grid reaches this factor beyond the largest eigenvalue and the least.
 REACH = 1e3
-# A likelihood is refitted without a set of rows that is at least this share of them.
-MIN_SHARE_REFITTED = 0.04
+# A likelihood's refits stop where the held-out deviance is this far above its least.
+HOPELESS = 20.0
+FEW_REFITS = 5
 
 
 class PenaltyPath:
@@ -100,11 +101,13 @@ class PenaltyPath:
         squares = lost @ self._along**2 + self._beyond
         return (np.log(lost).sum(axis=1) - self.sample.df * np.log(squares)) / 2
 
-    def held_out_loss(self, partition: Partition) -> Floats:
-        """Return the loss of each set of rows under the fit without it, summed.
+    def held_out_loss(self, sets: Ints, may_merge: bool) -> Floats:
+        """Sum the loss of each set of rows, labelled from 0, under the fit without it.
 
-        The predictors keep the whole sample's scaling.
+        The predictors keep the whole sample's scaling. If each set takes a refit, the
+        caller ``may_merge`` them into a few.
         """
+        partition = Partition.of_labels(sets)
         sample, p = self.sample, self.sample.n_predictors
         fixed, rows = sample.fixed_basis(slice(None)), sample.residual_rows(slice(None))
         axes = self.spectrum.vectors
@@ -174,14 +177,24 @@ class LikelihoodPath(PenaltyPath):
     def loss(self) -> Floats:
         return self._deviance(np.array([fit.point @ fit.columns for fit in self._fits]))
 
-    def held_out_loss(self, partition: Partition) -> Floats:
-        """Return the deviance of the held-out linear predictors, taken together."""
-        eta, columns = np.empty((len(self._fits), self.sample.nobs)), self.null.columns
-        for own, fit in zip(eta, self._fits, strict=True):
-            expansion = Expansion(fit)
-            for _, rows in partition.of_equal_size(len(columns)):
-                own[rows] = dots(columns.T[rows], expansion.without(rows)[:, None])
-        return self._deviance(eta)
+    def held_out_loss(self, sets: Ints, may_merge: bool) -> Floats:
+        """Return the deviance of the held-out linear predictors, taken together.
+
+        One step is accurate for a single row, if the likelihood is a sum over rows.
+        """
+        are_rows, columns = sets.max() + 1 == len(sets), self.null.columns
+        steps = are_rows and isinstance(self._likelihood, RowLikelihood)
+        sets = sets % FEW_REFITS if may_merge and not steps else sets
+        partition, loss = Partition.of_labels(sets), np.empty(len(self._fits))
+        for k, fit in enumerate(self._fits):
+            if steps:
+                points = Expansion(fit).without(partition.rows[:, None])
+            else:
+                points = fit.deleted(partition) / self.sample.level_norm
+            loss[k:] = self._deviance(dots(points[sets], columns.T)[None])
+            if loss[k] > loss[: k + 1].min() + HOPELESS / self.sample.efficiency:
+                break
+        return loss
 
     def _deviance(self, eta: Floats) -> Floats:
         weights = np.broadcast_to(self.sample.row_weights, eta.shape)
@@ -211,10 +224,8 @@ class PenalizedFit(LikelihoodFit):
     @classmethod
     def of(cls, sample: Sample, standardize: bool, likelihood: Likelihood) -> Self:
         """Fit the intercept and covariates alone."""
-        values, outcome = (
-            sample.spectrum(standardize).values,
-            LikelihoodOutcome(likelihood),
-        )
+        values = sample.spectrum(standardize).values
+        outcome = LikelihoodOutcome(likelihood)
         fixed = np.zeros(len(outcome.fixed_columns(sample)))
         costs = np.append(fixed, sample.total_weight / values**2)
         ridge = costs * values[0] ** 2 / EPS
@@ -306,16 +317,18 @@ class PenalizedOutcome(LikelihoodOutcome):
         return [Expansion(fit) for fit in self._fits]
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
-        """Score each fold's fit without the predictors, and with them."""
+        """Score each fold's fit without the predictors, and with them.
+
+        The jackknife's many folds take one step, and others are refitted.
+        """
         every_row, held = self.path.sample.row_weights, fold.held.rows
         loss, columns = np.empty((len(held), 2, 1)), self.path.null.columns
         errors, predictions, losses = np.empty((3, *held.shape, 2, 1))
-        refitted = held.shape[1] >= MIN_SHARE_REFITTED * len(every_row)
-        for part in blocks(len(held), columns.size if refitted else 8 * len(every_row)):
+        for part in blocks(len(held), columns.size if by_row else 8 * len(every_row)):
             rows, weights = held[part], np.tile(every_row, (len(held[part]), 1))
             np.put_along_axis(weights, rows, 0.0, axis=1)
             for k, fit in enumerate(self._fits):
-                if refitted:
+                if by_row:
                     each = np.broadcast_to(columns, (len(rows), *columns.shape))
                     start = np.tile(fit.point, (len(rows), 1))
                     points = self.likelihood.estimate(
