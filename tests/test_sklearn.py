@@ -20,18 +20,21 @@ from dimred.sklearn import (
     PCRRegressor,
     PLSRClassifier,
     PLSRRegressor,
+    RidgeClassifier,
+    RidgeRegressor,
     SPCRClassifier,
     SPCRRegressor,
 )
 
 REGRESSORS = [PCRRegressor, PLSRRegressor, SPCRRegressor]
 CLASSIFIERS = [PCRClassifier, PLSRClassifier, SPCRClassifier]
+RIDGES = [RidgeRegressor, RidgeClassifier]
 DATA = dimred.datasets.load_kbit(40)
 X, Y = DATA.drop(columns="kbit"), DATA["kbit"]
 NEW = dimred.datasets.load_kbit(20, seed=1).drop(columns="kbit")
 
 
-@parametrize_with_checks([kind() for kind in REGRESSORS + CLASSIFIERS])
+@parametrize_with_checks([kind() for kind in REGRESSORS + CLASSIFIERS + RIDGES])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -28,6 +28,8 @@ CRITERIA = {"loo": "leave-one-out", "cv": "cross-validation", "gcv": "GCV"}
 REFINEMENT = 32
 # Choosing one number flatters the held-out loss by about one part in as many units.
 MAX_UNITS_RETUNED = 200
+# The evidence takes weights as precisions, and very unequal ones then pass for signal.
+MIN_EFFICIENCY = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,13 +137,13 @@ def _log_likelihood(
 ) -> Floats:
     """Return the log-likelihood that each penalty can expect of rows it has not seen.
 
-    The default takes the evidence where that is exact, for independent rows of equal
-    weight. Laplace's approximation of it misleads once a fit separates the classes.
+    The default takes the evidence for a numeric response and independent rows.
+    Laplace's approximation of it misleads once a fit separates the classes.
     """
     sample, charge = path.sample, np.zeros(len(path.penalties))
     are_rows = sets is None or sets.max() + 1 == sample.nobs
-    is_exact = outcome.is_linear and are_rows and sample.efficiency > 1 - 1e-9
-    if asked is None and is_exact:
+    has_evidence = outcome.is_linear and are_rows and sample.efficiency > MIN_EFFICIENCY
+    if asked is None and has_evidence:
         return path.log_evidence
     if asked == "gcv" or sets is None:
         loss, charge = path.loss, -sample.nobs * np.log1p(-path.df / sample.df)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,8 @@ REACH = 1e3
 # A likelihood's refits stop where the held-out deviance is this far above its least.
 HOPELESS = 20.0
 FEW_REFITS = 5
+# With fewer rows, one step falls short of how far an unusual row moves a likelihood.
+MAX_ROWS_REFITTED = 200
 
 
 class PenaltyPath:
@@ -316,37 +319,49 @@ class PenalizedOutcome(LikelihoodOutcome):
     def _expansions(self) -> list[Expansion]:
         return [Expansion(fit) for fit in self._fits]
 
+    def _without(self, k: int, rows: Ints, refit: bool) -> tuple[Floats, Floats]:
+        """Return one of the fits without rows (B, g), and the weights (B, n) left."""
+        fit, weights = (
+            self._fits[k],
+            np.tile(self.path.sample.row_weights, (len(rows), 1)),
+        )
+        np.put_along_axis(weights, rows, 0.0, axis=1)
+        if not refit:
+            return self._expansions[k].without(rows), weights
+        columns = np.broadcast_to(fit.columns, (len(rows), *fit.columns.shape))
+        start = np.tile(fit.point, (len(rows), 1))
+        estimate = self.likelihood.estimate
+        return estimate(
+            columns, weights, 0 * weights, start, ROUGH, fit.penalty
+        ), weights
+
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Score each fold's fit without the predictors, and with them.
 
-        The jackknife's many folds take one step, and others are refitted.
+        No measure rests on the bare losses, so for those one step is enough.
         """
         every_row, held = self.path.sample.row_weights, fold.held.rows
         loss, columns = np.empty((len(held), 2, 1)), self.path.null.columns
         errors, predictions, losses = np.empty((3, *held.shape, 2, 1))
-        for part in blocks(len(held), columns.size if by_row else 8 * len(every_row)):
-            rows, weights = held[part], np.tile(every_row, (len(held[part]), 1))
-            np.put_along_axis(weights, rows, 0.0, axis=1)
-            for k, fit in enumerate(self._fits):
-                if by_row:
-                    each = np.broadcast_to(columns, (len(rows), *columns.shape))
-                    start = np.tile(fit.point, (len(rows), 1))
-                    points = self.likelihood.estimate(
-                        each, weights, 0 * weights, start, 1e-6, fit.penalty
-                    )
-                else:
-                    points = self._expansions[k].without(rows)
-                eta = points @ columns
-                scored = self.likelihood.held_out(eta, every_row, weights, rows)
-                loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
-                predictions[part, :, k, 0] = np.take_along_axis(eta, rows, axis=1)
+        parts = blocks(len(held), columns.size if by_row else 8 * len(every_row))
+        for part, k in product(parts, range(2)):
+            points, weights = self._without(k, held[part], by_row)
+            eta = points @ columns
+            scored = self.likelihood.held_out(eta, every_row, weights, held[part])
+            loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
+            predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], axis=1)
         roots = np.sqrt(every_row)[held, None, None]
         changes = np.diff(predictions, axis=2) * roots
         return HeldOut(loss, errors * roots, changes, losses, predictions)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
-        sample, points = self.path.sample, self._expansions[-1].without(fold.held.rows)
+        sample, held = self.path.sample, fold.held.rows
+        if sample.nobs > MAX_ROWS_REFITTED:
+            points = self._expansions[1].without(held)
+        else:
+            parts = blocks(len(held), self.path.null.columns.size)
+            points = np.vstack([self._without(1, held[at], True)[0] for at in parts])
         found = points * sample.level_norm @ self.path.null.basis_map.T
         found = np.pad(found, ((0, 0), (self._no_intercept, 0)))
         return recentred(found[..., None], sample, fold.sample.centre)
