@@ -1,4 +1,4 @@
-"""OLS or GLM, PCR, SPCR and PLSR side by side."""
+"""OLS or GLM, PCR, SPCR, PLSR and Ridge side by side."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from dimred.models.glm import column_model
 from dimred.models.model import require_one_response
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
+from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
@@ -41,7 +42,7 @@ SHARES = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
 
 
 class MethodComparison(Displayed):
-    """Four fits of the same data.
+    """Five fits of the same data.
 
     Attributes
     ----------
@@ -74,8 +75,8 @@ class MethodComparison(Displayed):
         }
         names, family = self._first.std_params.index, self._first.model.family
         shares = {n: label for n, label in SHARES.items() if hasattr(self._first, n)}
-        self._labels = {"n_components": "Components", **shares, **family.held_out}
-        self._labels["f_pvalue"] = "Prob (model)"
+        self._labels = {"n_components": "Components", "penalty": "Penalty", **shares}
+        self._labels |= {**family.held_out, "f_pvalue": "Prob (model)"}
 
         def side_by_side(columns: dict[str, Any]) -> pd.DataFrame:
             return pd.DataFrame(columns).reindex(columns=list(results))
@@ -138,7 +139,7 @@ class MethodComparison(Displayed):
                 shares=(),
             ),
             Table(
-                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:],
+                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:-1],
                 "Components",
                 shares=(),
             ),
@@ -224,6 +225,7 @@ def compare_methods(
     n_components: int | float | str | None = None,
     threshold: float | None = None,
     n_features: int | None = None,
+    penalty: float | str | None = None,
     family: Any = "gaussian",
     covariates: Any = None,
     standardize: bool = True,
@@ -237,7 +239,7 @@ def compare_methods(
     missing: str = "drop",
     **options: Any,
 ) -> MethodComparison:
-    """Fit OLS or GLM, PCR, SPCR and PLSR to the same rows.
+    """Fit OLS or GLM, PCR, SPCR, PLSR and Ridge to the same rows.
 
     Parameters
     ----------
@@ -247,8 +249,8 @@ def compare_methods(
         Likewise.
     n_components : int, float or str, optional
         The default is each method's own rule.
-    threshold, n_features : optional
-        As in `SPCR.fit`.
+    threshold, n_features, penalty : optional
+        As in `SPCR.fit` and `Ridge.fit`.
     **options
         ``groups``, ``cv``, ``seed`` or ``cov_type``, passed to every ``fit``.
 
@@ -256,7 +258,7 @@ def compare_methods(
     --------
     >>> import dimred
     >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
-    ['OLS', 'PCR', 'SPCR', 'PLSR']
+    ['OLS', 'PCR', 'SPCR', 'PLSR', 'Ridge']
     """
     family = as_family(family)
     design = formula_design(
@@ -286,4 +288,5 @@ def compare_methods(
             {"threshold": threshold, "n_features": n_features} if method is SPCR else {}
         )
         results[method.__name__] = model.fit(n_components, **own, **options)
-    return MethodComparison(results)
+    ridge = Ridge(design, family=family, standardize=standardize)
+    return MethodComparison(results | {"Ridge": ridge.fit(penalty, **options)})

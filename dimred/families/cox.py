@@ -106,7 +106,7 @@ class PartialLikelihood(Likelihood):
             a.take(sets.order, -1) for a in (columns, weights, offset)
         )
 
-        prior = _precision(columns, weights) if penalized else None
+        prior = _precision(columns, weights, self.n_free) if penalized else None
 
         def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
@@ -130,12 +130,14 @@ class PartialLikelihood(Likelihood):
         return _Hazards(self._sets, eta.take(order, 1), weights.take(order, 1))
 
 
-def _precision(columns: Floats, weights: Floats) -> Floats:
+def _precision(columns: Floats, weights: Floats, n_free: int | None) -> Floats:
     """Return that of a prior (B, d, d) that draws each row's log hazard to the mean.
 
     As in Firth's penalty, a row counts by its leverage. A level's rows then count once
     in all, so its log hazard ratio has a deviation of PRIOR_SD however rare it is.
     """
+    if n_free is not None:
+        columns = columns * (np.arange(columns.shape[1]) < n_free)[:, None]
     shares = weights / weights.sum(axis=1, keepdims=True)
     leverage = np.sum(columns**2, axis=1) * shares
     return (columns * leverage[:, None]) @ transposed(columns) / PRIOR_SD**2

@@ -207,6 +207,27 @@ def test_groups_keep_replicates_from_passing_for_signal(family):
     assert model.fit(groups=labels).predict(new).std() < unaware.predict(new).std() / 2
 
 
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+def test_a_covariates_level_without_events_does_not_shrink_the_slopes(family):
+    x, y = arrays(60, 150)
+    event = y > 0
+    level = np.isin(np.arange(60), np.flatnonzero(~event)[:3])
+    outcome, own = (np.exp(-y), {"status": event}) if family == "cox" else (event, {})
+    res = Ridge(outcome, x, covariates=1.0 * level, family=family, **own).fit(50)
+    own = {name: values[~level] for name, values in own.items()}
+    others = Ridge(outcome[~level], x[~level], family=family, **own).fit(50)
+    sizes = [np.linalg.norm(fit.std_params) for fit in (res, others)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.1)
+    assert np.isfinite(res.params).all() and res.bse.iloc[-151] > 1
+
+
+def test_it_stands_beside_the_other_methods():
+    found = dimred.compare_methods(FAMILIES["gaussian"][0], DATA, penalty=3)
+    alone = model_of("gaussian").fit(3)
+    assert_allclose(found.table["Ridge"][:8], alone.std_params)
+    assert found.table.loc["penalty", "Ridge"] == 3
+
+
 def test_a_nearly_exact_fit_is_hardly_shrunk():
     x, noise = arrays(200, 5)
     res = Ridge(x.sum(axis=1) + 1e-4 * noise, x).fit()

@@ -37,11 +37,14 @@ class Likelihood(ABC):
     penalize_above : float
         A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
         column passes this. Zero penalizes every fit.
+    n_free : int or None
+        If given, that penalty is on the first so many columns, as a ridge has the rest.
     """
 
     has_intercept: ClassVar[bool] = True
     is_overdispersed: ClassVar[bool] = False
     penalize_above: float = field(default=10.0, kw_only=True)
+    n_free: int | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -247,9 +250,11 @@ class RowLikelihood(Likelihood):
             information = invertible(varying @ transposed(x))
             value, residual = dots(w, rows.llf), w * rows.residual
             if penalized:
-                solved = np.linalg.inv(information) @ x
-                residual += np.einsum("bdn,bdn->bn", solved, varying) * rows.skew / 2
-                value += np.linalg.slogdet(information)[1] / 2
+                free = slice(self.n_free)
+                solved = np.linalg.inv(information[:, free, free]) @ x[:, free]
+                leverage = np.einsum("bdn,bdn->bn", solved, varying[:, free])
+                residual += leverage * rows.skew / 2
+                value += np.linalg.slogdet(information[:, free, free])[1] / 2
             return value, (x @ residual[..., None])[..., 0], information
 
         return at

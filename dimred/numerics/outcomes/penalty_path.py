@@ -228,9 +228,9 @@ class PenalizedFit(LikelihoodFit):
     def of(cls, sample: Sample, standardize: bool, likelihood: Likelihood) -> Self:
         """Fit the intercept and covariates alone."""
         values = sample.spectrum(standardize).values
-        outcome = LikelihoodOutcome(likelihood)
-        fixed = np.zeros(len(outcome.fixed_columns(sample)))
-        costs = np.append(fixed, sample.total_weight / values**2)
+        n_free = sample.n_fixed - (not likelihood.has_intercept)
+        outcome = LikelihoodOutcome(replace(likelihood, n_free=n_free))
+        costs = np.append(np.zeros(n_free), sample.total_weight / values**2)
         ridge = costs * values[0] ** 2 / EPS
         fit = outcome.in_space_of(on_axes(sample, standardize), ridge)
         return cls(**vars(fit) | {"penalty": ridge}, costs=costs)
@@ -238,7 +238,10 @@ class PenalizedFit(LikelihoodFit):
     def at(self, penalty: float, tolerance: float = EXACT) -> Self:
         """Climb from this fit to that of another penalty."""
         weights, ridge = self.sample.row_weights[None], penalty * self.costs
-        (point,), (is_penalized,) = self.likelihood.maximum(
+        likelihood = (
+            self.likelihood if penalty else replace(self.likelihood, n_free=None)
+        )
+        (point,), (is_penalized,) = likelihood.maximum(
             self.columns[None], weights, 0 * weights, self.point[None], tolerance, ridge
         )
         coordinates = point * self.sample.level_norm
@@ -246,6 +249,7 @@ class PenalizedFit(LikelihoodFit):
             self,
             coefficients=self.basis_map @ coordinates,
             effects=coordinates[self.sample.n_fixed :],
+            likelihood=likelihood,
             penalty=ridge,
             point=point,
             is_penalized=bool(is_penalized),
@@ -330,7 +334,7 @@ class PenalizedOutcome(LikelihoodOutcome):
             return self._expansions[k].without(rows), weights
         columns = np.broadcast_to(fit.columns, (len(rows), *fit.columns.shape))
         start = np.tile(fit.point, (len(rows), 1))
-        estimate = self.likelihood.estimate
+        estimate = fit.likelihood.estimate
         return estimate(
             columns, weights, 0 * weights, start, ROUGH, fit.penalty
         ), weights
