@@ -20,7 +20,7 @@ from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
-AVERAGED = ("eigenvalues", "vip", "llnull", "prsquared")
+AVERAGED = ("eigenvalues", "vip", "penalty", "llnull", "prsquared")
 SHARED = ("n_components",)
 
 
@@ -212,6 +212,8 @@ class PooledResults(Results):
     def method_facts(self) -> dict[str, Any]:
         if hasattr(self, "components"):
             return {"Components": self.fits[0].n_components}
+        if hasattr(self.fits[0], "penalty"):
+            return {"Mean Penalty": self.penalty}
         return super().method_facts() if self.model.outcome.is_linear else {}
 
     def _tables(self) -> list[Table]:
