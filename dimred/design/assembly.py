@@ -165,6 +165,10 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
             design.y[:, 0], entry, design.response_names[0], index
         )
         found["y"] = times[:, None]
+    if recipe.event is not None and len(labels) > 2:
+        others = listed(label for label in labels if label != recipe.event)
+        note = f"The event is {recipe.event!r}. Rows with {others} count as without it."
+        found["remarks"] = (*design.remarks, note)
     if recipe.kind == "counts":
         counts = events.checked_counts(design.y[:, 0], design.response_names[0], index)
         found["y"] = counts[:, None]
