@@ -160,6 +160,15 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
         found["status"] = events.coded_status(
             given["status"].values, labels, found["classes"][1], status.name
         )
+        if (
+            found["status"].all()
+            and design.n_dropped > 2
+            and status.values.nunique() > 1
+        ):
+            raise ValueError(
+                f"Every censored row was lost. {design.remarks[0]} Leave out any "
+                "column that is filled in only for rows with the event."
+            )
         entry = given["entry"].numbers(index) if "entry" in given else None
         times, found["entry"] = events.checked_times(
             design.y[:, 0], entry, design.response_names[0], index

@@ -276,6 +276,12 @@ def test_the_sources_of_the_status_and_the_time_are_refused():
         array_design(DATA.t, np.c_[DATA.a, DATA.b, HAD], response="times", status=HAD)
 
 
+def test_a_column_filled_in_only_for_events_is_named():
+    data = DATA.assign(died=HAD, cause=MORE.centre.where(HAD))
+    with pytest.raises(ValueError, match=r"Every censored row.*in cause"):
+        times("t ~ .", data, status="died")
+
+
 def test_classes_that_lie_apart_and_chance_are_no_leak():
     formula_design("y ~ .", DATA.assign(y=HAD, c=DATA.a + 12 * HAD), response="binary")
     trend = DATA.assign(year=np.arange(N) + 1900, y=DATA.t.cumsum())

@@ -10,7 +10,7 @@ from dimred.design.formula.syntax import STRING
 # The option that each of R's special terms stands for.
 SPECIALS = {"strata": "strata", "cluster": "groups", "offset": "exposure"}
 _GROUPS = "pass groups= with that column's name: errors and tests then allow for it"
-_ALONE = "add it on its own with '+', as in y ~ x + {name}(g)"
+_ALONE = "add it on its own with '+', outside any brackets, or pass {option}="
 _SPELLINGS = {
     "factor ordered": "write C({first})",
     "relevel": "write C({first}, Treatment(level)), with the reference as the level",
@@ -22,7 +22,7 @@ _SPELLINGS = {
     "Error frailty": _GROUPS,
     "tt": "split each subject's time into rows, and pass entry= and groups=",
     "Surv": "write it alone on the left, as in Surv(time, status) ~ x",
-    " ".join(SPECIALS): _ALONE,
+    **{name: _ALONE.format(option=option) for name, option in SPECIALS.items()},
 }
 
 
@@ -31,7 +31,7 @@ def respelling(call: ast.Call) -> str:
     name, texts = ast.unparse(call.func), [*map(ast.unparse, call.args), ""]
     for names, advice in _SPELLINGS.items():
         if name in names.split():
-            ours = advice.format(name=name, first=texts[0], all=", ".join(texts[:-1]))
+            ours = advice.format(first=texts[0], all=", ".join(texts[:-1]))
             return f"{ast.unparse(call)} is R's spelling. Here, {ours}."
     return ""
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dimred.design.input import columns
 from dimred.design.names import abridged, folded, listed
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import EPS, Floats, Ints
 
 # The label of the other rows, then that of the event.
 Classes = tuple[Any, Any]
@@ -239,17 +239,17 @@ def checked_times(
 
 
 def _tied(times: Floats) -> Floats:
-    ordered = np.unique(times[~np.isnan(times)])
+    ordered = np.sort(times[~np.isnan(times)])
     if len(ordered) < 2:
         return times
     # The tolerance follows neither the unit of time nor its origin.
-    since = ordered[1:] - ordered[0] + 1e-4 * np.median(ordered - ordered[0])
-    slack = SAME_TIME * since + 8 * np.spacing(np.abs(ordered[1:]))
-    if (apart := np.diff(ordered) > slack).all():
-        return times
-    kept = ordered[np.append(True, apart)]
-    tied = kept[np.searchsorted(kept, times, side="right") - 1]
-    return np.where(np.isnan(times), np.nan, tied)
+    since = ordered[1:] - ordered[0] + 1e-4 * (ordered[len(ordered) // 2] - ordered[0])
+    gaps = np.diff(ordered)
+    apart = gaps > SAME_TIME * since + 8 * EPS * np.abs(ordered[1:])
+    moved = np.isin(times, ordered[1:][~apart & (gaps > 0)])
+    kept, tied = ordered[np.append(True, apart)], times.copy()
+    tied[moved] = kept[np.searchsorted(kept, times[moved], side="right") - 1]
+    return tied
 
 
 def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:

@@ -27,8 +27,7 @@ def copy_note(names: list[str]) -> str:
 
 def copies_of(outcome: Floats, x: Floats) -> Ints:
     """Return the columns that are the outcome, perhaps in other units."""
-    rows = _probed(outcome)
-    suspects = np.flatnonzero(_in_line(x[rows], outcome[rows]))
+    suspects = _suspects(outcome, x)
     if len(found := suspects[_in_line(x[:, suspects], outcome)]):
         codes = np.unique(outcome, return_inverse=True)[1]
         # With few values and few rows, a column can agree by chance.
@@ -40,14 +39,14 @@ def copies_of(outcome: Floats, x: Floats) -> Ints:
 def sources_of(outcome: Floats, x: Floats) -> list[int]:
     """Return the columns from which the outcome was recoded, transformed or cut."""
     rows = _probed(outcome)
-    found = [*_ordering(outcome, x, rows)]
+    found = [*_ordering(outcome, x)]
     # Where many columns order the outcome, as spectra do, none of them made it.
     if found and len(found) > (3 if len(np.unique(outcome)) > FEW_VALUES else 1):
         found = []
     found = [at for at in found if _looks_made(outcome, x[:, at])]
     if len(np.unique(outcome[rows])) > FEW_VALUES:
         return found
-    whole = np.flatnonzero((x[rows[:3]] % 1 == 0).all(axis=0))
+    whole = np.flatnonzero(x[0] == np.rint(x[0]))
     probed = x[np.ix_(rows, whole)]
     order = np.argsort(probed, axis=0)
     same = np.diff(np.take_along_axis(probed, order, 0), axis=0) == 0
@@ -79,10 +78,17 @@ def _probed(outcome: Floats) -> Ints:
     return rows[np.argsort(outcome[rows])]
 
 
-def _ordering(outcome: Floats, x: Floats, rows: Ints) -> Iterator[int]:
+def _suspects(outcome: Floats, x: Floats) -> Ints:
+    """Return the columns that put a few rows in the outcome's order."""
+    rows = _probed(outcome)
+    fewer = np.append(rows[:-1:5], rows[-1])
+    found = np.flatnonzero(_in_order(x[fewer], outcome[fewer]))
+    return found[_in_order(x[np.ix_(rows, found)], outcome[rows])]
+
+
+def _ordering(outcome: Floats, x: Floats) -> Iterator[int]:
     """Yield the columns of which the outcome is a rising or a falling function."""
-    suspects = np.flatnonzero(_in_order(x[rows], outcome[rows]))
-    if not len(suspects):
+    if not len(suspects := _suspects(outcome, x)):
         return
     counts = np.unique(outcome, return_counts=True)[1]
     orders = special.gammaln(len(outcome) + 1) - special.gammaln(counts + 1).sum()
@@ -95,7 +101,10 @@ def _in_order(x: Floats, rising: Floats) -> Bools:
     steps = np.flatnonzero(np.diff(rising, prepend=-np.inf))
     low = high = x
     if len(steps) < len(x):
-        low, high = (f.reduceat(x, steps) for f in (np.minimum, np.maximum))
+        parts = np.split(x, steps[1:])
+        low, high = (
+            np.array([f(part, axis=0) for part in parts]) for f in (np.min, np.max)
+        )
     return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
 
 
