@@ -178,7 +178,7 @@ class Design:
     def levels_without_events(self) -> list[str]:
         """The levels, of factors or two-valued columns, that lack events or a class."""
         had = (self.y[:, 0] if self.status is None else self.status) > 0
-        found = []
+        found: list[str] = []
         for rows in (had, ~had) if self.response == "binary" else (had,):
             for layout, x in (
                 (self.covariate_terms, self.covariates),

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR, Ridge
+from dimred.numerics.resample.reweighting import Reweighting
 
 RNG = np.random.default_rng(0)
 N = 60
@@ -115,6 +116,14 @@ def test_all_components_are_least_squares(formula):
     assert_allclose(res.adjusted_pvalues(), ols.adjusted_pvalues())
     assert_allclose(dimred.collinearity(res).vif, ols.vif)
     assert_allclose(*(dimred.associations(r).table["pvalue"] for r in (res, ols)))
+
+
+def test_a_resample_has_its_own_shares():
+    sample = PCR.from_formula(FORMULA, DATA, weights="w", covariates="z").sample
+    rows = np.random.default_rng(2).integers(0, N, N)
+    counts = np.bincount(rows, minlength=N)[None] * 1.0
+    batch = Reweighting(sample, True).problems(counts)[1].batch
+    assert_allclose(batch.scale[0], sample.refitted(rows).scale(True)[:-1])
 
 
 def test_loadings_list_every_level():

@@ -105,7 +105,8 @@ def _in_order(x: Floats, rising: Floats) -> Bools:
         low, high = (
             np.array([f(part, axis=0) for part in parts]) for f in (np.min, np.max)
         )
-    return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
+    rises, falls = high[:-1] < low[1:], low[:-1] > high[1:]
+    return np.logical_or(rises.all(axis=0), falls.all(axis=0))
 
 
 def _looks_made(outcome: Floats, column: Floats) -> bool:

@@ -36,7 +36,7 @@ def as_pandas(data: Any) -> Any:
             return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
         return pd.DataFrame({s.name: _polars_values(s) for s in data.get_columns()})
     converted = data.to_pandas()
-    schema = getattr(data, "schema", None)
+    schema: Any = getattr(data, "schema", None)
     if getattr(schema, "pandas_metadata", True) is None:
         for name, column in converted.select_dtypes("category").items():
             # dictionary_encode lists them as they appear, which declares no order.

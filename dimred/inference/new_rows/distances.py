@@ -115,7 +115,7 @@ class Reach:
         still = ~sample.covariate_factors.columns.any(axis=0)
         means = sample.covariate_mean[still]
         shifted = np.abs(covariates[:, still] - means) > SAME_VALUE * np.abs(means)
-        return moved.any(axis=1) | shifted.any(axis=1)
+        return np.logical_or(moved.any(axis=1), shifted.any(axis=1))
 
     def of_fitted(self) -> RowDistances:
         """Measure the fitted rows, and judge each by the refit that held it out."""

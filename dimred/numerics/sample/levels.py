@@ -40,7 +40,7 @@ class Levels:
     def of(cls, terms: Sequence[LevelColumns], root: Floats) -> Levels:
         """Find each reference's recipe from a root of the predictors."""
         none = np.arange(0)
-        entries = [(none, none, np.empty(0))]
+        entries: list[tuple[Ints, Ints, Floats]] = [(none, none, np.empty(0))]
         for _, own, spanning, _ in terms:
             recipes = np.linalg.lstsq(root[:, spanning], root[:, own], rcond=None)[0]
             whole = np.rint(recipes)
@@ -59,13 +59,13 @@ class Levels:
             return slopes
         (rows, columns, values), moved = self.entries, slopes.copy()
         changes = values[:, None] * slopes[..., columns, :]
-        np.add.at(moved, (..., rows, slice(None)), changes)
+        np.add.at(np.moveaxis(moved, -2, 0), rows, np.moveaxis(changes, -2, 0))
         return moved
 
     def of_slopes(self, matrix: Floats) -> Floats:
         """Turn combinations (r, p) of the contrasts into those of the slopes."""
         (rows, columns, values), spread = self.entries, matrix.astype(float)
-        np.add.at(spread, (slice(None), columns), values * matrix[:, rows])
+        np.add.at(spread.T, columns, (values * matrix[:, rows]).T)
         return spread
 
     def reached(self, columns: Ints) -> Ints:
