@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,17 +10,23 @@ import pandas as pd
 from scipy import special
 
 from dimred.diagnostics.term_question import TermQuestion, read_question
-from dimred.diagnostics.wording import listing
-from dimred.inference.permutation.draws import N_PERMUTATIONS
-from dimred.inference.terms.gain_test import NOTHING_LEFT
-from dimred.inference.terms.marginal import marginal_tests
+from dimred.inference.terms.marginal import NOTHING, marginal_tests
+from dimred.inference.terms.marginal_effects import (
+    differences,
+    limits,
+    marginal_effects,
+)
 from dimred.options import check_count, check_level
-from dimred.report import Displayed, Facts, Summary, Table
-from dimred.report.plots.marginal_correlations import correlations
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
+from dimred.report.plots.marginal_correlations import correlations, volcano
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+PVALUES = ["pvalue", "fdr", "fwer"]
+EFFECTS = ["effect", "ci_lower", "ci_upper"]
+MOST_IN_A_PAPER, MOST_IN_A_SENTENCE = 30, 3
 
 
 def associations(
@@ -29,8 +36,12 @@ def associations(
     covariates: Any = None,
     groups: Any = None,
     weights: Any = None,
-    family: str = "gaussian",
+    family: Any = "gaussian",
+    event: Any = None,
     status: Any = None,
+    strata: Any = None,
+    entry: Any = None,
+    exposure: Any = None,
     subset: Any = None,
     missing: str = "drop",
     seed: int = 0,
@@ -38,7 +49,7 @@ def associations(
     """Test whether each predictor is related to the response, given the covariates.
 
     The other predictors are ignored, so one that merely correlates with a cause is
-    related too; `effect_tree` asks which add something. A factor is tested whole. The
+    related too; `credible_sets` asks which add something. A factor is tested whole. The
     tests allow for unequal variances.
 
     Parameters
@@ -50,16 +61,14 @@ def associations(
         Terms to adjust every test for, such as ``"age + sex"``.
     groups : str or array_like, optional
         A column's name, or a label for each row. Rows of a group may be alike.
-    family : {"gaussian", "binomial", "cox"}
-        With a binary or survival outcome, the predictors are tested against what the
-        logistic or Cox model of the covariates leaves of it.
-    status : str or array_like, optional
-        For ``family="cox"``: 1 where the event happened, 0 where the time is censored.
+    family : {"gaussian", "binomial", "poisson", "cox"}
+        Each predictor gets the score test of that model.
+    event, status, strata, entry, exposure
+        As in ``from_formula``.
     weights, subset, missing
         As in ``from_formula``.
     seed : int
-        For the random signs behind ``fwer``, and the sets into which more than 1,000
-        rows or groups are dealt.
+        For the random draws behind ``fwer``.
 
     Returns
     -------
@@ -70,7 +79,7 @@ def associations(
     >>> import dimred
     >>> found = dimred.associations("kbit ~ .", dimred.datasets.load_kbit(nobs=100))
     >>> list(found.table)
-    ['correlation', 't', 'pvalue', 'fdr', 'fwer']
+    ['correlation', 't', 'pvalue', 'fdr', 'fwer', 'effect', 'ci_lower', 'ci_upper']
     >>> bool(found.table["fwer"].min() < 0.05)
     True
     """
@@ -83,7 +92,11 @@ def associations(
         covariates=covariates,
         weights=weights,
         family=family,
+        event=event,
         status=status,
+        strata=strata,
+        entry=entry,
+        exposure=exposure,
         subset=subset,
         missing=missing,
     )
@@ -95,69 +108,134 @@ class Associations(Displayed):
 
     Attributes
     ----------
-    table : DataFrame
-        By term, in written order. ``correlation`` is partial, given the covariates;
-        a factor's is its multiple correlation, which has no sign. ``t`` is the t
-        statistic on ``df_resid`` degrees of freedom that has the term's ``pvalue``.
-        ``fdr`` is adjusted for the false discovery rate (Benjamini and Hochberg), and
-        ``fwer`` for the chance of any false finding (Westfall and Young).
     nobs, df_resid : int
     """
 
     def __init__(self, question: TermQuestion) -> None:
-        from scipy.stats import false_discovery_control
-
-        rows, resampling = question.rows, question.resampling
-        self.nobs = resampling.sample.nobs
-        self.df_resid = min(rows.df, resampling.n_units) - 1
+        model, resampling, starts = question.model, question.resampling, question.starts
+        sample, self._family = resampling.sample, model.family
+        self.nobs = sample.nobs
+        self.df_resid = min(sample.df, resampling.n_units) - 1
         if self.df_resid < 1:
             raise ValueError(
                 f"{self.nobs} rows are too few: beside the intercept and covariates, "
-                f"a test needs at least {rows.fixed.shape[1] + 2}."
+                f"a test needs at least {sample.n_fixed + 2}."
             )
-        tests = marginal_tests(rows, resampling.rng("associations"))
-        sizes = np.abs(special.stdtrit(self.df_resid, tests.pvalues / 2))
+        tests = marginal_tests(resampling, starts, model.outcome)
+        given, design = tests.bases.given, model.design
+        effects, errors = marginal_effects(tests, starts)
         columns = {
             "correlation": tests.correlations,
-            "t": np.copysign(sizes, tests.correlations),
             "pvalue": tests.pvalues,
-            "fdr": false_discovery_control(tests.pvalues),
             "fwer": tests.familywise,
+            "effect": effects,
+            "error": errors,
+            "df": tests.df,
         }
-        tested = question.names[rows.bases.given]
-        self.table = pd.DataFrame(columns, tested).reindex(question.names)
-        self._facts, self._notes = question.facts(), question.notes()
-        if len(copies := tested[np.abs(tests.correlations) > 1 - NOTHING_LEFT]):
-            self._notes.append(f"The response is a copy of {listing(list(copies))}.")
-        self._has_factors = not rows.bases.are_columns
-        self._suits_effect_tree = question.model.outcome.is_linear
+        events = self._family.events(design)
+        if events is not None and np.array_equal(events, design.y[:, 0]):
+            gaps = differences(sample, events)[starts[given]]
+            columns["difference"] = np.where(np.isnan(effects), np.nan, gaps)
+        self._names = question.names
+        self._tests = pd.DataFrame(columns, self._names[given])
+
+        self._outcome = model.endog_names
+        self._facts, self._notes = question.facts(), question.notes(given)
+        self._covariates = [term.name for term in design.covariate_terms]
+        if len(copies := self._names[given][np.abs(tests.correlations) > 1 - NOTHING]):
+            self._notes.append(f"The response is a copy of {apa.listing(copies)}.")
+        if not tests.bases.are_columns:
+            self._notes.append(
+                "A term of several columns is tested whole, and has no sign or effect."
+            )
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Each term's test and effect, in written order.
+
+        ``correlation`` is partial, given the covariates; a factor's is its multiple
+        correlation, which has no sign. ``t`` is the t statistic on ``df_resid`` degrees
+        of freedom that has the term's ``pvalue``. ``fdr`` is adjusted for the false
+        discovery rate (Benjamini and Hochberg), and ``fwer`` for the chance of any
+        false finding (Westfall and Young). ``effect`` is the slope, or the log odds,
+        rate or hazard ratio, for one standard deviation of the term; ``ci_lower`` and
+        ``ci_upper`` are its 95% limits. With two classes, ``difference`` is the term's
+        mean in the event's class less that in the other, given the covariates.
+        """
+        from scipy.stats import false_discovery_control
+
+        tests = self._tests
+        pvalues = tests["pvalue"].to_numpy()
+        sizes = special.stdtrit(self.df_resid, pvalues / 2)
+        columns = {
+            "correlation": tests["correlation"],
+            "t": np.copysign(sizes, tests["correlation"]),
+            "pvalue": pvalues,
+            # What guards against any false finding guards against a share of them too.
+            "fdr": np.minimum(false_discovery_control(pvalues), tests["fwer"]),
+            "fwer": tests["fwer"],
+            "effect": tests["effect"],
+        }
+        parts = [pd.DataFrame(columns), self.conf_int(), tests.filter(["difference"])]
+        return pd.concat([part.reindex(self._names) for part in parts], axis=1)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the effects' limits, which exclude zero just where p < ``alpha``."""
+        check_level("alpha", alpha)
+        columns = self._tests[["effect", "error", "df", "pvalue"]].to_numpy().T
+        found = pd.DataFrame(limits(*columns, alpha), self._tests.index, EFFECTS[1:])
+        return found.reindex(self._names)
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:
         """Count the findings at the level ``alpha``, and list the ``top`` strongest."""
         check_level("alpha", alpha)
         check_count("top", top, 1)
-        table = self.table.dropna()
-        shown = table.iloc[np.lexsort((-table["correlation"].abs(), table["pvalue"]))]
-        title = f"The {top} strongest of {len(table):,}" if len(table) > top else ""
+        ranked = self._ranked.drop(columns="t")
+        title = f"The {top} strongest of {len(ranked):,}" if len(ranked) > top else ""
         counts = {
-            f"Terms with {name} < {alpha:g}": int((table[name] < alpha).sum())
-            for name in ("pvalue", "fdr", "fwer")
+            f"Terms with {name} < {alpha:g}": int((ranked[name] < alpha).sum())
+            for name in PVALUES
         }
         notes = [
-            "Each term is tested without the others, allowing for unequal variances.",
+            f"effect is the change in {self._effect_name} for one standard deviation "
+            "of the term, with its 95% interval. Each term is tested without the "
+            "others, so one that only goes with a cause is related too.",
             f"Of the terms with fdr < {alpha:g}, at most {100 * alpha:g}% are false "
             f"findings on average. The chance that any with fwer < {alpha:g} is false "
-            f"is at most {100 * alpha:g}% ({N_PERMUTATIONS:,} sign flips).",
+            f"is at most {100 * alpha:g}%.",
         ]
-        if self._suits_effect_tree:
-            notes[0] += " effect_tree tells which of them add something to the others."
-        if self._has_factors:
-            notes.append("A term of several columns is tested whole, and has no sign.")
         blocks: list[Facts | Table] = [
             Facts(self._facts | counts, len(self._facts)),
-            Table(shown.head(top), title, ["pvalue", "fdr", "fwer"]),
+            Table(ranked.head(top), title, PVALUES, shares=["correlation"]),
         ]
-        return Summary("Associations with the Response", blocks, notes + self._notes)
+        return Summary(
+            "Associations with the Response",
+            blocks,
+            notes + self._notes,
+            findings=self._findings(alpha),
+        )
+
+    def paragraph(self) -> Paragraph:
+        """Describe the tests and their findings, in APA style."""
+        ranked, found = self._ranked, self._found(apa.LEVEL)
+        terms = apa.count(len(ranked), "predictor")
+        adjusted = f", adjusting for {apa.listing(self._covariates)}"
+        groups = self._facts.get("No. Groups")
+        allowed = f"the likeness of rows within {groups} groups" if groups else "skew"
+        stated = [
+            f"{term} ({self._stated(row)})"
+            for term, row in found.head(MOST_IN_A_SENTENCE).iterrows()
+        ]
+        return Paragraph.of(
+            f"We related each of {terms} on its own to {self._outcome} "
+            f"(N = {self.nobs:,}) by {self._family.method}"
+            f"{adjusted if self._covariates else ''}.",
+            f"The score tests allowed for {allowed}, and we controlled the false "
+            "discovery rate at 5% (Benjamini & Hochberg, 1995).",
+            f"Of these predictors, {len(found) or 'none'} "
+            f"{'was' if len(found) < 2 else 'were'} significant.",
+            f"The evidence was strongest for {apa.listing(stated)}." if stated else "",
+        )
 
     def plot(self, alpha: float = 0.05, *, ax: Axes | None = None) -> Figure:
         """Plot the correlations, marking those significant after each adjustment.
@@ -167,3 +245,64 @@ class Associations(Displayed):
         """
         check_level("alpha", alpha)
         return correlations(self.table, alpha=alpha, ax=ax)
+
+    def plot_volcano(self, alpha: float = 0.05, *, ax: Axes | None = None) -> Figure:
+        """Plot each term's evidence against its effect, and name the strongest.
+
+        With two classes the effect shown is the ``difference`` in means, which is the
+        log fold change if the predictors are logarithms.
+        """
+        check_level("alpha", alpha)
+        column, label = "effect", f"Change in {self._effect_name} for one SD"
+        if "difference" in self.table:
+            column, label = "difference", "Difference between the classes' means"
+        return volcano(self.table, column, label, alpha=alpha, ax=ax)
+
+    @cached_property
+    def _ranked(self) -> pd.DataFrame:
+        table = self.table.dropna(subset="pvalue")
+        return table.iloc[np.lexsort((-table["correlation"].abs(), table["pvalue"]))]
+
+    @property
+    def _effect_name(self) -> str:
+        return f"the {self._family.unit}" if self._family.unit else self._outcome
+
+    def _found(self, alpha: float) -> pd.DataFrame:
+        return self._ranked[self._ranked["fdr"] < alpha]
+
+    def _findings(self, alpha: float) -> list[str]:
+        found, terms = self._found(alpha), apa.count(len(self._ranked), "term")
+        if not len(found):
+            return [
+                f"None of the {terms} is shown to be related to {self._outcome}, once "
+                "their number is allowed for. Weak relations may have been missed."
+            ]
+        verb = "is" if len(found) == 1 else "are"
+        return [
+            f"{len(found):,} of {terms} {verb} related to {self._outcome} "
+            f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}.",
+            *["credible_sets tells which add something to the others."][
+                : len(found) - 1
+            ],
+        ]
+
+    def _stated(self, row: pd.Series) -> str:
+        if np.isnan(row["effect"]):
+            return f"R = {apa.share(row['correlation'])}, {apa.p(row['pvalue'])}"
+        values = np.exp(row[EFFECTS]) if self._family.ratio else row[EFFECTS]
+        stated = dict(values, coef=values["effect"], pvalue=row["pvalue"])
+        return apa.effect(f"{self._family.ratio or 'B'} per SD", stated)
+
+    def _paper_tables(self) -> list[Table]:
+        shown = self._ranked.head(MOST_IN_A_PAPER)
+        frame = shown.filter(["correlation", "difference", *EFFECTS, "pvalue", "fdr"])
+        if self._family.ratio:
+            frame = frame.assign(**np.exp(frame[EFFECTS]))
+        name = (self._family.ratio or "B").capitalize()
+        frame = frame.rename(columns={"correlation": "r", "effect": name, "fdr": "q"})
+        note = (
+            f"{name} is for one standard deviation of the predictor. q is p adjusted "
+            f"for the false discovery rate among {len(self._ranked):,} predictors."
+        )
+        title = f"Associations With {self._outcome}"
+        return [Table(frame, title, ["pvalue", "q"], shares=["r"], note=note)]

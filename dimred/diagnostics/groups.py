@@ -12,7 +12,7 @@ import numpy as np
 
 from dimred.design import Design
 from dimred.diagnostics.bootstrap import check_draws, percentile_tail, resamples
-from dimred.diagnostics.term_arguments import check_regression, term_positions
+from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes
 from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints
 from dimred.numerics.sample import Sample

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from dimred.families.family import Family
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
 from dimred.inference.resampling import Resampling
+from dimred.models.model import require_one_response
 from dimred.numerics.arrays import Ints
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
@@ -203,3 +204,24 @@ def _term_of_each_column(data: Any, labels: np.ndarray) -> np.ndarray:
         for term, columns in spec.term_slices.items():
             terms[columns] = term.name() if hasattr(term, "name") else str(term)
     return terms
+
+
+def check_regression(design: Design) -> None:
+    """Require one response and at least one term."""
+    require_one_response(design, "This")
+    if not design.terms:
+        raise ValueError("The formula has no predictors. Write some after the '~'.")
+
+
+def as_list(names: Any) -> list[Any]:
+    """Return one name, or any collection of names, as a list."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(names) if several else [names]
+
+
+def term_positions(design: Design, names: Any) -> list[int]:
+    """Locate terms given as a name, a list of names, or names joined by ``+``."""
+    found = design.find_terms(
+        names if isinstance(names, str) else map(str, as_list(names))
+    )
+    return [design.terms.place[term.factors] for term in found]

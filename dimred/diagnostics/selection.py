@@ -13,7 +13,7 @@ import pandas as pd
 
 from dimred.design import Design, Term
 from dimred.diagnostics.bootstrap import check_draws, resamples
-from dimred.diagnostics.term_arguments import check_regression, term_positions
+from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.diagnostics.wording import constant_notes
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import array_design, formula_design
-from dimred.diagnostics.predictors import is_fitted, read_predictors
-from dimred.diagnostics.term_arguments import check_regression
+from dimred.diagnostics.predictors import check_regression, is_fitted, read_predictors
 from dimred.diagnostics.wording import listing
 from dimred.families import as_family
 from dimred.inference.resampling import Resampling
@@ -51,18 +50,16 @@ class TermQuestion:
             facts["Effective Size (Kish)"] = sample.effective_nobs
         return facts
 
-    def notes(self) -> list[str]:
-        """Say what was adjusted for, and what was left out."""
+    def notes(self, tested: Ints | None = None) -> list[str]:
+        """Say what was adjusted for, and which terms are not among those ``tested``."""
         design, notes = self.model.design, []
+        tested = self.rows.bases.given if tested is None else tested
         if risk := self.model.family.risk:
-            notes.append(
-                "Correlations are with the residuals of the model without predictors. "
-                f"A positive one means a higher {risk} of "
-                f"{design.event if design.classes else self.model.endog_names!r}."
-            )
+            event = f" of {design.event!r}" if isinstance(design.event, str) else ""
+            notes.append(f"A positive sign means a higher {risk}{event}.")
         if covariates := [term.name for term in design.covariate_terms]:
             notes.append(f"Every test is adjusted for {listing(covariates)}.")
-        if len(left_out := self.names.delete(self.rows.bases.given)):
+        if len(left_out := self.names.delete(tested)):
             cause = "Constant or fixed by the covariates" if covariates else "Constant"
             notes.append(f"{cause}, and so not tested: {listing(list(left_out))}.")
         if any(len(design.terms[at].factors) > 1 for at in design.terms.coded):
@@ -83,7 +80,8 @@ def read_question(
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
         family = as_family(reading.pop("family"))
-        design = formula_design(source, data, response=family.response, **reading)
+        reading |= {"response": family.response, "groups": groups}
+        design = formula_design(source, data, **reading)
         model = Model(design, family=family)
     else:
         _check_results(caller, source, {"data": data, **reading})

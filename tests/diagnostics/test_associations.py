@@ -14,8 +14,14 @@ from statsmodels.stats.multitest import multipletests
 
 import dimred
 from dimred import associations
+from dimred.inference.resampling import Resampling
+from dimred.inference.terms.marginal import marginal_tests
+from dimred.numerics.outcomes.outcome import SquaredError
+from dimred.numerics.sample import Sample
+from dimred.numerics.terms.tails import discounted
 
 ALL = "y ~ a + b + c + f"
+FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
 
 
 def simulated(n=60, seed=0):
@@ -28,20 +34,34 @@ def simulated(n=60, seed=0):
     return df.assign(w=rng.uniform(0.2, 2, n), g=rng.integers(max(n // 4, 2), size=n))
 
 
-def hc2_pvalue(df, response, term, weights):
-    """statsmodels' HC2 t, on the degrees of freedom that the manual defines."""
-    root = np.sqrt(weights)
-    scaled = df[[response, term, "z"]].mul(root, axis=0).assign(one=root)
-    fit = smf.ols(f"{response} ~ 0 + one + z + {term}", scaled).fit(cov_type="HC2")
-    own = smf.ols(f"{term} ~ 0 + one + z", scaled).fit().resid ** 2
-    own /= own.sum()
-    df_denom = own @ (1 - fit.get_influence().hat_matrix_diag) / (own @ own)
-    return 2 * stats.t.sf(abs(fit.tvalues[term]), df_denom)
+def outcomes(df, family):
+    """Turn the response into that of a family, and give the call's options."""
+    rng, risk = np.random.default_rng(4), np.exp(0.5 * df["y"])
+    df = df.assign(event=np.arange(len(df)) % 3 > 0)
+    if family == "binomial":
+        return df.assign(y=1 * (df["y"] > df["y"].quantile(0.65))), {}
+    if family == "poisson":
+        return df.assign(y=rng.poisson(risk * df["w"])), {"exposure": "w"}
+    if family == "cox":
+        return df.assign(y=rng.exponential(1 / risk)), {"status": "event"}
+    return df, {}
+
+
+def peer(family, right, df):
+    if family == "cox":
+        return smf.phreg(f"y ~ {right}", df, df["event"], ties="efron").fit()
+    if family == "poisson":
+        return smf.poisson(f"y ~ {right}", df, exposure=df["w"]).fit(disp=0)
+    return (smf.ols if family == "gaussian" else smf.logit)(f"y ~ {right}", df).fit()
+
+
+def frame(x, y):
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n", [9, 60])
-def test_pvalue_is_the_largest_of_three_regressions(n, weighted):
+def test_correlations_and_slopes_are_those_of_least_squares(n, weighted):
     df = simulated(n)
     w = df["w"] if weighted else np.ones(n)
     found = associations(
@@ -49,21 +69,104 @@ def test_pvalue_is_the_largest_of_three_regressions(n, weighted):
     )
     for term, row in found.table.iterrows():
         fit = smf.wls(f"y ~ z + {term}", df, weights=w).fit()
-        both = hc2_pvalue(df, "y", term, w), hc2_pvalue(df, term, "y", w)
-        t = fit.tvalues[term]
-        assert row["pvalue"] == pytest.approx(max(fit.pvalues[term], *both))
+        t, sd = fit.tvalues[term], np.cov(df[term], ddof=0, aweights=w) ** 0.5
         assert row["correlation"] == pytest.approx(t / np.sqrt(t**2 + fit.df_resid))
+        slope = fit.params[term] * sd * np.sqrt(n / (n - 1))
+        assert row["effect"] == pytest.approx(slope)
+        assert weighted or row["pvalue"] >= fit.pvalues[term] * (1 - 1e-9)
         expected = np.sign(t) * stats.t.isf(row["pvalue"] / 2, fit.df_resid)
         assert row["t"] == pytest.approx(expected)
+
+
+def test_normal_data_keep_the_textbooks_power():
+    rng, ours, textbook = np.random.default_rng(5), 0, 0
+    for _ in range(20):
+        y = rng.normal(size=13)
+        x = 0.8 * y[:, None] + rng.normal(size=(13, 30))
+        ours += (associations("y ~ .", frame(x, y)).table["pvalue"] < 0.05).sum()
+        textbook += (stats.pearsonr(x, y[:, None])[1] < 0.05).sum()
+    assert 0.85 * textbook < ours <= textbook
+
+
+def test_one_unusual_row_does_not_hide_a_strong_relation():
+    rng = np.random.default_rng(6)
+    y = np.append(rng.normal(size=12), -7)
+    x = y[:, None] + 0.5 * rng.normal(size=(13, 10))
+    assert (associations("y ~ .", frame(x, y)).table["fwer"] < 0.05).all()
+
+
+def test_the_tail_is_that_of_permutations():
+    rng = np.random.default_rng(7)
+    x, y = (v - v.mean() for v in rng.lognormal(size=(2, 40)))
+    x, y = x / np.linalg.norm(x), y / np.linalg.norm(y)
+    drawn = np.abs(rng.permuted(np.tile(y, (100_000, 1)), axis=1) @ x)
+    shares = np.array([0.05, 0.01, 0.001])
+    r = np.quantile(drawn, 1 - shares)
+
+    def tail(r):
+        return 2 * stats.t.sf(r * np.sqrt(38 / (1 - r**2)), 38)
+
+    found = tail(discounted(np.tile(x[:, None], 3), y, r))
+    assert np.all((0.6 * shares < found) & (found < 2 * shares))
+    assert tail(r[-1]) < shares[-1] / 10
+
+
+def test_a_rare_exposure_gets_about_fishers_pvalue():
+    at = np.arange(500)
+    df = frame(np.random.default_rng(0).normal(size=(500, 50)), (at < 8) | (at > 484))
+    df["rare"] = 1 * (at < 12)
+    row = associations("y ~ .", df, family="binomial").table.loc["rare"]
+    exact = stats.fisher_exact(pd.crosstab(df["rare"], df["y"]))[1]
+    assert exact / 5 < row["pvalue"] < 5 * exact
+
+
+def test_cases_that_spread_more_are_no_findings():
+    rng, case = np.random.default_rng(8), np.arange(40) < 8
+    x = rng.normal(size=(40, 8000)) * np.where(case, 2.5, 1)[:, None]
+    twice = frame(x, 1 * case).iloc[np.arange(80) // 2]
+    for df, groups in ((frame(x, 1 * case), None), (twice, np.arange(80) // 2)):
+        table = associations("y ~ .", df, family="binomial", groups=groups).table
+        assert 0.035 < np.mean(table["pvalue"] < 0.05) < 0.07
+        assert np.mean(table["pvalue"] < 0.001) < 0.002
+
+
+def test_cox_holds_its_level_with_few_events_and_skewed_terms():
+    rng, pvalues = np.random.default_rng(9), []
+    for _ in range(5):
+        df = frame(rng.lognormal(size=(30, 2000)), rng.random(30))
+        found = associations("y ~ .", df, family="cox", status=np.arange(30) % 2)
+        pvalues.append(found.table["pvalue"])
+    assert 0.03 < np.mean(np.less(pvalues, 0.05)) < 0.06
 
 
 def test_adjustments():
     table = associations(ALL, simulated(), covariates="z").table
     assert list(table.index) == [*"abcf"]
-    assert np.allclose(table["fdr"], multipletests(table["pvalue"], method="fdr_bh")[1])
+    usual = multipletests(table["pvalue"], method="fdr_bh")[1]
+    assert np.allclose(table["fdr"], np.minimum(usual, table["fwer"]))
     holm = multipletests(table["pvalue"], method="holm")[1]
     assert ((table["pvalue"] <= table["fwer"]) & (table["fwer"] <= holm + 1e-15)).all()
     assert table.sort_values("pvalue")["fwer"].is_monotonic_increasing
+
+
+@settings(max_examples=24, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 999),
+    st.sampled_from(FAMILIES),
+    st.sampled_from([14, 50]),
+    st.sampled_from([{}, {"groups": "g"}, {"weights": "w"}, {"covariates": "z"}]),
+)
+def test_the_columns_tell_one_story(seed, family, n, options):
+    df, own = outcomes(simulated(n, seed), family)
+    found = associations("y ~ a + np.exp(b) + c", df, family=family, **own, **options)
+    table = found.table
+    assert (table["pvalue"] <= table["fdr"]).all()
+    assert (table["fdr"] <= table["fwer"]).all()
+    assert table["effect"].between(table["ci_lower"], table["ci_upper"]).all()
+    for alpha in (0.05, *table["pvalue"] * 0.999, *table["pvalue"] * 1.001):
+        if 0 < alpha < 0.5:
+            excluded = np.sign(found.conf_int(alpha)).prod(axis=1) > 0
+            assert list(excluded) == list(table["pvalue"] < alpha)
 
 
 def test_fwer_counts_the_independent_tests():
@@ -86,18 +189,19 @@ def test_a_factor_is_tested_whole_in_any_coding():
     assert row["pvalue"] >= full.compare_f_test(null)[1] * (1 - 1e-9)
     for coded in ("C(f, Sum)", "C(f, Treatment('w'))"):
         other = associations(f"y ~ a + b + c + {coded}", df, covariates="z").table
-        assert np.allclose(other.iloc[-1], row)
+        assert np.allclose(other.iloc[-1], row, equal_nan=True)
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(0, 999), st.sampled_from([1e-12, -3.0, 1e12]), st.booleans())
-def test_units_and_row_order_change_no_test(seed, scale, grouped):
+def test_units_and_order_change_no_test(seed, scale, grouped):
     df = simulated(40, seed)
     options = {"covariates": "z", "groups": "g" if grouped else None}
     table = associations(ALL, df, **options).table
     moved = df.assign(a=df["a"] * scale, b=df["b"] + 1e6).sample(frac=1, random_state=0)
-    other = associations(ALL, moved, **options).table
-    assert np.allclose(other.abs(), table.abs(), rtol=1e-6)
+    other = associations("y ~ f + c + b + a", moved, **options).table.loc[[*"abcf"]]
+    same = ["t", "pvalue", "fdr", "fwer", "effect"]
+    assert np.allclose(other[same].abs(), table[same].abs(), 1e-6, equal_nan=True)
 
 
 def test_replicates_count_as_one_row():
@@ -105,7 +209,10 @@ def test_replicates_count_as_one_row():
     once = associations("y ~ a + b + c", df).table
     repeated = df.loc[df.index.repeat(12)]
     found = associations("y ~ a + b + c", repeated, groups="g")
-    assert np.allclose(found.table["pvalue"], once["pvalue"], rtol=0.2, atol=1e-3)
+    twice = associations("y ~ a + b + c", df.loc[df.index.repeat(2)], groups="g")
+    assert np.allclose(found.table["pvalue"], twice.table["pvalue"])
+    # Groups lack the rows' allowance for skew, so the two tests are only alike.
+    assert np.allclose(found.table["t"], once["t"], rtol=0.1)
     assert found.df_resid == 29
 
 
@@ -119,11 +226,29 @@ def test_differences_between_groups_do_not_hide_an_effect_within_them():
     assert table["pvalue"].item() == pytest.approx(stats.ttest_rel(y[::2], y[1::2])[1])
 
 
+def test_paired_samples_get_the_paired_test():
+    rng, (g, after) = np.random.default_rng(3), np.divmod(np.arange(40), 2)
+    x = 5 * rng.normal(size=(20, 3))[g] + after[:, None] + rng.normal(size=(40, 3))
+    table = associations("y ~ .", frame(x, after), family="binomial", groups=g).table
+    assert np.allclose(table["pvalue"], stats.ttest_rel(x[::2], x[1::2])[1])
+    assert np.allclose(table["difference"], np.mean(x[1::2] - x[::2], axis=0))
+
+
+def test_equal_weights_and_groups_of_one_change_nothing():
+    df = simulated().assign(w=3.0, g=range(60))
+    plain = associations(ALL, df).table
+    pd.testing.assert_frame_equal(
+        associations(ALL, df, weights="w", groups="g").table, plain
+    )
+
+
 def test_long_data_agree_with_the_sandwich():
     df = simulated(20_000).assign(y=lambda d: d["y"] + 0.03 * d["c"])
-    t = smf.ols("y ~ z + c", df).fit(cov_type="HC2").tvalues["c"]
-    found = associations("y ~ a + c", df, covariates="z").table
-    assert found.loc["c", "t"] == pytest.approx(t, rel=0.08)
+    fit = smf.ols("y ~ z + c", df).fit(cov_type="HC2")
+    row = associations("y ~ a + c", df, covariates="z").table.loc["c"]
+    assert row["t"] == pytest.approx(fit.tvalues["c"], rel=0.01)
+    limits = fit.conf_int().loc["c"] * df["c"].std()
+    assert np.allclose(row[["ci_lower", "ci_upper"]], limits, atol=3e-4)
 
 
 def test_an_empty_cell_is_no_finding():
@@ -163,7 +288,7 @@ def test_awkward_terms_are_noted():
     df["lone"] = np.arange(60) == np.argmax(df["y"])
     found = associations("y ~ a + k + same + copy + lone", df, covariates="z")
     assert found.table.loc[["k", "same"]].isna().all(axis=None)
-    assert found.table.loc["lone", "pvalue"] > 0.5
+    assert found.table.loc["lone", "pvalue"] > 0.05
     text = " ".join(found.summary().notes)
     assert "not tested: k and same" in text
     assert "a copy of copy" in text
@@ -196,7 +321,22 @@ def test_summary_plot_and_pickle():
     ax = found.plot().axes[0]
     ranked = found.table["correlation"].sort_values(ascending=False)
     assert [label.get_text() for label in ax.get_yticklabels()] == list(ranked.index)
+    points = np.vstack(
+        [d.get_offsets() for d in found.plot_volcano().axes[0].collections]
+    )
+    table = found.table.dropna().sort_values("effect")
+    expected = np.column_stack([table["effect"], -np.log10(table["pvalue"])])
+    assert np.allclose(points[np.argsort(points[:, 0])], expected)
     plt.close("all")
+
+
+def test_findings_and_paragraph_state_the_table():
+    df, _ = outcomes(simulated(200), "binomial")
+    found = associations("y ~ a + c", df, family="binomial")
+    assert found.summary().findings == ["1 of 2 terms is related to y (fdr < 0.05): a."]
+    ratio = np.exp(found.table.loc["a", "effect"])
+    assert f"a (odds ratio per SD = {ratio:.2f}, 95% CI" in found.paragraph()
+    assert "none was significant" in associations("y ~ c", df).paragraph()
 
 
 def test_riboflavin(shared):
@@ -208,28 +348,39 @@ def test_riboflavin(shared):
     plt.close("all")
 
 
-@pytest.mark.parametrize("family", ["binomial", "cox"])
-def test_families_use_the_null_models_residuals(family):
-    df = simulated(300).assign(event=np.arange(300) % 3 > 0)
-    if family == "binomial":
-        df["y"], options = (df["y"] > 1).astype(int), {}
-        resid = smf.logit("y ~ z", df).fit(disp=0).resid_response
-    else:
-        hazard = np.exp(0.7 * df["a"] + 0.5 * df["z"])
-        df["y"] = np.random.default_rng(4).exponential(1 / hazard)
-        options = {"status": "event"}
-        risk = np.exp(df["z"] * smf.phreg("y ~ z", df, df["event"]).fit().params[0])
-        at_risk = np.less_equal.outer(*[df["y"].to_numpy()] * 2)
-        resid = df["event"] - risk * ((df["event"] / (at_risk @ risk)) @ at_risk)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_families_agree_with_their_own_regressions(family):
+    df, options = outcomes(simulated(600), family)
     options |= {"family": family, "covariates": "z"}
     table = associations(ALL, df, **options).table
-    plain = associations(ALL, df.assign(y=resid), covariates="z").table
-    # The logistic model is Firth's, whose residuals are not quite statsmodels'.
-    assert np.allclose(table["correlation"], plain["correlation"], atol=2e-3)
-    assert table.loc["a", "t"] > 3
+    for term in "abc":
+        fit, sd = peer(family, f"z + {term}", df), df[term].std()
+        row, slope = table.loc[term], np.asarray(fit.params)[-1]
+        assert row["effect"] == pytest.approx(slope * sd, abs=1e-5)
+        if family in ("binomial", "cox"):
+            limits = np.asarray(fit.conf_int())[-1] * sd
+            assert np.allclose(row[["ci_lower", "ci_upper"]], limits, atol=0.04)
+    assert table.loc["a", "t"] > 5 > 3 > abs(table.loc["c", "t"])
     res = dimred.PCR.from_formula(ALL, df, **options).fit(1)
     pd.testing.assert_frame_equal(associations(res).table, table)
-    assert "effect_tree" not in str(associations(res).summary())
+
+
+def test_cox_has_the_score_test():
+    df, options = outcomes(simulated(1500), "cox")
+    df["x"] = 0.15 * df["a"] + df["c"]
+    model = smf.phreg("y ~ x", df, df["event"], ties="efron")
+    z = model.score(np.zeros(1)) / np.sqrt(-model.hessian(np.zeros(1)))
+    row = associations("y ~ x", df, family="cox", **options).table.loc["x"]
+    assert row["t"] == pytest.approx(z.item(), rel=0.01)
+
+
+def test_several_responses_have_pillais_test():
+    rng, classes = np.random.default_rng(1), np.arange(900) % 3
+    x = rng.uniform(size=(900, 1)) + 0.03 * classes[:, None]
+    asked = Resampling(Sample.of(x, np.eye(3)[classes]), "HC2")
+    tests = marginal_tests(asked, np.arange(2), SquaredError())
+    expected = stats.f_oneway(*x.reshape(-1, 3).T).pvalue
+    assert np.log(tests.pvalues.item()) == pytest.approx(np.log(expected), rel=0.06)
 
 
 def test_pooled_fits_are_refused():

@@ -1,186 +1,382 @@
-"""Test each term's relation to the response, and adjust for their number.
+"""Test each term's relation to the outcome, and adjust for their number.
 
-A relation has no direction, and neither has the trouble: the response's variance may
-depend on the term, or the term's on the response, as when cases vary more than
-controls. So each is regressed on the other, and the larger p-value is kept.
+Every family has the score test: the term's products with the residuals of the model
+without it. Both are scaled to unit length, so the score is a correlation. That is
+discounted to the correlation that would be as surprising in independent normal rows,
+which then has the textbook's p-value. A term of several columns is first reduced to its
+combination that fits best. Several responses add their squares, as in Pillai's trace.
+
+The discount has two causes, which docs/term-tests.md explains: a variance larger than
+the model's, and the long tails of skewed or rare values.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from dimred.inference.permutation.draws import N_PERMUTATIONS, signs
-from dimred.inference.terms.gain_test import (
-    LEAST_VARIANCE,
-    Gains,
-    Projector,
-    Ratios,
-    Sandwich,
-)
-from dimred.inference.terms.term_rows import TermRows
-from dimred.numerics.arrays import Floats, Ints, blocks, ratio
-from dimred.numerics.memory import CACHE_BLOCK, SMALL_BLOCK
+from dimred.inference.permutation.draws import N_PERMUTATIONS
+from dimred.inference.resampling import Resampling
+from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.memory import SMALL_BLOCK
+from dimred.numerics.outcomes.likelihood import Likelihood
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.units import row_squares
+from dimred.numerics.resample.partition import Partition
+from dimred.numerics.terms.bases import TermBases
+from dimred.numerics.terms.tails import discounted
 
-# Where fewer units than this hold the response, as with two cases, flips of its
-# products miss the far tail.
-FEWEST_DF_TO_FLIP = 2.5
-MOSTLY_WITHIN = 0.5
+# In normal data, a correlation r adds 2 r² to the mean of x² y². Unequal spreads breed
+# chance correlations too, so a part of that is left in.
+ADDED_BY_CORRELATION = 1.25
+# With d events, Cox's information is trusted to within this over d.
+DOUBT_IN_EVENTS = 8.0
+NOTHING = 1e-9
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """The fit of the intercept and covariates; ``eta`` (n,) is a likelihood's."""
+
+    resampling: Resampling
+    likelihood: Likelihood | None = None
+    eta: Floats | None = None
+
+    @classmethod
+    def of(cls, resampling: Resampling, outcome: Outcome) -> NullModel:
+        """Fit it. Several working responses are tested as least squares would."""
+        sample = resampling.sample
+        if not isinstance(outcome, LikelihoodOutcome) or sample.y_root.shape[1] > 1:
+            return cls(resampling)
+        return cls(resampling, outcome.likelihood, outcome.null_predictor(sample))
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The rows' weights, of mean 1."""
+        return self.resampling.sample.row_weights
+
+    @cached_property
+    def fixed(self) -> Floats:
+        """The orthonormal basis (n, c) of the intercept and covariates."""
+        return self.resampling.sample.fixed_basis(slice(None))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance that the model gives each residual, up to a factor."""
+        if self.likelihood is None or self.eta is None:
+            return np.ones(len(self.weights))
+        return self.likelihood.variances(self.eta[None], self.weights[None])[0]
+
+    @property
+    def has_risk_sets(self) -> bool:
+        """Whether the information is the terms' variance among equal rows at risk."""
+        if self.likelihood is None or np.ptp(self.weights):
+            return False
+        return not self.likelihood.has_intercept
+
+    @cached_property
+    def groups(self) -> Partition | None:
+        """The groups, unless each is one row."""
+        asked = self.resampling
+        grouped = asked.n_units < asked.sample.nobs
+        return Partition.of_labels(asked.ranked_units) if grouped else None
+
+    def totals(self, rows: Floats) -> Floats:
+        """Sum rows (n, ...) within any groups."""
+        if self.groups is None:
+            return rows
+        return np.add.reduceat(rows[self.groups.rows], self.groups.starts)
+
+    def freed(self, x: Floats) -> Floats:
+        """Free weighted columns of the covariates in the metric of the information."""
+        if self.likelihood is None or self.fixed.shape[1] == 1:
+            return x
+        varying = self.fixed.T * self.variances
+        return x - self.fixed @ (np.linalg.pinv(varying @ self.fixed) @ (varying @ x))
+
+    def design_effects(self, x: Floats) -> Floats:
+        """Return the scores' variances under the model, over those of alike rows."""
+        rows = self.weights * self.variances
+        return np.einsum("i,ij,ij->j", rows / rows.mean(), x, x)
+
+
+@dataclass(frozen=True)
+class Discounted:
+    """T terms' correlations with one response, and what they are worth as evidence.
+
+    Attributes
+    ----------
+    squares : (T,)
+        The squared correlations that would be as surprising in normal rows.
+    df : (T,)
+        The degrees of freedom of the t test of such a correlation.
+    mimics : (m, T)
+        Unit columns that correlate as the tests do.
+    """
+
+    correlations: Floats
+    squares: Floats
+    df: Floats
+    mimics: Floats
 
 
 @dataclass(frozen=True)
 class MarginalTests:
-    """Each term's partial correlation and p-values, (T,).
+    """The tests of T terms.
 
-    A term of several columns has its multiple correlation, which has no sign.
+    Attributes
+    ----------
+    lengths : (p,)
+        Those of the freed columns, before ``bases`` scaled them.
+    correlations, pvalues, df : (T,)
+        With several columns or responses, the correlation is multiple and has no sign.
     """
 
+    null: NullModel
+    bases: TermBases
+    lengths: Floats
+    responses: Floats
     correlations: Floats
     pvalues: Floats
-    familywise: Floats
+    df: Floats
+    mimics: Floats
+
+    @cached_property
+    def familywise(self) -> Floats:
+        """Westfall and Young's step-down adjustment, within Holm's bound."""
+        order = np.argsort(-self.pvalues, kind="stable")
+        pvalues = self.pvalues[order]
+        holm = np.minimum(pvalues * np.arange(1, len(order) + 1), 1.0)
+        # The sign of a column is arbitrary, and must not move the draws.
+        mimics = (self.mimics * np.copysign(1.0, self.correlations))[:, order]
+        adjusted = np.clip(_shares_reached(mimics, pvalues, self.null), pvalues, holm)
+        found = np.empty_like(adjusted)
+        found[order[::-1]] = np.maximum.accumulate(adjusted[::-1])
+        return found
 
 
-def marginal_tests(rows: TermRows, rng: np.random.Generator) -> MarginalTests:
-    """Test every term."""
-    bases = rows.bases
-    fixed = Projector(rows.units, rows.fixed, int(rows.nobs.sum()), rows.levels)
-    y = rows.y[:, None, None]
-    reverse = Gains.added(fixed, y, rows.y).sandwich
+def marginal_tests(
+    resampling: Resampling, starts: Ints, outcome: Outcome
+) -> MarginalTests:
+    """Test every term that varies; term t has the columns from ``starts[t]``."""
+    sample, null = resampling.sample, NullModel.of(resampling, outcome)
+    rows, p = sample.residual_rows(slice(None)), sample.n_predictors
+    x = null.freed(rows[:, :p])
+    if not sample.squares[:p].all():
+        x = x * (sample.squares[:p] > 0)
+    bases = TermBases.of(x, sample.raw_norm[:p], starts)
 
-    def regressions(terms: Ints) -> Iterator[tuple[Ints, _BothWays]]:
-        for places, tested in bases.stacks(terms):
-            yield places, _BothWays(Gains.added(fixed, tested, rows.y), reverse, y)
+    # These columns are the responses made orthonormal, with each class treated alike.
+    left, sizes, right = np.linalg.svd(rows[:, p:], full_matrices=False)
+    rank = int(np.sum(sizes > NOTHING * sizes[0]))
+    frame = left[:, :rank] @ right[:rank]
+    shares = column_squares(frame)
+    discount = _of_rows if null.groups is None else _of_groups
+    each = [
+        discount(null, _best_combinations(bases, y), y, bases.widths)
+        for y in (frame / np.sqrt(shares)).T
+    ]
 
-    correlations, pvalues = np.empty((2, len(bases)))
-    for piece in blocks(len(bases), len(y) * bases.widths.max(), CACHE_BLOCK):
-        for places, both in regressions(np.arange(piece.start, piece.stop)):
-            correlations[piece][places] = both.correlations
-            pvalues[piece][places] = both.pvalues
-
-    # Holm's bound always holds, and no count of draws limits it.
-    order = np.argsort(pvalues, kind="stable")
-    familywise = np.minimum(pvalues[order] * np.arange(len(order), 0, -1), 1.0)
-    if reverse.df.item() > FEWEST_DF_TO_FLIP:
-        flips = signs(rows.ranks.astype(float), N_PERMUTATIONS, rng)[1:].T
-        cost = max(N_PERMUTATIONS, len(y)) * bases.widths.max()
-
-        def draws(terms: Ints) -> Floats:
-            found = np.empty((len(terms), N_PERMUTATIONS))
-            for places, both in regressions(terms):
-                found[places] = both.flipped(flips, rows.uneven)
-            return found
-
-        shares = _shares_reached(pvalues, order[::-1], draws, cost)
-        familywise = np.clip(shares[order], pvalues[order], familywise)
-    familywise[order] = np.maximum.accumulate(familywise)
-    return MarginalTests(correlations, pvalues, familywise)
+    widths, df = bases.widths, np.mean([one.df for one in each], axis=0)
+    pairs, most = np.minimum(widths, rank), np.maximum(widths, rank)
+    trace = shares @ np.array([one.squares for one in each]) / pairs
+    spare = pairs * (df + 1 - most)
+    tails = special.betainc(spare / 2, widths * rank / 2, np.clip(1 - trace, 0.0, 1.0))
+    pvalues = np.where(spare > NOTHING, tails, 1.0)
+    correlations = each[0].correlations
+    if rank > 1:
+        squares = shares @ np.array([one.correlations for one in each]) ** 2
+        correlations = np.sqrt(squares / pairs)
+    lengths, y = np.sqrt(column_squares(x)), rows[:, p:]
+    return MarginalTests(
+        null, bases, lengths, y, correlations, pvalues, df, each[0].mimics
+    )
 
 
-def _shares_reached(
-    pvalues: Floats, weakest_first: Ints, draws: Callable[[Ints], Floats], cost: int
-) -> Floats:
-    """Return the share of draws in which each term or a weaker one reaches its data.
+def _best_combinations(bases: TermBases, y: Floats) -> Floats:
+    """Return for each term the unit column (n, T) in its span that is nearest to y."""
+    if bases.are_columns:
+        return bases.columns
+    effects = y @ bases.columns
+    effects[effects == 0] = NOTHING
+    effects[np.repeat(bases.widths == 1, bases.widths)] = 1.0
+    fitted = np.add.reduceat(bases.columns * effects, bases.starts[:-1], axis=1)
+    return fitted / np.sqrt(column_squares(fitted))
 
-    This is Westfall and Young's step-down maximum.
+
+def _of_rows(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounted:
+    """Discount the correlations of independent rows.
+
+    Variances are in units of the textbook's. The model's is raised to that which the
+    term's own products show, or to that which all the terms show together.
     """
-    observed = special.ndtri(pvalues / 2) ** 2
-    largest, reached = np.zeros(N_PERMUTATIONS), np.empty(len(pvalues))
-    for piece in progress(blocks(len(pvalues), cost, SMALL_BLOCK), "Flipping signs"):
-        terms = weakest_first[piece]
-        for term, row in zip(terms, draws(terms), strict=True):
+    n, df = len(y), null.resampling.sample.df - 1.0
+    r = np.clip(y @ x, -1, 1)
+    if null.has_risk_sets:
+        variance = _risk_set_variances(null, x)
+    else:
+        left = 1 - column_squares(null.fixed.T) - y**2
+        pooled = _pooled_excess(x, y, r, left, null.weights)
+        squares = x**2
+        own = n * (y**2 @ squares) - ADDED_BY_CORRELATION * r**2
+        own -= r * _spread_from_mean(x, squares) * _spread_from_mean(y, y**2)
+        variance = np.maximum(null.design_effects(x) * pooled, own)
+    sizes = np.sqrt(ratio(r**2, r**2 + variance * (1 - r**2)))
+    squares = discounted(x, y, sizes) ** 2
+    # Weights leave t as it is, on the degrees of freedom of Kish's effective size.
+    efficiency = null.resampling.sample.efficiency
+    squares /= squares + efficiency * (1 - squares)
+    return Discounted(r, squares, np.full(len(r), df * efficiency), x)
+
+
+def _spread_from_mean(x: Floats, squares: Floats) -> Floats:
+    """Return the skewness of unit columns, times the share of x² that x explains.
+
+    A two-valued column's spread follows from its mean. So, for skewed columns, a
+    correlation raises the mean of x² y² by itself, and the tail already allows for it.
+    """
+    skewness = len(x) ** 0.5 * np.einsum("i...,i...->...", squares, x)
+    spread = len(x) * np.einsum("i...,i...->...", squares, squares) - 1
+    return skewness * np.minimum(ratio(skewness**2, spread), 1.0)
+
+
+def _pooled_excess(
+    x: Floats, y: Floats, r: Floats, left: Floats, weights: Floats
+) -> Floats:
+    """Return how far each score's variance grows because some of m units spread more.
+
+    As for limma's array weights (Ritchie et al. 2006), the squared error of a term on
+    the response is the term's scale times the unit's. A unit's is measured on all the
+    terms, so it does not collapse when a few cases happen to agree on one. ``left``
+    (m,) is one less the leverage.
+    """
+    squares = np.outer(-y, r)
+    squares += x
+    squares *= squares
+    seen = left > NOTHING
+    unbiased = ratio(seen, left * weights)
+    plain = scales = unbiased @ squares
+    # A relation may bring its own unequal spread, so the unrelated terms count most.
+    votes = 1 / (1 + len(y) * r**2)
+    for _ in range(3):
+        spreads = unbiased * (squares @ ratio(votes, scales)) + NOTHING
+        spreads /= spreads[seen].mean()
+        # Few terms measure the units' scales poorly, so shrink those towards 1.
+        noise = 2 * np.mean(spreads[seen] ** 2) / votes.sum()
+        if noise >= spreads[seen].var():
+            return np.ones(len(r))
+        spreads = 1 + (spreads - 1) * (1 - noise / spreads[seen].var())
+        scales = (unbiased / spreads) @ squares
+    along = np.average(spreads, weights=y**2 * weights * seen)
+    return np.maximum(along * ratio(scales, plain), 1.0)
+
+
+def _risk_set_variances(null: NullModel, x: Floats) -> Floats:
+    """Return the scores' variances by Cox's information, in units of the textbook's.
+
+    With few events the information falls by chance just where the score is high, and
+    the variance under permutation, which is 1, is the safer one.
+    """
+    assert null.likelihood is not None and null.eta is not None
+    sample = null.resampling.sample
+    information = null.likelihood.information_diagonal(x.T, null.eta, null.weights)
+    variance = information * sample.df / sample.squares[-1]
+    doubted = variance * (1 + DOUBT_IN_EVENTS / null.likelihood.n_events)
+    return np.maximum(variance, np.minimum(doubted, 1.0))
+
+
+def _of_groups(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounted:
+    """Discount the correlations of rows that are alike within groups.
+
+    The model has one variance between groups and one within. For pairs this is the
+    paired t test, and for replicates the t test of their means.
+    """
+    assert null.groups is not None
+    sample, r = null.resampling.sample, np.clip(y @ x, -1, 1)
+    roots, masses = np.sqrt(null.weights)[:, None], null.totals(null.weights)
+
+    def between(columns: Floats) -> Floats:
+        return null.totals(columns * roots) / np.sqrt(masses)[:, None]
+
+    x_means, y_means = between(x), between(y[:, None])[:, 0]
+    x_part, y_part, r_part = (
+        column_squares(x_means),
+        y_means @ y_means,
+        y_means @ x_means,
+    )
+    absorbed = np.sum(between(null.fixed) ** 2)
+    units = len(masses)
+    df_between = units - absorbed
+    strata = [
+        (x_part * y_part, r_part, df_between),
+        ((1 - x_part) * (1 - y_part), r - r_part, sample.df - df_between),
+    ]
+    under_null = [ratio(both, df - NOTHING) for both, _, df in strata]
+    share_between = ratio(under_null[0], sum(under_null), 1.0).clip(0, 1)
+    df = units - share_between * absorbed - 1
+    model = sum(ratio(both - own**2, left - NOTHING) for both, own, left in strata)
+
+    if null.likelihood is not None and null.eta is not None and null.has_risk_sets:
+        products = null.likelihood.score_rows(x.T, null.eta, null.weights).T
+        scores = null.totals(products) / sample.squares[-1] ** 0.5
+        model *= _risk_set_variances(null, x)
+    else:
+        scores = null.totals(x * y[:, None])
+        model *= null.design_effects(x)
+    lengths = np.sqrt(null.totals(y**2))
+    along_y, mean_weights = ratio(scores, lengths[:, None]), masses / null.groups.sizes
+    model *= _pooled_excess(along_y, lengths, r, 1 - lengths**2, mean_weights)
+
+    # A true relation adds to each group's score in proportion to its share of x² or y².
+    added = np.minimum(column_squares(null.totals(x**2)), np.sum(lengths**4))
+    added = np.minimum(added, (1 + ADDED_BY_CORRELATION) / max(units, 5.0))
+    own = column_squares(scores) - added * r**2
+    variance = np.maximum(np.maximum(model * (df + 1), own * units), 0.0)
+    # A factor's further columns cost groups only in so far as they lie between them.
+    df = np.where(df > NOTHING, df + (1 - share_between) * (widths - 1), 0.0)
+    scores *= ratio(1.0, np.sqrt(column_squares(scores)))
+    # A group that is large in every term would make the tests seem more alike.
+    scores *= ratio(1.0, np.sqrt(column_squares(scores.T)))[:, None]
+    mimics = scores * ratio(1.0, np.sqrt(column_squares(scores)))
+    return Discounted(r, ratio(r**2, r**2 + variance), df, mimics)
+
+
+def _shares_reached(mimics: Floats, pvalues: Floats, null: NullModel) -> Floats:
+    """Return the share of draws in which each term, or one before it, reaches its p.
+
+    A draw is a response that points in a random direction (Langsrud 2005). Its
+    correlations with the ``mimics`` have a known distribution, and so need no test.
+    """
+    rng, (size, count) = null.resampling.rng("associations"), mimics.shape
+    df = size if null.groups is not None else null.resampling.sample.df
+    if df > count:
+        # Fewer rows with the same cross-products serve as well.
+        mimics = np.linalg.cholesky(mimics.T @ mimics + NOTHING * np.eye(count)).T
+        draws = rng.normal(size=(count, N_PERMUTATIONS))
+        squares = column_squares(draws) + rng.chisquare(df - count, N_PERMUTATIONS)
+    else:
+        draws = rng.normal(size=(size, N_PERMUTATIONS))
+        if null.groups is None:
+            draws = draws[null.resampling.row_ranks]
+            draws -= null.fixed @ (null.fixed.T @ draws)
+        squares = column_squares(draws)
+    draws = (draws / np.sqrt(squares)).astype(np.float32)
+    mimics = mimics.T.astype(np.float32)
+    observed = np.sqrt(1 - special.betaincinv((df - 1) / 2, 0.5, pvalues))
+
+    largest = np.zeros(N_PERMUTATIONS, np.float32)
+    reached = np.full(count, N_PERMUTATIONS)
+    for part in progress(blocks(count, N_PERMUTATIONS, SMALL_BLOCK), "Adjusting"):
+        found = mimics[part] @ draws
+        np.abs(found, out=found)
+        if observed[part][-1] <= largest.min():
+            np.maximum(largest, found.max(axis=0), out=largest)
+            continue
+        for term, row in enumerate(found, part.start):
             np.maximum(largest, row, out=largest)
-            reached[term] = np.count_nonzero(largest >= observed[term])
+            reached[term] = np.count_nonzero(largest >= np.float32(observed[term]))
     return (reached + 1) / (N_PERMUTATIONS + 1)
-
-
-@dataclass(frozen=True)
-class _BothWays:
-    """The regressions of ``y`` (m, 1, 1) on J terms, and of the terms on it."""
-
-    forward: Gains
-    reverse: Sandwich
-    y: Floats
-
-    @property
-    def correlations(self) -> Floats:
-        effects = self.forward.effects
-        sizes = effects[:, 0] if effects.shape[1] == 1 else np.sqrt(self.forward.gains)
-        return np.clip(sizes, -1, 1)
-
-    @property
-    def pvalues(self) -> Floats:
-        forward = self.forward
-        either = np.maximum(forward.pvalues, self._backward.pvalues)
-        if forward.projector.levels is None:
-            return either
-        # Regressed on the response, a term that varies mostly within groups would
-        # take on the noise between them.
-        between = forward.projector.between(forward.tested) / forward.tested.shape[2]
-        return np.where(between < MOSTLY_WITHIN, forward.pvalues, either)
-
-    def flipped(self, flips: Floats, uneven: bool) -> Floats:
-        """Return the statistics (J, B) with the units' products flipped by (G, B).
-
-        Flipping, unlike permuting, keeps each unit's variance with its own predictors.
-        All are on the scale of chi-square with one degree of freedom.
-        """
-        forward = self.forward
-        sandwich, products = forward.sandwich, self._products
-        # Removing the covariates shrank the products; the draws restore their size.
-        kept = ratio(sandwich.left + sandwich.squares, sandwich.sizes)
-        restored = products * ratio(1.0, np.sqrt(kept))[..., None]
-        effects = np.tensordot(restored, flips, (0, 0))
-        gains = np.einsum("jqb,jqb->jb", effects, effects)
-
-        def statistics(side: Sandwich, test: Ratios) -> Floats:
-            # The sum of squared scores, expanded about that of the products.
-            weights = side.weights * kept
-            pull = restored * (weights * ratio(side.squares, side.sizes))[..., None]
-            pulled = np.tensordot(-2 * pull, flips, (0, 0))
-            variance = np.einsum("jqb,jqb->jb", effects, pulled)
-            bend = np.sum(weights * side.squares, axis=0) / side.sizes.sum(axis=0)
-            variance += gains * bend[:, None]
-            variance += side.variance(products)[:, None]
-            np.maximum(variance, LEAST_VARIANCE, out=variance)
-            return _chi_square(np.divide(gains, variance, out=variance), test)
-
-        lesser = statistics(sandwich, forward.robust)
-        # Flips understate the tail of uneven units, which are left the larger draws.
-        if not uneven:
-            np.minimum(lesser, statistics(self.reverse, self._backward), out=lesser)
-        if products.shape[2] == 1:
-            return lesser
-        return _on_one_df(lesser, forward.robust.df_num[:, None])
-
-    @cached_property
-    def _products(self) -> Floats:
-        return self.forward.projector.units.totals(self.forward.tested * self.y)
-
-    @cached_property
-    def _backward(self) -> Ratios:
-        forward, reverse = self.forward, self.reverse
-        scores = self._products - reverse.sizes[..., None] * forward.effects
-        df_num = forward.robust.df_num
-        values = row_squares(forward.effects) / reverse.variance(scores)
-        return Ratios(values, df_num, df_num * reverse.df)
-
-
-def _chi_square(values: Floats, test: Ratios) -> Floats:
-    """Turn F (J, B), in place, into chi-square of a like tail (Wallace 1959)."""
-    above, below = test.df_num[:, None], test.df_denom[:, None]
-    values *= ratio(above, below)
-    np.log1p(values, out=values)
-    values *= below * ((8 * below + 1) / (8 * below + 3)) ** 2 + (above - 1) / 2
-    return values
-
-
-def _on_one_df(values: Floats, df: Floats) -> Floats:
-    """Match the tails of chi-squares through Wilson and Hilferty's cube root."""
-    excess = np.cbrt(values / df) - 1 + 2 / (9 * df)
-    return (7 / 9 + excess * np.sqrt(df)) ** 3

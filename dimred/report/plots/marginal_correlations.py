@@ -1,4 +1,4 @@
-"""Plot each predictor's correlation with the response, and which are significant."""
+"""Plot each predictor's relation to the response, and which are significant."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ def correlations(
     canvas.require_values(table, "correlations")
     if len(table) > canvas.MOST_ROWS:
         return _in_order(table, alpha, ax)
-    table = table.dropna().sort_values("correlation", ascending=False, kind="stable")
+    table = table.dropna(subset="pvalue")
+    table = table.sort_values("correlation", ascending=False, kind="stable")
     ax = canvas.named_rows(ax, table.index)
     values, rows = table["correlation"].to_numpy(), np.arange(len(table))
     ax.hlines(rows, 0, values, **canvas.guide())
@@ -58,10 +59,7 @@ def _in_order(table: pd.DataFrame, alpha: float, ax: Axes | None) -> Figure:
     profile = Profile.of(ax, table.index.rename(None))
     ax = profile.ax
     points = np.column_stack([profile.positions, table["correlation"]])
-    for chosen, style in _verdicts(table, alpha):
-        dots: dict[str, Any] = canvas.dots(int(chosen.sum())) | {"alpha": 0.8}
-        dots["s"] = min(dots["s"], 3 * canvas.dots(len(table))["s"])
-        ax.scatter(points[chosen, 0], points[chosen, 1], **dots, **style)
+    _scatter(ax, points, table, alpha)
     ax.axhline(0, **canvas.guide())
     ax.margins(y=0.12)
     ax.set_ylabel(LABEL)
@@ -71,9 +69,36 @@ def _in_order(table: pd.DataFrame, alpha: float, ax: Axes | None) -> Figure:
     strongest = canvas.largest(-table["pvalue"], len(table))
     firsts = np.unique(strongest * N_STRETCHES // len(table), return_index=True)[1]
     strongest = strongest[np.sort(firsts)[:MOST_NAMED]]
-    significant = table[["fdr", "fwer"]].min(axis=1).to_numpy() < alpha
+    significant = table["fdr"].to_numpy() < alpha
     name_points(ax, points, strongest[significant[strongest]], table.index)
     return figure
+
+
+def volcano(
+    table: pd.DataFrame, column: str, label: str, *, alpha: float, ax: Axes | None
+) -> Figure:
+    """Plot -log10 of the p-values against a column of effects."""
+    table = table.dropna(subset=column)
+    if table.empty:
+        raise ValueError("No term has a single effect to plot. Use plot() instead.")
+    heights = -np.log10(table["pvalue"].clip(lower=np.finfo(float).tiny))
+    ax, points = canvas.axes(ax), np.column_stack([table[column], heights])
+    _scatter(ax, points, table, alpha)
+    ax.axvline(0, **canvas.guide())
+    ax.margins(0.1)
+    ax.set(xlabel=canvas.literal(label), ylabel="Evidence, -log10(p)")
+    canvas.legend(ax)
+    figure, strongest = laid_out(ax), canvas.largest(heights, MOST_NAMED)
+    significant = table["fdr"].to_numpy()[strongest] < alpha
+    name_points(ax, points, strongest[significant], table.index)
+    return figure
+
+
+def _scatter(ax: Axes, points: np.ndarray, table: pd.DataFrame, alpha: float) -> None:
+    for chosen, style in _verdicts(table, alpha):
+        dots: dict[str, Any] = canvas.dots(int(chosen.sum())) | {"alpha": 0.8}
+        dots["s"] = min(dots["s"], 3 * canvas.dots(len(table))["s"])
+        ax.scatter(points[chosen, 0], points[chosen, 1], **dots, **style)
 
 
 def _verdicts(
@@ -81,7 +106,7 @@ def _verdicts(
 ) -> list[tuple[np.ndarray, dict[str, Any]]]:
     """Sort the predictors into three kinds, each with its style; the weakest first."""
     fdr, fwer = (table[name].to_numpy() < alpha for name in ("fdr", "fwer"))
-    neither = ~fdr & ~fwer & table["pvalue"].notna().to_numpy()
+    neither = ~fdr & table["pvalue"].notna().to_numpy()
     kinds = [
         (neither, canvas.GREY, "o", "Not significant"),
         (fdr & ~fwer, canvas.BLUE, "s", f"Only fdr < {alpha:g}"),
