@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,6 @@ from scipy import special
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
 from dimred.diagnostics.predictors import Predictors, read_predictors
-from dimred.diagnostics.wording import constant_notes
 from dimred.inference.factorability import (
     SphericityTest,
     bartlett_test,
@@ -33,6 +33,7 @@ from dimred.report import (
     plots,
 )
 from dimred.results.narrative import HIGH_VIF
+from dimred.results.summaries import constant_notes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -366,10 +367,18 @@ class Collinearity(Displayed):
         )
 
     def _paper_tables(self) -> list[Table]:
-        inflation = [t for t in super()._paper_tables() if "dimensions" not in t.title]
-        if len(self._names) > MOST_PREDICTORS:
-            return inflation
-        return [_correlation_table(self.descriptives, self._sample), *inflation]
+        tables = []
+        if len(self._names) <= MOST_PREDICTORS:
+            tables.append(_correlation_table(self.descriptives, self._sample))
+        if not self._predictors.is_saturated:
+            terms = self.gvif_table.set_axis(["VIF", "df", "SE factor"], axis=1)
+            table = _largest(terms, "SE factor", "Variance Inflation Factors")
+            note = (
+                "The VIF of a term with several df is generalized. The SE factor is "
+                "how much collinearity multiplies the term's standard errors."
+            )
+            tables.append(replace(table, note=note))
+        return tables
 
     def plot_correlation(self, *, ax: Axes | None = None) -> Figure:
         """Draw the correlation matrix as a heat map."""

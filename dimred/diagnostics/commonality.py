@@ -10,7 +10,6 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.groups import Groups
-from dimred.diagnostics.wording import listing
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.search.all_subsets import (
     commonalities,
@@ -19,6 +18,7 @@ from dimred.numerics.search.all_subsets import (
 )
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
+from dimred.report.apa import listing
 
 # k groups have 2**k subsets, and for commonality as many rows of output.
 MAX_COMMONALITY_GROUPS = 16

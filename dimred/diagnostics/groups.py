@@ -13,11 +13,11 @@ import numpy as np
 from dimred.design import Design
 from dimred.diagnostics.bootstrap import check_draws, percentile_tail, resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
-from dimred.diagnostics.wording import constant_notes
 from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.numerics.search.all_subsets import all_rsquared
 from dimred.options import check_level
+from dimred.results.summaries import constant_notes
 
 # Subsets x columns x bootstrap draws, and the values that an interval must store.
 MAX_WORK = 2**32

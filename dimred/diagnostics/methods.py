@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import formula_design
-from dimred.diagnostics.wording import listing
 from dimred.families import as_family
 from dimred.models.glm import column_model
 from dimred.models.model import require_one_response
@@ -29,6 +28,7 @@ from dimred.report import (
     apa,
     plots,
 )
+from dimred.report.apa import listing
 from dimred.report.plots.canvas import of_all
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
@@ -136,6 +136,7 @@ class MethodComparison(Displayed):
                 self._coefficients.iloc[shown],
                 "Standardized coefficients",
                 marked=marked,
+                note="Coefficients with p < .05 are in bold.",
                 shares=(),
             ),
             Table(

@@ -12,7 +12,6 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.design.names import abridged, quoted
-from dimred.diagnostics.wording import HEADINGS
 from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
 from dimred.models.glm import column_model
@@ -21,10 +20,10 @@ from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, a
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, is_ours, share_limits
 from dimred.results.family_measures import offered, only_if
-from dimred.results.narrative import MOST_FINDINGS, software, stated
+from dimred.results.narrative import MOST_FINDINGS, Narrative, software, stated
 from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_results import PooledResults
-from dimred.results.summaries import row_facts
+from dimred.results.summaries import HEADINGS, headings, row_facts
 
 TEST_COLUMNS = ["f_change", "df_num", "df_denom", "pvalue"]
 LIKELIHOOD_HEADINGS = {
@@ -200,7 +199,37 @@ class Comparison(Displayed):
                 f"Model {step + 1} {verdict} model {step} "
                 f"({'; '.join(figures[: 2 - np.isnan(test.pvalue)])})."
             )
-        return found
+        return [*found, "to_docx() tabulates each model's coefficients."][
+            :MOST_FINDINGS
+        ]
+
+    def _paper_tables(self) -> list[Table]:
+        """Lay out each model's coefficients below a heading with its fit and test."""
+        steps = self.table.rename(columns={"pvalue": "P>|t|"})
+        if self._by_squares:
+            labels = {"rsquared": "R²", "rsquared_change": "ΔR²"}
+        else:
+            name, label = next(iter(self.results[0].model.family.held_out.items()))
+            labels = {name: label.replace("Cross-validated", "CV")}
+        steps = steps[["P>|t|", *labels]].rename(columns=labels)
+        frame = pd.concat(
+            {
+                f"Step {number}": pd.concat(
+                    [steps.loc[[number]].rename(lambda _: ""), own]
+                )
+                for number, own in enumerate(map(_coefficients, self.results), start=1)
+            }
+        )
+        last = ["std coef", "P>|t|", *labels.values()]
+        frame = frame[[*frame.columns.difference(last, sort=False), *last]]
+        fit = self.results[-1]
+        outcome, note = _response(fit), f"N = {int(fit.nobs):,}."
+        if is_ours(fit):
+            outcome, note = Narrative(fit).outcome, fit._paper_coefficients().note
+        note += " The p value in a step's row tests what the step adds."
+        title = f"Hierarchical Regression for {outcome}"
+        frame = frame.dropna(axis=1, how="all")
+        return [Table(frame, title, ["P>|t|"], shares=list(labels.values()), note=note)]
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results in APA style."""
@@ -211,15 +240,33 @@ class Comparison(Displayed):
             *(f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)),
             self._method(),
         ]
+        if self._by_squares and not np.isnan(self._tests[0].pvalue):
+            first = self.results[0]
+            name = first.inference.test_name if is_ours(first) else ""
+            share = apa.share(first.rsquared)
+            text.append(f"Model 1 had R² = {share}, {stated(self._tests[0], name)}.")
         for step, test in list(enumerate(self._tests))[1:]:
             verdict = "significant" if test.pvalue < apa.LEVEL else "not significant"
             permuted = self._is_supervised or hasattr(self.results[step], "components")
             figure = apa.p(test.pvalue) if permuted else stated(test)
+            if self._by_squares:
+                change = self.table["rsquared_change"].iloc[step]
+                figure = f"ΔR² = {apa.share(change)}, {figure}"
             text.append(
                 f"Model {step + 1} took {self._gain(step, apa.share)}, which was "
                 f"{verdict}, {figure}."
             )
         return Paragraph.of(*text, software())
+
+
+def _coefficients(fit: Any) -> pd.DataFrame:
+    if is_ours(fit):
+        return fit._paper_coefficients().frame.drop(
+            columns=["t", "VIF"], errors="ignore"
+        )
+    frame = estimates_of(fit, 0.05).set_axis(headings(0.05), axis=1).drop(columns="t")
+    spreads = fit.model.exog.std(axis=0) / fit.model.endog.std()
+    return frame.assign(**{"std coef": (frame["coef"] * spreads).where(spreads > 0)})
 
 
 def _with_shares(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:

@@ -12,9 +12,9 @@ import pandas as pd
 from dimred.design import Design, formula_design, frame_design
 from dimred.design.input.table import InputTable, as_frame
 from dimred.diagnostics.predictors import as_list
-from dimred.diagnostics.wording import listing
 from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.sample import Sample
+from dimred.report.apa import listing
 
 
 def orthogonalize(

@@ -77,7 +77,8 @@ class ParallelAnalysis(Displayed):
         """Show the eigenvalues up to a few past the last one retained."""
         shown = self.table.head(self.n_components + FAILURES_SHOWN)
         marked = shown["retained"].to_frame("eigenvalue")
-        table = Table(shown.drop(columns="retained"), marked=marked)
+        note = "The components retained are in bold."
+        table = Table(shown.drop(columns="retained"), marked=marked, note=note)
         findings = [
             "No component holds more variance than unrelated columns would give it.",
             "The columns share too little for principal components to summarize them.",

@@ -14,7 +14,6 @@ import pandas as pd
 from dimred.design import Design, Term
 from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
-from dimred.diagnostics.wording import constant_notes
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.search.candidates import Candidates
@@ -22,6 +21,7 @@ from dimred.numerics.search.likelihood_subsets import LikelihoodCandidates
 from dimred.options import check_count
 from dimred.report import Displayed, Paragraph, apa
 from dimred.report.apa import listing
+from dimred.results.summaries import constant_notes
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
 

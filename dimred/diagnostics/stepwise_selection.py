@@ -11,7 +11,6 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.diagnostics.wording import HEADINGS, listing
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
@@ -19,6 +18,8 @@ from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, walk
 from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Facts, Summary, Table
+from dimred.report.apa import listing
+from dimred.results.summaries import HEADINGS
 
 DIRECTIONS = ("forward", "backward", "both")
 # Each step factorizes the current model afresh.

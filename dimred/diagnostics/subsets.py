@@ -9,7 +9,6 @@ import pandas as pd
 
 from dimred.design import formula_design
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.diagnostics.wording import HEADINGS
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates, Criterion
@@ -17,6 +16,7 @@ from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count, own_methods
 from dimred.report import Facts, Summary, Table, plots
+from dimred.results.summaries import HEADINGS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,13 +11,13 @@ import pandas as pd
 
 from dimred.design import array_design, formula_design
 from dimred.diagnostics.predictors import check_regression, is_fitted, read_predictors
-from dimred.diagnostics.wording import listing
 from dimred.families import as_family
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.term_rows import TermRows
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
+from dimred.report.apa import listing
 
 DEFAULTS = ("drop", "gaussian")
 

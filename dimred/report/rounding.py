@@ -61,7 +61,8 @@ def is_missing(value: Any) -> bool:
 
 def magnitudes(values: Sequence[Any]) -> list[float]:
     """List the absolute values that rounding could spoil."""
-    return [abs(v) for v in values if is_number(v) and v and math.isfinite(v)]
+    figures = (v for v in values if is_number(v) and not isinstance(v, PValue))
+    return [abs(v) for v in figures if v and math.isfinite(v)]
 
 
 def format_column(

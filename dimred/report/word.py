@@ -57,10 +57,10 @@ SYMBOLS = {
 }
 STATISTICS = {"t", "z", "F", "β", "F change", "χ²", "VIF"}
 STARS = "*p < .05. **p < .01. ***p < .001."
-LATIN = r"\b(SE|SD|df|[BFMNRfnprtz])"
+LATIN = "(SE|SD|df|[BFMNRfnprtz])"
 # In a sentence, a symbol stands before its value; in a heading, it stands alone.
-IN_SENTENCE = re.compile(LATIN + r"(?=²|(?:\([\d., ]+\))? [=<>] )")
-IN_HEADING = re.compile(LATIN.replace(r"\b", r"(?:^|(?<=[ Δ]))") + r"(?=²|$| )")
+IN_SENTENCE = re.compile(rf"(?<![^ (Δ*]){LATIN}(?=²| value|(?:\([\d., ]+\))? [=<>] )")
+IN_HEADING = re.compile(rf"(?<![^ Δ]){LATIN}(?=²|$| )")
 MINUS = re.compile(r"(?<![^\s\[(])-(?=[\d.∞])")
 
 
@@ -71,7 +71,8 @@ def write(path: Any, items: Iterable[str | Facts | Table | tuple[str, Figure]]) 
         if isinstance(item, str):
             paper.text(item)
         elif isinstance(item, Facts):
-            paper.table(_of_facts(item))
+            frame = pd.Series(item.values, dtype=object).to_frame("Value")
+            paper.table(Table(frame, item.title))
         elif isinstance(item, Table):
             paper.table(item)
         else:
@@ -189,14 +190,6 @@ def _set(paragraph: Any, text: str, symbols: re.Pattern[str] | None) -> None:
             paragraph.add_run(part).italic = number % 2 == 1 or None
 
 
-def _of_facts(facts: Facts) -> Table:
-    texts = [
-        apa.probability(value) if isinstance(value, PValue) else _cell(value)
-        for value in facts.values.values()
-    ]
-    return Table(pd.DataFrame({"Value": texts}, list(facts.values)), facts.title)
-
-
 def _columns(table: Table) -> list[Column]:
     """Round each column as APA does, and join pairs of limits into intervals."""
     table = _with_headings(table)
@@ -259,7 +252,7 @@ def _with_headings(table: Table) -> Table:
             names.append(label(outer))
             rows.append(-1 if own else row)
         if own:
-            names.append("\u2003" + own)
+            names.append("    " + own)
             rows.append(row)
         last = outer
 
@@ -273,9 +266,11 @@ def _with_headings(table: Table) -> Table:
     return replace(table, frame=spread(table.frame), **parts)
 
 
-def _cell(value: Any, style: Callable[[float], str] = apa.number) -> str:
+def _cell(value: Any, style: Callable[[float], str]) -> str:
     if is_missing(value):
         return ""
+    if isinstance(value, PValue):
+        return apa.probability(value)
     return style(value) if is_number(value) else format_column([value])[0]
 
 

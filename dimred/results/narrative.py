@@ -51,6 +51,13 @@ def stated(test: FTest, name: str = "") -> str:
     return apa.test("F", test.fvalue, [test.df_num, test.df_denom], test.pvalue)
 
 
+def in_sentence(label: str) -> str:
+    """Write a summary's label of a measure as a sentence needs it."""
+    words = label.replace("R-squared", "R²").replace("Brier Score", "Brier").split()
+    kept = (word if word.isupper() else word.lower() for word in words)
+    return " ".join(kept).replace("brier", "Brier score")
+
+
 def software() -> str:
     """Name the version that made the figures."""
     return f"Analyses used dimred {import_module('dimred').__version__} for Python."
@@ -156,9 +163,8 @@ class Narrative:
         return found if np.isfinite(next(iter(found.values()))) else {}
 
     def _label(self, measure: str) -> str:
-        label = self._family.held_out[measure].replace("R-squared", "R²")
-        words = label.removeprefix("Cross-validated ").removeprefix("CV ").split()
-        return " ".join(w if w.isupper() or w == "Brier" else w.lower() for w in words)
+        label = self._family.held_out[measure]
+        return in_sentence(label.removeprefix("Cross-validated ").removeprefix("CV "))
 
     def skill(self) -> str:
         """Say how well the fit predicts rows that it has not seen."""
@@ -213,7 +219,7 @@ class Narrative:
             return "Use fewer predictors, or a few components of them with PCR or PLSR."
         if results.f_pvalue >= LEVEL:
             return (
-                "This does not show that there is none: see how wide the intervals are."
+                "A relation is not ruled out: the intervals show how large it may be."
             )
         if len(slopes) == 1:
             return ""
@@ -237,8 +243,8 @@ class Narrative:
         method = results._method_name or self._family.method
         if results._method_name and self._family.ratio:
             method += f", applied to {self._family.method}"
-        predictors = listing([term.name for term in design.terms], MOST_STATED)
-        if len(design.terms) > MOST_STATED + 1:
+        predictors = listing([term.name for term in design.terms])
+        if not 0 < len(design.terms) <= MOST_STATED:
             predictors = apa.count(len(design.terms), "predictor")
         rows = [f"N = {results.nobs:,}"]
         if hasattr(results, "n_events"):
@@ -279,8 +285,11 @@ class Narrative:
                 f"The {ratio or 'coefficient'}s are shrunken, and are not partial "
                 "effects. The p values are not adjusted for their number."
             )
+        frame = frame[frame["coef"] != 0]  # screened out
         if len(frame) < len(results.params):
-            note.append(f"Shown are the strongest of {len(self._slopes):,} predictors.")
+            note.append(
+                f"Of {len(self._slopes):,} predictors, the strongest are shown."
+            )
         title = f"Coefficients for {self.outcome}"
         return replace(table, frame=frame, title=title, note=" ".join(note))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from dimred.design import Design
 from dimred.design.names import abridged, closest
 from dimred.inference.hypotheses import Estimates
 from dimred.inference.inference import Inference
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Bools, Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table, apa
@@ -32,6 +33,26 @@ def headings(alpha: float) -> list[str]:
     return ["coef", "std err", "t", "P>|t|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
 
 
+# What the tables of nested models and of searches call their columns.
+HEADINGS = {
+    "rsquared": "R²",
+    "rsquared_adj": "adj. R²",
+    "rsquared_change": "R² change",
+    "rsquared_lower": "R² from",
+    "rsquared_upper": "R² to",
+    "change_lower": "change from",
+    "change_upper": "change to",
+    "f_squared": "f-squared",
+    "partial_eta_sq": "partial eta-sq.",
+    "f_change": "F change",
+    "df_model": "df",
+    "df_num": "df1",
+    "df_denom": "df2",
+    "pvalue": "p",
+    "cp": "Cp",
+    "aic": "AIC",
+    "bic": "BIC",
+}
 MANY_DROPPED = 0.1
 # A log ratio below the first prints as about 1.000, and one above the second as 1e+08.
 LEGIBLE = 0.005, 18
@@ -156,7 +177,10 @@ def df_notes(inference: Inference, df_model: float) -> list[str]:
     each, test, parts = each[np.isfinite(each) & (each > 0)], inference.model_test, []
     if not np.allclose(each, inference.df_resid):
         least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
-        parts.append(f"t has {least}" + f" to {most}" * (least != most))
+        span = (
+            f"{least} or more" if each.max() > 10 * each.min() else f"{least} to {most}"
+        )
+        parts.append(f"t has {least if least == most else span}")
     by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
     if by_f and (test.df_num, test.df_denom) != (df_model, inference.df_resid):
         parts.append(
@@ -165,6 +189,12 @@ def df_notes(inference: Inference, df_model: float) -> list[str]:
     if not parts:
         return []
     return [f"Report the tests with their own degrees of freedom: {'; '.join(parts)}."]
+
+
+def constant_notes(names: Sequence[str], constant: Bools) -> list[str]:
+    """Say which predictors do not vary, if any."""
+    left_out = apa.listing(list(compress(names, constant)))
+    return [f"Constant, and so left out: {left_out}."] if constant.any() else []
 
 
 def data_notes(model: Any, inference: Inference) -> list[str]:

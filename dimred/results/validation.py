@@ -12,10 +12,13 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots import canvas
+from dimred.report.rounding import format_column
+from dimred.results.narrative import in_sentence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+UNBOUNDED = ("rmsep", "bias", "sep", "rpd", "log_loss", "deviance")
 MOST_LISTED = 10
 OUTCOME_COLUMNS = ["measured", "event", "predicted"]
 
@@ -128,9 +131,13 @@ class Validation(Displayed):
             far = self.table[self.table["outlier"]].nlargest(MOST_LISTED, "excess")
             title = "Furthest Outside the Model"
             blocks.append(Table(far.filter([*OUTCOME_COLUMNS, "excess"]), title))
+        chief = [
+            f"{in_sentence(self.measures[name])} = {format_column([value])[0]}"
+            for name, value in self._figures.items()
+        ]
         findings = [
             f"In {apa.count(self.nobs, 'new row')}, the predictions of "
-            f"{self.endog_names} have {self._stated(2)}.",
+            f"{self.endog_names} have {apa.listing(chief[:1])}.",
             f"Predictions may be poor for {len(self.outliers):,} of them, whose "
             "predictors are unlike those of the rows fitted."
             if len(self.outliers)
@@ -138,22 +145,25 @@ class Validation(Displayed):
         ]
         return Summary("Validation on New Rows", blocks, self.notes(), findings)
 
-    def _stated(self, most: int | None = None) -> str:
-        """List the leading measures, the chief one first."""
-        found = {label: getattr(self, name) for name, label in self.measures.items()}
-        each = [
-            f"{label.replace('-squared', '²')} = {apa.number(value)}"
-            for label, value in found.items()
-            if isinstance(value, float) and np.isfinite(value)
-        ]
-        return apa.listing(each[:most])
+    @property
+    def _figures(self) -> dict[str, float]:
+        """The measures that these rows allow, without the counts; the chief first."""
+        found = {name: getattr(self, name) for name in self.measures}
+        return {
+            n: x for n, x in found.items() if isinstance(x, float) and np.isfinite(x)
+        }
 
     def paragraph(self) -> Paragraph:
         """Write up the validation, in APA style."""
+        each = [
+            f"{in_sentence(self.measures[name])} = "
+            + (apa.number if name in UNBOUNDED else apa.share)(value)
+            for name, value in self._figures.items()
+        ]
         return Paragraph.of(
             f"We validated the model of {self.endog_names} on "
             f"{apa.count(self.nobs, 'case')} that had no part in fitting it.",
-            f"The predictions had {self._stated()}.",
+            f"The predictions had {apa.listing(each)}.",
         )
 
 

@@ -7,6 +7,7 @@ import docx
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -126,3 +127,28 @@ def test_reliability_is_cronbachs_alpha_of_the_keyed_items(covariates):
         expected = k / (k - 1) * (1 - keyed.var().sum() / keyed.sum(axis=1).var())
         assert alpha == pytest.approx(expected)
         assert f"{apa.share(expected)} for {name}" in parts.paragraph()
+
+
+def test_the_hierarchical_table_has_each_steps_coefficients_and_change():
+    small, large = (
+        smf.ols(f, DATA).fit() for f in ("kbit ~ Def3", "kbit ~ Def3 + Oral2")
+    )
+    beta = large.params["Oral2"] * DATA["Oral2"].std() / DATA["kbit"].std()
+    figures = [
+        large.params["Oral2"],
+        large.bse["Oral2"],
+        *large.conf_int().loc["Oral2"],
+    ]
+    for steps in (
+        dimred.hierarchical("kbit", ["Def3", "Oral2"], DATA),
+        dimred.compare(small, large),
+    ):
+        head, *rows = cells(in_word(steps).tables[0])
+        assert head == ["", "B", "SE", "95% CI", "β", "p", "R²", "ΔR²"]
+        assert [row[0].strip() for row in rows] == [
+            *("Step 1", "Intercept", "Def3", "Step 2", "Intercept", "Def3", "Oral2")
+        ]
+        shown = re.findall(r"-?[\d.]+", " ".join(rows[-1][1:5]).replace("−", "-"))
+        assert list(map(float, shown)) == pytest.approx([*figures, beta], abs=0.005)
+        shares = [large.rsquared, large.rsquared - small.rsquared]
+        assert list(map(float, rows[3][-2:])) == pytest.approx(shares, abs=0.005)

@@ -128,10 +128,12 @@ class CrossValidation(Displayed):
         findings = [
             f"Cross-validation chooses {apa.count(self.n_components, 'component')}, "
             f"marked below: {self._rule}.",
-            f"The lowest is at {lowest}"
-            + (", so no count predicts better than none." if lowest == 0 else "."),
+            f"Held-out rows are predicted best with {lowest}."
+            if lowest
+            else "No count predicts held-out rows better than none does.",
         ]
-        return Summary(title, [facts, Table(table, marked=marked)], [], findings)
+        losses = Table(table, marked=marked, note="The number chosen is in bold.")
+        return Summary(title, [facts, losses], [], findings)
 
     @property
     def _rule(self) -> str:

@@ -205,8 +205,8 @@ class ScoreEffects(Displayed, ABC):
     def _paper_tables(self) -> list[Table]:
         effects, loadings, *rest = super()._paper_tables()
         meaning = (
-            f"B is in {self._unit} of the response. X stands for the predictors' "
-            "variance, and y for the response's. CI = confidence interval."
+            f"B is the change in the response, in {self._unit}. The shares are of the "
+            "variance of the predictors (X) or response (y). CI = confidence interval."
         )
         bold = (
             f"Loadings of {apa.share(MEANINGFUL_LOADING)} or more in size are in bold."
