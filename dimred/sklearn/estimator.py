@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils import column_or_1d
 from sklearn.utils.validation import (
     check_array,
     check_is_fitted,
@@ -63,6 +64,7 @@ class ComponentEstimator(BaseEstimator):
         given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
         if weights is not None:
             weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+            weights = column_or_1d(weights)
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
             y = np.asarray(endog).squeeze()
