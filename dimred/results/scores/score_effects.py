@@ -122,8 +122,7 @@ class ScoreEffects(Displayed, ABC):
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
 
-        Those of PLSR's and SPCR's components also take in the slopes that held-out rows
-        show, so they can reach zero when a component is significant.
+        PLSR's and SPCR's also take in the slopes that held-out rows show.
 
         Examples
         --------

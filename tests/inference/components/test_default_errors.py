@@ -19,8 +19,10 @@ def factor_data(n, p, seed, loaded=None):
     return factor + rng.normal(size=n), x
 
 
-def test_a_predictors_error_is_the_larger_of_two():
+@pytest.mark.parametrize("unequal", [False, True])
+def test_a_predictors_error_is_the_larger_of_two(unequal):
     y, x = factor_data(25, 80, 0)
+    y = y * np.abs(x[:, :40].mean(axis=1)) ** unequal
     res = PLSR(y, x).fit(1)
     z = stats.zscore(x, ddof=1)
     score = z @ (z.T @ y)
@@ -228,3 +230,80 @@ def test_a_predictor_kept_by_chance_does_not_borrow_a_real_ones_t():
         r = abs(stats.pearsonr(x[:, kept], y)[0])
         assert abs(res.tvalues.iloc[1 + kept]) < r * np.sqrt(38 / (1 - r**2)) + 1e-9
         assert res.pvalues["x1"] < min(0.05, res.pvalues.iloc[1 + kept])
+
+
+def test_errors_allow_for_a_predictor_turning_a_weak_component_to_itself():
+    squares = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        factor, x = rng.normal(size=60), rng.normal(size=(60, 40))
+        x[:, :4] += factor[:, None]
+        squares.append(PCR(2 * factor + rng.normal(size=60), x).fit(1).tvalues[5:] ** 2)
+    assert np.mean(squares) < 1
+
+
+def test_a_near_copy_of_one_predictor_does_not_cost_the_others_their_precision():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 8)) * 0.5 ** np.arange(8)
+    x[:, 1:] += x[:, :1] * (np.arange(7) > 2)
+    res = PLSR(x[:, 1] + rng.normal(size=60), x).fit(6)
+    assert (res.bse / res.raw_bse).max() < 2
+
+
+def held_out_predictions(y, x, count):
+    """Return each row's prediction by the fit without it, and that fit's slopes."""
+    fits = [
+        PLSR(np.delete(y, i), np.delete(x, i, axis=0)).fit(count) for i in range(len(y))
+    ]
+    params = np.array([fit.params for fit in fits])
+    return params[:, 0] + np.sum(params[:, 1:] * x, axis=1), params[:, 1:]
+
+
+def test_the_far_limit_allows_for_shrinkage_and_for_its_error():
+    y, x = factor_data(20, 30, 0, loaded=4)
+    res, centred = PLSR(y, x).fit(1), x - x.mean(axis=0)
+    fitted = (centred @ res.params[1:]) ** 2
+    held_out = np.sum(centred * held_out_predictions(y, x, 1)[1], axis=1) ** 2
+    error = np.linalg.norm(fitted / fitted.sum() - held_out / held_out.sum())
+    factor = fitted.sum() / held_out.sum() * np.exp(0.75 * error)
+    expected = factor * (res.params["x1"] + 1.645 * res.bse["x1"])
+    assert_allclose(res.conf_int().loc["x1", 1], expected)
+
+
+def test_a_components_interval_takes_in_its_slope_in_held_out_rows():
+    y, x = factor_data(30, 60, 0, loaded=20)
+    parts = PLSR(y, x).fit(1).components
+    added = held_out_predictions(y, x, 1)[0] - (y.sum() - y) / 29
+    plain = OLS(y, added[:, None]).fit(cov_type="jackknife")
+    margin = 2**0.5 * plain.bse.iloc[1] * stats.t.isf(0.025, 29)
+    shares = plain.params.iloc[1] + np.array([-margin, margin])
+    assert_allclose(parts.conf_int().iloc[0], np.sort(shares * parts.params.iloc[0]))
+
+
+def test_adjusted_rsquared_bears_half_the_cost_of_tuning():
+    costs = []
+    for seed in range(6):
+        model = PLSR(*factor_data(14, 10, seed))
+        tuned = model.fit()
+        given = model.fit(tuned.n_components)
+        costs.append((1 - tuned.rsquared_cv) / (1 - given.rsquared_cv))
+        left = (1 - tuned.rsquared_adj) / (1 - given.rsquared_adj)
+        assert_allclose(left, costs[-1] ** 0.5)
+    assert max(costs) > 1.1
+
+
+def test_a_likelihoods_count_gives_away_half_a_standard_error():
+    differs = []
+    for seed in range(8):
+        y, x = factor_data(80, 6, seed)
+        event = y + 1.5 * x[:, 5] > 0
+        res = PCR(event, x, family="binomial").fit("cv")
+        losses = res.inference.shared.choice.curve.press[..., 0]
+        means, errors = losses.mean(axis=0), stats.sem(losses)
+        half, whole = (
+            max(1, np.argmax(means <= (means + share * errors)[means.argmin()]))
+            for share in (0.5, 1.0)
+        )
+        assert res.n_components == half
+        differs.append(half != whole)
+    assert any(differs)
