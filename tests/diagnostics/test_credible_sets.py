@@ -78,14 +78,15 @@ def test_without_signal_the_probabilities_allow_for_none():
     assert "no evidence" in found.paragraph()
 
 
-def test_the_chains_take_several_responses():
+def test_the_chains_take_several_responses_and_short_lists():
     df = triples(30, 6, effect=0.6)
     other = df["x5"] + 2 * np.random.default_rng(1).normal(size=30)
     terms, y = bases_of(df.iloc[:, :6]), np.column_stack([df["y"], other])
     y -= y.mean(axis=0)
     bases = TermBases.of(np.hstack(terms), np.ones(6), np.arange(7))
     chains = Chains(Evidence(bases, y, 29), 200, np.random.default_rng(0))
-    drawn = np.mean([chains.sweep() for _ in range(40)][10:], axis=0)
+    lists = [np.arange(6), np.array([0, 1, 5]), np.array([3, 5])] * 20
+    drawn = np.mean([chains.sweep(among) for among in lists][12:], axis=0)
     posterior = exact_posterior(terms, y, 29)
     assert np.allclose(drawn, [chance(posterior, [t]) for t in range(6)], atol=0.025)
 

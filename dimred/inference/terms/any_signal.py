@@ -55,9 +55,8 @@ def _log_ratios(rows: TermRows, x: Floats, y: Floats, flips: Floats) -> Floats:
     products, sizes = rows.units.totals(x * y[:, None]), rows.units.totals(x * x)
     slopes = flips @ products
     squares = slopes * slopes
-    sandwich = flips[:, :1] ** 2 * column_squares(products)
+    sandwich = column_squares(products) + squares * column_squares(sizes)
     sandwich += slopes * (flips @ (-2 * products * sizes))
-    sandwich += squares * column_squares(sizes)
     variances = np.maximum(sandwich * rows.df, np.maximum(1 - squares, EPS))
     logs = rows.df / 2 * np.log1p(squares / variances)
     largest = logs.max(axis=1)

@@ -26,11 +26,12 @@ LEAST_LEAD, LEAST_LIKENESS = 0.02, 0.25
 LARGEST_SET, MOST_RIVALS = 25, 100
 # A member covers at least this share of what the level may miss.
 LEAST_GAIN = 0.1
-# Few terms make a chain's step cheap, so they get more chains and more sweeps.
-FEWEST_CHAINS, MOST_CHAINS, MANY_TERMS = 32, 128, 4000
-WARM_UP, FIRST_SWEEPS, MOST_SWEEPS = 8, 24, 256
-# Sampling ends when the draws hold this many terms, for each of ``MANY_TERMS``.
-MOST_WORK = 14_000
+FEWEST_CHAINS, MOST_CHAINS = 32, 128
+WARM_UP, FEWEST_DRAWS, MOST_SWEEPS = 8, 3072, 512
+# After the warm-up, all but one sweep in so many look only at the likeliest terms.
+FULL_SWEEP_EVERY, SHORT_LIST = 6, 300
+# Sampling ends after about so many Bayes factors, or more with over so many terms.
+MOST_WORK, MANY_TERMS = 3e7, 4000
 # Two halves of the chains disagree if a term's probability differs by more than this.
 MOST_DISAGREEMENT = 0.2
 # A likelihood must bear out, at this level, what its residuals suggest.
@@ -43,8 +44,10 @@ class Credible:
 
     Attributes
     ----------
-    agree, settled : bool
-        Whether two halves of the chains give like probabilities, and the same sets.
+    agree : bool
+        Whether two halves of the chains give like probabilities.
+    settled : bool
+        Whether they, and the earlier and the later draws, all give the same sets.
     crowded : bool
         Whether most models were as large as is allowed.
     """
@@ -63,8 +66,9 @@ def credible(posteriors: list[Posterior], level: float, signal: bool) -> Credibl
     Without a test's evidence of ``signal`` there are no sets, and the probabilities
     allow for there being none.
     """
-    budget = MOST_WORK * max(1, MANY_TERMS / (len(posteriors[0].terms) + 300))
-    done, goal = 0, FIRST_SWEEPS
+    budget = MOST_WORK * max(1, len(posteriors[0].terms) / MANY_TERMS)
+    n_chains = sum(len(posterior.chains.models) for posterior in posteriors)
+    done, goal = 0, max(FEWEST_DRAWS // n_chains, 3 * WARM_UP)
     with progress(None, "Sampling", 0) as bar:
         while True:
             bar.total += (goal - done) * len(posteriors)
@@ -98,7 +102,7 @@ class Posterior:
         frames: int,
         rng: np.random.Generator,
     ) -> None:
-        self.rows, self.scores, self.work = rows, scores, 0
+        self.rows, self.scores, self.work = rows, scores, 0.0
         self.y = y = rows.y.reshape(len(rows.y), -1)
         bases, columns = rows.bases, rows.bases.columns
         strengths = np.add.reduceat(column_squares(y.T @ columns), bases.starts[:-1])
@@ -116,6 +120,7 @@ class Posterior:
         evidence = Evidence(bases.subset(self.terms), y, df)
         self.chains = Chains(evidence, 2 * -(-count // (2 * frames)), rng)
         self._history: list[tuple[Ints, Floats, Floats]] = []
+        self._totals = np.zeros(len(bases))
 
     def sweep(self) -> None:
         """Add a draw to each chain. Halfway through the warm-up, measure the errors."""
@@ -126,14 +131,20 @@ class Posterior:
             chains.evidence = replace(chains.evidence, df=df)
             chains.models = chains.models[:, -chains.evidence.most_terms :]
             chains.aim()
-        probabilities = chains.sweep()
+        among, done = np.arange(len(self.terms)), len(self._history)
+        if done >= WARM_UP and done % FULL_SWEEP_EVERY:
+            among = np.sort(
+                np.argsort(-self._totals.round(9), kind="stable")[:SHORT_LIST]
+            )
+        probabilities = chains.sweep(among)
+        self._totals += probabilities
         self._history.append((chains.models.copy(), chains.spreads, probabilities))
-        # A larger model takes more steps, and each of them is slower.
-        self.work += np.sum(chains.sizes * (chains.sizes + 12)) // 16 + 1
+        # A larger model takes more steps, and each is slower, even with few terms.
+        self.work += chains.sizes @ (chains.sizes + 12) / 16 * (len(among) + 300)
 
     def draws(self) -> Draws:
         """Return what was drawn after the warm-up."""
-        kept = self._history[max(WARM_UP, len(self._history) // 5) :]
+        kept = self._history[max(WARM_UP, len(self._history) // 4) :]
         models, spreads, probabilities = zip(*kept, strict=True)
         width = max(own.shape[1] for own in models)
         stacked = np.full((len(models), len(models[0]), width), EMPTY)
@@ -282,7 +293,8 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         tables = zip(*(own.options(rivals) for own in draws), strict=True)
         chances, besides = map(np.concatenate, tables)
         members, probability = _grown(chances, besides, level)
-        for half in (slice(0, None, 2), slice(1, None, 2)):
+        middle = len(chances) // 2
+        for half in np.s_[::2, 1::2, :middle, middle:]:
             settled &= set(_grown(chances[half], besides[half], level)[0]) == set(
                 members
             )

@@ -17,7 +17,15 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, transposed
+from dimred.numerics.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    column_squares,
+    transposed,
+)
 from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.terms.bases import TermBases
 
@@ -165,12 +173,28 @@ class Chains:
         """The number of terms in each model."""
         return np.sum(self.models != EMPTY, axis=1)
 
-    def sweep(self) -> Floats:
-        """Visit each model's terms about once; return every term's probability."""
+    def sweep(self, among: Ints) -> Floats:
+        """Redraw which of these terms each model holds; return all terms' chances."""
+        terms = len(self.evidence.bases)
+        bases = (
+            self.evidence.bases
+            if len(among) == terms
+            else self.evidence.bases.subset(among)
+        )
+        # The place after the last stands for none, and for every other term.
+        places = np.full(terms + 1, len(among))
+        places[among] = np.arange(len(among))
         steps = max(2, round(self.sizes.mean() / (1 - GROWING)))
-        probabilities = np.mean([self._step() for _ in range(steps)], axis=0)
+        chances = np.zeros(terms + 1)
+        for _ in range(steps):
+            self._set_aside(places[self.models] < len(among))
+            np.add.at(chances, self.models, 1.0)
+            drawn, totals = self._redraw(bases, places[self.models])
+            chances[among] += totals[:-1]
+            joined = np.column_stack([self.models, np.append(among, EMPTY)[drawn]])
+            self.models = _packed(joined)
         self.spreads = SPREADS[self._draw(normalized(self._switch_pairs()))]
-        return probabilities
+        return chances[:-1] / (steps * len(self.models))
 
     def aim(self) -> None:
         """Pair each leading term with its best partner, beside what all chains hold."""
@@ -208,32 +232,31 @@ class Chains:
         self.models = _packed(both[chosen])
         return logs[chosen]
 
-    def _step(self) -> Floats:
-        evidence, (count, room) = self.evidence, self.models.shape
-        growing, slot = self.rng.random((2, count))
-        freed = np.flatnonzero(growing > GROWING)
-        self.models[freed, room - 1 - (slot * self.sizes).astype(int)[freed]] = EMPTY
+    def _set_aside(self, movable: Bools) -> None:
+        slots = np.argmax(movable * (1 + self.rng.random(movable.shape)), axis=1)
+        freed = movable.any(axis=1) & (self.rng.random(len(slots)) > GROWING)
+        self.models[freed, slots[freed]] = EMPTY
+
+    def _redraw(self, among: TermBases, held: Ints) -> tuple[Ints, Floats]:
+        """Return what joins each model, and the sum of each option's chances."""
         # Models of like size are worked on together.
-        order = np.argsort(self.sizes, kind="stable")
-        kept, sizes = self.models[order], self.sizes[order]
+        evidence, order = self.evidence, np.argsort(self.sizes, kind="stable")
+        held, sizes = held[order], self.sizes[order]
         # The odds allow for the chance of coming to this step from either model.
-        stay = evidence.log_prior[sizes] + np.log(GROWING)
-        join = evidence.log_prior[sizes + 1] + np.log((1 - GROWING) / (sizes + 1))
-        terms = len(evidence.bases)
-        drawn, totals = np.empty(count, int), np.zeros(terms + 1)
-        factors = evidence.log_factors(kept, self.spreads[order], evidence.bases)
+        movable = np.sum(held < len(among), axis=1)
+        stay = evidence.log_prior[sizes] + np.log(GROWING) * (movable > 0)
+        join = evidence.log_prior[sizes + 1] + np.log((1 - GROWING) / (movable + 1))
+        drawn, totals = np.empty(len(held), int), np.zeros(len(among) + 1)
+        factors = evidence.log_factors(self.models[order], self.spreads[order], among)
         for piece, own in factors:
-            odds = np.empty((len(own), terms + 1))
+            odds = np.empty((len(own), len(totals)))
             np.add(own, join[piece, None], out=odds[:, :-1])
-            np.put_along_axis(odds, kept[piece], -np.inf, axis=1)
-            odds[:, EMPTY] = stay[piece]
+            odds[np.arange(len(own))[:, None], held[piece]] = -np.inf
+            odds[:, -1] = stay[piece]
             chances = normalized(odds)
             drawn[order[piece]] = self._draw(chances)
             totals += chances.sum(axis=0)
-        np.add.at(totals, kept, 1.0)
-        drawn[drawn == terms] = EMPTY
-        self.models = _packed(np.column_stack([self.models, drawn]))
-        return totals[:-1] / count
+        return drawn, totals
 
     def _draw(self, chances: Floats) -> Ints:
         totals = chances.cumsum(axis=1)
