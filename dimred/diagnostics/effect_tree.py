@@ -10,7 +10,6 @@ import pandas as pd
 from dimred.diagnostics.term_question import TermQuestion, read_question
 from dimred.inference.terms.set_tests import (
     FEWEST_SPARE,
-    FullModel,
     LeastSquaresTest,
     ScoreTest,
     descend,
@@ -135,7 +134,7 @@ class EffectTree(Displayed):
         self._adjusted = adjustments(question)
         self._response = question.model.endog_names
         self._regression = question.model.family.method
-        full, scores = FullModel(question.rows), score_test(question)
+        full, scores = LeastSquaresTest(question.rows), score_test(question)
         if full.lacks:
             raise ValueError(
                 f"Too few {full.lacks} for effect_tree to fit all "
@@ -151,7 +150,7 @@ class EffectTree(Displayed):
                 "The terms fit the response exactly. Check that none is a copy of it, "
                 "or was used to compute it."
             )
-        tested = descend(tree, (scores or LeastSquaresTest(full)).pvalue, alpha)
+        tested = descend(tree, (scores or full).pvalue, alpha)
         self._pvalues = {cluster.node: cluster.pvalue for cluster in tested}
 
         nodes = list(self._pvalues)

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal, stats
@@ -16,13 +17,13 @@ import dimred
 from dimred import effect_tree
 
 
-def slow_pvalue(df, terms):
-    """The larger of the F test's p-value and Box's, from whole hat matrices."""
-    y, x = df["y"].to_numpy(), df.drop(columns="y").assign(one=1.0)
+def slow_pvalues(df, terms):
+    """The F test's p-value and Box's, from whole hat matrices."""
+    y, x = df["y"].to_numpy(), df.drop(columns="y")
     full, rest = (linalg.orth(m) for m in (x, x.drop(columns=list(terms))))
     hat, q = full @ full.T, full.shape[1] - rest.shape[1]
     if not q:
-        return 1.0
+        return 1.0, 1.0
     own = hat - rest @ rest.T
     gain, resid, left, h = y @ own @ y, y - hat @ y, 1 - np.diag(hat), np.diag(own)
     df_resid = len(y) - full.shape[1]
@@ -31,7 +32,7 @@ def slow_pvalue(df, terms):
     pairs = np.outer(variances, variances) * (1 - np.eye(len(y)))
     df_num = np.clip(h @ pairs @ h / np.sum(pairs * own**2), 1, q)
     robust = stats.f.sf(gain / (h @ variances), df_num, q * (h @ left) / (h @ h))
-    return max(classical, robust)
+    return classical, robust
 
 
 @pytest.mark.parametrize("dependent", [False, True])
@@ -48,7 +49,8 @@ def test_every_set_against_a_slow_refit(dependent):
             assert parent["significant"]
             assert set(row.terms) < set(parent["terms"])
             least, size = parent["pvalue"], size + (parent["size"] == size + 1)
-        expected = np.clip(slow_pvalue(df, row.terms) * p / size, least, 1)
+        larger = max(slow_pvalues(df.assign(one=1.0), row.terms))
+        expected = np.clip(larger * p / size, least, 1)
         assert row.pvalue == pytest.approx(expected, rel=1e-6, abs=0)
 
 
@@ -157,6 +159,67 @@ def test_the_plot_says_when_it_leaves_findings_out():
     ax = effect_tree("y ~ .", triples(80, 30)).plot(top=1).axes[0]
     assert "1 of 2 findings" in ax.get_xlabel()
     plt.close("all")
+
+
+def outcomes(df, family, seed=0):
+    """Turn a simulated linear predictor ``y`` into an outcome, and give its options."""
+    rng, eta = np.random.default_rng(seed), df["y"].to_numpy()
+    if family == "binomial":
+        return df.assign(y=eta + rng.logistic(size=len(df)) > 0), {"family": family}
+    if family == "poisson":
+        days = rng.uniform(0.5, 3, len(df))
+        counts = rng.poisson(days * np.exp(eta / 2))
+        return df.assign(y=counts, days=days), {"family": family, "exposure": "days"}
+    time, end = rng.exponential(np.exp(-eta)), rng.exponential(3, len(df))
+    df = df.assign(y=np.minimum(time, end), event=time < end)
+    return df, {"family": family, "status": "event"}
+
+
+@pytest.mark.parametrize("find", [effect_tree, dimred.credible_sets])
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+def test_every_family(find, family):
+    df, options = outcomes(triples(300, 9, effect=1.0), family)
+    found = find("y ~ .", df, **options)
+    assert_pinned(found, "x0", "x3")
+    fitted = find(dimred.GLM.from_formula("y ~ .", df, **options).fit())
+    pd.testing.assert_frame_equal(fitted.findings, found.findings)
+    grouped = find("y ~ .", df, groups=np.arange(300) % 70, **options)
+    assert_pinned(grouped, "x0", "x3")
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_score_tests_against_statsmodels(family):
+    df, options = outcomes(triples(200, 6, correlation=0.6, effect=0.8), family)
+    x, y = sm.add_constant(df.filter(like="x")), df["y"].astype(float)
+    kind = sm.families.Binomial() if family == "binomial" else sm.families.Poisson()
+    table = effect_tree("y ~ .", df, **options).table
+    assert len(table) > 4
+    for row in table.itertuples():
+        own = list(row.terms)
+        fit = sm.GLM(y, x.drop(columns=own), kind, exposure=df.get("days")).fit()
+        root = np.sqrt(kind.variance(fit.mu))
+        working = x.mul(root, axis=0).assign(y=fit.resid_pearson)
+        plain = fit.score_test(exog_extra=x[own].to_numpy())[1].item()
+        least, size = 0.0, row.size
+        if row.Index:
+            parent = table.loc[row.parent]
+            least, size = parent["pvalue"], size + (parent["size"] == size + 1)
+        expected = max(plain, slow_pvalues(working, own)[1]) * 6 / size
+        assert row.pvalue == pytest.approx(np.clip(expected, least, 1), rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("find", [effect_tree, dimred.credible_sets])
+def test_terms_that_separate_the_classes_are_found(find):
+    df = triples(80, 6, correlation=0.3).assign(y=lambda d: d["x2"] > d["x4"])
+    assert_pinned(find("y ~ .", df, family="binomial"), "x2", "x4", largest=1)
+
+
+def test_credible_sets_take_no_curve_of_the_link_for_an_effect():
+    df = triples(4000, 6, correlation=0.0)
+    df["x1"] += df["x0"] ** 3
+    df, options = outcomes(df.assign(y=4 * df["x0"]), "binomial")
+    assert len(dimred.credible_sets("y ~ .", df.astype(float)).findings) == 2
+    assert_pinned(dimred.credible_sets("y ~ .", df, **options), "x0")
 
 
 def test_too_few_rows_names_credible_sets():

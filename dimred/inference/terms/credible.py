@@ -17,7 +17,6 @@ from dimred.inference.terms.set_tests import ScoreTest
 from dimred.inference.terms.term_rows import TermRows
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.units import row_squares
 from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, normalized
 
@@ -182,7 +181,7 @@ class Posterior:
         for piece in blocks(columns.shape[1], errors.size):
             x = columns[:, piece] - fitted @ (fitted.T @ columns[:, piece])
             sandwich += np.sum(units.totals(x[..., None] * errors[:, None]) ** 2)
-            sizes += units.totals(row_squares(x))
+            sizes += units.totals(column_squares(x.T))
         effect = ratio(sandwich * rows.nobs.sum(), sizes.sum() * np.sum(errors**2))
         if not rows.uneven:
             # Plain rows are taken to be alike, up to two standard errors of the effect.

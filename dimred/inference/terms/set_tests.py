@@ -9,12 +9,11 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.gain_test import Gains, Projector
-from dimred.inference.terms.term_rows import TermRows
+from dimred.inference.terms.gain_test import Projection
+from dimred.inference.terms.term_rows import TermRows, Units
 from dimred.numerics.arrays import EPS, Floats, Ints, column_squares
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.units import Units
 from dimred.numerics.sample.factorization import NEGLIGIBLE_PART, factorize
 from dimred.numerics.terms.clusters import ClusterTree
 
@@ -54,14 +53,15 @@ def descend(
     return tested
 
 
-class FullModel:
-    """The space that the covariates and all the terms span."""
+class LeastSquaresTest:
+    """Tests sets in the one least-squares fit of all the terms."""
 
     def __init__(self, rows: TermRows) -> None:
         self.rows = rows
         self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
         basis = np.hstack([rows.fixed, self.factors.basis])
-        self.projector = Projector(rows.units, basis, int(rows.nobs.sum()), rows.levels)
+        self.fit = Projection(rows.units, basis, rows.y, rows.uneven, rows.levels)
+        self.df = rows.df - len(self.factors.kept)
 
     @property
     def lacks(self) -> str | None:
@@ -69,24 +69,10 @@ class FullModel:
 
         With replicates the terms fit the groups' means, however many rows there are.
         """
-        if self.rows.df - len(self.factors.kept) < FEWEST_SPARE:
+        if self.df < FEWEST_SPARE:
             return "rows"
-        used = self.projector.between(self.factors.basis).sum()
-        return "groups" if self.projector.df_between < FEWEST_SPARE < used else None
-
-
-class LeastSquaresTest:
-    """Tests sets in the one fit of all the terms."""
-
-    def __init__(self, model: FullModel) -> None:
-        self.rows, self.factors = rows, factors = model.rows, model.factors
-        self.projector = model.projector
-        self.resid = rows.y - factors.basis @ (rows.y @ factors.basis)
-        # With many terms, a fit hides more of a group's or a heavy row's error than
-        # the sandwich allows for. The jackknife errs only on the safe side.
-        self.held_out = None
-        if rows.uneven:
-            self.held_out = rows.units.held_out(self.projector.basis, self.resid)
+        used = self.fit.between(self.factors.basis)
+        return "groups" if self.fit.df_between < FEWEST_SPARE < used else None
 
     def pvalue(self, terms: Ints) -> float:
         """Test these terms beside all the others; 1 if those determine them."""
@@ -94,11 +80,9 @@ class LeastSquaresTest:
         if not unshared.shape[1]:
             return 1.0
         tested = self.factors.basis @ unshared
-        gains = Gains.within(self.projector, tested, self.rows.y, self.resid)
-        pvalue = gains.pvalues[0]
-        if self.held_out is not None:
-            pvalue = max(pvalue, gains.jackknife(self.held_out).pvalues[0])
-        return float(pvalue)
+        # A sandwich collapses when the few rows that hold a column happen to agree, as
+        # in an empty cell of a table, and there the classical test is sound.
+        return max(self.fit.robust(tested), self.fit.classical(tested, self.df))
 
     def _unshared(self, columns: Ints) -> Floats:
         """Return the coordinates (r, q) of what only these columns bring to the fit."""
@@ -175,14 +159,7 @@ class ScoreTest:
         tested = basis[:, factors.kept >= columns.shape[1] - len(own)]
         if not tested.shape[1]:
             return 1.0
-        resid = y - basis @ (y @ basis)
-        gains = Gains.within(
-            Projector(self.units, basis, len(y), None), tested, y, resid
-        )
-        robust = gains.robust
-        if self.uneven:
-            robust = gains.jackknife(self.units.held_out(basis, resid))
+        working = Projection(self.units, basis, y, self.uneven)
         # The likelihood's own variance guards against a sandwich that collapses.
-        return float(
-            max(robust.pvalues[0], special.chdtrc(tested.shape[1], gains.gains[0]))
-        )
+        plain = special.chdtrc(tested.shape[1], working.gain(tested))
+        return max(working.robust(tested), float(plain))

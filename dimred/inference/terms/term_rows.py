@@ -2,14 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.numerics.resample.units import Units
+from dimred.numerics.arrays import Floats, Ints, ratio, transposed
+from dimred.numerics.linear.leverage import Whitening
 from dimred.numerics.terms.bases import TermBases
+
+
+@dataclass(frozen=True)
+class Units:
+    """G runs of consecutive rows, m in all. Work is batched over runs of one size."""
+
+    sizes: Ints
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def totals(self, rows: Floats) -> Floats:
+        """Sum rows (m, ...) within each unit, (G, ...)."""
+        if len(rows) == len(self):
+            return rows
+        return np.concatenate([batch.sum(axis=1) for batch in self._batches(rows)])
+
+    def cross_squares(self, left: Floats, right: Floats) -> Floats:
+        """Return ‖A'B‖² (G,) for each unit's rows A and B, by the cheaper product."""
+        found = []
+        for a, b in zip(self._batches(left), self._batches(right), strict=True):
+            if a.shape[1] < b.shape[2]:
+                squares = (a @ transposed(a)) * (b @ transposed(b))
+            else:
+                squares = (transposed(a) @ b) ** 2
+            found.append(squares.sum(axis=(1, 2)))
+        return np.concatenate(found)
+
+    def held_out(self, basis: Floats, resid: Floats) -> Floats:
+        """Return each unit's errors (m,) when it is left out of a fit on ``basis``."""
+        errors = []
+        for rows, own in zip(self._batches(basis), self._batches(resid), strict=True):
+            whitening = Whitening.of(rows)
+            errors.append(whitening.apply(whitening.apply(own[..., None])).ravel())
+        return np.concatenate(errors)
+
+    def _batches(self, rows: Floats) -> Iterator[Floats]:
+        start = 0
+        for count, size in self._runs:
+            stop = start + count * size
+            yield rows[start:stop].reshape(count, size, *rows.shape[1:])
+            start = stop
+
+    @cached_property
+    def _runs(self) -> list[tuple[int, int]]:
+        runs = np.split(self.sizes, np.flatnonzero(np.diff(self.sizes)) + 1)
+        return [(len(run), int(run[0])) for run in runs]
 
 
 @dataclass(frozen=True)

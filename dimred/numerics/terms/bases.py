@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,14 +77,6 @@ class TermBases:
             self.widths[terms],
             self.given[terms],
         )
-
-    def stacks(self, terms: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Yield the places in ``terms`` of those of one width, and theirs (m, J, q)."""
-        widths = self.widths[terms]
-        for width in np.unique(widths):
-            places = np.flatnonzero(widths == width)
-            at = self.starts[terms[places], None] + np.arange(width)
-            yield places, self.columns.take(at, axis=1)
 
     def likeness(self, others: TermBases) -> Floats:
         """Return r² with each of the others, (T, T').
