@@ -29,7 +29,7 @@ from dimred.numerics.outcomes.measures import auc, concordance
 NEW_ROWS, MAX_WITH_INTERVALS, ROWS_OF_TRUTH = 200, 200, 20_000
 OUTCOMES = ["50% events", "20% events", "40% censored", "counts"]
 NOISE = "noise, factors"
-# The reporting shape, the tuning shape, the populations, the outcomes and the data sets.
+# The reporting shape, the tuning shape, the populations, outcomes and data sets.
 PLAN = [
     ((13, 13), (14, 12), [STRONG, *SHRUNK, "skewed", "noise", UNEQUAL], [""], 300),
     ((60, 18), (52, 20), [STRONG, *SHRUNK, *AWKWARD], [""], 120),

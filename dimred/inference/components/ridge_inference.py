@@ -32,7 +32,10 @@ class RidgeFit(ComponentFit):
     def kept(self) -> Floats:
         """The share of the unpenalized fit that each axis keeps, (r,)."""
         path = self.choice.path
-        return shares_kept(path.spectrum, self.choice.penalty / path.curvature)
+        penalty, least = self.choice.penalty, path.spectrum.values[-1] ** 2
+        # What a smaller penalty leaves of the residuals would be lost to rounding.
+        floored = penalty and max(penalty / path.curvature, 1e-8 * least)
+        return shares_kept(path.spectrum, floored)
 
     @cached_property
     def chance_rsquared(self) -> Floats:
@@ -68,7 +71,8 @@ class FixedPredictors:
             axes, kept = on_axes(sample, shared.method.standardize), shared.kept
             self.fit = replace(axes, effects=axes.effects * kept)
             df = sample.df - len(kept) + np.sum((1 - kept) ** 2)
-            spread = np.sqrt(fit.ssr / df) * np.append(np.ones(sample.n_fixed), kept)
+            ssr = axes.ssr + np.sum((axes.effects - self.fit.effects) ** 2)
+            spread = np.sqrt(ssr / df) * np.append(np.ones(sample.n_fixed), kept)
             # Satterthwaite's df for the residuals' sum of squares.
             df = df**2 / (sample.df - len(kept) + np.sum((1 - kept) ** 4))
             self.coordinates = Covariance(np.diag(spread), df * (not fit.is_exact))

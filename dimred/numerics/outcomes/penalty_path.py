@@ -200,8 +200,13 @@ class LikelihoodPath(PenaltyPath):
         return loss
 
     def _deviance(self, eta: Floats) -> Floats:
+        """Return it up to a constant; a free dispersion is profiled out, as σ² is."""
         weights = np.broadcast_to(self.sample.row_weights, eta.shape)
-        return -2 * self._likelihood.llf(eta, weights)
+        beyond_null = 2 * (self.null.llf - self._likelihood.llf(eta, weights))
+        if not self._likelihood.is_overdispersed:
+            return beyond_null
+        left = np.maximum(1 + beyond_null / self.null.deviance, EPS)
+        return self.sample.nobs * np.log(left)
 
 
 def on_axes(sample: Sample, standardize: bool) -> LinearFit:

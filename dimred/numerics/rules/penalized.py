@@ -9,6 +9,7 @@ import numpy as np
 from dimred.numerics.arrays import Floats, dots, product, ratio
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
+from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample.roots import MAX_GRAM_CONDITION
 from dimred.numerics.sample.spectrum import Spectrum
@@ -26,6 +27,8 @@ class Penalized(Rule):
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule to the first response. There is only one component."""
+        if not batch.scale.any():
+            return PartialLeastSquares()(batch, 1)  # empty, like any rule's
         if batch.whole is None:
             scale = batch.scale.mean(axis=0)
             whole = Spectrum.of(batch.root, scale, min(batch.root.shape))
@@ -44,11 +47,6 @@ class Penalized(Rule):
         lengths = np.linalg.norm(scores, axis=2)
         scores *= ratio(1.0, lengths)[..., None]
         return ComponentPath(slopes, scores, lengths, penalty=self.penalty)
-
-    def df(self, batch: Batch, count: int) -> Floats:
-        """Return the trace of the hat matrix."""
-        assert batch.whole is not None
-        return shares_kept(batch.whole(), self.penalty).sum(keepdims=True)
 
 
 def shares_kept(spectrum: Spectrum, penalty: Floats | float) -> Floats:
