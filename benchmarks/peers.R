@@ -11,7 +11,11 @@ jackknife <- function(method) {
   pls::var.jack(fit, 10)
   drop(pls::RMSEP(fit, "CV")$val)[11]
 }
+ridge <- function(y, family) glmnet::cv.glmnet(x, y, family = family, alpha = 0)$lambda.min
 jobs <- list(
+  ridge = function() ridge(y, "gaussian"),
+  logistic_ridge = function() ridge(y > 0, "binomial"),
+  cox_ridge = function() ridge(cbind(time = exp(-y), status = (1:n - 1) %% 3 > 0), "cox"),
   plsr = function() jackknife(plsr),
   pcr = function() jackknife(pcr),
   leaps = function() summary(leaps::regsubsets(x, y, nvmax = ncol(x), really.big = TRUE))$rsq,
@@ -22,6 +26,7 @@ jobs <- list(
 )
 suppressMessages(library(pls))
 if (args[1] %in% c("leaps", "psych")) invisible(loadNamespace(args[1]))
+if (endsWith(args[1], "ridge")) invisible(loadNamespace("glmnet"))
 seconds <- c()
 while (length(seconds) < 3 && sum(seconds) < 1.5) {
   seconds <- c(seconds, system.time(answer <- jobs[[args[1]]]())[["elapsed"]])

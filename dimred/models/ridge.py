@@ -10,11 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.inference.components.ridge_inference import (
-    Ridged,
-    RidgeFit,
-    ridge_inference,
-)
+from dimred.inference.components.kinds import component_inference
+from dimred.inference.components.ridge_inference import RidgeFit
 from dimred.inference.tuning.penalty import choose_penalty
 from dimred.models.component_model import AdjustedModel
 from dimred.models.model import covariance_options, require_one_response
@@ -49,21 +46,20 @@ class RidgeResults(Results):
 
     title = "Ridge Regression Results"
     _method_name, _shrunken = "ridge regression (Hoerl & Kennard, 1970)", True
-    inference: Ridged
     permutation_test = ComponentResults.permutation_test
     plot_permutation = ComponentResults.plot_permutation
 
-    def __init__(self, model: Ridge, inference: Ridged) -> None:
+    def __init__(self, model: Ridge, inference: Any) -> None:
         super().__init__(model, inference)
-        self._choice = inference.shared.choice
+        self._choice, self._kept = inference.shared.choice, inference.shared.kept
         self.penalty = self._choice.penalty
 
     @cached_property
     def vif(self) -> pd.Series:
         """The variance inflation that the penalty leaves, which can be below one."""
-        sample, kept = self.model.sample, self.inference.shared.kept
+        sample = self.model.sample
         directions = sample.levels.contrasted(self._choice.path.spectrum.directions)
-        errors = np.linalg.norm(directions * kept, axis=1)
+        errors = np.linalg.norm(directions * self._kept, axis=1)
         vif = (errors * sample.norm[: sample.n_predictors]) ** 2
         estimated = self._fit.estimated[self._predictors]
         return self._by_predictor(np.where(estimated, vif, np.nan))
@@ -71,13 +67,11 @@ class RidgeResults(Results):
     @cached_property
     def trace(self) -> pd.DataFrame:
         """The standardized coefficients, with a row for each penalty of a grid."""
-        path, at = self._choice.path, self._predictors
-        sample = self.model.sample
-        slopes = sample.levels.contrasted(path.slopes.T).T * self._standardizer[at]
+        path, sample = self._choice.path, self.model.sample
+        slopes = sample.levels.contrasted(path.slopes.T).T
+        slopes = (slopes * self._standardizer[self._predictors])[:, sample.shown]
         penalties = pd.Index(path.penalties, name="penalty")
-        return pd.DataFrame(
-            slopes[:, sample.shown], penalties, self.vif.index
-        ).sort_index()
+        return pd.DataFrame(slopes, penalties, self.std_params.index).sort_index()
 
     def plot_trace(self, *, top: int = 7, ax: Axes | None = None) -> Figure:
         """Plot each coefficient against the penalty, and name the ``top`` ones."""
@@ -86,7 +80,7 @@ class RidgeResults(Results):
     def _method_sentences(self) -> list[str]:
         how = {
             "as given": "was set beforehand",
-            "averaged": "gave the posterior mean of the degrees of freedom",
+            "averaged": "was chosen so that those equaled their posterior mean",
         }.get(self._choice.reason, f"was chosen by {self._choice.reason}")
         df = f"{self.df_model:.1f} effective degrees of freedom"
         return [f"The penalty, {apa.number(self.penalty)} ({df}), {how}."]
@@ -151,4 +145,4 @@ class Ridge(AdjustedModel):
         resampling = model._fit_resampling(cov_type, groups, cv, seed)
         choice = choose_penalty(model.outcome, self.standardize, penalty, resampling)
         shared = RidgeFit(choice, resampling, model.design.names)
-        return RidgeResults(model, ridge_inference(shared))
+        return RidgeResults(model, component_inference(shared, 0))

@@ -228,6 +228,19 @@ def test_it_stands_beside_the_other_methods():
     assert found.table.loc["penalty", "Ridge"] == 3
 
 
+def test_the_unit_of_overdispersed_counts_does_not_change_their_shrinkage():
+    (x, y), rng = arrays(40, 20), np.random.default_rng(0)
+    counts = rng.poisson(np.exp(y))
+    first, second = (Ridge(k * counts, x, family="poisson").fit() for k in (1, 1000))
+    assert second.df_model == pytest.approx(first.df_model, rel=1e-3)
+
+
+def test_a_vanishing_penalty_gives_the_limit_of_small_ones():
+    x, y = arrays(20, 60)
+    small, tiny = (Ridge(y, x).fit(penalty) for penalty in (1e-5, 1e-30))
+    assert_allclose(tiny.bse, small.bse, rtol=1e-3)
+
+
 def test_a_nearly_exact_fit_is_hardly_shrunk():
     x, noise = arrays(200, 5)
     res = Ridge(x.sum(axis=1) + 1e-4 * noise, x).fit()
@@ -298,9 +311,9 @@ def test_the_estimators_are_the_model():
 @pytest.mark.parametrize(
     ("penalty", "message"),
     [
-        (-1, "at least 0"),
-        (np.nan, "finite"),
-        (np.inf, "finite"),
+        (-1, "between 0 and"),
+        (np.nan, "between 0 and"),
+        (1e200, "between 0 and"),
         (True, "must be a number"),
         ([1, 2], "must be a number"),
         ("aic", "one of 'loo'"),

@@ -31,7 +31,7 @@ OUTCOMES = ["50% events", "20% events", "40% censored", "counts"]
 NOISE = "noise, factors"
 # The reporting shape, the tuning shape, the populations, outcomes and data sets.
 PLAN = [
-    ((13, 13), (14, 12), [STRONG, *SHRUNK, "skewed", "noise", UNEQUAL], [""], 300),
+    ((13, 13), (14, 12), [STRONG, *SHRUNK, "skewed", "noise", UNEQUAL], [""], 200),
     ((60, 18), (52, 20), [STRONG, *SHRUNK, *AWKWARD], [""], 120),
     ((60, 18), (52, 20), [UNEQUAL, "noise, groups"], [""], 300),
     ((50, 200), (52, 150), [STRONG, *SHRUNK, UNEQUAL], [""], 80),

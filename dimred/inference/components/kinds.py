@@ -5,6 +5,11 @@ from __future__ import annotations
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted, Refitted
+from dimred.inference.components.ridge_inference import (
+    RefittedRidge,
+    RidgeFit,
+    TextbookRidge,
+)
 from dimred.inference.components.rotated_effects import (
     GivenRotation,
     RotatedEffects,
@@ -15,8 +20,11 @@ from dimred.numerics.rotations.rotated_scores import RotatedScores
 
 def component_inference(shared: ComponentFit, response: int) -> GivenScores:
     """Return one response's inference."""
+    is_ridge = isinstance(shared, RidgeFit)
     if shared.resampling.cov_type == "nonrobust":
-        return GivenScores(shared, response)
+        return (TextbookRidge if is_ridge else GivenScores)(shared, response)
+    if is_ridge:
+        return RefittedRidge(shared, response)
     return (Permuted if shared.choice.used_response else Refitted)(shared, response)
 
 

@@ -128,9 +128,3 @@ class TextbookRidge(Ridged):
 
 class RefittedRidge(Ridged, Permuted):
     """The jackknife at the fit's penalty, and the permutation test of the model."""
-
-
-def ridge_inference(shared: RidgeFit) -> Ridged:
-    """Return the inference that the fit calls for."""
-    is_textbook = shared.resampling.cov_type == "nonrobust"
-    return (TextbookRidge if is_textbook else RefittedRidge)(shared, 0)

@@ -77,7 +77,7 @@ def choose_penalty(
             check_choice("penalty", asked, list(CRITERIA))
         if asked == "cv":
             sets = resampling.cv_folds.partition.labels
-        elif asked == "loo" or sample.data is not None:
+        else:
             sets = resampling.units if outcome.is_linear else resampling.ranked_units
         penalty = _tuned(path, asked, outcome, sets)
         reason = CRITERIA.get(asked, "averaged")
@@ -107,8 +107,10 @@ def _checked(asked: Any, path: PenaltyPath) -> float:
         raise TypeError(
             f"penalty must be a number, 'loo', 'cv' or 'gcv', not {asked!r}."
         )
-    if not 0 <= float(asked) < np.inf:
-        raise ValueError(f"penalty must be finite and at least 0, not {asked}.")
+    # Beyond this, the squares of the slopes would underflow.
+    most = 1e50 * path.spectrum.values[0] ** 2
+    if not 0 <= float(asked) < most:
+        raise ValueError(f"penalty must lie between 0 and {most:.0e}, not {asked}.")
     if asked == 0 and len(path.spectrum.values) >= path.sample.df:
         raise ValueError(
             "With penalty=0 these predictors fit every row exactly, which leaves "
@@ -117,7 +119,7 @@ def _checked(asked: Any, path: PenaltyPath) -> float:
     return float(asked)
 
 
-def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None) -> float:
+def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints) -> float:
     """Return the penalty that a criterion finds best or, by default, the average."""
     with serial_if_small(path.sample.root.size):
         logs = np.log(path.penalties)
@@ -133,7 +135,7 @@ def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None) -
 
 
 def _log_likelihood(
-    path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints | None
+    path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints
 ) -> Floats:
     """Return the log-likelihood that each penalty can expect of rows it has not seen.
 
@@ -141,11 +143,11 @@ def _log_likelihood(
     Laplace's approximation of it misleads once a fit separates the classes.
     """
     sample, charge = path.sample, np.zeros(len(path.penalties))
-    are_rows = sets is None or sets.max() + 1 == sample.nobs
+    are_rows = sets.max() + 1 == sample.nobs
     has_evidence = outcome.is_linear and are_rows and sample.efficiency > MIN_EFFICIENCY
     if asked is None and has_evidence:
         return path.log_evidence
-    if asked == "gcv" or sets is None:
+    if asked == "gcv":
         loss, charge = path.loss, -sample.nobs * np.log1p(-path.df / sample.df)
     else:
         loss = path.held_out_loss(sets, may_merge=asked is None)

@@ -274,6 +274,18 @@ class PenalizedFit(LikelihoodFit):
         """The trace of the hat matrix, less the intercept and covariates."""
         return float(len(self.effects) - np.diag(self.inverse) @ self.penalty)
 
+    def information_factor(self) -> Floats:
+        """Allow for overdispersion by Pearson's estimate, as the axes may be n - 1."""
+        if not self.likelihood.is_overdispersed:
+            return self.model_factor
+        weights = self.sample.row_weights
+        resid = self.likelihood.linearized(
+            self.columns, self.linear_predictor, weights
+        )[1]
+        return (
+            self.model_factor * (weights @ resid**2 / (self.sample.df - self.df)) ** 0.5
+        )
+
 
 class Expansion:
     """Newton's one step from a fit towards the fit without some rows.

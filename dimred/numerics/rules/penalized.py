@@ -9,7 +9,6 @@ import numpy as np
 from dimred.numerics.arrays import Floats, dots, product, ratio
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.path import ComponentPath
-from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample.roots import MAX_GRAM_CONDITION
 from dimred.numerics.sample.spectrum import Spectrum
@@ -28,7 +27,7 @@ class Penalized(Rule):
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Apply the rule to the first response. There is only one component."""
         if not batch.scale.any():
-            return PartialLeastSquares()(batch, 1)  # empty, like any rule's
+            return ComponentPath(batch.scale[:, None], 0 * batch.y, batch.size[:, None])
         if batch.whole is None:
             scale = batch.scale.mean(axis=0)
             whole = Spectrum.of(batch.root, scale, min(batch.root.shape))
