@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -406,6 +406,19 @@ class Design:
         codes = [term.code for term in terms]
         right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
         return f"{left} ~ {right}".lstrip()
+
+    def of_rows(self, rows: Ints) -> Design:
+        """Keep some of the rows, coded as they are."""
+        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
+        cut: Any = {k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        spare = tuple((names, frame.take(rows)) for names, frame in self.origin.spare)
+        return replace(
+            self,
+            factor_values={k: v[rows] for k, v in self.factor_values.items()},
+            origin=replace(self.origin, rows=self.rows[rows], spare=spare),
+            usual=self.usual and self.usual.of_rows(rows),
+            **cut,
+        )
 
     def without_covariates(self) -> Design:
         """Return the same model with the covariates as its first predictors."""

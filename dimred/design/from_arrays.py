@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,27 @@ def array_design(
     >>> design.response_names, design.names
     (['y'], ['x1', 'x2'])
     """
+    given, covariates = _given(endog, exog, covariates)
+    recipe, table, origin = _read(given, covariates, row_variables)
+    refuse_stray_options(response, event, recipe.variables)
+    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
+    return assemble(recipe, table, origin, missing)
+
+
+def joined_arrays(
+    endog: Any, exog: Any, covariates: Any
+) -> tuple[pd.DataFrame, dict[str, slice]]:
+    """Return the arguments that hold values as one frame, and each one's columns."""
+    given = _given(endog, exog, covariates)[0]
+    table = _read(given, None, {})[1]
+    frame = pd.concat([part.set_axis(table.index) for part in table.frames], axis=1)
+    ends = pairwise(np.cumsum([0, *(part.shape[1] for part in table.frames)]))
+    parts = {what: slice(*own) for what, own in zip(given, ends, strict=True)}
+    return frame.set_axis(table.names, axis=1), parts
+
+
+def _given(endog: Any, exog: Any, covariates: Any) -> tuple[dict[str, Any], Any]:
+    """Return the arguments that hold values, and any covariates given by name."""
     if isinstance(endog, str):
         raise TypeError(
             "endog is text. For a formula, use from_formula(formula, data)."
@@ -69,10 +90,7 @@ def array_design(
     named = covariates is None or isinstance(covariates, str | pd.Index)
     if not (named or are_names(covariates, len(_frame(endog, "endog")))):
         given["covariates"], covariates = covariates, None
-    recipe, table, origin = _read(given, covariates, row_variables)
-    refuse_stray_options(response, event, recipe.variables)
-    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
-    return assemble(recipe, table, origin, missing)
+    return given, covariates
 
 
 def frame_design(

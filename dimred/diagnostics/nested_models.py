@@ -21,8 +21,7 @@ from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_
 from dimred.results.comparison import compared, has_covariates, is_ours, share_limits
 from dimred.results.family_measures import offered, only_if
 from dimred.results.narrative import MOST_FINDINGS, Narrative, software, stated
-from dimred.results.pooled.pooled_comparison import compared_pooled
-from dimred.results.pooled.pooled_results import PooledResults
+from dimred.results.pooled.pooled_results import PooledResults, compared_pooled
 from dimred.results.summaries import HEADINGS, headings, row_facts
 
 TEST_COLUMNS = ["f_change", "df_num", "df_denom", "pvalue"]

@@ -66,10 +66,6 @@ class BinaryMeasures(LikelihoodMeasures):
     """
 
     from_coefficients = ("validate", "odds_ratios")
-    averaged = (
-        *LikelihoodMeasures.averaged,
-        *("auc_cv", "brier_cv", "log_loss_cv", "balanced_accuracy_cv"),
-    )
 
     @property
     def _event(self) -> Floats:

@@ -241,7 +241,6 @@ class SurvivalMeasures(LikelihoodMeasures):
     """
 
     from_coefficients = ("validate", "hazard_ratios")
-    averaged = (*LikelihoodMeasures.averaged, "concordance_cv")
 
     def hazard_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the hazard of the event."""

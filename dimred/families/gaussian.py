@@ -27,7 +27,7 @@ class LeastSquaresMeasures(Measures):
     """What results offer with a numeric response."""
 
     from_coefficients = ("validate", "fvalue", "plot_residuals")
-    averaged = ("scale", "rsquared_cv", "rmse_cv", "rsquared_change")
+    averaged = ("scale", "rsquared_change")
 
     @property
     def ssr(self) -> float:

@@ -15,7 +15,7 @@ from dimred.design.names import listed
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.kinds import component_inference
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.choice import choose
+from dimred.inference.tuning.choice import Choice, choose
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.rule_search import search_rules
 from dimred.models.model import Model, covariance_options, require_one_response
@@ -204,9 +204,11 @@ class ComponentModel(AdjustedModel):
         asked = self.default_count if asked is None else asked
         if isinstance(asked, Integral):
             self._refuse_idle_columns(int(asked))
-        shared = ComponentFit(
-            choose(method, asked, resampling), resampling, self.design.names
-        )
+        return self.results_of(choose(method, asked, resampling), resampling)
+
+    def results_of(self, choice: Choice, resampling: Resampling) -> Any:
+        """Fit a method and a count that have been chosen."""
+        shared = ComponentFit(choice, resampling, self.design.names)
         each = [
             self.results_class(self, component_inference(shared, response))
             for response in range(len(shared.fits))

@@ -7,6 +7,7 @@ import inspect
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from dimred.design import Design, array_design, formula_design, linear_constrain
 from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
+from dimred.models.imputed import ImputedModel
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.outcomes.outcome import Outcome
@@ -60,6 +62,7 @@ class Model:
     """
 
     fit: Any
+    __signature__: inspect.Signature
     # Whether ordered categories count as 1, 2, ... in place of a column for each.
     _scores_ordered = False
     # The options that go to the design layer. The others go to `_configure`.
@@ -71,6 +74,13 @@ class Model:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         own_methods(cls)
+        # Or help would show the arguments of __new__.
+        cls.__signature__ = inspect.signature(partial(cls.__init__, None))
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        if options.get("missing") == "impute":
+            return ImputedModel.of_arrays(cls, *args, **options)
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -134,8 +144,9 @@ class Model:
             With "poisson": the time, area or population that each count is of.
         subset : array_like, optional
             The rows to use, as a mask or as index labels.
-        missing : {"drop", "raise"}
-            What to do with incomplete rows.
+        missing : {"drop", "impute", "raise"}
+            What to do with incomplete rows. With "impute", ``fit`` returns pooled
+            results, and ``m`` and ``below`` may be given as to `impute`.
 
         Examples
         --------
@@ -149,6 +160,8 @@ class Model:
     @classmethod
     def _from_formula(cls, arguments: dict[str, Any]) -> Self:
         """Do the work of every ``from_formula``, given its arguments by name."""
+        if arguments["missing"] == "impute":
+            return ImputedModel.of_formula(cls, arguments)
         reading, settings = cls._sorted_options(arguments)
         design = formula_design(arguments["formula"], arguments["data"], **reading)
         return cls(design, **settings)

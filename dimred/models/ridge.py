@@ -85,6 +85,10 @@ class RidgeResults(Results):
         df = f"{self.df_model:.1f} effective degrees of freedom"
         return [f"The penalty, {apa.number(self.penalty)} ({df}), {how}."]
 
+    def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
+        is_given = self._choice.reason == "as given"
+        return model.fit(self.penalty if is_given else None, **options)
+
     def method_facts(self) -> dict[str, Any]:
         return {"Penalty": f"{self.penalty:.4g} ({self._choice.reason})"}
 

@@ -189,6 +189,11 @@ class SPCRResults(ComponentResults):
             marked, label="Importance; # marks those kept", top=top, ax=ax
         )
 
+    def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
+        if self.inference.shared.choice.search is None:
+            options = options | {"n_features": len(self.selected)}
+        return super()._refitted(model, options)
+
     def method_facts(self) -> dict[str, Any]:
         facts = {
             "Predictors Kept": len(self._reduction.kept),

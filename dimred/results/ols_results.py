@@ -338,7 +338,11 @@ class ConstrainedResults(Results):
             unconstrained.model, Constrained(fit, unconstrained.inference.resampling)
         )
         self.unconstrained = unconstrained
+        self._constraints = constraints
         self._wording = constraints if isinstance(constraints, str) else "as given"
+
+    def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
+        return model.fit_constrained(self._constraints, **options)
 
     @cached_property
     def _constraint_test(self) -> FTest:

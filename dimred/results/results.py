@@ -95,6 +95,10 @@ class Results(Displayed):
         left, right = self._measures.facts()
         return Facts({"Dep. Variable": response} | left | right, 1 + len(left))
 
+    def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
+        """Fit another model of this kind as this one was, repeating any tuning."""
+        return model.fit(**options)
+
     def _tables(self) -> list[Table]:
         """Return the tables that come before the coefficients."""
         return []

@@ -203,8 +203,8 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
     p, notes = sample.n_predictors, list(model.design.notes)
     if design.n_dropped > MANY_DROPPED * (design.nobs + design.n_dropped):
         notes.append(
-            "Over a tenth of the rows were dropped. To keep incomplete rows, see "
-            "dimred.impute and dimred.pool."
+            "Over a tenth of the rows were dropped. To keep incomplete rows, pass "
+            "missing='impute'."
         )
     notes += model.family.data_notes(design.y[:, inference.fit.response])
     constant = sample.norm[:p] == 0

@@ -34,6 +34,10 @@ class Roles:
     categories: Collection[int] | None = None
     transformed: Mapping[int, Floats] = field(default_factory=dict)
     analysis: Analysis | None = None
+    # The terms are defined beyond the values seen of these.
+    unbounded: Collection[int] = ()
+    # Fills that are only averaged need not lie far apart in the chain.
+    is_averaged: bool = False
 
 
 class CodedFrame:
@@ -183,12 +187,13 @@ def filled_values(
         if at in roles.transformed:
             own, gaps = coded.values[at], coded.gaps[at]
             transformed = roles.transformed[at][~gaps]
-        described.append(Variable(own[~gaps], at in nominal, n_below, transformed))
+        kind = at in nominal, n_below, transformed, at in roles.unbounded
+        described.append(Variable(own[~gaps], *kind))
     responses, rng = np.array([*roles.responses], int), np.random.default_rng(seed)
     chain = Chain(
         values, described, units, totals, responses, grouping, roles.analysis, rng
     )
-    for drawn in chain.frames(count):
+    for drawn in chain.frames(count, roles.is_averaged):
         filled = drawn.copy()
         for own in dummies:
             filled[own] = drawn[own[0]] == np.arange(1, len(own) + 1)[:, None]

@@ -55,7 +55,10 @@ class ListwiseDeletion:
 
     def __init__(self, table: InputTable, missing: str) -> None:
         if missing not in ("drop", "raise"):
-            raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+            raise ValueError(
+                "missing must be 'drop' or 'raise', or with a model or a formula "
+                f"'impute', not {missing!r}."
+            )
         if not table.nobs:
             raise ValueError("There are no rows to use. Check the data and any subset.")
         self.rows: Ints = np.arange(table.nobs)
@@ -93,7 +96,7 @@ class ListwiseDeletion:
             left = "Only one" if len(self.rows) else "No"
             raise ValueError(
                 f"{left} complete row is left: found {self._account()}. Leave out the "
-                "columns that lack the most, or see dimred.impute."
+                "columns that lack the most, or pass missing='impute'."
             )
 
     @contextmanager

@@ -82,9 +82,12 @@ class ModerationFit:
         """Test each score's products, and lastly all the products together."""
         each = self._mixes(np.eye(len(self.values))[1:])
         return [
-            wald(mixes @ self.values.ravel(), self.covariance.mapped(mixes))
+            self._joint_test(mixes @ self.values.ravel(), self.covariance.mapped(mixes))
             for mixes in (*each, np.concatenate(each))
         ]
+
+    def _joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
+        return wald(effects, covariance)
 
     def _mixes(self, matrix: Floats) -> Floats:
         return np.stack([np.kron(matrix, one) for one in np.eye(self.values.shape[1])])

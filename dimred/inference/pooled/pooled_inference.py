@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.moderation_fit import ModerationFit
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection
 from dimred.inference.pooled import rubin
-from dimred.inference.pooled.joint_tests import (
-    Directions,
-    along_directions,
-    pooled_association,
-)
-from dimred.numerics.arrays import Bools, Floats
+from dimred.numerics.arrays import Bools, Floats, nearest_orthogonal
 from dimred.numerics.linear.equation import recentred
+
+# Orthonormal columns (n, j), the effects along them, and their covariance.
+Directions = tuple[Floats, Floats, Covariance]
 
 
 class Pooled(Inference):
-    """Rubin's rules over ``each``. Its own sample is that of the first imputation."""
+    """Rubin's rules over ``each``. Its own sample is that of the first imputation.
 
-    def __init__(self, each: Sequence[Inference]) -> None:
-        self.each, self.count, first = each, len(each), each[0]
+    ``blind`` holds, as ``results``, a refit on fills that never saw the response.
+    """
+
+    def __init__(self, each: Sequence[Inference], blind: Any) -> None:
+        self.each, self.count, self.blind, first = each, len(each), blind, each[0]
         self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
         if self.test_name == "LR":
             self.test_name = "Wald"  # which is what D1 pools
@@ -103,13 +104,12 @@ class Pooled(Inference):
     def model_test(self) -> FTest:
         if self.has_same_columns and self.sample.intercept == self.k_constant:
             return self.columns_test(np.arange(len(self.tested)) >= self.k_constant)
-        scored = [one for one in self.each if isinstance(one, GivenScores)]
         if not self.has_t_tests:
-            tests = [(t.fvalue, t.df_num, t.df_denom) for t in self._own_tests]
-            fvalue, df_num, df_denom = np.mean(tests, axis=0).tolist()
-            return FTest(fvalue, df_num, df_denom, pooled_association(scored).pvalue)
+            # Fills that saw the response repeat its chance relations, and components
+            # that it shapes would find them.
+            return self.blind.results.inference.model_test
         directions = [_slope_directions(one) for one in self.each]
-        return along_directions(self._own_tests, directions)
+        return _along_directions(self._own_tests, directions)
 
     @property
     def _own_tests(self) -> list[FTest]:
@@ -119,7 +119,7 @@ class Pooled(Inference):
         """Pool the imputations' tests of this model against a smaller one."""
         pairs = zip(reduced.each, self.each, strict=True)
         added = [_added_directions(a.projection(), b.projection()) for a, b in pairs]
-        test = along_directions(tests, added)
+        test = _along_directions(tests, added)
         if self.has_t_tests:
             return test
         return replace(test, pvalue=max(test.pvalue, self.model_test.pvalue))
@@ -143,7 +143,7 @@ class Pooled(Inference):
 
     @property
     def press(self) -> float:
-        return float(np.mean([one.press for one in self.each]))
+        return self.blind.results.inference.press
 
     def projection(self) -> Projection:
         raise TypeError(
@@ -152,14 +152,46 @@ class Pooled(Inference):
         )
 
     def notes(self) -> list[str]:
-        test = "D1, the pooled Wald test"
-        if self.test_name == "permutation":
-            test = "the permutation test, with an allowance for the imputed values"
         return [
-            f"The fits to {self.count} imputations are pooled by Rubin's rules, so the "
-            "standard errors include the uncertainty of the missing values, and each "
-            f"t has its own df. The model is tested by {test}."
+            f"The fits to {self.count} imputations are pooled, so the standard errors "
+            "include the doubt about the missing values."
         ]
+
+    def methods(self) -> list[str]:
+        test = "Joint tests were pooled by their Wald statistics."
+        if not self.has_t_tests:
+            test = "The model was tested on fills made without the response."
+        return [*self.each[0].methods()[:1], test]
+
+
+@dataclass(frozen=True)
+class PooledModeration(ModerationFit):
+    """The mean slopes of ``count`` imputations, with their pooled covariance."""
+
+    count: int
+
+    def combined(self, matrix: Floats) -> Estimates:
+        found = super().combined(matrix)
+        mixes = self._mixes(matrix).reshape(-1, self.values.size)
+        spread = mixes @ self.covariance.factor[:, -self.count :]
+        between = np.sum(spread**2, axis=1)
+        df = rubin.barnard_rubin_df(between / found.errors**2, self.count - 1, found.df)
+        return replace(found, df=df)
+
+    def _joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
+        return rubin.pooled_wald(effects, covariance, self.count)
+
+
+def _along_directions(tests: Sequence[FTest], each: Sequence[Directions]) -> FTest:
+    """Pool each fit's test of some directions, once those are turned to agree."""
+    effects, covariances, reference = [], [], each[0][0]
+    for basis, own, covariance in each:
+        turn = nearest_orthogonal(basis.T @ reference)
+        effects.append(own @ turn)
+        covariances.append(covariance.mapped(turn.T))
+    pooled = rubin.pooled_covariance(np.array(effects), covariances)
+    increase = rubin.relative_increase(pooled, len(each))
+    return rubin.pooled_test(tests, reference.shape[1], increase)
 
 
 def _slope_directions(one: Any) -> Directions:

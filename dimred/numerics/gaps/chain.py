@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Bools, Floats, Ints, smaller_gram
+from dimred.numerics.arrays import Bools, Floats, Ints, blocks, smaller_gram
 from dimred.numerics.gaps.donors import (
     ROWS_PER_PREDICTOR,
     Grouping,
-    Regression,
     Variable,
     drawn_regression,
 )
@@ -21,9 +21,9 @@ from dimred.numerics.gaps.structure import Total
 from dimred.numerics.progress import progress
 from dimred.numerics.threads import serial_if_small
 
-FRAMES_OF_WARM_UP = 3
-# Sweeps between frames. A regression that learns from its own fills forgets slower.
-SWEEPS, SWEEPS_IF_SELF_TAUGHT = 3, 5
+# Sweeps between frames, and frames of warm-up. A regression that learns from its own
+# fills forgets more slowly.
+SWEEPS, SWEEPS_IF_SELF_TAUGHT = 3, 6
 N_CANDIDATES = 20
 # Past this work in a sweep (incomplete columns times predictors cubed), or this many
 # predictors, each block of columns is predicted from principal components of the rest.
@@ -33,16 +33,17 @@ MAX_OPERATIONS = 1e14
 
 @dataclass(frozen=True)
 class Analysis:
-    """The model that the frames are meant for, where a column bends or interacts in it.
+    """The model that the frames are meant for.
 
-    No linear regression of such a column on the response agrees with that model. So
-    candidates are drawn without the response, and one is chosen by the model's
-    likelihood (Bartlett et al. 2015).
+    No regression of a column on the response agrees with that model if the column
+    bends or interacts in it, or if its link is the log. Then candidates are drawn
+    without the response, and one is chosen by the model's likelihood (Bartlett et al.
+    2015).
 
     Attributes
     ----------
     bent : Ints
-        Those columns.
+        The columns that enter it in products or curves.
     terms : callable
         From values (columns, rows) to the model's columns (q, rows) that read them.
     response : callable
@@ -118,16 +119,24 @@ class Chain:
         self.is_wide = width > max(self._affordable, limit)
         self.analysis = None if self.is_wide else analysis
         self._terms, self._eta = np.empty((0, nobs)), np.zeros(nobs)
-        if self.analysis:
-            terms = self.analysis.terms(values)
+        self._bent, self._weighed = set(), set()
+        if model := self.analysis:
+            self._bent, terms = set(model.bent), model.terms(values)
             self._term_centre = np.nanmean(terms, axis=1, keepdims=True)
             self._term_unit = np.nanstd(terms, axis=1, keepdims=True)
             self._terms = np.nan_to_num(self._terms_of(values))
+            self._in_model = np.concatenate([[True], *(c.in_model for c in columns)])
+            self._in_model &= ~self._is_response & ~np.isin(self._owner, model.bent)
+            self._weighed = set(self._bent)
+            if model.offset and nobs >= ROWS_PER_PREDICTOR * width:
+                self._weighed |= set(self.order).difference(responses)
 
-    def frames(self, count: int) -> Iterator[Floats]:
+    def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
         """Yield the values ``count`` times, well apart in the chain."""
-        sweeps = 1 if self.is_wide or len(self.order) < 2 else SWEEPS
-        if self.analysis or any(column.is_censored for column in self.columns):
+        sweeps = 1 if is_averaged or self.is_wide or len(self.order) < 2 else SWEEPS
+        if any(
+            at in self._weighed or self.columns[at].is_censored for at in self.order
+        ):
             sweeps = SWEEPS_IF_SELF_TAUGHT
         width = self._affordable if self.is_wide else len(self.features)
         work = self.values.shape[1] * width**2 * len(self.order) * sweeps * count
@@ -137,32 +146,39 @@ class Chain:
                 f"rows needs more than the limit of {MAX_OPERATIONS:.0e} operations. "
                 "Pass only the columns that the analysis uses, or ask for a smaller m."
             )
-        for frame in progress(range(-FRAMES_OF_WARM_UP, count), "Imputing"):
+        for frame in progress(range(-max(sweeps, 3), count), "Imputing"):
             with serial_if_small(self.features.size):
                 for sweep in range(sweeps):
                     self._sweep(afresh=not sweep)
             if frame >= 0:
                 yield self.values
 
+    @cached_property
+    def _partners(self) -> list[Ints]:
+        """For each column in turn, the later ones that tend to go missing with it.
+
+        If they are close they hold each other in place, so each frame starts without.
+        """
+        gaps = 1.0 * self.gaps[self.order]
+        shares = (
+            gaps / gaps.sum(axis=1)[:, None] - (1 - gaps) / (1 - gaps).sum(1)[:, None]
+        )
+        return [self.order[row] for row in np.triu(shares @ gaps.T > 0.25, 1)]
+
     def _sweep(self, afresh: bool) -> None:
         if self.is_wide:
             self._sweep_wide()
         for place, at in enumerate(() if self.is_wide else self.order):
             used = self._in_use & (self._owner != at)
-            if self.analysis and at in self.analysis.bent:
+            partners = self._partners[place] if afresh and at not in self._bent else ()
+            if at in self._weighed and not len(partners):
                 used &= ~self._is_response
                 self._redraw(at, self.features[used], self._is_free[used], True)
                 continue
-            if afresh:
-                # Close columns that go missing together would hold each other in place.
-                later, gaps = self.order[place + 1 :], self.gaps[at]
-                theirs = self.gaps[later]
-                excess = theirs[:, gaps].mean(axis=1) - theirs[:, ~gaps].mean(axis=1)
-                used &= ~np.isin(self._owner, later[excess > 0.25])
-            x, free = self.features[used], self._is_free[used]
-            if len(self._terms):
-                x = np.vstack([x, self._terms])
-                free = np.append(free, np.zeros(len(self._terms), dtype=bool))
+            if len(partners):
+                used &= ~np.isin(self._owner, partners)
+            x = np.vstack([self.features[used], self._terms])
+            free = np.append(self._is_free[used], np.zeros(len(self._terms), bool))
             self._redraw(at, x, free)
         for total in [*self.totals, *self.totals[::-1][1:], *self.totals[1:]]:
             total.restore(self.values, self.gaps, self.columns)
@@ -185,38 +201,33 @@ class Chain:
                 x = np.vstack([kept, scores])
                 self._redraw(at, x, np.arange(len(x)) < len(kept))
 
-    def _redraw(self, at: int, x: Floats, free: Bools, is_bent: bool = False) -> None:
+    def _redraw(
+        self, at: int, x: Floats, free: Bools, is_weighed: bool = False
+    ) -> None:
         """Draw a column's gaps given predictors (k, n), whose first is the constant."""
         column, units, groups = self.columns[at], self.units[at], self.groups
-        values, gaps, rows = (
-            self.values[at],
-            self.gaps[at],
-            np.flatnonzero(self.gaps[at]),
-        )
+        values, gaps = self.values[at], self.gaps[at]
+        rows = np.flatnonzero(gaps)
         if units is not None:
             first = np.unique(units.codes, return_index=True)[1]
             x, values, gaps, groups = units.means(x), values[first], gaps[first], None
         elif groups is not None:
             x, free = self._with_group_means(x, free)
 
-        def regress(target: Floats, known: Bools) -> Regression:
-            return drawn_regression(x, target, 1.0 * known, free, groups, self.rng)
-
+        regress = partial(drawn_regression, x, free=free, groups=groups, rng=self.rng)
         takers = np.flatnonzero(gaps)
         # Without the response, the rows seen are no fair sample, and nor are those
         # above a limit. So those regressions learn from the filled rows too.
-        known = ~gaps | (is_bent or column.is_censored)
-        asked = np.tile(takers, (N_CANDIDATES if is_bent else 1, 1))
-        drawn = column.drawn(values, known, asked, regress, self.rng)
-        own = (
-            slice(None) if units is None else np.searchsorted(takers, units.codes[rows])
-        )
-        if is_bent:
+        known = ~gaps | (is_weighed or column.is_censored)
+        asked = np.tile(takers, (N_CANDIDATES if is_weighed else 1, 1))
+        drawn, weights = column.drawn(values, known, asked, regress, self.rng)
+        own = np.searchsorted(takers, rows if units is None else units.codes[rows])
+        if is_weighed:
             drawn[0] = values[takers]
             fit = self._likelihood(at, rows, drawn[:, own])
             if units is not None:
-                fit = Grouping(np.asarray(own)).sums(fit)
-            chosen = np.argmax(fit + self.rng.gumbel(size=fit.shape), axis=0)
+                fit = Grouping(own).sums(fit)
+            chosen = np.argmax(fit + weights + self.rng.gumbel(size=fit.shape), axis=0)
             drawn = np.take_along_axis(drawn, chosen[None], axis=0)
         self._put(at, rows, drawn[0, own])
 
@@ -229,7 +240,7 @@ class Chain:
     def _put(self, at: int, rows: Ints | Bools, values: Floats) -> None:
         self.values[at, rows] = values
         self.features[self._slots[at], rows] = self.columns[at].features(values)
-        if self.analysis and at in self.analysis.bent and len(values):
+        if at in self._bent and len(values):
             self._terms[:, rows] = np.nan_to_num(self._terms_of(self.values[:, rows]))
 
     def _terms_of(self, values: Floats) -> Floats:
@@ -241,7 +252,7 @@ class Chain:
         """Draw the analysis's model, and return each candidate's log-likelihood."""
         model = self.analysis
         assert model is not None
-        used = self._in_use & ~self._is_response & ~np.isin(self._owner, model.bent)
+        used = self._in_model & self._in_use
         x, y = (
             np.vstack([self.features[used], self._terms]),
             model.response(self.values),
@@ -257,13 +268,44 @@ class Chain:
                 x, working, weights, free, self.groups, self.rng, spread
             )
             self._eta += (fit.best - self._eta).clip(-1, 1)
-        slopes = fit.slopes[-len(self._terms) :]
-        rest = (fit.predicted + offset - slopes @ self._terms)[rows]
-        trial, found = self.values[:, rows], []
-        for part in np.array_split(candidates, 1 + trial.size * N_CANDIDATES // 2**22):
-            tiled = np.tile(trial, len(part))
-            tiled[at] = part.ravel()
-            found.append((slopes @ self._terms_of(tiled)).reshape(part.shape))
-        eta = rest + np.vstack(found)
+        if at in self._bent:
+            slopes, trial = fit.slopes[used.sum() :], self.values[:, rows]
+            parts = []
+            for piece in blocks(len(candidates), trial.size):
+                tiled = np.tile(trial, len(candidates[piece]))
+                tiled[at] = candidates[piece].ravel()
+                parts.append(slopes @ self._terms_of(tiled))
+            own = np.concatenate(parts)
+        else:
+            slopes = fit.slopes[: used.sum()][self._owner[used] == at]
+            column = self.columns[at]
+            own = slopes @ column.features(candidates.ravel())[column.in_model]
+        # The first candidate is the present fill.
+        own = own.reshape(candidates.shape)
+        eta = (fit.predicted + offset)[rows] + own - np.nan_to_num(own[0])
         likelihood = (y[rows] * eta - model.cumulant(eta)[0]) / fit.spread**2
+        is_linear = not (model.is_binary or model.offset)
+        if is_linear and _has_long_tails((y - fit.best)[~self.gaps[at]]):
+            likelihood = _log_density(y[rows] - eta, y - fit.predicted)
         return np.nan_to_num(likelihood, nan=-1e300)
+
+
+def _has_long_tails(residuals: Floats) -> bool:
+    """Tell whether the kurtosis is over twice the normal's."""
+    squares = (residuals - residuals.mean()) ** 2
+    return bool(np.mean(squares**2) > 6 * squares.mean() ** 2)
+
+
+def _log_density(errors: Floats, residuals: Floats) -> Floats:
+    """Read the density of errors off the spacing of the residuals' quantiles.
+
+    A normal one would blame a skewed response's long tail on the filled values.
+    """
+    shares = special.ndtr(np.linspace(-2.5, 2.5, 11))
+    edges = np.quantile(residuals, shares)
+    widths = np.diff(edges).clip(1e-12)
+    middles, logs = edges[:-1] + widths / 2, np.log(np.diff(shares) / widths)
+    beyond = np.maximum(
+        (middles[0] - errors) / widths[0], (errors - middles[-1]) / widths[-1]
+    )
+    return np.interp(errors, middles, logs) - 1.25 * beyond.clip(0)

@@ -25,13 +25,14 @@ PENALTIES = np.logspace(-8, 2, 14)
 GROUP_VARIANCES = np.logspace(-2.5, 3, 14)
 # With fewer rows than this for each predictor, the data choose a penalty.
 ROWS_PER_PREDICTOR = 3
-# A column is skewed if it correlates less than this with its normal scores.
-STRAIGHT = 0.95
+# A skewed column correlates with its normal scores below this, less 1 / n.
+STRAIGHT = 0.985
 # The rest of the row all but fixes a value whose error is this share of its spread.
 FIXED = 0.1
-# The ends of amounts, shares and percentages.
-NATURAL_LIMITS = np.array([-np.inf, 0.0, 1.0, 100.0, np.inf])
 FEW_VALUES = 10
+WIDE_SHARE, WIDTH = 0.3, 3.0
+# The prior standard deviation of a standardized slope on the log odds or log hazard.
+LOG_ODDS_PRIOR = 5.0
 
 
 class Grouping:
@@ -85,9 +86,11 @@ def drawn_regression(
     gram.flat[:: k + 2] += 1e-12 * (count + gram.diagonal())
     # This penalty is a standard normal prior on slopes between standardized columns.
     weak = np.linalg.cholesky(gram)[k, k] ** 2 / (count - k) if count > k + 2 else 0.1
+    weak = weak if spread is None else LOG_ODDS_PRIOR**-2
     penalties, df = np.full((1, k), weak), count - 1
     if count < ROWS_PER_PREDICTOR * k:
         penalties = np.where(free, weak, count * PENALTIES[:, None])
+    penalties[:, 0] = weak / 100
     grams = np.repeat(gram[None], len(penalties), axis=0)
     grams[:, np.arange(k), np.arange(k)] += penalties
     evidence = np.log(penalties).sum(axis=1) / 2
@@ -132,6 +135,22 @@ def near_donors(
     return pool[first + (rng.random(takers.shape) * (last - first)).astype(int)]
 
 
+def _extended(values: Floats, scale: Floats) -> tuple[Floats, Floats]:
+    """Continue a curve at both ends: along a line in the logarithm, if there is one."""
+    line = np.log(values) if values[0] > 0 else values
+    steps, middle = np.linspace(0.01, 8, 800), len(values) // 2
+
+    def continued(own: Floats) -> Floats:
+        low, high = (own[end] + steps * (own[end] - own[middle]) for end in (0, -1))
+        return np.concatenate([low[::-1], own, high])
+
+    beyond = (
+        np.exp(continued(line).clip(-700, 700)) if values[0] > 0 else continued(line)
+    )
+    beyond[len(steps) : -len(steps)] = values
+    return beyond, continued(scale)
+
+
 class Variable:
     """What is known of one column: how it predicts others, and what values it takes.
 
@@ -144,12 +163,14 @@ class Variable:
         The number of gaps, if they lie under the smallest value seen; else 0.
     transformed : (observed rows,), optional
         A monotone function of the values, in which the analysis is linear.
+    is_open : bool
+        Whether fills may pass the values seen, up to the natural limits.
 
     Attributes
     ----------
     curve : tuple or None
         Values, and the second scale on which they are modelled: the analysis's own, or
-        the normal scores of a skewed column, or the logarithm of a censored one.
+        one that makes a skewed column normal.
     """
 
     def __init__(
@@ -158,44 +179,55 @@ class Variable:
         is_nominal: bool = False,
         n_below: int = 0,
         transformed: Floats | None = None,
+        is_open: bool = False,
     ) -> None:
         self.is_nominal, self.is_censored = is_nominal, n_below > 0
         self.levels, first, self.counts = np.unique(seen, True, return_counts=True)
         self.centre, self.is_whole = seen.mean(), bool((seen % 1 == 0).all())
         self.unit = seen.std() if len(self.levels) > 2 else np.ptp(seen) or 1.0
+        self._is_transformed = transformed is not None
+        self._log_odds: dict[float, Floats] = {}
         self.curve: tuple[Floats, Floats] | None = None
-        self.prefers_curve = False
+        self.prefers_curve, self.is_open = False, is_open
+        self.is_discrete = len(self.levels) <= max(2, len(seen) / 2)
         if is_nominal or len(self.levels) < 3:
             return
-        if n_below:
-            self._choose_logarithm(n_below)
-        elif (
-            transformed is not None and self._straightness(transformed[first]) < 0.9999
-        ):
-            own = (transformed[first] - transformed.mean()) / transformed.std()
-            self.curve = self.levels, own * np.sign(own[-1] - own[0])
-            self.prefers_curve = True
-        elif len(self.levels) > FEW_VALUES:
-            scores = special.ndtri((self.counts.cumsum() - self.counts / 2) / len(seen))
-            if self._straightness(scores) < STRAIGHT:
-                self.curve = self.levels, scores
+        if transformed is not None and not n_below:
+            own = transformed[first] * np.sign(np.diff(transformed[first[[0, -1]]]))
+            self.prefers_curve = self._agreement(self.levels, own) < 0.9999
+            self.curve = (
+                (self.levels, self._scaled(own)) if self.prefers_curve else None
+            )
+        if self.curve is None and (n_below or len(self.levels) > FEW_VALUES):
+            self._straighten(n_below)
+        if self.curve is not None and (is_open or n_below):
+            self.curve = _extended(*self.curve)
 
-    def _straightness(self, other: Floats) -> float:
-        covariance = np.cov(self.levels - self.centre, other, fweights=self.counts)
-        return abs(covariance[0, 1]) / np.sqrt(covariance.diagonal()).prod()
+    def _scaled(self, values: Floats) -> Floats:
+        centred = values - np.average(values, weights=self.counts)
+        return centred / np.sqrt(np.average(centred**2, weights=self.counts))
 
-    def _choose_logarithm(self, n_below: int) -> None:
-        """Model the logarithm, if that is nearer the upper part of a normal curve."""
-        if self.levels[0] <= 0:
-            return
-        ranks = n_below + self.counts.cumsum() - self.counts / 2
-        scores = special.ndtri(ranks / (n_below + self.counts.sum()))
-        logs = np.log(self.levels)
-        if np.corrcoef(logs, scores)[0, 1] > np.corrcoef(self.levels, scores)[0, 1]:
-            under = logs[0] - np.linspace(10 * np.ptp(logs), 0, 2000, endpoint=False)
-            own = (np.append(under, logs) - logs.mean()) / logs.std()
-            self.curve = np.append(np.exp(under), self.levels), own
-            self.prefers_curve = True
+    def _agreement(self, first: Floats, second: Floats) -> float:
+        products = self._scaled(first) * self._scaled(second)
+        return float(np.average(products, weights=self.counts))
+
+    def _straighten(self, n_below: int) -> None:
+        """Give a skewed column a second scale: its logarithm, or else normal scores."""
+        total, ranks = self.counts.sum(), self.counts.cumsum() - self.counts / 2
+        scores = special.ndtri((n_below + ranks) / (n_below + total))
+        logs = np.log(self.levels) if self.levels[0] > 0 else self.levels
+        raw, logged = (self._agreement(own, scores) for own in (self.levels, logs))
+        if n_below and logged > raw:
+            self.curve, self.prefers_curve = (self.levels, self._scaled(logs)), True
+        elif not n_below and raw < (enough := STRAIGHT - 1 / total):
+            self.curve = self.levels, self._scaled(logs if logged > enough else scores)
+
+    @cached_property
+    def in_model(self) -> Bools:
+        """Mark the features that stand for the analysis's own columns."""
+        if self.curve is None:
+            return np.ones(len(self.features(self.levels[:1])), dtype=bool)
+        return np.arange(2) == (self.prefers_curve and self._is_transformed)
 
     @cached_property
     def by_frequency(self) -> Floats:
@@ -218,61 +250,98 @@ class Variable:
 
     @cached_property
     def natural_limits(self) -> tuple[float, float]:
-        """The nearest of 0, 1 and 100 on each side of all the values seen."""
-        below = NATURAL_LIMITS[:2][NATURAL_LIMITS[:2] <= self.levels[0]]
-        return below[-1], NATURAL_LIMITS[self.levels[-1] <= NATURAL_LIMITS][0]
+        """The ends of an amount, a share or a percentage, if it could be one."""
+        if self.levels[0] < 0:
+            return -np.inf, 0.0 if self.levels[-1] <= 0 else np.inf
+        return 0.0, next(end for end in (1.0, 100.0, np.inf) if self.levels[-1] <= end)
 
     def drawn(
         self, values: Floats, known: Bools, takers: Ints, regress: Any, rng: Any
-    ) -> Floats:
-        """Draw a value for each of the takers, from the rows that are ``known``.
+    ) -> tuple[Floats, Any]:
+        """Draw values for the takers (draws, gaps), from the rows that are ``known``.
 
-        ``regress(target, rows)`` draws a regression on the other columns.
+        If all are, the draws are candidates, whose log weights come second.
+        ``regress(target, weights, spread=)`` draws a regression on the other columns.
         """
-        if self.is_nominal:
-            return self._drawn_level(values, known, takers, regress, rng)
+        if self.is_nominal or (len(self.levels) == 2 and not self.is_censored):
+            return self._drawn_level(values, known, takers, regress, rng), 0.0
         scales = self.features(values)
-        tried = [1] if self.prefers_curve else range(len(scales))
-        fits = {at: regress(scales[at], known) for at in tried}
+        on_curve = self.prefers_curve or (known.all() and self.curve is not None)
+        tried = [1] if on_curve else range(len(scales))
+        fits = {at: regress(scales[at], 1.0 * known) for at in tried}
         scale = min(fits, key=lambda at: fits[at].spread)
         fit, target = fits[scale], scales[scale]
         if self.is_censored:
-            return self._drawn_below(fit, scale, takers, rng)
+            return self._drawn_below(fit, scale, takers, rng), 0.0
         donors = near_donors(fit.predicted, np.flatnonzero(known), takers, rng)
-        moved = target[donors] + fit.predicted[takers] - fit.predicted[donors]
-        return self._possible(
-            self._from_scale(moved, scale), values[donors], fit.spread
-        )
+        errors = target[donors] - fit.predicted[donors]
+        weights: Any = 0.0
+        if known.all() and not self.is_discrete:
+            # A far response may need a value far past all the donors'. So some errors
+            # are drawn too wide, and all are weighted back to Student's.
+            wide = WIDTH * fit.spread * rng.normal(size=errors.shape)
+            errors = np.where(rng.random(errors.shape) < WIDE_SHARE, wide, errors)
+            errors[0] = (target - fit.predicted)[takers[0]]
+            t = errors / fit.spread
+            excess = 5.5 * np.log1p(t**2 / 8) - (t / WIDTH) ** 2 / 2 - np.log(WIDTH)
+            weights = -np.logaddexp(0, excess + special.logit(WIDE_SHARE))
+        drawn = self._from_scale(fit.predicted[takers] + errors, scale)
+        return self._possible(drawn, values[donors], fit.spread), weights
 
     def _possible(self, drawn: Floats, donated: Floats, spread: float) -> Floats:
         """Make draws look like the values seen; a donor's own value always does."""
         levels, total = self.levels, self.counts.sum()
         inside = (drawn >= levels[0]) & (drawn <= levels[-1])
-        if spread < FIXED:
+        if self.is_open or spread < FIXED:
             low, high = self.natural_limits
             inside |= (drawn > low) & (drawn < high)
         drawn = np.where(inside, drawn, donated)
         if len(levels) > FEW_VALUES and self.counts.max() > max(total / 10, 2):
             # A heap, as of zeros, is a kind of answer: no fill is moved off it.
             drawn = np.where(donated == self.by_frequency[0], donated, drawn)
-        if len(levels) <= max(2, total / 2):
+        if self.is_discrete:
             return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, drawn)]
         return np.round(drawn) if self.is_whole else drawn
 
     def _drawn_level(
         self, values: Floats, known: Bools, takers: Ints, regress: Any, rng: Any
     ) -> Floats:
-        """Ask of each category in turn whether it is that one, or a rarer one."""
-        drawn = np.full(takers.shape, np.nan)
-        for level in self.by_frequency[:-1]:
-            is_open = np.isnan(drawn)
-            if is_open.any():
-                fit = regress(1.0 * (values == level), known)
-                own = np.flatnonzero(known)
-                donors = near_donors(fit.predicted, own, takers[is_open], rng)
-                drawn[is_open] = np.where(values[donors] == level, level, np.nan)
+        """Ask of each category in turn whether it is that one, or a rarer one.
+
+        The chances come from a logistic regression of each against the commonest (Begg
+        and Gray 1984). A donor's answer is changed just often enough to turn its chance
+        into the taker's.
+        """
+        drawn, usual = np.full(takers.shape, np.nan), values == self.by_frequency[0]
+        odds = np.zeros((len(self.levels), len(values)))
+        for own, level in zip(odds[1:], self.by_frequency[1:], strict=True):
+            is_it = values == level
+            own[:] = self._logistic(level, is_it, known & (is_it | usual), regress)
+        for at, level in enumerate(self.by_frequency[:-1]):
+            is_it, chances = values == level, special.softmax(odds[at:], axis=0)[0]
+            donors = near_donors(chances, np.flatnonzero(known), takers, rng)
+            lots = rng.random(takers.shape)
+            place = np.where(
+                is_it[donors], lots * chances[donors], 1 - lots * (1 - chances[donors])
+            )
+            drawn[np.isnan(drawn) & (place < chances[takers])] = level
             known = known & (values != level)
         return np.where(np.isnan(drawn), self.by_frequency[-1], drawn)
+
+    def _logistic(
+        self, level: float, is_it: Bools, known: Bools, regress: Any
+    ) -> Floats:
+        """Draw log odds, by damped Newton steps from where the last sweep stopped."""
+        is_new = level not in self._log_odds
+        eta = self._log_odds.setdefault(level, np.zeros(len(known)))
+        for _ in range(8 if is_new else 1):
+            chances = special.expit(eta)
+            weights = np.maximum(chances * (1 - chances), 1e-4)
+            fit = regress(
+                eta + (is_it - chances) / weights, weights * known, spread=1.0
+            )
+            eta += (fit.best - eta).clip(-2, 2)
+        return np.asarray(fit.predicted)
 
     def _drawn_below(
         self, fit: Regression, scale: int, takers: Ints, rng: np.random.Generator

@@ -67,6 +67,10 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
         """Plot the model's statistic against its permutation distribution."""
         return self.permutation_test.plot(ax=ax)
 
+    def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
+        is_tuned = self.inference.shared.choice.curve is not None
+        return model.fit("cv" if is_tuned else self.n_components, **options)
+
     def _tables(self) -> list[Table]:
         return [self.components.table()]
 

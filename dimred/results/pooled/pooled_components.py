@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
-from dimred.inference.pooled.alignment import matches
-from dimred.inference.pooled.pooled_inference import Pooled
-from dimred.inference.pooled.rubin import Rubin, pooled_estimates
-from dimred.numerics.arrays import Floats
+from dimred.inference.pooled.pooled_inference import Pooled, PooledModeration
+from dimred.inference.pooled.rubin import Rubin, pooled_covariance, pooled_estimates
+from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.report import Summary, Table, plots
 from dimred.report.model_column import ModelColumn
 from dimred.results.scores.loading_tables import direction_note, loadings_table
+from dimred.results.scores.moderation import Moderation
 from dimred.results.scores.rotated import RotatedComponents
 from dimred.results.scores.score_effects import ScoreEffects
 
@@ -52,7 +52,7 @@ class PooledComponents(ScoreEffects):
         if self._is_rotated:
             self._shares_shown = ("X share", "y share")
         in_order = self._reduction.rule.sequential and not self._is_rotated
-        self._matches = matches([one.loadings.to_numpy() for one in each], in_order)
+        self._matches = _matches([one.loadings.to_numpy() for one in each], in_order)
 
     def _matched(self, get: Callable[[Any], Any], signed: bool = True) -> Floats:
         """Stack something of every fit, whose last axis runs over the components."""
@@ -156,12 +156,22 @@ class PooledComponents(ScoreEffects):
         ]
         return PooledComponents(each, self._pooled)
 
-    def moderation(self, *args: Any, **options: Any) -> NoReturn:
-        """Say that moderation is not pooled."""
-        raise ValueError(
-            "moderation is not pooled. Put each fit's scores in its frame, fit OLS "
-            "with the products, such as 'y ~ RC1 * sex', and pool those fits."
+    def moderation(self, moderator: Any, **options: Any) -> Moderation:
+        """Pool each fit's `Components.moderation`, with the components matched."""
+        each = [one.moderation(moderator, **options) for one in self._each]
+        values, covariances, first = [], [], each[0]
+        for one, (order, signs) in zip(each, self._matches, strict=True):
+            turn = np.eye(len(order))[order] * signs[:, None]
+            values.append((one._fit.values @ turn.T).ravel())
+            turn = np.kron(np.eye(len(one._fit.values)), turn)
+            covariances.append(one._fit.covariance.mapped(turn))
+        fit = PooledModeration(
+            np.mean(values, axis=0).reshape(first._fit.values.shape),
+            pooled_covariance(np.array(values), covariances),
+            len(each),
         )
+        facts = first._facts | {"No. Imputations": len(each)}
+        return Moderation(fit, first._moderator, self.names, facts, first._alpha)
 
     def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
         """Plot the mean loadings, with the predictors sorted by component."""
@@ -192,3 +202,20 @@ class PooledComponents(ScoreEffects):
             [pooled, direction_note(self.loadings), *notes, *self._covariate_notes()],
             self._findings(),
         )
+
+
+def _matches(loadings: Sequence[Floats], in_order: bool) -> list[tuple[Ints, Floats]]:
+    """Return, for each set (p, k), the columns and signs most like the first set's.
+
+    With ``in_order``, as when each component builds on the last, only signs change.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    known = [np.nan_to_num(own) for own in loadings]
+    units = [own * ratio(1.0, np.linalg.norm(own, axis=0)) for own in known]
+    found, places = [], np.arange(units[0].shape[1])
+    for own in units:
+        congruence = units[0].T @ own
+        order = places if in_order else linear_sum_assignment(-np.abs(congruence))[1]
+        found.append((order, np.where(congruence[places, order] < 0, -1.0, 1.0)))
+    return found

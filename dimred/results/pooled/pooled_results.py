@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
 from dimred.report import Facts, PValue, Table
+from dimred.results.comparison import compared
 from dimred.results.family_measures import Measures, offered, only_if
-from dimred.results.pooled.pooled_comparison import compared_pooled
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
 from dimred.results.scores.component_narrative import kept, makeup
@@ -22,13 +24,19 @@ from dimred.results.summaries import row_facts
 # These describe each fit and have no error to pool, so their mean is reported.
 AVERAGED = ("eigenvalues", "vip", "penalty", "llnull", "prsquared")
 SHARED = ("n_components",)
+# These, and every name that ends in _cv, come from fills made without the response.
+HELD_OUT = (
+    *("performance", "permutation_test", "plot_permutation", "plot_predictions"),
+    *("plot_roc", "plot_calibration", "plot_survival"),
+)
+_MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
 
 
 class PooledResults(Results):
     """The results of `pool`. Coefficients, tests and predictions are as in one fit's.
 
-    Measures that only describe, such as ``vif`` and ``rsquared_cv``, are the fits'
-    means.
+    Measures that only describe, such as ``vif``, are the fits' means. Held-out ones,
+    such as ``rsquared_cv``, come from fills that were made without the response.
 
     Attributes
     ----------
@@ -55,9 +63,9 @@ class PooledResults(Results):
     bic = property(lambda self: self._mean("bic"))
     df_resid = property(lambda self: self._mean("df_resid"))
 
-    def __init__(self, fits: Sequence[Any]) -> None:
+    def __init__(self, fits: Sequence[Any], blind: Any) -> None:
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
-        super().__init__(first.model, Pooled([fit.inference for fit in fits]))
+        super().__init__(first.model, Pooled([fit.inference for fit in fits], blind))
         self.title = f"Pooled {first.title}"
         self._method_name, self._tested = first._method_name, first._tested
         self._shrunken = first._shrunken
@@ -68,6 +76,7 @@ class PooledResults(Results):
     def __dir__(self) -> list[str]:
         measures, each = self._measures, set(dir(self.fits[0]))
         taken = {*AVERAGED, *SHARED, *measures.averaged, *measures.from_coefficients}
+        taken |= set(filter(_is_held_out, each))
         own = {name for name in offered(self) if not Measures.of_any_family(name)}
         return list(own | (each & (taken | offered(self))))
 
@@ -78,6 +87,8 @@ class PooledResults(Results):
             or hasattr(type(self), name)
         ):
             return object.__getattribute__(self, name)
+        if _is_held_out(name) and name in dir(self.fits[0]):
+            return getattr(self.inference.blind.results, name)
         if name in (*AVERAGED, *self._measures.averaged):
             return self._mean(name)
         if name in SHARED:
@@ -242,3 +253,41 @@ class PooledResults(Results):
                 "percentage."
             )
         return notes
+
+
+def _is_held_out(name: str) -> bool:
+    return name.endswith("_cv") or name in HELD_OUT
+
+
+def _require_pooled_alike(models: Sequence[Any]) -> None:
+    """Refuse models that are not all pooled over as many imputations."""
+    if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
+        raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
+    if len(counts := {model.n_imputations for model in models}) > 1:
+        raise ValueError(
+            f"The numbers of imputations differ: {sorted(counts)}. {_MEND}"
+        )
+
+
+def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+    """Return the models' order from smallest to largest, and the test of each step."""
+    _require_pooled_alike(models)
+    try:
+        found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
+    except ValueError as error:
+        raise ValueError(f"{error} {_MEND}") from None
+    order = found[0][0]
+    return order, [
+        _step(models[a], models[b], [tests[step] for _, tests in found])
+        for step, (a, b) in enumerate(pairwise(order))
+    ]
+
+
+def _step(reduced: Any, full: Any, tests: list[FTest]) -> FTest:
+    added = ~np.isin(full.model.fit_names, reduced.model.fit_names)
+    added &= full.inference.tested
+    are_free = reduced.inference.has_same_columns and full.inference.has_same_columns
+    by_name = set(reduced.model.fit_names) <= set(full.model.fit_names)
+    if are_free and by_name and added.sum() == tests[0].df_num:
+        return full.inference.columns_test(added)
+    return full.inference.nested_test(reduced.inference, tests)

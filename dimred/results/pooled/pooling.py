@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
-from dimred.inference.pooled.pooled_inference import Pooled
-from dimred.results.component_fits.multi_response import MultiResponseResults
+from dimred.numerics.arrays import Bools
+from dimred.report import Displayed, Paragraph, Summary
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
@@ -43,7 +47,7 @@ def pool(fits: Iterable[Any]) -> Any:
 
     Returns
     -------
-    PooledResults or PooledComponents
+    PooledResults, PooledResponses or PooledComponents
 
     Examples
     --------
@@ -57,7 +61,11 @@ def pool(fits: Iterable[Any]) -> Any:
     """
     if not isinstance(fits, Iterable) or hasattr(fits, "params"):
         raise TypeError("pool takes a list of fits, one for each imputed frame.")
-    each = list(fits)
+    return pooled(list(fits))
+
+
+def pooled(each: list[Any], lacks_response: Bools | None = None) -> Any:
+    """Pool fits; ``lacks_response`` marks the rows whose response was imputed."""
     for fit in each:
         _require_poolable(fit)
     if len(each) < 2:
@@ -65,28 +73,112 @@ def pool(fits: Iterable[Any]) -> Any:
     for what, read, mend in _SETTINGS:
         _require_same(what, [read(fit) for fit in each], mend)
     _require_same_rows([fit.model.design for fit in each])
-    are_components = isinstance(each[0], ScoreEffects)
-    inferences = [
-        fit.inferences[0] if are_components else fit.inference for fit in each
+    if isinstance(each[0], ScoreEffects):
+        rotations = [getattr(c, "method", None) for c in each]
+        _require_same("rotation", rotations, _SAME_CALL)
+        fits = [c.model.results_class(c.model, c.inferences[0]) for c in each]
+        return PooledComponents(each, pooled(fits).inference)
+    _require_same_inference([responses_of(fit)[0].inference for fit in each])
+    by_response = [
+        PooledResults(fits, BlindFit(fits, lacks_response))
+        for fits in zip(*map(responses_of, each), strict=True)
     ]
-    _require_same_inference(inferences)
-    if not are_components:
-        return PooledResults(each)
-    _require_same("rotation", [getattr(c, "method", None) for c in each], _SAME_CALL)
-    return PooledComponents(each, Pooled(inferences))
+    if isinstance(each[0], Results):
+        return by_response[0]
+    return PooledResponses(dict(zip(each[0], by_response, strict=True)))
+
+
+def responses_of(fit: Any) -> list[Any]:
+    """Return the results of each of a fit's responses."""
+    return [fit] if isinstance(fit, Results) else [fit[name] for name in fit]
+
+
+@dataclass
+class BlindFit:
+    """One response's fits, made once more on fills that never saw the response."""
+
+    fits: Sequence[Any]
+    lacks_response: Bools | None
+
+    @cached_property
+    def problem(self) -> tuple[Any, dict[str, Any]]:
+        """The model of such fills, and the groups, folds and seed of its rows."""
+        first = self.fits[0]
+        asked, designs = first.inference.resampling, [f.model.design for f in self.fits]
+        design, rows = blind_design(designs, asked.groups, self.lacks_response)
+        given = {"groups": asked.groups, "cv": asked.cv, "seed": asked.seed}
+        options = {k: v[rows] if np.ndim(v) else v for k, v in given.items()}
+        return first.model.with_design(design), options
+
+    @cached_property
+    def results(self) -> Any:
+        """Its results."""
+        first, (model, options) = self.fits[0], self.problem
+        return responses_of(first._refitted(model, options))[first._fit.response]
+
+
+class PooledResponses(Displayed):
+    """Pooled results for several responses; ``results["y"]`` holds those of one.
+
+    What is a Series for one response is a frame here, and a number is a Series.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df.loc[df.index[:15], "Def1"] = None
+    >>> model = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df, missing="impute")
+    >>> model.fit(2).params.shape
+    (13, 2)
+    """
+
+    def __init__(self, each: dict[str, PooledResults]) -> None:
+        self._each, first = each, next(iter(each.values()))
+        self.model, self.nobs = first.model, first.nobs
+        self.n_components, self.n_imputations = first.n_components, first.n_imputations
+
+    def __getitem__(self, response: str) -> PooledResults:
+        return self._each[str(response)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._each)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        found = {y: getattr(one, name) for y, one in self._each.items()}
+        if not callable(next(iter(found.values()))):
+            return _gathered(found)
+        return lambda *a, **k: _gathered({y: f(*a, **k) for y, f in found.items()})
+
+    def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
+        """Summarize each response in turn."""
+        each = [one.summary(alpha, max_rows=max_rows) for one in self._each.values()]
+        return replace(
+            each[0],
+            blocks=[block for one in each for block in one.blocks],
+            notes=list(dict.fromkeys(note for one in each for note in one.notes)),
+            findings=[one.findings[0] for one in each if one.findings],
+        )
+
+    def paragraph(self) -> Paragraph:
+        """Write up each response in turn."""
+        return Paragraph.of(*(one.paragraph() for one in self._each.values()))
+
+
+def _gathered(found: dict[str, Any]) -> Any:
+    first = next(iter(found.values()))
+    if isinstance(first, pd.Series | pd.DataFrame):
+        return pd.concat(found, axis=int(first.ndim == 1))
+    return pd.Series(found) if np.isscalar(first) else found
 
 
 def _require_poolable(fit: Any) -> None:
-    if isinstance(fit, PooledResults | PooledComponents):
+    if isinstance(fit, PooledResults | PooledResponses | PooledComponents):
         raise TypeError("These results are already pooled. Pass the fits themselves.")
-    if isinstance(fit, MultiResponseResults) or (
-        isinstance(fit, ScoreEffects) and len(fit.inferences) > 1
-    ):
-        raise TypeError(
-            "pool takes one response at a time, as in "
-            f"pool(fit[{fit.model.endog_names[0]!r}] for fit in fits)."
-        )
-    if not isinstance(fit, Results | ScoreEffects):
+    if isinstance(fit, ScoreEffects) and len(fit.inferences) > 1:
+        raise TypeError("Pool the fits themselves, and take one response's components.")
+    if not hasattr(getattr(fit, "model", None), "design"):
         raise TypeError(
             f"pool takes dimred's fitted results, not {type(fit).__name__}. Fit a "
             "model to each frame, as in [OLS.from_formula(f, d).fit() for d in frames]."

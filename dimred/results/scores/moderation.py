@@ -185,7 +185,7 @@ class Moderation(Displayed):
         facts: dict[str, Any],
         alpha: float,
     ) -> None:
-        self._moderator, self._names = moderator, names
+        self._fit, self._moderator, self._names = fit, moderator, names
         self._facts, self._alpha = facts, alpha
         *each, joint = fit.tests()
         rows = [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in each]

@@ -254,8 +254,6 @@ def test_other_things_are_refused(frames):
         dimred.pool(pcr(frames[0]))
     with pytest.raises(TypeError, match="not DataFrame"):
         dimred.pool(frames)
-    with pytest.raises(TypeError, match="one response at a time"):
-        dimred.pool(pcr(d, "y + x0 ~ .") for d in frames)
     res = pooled("OLS", frames)
     with pytest.raises(TypeError, match="only with pooled"):
         dimred.compare(res, res.fits[0])

@@ -1,0 +1,329 @@
+"""Impute what a design reads, with its transforms, products and outcome in mind."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dimred.design.design import Design
+from dimred.design.formula.factors import Factor
+from dimred.design.formula.syntax import factors_of
+from dimred.design.formula.terms import Layout
+from dimred.design.input import columns
+from dimred.design.input.imputation import (
+    MAX_IMPUTATIONS,
+    CodedFrame,
+    Roles,
+    filled_values,
+)
+from dimred.design.input.table import InputTable
+from dimred.numerics.arrays import Bools, Floats, Ints, ratio
+from dimred.numerics.gaps.chain import Analysis
+from dimred.numerics.gaps.donors import Variable
+from dimred.options import check_count
+
+N_BLIND_FILLS = 15
+
+
+class Incomplete:
+    """A frame with gaps, and the design that is to be made of it.
+
+    Only what the terms read is filled. Rows are still dropped for a gap in a survival
+    time or in a row variable, such as a weight, and if they hold no value at all.
+
+    Attributes
+    ----------
+    design : Design
+        That of a rough fill. It gives the terms and the rows, and is never fitted.
+    counts : Series
+        The number of gaps in each column that has any.
+    lacks_response : (n,) bools
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        build: Callable[[pd.DataFrame], Design],
+        groups: Any = None,
+    ) -> None:
+        table = InputTable([frame])
+        gaps = frame.isna().to_numpy(copy=True)
+        for at in np.flatnonzero(~table.plain[:-1]).tolist():
+            if columns.is_text(column := frame.iloc[:, at]):
+                gaps[:, at] = column.astype(str).str.strip().eq("") | gaps[:, at]
+        design = build(_roughly_filled(frame, gaps))
+        self._groups = design.groups if groups is None else groups
+        if self._groups is not None:
+            design = design.without_labels(self._groups, "groups")
+        layouts = [design.covariate_terms, design.terms]
+        layouts += [design.response_terms] * (design.status is None)
+        wanted = set(_required(layouts))
+        wanted -= {n for s in design.row_sources.values() if s for n in s.inputs}
+        self._places = np.flatnonzero([name in wanted for name in table.names])
+        fillable = np.zeros_like(gaps)
+        fillable[:, self._places] = gaps[:, self._places]
+        if design.status is None:
+            fillable[gaps[:, self._places].all(axis=1)] = False
+        if (fillable != gaps).any():
+            design = build(_roughly_filled(frame, fillable))
+            if self._groups is not None:
+                design = design.without_labels(self._groups, "groups")
+        self.frame, self.design, fillable = frame, design, fillable[design.rows]
+        counts = pd.Series(fillable.sum(axis=0), table.names)
+        self.counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+        responses = table.positions(design.response_terms.inputs)
+        self.lacks_response = fillable[:, responses].any(axis=1)
+
+    def frames(self, m: int, below: Any, seed: int) -> list[pd.DataFrame]:
+        """Return ``m`` copies of the frame, with what the design reads filled in."""
+        check_count("m", m, 2, MAX_IMPUTATIONS)
+        check_count("seed", seed, 0)
+        design, frame, width = self.design, self.frame, len(self._places)
+        used = frame.iloc[design.rows, self._places].reset_index(drop=True)
+        outcome, others = _row_variables(design)
+        known = pd.DataFrame(outcome | others).add_prefix("the model's ")
+        coded = CodedFrame(pd.concat([used, known], axis=1), keep_all=True)
+        coded.refuse_missing_codes()
+        roles = _roles(design, coded, range(width, width + len(outcome)))
+        groups = self._groups
+        codes = None if groups is None else design.row_codes(groups, "groups")
+        drawn = filled_values(coded, m, seed, coded.censored(below), codes, roles)
+
+        unused = np.setdiff1d(np.arange(len(frame)), design.rows)
+        rest = np.setdiff1d(np.arange(frame.shape[1]), self._places)
+        down = np.argsort(np.append(design.rows, unused))
+        across = np.argsort(np.append(self._places, rest))
+        frames = []
+        for values in drawn:
+            done = coded.completed(values).iloc[:, :width]
+            if len(unused):
+                done = pd.concat([done, frame.iloc[unused, self._places]])
+            parts = [done.iloc[down], frame.iloc[:, rest]]
+            whole = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+            frames.append(whole.iloc[:, across].set_axis(frame.index))
+        return frames
+
+
+def _roughly_filled(frame: pd.DataFrame, gaps: Bools) -> pd.DataFrame:
+    """Copy a neighbour's value into these cells."""
+    places = np.flatnonzero(gaps.any(axis=0)).tolist()
+    part, own = frame.iloc[:, places].reset_index(drop=True), gaps[:, places]
+    filled, done = part.mask(own).ffill().bfill(), frame.copy()
+    done.isetitem(places, filled.where(own | part.notna()).set_axis(frame.index))
+    return done
+
+
+def _required(layouts: Sequence[Layout]) -> list[str]:
+    """Name the columns that the terms read, unless the formula handles their gaps."""
+    names = []
+    for layout in layouts:
+        names += [str(k) for at, k in enumerate(layout.keys) if at not in layout.coded]
+        for factor in layout.factors.values():
+            names += factor.expression.required if factor.expression else factor.columns
+    return names
+
+
+def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the complete columns that belong to the outcome, and the others.
+
+    A survival time counts as its cumulative hazard (White and Royston 2009).
+    """
+    outcome: dict[str, Any] = {}
+    others: dict[str, Any] = {}
+    if design.status is not None:
+        hazard = _cumulative_hazard(design, np.zeros(design.nobs))
+        outcome = {"status": design.status, "hazard": hazard}
+    if design.offset is not None:
+        outcome = {"offset": design.offset}
+    if design.strata is not None:
+        others["strata"] = pd.Categorical(design.strata)
+    if design.weights is not None:
+        others["weights"] = design.weights / design.weights.mean()
+    return outcome, others
+
+
+def _cumulative_hazard(design: Design, eta: Floats) -> Floats:
+    """Return Breslow's baseline hazard, summed over each row's time at risk."""
+    assert design.status is not None
+    end = design.y[:, 0]
+    start = np.full(len(end), -np.inf) if design.entry is None else design.entry
+    times, ranks = np.unique([start, end], return_inverse=True)
+    # Laid end to end on one axis, the strata share no risk set.
+    shift = 0 if design.strata is None else design.strata * len(times)
+    steps = np.unique(ranks.reshape(2, -1) + shift, return_inverse=True)[1]
+    first, last = steps.reshape(2, -1)
+    risk, size = np.exp(eta), last.max() + 1
+    leaving = np.bincount(last, risk, size) - np.bincount(first, risk, size)
+    at_risk = leaving[::-1].cumsum()[::-1]
+    total = ratio(np.bincount(last, design.status, size), at_risk).cumsum()
+    return total[last] - total[first]
+
+
+def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
+    """Sort the columns by how the terms use them."""
+    place = {name: at for at, name in enumerate(coded.names)}
+    table, joined = InputTable([coded.frame]), design.without_covariates()
+    uses: dict[str, dict[str, Factor | None]] = defaultdict(dict)
+    bent, categories, transformed = set(), [], {}
+    for layout in joined.terms, design.response_terms:
+        for at, key in enumerate(layout.keys):
+            own = {f: layout.factors.get(f) for f in factors_of(key)}
+            for text, factor in own.items():
+                read = factor.columns if factor else (text,)
+                for name in filter(place.__contains__, read):
+                    uses[name][text] = factor
+                    if at in layout.coded and (len(own) > 1 or len(read) > 1):
+                        bent.add(name)
+    unbounded = set(place.values())
+    for name, own in uses.items():
+        at, factor = place[name], next(iter(own.values()))
+        if len(own) > 1:
+            bent.add(name)
+        if not all(_is_defined_beyond(one, coded, at) for one in own.values()):
+            unbounded.remove(at)
+        if not (factor and factor.expression and factor.columns == (name,)):
+            continue
+        seen = np.flatnonzero(~coded.gaps[at])
+        order = seen[np.unique(coded.values[at, seen], return_index=True)[1]]
+        if factor.levels is not None and len(factor.levels) >= len(order):
+            categories += [at] * (len(order) > 2)
+        elif (curve := _monotone(factor, table, order)) is not None:
+            transformed[at] = curve
+        else:
+            bent.add(name)
+    responses = [place[n] for n in design.response_terms.inputs if n in place]
+    bent -= set(design.response_terms.inputs)
+    analysis = _analysis(joined, coded, bent)
+    return Roles([*responses, *outcome], categories, transformed, analysis, unbounded)
+
+
+def _is_defined_beyond(factor: Factor | None, coded: CodedFrame, at: int) -> bool:
+    """Try a factor, such as a spline, on values far past those seen of a column."""
+    if factor is None or factor.expression is None or not coded.gaps[at].any():
+        return True
+    if at in coded.labels:
+        return False
+    seen = Variable(coded.values[at, ~coded.gaps[at]])
+    far = seen.levels[[0, -1]] + np.array([-100, 100]) * seen.unit
+    far = far.clip(*np.array(seen.natural_limits) + np.array([1e-9, -1e-9]))
+    rows = coded.frame.filter(factor.columns).bfill().iloc[[0, 0]].copy()
+    rows[coded.names[at]] = far
+    try:
+        return bool(np.isfinite(factor.read(InputTable([rows]))).all())
+    except ValueError:
+        return False
+
+
+def _monotone(factor: Factor, table: InputTable, order: Ints) -> Floats | None:
+    """Return a factor's values, if they only rise or only fall along these rows."""
+    if factor.levels is not None or factor.width > 1:
+        return None
+    try:
+        values = factor.read(table)[:, 0]
+    except ValueError:
+        return None
+    steps = np.diff(values[order])
+    return values if (steps > 0).all() or (steps < 0).all() else None
+
+
+def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | None:
+    """Describe the model to the sampler, unless it cannot score a row on its own."""
+    place = {name: at for at, name in enumerate(coded.names)}
+    reading = [
+        at
+        for at in range(len(design.terms) if bent else 0)
+        if not bent.isdisjoint(design.terms.subset([at]).inputs)
+    ]
+    layout = design.terms.subset(reading)
+    is_single = design.response != "classes" and design.y.shape[1] == 1
+    if not (is_single and set(layout.inputs) <= set(place)):
+        return None
+
+    def reader(own: Layout) -> Callable[[Floats], Floats]:
+        part = replace(design, terms=own)
+
+        def read(values: Floats) -> Floats:
+            if not own:
+                return values[:0]
+            new = {n: coded.decoded(place[n], values[place[n]]) for n in own.inputs}
+            return part.encode(pd.DataFrame(new))[0].T
+
+        return read
+
+    known = design.y[:, 0] if design.status is None else design.status
+    inputs = [place[n] for n in design.response_terms.inputs if n in place]
+    read_response = reader(design.response_terms)
+
+    def response(values: Floats) -> Floats:
+        y = read_response(values)[0] if coded.gaps[inputs].any() else known
+        return (y - known.mean()) / known.std() if design.response == "numbers" else y
+
+    def baseline(eta: Floats) -> Floats:
+        return np.log(_cumulative_hazard(design, eta).clip(1e-12))
+
+    def exposure(eta: Floats) -> Floats:
+        given = np.zeros(len(eta)) if design.offset is None else design.offset
+        return given + np.log(known.sum() / np.exp(given).sum())
+
+    try:
+        reader(layout)(np.nanmax(coded.values, axis=1, keepdims=True))
+    except ValueError:
+        return None
+    return Analysis(
+        np.array(sorted(place[name] for name in bent), dtype=int),
+        reader(layout),
+        response,
+        {"times": baseline, "counts": exposure}.get(design.response),
+        design.response == "binary",
+        design.response in ("numbers", "counts"),
+    )
+
+
+def blind_design(
+    designs: Sequence[Design], groups: Ints | None, lacks_response: Bools | None
+) -> tuple[Design, Ints]:
+    """Fill the imputed cells anew without the response; return the rows kept too.
+
+    Each cell gets the mean of several fills, which is what a new row would get. Rows
+    whose response or covariates were imputed are left out.
+    """
+    first, width = designs[0], designs[0].covariates.shape[1]
+    gaps = _filled_cells([np.hstack([d.covariates, d.x]) for d in designs])
+    unseen = gaps[:, :width].any(axis=1)
+    unseen |= _filled_cells([design.y for design in designs]).any(axis=1)
+    rows = np.flatnonzero(
+        ~(unseen if lacks_response is None else unseen | lacks_response)
+    )
+    matrix = np.hstack([first.covariates, first.x])
+    if gaps[rows].any():
+        coded = CodedFrame(pd.DataFrame(np.where(gaps, np.nan, matrix)))
+        highest = np.max([design.x for design in designs], axis=0)
+        is_under = highest < np.nanmin(coded.values[width:], axis=1)
+        own = gaps[:, width:]
+        # A single gap may well be filled under the least value; a limit hides more.
+        censored = np.flatnonzero((own.sum(axis=0) > 2) & (is_under | ~own).all(axis=0))
+        roles = Roles(
+            categories=(), unbounded=range(len(coded.names)), is_averaged=True
+        )
+        drawn = filled_values(
+            coded, N_BLIND_FILLS, 0, (width + censored).tolist(), groups, roles
+        )
+        matrix = np.where(gaps, sum(drawn).T / N_BLIND_FILLS, matrix)
+    return replace(first, x=matrix[:, width:], groups=None).of_rows(rows), rows
+
+
+def _filled_cells(matrices: Sequence[Floats]) -> Bools:
+    """Mark the cells in which imputations disagree.
+
+    A column that was centred or scored after imputing differs a little in every row, so
+    there those count that differ more than the average.
+    """
+    spread = sum((matrix - matrices[0]) ** 2 for matrix in matrices[1:])
+    assert isinstance(spread, np.ndarray)
+    is_everywhere = (spread > 0).mean(axis=0) > 0.95
+    return spread > is_everywhere * spread.mean(axis=0)

@@ -1,0 +1,150 @@
+"""``missing="impute"``: build a model of each completed frame, fit it and pool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from statistics import mode
+from typing import Any
+
+import pandas as pd
+
+from dimred.design import Design
+from dimred.design.from_arrays import joined_arrays
+from dimred.design.imputed_designs import Incomplete
+from dimred.design.input.table import as_frame
+from dimred.design.names import abridged
+from dimred.numerics.progress import progress
+from dimred.results.pooled.pooling import pooled, responses_of
+
+N_IMPUTATIONS = 20
+
+
+def filled_note(counts: pd.Series, m: int) -> str:
+    """Say what was imputed."""
+    columns = abridged([f"{name} ({count:,})" for name, count in counts.items()])
+    return f"Imputed {counts.sum():,} missing values {m} times, in {columns}."
+
+
+class ImputedModel:
+    """A model with ``missing="impute"``. Its methods take the model's own options.
+
+    Nothing is imputed until it is fitted, since ``groups`` and ``seed`` count too.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> df.loc[df.index[:15], "Def1"] = None
+    >>> res = dimred.PCR.from_formula("kbit ~ .", df, missing="impute", m=5).fit()
+    >>> res.nobs, res.n_imputations
+    (100, 5)
+    """
+
+    def __init__(
+        self, build: Callable[[pd.DataFrame], Any], data: Any, m: int, below: Any
+    ) -> None:
+        self._build, self._m, self._below = build, m, below
+        self._incomplete = Incomplete(as_frame(data, "data").copy(), self._design)
+
+    @classmethod
+    def of_formula(cls, kind: Any, arguments: dict[str, Any]) -> Any:
+        """Take the arguments of ``kind.from_formula``."""
+        options = {**arguments, **arguments["unknown"], "missing": "drop"}
+        for name in "cls", "unknown":
+            del options[name]
+        m, below = options.pop("m", N_IMPUTATIONS), options.pop("below", None)
+        formula, data = options.pop("formula"), options.pop("data")
+        return cls(partial(kind.from_formula, formula, **options), data, m, below)
+
+    @classmethod
+    def of_arrays(cls, kind: Any, endog: Any, exog: Any, **options: Any) -> Any:
+        """Take the arguments of ``kind``'s constructor."""
+        m, below = options.pop("m", N_IMPUTATIONS), options.pop("below", None)
+        frame, parts = joined_arrays(endog, exog, options.get("covariates"))
+        build = partial(_of_parts, kind, parts, options | {"missing": "drop"})
+        return cls(build, frame, m, below)
+
+    def _design(self, frame: pd.DataFrame) -> Design:
+        self._rough = self._build(frame)
+        return self._rough.design.usual or self._rough.design
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("exog_names", "endog_names", "formula", "family", "summary"):
+            return getattr(self._rough, name)
+        raise AttributeError(
+            f"A model with missing='impute' has no {name!r}. After fit(), each "
+            "imputation's own model is results.fits[0].model, and so on."
+        )
+
+    def __repr__(self) -> str:
+        count = self._incomplete.counts.sum()
+        return repr(self._rough).replace(";", f", {count:,} values to impute;")
+
+    def _models(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
+        """Build the model of each frame; of just the one, if nothing is missing."""
+        incomplete = self._incomplete
+        groups = options.get("groups", (options.get("cov_kwds") or {}).get("groups"))
+        if groups is not None:
+            incomplete = Incomplete(incomplete.frame, self._design, groups)
+        if incomplete.counts.empty:
+            return [self._rough], incomplete
+        frames = incomplete.frames(self._m, self._below, options.get("seed", 0))
+        note, models = filled_note(incomplete.counts, self._m), []
+        while frames:
+            model = self._build(frames.pop(0))
+            design = model.design.usual or model.design
+            remarks = (note, *design.remarks)
+            models.append(model.with_design(replace(design, remarks=remarks)))
+        return models, incomplete
+
+    def fit(self, *args: Any, **options: Any) -> Any:
+        """Impute, fit each frame and pool. With nothing to impute, just fit.
+
+        Where the frames choose different numbers of components, all take the commonest.
+        """
+        return self._pooled("fit", args, options)
+
+    def fit_constrained(self, *args: Any, **options: Any) -> Any:
+        """Like `fit`, for `OLS.fit_constrained`."""
+        return self._pooled("fit_constrained", args, options)
+
+    def cross_validate(self, *args: Any, **options: Any) -> Any:
+        """Cross-validate on fills that never saw the response."""
+        if self._incomplete.counts.empty:
+            return self._rough.cross_validate(*args, **options)
+        fit = self.fit(1, **{k: v for k, v in options.items() if k != "max_components"})
+        model, labels = responses_of(fit)[0].inference.blind.problem
+        return model.cross_validate(*args, **options | labels)
+
+    def _pooled(self, method: str, args: Any, options: dict[str, Any]) -> Any:
+        models, incomplete = self._models(options)
+        fits = [
+            getattr(model, method)(*args, **options)
+            for model in progress(models, "Fitting")
+        ]
+        if len(fits) == 1:
+            return fits[0]
+        counts = [getattr(fit, "n_components", 0) for fit in fits]
+        try:
+            fits = [_with_count(fit, mode(counts)) for fit in fits]
+        except ValueError:
+            # Some frame's screen has kept too few predictors for that many.
+            fits = [_with_count(fit, min(counts)) for fit in fits]
+        return pooled(fits, incomplete.lacks_response)
+
+
+def _with_count(fit: Any, count: int) -> Any:
+    """Change the count but keep its reason, so that the tests allow for any tuning."""
+    if getattr(fit, "n_components", 0) == count:
+        return fit
+    inference = responses_of(fit)[0].inference
+    choice = replace(inference.shared.choice, count=count)
+    return fit.model.results_of(choice, inference.resampling)
+
+
+def _of_parts(
+    kind: Any, parts: dict[str, slice], options: dict[str, Any], frame: pd.DataFrame
+) -> Any:
+    return kind(**options | {what: frame.iloc[:, at] for what, at in parts.items()})
