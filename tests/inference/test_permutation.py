@@ -136,6 +136,11 @@ def test_a_level_without_events_is_not_significant(family, groups):
     assert adjusted.conf_int().loc["smoker"].abs().max() < 10
     assert_allclose(adjusted.t_test("smoker = 0").pvalue, adjusted.pvalues["smoker"])
     assert two.components.pvalues["PC2"] > 0.01
+    textbook = adjusted.model.fit(1, cov_type="nonrobust")
+    upper, usual = (
+        r.get_prediction(data[:1]).conf_int()[0, 1] for r in (adjusted, textbook)
+    )
+    assert upper > usual - abs(usual) / 2
 
 
 def test_the_dropped_components_of_the_frogs_hold_signal():

@@ -26,6 +26,9 @@ from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
 
+# The shrinkage factor is an estimate, so it is raised by this many standard errors.
+FACTOR_ERRORS = 0.75
+
 
 class ComponentFit:
     """The whole sample is fitted at once, and each refit is made on first use."""
@@ -72,20 +75,16 @@ class ComponentFit:
     @cached_property
     def cv_press(self) -> Floats:
         """Each response's held-out loss as tuned; NaN if a fold lacks the rank."""
-        return self._cv_losses() / self.share_held_out
-
-    def _cv_losses(self) -> Floats:
-        resampling = self.resampling
+        asked, count = self.resampling, self.count
         if self.choice.curve is not None:
-            return self.choice.curve.press[:, self.count].sum(axis=0)
-        if (
-            resampling.cv_folds is resampling.folds
-            and resampling.cov_type != "nonrobust"
-        ):
-            return self.fold_fits.press[:, -1].sum(axis=0)
-        fits = fit_folds(resampling.cv_folds, [self.method], self.count)[0]
-        whole = self.method.rule.selects_columns or fits.supported.min() == self.count
-        return fits.press[:, -1].sum(axis=0) * (1.0 if whole else np.nan)
+            press = self.choice.curve.press[:, count]
+        elif asked.cv_folds is asked.folds and asked.cov_type != "nonrobust":
+            press = self.fold_fits.press[:, -1]
+        else:
+            fits = fit_folds(asked.cv_folds, [self.method], count)[0]
+            whole = self.method.rule.selects_columns or fits.supported.min() == count
+            press = fits.press[:, -1] * (1.0 if whole else np.nan)
+        return press.sum(axis=0) / self.share_held_out
 
     def held_out_errors(self, folds: Folds) -> Floats:
         """Return each row's held-out error (n, q), times the root of its weight."""
@@ -199,10 +198,6 @@ class ComponentFit:
             return np.ones(self.resampling.sample.y_root.shape[1])
         rivals = self.choice.rivals(self.method)
         return outer_loop.optimism(tuning, rivals, self.resampling)
-
-
-# The factor is itself an estimate, so it is raised by this many standard errors.
-FACTOR_ERRORS = 0.75
 
 
 def shrinkage_factor(folds: Folds, slopes: Floats, replicates: Floats) -> float:

@@ -10,12 +10,6 @@ from dimred.inference.components.ridge_inference import (
     RidgeFit,
     TextbookRidge,
 )
-from dimred.inference.components.rotated_effects import (
-    GivenRotation,
-    RotatedEffects,
-    UntestedRotation,
-)
-from dimred.numerics.rotations.rotated_scores import RotatedScores
 
 
 def component_inference(shared: ComponentFit, response: int) -> GivenScores:
@@ -26,11 +20,3 @@ def component_inference(shared: ComponentFit, response: int) -> GivenScores:
     if is_ridge:
         return RefittedRidge(shared, response)
     return (Permuted if shared.choice.used_response else Refitted)(shared, response)
-
-
-def rotation_inference(shared: ComponentFit, scores: RotatedScores) -> RotatedEffects:
-    """Return the inference for a rotation of the components."""
-    if shared.resampling.cov_type == "nonrobust":
-        return GivenRotation(shared, scores)
-    kind = UntestedRotation if shared.method.rule.supervised else RotatedEffects
-    return kind(shared, scores)

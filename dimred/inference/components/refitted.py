@@ -83,9 +83,8 @@ class Refitted(GivenScores):
     @cached_property
     def estimates(self) -> Estimates:
         plain, at = super().estimates, self.predictors
-        intercept = np.eye(self.k_constant, at.stop)
         floor = self._floor.errors
-        floor[: len(intercept)] = self._floor_of(intercept)
+        floor[: self.k_constant] = self._floor_of(np.eye(self.k_constant, at.stop))
         errors, shrinkage = np.maximum(plain.errors, floor), np.ones(at.stop)
         least = self._least.of_slopes()
         for own, rows in self.sample.levels.contrasts(len(least)):
@@ -109,7 +108,8 @@ class Refitted(GivenScores):
         (covariates, x), sample = rows, self.sample
         # Stretching what the covariates leave of a row is stretching the slopes.
         rows = covariates, x + (self._shrinkage - 1) * sample.freed(covariates, x)
-        errors = np.sqrt(variances(sample, self.covariance.factor, rows))
+        factors = self.covariance.factor, self._floor.factor
+        errors = np.sqrt(np.maximum(*(variances(sample, f, rows) for f in factors)))
         return evaluate(sample, self.fit.coefficients, rows), errors
 
     @property

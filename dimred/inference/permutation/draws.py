@@ -23,6 +23,8 @@ from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import Spectrum
 
 N_PERMUTATIONS = 1999
+# Of R-squared only the mean is wanted. This many give it to about 0.01 at 13 rows.
+N_DRAWS = 200
 
 
 def permutes_rows(resampling: Resampling) -> bool:
@@ -103,10 +105,6 @@ def all_axis_rows(sample: Sample, spectrum: Spectrum) -> Floats:
         return spectrum.vectors
     rows = sample.residual_rows(slice(None))
     return rows[:, : sample.n_predictors] @ spectrum.directions
-
-
-# Only the mean is wanted, and this many give it to about 0.01 at 13 rows.
-N_DRAWS = 200
 
 
 def null_rsquared(reduction: Reduction, resampling: Resampling) -> Floats:

@@ -171,9 +171,8 @@ def _by_permuting(
     sparse: bool,
 ) -> list[Floats]:
     sample = resampling.sample
-    y = draws.permuted_responses(
-        resampling, N_PERMUTATIONS, slice(response, response + 1)
-    )
+    which = slice(response, response + 1)
+    y = draws.permuted_responses(resampling, N_PERMUTATIONS, which)
     y = y[:, 0] / np.linalg.norm(y[0])
     axes = draws.all_axis_rows(sample, spectrum)
     statistics = [_kernel_statistics(y, axes * np.sqrt(w)) for w in kernels]

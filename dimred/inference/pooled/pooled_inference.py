@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dimred.inference.components.moderation_fit import ModerationFit
+from dimred.inference.components.rotated_effects import ModerationFit
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.inference.components.moderation_fit import ModerationFit
+from dimred.inference.components.rotated_effects import ModerationFit
 from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.equation import evaluate
 from dimred.options import check_level

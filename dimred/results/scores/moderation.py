@@ -11,7 +11,7 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.design.names import listed, quoted
-from dimred.inference.components.moderation_fit import ModerationFit
+from dimred.inference.components.rotated_effects import ModerationFit
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
 from dimred.report import (

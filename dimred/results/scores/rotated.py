@@ -11,7 +11,7 @@ import pandas as pd
 
 from dimred.design.names import abridged, closest, listed, repeated
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.components.kinds import rotation_inference
+from dimred.inference.components.rotated_effects import RotatedEffects
 from dimred.inference.factorability import cronbach_alpha
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, ratio
@@ -74,7 +74,7 @@ class RotatedComponents(FittedScores):
         if names is not None:
             self.names, signs = names_and_signs(self.loadings, names)
             self._rotated = replace(self._rotated, signs=signs)
-        self._effects = rotation_inference(shared, self._rotated)
+        self._effects = RotatedEffects(shared, self._rotated)
 
     def _turned(self, matrix: Floats) -> pd.DataFrame:
         used = self._reduction.batch.lengths[0, :, None] > 0
