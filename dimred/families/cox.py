@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from dimred.design import Design
+from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
-from dimred.numerics.arrays import Floats, Ints, dots, ratio, transposed
-from dimred.numerics.outcomes import measures
+from dimred.numerics.arrays import Floats, Ints, dots, transposed
 from dimred.numerics.outcomes.likelihood import (
     PRIOR_SD,
     Likelihood,
@@ -20,12 +21,12 @@ from dimred.numerics.outcomes.likelihood import (
     combined,
     invertible,
 )
-from dimred.numerics.outcomes.measures import (
-    survival_by_risk,
-)
+from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
+from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.results.family_measures import LikelihoodMeasures
+from dimred.results.proportional_hazards import ProportionalHazards
 from dimred.results.validation import OUTCOME_COLUMNS, Validation
 
 if TYPE_CHECKING:
@@ -33,43 +34,40 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_RISK_GROUPS = 6
+# Of a log hazard ratio for one standard deviation.
+LARGEST_ESTIMATE = 30.0
 
 
 @dataclass(frozen=True)
 class PartialLikelihood(Likelihood):
-    """The likelihood of times (n,) that ended in an event (1) or were censored (0).
+    """Cox's likelihood. Each stratum's baseline hazard takes an intercept's place.
 
-    The baseline hazard takes the place of an intercept. The penalty is a normal prior.
+    The penalty is a normal prior.
     """
 
-    time: Floats
-    event: Floats
+    rows: Lifetimes
     has_intercept = False
 
     @property
     def n_events(self) -> int:
-        return int(self.event.sum())
+        return len(self.rows.failures)
 
     def of_rows(self, rows: Ints) -> Self:
-        return replace(self, time=self.time[rows], event=self.event[rows])
+        return replace(self, rows=self.rows.of_rows(rows))
 
     def llf(self, eta: Floats, weights: Floats) -> Floats:
-        """Return the partial log-likelihoods, (B,)."""
-        return self._at(eta, weights).llf
+        return Hazards(self.rows, eta, weights).llf
 
     def held_out(
         self, eta: Floats, whole: Floats, weights: Floats, held: Ints
     ) -> tuple[Floats, Floats, Floats]:
-        """Return the deviance (B,) that rows (B, h) add, their residuals and parts.
-
-        The parts add up to it only to first order.
-        """
-        sets, found = self._sets, self._at(eta, np.broadcast_to(whole, eta.shape))
-        losses = 2 * found.expected * whole[sets.order]
-        losses[:, sets.failures] -= 2 * found.terms
-        own = np.arange(len(held))[:, None], sets.place[held]
+        # Verweij and van Houwelingen's deviance. Its parts add up to first order.
+        found = Hazards(self.rows, eta, np.broadcast_to(whole, eta.shape))
+        losses = 2 * found.expected * whole
+        losses[:, self.rows.failures] -= 2 * found.terms
+        own = np.arange(len(held))[:, None], held
         deviance = 2 * (self.llf(eta, weights) - found.llf)
-        return deviance, self.event[held] - found.expected[own], losses[own]
+        return deviance, self.rows.event[held] - found.expected[own], losses[own]
 
     def mean(self, eta: Floats) -> Floats:
         """Return the linear predictors, as nothing else is free of the baseline."""
@@ -77,41 +75,38 @@ class PartialLikelihood(Likelihood):
 
     def residuals(self, eta: Floats, weights: Floats) -> Floats:
         """Return the martingale residuals, (B, n)."""
-        return self.event - self._at(eta, weights).expected[:, self._sets.place]
-
-    def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
-        """Return the observed information, (B, d, d)."""
-        return self._at(eta, weights).information(columns.take(self._sets.order, -1))
+        return self.rows.event - self.variances(eta, weights)
 
     def variances(self, eta: Floats, weights: Floats) -> Floats:
         """Return each row's expected number of events, (B, n)."""
-        return self.event - self.residuals(eta, weights)
+        return Hazards(self.rows, eta, weights).expected
+
+    def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
+        return Hazards(self.rows, eta, weights).information(columns)
 
     def information_diagonal(
         self, columns: Floats, eta: Floats, weights: Floats
     ) -> Floats:
-        found, x = self._at(eta[None], weights[None]), columns[:, self._sets.order]
-        second = x**2 @ (found.weights * found.expected)[0]
-        return second - found.means(x[None])[0] ** 2 @ found.share[0]
+        found = Hazards(self.rows, eta[None], weights[None])
+        second = columns**2 @ (weights * found.expected[0])
+        return second - found.means(columns[None])[0] ** 2 @ found.share[0]
 
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
-        found, x = self._at(eta[None], weights[None]), columns[:, self._sets.order]
-        return found.score_rows(x)[:, self._sets.place]
+        return Hazards(self.rows, eta[None], weights[None]).score_rows(columns)
+
+    def plain(self) -> Self:
+        # Events in perfect order outrun floating point before their gain vanishes.
+        return replace(self, penalize_above=LARGEST_ESTIMATE)
 
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
-        sets = self._sets
-        columns, weights, offset = (
-            a.take(sets.order, -1) for a in (columns, weights, offset)
-        )
-
         prior = _precision(columns, weights, self.n_free) if penalized else None
 
         def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
-            found = _Hazards(sets, offset[members] + combined(point, x), w)
-            score = (x @ (w * (sets.event - found.expected))[..., None])[..., 0]
+            found = Hazards(self.rows, offset[members] + combined(point, x), w)
+            score = (x @ (w * (self.rows.event - found.expected))[..., None])[..., 0]
             llf, information = found.llf, found.information(x)
             if prior is not None:
                 pull = combined(point, prior[members])
@@ -120,14 +115,6 @@ class PartialLikelihood(Likelihood):
             return llf, score, invertible(information)
 
         return at
-
-    @cached_property
-    def _sets(self) -> _RiskSets:
-        return _RiskSets(self.time, self.event)
-
-    def _at(self, eta: Floats, weights: Floats) -> _Hazards:
-        order = self._sets.order
-        return _Hazards(self._sets, eta.take(order, 1), weights.take(order, 1))
 
 
 def _precision(columns: Floats, weights: Floats, n_free: int | None) -> Floats:
@@ -143,89 +130,47 @@ def _precision(columns: Floats, weights: Floats, n_free: int | None) -> Floats:
     return (columns * leverage[:, None]) @ transposed(columns) / PRIOR_SD**2
 
 
-class _RiskSets:
-    """The rows from last to first, so that those at risk at any time lead the list."""
+@dataclass(frozen=True)
+class Baseline:
+    """The hazard that the rows fitted give each stratum, as in R's survfit."""
 
-    def __init__(self, time: Floats, event: Floats) -> None:
-        self.order = np.argsort(-time, kind="stable")
-        self.place, self.event = np.argsort(self.order), event[self.order]
-        before = -time[self.order]
-        self.failures = np.flatnonzero(self.event)
-        failed = before[self.failures]
-        self.last_at_risk = np.searchsorted(before, failed, side="right") - 1
-        self.first_faced = np.searchsorted(failed, before, side="left")
-        _, self.tie_starts, self.tie = np.unique(failed, True, True)
-        self.has_ties = len(self.tie_starts) < len(self.tie)
+    rows: Lifetimes
+    eta: Floats
+    weights: Floats
 
-    def tied(self, values: Floats) -> Floats:
-        """Sum the failures' values (..., e) over those at the same time."""
-        return np.add.reduceat(values, self.tie_starts, axis=-1).take(self.tie, -1)
-
-    def efron(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Return how much of its ties each failure finds gone, and their weight."""
-        counted = 1.0 * (weights > 0)
-        ties, earlier = self.tied(counted), np.cumsum(counted, axis=1) - counted
-        # The j-th of m tied failures finds j / m of each of them gone.
-        gone = ratio(earlier - earlier.take(self.tie_starts[self.tie], 1), ties)
-        return gone * counted, counted * ratio(self.tied(weights), ties)
-
-    def at_risk(self, values: Floats, gone: Floats) -> Floats:
-        """Sum values (..., n) over each failure's risk set, less some of its ties."""
-        sums = np.cumsum(values, axis=-1).take(self.last_at_risk, -1)
-        if self.has_ties:
-            sums -= gone * self.tied(values.take(self.failures, -1))
-        return sums
-
-
-class _Hazards:
-    """The likelihood's terms at linear predictors (B, n), in the risk sets' order."""
-
-    def __init__(self, sets: _RiskSets, eta: Floats, weights: Floats) -> None:
-        # The floor keeps the last rows' risk sets from underflowing to nothing.
-        eta = np.maximum(eta - eta.max(axis=1, keepdims=True), -300.0)
-        hazard, own = np.exp(eta), weights.take(sets.failures, 1)
-        gone, share = sets.efron(own) if sets.has_ties else (np.zeros((1, 1)), own)
-        self._sets, self._gone, self.share = sets, gone, share
-        self.weights, self._hazard, self._risk = weights, hazard, weights * hazard
-        self._total = np.where(own > 0, sets.at_risk(self._risk, gone), 1.0)
-        self.terms = own * eta.take(sets.failures, 1) - share * np.log(self._total)
-        self.llf = self.terms.sum(axis=1)
-
-    @cached_property
-    def expected(self) -> Floats:
-        """Each row's cumulative hazard, (B, n)."""
-        return self._faced(self.share / self._total)
-
-    def _faced(self, jumps: Floats) -> Floats:
-        """Sum the failures' values (j, e) that each row faced, times its hazard."""
-        sets = self._sets
-        faced = np.zeros((len(jumps), len(sets.tie) + 1))
-        np.cumsum(jumps[:, ::-1], axis=1, out=faced[:, -2::-1])
-        sums = faced.take(sets.first_faced, 1)
-        if sets.has_ties:
-            sums[:, sets.failures] -= sets.tied(jumps * self._gone)
-        return sums * self._hazard
-
-    def means(self, columns: Floats) -> Floats:
-        """Average the columns over each failure's risk set, (B, d, e)."""
-        sums = self._sets.at_risk(columns * self._risk[:, None], self._gone[:, None])
-        return sums / self._total[:, None]
-
-    def information(self, columns: Floats) -> Floats:
-        """Sum the columns' covariances over the risk sets."""
-        means, rows = self.means(columns), self.weights * self.expected
-        second = (columns * rows[:, None]) @ transposed(columns)
-        return second - (means * self.share[:, None]) @ transposed(means)
-
-    def score_rows(self, columns: Floats) -> Floats:
-        """Return one member's score residuals (d, n), of Lin and Wei (1989)."""
-        sets, means = self._sets, self.means(columns[None])[0]
-        rows = columns * (sets.event - self.expected)
-        rows += self._faced(means * self.share / self._total)
-        rows[:, sets.failures] -= ratio(
-            sets.tied(means * self.share), sets.tied(self.share)
+    def survival(self, eta: Floats, strata: Ints | None, times: Floats) -> Floats:
+        """Return the chances (m, times) of being still without the event."""
+        found = Hazards(self.rows, self.eta[None], self.weights[None])
+        strata = np.zeros(len(eta), int) if strata is None else strata
+        used, own = np.unique(strata.clip(0), return_inverse=True)
+        sums = self.rows.failed_by(np.tile(times, len(used)), used.repeat(len(times)))
+        cumulative = sums(found.jumps[0]).reshape(len(used), len(times))
+        relative = np.exp(np.minimum(eta - found.top[0], 300.0))
+        return np.exp(
+            -np.where(strata < 0, np.nan, relative)[:, None] * cumulative[own]
         )
-        return rows
+
+
+def _read_times(times: Any, name: str) -> Floats:
+    values = np.atleast_1d(times)
+    if values.ndim > 1 or values.dtype.kind not in "iuf" or not (values >= 0).all():
+        raise ValueError(f"{name} must be numbers from 0 up, in the response's units.")
+    return values
+
+
+def _calibration(
+    baseline: Baseline,
+    rows: Lifetimes,
+    eta: Floats,
+    weights: Floats,
+    time: float | None,
+    label: str,
+    ax: Axes | None,
+) -> Figure:
+    at = _read_times([np.median(rows.time) if time is None else time], "time")
+    chance = 1 - baseline.survival(eta, rows.strata, at)[:, 0]
+    curve = rows.calibration(at[0], chance, weights)
+    return plots.calibration(curve, label=f"{label}, by time {at[0]:.4g}", ax=ax)
 
 
 class SurvivalMeasures(LikelihoodMeasures):
@@ -240,41 +185,170 @@ class SurvivalMeasures(LikelihoodMeasures):
     (['hazard_ratio', 'ci_lower', 'ci_upper', 'pvalue'], True)
     """
 
-    from_coefficients = ("validate", "hazard_ratios")
+    from_coefficients = ("validate", "hazard_ratios", "predict_survival")
 
     def hazard_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the hazard of the event."""
         return self._ratios(alpha)
 
     @property
+    def _rows(self) -> Lifetimes:
+        return self._model.outcome.likelihood.rows
+
+    @property
+    def _baseline(self) -> Baseline:
+        eta = self._results.predict().to_numpy()
+        return Baseline(self._rows, eta, self._model.sample.row_weights)
+
+    @property
     def concordance_cv(self) -> float:
         """How often the earlier event has the higher risk, in rows held out as one."""
-        outcomes = self._model.endog, self._model.design.status
-        return self._inference.risks.within_blocks(measures.concordance, *outcomes)
+
+        def measure(at: Ints, event: Floats, eta: Floats, weights: Floats) -> float:
+            return self._rows.of_rows(at).concordance(eta, weights)
+
+        event = self._rows.event
+        return self._inference.risks.within_blocks(
+            measure, np.arange(len(event)), event
+        )
+
+    def predict_survival(
+        self, new: Any = None, times: Any = None, *, strata: Any = None
+    ) -> pd.DataFrame:
+        """Return each row's chance of being still without the event, at some times.
+
+        Parameters
+        ----------
+        new : DataFrame or array_like, optional
+            The default is the rows fitted.
+        times : float or array_like, optional
+            A column for each. The default is the quartiles of the events' times.
+        strata : str or array_like, optional
+            The new rows' strata, unless ``new`` has the column that the model used.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100).assign(event=1)
+        >>> model = dimred.PCR.from_formula("Surv(kbit, event) ~ .", df, family="cox")
+        >>> model.fit().predict_survival(df.head(3), [90, 100]).shape
+        (3, 2)
+        """
+        rows, eta = self._rows, self._results.predict(new)
+        if times is None:
+            times = np.unique(np.quantile(rows.time[rows.failures], [0.25, 0.5, 0.75]))
+        if (times := _read_times(times, "times")).max(initial=0) > rows.time.max():
+            warnings.warn(
+                f"No row was followed past time {rows.time.max():g}. Later times get "
+                "the survival at that one, which is too high.",
+                stacklevel=2,
+            )
+        codes = rows.strata if new is None else self._new_strata(new, strata)
+        found = self._baseline.survival(eta.to_numpy(), codes, times)
+        return pd.DataFrame(found, eta.index, pd.Index(times, name="time"))
+
+    def _new_strata(self, new: Any, strata: Any) -> Ints | None:
+        if strata is not None and self._rows.strata is None:
+            raise ValueError("The model has no strata. Leave out strata=.")
+        return self._model.design.new_strata(new, strata)
+
+    def proportional_hazards(self, transform: str = "km") -> ProportionalHazards:
+        """Test whether each hazard ratio stays the same over time.
+
+        The terms are the covariates and predictors. With fewer components than
+        predictors, PCR tests its components in the predictors' place. PLSR, SPCR and
+        Ridge test one ``score``, the predictors' part of the held-out log hazard.
+
+        Parameters
+        ----------
+        transform : {"km", "rank", "identity", "log"}
+            The function of time along which a ratio may drift, as in R's cox.zph.
+        """
+        model, results = self._model, self._results
+        design, (covariates, x, y) = model.design, model.sample.rows()
+        names = design.covariate_names + design.names
+        terms = [
+            t.name for t in (*design.covariate_terms, *design.terms) for _ in t.columns
+        ]
+        fit, fixed = self._inference.fit, self._inference.sample.n_fixed
+        if results._shrunken and results.df_model < fixed + model.sample.rank - 1e-6:
+            if self._has_components and not self._inference.reduction.rule.supervised:
+                own, x = list(results.components.names), fit.columns[fixed:].T
+            else:
+                # In the rows that shaped it, a score's effect seems to change.
+                adjustment = covariates @ fit.coefficients[: covariates.shape[1]]
+                own, x = ["score"], (self._inference.risks.eta - adjustment)[:, None]
+            names, terms = (a[: covariates.shape[1]] + own for a in (names, terms))
+        if not names:
+            raise ValueError("The model has no predictors, and so no hazard ratios.")
+        sample = Sample.of(np.hstack([covariates, x]), y, weights=model.sample.weights)
+        fit = model.outcome.fit_columns(sample)
+        return ProportionalHazards(fit, self._rows, names, terms, transform)
 
     def plot_survival(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low held-out risk to high."""
-        model, risks = self._model, self._inference.risks
-        check_count("n_groups", n_groups, 2, MAX_RISK_GROUPS)
-        curves = survival_by_risk(
-            model.endog,
-            model.design.status,
-            risks.eta,
-            risks.weights,
-            n_groups=n_groups,
-        )
-        return plots.survival(curves, time_label=model.endog_names, ax=ax)
+        risks = self._inference.risks
+        check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
+        curves = self._rows.by_risk(risks.eta, risks.weights, n_groups)
+        return plots.survival(curves, time_label=self._model.endog_names, ax=ax)
+
+    def plot_calibration(
+        self, time: float | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot the share with the event by a time against its held-out chance.
+
+        The default is the median time.
+        """
+        risks = self._inference.risks
+        held_out = self._rows, risks.eta, risks.weights
+        return _calibration(self._baseline, *held_out, time, "Held out", ax)
 
     def validate(
-        self, new: Any, endog: Any = None, *, status: Any = None, weights: Any = None
+        self,
+        new: Any,
+        endog: Any = None,
+        *,
+        status: Any = None,
+        strata: Any = None,
+        entry: Any = None,
+        weights: Any = None,
     ) -> SurvivalValidation:
         """Compare predictions with the times of rows that were not fitted.
 
         ``new`` holds the predictors and, unless ``endog`` is given, the times. It also
-        holds the columns of ``status`` and any ``weights``, unless those are given.
+        holds the model's columns for the other options, unless those are given.
         """
         table = self._new_rows(new, endog, weights, status)
-        return SurvivalValidation(self._results.endog_names, table)
+        if (codes := self._new_strata(new, strata)) is not None:
+            table["stratum"] = codes
+            table["predicted"] = table["predicted"].where(codes >= 0)
+        if (entered := self._model.design.new_entry(new, entry)) is not None:
+            if (late := entered >= table["measured"].to_numpy()).any():
+                raise ValueError(
+                    "Each row must enter before its time, and these do not: "
+                    f"{listed(table.index[late])}."
+                )
+            table["entry"] = entered
+            table["predicted"] = table["predicted"].where(~np.isnan(entered))
+        return SurvivalValidation(self._results.endog_names, table, self._baseline)
+
+    def _outcome_facts(self) -> dict[str, Any]:
+        design, facts = self._model.design, super()._outcome_facts()
+        if design.strata is not None:
+            facts["No. Strata"] = len(design.strata_levels)
+        if design.entry is not None:
+            facts["Entry"] = design.sources.get("entry", "as given")
+        return facts
+
+    def method_sentences(self) -> list[str]:
+        design, text = self._model.design, super().method_sentences()
+        if design.strata is not None:
+            text.append(
+                f"Each of {len(design.strata_levels):,} strata had its own baseline "
+                "hazard."
+            )
+        late = "Cases were at risk only from their time of entry."
+        return text + [late] * (design.entry is not None)
 
 
 class Cox(LikelihoodFamily):
@@ -292,10 +366,12 @@ class Cox(LikelihoodFamily):
         return design.status
 
     def likelihood(self, design: Design) -> PartialLikelihood:
-        if design.strata is not None or design.entry is not None:
-            raise ValueError("Cox fits do not take strata or entry times.")
-        require_events(repr(design.event), self.events(design))
-        return PartialLikelihood(design.y[:, 0], self.events(design))
+        event = self.events(design)
+        require_events(repr(design.event), event)
+        if design.strata is not None:
+            _refuse_stratum_columns(design, design.strata)
+        rows = Lifetimes(design.y[:, 0], event, design.entry, design.strata)
+        return PartialLikelihood(rows)
 
     def sample_size(self, outcome: Any, nobs: int) -> int:
         # Censored rows add little information (Volinsky and Raftery 2000).
@@ -304,6 +380,20 @@ class Cox(LikelihoodFamily):
     def response_labels(self, design: Design) -> list[str]:
         # The rule sees the martingale residuals, which fall as time rises.
         return ["Hazard"]
+
+
+def _refuse_stratum_columns(design: Design, strata: Ints) -> None:
+    """Refuse a column that differs only between strata, whose baselines absorb it."""
+    first = np.unique(strata, return_index=True)[1][strata]
+    for names, x in (
+        (design.covariate_names, design.covariates),
+        (design.names, design.x),
+    ):
+        if (between := (x == x[first]).all(axis=0) & (x != x[0]).any(axis=0)).any():
+            raise ValueError(
+                f"{listed(compress(names, between))} cannot have an effect: it does "
+                "not vary within any stratum. Leave it out, or leave out strata=."
+            )
 
 
 class SurvivalValidation(Validation):
@@ -325,6 +415,14 @@ class SurvivalValidation(Validation):
 
     measures: ClassVar = {"n_events": "No. Events", "concordance": "Concordance"}
 
+    def __init__(self, response: str, table: pd.DataFrame, baseline: Baseline) -> None:
+        super().__init__(response, table)
+        time, event, self._eta, weights = self._columns(*OUTCOME_COLUMNS)
+        parts = (self.table.get(name) for name in ("entry", "stratum"))
+        given = (None if part is None else part.to_numpy() for part in parts)
+        self._rows, self._baseline = Lifetimes(time, event, *given), baseline
+        self._counted = np.ones(self.nobs) if weights is None else weights
+
     @property
     def n_events(self) -> int:
         """The number of new rows with the event."""
@@ -333,12 +431,19 @@ class SurvivalValidation(Validation):
     @property
     def concordance(self) -> float:
         """How often the earlier event of a pair has the higher risk (Harrell's C)."""
-        return measures.concordance(*self._columns(*OUTCOME_COLUMNS))
+        return self._rows.concordance(self._eta, self._counted)
 
     def plot(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""
-        check_count("n_groups", n_groups, 2, MAX_RISK_GROUPS)
-        curves = survival_by_risk(*self._columns(*OUTCOME_COLUMNS), n_groups=n_groups)
+        check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
+        curves = self._rows.by_risk(self._eta, self._counted, n_groups)
         return plots.survival(
             curves, time_label=self.endog_names, label="Predicted risk", ax=ax
         )
+
+    def plot_calibration(
+        self, time: float | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot the share with the event by a time against its predicted chance."""
+        new = self._rows, self._eta, self._counted
+        return _calibration(self._baseline, *new, time, "New rows", ax)

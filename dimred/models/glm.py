@@ -137,10 +137,6 @@ class GLMResults(ColumnResults):
             ]
         return []
 
-    def _method_sentences(self) -> list[str]:
-        penalty = self.model.family.penalty
-        return [f"As the data were separated, we used {penalty}."] * self.separated
-
 
 class GLM(ColumnModel[Any]):
     """Logistic, Poisson or Cox regression by maximum likelihood: `OLS`'s counterpart.

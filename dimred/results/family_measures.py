@@ -104,7 +104,7 @@ class Measures:
         return []
 
     def method_sentences(self) -> list[str]:
-        """Return the paragraph's sentences on how components enter this family."""
+        """Return the paragraph's sentences on how this family was fitted."""
         return []
 
     def prediction(

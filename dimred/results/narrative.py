@@ -261,7 +261,8 @@ class Narrative:
         if sample.weights is not None:
             size = f"{sample.effective_nobs:,.1f}"
             text.append(f"Cases were weighted (Kish's effective sample size: {size}).")
-        text += [*results._method_sentences(), *self._inference.methods()]
+        text += [*results._method_sentences(), *results._measures.method_sentences()]
+        text += self._inference.methods()
         if results._shrunken:
             text.append(
                 "The coefficients are shrunken and shared among correlated predictors, "

@@ -12,8 +12,8 @@ from scipy import stats
 from dimred.numerics.outcomes.measures import (
     CalibrationCurve,
     RocCurve,
-    survival_by_risk,
 )
+from dimred.numerics.outcomes.risk_sets import Lifetimes
 from dimred.report import plots
 
 # Drawing the first as mathematics would raise an error.
@@ -48,7 +48,10 @@ def arguments(n_predictors):
         "calibration": ((CalibrationCurve.of(event, risk),), {}),
         "predictions": ((scores["PC1"].rename(NAMES[0]), scores["PC2"]), {}),
         "roc": ((RocCurve.of(event, risk),), {"auc": 0.5, "label": NAMES[0]}),
-        "survival": ((survival_by_risk(risk, event, -risk),), {"label": NAMES[0]}),
+        "survival": (
+            (Lifetimes(risk, event).by_risk(-risk, np.ones(len(risk)), 2),),
+            {"label": NAMES[0]},
+        ),
         "coefficients": ((b, pd.concat([b - 1, b + 1], axis=1)), {}),
         "compared_coefficients": (
             (dict.fromkeys(NAMES, (b[:9], pd.concat([b - 1, b + 1], axis=1)[:9])),),

@@ -17,6 +17,7 @@ from benchmarks.calibration.measures import LEVEL
 from dimred.families.binomial import Logistic
 from dimred.families.cox import PartialLikelihood
 from dimred.numerics.outcomes.measures import auc, concordance
+from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
 NAMES = ["noise, factors", "strong factors", "weak factor"]
@@ -147,7 +148,9 @@ def multiple(explained, total, share):
     y, status = observed(
         score + rng.normal(size=n) * (total - explained) ** 0.5, share, rng
     )
-    likelihood = PartialLikelihood(y, status) if share is None else Logistic(y)
+    likelihood = (
+        PartialLikelihood(Lifetimes(y, status)) if share is None else Logistic(y)
+    )
     columns = np.array([np.ones(n), score])[None, int(share is None) :]
     ones, start = np.ones((1, n)), np.zeros(columns.shape[:2])
     return likelihood.estimate(columns, ones, 0 * ones, start, 1e-6)[0, -1]

@@ -98,7 +98,8 @@ def _inversions(rank: Ints, first: Floats, second: Floats) -> float:
         high = (rank >> bit) % 2 == 1
         before = np.append(0.0, np.cumsum(first * high)[:-1])
         starts = np.diff(rank >> (bit + 1), prepend=-1) != 0
-        total += (second * ~high) @ (before - np.maximum.accumulate(before * starts))
+        start = np.maximum.accumulate(np.arange(len(rank)) * starts)
+        total += (second * ~high) @ (before - before[start])
         order = np.argsort(high, kind="stable")
         rank, first, second = rank[order], first[order], second[order]
     return float(total)
@@ -143,64 +144,21 @@ class CalibrationCurve:
         cls, event: Bools | Floats, probability: Floats, weights: Floats | None = None
     ) -> CalibrationCurve:
         """Bin the rows by their probability."""
-        from statsmodels.stats.proportion import proportion_confint
-
         weights = np.ones(len(event)) if weights is None else weights
         count = min(max(len(event) // ROWS_PER_BIN, 2), MOST_BINS)
         bins = quantile_groups(probability, count, weights)
         total = np.bincount(bins, weights)
         observed = np.bincount(bins, weights * event) / total
         effective = total**2 / np.bincount(bins, weights**2)
-        limits = proportion_confint(observed * effective, effective, method="wilson")
         predicted = np.bincount(bins, weights * probability) / total
-        return cls(predicted, observed, np.array(limits))
+        return cls(predicted, observed, wilson_limits(observed, effective))
 
 
-@dataclass(frozen=True)
-class SurvivalCurve:
-    """Kaplan and Meier's estimate, from time 0 to the end of the follow-up.
+def wilson_limits(shares: Floats, sizes: Floats) -> Floats:
+    """Return 95% limits (2, j) for shares of so many rows."""
+    from statsmodels.stats.proportion import proportion_confint
 
-    ``survival`` holds from each ``time`` until the next. ``censored`` holds the times
-    at which rows left without the event.
-    """
-
-    time: Floats
-    survival: Floats
-    censored: Floats
-    nobs: int
-
-    @classmethod
-    def of(
-        cls, time: Floats, event: Bools | Floats, weights: Floats | None = None
-    ) -> SurvivalCurve:
-        """Estimate the share of rows that are still without the event."""
-        from statsmodels.duration.survfunc import SurvfuncRight
-
-        # Its standard errors, unused here, divide by zero if the last row fails.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            found = SurvfuncRight(time, event, freq_weights=weights)
-        survival = np.append(1.0, found.surv_prob)
-        return cls(
-            np.concatenate([[0.0], found.surv_times, [time.max()]]),
-            np.append(survival, survival[-1]),
-            time[event == 0],
-            len(time),
-        )
-
-
-def survival_by_risk(
-    time: Floats,
-    event: Bools | Floats,
-    risk: Floats,
-    weights: Floats | None = None,
-    *,
-    n_groups: int = 2,
-) -> list[SurvivalCurve]:
-    """Return a curve for each of some equal groups, from the lowest risk up."""
-    weights = np.ones(len(time)) if weights is None else weights
-    groups = quantile_groups(risk, n_groups, weights)
-    members = [groups == group for group in range(groups.max() + 1)]
-    return [SurvivalCurve.of(time[at], event[at], weights[at]) for at in members]
+    return np.array(proportion_confint(shares * sizes, sizes, method="wilson"))
 
 
 def quantile_groups(values: Floats, count: int, weights: Floats) -> Ints:

@@ -6,7 +6,13 @@ matplotlib is loaded by the first plot, not by this import.
 from dimred.report.plots.component_maps import biplot, loadings, scores
 from dimred.report.plots.fit_checks import excess, outliers, permutation
 from dimred.report.plots.inflation import correlation, variance_proportions, vif
-from dimred.report.plots.outcomes import by_class, calibration, roc, survival
+from dimred.report.plots.outcomes import (
+    by_class,
+    calibration,
+    roc,
+    survival,
+    time_course,
+)
 from dimred.report.plots.rankings import importance, vip
 from dimred.report.plots.residual_checks import predictions, residuals
 from dimred.report.plots.slopes import coefficients, compared_coefficients
@@ -39,6 +45,7 @@ __all__ = [
     "subsets_path",
     "survival",
     "threshold_curve",
+    "time_course",
     "trace",
     "variance_proportions",
     "vif",

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve, SurvivalCurve
+from dimred.numerics.arrays import Floats
+from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve
+from dimred.numerics.outcomes.risk_sets import SurvivalCurve
 from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
@@ -131,7 +134,9 @@ def survival(
     label: str = "Held-out risk",
     ax: Axes | None = None,
 ) -> Figure:
-    """Plot Kaplan-Meier curves by risk group, with a tick for each censored row.
+    """Plot Kaplan-Meier curves by risk group, with 95% bands and numbers at risk.
+
+    A tick marks each censored row.
 
     Parameters
     ----------
@@ -144,14 +149,20 @@ def survival(
 
     Examples
     --------
-    >>> figure = survival([SurvivalCurve.of(np.array([2.0, 5]), np.array([1, 0]))])
+    >>> from dimred.numerics.outcomes.risk_sets import Lifetimes
+    >>> rows = Lifetimes(np.array([2.0, 5]), np.array([1, 0]))
+    >>> figure = survival([SurvivalCurve.of(rows)])
     """
-    ax = canvas.axes(ax, canvas.WIDTH + 1.2)
+    ax = canvas.axes(ax, canvas.WIDTH + 1.2, canvas.HEIGHT + 0.2 * len(curves))
     between = map(str, range(2, len(curves)))
     names = RISK_NAMES.get(len(curves), ["Lowest", *between, "Highest"])
     for number, (name, curve) in enumerate(zip(names, curves, strict=True)):
         color = canvas.series_style(number)["color"]
-        events = curve.nobs - len(curve.censored)
+        censored = curve.rows.time[curve.rows.event == 0]
+        events = curve.nobs - len(censored)
+        ax.fill_between(
+            curve.time, *curve.band, step="post", color=color, alpha=0.15, linewidth=0
+        )
         ax.step(
             curve.time,
             curve.survival,
@@ -160,12 +171,65 @@ def survival(
             linestyle=("-", "--", "-.")[number % 3],
             label=f"{name}: {events:,} of {curve.nobs:,} with the event",
         )
-        if len(curve.censored) <= MOST_CENSORING_MARKS:
-            steps = np.searchsorted(curve.time, curve.censored, side="right") - 1
-            ax.plot(curve.censored, curve.survival[steps], "|", color=color)
+        if len(censored) <= MOST_CENSORING_MARKS:
+            steps = np.searchsorted(curve.time, censored, side="right") - 1
+            ax.plot(censored, curve.survival[steps], "|", color=color)
     ax.set(xlim=(0, None), ylim=UNIT_RANGE, xlabel=canvas.literal(time_label))
     ax.set_ylabel("Share without the event")
     canvas.legend(ax, label, beside=True)
+    _numbers_at_risk(ax, curves, names)
+    return canvas.figure_of(ax)
+
+
+def _numbers_at_risk(
+    ax: Axes, curves: Sequence[SurvivalCurve], names: Sequence[str]
+) -> None:
+    """Write a row of counts for each curve, under the ticks of the time axis."""
+    ticks = np.array([tick for tick in ax.get_xticks() if tick <= ax.get_xlim()[1]])
+    write = partial(
+        ax.annotate,
+        xycoords=("data", "axes fraction"),
+        textcoords="offset points",
+        fontsize="small",
+        annotation_clip=False,
+    )
+    write("At risk", (0, 0), (-22, -42), ha="right")
+    for number, (name, curve) in enumerate(zip(names, curves, strict=True)):
+        depth, color = -55 - 13 * number, canvas.series_style(number)["color"]
+        write(name, (0, 0), (-22, depth), ha="right", color=color)
+        for tick, count in zip(ticks, curve.at_risk(ticks), strict=True):
+            write(f"{count:,}", (tick, 0), (0, depth), ha="center", color=color)
+
+
+def time_course(
+    residuals: pd.Series, course: Floats, *, note: str = "", ax: Axes | None = None
+) -> Figure:
+    """Plot scaled Schoenfeld residuals, indexed by time, with a cubic and its band.
+
+    ``course`` is the function of time that spaces them.
+
+    Examples
+    --------
+    >>> residuals = pd.Series([0.5, 0.1, 0.2], [1.0, 2.0, 6.0], name="age")
+    >>> figure = time_course(residuals, np.array([0.0, 0.3, 0.6]))
+    """
+    ax, order = canvas.axes(ax), np.argsort(course)
+    x, y = course[order], residuals.to_numpy()[order]
+    size = min(4, len(np.unique(x)), len(x) - 1)
+    basis = np.linalg.qr(np.vander(x - x.mean(), size))[0]
+    smooth = basis @ (y @ basis)
+    variances = np.sum(basis**2, axis=1) * np.sum((y - smooth) ** 2) / (len(x) - size)
+    margin, color = 2 * np.sqrt(variances), canvas.COLORS[1]
+    ax.scatter(x, y, **canvas.dots(len(x)))
+    ax.fill_between(x, smooth - margin, smooth + margin, color=color, alpha=0.2, lw=0)
+    ax.plot(x, smooth, color=color)
+    ax.axhline(y.mean(), **canvas.guide("--"))
+    at = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], 5)))
+    ax.set_xticks(x[at], [f"{time:.4g}" for time in residuals.index[order][at]])
+    name = canvas.literal(residuals.name)
+    ax.set(
+        xlabel="Time", ylabel="Log hazard ratio", title=f"{name}: {note}".strip(": ")
+    )
     return canvas.figure_of(ax)
 
 

@@ -80,7 +80,6 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
     def _method_sentences(self) -> list[str]:
         return [
             *kept(self.components),
-            *self._measures.method_sentences(),
         ]
 
     def _own_findings(self) -> list[str]:

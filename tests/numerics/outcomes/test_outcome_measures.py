@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dimred.numerics.outcomes import measures
+from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 ROWS = st.lists(
     st.tuples(st.integers(1, 9), st.booleans(), st.integers(0, 4), st.integers(1, 3)),
@@ -74,8 +75,8 @@ def test_calibration_bins_keep_ties_together():
 def test_survival_curves_are_products_over_each_risk_group():
     time, event = np.array([1.0, 2, 3, 4, 5, 6, 7]), np.array([1, 0, 1, 1, 0, 0, 0])
     weights = np.array([2, 1, 1, 1, 1, 2, 2]) / 10
-    low, high = measures.survival_by_risk(time, event, -time, weights)
+    low, high = Lifetimes(time, event).by_risk(-time, weights, 2)
     assert (low.time.tolist(), low.survival.tolist()) == ([0, 7], [1, 1])
     assert high.time.tolist() == [0, 1, 3, 4, 4]
     np.testing.assert_allclose(high.survival, [1, 0.6, 0.3, 0, 0], atol=1e-12)
-    assert high.censored.tolist() == [2]
+    assert high.at_risk(np.array([0, 2.5])).tolist() == [4, 2]
