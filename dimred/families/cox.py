@@ -52,6 +52,10 @@ class PartialLikelihood(Likelihood):
     def n_events(self) -> int:
         return len(self.rows.failures)
 
+    @property
+    def strata(self) -> Ints | None:
+        return self.rows.strata
+
     def of_rows(self, rows: Ints) -> Self:
         return replace(self, rows=self.rows.of_rows(rows))
 

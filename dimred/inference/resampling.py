@@ -31,7 +31,7 @@ class Resampling:
         Codes of clusters, which are held out, resampled and flipped whole.
     cv : int, (n,) or None
         A number of folds, or each row's fold.
-    strata : (n,) or None
+    events : (n,) or None
         Which rows have the event; drawn folds get like shares of them.
     """
 
@@ -41,7 +41,7 @@ class Resampling:
     cv: int | Ints | None = None
     seed: int = 0
     maxlags: int | None = None
-    strata: Floats | None = None
+    events: Floats | None = None
 
     @cached_property
     def units(self) -> Ints:
@@ -102,7 +102,7 @@ class Resampling:
         return self._random_folds(COARSE_FOLDS)
 
     def _random_folds(self, count: int) -> Folds:
-        dealt = Partition.random(self.ranked_units, count, self.seed, self.strata)
+        dealt = Partition.random(self.ranked_units, count, self.seed, self.events)
         return Folds(self.sample, dealt)
 
     @cached_property

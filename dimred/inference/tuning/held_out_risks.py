@@ -112,7 +112,7 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
 
 def event_blocks(resampling: Resampling) -> Partition:
     """Deal the folds of cross-validation into blocks that each hold an event."""
-    folds, event = resampling.cv_folds.partition, resampling.strata
+    folds, event = resampling.cv_folds.partition, resampling.events
     assert event is not None
     events = np.bincount(folds.labels, event)
     most = min(outer_loop.BLOCKS_OF_UNITS, int(np.sum(events > 0)))

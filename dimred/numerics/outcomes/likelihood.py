@@ -105,6 +105,11 @@ class Likelihood(ABC):
         """The number of rows that limits how many coefficients can be estimated."""
         return self.n_events
 
+    @property
+    def strata(self) -> Ints | None:
+        """The codes of any sets of rows that are only compared among themselves."""
+        return None
+
     def fitted(self, eta: Floats) -> Floats:
         """Predict the likelihood's own rows (..., n), with any exposure."""
         return self.mean(eta)
