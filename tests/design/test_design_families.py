@@ -232,7 +232,7 @@ def test_common_functions_need_no_prefix():
 @given(st.integers(0, 99), st.sampled_from([1e-12, 1, 1e12]))
 def test_times_parted_by_rounding_are_tied(seed, unit):
     rng = np.random.default_rng(seed)
-    steps, age = rng.integers(1, 7, N) / 10, rng.uniform(20, 90, N).round(1)
+    steps, age = rng.geometric(0.6, N) / 10, rng.uniform(20, 90, N).round(1)
     design = times("t ~ a", DATA.assign(t=((age + steps) - age) * unit), status=HAD)
     assert len(np.unique(design.y)) == len(np.unique(steps))
     assert_allclose(design.y[:, 0], steps * unit)

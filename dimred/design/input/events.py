@@ -243,7 +243,7 @@ def _tied(times: Floats) -> Floats:
     if len(ordered) < 2:
         return times
     # The tolerance follows neither the unit of time nor its origin.
-    since = ordered[1:] - ordered[0] + 1e-4 * (ordered[len(ordered) // 2] - ordered[0])
+    since = ordered[1:] - ordered[0] + 0.01 * (ordered.mean() - ordered[0])
     gaps = np.diff(ordered)
     apart = gaps > SAME_TIME * since + 8 * EPS * np.abs(ordered[1:])
     moved = np.isin(times, ordered[1:][~apart & (gaps > 0)])
