@@ -17,7 +17,7 @@ from dimred.numerics.linear.leverage import (
 )
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
-from dimred.numerics.resample.reweighting import resampled_changes
+from dimred.numerics.resample.refits import resampled_changes
 from dimred.numerics.sample.sample import kish_size
 
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")

@@ -86,8 +86,7 @@ class RidgeResults(Results):
         return [f"The penalty, {apa.number(self.penalty)} ({df}), {how}."]
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
-        is_given = self._choice.reason == "as given"
-        return model.fit(self.penalty if is_given else None, **options)
+        return model.fit(self._choice.asked, **options)
 
     def method_facts(self) -> dict[str, Any]:
         return {"Penalty": f"{self.penalty:.4g} ({self._choice.reason})"}

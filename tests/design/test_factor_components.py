@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR, Ridge
-from dimred.numerics.resample.reweighting import Reweighting
+from dimred.numerics.resample.refits import Reweighting
 
 RNG = np.random.default_rng(0)
 N = 60

@@ -22,8 +22,8 @@ from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
-from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import ComponentPath
 from dimred.numerics.sample import Sample
 
 # A held-out loss needs fewer digits than a jackknife's small differences do.

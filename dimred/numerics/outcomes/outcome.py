@@ -16,8 +16,8 @@ from dimred.numerics.linear.equation import (
 )
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import ComponentPath
 from dimred.numerics.sample import Sample
 
 

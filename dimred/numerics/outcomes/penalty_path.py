@@ -27,10 +27,10 @@ from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method
-from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.penalized import Penalized, shares_kept
 from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import ComponentPath
 from dimred.numerics.sample import Sample
 
 # The grid reaches this factor beyond the largest eigenvalue and the least.
@@ -172,9 +172,8 @@ class LikelihoodPath(PenaltyPath):
 
     @property
     def slopes(self) -> Floats:
-        return np.array(
-            [f.coefficients[-self.sample.n_predictors :] for f in self._fits]
-        )
+        p = self.sample.n_predictors
+        return np.array([fit.coefficients[-p:] for fit in self._fits])
 
     @property
     def loss(self) -> Floats:
@@ -243,9 +242,9 @@ class PenalizedFit(LikelihoodFit):
     def at(self, penalty: float, tolerance: float = EXACT) -> Self:
         """Climb from this fit to that of another penalty."""
         weights, ridge = self.sample.row_weights[None], penalty * self.costs
-        likelihood = (
-            self.likelihood if penalty else replace(self.likelihood, n_free=None)
-        )
+        likelihood = self.likelihood
+        if not penalty:
+            likelihood = replace(likelihood, n_free=None)
         (point,), (is_penalized,) = likelihood.maximum(
             self.columns[None], weights, 0 * weights, self.point[None], tolerance, ridge
         )
@@ -263,10 +262,8 @@ class PenalizedFit(LikelihoodFit):
     @cached_property
     def inverse(self) -> Floats:
         """The inverse of the penalized information."""
-        eta, weights = self.point @ self.columns, self.sample.row_weights
-        found = self.likelihood.information(
-            self.columns[None], eta[None], weights[None]
-        )
+        eta = self.point[None] @ self.columns
+        found = self.likelihood.information(self.columns[None], eta, self._weights)
         return np.linalg.inv(invertible(found)[0] + np.diag(self.penalty))
 
     @property
@@ -278,13 +275,10 @@ class PenalizedFit(LikelihoodFit):
         """Allow for overdispersion by Pearson's estimate, as the axes may be n - 1."""
         if not self.likelihood.is_overdispersed:
             return self.model_factor
-        weights = self.sample.row_weights
-        resid = self.likelihood.linearized(
-            self.columns, self.linear_predictor, weights
-        )[1]
-        return (
-            self.model_factor * (weights @ resid**2 / (self.sample.df - self.df)) ** 0.5
-        )
+        eta, weights = self.linear_predictor, self.sample.row_weights
+        resid = self.likelihood.linearized(self.columns, eta, weights)[1]
+        dispersion = weights @ resid**2 / (self.sample.df - self.df)
+        return self.model_factor * np.sqrt(dispersion)
 
 
 class Expansion:
@@ -313,9 +307,8 @@ class Expansion:
         basis, score = self._basis[rows], self._scores[rows].sum(axis=1)
         whitened = Whitening.of(basis)
         errors = whitened.apply(whitened.apply(basis @ score[..., None]))
-        return (
-            self._point - (score + (transposed(errors) @ basis)[:, 0]) @ self._to_point
-        )
+        score += (transposed(errors) @ basis)[:, 0]
+        return self._point - score @ self._to_point
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -342,19 +335,14 @@ class PenalizedOutcome(LikelihoodOutcome):
 
     def _without(self, k: int, rows: Ints, refit: bool) -> tuple[Floats, Floats]:
         """Return one of the fits without rows (B, g), and the weights (B, n) left."""
-        fit, weights = (
-            self._fits[k],
-            np.tile(self.path.sample.row_weights, (len(rows), 1)),
-        )
+        fit = self._fits[k]
+        weights = np.tile(fit.sample.row_weights, (len(rows), 1))
         np.put_along_axis(weights, rows, 0.0, axis=1)
         if not refit:
             return self._expansions[k].without(rows), weights
         columns = np.broadcast_to(fit.columns, (len(rows), *fit.columns.shape))
-        start = np.tile(fit.point, (len(rows), 1))
-        estimate = fit.likelihood.estimate
-        return estimate(
-            columns, weights, 0 * weights, start, ROUGH, fit.penalty
-        ), weights
+        problem = columns, weights, 0 * weights, np.tile(fit.point, (len(rows), 1))
+        return fit.likelihood.estimate(*problem, ROUGH, fit.penalty), weights
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Score each fold's fit without the predictors, and with them.

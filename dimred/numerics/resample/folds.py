@@ -22,7 +22,7 @@ from dimred.numerics.linear.leverage import Whitening
 from dimred.numerics.memory import CACHE_BLOCK, LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.batch import Batch, Deletion
-from dimred.numerics.rules.path import ComponentPath, DualPath
+from dimred.numerics.rules.rule import ComponentPath, DualPath
 from dimred.numerics.sample.roots import cholesky_root, triangular_root
 from dimred.numerics.sample.sample import Sample, column_scale
 from dimred.numerics.threads import in_parallel

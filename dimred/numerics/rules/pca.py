@@ -12,8 +12,7 @@ from dimred.numerics.memory import BLOCK_SIZE, SCRATCH
 from dimred.numerics.rules import lanczos
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.decomposition import decomposed
-from dimred.numerics.rules.path import ComponentPath, DualPath
-from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule
 from dimred.numerics.rules.ties import equal_variances
 from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, dots, product, ratio
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath
-from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.sample.roots import MAX_GRAM_CONDITION
 from dimred.numerics.sample.spectrum import Spectrum
 

@@ -17,8 +17,7 @@ from dimred.numerics.arrays import (
 )
 from dimred.numerics.progress import progress
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath, DualPath
-from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath
-from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small

@@ -1,16 +1,114 @@
-"""What every method supplies: its components, and a declaration of what it is."""
+"""What every method supplies: a path of components, and a declaration of itself."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath
+
+# Weights made from the scores are off by the square of this, in rounding errors.
+MAX_DUAL_CONDITION = 100
+
+
+@dataclass(frozen=True)
+class ComponentPath:
+    """The first k components of each member. Those it cannot support are zero.
+
+    Attributes
+    ----------
+    directions : (B, k, p)
+    scores : (B, k, m)
+        Orthogonal, and scaled to unit length.
+    lengths : (B, k)
+        The lengths that they had.
+    recipes : (B, k, k) or None
+        The weights are ``recipes @ directions``, a product that folds never need
+        to form. None stands for the identity.
+    penalty : float
+        What a fit pays for each squared coefficient of a score, as ridge does.
+    """
+
+    directions: Floats
+    scores: Floats
+    lengths: Floats
+    recipes: Floats | None = None
+    penalty: float = 0.0
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What turns the scaled predictors into the scores, (B, k, p)."""
+        return self._combined(self.directions)
+
+    def transform(self, rows: Floats) -> Floats:
+        """Return the scores (B, h, k) of scaled rows (B, h, p)."""
+        return transposed(self._combined(self.directions @ transposed(rows)))
+
+    def slopes(self, alpha: Floats) -> Floats:
+        """Return β = Wα, (B, p, q), for α of shape (B, k, q)."""
+        return transposed(self._mixed(alpha))
+
+    def effects(self, y: Floats) -> Floats:
+        """Return the fitted values' coordinates along the unit scores, (B, k, q)."""
+        effects = self.scores @ transposed(y)
+        if self.penalty:
+            effects *= (self.lengths**2 / (self.lengths**2 + self.penalty))[..., None]
+        return effects
+
+    @property
+    def supported(self) -> Ints:
+        """How many components each member has, (B,)."""
+        return np.count_nonzero(self.lengths, axis=1)
+
+    def _combined(self, values: Floats) -> Floats:
+        return values if self.recipes is None else self.recipes @ values
+
+    def _mixed(self, alpha: Floats) -> Floats:
+        mix = transposed(alpha)
+        return (mix if self.recipes is None else mix @ self.recipes) @ self.directions
+
+
+@dataclass(frozen=True, kw_only=True)
+class DualPath(ComponentPath):
+    """A path that holds nothing as long as p: each direction is a mix of the rows.
+
+    Attributes
+    ----------
+    directions : (B, k, m)
+        ``batch.cross`` turns them into weights of the predictors.
+    images : (B, k, m)
+        What those weights make of the root's rows, the deleted ones included.
+    """
+
+    batch: Batch
+    images: Floats
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.batch.cross(self._combined(self.directions))
+
+    def transform(self, rows: Floats) -> Floats:
+        return rows @ transposed(self.weights)
+
+    def transform_mixes(self, mixes: Floats) -> Floats:
+        """Return the scores (B, h, k) of the rows ``mixes @ root``."""
+        return transposed(self._combined(self.images @ transposed(mixes)))
+
+    def slopes(self, alpha: Floats) -> Floats:
+        slopes = self.batch.cross(self._mixed(alpha))
+        lengths = self.lengths[..., None]
+        short = MAX_DUAL_CONDITION * lengths < lengths.max(axis=1, keepdims=True)
+        if np.any(short & (lengths > 0)):
+            # Rounding leaks the short components into the long ones; take that out.
+            reached = ratio(self.effects(self.batch.times(slopes)), lengths)
+            slopes += self.batch.cross(self._mixed(alpha - reached))
+        return transposed(slopes)
 
 
 class Rule(ABC):

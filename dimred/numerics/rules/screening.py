@@ -8,9 +8,8 @@ import numpy as np
 
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.path import ComponentPath
 from dimred.numerics.rules.pca import principal_components
-from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.rules.ties import SAME_CORRELATION, among_largest, equal_variances
 
 N_CANDIDATES = 20

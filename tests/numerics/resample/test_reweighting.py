@@ -9,8 +9,7 @@ from refit import pca_weights, pls_weights, refit, screened_weights, simulated
 
 from dimred.numerics.linear.equation import uncentred
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.resample.refits import Method, fit_resamples
-from dimred.numerics.resample.reweighting import resampled_changes
+from dimred.numerics.resample.refits import Method, fit_resamples, resampled_changes
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.numerics.rules.screening import Screen
