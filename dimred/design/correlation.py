@@ -34,26 +34,7 @@ class Moments(NamedTuple):
 def correlation_design(
     formula: str, corr: Any, nobs: int, *, sd: Any = None, mean: Any = None
 ) -> tuple[Design, Moments]:
-    """Build a design without rows, and the moments that stand in for them.
-
-    Parameters
-    ----------
-    formula : str
-        One response and a sum of variables, or ``.``.
-    corr : DataFrame
-        A labelled correlation matrix, or one triangle of it with NaN elsewhere.
-    nobs : int
-    sd, mean : Series, dict or sequence, optional
-        By name, or in the order of the columns. The defaults are 1 and 0.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> corr = pd.DataFrame({"y": [1, 0.5], "a": [None, 1]}, index=["y", "a"])
-    >>> design, moments = correlation_design("y ~ .", corr, 30, sd=[2, 4])
-    >>> design.names, moments.sd
-    (['a'], array([4., 2.]))
-    """
+    """Build a design without rows, and the moments that stand in for them."""
     sides = sides_of(formula)
     if isinstance(corr, np.ndarray | list):
         raise TypeError(

@@ -15,6 +15,7 @@ from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
 from dimred.design.input import events, leaks
+from dimred.design.input.accidents import extreme_notes
 from dimred.design.input.columns import (
     as_numbers,
     distinct,
@@ -23,7 +24,6 @@ from dimred.design.input.columns import (
     missing_in,
     refuse_lookalikes,
 )
-from dimred.design.input.extremes import extreme_notes
 from dimred.design.input.new_data import new_table
 from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
@@ -44,8 +44,6 @@ class Design:
         Read-only float64 copies, without a column for the intercept.
     response_terms, terms, covariate_terms : sequence of Term
         The terms of each matrix, in written order.
-    intercept : bool
-    formula : str or None
     remarks : tuple of str
         Sentences on what was dropped or recoded, which ``notes`` begins with.
     written : frozenset of str
@@ -72,16 +70,6 @@ class Design:
         The design with the usual contrasts, if this is what `with_all_levels` made.
     row_sources : dict
         For each of those options in use, how to find it in new data, if that is known.
-
-    Examples
-    --------
-    >>> from dimred.design import formula_design
-    >>> data = {"y": [1, 3, 2, None], "a": [1, 2, 4, 8], "g": ["u", "v", "u", "v"]}
-    >>> design = formula_design("y ~ .", data)
-    >>> design.names, design.notes
-    (['a', 'g[T.v]'], ('Dropped 1 of 4 rows with missing values in y (1).',))
-    >>> design.encode({"a": 5, "g": "v"})[0]
-    array([[5., 1.]])
     """
 
     y: Floats

@@ -42,24 +42,8 @@ def array_design(
 ) -> Design:
     """Build a design from responses and predictors, with an intercept.
 
-    A column of ones, as from ``add_constant``, is taken as the intercept. Unnamed
-    responses are called y or y1, y2, ..., predictors x1, x2, ... and covariates
-    z1, z2, ...
-
-    Parameters
-    ----------
-    endog, exog : array_like
-    covariates : array_like, str or list of names, optional
-        The values, or the columns of ``exog`` that are covariates.
-    missing : {"drop", "raise"}
-    response, event, score_ordered, **row_variables
-        As for ``formula_design``. A column that they name is no predictor.
-
-    Examples
-    --------
-    >>> design = array_design([1, 3, 2], [[1, 4, 2], [1, 5, 0], [1, 7, 1]])
-    >>> design.response_names, design.names
-    (['y'], ['x1', 'x2'])
+    ``covariates`` holds values, or names columns of ``exog``. The other options are
+    those of `formula_design`.
     """
     given, covariates = _given(endog, exog, covariates)
     recipe, table, origin = _read(given, covariates, row_variables)
@@ -100,14 +84,7 @@ def frame_design(
     weights: Any = None,
     score_ordered: bool = False,
 ) -> Design:
-    """Build a design in which every column is a predictor and there is no response.
-
-    Examples
-    --------
-    >>> design = frame_design({"a": [1, 2, 4], "b": [0, 1, 5]})
-    >>> design.names, design.y.shape
-    (['a', 'b'], (3, 0))
-    """
+    """Build a design in which every column is a predictor and there is no response."""
     recipe, table, origin = _read({"exog": frame}, None, {"weights": weights})
     return assemble(
         replace(recipe, score_ordered=score_ordered), table, origin, missing

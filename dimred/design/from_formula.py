@@ -47,35 +47,19 @@ def formula_design(
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
+    Most options are those of the models' ``from_formula``. The others:
+
     Parameters
     ----------
-    formula : str
-        It is run as Python code, so it must come from a trusted source.
-    data : DataFrame or dict
-    covariates : str or list of names, optional
-        Terms kept apart from the predictors, such as ``"age + sex"``.
-    subset : array_like, optional
-        A boolean mask or index labels.
-    missing : {"drop", "raise"}
     rows : ndarray, optional
         Positions, in place of ``subset``.
     response : {"numbers", "binary", "classes", "counts", "times"}
         How to read the left side.
-    event : optional
-        The value of a binary response, or of the status, that is the event.
     score_ordered : bool
         Whether ordered categories among the predictors count as 1, 2, ...
     **row_variables
-        ``weights``, ``groups``, ``status``, ``strata``, ``entry`` and ``exposure``:
-        each a column's name, a value for each row, or None. Rows of zero weight are
-        dropped. Only a caller that passes ``groups`` can be given ``cluster(x)``.
-
-    Examples
-    --------
-    >>> data = {"y": [1, 3, 2], "a": [1, 2, 4], "b": [0, 1, 5], "age": [7, 9, 8]}
-    >>> design = formula_design("y ~ (.)**2", data, covariates="age")
-    >>> design.names, design.covariate_names
-    (['a', 'b', 'a:b'], ['age'])
+        ``weights``, ``groups``, ``status``, ``strata``, ``entry`` and ``exposure``.
+        Only a caller that passes ``groups``, if only as None, accepts ``cluster(x)``.
     """
     sides = sides_of(formula)
     frame = as_frame(data, "data")

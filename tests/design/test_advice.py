@@ -209,3 +209,27 @@ def test_the_event_whatever_the_first_row(first, dtype):
         found = PCR.from_formula(formula, data, **options, **run(f"dict({option})"))
         wanted = PCR.from_formula(plain, data, **options | right)
         assert_allclose(found.fit(1).params, wanted.fit(1).params)
+
+
+def test_the_note_on_counts():
+    data = DATA.assign(k=np.random.default_rng(1).poisson(np.exp(DATA.a - 1)))
+    notes = " ".join(OLS.from_formula("k ~ g", data).fit().summary().notes)
+    family = re.search(r'family="(\w+)"', notes)[1]
+    res = dimred.GLM.from_formula("k ~ g", data, family=family).fit()
+    assert_allclose(res.predict(), data.groupby("g").k.transform("mean"))
+
+
+def test_one_class_against_the_rest():
+    data = DATA.assign(d=np.resize([*"pqr"], N))
+    options = {"formula": "d ~ a", "data": data, "family": "binomial"}
+    event = advice(lambda: dimred.GLM.from_formula(**options), r"event='(\w)'")
+    res = dimred.GLM.from_formula(**options, event=event).fit()
+    assert res.predict().mean() == pytest.approx((data.d == event).mean())
+
+
+def test_one_response_of_several():
+    results = PCR.from_formula("y + b ~ a + g", DATA).fit(1)
+    labels = np.arange(N) % 3
+    code = advice(lambda: results.components.moderation(labels), r"as in (.*)\.$")
+    wanted = PCR.from_formula("y ~ a + g", DATA).fit(1).components.moderation(labels)
+    assert_allclose(run(code, results=results).moderation(labels).slopes, wanted.slopes)

@@ -32,14 +32,6 @@ class Term:
         Its columns in the matrix.
     factors : frozenset of str
         ``a.factors < b.factors`` means that ``a`` is marginal to ``b``.
-
-    Examples
-    --------
-    >>> from dimred.design import formula_design
-    >>> data = {"y": [1, 3, 2, 5], "dose group": ["a", "b", "c", "a"]}
-    >>> term = formula_design("y ~ .", data).terms[0]
-    >>> term.name, term.code, term.columns
-    ('dose group', "Q('dose group')", range(0, 2))
     """
 
     name: str
