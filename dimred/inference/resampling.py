@@ -33,6 +33,8 @@ class Resampling:
         A number of folds, or each row's fold.
     events : (n,) or None
         Which rows have the event; drawn folds get like shares of them.
+    strata : (n,) or None
+        Codes of the sets of rows that have their own baseline, and are permuted apart.
     """
 
     sample: Sample
@@ -42,6 +44,7 @@ class Resampling:
     seed: int = 0
     maxlags: int | None = None
     events: Floats | None = None
+    strata: Ints | None = None
 
     @cached_property
     def units(self) -> Ints:

@@ -366,7 +366,14 @@ class Model:
         events = self.family.events(self.design)
         folds = self._folds(cv, codes)
         return Resampling(
-            self.sample, cov_type, codes, folds, int(seed), maxlags, events
+            self.sample,
+            cov_type,
+            codes,
+            folds,
+            int(seed),
+            maxlags,
+            events,
+            self.design.strata,
         )
 
     def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:

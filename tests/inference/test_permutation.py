@@ -107,6 +107,24 @@ def test_uneven_weights_turn_a_normal_tail_into_students():
     assert min(first, second) <= drawn + 1e-9 < test.pvalue
 
 
+@pytest.mark.parametrize("method", [PCR, PLSR])
+def test_differences_between_strata_do_not_hide_a_signal_within_them(method):
+    rng, strata, order = np.random.default_rng(0), np.arange(120) % 40, np.arange(120)
+    cause = rng.normal(size=(120, 1))
+    x = cause + rng.normal(size=(120, 6)) + 3 * rng.normal(size=(40, 1))[strata]
+    time = rng.exponential(np.exp(2 * rng.normal(size=40)[strata] - 0.7 * cause[:, 0]))
+
+    def tested(rows):
+        model = method(
+            time[rows], x[rows], family="cox", status=order >= 0, strata=strata[rows]
+        )
+        return model.fit(1, cv=3).permutation_test
+
+    test = tested(order)
+    assert test.pvalue < 0.01
+    assert_allclose(tested(rng.permutation(120)).null, test.null, atol=1e-6)
+
+
 def without_events(family):
     """A smoker has no effect, and by chance none of the 15 has the event."""
     rng = np.random.default_rng(0)

@@ -16,8 +16,8 @@ from dimred.inference.nested.projection import Projection
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import (
     Association,
+    added_test,
     association_test,
-    leading_axes_test,
 )
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.arrays import Bools, Floats, ratio
@@ -64,10 +64,14 @@ class GivenScores(Inference):
         reduction, response = self.reduction, self.fit.response
         is_fixed = not self.shared.choice.used_response
         if is_fixed and draws.are_exchangeable(self.resampling):
-            kept = reduction.spectrum.leading(reduction.count)
-            return leading_axes_test(self.resampling, kept, response)
+            return added_test(self.resampling, self.fit, self._scores)
         scaled, sparse = reduction.standardize, reduction.rule.selects_columns
         return association_test(self.resampling, scaled, response, sparse=sparse)
+
+    @property
+    def _scores(self) -> Floats:
+        """The components' directions among the fit's coordinates."""
+        return np.eye(self.fit.basis_map.shape[1])[self.sample.n_fixed :]
 
     @property
     def optimism(self) -> float:

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
+from dimred.numerics.arrays import EPS, Floats, blocks, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.memory import SMALL_BLOCK
 from dimred.numerics.rules.reduction import Reduction
@@ -83,21 +83,28 @@ class LeastVariance:
         if not self._reduction.rule.selects_columns:
             return along + beyond
         values = weights @ (self._fitted @ self._scores)
-        return np.maximum(along + beyond, self._screened(columns, values))
+        return np.maximum(along + beyond, self._screened(columns, values, squares))
 
-    def _screened(self, columns: Floats, values: Floats) -> Floats:
-        """Return the variance at which t is that of the column's correlation.
+    def _screened(self, columns: Floats, values: Floats, squares: Floats) -> Floats:
+        """Return the variance at which t is no larger than a column's own evidence.
 
-        A column that was kept by chance shares the weight of real ones, and their t.
-        But a screen of the whole population would drop it, unless it correlates with
-        the response.
+        A column that was kept by chance shares the weight of real ones, and their t. So
+        it must itself correlate with the response: alone or, as a suppressor does, in
+        its coefficient's direction given the rest of the fit.
         """
         y = self._sample.y_root[:, [self._fit.response]]
-        products = y[:, 0] @ columns
-        left = columns - y * ratio(products, column_squares(y))
-        t_squared = ratio(products**2, self._of_product(y, left), np.inf)
+        rest = self._fitted[:, None] - columns * ratio(values, squares)
+        # Where a column is the whole fit, the rest is rounding.
+        rest *= column_squares(rest) > SHORTEST_AXIS**2 * (self._fitted @ self._fitted)
+        alone = self._t(y, columns)
+        given = self._t(_freed(y, rest), _freed(columns, rest)) * np.sign(values)
         # Below 1 no test is at stake, and the interval would grow without bound.
-        return values**2 / np.maximum(t_squared, 1.0)
+        return (values / np.maximum(np.abs(alone), given).clip(1.0)) ** 2
+
+    def _t(self, y: Floats, columns: Floats) -> Floats:
+        products = np.sum(y * columns, axis=0)
+        errors = np.sqrt(self._of_product(y, _freed(columns, y)))
+        return np.sign(products) * ratio(np.abs(products), errors, 1 / EPS)
 
     def _share_of_dual(self, on_axes: Floats, left: Floats) -> Floats:
         """Return the share of u's square that can act on each column.
@@ -190,3 +197,9 @@ class LeastVariance:
         scale = sample.scale(True)
         inverse = np.linalg.pinv(sample.root * scale, SHORTEST_AXIS**2)
         return (sample.level_norm * np.concatenate(sums) * scale) @ inverse
+
+
+def _freed(columns: Floats, others: Floats) -> Floats:
+    """Return what each column leaves when regressed on its counterpart."""
+    slopes = ratio(np.sum(columns * others, axis=0), column_squares(others))
+    return columns - others * slopes

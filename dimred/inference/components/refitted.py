@@ -27,7 +27,7 @@ from dimred.inference.nested.projection import (
 )
 from dimred.inference.new_rows.noise import noise_variance
 from dimred.inference.permutation import draws
-from dimred.inference.permutation.model_test import added_statistics
+from dimred.inference.permutation.model_test import added_test
 from dimred.inference.resampling import N_RESAMPLES, Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.arrays import Floats, ratio
@@ -138,21 +138,17 @@ class Refitted(GivenScores):
     def _component_pvalues(self, of_t: Floats) -> Floats:
         if not self._permutes and len(of_t) > 1:
             return of_t
-        each = np.eye(self.fit.basis_map.shape[1])[self.sample.n_fixed :]
-        return np.array([self._added_test(one[None]).pvalue for one in each])
+        return np.array([self._added_test(one[None]).pvalue for one in self._scores])
 
     def _added_test(self, added: Floats) -> FTest:
         """Test orthonormal directions (j, k) among the coordinates, given the rest."""
         fixed, count = self.sample.n_fixed, self.shared.count
         if len(added) == count and np.allclose(added[:, :fixed], 0.0):
             return self.model_test
-        fit = self.fit
-        test = wald(added @ fit.coordinates, self.coordinates.mapped(added))
+        test = wald(added @ self.fit.coordinates, self.coordinates.mapped(added))
         if not self._permutes:
             return test
-        basis, left = fit.basis(), fit.resid_without(added)
-        found = added_statistics(self.resampling, basis, basis @ added.T, left)
-        return _resolved(test, draws.exceedances(found)[0] / len(found))
+        return _resolved(test, added_test(self.resampling, self.fit, added).pvalue)
 
     def projection(self) -> Projection:
         return replace(super().projection(), test=self._added_test)
@@ -233,8 +229,7 @@ class Permuted(Refitted):
         """
         own, sequential = np.zeros_like(of_t), self.reduction.rule.sequential
         if not sequential:
-            first = np.eye(1, self.fit.basis_map.shape[1], self.sample.n_fixed)
-            own[0] = np.nan_to_num(self._added_test(first).pvalue)
+            own[0] = np.nan_to_num(self._added_test(self._scores[:1]).pvalue)
         if len(own) > 1:
             gains = self.shared.fold_fits.gains[:, 1:, self.fit.response]
             own[1:] = improvement_pvalues(gains)

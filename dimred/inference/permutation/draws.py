@@ -68,7 +68,18 @@ def permuted(resampling: Resampling, y: Floats, count: int) -> Floats:
     """Permute columns (n, q) together, in a way that ignores the order of the rows."""
     ranks = resampling.row_ranks
     sources = _permutations(len(y), count, resampling.seed).take(ranks, axis=1)
+    if (strata := resampling.strata) is not None:
+        # Each stratum's rows trade places in the order that the draw gives them.
+        shuffled = np.argsort(sources + strata * len(y))
+        sources[:, np.lexsort((ranks, strata))] = ranks[shuffled]
     return y[np.argsort(ranks)].T.take(sources, axis=1).swapaxes(0, 1)
+
+
+def within_strata(columns: Floats, strata: Ints) -> Floats:
+    """Take each stratum's means from columns (n, j); its residuals sum to zero."""
+    totals = np.zeros((strata.max() + 1, columns.shape[1]))
+    np.add.at(totals, strata, columns)
+    return columns - totals[strata] / np.bincount(strata)[strata, None]
 
 
 @lru_cache(maxsize=2)

@@ -10,7 +10,7 @@ signal, and so cap the statistic just where the evidence is strongest.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -27,11 +27,12 @@ from dimred.numerics.arrays import (
     ratio,
     transposed,
 )
+from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
-from dimred.numerics.sample.sample import kish_size
+from dimred.numerics.sample.sample import Sample, kish_size
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
@@ -74,6 +75,11 @@ def association_test(
     df = _weights_df(resampling)
     if resampling.sample.weights is not None:
         resampling = resampling.weights_in_response
+    if (strata := resampling.strata) is not None:
+        whole = resampling.sample
+        covariates, x, y = (draws.within_strata(a, strata) for a in whole.rows())
+        within = replace(Sample.of(x, y, covariates), levels=whole.levels)
+        resampling = replace(resampling, sample=within)
     spectrum = resampling.sample.spectrum(standardize)
     kernels = kernel_weights(spectrum, resampling.sample.df)[: 1 if sparse else 2]
     draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
@@ -82,29 +88,19 @@ def association_test(
     return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
 
 
-def leading_axes_test(
-    resampling: Resampling, spectrum: Spectrum, response: int
-) -> Association:
-    """Test the principal components that ``spectrum`` holds, and no others."""
-    sample = resampling.sample
-    axes = draws.all_axis_rows(sample, spectrum)
-    basis = np.hstack([sample.fixed_basis(slice(None)), axes])
-    y = sample.residual_rows(slice(None))[:, sample.n_predictors + response]
-    statistics = added_statistics(resampling, basis, axes, y)
-    return calibrated((COMPONENTS,), statistics[None], np.inf)
+def added_test(resampling: Resampling, fit: LinearFit, added: Floats) -> Association:
+    """Test orthonormal directions (j, k) of a fit's basis, given the rest of it.
 
-
-def added_statistics(
-    resampling: Resampling, basis: Floats, added: Floats, left: Floats
-) -> Floats:
-    """Test orthonormal columns (n, j) within a basis (n, k), giving (draws + 1,).
-
-    What the rest of the basis leaves of the response, ``left``, is permuted (Freedman
-    and Lane 1983). With S the HC2 covariance of the added coordinates c, the statistic
-    is (c'c - tr S) / sqrt(2 tr S²), which for one column is monotone in the robust t².
-    Unlike Wald's it inverts nothing, and so keeps its power with few rows.
+    What the rest leaves of the response is permuted (Freedman and Lane 1983). With S
+    the HC2 covariance of the added coordinates c, the statistic is (c'c - tr S) over
+    sqrt(2 tr S²), which for one direction is monotone in the robust t². Unlike Wald's
+    it inverts nothing, and so keeps its power with few rows.
     """
-    y = draws.permuted(resampling, left[:, None], N_PERMUTATIONS)[:, 0]
+    y = draws.permuted(resampling, fit.resid_without(added)[:, None], N_PERMUTATIONS)
+    y, basis = y[:, 0], fit.basis() @ np.linalg.svd(added)[2][::-1].T
+    if resampling.strata is not None:
+        basis = np.linalg.qr(draws.within_strata(basis, resampling.strata))[0]
+    added = basis[:, -len(added) :]
     with serial_if_small(basis.size * 8):
         gains = column_squares((y @ added).T)
         y -= (y @ basis) @ basis.T
@@ -118,7 +114,8 @@ def added_statistics(
         else:
             squares = dots(variances @ (added @ added.T) ** 2, variances)
     excess = gains - variances @ column_squares(added.T)
-    return ratio(excess, np.sqrt(2 * squares), np.inf)
+    statistics = ratio(excess, np.sqrt(2 * squares), np.inf)
+    return calibrated((COMPONENTS,), statistics[None], np.inf)
 
 
 def joint_association(each: Sequence[Association]) -> Association:

@@ -227,9 +227,17 @@ def test_a_predictor_kept_by_chance_does_not_borrow_a_real_ones_t():
         y = 1.2 * x[:, 0] + 0.7 * rng.normal(size=40)
         res = SPCR(y, x).fit(1, n_features=2)
         kept = int(res.selected[1][1:]) - 1
-        r = abs(stats.pearsonr(x[:, kept], y)[0])
-        assert abs(res.tvalues.iloc[1 + kept]) < r * np.sqrt(38 / (1 - r**2)) + 1e-9
+        own = [OLS(y, x[:, at]).fit().tvalues.iloc[1] for at in ([kept], [kept, 0])]
+        assert abs(res.tvalues.iloc[1 + kept]) < 1.02 * np.abs(own).max()
         assert res.pvalues["x1"] < min(0.05, res.pvalues.iloc[1 + kept])
+
+
+def test_a_screened_suppressor_is_significant_without_a_correlation():
+    rng = np.random.default_rng(0)
+    cause, nuisance = rng.normal(size=(2, 200, 1))
+    x = nuisance + cause * (np.arange(8) < 4) + rng.normal(size=(200, 8)) / 2
+    y = cause[:, 0] + rng.normal(size=200) / 2
+    assert (SPCR(y, x).fit(2, n_features=8).pvalues[5:] < 0.01).all()
 
 
 def test_errors_allow_for_a_predictor_turning_a_weak_component_to_itself():
