@@ -13,6 +13,7 @@ jackknife <- function(method) {
 }
 ridge <- function(y, family) glmnet::cv.glmnet(x, y, family = family, alpha = 0)$lambda.min
 jobs <- list(
+  susie = function() length(susieR::susie(x, y)$sets$cs),
   ridge = function() ridge(y, "gaussian"),
   logistic_ridge = function() ridge(y > 0, "binomial"),
   cox_ridge = function() ridge(cbind(time = exp(-y), status = (1:n - 1) %% 3 > 0), "cox"),
@@ -26,6 +27,7 @@ jobs <- list(
 )
 suppressMessages(library(pls))
 if (args[1] %in% c("leaps", "psych")) invisible(loadNamespace(args[1]))
+if (args[1] == "susie") invisible(loadNamespace("susieR"))
 if (endsWith(args[1], "ridge")) invisible(loadNamespace("glmnet"))
 seconds <- c()
 while (length(seconds) < 3 && sum(seconds) < 1.5) {

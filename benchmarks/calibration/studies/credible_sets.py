@@ -181,7 +181,7 @@ def cells(purpose):
         ("weak triples", (60, 18), Sparse("triples", 2, 0.33), 150, 20),
         ("eyedata", (120, 200), Sparse("eyedata", 3, 0.7), 50, 12),
         ("riboflavin", (71, 4088), Sparse("riboflavin", 3, 0.8), 30, 10),
-        ("tecator", (150, 100), Sparse("tecator", 3, 0.8), 30, 0),
+        ("tecator", (150, 100), Sparse("tecator", 3, 0.95), 40, 10),
         ("bfi", (300, 25), Sparse("bfi", 10, 0.4), 15, 0),
         ("many small effects", (100, 300), Sparse(chain, 20, 0.7), 40, 0),
     ]

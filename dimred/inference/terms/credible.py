@@ -22,7 +22,7 @@ from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, normalized
 
 # A set grows from a term at least this probable, by terms with this r² with it.
 LEAST_LEAD, LEAST_LIKENESS = 0.02, 0.25
-LARGEST_SET, MOST_RIVALS = 25, 100
+LARGEST_SET, MOST_RIVALS = 20, 100
 # A member covers at least this share of what the level may miss.
 LEAST_GAIN = 0.1
 FEWEST_CHAINS, MOST_CHAINS = 32, 128
