@@ -206,6 +206,11 @@ def cells(purpose):
     for twist, shape in noise + [(twist, (40, 24)) for twist, _, _ in others]:
         call = partial(measure, Sparse(chain, twist=twist), *shape)
         yield Cell(f"noise, {twist or 'normal'}", shape, "credible_sets", call, 150)
-    for name, shape, count in [("eyedata", (30, 200), 60), ("tecator", (30, 100), 60)]:
+    for name, p, count in [
+        ("eyedata", 200, 60),
+        ("tecator", 100, 60),
+        ("riboflavin", 4088, 40),
+    ]:
+        shape = 30, p
         call = partial(measure, Sparse(name), *shape)
         yield Cell(f"noise, {name}", shape, "credible_sets", call, count)
