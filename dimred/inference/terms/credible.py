@@ -110,10 +110,8 @@ class Posterior:
             root = triangular_root(
                 lambda at: np.hstack([columns[at], self.y[at]]), len(y), width, False
             )
-            bases, y = (
-                replace(bases, columns=root[:, : -y.shape[1]]),
-                root[:, -y.shape[1] :],
-            )
+            own, y = np.hsplit(root, [columns.shape[1]])
+            bases = replace(bases, columns=own)
         df = self._effective_df(columns, self.y, rows.fixed[:, :0])
         count = np.clip(8 * MANY_TERMS // len(bases), FEWEST_CHAINS, MOST_CHAINS)
         evidence = Evidence(bases.subset(self.terms), y, df)
@@ -132,9 +130,8 @@ class Posterior:
             chains.aim()
         among, done = np.arange(len(self.terms)), len(self._history)
         if done >= WARM_UP and done % FULL_SWEEP_EVERY:
-            among = np.sort(
-                np.argsort(-self._totals.round(9), kind="stable")[:SHORT_LIST]
-            )
+            among = np.argsort(-self._totals.round(9), kind="stable")[:SHORT_LIST]
+            among.sort()
         probabilities = chains.sweep(among)
         self._totals += probabilities
         self._history.append((chains.models.copy(), chains.spreads, probabilities))
@@ -168,10 +165,8 @@ class Posterior:
         x = rows.bases.columns[:, rows.bases.positions(self.terms[model])]
         root = np.linalg.cholesky(x.T @ x + np.eye(x.shape[1]) / np.median(spreads))
         basis = x @ np.linalg.inv(root).T
-        resid, fitted = (
-            self.y - basis @ (basis.T @ self.y),
-            np.hstack([rows.fixed, basis]),
-        )
+        resid = self.y - basis @ (basis.T @ self.y)
+        fitted = np.hstack([rows.fixed, basis])
         return np.column_stack([rows.units.held_out(fitted, e) for e in resid.T]), basis
 
     def _effective_df(self, columns: Floats, errors: Floats, fitted: Floats) -> float:
@@ -180,7 +175,7 @@ class Posterior:
         sandwich, sizes = 0.0, np.zeros(len(units))
         for piece in blocks(columns.shape[1], errors.size):
             x = columns[:, piece] - fitted @ (fitted.T @ columns[:, piece])
-            sandwich += np.sum(units.totals(x[..., None] * errors[:, None]) ** 2)
+            sandwich += (units.totals(x[..., None] * errors[:, None]) ** 2).sum().item()
             sizes += units.totals(column_squares(x.T))
         effect = ratio(sandwich * rows.nobs.sum(), sizes.sum() * np.sum(errors**2))
         if not rows.uneven:
@@ -201,11 +196,6 @@ class Draws:
     models: Ints
     spreads: Floats
     probabilities: Floats
-
-    @property
-    def terms(self) -> Ints:
-        """The models in the user's numbers."""
-        return np.append(self.posterior.terms, EMPTY)[self.models]
 
     @property
     def crowded(self) -> bool:
@@ -274,14 +264,14 @@ def _sets(draws: list[Draws], level: float) -> Credible:
     """Grow a set from each likely term in turn. A term joins one set at most."""
     bases = draws[0].posterior.rows.bases
     probabilities = np.mean([own.probabilities for own in draws], axis=0)
-    models = [own.terms for own in draws]
+    models = [np.append(own.posterior.terms, EMPTY)[own.models] for own in draws]
     likeliest = np.argsort(-probabilities.round(12), kind="stable")
     free, tried = np.ones(len(bases), bool), np.zeros(len(bases), bool)
     sets, settled = [], True
     for lead in likeliest[probabilities[likeliest] >= LEAST_LEAD]:
         if tried[lead] or not free[lead]:
             continue
-        likeness = bases.between(lead, lead + 1).likeness(bases)[0]
+        likeness = bases.subset(np.array([lead])).likeness(bases)[0]
         likeness[lead] = np.inf
         rivals = likeliest[(free & (likeness >= LEAST_LIKENESS))[likeliest]]
         rivals = np.union1d(rivals[:MOST_RIVALS], [lead])
@@ -297,8 +287,8 @@ def _sets(draws: list[Draws], level: float) -> Credible:
             settled &= set(_grown(chances[half], besides[half], level)[0]) == set(
                 members
             )
-        own = members or [0]
-        probabilities[rivals[own]] = (chances[:, own] + besides[:, own]).mean(axis=0)
+        at = members or [0]
+        probabilities[rivals[at]] = (chances[:, at] + besides[:, at]).mean(axis=0)
         # A term much like this one would only grow the same set.
         tried |= (likeness > 0.9) & (not members)
         if members:

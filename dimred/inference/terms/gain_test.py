@@ -24,7 +24,7 @@ LEAST_VARIANCE = 1e-24
 
 
 @dataclass(frozen=True)
-class Projection:
+class GainTest:
     """A response (m,), and an orthonormal basis (m, k) that is fitted to it.
 
     ``uneven`` and ``levels`` are as in ``TermRows``. Each test takes orthonormal

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.gain_test import Projection
+from dimred.inference.terms.gain_test import GainTest
 from dimred.inference.terms.term_rows import TermRows, Units
 from dimred.numerics.arrays import EPS, Floats, Ints, column_squares
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
@@ -60,7 +60,7 @@ class LeastSquaresTest:
         self.rows = rows
         self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
         basis = np.hstack([rows.fixed, self.factors.basis])
-        self.fit = Projection(rows.units, basis, rows.y, rows.uneven, rows.levels)
+        self.fit = GainTest(rows.units, basis, rows.y, rows.uneven, rows.levels)
         self.df = rows.df - len(self.factors.kept)
 
     @property
@@ -159,7 +159,7 @@ class ScoreTest:
         tested = basis[:, factors.kept >= columns.shape[1] - len(own)]
         if not tested.shape[1]:
             return 1.0
-        working = Projection(self.units, basis, y, self.uneven)
+        working = GainTest(self.units, basis, y, self.uneven)
         # The likelihood's own variance guards against a sandwich that collapses.
         plain = special.chdtrc(tested.shape[1], working.gain(tested))
         return max(working.robust(tested), float(plain))

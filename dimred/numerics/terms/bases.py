@@ -90,13 +90,3 @@ class TermBases:
         squares = np.add.reduceat(squares, self.starts[:-1], axis=0)
         squares = np.add.reduceat(squares, others.starts[:-1], axis=1)
         return squares / np.minimum.outer(self.widths, others.widths)
-
-    def between(self, start: int, stop: int) -> TermBases:
-        """Keep a run of terms, without copying them."""
-        terms, at = slice(start, stop), slice(self.starts[start], self.starts[stop])
-        return TermBases(
-            self.columns[:, at],
-            self.raw_norm[at],
-            self.widths[terms],
-            self.given[terms],
-        )
