@@ -56,7 +56,7 @@ class Family(ABC):
     chance: ClassVar[float] = 0.0
     loss: ClassVar[str]
     cov_type: ClassVar[str] = "nonrobust"
-    group_cov_type: ClassVar[str] = "cluster"
+    group_cov_type: ClassVar[str] = "CR2"
 
     @abstractmethod
     def outcome(self, design: Design) -> Outcome:

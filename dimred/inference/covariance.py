@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import (
     CANNOT_BE_SPARED,
+    BiasReduction,
     RowDeletions,
     deletion_effects,
     lone_directions,
@@ -20,9 +22,9 @@ from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import resampled_changes
 from dimred.numerics.sample.sample import kish_size
 
-SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
+SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR2")
 # No default is among these, and they keep their textbook degrees of freedom.
-PLAIN_SANDWICHES = ("HC0", "HC1", "HC2", "HAC")
+PLAIN_SANDWICHES = ("HC0", "HC1", "HC2", "HAC", "cluster")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Covariance:
     a joint test must allow. ``filled`` counts the directions in which the classical
     variance had to stand in. Under unequal weights, a joint test allows for
     ``effective_units`` instead. ``by_leverage`` says that ``df`` is that of one
-    estimate; r estimates together have (r + 1) / 2 times as many.
+    estimate; r estimates together have (r + 1) / 2 times as many. With groups or
+    weights, ``along`` (P, k) writes the estimates in the coordinates of a ``design``,
+    which gives each its own `dfs`.
     """
 
     factor: Floats
@@ -42,6 +46,9 @@ class Covariance:
     filled: int = 0
     effective_units: float | None = None
     by_leverage: bool = False
+    is_bias_reduced: bool = False
+    design: BiasReduction | None = None
+    along: Floats | None = None
 
     @classmethod
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
@@ -53,11 +60,13 @@ class Covariance:
 
     def mapped(self, matrix: Floats) -> Covariance:
         """Return the covariance of ``matrix @ estimates``."""
-        return replace(self, factor=matrix @ self.factor)
+        along = None if self.along is None else matrix @ self.along
+        return replace(self, factor=matrix @ self.factor, along=along)
 
     def after(self, count: int) -> Covariance:
         """Return the covariance of all but the first ``count`` estimates."""
-        return replace(self, factor=self.factor[count:])
+        along = None if self.along is None else self.along[count:]
+        return replace(self, factor=self.factor[count:], along=along)
 
     def filled_with(self, columns: Floats) -> Covariance:
         """Add the variance of directions that the residuals cannot measure."""
@@ -70,14 +79,53 @@ class Covariance:
         """Allow for a few heavy rows or groups carrying most of this estimate.
 
         A variance sums squared weights, so by Satterthwaite's argument its degrees of
-        freedom are the effective number of those.
+        freedom are the effective number of those. This serves where no design does.
         """
         if resampling.sample.weights is None:
             return self
-        totals = np.bincount(resampling.units, resampling.sample.weights).astype(float)
+        totals, squares = (
+            np.bincount(resampling.units, resampling.sample.weights**power).astype(
+                float
+            )
+            for power in (1, 2)
+        )
         units = min(kish_size(totals), self.df + 1 if self.resampled else np.inf)
-        df = min(self.df, max(kish_size(totals**2) - 1, 1.0))
+        df = min(self.df, max(kish_size(squares) - 1, 1.0))
         return replace(self, df=df, effective_units=units)
+
+    def for_design(
+        self, resampling: Resampling, fit: LinearFit, along: Floats | None = None
+    ) -> Covariance:
+        """Allow for groups and weights, in estimates ``along`` a fit's coordinates."""
+        if not resampling.is_uneven:
+            return self
+        along = np.eye(fit.basis_map.shape[1]) if along is None else along
+        found = self.for_weights(resampling)
+        return replace(found, design=_bias_reduction(fit, resampling), along=along)
+
+    @cached_property
+    def dfs(self) -> Floats | float:
+        """Each estimate's degrees of freedom, or one number for all."""
+        if self.design is None or self.along is None or not self.df > 0:
+            return self.df
+        unit = self.along * ratio(1.0, np.linalg.norm(self.along, axis=1))[:, None]
+        found = np.nan_to_num(self.design.df(unit), nan=self.df)
+        return np.clip(found, 1.0, len(self.design.units) - 1.0)
+
+    @cached_property
+    def together(self) -> tuple[float, float | None]:
+        """The df of a typical estimate, and those that a joint test must allow for.
+
+        CR2 has Tipton and Pustejovsky's (2015). The jackknife's larger variances make
+        up for leverage themselves, so there the number of units serves.
+        """
+        if self.design is None or self.along is None or not self.along.any():
+            return self.df, self.joint_df
+        axes, gain = self.design.axes(self.along)
+        typical = float(1 / np.mean(1 / replace(self, along=axes).dfs))
+        if not self.is_bias_reduced:
+            return typical, self.joint_df
+        return typical, max(gain * typical, len(self.along))
 
     def for_leverage(self, scores: Floats, folds: Ints) -> Covariance:
         """Allow for a few rows carrying most of the variance of unit scores (n, k).
@@ -88,8 +136,7 @@ class Covariance:
             return self
         shares = np.array([np.bincount(folds, score**2) for score in scores.T])
         df = min(self.df, max(1, int(len(shares) / np.sum(shares**2) + 1e-9)))
-        unweighted = self.effective_units is None
-        return replace(self, df=df, effective_units=joint + 1, by_leverage=unweighted)
+        return replace(self, df=df, effective_units=joint + 1, by_leverage=True)
 
     @property
     def joint_df(self) -> float | None:
@@ -146,12 +193,12 @@ def coordinate_covariance(
         and deletions.spread is not None
         and not np.isnan(deletions.errors).any()
     ):
-        return Covariance.of_matrix(deletions.spread, df).for_weights(resampling)
-    if by_leverage:
+        return Covariance.of_matrix(deletions.spread, df).for_design(resampling, fit)
+    if by_leverage and not resampling.is_uneven:
         basis, resid, sets = _rows_by_fold(fit, resampling.folds)
         found = jackknife(deletion_effects(basis, resid, sets)[0])
         scores = basis[:, fit.sample.n_fixed :]
-        found = found.for_weights(resampling).for_leverage(scores, sets.labels)
+        found = found.for_leverage(scores, sets.labels)
         return found.filled_with(sigma * lone_directions(basis, sets.labels))
     basis, resid = fit.basis(), fit.resid()
     if cov_type == "jackknife":
@@ -159,11 +206,20 @@ def coordinate_covariance(
     elif cov_type == "bootstrap":
         changes = resampled_changes(basis, resid, resampling.resamples())
         found = bootstrap(changes, resampling.n_units)
+    elif cov_type == "CR2":
+        scores = _bias_reduction(fit, resampling).scores(resid)
+        found = Covariance.of_matrix(scores.T @ scores, resampling.n_units - 1)
+        found = replace(found, resampled=True, is_bias_reduced=True)
     else:
         found = _sandwich(basis, resid, cov_type, resampling)
     if cov_type not in PLAIN_SANDWICHES:
-        found = found.for_weights(resampling)
+        found = found.for_design(resampling, fit)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
+
+
+def _bias_reduction(fit: LinearFit, resampling: Resampling) -> BiasReduction:
+    units = Partition.of_labels(resampling.units)
+    return BiasReduction(fit.basis(), fit.sample.weights, units)
 
 
 def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partition]:

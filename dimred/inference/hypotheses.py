@@ -163,7 +163,7 @@ def directions_spanned(covariance: Covariance) -> int:
 
 def wald(effects: Floats, covariance: Covariance) -> FTest:
     """Test that all ``effects`` are zero; NaN if the covariance lacks the rank."""
-    r, df = len(effects), covariance.df
+    r, (df, joint) = len(effects), covariance.together
     if r == 0 or directions_spanned(covariance) < r:
         return FTest(np.nan, r, df, np.nan)
     errors = covariance.errors
@@ -171,9 +171,9 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
         covariance.factor / errors[:, None], full_matrices=False
     )
     fvalue = np.sum((effects / errors @ left / values) ** 2) / r
-    if (joint := covariance.joint_df) is not None:
+    if r > 1 and joint is not None:
         # Hotelling's correction, for a covariance estimated from joint + 1 units.
-        df *= (r + 1) / 2 if covariance.by_leverage else 1
+        df *= (r + 1) / 2 if covariance.by_leverage or covariance.design else 1
         return FTest.of(fvalue * (joint - r + 1) / joint, r, min(df, joint - r + 1))
     return FTest.of(fvalue, r, df)
 

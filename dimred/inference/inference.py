@@ -76,24 +76,30 @@ class Inference(ABC):
     @cached_property
     def raw_errors(self) -> Floats:
         """The standard errors that the covariance gives; NaN where there is no test."""
-        covariance = self.covariance
-        errors = covariance.errors
+        errors = self.covariance.errors
         if self.sample.intercept:
-            first = centred_constraints(np.eye(1, len(errors)), self.sample)
-            errors[0] = covariance.mapped(first).errors[0]
+            errors[0] = self._of_intercept.errors[0]
         return np.where(self.tested, errors, np.nan)
+
+    @cached_property
+    def _of_intercept(self) -> Covariance:
+        first = np.eye(1, len(self.fit.coefficients))
+        return self.covariance.mapped(centred_constraints(first, self.sample))
 
     @cached_property
     def estimates(self) -> Estimates:
         """The coefficients with their tests and intervals."""
-        return Estimates(self.values, self.raw_errors, self.covariance.df)
+        dfs = self.covariance.dfs
+        if isinstance(dfs, np.ndarray) and self.sample.intercept:
+            dfs = np.append(self._of_intercept.dfs, dfs[1:])
+        return Estimates(self.values, self.raw_errors, dfs)
 
     def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
         """Estimate combinations (r, P) of the coefficients."""
         centred = centred_constraints(matrix, self.sample)
         covariance = self.covariance.mapped(centred)
         values = centred @ self.fit.coefficients
-        return Estimates(values, covariance.errors, covariance.df), covariance
+        return Estimates(values, covariance.errors, covariance.dfs), covariance
 
     def joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
         """Test that effects are all zero, given a covariance from `combined`."""

@@ -62,6 +62,11 @@ class Resampling:
         """Whether there are weights that are not taken as the rows' precisions."""
         return self.sample.weights is not None and self.cov_type != "nonrobust"
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether groups or weights let a few units carry most of an estimate."""
+        return self.groups is not None or self.sample.weights is not None
+
     @cached_property
     def row_ranks(self) -> Ints:
         """Each row's place in an order that sorting the data does not change."""

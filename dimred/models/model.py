@@ -352,9 +352,9 @@ class Model:
         check_count("seed", seed, 0)
         if cov_type != "nonrobust" or groups is not None or cv is not None:
             self.sample.rows()
-        if cov_type == "cluster" and groups is None:
+        if cov_type in ("cluster", "CR2") and groups is None:
             raise ValueError(
-                "cov_type='cluster' needs groups=, a column name or labels."
+                f"cov_type={cov_type!r} needs groups=, a column name or labels."
             )
         codes = None if groups is None else self.design.row_codes(groups, "groups")
         if gives_splits(cv):

@@ -16,7 +16,7 @@ from dimred.options import check_count, check_square
 from dimred.results.ols_results import ConstrainedResults, OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
-BY_GROUP = ("cluster", "jackknife", "bootstrap")
+BY_GROUP = ("CR2", "cluster", "jackknife", "bootstrap")
 Fitted = TypeVar("Fitted")
 
 
@@ -54,8 +54,8 @@ class ColumnModel(Model, Generic[Fitted]):
         ----------
         cov_type : str, optional
             "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
-            "cluster" (the default with ``groups``), "jackknife" (the default with
-            both) or "bootstrap". All use the t distribution. In a `GLM`, counts default
+            "CR2" (the default with ``groups``), "cluster" (statsmodels'), "jackknife"
+            or "bootstrap". All use the t distribution. In a `GLM`, counts default
             to "HC3" and groups to "jackknife", and "nonrobust" uses the normal.
         groups : str or array_like, optional
             A column name, or a label for each row.
@@ -77,13 +77,13 @@ class ColumnModel(Model, Generic[Fitted]):
         if cov_type is None:
             by_row, by_group = self.family.cov_type, self.family.group_cov_type
             if self.sample.weights is not None:
-                # These two allow for the leverage of heavy rows and groups.
-                by_row, by_group = "HC3", "jackknife"
+                # This allows for the leverage of heavy rows.
+                by_row = "HC3"
             cov_type = by_row if groups is None else by_group
         if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
             raise ValueError(
-                f"cov_type={cov_type!r} takes no account of groups. Use 'cluster', "
-                "'jackknife' or 'bootstrap'."
+                f"cov_type={cov_type!r} takes no account of groups. Use 'CR2', "
+                "'cluster', 'jackknife' or 'bootstrap'."
             )
         if maxlags is not None:
             check_count("maxlags", maxlags, 0, self.sample.nobs - 1)

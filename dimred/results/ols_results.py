@@ -253,7 +253,8 @@ class OLSResults(ColumnResults):
         """Refit with statsmodels, for its residual tests and ``anova_lm``.
 
         Aliased columns are left out. A jackknife or bootstrap covariance, which
-        statsmodels lacks, becomes the classical one. With weights, the model is WLS.
+        statsmodels lacks, becomes the classical one, and "CR2" becomes "cluster". With
+        weights, the model is WLS.
 
         Examples
         --------
@@ -285,7 +286,8 @@ class OLSResults(ColumnResults):
             "cluster": {"groups": resampling.groups},
             "HAC": {"maxlags": resampling.maxlags},
         }
-        asked = {"cov_type": self.cov_type, "cov_kwds": keywords.get(self.cov_type)}
+        cov_type = self.cov_type.replace("CR2", "cluster")
+        asked = {"cov_type": cov_type, "cov_kwds": keywords.get(cov_type)}
         return named_fit(model, design, self.model.encode, **asked, use_t=True)
 
     def get_influence(self) -> Any:

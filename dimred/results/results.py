@@ -247,9 +247,10 @@ class Results(Displayed):
         return self._series(self.inference.estimates.pvalues())
 
     @property
-    def df_inference(self) -> float:
-        """The degrees of freedom of the coefficients' t tests."""
-        return float(self.inference.covariance.df)
+    def df_inference(self) -> Any:
+        """The t tests' degrees of freedom; a Series if each coefficient has its own."""
+        df = self.inference.estimates.df
+        return self._series(np.asarray(df)) if np.ndim(df) else float(df)
 
     @cached_property
     def std_params(self) -> pd.Series:

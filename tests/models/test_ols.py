@@ -258,7 +258,7 @@ def test_a_level_with_one_row_keeps_its_own_variance(cov_type):
 def test_dummies_of_the_clusters_keep_their_own_variance():
     formula = "y ~ C(school) + x0"
     model = OLS.from_formula(formula, DATA)
-    res = model.fit(groups=DATA["school"])
+    res = model.fit(cov_type="cluster", groups=DATA["school"])
     reference = smf.ols(formula, DATA).fit(
         "pinv", "cluster", {"groups": DATA["school"]}
     )

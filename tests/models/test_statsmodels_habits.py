@@ -26,7 +26,7 @@ every_model = pytest.mark.parametrize("kind", [OLS, GramSchmidt, PCR, PLSR, SPCR
 def test_cov_kwds_and_use_t(kind):
     model = kind.from_formula(FORMULA, DATA)
     res = model.fit(cov_type="cluster", cov_kwds={"groups": GROUPS}, use_t=True)
-    assert_allclose(res.bse, model.fit(groups=GROUPS).bse)
+    assert_allclose(res.bse, model.fit(cov_type="cluster", groups=GROUPS).bse)
     assert not np.allclose(res.bse, model.fit().bse, equal_nan=True)
     with pytest.raises(ValueError, match="t distribution"):
         model.fit(use_t=False)
@@ -127,7 +127,7 @@ def test_clustered_type_two_tests_the_common_slope():
     )
     common = smf.ols("y ~ x1 + g", DATA).fit().model
     slope = common.pinv_wexog[common.exog_names.index("x1")] @ whole.model.exog
-    res = OLS.from_formula("y ~ x1 * g", DATA).fit(groups=GROUPS)
+    res = OLS.from_formula("y ~ x1 * g", DATA).fit(cov_type="cluster", groups=GROUPS)
     assert_allclose(res.anova(2).loc["x1", "F"], whole.f_test(slope).fvalue)
 
 

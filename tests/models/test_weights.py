@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import dimred
+from dimred.numerics.linear import leverage
 
 STORED = Path(__file__).parents[1] / "r_results"
 R = json.loads((STORED / "survey_and_mice.json").read_text(encoding="utf-8"))
 SURVEY = pd.read_csv(STORED / "survey.csv")
+CLUB = pd.read_csv(STORED / "club_sandwich.csv")
 FORMULA = "y ~ x1 + x2 + x3 + x4 + g"
 METHODS = {
     "OLS": {},
@@ -103,15 +105,69 @@ def test_ols_is_svyglm():
     assert_allclose(res.bse * factor, list(schools["bse"].values()))
 
 
-def test_the_default_is_hc3_with_the_weights_own_df():
+def test_the_default_is_hc3():
     res = dimred.OLS.from_formula(FORMULA, SURVEY, weights="w").fit()
     wls = smf.wls(FORMULA, SURVEY, weights=SURVEY.w).fit(cov_type="HC3")
     assert_allclose(res.bse, wls.bse[res.bse.index])
     w = SURVEY.w
-    assert res.df_inference == pytest.approx((w**2).sum() ** 2 / (w**4).sum() - 1)
     assert res.f_test("x2 = 0").pvalue == pytest.approx(res.pvalues["x2"])
     line = next(x for x in res.summary().as_text().splitlines() if "Kish" in x)
     assert float(line.split()[3]) == pytest.approx(w.sum() ** 2 / (w @ w), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    list(CLUB.groupby(["formula", "weighted", "groups"])),
+)
+def test_each_coefficient_has_clubsandwichs_df(case, expected):
+    formula, weighted, groups = case
+    frame = SURVEY.assign(district=np.digitize(SURVEY.school, [2, 3, 4, 6, 9]))
+    model = dimred.OLS.from_formula(
+        formula.replace("factor", "C"), frame, weights="w" if weighted else None
+    )
+    res = model.fit(groups=None if groups == "row" else groups)
+    # With a dummy for each group, the intercept rests on the first group alone.
+    at = slice(int("factor" in formula), 3)
+    assert_allclose(res.df_inference[at], expected["df"][at], rtol=1e-6)
+    if groups != "row":
+        assert_allclose(res.bse[at], expected["se"][at])
+        assert_allclose(res.pvalues[at], expected["p"][at], rtol=1e-6)
+        # The joint test's df are a quicker approximation to clubSandwich's.
+        joint = res.f_test("x1 = 0, x2 = 0").df_denom + 1
+        assert joint == pytest.approx(expected["joint_df"].iloc[0] + 1, rel=0.1)
+    for test in (res.t_test, res.f_test):
+        assert test("x2 = 0").pvalue == pytest.approx(res.pvalues["x2"])
+
+
+def test_all_the_components_have_the_df_of_least_squares():
+    options = {"weights": "w", "groups": "school"}
+    ols, pcr = (
+        method.from_formula("y ~ x1 + x2 + x3", SURVEY, **options)
+        for method in (dimred.OLS, dimred.PCR)
+    )
+    assert_allclose(pcr.fit(3).df_inference, ols.fit().df_inference)
+
+
+def test_many_df_are_near_the_exact_ones(monkeypatch):
+    frame = simulated(3000, 4).assign(g=np.arange(3000) // 5)
+    model = dimred.OLS.from_formula("y ~ x0 + x1", frame, weights="w", groups="g")
+    rough = model.fit().df_inference
+    monkeypatch.setattr(leverage, "MANY_DF", np.inf)
+    assert rough.min() > 100
+    assert_allclose(rough, model.fit().df_inference, rtol=0.02)
+
+
+@pytest.mark.parametrize("groups", [None, "g"])
+@pytest.mark.parametrize("method", METHODS)
+def test_equal_weights_change_nothing(method, groups):
+    frame = simulated(50, 6).drop(columns="w")
+    labels = np.sqrt(np.arange(50)).astype(int) if groups else None
+    plain, weighted = (
+        fitted(method, frame, weights=weights, groups=labels)
+        for weights in (None, np.full(50, 3.0))
+    )
+    for name in "bse", "pvalues", "df_inference", "f_pvalue":
+        assert_allclose(getattr(weighted, name), getattr(plain, name))
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)

@@ -16,6 +16,7 @@ from dimred.numerics.linear.equation import evaluate, uncentred
 from dimred.numerics.linear.leverage import deletion_effects
 
 SAME_AS_ONE = 1e-10
+SOURCES = {"HC": " (MacKinnon & White, 1985)", "HAC": " (Newey & West, 1987)"}
 
 
 class GivenColumns(Inference):
@@ -83,33 +84,43 @@ class GivenColumns(Inference):
         return Projection(self.fit.basis(), self.fit.resid(), self.df_resid, robust)
 
     def notes(self) -> list[str]:
-        asked = self.resampling
         if self.df_resid == 0:
             return [
                 "There are no residual degrees of freedom: the fit is exact whatever "
                 "the data, and nothing can be tested. PCR, PLSR and SPCR can fit such "
                 "data."
             ]
-        if asked.cov_type == "nonrobust":
-            if self.sample.weights is not None:
-                return [
-                    "Standard errors take each weight as its row's precision, one over "
-                    "its variance. They do not hold for sampling weights."
-                ]
-            return ["Standard errors assume independent errors of equal variance."]
+        if self.resampling.cov_type != "nonrobust":
+            return [f"Standard errors and the F test are {self._robustness}."]
+        if self.sample.weights is not None:
+            return [
+                "Standard errors take each weight as its row's precision, one over "
+                "its variance. They do not hold for sampling weights."
+            ]
+        return ["Standard errors assume independent errors of equal variance."]
+
+    def methods(self) -> list[str]:
+        cov_type, own_df = self.resampling.cov_type, ""
+        if cov_type == "nonrobust":
+            return []
+        if self.coordinates.design:
+            own_df = ", on Satterthwaite's degrees of freedom (Bell & McCaffrey, 2002)"
+        cited = SOURCES.get(cov_type.rstrip("0123"), "")
+        return [f"Standard errors were {self._robustness}{cited}{own_df}."]
+
+    @property
+    def _robustness(self) -> str:
+        asked = self.resampling
         if asked.cov_type == "jackknife":
-            how = f"from the {asked.describe(asked.folds)} jackknife"
-        elif asked.cov_type == "bootstrap":
-            how = f"from {N_RESAMPLES} bootstrap resamples"
-        elif asked.cov_type == "cluster":
-            how = f"robust to correlation within {asked.n_units:,} groups"
-        elif asked.cov_type == "HAC":
-            how = "robust to unequal variances and autocorrelation"
-            how += f" ({asked.maxlags} lags)"
-        else:
-            how = f"robust to unequal variances ({asked.cov_type})"
-        df = self.covariance.df
-        return [f"Standard errors and the F test are {how}; t has {df:,.0f} df."]
+            return f"from the {asked.describe(asked.folds)} jackknife"
+        if asked.cov_type == "bootstrap":
+            return f"from {N_RESAMPLES} bootstrap resamples"
+        if asked.groups is not None:
+            return f"robust to correlation within {asked.n_units:,} groups"
+        if asked.cov_type == "HAC":
+            lags = f"autocorrelation over {asked.maxlags} lags"
+            return f"robust to unequal variances and {lags}"
+        return f"robust to unequal variances, by {asked.cov_type}"
 
 
 class Constrained(GivenColumns):

@@ -71,7 +71,10 @@ class MaximumLikelihood(GivenColumns):
         spanned = whiten @ space.T
         tested = np.linalg.qr(np.linalg.pinv(spanned).T @ space @ added.T)[0]
         robust = self.coordinates.mapped(tested.T @ whiten)
-        effects, df = np.linalg.svd(robust.factor, compute_uv=False) ** 2, robust.df
+        effects, df = (
+            np.linalg.svd(robust.factor, compute_uv=False) ** 2,
+            robust.together[0],
+        )
         total, squares, df_num = effects.sum(), effects @ effects, float(r)
         if r > 1 and df * squares > total**2:
             found = ((df + 1) * total**2 - 2 * squares) / (df * squares - total**2)

@@ -147,8 +147,8 @@ class ComponentFit:
         else:
             found = self._jackknife[0]
         return [
-            self._completed(own.for_weights(asked), response)
-            for response, own in enumerate(found)
+            self._completed(own, response).for_design(asked, fit, fit.basis_map)
+            for response, (own, fit) in enumerate(zip(found, self.fits, strict=True))
         ]
 
     def _completed(self, found: Covariance, response: int) -> Covariance:

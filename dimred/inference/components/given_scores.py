@@ -110,7 +110,7 @@ class GivenScores(Inference):
         """The coefficients of the scores, with their tests."""
         covariance = self.coordinates.after(self.sample.n_fixed).mapped(self.to_alpha)
         values = self.to_alpha @ self.fit.effects
-        plain = Estimates(values, covariance.errors, covariance.df)
+        plain = Estimates(values, covariance.errors, covariance.dfs)
         return replace(plain, given=self._component_pvalues(plain.pvalues()))
 
     def _component_pvalues(self, of_t: Floats) -> Floats:

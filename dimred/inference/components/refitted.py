@@ -282,7 +282,7 @@ class Permuted(Refitted):
 def _jackknife_of_basis(fit: LinearFit, resampling: Resampling) -> Covariance:
     if isinstance(fit, LikelihoodFit):
         found = jackknife(fit.deleted(resampling.folds.partition))
-        return found.for_weights(resampling)
+        return found.for_design(resampling, fit)
     return coordinate_covariance(fit, "jackknife", resampling)
 
 

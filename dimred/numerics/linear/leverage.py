@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from dimred.numerics.arrays import (
     Bools,
@@ -14,12 +17,15 @@ from dimred.numerics.arrays import (
     column_squares,
     product,
     ratio,
+    smaller_gram,
     transposed,
 )
 from dimred.numerics.linear.equation import LinearFit, evaluate
 from dimred.numerics.resample.partition import Partition
 
 CANNOT_BE_SPARED = 1e-10
+# Past this many degrees of freedom, t hardly depends on their exact number.
+MANY_DF = 100
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,112 @@ def lone_directions(basis: Floats, units: Ints) -> Floats:
         lone = vectors.T[values > 1 - CANNOT_BE_SPARED]
         found.append(lone @ rows if short else lone)
     return np.concatenate(found).T
+
+
+@dataclass(frozen=True)
+class BiasReduction:
+    """Bell and McCaffrey's (2002) sandwich, CR2, for a weighted ``basis`` (n, k).
+
+    If the rows' errors are independent and alike before weighting, the residuals have
+    the covariance I + Z N Z'. Z holds the basis over, and then times, the roots of the
+    weights. Each unit's residuals are whitened by its own block of that.
+    """
+
+    basis: Floats
+    weights: Floats | None
+    units: Partition
+
+    def scores(self, resid: Floats) -> Floats:
+        """Return each unit's part of the coordinates, (G, k), from weighted resid."""
+        plain = resid if self.weights is None else resid / np.sqrt(self.weights)
+        parts = [transposed(pull) @ e for _, pull, e in self._whitened(plain[:, None])]
+        return np.concatenate(parts)[..., 0]
+
+    def df(self, contrasts: Floats) -> Floats:
+        """Return Satterthwaite's df for combinations (r, k) of the coordinates.
+
+        A combination that no residual informs has NaN.
+        """
+        (n, k), found = self.basis.shape, np.empty(len(contrasts))
+        for part in blocks(len(found), n):
+            shares = (contrasts[part] @ self.basis.T) ** 2
+            shares *= 1.0 if self.weights is None else self.weights
+            if not self.units.is_single_rows:
+                shares = np.add.reduceat(
+                    shares[:, self.units.rows], self.units.starts, 1
+                )
+            found[part] = ratio(shares.sum(axis=1) ** 2, column_squares(shares.T))
+        # That takes the units' scores as independent, though the fit ties them.
+        found *= 1 - k / n
+        few = np.flatnonzero(found < MANY_DF)
+        for part in blocks(len(few), n + 4 * k * (len(self.units) + k)):
+            found[few[part]] = self._exact_df(contrasts[few[part]].T)
+        return found
+
+    def axes(self, contrasts: Floats) -> tuple[Floats, float]:
+        """Return uncorrelated contrasts (q, k) that depend only on the span of these.
+
+        Second comes the df of their whole covariance, over the harmonic mean of their
+        own, if the units' scores were independent.
+        """
+        span = linalg.orth(contrasts.T)
+        roots = 1.0 if self.weights is None else np.sqrt(self.weights)[:, None]
+        rows, triangle = np.linalg.qr(self.basis @ span * roots)
+        turn = np.linalg.eigh(rows.T * column_squares(rows.T) @ rows)[1]
+        rows, singly, jointly = rows @ turn, 0.0, 0.0
+        for _, members in self.units.of_equal_size(len(turn)):
+            shares = column_squares(rows[members])
+            singly += np.sum(shares**2)
+            jointly += np.sum(smaller_gram(rows[members]) ** 2)
+            jointly += np.sum(shares.sum(axis=1) ** 2)
+        axes = span @ np.linalg.solve(triangle, turn)
+        return axes.T, (len(turn) + 1) * singly / jointly
+
+    def _exact_df(self, contrasts: Floats) -> Floats:
+        """Return tr(C)² / tr(C²), for C the covariance of the units' scores."""
+        own, shared = [], []
+        for z, pull, _ in self._pieces:
+            pulled = product(pull, contrasts)
+            own.append(column_squares(pulled))
+            shared.append(transposed(pulled) @ z)
+        ties = np.concatenate(shared).swapaxes(0, 1)
+        mixed = product(ties, self._middle)
+        through_fit = np.einsum("rgw,rgw->rg", mixed, ties)
+        variances = np.concatenate(own).T + through_fit
+        loop = transposed(ties) @ mixed
+        squares = np.einsum("rvw,rwv->r", loop, loop)
+        squares += np.sum(variances**2 - through_fit**2, axis=1)
+        return ratio(variances.sum(axis=1) ** 2, squares, np.nan)
+
+    @cached_property
+    def _middle(self) -> Floats:
+        identity = np.eye(self.basis.shape[1])
+        if self.weights is None:
+            return -identity
+        spread = self.basis.T * self.weights @ self.basis
+        return np.block([[spread, -identity], [-identity, 0 * identity]])
+
+    @cached_property
+    def _pieces(self) -> list[tuple[Floats, Floats, Floats]]:
+        return list(self._whitened(self.basis[:, :0]))
+
+    def _whitened(self, beside: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Yield some units' Z, their whitened pull on the fit, and ``beside``.
+
+        A long unit is compressed to fewer rows with the same cross-products.
+        """
+        k, width = self.basis.shape[1], len(self._middle)
+        for _, rows in self.units.of_equal_size(width):
+            sides = [self.basis[rows]]
+            if self.weights is not None:
+                roots = np.sqrt(self.weights[rows, None])
+                sides = [sides[0] / roots, sides[0] * roots]
+            both = np.concatenate([*sides, beside[rows]], axis=2)
+            if rows.shape[1] > both.shape[2]:
+                both = np.asarray(np.linalg.qr(both, "r"))
+            z = both[..., :width]
+            whitening = Whitening.of_gram(-product(z, self._middle) @ transposed(z))
+            yield z, whitening.apply(z[..., width - k :]), both[..., width:]
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ class Sample:
         """Compress predictors (n, p), responses (n, q) and covariates (n, c).
 
         The weights are rescaled to a mean of one, so that their scale never matters.
+        Equal weights are none.
         """
         nothing = np.empty((len(x), 0))
         data = (
@@ -83,6 +84,8 @@ class Sample:
             x,
             nothing if y is None else y,
         )
+        if weights is not None and not np.ptp(weights):
+            weights = None
         if weights is not None:
             weights = weights / weights.max()
             weights /= weights.mean()
