@@ -271,4 +271,4 @@ def cells(purpose):
     for name, population, shapes in populations(purpose):
         for n, p in shapes:
             own = partial(measure, population, n, p)
-            yield Cell(name, (n, p), "associations", own, 500 if p < 50 else 200)
+            yield Cell(name, (n, p), "associations", own, 400 if p < 50 else 150)
