@@ -231,12 +231,10 @@ class Draws:
         others = np.sort(np.where(first, EMPTY, self.models), axis=1)
         df = posterior.own_df(own[0], _typical(others), self.spreads)
 
+        # Draws repeat, and rows taken as bytes are quick to sort.
         keys = np.column_stack([others, self.spreads])
-        _, distinct, back = np.unique(
-            keys.view(f"V{keys[0].nbytes}").ravel(),
-            return_index=True,
-            return_inverse=True,
-        )
+        keys = keys.view(f"V{keys[0].nbytes}").ravel()
+        _, distinct, back = np.unique(keys, return_index=True, return_inverse=True)
         others = others[distinct]
         held, sizes = places[others], np.sum(others != EMPTY, axis=1)
         odds = replace(evidence, df=df).all_log_factors(
@@ -284,9 +282,8 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         members, probability = _grown(chances, besides, level)
         middle = len(chances) // 2
         for half in np.s_[::2, 1::2, :middle, middle:]:
-            settled &= set(_grown(chances[half], besides[half], level)[0]) == set(
-                members
-            )
+            again, _ = _grown(chances[half], besides[half], level)
+            settled &= set(again) == set(members)
         at = members or [0]
         probabilities[rivals[at]] = (chances[:, at] + besides[:, at]).mean(axis=0)
         # A term much like this one would only grow the same set.
@@ -294,23 +291,16 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         if members:
             terms = rivals[members]
             free[terms] = False
-            sets.append(
-                (terms[np.argsort(-probabilities[terms], kind="stable")], probability)
-            )
+            terms = terms[np.argsort(-probabilities[terms], kind="stable")]
+            sets.append((terms, probability))
 
     gaps = np.zeros(len(bases) + 1)
     for own in models:
         np.add.at(gaps, own[::2], 2 / len(own) / len(models))
         np.add.at(gaps, own[1::2], -2 / len(own) / len(models))
-    agree = np.abs(gaps[:-1]).max() <= MOST_DISAGREEMENT
-    return Credible(
-        sets,
-        probabilities.clip(0, 1),
-        bool(agree),
-        settled,
-        draws[0].crowded,
-        sum(map(len, models)),
-    )
+    agree = bool(np.abs(gaps[:-1]).max() <= MOST_DISAGREEMENT)
+    crowded, n_draws = draws[0].crowded, sum(map(len, models))
+    return Credible(sets, probabilities.clip(0, 1), agree, settled, crowded, n_draws)
 
 
 def _grown(chances: Floats, besides: Bools, level: float) -> tuple[list[int], float]:
@@ -320,9 +310,8 @@ def _grown(chances: Floats, besides: Bools, level: float) -> tuple[list[int], fl
     """
     members, missed, certain = [0], np.ones(len(chances)), besides.astype(float)
     for _ in range(min(LARGEST_SET, chances.shape[1])):
-        missed = (
-            np.maximum(missed - chances[:, members[-1]], 0) * ~besides[:, members[-1]]
-        )
+        missed = np.maximum(missed - chances[:, members[-1]], 0)
+        missed[besides[:, members[-1]]] = 0.0
         if (probability := 1 - missed.mean()) >= level:
             return members, float(probability)
         gains = (missed > 0) @ chances + missed @ certain

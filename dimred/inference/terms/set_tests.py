@@ -115,7 +115,6 @@ class ScoreTest:
         strata: Ints | None,
     ) -> None:
         self.sample, self.outcome, self.uneven = resampling.sample, outcome, rows.uneven
-        self.terms = np.arange(len(rows.bases))
         self.owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         self.given = rows.bases.given
         sets = resampling.folds.partition
@@ -125,11 +124,9 @@ class ScoreTest:
 
     def pvalue(self, terms: Ints, others: Ints | None = None) -> float:
         """Test these terms beside some others, or beside all."""
-        others = np.delete(self.terms, terms) if others is None else others
-        own, kept = (
-            np.flatnonzero(np.isin(self.owners, self.given[some]))
-            for some in (terms, others)
-        )
+        beside = np.delete(self.given, terms) if others is None else self.given[others]
+        own = np.flatnonzero(np.isin(self.owners, self.given[terms]))
+        kept = np.flatnonzero(np.isin(self.owners, beside))
         sample = self.sample
         fit = self.outcome.fit_columns(sample.restricted(kept))
         weights = sample.row_weights
@@ -138,14 +135,8 @@ class ScoreTest:
         y = (fit.raw_resid() * np.sqrt(weights / variances))[self.order]
 
         covariates, x, _ = sample.rows()
-        columns = np.hstack(
-            [
-                np.ones((len(x), int(sample.intercept))),
-                covariates,
-                x[:, kept],
-                x[:, own],
-            ]
-        )
+        level = np.ones((len(x), int(sample.intercept)))
+        columns = np.hstack([level, covariates, x[:, kept], x[:, own]])
         root = np.sqrt(weights * variances)[self.order, None]
         columns = columns[self.order] * root
         lengths = np.sqrt(column_squares(columns))

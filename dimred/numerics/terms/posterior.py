@@ -131,13 +131,15 @@ class Evidence:
     def _factors(self, white: Floats, spreads: Floats, among: TermBases) -> Floats:
         """Take the terms' whitened products with a model's columns and then Y."""
         r = self.y.shape[1]
+        left = 1 + 1 / spreads - column_squares(white[:, :-r])
+        unexplained = 1 - column_squares(white[:, -r:]) / left
+        factors = -self.df / 2 * np.log(np.maximum(unexplained, EPS))
+        factors -= r / 2 * np.log(left * spreads)
         if among.are_columns:
-            left = 1 + 1 / spreads - column_squares(white[:, :-r])
-            unexplained = 1 - column_squares(white[:, -r:]) / left
-            factors = -self.df / 2 * np.log(np.maximum(unexplained, EPS))
-            return factors - r / 2 * np.log(left * spreads)
-        factors = np.empty((len(white), len(among)))
-        for width in np.unique(among.widths):
+            return factors
+        # For a term of several columns, the same ratios are of determinants.
+        factors = factors[:, among.starts[:-1]]
+        for width in np.unique(among.widths[among.widths > 1]):
             terms = np.flatnonzero(among.widths == width)
             own = white[:, :, among.starts[terms, None] + np.arange(width)]
             model, response = np.split(own.swapaxes(1, 2), [-r], axis=2)
@@ -175,12 +177,8 @@ class Chains:
 
     def sweep(self, among: Ints) -> Floats:
         """Redraw which of these terms each model holds; return all terms' chances."""
-        terms = len(self.evidence.bases)
-        bases = (
-            self.evidence.bases
-            if len(among) == terms
-            else self.evidence.bases.subset(among)
-        )
+        bases, terms = self.evidence.bases, len(self.evidence.bases)
+        bases = bases if len(among) == terms else bases.subset(among)
         # The place after the last stands for none, and for every other term.
         places = np.full(terms + 1, len(among))
         places[among] = np.arange(len(among))
@@ -202,9 +200,8 @@ class Chains:
         counts = np.bincount(self.models[self.models != EMPTY], minlength=terms)
         held = np.flatnonzero(counts == len(self.models))
         firsts = np.delete(np.arange(terms), held)[:MOST_PAIRS]
-        models = np.column_stack(
-            [np.append(EMPTY, firsts), np.tile(held, (len(firsts) + 1, 1))]
-        )
+        models = np.tile(np.append(EMPTY, held), (len(firsts) + 1, 1))
+        models[1:, 0] = firsts
         spreads = np.full(len(models), evidence.df * PAIR_SLOPE**2)
         gains = evidence.all_log_factors(models, spreads, evidence.bases)
         alone = gains[0, firsts]
@@ -220,13 +217,11 @@ class Chains:
         same = self.models[:, :, None] == pairs[:, None]
         kept = np.where(same.any(axis=2), EMPTY, self.models)
         proposed = np.hstack([kept, np.where(same.any(axis=1), EMPTY, pairs)])
-        both = np.vstack(
-            [np.hstack([self.models, np.full_like(pairs, EMPTY)]), proposed]
-        )
+        current = np.hstack([self.models, np.full_like(pairs, EMPTY)])
+        both = np.vstack([current, proposed])
         logs, sizes = evidence.log_spreads(both), np.sum(both != EMPTY, axis=1)
-        totals = np.logaddexp.reduce(logs, axis=1) + evidence.log_prior.take(
-            sizes, mode="clip"
-        )
+        totals = np.logaddexp.reduce(logs, axis=1)
+        totals += evidence.log_prior.take(sizes, mode="clip")
         taken = totals[count:] > totals[:count] - self.rng.exponential(size=count)
         chosen = np.arange(count) + count * taken
         self.models = _packed(both[chosen])
