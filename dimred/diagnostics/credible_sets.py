@@ -78,6 +78,8 @@ exposure, subset, missing
     True
     """
     check_level("level", level)
+    if level > (most := N_FLIPS / (N_FLIPS + 1)):
+        raise ValueError(f"level can be at most {most}, as the draws show no more.")
     question = read_question(
         "credible_sets",
         formula,
@@ -158,7 +160,7 @@ class CredibleSets(Displayed):
         }
         count = min(top, self.table["finding"].count() + LIKELIEST)
         likeliest = self.table[["probability"]].dropna().nlargest(count, "probability")
-        blocks = [
+        blocks: list[Facts | Table] = [
             Facts(facts, len(self._facts)),
             *in_words(self.findings, "probability", top),
             Table(likeliest, "The likeliest terms", shares=["probability"]),

@@ -183,7 +183,8 @@ class EffectTree(Displayed):
             "Sets Tested": len(self.table),
             "Findings": len(self.findings),
         }
-        blocks = [Facts(facts, len(self._facts)), *in_words(self.findings, "p", top)]
+        blocks: list[Facts | Table] = [Facts(facts, len(self._facts))]
+        blocks += in_words(self.findings, "p", top)
         opening = [
             opening_sentence(self.findings["terms"]),
             f"The chance of any false finding is at most {100 * self.alpha:g}%, also "

@@ -111,6 +111,20 @@ def test_duplicates_share_a_set_and_factors_stay_whole(shape):
     assert found.table.loc["twin", "finding"] == 2
 
 
+def test_many_copies_all_share_the_set():
+    df = triples(50, 6, correlation=0.0)
+    copies = {f"copy{at}": df["x0"] * (at + 2) for at in range(25)}
+    found = credible_sets("y ~ .", df.assign(**copies))
+    assert sets(found) == {frozenset(["x0", *copies]), frozenset(["x3"])}
+
+
+def test_pairs_as_groups_and_covariates():
+    df, pair = triples(30, 90, correlation=0.0, effect=0.0), np.arange(30) // 2
+    df["y"] += 3 * df["x0"] + 9 * np.random.default_rng(1).normal(size=15)[pair]
+    options = {"groups": pair, "covariates": "C(pair)"}
+    assert_pinned(credible_sets("y ~ .", df.assign(pair=pair), **options), "x0")
+
+
 def test_terms_that_matter_only_in_a_contrast():
     df = triples(60, 9, correlation=0.995, effect=0.0)
     df["y"] += 20 * (df["x0"] - df["x1"])
@@ -198,5 +212,6 @@ def test_results_one_term_plot_and_pickle():
     assert names[0] == found.findings["terms"][0][0]
     assert widths == [found.table.loc[names[0], "probability"]]
     plt.close("all")
-    with pytest.raises(ValueError, match="level"):
-        credible_sets("y ~ .", df, level=95)
+    for level in (95, 0.9999):
+        with pytest.raises(ValueError, match="level"):
+            credible_sets("y ~ .", df, level=level)

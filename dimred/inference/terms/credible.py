@@ -25,6 +25,8 @@ LEAST_LEAD, LEAST_LIKENESS = 0.02, 0.25
 LARGEST_SET, MOST_RIVALS = 20, 100
 # A member covers at least this share of what the level may miss.
 LEAST_GAIN = 0.1
+# Copies of a term cannot be told apart, and so join a set with it.
+TWINS = 1 - 1e-9
 FEWEST_CHAINS, MOST_CHAINS = 32, 128
 WARM_UP, FEWEST_DRAWS, MOST_SWEEPS = 8, 3072, 512
 # After the warm-up, all but one sweep in so many look only at the likeliest terms.
@@ -177,7 +179,9 @@ class Posterior:
             x = columns[:, piece] - fitted @ (fitted.T @ columns[:, piece])
             sandwich += (units.totals(x[..., None] * errors[:, None]) ** 2).sum().item()
             sizes += units.totals(column_squares(x.T))
-        effect = ratio(sandwich * rows.nobs.sum(), sizes.sum() * np.sum(errors**2))
+        # A covariate that lies within one unit takes one of its rows away.
+        count = rows.nobs.sum() - units.cross_squares(rows.fixed, rows.fixed).sum()
+        effect = ratio(sandwich * count, sizes.sum() * np.sum(errors**2))
         if not rows.uneven:
             # Plain rows are taken to be alike, up to two standard errors of the effect.
             excess = sizes / sizes.sum() - rows.nobs / rows.nobs.sum()
@@ -279,10 +283,14 @@ def _sets(draws: list[Draws], level: float) -> Credible:
             continue
         tables = zip(*(own.options(rivals) for own in draws), strict=True)
         chances, besides = map(np.concatenate, tables)
-        members, probability = _grown(chances, besides, level)
+        among = bases.subset(rivals)
+        twins = (among.likeness(among) > TWINS) & (
+            among.widths == among.widths[:, None]
+        )
+        members, probability = _grown(chances, besides, twins, level)
         middle = len(chances) // 2
         for half in np.s_[::2, 1::2, :middle, middle:]:
-            again, _ = _grown(chances[half], besides[half], level)
+            again, _ = _grown(chances[half], besides[half], twins, level)
             settled &= set(again) == set(members)
         at = members or [0]
         probabilities[rivals[at]] = (chances[:, at] + besides[:, at]).mean(axis=0)
@@ -303,20 +311,20 @@ def _sets(draws: list[Draws], level: float) -> Credible:
     return Credible(sets, probabilities.clip(0, 1), agree, settled, crowded, n_draws)
 
 
-def _grown(chances: Floats, besides: Bools, level: float) -> tuple[list[int], float]:
+def _grown(
+    chances: Floats, besides: Bools, twins: Bools, level: float
+) -> tuple[list[int], float]:
     """Add to the first term whichever covers most of what is still missed.
 
     Returns no members if the level takes too many, or some that add too little.
     """
-    members, missed, certain = [0], np.ones(len(chances)), besides.astype(float)
-    for _ in range(min(LARGEST_SET, chances.shape[1])):
-        missed = np.maximum(missed - chances[:, members[-1]], 0)
-        missed[besides[:, members[-1]]] = 0.0
+    members, certain = twins[0].copy(), besides.astype(float)
+    for _ in range(LARGEST_SET):
+        missed = np.maximum(1 - chances @ members, 0) * (certain @ members == 0)
         if (probability := 1 - missed.mean()) >= level:
-            return members, float(probability)
-        gains = (missed > 0) @ chances + missed @ certain
-        gains[members] = -1
-        if gains.max() < LEAST_GAIN * (1 - level) * len(missed):
+            return np.flatnonzero(members).tolist(), float(probability)
+        gains = ((missed > 0) @ chances + missed @ certain) * ~members
+        if gains.max() <= LEAST_GAIN * (1 - level) * len(missed):
             break
-        members.append(int(gains.argmax()))
+        members |= twins[gains.argmax()]
     return [], 0.0
