@@ -127,22 +127,8 @@ ESTIMATE = re.compile(r"coef|t|\[[\d.e-]+|[\d.]+\]")
 class Facts:
     """Labelled values, shown in two columns as at the head of a statsmodels summary.
 
-    Parameters
-    ----------
-    values : mapping
-        Label to text or number. A fact too long for half a line gets a whole one,
-        below the others.
-    n_left : int, optional
-        How many go on the left. The default is half.
-    title : str
-        Its title as a table in Word.
-
-    Examples
-    --------
-    >>> Facts({"R-squared": 0.72814, "No. Observations": 23}).frame
-                        value
-    R-squared         0.72814
-    No. Observations       23
+    The first ``n_left``, by default half, go on the left. A fact too long for half a
+    line gets a whole one, below the others.
     """
 
     values: Mapping[str, Any]
@@ -192,12 +178,6 @@ class Table:
         In Word, the level of the interval from ``ci_lower`` to ``ci_upper``.
     starred : DataFrame, optional
         In Word, the p-values by which some columns' cells get stars.
-
-    Examples
-    --------
-    >>> frame = pd.DataFrame({"t": [5.2, 0.31], "p": [0.00004, 0.76]})
-    >>> Table(frame, pvalues=["p"]).formatted().columns[-1].cells
-    ['<0.001', '0.760']
     """
 
     frame: pd.DataFrame

@@ -124,14 +124,6 @@ class Displayed:
     """A mixin that makes an object with a ``summary()`` show it.
 
     A dataclass needs ``repr=False``, or its generated ``repr`` takes precedence.
-
-    Examples
-    --------
-    >>> class Count(Displayed):
-    ...     def summary(self):
-    ...         return Summary("Count", [Facts({"Rows": 13})])
-    >>> "Rows:" in repr(Count())
-    True
     """
 
     def summary(self) -> Summary:

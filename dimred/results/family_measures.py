@@ -209,11 +209,6 @@ class LikelihoodMeasures(Measures):
                 f"The predictors' {self._family.ratio}s are shrunken towards 1, and "
                 "shared among correlated ones. associations gives each one's own."
             )
-        if self._model.design.covariate_names:
-            notes.append(
-                "The model test is for the predictors beyond the covariates; the "
-                "cross-validated measures include the covariates."
-            )
         return notes
 
     def method_sentences(self) -> list[str]:

@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import special
 
 from dimred.inference.hypotheses import FTest
+from dimred.numerics.arrays import Ints
 from dimred.report import Paragraph, PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
 from dimred.results.summaries import ratios
@@ -116,13 +117,22 @@ class Narrative:
 
     @cached_property
     def _slopes(self) -> pd.DataFrame:
-        """The predictors' rows of the coefficient table, the strongest first."""
+        """The predictors' rows of the coefficient table, the clearest first."""
         frame = self._results.summary_frame().loc[self._results.std_params.index]
-        return frame.iloc[np.argsort(-frame["t"].abs().fillna(-1), kind="stable")]
+        return frame.iloc[self._clearest]
 
-    @property
-    def _significant(self) -> pd.DataFrame:
-        return self._slopes[self._slopes["pvalue"] < LEVEL]
+    @cached_property
+    def _clearest(self) -> Ints:
+        t = self._inference.estimates.tvalues()[self._inference.predictors]
+        return np.argsort(-np.abs(t), kind="stable")
+
+    @cached_property
+    def _significant(self) -> dict[str, float]:
+        """The coefficient of each significant predictor, the clearest first."""
+        found, at = self._inference.estimates, self._inference.predictors
+        order = self._clearest[found.pvalues()[at][self._clearest] < LEVEL]
+        names, values = self._results.model.fit_names[at], found.values[at]
+        return {names[j]: values[j] for j in order}
 
     @property
     def _size(self) -> float:
@@ -176,29 +186,27 @@ class Narrative:
         if value <= self._family.chance:
             skill = "predicts no better than chance"
         fit = "the fit, with its covariates," if self._covariates else "the fit"
-        return f"In new rows {fit} {skill.format(apa.percent(value))} ({figure})."
+        new = "rows" if self._inference.resampling.groups is None else "groups"
+        return f"In new {new} {fit} {skill.format(apa.percent(value))} ({figure})."
 
     def _directions(self) -> str:
         """Say which way the significant coefficients point, if they are partial."""
-        found = self._significant
-        if self._results._shrunken or not (
-            len(found) and self._results.f_pvalue < LEVEL
-        ):
+        if self._results._shrunken or not self._results.f_pvalue < LEVEL:
             return ""
-        sides = {"rises": found["coef"] > 0, "falls": found["coef"] < 0}
-        ways = [
-            f"{verb} with {listing(found.index[which], 4)}"
-            for verb, which in sides.items()
-            if which.any()
-        ]
-        lead = "In this model" if len(self._slopes) > 1 else "On average"
+        sides: dict[str, list[str]] = {}
+        for name, value in self._significant.items():
+            sides.setdefault("rises" if value > 0 else "falls", []).append(name)
+        if not sides:
+            return ""
+        ways = [f"{v} with {listing(sides[v], 4)}" for v in sorted(sides, reverse=True)]
+        lead = "In this model" if self._sample.n_predictors > 1 else "On average"
         return f"{lead}, {self.outcome} {', and '.join(ways)}."
 
     def _chance_warning(self) -> list[str]:
         results = self._results
         if not results.f_pvalue >= LEVEL:
             return []
-        names = list(self._significant.index)
+        names = list(self._significant)
         if hasattr(results, "components"):
             tests = results.components.pvalues
             names = [*tests.index[tests < LEVEL], *names]
@@ -211,8 +219,8 @@ class Narrative:
 
     def next_step(self) -> str:
         """Say what would tell the user more."""
-        results, slopes = self._results, self._slopes
-        tool = which_matter(self._size, len(slopes))
+        results, count = self._results, self._sample.n_predictors
+        tool = which_matter(self._size, count)
         if hasattr(results, "n_imputations"):
             tool = "credible_sets"  # the tree does not pool
         if np.isnan(results.f_pvalue):
@@ -221,13 +229,13 @@ class Narrative:
             return (
                 "A relation is not ruled out: the intervals show how large it may be."
             )
-        if len(slopes) == 1:
+        if count <= 1:
             return ""
         if results._shrunken:
             reason = "Correlated predictors share the credit here"
-        elif not len(self._significant):
+        elif not self._significant:
             reason = "No predictor is significant on its own, as when they overlap"
-        elif slopes["vif"].max() >= HIGH_VIF:
+        elif results.vif.max() >= HIGH_VIF:
             reason = "Some predictors overlap enough to hide each other's effects"
         else:
             return "paragraph() and to_docx() write this up for a paper."
@@ -333,7 +341,7 @@ class Narrative:
             order = results.std_params.index.intersection(tested.index, sort=False)
             lead = "coefficients were" if len(tested) > 1 else "coefficient was"
             return [f"The {lead} as follows: {self._effects(tested.loc[order])}."]
-        found, most, rate = self._significant, MOST_STATED, ""
+        found, most, rate = slopes[slopes["pvalue"] < LEVEL], MOST_STATED, ""
         if results._shrunken:
             found, most = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL], 1
             rate = " at a false discovery rate of 5% (Benjamini & Hochberg, 1995)"

@@ -150,23 +150,12 @@ def coefficient_table(
             "standardized coefficients. summary_frame() has them all, and "
             "adjusted_pvalues() allows for their number."
         )
-    infinite = np.isinf(frame["VIF"])
     if ratio:
         frame = _with_ratios(frame, ratio, inference.k_constant)
-    elif infinite.any() and not np.isfinite(frame["VIF"]).any():
+    elif not np.isfinite(frame["VIF"]).any():
         frame = frame.drop(columns="VIF")
-        notes.append(
-            "VIFs are not shown, as all are infinite: in these rows each predictor "
-            "listed is an exact combination of the others."
-        )
-    elif infinite.any() and len(sizes) >= inference.sample.df:
-        notes.append(
-            "With more predictors than the rows can separate, VIFs are infinite."
-        )
     if inference.k_constant and len(shown) == len(sizes):
         frame = frame.iloc[np.argsort(order)]
-    if "per" in frame:
-        notes.append(f"Per SD, the {ratio} is for one standard deviation of the term.")
     return Table(frame, title, pvalues=["P>|t|"]), notes
 
 
@@ -177,18 +166,14 @@ def df_notes(inference: Inference, df_model: float) -> list[str]:
     each, test, parts = each[np.isfinite(each) & (each > 0)], inference.model_test, []
     if not np.allclose(each, inference.df_resid):
         least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
-        span = (
-            f"{least} or more" if each.max() > 10 * each.min() else f"{least} to {most}"
-        )
-        parts.append(f"t has {least if least == most else span}")
+        upper = " or more" if each.max() > 10 * each.min() else f" to {most}"
+        parts.append(f"t has {least}{upper * (least != most)}")
     by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
     if by_f and (test.df_num, test.df_denom) != (df_model, inference.df_resid):
         parts.append(
             f"F has {apa.degrees(test.df_num)} and {apa.degrees(test.df_denom)}"
         )
-    if not parts:
-        return []
-    return [f"Report the tests with their own degrees of freedom: {'; '.join(parts)}."]
+    return [f"Degrees of freedom to report: {'; '.join(parts)}."] if parts else []
 
 
 def constant_notes(names: Sequence[str], constant: Bools) -> list[str]:

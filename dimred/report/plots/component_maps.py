@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MOST_CODED_GROUPS = 5
+MOST_GROUPS = 20
+FEWEST_FOR_ELLIPSE = 5
 MOST_PROFILES = 6
 # Names keep clear of this many points along each arrow.
 POINTS_PER_SHAFT = 20
@@ -34,25 +37,9 @@ def loadings(
 ) -> Figure:
     """Show how each predictor loads on each component.
 
-    The plot is a heat map. More than 40 predictors whose loadings change smoothly
-    with their order, as in a spectrum, get a curve per component instead.
-
-    Parameters
-    ----------
-    values : DataFrame
-        A row for each predictor and a column for each component.
-    cutoff : float
-        Loadings at least this large are printed in bold.
-    top : int
-        Of more than 40 predictors, how many the heat map shows: the strongest on
-        each component in turn.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> values = pd.DataFrame({"PC1": [0.9, 0.8], "PC2": [0.2, -0.4]}, ["a", "b"])
-    >>> figure = loadings(values)
+    The plot is a heat map, with loadings from ``cutoff`` in bold. Of over 40 predictors
+    it shows the ``top``, or a curve for each component if they change smoothly with
+    their order, as in a spectrum.
     """
     canvas.require_values(values, "loadings")
     values = values.dropna(how="all")
@@ -76,24 +63,9 @@ def scores(
 ) -> Figure:
     """Plot the rows on two components, or on one against their order.
 
-    Parameters
-    ----------
-    values : DataFrame
-        The scores. The first two columns are plotted.
-    color : Series, optional
-        A value for each row, in the same order; its name titles the key. Numbers get
-        a colour bar. Text, categories and a few whole numbers are taken as groups.
-    shares : Series, optional
-        Each component's share of variance, by name, for the axis labels.
-    ellipse : float, optional
-        The level of Hotelling's ellipse, around all the rows or around each group.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> values = pd.DataFrame({"PC1": [1, -2, 1], "PC2": [1, 0, -1]})
-    >>> figure = scores(values, color=pd.Series(["a", "b", "a"], name="school"))
+    ``color`` has a value for each row: numbers get a colour bar, and text, categories
+    and a few whole numbers are groups. ``shares`` of variance go in the axes' labels.
+    ``ellipse`` is the level of Hotelling's, around all the rows or each group.
     """
     canvas.require_values(values, "scores")
     ax = canvas.axes(ax, _width(color), 5)
@@ -125,28 +97,8 @@ def biplot(
 ) -> Figure:
     """Plot the rows as points and the predictors as arrows, on two components.
 
-    The arrows' scale, which is the same in both directions, runs along the top.
-
-    Parameters
-    ----------
-    row_scores : DataFrame
-        The first two columns are plotted.
-    predictor_loadings : DataFrame
-        A row for each predictor, with those two among its columns.
-    response_loadings : DataFrame, optional
-        The same for the responses, whose arrows are black.
-    color, shares, ellipse : optional
-        As in :func:`scores`.
-    top : int
-        The most arrows to draw: the strongest on each component in turn.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> rows = pd.DataFrame({"PC1": [1, -2, 1], "PC2": [1, 0, -1]})
-    >>> arrows = pd.DataFrame({"PC1": [0.9, 0.8], "PC2": [0.2, -0.4]}, ["a", "b"])
-    >>> figure = biplot(rows, arrows)
+    The arrows' scale, the same in both directions, runs along the top. The responses'
+    arrows are black. The other options are those of `scores`.
     """
     if row_scores.shape[1] < 2:
         raise ValueError(
@@ -219,14 +171,6 @@ def _component_label(name: object, shares: pd.Series | None) -> str:
 def _loading_axes(ax: Axes, stretch: float, remark: str) -> None:
     convert = (lambda score: score / stretch, lambda loading: loading * stretch)
     ax.secondary_xaxis("top", functions=convert).set_xlabel("Loading" + remark)
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MOST_CODED_GROUPS = 5
-MOST_GROUPS = 20
-FEWEST_FOR_ELLIPSE = 5
 
 
 def colored_scatter(

@@ -28,25 +28,7 @@ def permutation(
     label: str = "R²",
     ax: Axes | None = None,
 ) -> Figure:
-    """Place a statistic in the distribution that it has when the response is shuffled.
-
-    Parameters
-    ----------
-    null : Series
-        The statistic in each permutation.
-    observed : float
-        Its value in the data.
-    pvalue : float, optional
-        For the legend.
-    label : str
-        The name of the statistic.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = permutation(pd.Series([0.1, 0.2, 0.15, 0.3]), 0.6, pvalue=0.2)
-    """
+    """Place a statistic among those of shuffled responses."""
     draws = pd.Series(null, dtype=float)
     draws = draws[np.isfinite(draws)]
     canvas.require_values(draws, "permutations")
@@ -68,14 +50,7 @@ def permutation(
 
 
 def excess(distances: pd.DataFrame, *, top: int = 6, ax: Axes | None = None) -> Figure:
-    """Plot the multiple of the limit that each row reaches, in the rows' order.
-
-    The parameters are those of :func:`outliers`.
-
-    Examples
-    --------
-    >>> figure = excess(pd.DataFrame({"excess": [0.3, 2], "outlier": [False, True]}))
-    """
+    """Plot the multiple of the limit that each row reaches, in the rows' order."""
     canvas.require_values(distances["excess"], "distances")
     ax = canvas.axes(ax)
     ax.set(xlabel="Row, in order", ylabel="Excess (multiple of the limit)")
@@ -101,24 +76,8 @@ def outliers(
 ) -> Figure:
     """Plot each row's distance within the components against its distance from them.
 
-    Parameters
-    ----------
-    distances : DataFrame
-        With ``score_distance``, ``residual_distance``, ``outlier``, and ``excess`` to
-        rank the outliers by.
-    fitted : DataFrame, optional
-        The same for the rows fitted, drawn in grey behind new ones.
-    score_cutoff, residual_cutoff : float, optional
-        Drawn as lines.
-    top : int
-        How many outliers to name, the furthest out first.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> found = pd.DataFrame({"score_distance": [1, 9], "residual_distance": [2, 5]})
-    >>> figure = outliers(found.assign(excess=[0.3, 2], outlier=[False, True]))
+    ``distances`` is the frame of that name, and ``fitted`` the same for the rows
+    fitted, which are drawn in grey behind new ones. The ``top`` outliers are named.
     """
     canvas.require_values(distances["excess"], "distances")
     both = ["score_distance", "residual_distance"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,19 +16,7 @@ if TYPE_CHECKING:
 
 
 def correlation(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """Draw a correlation matrix as a heat map.
-
-    Parameters
-    ----------
-    matrix : DataFrame
-        Correlations. Up to 15 columns have their values printed.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = correlation(pd.DataFrame({"a": [1, 2, 4], "b": [2, 1, 5]}).corr())
-    """
+    """Draw a correlation matrix as a heat map."""
     canvas.require_values(matrix, "correlations")
     return canvas.figure_of(heat_map(matrix, ax, label="Correlation"))
 
@@ -37,33 +24,19 @@ def correlation(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
 def vif(
     values: pd.Series,
     *,
-    cutoffs: Sequence[float] = (5, 10),
     top: int = 30,
     ax: Axes | None = None,
 ) -> Figure:
     """Rank variance inflation factors on a logarithmic axis.
 
-    Parameters
-    ----------
-    values : Series
-        By predictor. Infinite ones run off the axis, and missing ones are left out.
-    cutoffs : sequence of float
-        Rules of thumb, drawn as lines.
-    top : int
-        The most predictors to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = vif(pd.Series({"age": 1.2, "height": 14.0, "weight": np.inf}))
+    Infinite ones run off the axis, and missing ones are left out.
     """
     canvas.require_values(values, "variance inflation factors")
     values = values.dropna()
     shown = values.iloc[canvas.largest(values, top)]
     sizes, rows = shown.to_numpy(float), np.arange(len(shown))
     finite = np.isfinite(sizes)
-    edge = max([2, *cutoffs, *sizes[finite]]) ** 1.12
+    edge = max([10, *sizes[finite]]) ** 1.12
     ax = canvas.named_rows(ax, shown.index)
     ax.hlines(rows, 1, np.where(finite, sizes, edge), color=canvas.BLUE, linewidth=1)
     if finite.any():
@@ -72,9 +45,8 @@ def vif(
         ends = np.full((~finite).sum(), edge), rows[~finite]
         name = f"Infinite: {np.isinf(values).sum():,} of {len(values):,}"
         ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label=name)
-    rules = "VIF = " + " and ".join(f"{cutoff:g}" for cutoff in cutoffs)
-    for number, cutoff in enumerate(cutoffs):
-        ax.axvline(cutoff, **canvas.guide(":", label=None if number else rules))
+    ax.axvline(5, **canvas.guide(":", label="VIF = 5 and 10"))
+    ax.axvline(10, **canvas.guide(":"))
     _log_axis_from_one(ax, edge)
     part = canvas.of_all(len(shown), len(values)).strip()
     ax.set_xlabel(f"Variance inflation\n{part}".strip())
@@ -92,23 +64,8 @@ def variance_proportions(
     """Show which coefficients owe their variance to which near-dependency.
 
     Two or more proportions over 0.5 (in bold) at a high condition index name the
-    predictors of one near-dependency.
-
-    Parameters
-    ----------
-    proportions : DataFrame
-        A row for each dimension and a column for each coefficient.
-    condition_indices : Series
-        One for each row. Of many, the 15 highest are shown.
-    top : int
-        The most coefficients to show: those most involved in these dimensions.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> proportions = pd.DataFrame({"a": [0.02, 0.98], "b": [0.02, 0.98]})
-    >>> figure = variance_proportions(proportions, pd.Series([1.0, 7.0]))
+    predictors of one. Shown are the 15 highest indices, and the ``top`` coefficients
+    most involved in them.
     """
     canvas.require_values(proportions, "variance proportions")
     worst = canvas.largest(condition_indices, MOST_PRINTED_COLUMNS)[::-1]

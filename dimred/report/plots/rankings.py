@@ -15,41 +15,24 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def vip(
-    values: pd.Series, *, cutoff: float = 1, top: int = 30, ax: Axes | None = None
-) -> Figure:
+def vip(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
     """Rank the predictors by variable importance in projection.
 
-    More than 40 whose values change smoothly with their order, as in a spectrum, are
-    drawn as a curve instead.
-
-    Parameters
-    ----------
-    values : Series
-        By predictor.
-    cutoff : float
-        Drawn as a line. The squares average 1, so 1 is the usual choice.
-    top : int
-        The most predictors to rank.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = vip(pd.Series({"age": 1.3, "income": 0.55}))
+    Their squares average 1, which is drawn as a line. More than 40 that change smoothly
+    with their order, as in a spectrum, are drawn as a curve.
     """
     canvas.require_values(values, "VIP values")
     label = "Variable importance in projection"
-    line = canvas.guide("--", label=f"VIP = {cutoff:g}", zorder=2)
+    line = canvas.guide("--", label="VIP = 1", zorder=2)
     if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
         profile = Profile.of(ax, values.index)
         profile.line(values.to_numpy(float), color=canvas.BLUE)
         ax = profile.ax
-        ax.axhline(cutoff, **line)
+        ax.axhline(1, **line)
         ax.set(ylabel=label, ylim=(0, None))
     else:
         ax = _ranking(values.to_frame(), label, top, ax)
-        ax.axvline(cutoff, **line)
+        ax.axvline(1, **line)
     canvas.legend(ax)
     return canvas.figure_of(ax)
 
@@ -63,20 +46,7 @@ def importance(
 ) -> Figure:
     """Rank the predictors by the size of any measure of importance.
 
-    Parameters
-    ----------
-    values : Series or DataFrame
-        By predictor; a frame has a column per component.
-    label : str
-        The name of the measure.
-    top : int
-        The most predictors to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = importance(pd.Series({"age": 0.31, "sex": 0.04}), label="Share of R²")
+    A frame has a column for each component.
     """
     canvas.require_values(values, "importances")
     ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MOST_INTERVALS = 60
 NAMED_ROWS = 3
 ROWS_PER_BIN = 20
 MOST_BINS = 8
@@ -45,25 +46,9 @@ def residuals(
 ) -> Figure:
     """Check the residuals for curvature, non-normality and unequal spread.
 
-    The rows with the three largest residuals are named. Residuals are scaled by
-    their root mean square, with no allowance for leverage.
-
-    Parameters
-    ----------
-    fitted, resid : Series
-        By row, in the same order.
-    kind : {"fitted", "qq", "scale", "observed"}, optional
-        One panel only: residuals against fitted values, their normal quantile plot,
-        their size against fitted values, or observed against fitted values. The
-        default is all four, or the first where ``ax`` is given.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> fitted, resid = pd.Series([1.0, 2, 3, 4]), pd.Series([0.2, -0.3, 0.4, -0.3])
-    >>> len(residuals(fitted, resid).axes)
-    4
+    The three largest are named. They are scaled by their root mean square, with no
+    allowance for leverage. Without ``kind``, all four checks are drawn, or the first if
+    ``ax`` is given.
     """
     canvas.require_values(resid, "residuals")
     if resid.abs().max() <= ROUNDING_ERROR * fitted.abs().max():
@@ -113,13 +98,6 @@ def _draw(ax: Axes, panel: _Panel) -> None:
     canvas.legend(ax)
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-MOST_INTERVALS = 60
-
-
 def predictions(
     measured: pd.Series,
     predicted: pd.Series,
@@ -133,27 +111,8 @@ def predictions(
 ) -> Figure:
     """Plot predictions against what was measured, naming the three largest errors.
 
-    Parameters
-    ----------
-    measured, predicted : Series
-        By row, in the same order. The name of ``measured`` labels the axes.
-    intervals : DataFrame, optional
-        Lower and upper limits in that order, drawn for up to 60 rows.
-    level : float
-        The intervals' level, for the legend.
-    outlier : Series of bool, optional
-        The rows to mark as lying outside the model.
-    measures : mapping, optional
-        Named numbers to print beside the points, such as the RMSEP.
-    label : str
-        What kind of prediction this is.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> measured = pd.Series([85.0, 87.5, 88.9], name="octane")
-    >>> figure = predictions(measured, measured + [0.2, -0.1, 0.1])
+    ``intervals`` are drawn for up to 60 rows, ``outlier`` marks the rows outside the
+    model, and ``measures`` are printed beside the points.
     """
     canvas.require_values(predicted, "predictions")
     x, y = measured.to_numpy(float), predicted.to_numpy(float)

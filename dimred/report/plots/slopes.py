@@ -30,28 +30,7 @@ def coefficients(
     top: int | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Plot coefficients with their intervals: a row each, or a band for over 40.
-
-    Parameters
-    ----------
-    params : Series
-        By predictor, best standardized and without the intercept.
-    intervals : DataFrame, optional
-        Lower and upper limits by predictor, as from ``conf_int()``.
-    level : float
-        The intervals' confidence level, for the legend.
-    label : str
-        The name of the coefficients' axis.
-    top : int, optional
-        Show only this many, the largest in absolute value.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> params = pd.Series({"age": 0.4, "income": -0.1})
-    >>> figure = coefficients(params, pd.concat([params - 0.2, params + 0.2], axis=1))
-    """
+    """Plot coefficients with their intervals: a row each, or a band for over 40."""
     canvas.require_values(params, "coefficients")
     bounds = canvas.limits(intervals, params.index)
     left_out = (params == 0) & (bounds is not None and np.isnan(bounds[0]))
@@ -90,21 +69,8 @@ def compared_coefficients(
 ) -> Figure:
     """Plot several fits' coefficients and intervals, side by side in each row.
 
-    Parameters
-    ----------
-    fits : mapping
-        Each fit's name to its coefficients and limits, all for the same predictors.
-        A coefficient without limits is not drawn.
-    label : str
-        The name of the coefficients' axis.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> params = pd.Series({"age": 0.4, "income": -0.1})
-    >>> fit = params, pd.concat([params - 0.2, params + 0.2], axis=1)
-    >>> figure = compared_coefficients({"first": fit, "second": fit})
+    ``fits`` maps names to coefficients and limits, all for the same predictors. A
+    coefficient without limits is not drawn.
     """
     names = next(iter(fits.values()))[0].index
     ax = canvas.named_rows(ax, names, row_height=0.11 * (len(fits) + 1))

@@ -16,6 +16,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+CRITERIA = {
+    "rsquared": "R²",
+    "rsquared_adj": "Adjusted R²",
+    "cp": "Mallows' Cp",
+    "aic": "AIC",
+    "bic": "BIC",
+}
+LONGEST_ROW_LABEL = 44
+LONGEST_TERM = 20
 MOST_MARKED_POINTS = 60
 MOST_TRACES = 200
 WIDEST_SCALE_RATIO = 4
@@ -26,31 +35,12 @@ def scree(
     reference: pd.Series | None = None,
     *,
     n_components: int | None = None,
-    reference_label: str = "Parallel analysis",
     top: int = 20,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot the eigenvalues in order, against those that noise would give.
 
-    Parameters
-    ----------
-    eigenvalues : Series
-        Largest first. They are numbered from 1, whatever their labels.
-    reference : Series, optional
-        The value that each had to exceed. It may be shorter.
-    n_components : int, optional
-        How many were kept.
-    reference_label : str
-        The legend's name for the reference line.
-    top : int
-        The most eigenvalues to show, unless more were kept.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> observed, noise = pd.Series([2.1, 0.6, 0.3]), pd.Series([1.5, 1.1, 0.9])
-    >>> figure = scree(observed, noise, n_components=1)
+    ``reference`` may be shorter. More than ``top`` are shown only if more were kept.
     """
     canvas.require_values(eigenvalues, "eigenvalues")
     shown = _numbered(eigenvalues, max(top, (n_components or 0) + 2))
@@ -58,7 +48,7 @@ def scree(
     _curve(ax, shown, "Observed")
     if reference is not None:
         noise = _numbered(reference, len(shown))
-        ax.plot(noise.index, noise, "--", color=canvas.GREY, label=reference_label)
+        ax.plot(noise.index, noise, "--", color=canvas.GREY, label="Parallel analysis")
     if n_components:
         kept = shown.iloc[:n_components]
         ax.plot(kept.index, kept, **canvas.RING, label=f"Kept: {n_components}")
@@ -80,23 +70,8 @@ def cross_validation(
 ) -> Figure:
     """Plot prediction error against the number of components.
 
-    Parameters
-    ----------
-    error : Series or DataFrame
-        Indexed by the number of components; a frame has a column per response.
-        Responses on very different scales are each divided by their first value.
-    chosen : int, optional
-        The number to mark.
-    se : Series, optional
-        Standard errors of a single curve, in its units, drawn as a band.
-    label : str
-        The name of the vertical axis.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = cross_validation(pd.Series([12.0, 8.1, 7.7, 7.9]), chosen=1)
+    A frame has a column for each response; those on very different scales are each
+    divided by their first value. A single curve's ``se`` is drawn as a band.
     """
     if isinstance(error, pd.DataFrame) and _differ_in_scale(error):
         error, label = error / error.iloc[0], f"{label} / first value"
@@ -120,24 +95,8 @@ def threshold_curve(
 ) -> Figure:
     """Plot a cross-validated criterion against the threshold that screens predictors.
 
-    Parameters
-    ----------
-    error : Series or DataFrame
-        Indexed by threshold; a frame has a column per number of components.
-    chosen : float, optional
-        The threshold to mark.
-    n_components : int, optional
-        The column of ``error`` whose value at that threshold is ringed.
-    n_features : Series, optional
-        How many predictors pass each threshold, shown along the top.
-    label : str
-        The name of the vertical axis, such as ``"Likelihood ratio"``.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = threshold_curve(pd.Series({0.1: 9, 0.3: 7, 0.5: 8}), chosen=0.3)
+    A frame has a column for each count, of which ``n_components`` is ringed at the
+    ``chosen`` threshold. ``n_features`` says how many predictors pass each.
     """
     error = error.sort_index()
     ax = _curves(error, ax)
@@ -164,13 +123,7 @@ def trace(
     top: int = 7,
     ax: Axes | None = None,
 ) -> Figure:
-    """Plot slopes, indexed by penalty, and name the ``top`` of those ``fitted``.
-
-    Examples
-    --------
-    >>> slopes = pd.DataFrame({"a": [0.9, 0.2], "b": [-0.4, 0.1]}, [1, 100])
-    >>> figure = trace(slopes, slopes.mean(), 10)
-    """
+    """Plot slopes, indexed by penalty, and name the ``top`` of those ``fitted``."""
     named = canvas.largest(fitted.abs(), top)
     order, ax = canvas.largest(fitted.abs(), max(top, MOST_TRACES)), canvas.axes(ax)
     if len(rest := order[len(named) :]):
@@ -240,21 +193,6 @@ def _counts_on_top(ax: Axes, counts: pd.Series) -> None:
     top.set_xlabel("Predictors kept")
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-CRITERIA = {
-    "rsquared": "R²",
-    "rsquared_adj": "Adjusted R²",
-    "cp": "Mallows' Cp",
-    "aic": "AIC",
-    "bic": "BIC",
-}
-LONGEST_ROW_LABEL = 44
-LONGEST_TERM = 20
-
-
 def subsets_path(
     table: pd.DataFrame,
     criterion: str = "bic",
@@ -264,25 +202,8 @@ def subsets_path(
 ) -> Figure:
     """Follow a criterion over the best subsets, naming the terms that enter and leave.
 
-    Parameters
-    ----------
-    table : DataFrame
-        Indexed by size, with a column ``terms`` of tuples of names. Where a size
-        has several rows, the first is its best and the others are drawn faintly.
-    criterion : str
-        The column to plot.
-    chosen : int, optional
-        The size to mark. By default, the one with the highest R² or adjusted R², or
-        the lowest value of any other criterion.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> table = pd.DataFrame({"terms": [("a",), ("b", "c")], "bic": [9, 4]}, [1, 2])
-    >>> figure = subsets_path(table)
-    >>> [tick.get_text() for tick in figure.axes[0].get_yticklabels()]
-    ['+a   1', '+b +c −a   2']
+    ``table`` is indexed by size, with each size's best first. By default the size
+    marked has the highest R², or the lowest value of any other criterion.
     """
     criteria = list(table.select_dtypes("number"))
     if criterion not in criteria:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dimred.inference.factorability import sampling_adequacy
 from dimred.inference.tuning.choice import Choice
+from dimred.numerics.arrays import Floats
 from dimred.report import Paragraph, PValue, apa
 
 MOST_DESCRIBED = 5
@@ -25,23 +26,23 @@ def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
     named = 3 if loadings.shape[1] <= 3 else 2
     # A description of spectra or genes says less, so fewer are given.
     most = MOST_DESCRIBED if len(loadings) <= 50 else 3
+    columns = zip(loadings.columns[:most], np.nan_to_num(loadings).T, strict=False)
     parts = [
-        f"{name} {'' if number else verb + ' '}mostly {_leading(column, named)}"
-        for number, (name, column) in enumerate(loadings.items())
-        if number < most
+        f"{name} {'' if number else verb + ' '}mostly {_leading(column, loadings.index, named)}"
+        for number, (name, column) in enumerate(columns)
     ]
     return "; ".join(parts) + "."
 
 
-def _leading(loadings: pd.Series, named: int) -> str:
+def _leading(loadings: Floats, names: pd.Index, named: int) -> str:
     """List the predictors that share at least half as much as the closest one does."""
-    squares = loadings.fillna(0).to_numpy() ** 2
+    squares = loadings**2
     order = np.argsort(-squares, kind="stable")
-    leading = loadings.iloc[order[: np.count_nonzero(squares >= squares.max() / 2)]]
-    high, low = leading.index[leading > 0], leading.index[leading < 0]
+    leading = order[: np.count_nonzero(squares >= squares.max() / 2)]
+    high, low = (names[leading[sign * loadings[leading] > 0]] for sign in (1, -1))
     if len(high) and len(low):
         return f"{apa.listing(high, 2)} against {apa.listing(low, 2)}"
-    return apa.listing(leading.index, named) + ", reversed" * bool(len(low))
+    return apa.listing(names[leading], named) + ", reversed" * bool(len(low))
 
 
 def kept(parts: Any) -> list[str]:
