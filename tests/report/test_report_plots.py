@@ -69,6 +69,7 @@ def arguments(n_predictors):
         "scree": ((curve, curve / 2), {"n_components": 1}),
         "subsets_path": ((subsets,), {}),
         "threshold_curve": ((curve,), {"chosen": 1, "n_features": curve}),
+        "trace": ((table([1, 10, 100], names), b, 10), {}),
         "variance_proportions": ((table(range(3), names).abs(), curve), {}),
         "vif": ((1 / b.abs(),), {}),
         "vip": ((b.abs(),), {}),

@@ -26,12 +26,12 @@ def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
     named = 3 if loadings.shape[1] <= 3 else 2
     # A description of spectra or genes says less, so fewer are given.
     most = MOST_DESCRIBED if len(loadings) <= 50 else 3
-    columns = zip(loadings.columns[:most], np.nan_to_num(loadings).T, strict=False)
-    parts = [
-        f"{name} {'' if number else verb + ' '}mostly {_leading(column, loadings.index, named)}"
-        for number, (name, column) in enumerate(columns)
-    ]
-    return "; ".join(parts) + "."
+    columns = np.nan_to_num(loadings).T[:most]
+    first, *rest = (
+        f"{name} mostly {_leading(column, loadings.index, named)}"
+        for name, column in zip(loadings.columns, columns, strict=False)
+    )
+    return "; ".join([first.replace(" mostly ", f" {verb} mostly ", 1), *rest]) + "."
 
 
 def _leading(loadings: Floats, names: pd.Index, named: int) -> str:
