@@ -135,7 +135,10 @@ class Comparison(Displayed):
             if last.model.sample.weights is not None:
                 facts |= row_facts(last.model.design, last.model.sample)
             notes += last.model.design.notes
-        blocks = [Facts(facts | _events(last, "No. Events")), *self._tables()]
+        blocks: list[Facts | Table] = [
+            Facts(facts | _events(last, "No. Events")),
+            *self._tables(),
+        ]
         return Summary("Nested Model Comparison", blocks, notes, self._findings())
 
     def _tables(self) -> list[Table]:
@@ -234,8 +237,8 @@ class Comparison(Displayed):
         """Write the methods and results in APA style."""
         last = self.results[-1]
         text = [
-            f"We compared {len(self.results)} nested models of {_response(last)} "
-            f"(N = {int(last.nobs):,}).",
+            f"We compared {apa.count(len(self.results), 'nested model')} of "
+            f"{_response(last)} (N = {int(last.nobs):,}).",
             *(f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)),
             self._method(),
         ]

@@ -369,6 +369,9 @@ class Cox(LikelihoodFamily):
         assert design.status is not None
         return design.status
 
+    def event_column(self, design: Design, response: str) -> str:
+        return design.status_column or "status"
+
     def likelihood(self, design: Design) -> PartialLikelihood:
         event = self.events(design)
         require_events(repr(design.event), event)

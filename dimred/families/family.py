@@ -66,6 +66,10 @@ class Family(ABC):
         """Return 1 for each row with the event, if folds must share those out."""
         return None
 
+    def event_column(self, design: Design, response: str) -> str:
+        """Name the variable of which the event is a value."""
+        return response
+
     def response_labels(self, design: Design) -> list[str]:
         """Name what the rule sees of each response."""
         return design.response_names

@@ -193,7 +193,8 @@ def _set(paragraph: Any, text: str, symbols: re.Pattern[str] | None) -> None:
 def _columns(table: Table) -> list[Column]:
     """Round each column as APA does, and join pairs of limits into intervals."""
     table = _with_headings(table)
-    plain, styles, columns = table.formatted().columns, _styles(table), []
+    plain, styles = table.formatted().columns, _styles(table)
+    columns: list[Column] = []
     for position, (name, values) in enumerate(table.frame.items(), start=1):
         header, style = SYMBOLS.get(str(name), label(name)), styles[position - 1]
         cells = [_cell(value, style) for value in values]

@@ -16,7 +16,6 @@ import pandas as pd
 from scipy import special
 
 from dimred.inference.hypotheses import FTest
-from dimred.numerics.arrays import Ints
 from dimred.report import Paragraph, PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
 from dimred.results.summaries import ratios
@@ -81,7 +80,7 @@ class Narrative:
         design, name = self._design, self._response or self._results.endog_names
         if design.event is None:
             return name
-        return f"{design.status_column or name} = {design.event}"
+        return f"{self._family.event_column(design, name)} = {design.event}"
 
     @property
     def outcome(self) -> str:
@@ -119,20 +118,16 @@ class Narrative:
     def _slopes(self) -> pd.DataFrame:
         """The predictors' rows of the coefficient table, the clearest first."""
         frame = self._results.summary_frame().loc[self._results.std_params.index]
-        return frame.iloc[self._clearest]
-
-    @cached_property
-    def _clearest(self) -> Ints:
-        t = self._inference.estimates.tvalues()[self._inference.predictors]
-        return np.argsort(-np.abs(t), kind="stable")
+        return frame.sort_values("t", key=np.abs, ascending=False, kind="stable")
 
     @cached_property
     def _significant(self) -> dict[str, float]:
         """The coefficient of each significant predictor, the clearest first."""
-        found, at = self._inference.estimates, self._inference.predictors
-        order = self._clearest[found.pvalues()[at][self._clearest] < LEVEL]
-        names, values = self._results.model.fit_names[at], found.values[at]
-        return {names[j]: values[j] for j in order}
+        found, names = self._inference.estimates, self._results.model.fit_names
+        at = np.arange(len(names))[self._inference.predictors][self._sample.shown]
+        at = at[found.pvalues()[at] < LEVEL]
+        order = np.argsort(-np.abs(found.tvalues()[at]), kind="stable")
+        return {names[j]: found.values[j] for j in at[order]}
 
     @property
     def _size(self) -> float:
@@ -164,10 +159,15 @@ class Narrative:
         noncentrality = special.ncfdtrinc(df, left, 1 - POWER, critical)
         return min(noncentrality / (noncentrality + df + left + 1), 0.9)
 
+    @property
+    def _is_uncentred(self) -> bool:
+        return self._family.has_intercept and not self._inference.k_constant
+
     @cached_property
     def _held_out(self) -> dict[str, float]:
         """The held-out measures that these data allow, the chief one first."""
-        if self._sample.data is None:
+        # An uncentred R-squared, without a constant, is no share of variance.
+        if self._sample.data is None or self._is_uncentred:
             return {}
         found = {n: getattr(self._results, n, np.nan) for n in self._family.held_out}
         return found if np.isfinite(next(iter(found.values()))) else {}
@@ -204,7 +204,8 @@ class Narrative:
 
     def _chance_warning(self) -> list[str]:
         results = self._results
-        if not results.f_pvalue >= LEVEL:
+        # Without an intercept, a factor's coefficients are means and not effects.
+        if not (results.f_pvalue >= LEVEL and self._design.intercept):
             return []
         names = list(self._significant)
         if hasattr(results, "components"):
@@ -224,7 +225,8 @@ class Narrative:
         if hasattr(results, "n_imputations"):
             tool = "credible_sets"  # the tree does not pool
         if np.isnan(results.f_pvalue):
-            return "Use fewer predictors, or a few components of them with PCR or PLSR."
+            few = results.df_resid <= 0
+            return "Use PCR, PLSR or Ridge instead." if few else "The notes say why."
         if results.f_pvalue >= LEVEL:
             return (
                 "A relation is not ruled out: the intervals show how large it may be."
@@ -315,7 +317,8 @@ class Narrative:
     def _fit(self) -> list[str]:
         results, text = self._results, []
         if hasattr(results, "rsquared"):
-            shares = [f"R² = {apa.share(results.rsquared)}"]
+            kind = "uncentered " * self._is_uncentred
+            shares = [f"{kind}R² = {apa.share(results.rsquared)}"]
             if self._covariates:
                 shares.append(f"ΔR² = {apa.share(results.rsquared_change)}")
             if np.isfinite(results.rsquared_adj):

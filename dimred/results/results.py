@@ -552,7 +552,8 @@ class Results(Displayed):
             *shown,
             *summaries.data_notes(self.model, self.inference),
         ]
-        blocks = [self._facts(yname or self.endog_names), *self._tables(), table]
+        facts = self._facts(yname or self.endog_names)
+        blocks: list[Facts | Table] = [facts, *self._tables(), table]
         return Summary(title or self.title, blocks, notes, findings)
 
     def _coefficient_table(

@@ -63,6 +63,8 @@ REPORTS = {
     "constrained": lambda: OLS.from_formula(FORMULA, DATA).fit_constrained("Def1 = 0"),
     "GramSchmidt": lambda: GramSchmidt.from_formula(FORMULA, DATA).fit(),
     "covariates": lambda: call(PCR.from_formula, covariates="Act_Eng").fit(),
+    "factor": lambda: PLSR.from_formula(f"{FORMULA} + C(visits % 3)", DATA).fit(),
+    "no intercept": lambda: OLS.from_formula(f"{FORMULA} - 1", DATA).fit(),
     "several responses": several,
     "their components": lambda: several().components,
     "their validation": lambda: several().validate(DATA),

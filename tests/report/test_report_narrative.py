@@ -108,3 +108,9 @@ def test_odds_ratios_name_the_event_and_can_be_read():
     assert row[["[0.025", "0.975]"]].tolist() == pytest.approx(expected.tolist())
     assert "odds ratio per SD" in res.paragraph()
     assert "the chance that group is low" in res.paragraph()
+
+
+def test_an_uncentred_rsquared_is_not_called_a_share_of_variance():
+    res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2 - 1", DATA).fit()
+    assert "variance" not in findings(res)
+    assert "uncentered R²" in res.paragraph()

@@ -129,8 +129,8 @@ def trace(
     if len(rest := order[len(named) :]):
         ax.plot(slopes.index, slopes.iloc[:, rest], **canvas.guide(alpha=0.4))
     for number, name in enumerate(canvas.legend_labels(slopes.columns[named])):
-        style = canvas.series_style(number) | {"markevery": 4, "markersize": 4}
-        ax.plot(slopes.index, slopes.iloc[:, named[number]], label=name, **style)
+        style, values = canvas.series_style(number), slopes.iloc[:, named[number]]
+        ax.plot(slopes.index, values, label=name, markevery=4, markersize=4, **style)
     if penalty:
         _mark(ax, penalty, f"Penalty {penalty:.3g}")
     label = "Standardized coefficient" + canvas.of_all(len(order), len(fitted))
