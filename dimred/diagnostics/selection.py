@@ -209,7 +209,9 @@ class Selection(Displayed, ABC):
             f"{self.nobs:,}) from {apa.count(len(pool.terms), 'candidate term')} by "
             f"{self._search}.",
             f"Every model held {listing(forced)}." if forced else "",
-            f"The chosen model held {listing(self.terms, len(self.terms))}.",
+            f"The chosen model held {listing(self.terms, len(self.terms))}."
+            if self.terms
+            else "No term was chosen.",
             "We give no p-values, since selection makes them too small.",
         )
 

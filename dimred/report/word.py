@@ -54,6 +54,7 @@ SYMBOLS = {
     **dict.fromkeys(["std err", "std_err"], "SE"),
     **dict.fromkeys(["std coef", "std_coef"], "β"),
     "coef": "B",
+    "chi2": "χ²",
 }
 STATISTICS = {"t", "z", "F", "β", "F change", "χ²", "VIF"}
 STARS = "*p < .05. **p < .01. ***p < .001."

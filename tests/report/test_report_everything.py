@@ -76,6 +76,10 @@ REPORTS = {
     "pooled PCR": lambda: pooled(PCR),
     "pooled GLM": lambda: pooled(GLM, "binomial"),
     "pooled components": lambda: pooled(PCR).components.rotated(),
+    "pooled responses": lambda: PLSR.from_formula(
+        f"kbit + Act_Eng ~ {TERMS}", GAPS, missing="impute", m=3
+    ).fit(2),
+    "proportional_hazards": lambda: fit(GLM, "cox").proportional_hazards(),
     "commonality": lambda: dimred.commonality(FORMULA, DATA),
     "best_subsets": lambda: dimred.best_subsets(FORMULA, DATA),
     "parallel_analysis": lambda: dimred.parallel_analysis(DATA),

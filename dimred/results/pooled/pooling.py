@@ -14,7 +14,7 @@ import pandas as pd
 from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools
-from dimred.report import Displayed, Paragraph, Summary
+from dimred.report import Displayed, Paragraph, Summary, Table
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
@@ -164,6 +164,9 @@ class PooledResponses(Displayed):
     def paragraph(self) -> Paragraph:
         """Write up each response in turn."""
         return Paragraph.of(*(one.paragraph() for one in self._each.values()))
+
+    def _paper_tables(self) -> list[Table]:
+        return [one._paper_coefficients() for one in self._each.values()]
 
 
 def _gathered(found: dict[str, Any]) -> Any:
