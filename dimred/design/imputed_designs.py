@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,24 @@ from dimred.design.design import Design
 from dimred.design.formula.factors import Factor
 from dimred.design.formula.syntax import factors_of
 from dimred.design.formula.terms import Layout
+from dimred.design.from_arrays import frame_design
+from dimred.design.from_formula import formula_design
 from dimred.design.input import columns
 from dimred.design.input.imputation import (
     MAX_IMPUTATIONS,
     CodedFrame,
     Roles,
     filled_values,
+    impute,
 )
-from dimred.design.input.table import InputTable
+from dimred.design.input.table import InputTable, as_frame
+from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 from dimred.numerics.gaps.chain import Analysis
 from dimred.numerics.gaps.donors import Variable
 from dimred.options import check_count
 
-N_BLIND_FILLS = 15
+N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
 
 
 class Incomplete:
@@ -79,6 +84,12 @@ class Incomplete:
         responses = table.positions(design.response_terms.inputs)
         self.lacks_response = fillable[:, responses].any(axis=1)
 
+    def noted(self, design: Design, m: int) -> Design:
+        """Make a completed frame's design say what was imputed."""
+        each = abridged([f"{name} ({count:,})" for name, count in self.counts.items()])
+        note = f"Imputed {self.counts.sum():,} missing values {m} times, in {each}."
+        return replace(design, remarks=(note, *design.remarks))
+
     def frames(self, m: int, below: Any, seed: int) -> list[pd.DataFrame]:
         """Return ``m`` copies of the frame, with what the design reads filled in."""
         check_count("m", m, 2, MAX_IMPUTATIONS)
@@ -107,6 +118,67 @@ class Incomplete:
             whole = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
             frames.append(whole.iloc[:, across].set_axis(frame.index))
         return frames
+
+
+def completed_designs(
+    formula: str, data: Any, missing: str, seed: int = 0, **reading: Any
+) -> list[tuple[Any, Design]]:
+    """Return each imputation's frame and design, or just the data and theirs.
+
+    The diagnostics read every formula through this, and so take ``missing="impute"``.
+    """
+    if missing != "impute":
+        return [(data, formula_design(formula, data, missing=missing, **reading))]
+    build = partial(formula_design, formula, **reading)
+    incomplete = Incomplete(as_frame(data, "data"), build)
+    if incomplete.counts.empty:
+        return [(data, incomplete.design)]
+    frames = incomplete.frames(N_IMPUTATIONS, None, seed)
+    return [(frame, incomplete.noted(build(frame), len(frames))) for frame in frames]
+
+
+def formula_designs(*args: Any, **options: Any) -> list[Design]:
+    """Return just the designs of `completed_designs`."""
+    return [design for _, design in completed_designs(*args, **options)]
+
+
+def frame_designs(frame: Any, missing: str, **reading: Any) -> list[Design]:
+    """Like `formula_designs`, for a frame of predictors."""
+    if missing != "impute":
+        return [frame_design(frame, missing=missing, **reading)]
+    return [frame_design(one, **reading) for one in impute(frame, N_IMPUTATIONS)]
+
+
+def averaged(designs: Sequence[Design], nobs: int | None = None) -> Design:
+    """Return the first design, or ``nobs`` of its rows, with the designs' mean moments.
+
+    The rows are moved as little as that takes, so anything that depends on the moments
+    alone can be computed from them as from one data set.
+    """
+    first = designs[0]
+    if len(designs) == 1:
+        return first
+    has_y = first.response == "numbers"
+    each = [np.hstack([d.covariates, d.x, d.y][: 2 + has_y]) for d in designs]
+    kept = first.of_rows(np.linspace(0, first.nobs - 1, nobs or first.nobs, dtype=int))
+    if each[0].shape[1] >= kept.nobs:
+        return first
+    own = np.hstack([kept.covariates, kept.x, kept.y][: 2 + has_y])
+    mean = np.mean([np.average(one, 0, first.weights) for one in each], axis=0)
+    target = np.mean([np.cov(one.T, aweights=first.weights) for one in each], axis=0)
+    unit = np.sqrt(np.atleast_2d(target).diagonal())
+    z = ratio(own - np.average(own, 0, kept.weights), unit)
+
+    def power(matrix: Floats, exponent: float) -> Floats:
+        values, axes = np.linalg.eigh(np.atleast_2d(matrix))
+        real = values > 1e-13 * values[-1]
+        return (axes[:, real] * values[real] ** exponent) @ axes[:, real].T
+
+    white = z @ power(np.cov(z.T, aweights=kept.weights), -0.5)
+    moved = mean + unit * (white @ power(ratio(target, np.outer(unit, unit)), 0.5))
+    ends = np.cumsum([kept.covariates.shape[1], kept.x.shape[1]])
+    covariates, x, y = np.hsplit(moved, ends)
+    return replace(kept, covariates=covariates, x=x, y=y if has_y else kept.y)
 
 
 def _roughly_filled(frame: pd.DataFrame, gaps: Bools) -> pd.DataFrame:
@@ -285,7 +357,9 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
 
 
 def blind_design(
-    designs: Sequence[Design], groups: Ints | None, lacks_response: Bools | None
+    designs: Sequence[Design],
+    groups: Ints | None = None,
+    lacks_response: Bools | None = None,
 ) -> tuple[Design, Ints]:
     """Fill the imputed cells anew without the response; return the rows kept too.
 
@@ -293,6 +367,8 @@ def blind_design(
     whose response or covariates were imputed are left out.
     """
     first, width = designs[0], designs[0].covariates.shape[1]
+    if len(designs) == 1:
+        return first, np.arange(first.nobs)
     gaps = _filled_cells([np.hstack([d.covariates, d.x]) for d in designs])
     unseen = gaps[:, :width].any(axis=1)
     unseen |= _filled_cells([design.y for design in designs]).any(axis=1)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dimred.diagnostics.term_question import TermQuestion, read_question
+from dimred.diagnostics.term_question import TermQuestion, read_questions
+from dimred.inference.pooled.rubin import Rubin, pooled_pvalues
 from dimred.inference.terms.marginal import NOTHING, marginal_tests
 from dimred.inference.terms.marginal_effects import (
     differences,
     limits,
     marginal_effects,
 )
+from dimred.numerics.arrays import Ints
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots.marginal_correlations import correlations, volcano
@@ -83,7 +85,7 @@ def associations(
     >>> bool(found.table["fwer"].min() < 0.05)
     True
     """
-    question = read_question(
+    questions = read_questions(
         "associations",
         formula,
         data,
@@ -100,7 +102,32 @@ def associations(
         subset=subset,
         missing=missing,
     )
-    return Associations(question)
+    first, *others = map(Associations, questions)
+    if others:
+        tests = [report._tests for report in (first, *others)]
+        widths = pd.Series(np.diff(questions[0].starts), questions[0].names)
+        first._tests = _pooled(tests, widths[tests[0].index].to_numpy())
+    return first
+
+
+def _pooled(each: list[pd.DataFrame], widths: Ints) -> pd.DataFrame:
+    """Pool the imputations' tests as normal scores, and effects by Rubin's rules."""
+    from statsmodels.stats.multitest import multipletests
+
+    each = [tests.reindex(each[0].index) for tests in each]
+    pooled = sum(each[1:], each[0]) / len(each)
+    names = ["correlation", "pvalue", "effect", "error"]
+    signs, pvalues, effects, errors = np.array([t[names] for t in each]).transpose(
+        2, 0, 1
+    )
+    pvalues = np.nan_to_num(pvalues, nan=1.0).clip(1e-300)
+    scores = np.copysign(special.ndtri(pvalues / 2), signs)
+    signed = Rubin.of(scores, np.ones_like(scores), np.inf)
+    single = 2 * special.stdtr(signed.df, -np.abs(signed.values) / signed.errors)
+    pooled["pvalue"] = np.where(widths == 1, single, pooled_pvalues(pvalues, widths))
+    pooled["fwer"] = multipletests(pooled["pvalue"], method="holm")[1]
+    rubin = Rubin.of(effects, errors, np.nanmean(pooled["df"]))
+    return pooled.assign(error=rubin.errors, df=rubin.df)
 
 
 class Associations(Displayed):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import formula_design
+from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.groups import Groups
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.search.all_subsets import (
@@ -69,7 +69,7 @@ def commonality(
     >>> parts.table["commonality"].round(3).to_dict()
     {'GNP': 0.057, 'POP': 0.012, 'GNP & POP': 0.911}
     """
-    design = formula_design(
+    designs = formula_designs(
         formula,
         data,
         covariates=covariates,
@@ -77,7 +77,7 @@ def commonality(
         subset=subset,
         missing=missing,
     )
-    return Commonality(Groups.of(design, groups, MAX_COMMONALITY_GROUPS, clusters))
+    return Commonality(Groups.of(designs, groups, MAX_COMMONALITY_GROUPS, clusters))
 
 
 def relative_importance(
@@ -127,7 +127,7 @@ def relative_importance(
     {'GNP': 0.51, 'POP': 0.47}
     """
     check_count("n_draws", n_draws, 0)
-    design = formula_design(
+    designs = formula_designs(
         formula,
         data,
         covariates=covariates,
@@ -135,7 +135,7 @@ def relative_importance(
         subset=subset,
         missing=missing,
     )
-    found = Groups.of(design, groups, MAX_IMPORTANCE_GROUPS, clusters)
+    found = Groups.of(designs, groups, MAX_IMPORTANCE_GROUPS, clusters)
     # The intervals come first, so that too many draws are refused at once.
     limits = found.interval(shapley_shares, alpha, n_draws, seed) if n_draws else None
     shares = shapley_shares(found.rsquared)[0]

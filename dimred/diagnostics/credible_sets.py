@@ -15,7 +15,11 @@ from dimred.diagnostics.effect_tree import (
     opening_sentence,
     score_test,
 )
-from dimred.diagnostics.term_question import TermQuestion, read_question
+from dimred.diagnostics.term_question import (
+    TermQuestion,
+    read_questions,
+    without_response,
+)
 from dimred.inference.terms.any_signal import N_FLIPS, any_signal
 from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
 from dimred.numerics.threads import serial_if_small
@@ -80,7 +84,7 @@ exposure, subset, missing
     check_level("level", level)
     if level > (most := N_FLIPS / (N_FLIPS + 1)):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
-    question = read_question(
+    questions = read_questions(
         "credible_sets",
         formula,
         data,
@@ -97,7 +101,7 @@ exposure, subset, missing
         subset=subset,
         missing=missing,
     )
-    return CredibleSets([question], float(level))
+    return CredibleSets(questions, float(level))
 
 
 class CredibleSets(Displayed):
@@ -127,8 +131,8 @@ class CredibleSets(Displayed):
             adjustments(question),
             question.resampling.n_units,
         )
-        pvalues = [any_signal(q.rows, q.resampling.rng("signs")) for q in frames]
-        self.pvalue = float(np.median(pvalues))
+        blind = without_response(frames)
+        self.pvalue = float(any_signal(blind.rows, blind.resampling.rng("signs")))
         self._signal = self.pvalue <= round(1 - level, 12)
         rng = question.resampling.rng("chains")
         with serial_if_small(question.rows.bases.columns.size):

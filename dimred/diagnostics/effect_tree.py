@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.diagnostics.term_question import TermQuestion, read_question
+from dimred.diagnostics.term_question import TermQuestion, read_questions
+from dimred.inference.pooled.rubin import pooled_pvalues
 from dimred.inference.terms.set_tests import (
     FEWEST_SPARE,
     LeastSquaresTest,
     ScoreTest,
     descend,
 )
+from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.terms.clusters import ClusterTree
@@ -88,7 +90,7 @@ def effect_tree(
     ('least squares', ['terms', 'pvalue'])
     """
     check_level("alpha", alpha)
-    question = read_question(
+    questions = read_questions(
         "effect_tree",
         formula,
         data,
@@ -105,7 +107,7 @@ def effect_tree(
         subset=subset,
         missing=missing,
     )
-    return EffectTree(question, float(alpha))
+    return EffectTree(questions, float(alpha))
 
 
 class EffectTree(Displayed):
@@ -127,7 +129,8 @@ class EffectTree(Displayed):
     nobs : int
     """
 
-    def __init__(self, question: TermQuestion, alpha: float) -> None:
+    def __init__(self, frames: list[TermQuestion], alpha: float) -> None:
+        question = frames[0]
         self.alpha, self.nobs = alpha, question.resampling.sample.nobs
         self._facts, self._notes = question.facts(), question.notes()
         self._names = question.names[question.rows.bases.given]
@@ -150,7 +153,13 @@ class EffectTree(Displayed):
                 "The terms fit the response exactly. Check that none is a copy of it, "
                 "or was used to compute it."
             )
-        tested = descend(tree, (scores or full).pvalue, alpha)
+        tests = [scores or full]
+        tests += [score_test(q) or LeastSquaresTest(q.rows) for q in frames[1:]]
+
+        def pvalue(terms: Ints) -> float:
+            return float(pooled_pvalues([t.pvalue(terms) for t in tests], len(terms)))
+
+        tested = descend(tree, pvalue, alpha)
         self._pvalues = {cluster.node: cluster.pvalue for cluster in tested}
 
         nodes = list(self._pvalues)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -34,15 +34,16 @@ class Groups:
     design: Design
     names: list[str]
     widths: Ints
-    sample: Sample
+    samples: list[Sample]
     clusters: Ints | None
 
     @classmethod
     def of(
-        cls, design: Design, groups: Any, limit: int, clusters: Any = None
+        cls, designs: list[Design], groups: Any, limit: int, clusters: Any = None
     ) -> Groups:
         """Arrange the terms in at most ``limit`` groups; others stand alone."""
-        design = design.without_labels(clusters, "clusters")
+        designs = [one.without_labels(clusters, "clusters") for one in designs]
+        design = designs[0]
         check_regression(design)
         columns = _columns_by_group(design, {} if groups is None else groups)
         most = min(limit, (MAX_WORK // len(design.names)).bit_length() - 1)
@@ -52,7 +53,9 @@ class Groups:
                 f"the limit here is {most}. Combine related terms with "
                 "groups={'name': ['a', 'b']}, or hold some fixed as covariates."
             )
-        sample = design.compressed(design.x[:, np.concatenate(list(columns.values()))])
+        order = np.concatenate(list(columns.values()))
+        samples = [one.compressed(one.x[:, order]) for one in designs]
+        sample = samples[0]
         if sample.n_predictors >= sample.df and sample.rank == sample.df:
             raise ValueError(
                 f"{sample.n_predictors:,} predictors fit any response exactly in "
@@ -62,12 +65,17 @@ class Groups:
         widths = np.array([len(group) for group in columns.values()])
         codes = None if clusters is None else design.row_codes(clusters, "clusters")
 
-        return cls(design, list(columns), widths, sample, codes)
+        return cls(design, list(columns), widths, samples, codes)
+
+    @property
+    def sample(self) -> Sample:
+        """The data, or the first of several imputations."""
+        return self.samples[0]
 
     @cached_property
     def rsquared(self) -> Floats:
         """What each subset of the groups adds to the covariates' R², (1, 2**k)."""
-        return all_rsquared([self.sample], self.widths)
+        return all_rsquared(self.samples, self.widths).mean(axis=0, keepdims=True)
 
     @property
     def notes(self) -> list[str]:
@@ -98,7 +106,7 @@ class Groups:
             )
         # Only the roots are needed, and a batch of whole data sets could be large.
         rows = resamples(self.sample, n_draws, seed, self.clusters)
-        drawn = map(self.sample.refitted, rows)
+        drawn = map(Sample.refitted, cycle(self.samples), rows)
         samples = (replace(sample, data=None) for sample in drawn)
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import formula_design
+from dimred.design.imputed_designs import formula_designs
 from dimred.families import as_family
 from dimred.models.glm import column_model
+from dimred.models.imputed import agreed
 from dimred.models.model import require_one_response
 from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
@@ -262,32 +263,36 @@ def compare_methods(
     ['OLS', 'PCR', 'SPCR', 'PLSR', 'Ridge']
     """
     family = as_family(family)
-    design = formula_design(
+    designs = formula_designs(
         formula,
         data,
+        seed=options.get("seed", 0),
         covariates=covariates,
         weights=weights,
         subset=subset,
         missing=missing,
         score_ordered=True,
         response=family.response,
-        groups=None,
+        groups=options.get("groups") if missing == "impute" else None,
         event=event,
         status=status,
         strata=strata,
         entry=entry,
         exposure=exposure,
     )
-    require_one_response(design, "compare_methods")
+    require_one_response(designs[0], "compare_methods")
     if isinstance(options.get("cv"), Iterator):
         options["cv"] = list(options["cv"])  # every fit reads the splits
-    plain = column_model(design.without_covariates(), family)
-    results = {type(plain).__name__: plain.fit(**options) if plain._can_fit else None}
-    for method in (PCR, SPCR, PLSR):
-        model: Any = method(design, family=family, standardize=standardize)
-        own = (
-            {"threshold": threshold, "n_features": n_features} if method is SPCR else {}
+    plain = [column_model(one.without_covariates(), family) for one in designs]
+    results = {type(plain[0]).__name__: None}
+    if plain[0]._can_fit:
+        results = dict.fromkeys(results, agreed([one.fit(**options) for one in plain]))
+    screen = {"threshold": threshold, "n_features": n_features}
+    for method in (PCR, SPCR, PLSR, Ridge):
+        size = penalty if method is Ridge else n_components
+        own = options | (screen if method is SPCR else {})
+        models: Any = (
+            method(d, family=family, standardize=standardize) for d in designs
         )
-        results[method.__name__] = model.fit(n_components, **own, **options)
-    ridge = Ridge(design, family=family, standardize=standardize)
-    return MethodComparison(results | {"Ridge": ridge.fit(penalty, **options)})
+        results[method.__name__] = agreed([model.fit(size, **own) for model in models])
+    return MethodComparison(results)

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import formula_design
+from dimred.design import Design, formula_design
+from dimred.design.imputed_designs import completed_designs
 from dimred.design.names import abridged, quoted
 from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
+from dimred.inference.pooled.rubin import pooled_limits
 from dimred.models.glm import column_model
+from dimred.models.imputed import agreed
 from dimred.numerics.arrays import ratio
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
@@ -93,12 +96,15 @@ class Comparison(Displayed):
         >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).conf_int())
         ['rsquared_lower', 'rsquared_upper', 'change_lower', 'change_upper']
         """
-        if isinstance(self.results[-1], PooledResults):
-            raise ValueError(
-                "Pooled fits have no intervals for a change in R-squared. Each has "
-                "rsquared_conf_int() for its own."
-            )
-        limits = share_limits(self.results, self.table["pvalue"].tolist(), alpha)
+        fits, pvalues = self.results, self.table["pvalue"].tolist()
+        if isinstance(fits[-1], PooledResults):
+            frames = zip(*(fit.fits for fit in fits), strict=True)
+            each = np.array([share_limits(own, pvalues, alpha) for own in frames])
+            pairs = each.reshape(len(each), -1, 2)
+            limits = pooled_limits(pairs.mean(axis=2), pairs, alpha).reshape(-1, 4)
+            limits = limits.clip(np.where(each.min(axis=0) < 0, -np.inf, 0.0), 1.0)
+        else:
+            limits = share_limits(fits, pvalues, alpha)
         columns = ["rsquared_lower", "rsquared_upper", "change_lower", "change_upper"]
         return pd.DataFrame(limits, self.table.index, columns)
 
@@ -150,9 +156,7 @@ class Comparison(Displayed):
             return [Table(steps.rename(columns=headings), "Steps", pvalues=["p"])]
         sizes = self.table[["f_squared", "partial_eta_sq"]]
         steps = self.table.drop(columns=list(sizes))
-        if not isinstance(last, PooledResults):
-            sizes = self.conf_int().join(sizes)
-        sizes = sizes.rename(columns=HEADINGS)
+        sizes = self.conf_int().join(sizes).rename(columns=HEADINGS)
         return [
             Table(steps.rename(columns=HEADINGS), "Steps", pvalues=["p"]),
             Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes)),
@@ -405,19 +409,23 @@ def hierarchical(
     family = as_family(family)
     reading = {"event": event, "status": status, "strata": strata, "entry": entry}
     reading |= {"exposure": exposure, "weights": weights, "response": family.response}
-    whole = formula_design(
-        formulas[-1], data, subset=subset, missing=missing, groups=None, **reading
+    reading["groups"] = options.get("groups") if missing == "impute" else None
+    seed = options.get("seed", 0)
+    each = completed_designs(
+        formulas[-1], data, missing, seed, subset=subset, **reading
     )
+
+    def fitted(formula: str, frame: Any, whole: Design) -> Any:
+        # A later block can change how an earlier term is coded.
+        step = whole
+        if formula != formulas[-1]:
+            step = formula_design(formula, frame, rows=whole.rows, **reading)
+        step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
+        return column_model(step, family).fit(**options)
+
     fits: list[Any] = []
     for formula, text in zip(formulas, texts, strict=True):
-        # A later block can change how an earlier term is coded.
-        step = (
-            whole
-            if formula == formulas[-1]
-            else formula_design(formula, data, rows=whole.rows, groups=None, **reading)
-        )
-        step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
-        fits.append(column_model(step, family).fit(**options))
+        fits.append(agreed([fitted(formula, *one) for one in each]))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
     labels = [texts[0], *(f"adds {text}" for text in texts[1:])]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import frame_design
+from dimred.design.imputed_designs import averaged, frame_designs
 from dimred.diagnostics.bootstrap import MAX_DRAWS
 from dimred.inference.tuning.null_eigenvalues import (
     N_DRAWS,
@@ -139,7 +139,7 @@ def parallel_analysis(
     weights : str or array_like, optional
         A column's name, or a weight for each row. The cells then get random signs in
         place of a shuffle.
-    missing : {"drop", "raise"}
+    missing : {"drop", "impute", "raise"}
     seed : int
 
     Examples
@@ -155,9 +155,15 @@ def parallel_analysis(
         raise ValueError(
             f"percentile must be from 1 to under 100, such as 95, not {percentile}."
         )
-    design = frame_design(frame, weights=weights, missing=missing, score_ordered=True)
-    check_square("parallel_analysis", min(design.x.shape), "Use fewer rows or columns.")
-    design = design.with_all_levels()
+    each = frame_designs(frame, missing, weights=weights, score_ordered=True)
+    check_square(
+        "parallel_analysis", min(each[0].x.shape), "Use fewer rows or columns."
+    )
+    # Imputed correlations are as unsteady as those of the pairs that were seen.
+    seen = np.mean(np.all([one.x == each[0].x for one in each], axis=0))
+    design = averaged(
+        [one.with_all_levels() for one in each], round(each[0].nobs * seen**2)
+    )
     sample = design.compressed(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")

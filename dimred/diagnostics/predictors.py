@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import Design, formula_design, frame_design
+from dimred.design import Design
+from dimred.design.imputed_designs import averaged, formula_designs, frame_designs
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
 from dimred.inference.resampling import Resampling
+from dimred.models.glm import column_model
+from dimred.models.imputed import agreed
 from dimred.models.model import require_one_response
 from dimred.numerics.arrays import Ints
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
@@ -101,8 +104,12 @@ def read_predictors(
             raise TypeError("A formula needs its data: collinearity(formula, data).")
         rows = {"weights": weights, "subset": subset, "missing": missing}
         kind = as_family(family)
-        design = formula_design(source, data, **rows, response=kind.response, **outcome)
-        return _of_design(design, family=kind)
+        each = formula_designs(source, data, **rows, response=kind.response, **outcome)
+        if len(each) == 1:
+            return _of_design(each[0], family=kind)
+        models = [column_model(design, kind) for design in each]
+        fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
+        return _of_design(averaged(each), fit, kind)
     if as_family(family) is not NUMBERS or any(
         v is not None for v in (data, subset, *outcome.values())
     ):
@@ -111,11 +118,12 @@ def read_predictors(
             "collinearity(formula, data), collinearity(frame) or collinearity(results)."
         )
     if not is_fitted("collinearity", source):
-        return _of_design(frame_design(source, weights=weights, missing=missing))
+        return _of_design(averaged(frame_designs(source, missing, weights=weights)))
     if weights is not None:
         raise TypeError("Fitted results bring their own weights. Leave out weights=.")
     if hasattr(source.model, "design"):
-        return _of_design(source.model.design.usual or source.model.design, source)
+        each = [fit.model.design for fit in getattr(source, "fits", [source])]
+        return _of_design(averaged([one.usual or one for one in each]), source)
     return _of_statsmodels(source)
 
 
@@ -126,11 +134,6 @@ def is_fitted(caller: str, source: Any) -> bool:
         if hasattr(type(source), "fit"):
             raise TypeError("This model is not fitted. Pass model.fit() instead.")
         return False
-    if isinstance(source, PooledResults):
-        raise TypeError(
-            f"{caller} cannot pool imputations. Call it on the complete rows, or on "
-            "each imputed frame to see whether they agree."
-        )
     if isinstance(source, ScoreEffects):
         raise TypeError(f"{caller} takes the results of a fit, not their components.")
     return True
@@ -140,14 +143,15 @@ def _of_design(
     design: Design, results: Any = None, family: Family = NUMBERS
 ) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
-    if results is not None and not design.covariate_names:
+    is_single = not (results is None or isinstance(results, PooledResults))
+    if is_single and not design.covariate_names:
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample.as_given
     else:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x
         # A log hazard goes with the residuals of a Cox fit, and against its times.
-        if results is None:
+        if not is_single:
             y = outcome.working_response(design.y, design.covariates, design.weights)
         else:
             y = results.model.sample.rows()[2]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, compress
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design, Term
+from dimred.design.imputed_designs import blind_design
 from dimred.diagnostics.bootstrap import check_draws, resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.families import as_family
@@ -24,6 +25,10 @@ from dimred.report.apa import listing
 from dimred.results.summaries import constant_notes
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
+BLIND = (
+    "Missing predictors were filled in from the others, without the response. Refit "
+    "the chosen formula with missing='impute'."
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,12 @@ class Pool:
     candidates: Candidates
 
     @classmethod
-    def of(cls, design: Design, force: Any, family: Any = "gaussian") -> Pool:
+    def of(cls, designs: list[Design], force: Any, family: Any = "gaussian") -> Pool:
         """Gather a design's terms; those in ``force`` bring their main effects."""
+        # Fills that saw the response would make the terms that lack most look best.
+        design = blind_design(designs)[0]
+        if len(designs) > 1:
+            design = replace(design, remarks=(*design.remarks[1:], BLIND))
         check_regression(design)
         family = as_family(family)
         outcome = family.outcome(design)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import formula_design
+from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools
@@ -98,10 +98,10 @@ def stepwise(
     rows = {"weights": weights, "subset": subset, "missing": missing}
     times = {"status": status, "strata": strata, "entry": entry, "exposure": exposure}
     response = as_family(family).response
-    design = formula_design(
+    designs = formula_designs(
         formula, data, response=response, event=event, **rows, **times
     )
-    pool = Pool.of(design, force, family)
+    pool = Pool.of(designs, force, family)
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dimred.design import formula_design
+from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
@@ -76,7 +76,7 @@ def best_subsets(
     check_choice("criterion", criterion, list(CRITERIA))
     check_count("n_best", n_best, 1, MAX_N_BEST)
     pool = Pool.of(
-        formula_design(formula, data, weights=weights, subset=subset, missing=missing),
+        formula_designs(formula, data, weights=weights, subset=subset, missing=missing),
         force,
     )
     candidates = pool.candidates

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import array_design, formula_design
+from dimred.design import array_design
+from dimred.design.imputed_designs import blind_design, formula_designs
 from dimred.diagnostics.predictors import check_regression, is_fitted, read_predictors
 from dimred.families import as_family
 from dimred.inference.resampling import Resampling
@@ -70,10 +71,13 @@ class TermQuestion:
         return [*notes, *design.notes]
 
 
-def read_question(
+def read_questions(
     caller: str, source: Any, data: Any, groups: Any, seed: int, **reading: Any
-) -> TermQuestion:
-    """Accept a formula and its data, or results; ``reading`` goes with a formula."""
+) -> list[TermQuestion]:
+    """Accept a formula and its data, or results; ``reading`` goes with a formula.
+
+    There is a question for each imputation, or else just one.
+    """
     check_count("seed", seed, 0)
     fitted_groups, owner = None, None
     if isinstance(source, str):
@@ -81,18 +85,37 @@ def read_question(
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
         family = as_family(reading.pop("family"))
         reading |= {"response": family.response, "groups": groups}
-        design = formula_design(source, data, **reading)
-        model = Model(design, family=family)
+        designs = formula_designs(source, data, seed=seed, **reading)
+        models = [Model(design, family=family) for design in designs]
     else:
         _check_results(caller, source, {"data": data, **reading})
         if isinstance(source.model, Model):
-            model = source.model.original
-            check_regression(model.design)
+            models = [fit.model.original for fit in getattr(source, "fits", [source])]
+            check_regression(models[0].design)
             fitted_groups = source.inference.resampling.groups
         else:
-            model, owner = _statsmodels_model(caller, source)
+            *models, owner = _statsmodels_model(caller, source)
             if groups is None and source.cov_type == "cluster":
                 groups = source.cov_kwds["groups"]
+    return [_question(one, groups, fitted_groups, seed, owner) for one in models]
+
+
+def without_response(questions: list[TermQuestion]) -> TermQuestion:
+    """Return the question of fills that never saw the response."""
+    first = questions[0]
+    if len(questions) == 1:
+        return first
+    groups = first.resampling.groups
+    design, rows = blind_design([one.model.design for one in questions], groups)
+    labels = None if groups is None else groups[rows]
+    return _question(
+        first.model.with_design(design), labels, None, first.resampling.seed
+    )
+
+
+def _question(
+    model: Model, groups: Any, fitted_groups: Any, seed: int, owner: Any = None
+) -> TermQuestion:
     if groups is not None or fitted_groups is None:
         model, groups = model.for_labels(groups)
     check_regression(model.design)

@@ -12,19 +12,10 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.design.from_arrays import joined_arrays
-from dimred.design.imputed_designs import Incomplete
+from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete
 from dimred.design.input.table import as_frame
-from dimred.design.names import abridged
 from dimred.numerics.progress import progress
 from dimred.results.pooled.pooling import pooled, responses_of
-
-N_IMPUTATIONS = 20
-
-
-def filled_note(counts: pd.Series, m: int) -> str:
-    """Say what was imputed."""
-    columns = abridged([f"{name} ({count:,})" for name, count in counts.items()])
-    return f"Imputed {counts.sum():,} missing values {m} times, in {columns}."
 
 
 class ImputedModel:
@@ -91,12 +82,11 @@ class ImputedModel:
         if incomplete.counts.empty:
             return [self._rough], incomplete
         frames = incomplete.frames(self._m, self._below, options.get("seed", 0))
-        note, models = filled_note(incomplete.counts, self._m), []
+        models = []
         while frames:
             model = self._build(frames.pop(0))
-            design = model.design.usual or model.design
-            remarks = (note, *design.remarks)
-            models.append(model.with_design(replace(design, remarks=remarks)))
+            design = incomplete.noted(model.design.usual or model.design, self._m)
+            models.append(model.with_design(design))
         return models, incomplete
 
     def fit(self, *args: Any, **options: Any) -> Any:
@@ -124,15 +114,20 @@ class ImputedModel:
             getattr(model, method)(*args, **options)
             for model in progress(models, "Fitting")
         ]
-        if len(fits) == 1:
-            return fits[0]
-        counts = [getattr(fit, "n_components", 0) for fit in fits]
-        try:
-            fits = [_with_count(fit, mode(counts)) for fit in fits]
-        except ValueError:
-            # Some frame's screen has kept too few predictors for that many.
-            fits = [_with_count(fit, min(counts)) for fit in fits]
-        return pooled(fits, incomplete.lacks_response)
+        return agreed(fits, incomplete.lacks_response)
+
+
+def agreed(fits: list[Any], lacks_response: Any = None) -> Any:
+    """Pool any number of fits, each with the commonest count of components."""
+    if len(fits) == 1:
+        return fits[0]
+    counts = [getattr(fit, "n_components", 0) for fit in fits]
+    try:
+        fits = [_with_count(fit, mode(counts)) for fit in fits]
+    except ValueError:
+        # Some frame's screen has kept too few predictors for that many.
+        fits = [_with_count(fit, min(counts)) for fit in fits]
+    return pooled(fits, lacks_response)
 
 
 def _with_count(fit: Any, count: int) -> Any:

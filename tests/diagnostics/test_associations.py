@@ -381,9 +381,3 @@ def test_several_responses_have_pillais_test():
     tests = marginal_tests(asked, np.arange(2), SquaredError())
     expected = stats.f_oneway(*x.reshape(-1, 3).T).pvalue
     assert np.log(tests.pvalues.item()) == pytest.approx(np.log(expected), rel=0.06)
-
-
-def test_pooled_fits_are_refused():
-    fits = [dimred.OLS.from_formula(ALL, simulated()).fit() for _ in range(2)]
-    with pytest.raises(TypeError, match="cannot pool"):
-        associations(dimred.pool(fits))

@@ -144,7 +144,8 @@ def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
 
 def pooled_pvalues(pvalues: Any, df_num: Any = 1) -> Floats:
     """Pool tests (m, ...) of which only the p-values are known, by Li et al.'s D2."""
-    count = len(pvalues)
+    if (count := len(pvalues)) == 1:
+        return np.asarray(pvalues[0])
     statistics = special.chdtri(df_num, np.clip(pvalues, 1e-300, 1.0))
     increase = (1 + 1 / count) * np.sqrt(statistics).var(axis=0, ddof=1)
     allowance = increase * (count + 1) / (count - 1)

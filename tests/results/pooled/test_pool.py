@@ -271,5 +271,3 @@ def test_a_summary_shows_no_test_that_was_not_pooled():
     assert "(constraints)" not in constrained.summary().as_text()
     permuted = dimred.pool(dimred.PLSR(df[y], df[[a, b]]).fit(1) for df in frames)
     assert "F-statistic" not in permuted.summary().as_text()
-    with pytest.raises(TypeError, match="cannot pool"):
-        dimred.collinearity(permuted)
