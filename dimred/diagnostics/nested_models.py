@@ -17,7 +17,7 @@ from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled.rubin import pooled_limits
 from dimred.models.glm import column_model
-from dimred.models.imputed import agreed
+from dimred.models.imputed import agreed, on_same_frames
 from dimred.numerics.arrays import ratio
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
@@ -345,7 +345,7 @@ def compare(*results: Any) -> Comparison:
         raise TypeError(
             "compare needs two or more fitted models, as in compare(small, large)."
         )
-    return Comparison(*_in_steps(results))
+    return Comparison(*_in_steps(on_same_frames(results)))
 
 
 def _in_steps(fits: Sequence[Any]) -> tuple[list[Any], list[FTest]]:

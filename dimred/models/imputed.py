@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import mode
@@ -73,21 +73,16 @@ class ImputedModel:
         count = self._incomplete.counts.sum()
         return repr(self._rough).replace(";", f", {count:,} values to impute;")
 
-    def _models(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
-        """Build the model of each frame; of just the one, if nothing is missing."""
+    def _frames(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
+        """Return the completed frames; none, if nothing is missing."""
         incomplete = self._incomplete
         groups = options.get("groups", (options.get("cov_kwds") or {}).get("groups"))
         if groups is not None:
             incomplete = Incomplete(incomplete.frame, self._design, groups)
         if incomplete.counts.empty:
-            return [self._rough], incomplete
+            return [], incomplete
         frames = incomplete.frames(self._m, self._below, options.get("seed", 0))
-        models = []
-        while frames:
-            model = self._build(frames.pop(0))
-            design = incomplete.noted(model.design.usual or model.design, self._m)
-            models.append(model.with_design(design))
-        return models, incomplete
+        return frames, incomplete
 
     def fit(self, *args: Any, **options: Any) -> Any:
         """Impute, fit each frame and pool. With nothing to impute, just fit.
@@ -108,13 +103,31 @@ class ImputedModel:
         model, labels = responses_of(fit)[0].inference.blind.problem
         return model.cross_validate(*args, **options | labels)
 
-    def _pooled(self, method: str, args: Any, options: dict[str, Any]) -> Any:
-        models, incomplete = self._models(options)
-        fits = [
-            getattr(model, method)(*args, **options)
-            for model in progress(models, "Fitting")
-        ]
-        return agreed(fits, incomplete.lacks_response)
+    def _pooled(
+        self, method: str, args: Any, options: dict[str, Any], imputed: Any = None
+    ) -> Any:
+        frames, incomplete = imputed or self._frames(options)
+        fits = [] if frames else [getattr(self._rough, method)(*args, **options)]
+        for frame in progress(frames, "Fitting"):
+            model = self._build(frame)
+            design = incomplete.noted(model.design.usual or model.design, len(frames))
+            fits.append(getattr(model.with_design(design), method)(*args, **options))
+        results = agreed(fits, incomplete.lacks_response)
+        results._imputed_by = self, (method, args, options)
+        return results
+
+
+def on_same_frames(fits: Sequence[Any]) -> Sequence[Any]:
+    """Refit models that were imputed apart, on the frames of the largest."""
+    if not all(hasattr(fit, "_imputed_by") for fit in fits):
+        return fits
+    largest = max(fits, key=lambda fit: fit.df_model)
+    model, call = largest._imputed_by
+    imputed, frame = model._frames(call[2]), model._incomplete.frame
+    each = [fit._imputed_by for fit in fits]
+    if not all(own._incomplete.frame.equals(frame) for own, _ in each):
+        return fits
+    return [own._pooled(*call, imputed) for own, call in each]
 
 
 def agreed(fits: list[Any], lacks_response: Any = None) -> Any:

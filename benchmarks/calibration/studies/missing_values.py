@@ -37,12 +37,14 @@ CASES = {
 }
 # `impute` is not told the formula, so products and curves are not asked of it.
 BY_HAND = ["skewed, then logged", "categories", "pupils in schools"]
-NOISE = [("PLSR", "binomial", (60, 20)), ("PCR", "gaussian", (100, 9))]
+NOISE = [("PLSR", "binomial", (60, 12)), ("PCR", "gaussian", (100, 9))]
 
 PROMISES = [
     Promise("Bias, as a share of the coefficient", "bias", -0.05, 0.05),
     Promise("An interval covers its coefficient", "coverage", 0.92),
     Promise("A noise response is significant", "model", most=0.07),
+    Promise("`associations` finds a noise term", "association", most=0.07),
+    Promise("`effect_tree` finds anything in noise", "tree", most=0.07),
     Promise("The cross-validated AUC of noise", "auc", 0.47, 0.53, style=".2f"),
 ]
 
@@ -129,5 +131,10 @@ def measure_noise(method, family, size, rng):
         y, x, family=family, missing="impute", m=IMPUTATIONS
     )
     res = model.fit(2)
-    held_out = {"auc": res.auc_cv} if family == "binomial" else {}
-    return {"model": res.f_pvalue < LEVEL, **held_out}
+    found = {"model": res.f_pvalue < LEVEL}
+    if family == "binomial":
+        return found | {"auc": res.auc_cv}
+    return found | {
+        "association": (dimred.associations(res).table["pvalue"] < LEVEL).mean(),
+        "tree": len(dimred.effect_tree(res).findings) > 0,
+    }

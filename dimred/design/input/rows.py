@@ -56,8 +56,9 @@ class ListwiseDeletion:
     def __init__(self, table: InputTable, missing: str) -> None:
         if missing not in ("drop", "raise"):
             raise ValueError(
-                "missing must be 'drop' or 'raise', or with a model or a formula "
-                f"'impute', not {missing!r}."
+                "This gives one table, so run it on each frame from dimred.impute."
+                if missing == "impute"
+                else f"missing must be 'drop' or 'raise', or 'impute', not {missing!r}."
             )
         if not table.nobs:
             raise ValueError("There are no rows to use. Check the data and any subset.")

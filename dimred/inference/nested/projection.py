@@ -104,7 +104,8 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
     within = _spans(full.basis, reduced.basis)
     # The residuals of an exact fit are rounding error, which lies anywhere.
     exact = reduced.covariance is not None and reduced.covariance.df == 0
-    if not (within and (exact or _spans(full.basis, gap[:, None], reduced.ssr**0.5))):
+    length = max(reduced.ssr, full.ssr) ** 0.5
+    if not (within and (exact or _spans(full.basis, gap[:, None], length))):
         raise ValueError(
             "The models are not nested: the smaller one fits something that the larger "
             "cannot. Compare their cross-validated measures instead."

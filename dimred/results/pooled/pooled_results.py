@@ -95,7 +95,9 @@ class PooledResults(Results):
             return getattr(self.fits[0], name)
         if name not in self._measures.from_coefficients and name in dir(self.fits[0]):
             raise AttributeError(
-                f"{name!r} is not pooled. Each fit has it: results.fits[0].{name}."
+                f"{name!r} is not pooled, as it describes one set of values. Each fit "
+                f"has it: results.fits[0].{name}. For pooled tests of several terms, "
+                "use f_test, compare or hierarchical."
             )
         return super().__getattr__(name)
 
@@ -207,9 +209,14 @@ class PooledResults(Results):
         return self.get_prediction(rows)
 
     def _method_sentences(self) -> list[str]:
+        how = ""
+        if hasattr(self, "_imputed_by"):
+            how = (
+                ", made by chained equations (van Buuren & Groothuis-Oudshoorn, 2011),"
+            )
         return [
-            f"We fitted the model to {self.n_imputations} imputed data sets and pooled "
-            "the results (Rubin, 1987).",
+            f"We fitted the model to {self.n_imputations} imputed data sets{how} and "
+            "pooled the results (Rubin, 1987).",
             *(kept(self.components) if hasattr(self, "components") else ()),
         ]
 

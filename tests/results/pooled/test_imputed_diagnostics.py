@@ -95,3 +95,14 @@ def test_parallel_analysis_counts_only_the_pairs_seen():
     )
     right = dimred.parallel_analysis(full[:147])
     assert_allclose(found.table["threshold"], right.table["threshold"], atol=0.04)
+
+
+@pytest.mark.parametrize("smaller", ["a", "c"])
+def test_compare_refits_on_the_larger_models_frames(holed, smaller):
+    df = holed.dropna(subset="y")
+    small, large = (
+        dimred.OLS.from_formula(f"y ~ {terms}", df, missing="impute", m=6).fit()
+        for terms in (smaller, f"{smaller} + g")
+    )
+    test = large.f_test("g[T.v] = 0, g[T.w] = 0")
+    assert dimred.compare(large, small).table["pvalue"][2] == pytest.approx(test.pvalue)
