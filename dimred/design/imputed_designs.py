@@ -129,7 +129,7 @@ def completed_designs(
     """
     if missing != "impute":
         return [(data, formula_design(formula, data, missing=missing, **reading))]
-    build = partial(formula_design, formula, **reading)
+    build: Any = partial(formula_design, formula, **reading)
     incomplete = Incomplete(as_frame(data, "data"), build)
     if incomplete.counts.empty:
         return [(data, incomplete.design)]
@@ -208,7 +208,7 @@ def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
     outcome: dict[str, Any] = {}
     others: dict[str, Any] = {}
     if design.status is not None:
-        hazard = _cumulative_hazard(design, np.zeros(design.nobs))
+        hazard = _cumulative_hazard(design)(np.zeros(design.nobs))
         outcome = {"status": design.status, "hazard": hazard}
     if design.offset is not None:
         outcome = {"offset": design.offset}
@@ -219,9 +219,8 @@ def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
     return outcome, others
 
 
-def _cumulative_hazard(design: Design, eta: Floats) -> Floats:
-    """Return Breslow's baseline hazard, summed over each row's time at risk."""
-    assert design.status is not None
+def _cumulative_hazard(design: Design) -> Callable[[Floats], Floats]:
+    """Return Breslow's hazard over each row's time at risk, as a function of eta."""
     end = design.y[:, 0]
     start = np.full(len(end), -np.inf) if design.entry is None else design.entry
     times, ranks = np.unique([start, end], return_inverse=True)
@@ -229,11 +228,15 @@ def _cumulative_hazard(design: Design, eta: Floats) -> Floats:
     shift = 0 if design.strata is None else design.strata * len(times)
     steps = np.unique(ranks.reshape(2, -1) + shift, return_inverse=True)[1]
     first, last = steps.reshape(2, -1)
-    risk, size = np.exp(eta), last.max() + 1
-    leaving = np.bincount(last, risk, size) - np.bincount(first, risk, size)
-    at_risk = leaving[::-1].cumsum()[::-1]
-    total = ratio(np.bincount(last, design.status, size), at_risk).cumsum()
-    return total[last] - total[first]
+    events = np.bincount(last, design.status)
+
+    def hazard(eta: Floats) -> Floats:
+        risk = np.exp(eta)
+        leaving = np.bincount(last, risk) - np.bincount(first, risk, len(events))
+        total = ratio(events, leaving[::-1].cumsum()[::-1]).cumsum()
+        return total[last] - total[first]
+
+    return hazard
 
 
 def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
@@ -296,7 +299,7 @@ def _monotone(factor: Factor, table: InputTable, order: Ints) -> Floats | None:
     if factor.levels is not None or factor.width > 1:
         return None
     try:
-        values = factor.read(table)[:, 0]
+        values = factor.read(table)[:, 0].astype(float)
     except ValueError:
         return None
     steps = np.diff(values[order])
@@ -335,10 +338,11 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
         y = read_response(values)[0] if coded.gaps[inputs].any() else known
         return (y - known.mean()) / known.std() if design.response == "numbers" else y
 
-    def baseline(eta: Floats) -> Floats:
-        return np.log(_cumulative_hazard(design, eta).clip(1e-12))
+    hazard = None if design.status is None else _cumulative_hazard(design)
 
-    def exposure(eta: Floats) -> Floats:
+    def offset(eta: Floats) -> Floats:
+        if hazard:
+            return np.log(hazard(eta).clip(1e-12))
         given = np.zeros(len(eta)) if design.offset is None else design.offset
         return given + np.log(known.sum() / np.exp(given).sum())
 
@@ -350,7 +354,7 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
         np.array(sorted(place[name] for name in bent), dtype=int),
         reader(layout),
         response,
-        {"times": baseline, "counts": exposure}.get(design.response),
+        offset if design.response in ("times", "counts") else None,
         design.response == "binary",
         design.response in ("numbers", "counts"),
     )
@@ -389,7 +393,7 @@ def blind_design(
         drawn = filled_values(
             coded, N_BLIND_FILLS, 0, (width + censored).tolist(), groups, roles
         )
-        matrix = np.where(gaps, sum(drawn).T / N_BLIND_FILLS, matrix)
+        matrix = np.where(gaps, np.transpose(sum(drawn)) / N_BLIND_FILLS, matrix)
     return replace(first, x=matrix[:, width:], groups=None).of_rows(rows), rows
 
 

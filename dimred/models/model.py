@@ -7,7 +7,7 @@ import inspect
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from types import MethodType
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -75,7 +75,7 @@ class Model:
         super().__init_subclass__()
         own_methods(cls)
         # Or help would show the arguments of __new__.
-        cls.__signature__ = inspect.signature(partial(cls.__init__, None))
+        cls.__signature__ = inspect.signature(MethodType(cls.__init__, cls))
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         if options.get("missing") == "impute":

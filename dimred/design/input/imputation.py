@@ -167,7 +167,7 @@ def filled_values(
             shared = np.full(len(within.sizes), np.nan)
             shared[within.codes[~np.isnan(own)]] = own[~np.isnan(own)]
             own[:] = shared[within.codes]
-    bent = roles.analysis.bent if roles.analysis else []
+    bent: Any = roles.analysis.bent if roles.analysis else []
     plain = np.setdiff1d(np.arange(len(values)), [*coded.unordered, *censored]).astype(
         int
     )
@@ -215,7 +215,7 @@ def _groups(
     unused = [at for at in many if sizes[at] > MAX_LEVELS and may_ignore]
     is_key = (sizes > 3) & (sizes <= 0.75 * nobs) & ~gaps.any(axis=1)
     is_key[unused] = True
-    keys = [(-1, given)] * (given is not None)
+    keys = [] if given is None else [(-1, given)]
     for at in sorted(np.flatnonzero(is_key).tolist(), key=lambda at: -sizes[at]):
         own = np.where(gaps[at], -1.0 - np.arange(nobs), values[at])
         keys.append((at, np.unique(own, return_inverse=True)[1]))

@@ -63,7 +63,7 @@ def _finite(dfs: Any) -> float:
     return float(np.minimum(np.mean(dfs), LARGE_DF))
 
 
-def barnard_rubin_df(share: Any, between_df: float, complete_df: float) -> Floats:
+def barnard_rubin_df(share: Any, between_df: float, complete_df: Any) -> Floats:
     """Return the df of a variance of which ``share`` lies between imputations."""
     observed = (1 - 2 / (complete_df + 3)) * complete_df * (1 - share)
     return ratio(1.0, share**2 / between_df + ratio(1.0, observed, np.nan), np.nan)

@@ -134,9 +134,8 @@ class Chain:
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
         """Yield the values ``count`` times, well apart in the chain."""
         sweeps = 1 if is_averaged or self.is_wide or len(self.order) < 2 else SWEEPS
-        if any(
-            at in self._weighed or self.columns[at].is_censored for at in self.order
-        ):
+        is_censored = any(column.is_censored for column in self.columns)
+        if is_censored or self._weighed.intersection(self.order):
             sweeps = SWEEPS_IF_SELF_TAUGHT
         width = self._affordable if self.is_wide else len(self.features)
         work = self.values.shape[1] * width**2 * len(self.order) * sweeps * count
@@ -160,10 +159,9 @@ class Chain:
         If they are close they hold each other in place, so each frame starts without.
         """
         gaps = 1.0 * self.gaps[self.order]
-        shares = (
-            gaps / gaps.sum(axis=1)[:, None] - (1 - gaps) / (1 - gaps).sum(1)[:, None]
-        )
-        return [self.order[row] for row in np.triu(shares @ gaps.T > 0.25, 1)]
+        shares = gaps.mean(axis=1, keepdims=True)
+        slopes = (gaps - shares) @ gaps.T / (gaps.shape[1] * shares * (1 - shares))
+        return [self.order[row] for row in np.triu(slopes > 0.25, 1)]
 
     def _sweep(self, afresh: bool) -> None:
         if self.is_wide:
@@ -253,21 +251,15 @@ class Chain:
         model = self.analysis
         assert model is not None
         used = self._in_model & self._in_use
-        x, y = (
-            np.vstack([self.features[used], self._terms]),
-            model.response(self.values),
-        )
-        spread, free = None if model.is_dispersed else 1.0, np.arange(len(x)) == 0
-        # Two damped steps of iterated least squares keep up with the changing fills.
-        for _ in range(2 if model.is_binary or model.offset else 1):
-            offset = model.offset(self._eta) if model.offset else np.zeros(len(y))
-            _, mean, variance = model.cumulant(self._eta + offset)
-            weights = np.maximum(variance, 1e-4)
-            working = self._eta + (y - mean) / weights
-            fit = drawn_regression(
-                x, working, weights, free, self.groups, self.rng, spread
-            )
-            self._eta += (fit.best - self._eta).clip(-1, 1)
+        x = np.vstack([self.features[used], self._terms])
+        y, free = model.response(self.values), np.arange(len(x)) == 0
+        # A damped step of iterated least squares keeps up with the changing fills.
+        offset = model.offset(self._eta) if model.offset else 0.0
+        _, mean, variance = model.cumulant(self._eta + offset)
+        weights, spread = variance.clip(1e-4), None if model.is_dispersed else 1.0
+        working = self._eta + (y - mean) / weights
+        fit = drawn_regression(x, working, weights, free, self.groups, self.rng, spread)
+        self._eta += (fit.best - self._eta).clip(-1, 1)
         if at in self._bent:
             slopes, trial = fit.slopes[used.sum() :], self.values[:, rows]
             parts = []

@@ -79,7 +79,7 @@ def drawn_regression(
     variance, are drawn by their marginal likelihood, which a Cholesky factor of the
     cross-products with the target gives whole.
     """
-    k, count = len(x), np.count_nonzero(weights)
+    k, count = len(x), int(np.count_nonzero(weights))
     rooted = np.vstack([x, target])
     rooted *= np.sqrt(weights)
     gram = rooted @ rooted.T

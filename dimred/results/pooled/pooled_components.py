@@ -163,8 +163,8 @@ class PooledComponents(ScoreEffects):
         for one, (order, signs) in zip(each, self._matches, strict=True):
             turn = np.eye(len(order))[order] * signs[:, None]
             values.append((one._fit.values @ turn.T).ravel())
-            turn = np.kron(np.eye(len(one._fit.values)), turn)
-            covariances.append(one._fit.covariance.mapped(turn))
+            by_row = np.kron(np.eye(len(one._fit.values)), turn)
+            covariances.append(one._fit.covariance.mapped(by_row))
         fit = PooledModeration(
             np.mean(values, axis=0).reshape(first._fit.values.shape),
             pooled_covariance(np.array(values), covariances),
