@@ -36,7 +36,7 @@ class Analysis:
     """The model that the frames are meant for.
 
     No regression of a column on the response agrees with that model if the column
-    bends or interacts in it, or if its link is the log. Then candidates are drawn
+    bends or interacts in it, or if it is of a hazard. Then candidates are drawn
     without the response, and one is chosen by the model's likelihood (Bartlett et al.
     2015).
 
@@ -118,7 +118,7 @@ class Chain:
         limit = MAX_PREDICTORS * (nobs >= ROWS_PER_PREDICTOR * width)
         self.is_wide = width > max(self._affordable, limit)
         self.analysis = None if self.is_wide else analysis
-        self._terms, self._eta = np.empty((0, nobs)), np.zeros(nobs)
+        self._terms = np.empty((0, nobs))
         self._bent, self._weighed = set(), set()
         if model := self.analysis:
             self._bent, terms = set(model.bent), model.terms(values)
@@ -127,8 +127,11 @@ class Chain:
             self._terms = np.nan_to_num(self._terms_of(values))
             self._in_model = np.concatenate([[True], *(c.in_model for c in columns)])
             self._in_model &= ~self._is_response & ~np.isin(self._owner, model.bent)
-            self._weighed = set(self._bent)
-            if model.offset and nobs >= ROWS_PER_PREDICTOR * width:
+            self._in_model &= self._in_use
+            self._slopes = np.zeros(self._in_model.sum() + len(terms))
+            self._rest, self._weighed = np.zeros(nobs), set(self._bent)
+            is_hazard = model.offset and not model.is_dispersed
+            if is_hazard and nobs >= ROWS_PER_PREDICTOR * width:
                 self._weighed |= set(self.order).difference(responses)
 
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
@@ -250,16 +253,18 @@ class Chain:
         """Draw the analysis's model, and return each candidate's log-likelihood."""
         model = self.analysis
         assert model is not None
-        used = self._in_model & self._in_use
+        used = self._in_model
         x = np.vstack([self.features[used], self._terms])
         y, free = model.response(self.values), np.arange(len(x)) == 0
         # A damped step of iterated least squares keeps up with the changing fills.
-        offset = model.offset(self._eta) if model.offset else 0.0
-        _, mean, variance = model.cumulant(self._eta + offset)
+        eta = self._rest + self._slopes @ x
+        offset = model.offset(eta) if model.offset else 0.0
+        _, mean, variance = model.cumulant(eta + offset)
         weights, spread = variance.clip(1e-4), None if model.is_dispersed else 1.0
-        working = self._eta + (y - mean) / weights
+        working = eta + (y - mean) / weights
         fit = drawn_regression(x, working, weights, free, self.groups, self.rng, spread)
-        self._eta += (fit.best - self._eta).clip(-1, 1)
+        self._slopes = fit.slopes
+        self._rest = eta + (fit.best - eta).clip(-1, 1) - fit.slopes @ x
         if at in self._bent:
             slopes, trial = fit.slopes[used.sum() :], self.values[:, rows]
             parts = []
