@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from dimred.inference.covariance import coordinate_covariance, jackknife
-from dimred.inference.hypotheses import t_limits
 from dimred.inference.inference import Inference
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.resample.folds import relative_spreads
@@ -14,27 +13,21 @@ from dimred.numerics.resample.folds import relative_spreads
 def standardized_limits(inference: Inference, alpha: float) -> Floats:
     """Return the predictors' limits (p, 2), still to be multiplied by sd(x) / sd(y).
 
-    The standard deviations' sampling error changes each margin, by the delta method.
-    It does so at the estimate for the far limit, and at the limit for the near one. At
-    zero it changes nothing, so the interval agrees with the coefficient's test.
+    Each margin is stretched by how the standard deviations' sampling error would change
+    the coefficient's if the limit were the truth. At zero they change nothing, so the
+    interval agrees with the coefficient's test. Limits that allow for shrinkage are not
+    those of the delta method, and have room to spare, so they stay as they are.
     """
-    at = inference.predictors
-    limits, values = (
-        inference.estimates.intervals(alpha)[at],
-        inference.values[at, None],
-    )
-    if not (inference.covariance.df > 0 and inference.has_units):
+    at, estimates = inference.predictors, inference.estimates
+    limits, values = estimates.intervals(alpha)[at], inference.values[at, None]
+    # Only refitted components or penalties have a factor for each coefficient.
+    is_widened = np.ndim(estimates.shrinkage) > 0
+    if is_widened or not (inference.covariance.df > 0 and inference.has_units):
         return limits
     moments = _by_normal_theory if inference.sample.data is None else _by_jackknife
     own, cross, units = (part[:, None] for part in moments(inference))
-    truth = np.clip(limits, np.minimum(values, 0.0), np.maximum(values, 0.0))
-    change = 2 * truth * cross + truth**2 * units
-    unit = t_limits(np.zeros(1), np.ones(1), inference.covariance.df, alpha)
-    margins = limits - values
-    # A margin that allows for shrinkage is that much less disturbed, and is never cut.
-    share = ratio(change, np.maximum(own, (margins / unit) ** 2))
-    share = np.maximum(share, -1.0 if inference.has_free_columns else 0.0)
-    stretched = limits + margins * (np.sqrt(1 + share) - 1)
+    variance = np.maximum(own + 2 * limits * cross + limits**2 * units, 0.0)
+    stretched = limits + (limits - values) * (np.sqrt(ratio(variance, own, 1.0)) - 1)
     return np.where(stretched * limits < 0, limits, stretched)
 
 

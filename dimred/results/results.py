@@ -293,8 +293,8 @@ class Results(Displayed):
     def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals for ``std_params``.
 
-        They allow for the standard deviations being estimated, and exclude zero when
-        those of `conf_int` do.
+        They exclude zero when those of `conf_int` do. OLS's allow for the standard
+        deviations being estimated; a shrunken fit's are `conf_int`'s, rescaled.
 
         Examples
         --------

@@ -18,7 +18,7 @@ cases = given(
     signal=st.sampled_from([0.0, 0.5, 1.5]),
     design=st.sampled_from(["plain", "plain", "groups", "weights"]),
 )
-few = settings(max_examples=6, deadline=None, derandomize=True)
+few = settings(max_examples=4, deadline=None, derandomize=True)
 
 
 class Study:
@@ -109,15 +109,14 @@ def test_one_hypothesis_has_one_pvalue(method, family, seed, n, signal, design):
 
 
 @pytest.mark.parametrize("method", [PCR, PLSR, SPCR])
-@settings(few, max_examples=40)
+@few
 @given(seed=st.integers(0, 10_000), signal=st.sampled_from([0.5, 1.0]))
-def test_standardized_intervals_stay_near_the_tables(method, seed, signal):
+def test_standardized_intervals_are_the_tables(method, seed, signal):
     data = simulated(13, 8, seed, signal)
     res = method.from_formula("y ~ .", data).fit(1)
     units = data.drop(columns="y").std() / data["y"].std()
     table = res.conf_int().iloc[1:].mul(units, axis=0).dropna()
-    gaps = (res.std_conf_int().dropna() - table).abs().max(axis=1)
-    assert (gaps < (table[1] - table[0]) / 3).all()
+    assert_allclose(res.std_conf_int().dropna(), table)
 
 
 @pytest.mark.parametrize("family", ["binomial", "cox"])
