@@ -13,11 +13,13 @@ import pandas as pd
 from dimred.design import Design
 from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
+from dimred.families.poisson import PoissonLikelihood
 from dimred.numerics.arrays import Floats, Ints, dots, transposed
 from dimred.numerics.outcomes.likelihood import (
     PRIOR_SD,
     Likelihood,
     Objective,
+    RowLikelihood,
     combined,
     invertible,
 )
@@ -67,11 +69,9 @@ class PartialLikelihood(Likelihood):
     ) -> tuple[Floats, Floats, Floats]:
         # Verweij and van Houwelingen's deviance. Its parts add up to first order.
         found = Hazards(self.rows, eta, np.broadcast_to(whole, eta.shape))
-        losses = 2 * found.expected * whole
-        losses[:, self.rows.failures] -= 2 * found.terms
         own = np.arange(len(held))[:, None], held
         deviance = 2 * (self.llf(eta, weights) - found.llf)
-        return deviance, self.rows.event[held] - found.expected[own], losses[own]
+        return deviance, self.rows.event[held] - found.expected[own], found.losses[own]
 
     def mean(self, eta: Floats) -> Floats:
         """Return the linear predictors, as nothing else is free of the baseline."""
@@ -97,6 +97,13 @@ class PartialLikelihood(Likelihood):
 
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         return Hazards(self.rows, eta[None], weights[None]).score_rows(columns)
+
+    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+        # With the baseline held still, the events are Poisson counts.
+        found = Hazards(self.rows, eta[None], weights[None])
+        expected = np.maximum(found.expected[0], np.finfo(float).tiny)
+        counts = PoissonLikelihood(self.rows.event, np.log(expected) - eta)
+        return counts, found.losses[0] + 2 * weights * counts.terms_at(eta).llf
 
     def plain(self) -> Self:
         # Events in perfect order outrun floating point before their gain vanishes.

@@ -15,7 +15,7 @@ import numpy as np
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.inference.tuning.rule_search import RuleSearch, judged_shrunk, once_shrunk
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -60,19 +60,24 @@ class PairFits:
     def __init__(
         self, methods: Sequence[Method], count: int, block_of: Ints, sample: Sample
     ) -> None:
-        pairs = np.array(list(combinations(range(block_of.max() + 1), 2)))
-        sets = Partition.of_sets(
-            [np.flatnonzero((block_of == a) | (block_of == b)) for a, b in pairs]
-        )
-        self._rows, self._nobs = sets.rows, sample.nobs
-        self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - block_of[sets.rows]
+        # As in `optimism`, a block of long data hardly moves the fits without another.
+        self._is_long = sample.nobs > MAX_LEFT_OUT_SINGLY and not sample.root_is_rows
+        left_out = combinations(range(block_of.max() + 1), 1 if self._is_long else 2)
+        pairs = np.array(list(left_out))
+        sets = Partition.of_sets([np.flatnonzero(np.isin(block_of, p)) for p in pairs])
+        self._rows, self._nobs, self._own = sets.rows, sample.nobs, block_of[sets.rows]
+        self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - self._own
         self._passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
         self._roots = np.sqrt(sample.row_weights)[sets.rows, None, None]
         self._judged_shrunk = len(methods) > 1 and judged_shrunk(methods[0], sample)
 
+    def _serving(self, block: int) -> Bools:
+        """Mark, for each row of the other blocks, its fit that also lacks this one."""
+        return self._own != block if self._is_long else self._other == block
+
     def losses(self, block: int, fold_of: Ints) -> Floats:
         """Return (G, s, k + 1, q): each fold's loss without its block and this one."""
-        at = self._other == block
+        at = self._serving(block)
 
         def stacked(name: str) -> Floats:
             return np.stack([getattr(fits, name)[at] for fits in self._passes], axis=1)
@@ -88,7 +93,7 @@ class PairFits:
 
     def changes(self, block: int, rule: int, count: int) -> Floats:
         """Return what the components add to the same fits' predictions, (n,)."""
-        at, changes = self._other == block, np.zeros(self._nobs)
+        at, changes = self._serving(block), np.zeros(self._nobs)
         found = np.asarray(self._passes[rule].predictions)[at, :, 0]
         changes[self._rows[at]] = found[:, count] - found[:, 0]
         return changes

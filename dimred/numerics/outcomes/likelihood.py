@@ -124,6 +124,13 @@ class Likelihood(ABC):
         """
         return self.score_rows(columns, eta, weights), np.ones(len(eta))
 
+    @abstractmethod
+    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+        """Return independent rows that behave like these near ``eta`` (n,).
+
+        Second comes what each row's `held_out` loss has beyond theirs.
+        """
+
     def plain(self) -> Self:
         """Return the likelihood that is penalized only where it has no maximum."""
         return replace(self, penalize_above=np.inf)
@@ -195,7 +202,8 @@ class RowLikelihood(Likelihood):
     def n_events(self) -> int:
         return int(self.y.sum())
 
-    def _at(self, eta: Floats) -> RowTerms:
+    def terms_at(self, eta: Floats) -> RowTerms:
+        """Evaluate the likelihood's own rows."""
         return self.terms(self.y, eta if self.offset is None else eta + self.offset)
 
     @property
@@ -203,13 +211,16 @@ class RowLikelihood(Likelihood):
         varying = np.count_nonzero(self.y > self.y.min())
         return min(varying, np.count_nonzero(self.y < self.y.max()))
 
+    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+        return self, np.broadcast_to(0.0, len(eta))
+
     def fitted(self, eta: Floats) -> Floats:
         return self.mean(eta if self.offset is None else eta + self.offset)
 
     def linearized(
         self, columns: Floats, eta: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
-        rows = self._at(eta)
+        rows = self.terms_at(eta)
         spread = np.sqrt(rows.variance)
         return columns * spread, ratio(rows.residual, spread)
 
@@ -218,30 +229,30 @@ class RowLikelihood(Likelihood):
         return replace(self, y=self.y[rows], offset=offset)
 
     def llf(self, eta: Floats, weights: Floats) -> Floats:
-        return np.sum(weights * self._at(eta).llf, axis=-1)
+        return np.sum(weights * self.terms_at(eta).llf, axis=-1)
 
     def residuals(self, eta: Floats, weights: Floats) -> Floats:
-        return self._at(eta).residual
+        return self.terms_at(eta).residual
 
     def variances(self, eta: Floats, weights: Floats) -> Floats:
-        return self._at(eta).variance
+        return self.terms_at(eta).variance
 
     def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
-        variances = weights * self._at(eta).variance
+        variances = weights * self.terms_at(eta).variance
         return (columns * variances[:, None]) @ transposed(columns)
 
     def information_diagonal(
         self, columns: Floats, eta: Floats, weights: Floats
     ) -> Floats:
-        return columns**2 @ (weights * self._at(eta).variance)
+        return columns**2 @ (weights * self.terms_at(eta).variance)
 
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
-        return columns * self._at(eta).residual
+        return columns * self.terms_at(eta).residual
 
     def held_out(
         self, eta: Floats, whole: Floats, weights: Floats, held: Ints
     ) -> tuple[Floats, Floats, Floats]:
-        found = self.of_rows(held)._at(np.take_along_axis(eta, held, axis=1))
+        found = self.of_rows(held).terms_at(np.take_along_axis(eta, held, axis=1))
         losses = -2 * whole[held] * found.llf
         return losses.sum(axis=1), found.residual, losses
 
@@ -250,7 +261,7 @@ class RowLikelihood(Likelihood):
     ) -> Objective:
         def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
-            rows = self._at(offset[members] + combined(point, x))
+            rows = self.terms_at(offset[members] + combined(point, x))
             varying = x * (w * rows.variance)[:, None]
             information = invertible(varying @ transposed(x))
             value, residual = dots(w, rows.llf), w * rows.residual

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,17 +18,29 @@ from dimred.numerics.linear.equation import (
 )
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.outcomes.expansion import Expansion, score_maps
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
 from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.rule import ComponentPath
+from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.sample import Sample
 
 # A held-out loss needs fewer digits than a jackknife's small differences do.
 ROUGH, EXACT = 1e-4, 1e-9
+# Below so many rows full refits are quick. Above so many predictors, they are quicker.
+FEWEST_ROWS_TO_EXPAND = MOST_PREDICTORS_TO_EXPAND = 500
+# An expansion squares the scores' lengths, so it needs each to be this share of all.
+SHORTEST_SCORE = 1e-5
+
+
+class _Known(dict[Any, Any]):
+    """What a fit's passes over its folds share. A pickle or deep copy starts empty."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Known, ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ class LikelihoodOutcome:
     likelihood: Likelihood
     shrinkage: float = 1.0
     penalty: float = 0.0
+    expansion: Expansion | None = field(default=None, compare=False)
+    _known: _Known = field(default_factory=_Known, compare=False, repr=False)
     is_linear = False
     # A deviance already charges for overconfidence, so a whole error stops too early.
     margin = 0.5
@@ -50,7 +65,7 @@ class LikelihoodOutcome:
 
     def of_rows(self, rows: Ints) -> LikelihoodOutcome:
         """Return the outcome of a resample."""
-        return replace(self, likelihood=self.likelihood.of_rows(rows))
+        return replace(self, likelihood=self.likelihood.of_rows(rows), _known=_Known())
 
     def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
         """Return twice the gain in held-out log-likelihood over no components."""
@@ -132,14 +147,49 @@ class LikelihoodOutcome:
             bool(penalized[0]),
         )
 
+    def for_folds(
+        self, sample: Sample, rule: Rule, standardize: bool, count: int
+    ) -> LikelihoodOutcome:
+        """Return the outcome with an `Expansion`, if the data are long."""
+        if (
+            sample.root_is_rows
+            or sample.nobs <= FEWEST_ROWS_TO_EXPAND
+            or sample.n_predictors > MOST_PREDICTORS_TO_EXPAND
+            or self.likelihood.strata is not None
+        ):
+            return self
+        whole, known = Reduction.of(sample, standardize, rule, count), self._known
+        lengths = whole.lengths[whole.lengths > 0]
+        if (lengths < SHORTEST_SCORE * whole.batch.size).any():
+            return self
+        if known.get("sample") is not sample:
+            columns = np.ascontiguousarray(sample.plain_columns(slice(None)))
+            known.clear()
+            known.update(sample=sample, columns=columns)
+        maps = score_maps(sample, whole.path, whole.batch.scale)[0]
+        expansion = Expansion(self.likelihood, sample, known["columns"], maps)
+        # Every rule has the same fit without components.
+        fits = known.setdefault((rule, standardize), known.get("null", [])[:1])
+        expansion.prepare(fits)
+        known["null"] = fits
+        return replace(self, expansion=expansion)
+
+    def _expands(self, fold: FoldBatch) -> Expansion | None:
+        """Return it unless a fold has its own centring, or lacks a level."""
+        whitened = fold.whitened
+        return None if whitened is None or whitened.lone.any() else self.expansion
+
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
         likelihood, (members, count) = self.likelihood, path.lengths.shape
         every_row, held = fold.sample.row_weights, fold.held.rows
-        loss = np.empty((members, count + 1, 1))
-        errors, predictions, losses = np.empty((3, *held.shape, count + 1, 1))
+        by_count, left = np.empty((3, *held.shape, count + 1)), np.arange(members)
+        if expansion := self._expands(fold):
+            left = left[expansion.held_out(fold, path, self.shrinkage, by_count)]
+        errors, predictions, losses = by_count[..., None]
+        loss = losses.sum(axis=1) if expansion else np.empty((members, count + 1, 1))
         neighbour: dict[int, Floats] = {}
-        for part, columns, weights, _ in self._problems(fold, path):
+        for part, columns, weights, _ in self._problems(fold, path, left):
             own = np.arange(len(weights))[:, None], held[part]
             found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
             for k in range(count + 1):
@@ -156,6 +206,9 @@ class LikelihoodOutcome:
                 scored = likelihood.held_out(eta, every_row, weights, held[part])
                 loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
                 predictions[part, :, k, 0] = eta[own]
+            if self.expansion:
+                # The folds of one pass must measure alike, and those sum their parts.
+                loss[part] = losses[part].sum(axis=1)
         roots = np.sqrt(every_row)[held, None, None]
         changes = np.diff(predictions, axis=2) * roots
         return HeldOut(
@@ -166,10 +219,17 @@ class LikelihoodOutcome:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
-        neighbour = None
-        for part, columns, weights, turn in self._problems(fold, path):
+        neighbour, left = None, np.arange(members)
+        ridge = self.penalty * (
+            np.arange(self._no_intercept - found.shape[1], 0) >= -count
+        )
+        if expansion := self._expands(fold):
+            found[:, self._no_intercept :], far = expansion.replicates(
+                fold, path, ridge
+            )
+            left = left[far]
+        for part, columns, weights, turn in self._problems(fold, path, left):
             start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
-            ridge = self.penalty * (np.arange(-columns.shape[1], 0) >= -count)
             own = self.likelihood.estimate(
                 columns, weights, 0 * weights, start, EXACT, ridge
             )
@@ -186,8 +246,8 @@ class LikelihoodOutcome:
         return coefficients(sample, slopes, (working - found[:, :-count])[..., None])
 
     def _problems(
-        self, fold: FoldBatch, path: ComponentPath
-    ) -> Iterator[tuple[slice, Floats, Floats, Floats | None]]:
+        self, fold: FoldBatch, path: ComponentPath, members: Ints
+    ) -> Iterator[tuple[Ints, Floats, Floats, Floats | None]]:
         """Yield some members, with every row's columns (b, d, n) and weight (b, n).
 
         Last comes the map (b, c, c) that was applied to the covariates, if any.
@@ -195,8 +255,9 @@ class LikelihoodOutcome:
         sample, held, count = fold.sample, fold.held.rows, path.lengths.shape[1]
         every_row, scores = sample.row_weights, FoldScores(fold, path)
         size = len(every_row) * (count + sample.n_fixed)
-        for part in blocks(len(held), size, CACHE_BLOCK):
-            weights = np.tile(every_row, (part.stop - part.start, 1))
+        for block in blocks(len(members), size, CACHE_BLOCK):
+            part = members[block]
+            weights = np.tile(every_row, (len(part), 1))
             np.put_along_axis(weights, held[part], 0.0, axis=1)
             columns, turn = self._with_fixed(sample, scores.of(part)), None
             if fold.whitened is not None and fold.whitened.lone[part].any():
@@ -270,14 +331,14 @@ class FoldScores:
     fold: FoldBatch
     path: ComponentPath
 
-    def of(self, part: slice) -> Floats:
+    def of(self, part: Ints) -> Floats:
         """Return some members' scores (b, k, n), unweighted and of unit size."""
         sample, path = self.fold.sample, self.path
         lengths, roots = path.lengths[part, :, None], np.sqrt(sample.row_weights)
         basis = sample.fixed_basis(slice(None))
         if sample.root_is_rows:
             # The path has the training rows' scores, so no product is as long as p.
-            scores, held = path.scores[part].copy(), self.fold.held.rows[part, None]
+            scores, held = path.scores[part], self.fold.held.rows[part, None]
             np.put_along_axis(scores, held, ratio(self._held[part], lengths), axis=2)
             scores -= scores @ basis @ basis.T
             return scores * (sample.level_norm / roots)

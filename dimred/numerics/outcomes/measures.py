@@ -15,11 +15,7 @@ from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 
 def auc(event: Bools | Floats, risk: Floats, weights: Floats | None = None) -> float:
     """Return the chance that an event has a higher risk than a non-event."""
-    from sklearn.metrics import roc_auc_score
-
-    if not has_both_classes(event, weights):
-        return np.nan
-    return float(roc_auc_score(event, risk, sample_weight=weights))
+    return concordance(1.0 - event, event, risk, weights)
 
 
 def brier_score(

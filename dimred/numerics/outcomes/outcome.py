@@ -17,7 +17,7 @@ from dimred.numerics.linear.equation import (
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.rule import ComponentPath
+from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.sample import Sample
 
 
@@ -84,6 +84,11 @@ class Outcome(Protocol):
     ) -> Floats:
         """Return what a rule sees of the responses, (n, q)."""
 
+    def for_folds(
+        self, sample: Sample, rule: Rule, standardize: bool, count: int
+    ) -> Outcome:
+        """Return the outcome, made ready to fit many folds of this sample."""
+
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. Errors need be the rows' own only if asked."""
 
@@ -114,6 +119,12 @@ class SquaredError:
     ) -> Floats:
         """Return the responses; a sample frees them of the covariates itself."""
         return y
+
+    def for_folds(
+        self, sample: Sample, rule: Rule, standardize: bool, count: int
+    ) -> Outcome:
+        """Return the outcome, made ready to fit many folds of this sample."""
+        return self
 
     def fit_columns(self, sample: Sample) -> LinearFit:
         """Fit the first response to every predictor that is not aliased."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -317,6 +317,10 @@ class PenalizedOutcome(LikelihoodOutcome):
 
     path: LikelihoodPath
     strength: float
+
+    def for_folds(self, *asked: Any) -> Self:
+        """Return the outcome as it is, since its folds have their own shortcut."""
+        return self
 
     def fit(self, reduction: Reduction, response: int) -> PenalizedFit:
         """Fit the whole sample, or a resample."""

@@ -261,6 +261,13 @@ class Hazards:
         """Each row's cumulative hazard, (B, n)."""
         return self._faced(self.jumps)
 
+    @property
+    def losses(self) -> Floats:
+        """What each row adds to the deviance, to first order, (B, n)."""
+        losses = 2 * self.expected * self.weights
+        losses[:, self._rows.failures] -= 2 * self.terms
+        return losses
+
     def means(self, columns: Floats) -> Floats:
         """Average the columns over each failure's risk set, (B, d, e)."""
         return self._sums(columns * self._risk[:, None]) / self._total[:, None]

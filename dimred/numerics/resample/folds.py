@@ -110,6 +110,11 @@ class FoldBatch:
         return shift * 0.0 if self.whitened is None else shift
 
     @cached_property
+    def held_columns(self) -> Floats:
+        """The held-out rows' `Sample.plain_columns`, (B, d, h)."""
+        return self.sample.plain_columns(self.held.rows)
+
+    @cached_property
     def _mixes(self) -> Floats:
         """The held-out rows as mixes (B, h, m) of the rows of the root."""
         assert self.whitened is not None and self.batch.deletion is not None

@@ -107,13 +107,19 @@ def fit_folds(
     rules = [method.rule for method in methods]
     dual = sample.root_is_rows and p >= m and q == 1 and all(r.dual for r in rules)
 
+    with serial_if_small(sample.root.size):
+        outcomes = [
+            one.outcome.for_folds(sample, one.rule, one.standardize, count)
+            for one in methods
+        ]
+
     def fit(held: HeldRows) -> int:
         for fold in folds.batches(held, methods[0].standardize, dual):
             numbers, size = fold.held.numbers, fold.held.rows.shape[1]
             places = folds.partition.starts[numbers, None] + np.arange(size * by_row)
-            for method, fits in zip(methods, passes, strict=True):
-                path = method.rule(fold.batch, count)
-                found = method.outcome.held_out(fold, path, by_row)
+            for rule, outcome, fits in zip(rules, outcomes, passes, strict=True):
+                path = rule(fold.batch, count)
+                found = outcome.held_out(fold, path, by_row)
                 fits.press[numbers], fits.supported[numbers] = (
                     found.loss,
                     path.supported,
@@ -121,7 +127,7 @@ def fit_folds(
                 left, changes = found.errors[:, :, :-1], found.changes
                 fits.gains[numbers] = np.einsum("bhkq,bhkq->bkq", left, changes)
                 if fits.replicates is not None:
-                    own = method.outcome.replicates(fold, path)
+                    own = outcome.replicates(fold, path)
                     own = recentred(own, fold.sample, sample.centre)
                     fits.replicates[:, numbers] = own.transpose(2, 0, 1)
                 for name in ("errors", "losses", "predictions"):

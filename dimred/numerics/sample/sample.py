@@ -326,6 +326,14 @@ class Sample:
             centred -= basis @ self.covariate_part
         return centred
 
+    def plain_columns(self, rows: Ints | slice) -> Floats:
+        """Return rows of the fixed basis and freed predictors, unweighted: (d, h)."""
+        x = self.residual_rows(rows)[..., : self.n_predictors]
+        both = np.concatenate([self.fixed_basis(rows), x], axis=-1)
+        if self.weights is not None:
+            both /= np.sqrt(self.weights[rows])[..., None]
+        return both.swapaxes(-1, -2)
+
     def freed(
         self, covariates: Floats, x: Floats, kept: Ints | slice | None = None
     ) -> Floats:

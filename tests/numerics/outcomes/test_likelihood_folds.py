@@ -1,28 +1,71 @@
-"""Folds that start from a neighbour's fit end where they would from nothing."""
+"""The shortcuts for a likelihood's folds of long data, against full refits."""
+
+import pickle
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from refit import simulated
+from scipy import special
 
-from dimred import PCR, PLSR
+from dimred import PCR, PLSR, SPCR
 from dimred.numerics.outcomes import likelihood_outcome
+
+NOBS = 600
+
+
+def model_of(method, family, nobs=NOBS, seed=0):
+    """Strong signal, with weights and a rare level among the covariates."""
+    rng = np.random.default_rng(seed)
+    factors = rng.normal(size=(nobs, 2))
+    x = factors @ rng.normal(size=(2, 8)) + rng.normal(size=(nobs, 8))
+    covariates = np.column_stack([rng.normal(size=nobs), np.arange(nobs) < 8])
+    eta = factors @ [1.2, -0.5] + 0.5 * covariates[:, 0]
+    options = {"covariates": covariates, "weights": rng.uniform(0.5, 2, nobs)}
+    if family == "binomial":
+        y = rng.random(nobs) < special.expit(eta - 1)
+    elif family == "poisson":
+        options["exposure"] = days = rng.uniform(1, 5, nobs)
+        y = rng.poisson(days * np.exp(eta / 2) * rng.gamma(3, 1 / 3, nobs))
+    else:
+        y = np.ceil(20 * rng.exponential(np.exp(-eta)))
+        options["status"] = rng.random(nobs) < 0.7
+    return method(y, x, family=family, **options)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [(PCR, {"groups": np.arange(NOBS) % 40}), (PLSR, {}), (SPCR, {"n_features": 4})],
+)
+def test_the_expansion_is_within_3_percent(family, method, options, monkeypatch):
+    def numbers():
+        res = model_of(method, family).fit(2, **options)
+        press = res.inference.shared.fold_fits.press.sum(axis=0)[:, 0]
+        return res.raw_bse.dropna(), press[0] - press[1:], res.inference.risks.eta
+
+    found = numbers()
+    monkeypatch.setattr(likelihood_outcome, "FEWEST_ROWS_TO_EXPAND", NOBS)
+    exact = numbers()
+    assert not np.array_equal(found[0], exact[0])
+    assert_allclose(found[0], exact[0], rtol=0.03)
+    assert_allclose(found[1], exact[1], rtol=0.03)
+    assert np.std(found[2] - exact[2]) < 0.03 * np.std(exact[2])
+
+
+def test_a_pickle_holds_no_expansions():
+    model = model_of(SPCR, "binomial")
+    before = len(pickle.dumps(model.outcome))
+    model.fit()
+    assert len(pickle.dumps(model.outcome)) == before
 
 
 @pytest.mark.parametrize(("method", "family"), [(PCR, "binomial"), (PLSR, "cox")])
-def test_the_start_changes_nothing(method, family, monkeypatch):
-    frame, options = simulated(1100, 6), {"family": family}
-    if family == "cox":
-        frame["y"], options["status"] = np.exp(frame["y"]), "event"
-        frame["event"] = np.arange(1100) % 4 > 0
-    else:
-        frame["y"] = frame["y"] > 0
-
+def test_a_neighbours_start_changes_nothing(method, family, monkeypatch):
     def numbers():
-        model = method.from_formula("y ~ .", frame, **options)
-        res = model.fit(2, groups=np.arange(1100) % 220)
+        res = model_of(method, family, 1100).fit(2, groups=np.arange(1100) % 110)
         return np.r_[res.raw_bse, res.inference.shared.fold_fits.press.ravel()]
 
+    monkeypatch.setattr(likelihood_outcome, "MOST_PREDICTORS_TO_EXPAND", 0)
     found = numbers()
     monkeypatch.setattr(likelihood_outcome, "_nearest", lambda *given: given[-1])
     cold = numbers()

@@ -1,0 +1,203 @@
+"""Refit a likelihood's folds of long data without touching their training rows.
+
+About the whole sample's fit, the log-likelihood is nearly quadratic in the d columns:
+the intercept, covariates and predictors. With H its curvature and b its linear term, a
+fold takes its own rows out of both, and solves A H A' a = A b for its own map A from
+those columns to its scores. That is one Newton step from the whole fit, so it is good
+to second order in how far the fold moves. Each count has its own expansion.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dimred.numerics.arrays import Bools, Floats, ratio, transposed
+from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
+from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.rules.rule import ComponentPath
+from dimred.numerics.sample import Sample
+
+# A step that moves rows' linear predictors alike, as those of a rare level, is off by
+# up to half that distance as a share of itself. So a fold is refitted in full if its
+# held-out rows move further than these: in root mean square, and in a jackknife at all.
+FURTHEST, FURTHEST_IN_JACKKNIFE = 0.25, 0.06
+# Newton's next step is about the square of this.
+TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The curvature H (d, d) and linear term b (d,) of a log-likelihood."""
+
+    curvature: Floats
+    linear: Floats
+
+    @classmethod
+    def about(
+        cls,
+        maps: Floats,
+        point: Floats,
+        curvature: Floats,
+        score: Floats,
+        ridge: Floats,
+    ) -> Quadratic:
+        """Expand about an estimate (m,) of the columns that ``maps`` (m, d) make.
+
+        What score is left there balances a penalty such as Firth's, which is kept as a
+        constant pull.
+        """
+        own = invertible((maps @ curvature @ maps.T)[None])[0]
+        pull = np.linalg.solve(own, maps @ score - ridge * point)
+        return cls(curvature, score + (point - pull) @ maps @ curvature)
+
+    def without(
+        self, maps: Floats, rows: Floats, working: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the folds' equations (B, m, m) and (B, m), for their maps (B, m, d).
+
+        The held-out ``rows`` (B, m, h) and their ``working`` responses (B, h) are those
+        of the least-squares stand-in.
+        """
+        curvature = maps @ self.curvature @ transposed(maps) - rows @ transposed(rows)
+        return curvature, maps @ self.linear - (rows @ working[..., None])[..., 0]
+
+
+@dataclass(frozen=True)
+class _Reference:
+    """The whole fit of one count, with independent rows that stand in for its own."""
+
+    stand_in: Likelihood
+    quadratic: Quadratic
+    eta: Floats
+    roots: Floats
+    working: Floats
+    extra_losses: Floats
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A likelihood, expanded about a whole sample's fits of 0 to k components.
+
+    Attributes
+    ----------
+    columns : (d, n)
+        Unweighted. The first is of ones, even if the likelihood has no intercept.
+    maps : (fixed + k, d)
+        The whole sample's.
+    """
+
+    likelihood: Likelihood
+    sample: Sample
+    columns: Floats
+    maps: Floats
+    references: list[_Reference] = field(default_factory=list)
+
+    def prepare(self, known: list[_Reference]) -> None:
+        """Fit each count, adding to the ``known`` fits of the first few."""
+        likelihood, weights = self.likelihood, self.sample.row_weights[None]
+        fixed, skip = self.sample.n_fixed, self._skip
+        for size in range(fixed + len(known), len(self.maps) + 1):
+            scores = (self.maps[skip:size] @ self.columns)[None]
+            near = known[-1].eta if known else np.zeros(self.sample.nobs)
+            start = scores @ (weights[0] * near) / weights.sum()
+            point = likelihood.estimate(scores, weights, 0 * weights, start, TOLERANCE)
+            known.append(self._reference(size, point[0], combined(point, scores)[0]))
+        self.references.extend(known[: len(self.maps) - fixed + 1])
+
+    def _reference(self, size: int, point: Floats, eta: Floats) -> _Reference:
+        weights = self.sample.row_weights
+        stand_in, extra = self.likelihood.as_rows(eta, weights)
+        rows = stand_in.terms_at(eta)
+        roots = np.sqrt(weights * rows.variance)
+        scaled, score = self.columns * roots, self.columns @ (weights * rows.residual)
+        point = np.append(np.zeros(self._skip), point)
+        quadratic = Quadratic.about(
+            self.maps[:size], point, scaled @ scaled.T, score, 0 * point
+        )
+        working = roots * eta + ratio(weights * rows.residual, roots)
+        return _Reference(stand_in, quadratic, eta, roots, working, extra)
+
+    @property
+    def _skip(self) -> int:
+        return int(not self.likelihood.has_intercept)
+
+    def held_out(
+        self, fold: FoldBatch, path: ComponentPath, shrinkage: float, out: Floats
+    ) -> Bools:
+        """Fill in the rows' errors, predictions and losses (3, B, h, k + 1).
+
+        Return which folds moved too far for those to hold.
+        """
+        held, fixed = fold.held.rows, self.sample.n_fixed
+        maps = score_maps(fold.sample, path, fold.batch.scale)
+        scores = maps @ fold.held_columns
+        weights, far = self.sample.row_weights[held], np.zeros(len(held), dtype=bool)
+        for k, whole in enumerate(self.references):
+            own = scores[:, : fixed + k]
+            rows = own * whole.roots[held][:, None]
+            equations = whole.quadratic.without(
+                maps[:, : fixed + k], rows, whole.working[held]
+            )
+            found = _solved(*equations)
+            if shrinkage < 1 and k:
+                found[:, fixed:] *= shrinkage
+                rest = equations[1] - combined(
+                    found[:, fixed:], equations[0][:, fixed:]
+                )
+                found[:, :fixed] = _solved(
+                    equations[0][:, :fixed, :fixed], rest[:, :fixed]
+                )
+            eta = combined(found, own)
+            far |= ~(np.mean((eta - whole.eta[held]) ** 2, axis=1) <= FURTHEST**2)
+            terms = whole.stand_in.of_rows(held).terms_at(eta)
+            out[0, ..., k], out[1, ..., k] = (
+                terms.residual,
+                eta - self._skip * found[:, :1],
+            )
+            out[2, ..., k] = whole.extra_losses[held] - 2 * weights * terms.llf
+        return far
+
+    def replicates(
+        self, fold: FoldBatch, path: ComponentPath, ridge: Floats
+    ) -> tuple[Floats, Bools]:
+        """Return the folds' coefficients of their own columns, and which moved too far.
+
+        A jackknife needs each row's true pull, so here no independent rows stand in.
+        """
+        likelihood, weights, skip = self.likelihood, self.sample.row_weights, self._skip
+        columns, maps, held = (
+            self.columns[skip:],
+            self.maps[skip:, skip:],
+            fold.held.rows,
+        )
+        scores, every = (maps @ columns)[None], weights[None]
+        start = scores @ (weights * self.references[-1].eta) / weights.sum()
+        point = likelihood.estimate(scores, every, 0 * every, start, 1e-9, ridge)[0]
+        eta, roots = point @ scores[0], np.sqrt(weights)
+        x, residuals = likelihood.linearized(columns, eta, weights)
+        curvature = likelihood.information(columns[None], eta[None], every)[0]
+        score = x @ (weights * residuals)
+        quadratic = Quadratic.about(maps, point, curvature, score, ridge)
+        working = roots * (residuals + point @ maps @ x)
+        maps = score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
+        rows = maps @ transposed(x.T[held]) * roots[held][:, None]
+        curvatures, linear = quadratic.without(maps, rows, working[held])
+        found = _solved(curvatures + np.diag(ridge), linear)
+        moved = combined(combined(found, maps), fold.held_columns[:, skip:]) - eta[held]
+        return found, ~(np.abs(moved).max(axis=1) <= FURTHEST_IN_JACKKNIFE)
+
+
+def score_maps(sample: Sample, path: ComponentPath, scale: Floats) -> Floats:
+    """Return the maps (B, fixed + k, d) to the fixed columns and unit-size scores."""
+    fixed, (members, count) = sample.n_fixed, path.lengths.shape
+    maps = np.zeros((members, fixed + count, fixed + sample.n_predictors))
+    maps[:, :fixed, :fixed] = np.eye(fixed) * sample.level_norm
+    lengths = path.lengths[..., None] / sample.level_norm
+    maps[:, fixed:, fixed:] = ratio(path.weights * scale[:, None], lengths)
+    return maps
+
+
+def _solved(curvatures: Floats, linear: Floats) -> Floats:
+    return np.linalg.solve(invertible(curvatures), linear[..., None])[..., 0]
