@@ -10,10 +10,11 @@ to second order in how far the fold moves. Each count has its own expansion.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, ratio, transposed
+from dimred.numerics.arrays import Bools, Floats, Ints, ratio, transposed
 from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.rule import ComponentPath
@@ -21,8 +22,11 @@ from dimred.numerics.sample import Sample
 
 # A step that moves rows' linear predictors alike, as those of a rare level, is off by
 # up to half that distance as a share of itself. So a fold is refitted in full if its
-# held-out rows move further than these: in root mean square, and in a jackknife at all.
-FURTHEST, FURTHEST_IN_JACKKNIFE = 0.25, 0.06
+# held-out rows move further than the first of these, in root mean square. A jackknife
+# needs more digits: neither one of those nor the average row may pass the second.
+FURTHEST, FURTHEST_IN_JACKKNIFE = 0.12, 0.06
+# An expansion costs about as much as so many full refits.
+FOLDS_AN_EXPANSION = 10
 # Newton's next step is about the square of this.
 TOLERANCE = 1e-3
 
@@ -161,32 +165,58 @@ class Expansion:
 
     def replicates(
         self, fold: FoldBatch, path: ComponentPath, ridge: Floats
-    ) -> tuple[Floats, Bools]:
+    ) -> tuple[Floats, Ints]:
         """Return the folds' coefficients of their own columns, and which moved too far.
+
+        Folds that keep other predictors than the whole sample often keep the same ones,
+        so the expansion is made again about one of them for as long as that pays.
+        """
+        skip = self._skip
+        maps = score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
+        found, left = np.empty(maps.shape[:2]), np.arange(len(maps))
+        centre, misses = self.maps[skip:, skip:], 0
+        while misses < 2:
+            held = fold.held.rows[left], fold.held_columns[left, skip:]
+            found[left], near = self._step(centre, maps[left], *held, ridge)
+            left, misses = left[~near], misses + (near.sum() < FOLDS_AN_EXPANSION)
+            if len(left) < FOLDS_AN_EXPANSION:
+                break
+            # The typical one of those left.
+            slopes = combined(found[left], maps[left])
+            gaps = np.abs(slopes - np.median(slopes, axis=0)) @ self._lengths
+            centre = maps[left[np.argmin(gaps)]]
+        return found, left
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.linalg.norm(self.columns[self._skip :], axis=1)
+
+    def _step(
+        self, centre: Floats, maps: Floats, held: Ints, own: Floats, ridge: Floats
+    ) -> tuple[Floats, Bools]:
+        """Step from the whole sample's fit of ``centre``; tell which steps are short.
 
         A jackknife needs each row's true pull, so here no independent rows stand in.
         """
-        likelihood, weights, skip = self.likelihood, self.sample.row_weights, self._skip
-        columns, maps, held = (
-            self.columns[skip:],
-            self.maps[skip:, skip:],
-            fold.held.rows,
-        )
-        scores, every = (maps @ columns)[None], weights[None]
+        likelihood, sample = self.likelihood, self.sample
+        columns, weights = self.columns[self._skip :], sample.row_weights
+        scores, every = (centre @ columns)[None], weights[None]
         start = scores @ (weights * self.references[-1].eta) / weights.sum()
         point = likelihood.estimate(scores, every, 0 * every, start, 1e-9, ridge)[0]
         eta, roots = point @ scores[0], np.sqrt(weights)
         x, residuals = likelihood.linearized(columns, eta, weights)
         curvature = likelihood.information(columns[None], eta[None], every)[0]
         score = x @ (weights * residuals)
-        quadratic = Quadratic.about(maps, point, curvature, score, ridge)
-        working = roots * (residuals + point @ maps @ x)
-        maps = score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
+        quadratic = Quadratic.about(centre, point, curvature, score, ridge)
+        working = roots * (residuals + point @ centre @ x)
         rows = maps @ transposed(x.T[held]) * roots[held][:, None]
         curvatures, linear = quadratic.without(maps, rows, working[held])
         found = _solved(curvatures + np.diag(ridge), linear)
-        moved = combined(combined(found, maps), fold.held_columns[:, skip:]) - eta[held]
-        return found, ~(np.abs(moved).max(axis=1) <= FURTHEST_IN_JACKKNIFE)
+        moves = combined(found, maps) - point @ centre
+        overall = moves[:, -sample.n_predictors :] @ sample.x_root.T / sample.level_norm
+        furthest = np.abs(combined(moves, own)).max(axis=1)
+        distance = np.maximum(furthest, np.linalg.norm(overall, axis=1))
+        return found, distance <= FURTHEST_IN_JACKKNIFE
 
 
 def score_maps(sample: Sample, path: ComponentPath, scale: Floats) -> Floats:

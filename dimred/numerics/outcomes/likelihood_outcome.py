@@ -224,10 +224,9 @@ class LikelihoodOutcome:
             np.arange(self._no_intercept - found.shape[1], 0) >= -count
         )
         if expansion := self._expands(fold):
-            found[:, self._no_intercept :], far = expansion.replicates(
+            found[:, self._no_intercept :], left = expansion.replicates(
                 fold, path, ridge
             )
-            left = left[far]
         for part, columns, weights, turn in self._problems(fold, path, left):
             start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
             own = self.likelihood.estimate(
