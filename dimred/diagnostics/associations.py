@@ -168,6 +168,9 @@ class Associations(Displayed):
 
         self._outcome = model.endog_names
         self._facts, self._notes = question.facts(), question.notes(given)
+        if risk := self._family.risk:
+            event = f" of {design.event!r}" if isinstance(design.event, str) else ""
+            self._notes.insert(0, f"A positive sign means a higher {risk}{event}.")
         self._covariates = [term.name for term in design.covariate_terms]
         if len(copies := self._names[given][np.abs(tests.correlations) > 1 - NOTHING]):
             self._notes.append(f"The response is a copy of {apa.listing(copies)}.")
@@ -301,8 +304,8 @@ class Associations(Displayed):
         found, terms = self._found(alpha), apa.count(len(self._ranked), "term")
         if not len(found):
             return [
-                f"None of the {terms} is shown to be related to {self._outcome}, once "
-                "their number is allowed for. Weak relations may have been missed."
+                f"No term is shown to be related to {self._outcome} (fdr < {alpha:g}). "
+                "Weak relations may have been missed."
             ]
         verb = "is" if len(found) == 1 else "are"
         return [

@@ -55,9 +55,6 @@ class TermQuestion:
         """Say what was adjusted for, and which terms are not among those ``tested``."""
         design, notes = self.model.design, []
         tested = self.rows.bases.given if tested is None else tested
-        if risk := self.model.family.risk:
-            event = f" of {design.event!r}" if isinstance(design.event, str) else ""
-            notes.append(f"A positive sign means a higher {risk}{event}.")
         if covariates := [term.name for term in design.covariate_terms]:
             notes.append(f"Every test is adjusted for {listing(covariates)}.")
         if len(left_out := self.names.delete(tested)):

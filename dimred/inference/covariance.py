@@ -121,11 +121,10 @@ class Covariance:
         """
         if self.design is None or self.along is None or not self.along.any():
             return self.df, self.joint_df
-        axes, gain = self.design.axes(self.along)
-        typical = float(1 / np.mean(1 / replace(self, along=axes).dfs))
-        if not self.is_bias_reduced:
-            return typical, self.joint_df
-        return typical, max(gain * typical, len(self.along))
+        typical, joint = self.design.joint_df(self.along)
+        joint = max(joint, len(self.along))
+        typical = min(typical, len(self.design.units) - 1)
+        return typical, joint if self.is_bias_reduced else self.joint_df
 
     def for_leverage(self, scores: Floats, folds: Ints) -> Covariance:
         """Allow for a few rows carrying most of the variance of unit scores (n, k).

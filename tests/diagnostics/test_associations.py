@@ -120,6 +120,14 @@ def test_a_rare_exposure_gets_about_fishers_pvalue():
     assert exact / 5 < row["pvalue"] < 5 * exact
 
 
+@pytest.mark.parametrize(("ones", "n"), [(4, 8), (2, 13), (6, 13), (15, 30)])
+def test_a_table_that_fits_exactly_keeps_a_chance(ones, n):
+    y = 1.0 * (np.arange(n) < ones)
+    exact = stats.fisher_exact(pd.crosstab(y, y))[1]
+    found = associations("y ~ x0", frame(y, y)).table["pvalue"].item()
+    assert 0.499 * exact < found < 1.001 * exact
+
+
 def test_cases_that_spread_more_are_no_findings():
     rng, case = np.random.default_rng(8), np.arange(40) < 8
     x = rng.normal(size=(40, 8000)) * np.where(case, 2.5, 1)[:, None]

@@ -139,40 +139,40 @@ class BiasReduction:
 
         A combination that no residual informs has NaN.
         """
-        (n, k), found = self.basis.shape, np.empty(len(contrasts))
-        for part in blocks(len(found), n):
-            shares = (contrasts[part] @ self.basis.T) ** 2
-            shares *= 1.0 if self.weights is None else self.weights
-            if not self.units.is_single_rows:
-                shares = np.add.reduceat(
-                    shares[:, self.units.rows], self.units.starts, 1
-                )
-            found[part] = ratio(shares.sum(axis=1) ** 2, column_squares(shares.T))
-        # That takes the units' scores as independent, though the fit ties them.
-        found *= 1 - k / n
+        (n, k), found = self.basis.shape, self._rough_df(contrasts)
         few = np.flatnonzero(found < MANY_DF)
         for part in blocks(len(few), n + 4 * k * (len(self.units) + k)):
             found[few[part]] = self._exact_df(contrasts[few[part]].T)
         return found
 
-    def axes(self, contrasts: Floats) -> tuple[Floats, float]:
-        """Return uncorrelated contrasts (q, k) that depend only on the span of these.
+    def joint_df(self, contrasts: Floats) -> tuple[float, float]:
+        """Return the df of a typical contrast in the span of these, and of them all.
 
-        Second comes the df of their whole covariance, over the harmonic mean of their
-        own, if the units' scores were independent.
+        The second are Tipton and Pustejovsky's (2015) for independent scores. If they
+        are few, they are corrected as much as `df` corrects the first.
         """
-        span = linalg.orth(contrasts.T)
-        roots = 1.0 if self.weights is None else np.sqrt(self.weights)[:, None]
-        rows, triangle = np.linalg.qr(self.basis @ span * roots)
+        (n, k), span = self.basis.shape, linalg.orth(contrasts.T)
+        span = span @ np.linalg.inv(np.linalg.cholesky(span.T @ self._spread @ span)).T
+        rows, q, squares = self._pulls @ span, span.shape[1], 0.0
+        for _, members in self.units.of_equal_size(q):
+            grams = smaller_gram(rows[members])
+            squares += np.sum(grams**2) + np.sum(np.einsum("gii->g", grams) ** 2)
+        if (rough := q * (q + 1) / squares * (1 - k / n)) >= MANY_DF:
+            return rough, rough
+        # These axes depend only on the span, however its contrasts were written.
         turn = np.linalg.eigh(rows.T * column_squares(rows.T) @ rows)[1]
-        rows, singly, jointly = rows @ turn, 0.0, 0.0
-        for _, members in self.units.of_equal_size(len(turn)):
-            shares = column_squares(rows[members])
-            singly += np.sum(shares**2)
-            jointly += np.sum(smaller_gram(rows[members]) ** 2)
-            jointly += np.sum(shares.sum(axis=1) ** 2)
-        axes = span @ np.linalg.solve(triangle, turn)
-        return axes.T, (len(turn) + 1) * singly / jointly
+        axes = (span @ turn).T
+        typical = q / np.sum(1 / np.fmax(self.df(axes), 1.0))
+        return typical, rough * typical * np.mean(1 / self._rough_df(axes))
+
+    def _rough_df(self, contrasts: Floats) -> Floats:
+        """Return the df that the units' scores would have if no fit tied them."""
+        (n, k), squares = self.basis.shape, np.zeros(len(contrasts))
+        for _, members in self.units.of_equal_size(k + len(contrasts)):
+            shares = column_squares(product(self._pulls[members], contrasts.T))
+            squares += column_squares(shares)
+        variances = np.sum(contrasts @ self._spread * contrasts, axis=1)
+        return ratio(variances**2, squares) * (1 - k / n)
 
     def _exact_df(self, contrasts: Floats) -> Floats:
         """Return tr(C)² / tr(C²), for C the covariance of the units' scores."""
@@ -191,12 +191,22 @@ class BiasReduction:
         return ratio(variances.sum(axis=1) ** 2, squares, np.nan)
 
     @cached_property
+    def _pulls(self) -> Floats:
+        """How far each row's error moves the coordinates, (n, k)."""
+        if self.weights is None:
+            return self.basis
+        return self.basis * np.sqrt(self.weights)[:, None]
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return self._pulls.T @ self._pulls
+
+    @cached_property
     def _middle(self) -> Floats:
         identity = np.eye(self.basis.shape[1])
         if self.weights is None:
             return -identity
-        spread = self.basis.T * self.weights @ self.basis
-        return np.block([[spread, -identity], [-identity, 0 * identity]])
+        return np.block([[self._spread, -identity], [-identity, 0 * identity]])
 
     @cached_property
     def _pieces(self) -> list[tuple[Floats, Floats, Floats]]:
@@ -209,10 +219,9 @@ class BiasReduction:
         """
         k, width = self.basis.shape[1], len(self._middle)
         for _, rows in self.units.of_equal_size(width):
-            sides = [self.basis[rows]]
+            sides = [self._pulls[rows]]
             if self.weights is not None:
-                roots = np.sqrt(self.weights[rows, None])
-                sides = [sides[0] / roots, sides[0] * roots]
+                sides.insert(0, sides[0] / self.weights[rows, None])
             both = np.concatenate([*sides, beside[rows]], axis=2)
             if rows.shape[1] > both.shape[2]:
                 both = np.asarray(np.linalg.qr(both, "r"))

@@ -12,7 +12,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Floats, blocks, ratio
+from dimred.numerics.arrays import Bools, Floats, blocks, ratio
 from dimred.numerics.memory import TINY_BLOCK
 
 # The bins are this many standard deviations wide at zero, and widen like sinh.
@@ -45,7 +45,26 @@ def discounted(x: Floats, y: Floats, correlations: Floats) -> Floats:
         sums = correlations[part] * np.sqrt(counts @ bins**2 * (chances @ values**2))
         tails = [special.log_ndtr(-_deviates(sums, counts @ side)) for side in sides]
         found[part] = -special.ndtri_exp(np.logaddexp(*tails) - np.log(2)) / root
+    if _has_two_values(y):
+        tables = doubtful[_has_two_values(x[:, doubtful])]
+        found[tables] = np.minimum(found[tables], _of_tables(x[:, tables] > 0, y > 0))
     return np.clip(found, 0.0, correlations)
+
+
+def _has_two_values(x: Floats) -> Bools:
+    return np.all((x - x.min(axis=0)) * (x.max(axis=0) - x) < 1e-12 / len(x), axis=0)
+
+
+def _of_tables(x: Bools, y: Bools) -> Floats:
+    """Return the correlations whose p-values are the chances of these 2 by 2 tables.
+
+    A small table can fit exactly by chance, and no p-value may be below that chance.
+    """
+    from scipy.stats import hypergeom
+
+    n, both = len(y), x[y].sum(axis=0)
+    chances = np.exp(hypergeom.logpmf(both, n, y.sum(), x.sum(axis=0)))
+    return np.sqrt(1 - special.betaincinv(n / 2 - 1, 0.5, chances))
 
 
 def _counts(columns: Floats, bins: Floats) -> Floats:
