@@ -89,10 +89,7 @@ class CountMeasures(LikelihoodMeasures):
     """
 
     from_coefficients = ("validate", "rate_ratios")
-    averaged = (
-        *LikelihoodMeasures.averaged,
-        *("deviance_cv", "explained_deviance_cv", "dispersion"),
-    )
+    averaged = (*LikelihoodMeasures.averaged, "dispersion")
 
     def rate_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the rate."""

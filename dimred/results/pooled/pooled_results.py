@@ -103,6 +103,8 @@ class PooledResults(Results):
 
     def _mean(self, name: str) -> Any:
         each = [getattr(fit, name) for fit in self.fits]
+        if callable(each[0]):
+            return lambda *a, **k: sum(own(*a, **k) for own in each) / len(each)
         if isinstance(each[0], int) and len(set(each)) == 1:
             return each[0]
         return sum(each) / len(each)
@@ -266,19 +268,14 @@ def _is_held_out(name: str) -> bool:
     return name.endswith("_cv") or name in HELD_OUT
 
 
-def _require_pooled_alike(models: Sequence[Any]) -> None:
-    """Refuse models that are not all pooled over as many imputations."""
+def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+    """Return the models' order from smallest to largest, and the test of each step."""
     if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
     if len(counts := {model.n_imputations for model in models}) > 1:
         raise ValueError(
             f"The numbers of imputations differ: {sorted(counts)}. {_MEND}"
         )
-
-
-def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
-    """Return the models' order from smallest to largest, and the test of each step."""
-    _require_pooled_alike(models)
     try:
         found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
     except ValueError as error:

@@ -190,3 +190,11 @@ def test_moderation_matches_the_components_before_pooling(holed):
     assert_allclose(found.slopes.loc["PC1", "coef"], slopes.mean(axis=0))
     assert_allclose(found.slopes.loc["PC1", "std_err"], errors)
     assert 0 < found.f_pvalue < 1
+
+
+def test_survival_curves_are_the_fits_means(holed, full):
+    df = holed.assign(y=np.exp(-full.y), died=np.arange(120) % 4 > 0)
+    model = dimred.GLM.from_formula("Surv(y, died) ~ .", df, family="cox", **IMPUTE)
+    res, new = model.fit(), full.head(3)
+    each = [fit.predict_survival(new, [1, 2]) for fit in res.fits]
+    assert_allclose(res.predict_survival(new, [1, 2]), np.mean(each, axis=0))
