@@ -159,11 +159,8 @@ class Binomial(LikelihoodFamily):
         "balanced_accuracy_cv": "CV Balanced Accuracy",
     }
 
-    def events(self, design: Design) -> Floats:
-        return design.y[:, 0]
-
     def likelihood(self, design: Design) -> Logistic:
-        event = self.events(design)
+        event = design.y[:, 0]
         for label, rows in zip(design.classes or (), (1 - event, event), strict=True):
             require_events(repr(label), rows)
         return Logistic(event)

@@ -111,6 +111,10 @@ class LikelihoodFamily(Family):
     def likelihood(self, design: Design) -> Likelihood:
         """Return the likelihood of the design's response."""
 
+    def events(self, design: Design) -> Floats:
+        # Of two classes these are the events, and of rare counts the rows with any.
+        return 1.0 * (design.y[:, 0] > design.y.mean())
+
     def outcome(self, design: Design) -> LikelihoodOutcome:
         return LikelihoodOutcome(self.likelihood(design))
 

@@ -98,10 +98,11 @@ class CountMeasures(LikelihoodMeasures):
     @property
     def dispersion(self) -> float:
         """Pearson's estimate of the counts' variance over their mean; 1 if Poisson."""
-        results = self._results
-        squares = ratio(results.resid.to_numpy() ** 2, results.fittedvalues.to_numpy())
-        total = squares @ self._model.sample.row_weights
-        return float(ratio(total, results.df_resid, np.nan))
+        fit, weights = self._inference.fit, self._model.sample.row_weights
+        pearson = fit.likelihood.linearized(
+            fit.columns[:0], fit.linear_predictor, weights
+        )
+        return float(ratio(pearson[1] ** 2 @ weights, self._results.df_resid, np.nan))
 
     @property
     def deviance_cv(self) -> float:
@@ -149,10 +150,6 @@ class Poisson(LikelihoodFamily):
     method, label, cov_type = "Poisson regression", "Poisson", "HC3"
     unit, ratio, risk = "log rate", "rate ratio", "rate"
     held_out: ClassVar = {"explained_deviance_cv": "CV Deviance Explained"}
-
-    def events(self, design: Design) -> Floats:
-        # Where counts are rare, these are the rows that have any.
-        return 1.0 * (design.y[:, 0] > design.y.mean())
 
     def likelihood(self, design: Design) -> PoissonLikelihood:
         require_events("a count above 0", design.y[:, 0] > 0)

@@ -81,7 +81,7 @@ class _Reference:
 
 
 @dataclass(frozen=True)
-class Expansion:
+class LikelihoodExpansion:
     """A likelihood, expanded about a whole sample's fits of 0 to k components.
 
     Attributes

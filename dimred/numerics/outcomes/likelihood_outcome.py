@@ -18,7 +18,7 @@ from dimred.numerics.linear.equation import (
 )
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.expansion import Expansion, score_maps
+from dimred.numerics.outcomes.expansion import LikelihoodExpansion, score_maps
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
@@ -55,7 +55,7 @@ class LikelihoodOutcome:
     likelihood: Likelihood
     shrinkage: float = 1.0
     penalty: float = 0.0
-    expansion: Expansion | None = field(default=None, compare=False)
+    expansion: LikelihoodExpansion | None = field(default=None, compare=False)
     _known: _Known = field(default_factory=_Known, compare=False, repr=False)
     is_linear = False
     # A deviance already charges for overconfidence, so a whole error stops too early.
@@ -150,7 +150,7 @@ class LikelihoodOutcome:
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool, count: int
     ) -> LikelihoodOutcome:
-        """Return the outcome with an `Expansion`, if the data are long."""
+        """Return the outcome with an `LikelihoodExpansion`, if the data are long."""
         if (
             sample.root_is_rows
             or sample.nobs <= FEWEST_ROWS_TO_EXPAND
@@ -167,14 +167,14 @@ class LikelihoodOutcome:
             known.clear()
             known.update(sample=sample, columns=columns)
         maps = score_maps(sample, whole.path, whole.batch.scale)[0]
-        expansion = Expansion(self.likelihood, sample, known["columns"], maps)
+        expansion = LikelihoodExpansion(self.likelihood, sample, known["columns"], maps)
         # Every rule has the same fit without components.
         fits = known.setdefault((rule, standardize), known.get("null", [])[:1])
         expansion.prepare(fits)
         known["null"] = fits
         return replace(self, expansion=expansion)
 
-    def _expands(self, fold: FoldBatch) -> Expansion | None:
+    def _expands(self, fold: FoldBatch) -> LikelihoodExpansion | None:
         """Return it unless a fold has its own centring, or lacks a level."""
         whitened = fold.whitened
         return None if whitened is None or whitened.lone.any() else self.expansion
