@@ -166,7 +166,7 @@ class Associations(Displayed):
         self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])
 
-        self._outcome = model.endog_names
+        self._outcome = str(model.endog_names)
         self._facts, self._notes = question.facts(), question.notes(given)
         if risk := self._family.risk:
             event = f" of {design.event!r}" if isinstance(design.event, str) else ""
@@ -212,9 +212,10 @@ class Associations(Displayed):
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the effects' limits, which exclude zero just where p < ``alpha``."""
         check_level("alpha", alpha)
-        columns = self._tests[["effect", "error", "df", "pvalue"]].to_numpy().T
-        found = pd.DataFrame(limits(*columns, alpha), self._tests.index, EFFECTS[1:])
-        return found.reindex(self._names)
+        tests = self._tests[["effect", "error", "df", "pvalue"]]
+        effects, errors, df, pvalues = tests.to_numpy().T
+        found = limits(effects, errors, df, pvalues, alpha)
+        return pd.DataFrame(found, tests.index, EFFECTS[1:]).reindex(self._names)
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:
         """Count the findings at the level ``alpha``, and list the ``top`` strongest."""

@@ -353,6 +353,8 @@ def _shares_reached(mimics: Floats, pvalues: Floats, null: NullModel) -> Floats:
     """
     rng, (size, count) = null.resampling.rng("associations"), mimics.shape
     df = size if null.groups is not None else null.resampling.sample.df
+    draws: Floats
+    squares: Floats
     if df > count:
         # Fewer rows with the same cross-products serve as well.
         mimics = np.linalg.cholesky(mimics.T @ mimics + NOTHING * np.eye(count)).T

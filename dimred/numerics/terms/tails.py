@@ -74,7 +74,7 @@ def _counts(columns: Floats, bins: Floats) -> Floats:
     size = len(columns) * len(bins)
     below += np.arange(0, size, len(bins))[:, None]
     moved = np.bincount(below.ravel(), upper.ravel(), size)
-    counts = np.bincount(below.ravel(), minlength=size) - moved
+    counts = np.bincount(below.ravel(), minlength=size).astype(float) - moved
     counts[1:] += moved[:-1]
     return counts.reshape(-1, len(bins))
 
