@@ -85,23 +85,7 @@ def associations(
     >>> bool(found.table["fwer"].min() < 0.05)
     True
     """
-    questions = read_questions(
-        "associations",
-        formula,
-        data,
-        groups,
-        seed,
-        covariates=covariates,
-        weights=weights,
-        family=family,
-        event=event,
-        status=status,
-        strata=strata,
-        entry=entry,
-        exposure=exposure,
-        subset=subset,
-        missing=missing,
-    )
+    questions = read_questions("associations", locals())
     first, *others = map(Associations, questions)
     if others:
         tests = [report._tests for report in (first, *others)]

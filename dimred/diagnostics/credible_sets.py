@@ -84,23 +84,7 @@ exposure, subset, missing
     check_level("level", level)
     if level > (most := N_FLIPS / (N_FLIPS + 1)):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
-    questions = read_questions(
-        "credible_sets",
-        formula,
-        data,
-        groups,
-        seed,
-        covariates=covariates,
-        weights=weights,
-        family=family,
-        event=event,
-        status=status,
-        strata=strata,
-        entry=entry,
-        exposure=exposure,
-        subset=subset,
-        missing=missing,
-    )
+    questions = read_questions("credible_sets", locals())
     return CredibleSets(questions, float(level))
 
 
@@ -127,10 +111,8 @@ class CredibleSets(Displayed):
         question = frames[0]
         self.level, self.nobs = level, question.resampling.sample.nobs
         self._facts, self._notes = question.facts(), question.notes()
-        self._adjusted, self._n_units = (
-            adjustments(question),
-            question.resampling.n_units,
-        )
+        self._adjusted = adjustments(question)
+        self._n_units = question.resampling.n_units
         blind = without_response(frames)
         self.pvalue = float(any_signal(blind.rows, blind.resampling.rng("signs")))
         self._signal = self.pvalue <= round(1 - level, 12)

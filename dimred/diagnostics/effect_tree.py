@@ -90,23 +90,7 @@ def effect_tree(
     ('least squares', ['terms', 'pvalue'])
     """
     check_level("alpha", alpha)
-    questions = read_questions(
-        "effect_tree",
-        formula,
-        data,
-        groups,
-        seed,
-        covariates=covariates,
-        weights=weights,
-        family=family,
-        event=event,
-        status=status,
-        strata=strata,
-        entry=entry,
-        exposure=exposure,
-        subset=subset,
-        missing=missing,
-    )
+    questions = read_questions("effect_tree", locals())
     return EffectTree(questions, float(alpha))
 
 

@@ -1,9 +1,10 @@
-"""Read the arguments that ``associations`` and ``effect_tree`` share."""
+"""Read the arguments that ``associations`` and the searches for sets share."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ from dimred.options import check_count
 from dimred.report.apa import listing
 
 DEFAULTS = ("drop", "gaussian")
+# The options that go with a formula; fitted results bring their own.
+READING = ["covariates", "weights", "family", "subset", "missing"]
+READING += ["event", "status", "strata", "entry", "exposure"]
 
 
 @dataclass(frozen=True)
@@ -68,13 +72,15 @@ class TermQuestion:
         return [*notes, *design.notes]
 
 
-def read_questions(
-    caller: str, source: Any, data: Any, groups: Any, seed: int, **reading: Any
-) -> list[TermQuestion]:
-    """Accept a formula and its data, or results; ``reading`` goes with a formula.
+def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]:
+    """Accept the caller's formula and its data, or results.
 
     There is a question for each imputation, or else just one.
     """
+    source, data, groups, seed = itemgetter("formula", "data", "groups", "seed")(
+        arguments
+    )
+    reading = {name: arguments[name] for name in READING}
     check_count("seed", seed, 0)
     fitted_groups, owner = None, None
     if isinstance(source, str):
