@@ -39,7 +39,7 @@ class TermQuestion:
     @cached_property
     def rows(self) -> TermRows:
         """The data as the tests take them."""
-        return TermRows.of(self.resampling, self.starts)
+        return TermRows.of(self.resampling, self.starts, self.model.design.strata)
 
     def facts(self) -> dict[str, Any]:
         """Describe the data, for the head of a summary."""

@@ -214,6 +214,18 @@ def test_terms_that_separate_the_classes_are_found(find):
     assert_pinned(find("y ~ .", df, family="binomial"), "x2", "x4", largest=1)
 
 
+@pytest.mark.parametrize("find", [effect_tree, dimred.credible_sets])
+def test_strata_are_allowed_for(find):
+    df, centre = triples(300, 6, effect=1.0), np.arange(300) % 3
+    df["y"] += 2 * centre
+    df, options = outcomes(
+        df.assign(x5=df["x5"] + 3 * centre, x0=df["x0"] + 8 * centre), "cox"
+    )
+    found = find("y ~ .", df.assign(size=0.1 * centre), strata=centre, **options)
+    assert_pinned(found, "x0", "x3")
+    assert "not tested: size" in " ".join(found.summary().notes)
+
+
 def test_credible_sets_take_no_curve_of_the_link_for_an_effect():
     df = triples(4000, 6, correlation=0.0)
     df["x1"] += df["x0"] ** 3

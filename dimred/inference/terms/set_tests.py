@@ -10,7 +10,7 @@ from scipy import special
 
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.gain_test import GainTest
-from dimred.inference.terms.term_rows import TermRows, Units
+from dimred.inference.terms.term_rows import TermRows, Units, centred_within
 from dimred.numerics.arrays import EPS, Floats, Ints, column_squares
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.progress import progress
@@ -120,7 +120,7 @@ class ScoreTest:
         sets = resampling.folds.partition
         self.order = np.lexsort((sets.labels, sets.sizes[sets.labels]))
         self.units = Units(np.sort(sets.sizes))
-        self.strata = None if strata is None else strata[self.order]
+        self.strata = strata
 
     def pvalue(self, terms: Ints, others: Ints | None = None) -> float:
         """Test these terms beside some others, or beside all."""
@@ -137,15 +137,10 @@ class ScoreTest:
         covariates, x, _ = sample.rows()
         level = np.ones((len(x), int(sample.intercept)))
         columns = np.hstack([level, covariates, x[:, kept], x[:, own]])
-        root = np.sqrt(weights * variances)[self.order, None]
-        columns = columns[self.order] * root
-        lengths = np.sqrt(column_squares(columns))
         if self.strata is not None:
-            totals = np.zeros((self.strata.max() + 1, columns.shape[1]))
-            np.add.at(totals, self.strata, columns * root)
-            means = totals / np.bincount(self.strata, root[:, 0] ** 2)[:, None]
-            columns -= means[self.strata] * root
-        factors = factorize(columns, lengths)
+            columns = centred_within(columns, weights * variances, self.strata)
+        columns = (columns * np.sqrt(weights * variances)[:, None])[self.order]
+        factors = factorize(columns, np.sqrt(column_squares(columns)))
         basis = factors.basis
         tested = basis[:, factors.kept >= columns.shape[1] - len(own)]
         if not tested.shape[1]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.linear.leverage import Whitening
+from dimred.numerics.sample import Sample
 from dimred.numerics.terms.bases import TermBases
 
 
@@ -93,8 +94,18 @@ class TermRows:
     uneven: bool
 
     @classmethod
-    def of(cls, resampling: Resampling, starts: Ints) -> TermRows:
+    def of(cls, resampling: Resampling, starts: Ints, strata: Ints | None) -> TermRows:
         """Arrange a sample whose term t has the columns from ``starts[t]``."""
+        if strata is not None:
+            covariates, x, y = resampling.sample.rows()
+            weights = resampling.sample.row_weights
+            x, covariates = (
+                centred_within(a, weights, strata) for a in (x, covariates)
+            )
+            if not x.any():
+                raise ValueError("No predictor varies within the strata.")
+            within = Sample.of(x, y, covariates, weights=resampling.sample.weights)
+            resampling = replace(resampling, sample=within)
         sample, sets = resampling.sample, resampling.folds.partition
         if sets.is_single_rows:
             nobs = sizes = sets.sizes
@@ -126,6 +137,14 @@ class TermRows:
     def df(self) -> int:
         """The degrees of freedom that the intercept and covariates leave."""
         return int(self.nobs.sum()) - self.fixed.shape[1]
+
+
+def centred_within(x: Floats, weights: Floats, strata: Ints) -> Floats:
+    """Take each stratum's means from the columns; one that it fixes is left zero."""
+    _, first, codes = np.unique(strata, return_index=True, return_inverse=True)
+    x, totals = x - x[first][codes], np.zeros((len(first), x.shape[1]))
+    np.add.at(totals, codes, x * weights[:, None])
+    return x - (totals / np.bincount(codes, weights)[:, None])[codes]
 
 
 def _unstacked(stack: Floats) -> Floats:
