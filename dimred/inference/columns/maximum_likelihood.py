@@ -61,8 +61,8 @@ class MaximumLikelihood(GivenColumns):
         if not r:
             return 0.0, FTest(np.nan, 0, df, np.nan)
         space = np.eye(len(fit.point)) if within is None else within
-        larger = fit.llf if within is None else fit.llf_within(space)
-        smaller = fit.llf_within(linalg.null_space(added @ space.T).T @ space)
+        larger = fit.llf if within is None else fit.within(space).llf
+        smaller = fit.within(linalg.null_space(added @ space.T).T @ space).llf
         deviance = max(2 * (larger - smaller), 0.0)
         if not self._is_robust:
             return deviance, FTest.of(deviance / r, r, df)

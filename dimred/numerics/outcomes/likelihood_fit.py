@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, replace, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,13 +72,16 @@ class LikelihoodFit(LinearFit):
         )
         return combined(found, columns)
 
-    def llf_within(self, space: Floats) -> float:
-        """Return the log-likelihood of the part that directions (s, k) span."""
-        return float(self.likelihood.llf(self._within(space), self._weights)[0])
-
-    def resid_without(self, directions: Floats) -> Floats:
-        eta = self._within(np.linalg.svd(directions)[2][len(directions) :])
-        return (self.likelihood.residuals(eta, self._weights) * self._weights**0.5)[0]
+    def within(self, space: Floats) -> LikelihoodFit:
+        """Fit the part of the model that orthonormal directions (s, k) span."""
+        columns, weights = (space @ self.columns)[None], self._weights
+        found = self.likelihood.estimate(
+            columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
+        )[0]
+        basis_map = self.basis_map @ space.T
+        coefficients = basis_map @ found * self.sample.level_norm
+        parts = {"basis_map": basis_map, "point": found, "columns": columns[0]}
+        return replace(self, coefficients=coefficients, **parts)
 
     @cached_property
     def _information(self) -> Floats:
