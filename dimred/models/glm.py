@@ -20,9 +20,6 @@ from dimred.numerics.arrays import ratio
 from dimred.results.family_measures import only_if
 from dimred.results.ols_results import ColumnResults, OLSResults, anova_type
 
-# Below this, estimates lean away from zero and tests find too much.
-EVENTS_A_COEFFICIENT = 5
-
 
 class GLMResults(ColumnResults):
     """The results of `GLM`, with the names of its family too.
@@ -59,8 +56,8 @@ class GLMResults(ColumnResults):
 
     @property
     def llr_pvalue(self) -> float:
-        """The p-value of that gain, which is ``f_pvalue``."""
-        return self.f_pvalue
+        """The p-value of that gain. With few events, ``f_pvalue`` is the safer one."""
+        return self.inference.model_ratio[1].pvalue
 
     @property
     def llnull(self) -> float:
@@ -129,10 +126,11 @@ class GLMResults(ColumnResults):
                 "perfectly, so maximum likelihood has no finite answer. The estimates "
                 f"use {family.penalty}."
             ]
-        if count < EVENTS_A_COEFFICIENT * self.df_model:
+        if self.inference.has_few_events:
             return [
                 f"Only {count:,} rows inform {self.df_model:,} coefficients, so the "
-                "estimates are too large and the tests find too much. Consider PCR or "
+                "estimates are too large and the terms' tests find too much. Consider "
+                "PCR or "
                 "Ridge."
             ]
         return []

@@ -179,6 +179,28 @@ def test_the_held_out_deviance_of_counts_equals_refits(data):
     assert_allclose(found.deviance[2], deviance, rtol=1e-4)
 
 
+def test_few_events_get_a_permutation_test_of_the_model():
+    rng = np.random.default_rng(0)
+    fits = [
+        GLM(np.arange(24) < 12, rng.normal(size=(24, 8)), family="binomial").fit()
+        for _ in range(150)
+    ]
+    own, textbook = np.mean([[r.f_pvalue < 0.05, r.llr_pvalue < 0.05] for r in fits], 0)
+    assert own < 0.09 < textbook and "permutation" in str(fits[0])
+
+
+@every_family
+def test_principal_components_of_noise_are_seldom_significant(family):
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(40):
+        y, options = np.arange(30) < 15, {}
+        if family == "cox":
+            y, options = rng.random(30), {"status": y}
+        res = PCR(1.0 * y, rng.normal(size=(30, 8)), family=family, **options).fit(3)
+        pvalues.append(res.f_pvalue)
+    assert np.mean(np.less(pvalues, 0.05)) <= 0.15
+
+
 def test_overdispersed_noise_is_seldom_significant():
     rng, pvalues = np.random.default_rng(0), []
     for _ in range(150):

@@ -1,4 +1,4 @@
-"""Overdispersed counts for every method, and GLM with groups or weights."""
+"""Overdispersed counts, GLM where R's tests fail, and proportional hazards."""
 
 from __future__ import annotations
 
@@ -72,9 +72,10 @@ def populations(purpose):
         "signal": counts((2 * n, 6), slope=0.4),
     }
     for family in ("binomial", "cox"):
-        other = partial(Population, (4 * n, 4), family)
+        other = partial(Population, size=(4 * n, 4), family=family)
         found[f"{family}, groups"] = other(group_size=8, group_effect=0.8)
         found[f"{family}, weights"] = other(weighted=True)
+        found[f"{family}, few events"] = other(size=(n - 10, 8))
     return found | {"weights": counts((4 * n, 4), weighted=True)}
 
 
@@ -84,6 +85,7 @@ PROMISES = [
     Promise("Noise is significant: components", "model", most=0.07, where=COMPONENTS),
     Promise("Noise has p < 0.01", "model_at_1%", most=0.02),
     Promise("A coefficient of noise is significant", "coefficient", most=0.07),
+    Promise("Proportional hazards are rejected", "drift", most=0.07),
     Promise("A real signal is significant", "power_of_model"),
     Promise("GLM's interval covers a real slope", "coverage", 0.92),
 ]
@@ -97,6 +99,17 @@ def cells(purpose):
             count = 1500 if method == "GLM" else 400
             measured = partial(measure, population, method)
             yield Cell(name, population.size, method, measured, count)
+    hazards = Population((100, 30), "cox", slope=0.5)
+    for method in [*METHODS[1:], "Ridge"]:
+        yield Cell("cox", hazards.size, method, partial(drift, hazards, method))
+
+
+def drift(population, method, rng):
+    y, x, _, options = population.draw(rng)
+    own = {"n_features": 8} if method == "SPCR" else {}
+    model = getattr(dimred, method)(y, x, **options)
+    res = model.fit(50 if method == "Ridge" else 2, cv=5, **own)
+    return {"drift": res.proportional_hazards().pvalue < LEVEL}
 
 
 def measure(population, method, rng):

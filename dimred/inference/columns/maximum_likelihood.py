@@ -12,16 +12,36 @@ from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import FTest
 from dimred.inference.nested.projection import Projection
+from dimred.inference.permutation import draws
+from dimred.inference.permutation.model_test import added_test, resolved
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, event_blocks
 from dimred.numerics.arrays import Floats, dots, ratio
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+
+EVENTS_A_COEFFICIENT = 5
 
 
 class MaximumLikelihood(GivenColumns):
     """Wald tests of single coefficients, and likelihood ratio tests of several."""
 
     fit: LikelihoodFit
-    test_name = "LR"
+
+    @property
+    def has_few_events(self) -> bool:
+        """Whether the likelihood's tests find too much, and its estimates run high."""
+        count = self.fit.likelihood.n_informative
+        return count < EVENTS_A_COEFFICIENT * len(self.fit.effects)
+
+    @property
+    def _permutes(self) -> bool:
+        is_plain = self.resampling.sample.intercept and not self._is_robust
+        return (
+            is_plain and self.has_few_events and draws.are_exchangeable(self.resampling)
+        )
+
+    @property
+    def test_name(self) -> str:  # type: ignore[override]
+        return "permutation" if self._permutes else "LR"
 
     @cached_property
     def _implied_constant(self) -> Floats | None:
@@ -71,10 +91,8 @@ class MaximumLikelihood(GivenColumns):
         spanned = whiten @ space.T
         tested = np.linalg.qr(np.linalg.pinv(spanned).T @ space @ added.T)[0]
         robust = self.coordinates.mapped(tested.T @ whiten)
-        effects, df = (
-            np.linalg.svd(robust.factor, compute_uv=False) ** 2,
-            robust.together[0],
-        )
+        effects = np.linalg.svd(robust.factor, compute_uv=False) ** 2
+        df = robust.together[0]
         total, squares, df_num = effects.sum(), effects @ effects, float(r)
         if r > 1 and df * squares > total**2:
             found = ((df + 1) * total**2 - 2 * squares) / (df * squares - total**2)
@@ -97,7 +115,11 @@ class MaximumLikelihood(GivenColumns):
 
     @cached_property
     def model_test(self) -> FTest:
-        return self.model_ratio[1]
+        if not self._permutes:
+            return self.model_ratio[1]
+        slopes = self.with_fixed(np.eye(len(self.fit.effects)))
+        found = added_test(self.resampling, self.fit, slopes)
+        return resolved(self.model_ratio[1], found.pvalue)
 
     def projection(self) -> Projection:
         found = Projection.of(self.fit, self.df_resid, self.coordinates)
@@ -110,10 +132,19 @@ class MaximumLikelihood(GivenColumns):
         found = self.fit.deleted(blocks)[blocks.labels] / sample.level_norm
         return HeldOutRisks(dots(found, self.fit.columns.T), blocks, sample.row_weights)
 
+    @property
+    def _tests(self) -> str:
+        own = (
+            draws.describe(self.resampling)
+            if self._permutes
+            else "its likelihood ratio"
+        )
+        return f"The model was tested by {own}, and the coefficients by Wald's test."
+
     def notes(self) -> list[str]:
         asked = self.resampling
         if not self._is_robust:
-            return ["The model has a likelihood ratio test, and coefficients Wald's."]
+            return [self._tests]
         cause = "more spread than the model predicts (overdispersion)"
         if asked.groups is not None:
             cause = f"correlation within {asked.n_units:,} groups"
@@ -123,11 +154,8 @@ class MaximumLikelihood(GivenColumns):
 
     def methods(self) -> list[str]:
         """Say for a paper how the errors and tests were made."""
-        tests = "Coefficients had Wald tests, and the model a likelihood ratio test"
-        if not self._is_robust:
-            return [f"{tests}."]
-        return [
-            f"Standard errors were robust ({self.resampling.cov_type}; MacKinnon & "
-            "White, 1985).",
-            f"{tests} adjusted by the same covariance (Rao & Scott, 1984).",
-        ]
+        robust = (
+            f"Both used a robust covariance ({self.resampling.cov_type}; MacKinnon & "
+            "White, 1985; Rao & Scott, 1984)."
+        )
+        return [self._tests] + [robust] * self._is_robust

@@ -27,7 +27,7 @@ from dimred.inference.nested.projection import (
 )
 from dimred.inference.new_rows.noise import noise_variance
 from dimred.inference.permutation import draws
-from dimred.inference.permutation.model_test import added_test
+from dimred.inference.permutation.model_test import added_test, resolved
 from dimred.inference.resampling import N_RESAMPLES, Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.arrays import Floats, ratio
@@ -133,7 +133,7 @@ class Refitted(GivenScores):
     @cached_property
     def model_test(self) -> FTest:
         test = slopes_test(self.fit, self.coordinates)
-        return _resolved(test, self.association.pvalue) if self._permutes else test
+        return resolved(test, self.association.pvalue) if self._permutes else test
 
     def _component_pvalues(self, of_t: Floats) -> Floats:
         if not self._permutes and len(of_t) > 1:
@@ -148,7 +148,7 @@ class Refitted(GivenScores):
         test = wald(added @ self.fit.coordinates, self.coordinates.mapped(added))
         if not self._permutes:
             return test
-        return _resolved(test, added_test(self.resampling, self.fit, added).pvalue)
+        return resolved(test, added_test(self.resampling, self.fit, added).pvalue)
 
     def projection(self) -> Projection:
         return replace(super().projection(), test=self._added_test)
@@ -284,9 +284,3 @@ def _jackknife_of_basis(fit: LinearFit, resampling: Resampling) -> Covariance:
         found = jackknife(fit.deleted(resampling.folds.partition))
         return found.for_design(resampling, fit)
     return coordinate_covariance(fit, "jackknife", resampling)
-
-
-def _resolved(test: FTest, permuted: float) -> FTest:
-    """Take the permutation's p-value; the formula's says how far past all the draws."""
-    is_past = permuted * (draws.N_PERMUTATIONS + 1) < 1.5
-    return replace(test, pvalue=np.fmin(permuted, test.pvalue) if is_past else permuted)

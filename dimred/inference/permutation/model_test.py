@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
@@ -282,3 +283,9 @@ def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> F
         for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
             np.maximum(largest, found, out=largest)
     return np.sqrt(largest)
+
+
+def resolved(test: FTest, permuted: float) -> FTest:
+    """Take the permutation's p-value; the formula's says how far past all the draws."""
+    is_past = permuted * (draws.N_PERMUTATIONS + 1) < 1.5
+    return replace(test, pvalue=np.fmin(permuted, test.pvalue) if is_past else permuted)

@@ -31,7 +31,7 @@ class Pooled(Inference):
     def __init__(self, each: Sequence[Inference], blind: Any) -> None:
         self.each, self.count, self.blind, first = each, len(each), blind, each[0]
         self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
-        if self.test_name == "LR":
+        if first.has_free_columns and not first.has_units:
             self.test_name = "Wald"  # which is what D1 pools
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -82,6 +82,11 @@ class LikelihoodFit(LinearFit):
         coefficients = basis_map @ found * self.sample.level_norm
         parts = {"basis_map": basis_map, "point": found, "columns": columns[0]}
         return replace(self, coefficients=coefficients, **parts)
+
+    def resid_without(self, directions: Floats) -> Floats:
+        # Log odds cannot be added back to a residual, so the rest is fitted again.
+        rest = np.linalg.svd(directions)[2][len(directions) :]
+        return self.within(rest).resid()
 
     @cached_property
     def _information(self) -> Floats:
