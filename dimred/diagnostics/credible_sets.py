@@ -20,7 +20,7 @@ from dimred.diagnostics.term_question import (
     read_questions,
     without_response,
 )
-from dimred.inference.terms.any_signal import N_FLIPS, any_signal
+from dimred.inference.terms.any_signal import FEWEST_FLIPS, any_signal
 from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
@@ -82,7 +82,7 @@ exposure, subset, missing
     True
     """
     check_level("level", level)
-    if level > (most := N_FLIPS / (N_FLIPS + 1)):
+    if level > (most := 1 - 1 / FEWEST_FLIPS):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
     questions = read_questions("credible_sets", locals())
     return CredibleSets(questions, float(level))
@@ -168,7 +168,7 @@ class CredibleSets(Displayed):
             f"Gibbs sampler, and formed {apa.percent(self.level)} credible sets "
             "(Wang et al., 2020).",
             *self._adjusted,
-            f"A test with {N_FLIPS} sign flips found {'' if self._signal else 'no '}"
+            f"A sign-flip test found {'' if self._signal else 'no '}"
             f"evidence that any term mattered, {apa.p(self.pvalue)}.",
             f"The sets were: {'; '.join(found)}." if found else "No set was found.",
         )

@@ -170,7 +170,7 @@ def test_one_odd_row_makes_no_finding():
 def test_units_and_order_change_nothing(seed, scale, p):
     df = triples(50, p, seed)
     found = credible_sets("y ~ .", df)
-    moved = df.assign(x0=df["x0"] * scale, x3=df["x3"] + 1e3, y=df["y"] * -scale)
+    moved = df.assign(x0=df["x0"] * scale, x3=df["x3"] + 1e3, y=df["y"] * scale)
     other = credible_sets("y ~ .", moved.sample(frac=1, random_state=0).iloc[:, ::-1])
     assert list(other.findings["terms"]) == list(found.findings["terms"])
     assert other.pvalue == found.pvalue

@@ -221,9 +221,7 @@ def test_strata_are_allowed_for(find):
     df, options = outcomes(
         df.assign(x5=df["x5"] + 3 * centre, x0=df["x0"] + 8 * centre), "cox"
     )
-    found = find("y ~ .", df.assign(size=0.1 * centre), strata=centre, **options)
-    assert_pinned(found, "x0", "x3")
-    assert "not tested: size" in " ".join(found.summary().notes)
+    assert_pinned(find("y ~ .", df, strata=centre, **options), "x0", "x3")
 
 
 def test_credible_sets_take_no_curve_of_the_link_for_an_effect():

@@ -131,7 +131,7 @@ def cells(purpose):
     for name, shape, population in populations(purpose):
         noise = replace(population, effects=())
         for label, own in [(name, population), (f"noise, {name}", noise)]:
-            count = 400 if own.family == "gaussian" or own is noise else 150
+            count = 400 if own.family == "gaussian" else 200 if own is noise else 100
             yield Cell(
                 label, shape, "effect_tree", partial(measure_tree, own, *shape), count
             )

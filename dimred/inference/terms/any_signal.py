@@ -14,7 +14,8 @@ from dimred.inference.terms.term_rows import TermRows
 from dimred.numerics.arrays import EPS, Floats, blocks, column_squares, ratio
 from dimred.numerics.memory import SMALL_BLOCK
 
-N_FLIPS = 999
+# Few columns make a flip cheap, so they get more; few units get every one.
+FEWEST_FLIPS, MOST_FLIPS, FLIPS_BY_COLUMNS = 1000, 2**13, 2**17
 # The ridge that separates the columns, as a share of each one's variance.
 RIDGE = 1e-3
 
@@ -22,7 +23,11 @@ RIDGE = 1e-3
 def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
     """Return the p-value of the hypothesis that no term matters."""
     units, x = rows.units, rows.bases.columns
-    flips = signs(rows.ranks.astype(float), N_FLIPS, rng)
+    count = min(max(FLIPS_BY_COLUMNS // x.shape[1], FEWEST_FLIPS), MOST_FLIPS)
+    if (distinct := 2 ** (len(units) - 1)) <= count:
+        flips = 1.0 - 2 * (np.arange(distinct)[:, None] >> np.arange(len(units)) & 1)
+    else:
+        flips = signs(rows.ranks.astype(float), count - 1, rng)
     sums = []
     for y in rows.y.reshape(len(x), -1).T:
         # The covariates take a part of each flipped response, as they did of the real.
@@ -30,7 +35,7 @@ def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
         lengths = np.sqrt(np.maximum(1 - column_squares(taken.T) / (y @ y), EPS))
         scaled = flips / lengths[:, None]
         for columns in (x, _separated(x)):
-            for piece in blocks(x.shape[1], max(len(x), N_FLIPS), SMALL_BLOCK):
+            for piece in blocks(x.shape[1], max(len(x), count), SMALL_BLOCK):
                 sums.append(
                     _log_ratios(rows, columns[:, piece], y / np.linalg.norm(y), scaled)
                 )

@@ -69,7 +69,10 @@ def credible(posteriors: list[Posterior], level: float, signal: bool) -> Credibl
     """
     budget = MOST_WORK * max(1, len(posteriors[0].terms) / MANY_TERMS)
     n_chains = sum(len(posterior.chains.models) for posterior in posteriors)
-    done, goal = 0, max(FEWEST_DRAWS // n_chains, 3 * WARM_UP)
+    done, goal = (
+        0,
+        max(FEWEST_DRAWS // n_chains, 3 * WARM_UP) if signal else 2 * WARM_UP,
+    )
     with progress(None, "Sampling", 0) as bar:
         while True:
             bar.total += (goal - done) * len(posteriors)

@@ -102,8 +102,6 @@ class TermRows:
             x, covariates = (
                 centred_within(a, weights, strata) for a in (x, covariates)
             )
-            if not x.any():
-                raise ValueError("No predictor varies within the strata.")
             within = Sample.of(x, y, covariates, weights=resampling.sample.weights)
             resampling = replace(resampling, sample=within)
         sample, sets = resampling.sample, resampling.folds.partition
@@ -140,11 +138,10 @@ class TermRows:
 
 
 def centred_within(x: Floats, weights: Floats, strata: Ints) -> Floats:
-    """Take each stratum's means from the columns; one that it fixes is left zero."""
-    _, first, codes = np.unique(strata, return_index=True, return_inverse=True)
-    x, totals = x - x[first][codes], np.zeros((len(first), x.shape[1]))
-    np.add.at(totals, codes, x * weights[:, None])
-    return x - (totals / np.bincount(codes, weights)[:, None])[codes]
+    """Take each stratum's weighted means from the columns."""
+    totals = np.zeros((strata.max() + 1, x.shape[1]))
+    np.add.at(totals, strata, x * weights[:, None])
+    return x - ratio(totals, np.bincount(strata, weights)[:, None])[strata]
 
 
 def _unstacked(stack: Floats) -> Floats:
