@@ -55,7 +55,7 @@ class PoissonLikelihood(RowLikelihood):
     ) -> tuple[Floats, Bools]:
         # Start at the right total, which the exposure's units can put very far off.
         fitted = self.fitted(offset + combined(start, columns))
-        shift = np.log(ratio(weights @ self.y + 0.5, np.sum(weights * fitted, 1) + 0.5))
+        shift = np.log((weights @ self.y + 0.5) / (np.sum(weights * fitted, 1) + 0.5))
         ones = (columns @ weights[..., None])[..., 0] / weights.sum(1, keepdims=True)
         start = start + shift[:, None] * ones
         return super().maximum(columns, weights, offset, start, tolerance, ridge)
@@ -71,8 +71,8 @@ def explained_deviance(
 ) -> float:
     """Return the share of the deviance about one common rate that predictions save."""
     rate = np.average(y, weights=weights) / np.average(exposure, weights=weights)
-    both = (mean_deviance(y, mean, weights) for mean in (expected, rate * exposure))
-    return float(1 - ratio(*both, np.nan))
+    left, total = (mean_deviance(y, m, weights) for m in (expected, rate * exposure))
+    return float(1 - ratio(left, total, np.nan))
 
 
 class CountMeasures(LikelihoodMeasures):

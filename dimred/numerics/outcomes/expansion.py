@@ -9,13 +9,18 @@ to second order in how far the fold moves. Each count has its own expansion.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, ratio, transposed
-from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
+from dimred.numerics.outcomes.likelihood import (
+    Likelihood,
+    RowLikelihood,
+    combined,
+    invertible,
+)
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.rule import ComponentPath
 from dimred.numerics.sample import Sample
@@ -72,7 +77,7 @@ class Quadratic:
 class _Reference:
     """The whole fit of one count, with independent rows that stand in for its own."""
 
-    stand_in: Likelihood
+    stand_in: RowLikelihood
     quadratic: Quadratic
     eta: Floats
     roots: Floats
@@ -96,10 +101,10 @@ class LikelihoodExpansion:
     sample: Sample
     columns: Floats
     maps: Floats
-    references: list[_Reference] = field(default_factory=list)
+    references: tuple[_Reference, ...] = ()
 
-    def prepare(self, known: list[_Reference]) -> None:
-        """Fit each count, adding to the ``known`` fits of the first few."""
+    def after(self, known: tuple[_Reference, ...]) -> LikelihoodExpansion:
+        """Return the expansion with every count fitted, of which some are ``known``."""
         likelihood, weights = self.likelihood, self.sample.row_weights[None]
         fixed, skip = self.sample.n_fixed, self._skip
         for size in range(fixed + len(known), len(self.maps) + 1):
@@ -107,8 +112,8 @@ class LikelihoodExpansion:
             near = known[-1].eta if known else np.zeros(self.sample.nobs)
             start = scores @ (weights[0] * near) / weights.sum()
             point = likelihood.estimate(scores, weights, 0 * weights, start, TOLERANCE)
-            known.append(self._reference(size, point[0], combined(point, scores)[0]))
-        self.references.extend(known[: len(self.maps) - fixed + 1])
+            known += (self._reference(size, point[0], combined(point, scores)[0]),)
+        return replace(self, references=known[: len(self.maps) - fixed + 1])
 
     def _reference(self, size: int, point: Floats, eta: Floats) -> _Reference:
         weights = self.sample.row_weights

@@ -209,7 +209,7 @@ class RowLikelihood(Likelihood):
     @property
     def n_informative(self) -> int:
         varying = np.count_nonzero(self.y > self.y.min())
-        return min(varying, np.count_nonzero(self.y < self.y.max()))
+        return int(min(varying, np.count_nonzero(self.y < self.y.max())))
 
     def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
         return self, np.broadcast_to(0.0, len(eta))

@@ -64,14 +64,6 @@ class LikelihoodFit(LinearFit):
         weights = self._weights
         return float(self.likelihood.held_out(eta, weights[0], weights, every)[0][0])
 
-    def _within(self, space: Floats) -> Floats:
-        """Fit the part of the model that orthonormal directions (s, k) span."""
-        columns, weights = (space @ self.columns)[None], self._weights
-        found = self.likelihood.estimate(
-            columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
-        )
-        return combined(found, columns)
-
     def within(self, space: Floats) -> LikelihoodFit:
         """Fit the part of the model that orthonormal directions (s, k) span."""
         columns, weights = (space @ self.columns)[None], self._weights
@@ -121,7 +113,7 @@ class LikelihoodFit(LinearFit):
         return replace(sample, root=root, root_is_rows=False, data=None)
 
     def information_factor(self) -> Floats:
-        """Return that factor or, where outcomes may be overdispersed, that of HC3."""
+        """Return the `model_factor` or, where it may be too small, that of HC3."""
         if not self.likelihood.is_overdispersed:
             return self.model_factor
         working, to_coordinates = self.working()
@@ -129,7 +121,9 @@ class LikelihoodFit(LinearFit):
         kept = 1 - column_squares(basis.T)
         # A row that alone estimates a direction has the variance that the model gives.
         errors = np.where(kept > CANNOT_BE_SPARED, ratio(working.resid(), kept), 1.0)
-        factor = to_coordinates @ np.linalg.qr(basis * errors[:, None], "r").T
+        factor = to_coordinates @ np.transpose(
+            np.linalg.qr(basis * errors[:, None], "r")
+        )
         return self.floored(factor) if self.is_penalized else factor
 
     def floored(self, factor: Floats) -> Floats:

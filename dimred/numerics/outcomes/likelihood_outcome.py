@@ -150,7 +150,7 @@ class LikelihoodOutcome:
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool, count: int
     ) -> LikelihoodOutcome:
-        """Return the outcome with an `LikelihoodExpansion`, if the data are long."""
+        """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
         if (
             sample.root_is_rows
             or sample.nobs <= FEWEST_ROWS_TO_EXPAND
@@ -158,24 +158,24 @@ class LikelihoodOutcome:
             or self.likelihood.strata is not None
         ):
             return self
-        whole, known = Reduction.of(sample, standardize, rule, count), self._known
+        whole = Reduction.of(sample, standardize, rule, count)
         lengths = whole.lengths[whole.lengths > 0]
         if (lengths < SHORTEST_SCORE * whole.batch.size).any():
             return self
-        if known.get("sample") is not sample:
-            columns = np.ascontiguousarray(sample.plain_columns(slice(None)))
-            known.clear()
-            known.update(sample=sample, columns=columns)
+        # Entries are only ever replaced whole, as other threads may be fitting too.
+        owner, columns, fits = self._known.get("last", (None, None, None))
+        if owner is not sample:
+            columns, fits = np.ascontiguousarray(sample.plain_columns(slice(None))), {}
+            self._known["last"] = sample, columns, fits
         maps = score_maps(sample, whole.path, whole.batch.scale)[0]
-        expansion = LikelihoodExpansion(self.likelihood, sample, known["columns"], maps)
-        # Every rule has the same fit without components.
-        fits = known.setdefault((rule, standardize), known.get("null", [])[:1])
-        expansion.prepare(fits)
-        known["null"] = fits
-        return replace(self, expansion=expansion)
+        known = fits.get((rule, standardize), fits.get("null", ()))
+        found = LikelihoodExpansion(self.likelihood, sample, columns, maps).after(known)
+        fits[rule, standardize] = max(known, found.references, key=len)
+        fits["null"] = found.references[:1]
+        return replace(self, expansion=found)
 
     def _expands(self, fold: FoldBatch) -> LikelihoodExpansion | None:
-        """Return it unless a fold has its own centring, or lacks a level."""
+        """Return any expansion, unless a fold has its own centring or lone levels."""
         whitened = fold.whitened
         return None if whitened is None or whitened.lone.any() else self.expansion
 
@@ -183,7 +183,8 @@ class LikelihoodOutcome:
         """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
         likelihood, (members, count) = self.likelihood, path.lengths.shape
         every_row, held = fold.sample.row_weights, fold.held.rows
-        by_count, left = np.empty((3, *held.shape, count + 1)), np.arange(members)
+        by_count = np.empty((3, *held.shape, count + 1))
+        left: Ints = np.arange(members)
         if expansion := self._expands(fold):
             left = left[expansion.held_out(fold, path, self.shrinkage, by_count)]
         errors, predictions, losses = by_count[..., None]
@@ -219,7 +220,8 @@ class LikelihoodOutcome:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
-        neighbour, left = None, np.arange(members)
+        neighbour = None
+        left: Ints = np.arange(members)
         ridge = self.penalty * (
             np.arange(self._no_intercept - found.shape[1], 0) >= -count
         )

@@ -130,14 +130,10 @@ class SquaredError:
         """Fit the first response to every predictor that is not aliased."""
         return refined(least_squares(sample))
 
-    def effects(self, path: ComponentPath, y: Floats) -> Floats:
-        """Return the fit's coordinates (B, k, q) along the unit scores."""
-        return path.effects(y)
-
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
         """Fit one response to the whole sample's components."""
         sample, path = reduction.sample, reduction.path
-        effects = self.effects(path, sample.y_root[None, None, :, response])[0, :, 0]
+        effects = path.effects(sample.y_root[None, None, :, response])[0, :, 0]
         scores, estimated = path.scores[0].T, reduction.batch.scale[0] > 0
         return LinearFit.on_scores(
             sample, response, reduction.directions, scores, effects, estimated
@@ -168,4 +164,4 @@ class SquaredError:
 
     def _alpha(self, batch: Batch, path: ComponentPath, y_scale: Floats) -> Floats:
         units = path.lengths[..., None] * y_scale[:, None]
-        return ratio(self.effects(path, batch.y), units)
+        return ratio(path.effects(batch.y), units)

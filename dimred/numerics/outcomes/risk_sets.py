@@ -67,8 +67,9 @@ class Lifetimes:
 
     def of_rows(self, rows: Ints) -> Lifetimes:
         """Return some rows' lifetimes."""
-        parts = self.time, self.event, self.entry, self.strata
-        return Lifetimes(*(part if part is None else part[rows] for part in parts))
+        entry = None if self.entry is None else self.entry[rows]
+        strata = None if self.strata is None else self.strata[rows]
+        return Lifetimes(self.time[rows], self.event[rows], entry, strata)
 
     @cached_property
     def _strata(self) -> Ints:
@@ -193,7 +194,7 @@ class SurvivalCurve:
         return cls(
             rows,
             np.r_[0.0, rows.time[rows.failures][first], rows.time.max()],
-            np.cumprod(np.r_[1.0, 1 - lost, 1.0]),
+            np.r_[1.0, 1 - lost, 1.0].cumprod(),
             np.cumsum(np.r_[0.0, variances, 0.0]),
         )
 

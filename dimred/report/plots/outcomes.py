@@ -160,8 +160,9 @@ def survival(
         color = canvas.series_style(number)["color"]
         censored = curve.rows.time[curve.rows.event == 0]
         events = curve.nobs - len(censored)
+        lower, upper = curve.band
         ax.fill_between(
-            curve.time, *curve.band, step="post", color=color, alpha=0.15, linewidth=0
+            curve.time, lower, upper, step="post", color=color, alpha=0.15, linewidth=0
         )
         ax.step(
             curve.time,
