@@ -28,13 +28,13 @@ class Inference(ABC):
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
-        self.has_units, size = fit.has_units, len(fit.coefficients)
+        self.is_least_squares, size = fit.is_least_squares, len(fit.coefficients)
         self.predictors = slice(size - fit.sample.n_predictors, size)
 
     @property
     @abstractmethod
     def covariance(self) -> Covariance:
-        """The covariance of the level and the slopes."""
+        """The covariance of the centred intercept and the slopes."""
 
     @property
     @abstractmethod
@@ -123,7 +123,7 @@ class Inference(ABC):
     @property
     def y_norm(self) -> float:
         """What the response's length is taken to be, in standardized coefficients."""
-        if not self.has_units:
+        if not self.is_least_squares:
             return (self.sample.nobs - 1) ** 0.5
         return float(self.sample.norm[self.sample.n_predictors + self.fit.response])
 
@@ -169,12 +169,12 @@ class Inference(ABC):
     @cached_property
     def _weight_left(self) -> tuple[float, float]:
         """The df of the residuals and of the total; a fit leans to heavy rows."""
-        sample, level = self.sample, self.k_constant
+        sample, n_ones = self.sample, self.k_constant
         if not (self.resampling.has_sampling_weights and self.df_resid > 0):
-            return self.df_resid, sample.nobs - level
+            return self.df_resid, sample.nobs - n_ones
         assert sample.weights is not None
         excess = float((sample.weights - 1) @ self._deletions.leverage)
-        total = sample.nobs * (1 - level / sample.effective_nobs)
+        total = sample.nobs * (1 - n_ones / sample.effective_nobs)
         return self.df_resid - excess, total
 
     @property

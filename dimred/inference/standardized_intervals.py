@@ -22,7 +22,7 @@ def standardized_limits(inference: Inference, alpha: float) -> Floats:
     limits, values = estimates.intervals(alpha)[at], inference.values[at, None]
     # Only refitted components or penalties have a factor for each coefficient.
     is_widened = np.ndim(estimates.shrinkage) > 0
-    if is_widened or not (inference.covariance.df > 0 and inference.has_units):
+    if is_widened or not (inference.covariance.df > 0 and inference.is_least_squares):
         return limits
     moments = _by_normal_theory if inference.sample.data is None else _by_jackknife
     own, cross, units = (part[:, None] for part in moments(inference))

@@ -102,10 +102,10 @@ class SPCRResults(ComponentResults):
         )
         at, counts = np.nonzero(search.allowed)
         sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
-        press = search.press.sum(axis=0)
-        mean = press[at, counts] / self.nobs
+        loss = search.loss_sums.sum(axis=0)
+        mean = loss[at, counts] / self.nobs
         ratios = shared.method.outcome.likelihood_ratio(
-            press[at, counts], press[at, 0], self.nobs
+            loss[at, counts], loss[at, 0], self.nobs
         )
         return pd.DataFrame(
             {

@@ -400,7 +400,7 @@ def test_a_hazard_is_not_opposed_to_its_times():
 @pytest.mark.parametrize("method", [PCR, PLSR])
 def test_the_notes_name_one_test_of_the_model(data, response, method):
     notes = model_of(method, response, data).fit(1).summary().notes
-    assert sum("tested by" in note for note in notes) == 1
+    assert sum("permutations" in note or "shuffl" in note for note in notes) == 1
 
 
 def test_a_reduced_fit_has_held_out_measures_of_its_own():

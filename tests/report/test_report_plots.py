@@ -48,6 +48,7 @@ def arguments(n_predictors):
         "calibration": ((CalibrationCurve.of(event, risk),), {}),
         "predictions": ((scores["PC1"].rename(NAMES[0]), scores["PC2"]), {}),
         "roc": ((RocCurve.of(event, risk),), {"auc": 0.5, "label": NAMES[0]}),
+        "time_course": ((scores["PC1"].set_axis(risk).rename(NAMES[0]), risk), {}),
         "survival": (
             (Lifetimes(risk, event).by_risk(-risk, np.ones(len(risk)), 2),),
             {"label": NAMES[0]},

@@ -136,10 +136,10 @@ class Constrained(GivenColumns):
 
     @cached_property
     def model_test(self) -> FTest:
-        fit, level = self.fit, self.k_constant
+        fit, n_ones = self.fit, self.k_constant
         unexplained = self.tss - fit.ssr - np.sum(fit.effects**2)
-        free_level = not level or not fit.basis_map[1:, :1].any()
-        if not free_level or abs(unexplained) > 1e-9 * self.tss:
+        free_intercept = not n_ones or not fit.basis_map[1:, :1].any()
+        if not free_intercept or abs(unexplained) > 1e-9 * self.tss:
             return FTest(np.nan, len(fit.effects), self.df_resid, np.nan)
         return slopes_test(fit, self.coordinates)
 

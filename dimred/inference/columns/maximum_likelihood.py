@@ -129,7 +129,7 @@ class MaximumLikelihood(GivenColumns):
     def risks(self) -> HeldOutRisks:
         """The held-out predictions that the cross-validated measures rest on."""
         blocks, sample = event_blocks(self.resampling), self.sample
-        found = self.fit.deleted(blocks)[blocks.labels] / sample.level_norm
+        found = self.fit.deleted(blocks)[blocks.labels] / sample.ones_norm
         return HeldOutRisks(dots(found, self.fit.columns.T), blocks, sample.row_weights)
 
     @property

@@ -73,18 +73,18 @@ class ComponentFit:
         return fits
 
     @cached_property
-    def cv_press(self) -> Floats:
+    def cv_loss(self) -> Floats:
         """Each response's held-out loss as tuned; NaN if a fold lacks the rank."""
         asked, count = self.resampling, self.count
         if self.choice.curve is not None:
-            press = self.choice.curve.press[:, count]
+            loss = self.choice.curve.loss_sums[:, count]
         elif asked.cv_folds is asked.folds and asked.cov_type != "nonrobust":
-            press = self.fold_fits.press[:, -1]
+            loss = self.fold_fits.loss_sums[:, -1]
         else:
             fits = fit_folds(asked.cv_folds, [self.method], count)[0]
             whole = self.method.rule.selects_columns or fits.supported.min() == count
-            press = fits.press[:, -1] * (1.0 if whole else np.nan)
-        return press.sum(axis=0) / self.share_held_out
+            loss = fits.loss_sums[:, -1] * (1.0 if whole else np.nan)
+        return loss.sum(axis=0) / self.share_held_out
 
     def held_out_errors(self, folds: Folds) -> Floats:
         """Return each row's held-out error (n, q), times the root of its weight."""
@@ -154,18 +154,18 @@ class ComponentFit:
     def _completed(self, found: Covariance, response: int) -> Covariance:
         """Allow for what no refit measures: lone levels, and an exact fit."""
         sample, fit = self.resampling.sample, self.fits[response]
-        # Replicates have a place for the level, even where the outcome has none.
+        # Replicates have a place for an intercept, even if the outcome has none.
         found = replace(found, factor=found.factor[-len(fit.coefficients) :])
         if not (self._lone.size or fit.is_exact):
             return found
-        press = self.fold_fits.press[:, -1, response].sum() / self.share_held_out
+        loss = self.fold_fits.loss_sums[:, -1, response].sum() / self.share_held_out
         # With many predictors, a fit can be exact and still predict nothing.
-        if self.method.outcome.is_linear and press <= sample.nobs * fit.rounding**2:
+        if self.method.outcome.is_linear and loss <= sample.nobs * fit.rounding**2:
             return replace(found, df=0)
         fixed = fit.sample.n_fixed
         lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
         return found.filled_with(
-            self.method.outcome.row_spread(press / sample.nobs) * lone
+            self.method.outcome.row_spread(loss / sample.nobs) * lone
         )
 
     @cached_property

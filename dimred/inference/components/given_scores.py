@@ -34,7 +34,7 @@ class GivenScores(Inference):
 
     @property
     def test_name(self) -> str:  # type: ignore[override]
-        return "F-statistic" if self.has_units else "Wald"
+        return "F-statistic" if self.is_least_squares else "Wald"
 
     @cached_property
     def coordinates(self) -> Covariance:
@@ -79,7 +79,7 @@ class GivenScores(Inference):
 
     @property
     def press(self) -> float:
-        return float(self.shared.cv_press[self.fit.response] * self.optimism)
+        return float(self.shared.cv_loss[self.fit.response] * self.optimism)
 
     @cached_property
     def risks(self) -> HeldOutRisks:
@@ -98,7 +98,9 @@ class GivenScores(Inference):
     @property
     def y_scale(self) -> float:
         """What the response is multiplied by, in the coefficients of the scores."""
-        return float(self.reduction.y_scale[self.fit.response] if self.has_units else 1)
+        return float(
+            self.reduction.y_scale[self.fit.response] if self.is_least_squares else 1
+        )
 
     @property
     def to_alpha(self) -> Floats:
@@ -145,7 +147,7 @@ class GivenScores(Inference):
         if not (size and self.has_t_tests and is_plain):
             return None
         dropped = slice(count, count + size)
-        if self.has_units:
+        if self.is_least_squares:
             y, ssr = sample.y_root[:, fit.response], fit.ssr
             along = y @ spectrum.vectors[:, dropped]
         else:
@@ -156,7 +158,7 @@ class GivenScores(Inference):
         return FTest.of_squares(gain, size, ssr - gain, df - size)
 
     def projection(self) -> Projection:
-        is_classical = self.has_units and self.coordinates.joint_df is None
+        is_classical = self.is_least_squares and self.coordinates.joint_df is None
         own = None if is_classical else self.coordinates
         return Projection.of(self.fit, self.df_resid, own)
 

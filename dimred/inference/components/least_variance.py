@@ -71,7 +71,7 @@ class LeastVariance:
             # The fit is least squares, and is tested as OLS would be.
             return np.zeros(len(weights))
         along = column_squares((weights @ self._given).T)
-        if self._fit.has_units:
+        if self._fit.is_least_squares:
             # The robust variance follows unequal variances; this one steadies it.
             steady = self._of_product(self._scores @ weights.T, self._resid)
             along = np.fmax(along, steady)
@@ -196,7 +196,7 @@ class LeastVariance:
         ]
         scale = sample.scale(True)
         inverse = np.linalg.pinv(sample.root * scale, SHORTEST_AXIS**2)
-        return (sample.level_norm * np.concatenate(sums) * scale) @ inverse
+        return (sample.ones_norm * np.concatenate(sums) * scale) @ inverse
 
 
 def _freed(columns: Floats, others: Floats) -> Floats:

@@ -52,7 +52,7 @@ class Refitted(GivenScores):
     @cached_property
     def coordinates(self) -> Covariance:
         asked = self.resampling
-        if self.has_units:
+        if self.is_least_squares:
             return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
         if asked.groups is None and not asked.has_sampling_weights:
             return super().coordinates
@@ -123,7 +123,7 @@ class Refitted(GivenScores):
         It is if few rows carry the scores' variance, and always for a likelihood, whose
         events may be few.
         """
-        in_doubt = 0 < self.coordinates.df < AMPLE_DF or not self.has_units
+        in_doubt = 0 < self.coordinates.df < AMPLE_DF or not self.is_least_squares
         return in_doubt and draws.are_exchangeable(self.resampling)
 
     @property
@@ -154,7 +154,7 @@ class Refitted(GivenScores):
         return replace(super().projection(), test=self._added_test)
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
-        press = self.shared.fold_fits.press[:, -1, self.fit.response].sum()
+        press = self.shared.fold_fits.loss_sums[:, -1, self.fit.response].sum()
         press *= self.optimism / self.shared.share_held_out
         return noise_variance(press, mean_variance, self.covariance, self.resampling)
 
@@ -203,7 +203,7 @@ class Permuted(Refitted):
     def model_test(self) -> FTest:
         gain, df = np.sum(self.fit.effects**2), self.sample.df - self.df_resid
         test = FTest.of_squares(float(gain), df, self.fit.ssr, self.df_resid)
-        fvalue = test.fvalue if self.has_units else np.nan
+        fvalue = test.fvalue if self.is_least_squares else np.nan
         return replace(test, fvalue=fvalue, pvalue=self.association.pvalue)
 
     @property

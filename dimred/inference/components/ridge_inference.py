@@ -55,8 +55,8 @@ class RidgeFit(ComponentFit):
             sets = [folds[j] for j in np.unique(folds.labels[blocks[block]])]
             own = Folds(asked.sample, Partition.of_sets(sets))
             method = self.choice.without(blocks[block])
-            honest += fit_folds(own, [method], 1)[0].press[:, -1].sum()
-        return ratio(honest, self.cv_press * self.share_held_out, 1.0)
+            honest += fit_folds(own, [method], 1)[0].loss_sums[:, -1].sum()
+        return ratio(honest, self.cv_loss * self.share_held_out, 1.0)
 
 
 class FixedPredictors:

@@ -74,7 +74,7 @@ def response_scales(inference: GivenScores) -> Floats:
     """Return what each jackknife fold multiplies the response by, (G, 1)."""
     sample, response = inference.sample, inference.fit.response
     partition, reduction = inference.resampling.folds.partition, inference.reduction
-    if not (reduction.standardize and inference.has_units):
+    if not (reduction.standardize and inference.is_least_squares):
         return np.ones((len(partition), 1))
     spreads = relative_spreads(sample, sample.rows()[2][:, [response]], partition)
     return ratio(reduction.y_scale[response], spreads)

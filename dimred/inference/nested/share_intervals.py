@@ -150,7 +150,7 @@ class Gain:
 def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) -> Floats:
     """Return limits for a fit's R-squared, or for what it adds to the covariates'."""
     resampling, response = inference.resampling, inference.fit.response
-    if not inference.has_units:
+    if not inference.is_least_squares:
         raise ValueError("R-squared has no meaning for a binary or survival outcome.")
     if not inference.rsquared_is_share:
         return np.full(2, np.nan)

@@ -110,7 +110,7 @@ class Reach:
         """Mark the rows that move a column which never moved, given the covariates."""
         sample, (covariates, x) = self._reduction.sample, rows
         idle = np.flatnonzero(sample.squares[: sample.n_predictors] == 0)
-        sizes = sample.raw_norm[idle] / sample.level_norm
+        sizes = sample.raw_norm[idle] / sample.ones_norm
         moved = np.abs(sample.freed(covariates, x, idle)) > SAME_VALUE * sizes
         still = ~sample.covariate_factors.columns.any(axis=0)
         means = sample.covariate_mean[still]

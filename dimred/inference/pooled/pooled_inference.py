@@ -31,7 +31,7 @@ class Pooled(Inference):
     def __init__(self, each: Sequence[Inference], blind: Any) -> None:
         self.each, self.count, self.blind, first = each, len(each), blind, each[0]
         self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
-        if first.has_free_columns and not first.has_units:
+        if first.has_free_columns and not first.is_least_squares:
             self.test_name = "Wald"  # which is what D1 pools
         self._coefficients = np.array(
             [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
@@ -131,7 +131,7 @@ class Pooled(Inference):
     @property
     def fvalue(self) -> float:
         # A binary or survival fit has no F, and says so.
-        return self.model_test.fvalue if self.has_units else self.each[0].fvalue
+        return self.model_test.fvalue if self.is_least_squares else self.each[0].fvalue
 
     @property
     def k_constant(self) -> int:

@@ -63,9 +63,9 @@ def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     split = choice.method.rule.split_counts(Batch.of(sample, method.standardize))
     curve, count = choice.curve, choice.count
     if curve is not None and len(split):
-        ends = [completed(k, split) for k in range(curve.press.shape[1])]
-        press = curve.press.take(ends, axis=1, mode="clip")
-        count = replace(curve, press=press).best_count
+        ends = [completed(k, split) for k in range(curve.loss_sums.shape[1])]
+        loss_sums = curve.loss_sums.take(ends, axis=1, mode="clip")
+        count = replace(curve, loss_sums=loss_sums).best_count
     if (count := completed(count, split)) == choice.count:
         return choice
     if isinstance(asked, Integral):
@@ -74,9 +74,9 @@ def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
             "orthogonal design has, and the order of the columns would decide among "
             f"them. Take all of them with n_components={count}, or use PLSR or OLS."
         )
-    if curve is not None and count >= curve.press.shape[1]:
+    if curve is not None and count >= curve.loss_sums.shape[1]:
         curve = error_curve(resampling, choice.method, count)
-        curve = curve if count < curve.press.shape[1] else None
+        curve = curve if count < curve.loss_sums.shape[1] else None
     reason = f"{choice.reason}, with ties"
     return replace(
         choice, count=count, reason=reason, curve=curve, completes_a_tie=True

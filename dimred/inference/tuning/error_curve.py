@@ -15,11 +15,11 @@ from dimred.numerics.resample.refits import Method, fit_folds
 LUCK = 0.001
 
 
-def mean_and_error(press: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+def mean_and_error(loss_sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """Turn the folds' sums (..., G, j) into means a row, and their standard errors."""
     n, n_folds = sizes.sum(), len(sizes)
-    mean = press.sum(axis=-2) / n
-    spread = np.sum((press - sizes[:, None] * mean[..., None, :]) ** 2, axis=-2)
+    mean = loss_sums.sum(axis=-2) / n
+    spread = np.sum((loss_sums - sizes[:, None] * mean[..., None, :]) ** 2, axis=-2)
     return mean, np.sqrt(spread * n_folds / max(1, n_folds - 1)) / n
 
 
@@ -48,7 +48,7 @@ class ErrorCurve:
 
     Attributes
     ----------
-    press : (G, k + 1, q)
+    loss_sums : (G, k + 1, q)
     sizes : (G,)
         Each fold's total weight, or number of rows.
     y_scale : (q,)
@@ -60,7 +60,7 @@ class ErrorCurve:
     errors, predictions : (n, k + 1, q) or None
     """
 
-    press: Floats
+    loss_sums: Floats
     sizes: Floats
     y_scale: Floats
     df: float
@@ -70,7 +70,7 @@ class ErrorCurve:
 
     def pooled(self) -> tuple[Floats, Floats]:
         """Return the mean squared error over responses, and its standard error."""
-        return mean_and_error(self.press @ self.y_scale**2, self.sizes)
+        return mean_and_error(self.loss_sums @ self.y_scale**2, self.sizes)
 
     @property
     def best_count(self) -> int:
@@ -80,7 +80,7 @@ class ErrorCurve:
     @property
     def losses(self) -> Floats:
         """The folds' losses, as those of a search of one rule: (G, 1, k + 1, q)."""
-        return self.press[:, None]
+        return self.loss_sums[:, None]
 
     def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
         """Return the rule and count that such losses would choose."""
@@ -122,7 +122,7 @@ def error_curve(
         ]
         sizes = folds.partition.totals(sample.weights)
         curve = ErrorCurve(
-            fits.press[:, : reach + 1],
+            fits.loss_sums[:, : reach + 1],
             sizes,
             whole.y_scale,
             sample.df,

@@ -40,7 +40,7 @@ class RuleSearch:
     ----------
     rules : (s,)
         From those that keep few predictors to those that keep many.
-    press : (G, s, k + 1)
+    loss_sums : (G, s, k + 1)
     allowed : (s, k + 1)
         The candidates.
     sizes : (G,)
@@ -51,7 +51,7 @@ class RuleSearch:
     """
 
     rules: Sequence[Rule]
-    press: Floats
+    loss_sums: Floats
     allowed: Bools
     sizes: Floats
     df: float
@@ -77,15 +77,15 @@ class RuleSearch:
         """The error by count, with the rule chosen."""
         at = self._choice[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
-        press = self.press[:, at, : reach + 1, None]
-        return ErrorCurve(press, self.sizes, np.ones(1), self.df, self.margin)
+        loss_sums = self.loss_sums[:, at, : reach + 1, None]
+        return ErrorCurve(loss_sums, self.sizes, np.ones(1), self.df, self.margin)
 
     @cached_property
     def losses(self) -> Floats:
         """The folds' losses by which the candidates are judged, (G, s, k + 1, 1)."""
         if self.gains is None:
-            return self.press[..., None]
-        return once_shrunk(self.press, self.gains)[..., None]
+            return self.loss_sums[..., None]
+        return once_shrunk(self.loss_sums, self.gains)[..., None]
 
     def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
         """Return the rule and count that such losses would choose.
@@ -94,17 +94,17 @@ class RuleSearch:
         Then come the most predictors within 1.5 paired standard errors of that count's
         lowest: a handful often wins by luck, with coefficients that are too large.
         """
-        press = losses[..., 0]
-        means, errors = mean_and_error(press.swapaxes(0, 1), sizes)
+        loss_sums = losses[..., 0]
+        means, errors = mean_and_error(loss_sums.swapaxes(0, 1), sizes)
         means = np.where(self.allowed, means, np.inf)
         best, counts = means.argmin(axis=0), np.flatnonzero(self.allowed.any(axis=0))
         at = best[counts], counts
         count = int(counts[fewest_as_good(means[at], self.margin * errors[at])])
-        own = press[..., count]
+        own = loss_sums[..., count]
         excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
         slack = PAIRED_ERRORS * paired
         if self.gains is not None:
-            gain = np.sum(press[:, 0, 0] - own[:, best[count]]) / sizes.sum()
+            gain = np.sum(loss_sums[:, 0, 0] - own[:, best[count]]) / sizes.sum()
             long = np.array([cast(Screen, rule).n_features for rule in self.rules]) > df
             slack[long] = np.minimum(slack[long], MOST_GIVEN_UP * max(gain, 0.0))
         as_good = self.allowed[:, count] & (excess <= slack)
@@ -116,7 +116,7 @@ def judged_shrunk(method: Method, sample: Sample) -> bool:
     return not method.outcome.is_linear and sample.n_predictors > sample.df
 
 
-def once_shrunk(press: Floats, gains: Floats) -> Floats:
+def once_shrunk(loss_sums: Floats, gains: Floats) -> Floats:
     """Return the deviances (G, s, k + 1) with each candidate's slopes shrunk best.
 
     A short list that ranks new rows well is also overconfident, and would lose to a
@@ -124,9 +124,9 @@ def once_shrunk(press: Floats, gains: Floats) -> Floats:
     deviance by c² bend - 2 c score, and the change is known at c = 1.
     """
     score = np.insert(gains.cumsum(axis=2), 0, 0.0, axis=2)
-    bend = press - press[..., :1] + 2 * score
+    bend = loss_sums - loss_sums[..., :1] + 2 * score
     factor = np.clip(ratio(score.sum(axis=0), bend.sum(axis=0), 1.0), 0.0, 1.0)
-    return press[..., :1] + factor**2 * bend - 2 * factor * score
+    return loss_sums[..., :1] + factor**2 * bend - 2 * factor * score
 
 
 def search_rules(
@@ -145,12 +145,14 @@ def search_rules(
         # Too few columns, or duplicates among them, cannot supply the count.
         reach = np.where(reach == reach.max(), count, 0)
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
-    press = np.stack([fits.press[..., 0] for fits in passes], axis=1)
+    loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
     sizes = folds.partition.totals(sample.weights)
     outcome, gains = method.outcome, None
     if judged_shrunk(method, sample):
         gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
-    return RuleSearch(rules, press, allowed, sizes, sample.df, outcome.margin, gains)
+    return RuleSearch(
+        rules, loss_sums, allowed, sizes, sample.df, outcome.margin, gains
+    )
 
 
 def hold_out_ratios(
@@ -165,7 +167,9 @@ def hold_out_ratios(
     ]
     folds = Folds(resampling.sample, Partition.of_sets(sets))
     passes = fit_folds(folds, methods, count)
-    press = np.array([fits.press[..., 0] for fits in passes])
+    loss_sums = np.array([fits.loss_sums[..., 0] for fits in passes])
     sizes = folds.partition.sizes
-    ratios = methods[0].outcome.likelihood_ratio(press[..., -1], press[..., 0], sizes)
+    ratios = methods[0].outcome.likelihood_ratio(
+        loss_sums[..., -1], loss_sums[..., 0], sizes
+    )
     return ratios.mean(axis=1)

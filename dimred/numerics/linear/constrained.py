@@ -22,9 +22,9 @@ def constrained_least_squares(
     root = np.zeros((level + len(sample.root), level + p + 1))
     root[level:, level:] = sample.root[:, : p + 1]
     if level:
-        root[0, [0, -1]] = sample.level_norm * np.array([1.0, sample.mean[p]])
+        root[0, [0, -1]] = sample.ones_norm * np.array([1.0, sample.mean[p]])
     x, y = root[:, :-1], root[:, -1]
-    raw_norm = np.append([sample.level_norm] * level, sample.raw_norm[:p])
+    raw_norm = np.append([sample.ones_norm] * level, sample.raw_norm[:p])
 
     start, free = _solutions(centred_constraints(matrix, sample), values)
     factor = factorize(x @ free, raw_norm @ np.abs(free), sample.nobs)

@@ -1,8 +1,8 @@
 """A fitted linear equation, whatever method chose it.
 
-Coefficients run: the level, the covariates, the predictors. The level is the
-fitted value at the sample's means, which keeps its digits where an intercept
-far from the data would not.
+Coefficients run: the centred intercept, the covariates, the predictors. The first is
+the fitted value at the sample's means, which keeps its digits where an intercept far
+from the data would not.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class LinearFit:
     ssr: float
     effects: Floats
     # Whether the equation is in the response's units, and so has sums of squares.
-    has_units: ClassVar[bool] = True
+    is_least_squares: ClassVar[bool] = True
 
     @classmethod
     def on_scores(
@@ -75,11 +75,11 @@ class LinearFit:
             slopes = directions @ effects
         directions, estimated = sample.levels.contrasted(directions), estimated.copy()
         estimated[sample.levels.references] = False
-        level, covariates = int(sample.intercept), sample.covariate_factors
-        own = np.zeros((level + len(sample.covariate_mean), sample.n_fixed))
-        own[:level, :level] = 1 / sample.level_norm
-        own[level + covariates.kept, level:] = covariates.inverse
-        spill = own[:, level:] @ sample.covariate_part[:, :p] @ directions
+        n_ones, covariates = int(sample.intercept), sample.covariate_factors
+        own = np.zeros((n_ones + len(sample.covariate_mean), sample.n_fixed))
+        own[:n_ones, :n_ones] = 1 / sample.ones_norm
+        own[n_ones + covariates.kept, n_ones:] = covariates.inverse
+        spill = own[:, n_ones:] @ sample.covariate_part[:, :p] @ directions
         basis_map = np.block(
             [[own, -spill], [np.zeros((p, sample.n_fixed)), directions]]
         )
@@ -95,7 +95,7 @@ class LinearFit:
 
     @property
     def params(self) -> Floats:
-        """The coefficients with an intercept in place of the level."""
+        """The coefficients with the usual intercept in place of the centred one."""
         return uncentred(self.coefficients, self.sample)
 
     @property
@@ -145,11 +145,11 @@ class LinearFit:
     def raw_resid(self) -> Floats:
         """Return the response less its fitted values, (n,)."""
         y = self.sample.rows()[2][:, self.response]
-        # Taking the level from y first keeps the digits of a shifted response.
+        # Taking the intercept from y first keeps the digits of a shifted response.
         varying = self.coefficients.copy()
         varying[: self.sample.intercept] = 0.0
-        level = self.coefficients[0] if self.sample.intercept else 0.0
-        return y - level - evaluate(self.sample, varying)
+        centre = self.coefficients[0] if self.sample.intercept else 0.0
+        return y - centre - evaluate(self.sample, varying)
 
 
 def least_squares(sample: Sample) -> LinearFit:
@@ -182,41 +182,41 @@ def broken_dependencies(sample: Sample, x: Floats) -> Ints:
 def coefficients(
     sample: Sample, slopes: Floats, shift: Floats | None = None, response: int = 0
 ) -> Floats:
-    """Complete slopes (B, p, q) with the level and the covariates' coefficients.
+    """Complete slopes (B, p, q) with the intercept and the covariates' coefficients.
 
     ``shift`` (B, fixed, q) is how far a fold moves back the fit on those two. The
     slopes may be those of fewer responses, starting at ``response``.
     """
-    p, level = sample.n_predictors, int(sample.intercept)
+    p, n_ones = sample.n_predictors, int(sample.intercept)
     slopes = sample.levels.contrasted(slopes)
-    part = np.vstack([np.zeros((level, len(sample.mean))), sample.covariate_part])
+    part = np.vstack([np.zeros((n_ones, len(sample.mean))), sample.covariate_part])
     own = slice(p + response, p + response + slopes.shape[2])
     fixed = part[..., own] - part[..., :p] @ slopes
     if shift is not None:
         fixed -= shift
     factor = sample.covariate_factors
     covariates = np.zeros((len(slopes), len(sample.covariate_mean), slopes.shape[2]))
-    covariates[:, factor.kept] = factor.inverse @ fixed[:, level:]
-    levels = sample.mean[own] + fixed[:, :level] / sample.level_norm
-    return np.concatenate([levels, covariates, slopes], axis=1)
+    covariates[:, factor.kept] = factor.inverse @ fixed[:, n_ones:]
+    centres = sample.mean[own] + fixed[:, :n_ones] / sample.ones_norm
+    return np.concatenate([centres, covariates, slopes], axis=1)
 
 
 def recentred(stack: Floats, sample: Sample, centre: Floats) -> Floats:
-    """Move the level of coefficients (..., P, q) from the sample's means, in place."""
+    """Centre the intercept of coefficients (..., P, q) elsewhere, in place."""
     if sample.intercept:
         stack[..., 0, :] += (centre - sample.centre) @ stack[..., 1:, :]
     return stack
 
 
 def uncentred(rows: Floats, sample: Sample) -> Floats:
-    """Turn the level into the intercept, in coefficients (P, ...)."""
+    """Turn the centred intercept into the usual one, in coefficients (P, ...)."""
     if not sample.intercept:
         return rows
     return np.concatenate([rows[:1] - sample.centre[None] @ rows[1:], rows[1:]])
 
 
 def centred_constraints(matrix: Floats, sample: Sample) -> Floats:
-    """Rewrite combinations (r, P) of the intercept in terms of the level."""
+    """Rewrite combinations (r, P) of the intercept in terms of the centred one."""
     if not sample.intercept:
         return matrix
     return matrix - product(matrix[:, :1], np.append(0.0, sample.centre)[None])
@@ -227,17 +227,17 @@ def evaluate(
 ) -> Floats:
     """Apply coefficients (P, ...) to the sample's rows, or to new covariates and x."""
     covariates, x = sample.rows()[:2] if new is None else new
-    level, c = int(sample.intercept), covariates.shape[1]
+    n_ones, c = int(sample.intercept), covariates.shape[1]
     mean = sample.mean[: sample.n_predictors]
     values = np.empty((len(x), *weights.shape[1:]))
 
     def fill(rows: slice) -> None:
-        values[rows] = (x[rows] - mean) @ weights[level + c :]
+        values[rows] = (x[rows] - mean) @ weights[n_ones + c :]
 
     in_parallel(fill, sample.pieces(len(x)))
     if c:
-        values += (covariates - sample.covariate_mean) @ weights[level : level + c]
-    if level:
+        values += (covariates - sample.covariate_mean) @ weights[n_ones : n_ones + c]
+    if n_ones:
         values += weights[0]
     return values
 
@@ -261,10 +261,10 @@ def refined(fit: LinearFit) -> LinearFit:
     ill-conditioned fits take it.
     """
     sample = fit.sample
-    level, p = int(sample.intercept), sample.n_predictors
+    n_ones, p = int(sample.intercept), sample.n_predictors
     if sample.data is None or sample.nobs * p > MAX_CELLS_TO_REFINE:
         return fit
-    inflation = column_squares(fit.basis_map[level:].T) * sample.squares[:p]
+    inflation = column_squares(fit.basis_map[n_ones:].T) * sample.squares[:p]
     if inflation.max(initial=0.0) < MIN_INFLATION_TO_REFINE:
         return fit
     resid = fit.raw_resid() * (1.0 if sample.weights is None else sample.weights)
@@ -272,7 +272,7 @@ def refined(fit: LinearFit) -> LinearFit:
     # Halves of 26 bits multiply exactly.
     terms = [a * b for a in _halves(sample.rows()[1].T) for b in _halves(resid)]
     products = np.array([math.fsum(row) for row in np.hstack(terms).tolist()])
-    gradient = np.append([total] * level, products - sample.mean[:p] * total)
+    gradient = np.append([total] * n_ones, products - sample.mean[:p] * total)
     step = fit.basis_map @ (gradient @ fit.basis_map)
     return replace(fit, coefficients=fit.coefficients + step)
 

@@ -218,7 +218,7 @@ class LikelihoodExpansion:
         curvatures, linear = quadratic.without(maps, rows, working[held])
         found = _solved(curvatures + np.diag(ridge), linear)
         moves = combined(found, maps) - point @ centre
-        overall = moves[:, -sample.n_predictors :] @ sample.x_root.T / sample.level_norm
+        overall = moves[:, -sample.n_predictors :] @ sample.x_root.T / sample.ones_norm
         furthest = np.abs(combined(moves, own)).max(axis=1)
         distance = np.maximum(furthest, np.linalg.norm(overall, axis=1))
         return found, distance <= FURTHEST_IN_JACKKNIFE
@@ -228,8 +228,8 @@ def score_maps(sample: Sample, path: ComponentPath, scale: Floats) -> Floats:
     """Return the maps (B, fixed + k, d) to the fixed columns and unit-size scores."""
     fixed, (members, count) = sample.n_fixed, path.lengths.shape
     maps = np.zeros((members, fixed + count, fixed + sample.n_predictors))
-    maps[:, :fixed, :fixed] = np.eye(fixed) * sample.level_norm
-    lengths = path.lengths[..., None] / sample.level_norm
+    maps[:, :fixed, :fixed] = np.eye(fixed) * sample.ones_norm
+    lengths = path.lengths[..., None] / sample.ones_norm
     maps[:, fixed:, fixed:] = ratio(path.weights * scale[:, None], lengths)
     return maps
 

@@ -38,7 +38,7 @@ class LikelihoodFit(LinearFit):
     point: Floats
     columns: Floats
     is_penalized: bool = False
-    has_units = False
+    is_least_squares = False
 
     def mean(self, values: Floats) -> Floats:
         return self.likelihood.mean(values)
@@ -71,7 +71,7 @@ class LikelihoodFit(LinearFit):
             columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
         )[0]
         basis_map = self.basis_map @ space.T
-        coefficients = basis_map @ found * self.sample.level_norm
+        coefficients = basis_map @ found * self.sample.ones_norm
         parts = {"basis_map": basis_map, "point": found, "columns": columns[0]}
         return replace(self, coefficients=coefficients, **parts)
 
@@ -89,7 +89,7 @@ class LikelihoodFit(LinearFit):
     def _solved(self, scores: Floats) -> Floats:
         """Return how scores (k, m) move the coordinates."""
         bread = self._information + np.diag(self._ridge)
-        return self.sample.level_norm * np.linalg.solve(bread, scores)
+        return self.sample.ones_norm * np.linalg.solve(bread, scores)
 
     @cached_property
     def model_factor(self) -> Floats:
@@ -158,7 +158,7 @@ class LikelihoodFit(LinearFit):
     def deleted(self, partition: Partition) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed."""
         # A set that holds all of a level's rows must not find their estimate kept.
-        basis = (self.columns * np.sqrt(self._weights)).T / self.sample.level_norm
+        basis = (self.columns * np.sqrt(self._weights)).T / self.sample.ones_norm
         start = self.point * (not lone_directions(basis, partition.labels).size)
         found = np.tile(start, (len(partition), 1))
         for part in blocks(len(found), max(1, self.columns.size), CACHE_BLOCK):
@@ -168,13 +168,13 @@ class LikelihoodFit(LinearFit):
             found[part] = self.likelihood.estimate(
                 columns, weights, 0 * weights, found[part], 1e-8, self._ridge
             )
-        return found * self.sample.level_norm
+        return found * self.sample.ones_norm
 
     def held_out_errors(self, partition: Partition) -> Floats:
         """Return each row's weighted residual (n,) when its set is left out."""
         points, errors = self.deleted(partition), np.empty(self.sample.nobs)
         for part in blocks(len(points), len(errors), CACHE_BLOCK):
-            eta = points[part] @ self.columns / self.sample.level_norm
+            eta = points[part] @ self.columns / self.sample.ones_norm
             left = self.likelihood.residuals(eta, self._weights.repeat(len(eta), 0))
             own, rows = np.nonzero(partition.labels == np.c_[part.start : part.stop])
             errors[rows] = left[own, rows]

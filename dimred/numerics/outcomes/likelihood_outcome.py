@@ -67,9 +67,9 @@ class LikelihoodOutcome:
         """Return the outcome of a resample."""
         return replace(self, likelihood=self.likelihood.of_rows(rows), _known=_Known())
 
-    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+    def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         """Return twice the gain in held-out log-likelihood over no components."""
-        return null - press
+        return null - loss
 
     def row_spread(self, mean_loss: float) -> float:
         """Return the error of log odds or a log hazard that one row hardly informs."""
@@ -114,7 +114,7 @@ class LikelihoodOutcome:
     ) -> LikelihoodFit:
         """Fit the orthonormal basis that least squares has found."""
         sample, count, skip = plain.sample, len(plain.effects), self._no_intercept
-        unit = sample.level_norm
+        unit = sample.ones_norm
         columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
         weights = sample.row_weights[None]
         start, own = np.zeros(columns.shape[:2]), slice(sample.n_fixed - skip, None)
@@ -237,12 +237,12 @@ class LikelihoodOutcome:
             found[part, self._no_intercept :], neighbour = own, own[-1] @ columns[-1]
             if turn is not None:
                 found[part, 1:-count] = combined(found[part, 1:-count], turn)
-        found *= sample.level_norm
+        found *= sample.ones_norm
         slopes = path.slopes(ratio(found[:, -count:], path.lengths)[..., None])
         slopes *= fold.batch.scale[..., None]
         # These take the place of the working response's fit on the fixed basis.
         working = np.append(
-            sample.mean[-1] * sample.level_norm, sample.covariate_part[:, -1]
+            sample.mean[-1] * sample.ones_norm, sample.covariate_part[:, -1]
         )
         return coefficients(sample, slopes, (working - found[:, :-count])[..., None])
 
@@ -274,7 +274,7 @@ class LikelihoodOutcome:
     def fixed_columns(self, sample: Sample) -> Floats:
         """Return the intercept and covariates as unweighted columns of unit size."""
         basis = sample.fixed_basis(slice(None))[:, self._no_intercept :].T
-        return basis * (sample.level_norm / np.sqrt(sample.row_weights))
+        return basis * (sample.ones_norm / np.sqrt(sample.row_weights))
 
     def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
         fixed = self.fixed_columns(sample)
@@ -342,14 +342,14 @@ class FoldScores:
             scores, held = path.scores[part], self.fold.held.rows[part, None]
             np.put_along_axis(scores, held, ratio(self._held[part], lengths), axis=2)
             scores -= scores @ basis @ basis.T
-            return scores * (sample.level_norm / roots)
+            return scores * (sample.ones_norm / roots)
         weights = ratio(path.weights[part] * self.fold.batch.scale[part, None], lengths)
         flat = weights.reshape(-1, sample.n_predictors).T
         fixed = np.zeros((1 + len(sample.covariate_mean), flat.shape[1]))
         scores = evaluate(sample, np.vstack([fixed, flat]))
         between = sample.covariate_part[:, : sample.n_predictors] @ flat
         scores -= basis[:, 1:] / roots[:, None] @ between
-        return scores.T.reshape(*weights.shape[:2], -1) * sample.level_norm
+        return scores.T.reshape(*weights.shape[:2], -1) * sample.ones_norm
 
     @cached_property
     def _held(self) -> Floats:

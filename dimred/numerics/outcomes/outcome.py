@@ -67,7 +67,7 @@ class Outcome(Protocol):
     def of_rows(self, rows: Ints) -> Outcome:
         """Return the outcome of a resample."""
 
-    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+    def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         """Return twice the gain in held-out log-likelihood over no components."""
 
     def row_spread(self, mean_loss: float) -> float:
@@ -105,10 +105,10 @@ class SquaredError:
         """Return the outcome of a resample, whose sample holds all that is needed."""
         return self
 
-    def likelihood_ratio(self, press: Floats, null: Floats, nobs: Ints | int) -> Floats:
+    def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         """Return twice the gain in held-out log-likelihood over no components."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(null / press) * np.asarray(nobs, dtype=float)
+            return np.log(null / loss) * np.asarray(nobs, dtype=float)
 
     def row_spread(self, mean_loss: float) -> float:
         """Return the standard error of a fitted value that rests on one row."""

@@ -192,7 +192,7 @@ class LikelihoodPath(PenaltyPath):
             if steps:
                 points = Expansion(fit).without(partition.rows[:, None])
             else:
-                points = fit.deleted(partition) / self.sample.level_norm
+                points = fit.deleted(partition) / self.sample.ones_norm
             loss[k:] = self._deviance(dots(points[sets], columns.T)[None])
             if loss[k] > loss[: k + 1].min() + HOPELESS / self.sample.efficiency:
                 break
@@ -248,7 +248,7 @@ class PenalizedFit(LikelihoodFit):
         (point,), (is_penalized,) = likelihood.maximum(
             self.columns[None], weights, 0 * weights, self.point[None], tolerance, ridge
         )
-        coordinates = point * self.sample.level_norm
+        coordinates = point * self.sample.ones_norm
         return replace(
             self,
             coefficients=self.basis_map @ coordinates,
@@ -375,6 +375,6 @@ class PenalizedOutcome(LikelihoodOutcome):
         else:
             parts = blocks(len(held), self.path.null.columns.size)
             points = np.vstack([self._without(1, held[at], True)[0] for at in parts])
-        found = points * sample.level_norm @ self.path.null.basis_map.T
+        found = points * sample.ones_norm @ self.path.null.basis_map.T
         found = np.pad(found, ((0, 0), (self._no_intercept, 0)))
         return recentred(found[..., None], sample, fold.sample.centre)

@@ -283,7 +283,7 @@ class Folds:
         if not self.sample.levels.terms:
             return 0.0
         _, totals, kept = self._centred(held, slice(None))
-        return self.sample.level_shares(-ratio(totals, kept) / self.sample.level_norm)
+        return self.sample.level_shares(-ratio(totals, kept) / self.sample.ones_norm)
 
     def _centred(self, held: HeldRows, part: slice) -> tuple[Floats, Floats, Floats]:
         """Return the centred rows, their part along the level, and its share left."""

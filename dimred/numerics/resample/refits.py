@@ -56,7 +56,7 @@ class FoldFits:
 
     Attributes
     ----------
-    press : (G, k + 1, q)
+    loss_sums : (G, k + 1, q)
         Each fold's held-out loss.
     gains : (G, k, q)
         The held-out errors before each component, times the change that it makes to
@@ -69,7 +69,7 @@ class FoldFits:
         As in `HeldOut`, for each of the partition's ``rows``, in their order.
     """
 
-    press: Floats
+    loss_sums: Floats
     gains: Floats
     supported: Ints
     replicates: Floats | None
@@ -120,7 +120,7 @@ def fit_folds(
             for rule, outcome, fits in zip(rules, outcomes, passes, strict=True):
                 path = rule(fold.batch, count)
                 found = outcome.held_out(fold, path, by_row)
-                fits.press[numbers], fits.supported[numbers] = (
+                fits.loss_sums[numbers], fits.supported[numbers] = (
                     found.loss,
                     path.supported,
                 )
@@ -300,7 +300,7 @@ class Reweighting:
             moved = means / (counts @ level**2)[:, None]
             spread = totals - means * moved
             safe &= np.all(spread >= MIN_SHARE_KEPT * totals, axis=1)
-            spread /= 1 - sample.level_shares(moved / sample.level_norm)
+            spread /= 1 - sample.level_shares(moved / sample.ones_norm)
         if not safe.any():
             return safe, None
         squares, basis = squares[safe], basis[safe]

@@ -105,13 +105,13 @@ class Sample:
         with serial_if_small(min(n, width) * width):
             mean, root, squares = compress(data, intercept, weights)
         norm = np.sqrt(squares)
-        level = np.sqrt(n if weights is None else weights.sum())
+        ones_norm = np.sqrt(n if weights is None else weights.sum())
         # A spread within rounding of the mean is no spread.
-        constant = norm <= 4 * EPS * level * np.abs(mean)
+        constant = norm <= 4 * EPS * ones_norm * np.abs(mean)
         norm[constant] = 0.0
         root[:, constant] = 0.0
 
-        raw_norm = np.hypot(norm, level * mean)
+        raw_norm = np.hypot(norm, ones_norm * mean)
         if c:
             raw_norm *= np.concatenate([coarseness(part) for part in data])
         factor = factorize(root[:, :c], raw_norm[:c])
@@ -186,14 +186,14 @@ class Sample:
         return self.effective_nobs - self.n_fixed
 
     @property
-    def level_norm(self) -> float:
+    def ones_norm(self) -> float:
         """The length of the intercept's column."""
         return self.total_weight**0.5
 
     @cached_property
     def raw_norm(self) -> Floats:
         """The columns' rounding errors over EPS: as a rule, their uncentred lengths."""
-        lengths = np.hypot(self.norm, self.level_norm * self.mean)
+        lengths = np.hypot(self.norm, self.ones_norm * self.mean)
         if self.data is None:
             return lengths
         return lengths * np.concatenate([coarseness(part) for part in self.data[1:]])
@@ -309,8 +309,8 @@ class Sample:
         """Return rows of the orthonormal basis of the intercept and covariates."""
         factor = self.covariate_factors
         centred = (self.rows()[0][rows] - self.covariate_mean)[..., factor.kept]
-        level = np.full((*centred.shape[:-1], int(self.intercept)), 1 / self.level_norm)
-        basis = np.concatenate([level, centred @ factor.inverse], axis=-1)
+        ones = np.full((*centred.shape[:-1], int(self.intercept)), 1 / self.ones_norm)
+        basis = np.concatenate([ones, centred @ factor.inverse], axis=-1)
         return weighted(basis, self.weights, rows)
 
     def residual_rows(self, rows: Ints | slice) -> Floats:

@@ -62,7 +62,7 @@ class LikelihoodCandidates(Candidates):
     def fitted(self, bases: Floats, rank: Any) -> tuple[Floats, Floats]:
         """Return the ssr and scale (B,) of orthonormal, weighted columns (B, d, n)."""
         sample, likelihood = self.sample, self.likelihood
-        columns = bases * (sample.level_norm / np.sqrt(sample.row_weights))
+        columns = bases * (sample.ones_norm / np.sqrt(sample.row_weights))
         if self._has_intercept:
             columns = np.insert(columns, 0, 1.0, axis=1)
         weights = np.tile(sample.row_weights, (len(bases), 1))

@@ -48,8 +48,8 @@ class CrossValidation(Displayed):
     ) -> None:
         self._model, self._curve, self._folds = model, curve, folds
         self.n_components = curve.best_count if chosen is None else chosen
-        self._counts = pd.RangeIndex(curve.press.shape[1], name="n_components")
-        self._press = curve.press.sum(axis=0)
+        self._counts = pd.RangeIndex(curve.loss_sums.shape[1], name="n_components")
+        self._loss = curve.loss_sums.sum(axis=0)
         self._by_squares = model.outcome.is_linear
 
     def __dir__(self) -> list[str]:
@@ -66,13 +66,13 @@ class CrossValidation(Displayed):
     @property
     def press(self) -> pd.Series:
         """The sum of squared held-out errors."""
-        return self._labelled(self._press, "press")
+        return self._labelled(self._loss, "press")
 
     @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
     def rmsep(self) -> pd.Series:
         """The root mean squared error of prediction."""
-        return self._labelled(np.sqrt(self._press / self._model.sample.nobs), "rmsep")
+        return self._labelled(np.sqrt(self._loss / self._model.sample.nobs), "rmsep")
 
     @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
@@ -80,14 +80,14 @@ class CrossValidation(Displayed):
         """One less the held-out error's share of the total sum of squares."""
         sample = self._model.sample
         return self._labelled(
-            1 - self._press / sample.norm[sample.n_predictors :] ** 2, "rsquared"
+            1 - self._loss / sample.norm[sample.n_predictors :] ** 2, "rsquared"
         )
 
     @only_if(lambda self: not self._by_squares, "Use rmsep for a numeric response.")
     @property
     def deviance(self) -> pd.Series:
         """Minus twice an average row's held-out log-likelihood, before calibration."""
-        return self._labelled(self._press / self._model.sample.nobs, "deviance")
+        return self._labelled(self._loss / self._model.sample.nobs, "deviance")
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -121,7 +121,7 @@ class CrossValidation(Displayed):
         table = self._table().head(
             max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3)
         )
-        marked = table.iloc[:, : self._press.shape[1]].isna()
+        marked = table.iloc[:, : self._loss.shape[1]].isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
         title = f"{type(self._model).__name__} Cross-Validation"

@@ -188,7 +188,7 @@ class ScoreEffects(Displayed, ABC):
         if self._is_rotated:
             frame["alpha"] = self.reliability  # type: ignore[attr-defined]
             shown.append("alpha")
-        if not self.inferences[0].has_units:
+        if not self.inferences[0].is_least_squares:
             frame = frame.drop(columns=["y share", "y cum."], errors="ignore")
         return Table(frame, self.title, tests, shares=shown)
 

@@ -306,7 +306,7 @@ def test_a_likelihoods_count_gives_away_half_a_standard_error():
         y, x = factor_data(80, 6, seed)
         event = y + 1.5 * x[:, 5] > 0
         res = PCR(event, x, family="binomial").fit("cv")
-        losses = res.inference.shared.choice.curve.press[..., 0]
+        losses = res.inference.shared.choice.curve.loss_sums[..., 0]
         means, errors = losses.mean(axis=0), stats.sem(losses)
         half, whole = (
             max(1, np.argmax(means <= (means + share * errors)[means.argmin()]))

@@ -40,7 +40,7 @@ def model_of(method, family, nobs=NOBS, seed=0):
 def test_the_expansion_is_within_3_percent(family, method, options, monkeypatch):
     def numbers():
         res = model_of(method, family).fit(2, **options)
-        press = res.inference.shared.fold_fits.press.sum(axis=0)[:, 0]
+        press = res.inference.shared.fold_fits.loss_sums.sum(axis=0)[:, 0]
         return res.raw_bse.dropna(), press[0] - press[1:], res.inference.risks.eta
 
     found = numbers()
@@ -63,7 +63,7 @@ def test_a_pickle_holds_no_expansions():
 def test_a_neighbours_start_changes_nothing(method, family, monkeypatch):
     def numbers():
         res = model_of(method, family, 1100).fit(2, groups=np.arange(1100) % 110)
-        return np.r_[res.raw_bse, res.inference.shared.fold_fits.press.ravel()]
+        return np.r_[res.raw_bse, res.inference.shared.fold_fits.loss_sums.ravel()]
 
     monkeypatch.setattr(likelihood_outcome, "MOST_PREDICTORS_TO_EXPAND", 0)
     found = numbers()
