@@ -195,7 +195,9 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
     if groups := given.get("groups"):
         labelled = pd.Series(groups.values.array, index, name=groups.name, copy=True)
         found["groups"] = groups.column or labelled
-    refuse_constant_response(found.get("y", design.y), design.response_names)
+    # Matched sets are fitted as strata with one time, in which only the status varies.
+    if "strata" not in found:
+        refuse_constant_response(found.get("y", design.y), design.response_names)
     readers = {option: v.source for option, v in given.items()}
     return replace(design, row_sources=readers, **found)
 

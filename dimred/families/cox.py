@@ -109,9 +109,18 @@ class PartialLikelihood(Likelihood):
         # Events in perfect order outrun floating point before their gain vanishes.
         return replace(self, penalize_above=LARGEST_ESTIMATE)
 
+    def spreads(self, columns: Floats) -> Floats | None:
+        if self.strata is None:
+            return None
+        x = self.rows.centred(columns)
+        values, vectors = np.linalg.eigh(x @ transposed(x) / x.shape[-1])
+        return vectors * np.sqrt(np.abs(values))[:, None] @ transposed(vectors)
+
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
+        # What sets the strata apart cancels, and would only cost digits.
+        columns = self.rows.centred(columns)
         prior = _precision(columns, weights, self.n_free) if penalized else None
 
         def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
@@ -137,7 +146,9 @@ def _precision(columns: Floats, weights: Floats, n_free: int | None) -> Floats:
     if n_free is not None:
         columns = columns * (np.arange(columns.shape[1]) < n_free)[:, None]
     shares = weights / weights.sum(axis=1, keepdims=True)
-    leverage = np.sum(columns**2, axis=1) * shares
+    counted = columns * shares[:, None]
+    inverse = np.linalg.pinv(counted @ transposed(columns), 1e-12, hermitian=True)
+    leverage = np.sum(inverse @ columns * counted, axis=1)
     return (columns * leverage[:, None]) @ transposed(columns) / PRIOR_SD**2
 
 

@@ -56,13 +56,13 @@ def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
 
 def _require_same_data(fits: Sequence[Any]) -> None:
     """Refuse fits that differ in their rows, response, family or weights."""
+    first, *others = map(_response, fits)
     families = {fit.model.family if is_ours(fit) else "gaussian" for fit in fits}
     if len(families) > 1:
         raise ValueError(
             "Only fits of one family can be compared, and these have "
             f"{' and '.join(sorted(map(str, families)))}. Give each the same one."
         )
-    first, *others = map(_response, fits)
     for other in others:
         _require_same_response(first, other)
     designs = [fit.model.design for fit in fits if is_ours(fit)]

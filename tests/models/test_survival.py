@@ -121,6 +121,17 @@ def test_events_in_perfect_order_get_the_prior(data, case):
     assert res.separated and res.params["x1"] < 0 and np.isfinite(res.bse).all()
 
 
+def test_matched_sets_with_one_time_are_conditional_logistic_regression():
+    from statsmodels.discrete.conditional_models import ConditionalLogit
+
+    sets, case = np.divmod(np.arange(120), 3)
+    case = case == 0
+    x = np.random.default_rng(0).normal(size=(120, 2)) + case[:, None] + sets[:, None]
+    res = GLM(np.ones(120), x, family="cox", status=case, strata=sets).fit()
+    expected = ConditionalLogit(1 * case, x, groups=sets).fit(method="newton", disp=0)
+    assert_allclose(res.params, expected.params, rtol=1e-6)
+
+
 def test_a_fading_effect_is_found_by_every_method():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 1)) + rng.normal(size=(300, 5))

@@ -135,6 +135,10 @@ class Likelihood(ABC):
         """Return the likelihood that is penalized only where it has no maximum."""
         return replace(self, penalize_above=np.inf)
 
+    def spreads(self, columns: Floats) -> Floats | None:
+        """Return roots (B, d, d) of the columns' covariance within any strata."""
+        return None
+
     def estimate(
         self,
         columns: Floats,
@@ -163,7 +167,9 @@ class Likelihood(ABC):
 
         def climb(at: Bools | slice, start: Floats, limit: float | None) -> _Climbed:
             found = self.objective(columns[at], weights[at], offset[at], limit is None)
-            return _newton(found, start, tolerance, ridge, limit, columns.shape[-1])
+            spreads = None if limit is None else self.spreads(columns[at])
+            nobs = columns.shape[-1]
+            return _newton(found, start, tolerance, ridge, limit, nobs, spreads)
 
         if not start.size:
             return start, np.zeros(len(start), dtype=bool)
@@ -286,12 +292,14 @@ def _newton(
     ridge: Floats | float,
     limit: float | None,
     nobs: int,
+    spreads: Floats | None,
 ) -> _Climbed:
     """Climb from ``start``, halving any step that goes downhill.
 
     With a ``limit``, also stop and mark the members that pass it or have no maximum.
     Near a maximum both the gain and the step vanish. Without one, the gain vanishes
-    while each step still moves some rows' linear predictors by about one.
+    while each step still moves some rows' linear predictors by about one. Sizes count
+    only within strata, where ``spreads`` measure them.
     """
     point, active = start.copy(), np.arange(len(start))
     best, step = np.full(len(start), -np.inf), np.zeros_like(start)
@@ -307,15 +315,15 @@ def _newton(
         point[moved], best[moved] = tried[uphill], value[uphill]
         step[active] /= 2
         full = np.linalg.solve(information[uphill] + prior, score[..., None])[..., 0]
-        size = np.abs(point[moved]).max(axis=1)
-        most = np.maximum(size, MAX_MOVE)
+        most = np.abs(point[moved]).max(axis=1, initial=MAX_MOVE)
         step[moved] = full * (most / np.maximum(np.abs(full).max(1), most))[:, None]
         if limit is not None:
             no_gain = dots(full, score) < 1e-8 + 1e-12 * nobs
-            flat = no_gain & (nobs * dots(full, full) > 0.01)
-            flat_steps[moved] = np.where(
-                size > limit, 2, flat * (flat_steps[moved] + 1)
-            )
+            both = np.stack([point[moved], full], axis=1)
+            both = both if spreads is None else both @ spreads[moved]
+            flat = no_gain & (nobs * dots(both[:, 1], both[:, 1]) > 0.01)
+            is_past = np.abs(both[:, 0]).max(axis=1) > limit
+            flat_steps[moved] = np.where(is_past, 2, flat * (flat_steps[moved] + 1))
             step[flat_steps > 1] = 0.0
         active = active[np.abs(step[active]).max(axis=1) > tolerance]
         if not len(active):

@@ -95,6 +95,17 @@ class Lifetimes:
         starts, run = self.ties
         return np.add.reduceat(values, starts, axis=-1).take(run, -1)
 
+    def centred(self, values: Floats) -> Floats:
+        """Take from the rows' values (..., n) the mean of any stratum."""
+        if self.strata is None:
+            return values
+        ones = np.ones(len(self.strata))
+        return values - self._totals(values) / self._totals(ones)
+
+    @cached_property
+    def _totals(self) -> RunningSums:
+        return RunningSums(0 * self.time, self._strata, 0 * self.time, self._strata)
+
     def failed_by(self, times: Floats, strata: Ints) -> RunningSums:
         """Return what sums the failures' values up to some times."""
         at = self.failures
