@@ -70,11 +70,11 @@ class FixedPredictors:
         else:
             axes, kept = on_axes(sample, shared.method.standardize), shared.kept
             self.fit = replace(axes, effects=axes.effects * kept)
-            df = sample.df - len(kept) + np.sum((1 - kept) ** 2)
+            df = sample.df - len(kept) + float(np.sum((1 - kept) ** 2))
             ssr = axes.ssr + np.sum((axes.effects - self.fit.effects) ** 2)
             spread = np.sqrt(ssr / df) * np.append(np.ones(sample.n_fixed), kept)
             # Satterthwaite's df for the residuals' sum of squares.
-            df = df**2 / (sample.df - len(kept) + np.sum((1 - kept) ** 4))
+            df *= df / (sample.df - len(kept) + float(np.sum((1 - kept) ** 4)))
             self.coordinates = Covariance(np.diag(spread), df * (not fit.is_exact))
         self.covariance = self.coordinates.mapped(self.fit.basis_map)
         self._slopes = self.covariance.factor[-sample.n_predictors :]
@@ -126,5 +126,5 @@ class TextbookRidge(Ridged):
         return ["Standard errors and tests took the predictors and penalty as given."]
 
 
-class RefittedRidge(Ridged, Permuted):
+class RefittedRidge(Ridged, Permuted):  # type: ignore[misc]
     """The jackknife at the fit's penalty, and the permutation test of the model."""

@@ -53,7 +53,7 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
     changes = (held_out[:, -1, 0] - held_out[:, 0, 0])[folds.partition.places]
     outcome = with_slope(method, changes, sample.row_weights, sample).outcome
     assert isinstance(outcome, LikelihoodOutcome)
-    penalty = outcome.fit(reduction, 0).penalty
+    penalty = float(outcome.fit(reduction, 0).penalty)
     return replace(method, outcome=replace(outcome, penalty=penalty))
 
 

@@ -80,7 +80,7 @@ def choose_penalty(
         else:
             sets = resampling.units if outcome.is_linear else resampling.ranked_units
         penalty = _tuned(path, asked, outcome, sets)
-        reason = CRITERIA.get(asked, "averaged")
+        reason = CRITERIA[asked] if asked else "averaged"
         sets = sets if resampling.n_units <= MAX_UNITS_RETUNED else None
     else:
         penalty, reason = _checked(asked, path), "as given"

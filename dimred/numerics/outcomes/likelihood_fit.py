@@ -34,7 +34,7 @@ class LikelihoodFit(LinearFit):
 
     likelihood: Likelihood
     shrinkage: float
-    penalty: float
+    penalty: Floats | float
     point: Floats
     columns: Floats
     is_penalized: bool = False

@@ -116,7 +116,7 @@ class PenaltyPath:
         axes = self.spectrum.vectors
         if not sample.root_is_rows:
             axes = rows[:, :p] @ self.spectrum.directions
-        errors = rows[:, p] - self._kept * self._along @ axes.T
+        errors: Floats = rows[:, p] - self._kept * self._along @ axes.T
         if partition.is_single_rows:
             spared = 1 - dots(fixed, fixed) - self._kept @ (axes**2).T
             errors = ratio(errors, spared * (spared > CANNOT_BE_SPARED))
