@@ -241,6 +241,13 @@ def test_a_vanishing_penalty_gives_the_limit_of_small_ones():
     assert_allclose(tiny.bse, small.bse, rtol=1e-3)
 
 
+def test_wide_data_in_groups_leave_a_likelihood_its_degrees_of_freedom():
+    x, y = arrays(60, 150)
+    res = Ridge(y > 0, x, family="binomial", groups=np.arange(60) // 3).fit(50)
+    df = res.inference.estimates.df[1:]
+    assert 5 < df.min() <= df.max() < 19
+
+
 def test_a_nearly_exact_fit_is_hardly_shrunk():
     x, noise = arrays(200, 5)
     res = Ridge(x.sum(axis=1) + 1e-4 * noise, x).fit()

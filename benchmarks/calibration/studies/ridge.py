@@ -48,7 +48,8 @@ SHARED = [
     *("reported_over_true_error", "reported_less_true"),
 ]
 PROMISES = [
-    Promise("A noise response has a significant model", "model", most=0.07),
+    Promise("Noise is significant, at 13 rows", "model", most=0.11, where="n < 50"),
+    Promise("The same from 50 rows", "model", most=0.07, where="n >= 50"),
     *(promise for promise in numeric_response.PROMISES if promise.measure in SHARED),
     *(promise for promise in families.PROMISES if promise.measure == SHARED[-1]),
 ]

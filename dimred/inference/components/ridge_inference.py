@@ -16,7 +16,7 @@ from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS
 from dimred.inference.tuning.penalty import PenaltyChoice
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
-from dimred.numerics.outcomes.penalty_path import PenalizedFit, on_axes
+from dimred.numerics.outcomes.penalty_path import PenalizedFit, PenaltyPath, on_axes
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import fit_folds
@@ -41,6 +41,16 @@ class RidgeFit(ComponentFit):
     def chance_rsquared(self) -> Floats:
         used = np.sum(self.kept * (2 - self.kept), keepdims=True)
         return used / np.maximum(self.resampling.sample.effective_df, used)
+
+    @cached_property
+    def resampled(self) -> list[Covariance]:
+        """A likelihood takes its df from one score too: all the axes may leave none."""
+        (found,), asked, path = super().resampled, self.resampling, self.choice.path
+        if self.method.outcome.is_linear or not asked.is_uneven:
+            return [found]
+        linear = PenaltyPath.method(path, self.choice.penalty / path.curvature)
+        fit = linear.outcome.fit(linear.reduce(asked.sample, 1), 0)
+        return [found.for_design(asked, fit, fit.basis_map[-len(found.factor) :])]
 
     @cached_property
     def optimism(self) -> Floats:
