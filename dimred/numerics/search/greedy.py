@@ -51,7 +51,7 @@ def walk(candidates: Candidates, direction: str, rule: StepRule) -> Iterator[Sub
 
 
 def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
-    none = Moves(*(np.empty(0, dtype) for dtype in (int, float, int, float)))
+    none = Moves(np.empty(0, int), np.empty(0), np.empty(0, int), np.empty(0))
     size = model.mask.sum()
     leaving = none if direction == "forward" else model.removals()
     redundant = leaving.terms[leaving.rank == model.rank]
@@ -70,7 +70,7 @@ def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
 
 def _testable(model: Subset, moves: Moves) -> Moves:
     keep = (moves.rank > model.rank) & (moves.rank < model.candidates.sample.df)
-    return Moves(*(values[keep] for values in moves))
+    return Moves._make(values[keep] for values in moves)
 
 
 def _best_move(

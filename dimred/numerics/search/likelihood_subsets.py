@@ -125,6 +125,6 @@ class LikelihoodSubset(Subset):
 
     def removals(self) -> Moves:
         terms = np.flatnonzero(self._may_leave())
-        fits = [(m.ssr, m.rank, m.scale) for m in map(self.toggled, terms)]
+        fits = [(m.ssr, m.rank, m.scale) for m in map(self.toggled, terms.tolist())]
         ssr, rank, scale = np.reshape(fits, (-1, 3)).T
         return Moves(terms, ssr, rank.astype(int), scale)
