@@ -29,16 +29,14 @@ def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
     else:
         flips = signs(rows.ranks.astype(float), count - 1, rng)
     sums = []
-    for y in rows.y.reshape(len(x), -1).T:
+    for y in rows.y.T:
         # The covariates take a part of each flipped response, as they did of the real.
         taken = flips @ units.totals(rows.fixed * y[:, None])
-        lengths = np.sqrt(np.maximum(1 - column_squares(taken.T) / (y @ y), EPS))
+        lengths = np.sqrt(np.maximum(1 - column_squares(taken.T), EPS))
         scaled = flips / lengths[:, None]
         for columns in (x, _separated(x)):
             for piece in blocks(x.shape[1], max(len(x), count), SMALL_BLOCK):
-                sums.append(
-                    _log_ratios(rows, columns[:, piece], y / np.linalg.norm(y), scaled)
-                )
+                sums.append(_log_ratios(rows, columns[:, piece], y, scaled))
     statistics = special.logsumexp(sums, axis=0)
     return float(np.mean(statistics >= statistics[0] - 1e-9))
 

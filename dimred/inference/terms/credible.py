@@ -107,7 +107,8 @@ class Posterior:
         rng: np.random.Generator,
     ) -> None:
         self.rows, self.scores, self.work = rows, scores, 0.0
-        self.y = y = rows.y.reshape(len(rows.y), -1)
+        # The classes' indicators sum to a constant, so one of them is spare.
+        self.y = y = np.linalg.qr(rows.y[:, : max(1, rows.y.shape[1] - 1)])[0]
         bases, columns = rows.bases, rows.bases.columns
         strengths = np.add.reduceat(column_squares(y.T @ columns), bases.starts[:-1])
         self.terms = np.argsort(-strengths.round(9), kind="stable")

@@ -54,13 +54,18 @@ def descend(
 
 
 class LeastSquaresTest:
-    """Tests sets in the one least-squares fit of all the terms."""
+    """Tests sets in the one least-squares fit of all the terms.
+
+    Several classes are each tested against the rest, and share the level.
+    """
 
     def __init__(self, rows: TermRows) -> None:
         self.rows = rows
         self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
         basis = np.hstack([rows.fixed, self.factors.basis])
-        self.fit = GainTest(rows.units, basis, rows.y, rows.uneven, rows.levels)
+        self.fits = [
+            GainTest(rows.units, basis, y, rows.uneven, rows.levels) for y in rows.y.T
+        ]
         self.df = rows.df - len(self.factors.kept)
 
     @property
@@ -71,8 +76,9 @@ class LeastSquaresTest:
         """
         if self.df < FEWEST_SPARE:
             return "rows"
-        used = self.fit.between(self.factors.basis)
-        return "groups" if self.fit.df_between < FEWEST_SPARE < used else None
+        fit = self.fits[0]
+        used = fit.between(self.factors.basis)
+        return "groups" if fit.df_between < FEWEST_SPARE < used else None
 
     def pvalue(self, terms: Ints) -> float:
         """Test these terms beside all the others; 1 if those determine them."""
@@ -82,7 +88,8 @@ class LeastSquaresTest:
         tested = self.factors.basis @ unshared
         # A sandwich collapses when the few rows that hold a column happen to agree, as
         # in an empty cell of a table, and there the classical test is sound.
-        return max(self.fit.robust(tested), self.fit.classical(tested, self.df))
+        each = [max(f.robust(tested), f.classical(tested, self.df)) for f in self.fits]
+        return min(min(each) * len(each), 1.0)
 
     def _unshared(self, columns: Ints) -> Floats:
         """Return the coordinates (r, q) of what only these columns bring to the fit."""

@@ -76,8 +76,8 @@ class TermRows:
         The units' places in an order that sorting the data does not change.
     fixed : (m, c)
         The orthonormal basis of the intercept and covariates.
-    y : (m,)
-        Of unit length.
+    y : (m, q)
+        The response, or each class's indicator, of unit length.
     levels : (m,) or None
         With groups, the unit vector within each along which its mean lies.
     uneven : bool
@@ -126,7 +126,7 @@ class TermRows:
             lengths = np.sqrt(units.totals(fixed[:, 0] ** 2))
             levels = ratio(fixed[:, 0], np.repeat(lengths, sizes))
         bases = TermBases.of(rows[:, :p], sample.raw_norm[:p], starts)
-        y = rows[:, p] / np.linalg.norm(rows[:, p])
+        y = rows[:, p:] / np.linalg.norm(rows[:, p:], axis=0)
         grouped = resampling.n_units < sample.nobs
         uneven = grouped or resampling.has_sampling_weights
         return cls(units, nobs, ranks, fixed, bases, y, levels, uneven)
