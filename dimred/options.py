@@ -8,6 +8,8 @@ from numbers import Integral, Real
 from types import FunctionType
 from typing import Any, TypeVar
 
+import numpy as np
+
 Public = TypeVar("Public", bound=type)
 
 # A square matrix of this side takes 800 MB.
@@ -76,3 +78,14 @@ def own_methods(cls: Public) -> Public:
             own.__module__, own.__qualname__ = "dimred", f"{cls.__name__}.{name}"
             setattr(cls, name, own if method is found else type(found)(own))
     return cls
+
+
+def checked_scaling(standardize: object) -> bool | str:
+    """Return ``standardize`` as True, False or "pareto"."""
+    if isinstance(standardize, bool | np.bool_):
+        return bool(standardize)
+    if isinstance(standardize, str) and standardize == "pareto":
+        return standardize
+    raise TypeError(
+        f"standardize must be True or False, or 'pareto', not {standardize!r}."
+    )

@@ -194,6 +194,13 @@ class Design:
         return len(self.covariate_names) + int(self.terms.starts[count]) if count else 0
 
     @property
+    def fitted_names(self) -> list[str]:
+        """The names of the responses or, with classes, of each one's indicator."""
+        if self.response != "classes":
+            return self.response_names
+        return [f"{self.response_names[0]}[{label}]" for label in self.classes or ()]
+
+    @property
     def event(self) -> Any:
         """The label counted as the event, or None if there are no events."""
         return self.classes[1] if self.classes and self.response != "classes" else None

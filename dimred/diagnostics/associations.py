@@ -63,7 +63,7 @@ def associations(
         Terms to adjust every test for, such as ``"age + sex"``.
     groups : str or array_like, optional
         A column's name, or a label for each row. Rows of a group may be alike.
-    family : {"gaussian", "binomial", "poisson", "cox"}
+    family : {"gaussian", "binomial", "poisson", "cox", "multinomial"}
         Each predictor gets the score test of that model.
     event, status, strata, entry, exposure
         As in ``from_formula``.
@@ -145,9 +145,23 @@ class Associations(Displayed):
         }
         events = self._family.events(design)
         if events is not None and np.array_equal(events, design.y[:, 0]):
-            gaps = differences(sample, events)[starts[given]]
-            columns["difference"] = np.where(np.isnan(effects), np.nan, gaps)
-        self._names = question.names
+            means = differences(sample, events)[:, starts[given]]
+            means[:, np.diff(starts)[given] > 1] = np.nan
+            if len(means) > 2:
+                centred = (
+                    means + sample.mean[starts[given]] - model.outcome.shares @ means
+                )
+                columns |= {
+                    f"mean {k}": own
+                    for k, own in zip(design.classes, centred, strict=True)
+                }
+            columns["difference"] = (
+                np.ptp(means, axis=0) if len(means) > 2 else means[1]
+            )
+        self._names, self._has_one_response = (
+            question.names,
+            len(design.fitted_names) < 2,
+        )
         self._tests = pd.DataFrame(columns, self._names[given])
 
         self._outcome = str(model.endog_names)
@@ -174,7 +188,9 @@ class Associations(Displayed):
         false finding (Westfall and Young). ``effect`` is the slope, or the log odds,
         rate or hazard ratio, for one standard deviation of the term; ``ci_lower`` and
         ``ci_upper`` are its 95% limits. With two classes, ``difference`` is the term's
-        mean in the event's class less that in the other, given the covariates.
+        mean in the event's class less that in the other, given the covariates. With
+        more there is no ``effect``, but each class's mean, and their range as
+        ``difference``.
         """
         from scipy.stats import false_discovery_control
 
@@ -190,7 +206,11 @@ class Associations(Displayed):
             "fwer": tests["fwer"],
             "effect": tests["effect"],
         }
-        parts = [pd.DataFrame(columns), self.conf_int(), tests.filter(["difference"])]
+        parts = [
+            pd.DataFrame(columns),
+            self.conf_int(),
+            tests.filter(regex="^(difference|mean )"),
+        ]
         return pd.concat([part.reindex(self._names) for part in parts], axis=1)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -205,15 +225,18 @@ class Associations(Displayed):
         """Count the findings at the level ``alpha``, and list the ``top`` strongest."""
         check_level("alpha", alpha)
         check_count("top", top, 1)
-        ranked = self._ranked.drop(columns="t")
+        ranked = self._ranked.drop(columns="t").dropna(axis=1, how="all")
+        meaning = (
+            f"effect is the change in {self._effect_name} for one standard deviation "
+            "of the term, with its 95% interval. "
+        )
         title = f"The {top} strongest of {len(ranked):,}" if len(ranked) > top else ""
         counts = {
             f"Terms with {name} < {alpha:g}": int((ranked[name] < alpha).sum())
             for name in PVALUES
         }
         notes = [
-            f"effect is the change in {self._effect_name} for one standard deviation "
-            "of the term, with its 95% interval. Each term is tested without the "
+            f"{meaning * ('effect' in ranked)}Each term is tested without the "
             "others, so one that only goes with a cause is related too.",
             f"Of the terms with fdr < {alpha:g}, at most {100 * alpha:g}% are false "
             f"findings on average. The chance that any with fwer < {alpha:g} is false "
@@ -297,7 +320,7 @@ class Associations(Displayed):
             f"{len(found):,} of {terms} {verb} related to {self._outcome} "
             f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}.",
             *["credible_sets tells which add something to the others."][
-                : len(found) - 1
+                : (len(found) - 1) * self._has_one_response
             ],
         ]
 
@@ -315,8 +338,10 @@ class Associations(Displayed):
             frame = frame.assign(**np.exp(frame[EFFECTS]))
         name = (self._family.ratio or "B").capitalize()
         frame = frame.rename(columns={"correlation": "r", "effect": name, "fdr": "q"})
+        frame = frame.dropna(axis=1, how="all")
+        step = f"{name} is for one standard deviation of the predictor. "
         note = (
-            f"{name} is for one standard deviation of the predictor. q is p adjusted "
+            f"{step * (name in frame)}q is p adjusted "
             f"for the false discovery rate among {len(self._ranked):,} predictors."
         )
         title = f"Associations With {self._outcome}"

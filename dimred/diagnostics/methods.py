@@ -230,7 +230,7 @@ def compare_methods(
     penalty: float | str | None = None,
     family: Any = "gaussian",
     covariates: Any = None,
-    standardize: bool = True,
+    standardize: bool | str = True,
     weights: Any = None,
     event: Any = None,
     status: Any = None,

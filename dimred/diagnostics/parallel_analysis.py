@@ -15,7 +15,7 @@ from dimred.inference.tuning.null_eigenvalues import (
     NullEigenvalues,
     null_eigenvalues,
 )
-from dimred.options import check_count, check_square
+from dimred.options import check_count, check_square, checked_scaling
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def parallel_analysis(
     n_draws: int = N_DRAWS,
     *,
     percentile: float = PERCENTILE,
-    standardize: bool = True,
+    standardize: bool | str = True,
     weights: Any = None,
     missing: str = "drop",
     seed: int = 0,
@@ -168,6 +168,10 @@ def parallel_analysis(
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
     null = null_eigenvalues(
-        sample, standardize, seed, n_draws=n_draws, percentile=percentile
+        sample,
+        checked_scaling(standardize),
+        seed,
+        n_draws=n_draws,
+        percentile=percentile,
     )
     return ParallelAnalysis(null, seed, design.notes, design.weights is not None)

@@ -210,9 +210,10 @@ def _term_of_each_column(data: Any, labels: np.ndarray) -> np.ndarray:
     return terms
 
 
-def check_regression(design: Design) -> None:
-    """Require one response and at least one term."""
-    require_one_response(design, "This")
+def check_regression(design: Design, *, classes: bool = False) -> None:
+    """Require one response, which may hold ``classes``, and at least one term."""
+    if not (classes and design.response == "classes"):
+        require_one_response(design, "This")
     if not design.terms:
         raise ValueError("The formula has no predictors. Write some after the '~'.")
 

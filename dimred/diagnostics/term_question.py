@@ -20,6 +20,7 @@ from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count
 from dimred.report.apa import listing
+from dimred.results.pooled.pooling import responses_of
 
 DEFAULTS = ("drop", "gaussian")
 # The options that go with a formula; fitted results bring their own.
@@ -93,13 +94,14 @@ def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]
     else:
         _check_results(caller, source, {"data": data, **reading})
         if isinstance(source.model, Model):
+            source = responses_of(source)[0]
             models = [fit.model.original for fit in getattr(source, "fits", [source])]
-            check_regression(models[0].design)
             fitted_groups = source.inference.resampling.groups
         else:
             *models, owner = _statsmodels_model(caller, source)
             if groups is None and source.cov_type == "cluster":
                 groups = source.cov_kwds["groups"]
+    check_regression(models[0].design, classes=caller == "associations")
     return [_question(one, groups, fitted_groups, seed, owner) for one in models]
 
 
@@ -121,7 +123,7 @@ def _question(
 ) -> TermQuestion:
     if groups is not None or fitted_groups is None:
         model, groups = model.for_labels(groups)
-    check_regression(model.design)
+    check_regression(model.design, classes=True)
     model.sample.rows()
     if not model.sample.squares[: model.sample.n_predictors].any():
         raise ValueError(

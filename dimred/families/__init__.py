@@ -8,11 +8,13 @@ from dimred.families.binomial import Binomial
 from dimred.families.cox import Cox
 from dimred.families.family import Family
 from dimred.families.gaussian import Gaussian
+from dimred.families.multinomial import Multinomial
 from dimred.families.poisson import Poisson
 from dimred.options import check_choice
 
 FAMILIES = {
-    family.name: family for family in (Gaussian(), Binomial(), Poisson(), Cox())
+    family.name: family
+    for family in (Gaussian(), Binomial(), Poisson(), Cox(), Multinomial())
 }
 
 

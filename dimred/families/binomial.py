@@ -24,7 +24,7 @@ from dimred.numerics.outcomes.measures import (
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
-from dimred.results.family_measures import LikelihoodMeasures
+from dimred.results.family_measures import LikelihoodMeasures, only_if
 from dimred.results.validation import Validation
 
 if TYPE_CHECKING:
@@ -104,6 +104,12 @@ class BinaryMeasures(LikelihoodMeasures):
     def balanced_accuracy_cv(self) -> float:
         """The mean of sensitivity and specificity, cut at the share of events."""
         return measures.balanced_accuracy(*self._held_out, cutoff=self._share)
+
+    @only_if(lambda self: self._has_components, "Only components have Q².")
+    @property
+    def q2_cv(self) -> float:
+        """Q², the share of the 0/1 variance that the components predict, held out."""
+        return float(self._inference.shared.retuned.q2[0])
 
     def plot_roc(self, *, ax: Axes | None = None) -> Figure:
         """Plot the ROC curve of the held-out probabilities."""

@@ -13,6 +13,7 @@ from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.results.component_fits.multi_response import MultiResponseResults
 from dimred.results.family_measures import LikelihoodMeasures, Measures
+from dimred.results.pooled.pooling import PooledResponses
 
 # The held-out measures fit without two blocks of rows, each of which holds an event.
 FEWEST_EVENTS = 3
@@ -63,7 +64,7 @@ class Family(ABC):
         """Return what fits the design's response, or say why nothing can."""
 
     def events(self, design: Design) -> Floats | None:
-        """Return 1 for each row with the event, if folds must share those out."""
+        """Return 1 for each event, or each row's class, if folds must share those."""
         return None
 
     def event_column(self, design: Design, response: str) -> str:
@@ -72,7 +73,7 @@ class Family(ABC):
 
     def response_labels(self, design: Design) -> list[str]:
         """Name what the rule sees of each response."""
-        return design.response_names
+        return design.fitted_names
 
     def sample_size(self, outcome: Any, nobs: int) -> int:
         """Return the size by which the BIC charges for a coefficient."""
@@ -85,6 +86,10 @@ class Family(ABC):
     def combined(self, each: Sequence[Any]) -> Any:
         """Gather the results of several working responses."""
         return MultiResponseResults(each)
+
+    def pooled(self, each: dict[str, Any]) -> Any:
+        """Gather their pooled results."""
+        return PooledResponses(each)
 
     def __eq__(self, other: object) -> bool:
         return self.name == (other.name if isinstance(other, Family) else other)

@@ -22,7 +22,7 @@ from dimred.models.model import Model, covariance_options, require_one_response
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
-from dimred.options import check_count
+from dimred.options import check_count, checked_scaling
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import CrossValidation
 
@@ -49,7 +49,7 @@ class AdjustedModel(Model):
         *,
         family: Any = "gaussian",
         covariates: Any = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
         weights: Any = None,
         groups: Any = None,
         event: Any = None,
@@ -70,7 +70,7 @@ class AdjustedModel(Model):
         *,
         family: Any = "gaussian",
         covariates: Any = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
         weights: Any = None,
         groups: Any = None,
         event: Any = None,
@@ -85,10 +85,8 @@ class AdjustedModel(Model):
         """Build the model from a formula and a frame, as `GLM.from_formula` does."""
         return cls._from_formula(locals())
 
-    def _configure(self, standardize: bool = True) -> None:
-        if not isinstance(standardize, bool | np.bool_):
-            raise TypeError(f"standardize must be True or False, not {standardize!r}.")
-        self.standardize = bool(standardize)
+    def _configure(self, standardize: bool | str = True) -> None:
+        self.standardize = checked_scaling(standardize)
 
     def _check(self, design: Design) -> None:
         name = type(self).__name__
@@ -124,7 +122,7 @@ class AdjustedModel(Model):
                 f"{sample.nobs} rows are too few: the intercept and covariates use "
                 f"{sample.n_fixed}, and a component needs two more."
             )
-        if not self.standardize:
+        if self.standardize is not True:
             self._refuse_extreme_units()
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
@@ -138,9 +136,9 @@ class AdjustedModel(Model):
         spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
         tiny = (spread > 0) & (spread < 1 / MAX_RAW_SPREAD)
         if len(extreme := np.flatnonzero(tiny | (spread > MAX_RAW_SPREAD))):
-            name = [*self.design.names, *self.design.response_names][extreme[0]]
+            name = [*self.design.names, *self.design.fitted_names][extreme[0]]
             raise ValueError(
-                f"With standardize=False, standard deviations must lie between "
+                f"Unless standardize=True, standard deviations must lie between "
                 f"{1 / MAX_RAW_SPREAD:g} and {MAX_RAW_SPREAD:g}, and that of {name!r} "
                 f"is {spread[extreme[0]]:.3g}. Change its units, or standardize."
             )
@@ -155,7 +153,7 @@ class ComponentModel(AdjustedModel):
 
     def _check(self, design: Design) -> None:
         super()._check(design)
-        if self.rule.selects_columns:
+        if self.rule.selects_columns and len(design.response_names) > 1:
             require_one_response(design, type(self).__name__)
 
     def fit(

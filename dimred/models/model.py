@@ -125,9 +125,9 @@ class Model:
         formula : str
             In patsy's language, where ``.`` also stands for every other column.
         data : DataFrame
-        family : {"gaussian", "binomial", "poisson", "cox"}
-            A numeric response, two classes, counts, or survival times. statsmodels'
-            family objects are accepted too.
+        family : {"gaussian", "binomial", "poisson", "cox", "multinomial"}
+            A numeric response, two classes, counts, survival times, or several classes
+            (PCR, PLSR and SPCR only). statsmodels' family objects are accepted too.
         weights : str or array_like, optional
             A column's name, or a weight for each row, such as a survey's sampling
             weights. Their scale does not matter, and a zero drops its row.
@@ -398,7 +398,7 @@ def _compressed(design: Design, outcome: Outcome) -> Sample:
     sample = design.compressed(design.x, y)
     if (empty := sample.squares[sample.n_predictors :] == 0).any():
         raise ValueError(
-            f"The response {design.response_names[int(np.argmax(empty))]!r} has no "
+            f"The response {design.fitted_names[int(np.argmax(empty))]!r} has no "
             "variation left to explain: it is constant, or the covariates fit it "
             "exactly."
         )
@@ -420,6 +420,12 @@ def covariance_options(
 
 def require_one_response(design: Design, method: str) -> None:
     """Refuse several responses, for a method that takes one."""
+    if design.response == "classes":
+        raise ValueError(
+            f"{method} does not take family='multinomial'. PCR, PLSR, SPCR and "
+            "associations do. Or set one class against the rest, with "
+            f"family='binomial' and event={(design.classes or ())[-1]!r}."
+        )
     if len(design.response_names) > 1:
         raise ValueError(
             f"{method} takes one response, and {len(design.response_names)} were "

@@ -94,8 +94,8 @@ class PCR(ComponentModel):
         Adjusted for, and kept out of the components.
     family, weights, groups, event, status, strata, entry, exposure, missing
         As in `GLM.from_formula`.
-    standardize : bool, default True
-        If false, the variables are only centred.
+    standardize : bool or "pareto", default True
+        If false, the variables are only centred; "pareto" divides by the SD's root.
 
     Examples
     --------
@@ -118,7 +118,7 @@ class PCR(ComponentModel):
         *,
         sd: Any = None,
         mean: Any = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
     ) -> Self:
         """Build the model from a correlation matrix, as `OLS.from_correlation` does.
 

@@ -53,10 +53,7 @@ class PLSRResults(ComponentResults):
     def x_weights(self) -> pd.DataFrame:
         """The unit weights of the deflated predictors (NIPALS) or of Z (SIMPLS)."""
         weights = self._reduction.weights
-        if (
-            self.model.algorithm == "nipals"
-            or len(self.model.design.response_names) == 1
-        ):
+        if self.model.algorithm == "nipals" or len(self.model.design.fitted_names) == 1:
             # NIPALS's weights are the orthonormal basis of the same nested spaces.
             basis, upper = np.linalg.qr(weights)
             weights = basis * np.sign(np.diag(upper))
@@ -101,8 +98,8 @@ class PLSR(ComponentModel):
         Adjusted for, and kept out of the components.
     family, weights, groups, event, status, strata, entry, exposure, missing
         As in `GLM.from_formula`.
-    standardize : bool, default True
-        If false, the variables are only centred.
+    standardize : bool or "pareto", default True
+        If false, the variables are only centred; "pareto" divides by the SD's root.
     algorithm : {"nipals", "simpls"}
         They differ only with several responses.
 
@@ -124,7 +121,7 @@ class PLSR(ComponentModel):
         *,
         family: Any = "gaussian",
         covariates: Any = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
         algorithm: str = "nipals",
         weights: Any = None,
         groups: Any = None,
@@ -146,7 +143,7 @@ class PLSR(ComponentModel):
         *,
         family: Any = "gaussian",
         covariates: Any = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
         algorithm: str = "nipals",
         weights: Any = None,
         groups: Any = None,
@@ -162,7 +159,9 @@ class PLSR(ComponentModel):
         """Build the model from a formula and a frame, as `GLM.from_formula` does."""
         return cls._from_formula(locals())
 
-    def _configure(self, standardize: bool = True, algorithm: str = "nipals") -> None:
+    def _configure(
+        self, standardize: bool | str = True, algorithm: str = "nipals"
+    ) -> None:
         check_choice("algorithm", algorithm, ("nipals", "simpls"))
         super()._configure(standardize)
         self.algorithm = algorithm

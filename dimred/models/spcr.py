@@ -156,7 +156,9 @@ class SPCRResults(ComponentResults):
             n_features = sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))]
         check_count("n_features", n_features, count, most)
         choice = replace(shared.choice, method=keeping(n_features), curve=None)
-        inference = component_inference(ComponentFit(choice, shared.resampling), 0)
+        inference = component_inference(
+            ComponentFit(choice, shared.resampling), self._fit.response
+        )
         reduced = SPCRResults(self.model, inference)
         reduced.winnowing = winnowing
         reduced.n_removed = self.n_removed + most - len(reduced.selected)

@@ -18,6 +18,7 @@ from scipy import special
 from dimred.inference.hypotheses import FTest
 from dimred.report import Paragraph, PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
+from dimred.results.scores.component_narrative import SCALED
 from dimred.results.summaries import ratios
 
 MOST_FINDINGS = 4
@@ -266,8 +267,8 @@ class Narrative:
             f"We modeled {self.outcome} ({'; '.join(rows)}) from {predictors}"
             f"{adjusted} by {method}."
         ]
-        if getattr(results.model, "standardize", False) is True:
-            text.append("The predictors were standardized.")
+        if scaled := SCALED.get(getattr(results.model, "standardize", False)):
+            text.append(f"The predictors were {scaled.strip()}.")
         if sample.weights is not None:
             size = f"{sample.effective_nobs:,.1f}"
             text.append(f"Cases were weighted (Kish's effective sample size: {size}).")

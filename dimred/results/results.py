@@ -447,7 +447,7 @@ class Results(Displayed):
     @property
     def endog_names(self) -> str:
         """The name of this response, also when the model has several."""
-        return self.model.design.response_names[self._fit.response]
+        return self.model.design.fitted_names[self._fit.response]
 
     @property
     def _needed(self) -> Ints | None:

@@ -191,7 +191,9 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
             "Over a tenth of the rows were dropped. To keep incomplete rows, pass "
             "missing='impute'."
         )
-    notes += model.family.data_notes(design.y[:, inference.fit.response])
+    notes += model.family.data_notes(
+        design.y.take(inference.fit.response, 1, mode="clip")
+    )
     constant = sample.norm[:p] == 0
     for which, sentence in (
         (constant, "Constant, and so without a coefficient"),

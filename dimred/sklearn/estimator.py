@@ -37,7 +37,7 @@ class ComponentEstimator(BaseEstimator):
         self,
         n_components: int | float | str | None = "cv",
         *,
-        standardize: bool = True,
+        standardize: bool | str = True,
         cv: Any = None,
         seed: int = 0,
     ) -> None:
@@ -96,7 +96,7 @@ class ScreeningEstimator(ComponentEstimator):
         *,
         threshold: float | None = None,
         n_features: int | None = None,
-        standardize: bool = True,
+        standardize: bool | str = True,
         cv: Any = None,
         seed: int = 0,
     ) -> None:
@@ -114,7 +114,7 @@ class PenaltyEstimator(ComponentEstimator):
         self,
         penalty: float | str | None = None,
         *,
-        standardize: bool = True,
+        standardize: bool | str = True,
         cv: Any = None,
         seed: int = 0,
     ) -> None:

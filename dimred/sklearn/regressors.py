@@ -58,7 +58,7 @@ class PCRRegressor(MultiOutputMixin, ComponentRegressor):
     n_components : int, float, str or None, default "cv"
         As in `dimred.PCR.fit`. The default aims at prediction, so it differs from
         that method's, which is "parallel".
-    standardize : bool, default True
+    standardize : bool or "pareto", default True
         If false, the variables are only centred.
     cv : "loo", int or splitter, optional
         The folds that tune the fit. The default is leave-one-out up to 1,000 rows.
@@ -115,7 +115,7 @@ class PLSRRegressor(MultiOutputMixin, ComponentRegressor):
         n_components: int | float | str | None = "cv",
         *,
         algorithm: str = "nipals",
-        standardize: bool = True,
+        standardize: bool | str = True,
         cv: Any = None,
         seed: int = 0,
     ) -> None:

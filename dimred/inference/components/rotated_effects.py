@@ -77,7 +77,8 @@ def response_scales(inference: GivenScores) -> Floats:
     if not (reduction.standardize and inference.is_least_squares):
         return np.ones((len(partition), 1))
     spreads = relative_spreads(sample, sample.rows()[2][:, [response]], partition)
-    return ratio(reduction.y_scale[response], spreads)
+    power = 1.0 if reduction.standardize is True else 0.5
+    return ratio(reduction.y_scale[response], spreads**power)
 
 
 @dataclass(frozen=True)

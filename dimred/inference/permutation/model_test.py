@@ -66,7 +66,7 @@ class Association:
 
 
 def association_test(
-    resampling: Resampling, standardize: bool, response: int, *, sparse: bool
+    resampling: Resampling, standardize: bool | str, response: int, *, sparse: bool
 ) -> Association:
     """Test all the predictors; ``sparse`` looks for signal in few of them.
 

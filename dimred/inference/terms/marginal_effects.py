@@ -77,11 +77,13 @@ def _sandwich(null: NullModel, influence: Floats, resid: Floats) -> Floats:
     return np.sum(scores**2 / np.maximum(left, 0.1), axis=0)
 
 
-def differences(sample: Sample, events: Floats) -> Floats:
-    """Return how much higher each column is with the event, given the covariates."""
-    covariates, x, _ = sample.rows()
-    both = Sample.of(x, events[:, None], covariates, weights=sample.weights)
-    return both.y_root[:, 0] @ both.x_root / both.squares[-1]
+def differences(sample: Sample, codes: Floats) -> Floats:
+    """Return each class's means (K, p) less the first's, given the covariates."""
+    (covariates, x, _), later = sample.rows(), np.unique(codes)[1:]
+    both = Sample.of(
+        x, 1.0 * (codes[:, None] == later), covariates, weights=sample.weights
+    )
+    return np.insert(np.linalg.lstsq(both.y_root, both.x_root)[0], 0, 0.0, axis=0)
 
 
 def limits(

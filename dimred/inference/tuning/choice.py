@@ -128,7 +128,9 @@ def supported_reduction(sample: Sample, method: Method, count: int) -> Reduction
             )
         if count <= sample.rank:
             mend = (
-                "" if method.standardize else " The units differ too much: standardize."
+                ""
+                if method.standardize is True
+                else " The units differ too much: standardize."
             )
             raise ValueError(
                 f"Only {reduction.supported} of {count} components stand out from "

@@ -16,6 +16,7 @@ from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -44,6 +45,9 @@ def with_slope(
 
 def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> Method:
     """Return the method with its outcome shrunk, if that is needed."""
+    if method.outcome.log_chances:
+        # The classes' indicators are fitted and tested as any numbers are.
+        return replace(method, outcome=SquaredError())
     count = reduction.count
     if not needs_calibration(method, count, resampling.sample):
         return method

@@ -61,7 +61,7 @@ def _leading_run(passed: Bools) -> int:
 
 def null_eigenvalues(
     sample: Sample,
-    standardize: bool,
+    standardize: bool | str,
     seed: int,
     *,
     n_draws: int = N_DRAWS,

@@ -8,14 +8,17 @@ choice. One fit without a pair of blocks serves both of them.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from dimred.inference.resampling import Resampling
+from dimred.inference.tuning.choice import Choice
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.inference.tuning.rule_search import RuleSearch, judged_shrunk, once_shrunk
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -97,3 +100,48 @@ class PairFits:
         found = np.asarray(self._passes[rule].predictions)[at, :, 0]
         changes[self._rows[at]] = found[:, count] - found[:, 0]
         return changes
+
+
+class Retuned:
+    """Cross-validate each block's rows at the rule and count chosen without them.
+
+    Attributes
+    ----------
+    fits : list
+        Each block's rows, and every row's held-out predictions (n, 2, q) of any
+        classes' log odds, with no components and with the count of that block.
+    q2 : (q,)
+        The share of each working response that least squares predicts.
+    """
+
+    def __init__(
+        self, choice: Choice, resampling: Resampling, blocks: Partition
+    ) -> None:
+        sample, folds, tuning = resampling.sample, resampling.cv_folds, choice.tuning
+        rivals, fold_of = choice.rivals(choice.method), folds.partition.labels
+        methods = [replace(m, rule=choice.method.rule.tuned_to(m.rule)) for m in rivals]
+        chosen = [(choice.method, choice.count)] * len(blocks)
+        if tuning is not None and len(blocks) > 2:
+            inner = PairFits(methods, tuning.losses.shape[2] - 1, blocks.labels, sample)
+            for block, size in enumerate(blocks.sizes):
+                seen = np.unique(fold_of[blocks.labels != block])
+                losses = inner.losses(block, fold_of)[seen]
+                rule, count = tuning.pick(losses, tuning.sizes[seen], sample.df - size)
+                chosen[block] = methods[rule], count
+        distinct = list({method.rule: method for method, _ in chosen}.values())
+        if not choice.method.outcome.log_chances:
+            distinct = [replace(m, outcome=SquaredError()) for m in distinct]
+        most = max(count for _, count in chosen)
+        passes = fit_folds(folds, distinct, most, by_row=True)
+        by_rule = {m.rule: fits for m, fits in zip(distinct, passes, strict=True)}
+        self.fits, press = [], np.zeros(sample.y_root.shape[1])
+        for block, (method, count) in enumerate(chosen):
+            fits, held, places = (
+                by_rule[method.rule],
+                blocks[block],
+                folds.partition.places,
+            )
+            press += column_squares(np.asarray(fits.errors)[places[held], count])
+            if fits.predictions is not None:
+                self.fits.append((held, fits.predictions[:, [0, count]][places]))
+        self.q2 = 1 - press / sample.squares[sample.n_predictors :]

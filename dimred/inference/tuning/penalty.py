@@ -67,7 +67,7 @@ class PenaltyChoice(Choice):
 
 
 def choose_penalty(
-    outcome: Outcome, standardize: bool, asked: Any, resampling: Resampling
+    outcome: Outcome, standardize: bool | str, asked: Any, resampling: Resampling
 ) -> PenaltyChoice:
     """Resolve ``penalty``: a number, the name of a criterion, or None."""
     sample, sets = resampling.sample, None
@@ -96,7 +96,7 @@ def choose_penalty(
     )
 
 
-def _path(sample: Sample, standardize: bool, outcome: Outcome) -> PenaltyPath:
+def _path(sample: Sample, standardize: bool | str, outcome: Outcome) -> PenaltyPath:
     if isinstance(outcome, LikelihoodOutcome):
         return LikelihoodPath(sample, standardize, outcome.likelihood)
     return PenaltyPath(sample, standardize)

@@ -16,6 +16,7 @@ from dimred.inference.tuning.error_curve import (
     mean_and_error,
 )
 from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -113,7 +114,10 @@ class RuleSearch:
 
 def judged_shrunk(method: Method, sample: Sample) -> bool:
     """Tell whether a screen overfits, and the fit will shrink its slopes for that."""
-    return not method.outcome.is_linear and sample.n_predictors > sample.df
+    return (
+        isinstance(method.outcome, LikelihoodOutcome)
+        and sample.n_predictors > sample.df
+    )
 
 
 def once_shrunk(loss_sums: Floats, gains: Floats) -> Floats:
@@ -136,7 +140,8 @@ def search_rules(
     sample, folds = resampling.sample, resampling.cv_folds
     limit = max(1, sample.df - int(folds.partition.sizes.max()))
     usable = int(np.count_nonzero(sample.squares[: sample.n_predictors]))
-    most = count or min(MAX_COUNT, limit, usable)
+    contrasts = max(1, sample.y_root.shape[1] - 1)
+    most = count or min(MAX_COUNT * contrasts, limit, usable)
     rules = method.rule.candidates(count or 1, usable)
     passes = fit_folds(folds, [replace(method, rule=rule) for rule in rules], most)
     reach = np.array([max(1, fits.supported.min()) for fits in passes])

@@ -57,7 +57,7 @@ class LikelihoodOutcome:
     penalty: float = 0.0
     expansion: LikelihoodExpansion | None = field(default=None, compare=False)
     _known: _Known = field(default_factory=_Known, compare=False, repr=False)
-    is_linear = False
+    is_linear, log_chances = False, None
     # A deviance already charges for overconfidence, so a whole error stops too early.
     margin = 0.5
     # A likelihood supports fewer components than least squares, and each costs a fit.
@@ -148,7 +148,7 @@ class LikelihoodOutcome:
         )
 
     def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool, count: int
+        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
     ) -> LikelihoodOutcome:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
         if (

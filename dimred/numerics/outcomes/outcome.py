@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -64,6 +65,10 @@ class Outcome(Protocol):
     def fewer_counts(self) -> int:
         """What divides the number of counts that a rule is usually tuned over."""
 
+    @property
+    def log_chances(self) -> Callable[[Floats, Ints], Floats] | None:
+        """With classes: what calibrates some rows' held-out predictions together."""
+
     def of_rows(self, rows: Ints) -> Outcome:
         """Return the outcome of a resample."""
 
@@ -85,7 +90,7 @@ class Outcome(Protocol):
         """Return what a rule sees of the responses, (n, q)."""
 
     def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool, count: int
+        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
     ) -> Outcome:
         """Return the outcome, made ready to fit many folds of this sample."""
 
@@ -100,6 +105,7 @@ class SquaredError:
     """The scores are orthogonal, so one projection fits every count."""
 
     is_linear, margin, shrinkage, fewer_counts = True, 1.0, 1.0, 1
+    log_chances = None
 
     def of_rows(self, rows: Ints) -> SquaredError:
         """Return the outcome of a resample, whose sample holds all that is needed."""
@@ -121,7 +127,7 @@ class SquaredError:
         return y
 
     def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool, count: int
+        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
     ) -> Outcome:
         """Return the outcome, made ready to fit many folds of this sample."""
         return self

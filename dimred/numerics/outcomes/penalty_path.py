@@ -50,7 +50,7 @@ class PenaltyPath:
 
     step = 2.0
 
-    def __init__(self, sample: Sample, standardize: bool) -> None:
+    def __init__(self, sample: Sample, standardize: bool | str) -> None:
         self.sample, self.standardize = sample, standardize
         self.spectrum, y = sample.spectrum(standardize), sample.y_root[:, 0]
         self._along = y @ self.spectrum.vectors
@@ -133,7 +133,7 @@ class LikelihoodPath(PenaltyPath):
 
     step = 3.0
 
-    def __init__(self, sample: Sample, standardize: bool, likelihood: Likelihood):
+    def __init__(self, sample: Sample, standardize: bool | str, likelihood: Likelihood):
         super().__init__(sample, standardize)
         self._likelihood = likelihood.plain()
 
@@ -208,7 +208,7 @@ class LikelihoodPath(PenaltyPath):
         return self.sample.nobs * np.log(left)
 
 
-def on_axes(sample: Sample, standardize: bool) -> LinearFit:
+def on_axes(sample: Sample, standardize: bool | str) -> LinearFit:
     """Return least squares on all the principal axes, which span every ridge fit."""
     spectrum = sample.spectrum(standardize)
     effects, varying = sample.y_root[:, 0] @ spectrum.vectors, spectrum.scale > 0
@@ -229,7 +229,9 @@ class PenalizedFit(LikelihoodFit):
     costs: Floats
 
     @classmethod
-    def of(cls, sample: Sample, standardize: bool, likelihood: Likelihood) -> Self:
+    def of(
+        cls, sample: Sample, standardize: bool | str, likelihood: Likelihood
+    ) -> Self:
         """Fit the intercept and covariates alone."""
         values = sample.spectrum(standardize).values
         n_free = sample.n_fixed - (not likelihood.has_intercept)

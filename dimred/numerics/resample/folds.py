@@ -199,7 +199,7 @@ class Folds:
         return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
 
     def batches(
-        self, held: HeldRows, standardize: bool, dual: bool = False
+        self, held: HeldRows, standardize: bool | str, dual: bool = False
     ) -> Iterator[FoldBatch]:
         """Yield the problems of a block: one batch, and any folds that need a refit.
 
@@ -226,7 +226,7 @@ class Folds:
         yield FoldBatch(batch, held, sample, whitened, scale[:, p:])
 
     def _scaling(
-        self, held: HeldRows, whitened: Whitening, standardize: bool
+        self, held: HeldRows, whitened: Whitening, standardize: bool | str
     ) -> tuple[Floats, Floats, Bools]:
         """Return each fold's sums of squares and scale, and whether they are exact."""
         sample, (members, h) = self.sample, held.basis.shape[:2]
@@ -292,7 +292,7 @@ class Folds:
         totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
         return centred, totals, 1 - column_squares(level)
 
-    def _refitted(self, held: HeldRows, standardize: bool) -> FoldBatch:
+    def _refitted(self, held: HeldRows, standardize: bool | str) -> FoldBatch:
         own = self.training(held.rows[0])
         y_scale = own.scale(standardize)[None, own.n_predictors :]
         batch = Batch.of(own, standardize)

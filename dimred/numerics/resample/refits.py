@@ -43,7 +43,7 @@ class Method:
 
     rule: Rule
     outcome: Outcome
-    standardize: bool
+    standardize: bool | str
 
     def reduce(self, sample: Sample, count: int) -> Reduction:
         """Find a whole sample's components."""
@@ -90,6 +90,8 @@ def fit_folds(
     sample, n_folds = folds.sample, len(folds.partition)
     q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
     rows = len(folds.partition.rows), count + 1, q
+    log_chances = methods[0].outcome.log_chances
+    by_row |= log_chances is not None
     passes = [
         FoldFits(
             np.empty((n_folds, count + 1, q)),
@@ -151,6 +153,14 @@ def fit_folds(
                 bar.update(fit(held))
         else:
             in_parallel(fit, pieces, bar.update)
+    if log_chances is not None:
+        # Classes' deviance needs every fold first. Each indicator is charged all of it.
+        at = folds.partition.rows
+        counts = (sample.rows()[2] * sample.row_weights[:, None])[at, :, None]
+        for fits in passes:
+            assert fits.losses is not None and fits.predictions is not None
+            fits.losses[:] = -2 * log_chances(fits.predictions, at) @ counts
+            fits.loss_sums[:] = np.add.reduceat(fits.losses, folds.partition.starts)
     return passes
 
 
@@ -271,7 +281,7 @@ class Reweighting:
     the sample's rows, and one matrix product serves them all.
     """
 
-    def __init__(self, sample: Sample, standardize: bool) -> None:
+    def __init__(self, sample: Sample, standardize: bool | str) -> None:
         self.sample, self.standardize = sample, standardize
         self._fixed = sample.fixed_basis(slice(None))
         self._rows = sample.residual_rows(slice(None)) * (sample.squares > 0)

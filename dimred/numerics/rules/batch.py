@@ -23,7 +23,7 @@ from dimred.numerics.arrays import (
 )
 from dimred.numerics.memory import BLOCK_SIZE, SMALL_BLOCK
 from dimred.numerics.sample import Sample
-from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH, Spectrum
 from dimred.numerics.threads import in_parallel
 
 MIN_COLUMNS_A_PRODUCT = 256
@@ -88,7 +88,7 @@ class Batch:
     dual: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, standardize: bool) -> Batch:
+    def of(cls, sample: Sample, standardize: bool | str) -> Batch:
         """Return the batch whose one member is the whole sample."""
         p = sample.n_predictors
         scale = sample.scale(standardize)
@@ -209,8 +209,12 @@ class Batch:
 
     @cached_property
     def relevance(self) -> Floats:
-        """The absolute correlations with the first response, (B, p)."""
-        return np.abs(self.correlations(self.y[:, :1])[:, 0])
+        """The absolute, or multiple, correlations with the responses, (B, p)."""
+        if self.y.shape[1] == 1:
+            return np.abs(self.correlations(self.y)[:, 0])
+        _, sizes, axes = np.linalg.svd(self.y, full_matrices=False)
+        axes *= (sizes > NEGLIGIBLE_LENGTH * sizes[:, :1])[..., None]
+        return np.linalg.norm(self.correlations(axes), axis=1)
 
     @cached_property
     def ranking(self) -> Ints:

@@ -20,13 +20,15 @@ class Reduction:
     """The k components that a rule finds in a sample."""
 
     sample: Sample
-    standardize: bool
+    standardize: bool | str
     rule: Rule
     batch: Batch
     path: ComponentPath
 
     @classmethod
-    def of(cls, sample: Sample, standardize: bool, rule: Rule, count: int) -> Reduction:
+    def of(
+        cls, sample: Sample, standardize: bool | str, rule: Rule, count: int
+    ) -> Reduction:
         """Apply the rule, and fix each component's sign."""
         batch = Batch.of(sample, standardize)
         with serial_if_small(sample.root.size):

@@ -61,7 +61,7 @@ class Sample:
     data: tuple[Floats, Floats, Floats] | None
     weights: Floats | None = None
     levels: Levels = NO_LEVELS
-    _spectra: dict[bool, Spectrum] = field(default_factory=dict, init=False)
+    _spectra: dict[bool | str, Spectrum] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -232,7 +232,7 @@ class Sample:
         """The means of the covariates and then the predictors."""
         return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
 
-    def spectrum(self, standardize: bool) -> Spectrum:
+    def spectrum(self, standardize: bool | str) -> Spectrum:
         """Return the decomposition of the scaled predictors, computed once."""
         if standardize not in self._spectra:
             scale = self.scale(standardize)[: self.n_predictors]
@@ -249,7 +249,7 @@ class Sample:
         shift = ratio(self.raw_norm, self.norm)[: self.n_predictors].max()
         return max(1e-6, 1e3 * EPS * shift)
 
-    def scale(self, standardize: bool) -> Floats:
+    def scale(self, standardize: bool | str) -> Floats:
         """Return what the predictors and responses are multiplied by, (p + q,)."""
         spread = self.norm**2 / (1 - self.level_shares())
         return column_scale(self.squares, spread, self.nobs, standardize)
@@ -356,13 +356,14 @@ def kish_size(weights: Floats) -> float:
 
 
 def column_scale(
-    squares: Floats, spread: Floats, nobs: int, standardize: bool
+    squares: Floats, spread: Floats, nobs: int, standardize: bool | str
 ) -> Floats:
-    """Return one over the standard deviation, or one; zero for an empty column.
+    """Return one over the standard deviation or its root, or one; zero if empty.
 
     ``spread`` holds the sums of squares about the mean, and ``squares`` what the
     covariates leave of them.
     """
     if not standardize:
         return (squares > 0).astype(float)
-    return np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
+    scale = np.sqrt(ratio((nobs - 1) * (squares > 0), spread))
+    return np.sqrt(scale) if standardize == "pareto" else scale

@@ -133,6 +133,20 @@ def biplot(
     return figure
 
 
+def s_plot(table: pd.DataFrame, *, top: int = 10, ax: Axes | None = None) -> Figure:
+    """Plot each predictor's ``correlation`` with a score against its ``covariance``."""
+    table = table[["covariance", "correlation"]].dropna()
+    ax, points = canvas.axes(ax), table.to_numpy()
+    colored_scatter(ax, points[:, 0], points[:, 1], None, None)
+    ax.axhline(0, **canvas.guide(alpha=0.5))
+    ax.axvline(0, **canvas.guide(alpha=0.5))
+    ax.margins(0.1)
+    ax.set(xlabel="Covariance with the score, p", ylabel="Correlation, p(corr)")
+    figure = laid_out(ax)
+    name_points(ax, points, canvas.largest(table.prod(axis=1), top), table.index)
+    return figure
+
+
 def _width(color: pd.Series | None) -> float:
     """Leave room for the key to the colours."""
     return canvas.WIDTH + 1.2 * (color is not None)

@@ -49,8 +49,8 @@ class CrossValidation(Displayed):
         self._model, self._curve, self._folds = model, curve, folds
         self.n_components = curve.best_count if chosen is None else chosen
         self._counts = pd.RangeIndex(curve.loss_sums.shape[1], name="n_components")
-        self._loss = curve.loss_sums.sum(axis=0)
         self._by_squares = model.outcome.is_linear
+        self._loss = curve.loss_sums.sum(axis=0)[:, : None if self._by_squares else 1]
 
     def __dir__(self) -> list[str]:
         return list(offered(self))
@@ -94,12 +94,14 @@ class CrossValidation(Displayed):
         """Each row's held-out prediction, with a column for each count."""
         design, columns = self._model.design, self._counts
         values = self._predictions().swapaxes(1, 2).reshape(design.nobs, -1)
-        if len(design.response_names) > 1:
-            columns = pd.MultiIndex.from_product([design.response_names, columns])
+        if len(design.fitted_names) > 1:
+            columns = pd.MultiIndex.from_product([design.fitted_names, columns])
         return pd.DataFrame(values, design.index, columns)
 
     def _predictions(self) -> Floats:
         if (eta := self._curve.predictions) is not None:
+            if log_chances := self._model.outcome.log_chances:
+                return np.exp(log_chances(eta, np.arange(len(eta))))
             return self._model.outcome.likelihood.fitted(eta.T).T
         errors = self._curve.errors
         assert errors is not None

@@ -48,6 +48,7 @@ SHARED = (
     "eigenvalues",
     "x_weights",
     "x_loadings",
+    *("selected", "threshold", "threshold_curve", "plot_threshold", "n_imputations"),
 )
 A_COLUMN_EACH = (
     *("params", "bse", "raw_bse", "tvalues", "pvalues", "std_params", "std_bse"),
@@ -76,10 +77,14 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
     ((13, 2), (13,))
     """
 
+    _a_column_each: tuple[str, ...] = A_COLUMN_EACH
+    _a_number_each: tuple[str, ...] = A_NUMBER_EACH
+    _kind, _kinds = "response", "responses"
+
     def __init__(self, each: Sequence[ComponentResults]) -> None:
         first = each[0]
         self.model, self.n_components = first.model, first.n_components
-        self._each = dict(zip(first.model.design.response_names, each, strict=True))
+        self._each = dict(zip(first.model.design.fitted_names, each, strict=True))
         self._first, self._shared = first, first.inference.shared
         self._responses = list(range(len(each)))
         self.components = Components(
@@ -87,10 +92,11 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         )
 
     def __getitem__(self, response: str) -> ComponentResults:
-        if str(response) not in self._each:
-            advice = closest(str(response), list(self._each))
-            raise KeyError(f"There is no response {response!r}. {advice}")
-        return self._each[str(response)]
+        each = {str(name): one for name, one in self._each.items()}
+        if str(response) not in each:
+            advice = closest(str(response), list(each))
+            raise KeyError(f"There is no {self._kind} {response!r}. {advice}")
+        return each[str(response)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._each)
@@ -99,7 +105,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         return len(self._each)
 
     def __dir__(self) -> list[str]:
-        names = SHARED + A_COLUMN_EACH + A_NUMBER_EACH
+        names = SHARED + self._a_column_each + self._a_number_each
         own = offered(self)
         if "vip" not in dir(self._first):
             own -= {"joint_vip", "plot_vip"}
@@ -108,16 +114,20 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
     def __getattr__(self, name: str) -> Any:
         if name in SHARED:
             return getattr(self._first, name)
-        if name in A_COLUMN_EACH:
+        if name in self._a_column_each:
             return self._gathered(lambda one: getattr(one, name))
-        if name in A_NUMBER_EACH:
+        if name in self._a_number_each:
             return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
         if name == "joint_vip":
             raise AttributeError("Only PLSR has variable importance in projection.")
         advice = " " + INSTEAD[name] if name in INSTEAD else ""
         if not name.startswith("_") and name in dir(self._first):
-            advice = f" Take one response first: results[{next(iter(self))!r}].{name}."
-        raise AttributeError(f"Results of several responses have no {name!r}.{advice}")
+            advice = (
+                f" Take one {self._kind} first: results[{next(iter(self))!r}].{name}."
+            )
+        raise AttributeError(
+            f"Results of several {self._kinds} have no {name!r}.{advice}"
+        )
 
     def _gathered(self, get: Callable[[Any], Any], axis: int = 1) -> pd.DataFrame:
         return pd.concat({y: get(one) for y, one in self._each.items()}, axis=axis)
@@ -194,15 +204,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         }
         facts |= {**first.method_facts(), "Covariance Type": first.cov_type}
         facts["Prob (joint permutation)"] = PValue(self.joint_pvalue)
-        fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
-        test = f"Prob ({first.inference.test_name})"
-        fits |= {"CV R-squared": self.rsquared_cv, "CV RMSE": self.rmse_cv}
-        fits[test] = self.f_pvalue
-        blocks: list[Facts | Table] = [
-            Facts(facts),
-            Table(pd.DataFrame(fits), "Responses", [test]),
-        ]
-        blocks.append(self.components.table())
+        blocks = [*self._fit_blocks(facts), self.components.table()]
         notes: list[str] = []
         for name, one in self._each.items():
             table, shown = summaries.coefficient_table(
@@ -223,17 +225,27 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             first.title, blocks, list(dict.fromkeys(notes)), self._findings()
         )
 
+    def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
+        fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
+        test = f"Prob ({self._first.inference.test_name})"
+        fits |= {"CV R-squared": self.rsquared_cv, "CV RMSE": self.rmse_cv}
+        fits[test] = self.f_pvalue
+        return [Facts(facts), Table(pd.DataFrame(fits), "Responses", [test])]
+
+    def _warnings(self) -> list[str]:
+        return [
+            f"For {name}, {text[0].lower()}{text[1:]}"
+            for name, one in self._each.items()
+            for text in one._warnings()
+        ]
+
     def _findings(self) -> list[str]:
         verdict = "a" if self.joint_pvalue < apa.LEVEL else "no"
         predicted = [
             f"{apa.percent(max(share, 0))} of the variance in {name}"
             for name, share in self.rsquared_cv.items()
         ]
-        warnings = [
-            f"For {name}, {text[0].lower()}{text[1:]}"
-            for name, one in self._each.items()
-            for text in one._warnings()
-        ]
+        warnings = self._warnings()
         return [
             f"There is {verdict} significant relation between the predictors and the "
             f"responses ({PValue(self.joint_pvalue).stated}).",

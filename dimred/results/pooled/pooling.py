@@ -85,7 +85,7 @@ def pooled(each: list[Any], lacks_response: Bools | None = None) -> Any:
     ]
     if isinstance(each[0], Results):
         return by_response[0]
-    return PooledResponses(dict(zip(each[0], by_response, strict=True)))
+    return each[0].model.family.pooled(dict(zip(each[0], by_response, strict=True)))
 
 
 def responses_of(fit: Any) -> list[Any]:

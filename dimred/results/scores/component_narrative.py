@@ -14,6 +14,7 @@ from dimred.report import Paragraph, PValue, apa
 
 MOST_DESCRIBED = 5
 MOST_FOR_ADEQUACY = 500
+SCALED = {True: "standardized ", "pareto": "Pareto-scaled "}
 CITED = {
     "parallel analysis": "parallel analysis (Horn, 1965)",
     "promax": "promax (Hendrickson & White, 1964)",
@@ -100,7 +101,7 @@ def paragraph(parts: Any, rotated: bool, unit: str, *own: str) -> Paragraph:
     """Write up the extraction, any rotation, and each component's coefficient."""
     first, model = parts.inferences[0], parts.model
     sample, shared = first.sample, first.shared
-    scaled = "standardized " * (shared.reduction.standardize is True)
+    scaled = SCALED.get(shared.reduction.standardize, "")
     kind = "supervised" if shared.reduction.rule.supervised else "principal"
     adequacy = ""
     if 1 < sample.n_predictors <= MOST_FOR_ADEQUACY and np.isfinite(
@@ -134,7 +135,7 @@ def paragraph(parts: Any, rotated: bool, unit: str, *own: str) -> Paragraph:
 
 
 def _by_response(parts: Any) -> dict[str, pd.DataFrame]:
-    frame, names = parts.summary_frame(), parts.model.design.response_names
+    frame, names = parts.summary_frame(), parts.model.design.fitted_names
     responses = [names[one.fit.response] for one in parts.inferences]
     if len(responses) == 1:
         return {responses[0]: frame}

@@ -16,6 +16,7 @@ from dimred.options import own_methods
 from dimred.report import Summary
 from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.loading_tables import loadings_table
+from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.rotated import RotatedComponents
 
 
@@ -110,6 +111,13 @@ class Components(FittedScores):
         ['Words', 'RC2', 'RC3']
         """
         return RotatedComponents(self.model, self.inferences, method, names, normalize)
+
+    def orthogonal(self) -> OrthogonalComponents:
+        """Rotate PLSR's components into one that predicts, and others that do not.
+
+        This is OPLS, or OPLS-DA with two classes. The fit is unchanged.
+        """
+        return OrthogonalComponents(self)
 
     def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
         """Return the loadings of the `rotated` components, by default after varimax.

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LIMITS = ["ci_lower", "ci_upper"]
+UNITS = {True: "standard deviations", False: "original units", "pareto": "Pareto units"}
 
 
 class ScoreEffects(Displayed, ABC):
@@ -69,7 +70,7 @@ class ScoreEffects(Displayed, ABC):
 
     @property
     def _responses(self) -> list[str]:
-        names = self.model.design.response_names
+        names = self.model.design.fitted_names
         return [names[one.fit.response] for one in self.inferences]
 
     def _by_response(self, rows: Sequence[Floats]) -> Any:
@@ -259,9 +260,7 @@ class ScoreEffects(Displayed, ABC):
     @property
     def _unit(self) -> str:
         """What the coefficients are measured in."""
-        return self.model.family.unit or (
-            "standard deviations" if self._reduction.standardize else "original units"
-        )
+        return self.model.family.unit or UNITS[self._reduction.standardize]
 
     @property
     def _has_t_tests(self) -> bool:

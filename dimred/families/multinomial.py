@@ -1,0 +1,501 @@
+"""Several classes: discriminant analysis on components, which for PLSR is PLS-DA.
+
+The rule sees an indicator of each class, and least squares fits those. Linear
+discriminants of the scores and covariates then give the probabilities. What the scores
+add to them is multiplied by one factor, fitted to held-out rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dimred.design import Design
+from dimred.families.family import FEWEST_EVENTS, Family
+from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
+from dimred.numerics.arrays import Floats, Ints, ratio, transposed
+from dimred.numerics.linear.equation import coefficients, evaluate, uncentred
+from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
+from dimred.numerics.resample.folds import FoldBatch
+from dimred.numerics.resample.refits import fit_folds
+from dimred.numerics.rules.rule import ComponentPath
+from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
+from dimred.results import summaries
+from dimred.results.component_fits.multi_response import MultiResponseResults
+from dimred.results.family_measures import Measures
+from dimred.results.narrative import Narrative, software
+from dimred.results.validation import Validation, observed, weight_column
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+HALVINGS, DOUBT = 12, 0.25
+MEASURES = {
+    "balanced_accuracy": "Balanced Accuracy",
+    "accuracy": "Accuracy",
+    "log_loss": "Log Loss",
+}
+INDICATORS = (
+    "A class's coefficients are those of least squares on its 0/1 indicator, as in "
+    "PLS-DA. The results of all the classes give probabilities and discriminants."
+)
+
+
+@dataclass(frozen=True)
+class Discriminants(SquaredError):
+    """Least squares on the indicators (n, K), tuned by the discriminants' deviance."""
+
+    indicators: Floats
+    weights: Floats
+    is_linear, margin = False, 0.5
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each class's share of the rows' weight."""
+        return self.weights @ self.indicators / self.weights.sum()
+
+    def working_response(
+        self, y: Floats, covariates: Floats, weights: Floats | None
+    ) -> Floats:
+        return self.indicators
+
+    def equations(self, sizes: Floats, left: Floats) -> tuple[Floats, Floats]:
+        """Return what turns centred fitted indicators u into log odds: u A + b.
+
+        ``sizes`` (..., K) are the classes', and ``left`` (..., K, K) holds the
+        residuals' cross-products. Discriminants of the fitted values equal those of the
+        columns behind them, by Woodbury's identity. One more row, at the mean and
+        shared among the classes, keeps them finite if the scores separate the classes.
+        """
+        total, padded = sizes.sum(axis=-1, keepdims=True), sizes + self.shares
+        level = sizes[..., None] * (sizes / total)[..., None, :]
+        slopes = total[..., None] * np.linalg.inv(left + level + np.diag(self.shares))
+        squares = np.diagonal(slopes, axis1=-2, axis2=-1) - total / padded
+        return slopes, np.log(self.shares) - squares / 2
+
+    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
+        found, y = super().held_out(fold, path, True), fold.batch.y
+        own, weights = self.indicators[fold.held.rows], self.weights[fold.held.rows]
+        sizes = self.weights @ self.indicators - np.einsum("bh,bhq->bq", weights, own)
+        units = ratio(1.0, fold.y_scale)[:, None]
+        effects, y = path.effects(y) * units, y * transposed(units)
+        explained = np.cumsum(effects[..., None] * effects[..., None, :], axis=1)
+        left = (y @ transposed(y))[:, None] - np.insert(explained, 0, 0.0, axis=1)
+        slopes, levels = self.equations(sizes[:, None], left)
+        centred = own - (sizes / sizes.sum(axis=1, keepdims=True))[:, None]
+        fitted = centred[:, :, None] - found.errors / np.sqrt(weights)[..., None, None]
+        eta = fitted.swapaxes(1, 2) @ slopes + levels[:, :, None]
+        return replace(found, predictions=eta.swapaxes(1, 2))
+
+    def factors(self, eta: Floats, rows: Ints) -> Floats:
+        """Return the likeliest factor (k + 1,) for held-out log odds (r, k + 1, K).
+
+        A quarter of a row is spread over the classes, or rows that are all classed
+        rightly would ask for certainty.
+        """
+        eta, weights = np.ascontiguousarray(eta.T), self.weights[rows]
+        doubt = DOUBT / len(self.weights)
+        targets = self.indicators[rows] * (1 - doubt) + doubt * self.shares
+        added = eta - eta[:, :1]
+        wanted = np.einsum("qkr,rq->k", added, targets * weights[:, None])
+        logs = np.full(eta.shape[1], np.log(LEAST_SLOPE) / 2)
+        for step in -np.log(LEAST_SLOPE) / 4 * 0.5 ** np.arange(HALVINGS):
+            chances = special.softmax(eta[:, :1] + np.exp(logs)[:, None] * added, 0)
+            reached = np.einsum("qkr,qkr->kr", chances, added) @ weights
+            logs += np.where(reached < wanted, step, -step)
+        return np.exp(logs)
+
+    def log_chances(self, eta: Floats, rows: Ints) -> Floats:  # type: ignore[override]
+        """Return the calibrated log probabilities of such log odds."""
+        added = self.factors(eta, rows)[:, None] * (eta - eta[:, :1])
+        return special.log_softmax(eta[:, :1] + added, axis=2)
+
+
+class ClassMeasures(Measures):
+    """What one class's results offer."""
+
+    from_coefficients, averaged = (), ("r2y",)
+
+    @property
+    def r2y(self) -> float:
+        """The share of the indicator's variance explained, beyond any covariates."""
+        return float(self._inference.reduction.y_share[:, self._response].sum())
+
+    @property
+    def q2_cv(self) -> float:
+        """Q², the same share in held-out rows."""
+        return float(self._inference.shared.retuned.q2[self._response])
+
+    @property
+    def _response(self) -> int:
+        return self._inference.fit.response
+
+    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        results, model = self._results, self._model
+        left = summaries.row_facts(model.design, model.sample) | results.method_facts()
+        test = {f"Prob ({self._inference.test_name})": PValue(results.f_pvalue)}
+        return left, self.pooled_facts() | test
+
+    def pooled_facts(self) -> dict[str, Any]:
+        return {"R2Y": self._results.r2y, "Q2": self._results.q2_cv}
+
+    def notes(self) -> list[str]:
+        return [INDICATORS]
+
+    def prediction(
+        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
+    ) -> Any:
+        raise ValueError("Classes' probabilities have no intervals. Use predict.")
+
+
+class ClassValidation(Validation):
+    """How well ``probabilities``, a column for each class, match the rows' classes.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=150)
+    >>> df["band"] = df.pop("kbit").rank(method="first") // 51
+    >>> model = dimred.PLSR.from_formula("band ~ .", df[:100], family="multinomial")
+    >>> model.fit().validate(df[100:]).confusion.shape
+    (3, 3)
+    """
+
+    measures: ClassVar = MEASURES
+
+    def __init__(
+        self, response: str, codes: Floats, chances: pd.DataFrame, others: Any
+    ) -> None:
+        used = chances.notna().all(axis=1).to_numpy() & ~np.isnan(codes)
+        both = {"measured": codes, "predicted": chances.to_numpy().argmax(axis=1)}
+        columns = {
+            name: pd.Categorical.from_codes(
+                np.where(used, at, -1).astype(int), chances.columns
+            )
+            for name, at in both.items()
+        }
+        super().__init__(response, pd.DataFrame(columns | others, chances.index))
+        weighed = ~np.isnan(others.get("weight", codes))
+        self.probabilities = chances[used & weighed]
+        self._codes, self._called = (self.table[n].cat.codes.to_numpy() for n in both)
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """The rows of each class, counted by their most probable class."""
+        return pd.crosstab(
+            self.table["measured"], self.table["predicted"], dropna=False
+        )
+
+    @property
+    def sensitivity(self) -> pd.Series:
+        """The share of each class's rows that are classed rightly."""
+        labels = self.probabilities.columns
+        each = [
+            self._mean(self._called == k, self._codes == k) for k in range(len(labels))
+        ]
+        return pd.Series(each, labels)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of those shares, over the classes that occur."""
+        return float(self.sensitivity.mean())
+
+    @property
+    def accuracy(self) -> float:
+        """The share of all the rows that are classed rightly."""
+        return self._mean(self._called == self._codes)
+
+    @property
+    def log_loss(self) -> float:
+        """The mean negative log of the probability given to a row's own class."""
+        own = self.probabilities.to_numpy()[np.arange(self.nobs), self._codes]
+        return self._mean(-np.log(own.clip(np.finfo(float).tiny)))
+
+    def _confusion_table(self, title: str) -> Table:
+        frame = self.confusion.rename(index=str, columns="as {}".format)
+        frame = frame.assign(Sensitivity=self.sensitivity.to_numpy())
+        return Table(
+            frame.rename_axis(index=None, columns=None), title, shares=["Sensitivity"]
+        )
+
+    def summary(self) -> Summary:
+        """Show the measures and the confusion matrix."""
+        plain = super().summary()
+        return replace(plain, blocks=[*plain.blocks, self._confusion_table("Classes")])
+
+    def plot(self, *, ax: Axes | None = None) -> Figure:
+        """Plot the probability that each row was given of its own class."""
+        own = self.probabilities.to_numpy()[np.arange(self.nobs), self._codes]
+        values = pd.Series(own, self.table.index, name="Probability of own class")
+        return plots.by_class(
+            values, self.table["measured"].rename(self.endog_names), ax=ax
+        )
+
+
+class ClassResults(MultiResponseResults):
+    """Results with ``family="multinomial"``; ``results["A"]`` holds one class's.
+
+    ``params``, its tests and ``vip`` have a column for each class, and are of least
+    squares on its indicator. Names that end in ``_cv`` come from held-out rows, with
+    any tuning and the calibration repeated without them.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=150)
+    >>> df["band"] = df.pop("kbit").rank(method="first") // 51
+    >>> res = dimred.PLSR.from_formula("band ~ .", df, family="multinomial").fit()
+    >>> res.predict(df).shape, res.balanced_accuracy_cv > 1 / 3
+    ((150, 3), True)
+    """
+
+    _a_column_each = (
+        *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse", "vip"),
+        "y_loadings",
+    )
+    _a_number_each = ()
+    _kind, _kinds = "class", "classes"
+
+    def __init__(self, each: Sequence[Any]) -> None:
+        # Imputed data have a fit for each frame, and the components of the first.
+        self._frames = list(
+            zip(*(getattr(one, "fits", [one]) for one in each), strict=True)
+        )
+        super().__init__(self._frames[0])
+        self.classes = pd.Index(self.model.design.classes, name=self.model.endog_names)
+        self._each, self._first = dict(zip(self.classes, each, strict=True)), each[0]
+
+    @cached_property
+    def _blind(self) -> ClassResults:
+        """The fit whose predictors owe nothing to the classes, as imputed ones do."""
+        if len(self._frames) == 1:
+            return self
+        return self._frames[0][0]._refitted(*self._first.inference.blind.problem)
+
+    @property
+    def permutation_test(self) -> Any:  # type: ignore[override]
+        """The test that the predictors are unrelated to the classes."""
+        return super(ClassResults, self._blind).permutation_test
+
+    @property
+    def f_pvalue(self) -> float:
+        """That test's p-value."""
+        return self.joint_pvalue
+
+    @cached_property
+    def _equations(self) -> list[tuple[Any, Floats, float]]:
+        """Each frame's model, its discriminants (P, K) and their factor."""
+        return [
+            (fits[0].model, *_discriminants(fits[0]._shared)) for fits in self._frames
+        ]
+
+    @property
+    def calibration_slope(self) -> float:
+        """What the scores' part of the log odds was multiplied by."""
+        return float(np.mean([factor for *_, factor in self._equations]))
+
+    @property
+    def discriminants(self) -> pd.DataFrame:
+        """The coefficients of each class's log probability, less the classes' mean."""
+        each = [uncentred(own, model.sample) for model, own, _ in self._equations]
+        return self._first._frame(np.mean(each, axis=0), self.classes)
+
+    def predict(self, exog: Any = None) -> pd.DataFrame:
+        """Return the probability of each class, for new rows or those fitted."""
+        each = []
+        for fits, (model, own, _) in zip(self._frames, self._equations, strict=True):
+            rows, index = model.encode(exog, fits[0]._needed)
+            each.append(special.softmax(evaluate(model.sample, own, rows), axis=1))
+        return pd.DataFrame(np.mean(each, axis=0), index, self.classes)
+
+    fittedvalues = property(predict)
+
+    def predict_class(self, exog: Any = None) -> pd.Series:
+        """Return each row's most probable class; NaN if a predictor is missing."""
+        chances = self.predict(exog)
+        codes = np.where(chances.isna().any(axis=1), -1, chances.to_numpy().argmax(1))
+        labels = pd.Categorical.from_codes(codes, self.classes)
+        return pd.Series(labels, chances.index, name=self.classes.name)
+
+    def validate(  # type: ignore[override]
+        self, new: Any, endog: Any = None, *, weights: Any = None
+    ) -> ClassValidation:
+        """Compare predictions with the classes of rows that were not fitted."""
+        design, (rows, index) = self.model.design, self.model.encode(new)
+        codes = observed(design, new, endog, index)[0][:, 0]
+        others = weight_column(design, new, weights) | self._row_checks(rows)
+        return ClassValidation(self.model.endog_names, codes, self.predict(new), others)
+
+    @cached_property
+    def _held_out(self) -> ClassValidation:
+        model, design = self._blind.model, self._blind.model.design
+        found = np.empty((design.nobs, len(self)))
+        for held, eta in self._blind._shared.retuned.fits:
+            rest = np.delete(np.arange(design.nobs), held)
+            factor = model.outcome.factors(eta[rest], rest)[1]
+            found[held] = np.array([1 - factor, factor]) @ eta[held]
+        chances = pd.DataFrame(special.softmax(found, 1), design.index, self.classes)
+        weights = {} if design.weights is None else {"weight": design.weights}
+        return ClassValidation(model.endog_names, design.y[:, 0], chances, weights)
+
+    @property
+    def predictions_cv(self) -> pd.DataFrame:
+        """What ``predict`` gives each row when it is held out."""
+        return self._held_out.probabilities.copy()
+
+    @property
+    def confusion_cv(self) -> pd.DataFrame:
+        """The rows of each class, counted by the class predicted when held out."""
+        return self._held_out.confusion
+
+    @property
+    def balanced_accuracy_cv(self) -> float:
+        """The share of a class's held-out rows classed rightly, averaged over them."""
+        return self._held_out.balanced_accuracy
+
+    @property
+    def accuracy_cv(self) -> float:
+        """The share of all the held-out rows that are classed rightly."""
+        return self._held_out.accuracy
+
+    @property
+    def log_loss_cv(self) -> float:
+        """The mean negative log of the held-out probability of a row's own class."""
+        return self._held_out.log_loss
+
+    @property
+    def r2y(self) -> float:
+        """The mean share of an indicator's variance explained."""
+        return float(np.mean([one.r2y for one in self._each.values()]))
+
+    @property
+    def q2_cv(self) -> float:
+        """Q², the same share in held-out rows."""
+        return float(self._blind._shared.retuned.q2.mean())
+
+    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+        """Plot each row's held-out probability of its own class."""
+        return self._held_out.plot(ax=ax)
+
+    def _color(self, color: Any) -> pd.Series | None:
+        if color is not None:
+            return super()._color(color)
+        design = self.model.design
+        labels = pd.Categorical.from_codes(design.y[:, 0].astype(int), self.classes)
+        return pd.Series(labels, design.index, name=self.classes.name)
+
+    def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
+        held = {
+            f"CV {text}": getattr(self._held_out, n) for n, text in MEASURES.items()
+        }
+        right = held | {"R2Y": self.r2y, "Q2": self.q2_cv}
+        right["Calibration Slope"] = self.calibration_slope
+        left = {"Dep. Variable": self.classes.name} | facts
+        return [Facts(left | right, len(left)), self._confusion]
+
+    @property
+    def _confusion(self) -> Table:
+        return self._held_out._confusion_table("Classes of Held-Out Rows")
+
+    @property
+    def _link(self) -> str:
+        return Narrative(self._first, f"the classes of {self.classes.name}")._link
+
+    def _findings(self) -> list[str]:
+        verdict = "a" if self.f_pvalue < apa.LEVEL else "no"
+        right, chance = self._held_out.sensitivity, 1 / len(self)
+        hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
+        fit = "the fit" + ", with its covariates," * bool(
+            self.model.design.covariate_names
+        )
+        return [
+            f"There is {verdict} significant relation {self._link} "
+            f"({PValue(self.f_pvalue).stated}).",
+            f"In new rows {fit} classes {apa.percent(right.mean())} of an average "
+            f"class rightly, against {apa.percent(chance)} by chance"
+            f"{hardest * bool(chance < right.mean() < 1)}.",
+            "Correlated predictors share the credit here; to see which differ between "
+            "the classes, use associations."
+            if self.f_pvalue < apa.LEVEL
+            else "Do not trust a plot of the scores: even noise can separate there.",
+            *self._warnings()[:1],
+        ]
+
+    def paragraph(self) -> Paragraph:
+        """Write the methods and results, in APA style."""
+        sizes = [f"{k}, n = {n:,}" for k, n in self.confusion_cv.sum(axis=1).items()]
+        verdict = "significant" if self.f_pvalue < apa.LEVEL else "not significant"
+        return Paragraph.of(
+            *Narrative(self._first, f"the classes of {self.classes.name}").methods(),
+            f"The classes were {'; '.join(sizes)}.",
+            "Their probabilities came from linear discriminants of the scores, "
+            f"multiplied by {apa.number(self.calibration_slope)} to calibrate held-out "
+            "predictions.",
+            f"The relation {self._link} was {verdict}, {apa.p(self.f_pvalue)}.",
+            f"The components reached R²Y = {apa.share(self.r2y)}, and cross-validation "
+            f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
+            f"{apa.share(self.balanced_accuracy_cv)} and log loss = "
+            f"{apa.number(self.log_loss_cv)}.",
+            software(),
+        )
+
+    def _paper_tables(self) -> list[Table]:
+        return [self._confusion, *super()._paper_tables()]
+
+
+def _discriminants(shared: Any) -> tuple[Floats, float]:
+    """Return the whole fit's calibrated coefficients (P, K), and their factor."""
+    choice, sample, folds = (
+        shared.choice,
+        shared.reduction.sample,
+        shared.resampling.cv_folds,
+    )
+    outcome, y = choice.method.outcome, sample.y_root
+    effects = np.array([fit.effects for fit in shared.fits])
+    fitted = [
+        coefficients(sample, np.zeros((1, sample.n_predictors, y.shape[1])))[0],
+        np.column_stack([fit.coefficients for fit in shared.fits]),
+    ]
+    left = np.array([y.T @ y, y.T @ y - effects @ effects.T])
+    slopes, levels = outcome.equations(outcome.weights @ outcome.indicators, left)
+    without, whole = np.insert(np.array(fitted)[:, 1:] @ slopes, 0, levels, axis=1)
+    eta = np.asarray(fit_folds(folds, [choice.method], choice.count)[0].predictions)
+    factor = float(outcome.factors(eta[:, [0, -1]], folds.partition.rows)[1])
+    found = without + factor * (whole - without)
+    return found - found.mean(axis=1, keepdims=True), factor
+
+
+class Multinomial(Family):
+    """A response of two or more classes, without order."""
+
+    name, link, response, measures = "multinomial", "logit", "classes", ClassMeasures
+    method, label, loss = "analysis of variance", "discriminant", "deviance"
+    held_out: ClassVar = {"q2_cv": "Cross-validated Q2"}
+
+    def events(self, design: Design) -> Floats:
+        return design.y[:, 0]
+
+    def outcome(self, design: Design) -> Discriminants:
+        labels = design.classes or ()
+        indicators = np.eye(len(labels))[design.y[:, 0].astype(int)]
+        if (sizes := indicators.sum(axis=0)).min() < FEWEST_EVENTS:
+            raise ValueError(
+                f"Too few rows of a class: {labels[sizes.argmin()]!r} has "
+                f"{sizes.min():.0f} of the {design.nobs:,} used, and each class needs "
+                f"at least {FEWEST_EVENTS}. Merge it with another, or leave it out."
+            )
+        weights = np.ones(design.nobs) if design.weights is None else design.weights
+        return Discriminants(indicators, weights / weights.mean())
+
+    def combined(self, each: Sequence[Any]) -> ClassResults:
+        return ClassResults(each)
+
+    def pooled(self, each: dict[str, Any]) -> ClassResults:
+        return ClassResults(list(each.values()))
