@@ -67,7 +67,7 @@ class Predictors:
     @cached_property
     def informed(self) -> Sample:
         """The predictors as they bear on the errors: for a likelihood, at its fit."""
-        if self.outcome.is_linear or self.is_saturated:
+        if isinstance(self.outcome, SquaredError) or self.is_saturated:
             return self.sample
         return self._own_fit.informed(self.sample)
 

@@ -1,4 +1,4 @@
-"""The models as scikit-learn classifiers of two classes."""
+"""The models as scikit-learn classifiers."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ from dimred.sklearn.estimator import (
 
 
 class ComponentClassifier(ClassifierMixin, ComponentEstimator):
-    """Logistic regression on components, whose event is the last of ``classes_``."""
+    """With two classes, logistic regression of the last; with more, discriminants."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = not isinstance(self, PenaltyEstimator)
         return tags
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
@@ -43,46 +43,50 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
         X : array_like, shape (n, p)
             Numbers, none missing. A frame's column names label ``results_``.
         y : array_like, shape (n,)
-            Two labels of any kind.
+            Labels of any kind.
         groups : array_like, shape (n,), optional
             Rows with the same label are held out, resampled and permuted together.
         """
         exog, labels = self._validated(X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        if (count := len(self.classes_)) != 2:
-            raise ValueError(
-                "Only binary classification is supported, and y has "
-                + (
-                    "one class."
-                    if count == 1
-                    else f"{count:,}. Use OneVsRestClassifier."
+        if len(self.classes_) == 1:
+            raise ValueError("A classifier needs two classes, and y has one class.")
+        outcome = {"family": "binomial", "event": self.classes_[1]}
+        if len(self.classes_) > 2:
+            if not self.__sklearn_tags__().classifier_tags.multi_class:
+                raise ValueError(
+                    "Only binary classification is supported, and y has "
+                    f"{len(self.classes_):,}. PLSRClassifier takes more."
                 )
-            )
+            outcome = {"family": "multinomial"}
         coded = pd.Categorical.from_codes(codes, self.classes_)
         endog = named_like(y, pd.Series(coded, exog.index), exog)
-        self._fit_model(
-            exog, endog, None, groups, family="binomial", event=self.classes_[1]
-        )
+        self._fit_model(exog, endog, None, groups, **outcome)
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Return each new row's log odds of the last class."""
-        return self._linear(X)[:, 0]
+        """Return each new row's log odds of the last of two classes, or of each."""
+        eta = self._linear(X)
+        return eta[:, 0] if eta.shape[1] == 1 else eta
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities of the two classes, (m, 2)."""
-        return special.expit(np.outer(self.decision_function(X), [-1, 1]))
+        """Return the probabilities of the classes, (m, K)."""
+        return special.softmax(self._of_each(X), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each new row's more probable class."""
-        last = self.decision_function(X) > 0
-        return self.classes_[last.astype(int)]
+        """Return each new row's most probable class."""
+        best = self._of_each(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _of_each(self, X: Any) -> Floats:
+        eta = self._linear(X)
+        return np.insert(eta, 0, 0.0, axis=1) if eta.shape[1] == 1 else eta
 
 
 @own_methods
 class PCRClassifier(ComponentClassifier):
-    """Logistic regression on principal components: `dimred.PCR` with two classes.
+    """`dimred.PCR` with the binomial family or, past two classes, the multinomial.
 
     Parameters
     ----------
@@ -93,11 +97,11 @@ class PCRClassifier(ComponentClassifier):
     ----------
     results_
         The dimred results, with their tests, summary and plots.
-    classes_ : ndarray, shape (2,)
-        Sorted. The last is the event.
-    coef_ : ndarray, shape (1, p)
+    classes_ : ndarray, shape (K,)
+        Sorted. The last of two is the event.
+    coef_ : ndarray, shape (1, p) or (K, p)
         Log odds ratios in the data's units; 0 for a constant column.
-    intercept_ : ndarray, shape (1,)
+    intercept_ : ndarray, shape (1,) or (K,)
     n_components_ : int
 
     Examples
@@ -114,7 +118,7 @@ class PCRClassifier(ComponentClassifier):
 
 @own_methods
 class PLSRClassifier(ComponentClassifier):
-    """Logistic regression on PLS components: `dimred.PLSR` with two classes.
+    """PLS-DA: `dimred.PLSR` with two classes or more.
 
     The parameters and fitted attributes are those of `PCRClassifier`.
 
@@ -132,7 +136,7 @@ class PLSRClassifier(ComponentClassifier):
 
 @own_methods
 class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
-    """Logistic regression on supervised components: `dimred.SPCR` with two classes.
+    """`dimred.SPCR` with two classes or more.
 
     The parameters are those of `SPCRRegressor`, and the fitted attributes those of
     `PCRClassifier`.
@@ -151,7 +155,8 @@ class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
 class RidgeClassifier(ComponentClassifier, PenaltyEstimator):
     """Logistic ridge regression, by `dimred.Ridge`.
 
-    It is like `PCRClassifier`, with ``penalty`` and ``penalty_`` for the count.
+    It is like `PCRClassifier`, with ``penalty`` and ``penalty_`` for the count. It
+    takes two classes only.
 
     Examples
     --------

@@ -74,7 +74,8 @@ class ComponentEstimator(BaseEstimator):
         self.results_ = model.fit(groups=groups, **options)
         setattr(self, f"{self._tuned}_", getattr(self.results_, self._tuned))
         # A constant column has no coefficient in the results, and no effect here.
-        params = pd.DataFrame(self.results_.params).loc[model.fit_names].fillna(0.0)
+        found = getattr(self.results_, "discriminants", self.results_.params)
+        params = pd.DataFrame(found).loc[model.fit_names].fillna(0.0)
         slopes = params.iloc[1:].reindex(exog.columns, fill_value=0.0)
         self.coef_ = slopes.to_numpy(copy=True).T
         self.intercept_ = params.to_numpy(copy=True)[0]

@@ -19,6 +19,7 @@ DATA = dimred.datasets.load_kbit(80)
 DATA["high"] = DATA["kbit"] > 100
 DATA["visits"] = RNG.poisson(np.exp((DATA["kbit"] - 90) / 15))
 DATA["days"], DATA["died"] = RNG.exponential(100 / DATA["kbit"]), RNG.random(80) < 0.7
+CLASSES = DATA.assign(band=np.digitize(DATA["kbit"], [95, 105]))
 GAPS = DATA.assign(Def1=DATA["Def1"].mask(RNG.random(80) < 0.15))
 TERMS = "Def1 + Def3 + Samp3 + Oral1 + Oral2"
 FORMULA = f"kbit ~ {TERMS}"
@@ -49,6 +50,10 @@ def several():
     return PLSR.from_formula(f"kbit + Act_Eng ~ {TERMS}", DATA).fit(2)
 
 
+def classes(function, data=CLASSES, **options):
+    return function(f"band ~ {TERMS}", data, family="multinomial", **options)
+
+
 def steps(family):
     response, own = FAMILIES[family]
     return dimred.hierarchical(response, ["Def3", "Oral2"], DATA, family=family, **own)
@@ -68,6 +73,18 @@ REPORTS = {
     "several responses": several,
     "their components": lambda: several().components,
     "their validation": lambda: several().validate(DATA),
+    "classes": lambda: classes(PLSR.from_formula).fit(),
+    "classes, screened": lambda: classes(SPCR.from_formula, covariates="days").fit(),
+    "classes, imputed": lambda: classes(
+        PCR.from_formula, GAPS.assign(band=CLASSES["band"]), missing="impute", m=3
+    ).fit(),
+    "one class": lambda: report("classes")[1],
+    "classes' validation": lambda: report("classes").validate(CLASSES),
+    "classes' associations": lambda: classes(dimred.associations),
+    "classes' collinearity": lambda: classes(dimred.collinearity),
+    "orthogonal": lambda: (
+        call(PLSR.from_formula, standardize="pareto").fit(2).components.orthogonal()
+    ),
     "components": lambda: fit(PCR).components,
     "rotated": lambda: fit(PCR).components.rotated(),
     "rotated, supervised": lambda: call(PLSR.from_formula).fit(2).components.rotated(),
