@@ -111,7 +111,7 @@ class CredibleSets(Displayed):
         question = frames[0]
         self.level, self.nobs = level, question.resampling.sample.nobs
         self._facts, self._notes = question.facts(), question.notes()
-        self._adjusted = adjustments(question)
+        self._adjusted = adjustments(frames)
         self._n_units = question.resampling.n_units
         blind = without_response(frames)
         self.pvalue = float(any_signal(blind.rows, blind.resampling.rng("signs")))
@@ -167,7 +167,7 @@ class CredibleSets(Displayed):
             f"Bayesian variable selection, from {self._found.n_draws:,} draws of a "
             f"Gibbs sampler, and formed {apa.percent(self.level)} credible sets "
             "(Wang et al., 2020).",
-            *self._adjusted,
+            self._adjusted,
             f"A sign-flip test found {'' if self._signal else 'no '}"
             f"evidence that any term mattered, {apa.p(self.pvalue)}.",
             f"The sets were: {'; '.join(found)}." if found else "No set was found.",
@@ -196,9 +196,7 @@ class CredibleSets(Displayed):
                 "does not show that no term matters."
             ]
         if 2.0 ** (1 - min(self._n_units, 60)) > 1 - self.level:
-            sentences.append(
-                f"With {self._n_units} rows or groups, no test can find any."
-            )
+            sentences.append(f"With {self._n_units} rows or groups, none could show.")
         elif self._signal and self._found.crowded:
             sentences.append(
                 "More terms seem to matter than a model may hold, so one that is named "

@@ -59,7 +59,8 @@ def effect_tree(
     tell apart are thus found as a set. The tests allow for unequal variances.
 
     It assumes nothing about how many terms matter, but needs at least three more rows
-    than coefficients, and finds little without many more. `credible_sets` needs none.
+    than coefficients, and finds little without many more. With fewer, use
+    `credible_sets`.
 
     Parameters
     ----------
@@ -118,8 +119,7 @@ class EffectTree(Displayed):
         self.alpha, self.nobs = alpha, question.resampling.sample.nobs
         self._facts, self._notes = question.facts(), question.notes()
         self._names = question.names[question.rows.bases.given]
-        self._adjusted = adjustments(question)
-        self._response = question.model.endog_names
+        self._adjusted = adjustments(frames)
         self._regression = question.model.family.method
         full, scores = LeastSquaresTest(question.rows), score_test(question)
         if full.lacks:
@@ -149,19 +149,16 @@ class EffectTree(Displayed):
         nodes = list(self._pvalues)
         row: dict[int | None, int] = {node: at for at, node in enumerate(nodes)}
         divided = {cluster.parent for cluster in tested if cluster.pvalue <= alpha}
-        names = self._names.to_numpy(object)
+        terms = [tuple(self._names[tree.members(node)]) for node in nodes]
         pvalues = np.array(list(self._pvalues.values()))
         columns = {
-            "terms": pd.Series(
-                [tuple(names[tree.members(n)]) for n in nodes], dtype=object
-            ),
-            "size": np.array([tree.sizes[node] for node in nodes], dtype=int),
+            "terms": pd.Series(terms, dtype=object),
+            "size": [tree.sizes[node] for node in nodes],
             "parent": pd.array([row.get(c.parent) for c in tested], dtype="Int64"),
-            "distance": np.array([tree.distance(node) for node in nodes]),
+            "distance": [tree.distance(node) for node in nodes],
             "pvalue": pvalues,
             "significant": pvalues <= alpha,
-            "finding": (pvalues <= alpha)
-            & np.array([n not in divided for n in nodes], bool),
+            "finding": (pvalues <= alpha) & [node not in divided for node in nodes],
         }
         self.table = pd.DataFrame(columns)
         found = self.table[self.table["finding"]].sort_values(["size", "pvalue"])
@@ -197,14 +194,15 @@ class EffectTree(Displayed):
         found = [
             f"{named(terms)} ({apa.p(p)})" for terms, p in self.findings.to_numpy()
         ]
+        terms = apa.count(len(self._names), "term")
         overall = apa.p(self.table["pvalue"][0])
         return Paragraph.of(
-            f"We regressed {self._response} on {apa.count(len(self._names), 'term')} "
+            f"We regressed {self._facts['Dep. Variable']} on {terms} "
             f"by {self._regression} (N = {self.nobs:,}), clustered the terms by their "
             "correlations, and tested the clusters from the largest down, with robust "
             f"variances and a familywise error rate of {apa.share(self.alpha)} "
             "(Meinshausen, 2008).",
-            *self._adjusted,
+            self._adjusted,
             f"The smallest sets that added to the others were: {'; '.join(found)}."
             if found
             else f"The terms together were not significant, {overall}.",
@@ -244,28 +242,29 @@ def opening_sentence(sets: pd.Series) -> str:
 
 def in_words(findings: pd.DataFrame, heading: str, top: int) -> list[Table]:
     """Return a table of the first findings as sentences, or none if there are none."""
-    rows = [
-        (
-            f"{terms[0]} matters."
-            if len(terms) == 1
-            else f"A{named(terms)[1:]} matters; the data cannot tell which.",
-            value,
-        )
-        for terms, value in findings.head(top).to_numpy()
-    ]
-    frame = pd.DataFrame(rows, range(1, len(rows) + 1), ["finding", heading])
-    title = (
-        f"The first {top} of {len(findings):,}" if len(findings) > top else "Findings"
-    )
-    return [Table(frame, title, [heading] * (heading == "p"))] if rows else []
+    shown = findings.head(top).set_axis(["finding", heading], axis=1)
+    shown["finding"] = shown["finding"].map(_sentence)
+    shown.index += 1
+    cut = len(findings) > top
+    title = f"The first {top} of {len(findings):,}" if cut else "Findings"
+    return [Table(shown, title, ["p"] if heading == "p" else [])] if len(shown) else []
 
 
-def adjustments(question: TermQuestion) -> list[str]:
+def _sentence(terms: tuple[str, ...]) -> str:
+    if len(terms) == 1:
+        return f"{terms[0]} matters."
+    names = apa.listing(terms, MOST_NAMED)
+    return f"At least one of {names} matters; the data cannot tell which."
+
+
+def adjustments(frames: list[TermQuestion]) -> str:
     """Say, for a paragraph, what the analysis allowed for."""
-    facts = question.facts()
-    allowed = [term.name for term in question.model.design.covariate_terms]
-    if "No. Groups" in facts:
-        allowed.append(f"the clustering of rows in {facts['No. Groups']:,} groups")
-    if question.model.sample.weights is not None:
+    model, resampling = frames[0].model, frames[0].resampling
+    allowed = [term.name for term in model.design.covariate_terms]
+    if resampling.groups is not None:
+        allowed.append(f"the clustering of rows in {resampling.n_units:,} groups")
+    if model.sample.weights is not None:
         allowed.append("the sampling weights")
-    return [f"The analysis allowed for {apa.listing(allowed)}."] if allowed else []
+    if len(frames) > 1:
+        allowed.append(f"missing values, by {len(frames)} imputations")
+    return f"The analysis allowed for {apa.listing(allowed)}." if allowed else ""

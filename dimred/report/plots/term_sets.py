@@ -35,21 +35,15 @@ def probabilities(
     shown = table.iloc[canvas.largest(table["probability"], top)]
     shown = shown.sort_values("finding", kind="stable")
     ax = canvas.named_rows(ax, shown.index)
-    ax.set_xlabel(
-        "Probability that the term matters" + canvas.of_all(len(shown), len(table))
-    )
-    ax.set_xlim(0, 1)
+    label = "Probability that the term matters" + canvas.of_all(len(shown), len(table))
+    ax.set(xlim=(0, 1), xlabel=label)
     for number, own in shown.reset_index(drop=True).groupby("finding", dropna=False):
         color = canvas.GREY if pd.isna(number) else canvas.ORANGE
         ax.barh(own.index, own["probability"], height=0.65, color=color)
         if pd.notna(number):
             size = apa.count((table["finding"] == number).sum(), "term")
-            _band(
-                ax,
-                own.index[0],
-                own.index[-1] + 1,
-                f"{size}: {apa.percent(sets[number])}",
-            )
+            text = f"{size}: {apa.percent(sets[number])}"
+            _band(ax, own.index[0], own.index[-1] + 1, text)
     if sets.empty:
         ax.set_title("Nothing was found", loc="right", size="small")
     return canvas.figure_of(ax)
