@@ -125,6 +125,24 @@ def test_differences_between_strata_do_not_hide_a_signal_within_them(method):
     assert_allclose(tested(rng.permutation(120)).null, test.null, atol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+def test_a_component_without_an_effect_is_not_significant_beside_a_real_one(family):
+    idle = []
+    for seed in range(30):
+        rng, (_, z) = np.random.default_rng(seed), columns(50, 6, seed)
+        risk = np.exp(10 * np.linalg.svd(z)[0][:, 0])
+        y = {
+            "binomial": rng.logistic(size=50) < np.log(risk),
+            "poisson": rng.poisson(risk),
+            "cox": rng.exponential(1 / risk),
+        }[family]
+        status = np.ones(50) if family == "cox" else None
+        idle.append(PCR(y, z, family=family, status=status).fit(2).components.pvalues)
+    first, second = np.mean(np.array(idle) < 0.05, axis=0)
+    assert first > 0.8
+    assert second < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 30)
+
+
 def without_events(family):
     """A smoker has no effect, and by chance none of the 15 has the event."""
     rng = np.random.default_rng(0)

@@ -212,7 +212,7 @@ class Permuted(Refitted):
 
         That is Ye's (1998) generalized df, under the null.
         """
-        if not self.reduction.rule.selects_columns:
+        if len(self.reduction.kept) == np.count_nonzero(self.reduction.batch.scale):
             return self.effective_df
         chance = self.shared.chance_rsquared[self.fit.response] * self.sample.df
         return max(self.effective_df, self.sample.n_fixed + float(chance))

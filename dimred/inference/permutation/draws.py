@@ -75,13 +75,6 @@ def permuted(resampling: Resampling, y: Floats, count: int) -> Floats:
     return y[np.argsort(ranks)].T.take(sources, axis=1).swapaxes(0, 1)
 
 
-def within_strata(columns: Floats, strata: Ints) -> Floats:
-    """Take each stratum's means from columns (n, j); its residuals sum to zero."""
-    totals = np.zeros((strata.max() + 1, columns.shape[1]))
-    np.add.at(totals, strata, columns)
-    return columns - totals[strata] / np.bincount(strata)[strata, None]
-
-
 @lru_cache(maxsize=2)
 def _permutations(n: int, count: int, seed: int) -> Ints:
     """Return the identity and ``count`` permutations, kept for the next fit's sake."""

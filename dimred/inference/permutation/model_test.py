@@ -20,6 +20,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
+from dimred.inference.terms.term_rows import centred_within
 from dimred.numerics.arrays import (
     Floats,
     blocks,
@@ -77,8 +78,8 @@ def association_test(
     if resampling.sample.weights is not None:
         resampling = resampling.weights_in_response
     if (strata := resampling.strata) is not None:
-        whole = resampling.sample
-        covariates, x, y = (draws.within_strata(a, strata) for a in whole.rows())
+        whole, ones = resampling.sample, np.ones(len(strata))
+        covariates, x, y = (centred_within(a, ones, strata) for a in whole.rows())
         within = replace(Sample.of(x, y, covariates), levels=whole.levels)
         resampling = replace(resampling, sample=within)
     spectrum = resampling.sample.spectrum(standardize)
@@ -99,8 +100,8 @@ def added_test(resampling: Resampling, fit: LinearFit, added: Floats) -> Associa
     """
     y = draws.permuted(resampling, fit.resid_without(added)[:, None], N_PERMUTATIONS)
     y, basis = y[:, 0], fit.basis() @ np.linalg.svd(added)[2][::-1].T
-    if resampling.strata is not None:
-        basis = np.linalg.qr(draws.within_strata(basis, resampling.strata))[0]
+    if (strata := resampling.strata) is not None:
+        basis = np.linalg.qr(centred_within(basis, np.ones(len(strata)), strata))[0]
     added = basis[:, -len(added) :]
     with serial_if_small(basis.size * 8):
         gains = column_squares((y @ added).T)
