@@ -19,6 +19,7 @@ from dimred.numerics.outcomes.likelihood import (
 )
 from dimred.numerics.outcomes.measures import (
     CalibrationCurve,
+    Pairs,
     RocCurve,
 )
 from dimred.options import check_count
@@ -88,7 +89,7 @@ class BinaryMeasures(LikelihoodMeasures):
     @property
     def auc_cv(self) -> float:
         """The chance that an event outranks a non-event, in rows held out together."""
-        return self._inference.risks.within_blocks(measures.auc, self._event)
+        return self._inference.risks.concordance(Pairs(1 - self._event, self._event))
 
     @property
     def brier_cv(self) -> float:

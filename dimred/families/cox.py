@@ -226,14 +226,7 @@ class SurvivalMeasures(LikelihoodMeasures):
     @property
     def concordance_cv(self) -> float:
         """How often the earlier event has the higher risk, in rows held out as one."""
-
-        def measure(at: Ints, event: Floats, eta: Floats, weights: Floats) -> float:
-            return self._rows.of_rows(at).concordance(eta, weights)
-
-        event = self._rows.event
-        return self._inference.risks.within_blocks(
-            measure, np.arange(len(event)), event
-        )
+        return self._inference.risks.concordance(self._rows.pairs)
 
     def predict_survival(
         self, new: Any = None, times: Any = None, *, strata: Any = None
@@ -457,7 +450,7 @@ class SurvivalValidation(Validation):
     @property
     def concordance(self) -> float:
         """How often the earlier event of a pair has the higher risk (Harrell's C)."""
-        return self._rows.concordance(self._eta, self._counted)
+        return self._rows.pairs.concordance(self._eta, self._counted)
 
     def plot(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""

@@ -29,7 +29,7 @@ MAX_LOG_COUNT = 100.0
 class PoissonLikelihood(RowLikelihood):
     """The likelihood of counts, whose ``offset`` is the log of their exposure."""
 
-    is_overdispersed = True
+    is_overdispersed, ranks_rows = True, False
 
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, MAX_LOG_COUNT))

@@ -96,7 +96,7 @@ def test_validation_and_held_out_measures_match_scikit_learn():
 @pytest.mark.parametrize("kind", [PCR, PLSR, SPCR])
 def test_noise_gets_no_confidence(kind):
     rng, found = np.random.default_rng(0), []
-    for _ in range(4):
+    for _ in range(8):
         res = kind(ROWS % 3, rng.normal(size=(60, 100)), family="multinomial").fit(cv=5)
         new = res.predict(rng.normal(size=(200, 100)))
         found.append([res.balanced_accuracy_cv, -np.log(new).mean(axis=None)])

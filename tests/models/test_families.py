@@ -198,18 +198,14 @@ def test_slopes_are_shrunk_by_the_slope_of_held_out_predictions(data):
 
 
 def test_held_out_measures_equal_refits_without_each_block(data):
-    from sklearn import metrics
-
     res = model_of(PCR, "died", data).fit(2)
-    blocks, aucs, events = res.inference.risks.blocks, [], []
+    blocks, events = res.inference.risks.blocks, []
     for block in range(len(blocks)):
         held = data.iloc[blocks[block]]
         predicted = model_of(PCR, "died", data.drop(held.index)).fit(2).predict(held)
         assert_allclose(res.predictions_cv[held.index], predicted, atol=1e-4)
-        aucs.append(metrics.roc_auc_score(held["died"], predicted))
         events.append(held["died"].sum())
     assert max(events) - min(events) <= 1
-    assert_allclose(res.auc_cv, np.average(aucs, weights=events))
     assert_allclose(res.brier_cv, np.mean((data["died"] - res.predictions_cv) ** 2))
 
 

@@ -14,8 +14,8 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.nested.projection import Projection
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import added_test, resolved
-from dimred.inference.tuning.held_out_risks import HeldOutRisks, event_blocks
-from dimred.numerics.arrays import Floats, dots, ratio
+from dimred.inference.tuning.held_out_risks import HeldOutRisks, column_risks
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 
 EVENTS_A_COEFFICIENT = 5
@@ -128,9 +128,7 @@ class MaximumLikelihood(GivenColumns):
     @cached_property
     def risks(self) -> HeldOutRisks:
         """The held-out predictions that the cross-validated measures rest on."""
-        blocks, sample = event_blocks(self.resampling), self.sample
-        found = self.fit.deleted(blocks)[blocks.labels] / sample.ones_norm
-        return HeldOutRisks(dots(found, self.fit.columns.T), blocks, sample.row_weights)
+        return column_risks(self.fit, self.resampling)
 
     @property
     def _tests(self) -> str:

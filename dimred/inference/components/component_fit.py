@@ -16,7 +16,7 @@ from dimred.inference.permutation.draws import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
-from dimred.inference.tuning.held_out_risks import calibrated, event_blocks
+from dimred.inference.tuning.held_out_risks import Retuned, calibrated, event_blocks
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import lone_directions
@@ -192,10 +192,10 @@ class ComponentFit:
         )
 
     @cached_property
-    def retuned(self) -> outer_loop.Retuned:
+    def retuned(self) -> Retuned:
         """Classes' held-out predictions and Q², with any tuning repeated."""
         asked = self.resampling
-        return outer_loop.Retuned(self.choice, asked, event_blocks(asked))
+        return Retuned(self.choice, asked, event_blocks(asked))
 
     @cached_property
     def optimism(self) -> Floats:

@@ -6,25 +6,35 @@ likelihood fitted to them is far too confident of new rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import cast
 
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice
-from dimred.numerics.arrays import Floats, ratio
+from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS, PairFits
+from dimred.numerics.arrays import Floats, column_squares, dots, ratio
+from dimred.numerics.outcomes.likelihood import Likelihood
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.outcomes.measures import Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.resample.partition import Partition, fingerprints
 from dimred.numerics.resample.refits import Method, fit_folds
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
 
 # Slopes of exactly zero would leave the rows unranked and the predictors untested.
 LEAST_SLOPE = 0.01
+# With more units to a stratum, the pairs within blocks give the AUC to about 0.005.
+# Where the rows are many and refits dear, fewer must do.
+UNITS_WITH_PAIRS, MOST_CHEAP_ROWS = (500, 50), 10_000
+# Unshrunken fits of few rows move most with the seed, and can afford more blocks.
+CHEAP_REFITS, MOST_BLOCKS = 12_000, 30
 
 
 def needs_calibration(method: Method, count: int, sample: Sample) -> bool:
@@ -63,65 +73,234 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
 
 @dataclass(frozen=True)
 class HeldOutRisks:
-    """Linear predictors (n,), each from the fit without its block of rows."""
+    """Linear predictors ``eta`` (n,), each from the fit without its block of rows.
+
+    Each fit leans away from the rows that it lacks, so comparing the predictions of two
+    fits would understate a measure of pairs. Both rows are scored by a fit that saw
+    neither, as in Airola et al.'s (2011) leave-pair-out, but by blocks.
+
+    Attributes
+    ----------
+    paired : (n, B) or (n,)
+        Each row's linear predictor without its own block and each block. Long data
+        have pairs enough within the blocks, and there this is ``eta``.
+    covariates_only : HeldOutRisks or None
+        The same without the predictors.
+    """
 
     eta: Floats
+    paired: Floats
     blocks: Partition
     weights: Floats
+    covariates_only: HeldOutRisks | None = None
 
-    def within_blocks(self, measure: Callable[..., float], *outcomes: Floats) -> float:
-        """Average a measure of pairs of rows over the blocks, by their events.
+    def ranking(self, pairs: Pairs) -> tuple[Pairs, Floats]:
+        """Return the pairs that can be compared, and the risks to compare them by."""
+        # Equal rows must tie, whatever the rounding.
+        return replace(pairs, blocks=self.blocks.labels), self.paired.round(9)
 
-        It takes the ``outcomes``, whose last is the events, and then eta and weights.
-        Rows of different blocks were scored by different fits, each of which leans
-        away from the rows that it lacks. Comparing them would understate the measure.
-        """
-        blocks = [self.blocks[block] for block in range(len(self.blocks))]
-        parts, events = (*outcomes, self.eta, self.weights), outcomes[-1] * self.weights
-        values = np.array([measure(*(part[rows] for part in parts)) for rows in blocks])
-        sizes = np.array([events[rows].sum() for rows in blocks]) * np.isfinite(values)
-        return float(ratio(np.nan_to_num(values) @ sizes, sizes.sum(), np.nan))
+    def concordance(self, pairs: Pairs) -> float:
+        """Return the share of the pairs in which the event has the higher risk."""
+        pairs, risk = self.ranking(pairs)
+        return pairs.concordance(risk, self.weights)
+
+
+def column_risks(fit: LikelihoodFit, resampling: Resampling) -> HeldOutRisks:
+    """Refit given columns without each block, and each pair of blocks."""
+    most = np.clip(
+        CHEAP_REFITS // max(fit.columns.size, 1), BLOCKS_OF_UNITS, MOST_BLOCKS
+    )
+    blocks, sample = event_blocks(resampling, int(most)), resampling.sample
+    own, columns = blocks.labels, fit.columns.T / sample.ones_norm
+    paired = eta = dots(fit.deleted(blocks)[own], columns)
+    if _needs_pairs(resampling, blocks, fit.likelihood):
+        a, b = np.triu_indices(len(blocks))
+        points = np.empty((len(blocks), len(blocks), columns.shape[1]))
+        points[a, b] = points[b, a] = fit.deleted(blocks, np.c_[a, b])
+        paired = np.column_stack([dots(each[own], columns) for each in points])
+    return HeldOutRisks(eta, paired, blocks, sample.row_weights)
 
 
 def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
-    """Repeat the whole fit without each of up to ten stratified blocks."""
-    sample, weights = resampling.sample, resampling.sample.row_weights
-    blocks = event_blocks(resampling)
-    tuning, rivals = choice.tuning, choice.rivals(choice.method)
-    methods = [replace(m, rule=choice.method.rule.tuned_to(m.rule)) for m in rivals]
-    most = choice.count if tuning is None else tuning.losses.shape[2] - 1
-    inner = None
-    if len(blocks) > 2 and (tuning or needs_calibration(choice.method, most, sample)):
-        inner = outer_loop.PairFits(methods, most, blocks.labels, sample)
-
-    eta, fold_of = np.empty(sample.nobs), resampling.cv_folds.partition.labels
+    """Repeat the whole fit without each block, and each pair of blocks."""
+    blocks, sample = event_blocks(resampling), resampling.sample
+    retuning, eta = Retuning(choice, resampling, blocks), np.empty((2, sample.nobs))
     for block in range(len(blocks)):
-        held, rest = blocks[block], blocks.labels != block
-        method, count, rule = choice.without(held), choice.count, 0
-        if inner and tuning:
-            seen = np.unique(fold_of[rest])
-            losses = inner.losses(block, fold_of)[seen]
-            rule, count = tuning.pick(losses, tuning.sizes[seen], sample.df - len(held))
-            method = methods[rule]
-        if inner and needs_calibration(method, count, sample):
-            method = with_slope(
-                method, inner.changes(block, rule, count), weights * rest, sample
-            )
+        held, (method, count) = blocks[block], retuning.method(block)
+        if needs_calibration(method, count, sample) and retuning.inner:
+            changes = retuning.inner.changes(block, *retuning.choice_without(block))
+            method = with_slope(method, changes, retuning.weights(block), sample)
         alone = Folds(sample, Partition.of_sets([held]))
         found = fit_folds(alone, [method], count, by_row=True)[0].predictions
-        assert found is not None
-        eta[held] = found[:, -1, 0]
-    return HeldOutRisks(eta, blocks, weights)
+        eta[:, held] = np.asarray(found)[:, [0, -1], 0].T
+    paired = eta
+    if _needs_pairs(resampling, blocks, retuning.outcome.likelihood):
+        paired = retuning.paired()
+        paired[:, np.arange(sample.nobs), blocks.labels] = eta
+    null = HeldOutRisks(eta[0], paired[0], blocks, sample.row_weights)
+    return replace(null, eta=eta[1], paired=paired[1], covariates_only=null)
 
 
-def event_blocks(resampling: Resampling) -> Partition:
-    """Deal the folds of cross-validation into blocks that each hold an event."""
-    folds, event = resampling.cv_folds.partition, resampling.events
-    assert event is not None
-    events = np.bincount(folds.labels, event)
-    most = min(outer_loop.BLOCKS_OF_UNITS, int(np.sum(events > 0)))
-    if (others := int(np.sum(events < folds.sizes))) >= 3:
-        most = min(most, others)
+class Retuning:
+    """A fit's rule, count and calibration, settled anew without one block or two."""
+
+    def __init__(self, choice: Choice, resampling: Resampling, blocks: Partition):
+        self.choice, self.sample, self.blocks = choice, resampling.sample, blocks
+        self.outcome = cast(LikelihoodOutcome, choice.method.outcome)
+        self._fold_of = resampling.cv_folds.partition.labels
+        self.methods = [
+            replace(rival, rule=choice.method.rule.tuned_to(rival.rule))
+            for rival in choice.rivals(choice.method)
+        ]
+
+    @cached_property
+    def inner(self) -> PairFits | None:
+        """The fits by which to choose, if there are blocks enough."""
+        tuning, labels = self.choice.tuning, self.blocks.labels
+        most = self.choice.count if tuning is None else tuning.losses.shape[2] - 1
+        return (
+            PairFits(self.methods, most, labels, self.sample)
+            if labels.max() > 1
+            else None
+        )
+
+    def method(self, block: int) -> tuple[Method, int]:
+        """Return the method and count chosen without a block, before calibration."""
+        rule, count = self.choice_without(block)
+        if self.choice.tuning and self.inner:
+            return self.methods[rule], count
+        return self.choice.without(self.blocks[block]), count
+
+    def weights(self, *out: int) -> Floats:
+        """Return the rows' weights without some blocks."""
+        kept = np.all(self.blocks.labels != np.c_[list(out)], axis=0)
+        return self.sample.row_weights * kept
+
+    @cached_property
+    def _losses(self) -> Floats:
+        assert self.inner
+        each = range(len(self.blocks))
+        return np.array([self.inner.losses(block, self._fold_of) for block in each])
+
+    def _without(self, each: Floats, sizes: Floats, out: Sequence[int]) -> Floats:
+        """Return a mean for each fold or row, had its fit lacked the blocks ``out``.
+
+        ``each`` (B, G, ...) has totals, of these ``sizes``, without single blocks. To
+        first order the blocks' effects add up, which spares the fits without three.
+        """
+        shape = (*sizes.shape, *[1] * (each.ndim - 2))
+        sizes, at = sizes.reshape(shape), list(out)
+        usual = ratio(each.sum(axis=0), sizes.sum(axis=0))
+        return usual + (ratio(each[at], sizes[at]) - usual).sum(axis=0)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        each = range(len(self.blocks))
+        return np.array([np.bincount(self._fold_of, self.weights(b)) for b in each])
+
+    def choice_without(self, *out: int) -> tuple[int, int]:
+        """Return the rule's number and the count."""
+        if not (self.choice.tuning and self.inner):
+            return 0, self.choice.count
+        sizes = np.bincount(self._fold_of, self.weights(*out))
+        losses = (self._without(self._losses, self._sizes, out).T * sizes).T
+        df = self.sample.df - self.blocks.sizes[list(out)].sum()
+        return self.choice.tuning.pick(losses[sizes > 0], sizes[sizes > 0], df)
+
+    def paired(self) -> Floats:
+        """Return the predictions (2, n, B) of the covariates and the fit, by pairs."""
+        choice, sample, own = self.choice, self.sample, self.blocks.labels
+        size, is_shaped = len(self.blocks), needs_calibration(choice.method, 1, sample)
+        fits = self.inner if choice.tuning or is_shaped else None
+        a, b = np.triu_indices(size, 1)
+        picks = np.zeros((size, size, 2), dtype=int)
+        if fits is None or fits.is_long:
+            fits = PairFits([choice.method], choice.count, own, sample, exact=True)
+            picks[..., 1] = choice.count
+        else:
+            picks[a, b] = picks[b, a] = list(map(self.choice_without, a, b))
+        null, full = found = fits.predictions(picks[..., 0], picks[..., 1])
+        # Shrinking reorders the rows only against the covariates' part.
+        if len(sample.covariate_part) and is_shaped:
+            each, slopes = np.arange(size), np.ones((size, size))
+            changes, seen = cache(fits.changes), own != each[:, None]
+            added = [
+                self._without(
+                    np.array([changes(k, *picks[out]) for k in each]), seen, out
+                )
+                for out in zip(a, b, strict=True)
+            ]
+            kept = np.array(list(map(self.weights, a, b)))
+            slopes[a, b] = slopes[b, a] = self.outcome.calibration_slope(
+                sample, np.array(added), kept
+            ).clip(LEAST_SLOPE, 1.0)
+            shaped = np.vectorize(lambda k: needs_calibration(choice.method, k, sample))
+            slopes[~shaped(picks[..., 1])] = 1.0
+            found[1] = null + slopes[own] * (full - null)
+        return found
+
+
+class Retuned:
+    """Cross-validate each block's rows at the rule and count chosen without them.
+
+    Attributes
+    ----------
+    fits : list
+        Each block's rows, and every row's held-out predictions (n, 2, q) of any
+        classes' log odds, with no components and with the count of that block.
+    q2 : (q,)
+        The share of each working response that least squares predicts.
+    """
+
+    def __init__(
+        self, choice: Choice, resampling: Resampling, blocks: Partition
+    ) -> None:
+        sample, folds = resampling.sample, resampling.cv_folds
+        chosen = list(
+            map(Retuning(choice, resampling, blocks).method, range(len(blocks)))
+        )
+        distinct = list({method.rule: method for method, _ in chosen}.values())
+        if not choice.method.outcome.log_chances:
+            distinct = [replace(m, outcome=SquaredError()) for m in distinct]
+        most = max(count for _, count in chosen)
+        passes = fit_folds(folds, distinct, most, by_row=True)
+        by_rule = {m.rule: fits for m, fits in zip(distinct, passes, strict=True)}
+        self.fits, press = [], np.zeros(sample.y_root.shape[1])
+        for block, (method, count) in enumerate(chosen):
+            fits, held, places = (
+                by_rule[method.rule],
+                blocks[block],
+                folds.partition.places,
+            )
+            press += column_squares(np.asarray(fits.errors)[places[held], count])
+            if fits.predictions is not None:
+                self.fits.append((held, fits.predictions[:, [0, count]][places]))
+        self.q2 = 1 - press / sample.squares[sample.n_predictors :]
+
+
+def _needs_pairs(
+    resampling: Resampling, blocks: Partition, likelihood: Likelihood
+) -> bool:
+    """Tell whether pairs within blocks are too few, and two blocks can be spared."""
+    strata = 1 if likelihood.strata is None else likelihood.strata.max() + 1
+    enough = UNITS_WITH_PAIRS[resampling.sample.nobs > MOST_CHEAP_ROWS]
+    has_rows = np.sort(blocks.sizes)[-2:].sum() < resampling.sample.df
+    is_few = resampling.n_units <= enough * strata
+    return likelihood.ranks_rows and len(blocks) > 3 and has_rows and is_few
+
+
+def event_blocks(resampling: Resampling, most: int = BLOCKS_OF_UNITS) -> Partition:
+    """Deal the units, or the user's own folds, into blocks with like shares of events.
+
+    The order of dealing depends neither on that of the rows nor on which of two classes
+    is called the event.
+    """
+    own = isinstance(resampling.cv, np.ndarray)
+    units = resampling.cv_folds.partition.labels if own else resampling.units
+    order = np.argsort(np.bincount(units, fingerprints(resampling.sample)))
+    units, events = np.argsort(order)[units], np.asarray(resampling.events)
+    shares = np.bincount(units, events) / np.bincount(units)
+    sign = -1 if shares[np.argmax(shares != shares[0])] < shares[0] else 1
     return Partition.random(
-        resampling.ranked_folds, max(2, most), resampling.seed, event
+        units, min(most, len(order)), resampling.seed, sign * events
     )

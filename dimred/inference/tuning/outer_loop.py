@@ -8,17 +8,14 @@ choice. One fit without a pair of blocks serves both of them.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.choice import Choice
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.inference.tuning.rule_search import RuleSearch, judged_shrunk, once_shrunk
-from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
-from dimred.numerics.outcomes.outcome import SquaredError
+from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.resample.refits import Method, fit_folds
@@ -61,11 +58,17 @@ class PairFits:
     """The fits of s methods, with up to k components, without each pair of blocks."""
 
     def __init__(
-        self, methods: Sequence[Method], count: int, block_of: Ints, sample: Sample
+        self,
+        methods: Sequence[Method],
+        count: int,
+        block_of: Ints,
+        sample: Sample,
+        exact: bool = False,
     ) -> None:
         # As in `optimism`, a block of long data hardly moves the fits without another.
-        self._is_long = sample.nobs > MAX_LEFT_OUT_SINGLY and not sample.root_is_rows
-        left_out = combinations(range(block_of.max() + 1), 1 if self._is_long else 2)
+        is_long = sample.nobs > MAX_LEFT_OUT_SINGLY and not sample.root_is_rows
+        self.is_long = is_long and not exact
+        left_out = combinations(range(block_of.max() + 1), 1 if self.is_long else 2)
         pairs = np.array(list(left_out))
         sets = Partition.of_sets([np.flatnonzero(np.isin(block_of, p)) for p in pairs])
         self._rows, self._nobs, self._own = sets.rows, sample.nobs, block_of[sets.rows]
@@ -76,7 +79,7 @@ class PairFits:
 
     def _serving(self, block: int) -> Bools:
         """Mark, for each row of the other blocks, its fit that also lacks this one."""
-        return self._own != block if self._is_long else self._other == block
+        return self._own != block if self.is_long else self._other == block
 
     def losses(self, block: int, fold_of: Ints) -> Floats:
         """Return (G, s, k + 1, q): each fold's loss without its block and this one."""
@@ -101,47 +104,16 @@ class PairFits:
         changes[self._rows[at]] = found[:, count] - found[:, 0]
         return changes
 
+    def predictions(self, rules: Ints, counts: Ints) -> Floats:
+        """Return (2, n, B): each row's prediction without its block and each other.
 
-class Retuned:
-    """Cross-validate each block's rows at the rule and count chosen without them.
-
-    Attributes
-    ----------
-    fits : list
-        Each block's rows, and every row's held-out predictions (n, 2, q) of any
-        classes' log odds, with no components and with the count of that block.
-    q2 : (q,)
-        The share of each working response that least squares predicts.
-    """
-
-    def __init__(
-        self, choice: Choice, resampling: Resampling, blocks: Partition
-    ) -> None:
-        sample, folds, tuning = resampling.sample, resampling.cv_folds, choice.tuning
-        rivals, fold_of = choice.rivals(choice.method), folds.partition.labels
-        methods = [replace(m, rule=choice.method.rule.tuned_to(m.rule)) for m in rivals]
-        chosen = [(choice.method, choice.count)] * len(blocks)
-        if tuning is not None and len(blocks) > 2:
-            inner = PairFits(methods, tuning.losses.shape[2] - 1, blocks.labels, sample)
-            for block, size in enumerate(blocks.sizes):
-                seen = np.unique(fold_of[blocks.labels != block])
-                losses = inner.losses(block, fold_of)[seen]
-                rule, count = tuning.pick(losses, tuning.sizes[seen], sample.df - size)
-                chosen[block] = methods[rule], count
-        distinct = list({method.rule: method for method, _ in chosen}.values())
-        if not choice.method.outcome.log_chances:
-            distinct = [replace(m, outcome=SquaredError()) for m in distinct]
-        most = max(count for _, count in chosen)
-        passes = fit_folds(folds, distinct, most, by_row=True)
-        by_rule = {m.rule: fits for m, fits in zip(distinct, passes, strict=True)}
-        self.fits, press = [], np.zeros(sample.y_root.shape[1])
-        for block, (method, count) in enumerate(chosen):
-            fits, held, places = (
-                by_rule[method.rule],
-                blocks[block],
-                folds.partition.places,
-            )
-            press += column_squares(np.asarray(fits.errors)[places[held], count])
-            if fits.predictions is not None:
-                self.fits.append((held, fits.predictions[:, [0, count]][places]))
-        self.q2 = 1 - press / sample.squares[sample.n_predictors :]
+        The first has no components. ``rules`` and ``counts`` (B, B) are for each pair.
+        """
+        found = np.zeros((2, self._nobs, len(rules)))
+        for rule, fits in enumerate(self._passes):
+            at = np.flatnonzero(rules[self._own, self._other] == rule)
+            own, other = self._own[at], self._other[at]
+            wanted = np.outer([0, 1], counts[own, other])
+            values = np.asarray(fits.predictions)[at, wanted, 0]
+            found[:, self._rows[at], other] = values
+        return found

@@ -34,6 +34,8 @@ class Likelihood(ABC):
     ----------
     is_overdispersed : bool
         Whether real outcomes often vary more than the likelihood says, as counts do.
+    ranks_rows : bool
+        Whether predictions are judged by how they order pairs of rows.
     penalize_above : float
         A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
         column passes this. Zero penalizes every fit.
@@ -43,6 +45,7 @@ class Likelihood(ABC):
 
     has_intercept: ClassVar[bool] = True
     is_overdispersed: ClassVar[bool] = False
+    ranks_rows: ClassVar[bool] = True
     penalize_above: float = field(default=10.0, kw_only=True)
     n_free: int | None = field(default=None, kw_only=True)
 

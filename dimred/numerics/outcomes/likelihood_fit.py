@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
+from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
 from dimred.numerics.memory import CACHE_BLOCK
@@ -155,14 +155,18 @@ class LikelihoodFit(LinearFit):
         factor = sample.predictor_factors
         return least_squares(sample), self._solved(sample.x_root.T @ factor.basis)
 
-    def deleted(self, partition: Partition) -> Floats:
-        """Return the coordinates (G, k) without each set of rows, the basis fixed."""
+    def deleted(self, partition: Partition, several: Ints | None = None) -> Floats:
+        """Return the coordinates (G, k) without each set of rows, the basis fixed.
+
+        ``several`` (G, j) has the numbers of sets to leave out together instead.
+        """
         # A set that holds all of a level's rows must not find their estimate kept.
         basis = (self.columns * np.sqrt(self._weights)).T / self.sample.ones_norm
-        start = self.point * (not lone_directions(basis, partition.labels).size)
-        found = np.tile(start, (len(partition), 1))
+        near = several is None and not lone_directions(basis, partition.labels).size
+        out = np.c_[: len(partition)] if several is None else several
+        found = np.tile(self.point * near, (len(out), 1))
         for part in blocks(len(found), max(1, self.columns.size), CACHE_BLOCK):
-            kept = partition.labels != np.arange(part.start, part.stop)[:, None]
+            kept = np.all(partition.labels != out[part, :, None], axis=1)
             columns = np.broadcast_to(self.columns, (len(kept), *self.columns.shape))
             weights = kept * self._weights
             found[part] = self.likelihood.estimate(

@@ -7,6 +7,7 @@ scale of ``weights`` does not matter. A measure that the rows cannot give is NaN
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,39 +67,97 @@ def has_both_classes(event: Bools | Floats, weights: Floats | None = None) -> bo
 def concordance(
     time: Floats, event: Bools | Floats, risk: Floats, weights: Floats | None = None
 ) -> float:
-    """Return Harrell's C: how often the earlier event of a pair has the higher risk.
+    """Return Harrell's C: how often the earlier event of a pair has the higher risk."""
+    return Pairs(time, event).concordance(risk, weights)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The pairs in which one row has the event while another of its stratum is at risk.
 
     Tied risks count a half, and tied events are no pair. A row censored at the time
     of an event outlived it. A pair weighs the product of its rows' weights.
+
+    With ``blocks`` (n,), both rows of a pair must be scored by one fit. Risks (n,) are
+    then compared within the blocks. Of risks (n, B), row i's against a row of block b
+    is ``risk[i, b]``.
     """
-    weights = np.ones(len(time)) if weights is None else weights
-    failed = weights * event
-    rank = 2 * np.unique(time, return_inverse=True)[1] + (event == 0)
 
-    def outlived(order: Ints) -> float:
-        return _inversions(rank[order], weights[order], failed[order])
+    time: Floats
+    event: Bools | Floats
+    entry: Floats | None = None
+    strata: Ints | None = None
+    blocks: Ints | None = None
 
-    # Tied risks are all left out by the first order, and all counted by the second.
-    agreeing = outlived(np.lexsort((rank, risk))) + outlived(np.lexsort((-rank, risk)))
-    return float(ratio(agreeing, 2 * outlived(np.argsort(-rank)), np.nan))
+    def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
+        """Return the share of the pairs in which the event has the higher risk."""
+        return float(ratio(*self.totals(risk, weights, False).sum(axis=1), np.nan))
+
+    def totals(self, risk: Floats, weights: Floats | None, both: bool) -> Floats:
+        """Return the weight of each event's agreeing pairs and of all its pairs (2, n).
+
+        If ``both``, a pair also counts for the row that outlived the event.
+        """
+        weights = np.ones(len(risk)) if weights is None else weights
+        rows, rank, lives, fails, sets, risk = self._entries(risk, weights)
+
+        def outlived(*keys: Floats | Ints) -> Floats:
+            at = np.lexsort((*keys, sets))
+            found = _inversions(rank[at], sets[at], lives[at], fails[at], both)
+            return np.bincount(rows[at], found, len(weights))
+
+        # Tied risks are all left out by the first order, and all counted by the second.
+        agreeing = (outlived(rank, risk) + outlived(-rank, risk)) / 2
+        return np.array([agreeing, outlived(-rank)])
+
+    def _entries(self, risk: Floats, weights: Floats) -> tuple[Any, ...]:
+        """List rows, with ranks, weights as survivors and as events, sets and risks."""
+        rows, time, lives = np.arange(len(risk)), self.time, weights
+        fails = weights * self.event
+        if self.entry is not None:
+            # A row of negative weight, censored at each entry, cancels earlier pairs.
+            rows, time = np.tile(rows, 2), np.append(time, self.entry)
+            lives, fails = np.append(lives, -lives), np.append(fails, 0 * fails)
+        rank = 2 * np.unique(time, return_inverse=True)[1] + (fails == 0)
+        sets = 0 * rows if self.strata is None else self.strata[rows]
+        if self.blocks is None:
+            return rows, rank, lives, fails, sets, risk[rows]
+        own, count = self.blocks[rows], self.blocks.max() + 1
+        if risk.ndim == 1:
+            return rows, rank, lives, fails, sets * count + own, risk[rows]
+        # The events of block a meet the survivors of block b in the set (a, b).
+        roles = np.array([fails != 0, rank > rank.min()])
+        role, at, other = np.nonzero(roles[..., None].repeat(count, axis=2))
+        pair = np.where(role, other * count + own[at], own[at] * count + other)
+        parts = rank[at], lives[at] * role, fails[at] * (1 - role)
+        return rows[at], *parts, sets[at] * count**2 + pair, risk[rows[at], other]
 
 
-def _inversions(rank: Ints, first: Floats, second: Floats) -> float:
-    """Sum ``first[i] * second[j]`` over i < j with ``rank[i] > rank[j]``, in n log n.
+def _inversions(
+    rank: Ints, sets: Ints, first: Floats, second: Floats, both: bool
+) -> Floats:
+    """Sum ``first[i] * second[j]`` over i < j of one set with ``rank[i] > rank[j]``.
 
-    A pair is counted at the highest bit in which its ranks differ. Each stable sort
-    by a bit leaves ranks that agree so far side by side, in their first order.
+    The sums are for each j and, if ``both``, each i. They take n log n: a pair is
+    counted at the highest bit in which its ranks differ, and each stable sort by a bit
+    leaves ranks that agree so far side by side, in their first order.
     """
-    total = 0.0
-    for bit in reversed(range(int(rank.max()).bit_length())):
-        high = (rank >> bit) % 2 == 1
-        before = np.append(0.0, np.cumsum(first * high)[:-1])
-        starts = np.diff(rank >> (bit + 1), prepend=-1) != 0
-        start = np.maximum.accumulate(np.arange(len(rank)) * starts)
-        total += (second * ~high) @ (before - before[start])
+    bits, at = int(rank.max(initial=0)).bit_length(), np.arange(len(rank))
+    keys, totals = sets << bits | rank, np.zeros(len(rank))
+    for bit in reversed(range(bits)):
+        high = keys >> bit & 1 == 1
+        starts = np.flatnonzero(np.diff(keys >> (bit + 1), prepend=-1))
+        sizes = np.diff(starts, append=len(keys))
+        above, below = first * high, second * ~high
+        before = np.cumsum(above) - above
+        totals += below * (before - before[starts].repeat(sizes))
+        if both:
+            so_far = np.cumsum(below)
+            totals += above * (so_far[starts + sizes - 1].repeat(sizes) - so_far)
         order = np.argsort(high, kind="stable")
-        rank, first, second = rank[order], first[order], second[order]
-    return float(total)
+        keys, first, second = keys[order], first[order], second[order]
+        at, totals = at[order], totals[order]
+    return np.bincount(at, totals)
 
 
 ROWS_PER_BIN = 15

@@ -15,7 +15,7 @@ from dimred.numerics.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.outcomes.measures import (
     MOST_BINS,
     CalibrationCurve,
-    concordance,
+    Pairs,
     quantile_groups,
     wilson_limits,
 )
@@ -134,23 +134,10 @@ class Lifetimes:
         by_exit, *by_entry = (earlier(values) for _, earlier in self._sums)
         return by_exit - by_entry[0] if by_entry else by_exit
 
-    def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
-        """Return Harrell's C, over the pairs that were at risk together.
-
-        On one scale that runs through the strata in turn, a row of negative weight that
-        is censored at each entry cancels the pairs from before it.
-        """
-        if self.entry is None and self.strata is None:
-            return concordance(self.time, self.event, risk, weights)
-        entry = np.full(len(risk), -np.inf) if self.entry is None else self.entry
-        ranks = np.unique(np.append(self.time, entry), return_inverse=True)[1]
-        weights = np.ones(len(risk)) if weights is None else weights
-        return concordance(
-            np.tile(self._strata, 2) * float(len(ranks)) + ranks,
-            np.append(self.event, 0 * self.event),
-            np.tile(risk, 2),
-            np.append(weights, -weights),
-        )
+    @property
+    def pairs(self) -> Pairs:
+        """The pairs of rows that were at risk together, which Harrell's C counts."""
+        return Pairs(self.time, self.event, self.entry, self.strata)
 
     def by_risk(self, risk: Floats, weights: Floats, count: int) -> list[SurvivalCurve]:
         """Return a curve for each of some equal groups, from the lowest risk up."""

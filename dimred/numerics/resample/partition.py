@@ -119,7 +119,7 @@ def ranks(sample: Sample, units: Ints) -> Ints:
     Random draws are dealt in this order, so that sorting a frame changes no result.
     """
     if units.max() + 1 < sample.nobs:
-        order: Ints = np.argsort(np.bincount(units, _fingerprints(sample)))
+        order: Ints = np.argsort(np.bincount(units, fingerprints(sample)))
     else:
         y = sample.rows()[2][:, 0]
         order = np.argsort(y)
@@ -127,14 +127,14 @@ def ranks(sample: Sample, units: Ints) -> Ints:
         slack = SAME_RESIDUAL * np.ptp(y) if len(sample.covariate_part) else 0.0
         if not (rises := np.diff(y[order]) > slack).all():
             levels = np.cumsum(np.append(0, rises))
-            order = order[np.lexsort((_fingerprints(sample)[order], levels))]
+            order = order[np.lexsort((fingerprints(sample)[order], levels))]
         order = units[order]
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return places
 
 
-def _fingerprints(sample: Sample) -> Floats:
+def fingerprints(sample: Sample) -> Floats:
     """Return a number for each row, which only equal rows share."""
     scale = sample.scale(True) / np.sqrt(len(sample.mean))
     mix = MIX * np.sin(np.arange(1.0, len(scale) + sample.n_fixed + 1) ** 2)
