@@ -17,6 +17,10 @@ jobs <- list(
   ridge = function() ridge(y, "gaussian"),
   logistic_ridge = function() ridge(y > 0, "binomial"),
   cox_ridge = function() ridge(cbind(time = exp(-y), status = (1:n - 1) %% 3 > 0), "cox"),
+  plsda = function() {
+    fit <- mixOmics::plsda(x, cut(rank(y), 4), ncomp = 15)
+    min(mixOmics::perf(fit, dist = "max.dist", folds = 5, progressBar = FALSE)$error.rate$BER)
+  },
   mice = function() nrow(mice::mice(as.data.frame(values), m = 20, printFlag = FALSE)$data),
   plsr = function() jackknife(plsr),
   pcr = function() jackknife(pcr),
@@ -28,6 +32,7 @@ jobs <- list(
 )
 suppressMessages(library(pls))
 if (args[1] %in% c("leaps", "mice", "psych")) invisible(loadNamespace(args[1]))
+if (args[1] == "plsda") invisible(loadNamespace("mixOmics"))
 if (args[1] == "susie") invisible(loadNamespace("susieR"))
 if (endsWith(args[1], "ridge")) invisible(loadNamespace("glmnet"))
 seconds <- c()

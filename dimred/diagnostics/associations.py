@@ -147,21 +147,13 @@ class Associations(Displayed):
         if events is not None and np.array_equal(events, design.y[:, 0]):
             means = differences(sample, events)[:, starts[given]]
             means[:, np.diff(starts)[given] > 1] = np.nan
+            gaps = means[1]
             if len(means) > 2:
-                centred = (
-                    means + sample.mean[starts[given]] - model.outcome.shares @ means
-                )
-                columns |= {
-                    f"mean {k}": own
-                    for k, own in zip(design.classes, centred, strict=True)
-                }
-            columns["difference"] = (
-                np.ptp(means, axis=0) if len(means) > 2 else means[1]
-            )
-        self._names, self._has_one_response = (
-            question.names,
-            len(design.fitted_names) < 2,
-        )
+                means += sample.mean[starts[given]] - model.outcome.shares @ means
+                names, gaps = (f"mean {k}" for k in design.classes), np.ptp(means, 0)
+                columns |= zip(names, means, strict=True)
+            columns["difference"] = gaps
+        self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])
 
         self._outcome = str(model.endog_names)
@@ -320,7 +312,7 @@ class Associations(Displayed):
             f"{len(found):,} of {terms} {verb} related to {self._outcome} "
             f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}.",
             *["credible_sets tells which add something to the others."][
-                : (len(found) - 1) * self._has_one_response
+                : len(found) - 1
             ],
         ]
 

@@ -101,7 +101,6 @@ def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]
             *models, owner = _statsmodels_model(caller, source)
             if groups is None and source.cov_type == "cluster":
                 groups = source.cov_kwds["groups"]
-    check_regression(models[0].design, classes=caller == "associations")
     return [_question(one, groups, fitted_groups, seed, owner) for one in models]
 
 

@@ -421,8 +421,8 @@ class ClassResults(MultiResponseResults):
             f"In new rows {fit} classes {apa.percent(right.mean())} of an average "
             f"class rightly, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
-            "Correlated predictors share the credit here; to see which differ between "
-            "the classes, use associations."
+            "Correlated predictors share the credit here; to see which matter, use "
+            "credible_sets."
             if self.f_pvalue < apa.LEVEL
             else "Do not trust a plot of the scores: even noise can separate there.",
             *self._warnings()[:1],
@@ -477,7 +477,7 @@ class Multinomial(Family):
 
     name, link, response, measures = "multinomial", "logit", "classes", ClassMeasures
     method, label, loss = "analysis of variance", "discriminant", "deviance"
-    held_out: ClassVar = {"q2_cv": "Cross-validated Q2"}
+    held_out: ClassVar = {"q2_cv": "Cross-validated Q-squared"}
 
     def events(self, design: Design) -> Floats:
         return design.y[:, 0]

@@ -422,9 +422,9 @@ def require_one_response(design: Design, method: str) -> None:
     """Refuse several responses, for a method that takes one."""
     if design.response == "classes":
         raise ValueError(
-            f"{method} does not take family='multinomial'. PCR, PLSR, SPCR and "
-            "associations do. Or set one class against the rest, with "
-            f"family='binomial' and event={(design.classes or ())[-1]!r}."
+            f"{method} does not take family='multinomial'. PCR, PLSR, SPCR, "
+            "associations and credible_sets do. Or set one class against the rest, "
+            f"with family='binomial' and event={(design.classes or ())[-1]!r}."
         )
     if len(design.response_names) > 1:
         raise ValueError(

@@ -54,7 +54,7 @@ def stated(test: FTest, name: str = "") -> str:
 
 def in_sentence(label: str) -> str:
     """Write a summary's label of a measure as a sentence needs it."""
-    words = label.replace("R-squared", "R²").replace("Brier Score", "Brier").split()
+    words = label.replace("-squared", "²").replace("Brier Score", "Brier").split()
     kept = (word if word.isupper() else word.lower() for word in words)
     return " ".join(kept).replace("brier", "Brier score")
 

@@ -126,6 +126,15 @@ def test_the_screen_and_associations_follow_the_analysis_of_variance():
     assert_allclose(table.loc["m1", "difference"], np.ptp(means))
 
 
+@pytest.mark.parametrize("tool", [dimred.credible_sets, dimred.effect_tree])
+def test_the_predictors_that_matter_are_found(tool):
+    x = np.random.default_rng(0).normal(size=(60, 6))
+    x[:, :2] += 3 * Y[:, :2]
+    data = pd.DataFrame(x, columns=NAMES[:6]).assign(kind=DATA["kind"])
+    found = tool("kind ~ .", data, family="multinomial").findings
+    assert set(found["terms"]) == {("m0",), ("m1",)}
+
+
 def test_imputed_fits_average_their_probabilities():
     gaps = DATA.assign(m6=DATA["m6"].mask(ROWS % 5 == 0))
     frames = dimred.impute(gaps, m=3)
@@ -149,9 +158,9 @@ def test_the_classifiers_take_several_classes(estimator, kind):
 
 def test_refusals_name_their_cause():
     for kind in GLM, Ridge:
-        with pytest.raises(ValueError, match="PCR, PLSR, SPCR and associations do"):
+        with pytest.raises(ValueError, match="PCR, PLSR, SPCR, associations and"):
             model(kind)
-    for tool in dimred.stepwise, dimred.credible_sets, dimred.effect_tree:
+    for tool in dimred.stepwise, dimred.compare_methods:
         with pytest.raises(ValueError, match="family='binomial' and event='C'"):
             tool("kind ~ .", DATA, family="multinomial")
     with pytest.raises(ValueError, match="Too few rows of a class: 'C' has 2"):

@@ -81,6 +81,7 @@ REPORTS = {
     "one class": lambda: report("classes")[1],
     "classes' validation": lambda: report("classes").validate(CLASSES),
     "classes' associations": lambda: classes(dimred.associations),
+    "classes' sets": lambda: dimred.credible_sets(report("classes")),
     "classes' collinearity": lambda: classes(dimred.collinearity),
     "orthogonal": lambda: (
         call(PLSR.from_formula, standardize="pareto").fit(2).components.orthogonal()
