@@ -149,9 +149,11 @@ class Associations(Displayed):
             means[:, np.diff(starts)[given] > 1] = np.nan
             gaps = means[1]
             if len(means) > 2:
-                means += sample.mean[starts[given]] - model.outcome.shares @ means
-                names, gaps = (f"mean {k}" for k in design.classes), np.ptp(means, 0)
+                shares = np.bincount(events.astype(int), sample.weights) / self.nobs
+                means += sample.mean[starts[given]] - shares @ means
+                names = [f"mean {label}" for label in design.classes or ()]
                 columns |= zip(names, means, strict=True)
+                gaps = np.ptp(means, axis=0)
             columns["difference"] = gaps
         self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])

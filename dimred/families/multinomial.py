@@ -261,6 +261,7 @@ class ClassResults(MultiResponseResults):
         "y_loadings",
     )
     _a_number_each = ()
+    _first: Any
     _kind, _kinds = "class", "classes"
 
     def __init__(self, each: Sequence[Any]) -> None:
