@@ -54,7 +54,8 @@ class Discriminants(SquaredError):
 
     indicators: Floats
     weights: Floats
-    is_linear, margin = False, 0.5
+    # On real data, any margin in favour of fewer components cost accuracy.
+    is_linear, margin = False, 0.0
 
     @cached_property
     def shares(self) -> Floats:

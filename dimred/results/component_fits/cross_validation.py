@@ -139,6 +139,8 @@ class CrossValidation(Displayed):
 
     @property
     def _rule(self) -> str:
+        if not self._curve.margin:
+            return "the count with the lowest deviance"
         margin = "one" if self._curve.margin == 1 else "half a"
         loss = "error" if self._by_squares else "deviance"
         return f"the fewest within {margin} standard error of the lowest {loss}"
