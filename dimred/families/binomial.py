@@ -11,6 +11,7 @@ from scipy import special
 
 from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, require_events
+from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Floats
 from dimred.numerics.outcomes import measures
 from dimred.numerics.outcomes.likelihood import (
@@ -19,8 +20,10 @@ from dimred.numerics.outcomes.likelihood import (
 )
 from dimred.numerics.outcomes.measures import (
     CalibrationCurve,
+    Measure,
     Pairs,
     RocCurve,
+    binary_measures,
 )
 from dimred.options import check_count
 from dimred.report import plots
@@ -82,29 +85,40 @@ class BinaryMeasures(LikelihoodMeasures):
         weights = self._model.sample.row_weights
         return self._event, self.predictions_cv.to_numpy(), weights
 
+    @property
+    def _pairs(self) -> Pairs:
+        return Pairs(1 - self._event, self._event)
+
+    def _of_chances(self, risks: HeldOutRisks) -> dict[str, Measure]:
+        chances = special.expit(risks.eta)
+        return binary_measures(self._event, chances, risks.weights, self._share)
+
+    def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
+        return {"auc": risks.measure(self._pairs)} | self._of_chances(risks)
+
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the odds of the event."""
         return self._ratios(alpha)
 
     @property
     def auc_cv(self) -> float:
-        """The chance that an event outranks a non-event, in rows held out together."""
-        return self._inference.risks.concordance(Pairs(1 - self._event, self._event))
+        """The chance that an event outranks a non-event, when both are held out."""
+        return self._inference.risks.concordance(self._pairs)
 
     @property
     def brier_cv(self) -> float:
         """The mean squared error of the held-out probabilities."""
-        return measures.brier_score(*self._held_out)
+        return self._of_chances(self._inference.risks)["brier"].value
 
     @property
     def log_loss_cv(self) -> float:
         """The mean negative log of the held-out probability of what happened."""
-        return measures.log_loss(*self._held_out)
+        return self._of_chances(self._inference.risks)["log_loss"].value
 
     @property
     def balanced_accuracy_cv(self) -> float:
         """The mean of sensitivity and specificity, cut at the share of events."""
-        return measures.balanced_accuracy(*self._held_out, cutoff=self._share)
+        return self._of_chances(self._inference.risks)["balanced_accuracy"].value
 
     @only_if(lambda self: self._has_components, "Only components have Q².")
     @property
@@ -214,6 +228,13 @@ class BinaryValidation(Validation):
             self.table[["measured", "predicted"]].to_numpy().T
         )
 
+    def _of_chances(self, column: str) -> dict[str, Measure]:
+        return binary_measures(*self._columns("measured", column), self.cutoff)
+
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        auc = Pairs(1 - self._event, self._event).measure(*self._columns(column))
+        return {"auc": auc} | self._of_chances(column)
+
     @property
     def n_events(self) -> int:
         """The number of new rows with the event."""
@@ -227,12 +248,12 @@ class BinaryValidation(Validation):
     @property
     def brier(self) -> float:
         """The mean squared error of the probabilities."""
-        return measures.brier_score(self._event, self._probability, self._weights)
+        return self._of_chances("predicted")["brier"].value
 
     @property
     def log_loss(self) -> float:
         """The mean negative log of the probability given to what happened."""
-        return measures.log_loss(self._event, self._probability, self._weights)
+        return self._of_chances("predicted")["log_loss"].value
 
     @property
     def sensitivity(self) -> float:

@@ -14,6 +14,7 @@ from dimred.design import Design
 from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.families.poisson import PoissonLikelihood
+from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Floats, Ints, dots, transposed
 from dimred.numerics.outcomes.likelihood import (
     PRIOR_SD,
@@ -23,6 +24,7 @@ from dimred.numerics.outcomes.likelihood import (
     combined,
     invertible,
 )
+from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
@@ -225,8 +227,11 @@ class SurvivalMeasures(LikelihoodMeasures):
 
     @property
     def concordance_cv(self) -> float:
-        """How often the earlier event has the higher risk, in rows held out as one."""
+        """How often the earlier event has the higher risk, when both are held out."""
         return self._inference.risks.concordance(self._rows.pairs)
+
+    def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
+        return {"concordance": risks.measure(self._rows.pairs)}
 
     def predict_survival(
         self, new: Any = None, times: Any = None, *, strata: Any = None
@@ -436,11 +441,13 @@ class SurvivalValidation(Validation):
 
     def __init__(self, response: str, table: pd.DataFrame, baseline: Baseline) -> None:
         super().__init__(response, table)
-        time, event, self._eta, weights = self._columns(*OUTCOME_COLUMNS)
+        time, event, self._eta, _ = self._columns(*OUTCOME_COLUMNS)
         parts = (self.table.get(name) for name in ("entry", "stratum"))
         given = (None if part is None else part.to_numpy() for part in parts)
         self._rows, self._baseline = Lifetimes(time, event, *given), baseline
-        self._counted = np.ones(self.nobs) if weights is None else weights
+
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        return {"concordance": self._rows.pairs.measure(*self._columns(column))}
 
     @property
     def n_events(self) -> int:
@@ -450,12 +457,12 @@ class SurvivalValidation(Validation):
     @property
     def concordance(self) -> float:
         """How often the earlier event of a pair has the higher risk (Harrell's C)."""
-        return self._rows.pairs.concordance(self._eta, self._counted)
+        return self._rows.pairs.concordance(self._eta, self._weights)
 
     def plot(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""
         check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
-        curves = self._rows.by_risk(self._eta, self._counted, n_groups)
+        curves = self._rows.by_risk(self._eta, self._weights, n_groups)
         return plots.survival(
             curves, time_label=self.endog_names, label="Predicted risk", ax=ax
         )
@@ -464,5 +471,5 @@ class SurvivalValidation(Validation):
         self, time: float | None = None, *, ax: Axes | None = None
     ) -> Figure:
         """Plot the share with the event by a time against its predicted chance."""
-        new = self._rows, self._eta, self._counted
+        new = self._rows, self._eta, self._weights
         return _calibration(self._baseline, *new, time, "New rows", ax)

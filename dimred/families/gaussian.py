@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -9,21 +10,37 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.families.family import Family
+from dimred.inference.nested.projection import Projection
 from dimred.inference.nested.share_intervals import fit_interval
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.outcome import SquaredError
+from dimred.numerics.resample.partition import Partition
 from dimred.options import check_level
 from dimred.report import PValue, plots
-from dimred.results.family_measures import Measures, only_if
+from dimred.results.family_measures import PredictionMeasures, only_if
+from dimred.results.performance import inflations
 from dimred.results.summaries import row_facts
-from dimred.results.validation import Validation, observed, weight_column
+from dimred.results.validation import Validation, observed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-class LeastSquaresMeasures(Measures):
+def error_measures(
+    errors: Floats, about: Floats, weights: Floats
+) -> dict[str, Measure]:
+    """Return the R-squared of errors against those ``about`` the mean, and RMSE."""
+    mean = Measure.loss(errors**2, weights)
+    root = mean.value**0.5
+    return {
+        "rsquared": Measure.explained(errors**2, about**2, weights),
+        "rmse": Measure("loss", root, ratio(mean.influence, 2 * root)),
+    }
+
+
+class LeastSquaresMeasures(PredictionMeasures):
     """What results offer with a numeric response."""
 
     from_coefficients = ("validate", "fvalue", "plot_residuals")
@@ -85,6 +102,34 @@ class LeastSquaresMeasures(Measures):
     def rmse_cv(self) -> float:
         """The root mean squared held-out error, in the response's units."""
         return float(np.sqrt(self._inference.press / self._inference.sample.nobs))
+
+    @cached_property
+    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
+        inference, asked = self._inference, self._inference.resampling
+        sample, j, every = inference.sample, inference.fit.response, slice(None)
+        y, weights = sample.rows()[2][:, j], sample.row_weights
+        roots, basis = np.sqrt(weights), sample.fixed_basis(every)
+        left = roots * y - basis @ (roots * y @ basis)
+        if hasattr(inference, "shared"):
+            folds, share = asked.cv_folds.partition, inference.shared.share_held_out
+            own = inference.shared.cv_errors[:, j] * roots
+        else:
+            given = asked.cv is not None or asked.groups is not None
+            folds = (
+                asked.cv_folds.partition if given else Partition.of_labels(asked.units)
+            )
+            own, share = inference.projection().held_out_errors(folds), 1.0
+        errors = (
+            np.array([own, Projection(basis, left, 0).held_out_errors(folds)]) / roots
+        )
+        resid = np.array([inference.fit.resid(), left]) / roots
+        raised = inflations(y - resid, y - errors, own * roots, weights)
+        # The errors take the allowances for tuning and lone levels that PRESS has.
+        errors *= np.sqrt([[ratio(inference.press, own @ own)], [1 / share]])
+        about = y - inference.k_constant * np.average(y, weights=weights)
+        return [
+            error_measures(e, about, weights) for e in errors[: self._n_models]
+        ], raised
 
     @property
     def fvalue(self) -> float:
@@ -160,9 +205,8 @@ class LeastSquaresMeasures(Measures):
             "predicted": found.predicted_mean,
             "obs_ci_lower": lower,
             "obs_ci_upper": upper,
-            **weight_column(self._model.design, new, weights),
         }
-        table = pd.DataFrame(columns | self._results._row_checks(rows), index)
+        table = pd.DataFrame(columns | self._beside(new, rows, weights), index)
         return LinearValidation(self._results.endog_names, table, alpha)
 
     def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -267,6 +311,10 @@ class LinearValidation(Validation):
         self._errors = self.table["predicted"] - self._measured
         self._limits = self.table[["obs_ci_lower", "obs_ci_upper"]]
 
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        y, predicted, weights = self._columns("measured", column)
+        return error_measures(y - predicted, y - self._mean(y), weights)
+
     def _deviation(self, values: pd.Series) -> float:
         squares = self._mean((values - self._mean(values)) ** 2)
         return float(ratio(squares * self.nobs, self.nobs - 1, np.nan)) ** 0.5
@@ -289,8 +337,7 @@ class LinearValidation(Validation):
     @property
     def rsquared(self) -> float:
         """One less the squared errors' share of the new responses' variance."""
-        variance = self._mean((self._measured - self._mean(self._measured)) ** 2)
-        return float(1 - ratio(self.rmsep**2, variance, np.nan))
+        return self._scores()["rsquared"].value
 
     @property
     def rpd(self) -> float:

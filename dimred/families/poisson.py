@@ -11,8 +11,10 @@ from scipy import special
 
 from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, require_events
+from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Bools, Floats, ratio
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
+from dimred.numerics.outcomes.measures import Measure
 from dimred.report import plots
 from dimred.results.family_measures import LikelihoodMeasures
 from dimred.results.validation import Validation
@@ -61,18 +63,14 @@ class PoissonLikelihood(RowLikelihood):
         return super().maximum(columns, weights, offset, start, tolerance, ridge)
 
 
-def mean_deviance(y: Floats, expected: Floats, weights: Floats | None) -> float:
-    """Return an average row's Poisson deviance."""
-    return float(2 * np.average(special.kl_div(y, expected), weights=weights))
-
-
-def explained_deviance(
-    y: Floats, expected: Floats, exposure: Floats, weights: Floats | None
-) -> float:
-    """Return the share of the deviance about one common rate that predictions save."""
-    rate = np.average(y, weights=weights) / np.average(exposure, weights=weights)
-    left, total = (mean_deviance(y, m, weights) for m in (expected, rate * exposure))
-    return float(1 - ratio(left, total, np.nan))
+def count_measures(
+    y: Floats, expected: Floats, exposure: Floats, weights: Floats
+) -> dict[str, Measure]:
+    """Return the share saved of the deviance about one rate, and the mean left."""
+    rate = weights @ y / (weights @ exposure)
+    own, null = (2 * special.kl_div(y, mean) for mean in (expected, rate * exposure))
+    saved = Measure.explained(own, null, weights)
+    return {"explained_deviance": saved, "deviance": Measure.loss(own, weights)}
 
 
 class CountMeasures(LikelihoodMeasures):
@@ -107,16 +105,16 @@ class CountMeasures(LikelihoodMeasures):
     @property
     def deviance_cv(self) -> float:
         """An average row's deviance when it is held out."""
-        model = self._model
-        held_out = self.predictions_cv.to_numpy()
-        return mean_deviance(model.endog, held_out, model.sample.weights)
+        return self._scores(self._inference.risks)["deviance"].value
 
     @property
     def explained_deviance_cv(self) -> float:
         """The share of deviance that held-out predictions save: an R² for counts."""
-        model, held_out = self._model, self.predictions_cv.to_numpy()
-        exposure = model.outcome.likelihood.fitted(np.zeros(len(held_out)))
-        return explained_deviance(model.endog, held_out, exposure, model.sample.weights)
+        return self._scores(self._inference.risks)["explained_deviance"].value
+
+    def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
+        both = self._model.outcome.likelihood.fitted(np.outer([1, 0], risks.eta))
+        return count_measures(self._model.endog, both[0], both[1], risks.weights)
 
     def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
         """Plot each row's held-out expected count against its count."""
@@ -135,6 +133,8 @@ class CountMeasures(LikelihoodMeasures):
         table = self._new_rows(new, endog, weights, exposure=exposure)
         offset = self._model.offset(new, exposure)
         table["exposure"] = 1.0 if offset is None else np.exp(offset)
+        if "covariates_only" in table:
+            table["covariates_only"] *= table["exposure"]
         return CountValidation(self._results.endog_names, table)
 
     def _outcome_facts(self) -> dict[str, Any]:
@@ -178,12 +178,15 @@ class CountValidation(Validation):
     @property
     def deviance(self) -> float:
         """An average row's deviance."""
-        return mean_deviance(*self._columns("measured", "predicted"))
+        return self._scores()["deviance"].value
 
     @property
     def explained_deviance(self) -> float:
         """The share of the deviance about the new rows' own rate that is saved."""
-        return explained_deviance(*self._columns("measured", "predicted", "exposure"))
+        return self._scores()["explained_deviance"].value
+
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        return count_measures(*self._columns("measured", column, "exposure"))
 
     @property
     def bias(self) -> float:

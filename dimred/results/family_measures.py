@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Floats
+from dimred.numerics.linear.equation import evaluate
+from dimred.numerics.outcomes.measures import Measure
+from dimred.numerics.sample import Sample
 from dimred.report import PValue, apa
 from dimred.results.narrative import Narrative
+from dimred.results.performance import inflations, performance_frame
 from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
 from dimred.results.summaries import row_facts
-from dimred.results.validation import observed, weight_column
+from dimred.results.validation import group_column, observed, weight_column
 
 # Other layers read these, and users have no need of them.
 INTERNAL = {
@@ -118,7 +124,60 @@ class Measures:
         raise NotImplementedError
 
 
-class LikelihoodMeasures(Measures):
+class PredictionMeasures(Measures):
+    """What a family offers whose fits predict one value for each row."""
+
+    def performance(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Say how well the fit predicts new rows, and what the predictors add.
+
+        Returns
+        -------
+        DataFrame
+            A row for each held-out measure, with its ``value``, ``ci_lower`` and
+            ``ci_upper``. With covariates, ``covariates_only`` is that of their own
+            model in the same folds. ``gain``, between ``gain_lower`` and
+            ``gain_upper``, is positive if the predictors improve on it.
+
+        Examples
+        --------
+        >>> import dimred
+        >>> df = dimred.datasets.load_kbit(nobs=100)
+        >>> res = dimred.PLSR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit()
+        >>> res.performance().loc["rsquared", "gain_lower"] > 0
+        True
+        """
+        scores, raised = self._scored
+        return performance_frame(
+            scores, self._inference.resampling.units, alpha, raised
+        )
+
+    @property
+    def _n_models(self) -> int:
+        return 1 + bool(self._model.design.covariate_names)
+
+    @property
+    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
+        """The measures of the fit and of any covariates, and their `inflations`."""
+        raise NotImplementedError
+
+    def _beside(self, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
+        """Return new rows' weights, groups, checks and prediction by the covariates."""
+        design, sample = self._model.design, self._model.sample
+        columns = weight_column(design, new, weights) | self._results._row_checks(rows)
+        if self._inference.resampling.groups is not None:
+            columns["group"] = group_column(design, new)
+        if design.covariate_names:
+            covariates, _, y = sample.rows()
+            y = y[:, [self._inference.fit.response]]
+            own = Sample.of(covariates, y, weights=sample.weights)
+            fit = self._model.outcome.fit_columns(own)
+            given = design.encode(new, np.arange(0))[1]
+            eta = evaluate(fit.sample, fit.coefficients, (given[:, :0], given))
+            columns["covariates_only"] = fit.mean(eta)
+        return columns
+
+
+class LikelihoodMeasures(PredictionMeasures):
     """What every fit by a likelihood reports.
 
     The held-out measures come from fits without each of up to ten blocks of rows, with
@@ -167,8 +226,25 @@ class LikelihoodMeasures(Measures):
         y, events = observed(design, new, endog, index, status)
         columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
         columns["predicted"] = results.predict(new, exposure=exposure).to_numpy()
-        columns |= weight_column(design, new, weights)
-        return pd.DataFrame(columns | results._row_checks(rows), index)
+        return pd.DataFrame(columns | self._beside(new, rows, weights), index)
+
+    def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
+        """Return the measures of some held-out predictions, the chief one first."""
+        raise NotImplementedError
+
+    @cached_property
+    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
+        outcome, risks = self._model.outcome, self._inference.risks
+        each = [risks, risks.covariates_only or risks]
+        at = risks.eta[None], risks.weights[None]
+        null = outcome.null_predictor(self._model.sample)
+        raised = inflations(
+            np.array([self._inference.fit.linear_predictor, null]),
+            np.array([one.eta for one in each]),
+            outcome.likelihood.residuals(*at)[0] * risks.weights,
+            outcome.likelihood.variances(*at)[0] * risks.weights,
+        )
+        return [self._scores(one) for one in each[: self._n_models]], raised
 
     def _outcome_facts(self) -> dict[str, Any]:
         event = self._model.design.event

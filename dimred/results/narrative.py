@@ -188,7 +188,23 @@ class Narrative:
             skill = "predicts no better than chance"
         fit = "the fit, with its covariates," if self._covariates else "the fit"
         new = "rows" if self._inference.resampling.groups is None else "groups"
-        return f"In new {new} {fit} {skill.format(apa.percent(value))} ({figure})."
+        text = f"In new {new} {fit} {skill.format(apa.percent(value))} ({figure})."
+        if not self._covariates or "gain" not in (found := self._performance):
+            return text
+        alone, gain, lower, upper = map(apa.statistic, found.iloc[-4:])
+        verdict = "add" if found["gain_lower"] > 0 else "bring no clear gain:"
+        return (
+            f"{text} The covariates alone reach {alone}, so the predictors {verdict} "
+            f"{gain} (95% CI {lower} to {upper})."
+        )
+
+    @cached_property
+    def _performance(self) -> pd.Series:
+        """The chief held-out measure's interval and any gain, where those exist."""
+        if not hasattr(self._results, "performance"):
+            return pd.Series()
+        found = self._results.performance().iloc[0]
+        return found if found.notna().all() else pd.Series()
 
     def _directions(self) -> str:
         """Say which way the significant coefficients point, if they are partial."""
@@ -333,7 +349,18 @@ class Narrative:
                 f"{self._label(measure)} = {apa.share(value)}"
                 for measure, value in self._held_out.items()
             ]
+            if len(found := self._performance):
+                limits = found["ci_lower"], found["ci_upper"]
+                each[0] += f" ({apa.interval(*limits, style=apa.share)})"
             text.append(f"Cross-validation gave {listing(each)}.")
+            if "gain" in found:
+                label = self._label(next(iter(self._held_out)))
+                alone, gain, lower, upper = found.iloc[-4:]
+                text.append(
+                    f"In the same folds the covariates alone gave {label} = "
+                    f"{apa.share(alone)}, so the predictors' gain was "
+                    f"{apa.share(gain)}, {apa.interval(lower, upper, style=apa.share)}."
+                )
         return text
 
     def _coefficients(self) -> list[str]:

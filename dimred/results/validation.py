@@ -9,11 +9,13 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots import canvas
 from dimred.report.rounding import format_column
 from dimred.results.narrative import in_sentence
+from dimred.results.performance import performance_frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +61,12 @@ def weight_column(design: Design, new: Any, weights: Any) -> dict[str, Floats]:
     return {} if found is None else {"weight": found}
 
 
+def group_column(design: Design, new: Any) -> Any:
+    """Return the new rows' labels in the column that grouped the fit, or else None."""
+    name = design.sources.get("groups")
+    return new[name].to_numpy() if name in getattr(new, "columns", ()) else None
+
+
 class Validation(Displayed):
     """What the test-set reports of every kind of outcome share.
 
@@ -66,7 +74,8 @@ class Validation(Displayed):
     ----------
     table : DataFrame
         Each complete new row's outcome and prediction and, for a fit with components,
-        its ``distances``. Any ``weight`` counts in every measure.
+        its ``distances``. Any ``weight`` counts in every measure. With covariates,
+        ``covariates_only`` is the prediction of their own model.
     nobs, n_dropped : int
         The rows used, and those left out for a missing value.
     """
@@ -76,7 +85,8 @@ class Validation(Displayed):
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
         outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight"])
-        self.endog_names, self.table = response, table.dropna(subset=outcome)
+        self._is_used = table[outcome].notna().all(axis=1).to_numpy()
+        self.endog_names, self.table = response, table[self._is_used]
         self.nobs, self.n_dropped = len(self.table), len(table) - len(self.table)
         if not self.nobs:
             raise ValueError(
@@ -85,18 +95,43 @@ class Validation(Displayed):
             )
 
     @property
-    def _weights(self) -> Floats | None:
-        return self.table["weight"].to_numpy() if "weight" in self.table else None
+    def _weights(self) -> Floats:
+        return np.asarray(self.table.get("weight", np.ones(self.nobs)))
 
     def _columns(self, *names: str) -> tuple[Any, ...]:
-        """Return some columns of the table, and then any weights."""
+        """Return some columns of the table, and then the weights."""
         return *self.table[list(names)].to_numpy().T, self._weights
 
     def _mean(self, values: Any, where: Any = True) -> float:
         """Average a value over the rows, or over some; NaN if there are none."""
-        counted = np.ones(self.nobs) if self._weights is None else self._weights
-        counted = counted * np.asarray(where)
+        counted = self._weights * np.asarray(where)
         return float(ratio(counted @ np.asarray(values), counted.sum(), np.nan))
+
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        """Return the measures of a column of predictions, the chief one first."""
+        raise NotImplementedError
+
+    def performance(self, alpha: float = 0.05, *, groups: Any = None) -> pd.DataFrame:
+        """Return the measures with intervals, as a fit's ``performance`` does.
+
+        ``groups`` labels each new row's cluster. The default is the column that was
+        named in ``from_formula``.
+        """
+        labels = self.table.get("group", pd.RangeIndex(self.nobs))
+        if groups is not None:
+            if np.ndim(groups) != 1 or len(groups) != len(self._is_used):
+                raise ValueError(
+                    f"groups needs a label for each of the {len(self._is_used):,} new "
+                    "rows, as in groups=new['site']."
+                )
+            labels = np.asarray(groups)[self._is_used]
+        if (units := pd.factorize(labels)[0]).min() < 0:
+            raise ValueError(
+                "The intervals need every new row's group. Pass their labels, as in "
+                "performance(groups=new['site']), or new.index if each is its own."
+            )
+        given = self.table.columns.intersection(["predicted", "covariates_only"])
+        return performance_frame(list(map(self._scores, given)), units, alpha)
 
     @property
     def outliers(self) -> pd.Index:
@@ -121,7 +156,7 @@ class Validation(Displayed):
         left = {"Dep. Variable": self.endog_names, "No. Observations": self.nobs}
         if self.n_dropped:
             left["Rows Dropped"] = self.n_dropped
-        if self._weights is not None:
+        if "weight" in self.table:
             left["Effective Size (Kish)"] = kish_size(self._weights)
         if "outlier" in self.table:
             left["Outside the Model"] = len(self.outliers)
@@ -195,6 +230,11 @@ class MultiValidation(Displayed):
                 "response first, as in validation['y']."
             )
         return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+
+    def performance(self, alpha: float = 0.05, *, groups: Any = None) -> pd.DataFrame:
+        """Return the measures with intervals, indexed by response and measure."""
+        each = self._each.items()
+        return pd.concat({y: one.performance(alpha, groups=groups) for y, one in each})
 
     def summary(self) -> Summary:
         """Tabulate the measures of each response."""

@@ -10,6 +10,7 @@ from scipy import special
 
 import dimred
 from dimred import GLM, PCR, PLSR, SPCR, Ridge
+from dimred.numerics.outcomes.measures import Pairs
 
 MARKERS = "a + b + c + d"
 RESPONSES = {"binomial": "y", "cox": "Surv(t, e)", "gaussian": "z", "poisson": "k"}
@@ -86,3 +87,107 @@ def test_ten_animals_have_a_measure(kind, family, cases):
     df[list("abcd")] += 0.2 * rng.normal(size=(40, 4))
     res = fit(kind, family, df, groups="animal")
     assert 0 <= getattr(res, next(iter(res.model.family.held_out))) <= 1
+
+
+@pytest.mark.parametrize("family", list(RESPONSES))
+@pytest.mark.parametrize("kind", [GLM, PCR, PLSR, SPCR, Ridge])
+def test_the_frame_holds_the_fits_own_measures(kind, family):
+    options = {"weights": "w", "groups": np.arange(80) // 2}
+    options |= {} if kind is GLM else {"covariates": "age + male"}
+    kind = dimred.OLS if (kind, family) == (GLM, "gaussian") else kind
+    res = fit(kind, family, simulated(80), **options)
+    frame, new = res.performance(), res.validate(simulated(90, 1))
+    assert_allclose(frame["value"], [getattr(res, f"{n}_cv") for n in frame.index])
+    other = new.performance(groups=np.arange(90))
+    assert other.axes[0].equals(frame.index) and other.axes[1].equals(frame.columns)
+    assert_allclose(other["value"].iloc[0], getattr(new, frame.index[0]))
+    assert ("gain" in frame) == ("covariates" in options)
+    for found in (frame, other):
+        assert found.eval("ci_lower < value < ci_upper").all()
+    assert (res.performance(0.2).ci_lower > frame.ci_lower).all()
+
+
+@pytest.mark.parametrize("family", list(RESPONSES))
+def test_covariates_only_is_their_own_model(family):
+    df, new = simulated(150), simulated(100, 1)
+    options = {"weights": "w"} | ({"exposure": "w"} if family == "poisson" else {})
+    res = fit(PLSR, family, df, covariates="age + male", **options)
+    formula, cv = f"{RESPONSES[family]} ~ age + male", {}
+    if family == "gaussian":
+        alone = dimred.OLS.from_formula(formula, df, **options).fit()
+    else:
+        cv = {"cv": res.inference.risks.blocks.labels}
+        alone = GLM.from_formula(formula, df, family=family, **options).fit(**cv)
+    # Beside components, logistic fits have Firth's penalty and Cox's a weak prior.
+    close = {"atol": 0.01 if cv else 1e-9}
+    frame = res.performance()
+    assert_allclose(
+        frame["covariates_only"][:3], alone.performance().value[:3], **close
+    )
+    assert_allclose(abs(frame["gain"]), abs(frame.value - frame["covariates_only"]))
+    assert (frame["gain"] > 0).all()
+    found = res.validate(new).performance()["covariates_only"]
+    assert_allclose(found, alone.validate(new).performance()["value"])
+
+
+def test_a_large_validation_has_delongs_intervals():
+    res = fit(PCR, "binomial", simulated(100), covariates="age")
+    checked = res.validate(simulated(2000, 1))
+    table, found = checked.table, checked.performance().loc["auc"]
+    risks = table[["predicted", "covariates_only"]].to_numpy().T
+    wins = risks[:, table.measured == 1, None] > risks[:, None, table.measured == 0]
+    covariance = sum(np.cov(m) / m.shape[1] for m in (wins.mean(1), wins.mean(2)))
+    errors = np.sqrt([covariance[0, 0], [1, -1] @ covariance @ [1, -1]])
+    widths = found.ci_upper - found.ci_lower, found.gain_upper - found.gain_lower
+    assert_allclose(widths, 2 * 1.96 * errors, rtol=0.005)
+
+
+@pytest.mark.parametrize("family", list(RESPONSES))
+def test_copies_of_rows_in_one_group_add_no_precision(family):
+    df, new = (simulated(80, seed).assign(id=np.arange(80)) for seed in (1, 2))
+    res = fit(PCR, family, df, 1, groups="id", covariates="age")
+    copied = res.validate(pd.concat([new] * 3))
+    assert_allclose(copied.performance(), res.validate(new).performance())
+    with pytest.raises(ValueError, match="every new row's group"):
+        res.validate(new.drop(columns="id")).performance()
+    with pytest.raises(ValueError, match="each of the 240 new rows"):
+        copied.performance(groups="id")
+
+
+def test_influences_are_derivatives_by_the_weights():
+    df = simulated(40)
+    t, e, w, risk = df[["t", "e", "w", "a"]].to_numpy().T
+    pairs = Pairs(t.round(1) + 1, e, np.minimum(t, 0.5) * 2 - 0.05, df.site.to_numpy())
+    found, step = pairs.measure(risk.round(), w), 1e-6
+    moved = [pairs.concordance(risk.round(), w * (1 + step * u)) for u in np.eye(40)]
+    assert_allclose(found.influence, (np.array(moved) - found.value) / step, atol=1e-7)
+
+
+def test_perfect_ranking_is_still_uncertain():
+    df = simulated(30).assign(y=lambda d: d.a > 0)
+    df[list("abcd")] += 9 * df[["y"]].to_numpy()
+    value, lower, upper = fit(PCR, "binomial", df, 1).performance().loc["auc"]
+    assert value == 1 and 0.7 < lower < 0.95
+    assert upper == pytest.approx(1)
+
+
+def test_pooled_fits_and_several_responses_have_it():
+    df = simulated(80)
+    df.loc[:9, "a"] = np.nan
+    res = fit(PCR, "binomial", df, 1, covariates="age", missing="impute", m=3)
+    assert res.performance().loc["auc", "value"] == pytest.approx(res.auc_cv)
+    assert res.validate(simulated(50, 1)).performance().shape == (4, 7)
+    both = PLSR.from_formula(f"z + t ~ {MARKERS}", df).fit(1)
+    assert both.performance().loc["t"].equals(both["t"].performance())
+    assert both.validate(df).performance().shape == (4, 3)
+
+
+def test_the_gain_is_in_the_findings_and_the_paragraph():
+    df = simulated(200)
+    res = fit(PCR, "binomial", df, 1, covariates="age")
+    gain = f"{res.performance().loc['auc', 'gain']:.2f}"
+    assert f"the predictors add {gain} (95% CI" in res.summary().findings[1]
+    assert f"gain was {gain[1:]}, 95% CI [" in str(res.paragraph())
+    df[list("abcd")] = df[list("abcd")].to_numpy()[::-1]
+    useless = fit(PCR, "binomial", df, 1, covariates="age")
+    assert "no clear gain" in useless.summary().findings[1]

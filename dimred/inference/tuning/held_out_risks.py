@@ -20,7 +20,7 @@ from dimred.numerics.arrays import Floats, column_squares, dots, ratio
 from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
-from dimred.numerics.outcomes.measures import Pairs
+from dimred.numerics.outcomes.measures import Measure, Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition, fingerprints
@@ -94,15 +94,20 @@ class HeldOutRisks:
     weights: Floats
     covariates_only: HeldOutRisks | None = None
 
-    def ranking(self, pairs: Pairs) -> tuple[Pairs, Floats]:
+    def _ranking(self, pairs: Pairs) -> tuple[Pairs, Floats]:
         """Return the pairs that can be compared, and the risks to compare them by."""
         # Equal rows must tie, whatever the rounding.
         return replace(pairs, blocks=self.blocks.labels), self.paired.round(9)
 
     def concordance(self, pairs: Pairs) -> float:
         """Return the share of the pairs in which the event has the higher risk."""
-        pairs, risk = self.ranking(pairs)
+        pairs, risk = self._ranking(pairs)
         return pairs.concordance(risk, self.weights)
+
+    def measure(self, pairs: Pairs) -> Measure:
+        """Return that share with each row's influence."""
+        pairs, risk = self._ranking(pairs)
+        return pairs.measure(risk, self.weights)
 
 
 def column_risks(fit: LikelihoodFit, resampling: Resampling) -> HeldOutRisks:

@@ -11,7 +11,66 @@ from typing import Any
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio
+from dimred.numerics.arrays import EPS, Bools, Floats, Ints, ratio
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How well predictions did, and what its error needs.
+
+    Attributes
+    ----------
+    kind : {"share", "loss", "explained"}
+        It lies between 0 and 1, above 0 and is best when low, or below 1.
+    influence : (n,)
+        How far each row moves the value, to first order.
+    parts : (n,) or None
+        For a share, how far each row could move it.
+    """
+
+    kind: str
+    value: float
+    influence: Floats
+    parts: Floats | None = None
+
+    @classmethod
+    def of_ratio(cls, kind: str, above: Floats, below: Floats) -> Measure:
+        """Divide the sum of the rows' terms by that of others."""
+        value, total = float(ratio(above.sum(), below.sum(), np.nan)), below.sum()
+        parts = ratio(below, total) if kind == "share" else None
+        return cls(kind, value, ratio(above - value * below, total), parts)
+
+    @classmethod
+    def loss(cls, losses: Floats, weights: Floats) -> Measure:
+        """Average the rows' losses."""
+        return cls.of_ratio("loss", weights * losses, weights)
+
+    @classmethod
+    def explained(cls, losses: Floats, null: Floats, weights: Floats) -> Measure:
+        """Return the share of the ``null`` losses that is saved."""
+        return cls.of_ratio("explained", weights * (null - losses), weights * null)
+
+    @classmethod
+    def balanced(cls, right: Bools, classes: Ints, weights: Floats) -> Measure:
+        """Average the share of each class's rows that is called rightly."""
+        totals = np.bincount(classes, weights)
+        count, own = np.count_nonzero(totals), ratio(weights, totals[classes])
+        each = np.bincount(classes, own * right)
+        value = float(each.sum() / count) if count > 1 else np.nan
+        return cls("share", value, own * (right - each[classes]) / count, own / count)
+
+
+def binary_measures(
+    event: Floats, probability: Floats, weights: Floats, cutoff: float
+) -> dict[str, Measure]:
+    """Judge probabilities. The best ``cutoff`` is the share of events fitted."""
+    own = np.where(event, probability, 1 - probability).clip(EPS)
+    right = (probability > cutoff) == event
+    return {
+        "brier": Measure.loss((event - probability) ** 2, weights),
+        "log_loss": Measure.loss(-np.log(own), weights),
+        "balanced_accuracy": Measure.balanced(right, event.astype(int), weights),
+    }
 
 
 def auc(event: Bools | Floats, risk: Floats, weights: Floats | None = None) -> float:
@@ -19,56 +78,17 @@ def auc(event: Bools | Floats, risk: Floats, weights: Floats | None = None) -> f
     return concordance(1.0 - event, event, risk, weights)
 
 
-def brier_score(
-    event: Bools | Floats, probability: Floats, weights: Floats | None = None
+def concordance(
+    time: Floats, event: Bools | Floats, risk: Floats, weights: Floats | None = None
 ) -> float:
-    """Return the mean squared error of the probabilities."""
-    from sklearn.metrics import brier_score_loss
-
-    return float(brier_score_loss(event, probability, sample_weight=weights))
-
-
-def balanced_accuracy(
-    event: Bools | Floats,
-    probability: Floats,
-    weights: Floats | None = None,
-    *,
-    cutoff: float,
-) -> float:
-    """Average the sensitivity and specificity of ``probability > cutoff``.
-
-    The best cutoff for this measure is the share of events in the rows fitted.
-    """
-    from sklearn.metrics import balanced_accuracy_score
-
-    if not has_both_classes(event, weights):
-        return np.nan
-    called = probability > cutoff
-    return float(balanced_accuracy_score(event != 0, called, sample_weight=weights))
-
-
-def log_loss(
-    event: Bools | Floats, probability: Floats, weights: Floats | None = None
-) -> float:
-    """Return the mean negative log of the probability given to what happened."""
-    from sklearn import metrics
-
-    return float(
-        metrics.log_loss(event, probability, sample_weight=weights, labels=[0, 1])
-    )
+    """Return Harrell's C: how often the earlier event of a pair has the higher risk."""
+    return Pairs(time, event).concordance(risk, weights)
 
 
 def has_both_classes(event: Bools | Floats, weights: Floats | None = None) -> bool:
     """Tell whether the rows that count hold an event and a non-event."""
     counted = event if weights is None else event[weights > 0]
     return bool(counted.any() and not counted.all())
-
-
-def concordance(
-    time: Floats, event: Bools | Floats, risk: Floats, weights: Floats | None = None
-) -> float:
-    """Return Harrell's C: how often the earlier event of a pair has the higher risk."""
-    return Pairs(time, event).concordance(risk, weights)
 
 
 @dataclass(frozen=True)
@@ -91,9 +111,16 @@ class Pairs:
 
     def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
         """Return the share of the pairs in which the event has the higher risk."""
-        return float(ratio(*self.totals(risk, weights, False).sum(axis=1), np.nan))
+        return float(ratio(*self._totals(risk, weights, False).sum(axis=1), np.nan))
 
-    def totals(self, risk: Floats, weights: Floats | None, both: bool) -> Floats:
+    def measure(self, risk: Floats, weights: Floats) -> Measure:
+        """Return that share, with the influence that both rows of a pair have."""
+        half = Measure.of_ratio("share", *self._totals(risk, weights, True))
+        return Measure(
+            "share", half.value, 2 * half.influence, 2 * np.array(half.parts)
+        )
+
+    def _totals(self, risk: Floats, weights: Floats | None, both: bool) -> Floats:
         """Return the weight of each event's agreeing pairs and of all its pairs (2, n).
 
         If ``both``, a pair also counts for the row that outlived the event.

@@ -187,6 +187,10 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             {y: r.validate(new, endog, alpha=alpha, weights=weights) for y, r in each}
         )
 
+    def performance(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out measures, indexed by response and measure."""
+        return self._gathered(lambda one: one.performance(alpha), axis=0)
+
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the intervals, indexed by response and coefficient."""
         return self._gathered(lambda one: one.conf_int(alpha), axis=0)

@@ -42,11 +42,12 @@ def test_weighted_measures_equal_their_definitions_on_repeated_rows(kind):
     assert measures.auc(*given) == pytest.approx(
         np.mean(1 + np.sign(p[y, None] - p[~y])) / 2
     )
-    assert measures.brier_score(*given) == pytest.approx(np.mean((y - p) ** 2))
-    assert measures.log_loss(*given) == pytest.approx(
+    found = measures.binary_measures(*given, 0.35)
+    assert found["brier"].value == pytest.approx(np.mean((y - p) ** 2))
+    assert found["log_loss"].value == pytest.approx(
         -np.log(np.where(y, p, 1 - p)).mean()
     )
-    assert measures.balanced_accuracy(*given, cutoff=0.35) == pytest.approx(
+    assert found["balanced_accuracy"].value == pytest.approx(
         (np.mean(p[y] > 0.35) + np.mean(p[~y] < 0.35)) / 2
     )
 
@@ -56,9 +57,10 @@ def test_weighted_measures_equal_their_definitions_on_repeated_rows(kind):
 def test_one_class_has_losses_but_no_ranking(value):
     event, probability = np.full(3, value), np.full(3, abs(value - 0.2))
     assert np.isnan(measures.auc(event, probability))
-    assert np.isnan(measures.balanced_accuracy(event, probability, cutoff=0.5))
-    assert measures.brier_score(event, probability) == pytest.approx(0.04)
-    assert measures.log_loss(event, probability) == pytest.approx(-np.log(0.8))
+    found = measures.binary_measures(event, probability, np.ones(3), 0.5)
+    assert np.isnan(found["balanced_accuracy"].value)
+    assert found["brier"].value == pytest.approx(0.04)
+    assert found["log_loss"].value == pytest.approx(-np.log(0.8))
     with pytest.raises(ValueError, match="rows without"):
         measures.RocCurve.of(event, probability)
 
