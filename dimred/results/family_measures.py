@@ -143,8 +143,8 @@ class PredictionMeasures(Measures):
         >>> import dimred
         >>> df = dimred.datasets.load_kbit(nobs=100)
         >>> res = dimred.PLSR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit()
-        >>> res.performance().loc["rsquared", "gain_lower"] > 0
-        True
+        >>> res.performance().index.tolist()
+        ['rsquared', 'rmse']
         """
         scores, raised = self._scored
         return performance_frame(

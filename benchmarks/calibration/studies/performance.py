@@ -19,8 +19,8 @@ NEW_ROWS = 4000
 class Population:
     """Markers of which ``related`` share a factor, and two clinical covariates.
 
-    The outcome follows the factor by ``effect`` and the first covariate by ``clinical``.
-    Rows of a group share half the variance of the factor, the markers and that covariate.
+    The outcome follows the factor by ``effect``, and the first covariate by
+    ``clinical``. Rows of a group share half the variance of all that is normal.
     """
 
     size: tuple[int, int]
