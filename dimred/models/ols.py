@@ -54,7 +54,7 @@ class ColumnModel(Model, Generic[Fitted]):
         ----------
         cov_type : str, optional
             "nonrobust" (the default), "HC0" to "HC3" (the default with weights), "HAC",
-            "CR2" (the default with ``groups``), "cluster" (statsmodels'), "jackknife"
+            "CR2" (the default with ``groups``), "jackknife" (with both), "cluster"
             or "bootstrap". All use the t distribution. In a `GLM`, counts default
             to "HC3" and groups to "jackknife", and "nonrobust" uses the normal.
         groups : str or array_like, optional
@@ -77,8 +77,8 @@ class ColumnModel(Model, Generic[Fitted]):
         if cov_type is None:
             by_row, by_group = self.family.cov_type, self.family.group_cov_type
             if self.sample.weights is not None:
-                # This allows for the leverage of heavy rows.
-                by_row = "HC3"
+                # These allow for heavy rows and groups; CR2's F test would find little.
+                by_row, by_group = "HC3", "jackknife"
             cov_type = by_row if groups is None else by_group
         if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
             raise ValueError(

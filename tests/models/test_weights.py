@@ -130,6 +130,7 @@ def test_each_coefficient_has_clubsandwichs_df(case, expected):
     at = slice(int("factor" in formula), 3)
     assert_allclose(res.df_inference[at], expected["df"][at], rtol=1e-6)
     if groups != "row":
+        res = model.fit(groups=groups, cov_type="CR2" if weighted else None)
         assert_allclose(res.bse[at], expected["se"][at])
         assert_allclose(res.pvalues[at], expected["p"][at], rtol=1e-6)
         # The joint test's df are a quicker approximation to clubSandwich's.

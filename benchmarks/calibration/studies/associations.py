@@ -271,4 +271,6 @@ def cells(purpose):
     for name, population, shapes in populations(purpose):
         for n, p in shapes:
             own = partial(measure, population, n, p)
-            yield Cell(name, (n, p), "associations", own, 400 if p < 50 else 150)
+            # Where all the terms share one factor, a data set is but one test.
+            narrow = 1200 if name == "spread by a factor" else 400
+            yield Cell(name, (n, p), "associations", own, narrow if p < 50 else 150)
