@@ -19,8 +19,9 @@ from scipy import special
 from dimred.design import Design
 from dimred.families.family import FEWEST_EVENTS, Family
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
-from dimred.numerics.arrays import Floats, Ints, ratio, transposed
+from dimred.numerics.arrays import EPS, Floats, Ints, ratio, transposed
 from dimred.numerics.linear.equation import coefficients, evaluate, uncentred
+from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.refits import fit_folds
@@ -29,8 +30,9 @@ from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.results import summaries
 from dimred.results.component_fits.multi_response import MultiResponseResults
 from dimred.results.family_measures import Measures
-from dimred.results.narrative import Narrative, software
-from dimred.results.validation import Validation, observed, weight_column
+from dimred.results.narrative import MOST_FINDINGS, Narrative, software
+from dimred.results.performance import inflations, performance_frame
+from dimred.results.validation import Validation, group_column, observed, weight_column
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -172,20 +174,36 @@ class ClassValidation(Validation):
     measures: ClassVar = MEASURES
 
     def __init__(
-        self, response: str, codes: Floats, chances: pd.DataFrame, others: Any
+        self,
+        classes: pd.Index,
+        index: pd.Index,
+        codes: Floats,
+        chances: Floats,
+        others: Any,
     ) -> None:
-        used = chances.notna().all(axis=1).to_numpy() & ~np.isnan(codes)
-        both = {"measured": codes, "predicted": chances.to_numpy().argmax(axis=1)}
-        columns = {
-            name: pd.Categorical.from_codes(
-                np.where(used, at, -1).astype(int), chances.columns
-            )
-            for name, at in both.items()
+        """``chances`` (1 or 2, m, K) are the fit's, and then any covariates' own."""
+        names = ["measured", "predicted", "covariates_only"]
+        called = np.vstack([codes, chances.argmax(axis=2)])
+        called[:, np.isnan(codes + chances[0, :, 0])] = -1
+        labels = (pd.Categorical.from_codes(at, classes) for at in called.astype(int))
+        table = pd.DataFrame(dict(zip(names, labels, strict=False)) | others, index)
+        super().__init__(classes.name, table)
+        self._chances = dict(zip(names[1:], chances[:, self._is_used], strict=False))
+        self._codes = codes[self._is_used].astype(int)
+        self.probabilities = pd.DataFrame(
+            self._chances["predicted"], self.table.index, classes
+        )
+
+    def _own(self, column: str = "predicted") -> Floats:
+        return self._chances[column][np.arange(self.nobs), self._codes]
+
+    def _scores(self, column: str = "predicted") -> dict[str, Measure]:
+        right, weights = self._chances[column].argmax(1) == self._codes, self._weights
+        return {
+            "balanced_accuracy": Measure.balanced(right, self._codes, weights),
+            "accuracy": Measure.of_ratio("share", right * weights, weights),
+            "log_loss": Measure.loss(-np.log(self._own(column).clip(EPS)), weights),
         }
-        super().__init__(response, pd.DataFrame(columns | others, chances.index))
-        weighed = ~np.isnan(others.get("weight", codes))
-        self.probabilities = chances[used & weighed]
-        self._codes, self._called = (self.table[n].cat.codes.to_numpy() for n in both)
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -197,27 +215,24 @@ class ClassValidation(Validation):
     @property
     def sensitivity(self) -> pd.Series:
         """The share of each class's rows that are classed rightly."""
-        labels = self.probabilities.columns
-        each = [
-            self._mean(self._called == k, self._codes == k) for k in range(len(labels))
-        ]
-        return pd.Series(each, labels)
+        labels, measured = self.probabilities.columns, self.table["measured"]
+        right = self.table["predicted"] == measured
+        return pd.Series([self._mean(right, measured == k) for k in labels], labels)
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean of those shares, over the classes that occur."""
-        return float(self.sensitivity.mean())
+        return self._scores()["balanced_accuracy"].value
 
     @property
     def accuracy(self) -> float:
         """The share of all the rows that are classed rightly."""
-        return self._mean(self._called == self._codes)
+        return self._scores()["accuracy"].value
 
     @property
     def log_loss(self) -> float:
         """The mean negative log of the probability given to a row's own class."""
-        own = self.probabilities.to_numpy()[np.arange(self.nobs), self._codes]
-        return self._mean(-np.log(own.clip(np.finfo(float).tiny)))
+        return self._scores()["log_loss"].value
 
     def _confusion_table(self, title: str) -> Table:
         frame = self.confusion.rename(index=str, columns="as {}".format)
@@ -233,8 +248,9 @@ class ClassValidation(Validation):
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the probability that each row was given of its own class."""
-        own = self.probabilities.to_numpy()[np.arange(self.nobs), self._codes]
-        values = pd.Series(own, self.table.index, name="Probability of own class")
+        values = pd.Series(
+            self._own(), self.table.index, name="Probability of own class"
+        )
         return plots.by_class(
             values, self.table["measured"].rename(self.endog_names), ax=ax
         )
@@ -293,7 +309,7 @@ class ClassResults(MultiResponseResults):
 
     @cached_property
     def _equations(self) -> list[tuple[Any, Floats, float]]:
-        """Each frame's model, its discriminants (P, K) and their factor."""
+        """Each frame's model, with its `_discriminants`."""
         return [
             (fits[0].model, *_discriminants(fits[0]._shared)) for fits in self._frames
         ]
@@ -306,16 +322,21 @@ class ClassResults(MultiResponseResults):
     @property
     def discriminants(self) -> pd.DataFrame:
         """The coefficients of each class's log probability, less the classes' mean."""
-        each = [uncentred(own, model.sample) for model, own, _ in self._equations]
+        each = [uncentred(own[0], model.sample) for model, own, _ in self._equations]
         return self._first._frame(np.mean(each, axis=0), self.classes)
 
-    def predict(self, exog: Any = None) -> pd.DataFrame:
-        """Return the probability of each class, for new rows or those fitted."""
+    def _chances(self, exog: Any) -> tuple[pd.Index, Floats]:
+        """Return the probabilities (2, m, K) by the fit and by the covariates alone."""
         each = []
         for fits, (model, own, _) in zip(self._frames, self._equations, strict=True):
             rows, index = model.encode(exog, fits[0]._needed)
-            each.append(special.softmax(evaluate(model.sample, own, rows), axis=1))
-        return pd.DataFrame(np.mean(each, axis=0), index, self.classes)
+            each.append([evaluate(model.sample, one, rows) for one in own])
+        return index, special.softmax(each, axis=3).mean(axis=0)
+
+    def predict(self, exog: Any = None) -> pd.DataFrame:
+        """Return the probability of each class, for new rows or those fitted."""
+        index, chances = self._chances(exog)
+        return pd.DataFrame(chances[0], index, self.classes)
 
     fittedvalues = property(predict)
 
@@ -333,19 +354,49 @@ class ClassResults(MultiResponseResults):
         design, (rows, index) = self.model.design, self.model.encode(new)
         codes = observed(design, new, endog, index)[0][:, 0]
         others = weight_column(design, new, weights) | self._row_checks(rows)
-        return ClassValidation(self.model.endog_names, codes, self.predict(new), others)
+        if self._shared.resampling.groups is not None:
+            others["group"] = group_column(design, new)
+        chances = self._chances(new)[1][: 1 + self._is_adjusted]
+        return ClassValidation(self.classes, index, codes, chances, others)
+
+    @property
+    def _is_adjusted(self) -> bool:
+        return bool(self.model.design.covariate_names)
+
+    @cached_property
+    def _log_odds_cv(self) -> Floats:
+        """Held out, (2, n, K): the fit's, and those of the covariates alone."""
+        outcome = self._blind.model.outcome
+        found = np.empty((2, *outcome.indicators.shape))
+        for held, eta in self._blind._shared.retuned.fits:
+            rest = np.delete(np.arange(len(eta)), held)
+            factor = outcome.factors(eta[rest], rest)[1]
+            found[:, held] = np.array([1 - factor, factor]) @ eta[held], eta[held, 0]
+        return found
 
     @cached_property
     def _held_out(self) -> ClassValidation:
-        model, design = self._blind.model, self._blind.model.design
-        found = np.empty((design.nobs, len(self)))
-        for held, eta in self._blind._shared.retuned.fits:
-            rest = np.delete(np.arange(design.nobs), held)
-            factor = model.outcome.factors(eta[rest], rest)[1]
-            found[held] = np.array([1 - factor, factor]) @ eta[held]
-        chances = pd.DataFrame(special.softmax(found, 1), design.index, self.classes)
+        design = self._blind.model.design
+        chances = special.softmax(self._log_odds_cv[: 1 + self._is_adjusted], axis=2)
         weights = {} if design.weights is None else {"weight": design.weights}
-        return ClassValidation(model.endog_names, design.y[:, 0], chances, weights)
+        return ClassValidation(
+            self.classes, design.index, design.y[:, 0], chances, weights
+        )
+
+    def performance(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out measures with intervals, and any gain over covariates."""
+        blind, held = self._blind, self._held_out
+        outcome, chances = blind.model.outcome, held.probabilities.to_numpy()
+        logs = np.array([np.log(blind._chances(None)[1].clip(EPS)), self._log_odds_cv])
+        # Only differences between the classes count, so centre on each row's mean.
+        logs -= np.sum(logs * chances, axis=3, keepdims=True)
+        fitted, held_out = logs.reshape(2, 2, -1)
+        parts = (
+            np.array([outcome.indicators - chances, chances]) * outcome.weights[:, None]
+        )
+        raised = inflations(fitted, held_out, *parts.reshape(2, -1))
+        scores, units = map(held._scores, held._chances), blind._shared.resampling.units
+        return performance_frame(list(scores), units, alpha, raised)
 
     @property
     def predictions_cv(self) -> pd.DataFrame:
@@ -410,25 +461,33 @@ class ClassResults(MultiResponseResults):
     def _link(self) -> str:
         return Narrative(self._first, f"the classes of {self.classes.name}")._link
 
+    def _gain(self) -> list[str]:
+        if not self._is_adjusted:
+            return []
+        alone, gain, lower, upper = self.performance().iloc[0, -4:]
+        return [
+            f"The covariates alone had a balanced accuracy of {apa.share(alone)}, so "
+            f"the predictors' gain was {apa.share(gain)}, "
+            f"{apa.interval(lower, upper, style=apa.share)}."
+        ]
+
     def _findings(self) -> list[str]:
         verdict = "a" if self.f_pvalue < apa.LEVEL else "no"
         right, chance = self._held_out.sensitivity, 1 / len(self)
         hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
-        fit = "the fit" + ", with its covariates," * bool(
-            self.model.design.covariate_names
-        )
         return [
             f"There is {verdict} significant relation {self._link} "
             f"({PValue(self.f_pvalue).stated}).",
-            f"In new rows {fit} classes {apa.percent(right.mean())} of an average "
+            f"In new rows the fit classes {apa.percent(right.mean())} of an average "
             f"class rightly, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
+            *self._gain(),
             "Correlated predictors share the credit here; to see which matter, use "
             "credible_sets."
             if self.f_pvalue < apa.LEVEL
             else "Do not trust a plot of the scores: even noise can separate there.",
-            *self._warnings()[:1],
-        ]
+            *self._warnings(),
+        ][:MOST_FINDINGS]
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results, in APA style."""
@@ -445,6 +504,7 @@ class ClassResults(MultiResponseResults):
             f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
             f"{apa.share(self.balanced_accuracy_cv)} and log loss = "
             f"{apa.number(self.log_loss_cv)}.",
+            *self._gain(),
             software(),
         )
 
@@ -453,7 +513,7 @@ class ClassResults(MultiResponseResults):
 
 
 def _discriminants(shared: Any) -> tuple[Floats, float]:
-    """Return the whole fit's calibrated coefficients (P, K), and their factor."""
+    """Return the fit's and the covariates' coefficients (2, P, K), and the factor."""
     choice, sample, folds = (
         shared.choice,
         shared.reduction.sample,
@@ -470,8 +530,8 @@ def _discriminants(shared: Any) -> tuple[Floats, float]:
     without, whole = np.insert(np.array(fitted)[:, 1:] @ slopes, 0, levels, axis=1)
     eta = np.asarray(fit_folds(folds, [choice.method], choice.count)[0].predictions)
     factor = float(outcome.factors(eta[:, [0, -1]], folds.partition.rows)[1])
-    found = without + factor * (whole - without)
-    return found - found.mean(axis=1, keepdims=True), factor
+    found = np.array([without + factor * (whole - without), without])
+    return found - found.mean(axis=2, keepdims=True), factor
 
 
 class Multinomial(Family):

@@ -93,6 +93,21 @@ def test_validation_and_held_out_measures_match_scikit_learn():
     assert res.f_pvalue < 0.01 < 0.8 < found.balanced_accuracy
 
 
+def test_performance_sets_the_fit_beside_its_covariates():
+    res = model(covariates="m0").fit(2, cv=ROWS % 5)
+    each = [log_odds(X[:, :1], ROWS[k != ROWS % 5], ROWS * 0 + 1.0) for k in range(5)]
+    held, fitted = np.array(each)[ROWS % 5, ROWS], log_odds(X[:, :1], ROWS, Y.sum(1))
+    for found, eta in (
+        (res.performance(), held),
+        (res.validate(DATA).performance(), fitted),
+    ):
+        alone = metrics.log_loss(CODES, special.softmax(eta, axis=1))
+        assert found.loc["log_loss", "covariates_only"] == pytest.approx(alone)
+        assert (found["gain_lower"] > 0).all()
+        assert found["value"].between(found["ci_lower"], found["ci_upper"]).all()
+    assert res.performance().loc["log_loss", "value"] == res.log_loss_cv
+
+
 @pytest.mark.parametrize("kind", [PCR, PLSR, SPCR])
 def test_noise_gets_no_confidence(kind):
     rng, found = np.random.default_rng(0), []

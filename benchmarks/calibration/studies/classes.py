@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -62,7 +62,10 @@ PROMISES = [
     Promise("Noise is significant", "model", most=0.07),
     Promise("Noise has p < 0.01", "model_at_1%", most=0.02),
     Promise("`associations` finds something in noise", "any_term", most=0.07),
-    Promise("Balanced accuracy beyond chance, in noise", "excess", most=0.03),
+    Promise("Held-out balanced accuracy less that of new rows", "excess", most=0.03),
+    Promise("Useless predictors show a gain", "gain", most=0.07),
+    Promise("An interval holds the balanced accuracy", "covers_accuracy", 0.9),
+    Promise("An interval holds the log loss", "covers_loss", 0.9),
     Promise("A real signal is significant", "power_of_model"),
 ]
 
@@ -72,8 +75,7 @@ def cells(purpose):
         shape = sum(population.sizes), population.width
         for method in "PCR", "PLSR", "SPCR":
             yield Cell(name, shape, method, partial(tested, population, method), 600)
-        if not (population.shift or population.confounding):
-            yield Cell(name, shape, "PLSR, held out", partial(held, population), 100)
+        yield Cell(name, shape, "PLSR, held out", partial(held, population), 200)
         if not population.shift:
             yield Cell(name, shape, "associations", partial(terms, population), 400)
 
@@ -91,7 +93,19 @@ def tested(population, method, rng):
 def held(population, rng):
     y, x, options = population.draw(rng)
     res = dimred.PLSR(y, x, **options).fit()
-    return {"excess": res.balanced_accuracy_cv - 1 / len(res)}
+    found = res.performance().iloc[[0, 2]]
+    if population.confounding:
+        return {"gain": (found["gain_lower"] > 0).any()}
+    more = replace(population, sizes=tuple(40 * n for n in population.sizes))
+    y, x, _ = more.draw(rng)
+    new = res.validate(x, y)
+    truth = [new.balanced_accuracy, new.log_loss]
+    covers = (found["ci_lower"] <= truth) & (found["ci_upper"] >= truth)
+    return {
+        "excess": res.balanced_accuracy_cv - truth[0],
+        "covers_accuracy": covers.iloc[0],
+        "covers_loss": covers.iloc[1],
+    }
 
 
 def terms(population, rng):
