@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from jobs import Job, on_frame
 
 import dimred
+from jobs.core import Job, on_frame
 
 
 def survival(df):

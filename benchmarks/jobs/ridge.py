@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 import peers
-from jobs import Job, on_arrays, on_frame, summary
 from timing import timed
 
 from dimred import Ridge
+from jobs.core import Job, on_arrays, on_frame, summary
 
 SHAPES = [(1000, 50), (20_000, 100), (71, 4088), (200, 20_000)]
 LIKELIHOOD_SHAPES = [(5000, 50), (100, 2000)]

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 import peers
-from jobs import Job, on_arrays
 from timing import timed
 
 from dimred import GLM, PCR, PLSR, SPCR
+from jobs.core import Job, on_arrays
 
 SHAPES = [(2000, 40), (15_000, 40)]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import peers
-from jobs import Job, on_arrays
 
 import dimred
+from jobs.core import Job, on_arrays
 
 
 def with_gaps(x):

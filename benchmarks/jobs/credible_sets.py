@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 import peers
-from jobs import Job, on_frame
 
 import dimred
+from jobs.core import Job, on_frame
 
 JOBS = {
     "credible_sets": Job(

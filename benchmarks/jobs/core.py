@@ -1,4 +1,4 @@
-"""What is timed: each job's call to dimred, its shapes of data, and its peers."""
+"""The linear fits' jobs: each one's call to dimred, its shapes of data, and its peers."""
 
 from __future__ import annotations
 
@@ -257,18 +257,6 @@ def family_summary(method, family):
     return prepare
 
 
-def pooled_summary(x, y):
-    frame = as_frame(
-        np.where(np.random.default_rng(0).random(x.shape) < 0.05, np.nan, x), y
-    )
-
-    def call():
-        models = [PCR.from_formula("y ~ .", each) for each in dimred.impute(frame)]
-        return str(dimred.pool([model.fit(3) for model in models]).summary())
-
-    return call
-
-
 def of_pcr(call):
     return on_arrays(lambda x, y: call(PCR(y, x).fit(3)))
 
@@ -281,7 +269,7 @@ FEATURES = {
     ),
     "effect_tree": Job(
         "effect tree",
-        [SMALL, GENES, LONG],
+        [SMALL, LONG],
         on_frame(lambda df: str(dimred.effect_tree("y ~ .", df).summary())),
     ),
     "rotation": Job(
@@ -319,7 +307,6 @@ FEATURES = {
         [SMALL, GENES, MIDDLING, (20_000, 50)],
         family_summary(PLSR, "cox"),
     ),
-    "pooling": Job("20 imputations, pooled PCR", [SMALL, (1000, 30)], pooled_summary),
 }
 
 MEMORY = {
@@ -338,13 +325,3 @@ CROWDED = {
     for name, job in MEMORY.items()
     if "wide" in name
 }
-
-GROUPS = {
-    "peers": AGAINST_PEERS,
-    "summaries": SUMMARIES,
-    "others": OTHERS,
-    "features": FEATURES,
-    "memory": MEMORY,
-    "crowded": CROWDED,
-}
-JOBS = {name: job for group in GROUPS.values() for name, job in group.items()}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 import peers
-from jobs import Job, on_arrays, on_frame, summary
 
 from dimred import PLSR
+from jobs.core import Job, on_arrays, on_frame, summary
 
 
 def quarters(x, y):
