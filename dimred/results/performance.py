@@ -85,15 +85,18 @@ def inflations(
     Each of two rows helps to predict the other, so the part of the variance that comes
     from the predictions' own error counts twice. That part is at most the optimism of
     the fitted values over the spread of the held-out ones: p / χ² for p coefficients.
+    However strong the signal, for a squared error it is 2 p / n.
 
     Both are (2, n): the fit's linear predictors, and those of the covariates alone.
     ``scores`` and ``information`` (n,) are the held-out rows' weighted residuals and
     their variances.
     """
-    found = []
+    found, pearson = [], ratio(scores**2, information).sum()
     for contrast in ([1, 0], [1, -1]):
         own = contrast @ held_out
         spread = information @ (own - ratio(own @ information, information.sum())) ** 2
         optimism = abs(scores @ (contrast @ fitted - own))
-        found.append(1 + min(1.0, float(ratio(optimism, spread, 1.0))))
+        found.append(
+            1 + min(1.0, float(ratio(optimism, min(spread, pearson / 2), 1.0)))
+        )
     return found[0], found[1]
