@@ -36,17 +36,25 @@ def performance_frame(
             gain = (own.value - other.value) * (-1 if own.kind == "loss" else 1)
             paired = own.influence - other.influence
             margin = _margin(paired, step, units, alpha, inflations[1])
-            rows[name] += [other.value, gain, gain - margin, gain + margin]
+            most = 1.0 if own.kind == "share" else np.inf
+            limits = np.clip([gain - margin, gain + margin], -most, most)
+            rows[name] += [other.value, gain, *limits]
     columns = COLUMNS + GAIN_COLUMNS * (len(scores) - 1)
     return pd.DataFrame.from_dict(rows, "index", columns=columns)
 
 
 def _step(measure: Measure, units: Ints) -> float:
-    """Return how far one unit, if it were ranked by chance, would move a share."""
+    """Return how far one independent row, if it were ranked by chance, moves a share.
+
+    That is a row's step times the design effect, and at most a whole group's.
+    """
     if measure.parts is None:
         return 0.0
-    parts = np.bincount(units, measure.parts)
-    return float(ratio(np.sum(parts**3), parts @ parts)) / 2
+    both = measure.parts, np.bincount(units, measure.parts)
+    row, group = (float(ratio(np.sum(p**3), p @ p)) / 2 for p in both)
+    own, totals = measure.influence, np.bincount(units, measure.influence)
+    effect = float(ratio(totals @ totals, own @ own, float(len(units))))
+    return min(group, row * max(effect, 1.0))
 
 
 def _margin(

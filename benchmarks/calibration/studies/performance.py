@@ -107,8 +107,8 @@ PROMISES = [
 def cells(purpose):
     for name, (population, methods) in populations(purpose).items():
         for method in methods.split():
-            count = 300 if population.family == "gaussian" or method == "GLM" else 200
-            count = 100 if method == "SPCR" else count
+            count = 250 if population.family == "gaussian" or method == "GLM" else 150
+            count = 60 if method == "SPCR" else count
             measured = partial(measure, population, method)
             yield Cell(name, population.size, method, measured, count)
 
