@@ -229,7 +229,8 @@ class BinaryValidation(Validation):
         )
 
     def _of_chances(self, column: str) -> dict[str, Measure]:
-        return binary_measures(*self._columns("measured", column), self.cutoff)
+        chances, weights = self._columns(column)
+        return binary_measures(self._event, chances, weights, self.cutoff)
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         auc = Pairs(1 - self._event, self._event).measure(*self._columns(column))

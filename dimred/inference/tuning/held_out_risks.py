@@ -138,7 +138,7 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
         alone = Folds(sample, Partition.of_sets([held]))
         found = fit_folds(alone, [method], count, by_row=True)[0].predictions
         eta[:, held] = np.asarray(found)[:, [0, -1], 0].T
-    paired = eta
+    paired: Floats = eta
     if _needs_pairs(resampling, blocks, retuning.outcome.likelihood):
         paired = retuning.paired()
         paired[:, np.arange(sample.nobs), blocks.labels] = eta
@@ -207,7 +207,7 @@ class Retuning:
         """Return the rule's number and the count."""
         if not (self.choice.tuning and self.inner):
             return 0, self.choice.count
-        sizes = np.bincount(self._fold_of, self.weights(*out))
+        sizes = np.bincount(self._fold_of, self.weights(*out)).astype(float)
         losses = (self._without(self._losses, self._sizes, out).T * sizes).T
         df = self.sample.df - self.blocks.sizes[list(out)].sum()
         return self.choice.tuning.pick(losses[sizes > 0], sizes[sizes > 0], df)
@@ -217,7 +217,7 @@ class Retuning:
         choice, sample, own = self.choice, self.sample, self.blocks.labels
         size, is_shaped = len(self.blocks), needs_calibration(choice.method, 1, sample)
         fits = self.inner if choice.tuning or is_shaped else None
-        a, b = np.triu_indices(size, 1)
+        a, b = np.array(np.triu_indices(size, 1)).tolist()
         picks = np.zeros((size, size, 2), dtype=int)
         if fits is None or fits.is_long:
             fits = PairFits([choice.method], choice.count, own, sample, exact=True)

@@ -111,7 +111,8 @@ class Pairs:
 
     def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
         """Return the share of the pairs in which the event has the higher risk."""
-        return float(ratio(*self._totals(risk, weights, False).sum(axis=1), np.nan))
+        agreeing, pairs = self._totals(risk, weights, False).sum(axis=1)
+        return float(ratio(agreeing, pairs, np.nan))
 
     def measure(self, risk: Floats, weights: Floats) -> Measure:
         """Return that share, with the influence that both rows of a pair have."""
@@ -128,7 +129,7 @@ class Pairs:
         weights = np.ones(len(risk)) if weights is None else weights
         rows, rank, lives, fails, sets, risk = self._entries(risk, weights)
 
-        def outlived(*keys: Floats | Ints) -> Floats:
+        def outlived(*keys: Floats | Ints) -> Any:
             at = np.lexsort((*keys, sets))
             found = _inversions(rank[at], sets[at], lives[at], fails[at], both)
             return np.bincount(rows[at], found, len(weights))
@@ -184,7 +185,7 @@ def _inversions(
         order = np.argsort(high, kind="stable")
         keys, first, second = keys[order], first[order], second[order]
         at, totals = at[order], totals[order]
-    return np.bincount(at, totals)
+    return np.bincount(at, totals).astype(float)
 
 
 ROWS_PER_BIN = 15
