@@ -36,7 +36,17 @@ def survival_reports(x, y):
     return res.predict_survival(), res.proportional_hazards()
 
 
+def added_value(x, y):
+    model = PLSR(y > 0, x[:, 2:], covariates=x[:, :2], family="binomial")
+    return model.fit().performance()
+
+
 JOBS = {
+    "performance": Job(
+        "logistic PLSR with covariates, and performance()",
+        [(70, 2000), (15_000, 40)],
+        on_arrays(added_value),
+    ),
     **{
         f"{name}_{method.__name__.lower()}_long": Job(
             f"{title} {method.__name__} default summary",
