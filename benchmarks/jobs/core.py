@@ -1,4 +1,4 @@
-"""The linear fits' jobs: each one's call to dimred, its shapes of data, and its peers."""
+"""The linear fits' jobs: each one's call to dimred, shapes of data and peers."""
 
 from __future__ import annotations
 
