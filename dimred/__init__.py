@@ -32,7 +32,7 @@ from dimred.report import to_docx
 from dimred.results.component_fits.row_checks import OutsideModelWarning
 from dimred.results.pooled.pooling import pool
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "GLM",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-HEADINGS = ["promise", "target", "all cells", "worst cell", "cells missed"]
+HEADINGS = ["promise", "target", "all cells", "missed, and the worst"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Promise:
     text : str
         What is measured, in a user's words.
     least, most : float or None
-        The target. With neither, the row only informs, and the lowest cell is worst.
+        The target. With neither, the row only informs.
     where : str or None
         A ``DataFrame.query`` that picks cells by ``population``, ``method``, and the
         numbers of rows and predictors, ``n`` and ``p``.
@@ -44,15 +44,19 @@ class Promise:
             -np.inf if self.least is None else self.least - values,
             -np.inf if self.most is None else values - self.most,
         )
-        informs = self.least is None and self.most is None
-        worst = cells.iloc[np.argmin(values) if informs else np.argmax(excess)]
+        verdict = f"{np.sum(excess > 0)}/{len(cells)}"
+        if excess.max() > 0:
+            worst = cells.iloc[np.argmax(excess)]
+            verdict += (
+                f": {worst['method']}, {worst['population']}, "
+                f"{worst['shape'].replace(' ', '')} "
+                f"(±{worst['standard_error']:{self.style}})"
+            )
         return [
             self.text,
             self._target,
             f"{values.min():z{self.style}} to {values.max():z{self.style}}",
-            f"{worst['method']}, {worst['population']}, {worst['shape']} "
-            f"(± {worst['standard_error']:{self.style}})",
-            "" if informs else f"{np.sum(excess > 0)} of {len(cells)}",
+            "" if self.least is None and self.most is None else verdict,
         ]
 
     @property
@@ -63,4 +67,4 @@ class Promise:
         )
         if least and most:
             return f"{least} to {most}"
-        return f"at least {least}" if least else f"at most {most}" if most else "none"
+        return f"≥{least}" if least else f"≤{most}" if most else ""

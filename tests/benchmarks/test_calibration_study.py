@@ -55,10 +55,9 @@ def test_a_promise_names_its_worst_cell():
     ).assign(population="noise", method="PCR", measure="m", standard_error=0.01)
     assert Promise("Covers", "m", least=0.9, where="n > 13").row(results) == [
         "Covers",
-        "at least 90%",
+        "≥90%",
         "88.0% to 96.0%",
-        "PCR, noise, 60 × 2,000 (± 1.0%)",
-        "1 of 2",
+        "1/2: PCR, noise, 60×2,000 (±1.0%)",
     ]
 
 
