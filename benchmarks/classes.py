@@ -26,8 +26,6 @@ import dimred
 IN_R = {
     "breast": "data(breast.TCGA); d <- breast.TCGA$data.train; x <- d$mrna;"
     "y <- d$subtype",
-    "liver": "data(liver.toxicity); x <- liver.toxicity$gene;"
-    "y <- liver.toxicity$treatment$Time.Group",
     "glass": "x <- MASS::fgl[1:9]; y <- MASS::fgl$type",
 }
 # Five-fold cross-validation chooses the count, for the default rule and Mahalanobis's.
@@ -37,7 +35,7 @@ rules <- c("max.dist", "mahalanobis.dist")
 found <- apply(read.csv("train.csv") + 1, 1, function(rows) {
   used <- apply(x[rows, ], 2, function(v) mean(v != median(v)) > 0.1)
   start <- proc.time()
-  fit <- plsda(x[rows, used], y[rows], ncomp = min(15, sum(used)))
+  fit <- plsda(x[rows, used], y[rows], ncomp = min(10, sum(used)))
   errors <- perf(fit, dist = rules, folds = 5, progressBar = FALSE)$error.rate$overall
   called <- predict(fit, x[-rows, used], dist = rules)$class
   wrong <- function(r) mean(called[[r]][, which.min(errors[, r])] != y[-rows])
@@ -67,9 +65,7 @@ def load(name, folder):
         frame = pd.read_csv(folder / "r.csv", index_col=0)
         y, x = frame.pop("y").to_numpy(), frame.to_numpy()
     else:
-        x, y = (
-            part[:450] for part in getattr(datasets, f"load_{name}")(return_X_y=True)
-        )
+        x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
     return x, np.unique(y.ravel(), return_inverse=True)[1]
 
 
@@ -107,7 +103,8 @@ def compared(name, folder):
 
 
 if __name__ == "__main__":
-    asked = sys.argv[1:] or ["khan", *IN_R, "wine", "iris", "digits"]
+    asked = sys.argv[1:] or ["khan", *IN_R, "wine", "iris"]
     with tempfile.TemporaryDirectory() as scratch:
-        table = {name: compared(name, Path(scratch)) for name in asked}
-    print(pd.DataFrame(table).round(3).to_string())
+        for name in asked:
+            found = pd.DataFrame([compared(name, Path(scratch))], [name])
+            print(found.round(3).to_string(), flush=True)

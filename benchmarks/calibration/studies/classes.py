@@ -74,7 +74,7 @@ def cells(purpose):
     for name, population in populations(purpose).items():
         shape = sum(population.sizes), population.width
         for method in "PCR", "PLSR", "SPCR":
-            yield Cell(name, shape, method, partial(tested, population, method), 600)
+            yield Cell(name, shape, method, partial(tested, population, method), 500)
         yield Cell(name, shape, "PLSR, held out", partial(held, population), 200)
         if not population.shift:
             yield Cell(name, shape, "associations", partial(terms, population), 400)
