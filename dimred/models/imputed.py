@@ -119,7 +119,7 @@ class ImputedModel:
 
 def on_same_frames(fits: Sequence[Any]) -> Sequence[Any]:
     """Refit models that were imputed apart, on the frames of the largest."""
-    if not all(hasattr(fit, "_imputed_by") for fit in fits):
+    if not all(getattr(fit, "_imputed_by", None) for fit in fits):
         return fits
     largest = max(fits, key=lambda fit: fit.df_model)
     model, call = largest._imputed_by

@@ -58,6 +58,8 @@ class PooledResults(Results):
     """
 
     inference: Pooled
+    # The model and its call, if it made the frames itself.
+    _imputed_by: Any = None
     llf = property(lambda self: self._mean("llf"))
     aic = property(lambda self: self._mean("aic"))
     bic = property(lambda self: self._mean("bic"))
@@ -212,7 +214,7 @@ class PooledResults(Results):
 
     def _method_sentences(self) -> list[str]:
         how = ""
-        if hasattr(self, "_imputed_by"):
+        if self._imputed_by:
             how = (
                 ", made by chained equations (van Buuren & Groothuis-Oudshoorn, 2011),"
             )
