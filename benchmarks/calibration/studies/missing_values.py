@@ -110,6 +110,8 @@ def judged(name, full, res, truth):
     at = -2 if name == "categories" else -1
     lower, upper = res.conf_int().iloc[at]
     error = res.params.iloc[at] - fitted(name, full).params.iloc[at]
+    if np.isnan(error):
+        return {}  # no row with the rare value was seen
     return {"bias": error / truth, "coverage": lower <= truth <= upper}
 
 

@@ -21,9 +21,9 @@ from dimred.numerics.gaps.structure import Total
 from dimred.numerics.progress import progress
 from dimred.numerics.threads import serial_if_small
 
-# Sweeps between frames, and frames of warm-up. A regression that learns from its own
-# fills forgets more slowly.
-SWEEPS, SWEEPS_IF_SELF_TAUGHT = 3, 6
+# Sweeps between frames. A regression that learns from its own fills forgets slowly, so
+# its frames span many sweeps however few they are.
+SWEEPS, SWEEPS_IF_SELF_TAUGHT, LEAST_SPAN = 3, 6, 90
 N_CANDIDATES = 20
 # Past this work in a sweep (incomplete columns times predictors cubed), or this many
 # predictors, each block of columns is predicted from principal components of the rest.
@@ -137,9 +137,11 @@ class Chain:
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
         """Yield the values ``count`` times, well apart in the chain."""
         sweeps = 1 if is_averaged or self.is_wide or len(self.order) < 2 else SWEEPS
+        warm_up = SWEEPS
         is_censored = any(column.is_censored for column in self.columns)
         if is_censored or self._weighed.intersection(self.order):
-            sweeps = SWEEPS_IF_SELF_TAUGHT
+            sweeps = max(SWEEPS_IF_SELF_TAUGHT, LEAST_SPAN // count)
+            warm_up = 1 + LEAST_SPAN // (3 * sweeps)
         width = self._affordable if self.is_wide else len(self.features)
         work = self.values.shape[1] * width**2 * len(self.order) * sweeps * count
         if work > MAX_OPERATIONS:
@@ -148,7 +150,7 @@ class Chain:
                 f"rows needs more than the limit of {MAX_OPERATIONS:.0e} operations. "
                 "Pass only the columns that the analysis uses, or ask for a smaller m."
             )
-        for frame in progress(range(-max(sweeps, 3), count), "Imputing"):
+        for frame in progress(range(-warm_up, count), "Imputing"):
             with serial_if_small(self.features.size):
                 for sweep in range(sweeps):
                     self._sweep(afresh=not sweep)
