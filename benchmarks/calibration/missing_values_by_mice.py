@@ -66,7 +66,10 @@ def main():
     theirs.to_csv(RESULTS / "missing_values.mice.csv", index=False)
     both = pd.concat([pd.read_csv(RESULTS / "missing_values.reporting.csv"), theirs])
     both = both[both["population"].isin(theirs["population"])]
-    print(both.pivot(index="population", columns=["measure", "method"], values="value"))
+    table = both.pivot(
+        index="population", columns=["measure", "method"], values="value"
+    )
+    print(table.round(3).to_string())
 
 
 if __name__ == "__main__":
