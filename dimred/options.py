@@ -65,10 +65,8 @@ def own_methods(cls: Public) -> Public:
         found = inspect.getattr_static(cls, name)
         method = getattr(found, "__func__", found)
         public = name == "__init__" or not name.startswith("_")
-        ours = isinstance(method, FunctionType) and method.__module__.startswith(
-            "dimred"
-        )
-        if public and ours and name not in vars(cls):
+        inherited = isinstance(method, FunctionType) and name not in vars(cls)
+        if public and inherited and method.__module__.startswith("dimred"):
             own = FunctionType(
                 method.__code__, method.__globals__, name,
                 method.__defaults__, method.__closure__,

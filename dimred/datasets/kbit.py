@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import Floats
-
-FEWEST_ROWS = 4
+from dimred.options import check_count
 
 
 class _Measure(NamedTuple):
@@ -104,12 +102,7 @@ def load_kbit(nobs: int = 13, *, seed: int = 0) -> pd.DataFrame:
     >>> print(load_kbit(200).corr().loc["Act_Eng", "kbit"].round(1))
     0.4
     """
-    if not isinstance(nobs, Integral) or isinstance(nobs, bool):
-        raise TypeError(f"nobs must be a whole number of rows, not {nobs!r}.")
-    if nobs < FEWEST_ROWS:
-        raise ValueError(
-            f"nobs is {nobs}, but three components need at least {FEWEST_ROWS} rows."
-        )
+    check_count("nobs", nobs, 4)
     scores = _sample_with(_correlation(), nobs, np.random.default_rng(seed))
     return pd.DataFrame(
         {

@@ -65,10 +65,8 @@ def _references() -> dict[str, str]:
 
 
 def number(value: float, digits: int = 2, decimals: int = 2) -> str:
-    """Round to two decimals, or to more where those would show 0, 1 or too few digits.
+    """Round to two decimals, or more where those would show 0, 1 or too few digits.
 
-    Examples
-    --------
     >>> [number(x) for x in (1234.567, 0.0416, 1.0031, -2.1e-9, 12)]
     ['1,234.57', '0.042', '1.003', '-2.1 × 10⁻⁹', '12']
     """
@@ -94,8 +92,6 @@ def statistic(value: float) -> str:
 def share(value: float) -> str:
     """Write a figure that cannot exceed 1, and so has no leading zero.
 
-    Examples
-    --------
     >>> share(0.349), share(-0.0021), share(0.9984)
     ('.35', '-.002', '.998')
     """
@@ -143,13 +139,7 @@ def degrees(df: float) -> str:
 
 
 def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:
-    """State a test.
-
-    Examples
-    --------
-    >>> test("F", 4.1234, (3, 11.5), 0.0333)
-    'F(3, 11.5) = 4.12, p = .033'
-    """
+    """State a test, as "F(3, 11.5) = 4.12, p = .033"."""
     within = f"({', '.join(map(degrees, df))})" if len(df) else ""
     return f"{symbol}{within} = {statistic(value)}, {p(pvalue)}"
 
@@ -157,8 +147,6 @@ def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:
 def effect(symbol: str, row: Any, level: float = 0.95) -> str:
     """State a row of a ``summary_frame``, with its interval and p-value if it has any.
 
-    Examples
-    --------
     >>> effect("B", {"coef": 1.5, "ci_lower": 0.25, "ci_upper": 2.75, "pvalue": 0.02})
     'B = 1.50, 95% CI [0.25, 2.75], p = .020'
     """
@@ -180,8 +168,6 @@ def count(how_many: float, noun: str, plural: str = "") -> str:
 def listing(names: Sequence[str], limit: int = MOST_NAMED) -> str:
     """Join names as prose, counting those past the first few.
 
-    Examples
-    --------
     >>> listing(["a", "b", "c"]), listing(["a", "b", "c", "d"], 2), listing([])
     ('a, b and c', 'a, b and 2 more', 'none')
     """

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -75,20 +75,24 @@ class Grid:
         return _split([_narrowed(column, SPLIT_WIDTH) for column in columns])
 
 
-@dataclass(frozen=True)
-class Fact:
-    """One labelled value of a summary's heading."""
-
-    label: str
-    value: str
+# A label and its value.
+Fact = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class FactSheet:
+class FactSheet(NamedTuple):
     """Short facts in rows of up to two, then those that need a line each."""
 
     rows: Sequence[Sequence[Fact]]
     long: Sequence[Fact]
+
+
+class Page(NamedTuple):
+    """All that a renderer gets: a summary, as text."""
+
+    blocks: Sequence[FactSheet | Grid]
+    title: str = ""
+    notes: Sequence[str] = ()
+    findings: str = ""
 
 
 def span(columns: Sequence[Column]) -> int:
@@ -147,8 +151,8 @@ class Facts:
         long: list[Fact] = []
         n_left = self.n_left or (len(self.values) + 1) // 2
         for number, (name, value) in enumerate(self.values.items()):
-            fact = Fact(label(name).removesuffix(":") + ":", format_column([value])[0])
-            fits = width(fact.label + fact.value) <= LONGEST_PAIRED_FACT
+            fact = label(name).removesuffix(":") + ":", format_column([value])[0]
+            fits = width("".join(fact)) <= LONGEST_PAIRED_FACT
             (sides[number >= n_left] if fits else long).append(fact)
         rows = [[fact for fact in row if fact] for row in zip_longest(*sides)]
         return FactSheet(rows, long)
@@ -156,28 +160,20 @@ class Facts:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A frame to show, each column rounded to suit its values.
+    """A frame of numbers, text or tuples of names, each column rounded to suit it.
 
     Parameters
     ----------
-    frame : DataFrame
-        Numbers, text, or tuples of names. Missing values print as a dash.
-    title : str
-        Shown above the table.
     pvalues : sequence
         The columns that hold p-values.
     marked : DataFrame of bool, optional
-        Cells to emphasize, with a # in text and in bold elsewhere. It may cover
-        only some of the rows and columns.
+        Cells to emphasize, in any of the rows and columns: # in text, else bold.
     shares : sequence, optional
         Columns of proportions, which print with three decimals. By default
         that is all columns, in a table of nothing but proportions or correlations.
-    note : str
-        In Word, the note below the table.
-    level : float
-        In Word, the level of the interval from ``ci_lower`` to ``ci_upper``.
-    starred : DataFrame, optional
-        In Word, the p-values by which some columns' cells get stars.
+    note, level, starred
+        In Word: the note below the table, the level of ``ci_lower`` to ``ci_upper``,
+        and a frame of the p-values by which some columns' cells get stars.
     """
 
     frame: pd.DataFrame
@@ -202,45 +198,27 @@ class Table:
 
     def formatted(self) -> Grid:
         """Turn every cell into text."""
-        values = self.frame.to_numpy(dtype=object).T.tolist()
-        columns = _name_columns(self.frame.index)
-        for name, cells, marked in zip(
-            self.frame.columns, values, self._marked_rows(), strict=True
-        ):
+        frame, columns = self.frame, []
+        for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+            floats = level.dtype.kind == "f"
+            names = [f"{name:.10g}" if floats else label(name) for name in level]
+            columns.append(Column(label(level.name), names, Kind.NAME))
+        values = frame.to_numpy(dtype=object).T.tolist()
+        for name, cells, marked in zip(frame, values, self._marked_rows(), strict=True):
             if name in self.pvalues:
                 cells = [PValue(v) if is_number(v) else v for v in cells]
-            texts = format_column(
-                cells, shares=self.holds_shares(name), errors=self._errors(name)
-            )
-            columns.append(Column(label(name), texts, _kind(cells), marked))
+            # In a table of coefficients, digits below these sizes are noise.
+            errors = None
+            if "std err" in frame and ESTIMATE.fullmatch(str(name)):
+                errors = 0.5 if name == "t" else frame["std err"].tolist()
+            texts = format_column(cells, shares=self.holds_shares(name), errors=errors)
+            numeric = all(is_number(cell) or is_missing(cell) for cell in cells)
+            kind = Kind.NUMBER if numeric else Kind.PROSE
+            columns.append(Column(label(name), texts, kind, marked))
         return Grid(label(self.title), columns)
-
-    def _errors(self, name: Hashable) -> list[float] | None:
-        """In a table of coefficients, give the sizes below which digits are noise."""
-        if "std err" not in self.frame or not ESTIMATE.fullmatch(str(name)):
-            return None
-        return (
-            [0.5] * len(self.frame) if name == "t" else self.frame["std err"].tolist()
-        )
 
     def _marked_rows(self) -> list[frozenset[int]]:
         if self.marked is None:
             return [frozenset()] * self.frame.shape[1]
         flags = self.marked.reindex_like(self.frame).to_numpy(float, na_value=np.nan)
         return [frozenset(np.flatnonzero(flag == 1).tolist()) for flag in flags.T]
-
-
-def _kind(cells: list[Any]) -> Kind:
-    numeric = all(is_number(cell) or is_missing(cell) for cell in cells)
-    return Kind.NUMBER if numeric else Kind.PROSE
-
-
-def _name_columns(index: pd.Index) -> list[Column]:
-    levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    return [Column(label(level.name), _row_names(level), Kind.NAME) for level in levels]
-
-
-def _row_names(level: pd.Index) -> list[str]:
-    if level.dtype.kind == "f":
-        return [f"{value:.10g}" for value in level]
-    return [label(name) for name in level.tolist()]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Sequence
 
-from dimred.report.blocks import Column, FactSheet, Grid, Kind
+from dimred.report.blocks import Column, FactSheet, Grid, Kind, Page
 
 # Translucent grey shows on light and dark pages alike. Naming the class twice
 # outranks the table rules of notebook themes.
@@ -37,22 +36,17 @@ MATH_DELIMITERS = str.maketrans({"$": "<span>$</span>", "\\": "<span>\\</span>"}
 WORDS = ' class="words"'
 
 
-def render(
-    title: str,
-    blocks: Sequence[FactSheet | Grid],
-    notes: Sequence[str],
-    findings: Sequence[str] = (),
-) -> str:
+def render(page: Page) -> str:
     """Give the title, the findings, a table for each block, and the notes."""
     parts = ['<div class="dimred tex2jax_ignore mathjax_ignore">', STYLE]
-    if title:
-        parts.append(f'<div class="title">{escape(title)}</div>')
-    if findings:
-        parts.append(f"<p>{escape(' '.join(findings))}</p>")
-    for block in blocks:
+    if page.title:
+        parts.append(f'<div class="title">{escape(page.title)}</div>')
+    if page.findings:
+        parts.append(f"<p>{escape(page.findings)}</p>")
+    for block in page.blocks:
         parts.append(_table(block) if isinstance(block, Grid) else _facts(block))
-    if notes:
-        parts += ["<ol>", *(f"<li>{escape(note)}</li>" for note in notes), "</ol>"]
+    if page.notes:
+        parts += ["<ol>", *(f"<li>{escape(note)}</li>" for note in page.notes), "</ol>"]
     return "\n".join([*parts, "</div>"])
 
 
@@ -63,17 +57,13 @@ def escape(text: str) -> str:
 
 def _facts(sheet: FactSheet) -> str:
     rows = [
-        "".join(
-            f"<th{WORDS}>{escape(fact.label)}</th><td>{escape(fact.value)}</td>"
-            for fact in row
-        )
+        "".join(f"<th{WORDS}>{escape(k)}</th><td>{escape(v)}</td>" for k, v in row)
         + "<th></th><td></td>" * (2 - len(row))
         for row in sheet.rows
     ]
     rows += [
-        f"<th{WORDS}>{escape(fact.label)}</th>"
-        f'<td{WORDS} colspan="3">{escape(fact.value)}</td>'
-        for fact in sheet.long
+        f'<th{WORDS}>{escape(name)}</th><td{WORDS} colspan="3">{escape(value)}</td>'
+        for name, value in sheet.long
     ]
     return f"<table>{_body(rows)}</table>"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dimred.report.blocks import Column, FactSheet, Grid, Kind
+from dimred.report.blocks import Column, FactSheet, Grid, Kind, Page
 
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi "
@@ -38,17 +38,12 @@ MINUS = re.compile(r"(?<![\w-])-(?=\d|inf\b)")
 EM_PER_CHARACTER = 0.45
 
 
-def render(
-    title: str,
-    blocks: Sequence[FactSheet | Grid],
-    notes: Sequence[str],
-    findings: Sequence[str] = (),
-) -> str:
+def render(page: Page) -> str:
     """Give the title, the findings, a tabular for each block or panel, the notes."""
-    parts = [_bold(escape(title))] if title else []
-    if findings:
-        parts.append(rf"\parbox{{\linewidth}}{{{escape(' '.join(findings))}}}")
-    for block in blocks:
+    parts = [_bold(escape(page.title))] if page.title else []
+    if page.findings:
+        parts.append(rf"\parbox{{\linewidth}}{{{escape(page.findings)}}}")
+    for block in page.blocks:
         if isinstance(block, Grid):
             parts += [_panel(block, panel) for panel in block.panels()]
         else:
@@ -56,7 +51,7 @@ def render(
     tables = "\n\n\\medskip\n".join(parts)
     numbered = [
         rf"\noindent{{\footnotesize [{number}] {escape(note)}\par}}"
-        for number, note in enumerate(notes, start=1)
+        for number, note in enumerate(page.notes, start=1)
     ]
     return "\n".join([r"\begin{center}\small", tables, r"\end{center}", *numbered])
 
@@ -86,19 +81,15 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _tabular(alignment: str, lines: Sequence[str]) -> str:
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{alignment}}}", *lines, r"\bottomrule", r"\end{tabular}"]
-    )
+    opening = rf"\begin{{tabular}}{{{alignment}}}"
+    return "\n".join([opening, *lines, r"\bottomrule", r"\end{tabular}"])
 
 
 def _facts(sheet: FactSheet) -> str:
-    rows = [
-        [escape(text) for fact in row for text in (fact.label, fact.value)]
-        for row in sheet.rows
-    ]
+    rows = [[escape(text) for fact in row for text in fact] for row in sheet.rows]
     rows += [
-        [escape(fact.label), rf"\multicolumn{{3}}{{p{{24em}}}}{{{escape(fact.value)}}}"]
-        for fact in sheet.long
+        [escape(name), rf"\multicolumn{{3}}{{p{{24em}}}}{{{escape(value)}}}"]
+        for name, value in sheet.long
     ]
     return _tabular("lrlr", [r"\toprule", *map(_row, rows)])
 

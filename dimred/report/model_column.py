@@ -35,15 +35,9 @@ ATTRIBUTES = {
 class ModelColumn:
     """Coefficients and measures of fit, under the names of maketables' plug-in format.
 
-    Attributes
-    ----------
-    response : str
-    estimates : callable
-        Given ``alpha``, a frame of the coefficient, error, t, p-value and two limits.
-    shown, optional : mapping
-        Statistics by maketables' keys: those listed by default, and on request.
-    fit : results, optional
-        Where to look up any other statistic.
+    Given ``alpha``, ``estimates`` returns the coefficient, error, t, p and two limits.
+    Of the statistics, by maketables' keys, ``shown`` are listed by default and
+    ``optional`` on request. Any other is looked up in ``fit``.
     """
 
     response: str
@@ -87,11 +81,8 @@ class ModelColumn:
             return getattr(self.fit, ATTRIBUTES.get(key, key), None)
         value = self.shown.get(key, self.optional.get(key))
         # maketables would print 0.120 as 0.12, beside 0.123.
-        return (
-            format_column([value], shares=True)[0]
-            if isinstance(value, float)
-            else value
-        )
+        rounded = isinstance(value, float)
+        return format_column([value], shares=True)[0] if rounded else value
 
 
 def star_from_five_percent() -> None:

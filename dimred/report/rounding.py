@@ -66,7 +66,7 @@ def magnitudes(values: Sequence[Any]) -> list[float]:
 
 
 def format_column(
-    values: Sequence[Any], *, shares: bool = False, errors: Sequence[Any] | None = None
+    values: Sequence[Any], *, shares: bool = False, errors: Any = None
 ) -> list[str]:
     """Print values in one format that shows two digits of each, or more.
 
@@ -82,9 +82,8 @@ def format_column(
     >>> format_column([12.3456, 2e-9])
     ['1.23e+01', '2.00e-09']
     """
-    sizes = magnitudes(
-        values if errors is None else np.fmax(np.abs(values), errors).tolist()
-    )
+    floored = values if errors is None else np.fmax(np.abs(values), errors).tolist()
+    sizes = magnitudes(floored)
     spec = ".3f" if shares and max(sizes, default=1) >= 0.01 else _specification(sizes)
     return [_format_value(value, spec) for value in values]
 
@@ -110,14 +109,9 @@ def _specification(sizes: list[float]) -> str:
 def _format_value(value: Any, spec: str) -> str:
     if is_missing(value):
         return MISSING
-    if not is_number(value):
-        return _format_text(value)
-    if isinstance(value, (PValue, int, np.integer)):
-        return str(value)
-    return format(Nonzero(value), "z" + spec)
-
-
-def _format_text(value: Any) -> str:
+    if is_number(value):
+        as_it_is = isinstance(value, (PValue, int, np.integer))
+        return str(value) if as_it_is else format(Nonzero(value), "z" + spec)
     if isinstance(value, (bool, np.bool_)):
         return "yes" if value else "no"
     if isinstance(value, (tuple, list)):

@@ -9,7 +9,7 @@ import pandas as pd
 from statsmodels.iolib.table import SimpleTable
 
 from dimred.report import html, latex, spreadsheet, text
-from dimred.report.blocks import FactSheet, Grid
+from dimred.report.blocks import FactSheet, Grid, Page
 
 ROUNDED_NEGATIVE = re.compile(r"-(inf|[\d.]+(e[-+]\d+)?)?")
 
@@ -23,15 +23,15 @@ class BlockTable(SimpleTable):
 
     def as_text(self) -> str:
         """The table as plain text."""
-        return text.render("", [self._block], ())
+        return text.render(Page([self._block]))
 
     def as_html(self) -> str:
         """The table as HTML."""
-        return html.render("", [self._block], ())
+        return html.render(Page([self._block]))
 
     def as_latex_tabular(self) -> str:
         """The table as LaTeX, for the booktabs package."""
-        return latex.render("", [self._block], ())
+        return latex.render(Page([self._block]))
 
     def as_csv(self) -> str:
         """The table's rounded text as comma-separated values."""
@@ -57,7 +57,6 @@ def _rows(block: FactSheet | Grid) -> list[list[str]]:
         columns = [[column.header, *column.cells] for column in block.columns]
         return [list(row) for row in zip(*columns, strict=True)]
     return [
-        [part for fact in row for part in (fact.label, fact.value)]
-        + ["", ""] * (2 - len(row))
+        [part for fact in row for part in fact] + ["", ""] * (2 - len(row))
         for row in [*block.rows, *([fact] for fact in block.long)]
     ]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dimred.report import html, latex, spreadsheet, text
 from dimred.report.apa import Paragraph
-from dimred.report.blocks import Facts, FactSheet, Grid, Table
+from dimred.report.blocks import Facts, Page, Table
 from dimred.report.text_width import label
 
 if TYPE_CHECKING:
@@ -73,11 +73,11 @@ class Summary:
 
     def as_text(self) -> str:
         """The summary as plain text, at most 100 columns wide."""
-        return text.render(*self._formatted())
+        return text.render(self._page())
 
     def as_html(self) -> str:
         """The summary as HTML."""
-        return html.render(*self._formatted())
+        return html.render(self._page())
 
     def as_latex(self, *, caption: str | None = None, label: str | None = None) -> str:
         """The summary as LaTeX, for a document that loads the booktabs package.
@@ -85,10 +85,11 @@ class Summary:
         A ``caption`` or ``label`` makes it a numbered table, captioned by default
         with the title, and leaves out the findings.
         """
-        title, blocks, notes, findings = self._formatted()
+        page = self._page()
         if caption is None and label is None:
-            return latex.render(title, blocks, notes, findings)
-        return latex.floated(latex.render("", blocks, notes), caption or title, label)
+            return latex.render(page)
+        body = latex.render(Page(page.blocks, notes=page.notes))
+        return latex.floated(body, caption or page.title, label)
 
     def as_csv(self) -> str:
         """The summary as comma-separated values, unrounded.
@@ -109,10 +110,10 @@ class Summary:
     def _titled(self) -> list[Facts | Table]:
         return [replace(one, title=one.title or self.title) for one in self.blocks]
 
-    def _formatted(self) -> tuple[str, list[FactSheet | Grid], list[str], list[str]]:
+    def _page(self) -> Page:
         blocks = [block.formatted() for block in self.blocks]
-        notes, findings = list(map(label, self.notes)), list(map(label, self.findings))
-        return label(self.title), blocks, notes, findings
+        notes, findings = list(map(label, self.notes)), label(" ".join(self.findings))
+        return Page(blocks, label(self.title), notes, findings)
 
     def __repr__(self) -> str:
         return text.printable(self.as_text())

@@ -11,10 +11,10 @@ from dimred.report.blocks import (
     GUTTER,
     NARROWEST_PAGE,
     Column,
-    Fact,
     FactSheet,
     Grid,
     Kind,
+    Page,
     span,
 )
 from dimred.report.text_width import width, wrap
@@ -22,23 +22,21 @@ from dimred.report.text_width import width, wrap
 WIDEST_GUTTER = 8
 
 
-def render(
-    title: str,
-    blocks: Sequence[FactSheet | Grid],
-    notes: Sequence[str],
-    findings: Sequence[str] = (),
-) -> str:
+def render(content: Page) -> str:
     """Lay out the title, the findings, the blocks and the notes."""
+    blocks, title, notes, findings = content
     panels = [block.panels() if isinstance(block, Grid) else [] for block in blocks]
     page = max([NARROWEST_PAGE, *(span(panel) for each in panels for panel in each)])
     lines = [*_centred(title, page), "=" * page]
     if findings:
-        lines += [*wrap(" ".join(findings), page), "=" * page]
+        lines += [*wrap(findings, page), "=" * page]
     for block, its_panels in zip(blocks, panels, strict=True):
         if isinstance(block, Grid):
-            lines += _table(block.title, its_panels, page)
+            lines += _centred(block.title, page)
         else:
             lines += _facts(block, page)
+        for number, panel in enumerate(its_panels):
+            lines += [""] * (number > 0) + _panel(panel, page)
         lines.append("=" * page)
     if notes:
         lines += ["", "Notes:"]
@@ -71,20 +69,13 @@ def _facts(sheet: FactSheet, page: int) -> list[str]:
     left = (page - 3) // 2
     sides = (left, page - 3 - left)
     lines = ["   ".join(map(_spread, row, sides)) for row in sheet.rows]
-    for fact in sheet.long:
-        lines += _hanging(fact.label + " ", fact.value, page)
+    for name, value in sheet.long:
+        lines += _hanging(name + " ", value, page)
     return lines
 
 
-def _spread(fact: Fact, room: int) -> str:
-    return fact.label + " " * (room - width(fact.label + fact.value)) + fact.value
-
-
-def _table(title: str, panels: list[list[Column]], page: int) -> list[str]:
-    lines = _centred(title, page)
-    for number, panel in enumerate(panels):
-        lines += [""] * (number > 0) + _panel(panel, page)
-    return lines
+def _spread(fact: tuple[str, str], room: int) -> str:
+    return (" " * (room - width("".join(fact)))).join(fact)
 
 
 def _panel(columns: list[Column], page: int) -> list[str]:

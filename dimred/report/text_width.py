@@ -6,6 +6,7 @@ import textwrap
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 
 GAP = "..."
@@ -49,7 +50,7 @@ def shorten(names: Iterable[Any], limit: int) -> list[str]:
     texts = [label(name) for name in names]
     short = {text: _cut(text, limit) for text in texts}
     for group in _clashes(short):
-        start = _first_difference(min(group), max(group))
+        start = len(commonprefix(group))  # noqa: RUF071
         short.update({text: _around(text, start, limit) for text in group})
     still_alike = [text for group in _clashes(short) for text in group]
     for number, text in enumerate(still_alike, start=1):
@@ -63,11 +64,6 @@ def _clashes(short: dict[str, str]) -> list[list[str]]:
     for text, cut in short.items():
         groups[cut].append(text)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def _first_difference(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _cut(text: str, limit: int) -> str:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TEXT_WIDTH = 6.5  # inches
+INDENT, CENTRED = Inches(0.5), WD_ALIGN_PARAGRAPH.CENTER
 MOST_ROWS_ON_A_PAGE = 35
 MOST_CELLS = 20_000
 RULE = 'w:val="single" w:sz="6" w:color="000000"'
@@ -102,23 +103,23 @@ class _Paper:
         ruled = styles.add_style("APA Table", WD_STYLE_TYPE.TABLE)
         ruled.element.extend(map(parse_xml, TABLE_STYLE))
 
+    def paragraph(self, **formats: Any) -> Any:
+        paragraph = self.document.add_paragraph()
+        for name, value in formats.items():
+            setattr(paragraph.paragraph_format, name, value)
+        return paragraph
+
     def text(self, text: str) -> None:
         for line in filter(str.strip, text.splitlines()):
-            paragraph = self.document.add_paragraph()
-            paragraph.paragraph_format.first_line_indent = Inches(0.5)
-            paragraph.paragraph_format.space_before = Pt(10)
+            paragraph = self.paragraph(first_line_indent=INDENT, space_before=Pt(10))
             _set(paragraph, line, IN_SENTENCE)
 
     def caption(self, kind: str, title: str) -> None:
         self.counts[kind] += 1
-        number = self.document.add_paragraph()
+        number = self.paragraph(space_before=Pt(18), keep_with_next=True)
         number.add_run(f"{kind} {self.counts[kind]}").bold = True
-        number.paragraph_format.space_before = Pt(18)
-        number.paragraph_format.keep_with_next = True
         if title:
-            heading = self.document.add_paragraph()
-            heading.add_run(label(title)).italic = True
-            heading.paragraph_format.keep_with_next = True
+            self.paragraph(keep_with_next=True).add_run(label(title)).italic = True
 
     def table(self, table: Table) -> None:
         if table.frame.size > MOST_CELLS:
@@ -144,17 +145,15 @@ class _Paper:
         widths = np.array([name_width, *(c.width for c in columns[1:])]) + 2.0
         for column, share in zip(table.columns, widths / widths.sum(), strict=True):
             column.width = Inches(TEXT_WIDTH * share)
-        texts = zip(*([c.header, *c.cells] for c in columns), strict=True)
-        for row, line in enumerate(texts):
-            for cell, text, column in zip(
-                table.add_row().cells, line, columns, strict=True
-            ):
+        for row in range(len(columns[0].cells) + 1):
+            for cell, column in zip(table.add_row().cells, columns, strict=True):
                 paragraph = cell.paragraphs[0]
+                text = column.cells[row - 1] if row else column.header
                 paragraph.style = self.cell_style
                 together = row < len(column.cells) <= MOST_ROWS_ON_A_PAGE
                 paragraph.paragraph_format.keep_with_next = together
                 if column.kind is Kind.NUMBER:
-                    paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+                    paragraph.alignment = CENTRED
                 _set(paragraph, text, None if row else IN_HEADING)
                 for run in paragraph.runs:
                     run.bold = row - 1 in column.marked or None
@@ -169,16 +168,11 @@ class _Paper:
         self.document.add_picture(image, width=Inches(width))
 
     def references(self) -> None:
-        cited = apa.cited_in(" ".join(p.text for p in self.document.paragraphs))
-        if cited:
-            heading = self.document.add_paragraph()
+        if cited := apa.cited_in(" ".join(p.text for p in self.document.paragraphs)):
+            heading = self.paragraph(alignment=CENTRED, page_break_before=True)
             heading.add_run("References").bold = True
-            heading.alignment = WD_ALIGN_PARAGRAPH.CENTER
-            heading.paragraph_format.page_break_before = True
         for entry in cited:
-            paragraph = self.document.add_paragraph()
-            paragraph.paragraph_format.left_indent = Inches(0.5)
-            paragraph.paragraph_format.first_line_indent = Inches(-0.5)
+            paragraph = self.paragraph(left_indent=INDENT, first_line_indent=-INDENT)
             for number, part in enumerate(entry.split("*")):
                 paragraph.add_run(part).italic = number % 2 == 1
 

@@ -4,8 +4,14 @@ matplotlib is loaded by the first plot, not by this import.
 """
 
 from dimred.report.plots.component_maps import biplot, loadings, scores
-from dimred.report.plots.fit_checks import excess, outliers, permutation
-from dimred.report.plots.inflation import correlation, variance_proportions, vif
+from dimred.report.plots.fit_checks import (
+    excess,
+    outliers,
+    permutation,
+    predictions,
+    residuals,
+)
+from dimred.report.plots.heat_map import correlation, variance_proportions
 from dimred.report.plots.outcomes import (
     by_class,
     calibration,
@@ -13,8 +19,7 @@ from dimred.report.plots.outcomes import (
     survival,
     time_course,
 )
-from dimred.report.plots.rankings import importance, vip
-from dimred.report.plots.residual_checks import predictions, residuals
+from dimred.report.plots.rankings import importance, vif, vip
 from dimred.report.plots.slopes import coefficients, compared_coefficients
 from dimred.report.plots.tuning_curves import (
     cross_validation,

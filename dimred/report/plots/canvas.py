@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#808080"
 COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", SKY, "#666666")
 MARKERS = "os^DvPX*"
+DASHES = ("-", "--", "-.")
 BAND: dict[str, Any] = {"color": SKY, "alpha": 0.35, "linewidth": 0}
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 RING: dict[str, Any] = {
@@ -42,9 +43,7 @@ MOST_ROWS = 40
 def axes(ax: Axes | None, width: float = WIDTH, height: float = HEIGHT) -> Axes:
     """Give the caller's axes, or those of a new figure."""
     if ax is None:
-        from dimred.report.plots.figure import new_figure
-
-        return open_frame(new_figure(width, height).add_subplot())
+        return panels(1, width, height)[0]
     if not hasattr(ax, "spines"):
         raise TypeError(
             f"ax must be one matplotlib Axes, not {type(ax).__name__}. "
@@ -53,20 +52,18 @@ def axes(ax: Axes | None, width: float = WIDTH, height: float = HEIGHT) -> Axes:
     return ax
 
 
-def quartered() -> list[Axes]:
-    """Give the four axes of a new figure, in reading order."""
+def panels(
+    count: int, width: float = 4.8, height: float = 4.4, across: int = 3
+) -> list[Axes]:
+    """Give so many axes of a new figure, each of this size in inches."""
     from dimred.report.plots.figure import new_figure
 
-    return [open_frame(ax) for ax in new_figure(8, 6.4).subplots(2, 2).flat]
-
-
-def panels(count: int) -> list[Axes]:
-    """Give so many square axes of a new figure, up to three in a row."""
-    from dimred.report.plots.figure import new_figure
-
-    rows, columns = -(-count // 3), min(count, 3)
-    figure = new_figure(4.8 * columns, 4.4 * rows)
-    return [open_frame(figure.add_subplot(rows, columns, i + 1)) for i in range(count)]
+    rows, columns = -(-count // across), min(count, across)
+    figure = new_figure(width * columns, height * rows)
+    for number in range(1, count + 1):
+        ax = figure.add_subplot(rows, columns, number)
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure.axes
 
 
 def chosen_panels(
@@ -78,12 +75,6 @@ def chosen_panels(
     kind = kinds[0] if kind is None else kind
     check_choice("kind", kind, kinds)
     return {kind: panels(1)[0] if ax is None else axes(ax)}
-
-
-def open_frame(ax: Axes) -> Axes:
-    """Leave only the left and bottom edges."""
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
 
 
 def named_rows(
@@ -106,9 +97,7 @@ def named_rows(
 def fit_row_names(ax: Axes, count: int) -> None:
     """Shrink the rows' names if the axes are too low to keep them apart."""
     room = 0.8 * 72 * _inches(ax)[1] / count
-    if any(
-        name.get_fontproperties().get_size() > room for name in ax.get_yticklabels()
-    ):
+    if any(float(name.get_fontsize()) > room for name in ax.get_yticklabels()):
         ax.tick_params(axis="y", labelsize=room)
 
 
@@ -127,18 +116,13 @@ def _inches(ax: Axes) -> np.ndarray:
 def _refuse_other_rows(ax: Axes, labels: list[str]) -> None:
     from matplotlib.ticker import FixedLocator
 
-    axis = ax.yaxis
-    if isinstance(axis.get_major_locator(), FixedLocator) and len(axis.get_ticklocs()):
-        in_use = any(a.has_data() for a in ax.get_shared_y_axes().get_siblings(ax))
-        if (
-            in_use
-            and axis.get_major_formatter().format_ticks(list(axis.get_ticklocs()))
-            != labels
-        ):
+    named = isinstance(ax.yaxis.get_major_locator(), FixedLocator)
+    if named and any(a.has_data() for a in ax.get_shared_y_axes().get_siblings(ax)):
+        present = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
+        if present and present != labels:
             raise ValueError(
-                "These axes, or ones that share their y axis, already have other rows, "
-                "which this plot would mislabel. Use sharey=False, or plot the same "
-                "rows in each."
+                "These axes, or ones that share their y axis, have other rows, which "
+                "this plot would mislabel. Use sharey=False, or plot the same rows."
             )
 
 
@@ -159,24 +143,22 @@ def literal(name: Any, default: str = "") -> str:
 
 def legend(
     ax: Axes, title: Any = None, *, beside: bool = False, columns: int = 3
-) -> None:
-    """Explain the labelled artists, above the axes or beside them, hiding no data."""
-    handles, labels = ax.get_legend_handles_labels()
-    if not handles:
-        return
-    place: dict[str, Any]
-    if beside:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    else:
-        # The left corner is where matplotlib prints an axis's power of ten.
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns}
-    heading = literals([title])[0] or None
-    key = ax.legend(
-        handles, labels, title=heading, frameon=False, fontsize="small", **place
-    )
-    for handle in key.legend_handles:
-        if handle and hasattr(handle, "set_sizes"):  # the tiny dots of a large scatter
-            handle.set(sizes=[30], alpha=1)
+) -> Figure:
+    """Explain the labelled artists above the axes or beside them; give the figure."""
+    if ax.get_legend_handles_labels()[0]:
+        key = ax.legend(
+            # The left corner is where matplotlib prints an axis's power of ten.
+            loc="upper left" if beside else "lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=1 if beside else columns,
+            title=literals([title])[0] or None,
+            frameon=False,
+            fontsize="small",
+        )
+        for handle in key.legend_handles:
+            if handle and hasattr(handle, "set_sizes"):  # a large scatter's tiny dots
+                handle.set(sizes=[30], alpha=1)
+    return figure_of(ax)
 
 
 def legend_labels(names: Iterable[Any]) -> list[str]:
@@ -210,17 +192,6 @@ def largest(sizes: pd.Series, count: int) -> np.ndarray:
     if count < 1:
         raise ValueError(f"top must be at least 1, not {count}.")
     return np.argsort(-sizes.to_numpy(float), kind="stable")[:count]
-
-
-def limits(intervals: pd.DataFrame | None, names: pd.Index) -> np.ndarray | None:
-    """Give lower and upper limits as two rows, or None where there are none."""
-    if intervals is None:
-        return None
-    if intervals.shape[1] != 2:
-        raise ValueError("intervals needs two columns: the lower and the upper limit.")
-    limits = intervals.reindex(names).to_numpy(float).T
-    known = np.isfinite(limits)
-    return np.where(known, limits, np.nan) if known.any() else None
 
 
 def of_all(shown: int, total: int, which: str = "largest") -> str:

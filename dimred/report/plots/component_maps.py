@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.numerics.arrays import Floats
 from dimred.report.plots import canvas
 from dimred.report.plots.heat_map import heat_map
-from dimred.report.plots.labels import laid_out, name_points
+from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+BOLD_LOADING = 0.32
 MOST_CODED_GROUPS = 5
 MOST_GROUPS = 20
 FEWEST_FOR_ELLIPSE = 5
@@ -28,26 +30,19 @@ ARROW = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
 RESPONSE_ARROW = ARROW | {"color": "black", "linewidth": 2}
 
 
-def loadings(
-    values: pd.DataFrame,
-    *,
-    cutoff: float = 0.32,
-    top: int = 30,
-    ax: Axes | None = None,
-) -> Figure:
-    """Show how each predictor loads on each component.
+def loadings(values: pd.DataFrame, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    """Show how each predictor loads on each component, as a heat map.
 
-    The plot is a heat map, with loadings from ``cutoff`` in bold. Of over 40 predictors
-    it shows the ``top``, or a curve for each component if they change smoothly with
-    their order, as in a spectrum.
+    Of over 40 predictors it shows the ``top``, or a curve for each component if they
+    change smoothly with their order, as in a spectrum.
     """
     canvas.require_values(values, "loadings")
     values = values.dropna(how="all")
     many = len(values) > canvas.MOST_ROWS
     if many and is_smooth(values):
-        return canvas.figure_of(_loading_curves(values, ax))
+        return _loading_curves(values, ax)
     shown = values.iloc[_strongest(values, top)] if many else values
-    ax = heat_map(shown, ax, label="Loading", bold_from=cutoff)
+    ax = heat_map(shown, ax, "Loading", BOLD_LOADING)
     ax.set_xlabel("Component")
     ax.set_ylabel("Predictor" + canvas.of_all(len(shown), len(values), "strongest"))
     return canvas.figure_of(ax)
@@ -79,9 +74,8 @@ def scores(
     else:
         ax.axvline(0, **canvas.guide(alpha=0.5))
     ax.axhline(0, **canvas.guide(alpha=0.5))
-    colored_scatter(ax, points[0], points[1], color, ellipse)
     ax.set(xlabel=names[0], ylabel=names[1])
-    return canvas.figure_of(ax)
+    return _colored_scatter(ax, points[0], points[1], color, ellipse)
 
 
 def biplot(
@@ -111,40 +105,37 @@ def biplot(
     ax = canvas.axes(ax, _width(color), 6.2)
     scores(row_scores, color=color, shares=shares, ellipse=ellipse, ax=ax)
     remark = canvas.of_all(len(shown), len(every), "strongest")
-    n_responses = 0 if response_loadings is None else len(response_loadings)
+    n_predictors = len(shown)
     if response_loadings is not None:
         shown = pd.concat([response_loadings[shown.columns], shown])
     reach = np.abs(ax.dataLim.get_points()).max()
     stretch = 0.8 * reach / (shown.abs().max().max() or 1)
     limits = (-1.2 * reach, 1.2 * reach)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    _loading_axes(ax, stretch, remark)
+    convert = (lambda score: score / stretch, lambda loading: loading * stretch)
+    ax.secondary_xaxis("top", functions=convert).set_xlabel("Loading" + remark)
     tips = shown.to_numpy(float) * stretch
-    for tip in tips[n_responses:]:
+    for tip in tips[-n_predictors:]:
         ax.annotate("", tuple(tip), (0, 0), arrowprops=ARROW, zorder=0.9)
-    for tip in tips[:n_responses]:
+    for tip in tips[:-n_predictors]:
         ax.annotate("", tuple(tip), (0, 0), arrowprops=RESPONSE_ARROW, zorder=2)
     shafts = [tips * part for part in np.linspace(1, 0, POINTS_PER_SHAFT)]
     # In a crowd of rows no place is clear, so only a few are worth avoiding.
     rows = row_scores.iloc[:, :2].to_numpy(float)
     obstacles = [*shafts, rows] if len(rows) <= MOST_AVOIDED_ROWS else shafts
-    figure = laid_out(ax)
-    name_points(ax, np.concatenate(obstacles), np.arange(len(tips)), shown.index)
-    return figure
+    return name_points(ax, np.concatenate(obstacles), np.arange(len(tips)), shown.index)
 
 
 def s_plot(table: pd.DataFrame, *, top: int = 10, ax: Axes | None = None) -> Figure:
     """Plot each predictor's ``correlation`` with a score against its ``covariance``."""
     table = table[["covariance", "correlation"]].dropna()
     ax, points = canvas.axes(ax), table.to_numpy()
-    colored_scatter(ax, points[:, 0], points[:, 1], None, None)
+    ax.scatter(*points.T, color=canvas.BLUE, **canvas.dots(len(points)))
     ax.axhline(0, **canvas.guide(alpha=0.5))
     ax.axvline(0, **canvas.guide(alpha=0.5))
     ax.margins(0.1)
     ax.set(xlabel="Covariance with the score, p", ylabel="Correlation, p(corr)")
-    figure = laid_out(ax)
-    name_points(ax, points, canvas.largest(table.prod(axis=1), top), table.index)
-    return figure
+    return name_points(ax, points, canvas.largest(table.prod(axis=1), top), table.index)
 
 
 def _width(color: pd.Series | None) -> float:
@@ -159,22 +150,17 @@ def _strongest(values: pd.DataFrame, count: int) -> np.ndarray:
     return picked[np.argsort(ranks.to_numpy()[picked].argmin(axis=1), kind="stable")]
 
 
-def _loading_curves(values: pd.DataFrame, ax: Axes | None) -> Axes:
-    profile = Profile.of(ax, values.index)
-    ax = profile.ax
-    shown = values.iloc[:, :MOST_PROFILES]
+def _loading_curves(values: pd.DataFrame, ax: Axes | None) -> Figure:
+    profile, shown = Profile(ax, values.index), values.iloc[:, :MOST_PROFILES]
     for number, name in enumerate(canvas.legend_labels(shown.columns)):
+        color, dashes = canvas.COLORS[number], canvas.DASHES[number % 3]
         profile.line(
-            shown.iloc[:, number].to_numpy(float),
-            color=canvas.COLORS[number],
-            linestyle=("-", "--", "-.")[number % 3],
-            label=name,
+            shown.to_numpy(float).T[number], color=color, ls=dashes, label=name
         )
-    ax.axhline(0, **canvas.guide())
-    ax.set_ylabel("Loading")
+    profile.ax.axhline(0, **canvas.guide())
+    profile.ax.set_ylabel("Loading")
     part = canvas.of_all(shown.shape[1], values.shape[1], "leading")
-    canvas.legend(ax, "Component" + part, beside=True)
-    return ax
+    return canvas.legend(profile.ax, "Component" + part, beside=True)
 
 
 def _component_label(name: object, shares: pd.Series | None) -> str:
@@ -182,34 +168,24 @@ def _component_label(name: object, shares: pd.Series | None) -> str:
     return canvas.literal(name) + share
 
 
-def _loading_axes(ax: Axes, stretch: float, remark: str) -> None:
-    convert = (lambda score: score / stretch, lambda loading: loading * stretch)
-    ax.secondary_xaxis("top", functions=convert).set_xlabel("Loading" + remark)
-
-
-def colored_scatter(
-    ax: Axes,
-    x: np.ndarray,
-    y: np.ndarray,
-    color: pd.Series | None,
-    ellipse: float | None,
-) -> None:
+def _colored_scatter(
+    ax: Axes, x: Floats, y: Floats, color: pd.Series | None, ellipse: float | None
+) -> Figure:
     """Draw the points, with a legend for groups or a colour bar for numbers."""
     if ellipse is not None and not 0 < ellipse < 1:
-        raise ValueError(
-            f"ellipse must be a level such as 0.95, or None for none; got {ellipse!r}."
-        )
+        raise ValueError(f"ellipse must be a level such as 0.95, not {ellipse!r}.")
     style = canvas.dots(len(x))
     if color is None:
         ax.scatter(x, y, color=canvas.BLUE, **style)
         _outline(ax, x, y, ellipse, canvas.GREY)
-        canvas.legend(ax)
-        return
+        return canvas.legend(ax)
     color = pd.Series(color).infer_objects()
     if len(color) != len(x):
         raise ValueError(f"color has {len(color)} values, but there are {len(x)} rows.")
     known = color.notna().to_numpy()
-    if _is_measurement(color[known]):
+    if grouped := _are_groups(color[known]):
+        _scatter_groups(ax, x, y, color, ellipse)
+    else:
         numbers = color[known].to_numpy(float)
         points = ax.scatter(x[known], y[known], c=numbers, cmap="viridis", **style)
         bar = ax.figure.colorbar(points, ax=ax, aspect=25)
@@ -217,28 +193,20 @@ def colored_scatter(
         for strip in bar.ax.collections:
             strip.set_alpha(1)
         _outline(ax, x, y, ellipse, canvas.GREY)
-        title = None
-    else:
-        _scatter_groups(ax, x, y, color, ellipse)
-        title = color.name
     if not known.all():
-        missing = x[~known], y[~known]
-        ax.plot(*missing, "x", color=canvas.GREY, markersize=4, label="Missing")
-    canvas.legend(ax, title, beside=not _is_measurement(color[known]))
+        ax.plot(x[~known], y[~known], "x", color=canvas.GREY, ms=4, label="Missing")
+    return canvas.legend(ax, color.name if grouped else None, beside=grouped)
 
 
-def _is_measurement(values: pd.Series) -> bool:
-    """Tell numbers from the codes of a few groups, such as 1 and 2 for sex."""
+def _are_groups(values: pd.Series) -> bool:
+    """Tell labels, and the codes of a few groups such as 1 and 2, from measurements."""
     if values.dtype.kind not in "fiu":
-        return False
-    distinct = np.unique(values.to_numpy(float))
-    return len(distinct) > MOST_CODED_GROUPS or bool(
-        (distinct.round() != distinct).any()
-    )
+        return True
+    return values.nunique() <= MOST_CODED_GROUPS and bool((values % 1 == 0).all())
 
 
 def _scatter_groups(
-    ax: Axes, x: np.ndarray, y: np.ndarray, groups: pd.Series, ellipse: float | None
+    ax: Axes, x: Floats, y: Floats, groups: pd.Series, ellipse: float | None
 ) -> None:
     codes, levels = pd.factorize(groups, sort=True)
     if len(levels) > MOST_GROUPS:
@@ -250,14 +218,13 @@ def _scatter_groups(
     for code, name in enumerate(canvas.legend_labels(names)):
         style = canvas.dots(len(x)) | canvas.series_style(code)
         ax.scatter(x[codes == code], y[codes == code], label=name, **style)
+    # Drawn afterwards, the ellipse comes last in the legend.
     for code in range(len(levels)):
         color = canvas.series_style(code)["color"]
         _outline(ax, x[codes == code], y[codes == code], ellipse, color)
 
 
-def _outline(
-    ax: Axes, x: np.ndarray, y: np.ndarray, level: float | None, color: str
-) -> None:
+def _outline(ax: Axes, x: Floats, y: Floats, level: float | None, color: str) -> None:
     """Draw Hotelling's ellipse, in which a new point falls with the given chance."""
     n = len(x)
     if level is None or n < FEWEST_FOR_ELLIPSE:

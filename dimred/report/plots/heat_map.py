@@ -2,79 +2,68 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from dimred.report.plots.canvas import (
-    INCHES_PER_CHARACTER,
-    MOST_ROWS,
-    axes,
-    fit_row_names,
-    literals,
-    name_columns,
-)
+from dimred.report.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_PRINTED_COLUMNS = 15
 SPARSE_TICKS = 12
 MOST_PIXELS = 1000
 
 
+def correlation(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """Draw a correlation matrix as a heat map."""
+    canvas.require_values(matrix, "correlations")
+    return canvas.figure_of(heat_map(matrix, ax, "Correlation"))
+
+
+def variance_proportions(
+    proportions: pd.DataFrame, condition_indices: pd.Series, *, ax: Axes | None = None
+) -> Figure:
+    """Show the 15 highest condition indices, and the 30 coefficients most involved.
+
+    Two or more proportions over 0.5 (in bold) at a high index name a near-dependency.
+    """
+    canvas.require_values(proportions, "variance proportions")
+    worst = canvas.largest(condition_indices, MOST_PRINTED_COLUMNS)[::-1]
+    matrix = proportions.iloc[worst].T
+    matrix = matrix.iloc[np.sort(canvas.largest(matrix.max(axis=1), 30))]
+    matrix.columns = [_index_label(index) for index in condition_indices.iloc[worst]]
+    ax = heat_map(matrix, ax, "Proportion of variance", bold_from=0.5, signed=False)
+    highest = canvas.of_all(len(worst), len(proportions), "highest")
+    involved = canvas.of_all(len(matrix), proportions.shape[1], "most involved")
+    ax.set(xlabel="Condition index" + highest, ylabel="Coefficient" + involved)
+    return canvas.figure_of(ax)
+
+
+def _index_label(index: float) -> str:
+    spec = ".1f" if index < 100 else ".0f" if index < 1e5 else ".1e"
+    return "∞" if np.isinf(index) else format(index, spec)
+
+
 def heat_map(
     matrix: pd.DataFrame,
     ax: Axes | None,
-    *,
     label: str,
-    signed: bool = True,
     bold_from: float = np.inf,
+    signed: bool = True,
 ) -> Axes:
     """Colour the cells, printing their values too where there is room."""
-    values = matrix.to_numpy(float)
-    rows, columns = _Ticks.along(matrix.index), _Ticks.along(matrix.columns)
-    printed = len(values) <= MOST_ROWS and values.shape[1] <= MOST_PRINTED_COLUMNS
-    wide, high = _inches_for(values.shape, printed)
-    slanted = columns.inches > wide / len(columns.names)
-    ax = axes(ax, 1.5 + rows.inches + wide, 0.8 + 0.7 * slanted * columns.inches + high)
-    _color_cells(ax, values, label, signed)
-    name_columns(ax, columns.positions, columns.names)
-    ax.set_yticks(rows.positions, rows.names)
-    ax.tick_params(length=0, labelsize="small")
-    fit_row_names(ax, len(rows.names))
-    ax.spines[:].set_visible(False)
-    ax.grid(False)
-    if printed:
-        _print_cells(ax, values, bold_from)
-    return ax
-
-
-class _Ticks(NamedTuple):
-    positions: np.ndarray
-    names: list[str]
-
-    @classmethod
-    def along(cls, index: pd.Index) -> _Ticks:
-        """Name every row or column, or a few evenly spaced ones of many."""
-        count = len(index) if len(index) <= MOST_ROWS else SPARSE_TICKS
-        positions = np.linspace(0, len(index) - 1, count).round().astype(int)
-        return cls(positions, literals(index[positions]))
-
-    @property
-    def inches(self) -> float:
-        return INCHES_PER_CHARACTER * max(map(len, self.names))
-
-
-def _inches_for(shape: tuple[int, ...], printed: bool) -> tuple[float, float]:
-    rows, columns = shape
-    if printed:
-        return max(2.6, 0.42 * columns), max(1.9, min(0.3 * rows, 7))
-    return min(max(2.6, 0.3 * columns), 6.5), min(max(1.9, 0.3 * rows), 6)
-
-
-def _color_cells(ax: Axes, values: np.ndarray, label: str, signed: bool) -> None:
+    values, (rows, columns) = matrix.to_numpy(float), matrix.shape
+    y_ticks, y_names, y_inches = _ticks(matrix.index)
+    x_ticks, x_names, x_inches = _ticks(matrix.columns)
+    printed = rows <= canvas.MOST_ROWS and columns <= MOST_PRINTED_COLUMNS
+    wide = np.clip((0.42 if printed else 0.3) * columns, 2.6, 6.5)
+    high = np.clip(0.3 * rows, 1.9, 7 if printed else 6)
+    slanted = x_inches > wide / len(x_names)
+    ax = canvas.axes(ax, 1.5 + y_inches + wide, 0.8 + 0.7 * slanted * x_inches + high)
     # A page cannot show more cells than this, and drawing them all is slow.
     down, across = (-(-size // MOST_PIXELS) for size in values.shape)
     image = ax.imshow(
@@ -84,22 +73,32 @@ def _color_cells(ax: Axes, values: np.ndarray, label: str, signed: bool) -> None
         vmax=1,
         aspect="auto",
         interpolation="nearest",
-        extent=(-0.5, values.shape[1] - 0.5, len(values) - 0.5, -0.5),
+        extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
     )
     ax.figure.colorbar(image, ax=ax, label=label, aspect=25)
+    canvas.name_columns(ax, x_ticks, x_names)
+    ax.set_yticks(y_ticks, y_names)
+    ax.tick_params(length=0, labelsize="small")
+    canvas.fit_row_names(ax, len(y_names))
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+    if printed:
+        _print_cells(ax, values, bold_from)
+    return ax
+
+
+def _ticks(index: pd.Index) -> tuple[np.ndarray, list[str], float]:
+    """Give the places of all labels, or a few of many; their names; their inches."""
+    count = len(index) if len(index) <= canvas.MOST_ROWS else SPARSE_TICKS
+    positions = np.linspace(0, len(index) - 1, count).round().astype(int)
+    names = canvas.literals(index[positions])
+    return positions, names, canvas.INCHES_PER_CHARACTER * max(map(len, names))
 
 
 def _print_cells(ax: Axes, values: np.ndarray, bold_from: float) -> None:
     for row, column in np.argwhere(np.isfinite(values)):
         value = values[row, column]
-        ax.text(
-            column,
-            row,
-            f"{value:z.2f}".replace("-", "−"),
-            ha="center",
-            va="center",
-            size=8,
-            color="white" if abs(value) > 0.65 else "black",
-            weight="bold" if abs(value) >= bold_from else "normal",
-            in_layout=False,
-        )
+        text = ax.text(column, row, f"{value:z.2f}".replace("-", "−"), size=8)
+        text.set(ha="center", va="center", in_layout=False)
+        text.set_color("white" if abs(value) > 0.65 else "black")
+        text.set_fontweight("bold" if abs(value) >= bold_from else "normal")

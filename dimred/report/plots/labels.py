@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,16 +21,19 @@ DISTANCES = (4, 11, 19, 28, 38, 50, 64)  # in points
 TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
 # Covering any data is as bad as standing this much further off.
 COVERING_COST = 40
-
-
-def laid_out(ax: Axes) -> Figure:
-    """Fix where everything is on the figure, which placing names depends on."""
-    figure = figure_of(ax)
-    figure.draw_without_rendering()
-    return figure
+LEADER = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "ls": ":", "shrinkA": 0}
 
 
 def name_points(
+    ax: Axes, points: np.ndarray, chosen: np.ndarray, names: pd.Index
+) -> Figure:
+    """Fix where everything is on the figure, then `place_names`; give the figure."""
+    figure_of(ax).draw_without_rendering()
+    place_names(ax, points, chosen, names)
+    return figure_of(ax)
+
+
+def place_names(
     ax: Axes, points: np.ndarray, chosen: np.ndarray, names: pd.Index
 ) -> None:
     """Name the chosen of the (x, y) points, clear of each other and of the rest.
@@ -41,9 +44,8 @@ def name_points(
     pixels = ax.transData.transform(points)
     backing = {"facecolor": ax.get_facecolor(), "alpha": 0.7, "lw": 0, "pad": 0.5}
     taken: list[Bbox] = []
-    for at, text in zip(
-        chosen, literals(names[chosen], LONGEST_POINT_NAME), strict=True
-    ):
+    texts = literals(names[chosen], LONGEST_POINT_NAME)
+    for at, text in zip(chosen, texts, strict=True):
         note = ax.annotate(text, points[at], (0, 0), textcoords="offset points")
         note.set(size="small", ha="center", va="center", bbox=backing, in_layout=False)
         outward = pixels[at] - ax.bbox.get_points().mean(axis=0)
@@ -58,9 +60,11 @@ def _settle(
     pixels_per_point = figure_of(ax).dpi / 72
     box = note.get_window_extent().padded(pixels_per_point)
     least, best = np.inf, None
-    for distance, direction in _places(angle):
+    # The eight compass directions, nearest and most outward first.
+    for distance, turn in product(DISTANCES, angle + TURNS):
         if distance >= least:
             break
+        direction = np.round([np.cos(turn), np.sin(turn)])
         offset = direction * (distance + np.divide(box.size, 2) / pixels_per_point)
         moved = box.translated(*(offset * pixels_per_point))
         inside = ax.bbox.contains(*moved.min) and ax.bbox.contains(*moved.max)
@@ -76,17 +80,5 @@ def _settle(
     taken.append(moved)
     note.set_position(tuple(offset))
     if abs(near_edge).max() > DISTANCES[0]:
-        _leader(ax, note.xy, tuple(near_edge))
+        ax.annotate("", note.xy, near_edge, "data", "offset points", LEADER)
     return True
-
-
-def _places(angle: float) -> Iterator[tuple[int, np.ndarray]]:
-    """Offer the eight compass directions, nearest and most outward first."""
-    for distance in DISTANCES:
-        for turn in TURNS:
-            yield distance, np.round([np.cos(angle + turn), np.sin(angle + turn)])
-
-
-def _leader(ax: Axes, point: Any, offset: Any) -> None:
-    line = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "ls": ":", "shrinkA": 0}
-    ax.annotate("", point, offset, textcoords="offset points", arrowprops=line)

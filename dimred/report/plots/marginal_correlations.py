@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.labels import laid_out, name_points
+from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile
 
 if TYPE_CHECKING:
@@ -23,22 +24,7 @@ N_STRETCHES = 12
 def correlations(
     table: pd.DataFrame, *, alpha: float = 0.05, ax: Axes | None = None
 ) -> Figure:
-    """Rank up to 40 correlations by name, or draw more in their order.
-
-    Parameters
-    ----------
-    table : DataFrame
-        By predictor, with ``correlation``, ``pvalue``, ``fdr`` and ``fwer``.
-    alpha : float
-        The level at which the adjusted p-values are marked.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> values = {"correlation": 0.6, "pvalue": 0.001, "fdr": 0.002, "fwer": 0.002}
-    >>> figure = correlations(pd.DataFrame(values, ["age"]))
-    """
+    """Rank up to 40 correlations by name, or draw more in their order."""
     canvas.require_values(table, "correlations")
     if len(table) > canvas.MOST_ROWS:
         return _in_order(table, alpha, ax)
@@ -51,27 +37,23 @@ def correlations(
     for chosen, style in _verdicts(table, alpha):
         ax.scatter(values[chosen], rows[chosen], s=40, zorder=2, **style)
     ax.set_xlabel(LABEL)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def _in_order(table: pd.DataFrame, alpha: float, ax: Axes | None) -> Figure:
-    profile = Profile.of(ax, table.index.rename(None))
+    profile = Profile(ax, table.index.rename(None))
     ax = profile.ax
     points = np.column_stack([profile.positions, table["correlation"]])
     _scatter(ax, points, table, alpha)
     ax.axhline(0, **canvas.guide())
     ax.margins(y=0.12)
     ax.set_ylabel(LABEL)
-    canvas.legend(ax)
-    figure = laid_out(ax)
     # Neighbours tend to be alike, so each stretch of the axis gets one name at most.
     strongest = canvas.largest(-table["pvalue"], len(table))
     firsts = np.unique(strongest * N_STRETCHES // len(table), return_index=True)[1]
     strongest = strongest[np.sort(firsts)[:MOST_NAMED]]
-    significant = table["fdr"].to_numpy() < alpha
-    name_points(ax, points, strongest[significant[strongest]], table.index)
-    return figure
+    significant = table["fdr"].to_numpy()[strongest] < alpha
+    return name_points(ax, points, strongest[significant], table.index)
 
 
 def volcano(
@@ -87,36 +69,28 @@ def volcano(
     ax.axvline(0, **canvas.guide())
     ax.margins(0.1)
     ax.set(xlabel=canvas.literal(label), ylabel="Evidence, -log10(p)")
-    canvas.legend(ax)
-    figure, strongest = laid_out(ax), canvas.largest(heights, MOST_NAMED)
+    strongest = canvas.largest(heights, MOST_NAMED)
     significant = table["fdr"].to_numpy()[strongest] < alpha
-    name_points(ax, points, strongest[significant], table.index)
-    return figure
+    return name_points(ax, points, strongest[significant], table.index)
 
 
 def _scatter(ax: Axes, points: np.ndarray, table: pd.DataFrame, alpha: float) -> None:
     for chosen, style in _verdicts(table, alpha):
         dots: dict[str, Any] = canvas.dots(int(chosen.sum())) | {"alpha": 0.8}
         dots["s"] = min(dots["s"], 3 * canvas.dots(len(table))["s"])
-        ax.scatter(points[chosen, 0], points[chosen, 1], **dots, **style)
+        ax.scatter(*points[chosen].T, **dots, **style)
+    canvas.legend(ax)
 
 
-def _verdicts(
-    table: pd.DataFrame, alpha: float
-) -> list[tuple[np.ndarray, dict[str, Any]]]:
+def _verdicts(table: pd.DataFrame, alpha: float) -> Iterator[tuple[np.ndarray, Any]]:
     """Sort the predictors into three kinds, each with its style; the weakest first."""
     fdr, fwer = (table[name].to_numpy() < alpha for name in ("fdr", "fwer"))
-    neither = ~fdr & table["pvalue"].notna().to_numpy()
-    kinds = [
-        (neither, canvas.GREY, "o", "Not significant"),
+    tested = table["pvalue"].notna().to_numpy()
+    for chosen, color, marker, name in (
+        (tested & ~fdr, canvas.GREY, "o", "Not significant"),
         (fdr & ~fwer, canvas.BLUE, "s", f"Only fdr < {alpha:g}"),
         (fwer, canvas.ORANGE, "D", f"fwer < {alpha:g}"),
-    ]
-    return [
-        (
-            chosen,
-            {"color": color, "marker": marker, "label": f"{label} ({chosen.sum():,})"},
-        )
-        for chosen, color, marker, label in kinds
-        if chosen.any()
-    ]
+    ):
+        if chosen.any():
+            label = f"{name} ({chosen.sum():,})"
+            yield chosen, {"color": color, "marker": marker, "label": label}

@@ -28,94 +28,41 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 def roc(
     curve: RocCurve, *, auc: float, label: str = "Held out", ax: Axes | None = None
 ) -> Figure:
-    """Plot the share of events found against the share of false alarms.
-
-    Parameters
-    ----------
-    curve : RocCurve
-    auc : float
-        The area, for the legend.
-    label : str
-        Which rows these are. Curves drawn on the same axes each get a colour.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> curve = RocCurve.of(np.array([0, 1, 0, 1]), np.array([0.1, 0.3, 0.4, 0.8]))
-    >>> figure = roc(curve, auc=0.75)
-    """
+    """Plot the share of events found against the share of false alarms."""
     ax, number = _unit_square(ax, "Chance")
-    ax.plot(
-        curve.false_positive,
-        curve.true_positive,
-        color=canvas.series_style(number)["color"],
-        label=f"{canvas.legend_labels([label])[0]}: AUC = {auc:.3f}",
-    )
+    color = canvas.series_style(number)["color"]
+    name = f"{canvas.legend_labels([label])[0]}: AUC = {auc:.3f}"
+    ax.plot(curve.false_positive, curve.true_positive, color=color, label=name)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def calibration(
     curve: CalibrationCurve, *, label: str = "Held out", ax: Axes | None = None
 ) -> Figure:
-    """Plot how often the event happened against the probability that it was given.
-
-    Parameters
-    ----------
-    curve : CalibrationCurve
-    label : str
-        Which rows these are.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> event, probability = np.array([0, 1, 0, 1]), np.array([0.1, 0.3, 0.4, 0.8])
-    >>> figure = calibration(CalibrationCurve.of(event, probability))
-    """
+    """Plot how often the event happened against the probability that it was given."""
     ax, number = _unit_square(ax, "Perfect")
     style = canvas.series_style(number)
     name = f"{canvas.legend_labels([label])[0]}, with 95% intervals"
     ax.plot(curve.predicted, curve.observed, markersize=5, label=name, **style)
     ax.vlines(curve.predicted, *curve.limits, color=style["color"], linewidth=1)
     ax.set(xlabel="Predicted probability", ylabel="Observed share of events")
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def by_class(
     values: pd.Series, classes: pd.Series, *, ax: Axes | None = None
 ) -> Figure:
-    """Plot a score in each class: every row, over a box of the median and quartiles.
-
-    Parameters
-    ----------
-    values, classes : Series
-        By row, in the same order. Their names label the axes.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> figure = by_class(pd.Series([0.2, 0.7, 0.4]), pd.Series(["no", "yes", "no"]))
-    """
+    """Plot a score in each class: every row, over a box of the median and quartiles."""
     canvas.require_values(values, "scores")
     ax = canvas.axes(ax, SQUARE)
     codes, levels = pd.factorize(classes, sort=True)
     for code in range(len(levels)):
         own = values.to_numpy(float)[codes == code]
-        ax.boxplot(
-            own,
-            positions=[code],
-            widths=0.6,
-            showfliers=False,
-            showcaps=False,
-            boxprops=canvas.guide(),
-            whiskerprops=canvas.guide(),
-            medianprops=canvas.guide(linewidth=2),
-        )
+        box = ax.boxplot(own, positions=[code], widths=0.6, sym="", showcaps=False)
+        for line in (*box["boxes"], *box["whiskers"]):
+            line.set(**canvas.guide())
+        box["medians"][0].set(**canvas.guide(linewidth=2))
         # Neighbours in value land far apart, without a random draw.
         spread = np.arange(len(own)) * GOLDEN_RATIO % 1 - 0.5
         style = canvas.dots(len(values)) | canvas.series_style(code)
@@ -134,52 +81,24 @@ def survival(
     label: str = "Held-out risk",
     ax: Axes | None = None,
 ) -> Figure:
-    """Plot Kaplan-Meier curves by risk group, with 95% bands and numbers at risk.
-
-    A tick marks each censored row.
-
-    Parameters
-    ----------
-    curves : sequence of SurvivalCurve
-        From the lowest risk to the highest.
-    time_label, label : str
-        The name of the time axis, and the title of the legend.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-
-    Examples
-    --------
-    >>> from dimred.numerics.outcomes.risk_sets import Lifetimes
-    >>> rows = Lifetimes(np.array([2.0, 5]), np.array([1, 0]))
-    >>> figure = survival([SurvivalCurve.of(rows)])
-    """
+    """Plot Kaplan-Meier curves, lowest risk first; a tick marks each censored row."""
     ax = canvas.axes(ax, canvas.WIDTH + 1.2, canvas.HEIGHT + 0.2 * len(curves))
     between = map(str, range(2, len(curves)))
     names = RISK_NAMES.get(len(curves), ["Lowest", *between, "Highest"])
     for number, (name, curve) in enumerate(zip(names, curves, strict=True)):
         color = canvas.series_style(number)["color"]
         censored = curve.rows.time[curve.rows.event == 0]
-        events = curve.nobs - len(censored)
-        lower, upper = curve.band
-        ax.fill_between(
-            curve.time, lower, upper, step="post", color=color, alpha=0.15, linewidth=0
-        )
-        ax.step(
-            curve.time,
-            curve.survival,
-            where="post",
-            color=color,
-            linestyle=("-", "--", "-.")[number % 3],
-            label=f"{name}: {events:,} of {curve.nobs:,} with the event",
-        )
+        key = f"{name}: {curve.nobs - len(censored):,} of {curve.nobs:,} with the event"
+        time, dashes = curve.time, canvas.DASHES[number % 3]
+        ax.fill_between(time, *curve.band, step="post", color=color, alpha=0.15, lw=0)
+        ax.step(time, curve.survival, dashes, where="post", color=color, label=key)
         if len(censored) <= MOST_CENSORING_MARKS:
-            steps = np.searchsorted(curve.time, censored, side="right") - 1
+            steps = np.searchsorted(time, censored, side="right") - 1
             ax.plot(censored, curve.survival[steps], "|", color=color)
     ax.set(xlim=(0, None), ylim=UNIT_RANGE, xlabel=canvas.literal(time_label))
     ax.set_ylabel("Share without the event")
-    canvas.legend(ax, label, beside=True)
     _numbers_at_risk(ax, curves, names)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax, label, beside=True)
 
 
 def _numbers_at_risk(
@@ -208,11 +127,6 @@ def time_course(
     """Plot scaled Schoenfeld residuals, indexed by time, with a cubic and its band.
 
     ``course`` is the function of time that spaces them.
-
-    Examples
-    --------
-    >>> residuals = pd.Series([0.5, 0.1, 0.2], [1.0, 2.0, 6.0], name="age")
-    >>> figure = time_course(residuals, np.array([0.0, 0.3, 0.6]))
     """
     ax, order = canvas.axes(ax), np.argsort(course)
     x, y = course[order], residuals.to_numpy()[order]
@@ -227,10 +141,8 @@ def time_course(
     ax.axhline(y.mean(), **canvas.guide("--"))
     at = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], 5)))
     ax.set_xticks(x[at], [f"{time:.4g}" for time in residuals.index[order][at]])
-    name = canvas.literal(residuals.name)
-    ax.set(
-        xlabel="Time", ylabel="Log hazard ratio", title=f"{name}: {note}".strip(": ")
-    )
+    title = f"{canvas.literal(residuals.name)}: {note}".strip(": ")
+    ax.set(xlabel="Time", ylabel="Log hazard ratio", title=title)
     return canvas.figure_of(ax)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,29 +21,21 @@ MOST_GAPS = 0.1
 STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "alpha": 0.6, "zorder": 1}
 
 
-@dataclass(frozen=True)
 class Profile:
     """Axes with the predictors along the bottom. Nothing is drawn across a gap."""
 
-    ax: Axes
-    positions: np.ndarray
-
-    @classmethod
-    def of(cls, ax: Axes | None, names: pd.Index) -> Profile:
+    def __init__(self, ax: Axes | None, names: pd.Index) -> None:
         """Place names such as 900 or nm_900 by their number, and others in turn."""
-        ax = canvas.axes(ax, width=PROFILE_WIDTH)
+        self.ax = ax = canvas.axes(ax, width=PROFILE_WIDTH)
         ax.margins(x=0.01)
-        numbers = _numbers(names)
-        if numbers is not None:
-            first, last = canvas.literals(names[[0, -1]], 15)
-            ax.set_xlabel(canvas.literal(names.name, f"Predictor ({first} to {last})"))
-            return cls(ax, numbers)
-        ax.set_xlabel(
-            canvas.literal(names.name, f"Predictor ({len(names):,} in order)")
-        )
-        ticks = np.linspace(0, len(names) - 1, NAMED_TICKS).round().astype(int)
-        canvas.name_columns(ax, ticks, canvas.literals(names[ticks], 20))
-        return cls(ax, np.arange(len(names)))
+        if (numbers := _numbers(names)) is not None:
+            extent = " to ".join(canvas.literals(names[[0, -1]], 15))
+        else:
+            numbers, extent = np.arange(len(names)), f"{len(names):,} in order"
+            ticks = np.linspace(0, len(names) - 1, NAMED_TICKS).round().astype(int)
+            canvas.name_columns(ax, ticks, canvas.literals(names[ticks], 20))
+        ax.set_xlabel(canvas.literal(names.name, f"Predictor ({extent})"))
+        self.positions = numbers
 
     def line(self, values: np.ndarray, **style: Any) -> None:
         """Join the values that are known; one without neighbours gets a dot."""
@@ -94,10 +85,7 @@ def _alone(known: np.ndarray) -> np.ndarray:
 
 
 def is_smooth(values: pd.DataFrame, likeness: float = 0.95) -> bool:
-    """Tell whether neighbours are so alike that their order must mean something.
-
-    ``likeness`` is the least correlation between neighbours.
-    """
+    """Tell whether neighbours correlate so well that their order means something."""
     known = values.dropna().to_numpy(float)
     steps = np.square(np.diff(known, axis=0)).sum()
     spread = np.square(known - known.mean(axis=0)).sum()

@@ -1,4 +1,4 @@
-"""Plots that rank the predictors by importance."""
+"""Plots that rank the predictors, by importance or by variance inflation."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def vip(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
     label = "Variable importance in projection"
     line = canvas.guide("--", label="VIP = 1", zorder=2)
     if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
-        profile = Profile.of(ax, values.index)
+        profile = Profile(ax, values.index)
         profile.line(values.to_numpy(float), color=canvas.BLUE)
         ax = profile.ax
         ax.axhline(1, **line)
@@ -33,8 +33,7 @@ def vip(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
     else:
         ax = _ranking(values.to_frame(), label, top, ax)
         ax.axvline(1, **line)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def importance(
@@ -44,15 +43,10 @@ def importance(
     top: int = 30,
     ax: Axes | None = None,
 ) -> Figure:
-    """Rank the predictors by the size of any measure of importance.
-
-    A frame has a column for each component.
-    """
+    """Rank the predictors by any importance; a frame has a column per component."""
     canvas.require_values(values, "importances")
     ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax)
-    several = pd.DataFrame(values).shape[1] > 1
-    canvas.legend(ax, "Component" if several else None, beside=several)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax, "Component", beside=True)
 
 
 def _ranking(values: pd.DataFrame, label: str, top: int, ax: Axes | None) -> Axes:
@@ -71,3 +65,33 @@ def _ranking(values: pd.DataFrame, label: str, top: int, ax: Axes | None) -> Axe
     ax.axvline(0, **canvas.guide())
     ax.set_xlabel(label + canvas.of_all(len(shown), len(values)))
     return ax
+
+
+def vif(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    """Rank variance inflation factors on a log axis, off which infinite ones run."""
+    canvas.require_values(values, "variance inflation factors")
+    values = values.dropna()
+    shown = values.iloc[canvas.largest(values, top)]
+    sizes, rows = shown.to_numpy(float), np.arange(len(shown))
+    finite = np.isfinite(sizes)
+    edge = max([10, *sizes[finite]]) ** 1.12
+    ax = canvas.named_rows(ax, shown.index)
+    ax.hlines(rows, 1, np.where(finite, sizes, edge), color=canvas.BLUE, linewidth=1)
+    if finite.any():
+        ax.plot(sizes[finite], rows[finite], "o", color=canvas.BLUE, clip_on=False)
+    if not finite.all():
+        ends = np.full((~finite).sum(), edge), rows[~finite]
+        name = f"Infinite: {np.isinf(values).sum():,} of {len(values):,}"
+        ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label=name)
+    ax.axvline(5, **canvas.guide(":", label="VIF = 5 and 10"))
+    ax.axvline(10, **canvas.guide(":"))
+    ax.set(xscale="log", xlim=(1, edge))
+    if edge < 1e4:
+        # So few ticks stay apart in a small panel.
+        ticks = [1, 2, 5, 10, 20] if edge < 40 else [1, 10, 100, 1000]
+        ticks = [tick for tick in ticks if tick <= edge]
+        ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    ax.set_xticks([], minor=True)
+    part = canvas.of_all(len(shown), len(values)).strip()
+    ax.set_xlabel(f"Variance inflation\n{part}".strip())
+    return canvas.legend(ax, columns=1)

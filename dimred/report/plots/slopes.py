@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.labels import laid_out, name_points
+from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def coefficients(
 ) -> Figure:
     """Plot coefficients with their intervals: a row each, or a band for over 40."""
     canvas.require_values(params, "coefficients")
-    bounds = canvas.limits(intervals, params.index)
+    bounds = _limits(intervals, params.index)
     left_out = (params == 0) & (bounds is not None and np.isnan(bounds[0]))
     shown, which = params, "estimable"
     if top is not None:
@@ -42,10 +42,10 @@ def coefficients(
         if left_out.any() and 0 < (~left_out).sum() <= canvas.MOST_ROWS:
             shown, which = params[~left_out], "kept"
     label = canvas.literal(label) + canvas.of_all(len(shown), len(params), which)
-    limits, name = canvas.limits(intervals, shown.index), f"{100 * level:g}% interval"
+    limits, name = _limits(intervals, shown.index), f"{100 * level:g}% interval"
     if top is None and len(shown) > canvas.MOST_ROWS:
         shown = shown.mask(left_out[shown.index])
-        return canvas.figure_of(_band(shown, limits, name, label, ax))
+        return _band(shown, limits, name, label, ax)
     ax = canvas.named_rows(ax, shown.index)
     values, rows = shown.to_numpy(float), np.arange(len(shown))
     absent = left_out[shown.index].to_numpy() | np.isnan(values)
@@ -57,8 +57,7 @@ def coefficients(
         ax.text(0, row, reason, color=canvas.GREY, size="small", va="center")
     ax.plot([0, 0], ax.get_ylim(), **canvas.guide())
     ax.set_xlabel(label)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def compared_coefficients(
@@ -85,14 +84,13 @@ def compared_coefficients(
         ax.axhspan(row - 0.5, row + 0.5, color=canvas.GREY, alpha=0.08, lw=0)
     ax.axvline(0, **canvas.guide())
     ax.set_xlabel(canvas.literals([label], 80)[0])
-    canvas.legend(ax, beside=True)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax, beside=True)
 
 
 def _band(
     params: pd.Series, limits: np.ndarray | None, name: str, label: str, ax: Axes | None
-) -> Axes:
-    profile = Profile.of(ax, params.index)
+) -> Figure:
+    profile = Profile(ax, params.index)
     ax, positions, values = profile.ax, profile.positions, params.to_numpy(float)
     if limits is not None:
         profile.band(limits, name)
@@ -100,16 +98,23 @@ def _band(
     ax.update_datalim([(positions[0], 0), (positions[-1], 0)])
     ax.axhline(0, **canvas.guide())
     ax.set_ylabel(label, wrap=True)
-    canvas.legend(ax)
+    figure = canvas.legend(ax)
     if is_smooth(params.to_frame(), LEAST_LIKENESS):
         profile.line(values, color=canvas.BLUE)
-        return ax
+        return figure
     # A line through unrelated neighbours would be noise.
     used = np.isfinite(values)
     style = canvas.dots(used.sum())
     ax.scatter(positions[used], values[used], color=canvas.BLUE, zorder=2, **style)
     peaks = canvas.largest(params.abs(), min(NAMED_PEAKS, params.count()))
     ax.plot(positions[peaks], values[peaks], "o", color=canvas.ORANGE, markersize=4)
-    laid_out(ax)
-    name_points(ax, np.column_stack([positions, values]), peaks, params.index)
-    return ax
+    return name_points(ax, np.column_stack([positions, values]), peaks, params.index)
+
+
+def _limits(intervals: pd.DataFrame | None, names: pd.Index) -> np.ndarray | None:
+    """Give lower and upper limits as two rows, or None where there are none."""
+    if intervals is None:
+        return None
+    limits = intervals.reindex(names).to_numpy(float).T
+    known = np.isfinite(limits)
+    return np.where(known, limits, np.nan) if known.any() else None

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from dimred.options import check_choice
 from dimred.report.plots import canvas
 from dimred.report.text_width import shorten
 
@@ -27,7 +28,8 @@ LONGEST_ROW_LABEL = 44
 LONGEST_TERM = 20
 MOST_MARKED_POINTS = 60
 MOST_TRACES = 200
-WIDEST_SCALE_RATIO = 4
+# Between curves further apart than this, a shared axis would flatten the lowest.
+MOST_RATIO = 4
 
 
 def scree(
@@ -56,8 +58,7 @@ def scree(
     ax.set(xlabel="Component" + part, ylabel="Eigenvalue")
     ax.set_ylim(bottom=-0.02 * shown.max())
     _whole_ticks(ax)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def cross_validation(
@@ -73,15 +74,18 @@ def cross_validation(
     A frame has a column for each response; those on very different scales are each
     divided by their first value. A single curve's ``se`` is drawn as a band.
     """
-    if isinstance(error, pd.DataFrame) and _differ_in_scale(error):
-        error, label = error / error.iloc[0], f"{label} / first value"
-    ax = _curves(error, ax, se)
+    if error.ndim == 2 and (first := error.iloc[0]).max() > MOST_RATIO * first.min():
+        error, label = error / first, f"{label} / first value"
+    ax = _curves(error, ax)
+    if se is not None and error.ndim == 1:
+        spread = se.reindex(error.index)
+        band = error - spread, error + spread
+        ax.fill_between(error.index, *band, **canvas.BAND, label="± 1 standard error")
     if chosen is not None:
         _mark(ax, chosen, f"Chosen: {chosen}")
     ax.set(xlabel="Number of components", ylabel=canvas.literal(label))
     _whole_ticks(ax)
-    canvas.legend(ax, beside=error.ndim == 2)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax, beside=error.ndim == 2)
 
 
 def threshold_curve(
@@ -103,16 +107,13 @@ def threshold_curve(
     if chosen is not None:
         _mark(ax, chosen, f"Threshold {chosen:.3g}")
         if error.ndim == 2 and n_components in error and chosen in error.index:
-            ax.plot(
-                chosen, error.loc[chosen, n_components], **canvas.RING, label="Fitted"
-            )
+            height = error.loc[chosen, n_components]
+            ax.plot(chosen, height, **canvas.RING, label="Fitted")
     ax.set_xlabel("Threshold (absolute correlation with the response)")
     ax.set_ylabel(canvas.literal(label))
     if n_features is not None:
         _counts_on_top(ax, n_features.sort_index())
-    title = "Components" if error.ndim == 2 else None
-    canvas.legend(ax, title, beside=True)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax, "Components" if error.ndim == 2 else None, beside=True)
 
 
 def trace(
@@ -135,14 +136,7 @@ def trace(
         _mark(ax, penalty, f"Penalty {penalty:.3g}")
     label = "Standardized coefficient" + canvas.of_all(len(order), len(fitted))
     ax.set(xscale="log", xlabel="Penalty", ylabel=label)
-    canvas.legend(ax, beside=True)
-    return canvas.figure_of(ax)
-
-
-def _differ_in_scale(error: pd.DataFrame) -> bool:
-    """Tell whether a shared axis would flatten the smallest curve."""
-    first = error.iloc[:1].T
-    return bool((first.max() > WIDEST_SCALE_RATIO * first.min()).any())
+    return canvas.legend(ax, beside=True)
 
 
 def _numbered(values: pd.Series, count: int) -> pd.Series:
@@ -156,20 +150,11 @@ def _curve(ax: Axes, values: pd.Series, label: str | None, number: int = 0) -> N
     ax.plot(values.index, values.to_numpy(float), markersize=size, label=label, **style)
 
 
-def _curves(
-    error: pd.Series | pd.DataFrame, ax: Axes | None, se: pd.Series | None = None
-) -> Axes:
+def _curves(error: pd.Series | pd.DataFrame, ax: Axes | None) -> Axes:
     canvas.require_values(error, "cross-validated errors")
-    ax = canvas.axes(ax)
-    if isinstance(error, pd.DataFrame):
-        for number, name in enumerate(canvas.legend_labels(error.columns)):
-            _curve(ax, error.iloc[:, number], name, number)
-        return ax
-    _curve(ax, error, None)
-    if se is not None:
-        spread = se.reindex(error.index)
-        band = error - spread, error + spread
-        ax.fill_between(error.index, *band, **canvas.BAND, label="± 1 standard error")
+    ax, frame = canvas.axes(ax), pd.DataFrame(error)
+    for number, name in enumerate(canvas.legend_labels(frame.columns)):
+        _curve(ax, frame.iloc[:, number], name if error.ndim == 2 else None, number)
     return ax
 
 
@@ -205,9 +190,7 @@ def subsets_path(
     ``table`` is indexed by size, with each size's best first. By default the size
     marked has the highest R², or the lowest value of any other criterion.
     """
-    criteria = list(table.select_dtypes("number"))
-    if criterion not in criteria:
-        raise ValueError(f"criterion must be one of {criteria}, not {criterion!r}.")
+    check_choice("criterion", criterion, list(table.select_dtypes("number")))
     canvas.require_values(table[criterion], f"values of {criterion}")
     sizes = table.index.get_level_values(0)
     values, best = table[criterion].to_numpy(float), ~sizes.duplicated()
@@ -215,10 +198,7 @@ def subsets_path(
     if chosen is None:
         sign = -1 if criterion.startswith("rsquared") else 1
         chosen = sizes[np.nanargmin(sign * values)]
-    changes = _changes(table["terms"][best].tolist())
-    names = [
-        f"{text}   {size}" for text, size in zip(changes, sizes[best], strict=True)
-    ]
+    names = map("{}   {}".format, _changes(table["terms"][best].tolist()), sizes[best])
     ax = canvas.named_rows(ax, names, LONGEST_ROW_LABEL + 8)
     ax.plot(values[best], rows[best], "o-", color=canvas.BLUE, markersize=5)
     if not best.all():
@@ -229,25 +209,18 @@ def subsets_path(
     ax.set_xlabel(canvas.literal(CRITERIA.get(criterion, criterion)))
     ax.set_ylabel("Terms changed; size")
     ax.grid(axis="y", alpha=0.25)
-    canvas.legend(ax)
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
-def _changes(subsets: Sequence[Sequence[str]]) -> list[str]:
+def _changes(subsets: Sequence[Sequence[str]]) -> Iterator[str]:
     """Describe each subset by how it differs from the one before."""
     terms = list(dict.fromkeys(term for subset in subsets for term in subset))
     short = dict(zip(terms, shorten(terms, LONGEST_TERM), strict=True))
-    changes = []
     for before, after in pairwise([(), *subsets]):
-        added = [f"+{short[term]}" for term in after if term not in before]
-        dropped = [f"−{short[term]}" for term in before if term not in after]
-        changes.append(_within_a_row([*added, *dropped]))
-    return changes
-
-
-def _within_a_row(parts: list[str]) -> str:
-    text, kept = " ".join(parts) or "(none)", len(parts)
-    while len(text) > LONGEST_ROW_LABEL:
-        kept -= 1
-        text = f"{' '.join(parts[:kept])} and {len(parts) - kept} more"
-    return text
+        parts = [f"+{short[term]}" for term in after if term not in before]
+        parts += [f"−{short[term]}" for term in before if term not in after]
+        text, kept = " ".join(parts) or "(none)", len(parts)
+        while len(text) > LONGEST_ROW_LABEL:
+            kept -= 1
+            text = f"{' '.join(parts[:kept])} and {len(parts) - kept} more"
+        yield text
