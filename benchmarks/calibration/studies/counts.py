@@ -96,7 +96,8 @@ def cells(purpose):
         n, p = population.size
         only_glm = population.family != "poisson" or population.weighted
         for method in METHODS[p >= n : 1 if only_glm else None]:
-            count = 1500 if method == "GLM" else 400
+            # Residuals of unequal variance are the hardest case for a permutation.
+            count = 1500 if method == "GLM" or population.covariate else 400
             measured = partial(measure, population, method)
             yield Cell(name, population.size, method, measured, count)
     hazards = Population((100, 30), "cox", slope=0.5)
