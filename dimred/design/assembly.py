@@ -7,33 +7,19 @@ from itertools import chain, compress, product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dimred.design.design import Design
 from dimred.design.formula.coding import Product, code_terms, numbered
 from dimred.design.formula.expressions import UndefinedRowsError
-from dimred.design.formula.factors import (
-    Demand,
-    Reading,
-    Values,
-    learn_factor,
-    levels_of,
-)
+from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.input import accidents, columns, events, leaks
 from dimred.design.input.row_variables import Origin
 from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed, quoted
-from dimred.design.recipe import (
-    Recipe,
-    Side,
-    columns_to_score,
-    refuse_constant_response,
-    refuse_name_clashes,
-    vet_columns,
-)
+from dimred.design.names import listed, quoted, repeated
+from dimred.design.recipe import Recipe, Side, columns_to_score, vet_columns
 from dimred.numerics.arrays import Floats, Ints
 
 
@@ -70,7 +56,7 @@ def _assembled(
         Side(recipe.covariates, table),
         Side(recipe.predictors, table),
     ]
-    vet_columns(recipe, table, *sides)
+    vet_columns(recipe, table, sides)
     if recipe.score_ordered:
         sides[2].scored = columns_to_score(table, sides[2], sides[1])
     plain = np.concatenate([side.plain_positions for side in sides])
@@ -89,7 +75,13 @@ def _assembled(
             del matrices, matrix
             layouts, matrices, values = _build(recipe, table, sides, deletion)
         (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
-        refuse_name_clashes(terms, covariate_terms, recipe.intercept, table)
+        if terms.coded or covariate_terms.coded or "Intercept" in table.names:
+            names = ["Intercept"] * recipe.intercept + covariate_terms.names
+            if clashes := repeated(names + terms.names):
+                raise ValueError(
+                    f"Two coefficients would both be called {listed(clashes)}. Rename "
+                    "the column that has this name, or leave it out."
+                )
         scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
         notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
         if weightless := given - table.nobs:
@@ -121,19 +113,14 @@ def _without_weightless(
     if "weights" not in recipe.variables or not table.nobs:
         return recipe, table, origin
     given = recipe.variables["weights"]
-    weights = given.sizes("weight", table.index)
+    weights = given.sizes("weight")
     if not (weights > 0).any():
-        raise ValueError(
-            f"No row has a positive weight: {given.name!r} is zero or missing."
-        )
+        raise ValueError(f"No row has a positive weight in {given.name!r}.")
     if len(rows := np.flatnonzero(weights != 0)) == table.nobs:
         return recipe, table, origin
     variables = {option: v.take(rows) for option, v in recipe.variables.items()}
-    return (
-        replace(recipe, variables=variables),
-        table.take(rows),
-        replace(origin, rows=origin.rows[rows]),
-    )
+    origin = replace(origin, rows=origin.rows[rows])
+    return replace(recipe, variables=variables), table.take(rows), origin
 
 
 def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
@@ -162,16 +149,13 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
         found["status"] = events.coded_status(
             given["status"].values, labels, found["classes"][1], status.name
         )
-        if (
-            found["status"].all()
-            and design.n_dropped > 2
-            and status.values.nunique() > 1
-        ):
+        uncensored = found["status"].all()
+        if uncensored and design.n_dropped > 2 and status.values.nunique() > 1:
             raise ValueError(
                 f"Every censored row was lost. {design.remarks[0]} Leave out any "
                 "column that is filled in only for rows with the event."
             )
-        entry = given["entry"].numbers(index) if "entry" in given else None
+        entry = given["entry"].numbers() if "entry" in given else None
         times, found["entry"] = events.checked_times(
             design.y[:, 0], entry, design.response_names[0], index
         )
@@ -184,20 +168,21 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
         counts = events.checked_counts(design.y[:, 0], design.response_names[0], index)
         found["y"] = counts[:, None]
     if weights := given.get("weights"):
-        found["weights"] = weights.numbers(index).copy()
+        found["weights"] = weights.numbers().copy()
     if exposure := given.get("exposure"):
-        found["offset"] = exposure.logarithms(index)
+        found["offset"] = exposure.logarithms()
     if strata := given.get("strata"):
         columns.refuse_lookalikes(strata.values, strata.name)
-        levels = levels_of(strata.values, strata.name, len(rows))
+        levels = columns.levels_of(strata.values, strata.name, len(rows))
         found["strata_levels"] = levels
         found["strata"] = columns.level_codes(strata.values, levels, strata.name)
     if groups := given.get("groups"):
-        labelled = pd.Series(groups.values.array, index, name=groups.name, copy=True)
-        found["groups"] = groups.column or labelled
+        column = groups.source and groups.source.column
+        found["groups"] = column or groups.values.rename(groups.name).copy()
     # Matched sets are fitted as strata with one time, in which only the status varies.
-    if "strata" not in found:
-        refuse_constant_response(found.get("y", design.y), design.response_names)
+    for name, y in zip(design.response_names, found.get("y", design.y).T, strict=True):
+        if "strata" not in found and y[0] == y[-1] and (y == y[0]).all():
+            raise events.constant_error(name, f"{y[0]:g}", len(y))
     readers = {option: v.source for option, v in given.items()}
     return replace(design, row_sources=readers, **found)
 
@@ -205,9 +190,8 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
 def _leaks(design: Design, recipe: Recipe) -> tuple[list[str], list[str]]:
     """Return the outcome's copies and its sources, among columns nobody asked for."""
     terms, x = design.terms, design.x
-    status = (
-        [design.status] if design.status is not None and np.ptp(design.status) else []
-    )
+    varies = design.status is not None and np.ptp(design.status) > 0
+    status: list[Any] = [design.status] if varies else []
     outcomes = [*status, *design.y.T[: leaks.MAX_RESPONSES]]
     # In arrays, numbers were chosen one by one; a copy among them only gets a note.
     searched = outcomes if recipe.formula else status
@@ -235,9 +219,8 @@ def _gaps(
     gaps: dict[str, Ints] = {}
     for rows, positions, tile in table.tiles(plain):
         names = [table.names[position] for position in positions]
-        for name, found in missing_cells(
-            tile, names, table.index, every_row[rows]
-        ).items():
+        in_tile = missing_cells(tile, names, table.index, every_row[rows])
+        for name, found in in_tile.items():
             gaps[name] = np.concatenate([gaps.get(name, found[:0]), found])
     read = [
         recipe.expressions[name].required if name in recipe.expressions else (name,)
@@ -257,17 +240,14 @@ def _learn(
     """Learn every factor, starting over whenever a transform rules out more rows."""
     names = dict.fromkeys(chain(*(side.factors for side in sides)))
     demands: dict[str, Demand] = dict.fromkeys(sides[2].scored, "scores")
-    demands |= dict.fromkeys(
-        sides[0].factors, "classes" if recipe.has_classes else "numbers"
-    )
+    for name in sides[0].factors:
+        demands[name] = "classes" if recipe.has_classes else "numbers"
     while True:
         readings = {}
         for name in names:
-            expression = recipe.expressions.get(name)
+            how, demand = recipe.expressions.get(name), demands.get(name)
             try:
-                readings[name] = learn_factor(
-                    name, expression, table, deletion.rows, demand=demands.get(name)
-                )
+                readings[name] = learn_factor(name, how, table, deletion.rows, demand)
             except UndefinedRowsError as undefined:
                 deletion.drop_undefined(name, undefined.mask)
                 break
@@ -304,11 +284,3 @@ def _build(
         layouts.append(layout)
         matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
     return layouts, matrices, values
-
-
-def is_ones(table: InputTable, name: str) -> bool:
-    """Tell whether a column is the kind that ``add_constant`` adds."""
-    column = table.column(name)
-    return columns.is_plain(column.dtype) and bool(
-        (columns.as_numbers(column, name) == 1).all()
-    )

@@ -23,17 +23,10 @@ _UNKNOWN = r"[^\s=,+\-*/()]+"
 def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Floats]:
     """Return R of shape (m, len(names)) and q of shape (m,), for ``R @ params = q``.
 
-    Parameters
-    ----------
-    hypothesis : str, list of str, dict, array_like or tuple
-        Equations such as ``"a = b, a + c = 1"``, a dict of names and values, a
-        matrix R, or a tuple ``(R, q)``. Names are written as they stand, or quoted
-        as in a formula. A number that is also a name means the name, except in
-        ``= 0``; it is refused where it could well mean the number.
-    names : sequence of str
+    A hypothesis is text, a list of texts, a dict of names and values, R or ``(R, q)``.
+    Names are written as they stand, or quoted as in a formula. A number that is also a
+    name means the name, except in ``= 0``; it is refused where it could mean either.
 
-    Examples
-    --------
     >>> linear_constraint("Oral: 1 = 2 * b + 1", ["Oral: 1", "b"])
     (array([[ 1., -2.]]), array([1.]))
     """
@@ -168,10 +161,8 @@ def _alias(match: re.Match[str], position: dict[str, int]) -> str:
 
 def _could_be_a_number(match: re.Match[str]) -> bool:
     """Doubt a bare numeral beside quoted names, and one digit as a side or a weight."""
-    before, after = (
-        match.string[: match.start()].strip(),
-        match.string[match.end() :].strip(),
-    )
+    before = match.string[: match.start()].strip()
+    after = match.string[match.end() :].strip()
     alone = before.rstrip("- ").endswith("=") and after.lstrip(") ")[:1] in ("", ",")
     weighs = bool(re.match(r"\*\s*[^\d.\s]", after))
     quotes = "Q(" in match.string or "`" in match.string

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.design import Design
-from dimred.design.formula.syntax import factors_of, sides_of
+from dimred.design.formula.syntax import name_of, sides_of
 from dimred.design.formula.terms import Layout
 from dimred.design.from_formula import read_formula
 from dimred.design.input.row_variables import Origin
@@ -45,7 +45,7 @@ def correlation_design(
     matrix = _completed(_square(table), table.names)
     recipe = read_formula(formula, sides, table)
     keys = recipe.predictors + recipe.response
-    if derived := [":".join(factors_of(k)) for k in keys if k not in table.position]:
+    if derived := [name_of(k) for k in keys if k not in table.position]:
         raise ValueError(
             f"{listed(derived)} cannot be computed from correlations. Use variables "
             "of the matrix, or from_formula on the raw data."

@@ -42,28 +42,19 @@ class Design:
     ----------
     y, x, covariates : ndarray of shape (n, q), (n, p) and (n, c)
         Read-only float64 copies, without a column for the intercept.
-    response_terms, terms, covariate_terms : sequence of Term
-        The terms of each matrix, in written order.
     remarks : tuple of str
         Sentences on what was dropped or recoded, which ``notes`` begins with.
     written : frozenset of str
         The predictors' factors that the formula names, as against those from ``.``.
-    n_dropped : int
-        The rows left out as incomplete.
     factor_values : dict
         The values of the factors in the coded terms, to code them in another way.
     response : {"numbers", "binary", "classes", "counts", "times"}
         How ``y`` was read. Classes are numbered from 0, and the event is 1.
     classes : tuple or None
         Their labels, or those that the status codes as 0 and as 1.
-    weights : ndarray of shape (n,) or None
-        Positive, on the scale given.
-    status, entry : ndarray of shape (n,) or None
-        1.0 at an event and 0.0 at a censored time; when each row came to be at risk.
-    strata : ndarray of shape (n,) or None
-        Positions in ``strata_levels``.
-    offset : ndarray of shape (n,) or None
-        The logarithm of the exposure.
+    weights, status, entry, strata, offset : ndarray of shape (n,) or None
+        Positive, on the scale given; 1.0 at an event, else 0.0; when the row came to
+        be at risk; positions in ``strata_levels``; the logarithm of the exposure.
     groups : str, Series or None
         The default for a fit's ``groups``.
     usual : Design or None
@@ -128,39 +119,32 @@ class Design:
         """The names of the columns of ``covariates``."""
         return self.covariate_terms.names
 
+    @property
+    def _parts(self) -> list[tuple[Layout, Floats]]:
+        layouts = self.response_terms, self.covariate_terms, self.terms
+        return list(zip(layouts, (self.y, self.covariates, self.x), strict=True))
+
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a summary should say of the data. It takes a pass over them."""
-        layouts = self.response_terms, self.covariate_terms, self.terms
-        matrices = self.y, self.covariates, self.x
-        parts = [
-            (layout.plain_names, matrix)
-            for layout, matrix in zip(layouts, matrices, strict=True)
-        ]
-        transformed = {name for layout in layouts for name in layout.numeric_inputs}
+        if not self.nobs:
+            return self.remarks
+        notes = self.remarks
+        if self.response == "numbers":
+            notes += events.count_notes(self.y, self.response_names)
+        elif self.response != "classes":
+            notes += events.empty_level_notes(self.levels_without_events, self.response)
+        responses = self.y.T[: leaks.MAX_RESPONSES]
+        if copies := [at for y in responses for at in leaks.copies_of(y, self.x)]:
+            notes += (leaks.copy_note([self.names[j] for j in dict.fromkeys(copies)]),)
+        raw = [(layout.plain_names, matrix) for layout, matrix in self._parts]
+        factors = [f for layout, _ in self._parts for f in layout.factors.values()]
+        transformed = {name for f in factors if f.levels is None for name in f.columns}
         for names, frame in self.origin.spare if transformed else ():
             for at, name in enumerate(names):
                 if name in transformed and is_plain(frame.iloc[:, at].dtype):
-                    parts.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
-        return self.remarks + self._outcome_notes() + extreme_notes(parts)
-
-    def _outcome_notes(self) -> tuple[str, ...]:
-        if not self.nobs:
-            return ()
-        responses = self.y.T[: leaks.MAX_RESPONSES]
-        copies = [
-            self.names[at] for y in responses for at in leaks.copies_of(y, self.x)
-        ]
-        notes = (
-            events.count_notes(self.y, self.response_names)
-            if self.response == "numbers"
-            else ()
-        )
-        if self.response in ("binary", "counts", "times"):
-            notes = events.empty_level_notes(self.levels_without_events, self.response)
-        if copies:
-            notes += (leaks.copy_note(list(dict.fromkeys(copies))),)
-        return notes
+                    raw.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
+        return notes + extreme_notes(raw)
 
     @cached_property
     def levels_without_events(self) -> list[str]:
@@ -168,10 +152,7 @@ class Design:
         had = (self.y[:, 0] if self.status is None else self.status) > 0
         found: list[str] = []
         for rows in (had, ~had) if self.response == "binary" else (had,):
-            for layout, x in (
-                (self.covariate_terms, self.covariates),
-                (self.terms, self.x),
-            ):
+            for layout, x in self._parts[1:]:
                 found += layout.levels_outside(rows, x, self.factor_values)
         return found
 
@@ -184,7 +165,7 @@ class Design:
     def status_column(self) -> str | None:
         """The column that holds the status, if one does."""
         source = self.row_sources.get("status")
-        return source.text if source and source.inputs == [source.text] else None
+        return source.column if source else None
 
     @cached_property
     def intercept_at(self) -> int:
@@ -247,15 +228,14 @@ class Design:
         undefined values give NaN. If only some columns of ``x`` are ``needed``, the
         data may lack the others, which then take the first row's values.
         """
-        table = new_table(new, self._array_columns, self.origin.ones_at)
+        table = self._table(new)
         if needed is None or set(table.names).issuperset(self.terms.inputs):
             x = _encoded(self.terms, table)
         else:
             owners = np.searchsorted(self.terms.starts, needed, side="right") - 1
             chosen = np.unique(owners).tolist()
-            x = np.tile(
-                self.x[:1] if self.nobs else np.zeros(len(self.names)), (table.nobs, 1)
-            )
+            first = self.x[:1] if self.nobs else np.zeros(len(self.names))
+            x = np.tile(first, (table.nobs, 1))
             columns = [column for at in chosen for column in self.terms[at].columns]
             x[:, columns] = _encoded(self.terms.subset(chosen), table)
         return x, _encoded(self.covariate_terms, table), table.index
@@ -288,24 +268,21 @@ class Design:
         """
         if self.offset is None and exposure is None:
             return None
-        given = self._new_variable("exposure", exposure, new)
-        return given.logarithms(given.values.index)
+        return self._new_variable("exposure", exposure, new).logarithms()
 
     def new_entry(self, new: Any, entry: Any = None) -> Floats | None:
         """Like ``new_offset``, for the times of entry."""
         if self.entry is None and entry is None:
             return None
-        given = self._new_variable("entry", entry, new)
-        return given.numbers(given.values.index)
+        return self._new_variable("entry", entry, new).numbers()
 
     def new_weights(self, new: Any, weights: Any = None) -> Floats | None:
         """Like ``new_offset``, but None if the new rows lack the model's weights."""
-        table = new_table(new, self._array_columns, self.origin.ones_at)
+        table = self._table(new)
         own = self.row_sources.get("weights")
         if weights is None and not (own and set(own.inputs) <= set(table.names)):
             return None
-        given = self._new_variable("weights", weights, new, table)
-        return given.sizes("weights", given.values.index)
+        return self._new_variable("weights", weights, new, table).sizes("weights")
 
     def new_strata(self, new: Any, strata: Any = None) -> Ints | None:
         """Like ``new_offset``, for the strata's numbers; -1 where missing."""
@@ -318,7 +295,7 @@ class Design:
     def _new_variable(
         self, option: str, given: Any, new: Any, table: InputTable | None = None
     ) -> RowVariable:
-        table = table or new_table(new, self._array_columns, self.origin.ones_at)
+        table = table or self._table(new)
         if given is None:
             given = self.row_sources[option]
             if given is None or not set(given.inputs) <= set(table.names):
@@ -329,13 +306,12 @@ class Design:
                 )
         if isinstance(given, Real):
             given = np.full(table.nobs, given)
-        origin = Origin(
-            table.index,
-            np.arange(table.nobs),
-            isinstance(new, pd.DataFrame),
-            array_columns=[],
-        )
+        labelled = isinstance(new, pd.DataFrame)
+        origin = Origin(table.index, np.arange(table.nobs), labelled, array_columns=[])
         return RowVariable.read(given, option, table, origin)
+
+    def _table(self, new: Any) -> InputTable:
+        return new_table(new, self._array_columns, self.origin.ones_at)
 
     @cached_property
     def _array_columns(self) -> list[str]:
@@ -365,34 +341,22 @@ class Design:
             )
         codes = distinct(labels, what)[0]
         if codes.max() == 0:
-            raise ValueError(
-                f"{what} has one label for all rows; at least two are needed."
-            )
+            raise ValueError(f"{what} has one label; at least two are needed.")
         return codes
 
     def row_series(self, values: Any, what: str) -> pd.Series:
         """Like ``row_values``, keeping the dtype and leaving the labels unchecked."""
-        if isinstance(values, str):
-            return self._column(values, what)
-        return self.origin.matched(values, what)
-
-    def _column(self, name: str, what: str) -> pd.Series:
+        if not isinstance(values, str):
+            return self.origin.matched(values, what)
+        held = [(t.names, pd.DataFrame(x, copy=False)) for t, x in self._parts]
         known: list[str] = []
-        for names, frame in self.origin.spare:
-            if name in names:
-                return frame.iloc[:, names.index(name)].copy()
-            known += names
-        for names, matrix in (
-            (self.response_names, self.y),
-            (self.covariate_names, self.covariates),
-            (self.names, self.x),
-        ):
-            if name in names:
-                return pd.Series(matrix[:, names.index(name)], copy=True)
+        for names, frame in (*self.origin.spare, *held):
+            if values in names:
+                return frame.iloc[:, names.index(values)].copy()
             known += names
         raise ValueError(
-            f"{what}={name!r} is not a column that the model holds. "
-            f"{closest(name, known)} The values themselves can be passed instead."
+            f"{what}={values!r} is not a column that the model holds. "
+            f"{closest(values, known)} The values themselves can be passed instead."
         )
 
     def formula_for(self, terms: Iterable[Term]) -> str:
@@ -426,7 +390,7 @@ class Design:
             covariates=np.empty((self.nobs, 0)),
             terms=terms,
             covariate_terms=Layout([]),
-            formula=self._formula_with(terms),
+            formula=self.formula and self.formula_for(terms),
             origin=replace(self.origin, array_columns=self._array_columns),
         )
 
@@ -446,7 +410,7 @@ class Design:
         unwanted = [name in factors_of(key) for key in self.terms.keys]
         if not any(unwanted):
             return self
-        column = self._column(name, what)
+        column = self.row_series(name, what)
         if not np.array_equal(column.to_numpy(), self.row_values(labels, what)):
             return self
         if self.terms.spans_constant(name):
@@ -458,18 +422,17 @@ class Design:
             "write it as a term of a formula."
         )
         terms = self.terms.subset(np.flatnonzero(kept).tolist())
-        formula = self.formula and f"{self.formula} - {quoted(name)}"
+        formula = f"{self.formula} - {quoted(name)}"
+        if sum(unwanted) > 1:
+            formula = self.formula_for(terms)
         return replace(
             self,
             x=self.x[:, np.repeat(kept, np.diff(self.terms.starts))],
             terms=terms,
-            formula=formula if sum(unwanted) == 1 else self._formula_with(terms),
+            formula=self.formula and formula,
             remarks=(*self.remarks, note),
             origin=replace(self.origin, spare=spare),
         )
-
-    def _formula_with(self, terms: Layout) -> str | None:
-        return None if self.formula is None else self.formula_for(terms)
 
     def find_term(self, name: str) -> Term:
         """Return the predictors' term with this name or formula text."""
@@ -484,10 +447,7 @@ class Design:
         raise ValueError(f"The model has no term {name!r}. {advice}")
 
     def find_terms(self, names: str | Iterable[str]) -> list[Term]:
-        """Return the terms in a list of names or a sum such as ``"a + b"``.
-
-        They come in the model's order.
-        """
+        """Return the terms in a list or a sum such as "a + b", in the model's order."""
         if isinstance(names, str):
             whole = frozenset([names]) in self.terms.place
             names = [names] if whole else summands_of(names)

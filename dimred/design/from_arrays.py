@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.assembly import assemble, is_ones
+from dimred.design.assembly import assemble
 from dimred.design.design import Design
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
-from dimred.design.input.new_data import bare_frame
+from dimred.design.input.columns import is_ones
+from dimred.design.input.new_data import bare_frame, has_named_columns
 from dimred.design.input.row_variables import Origin, RowVariable, are_names
 from dimred.design.input.table import (
     InputTable,
@@ -67,9 +68,7 @@ def joined_arrays(
 def _given(endog: Any, exog: Any, covariates: Any) -> tuple[dict[str, Any], Any]:
     """Return the arguments that hold values, and any covariates given by name."""
     if isinstance(endog, str):
-        raise TypeError(
-            "endog is text. For a formula, use from_formula(formula, data)."
-        )
+        raise TypeError("endog is text. For a formula, use from_formula.")
     given = {"endog": endog, "exog": exog}
     named = covariates is None or isinstance(covariates, str | pd.Index)
     if not (named or are_names(covariates, len(_frame(endog, "endog")))):
@@ -78,29 +77,29 @@ def _given(endog: Any, exog: Any, covariates: Any) -> tuple[dict[str, Any], Any]
 
 
 def frame_design(
-    frame: Any,
-    *,
-    missing: str = "drop",
-    weights: Any = None,
-    score_ordered: bool = False,
+    frame: Any, missing: str = "drop", weights: Any = None, score_ordered: bool = False
 ) -> Design:
     """Build a design in which every column is a predictor and there is no response."""
     recipe, table, origin = _read({"exog": frame}, None, {"weights": weights})
-    return assemble(
-        replace(recipe, score_ordered=score_ordered), table, origin, missing
-    )
+    recipe = replace(recipe, score_ordered=score_ordered)
+    return assemble(recipe, table, origin, missing)
 
 
 def _read(
     given: dict[str, Any], named_covariates: Any, row_variables: dict[str, Any]
 ) -> tuple[Recipe, InputTable, Origin]:
     frames = {what: _frame(values, what) for what, values in given.items()}
-    _refuse_bad_shapes(frames)
+    for what, frame in frames.items():
+        if len(frame) != len(frames["exog"]):
+            raise ValueError(
+                f"{what} has {len(frame):,} rows and exog has {len(frames['exog']):,}. "
+                "Each needs one row for each observation."
+            )
+        if what == "endog" and not frame.shape[1]:
+            raise ValueError("endog has no columns. Pass at least one response.")
     index = common_index(given)
     names, ones = _name_columns(given, frames)
-    table = InputTable(
-        list(frames.values()), list(chain(*map(names.__getitem__, frames)))
-    )
+    table = InputTable([*frames.values()], [*chain(*(names[what] for what in frames))])
     table.index = table.index if index is None else index
     origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
     variables = {
@@ -120,13 +119,8 @@ def _read(
     predictors: list[Key] = [*names["exog"]]
     if taken := [*fixed, *ones, *reserved]:
         predictors = list(other_columns(resolver, [*response, *taken]))
-    recipe = Recipe(
-        response,
-        predictors,
-        fixed,
-        expressions=resolver.expressions,
-        variables=variables,
-    )
+    expressions = resolver.expressions
+    recipe = Recipe(response, predictors, fixed, expressions, variables=variables)
 
     columns = names["exog"] + names["covariates"]
     for name in set(reserved).intersection(names["exog"]).difference(fixed, ones):
@@ -137,17 +131,6 @@ def _read(
     before = frozenset(columns[:ones_at] if ones and ones[0] in names["exog"] else ())
     origin = replace(origin, array_columns=columns, ones_at=ones_at, before_ones=before)
     return recipe, table, origin
-
-
-def _refuse_bad_shapes(frames: dict[str, pd.DataFrame]) -> None:
-    for what, frame in frames.items():
-        if len(frame) != len(frames["exog"]):
-            raise ValueError(
-                f"{what} has {len(frame):,} rows and exog has {len(frames['exog']):,}. "
-                "Each needs one row for each observation."
-            )
-        if what == "endog" and not frame.shape[1]:
-            raise ValueError("endog has no columns. Pass at least one response.")
 
 
 def _name_columns(
@@ -164,16 +147,17 @@ def _name_columns(
                 # The numbering skips the intercept, as in statsmodels.
                 labels[at:] = [f"const of {what}", *labels[at:-1]]
             ones.append(labels[at])
-    _refuse_shared_names(names)
+    for what in ("endog", "covariates"):
+        if names[what] and (shared := set(names[what]).intersection(names["exog"])):
+            raise ValueError(
+                f"{listed(sorted(shared))} is in both {what} and exog. Drop it from "
+                "exog, or rename it if they are different variables."
+            )
     return names, ones
 
 
 def _is_bare(values: Any) -> bool:
-    return getattr(values, "name", None) is None and not (
-        isinstance(values, Mapping)
-        or hasattr(values, "columns")
-        or getattr(getattr(values, "dtype", None), "names", None)
-    )
+    return getattr(values, "name", None) is None and not has_named_columns(values)
 
 
 def _frame(values: Any, what: str) -> pd.DataFrame:
@@ -213,15 +197,6 @@ def _ones_column(frame: pd.DataFrame) -> int | None:
     if sample.dtype.kind not in "fiu":
         sample = np.where(pd.isna(sample), 0, sample.astype(object))
     for position in np.flatnonzero((sample == 1).all(axis=0)):
-        if is_ones(InputTable([frame.iloc[:, [position]]], ["ones"]), "ones"):
+        if is_ones(frame.iloc[:, position]):
             return int(position)
     return None
-
-
-def _refuse_shared_names(names: dict[str, list[str]]) -> None:
-    for what in ("endog", "covariates"):
-        if names[what] and (shared := set(names[what]).intersection(names["exog"])):
-            raise ValueError(
-                f"{listed(sorted(shared))} is in both {what} and exog. Drop it from "
-                "exog, or rename it if they are different variables."
-            )

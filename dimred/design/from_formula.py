@@ -4,26 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.design.assembly import assemble, is_ones
+from dimred.design.assembly import assemble
 from dimred.design.design import Design
+from dimred.design.formula import syntax
 from dimred.design.formula.r_syntax import exposure_text, without_specials, without_surv
 from dimred.design.formula.resolver import Resolver
-from dimred.design.formula.syntax import (
-    Key,
-    Parser,
-    factors_of,
-    refuse_numerals,
-    refuse_spelled_names,
-    response_tokens,
-    sides_of,
-    tokens_of,
-    written_out,
-)
+from dimred.design.formula.syntax import Key, Parser, factors_of, name_of
+from dimred.design.input.columns import is_ones
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
@@ -47,21 +40,12 @@ def formula_design(
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
-    Most options are those of the models' ``from_formula``. The others:
-
-    Parameters
-    ----------
-    rows : ndarray, optional
-        Positions, in place of ``subset``.
-    response : {"numbers", "binary", "classes", "counts", "times"}
-        How to read the left side.
-    score_ordered : bool
-        Whether ordered categories among the predictors count as 1, 2, ...
-    **row_variables
-        ``weights``, ``groups``, ``status``, ``strata``, ``entry`` and ``exposure``.
-        Only a caller that passes ``groups``, if only as None, accepts ``cluster(x)``.
+    ``rows`` holds positions, in place of ``subset``; `Design` lists the kinds of
+    ``response``. With ``score_ordered``, ordered predictors count as 1, 2, ... The row
+    variables are weights, groups, status, strata, entry and exposure. Only a caller
+    that passes ``groups``, if only as None, accepts ``cluster(x)``.
     """
-    sides = sides_of(formula)
+    sides = syntax.sides_of(formula)
     frame = as_frame(data, "data")
     rows = rows if subset is None else subset_rows(subset, frame)
     table = InputTable([frame if rows is None else frame.take(rows)])
@@ -70,15 +54,13 @@ def formula_design(
     written: dict[str, list[str]] = {}
     sides = without_surv(sides[0], written), without_specials(sides[1], written)
     if isinstance(covariates, str) and covariates not in table.position:
-        tokens = tokens_of(covariates.strip().removeprefix("~"))
+        tokens = syntax.tokens_of(covariates.strip().removeprefix("~"))
         if (rest := without_specials(tokens, written)) != tokens:
-            covariates = written_out(rest)
+            covariates = syntax.written_out(rest)
     refuse_stray_options(response, event, [*given, *written])
     for option, texts in written.items():
         if option in given:
-            raise ValueError(
-                f"{option} is given twice: in the formula and as {option}=."
-            )
+            raise ValueError(f"{option} is given twice: in the formula and by name.")
         if option == "groups" and option not in row_variables:
             raise ValueError(
                 f"cluster() is not read here. Pass groups={texts[0]!r} to a model, or "
@@ -88,14 +70,9 @@ def formula_design(
         given[option] = Resolver(table).source(texts)
     variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
     reserved = [name for variable in variables.values() for name in variable.reserved]
-    recipe = replace(
-        read_formula(formula, sides, table, covariates, reserved),
-        variables=variables,
-        kind=response,
-        event=event,
-        score_ordered=score_ordered,
-    )
-    return assemble(recipe, table, origin, missing)
+    recipe = read_formula(formula, sides, table, covariates, reserved)
+    recipe = replace(recipe, variables=variables, score_ordered=score_ordered)
+    return assemble(replace(recipe, kind=response, event=event), table, origin, missing)
 
 
 def read_formula(
@@ -110,22 +87,18 @@ def read_formula(
     ``.`` does not stand for the ``reserved`` columns.
     """
     resolver = Resolver(table)
-    if not sides[0]:
-        raise ValueError(
-            f"The formula needs a response, as in 'y ~ {formula[:40].lstrip('~ ')}'."
-        )
-    refuse_spelled_names(formula, table.names)
-    left = response_tokens(sides[0], table.position)
+    syntax.refuse_spelled_names(formula, table.names)
+    left = syntax.response_tokens(sides[0], table.position)
     response = list(Parser(left, resolver).parse().terms)
     if not response:
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
     dot = other_columns(resolver, [*response, *fixed, *reserved])
-    refuse_numerals(sides[1], table.position)
+    syntax.refuse_numerals(sides[1], table.position)
     parser = Parser(sides[1], resolver, dot)
     right = parser.parse()
     intercept = right.intercept is not False
-    if intercept and "Intercept" in right.terms and is_ones(table, "Intercept"):
+    if intercept and "Intercept" in right.terms and is_ones(table.column("Intercept")):
         del right.terms["Intercept"]
     for first, second, shared in (
         ("a covariate", "a predictor", [k for k in fixed if k in right.terms]),
@@ -133,29 +106,16 @@ def read_formula(
         ("the response", "a covariate", [k for k in response if k in fixed]),
     ):
         if shared:
-            names = listed(":".join(factors_of(key)) for key in shared)
+            names = listed(map(name_of, shared))
             raise ValueError(f"{names} cannot be both {first} and {second}. Keep one.")
-    return Recipe(
-        response,
-        list(right.terms),
-        fixed,
-        intercept,
-        formula,
-        resolver.expressions,
-        parser.written,
-        notes=_ratio_notes(parser, table),
-    )
-
-
-def _ratio_notes(parser: Parser, table: InputTable) -> tuple[str, ...]:
-    """Say what ``a / b`` did, where both are numbers and a ratio may be expected."""
-    return tuple(
+    # Between two numbers, a ratio may have been expected.
+    notes = tuple(
         f"{text} nests one term in another, as in patsy. For a ratio, write I({text})."
         for text, nested in parser.quotients.items()
-        if all(
-            table.plain[table.positions([*factors_of(k)])].all() for k in nested.terms
-        )
+        if table.plain[table.positions([*chain(*map(factors_of, nested.terms))])].all()
     )
+    recipe = Recipe(response, list(right.terms), fixed, resolver.expressions, intercept)
+    return replace(recipe, formula=formula, written=parser.written, notes=notes)
 
 
 def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
@@ -165,9 +125,9 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
     if isinstance(covariates, str):
         if covariates in resolver.table.position:
             return [covariates]
-        tokens = tokens_of(covariates.strip().removeprefix("~"))
-        refuse_spelled_names(covariates, resolver.table.names)
-        refuse_numerals(tokens, resolver.table.position)
+        tokens = syntax.tokens_of(covariates.strip().removeprefix("~"))
+        syntax.refuse_spelled_names(covariates, resolver.table.names)
+        syntax.refuse_numerals(tokens, resolver.table.position)
         parsed = Parser(tokens or ["1"], resolver).parse()
         if parsed.intercept is False:
             raise ValueError("Remove the intercept in the formula, not in covariates.")
@@ -178,17 +138,16 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
             f"column names, not {type(covariates).__name__}."
         )
     names = list(dict.fromkeys(map(str, covariates)))
-    for name in names:
-        if name not in resolver.table.position:
-            raise resolver.table.absent(name)
+    if lacking := [name for name in names if name not in resolver.table.position]:
+        raise resolver.table.absent(lacking[0])
     return list(names)
 
 
 def other_columns(resolver: Resolver, used: list[Key]) -> dict[Key, None]:
     """Return the columns that none of these terms reads."""
     others: dict[Key, None] = dict.fromkeys(resolver.table.position)
-    for key in used:
-        for factor in factors_of(key):
-            for name in resolver.columns_in(factor):
-                others.pop(name, None)
+    for factor in chain(*map(factors_of, used)):
+        expression = resolver.expressions.get(factor)
+        for name in expression.columns if expression else [factor]:
+            others.pop(name, None)
     return others

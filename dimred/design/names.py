@@ -69,15 +69,6 @@ def closest(name: str, names: Sequence[str]) -> str:
     return f"The names are {listed(names)}." if names else "There are none."
 
 
-def no_such_column(
-    name: str, names: Sequence[str], top_cells: Iterable[object], where: str
-) -> ValueError:
-    """Explain a missing column, by how the file was read if that is the cause."""
-    cause = _misreading(name, names, top_cells)
-    advice = " ".join(filter(None, [closest(name, names), cause]))
-    return ValueError(f"There is no column {name!r} in {where}. {advice}")
-
-
 def wrong_separator(separator: str) -> str:
     """Say how to read a file whose fields were not split."""
     return (
@@ -86,7 +77,8 @@ def wrong_separator(separator: str) -> str:
     )
 
 
-def _misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> str:
+def misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> str:
+    """Explain a missing column by how the file was read, if that is the cause."""
     wanted = folded(name)
     for match in (other for other in names if folded(other) == wanted):
         return (

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 
 from dimred.design.formula.expressions import Expression
-from dimred.design.formula.syntax import Key, factors_of
-from dimred.design.formula.terms import Layout
+from dimred.design.formula.syntax import Key, factors_of, name_of
 from dimred.design.input import accidents, columns
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed, repeated
-from dimred.numerics.arrays import Floats
+from dimred.design.names import listed
 
 # The response that an option needs, its family, and the option in R's formulas.
 _FAMILY_OPTIONS = {
@@ -37,9 +35,9 @@ class Recipe:
     response: list[Key]
     predictors: list[Key]
     covariates: list[Key]
+    expressions: Mapping[str, Expression]
     intercept: bool = True
     formula: str | None = None
-    expressions: Mapping[str, Expression] = field(default_factory=dict)
     written: Collection[str] = ()
     variables: Mapping[str, RowVariable] = field(default_factory=dict)
     kind: str = "numbers"
@@ -81,61 +79,41 @@ class Side:
         plain = table.plain[self.positions] & (not coded)
         self.plain_positions = self.positions[plain]
         self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
-        self.factors = list(
-            dict.fromkeys(chain(*map(factors_of, self.special.values())))
-        )
+        self.factors = [*dict.fromkeys(chain(*map(factors_of, self.special.values())))]
         # The columns among them that are not stored as numbers.
-        self.irregular = [
-            name
-            for name in self.factors
-            if name in table.position and not table.plain[table.position[name]]
-        ]
+        named = [name for name in self.factors if name in table.position]
+        self.irregular = [n for n in named if not table.plain[table.position[n]]]
         self.scored: set[str] = set()
 
 
-def vet_columns(
-    recipe: Recipe,
-    table: InputTable,
-    response: Side,
-    covariates: Side,
-    predictors: Side,
-) -> None:
+def vet_columns(recipe: Recipe, table: InputTable, sides: list[Side]) -> None:
     """Refuse columns that cannot be what the user meant."""
+    response, covariates, predictors = sides
     accidents.refuse_correlations(table)
-    if response.special or covariates.special or predictors.special:
+    if any(side.special for side in sides):
         accidents.refuse_header_rows(table)
-    _vet_outcome(recipe, response, covariates, predictors)
-    for name in () if recipe.has_classes else response.irregular:
-        columns.as_numbers(table.column(name), name, response=True)
-    suspects = dict.fromkeys(accidents.suspicious_names(table))
-    if suspects:
-        swept = {*predictors.keys, *predictors.factors}
-        suspects = {name: None for name in suspects if name in swept}
-    suspects |= dict.fromkeys(predictors.irregular)
-    unasked = [name for name in suspects if name not in recipe.written]
-    accidents.refuse_accidental(table, unasked, recipe.formula is not None)
-    for name in covariates.irregular + predictors.irregular:
-        if columns.is_text(column := table.column(name)):
-            columns.refuse_misread_text(column, name)
-        elif columns.is_declared(column):
-            columns.refuse_partly_labelled(column, name)
-
-
-def _vet_outcome(recipe: Recipe, response: Side, *others: Side) -> None:
     if recipe.kind != "numbers" and max(len(response.keys), len(response.factors)) > 1:
-        names = listed(":".join(factors_of(key)) for key in response.keys)
+        names = listed(map(name_of, response.keys))
         raise ValueError(f"This family takes one response, in one column, not {names}.")
     for option in ("status", "strata"):
-        column = option in recipe.variables and recipe.variables[option].column
-        sides = (response, *others) if option == "status" else others
-        # A factor may interact with the strata, though it has no effect of its own.
-        if any(
-            column in side.keys or (option == "status" and column in side.factors)
-            for side in sides
-        ):
-            raise ValueError(
-                f"{column!r} cannot be both the {option} and a term. Keep one."
-            )
+        if source := option in recipe.variables and recipe.variables[option].source:
+            # A factor may interact with the strata, though it has no effect of its own.
+            terms = covariates.keys + predictors.keys
+            if option == "status":
+                terms += response.keys + [f for side in sides for f in side.factors]
+            if source.column in terms:
+                raise ValueError(
+                    f"{source.text!r} cannot be both the {option} and a term. Keep one."
+                )
+    for name in () if recipe.has_classes else response.irregular:
+        columns.as_numbers(table.column(name), name, response=True)
+    if suspects := accidents.suspicious_names(table):
+        swept = {*predictors.keys, *predictors.factors}
+        suspects = [name for name in suspects if name in swept]
+    unasked = [n for n in suspects + predictors.irregular if n not in recipe.written]
+    accidents.refuse_accidental(table, unasked, recipe.formula is not None)
+    for name in covariates.irregular + predictors.irregular:
+        columns.refuse_misread_labels(table.column(name), name)
 
 
 def columns_to_score(table: InputTable, predictors: Side, covariates: Side) -> set[str]:
@@ -145,27 +123,3 @@ def columns_to_score(table: InputTable, predictors: Side, covariates: Side) -> s
     ordered = {name for name in names if columns.is_ordered(table.column(name))}
     accidents.refuse_unordered_items(table, [n for n in names if n not in ordered])
     return ordered
-
-
-def refuse_constant_response(y: Floats, names: list[str]) -> None:
-    """Refuse a response that has one value in all the rows kept."""
-    for name, values in zip(names, y.T, strict=True):
-        if values[0] == values[-1] and (values == values[0]).all():
-            raise ValueError(
-                f"The response {name!r} is constant ({values[0]:g} in all "
-                f"{len(values):,} rows used), so there is nothing to explain. Check "
-                "the column and any subset."
-            )
-
-
-def refuse_name_clashes(
-    terms: Layout, covariates: Layout, intercept: bool, table: InputTable
-) -> None:
-    """Refuse two coefficients of one name."""
-    if not (terms.coded or covariates.coded or "Intercept" in table.names):
-        return
-    if clashes := repeated(["Intercept"] * intercept + covariates.names + terms.names):
-        raise ValueError(
-            f"Two coefficients would both be called {listed(clashes)}. Rename the "
-            "column that has this name, or leave it out."
-        )

@@ -188,4 +188,4 @@ def test_latex_keeps_long_names_whole_and_can_be_a_numbered_table():
 
 def test_a_long_fact_leaves_the_others_in_their_columns():
     sheet = Facts({"a": "x" * 60, "b": 1, "c": 2, "d": 3}).formatted()
-    assert [fact.label for fact in sheet.rows[0]] == ["b:", "c:"]
+    assert [name for name, _ in sheet.rows[0]] == ["b:", "c:"]

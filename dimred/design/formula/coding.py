@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from dimred.design.formula.factors import Reading, Values
-from dimred.design.formula.syntax import NUMBER, Key, factors_of
+from dimred.design.formula.syntax import NUMBER, Key, factors_of, name_of
 from dimred.design.formula.transforms import MAX_CELLS
 from dimred.design.names import listed
 from dimred.numerics.arrays import Floats, blocks
@@ -97,11 +97,11 @@ def code_terms(
 ) -> dict[Key, tuple[Product, ...]]:
     """Code the terms, given those ``plain`` main effects that also occur in them."""
     _refuse_too_large(keys, readings)
-    numeric = {
-        name: FactorCoding(name, _suffixes(reading.factor.width))
-        for name, reading in readings.items()
-        if reading.factor.levels is None
-    }
+    numeric = {}
+    for name, reading in readings.items():
+        if reading.factor.levels is None:
+            suffixes = tuple(f"[{k}]" for k in range(reading.factor.width))
+            numeric[name] = FactorCoding(name, suffixes if suffixes[1:] else ("",))
     coded: dict[Key, tuple[Product, ...]] = {}
     # Only terms with the same numeric factors can be redundant with each other.
     families: dict[frozenset[str], list[Key]] = {}
@@ -121,10 +121,6 @@ def code_terms(
 def numbered(name: str, numbers: Sequence[float]) -> tuple[Product, ...]:
     """Code a factor as one column under its own name, with a number for each level."""
     return (Product((FactorCoding(name, ("",), np.array(numbers, float)[:, None]),)),)
-
-
-def _suffixes(width: int) -> tuple[str, ...]:
-    return ("",) if width == 1 else tuple(f"[{k}]" for k in range(width))
 
 
 def _ask_patsy(
@@ -157,7 +153,8 @@ def _ask_patsy(
             "The contrast must fit the levels in the rows used."
         ) from None
 
-    def contrast_of(name: str, coding: Any) -> FactorCoding:
+    def contrast_of(factor: Any, part: Any) -> FactorCoding:
+        name, coding = factor.name(), part.contrast_matrices.get(factor)
         if coding is None:
             return numeric[name]
         if not coding.column_suffixes:
@@ -169,15 +166,9 @@ def _ask_patsy(
         return FactorCoding(name, tuple(coding.column_suffixes), matrix)
 
     def product_of(part: Any) -> Product:
-        codings = part.contrast_matrices
-        return Product(
-            tuple(contrast_of(f.name(), codings.get(f)) for f in part.factors)
-        )
+        return Product(tuple(contrast_of(factor, part) for factor in part.factors))
 
-    return {
-        key: tuple(map(product_of, info.term_codings[term]))
-        for key, term in terms.items()
-    }
+    return {k: tuple(map(product_of, info.term_codings[t])) for k, t in terms.items()}
 
 
 def _refuse_unknown_reference(name: str, contrast: Any, levels: Sequence[Any]) -> None:
@@ -210,7 +201,7 @@ def _refuse_too_large(keys: Sequence[Key], readings: Mapping[str, Reading]) -> N
         factors = [readings[name].factor for name in factors_of(key)]
         if sum(factor.levels is not None for factor in factors) > MAX_CROSSED:
             raise ValueError(
-                f"{':'.join(factors_of(key))} is past the limit of {MAX_CROSSED} "
+                f"{name_of(key)} is past the limit of {MAX_CROSSED} "
                 "categorical factors in one term."
             )
         width += math.prod(factor.width for factor in factors)

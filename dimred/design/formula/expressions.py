@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design.formula.transforms import Categories, built_ins, refuse_too_wide
+from dimred.design.formula.transforms import built_ins, refuse_too_wide, undeclared
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Bools, Ints
@@ -51,14 +51,8 @@ class Expression:
     whole columns, as in patsy, so that a lag never reaches across a dropped row.
     Only the stateful transforms are confined to the ``rows`` in use.
 
-    Attributes
-    ----------
-    dtypes : tuple
-        For each column, the dtype that new data must take, or None.
-    required : tuple of str
-        The columns whose missing values make the row missing.
-    opaque : bool
-        Whether it runs anything but operators and the built-in functions.
+    New data must take the ``dtypes``. A gap in a ``required`` column makes the row
+    missing. It is ``opaque`` if it runs anything but operators and built-in functions.
     """
 
     code: str
@@ -84,12 +78,8 @@ class Expression:
         ]
         trials = [operands]
         if self.opaque and any(kind_code(o) in "bi" for o in operands):
-            trials.append(
-                [
-                    o.astype(float) if kind_code(o) in "bi" else o.copy()
-                    for o in operands
-                ]
-            )
+            floats = (o.astype(float) if kind_code(o) in "bi" else o for o in operands)
+            trials.append([column.copy() for column in floats])
         results, errors = [], []
         for trial in trials:
             try:
@@ -142,10 +132,7 @@ class Expression:
 def _floats_differ(exact: Any, floats: Any) -> bool:
     """Tell whether the run on floats gave other numbers, and no more gaps."""
     try:
-        first, second = (
-            as_floats(v.data if isinstance(v, Categories) else v)
-            for v in (exact, floats)
-        )
+        first, second = as_floats(undeclared(exact)), as_floats(undeclared(floats))
         same = np.allclose(first, second, rtol=1e-12, atol=0, equal_nan=True)
     except (TypeError, ValueError):
         return False

@@ -11,15 +11,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.formula.expressions import Expression, State, UndefinedRowsError
-from dimred.design.formula.transforms import Categories
+from dimred.design.formula.transforms import Categories, undeclared
 from dimred.design.input import columns
-from dimred.design.input.columns import refuse_lookalikes
 from dimred.design.input.rows import infinity_error
 from dimred.design.input.table import InputTable
 from dimred.numerics.arrays import Floats, Ints
 
 Reader = Callable[[InputTable], np.ndarray]
-MAX_LEVELS = 5_000
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
 Demand = Literal["numbers", "classes", "scores"] | None
@@ -91,23 +89,19 @@ class Factor:
 
     def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
-        if self._reads_other_rows:
-            raise self._other_rows_error()
-        values = self._read(table)
-        if self.witnesses and not self.witnesses.agree_with(self._read, table, values):
-            raise self._other_rows_error()
-        return values
-
-    @cached_property
-    def _reads_other_rows(self) -> bool:
-        return self.witnesses is not None and not self.witnesses.stand_alone(self._read)
-
-    def _other_rows_error(self) -> ValueError:
-        return ValueError(
+        if not self._reads_other_rows:
+            values, known = self._read(table), self.witnesses
+            if known is None or known.agree_with(self._read, table, values):
+                return values
+        raise ValueError(
             f"{self.name} depends on other rows or on values outside the data, so "
             "it would mean something else on new data. Use center, standardize or "
             "poly, which remember the original data, or make it a column."
         )
+
+    @cached_property
+    def _reads_other_rows(self) -> bool:
+        return self.witnesses is not None and not self.witnesses.stand_alone(self._read)
 
     def _read(self, table: InputTable) -> Values:
         gaps = np.zeros(table.nobs, dtype=bool)
@@ -119,17 +113,16 @@ class Factor:
             out = np.full((table.nobs, self.width), np.nan)
         while len(rows):
             try:
-                out[rows] = self._coded(self._raw(table, rows), table, rows)
+                if self.expression:
+                    value, _ = self.expression.evaluate(table, rows, self.states)
+                    value = _shaped(value, self.name, table.nobs, rows)
+                else:
+                    value = table.column(self.name, rows)
+                out[rows] = self._coded(value, table, rows)
                 break
             except UndefinedRowsError as undefined:
                 rows = rows[~undefined.mask]
         return out
-
-    def _raw(self, table: InputTable, rows: Ints) -> Any:
-        if self.expression is None:
-            return table.column(self.name, rows)
-        value, _ = self.expression.evaluate(table, rows, self.states)
-        return _shaped(value, self.name, table.nobs, rows)
 
     def _coded(self, value: Any, table: InputTable, rows: Ints) -> Values:
         if self.levels is not None:
@@ -138,7 +131,7 @@ class Factor:
             return _codes(value, self.scale, self.name)[:, None] + 1.0
         numbers = _numbers(value, self.name)
         if (infinite := np.isinf(numbers).any(axis=1)).any():
-            raise infinity_error([self.name], table.index[rows[infinite]])
+            raise infinity_error(self.name, table.index[rows[infinite]])
         if numbers.shape[1] != self.width:
             raise ValueError(
                 f"{self.name} gives {numbers.shape[1]} columns here, but gave "
@@ -163,8 +156,7 @@ def learn_factor(
     expression: Expression | None,
     table: InputTable,
     rows: Ints,
-    *,
-    demand: Demand = None,
+    demand: Demand,
 ) -> Reading:
     """Learn a factor from complete rows, as what it holds or as ``demand`` says."""
     states: tuple[State, ...] = ()
@@ -178,25 +170,24 @@ def learn_factor(
     declared = value if isinstance(value, Categories) else None
     value = _shaped(value, name, table.nobs, rows)
     if demand == "numbers" and declared:
-        advice = columns.class_advice(len(levels_of(value, name)))
+        advice = columns.class_advice(len(columns.levels_of(value, name)))
         raise ValueError(f"The response must be numeric, not {name}.{advice}")
 
     levels = None
     if declared and declared.levels is not None:
         levels = declared.levels
     elif isinstance(value, pd.Series) and demand != "numbers":
-        kind = columns.kind_of(value)
         if not declared:
             columns.refuse_unusable(value, name)
-        if expression and not declared and kind == "labels":
-            # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
-            _refuse_text_result(expression, value, table)
+        # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
+        if expression and name[:2] == "I(" and not declared and columns.is_text(value):
+            expression.refuse_text_operands(table)
         if demand == "classes":
-            levels = levels_of(value, name, limit=len(value))
-        elif declared or kind != "numbers":
-            levels = levels_of(value, name)
+            levels = columns.levels_of(value, name, limit=len(value))
+        elif declared or columns.kind_of(value) != "numbers":
+            levels = columns.levels_of(value, name)
         if levels is not None:
-            refuse_lookalikes(value, name, meant=bool(declared))
+            columns.refuse_lookalikes(value, name, meant=bool(declared))
     if demand == "classes" and levels is None:
         raise ValueError(f"A response of classes is one column, but {name} has more.")
     width = len(levels) if levels is not None else _numbers(value, name).shape[1]
@@ -209,18 +200,9 @@ def learn_factor(
     return Reading(factor, values, contrast)
 
 
-def _refuse_text_result(
-    expression: Expression, value: pd.Series, table: InputTable
-) -> None:
-    if expression.code.startswith("I(") and columns.is_text(value):
-        expression.refuse_text_operands(table)
-
-
 def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats:
     """Return the rows in use: one column as a Series, and several as a matrix."""
-    if isinstance(value, Categories):
-        value = value.data
-    shape = np.shape(value)
+    shape = np.shape(value := undeclared(value))
     if shape[:1] != (count,) or len(shape) > 2 or 0 in shape:
         raise ValueError(
             f"{name} must give a value for each of the {count:,} rows, but has "
@@ -240,24 +222,6 @@ def _numbers(value: pd.Series | Floats, name: str) -> Floats:
     if isinstance(value, pd.Series):
         return columns.as_numbers(value, name)[:, None]
     return value
-
-
-def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
-    """Return the levels in use: in the dtype's order, or else sorted."""
-    present = columns.distinct(column, name)[1]
-    if len(present) > limit:
-        raise ValueError(
-            f"{name!r} has {len(present):,} levels, past the limit of {limit:,}. "
-            "Merge levels or leave it out."
-        )
-    if columns.is_declared(column):
-        return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
-    if columns.kind_of(column) == "booleans":
-        return (False, True)
-    try:
-        return tuple(sorted(present))
-    except TypeError:
-        return tuple(sorted(present, key=str))
 
 
 def _codes(value: Any, levels: tuple[Any, ...], name: str) -> Ints:

@@ -50,7 +50,17 @@ class Resolver:
         if text in self.table.position:
             return text
         refuse_r_operators(text)
-        tree = self._parsed(text)
+        try:
+            tree = ast.parse(f"({text})", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError):
+            raise ValueError(
+                f"{self.table.absent(text)} Nor is it a Python expression. Join terms "
+                "with '+', and write an awkward name as Q('name')."
+            ) from None
+        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitXor):
+            raise _caret_error(text)
+        if isinstance(tree, ast.Tuple):
+            raise ValueError(f"Join terms with '+', not with commas as in {text!r}.")
         name = _quoted_name(tree)
         if name is not None and name in self.table.position:
             return name
@@ -73,25 +83,6 @@ class Resolver:
         names = list(map(self, texts))
         return Source({name: self.expressions.get(name) for name in names})
 
-    def columns_in(self, factor: str) -> tuple[str, ...]:
-        """Return the columns that a factor reads."""
-        expression = self.expressions.get(factor)
-        return expression.columns if expression else (factor,)
-
-    def _parsed(self, text: str) -> ast.expr:
-        try:
-            tree = ast.parse(f"({text})", mode="eval").body
-        except (SyntaxError, ValueError, RecursionError):
-            raise ValueError(
-                f"{self.table.absent(text)} Nor is it a Python expression. Join terms "
-                "with '+', and write an awkward name as Q('name')."
-            ) from None
-        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitXor):
-            raise _caret_error(text)
-        if isinstance(tree, ast.Tuple):
-            raise ValueError(f"Join terms with '+', not with commas as in {text!r}.")
-        return tree
-
 
 def _caret_error(text: str) -> ValueError:
     return ValueError(f"In {text}, '^' is not a power. Write I(x**2) or (a + b)**2.")
@@ -113,12 +104,9 @@ class _Binder(ast.NodeTransformer):
         self.variables: dict[str, Any] = {}
         self.modules: dict[str, str] = {}
         self.opaque = False
-        nodes = list(ast.walk(tree))
-        self.local = {node.arg for node in nodes if isinstance(node, ast.arg)} | {
-            node.id
-            for node in nodes
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        self.local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        self.local |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
 
     def bind(self, code: str) -> Expression:
         tree = self.visit(self.tree)
@@ -148,7 +136,9 @@ class _Binder(ast.NodeTransformer):
         # What is called is never a column, even if one has that name.
         name = node.func.id
         if name == "Q" and len(node.args) == 1:
-            return self._column(self._text_of(node.args[0]))
+            if (variable := getattr(node.args[0], "id", "")) not in self.caller:
+                raise ValueError("Q takes a column's name in quotes, as in Q('a b').")
+            return self._column(str(self.caller[variable]))
         if not self._is_built_in(name) and not self._capture(name):
             mend = f"Write np.{name}." if hasattr(np, name) else "Define or import it."
             unknown = f"The formula calls {name}, which is unknown. {mend}"
@@ -196,11 +186,6 @@ class _Binder(ast.NodeTransformer):
         scalar = own is getattr(math, name, None)
         stray = name in ("C", "I") or not callable(own) or own is np.poly or scalar
         return name in built_ins() and stray
-
-    def _text_of(self, node: ast.expr) -> str:
-        if isinstance(node, ast.Name) and node.id in self.caller:
-            return str(self.caller[node.id])
-        raise ValueError("Q takes the name of a column in quotes, as in Q('a b').")
 
     def _column(self, name: str) -> ast.AST:
         if name not in self.table.position:

@@ -49,16 +49,12 @@ class _DataWithTerms(PandasData):
     @property
     def model_spec(self) -> Any:
         """The terms and their columns, less any aliased ones."""
-        place, names = {n: at for at, n in enumerate(self.xnames)}, self.design.names
-        terms = (
-            {_NamedTerm("Intercept", ()): ["Intercept"]}
-            if self.design.intercept
-            else {}
-        )
+        place = {name: at for at, name in enumerate(self.xnames)}
+        names, intercept = self.design.names, self.design.intercept
+        terms = {_NamedTerm("Intercept", ()): ["Intercept"]} if intercept else {}
         for term in self.design.terms:
-            terms[_NamedTerm(term.name, term.factors)] = [
-                names[j] for j in term.columns
-            ]
+            own = [names[j] for j in term.columns]
+            terms[_NamedTerm(term.name, term.factors)] = own
         spec = _Spec(self.xnames)
         spec.term_slices = {
             term: slice(at[0], at[-1] + 1)
@@ -105,9 +101,8 @@ class _NamedWLS(linear_model.RegressionResults):
     @cached_property
     def effects(self) -> Floats:
         """For sequential sums of squares: weighted, and with the intercept first."""
-        order = np.argsort(
-            [n != "Intercept" for n in self.model.exog_names], kind="stable"
-        )
+        later = [name != "Intercept" for name in self.model.exog_names]
+        order = np.argsort(later, kind="stable")
         basis = np.linalg.qr(self.model.wexog[:, order])[0]
         return (self.model.wendog @ basis)[np.argsort(order)]
 

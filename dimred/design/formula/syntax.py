@@ -41,6 +41,11 @@ def factors_of(key: Key) -> tuple[str, ...]:
     return (key,) if isinstance(key, str) else key.order
 
 
+def name_of(key: Key) -> str:
+    """Return a term's name."""
+    return ":".join(factors_of(key))
+
+
 def _product(factors: Iterable[str]) -> Key:
     order = tuple(dict.fromkeys(factors))
     if len(order) == 1:
@@ -96,8 +101,9 @@ def sides_of(formula: str) -> tuple[list[str], list[str]]:
     tokens = tokens_of(formula)
     if tokens.count("~") > 1:
         raise ValueError("A formula has one '~', as in 'y ~ a + b'.")
-    if "~" not in tokens:
-        return [], tokens
+    if "~" not in tokens[1:]:
+        right = formula[:40].lstrip("~ ")
+        raise ValueError(f"The formula needs a response, as in 'y ~ {right}'.")
     tilde = tokens.index("~")
     return tokens[:tilde], tokens[tilde + 1 :]
 
@@ -292,7 +298,11 @@ def refuse_spelled_names(text: str, names: Collection[str]) -> None:
         # I(...) around the whole of it says that arithmetic is meant.
         if not re.search(pattern, text.replace(f"I({spelling})", "")):
             continue
-        if len(tokens := _tokens_or_none(name)) < 2:
+        try:
+            tokens = tokens_of(name)
+        except ValueError:
+            tokens = []
+        if len(tokens) < 2:
             text = re.sub(pattern, "_", text)
             continue
         apart = written_out([t if t in OPERATORS else f"({t})" for t in tokens])
@@ -301,13 +311,6 @@ def refuse_spelled_names(text: str, names: Collection[str]) -> None:
             f"operators. Write {quoted(name)} for the column, I({name}) for "
             f"arithmetic, or {apart} for the formula's own operators."
         )
-
-
-def _tokens_or_none(name: str) -> list[str]:
-    try:
-        return tokens_of(name)
-    except ValueError:
-        return []
 
 
 def response_tokens(tokens: Sequence[str], names: Collection[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -22,16 +22,8 @@ from dimred.numerics.sample.levels import LevelColumns
 class Term:
     """One term of a formula, whose columns enter and leave a model together.
 
-    Attributes
-    ----------
-    name : str
-        The name that results show.
-    code : str
-        Formula text that rebuilds it.
-    columns : range
-        Its columns in the matrix.
-    factors : frozenset of str
-        ``a.factors < b.factors`` means that ``a`` is marginal to ``b``.
+    Results show ``name``, and ``code`` is formula text that rebuilds it.
+    ``a.factors < b.factors`` means that ``a`` is marginal to ``b``.
     """
 
     name: str
@@ -72,13 +64,12 @@ class Layout(Sequence[Term]):
 
     def _term(self, at: int) -> Term:
         factors = factors_of(self.keys[at])
-        code = ":".join(map(self._code_of, factors))
+        code = ":".join(
+            name if getattr(self.factors.get(name), "expression", 0) else quoted(name)
+            for name in factors
+        )
         columns = range(self.starts[at], self.starts[at + 1])
         return Term(":".join(factors), code, columns, frozenset(factors))
-
-    def _code_of(self, name: str) -> str:
-        factor = self.factors.get(name)
-        return name if factor and factor.expression else quoted(name)
 
     @cached_property
     def starts(self) -> Ints:
@@ -92,33 +83,22 @@ class Layout(Sequence[Term]):
     @cached_property
     def names(self) -> list[str]:
         """The names of the columns."""
-        return self._spliced(
-            {
-                at: [name for product in products for name in product.names()]
-                for at, products in self.coded.items()
-            }
-        )
+        return self._spliced(lambda at: (n for p in self.coded[at] for n in p.names()))
 
     @cached_property
     def inputs(self) -> list[str]:
         """The columns of the data that the terms read, in order of appearance."""
-        read = {
-            at: [c for f in factors_of(self.keys[at]) for c in self.factors[f].columns]
-            for at in self.coded
-        }
+
+        def read(at: int) -> Iterable[str]:
+            for name in factors_of(self.keys[at]):
+                yield from self.factors[name].columns
+
         return list(dict.fromkeys(self._spliced(read)))
 
     @property
     def plain_names(self) -> list[str]:
         """The names of the columns, empty for those that are not the data's own."""
-        widths = np.diff(self.starts)
-        return self._spliced({at: [""] * int(widths[at]) for at in self.coded})
-
-    @property
-    def numeric_inputs(self) -> list[str]:
-        """The columns that the numeric factors of the coded terms read."""
-        numeric = (f for f in self.factors.values() if f.levels is None)
-        return [name for factor in numeric for name in factor.columns]
+        return self._spliced(lambda at: [""] * (self.starts[at + 1] - self.starts[at]))
 
     @property
     def crossed(self) -> list[int]:
@@ -163,14 +143,12 @@ class Layout(Sequence[Term]):
     def level_columns(self) -> list[LevelColumns]:
         """Describe the terms that `with_all_levels` has completed."""
         added = np.zeros(self.starts[-1], dtype=bool)
+        categorical = {name for name, factor in self.factors.items() if factor.levels}
         families: dict[frozenset[str], list[Term]] = {}
         for at in range(len(self)) if self.crossed else self.coded:
             term, products = self[at], self.coded.get(at, ())
             added[term.columns] = [m for p in products for m in p.references()] or False
-            levels = (
-                f for f in term.factors if f in self.factors and self.factors[f].levels
-            )
-            families.setdefault(term.factors.difference(levels), []).append(term)
+            families.setdefault(term.factors - categorical, []).append(term)
         found = []
         # Only terms with the same numeric factors can span each other's columns.
         for numeric, terms in families.items():
@@ -211,12 +189,12 @@ class Layout(Sequence[Term]):
             if coding.factor == name
         )
 
-    def _spliced(self, replacements: Mapping[int, list[str]]) -> list[str]:
+    def _spliced(self, replacement: Callable[[int], Iterable[str]]) -> list[str]:
         """Return the keys, with each coded one replaced by several names."""
         names: list[Any] = []
         done = 0
-        for at, replacement in replacements.items():
-            names += self.keys[done:at] + replacement
+        for at in self.coded:
+            names += [*self.keys[done:at], *replacement(at)]
             done = at + 1
         return names + self.keys[done:]
 
@@ -250,21 +228,16 @@ class Layout(Sequence[Term]):
         return cls(keys, coded, used)
 
     def matrix(
-        self,
-        table: InputTable,
-        positions: Ints,
-        rows: Ints,
-        values: Mapping[str, Values],
+        self, table: InputTable, sources: Ints, rows: Ints, values: Mapping[str, Values]
     ) -> Floats:
-        """Build the matrix from the keys' positions and the factors' values."""
+        """Build the matrix from the keys' places in the table, and factors' values."""
         if not self.keys:
             return np.empty((len(rows), 0))
-        if not self.coded:
-            return table.matrix(positions, rows)
-        sources = positions.copy()
-        sources[list(self.coded)] = -1
-        out = table.matrix(np.repeat(sources, np.diff(self.starts)), rows)
-        return self._filled(out, values)
+        if self.coded:
+            sources = sources.copy()
+            sources[list(self.coded)] = -1
+            sources = np.repeat(sources, np.diff(self.starts))
+        return self._filled(table.matrix(sources, rows), values)
 
     def _filled(self, out: Floats, values: Mapping[str, Values]) -> Floats:
         for at, products in self.coded.items():

@@ -30,6 +30,11 @@ class Categories:
     levels: Any = None
 
 
+def undeclared(value: Any) -> Any:
+    """Return the values inside any ``C()``."""
+    return value.data if isinstance(value, Categories) else value
+
+
 def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
     if levels is not None:
         levels = tuple(levels)
@@ -37,13 +42,10 @@ def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
             raise ValueError("levels must not repeat")
     if np.ndim(data) > 1 and np.shape(data)[1] > 1:
         raise ValueError("C takes a single column")
-    if not isinstance(data, Categories):
-        return Categories(data, contrast, levels)
-    return Categories(
-        data.data,
-        data.contrast if contrast is None else contrast,
-        data.levels if levels is None else levels,
-    )
+    if isinstance(data, Categories):
+        contrast = data.contrast if contrast is None else contrast
+        levels = data.levels if levels is None else levels
+    return Categories(undeclared(data), contrast, levels)
 
 
 def refuse_too_wide(

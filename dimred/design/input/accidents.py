@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,10 @@ def leaving_out(table: InputTable, names: list[str], in_formula: bool) -> str:
     names = names[: columns.MAX_NAMED]
     if in_formula:
         return f"Leave it out with `. - {' - '.join(map(quoted, names))}`."
-    return f"Leave it out with .drop(columns={table.labels(names)!r})."
+    # A frame's own labels need not be text.
+    labels = [label for frame in table.frames for label in frame.columns.tolist()]
+    dropped = [labels[table.position[name]] for name in names]
+    return f"Leave it out with .drop(columns={dropped!r})."
 
 
 def suspicious_names(table: InputTable) -> list[str]:
@@ -60,9 +63,7 @@ def refuse_accidental(table: InputTable, suspects: list[str], in_formula: bool) 
     found = {name: _accident(table.column(name), name) for name in suspects}
     if not (names := [name for name, reason in found.items() if reason]):
         return
-    others = f" Nor can {listed(names[1:])} be predictors as they are." * bool(
-        names[1:]
-    )
+    others = f" Nor can {listed(names[1:])} be predictors." if names[1:] else ""
     keeping = MEANT * in_formula
     if found[names[0]].startswith("holds dates"):
         keeping = " " + columns.days_advice(table.column(names[0]))
@@ -147,8 +148,8 @@ def refuse_header_rows(table: InputTable) -> None:
     if top.select_dtypes(["number", "bool"]).head(1).notna().any(axis=None):
         return
     cells = top.to_numpy(dtype=object)
-    filled = top.notna().to_numpy() & ~_where(cells, columns.is_missing_code)
-    figures = _where(cells, columns.is_figure) & filled
+    filled = top.notna().to_numpy() & ~np.vectorize(columns.is_missing_code, "?")(cells)
+    figures = filled & np.vectorize(columns.is_figure, "?")(cells)
     count = int(np.argmax(figures.any(axis=1)))
     text = filled & ~figures
     # A label that comes again below is an answer, such as "refused".
@@ -164,10 +165,6 @@ def refuse_header_rows(table: InputTable) -> None:
             f"numbers, so the file seems to have extra header rows. Read it with "
             f"skiprows={list(range(1, count + 1))}."
         )
-
-
-def _where(cells: np.ndarray, test: Callable[[Any], bool]) -> np.ndarray:
-    return np.vectorize(test, otypes=[bool])(cells)
 
 
 def refuse_correlations(table: InputTable) -> None:

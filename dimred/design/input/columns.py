@@ -18,15 +18,6 @@ from dimred.design.names import abridged, closest, folded, listed, printed, quot
 from dimred.numerics.arrays import Bools, Floats, Ints
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATES = {
-    "date",
-    "datetime",
-    "datetime64",
-    "time",
-    "timedelta",
-    "timedelta64",
-    "period",
-}
 _FIGURE = (
     r"[\s'<>=~≤≥($€£¥+\-−–]*(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?[\s%‰$€£¥)*\-]*"
 )
@@ -47,6 +38,7 @@ _MISSING_CODE = re.compile(r"\s*(?:\.[a-zA-Z_]?|#[A-Z/0]+[!?]|\?|-9+)\s*")
 FEW_LEVELS = 10
 # Code in a message lists at most this many names or values.
 MAX_NAMED = 30
+MAX_LEVELS = 5_000
 
 
 def is_plain(dtype: Any) -> bool:
@@ -76,7 +68,7 @@ def kind_of(column: pd.Series) -> str:
     mixed = inferred.startswith("mixed")
     if inferred in _NUMBERS or (mixed and all(map(_is_number, present))):
         return "numbers"
-    if inferred in _DATES:
+    if inferred.startswith(("date", "time", "period")):
         return "dates"
     return {"boolean": "booleans", "complex": "complex"}.get(inferred, "labels")
 
@@ -106,6 +98,24 @@ def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     return codes, values.tolist()
 
 
+def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
+    """Return the levels in use: in the dtype's order, or else sorted."""
+    present = distinct(column, name)[1]
+    if len(present) > limit:
+        raise ValueError(
+            f"{name!r} has {len(present):,} levels, past the limit of {limit:,}. "
+            "Merge levels or leave it out."
+        )
+    if is_declared(column):
+        return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
+    if kind_of(column) == "booleans":
+        return (False, True)
+    try:
+        return tuple(sorted(present))
+    except TypeError:
+        return tuple(sorted(present, key=str))
+
+
 def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
     """Return each row's position among known levels, -1 where missing."""
     codes, present = distinct(column, name)
@@ -115,9 +125,8 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
         advice = f"The levels are {listed(levels)}."
         if isinstance(unseen[0], str) and folded(unseen[0]) in map(folded, known):
             words = all(isinstance(level, str) for level in levels)
-            advice = (
-                closest(unseen[0], levels) if words else f"{advice} They are not text."
-            )
+            advice += " They are not text."
+            advice = closest(unseen[0], levels) if words else advice
         raise ValueError(
             f"{name!r} has values that are not among the model's levels: "
             f"{listed(unseen)}. {advice} Recode those values or leave their rows out."
@@ -153,6 +162,11 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
         f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
         f"Recode it as numbers.{advice}"
     )
+
+
+def is_ones(column: pd.Series) -> bool:
+    """Tell whether a column is the kind that ``add_constant`` adds."""
+    return is_plain(column.dtype) and bool((as_numbers(column, "") == 1).all())
 
 
 def class_advice(count: int) -> str:
@@ -212,13 +226,24 @@ def is_missing_code(value: Any) -> bool:
     return bool(_MISSING_CODE.fullmatch(str(value)))
 
 
-def refuse_misread_text(column: pd.Series, name: str) -> None:
-    """Refuse text that stands for numbers, dates or missing values."""
-    refuse_numbers_as_text(column, name)
+def refuse_misread_labels(column: pd.Series, name: str) -> None:
+    """Refuse labels that stand for numbers, dates or missing values."""
+    if kind_of(column) != "labels":
+        return
     values = distinct(column, name)[1]
-    if len(values) > FEW_LEVELS and looks_like_dates(values):
-        raise _dates_error(column, name)
-    refuse_missing_codes(values, name)
+    if not is_declared(column):
+        refuse_numbers_as_text(column, name)
+        if len(values) > FEW_LEVELS and looks_like_dates(values):
+            raise _dates_error(column, name)
+        refuse_missing_codes(values, name)
+    # A measurement is read as categorical if a few of its values have labels.
+    elif FEW_LEVELS < sum(map(_is_number, values)) < len(values):
+        labels = listed(value for value in values if not _is_number(value))
+        raise ValueError(
+            f"{name!r} holds numbers mixed with the labels {labels}. Read the file "
+            "with convert_categoricals=False and set any codes for missing answers "
+            f"to NaN. If they are categories, write C({quoted(name)})."
+        )
 
 
 def refuse_missing_codes(labels: Iterable[Any], name: str) -> None:
@@ -258,31 +283,15 @@ def _mend_for(odd: list[Any], name: str) -> str:
     if name in texts:
         return "The header is repeated among the rows: remove those rows."
     figures = [text for text in texts if _MEASUREMENT_TEXT.fullmatch(text)]
-    words = [text for text in texts if not _MEASUREMENT_TEXT.fullmatch(text)]
+    words = [t for t in texts if not _MEASUREMENT_TEXT.fullmatch(t)][:MAX_NAMED]
     steps = []
     if any(re.search(r"\d,\d", text) for text in figures):
-        steps.append(
-            "Read the file with decimal=',' or thousands=',', whichever it uses."
-        )
+        steps.append("Read the file with decimal=',' or thousands=',', as it needs.")
     if any(re.match(r"[^#]*\d", t) and not _PLAIN_FIGURE.fullmatch(t) for t in texts):
         steps.append("Rewrite them as plain numbers, then use pandas.to_numeric.")
     if words:
-        steps.append(
-            f"If they mean missing, read the file with na_values={words[:MAX_NAMED]!r}."
-        )
+        steps.append(f"If they mean missing, read the file with na_values={words!r}.")
     return " ".join(steps) or "Read the file with thousands='.' and decimal=','."
-
-
-def refuse_partly_labelled(column: pd.Series, name: str) -> None:
-    """Refuse a measurement that became categorical because a few values had labels."""
-    values = distinct(column, name)[1]
-    labels = [value for value in values if not _is_number(value)]
-    if labels and len(values) - len(labels) > FEW_LEVELS:
-        raise ValueError(
-            f"{name!r} holds numbers mixed with the labels {listed(labels)}. Read the "
-            "file with convert_categoricals=False and set any codes for missing "
-            f"answers to NaN. If they are categories, write C({quoted(name)})."
-        )
 
 
 def refuse_lookalikes(column: pd.Series, name: str, *, meant: bool = False) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,6 @@ def _leaning(text: Any, beside: Any = "") -> int:
     return -(leaning or 1) if negated else leaning
 
 
-def _says_event(label: Any) -> int:
-    word = folded(str(label))
-    return bool(re.fullmatch(f"{_EVENT}|y", word)) - bool(re.fullmatch(_NO_EVENT, word))
-
-
 def _in_doubt(classes: Classes, title: str, is_status: bool) -> bool:
     """Tell whether the labels, or their column's title, belie this reading.
 
@@ -102,14 +98,19 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def constant_error(name: str, value: str, nobs: int) -> ValueError:
+    """Build the error for a response that has one value in all the rows kept."""
+    return ValueError(
+        f"The response {name!r} is constant ({value} in all {nobs:,} rows used), so "
+        "there is nothing to explain. Check the column and any subset."
+    )
+
+
 def class_labels(levels: Sequence[Any], name: str, nobs: int) -> tuple[Any, ...]:
     """Check that the levels of a response are classes."""
     labels = tuple(map(_whole, levels))
     if len(labels) < 2:
-        raise ValueError(
-            f"The response {name!r} is constant ({listed(labels)} in all rows used), "
-            "so there is nothing to explain. Check the column and any subset."
-        )
+        raise constant_error(name, listed(labels), nobs)
     if len(labels) > max(columns.FEW_LEVELS, nobs / 2):
         raise ValueError(
             f"{name!r} has {len(labels):,} values in {nobs:,} rows, so it does not "
@@ -176,7 +177,10 @@ def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
     for coding in ((0, 1), (1, 2)):
         if set(labels) <= set(coding):
             return coding
-    score = {label: _says_event(label) for label in labels}
+    score = {}
+    for label in labels:
+        says = partial(re.fullmatch, string=folded(str(label)))
+        score[label] = 1 if says(f"{_EVENT}|y") else -1 if says(_NO_EVENT) else 0
     if len(labels) == 1:
         return {1: (None, labels[0]), -1: (labels[0], None)}.get(score[labels[0]])
     if len(set(score.values())) == 1:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import special
 
@@ -38,8 +36,13 @@ def copies_of(outcome: Floats, x: Floats) -> Ints:
 
 def sources_of(outcome: Floats, x: Floats) -> list[int]:
     """Return the columns from which the outcome was recoded, transformed or cut."""
-    rows = _probed(outcome)
-    found = [*_ordering(outcome, x)]
+    rows, found = _probed(outcome), []
+    if len(suspects := _suspects(outcome, x)):
+        counts = np.unique(outcome, return_counts=True)[1]
+        orders = special.gammaln(len(outcome) + 1) - special.gammaln(counts + 1).sum()
+        if np.exp(-orders) * x.shape[1] < ORDERED_BY_CHANCE:
+            order = np.argsort(outcome)
+            found = [*suspects[_in_order(x[np.ix_(order, suspects)], outcome[order])]]
     # Where many columns order the outcome, as spectra do, none of them made it.
     if found and len(found) > (3 if len(np.unique(outcome)) > FEW_VALUES else 1):
         found = []
@@ -84,17 +87,6 @@ def _suspects(outcome: Floats, x: Floats) -> Ints:
     fewer = np.append(rows[:-1:5], rows[-1])
     found = np.flatnonzero(_in_order(x[fewer], outcome[fewer]))
     return found[_in_order(x[np.ix_(rows, found)], outcome[rows])]
-
-
-def _ordering(outcome: Floats, x: Floats) -> Iterator[int]:
-    """Yield the columns of which the outcome is a rising or a falling function."""
-    if not len(suspects := _suspects(outcome, x)):
-        return
-    counts = np.unique(outcome, return_counts=True)[1]
-    orders = special.gammaln(len(outcome) + 1) - special.gammaln(counts + 1).sum()
-    if np.exp(-orders) * x.shape[1] < ORDERED_BY_CHANCE:
-        order = np.argsort(outcome)
-        yield from suspects[_in_order(x[np.ix_(order, suspects)], outcome[order])]
 
 
 def _in_order(x: Floats, rising: Floats) -> Bools:

@@ -40,15 +40,21 @@ def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
     """
     new = as_pandas(new)
     if isinstance(new, pd.Series):
-        new = _series_frame(new, inputs)
+        # It is one row, unless it is the model's only column.
+        if len(inputs) == 1 and inputs[0] not in map(str, new.index):
+            new = new.to_frame(inputs[0] if new.name is None else new.name)
+        else:
+            new = new.to_frame().T.infer_objects()
     elif isinstance(new, Mapping) and not any(map(np.ndim, new.values())):
         new = pd.DataFrame([new])
     elif isinstance(new, list) and new and isinstance(new[0], Mapping):
         new = pd.DataFrame(new)
     if isinstance(new, pd.DataFrame) and _is_unlabelled(new.columns, inputs):
         return InputTable([_without_ones(new, inputs, ones_at)], inputs, WHERE)
-    if isinstance(new, pd.DataFrame | Mapping) or _is_structured(new):
-        frame = _without_spare_repeats(as_frame(new, WHERE), inputs)
+    if has_named_columns(new):
+        frame = as_frame(new, WHERE)
+        if not frame.columns.is_unique:
+            frame = frame.loc[:, np.isin(names_of(frame), inputs)]
         return InputTable([frame], _matched_by_value(names_of(frame), inputs), WHERE)
     if np.isscalar(new) and len(inputs) == 1:
         new = [new]
@@ -89,21 +95,10 @@ def _matched_by_value(names: list[str], inputs: list[str]) -> list[str]:
     ]
 
 
-def _is_structured(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and bool(values.dtype.names)
-
-
-def _series_frame(series: pd.Series, inputs: list[str]) -> pd.DataFrame:
-    """Read a Series as one row, unless it is the model's only column."""
-    if len(inputs) == 1 and inputs[0] not in map(str, series.index):
-        return series.to_frame(inputs[0] if series.name is None else series.name)
-    return series.to_frame().T.infer_objects()
-
-
-def _without_spare_repeats(frame: pd.DataFrame, inputs: list[str]) -> pd.DataFrame:
-    if frame.columns.is_unique:
-        return frame
-    return frame.loc[:, np.isin(names_of(frame), inputs)]
+def has_named_columns(values: Any) -> bool:
+    """Recognize a frame, a dict or a structured array."""
+    structured = getattr(getattr(values, "dtype", None), "names", None)
+    return isinstance(values, Mapping) or hasattr(values, "columns") or bool(structured)
 
 
 def _without_ones(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.formula.expressions import Expression
-from dimred.design.formula.transforms import Categories
+from dimred.design.formula.transforms import undeclared
 from dimred.design.input import columns
 from dimred.design.input.events import refuse_negative
 from dimred.design.input.table import InputTable, as_pandas
@@ -22,23 +22,18 @@ from dimred.numerics.memory import HUGE_BLOCK
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """The rows as they were given, and those of them in use.
+    """The index that was ``given``, and the positions in it of the ``rows`` in use.
 
     Attributes
     ----------
-    given : Index
-    rows : Ints
-        Positions in ``given``.
     labelled : bool
         Whether ``given`` is the user's own index.
     spare : tuple of (names, DataFrame)
         Copies of the columns that no matrix holds, such as group labels.
     array_columns : list of str or None
         The order in which new data without names is read; None for the terms' order.
-    ones_at : int or None
-        Where among those there was a column of ones.
-    before_ones : frozenset of str
-        The columns that came before it, if it was among the predictors.
+    ones_at, before_ones
+        Where among those a column of ones stood, and the predictors before it.
     """
 
     given: pd.Index
@@ -113,6 +108,11 @@ class Source:
         parts = self.parts.items()
         return [c for name, how in parts for c in (how.columns if how else [name])]
 
+    @property
+    def column(self) -> str | None:
+        """The column that it is, if it is one."""
+        return self.text if self.inputs == [self.text] else None
+
     def read(self, table: InputTable) -> pd.Series:
         """Return its values; several parts are joined into one label."""
         each = [_evaluated(name, how, table) for name, how in self.parts.items()]
@@ -126,28 +126,19 @@ class Source:
 def _evaluated(name: str, how: Expression | None, table: InputTable) -> pd.Series:
     if how is None:
         return table.column(name)
-    value = how.evaluate(table, np.arange(table.nobs))[0]
-    values = pd.Series(value.data if isinstance(value, Categories) else value)
+    values = pd.Series(undeclared(how.evaluate(table, np.arange(table.nobs))[0]))
     for column in how.required:
         values = values.mask(columns.missing_in(table.column(column), column))
-    return values.set_axis(table.index)
+    return values
 
 
 @dataclass(frozen=True)
 class RowVariable:
     """A value for each row of a table, such as its weight or its status.
 
-    Attributes
-    ----------
-    values : Series
-    name : str
-        What messages call it.
-    source : Source or None
-        How to find it in new data.
-    reserved : list of str
-        The columns that it is, or was computed from, which ``.`` leaves out.
-    title : str
-        The name of the column whose meaning it has.
+    Messages call it ``name``, and ``source`` finds it in new data. ``.`` leaves out
+    the ``reserved`` columns, which it is or was computed from. ``title`` names the
+    column whose meaning it has.
     """
 
     values: pd.Series
@@ -167,8 +158,9 @@ class RowVariable:
             given = Source(dict.fromkeys(map(str, given)))
         if isinstance(given, Source):
             title = "" if any(given.parts.values()) else given.text
-            return cls(given.read(table), given.text, given, given.inputs, title)
-        values = origin.matched(given, what)
+            values = given.read(table).set_axis(table.index)
+            return cls(values, given.text, given, given.inputs, title)
+        values = origin.matched(given, what).set_axis(table.index)
         label = "" if values.name is None else str(values.name)
         known = [label] if label in table.position else []
         # Weights such as x or 1 / x leave x a predictor, unless they go by its name.
@@ -182,12 +174,6 @@ class RowVariable:
         reserved = [] if what == "weights" else known
         return cls(values, label or what, None, reserved, "" if known else label)
 
-    @property
-    def column(self) -> str | None:
-        """The column that it is, if it is one."""
-        plain = self.source and self.source.inputs == [self.name]
-        return self.name if plain else None
-
     def take(self, rows: Ints) -> RowVariable:
         """Keep some rows."""
         return replace(self, values=self.values.iloc[rows])
@@ -196,28 +182,28 @@ class RowVariable:
         """Return the rows that lack a value."""
         return np.flatnonzero(columns.missing_in(self.values, self.name))
 
-    def numbers(self, index: pd.Index) -> Floats:
+    def numbers(self) -> Floats:
         """Return the values as finite numbers, NaN where missing."""
         values = columns.as_numbers(self.values, self.name)
-        if (infinite := np.isinf(values)).any():
+        if len(infinite := self.values.index[np.isinf(values)]):
             raise ValueError(
-                f"{self.name!r} is infinite at index {listed(index[infinite])}. Mend "
-                "those rows or leave them out."
+                f"{self.name!r} is infinite at index {listed(infinite)}. Mend those "
+                "rows or leave them out."
             )
         return values
 
-    def sizes(self, what: str, index: pd.Index) -> Floats:
+    def sizes(self, what: str) -> Floats:
         """Return weights or exposures, which cannot be negative."""
-        values = self.numbers(index)
-        refuse_negative(values, f"The {what} {self.name!r}", index)
+        values = self.numbers()
+        refuse_negative(values, f"The {what} {self.name!r}", self.values.index)
         return values
 
-    def logarithms(self, index: pd.Index) -> Floats:
+    def logarithms(self) -> Floats:
         """Return the offset that these exposures make."""
-        if (empty := (values := self.sizes("exposure", index)) == 0).any():
+        if len(empty := self.values.index[(values := self.sizes("exposure")) == 0]):
             raise ValueError(
-                f"The exposure {self.name!r} is 0 at index {listed(index[empty])}, so "
-                "those rows say nothing of a rate. Leave them out."
+                f"The exposure {self.name!r} is 0 at index {listed(empty)}, so those "
+                "rows say nothing of a rate. Leave them out."
             )
         return np.log(values)
 
@@ -243,7 +229,5 @@ def _columns_like(values: pd.Series, table: InputTable) -> list[str]:
 
 def _same(values: pd.Series, column: pd.Series) -> bool:
     present = values.notna().to_numpy()
-    if (present != column.notna().to_numpy()).any():
-        return False
-    first, second = (np.asarray(part[present]) for part in (values, column))
-    return np.array_equal(first, second)
+    alike = np.array_equal(present, column.notna())
+    return alike and np.array_equal(values[present], column[present])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,9 +24,7 @@ LARGEST = 1e100
 def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     """Return the positions that a mask or a list of index labels selects."""
     if isinstance(subset, slice):
-        return np.arange(len(frame))[
-            frame.index.slice_indexer(subset.start, subset.stop, subset.step)
-        ]
+        return pd.Series(range(len(frame)), frame.index).loc[subset].to_numpy()
     subset = as_pandas(subset)
     if not pd.api.types.is_list_like(subset):
         raise TypeError(
@@ -64,8 +63,7 @@ class ListwiseDeletion:
             raise ValueError("There are no rows to use. Check the data and any subset.")
         self.rows: Ints = np.arange(table.nobs)
         self._total, self._refuse = table.nobs, missing == "raise"
-        self._missing: dict[str, int] = {}
-        self._undefined: dict[str, int] = {}
+        self._lost = {"missing": Counter[str](), "undefined": Counter[str]()}
 
     def drop_missing(self, gaps: dict[str, Ints]) -> None:
         """Leave out the rows that each named column lacks."""
@@ -74,19 +72,19 @@ class ListwiseDeletion:
                 f"No values at all in {listed(empty)}. Leave them out of the formula, "
                 f"or drop them with .drop(columns={empty[:MAX_NAMED]!r})."
             )
-        self._drop(gaps, self._missing)
+        self._drop(gaps, "missing")
 
     def drop_undefined(self, name: str, mask: Bools) -> None:
         """Leave out the rows in use on which an expression gives NaN."""
-        self._drop({name: self.rows[mask]}, self._undefined)
+        self._drop({name: self.rows[mask]}, "undefined")
 
-    def _drop(self, gaps: dict[str, Ints], counts: dict[str, int]) -> None:
+    def _drop(self, gaps: dict[str, Ints], cause: str) -> None:
         keep = np.zeros(self._total, dtype=bool)
         keep[self.rows] = True
         for name, rows in gaps.items():
             if len(rows):
                 keep[rows] = False
-                counts[name] = counts.get(name, 0) + len(rows)
+                self._lost[cause][name] += len(rows)
         self.rows = np.flatnonzero(keep)
         if self._refuse and len(self.rows) < self._total:
             raise ValueError(
@@ -115,27 +113,18 @@ class ListwiseDeletion:
         return (f"Dropped {self._account()}.",) if len(self.rows) < self._total else ()
 
     def _account(self) -> str:
-        causes = [
-            f"{label} values in {_counted(counts)}"
-            for label, counts in (
-                ("missing", self._missing),
-                ("undefined", self._undefined),
-            )
-            if counts
-        ]
+        causes = []
+        for cause, counts in self._lost.items():
+            if worst := [f"{name} ({n:,})" for name, n in counts.most_common()]:
+                causes.append(f"{cause} values in {abridged(worst)}")
         dropped = self._total - len(self.rows)
         return f"{dropped:,} of {self._total:,} rows with {' and '.join(causes)}"
 
 
-def _counted(counts: dict[str, int]) -> str:
-    worst_first = sorted(counts, key=lambda name: -counts[name])
-    return abridged([f"{name} ({counts[name]:,})" for name in worst_first])
-
-
-def infinity_error(names: Sequence[str], labels: pd.Index) -> ValueError:
+def infinity_error(name: str, labels: pd.Index) -> ValueError:
     """Build the error for infinite values in the labelled rows."""
     return ValueError(
-        f"Infinite values in {listed(names)}, at index {listed(labels)}. Remove those "
+        f"Infinite values in {name!r}, at index {listed(labels)}. Remove those "
         "rows, or mend the division by zero or the log of zero behind them."
     )
 
@@ -154,16 +143,20 @@ def missing_cells(
     suspects = _suspect_columns(matrix)
     gaps = {}
     for piece in blocks(len(suspects), len(matrix)):
-        for column, values in zip(
-            suspects[piece], matrix[:, suspects[piece]].T, strict=True
-        ):
-            bad = np.flatnonzero(~np.isfinite(values))
+        chosen = suspects[piece]
+        for column, values in zip(chosen, matrix[:, chosen].T, strict=True):
+            name, bad = names[column], np.flatnonzero(~np.isfinite(values))
             if len(infinite := bad[np.isinf(values[bad])]):
-                raise infinity_error([names[column]], index[rows[infinite]])
+                raise infinity_error(name, index[rows[infinite]])
             if len(bad):
-                gaps[names[column]] = rows[bad]
-            if check_range:
-                _refuse_out_of_range(values, names[column])
+                gaps[name] = rows[bad]
+            size = np.nanmax(np.abs(values), initial=0.0) if check_range else 0
+            if size > LARGEST or 0 < size < 1 / LARGEST:
+                raise ValueError(
+                    f"The largest value of {name!r} has the size {size:.3g}, outside "
+                    f"the limits of {1 / LARGEST:g} to {LARGEST:g}. Change its units "
+                    "or, if that is a code for a missing value, replace it with NaN."
+                )
     return gaps
 
 
@@ -178,13 +171,3 @@ def _suspect_columns(matrix: Floats) -> Ints:
     largest = np.max(parts, axis=0, initial=0.0)
     sound = (largest > len(matrix) / LARGEST**2) & (largest < LARGEST**2)
     return np.flatnonzero(~sound)
-
-
-def _refuse_out_of_range(values: Floats, name: str) -> None:
-    size = np.nanmax(np.abs(values), initial=0.0)
-    if size > LARGEST or 0 < size < 1 / LARGEST:
-        raise ValueError(
-            f"The largest value of {name!r} has the size {size:.3g}, outside the "
-            f"limits of {1 / LARGEST:g} to {LARGEST:g}. Change its units or, if that "
-            "is a code for a missing value, replace it with NaN."
-        )

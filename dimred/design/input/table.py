@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.input.columns import as_numbers, is_plain
-from dimred.design.names import listed, no_such_column, repeated
+from dimred.design.names import closest, listed, misreading, repeated
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks
 from dimred.numerics.memory import LARGE_BLOCK
 from dimred.numerics.threads import in_parallel
@@ -23,9 +23,12 @@ MAX_RUNS = 16
 
 
 def as_pandas(data: Any) -> Any:
-    """Convert a polars or Arrow object; leave anything else as it is."""
-    if isinstance(data, pd.Series):
-        return _plain_column(data)
+    """Convert a polars or Arrow object, or an Arrow dictionary within pandas."""
+    arrow = isinstance(data, pd.Series) and getattr(data.dtype, "pyarrow_dtype", None)
+    if hasattr(arrow, "ordered"):
+        import pyarrow
+
+        return pyarrow.array(data).to_pandas().set_axis(data.index).rename(data.name)
     if not hasattr(type(data), "to_pandas"):
         return data
     if type(data).__module__.startswith("polars"):
@@ -45,15 +48,6 @@ def as_pandas(data: Any) -> Any:
             if appear and not kind.ordered and kind.index_type == "int32":
                 converted[name] = column.astype(object).astype("category")
     return converted
-
-
-def _plain_column(column: pd.Series) -> pd.Series:
-    """Turn an Arrow dictionary within pandas into pandas' own categories."""
-    if not hasattr(getattr(column.dtype, "pyarrow_dtype", None), "ordered"):
-        return column
-    import pyarrow
-
-    return pyarrow.array(column).to_pandas().set_axis(column.index).rename(column.name)
 
 
 def _polars_values(series: Any) -> Any:
@@ -165,7 +159,9 @@ class InputTable:
         cells = chain(top.index.to_frame().to_numpy().flat, top.to_numpy().flat)
         # A header among the rows turns every column into text.
         numeric = top.select_dtypes("number").notna().any(axis=None)
-        return no_such_column(name, self.names, () if numeric else cells, self.where)
+        cause = misreading(name, self.names, () if numeric else cells)
+        advice = f"{closest(name, self.names)} {cause}".strip()
+        return ValueError(f"There is no column {name!r} in {self.where}. {advice}")
 
     def column(self, name: str, rows: Ints | None = None) -> pd.Series:
         """Return one column, cut to the given increasing rows."""
@@ -175,11 +171,6 @@ class InputTable:
         part = int(np.searchsorted(self._offsets, position, side="right")) - 1
         column = as_pandas(self.frames[part].iloc[:, position - self._offsets[part]])
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
-
-    def labels(self, names: Iterable[str]) -> list[Any]:
-        """Return the columns' labels as their frames have them, perhaps not as text."""
-        labels = [label for frame in self.frames for label in frame.columns.tolist()]
-        return [labels[self.position[name]] for name in names]
 
     def take(self, rows: Ints) -> InputTable:
         """Return a table of some of the rows."""
@@ -197,7 +188,8 @@ class InputTable:
         """Yield copies of some columns, with their names."""
         for run in self._runs(positions):
             names = [self.names[position] for position in positions[run.target]]
-            yield names, run.copy(rows)
+            part = run.frame.iloc[:, _sliced(run.source)]
+            yield names, part.copy() if len(rows) == len(part) else part.take(rows)
 
     def matrix(self, sources: Ints, rows: Ints) -> Floats:
         """Copy columns into a new matrix, leaving unset those whose source is -1."""
@@ -249,11 +241,6 @@ class Run:
             for low, high in pairwise([0, *cuts, len(self.source)])
         ]
 
-    def copy(self, rows: Ints) -> pd.DataFrame:
-        """Return some rows of the columns as a frame of their own."""
-        part = self.frame.iloc[:, _sliced(self.source)]
-        return part.copy() if len(rows) == len(part) else part.take(rows)
-
     @cached_property
     def by_rows(self) -> bool:
         """Whether the values lie row after row in memory."""
@@ -267,11 +254,8 @@ class Run:
         nobs, width = len(self.frame), len(self.source)
         if nobs * width > LARGE_BLOCK and self.by_rows:
             for down in blocks(nobs, width, LARGE_BLOCK):
-                yield (
-                    down,
-                    self.target,
-                    self.numbers(self.frame.iloc[down], self.source),
-                )
+                values = self.numbers(self.frame.iloc[down], self.source)
+                yield down, self.target, values
         else:
             for across in blocks(width, nobs, LARGE_BLOCK):
                 values = self.numbers(self.frame, self.source[across])
