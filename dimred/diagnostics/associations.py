@@ -56,25 +56,14 @@ def associations(
 
     Parameters
     ----------
-    formula : str or results
-        Or fitted results, whose rows, covariates, groups and weights are then used.
-    data : DataFrame, optional
-    covariates : str or list of names, optional
-        Terms to adjust every test for, such as ``"age + sex"``.
-    groups : str or array_like, optional
-        A column's name, or a label for each row. Rows of a group may be alike.
+    formula, data, covariates, groups, weights, subset, missing
+        As in `effect_tree`.
     family : {"gaussian", "binomial", "poisson", "cox", "multinomial"}
         Each predictor gets the score test of that model.
     event, status, strata, entry, exposure
         As in ``from_formula``.
-    weights, subset, missing
-        As in ``from_formula``.
     seed : int
         For the random draws behind ``fwer``.
-
-    Returns
-    -------
-    Associations
 
     Examples
     --------
@@ -100,9 +89,9 @@ def _pooled(each: list[pd.DataFrame], widths: Ints) -> pd.DataFrame:
 
     each = [tests.reindex(each[0].index) for tests in each]
     pooled = sum(each[1:], each[0]) / len(each)
-    names = ["correlation", "pvalue", "effect", "error"]
-    signs, pvalues, effects, errors = np.array([t[names] for t in each]).transpose(
-        2, 0, 1
+    signs, pvalues, effects, errors = (
+        np.array([tests[name] for tests in each])
+        for name in ["correlation", "pvalue", "effect", "error"]
     )
     pvalues = np.nan_to_num(pvalues, nan=1.0).clip(1e-300)
     scores = np.copysign(special.ndtri(pvalues / 2), signs)
@@ -191,20 +180,12 @@ class Associations(Displayed):
         tests = self._tests
         pvalues = tests["pvalue"].to_numpy()
         sizes = special.stdtrit(self.df_resid, pvalues / 2)
-        columns = {
-            "correlation": tests["correlation"],
-            "t": np.copysign(sizes, tests["correlation"]),
-            "pvalue": pvalues,
-            # What guards against any false finding guards against a share of them too.
-            "fdr": np.minimum(false_discovery_control(pvalues), tests["fwer"]),
-            "fwer": tests["fwer"],
-            "effect": tests["effect"],
-        }
-        parts = [
-            pd.DataFrame(columns),
-            self.conf_int(),
-            tests.filter(regex="^(difference|mean )"),
-        ]
+        table = tests[["correlation", "pvalue", "fwer", "effect"]].copy()
+        table.insert(1, "t", np.copysign(sizes, tests["correlation"]))
+        # What guards against any false finding guards against a share of them too.
+        fdr = np.minimum(false_discovery_control(pvalues), tests["fwer"])
+        table.insert(3, "fdr", fdr)
+        parts = [table, self.conf_int(), tests.filter(regex="^(difference|mean )")]
         return pd.concat([part.reindex(self._names) for part in parts], axis=1)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -310,13 +291,12 @@ class Associations(Displayed):
                 "Weak relations may have been missed."
             ]
         verb = "is" if len(found) == 1 else "are"
-        return [
+        related = (
             f"{len(found):,} of {terms} {verb} related to {self._outcome} "
-            f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}.",
-            *["credible_sets tells which add something to the others."][
-                : len(found) - 1
-            ],
-        ]
+            f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}."
+        )
+        advice = "credible_sets tells which add something to the others."
+        return [related] if len(found) == 1 else [related, advice]
 
     def _stated(self, row: pd.Series) -> str:
         if np.isnan(row["effect"]):

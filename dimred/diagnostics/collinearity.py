@@ -12,7 +12,8 @@ from scipy import special
 
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
-from dimred.diagnostics.predictors import Predictors, read_predictors
+from dimred.diagnostics.predictors import Predictors, read_predictors, reading_of
+from dimred.families import as_family
 from dimred.inference.factorability import (
     SphericityTest,
     bartlett_test,
@@ -81,10 +82,6 @@ def collinearity(
         As in `GLM.from_formula`. With a family, the VIFs come from the information
         matrix of the fit to all the columns, as those of R's car do.
 
-    Returns
-    -------
-    Collinearity
-
     Examples
     --------
     >>> import dimred
@@ -95,10 +92,7 @@ def collinearity(
     >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
     ['f = 32 + 1.8 * c']
     """
-    outcome = {"event": event, "status": status, "strata": strata, "entry": entry}
-    predictors = read_predictors(
-        source, data, subset, missing, weights, family, **outcome, exposure=exposure
-    )
+    predictors = read_predictors(source, data, as_family(family), reading_of(locals()))
     if not predictors.sample.norm[: len(predictors.names)].any():
         raise ValueError("No predictor varies, so there is nothing to diagnose.")
     return Collinearity(predictors, centered)
@@ -163,11 +157,8 @@ class Collinearity(Displayed):
         Any numeric response comes first. With weights, all three are weighted.
         """
         self._check_square("descriptives")
-        sample, responses, p = (
-            self._sample,
-            self._predictors.responses,
-            len(self._names),
-        )
+        sample, responses = self._sample, self._predictors.responses
+        p = len(self._names)
         if not sample.intercept:
             _, x, y = sample.rows()
             sample = Sample.of(x, y, weights=sample.weights)
@@ -183,9 +174,8 @@ class Collinearity(Displayed):
         if self.rank < self._varying.sum():
             return 0.0
         factor = self._sample.predictor_factors
-        return float(
-            np.prod((np.diag(factor.upper) / self._sample.norm[factor.kept]) ** 2)
-        )
+        shares = np.diag(factor.upper) / self._sample.norm[factor.kept]
+        return float(np.prod(shares**2))
 
     @cached_property
     def inverse_correlation(self) -> pd.DataFrame:
@@ -292,20 +282,16 @@ class Collinearity(Displayed):
         if sample.weights is not None:
             facts["Effective Size (Kish)"] = sample.effective_nobs
         facts |= {"Predictors": p, "Rank": self.rank}
-        notes = [
-            *predictors.notes,
-            *constant_notes(predictors.names, sample.norm[:p] == 0),
-        ]
+        notes = [*predictors.notes, *constant_notes(predictors.names, ~self._varying)]
         if not sample.intercept:
             notes.append(
                 "The model has no intercept, so nothing is centred: the VIFs and "
                 "correlations measure variation about zero. If a factor stands in for "
                 "it, diagnose the formula with the intercept instead."
             )
-        tables = []
         can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
         if predictors.is_saturated:
-            tables += [_closest_pairs(self)] if can_pair else []
+            tables = [_closest_pairs(self)] if can_pair else []
             return self._summary([Facts(facts), *tables], notes)
 
         figures = {
@@ -322,12 +308,12 @@ class Collinearity(Displayed):
                 "grow with the predictors' distance from zero. centered=True leaves "
                 "that out."
             )
-        tables.append(_inflation(self, can_pair))
+        tables = [_inflation(self, can_pair)]
         if len(predictors.term_names) < p:
             title = "Terms (se_factor is GVIF^(1 / (2 df)))"
             tables.append(_largest(self.gvif_table, "se_factor", title))
         if p <= MAX_SQUARE_SHOWN:
-            tables.append(_dimensions(self, self.centered and sample.intercept))
+            tables.append(_dimensions(self))
         if not predictors.outcome.is_linear:
             notes.append(
                 "The VIFs come from the information matrix of the fit to all these "
@@ -410,7 +396,7 @@ def _inflation(report: Collinearity, with_partners: bool) -> Table:
     return _largest(table, "vif", "Predictors")
 
 
-def _dimensions(report: Collinearity, centered: bool) -> Table:
+def _dimensions(report: Collinearity) -> Table:
     worst = report.variance_proportions.tail(MOST_DIMENSIONS)
     table = pd.concat([report.eigenvalues, report.condition_indices], axis=1)
     table = table.tail(MOST_DIMENSIONS)
@@ -420,9 +406,8 @@ def _dimensions(report: Collinearity, centered: bool) -> Table:
         )
         for _, row in worst.iterrows()
     ]
-    return Table(
-        table, f"Weakest dimensions ({'centred' if centered else 'uncentred'})"
-    )
+    kind = "centred" if report.centered and report._sample.intercept else "uncentred"
+    return Table(table, f"Weakest dimensions ({kind})")
 
 
 def _correlation_table(descriptives: pd.DataFrame, sample: Sample) -> Table:
@@ -441,11 +426,8 @@ def _correlation_table(descriptives: pd.DataFrame, sample: Sample) -> Table:
 
 
 def _closest_pairs(report: Collinearity) -> Table:
-    pairs = report.closest.dropna().sort_values(
-        "correlation", key=np.abs, ascending=False
-    )
-    unordered = pd.Series(
-        map(frozenset, zip(pairs.index, pairs["partner"], strict=True))
-    )
-    pairs = pairs[~unordered.duplicated().to_numpy()]
+    pairs = report.closest.dropna()
+    pairs = pairs.sort_values("correlation", key=np.abs, ascending=False)
+    unordered = pd.Index(map(frozenset, pairs["partner"].items()))
+    pairs = pairs[~unordered.duplicated()]
     return Table(pairs.head(MOST_PAIRS), "Most correlated pairs")

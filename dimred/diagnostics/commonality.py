@@ -10,6 +10,7 @@ import pandas as pd
 
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.groups import Groups
+from dimred.diagnostics.predictors import reading_of
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.search.all_subsets import (
     commonalities,
@@ -18,7 +19,6 @@ from dimred.numerics.search.all_subsets import (
 )
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
-from dimred.report.apa import listing
 
 # k groups have 2**k subsets, and for commonality as many rows of output.
 MAX_COMMONALITY_GROUPS = 16
@@ -57,10 +57,6 @@ def commonality(
     weights, subset, missing
         As in ``from_formula``.
 
-    Returns
-    -------
-    Commonality
-
     Examples
     --------
     >>> import dimred
@@ -68,15 +64,10 @@ def commonality(
     >>> parts = dimred.commonality("TOTEMP ~ GNP + POP", longley.load_pandas().data)
     >>> parts.table["commonality"].round(3).to_dict()
     {'GNP': 0.057, 'POP': 0.012, 'GNP & POP': 0.911}
+    >>> parts.conf_int(n_draws=200).shape
+    (3, 2)
     """
-    designs = formula_designs(
-        formula,
-        data,
-        covariates=covariates,
-        weights=weights,
-        subset=subset,
-        missing=missing,
-    )
+    designs = formula_designs(formula, data, **reading_of(locals()))
     return Commonality(Groups.of(designs, groups, MAX_COMMONALITY_GROUPS, clusters))
 
 
@@ -106,12 +97,8 @@ def relative_importance(
     data : DataFrame
     groups, covariates, clusters, weights, subset, missing
         As in :func:`commonality`.
-    n_draws : int
-        The number of bootstrap samples for percentile intervals; 0 for none.
-    alpha : float
-        One less the intervals' level.
-    seed : int
-        Chooses the samples.
+    n_draws, alpha, seed
+        As in `Commonality.conf_int`. With no draws, there are no intervals.
 
     Returns
     -------
@@ -127,14 +114,7 @@ def relative_importance(
     {'GNP': 0.51, 'POP': 0.47}
     """
     check_count("n_draws", n_draws, 0)
-    designs = formula_designs(
-        formula,
-        data,
-        covariates=covariates,
-        weights=weights,
-        subset=subset,
-        missing=missing,
-    )
+    designs = formula_designs(formula, data, **reading_of(locals()))
     found = Groups.of(designs, groups, MAX_IMPORTANCE_GROUPS, clusters)
     # The intervals come first, so that too many draws are refused at once.
     limits = found.interval(shapley_shares, alpha, n_draws, seed) if n_draws else None
@@ -150,11 +130,6 @@ class Commonality(Displayed):
 
     Attributes
     ----------
-    table : DataFrame
-        The parts of R².
-    by_term : DataFrame
-        Each term's totals.
-    structure_coefficients : Series
     rsquared : float
         The sum of the parts: R², less that of any covariates.
     nobs : int
@@ -226,13 +201,6 @@ class Commonality(Displayed):
             The number of bootstrap samples of the rows, or of the clusters.
         seed : int
             Chooses them.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> data = dimred.datasets.load_kbit(nobs=100)
-        >>> dimred.commonality("kbit ~ Def3 + Samp3", data).conf_int(n_draws=200).shape
-        (3, 2)
         """
         limits = self._groups.interval(self._parts, alpha, n_draws, seed)
         return pd.DataFrame(limits.T, self.table.index, ["lower", "upper"])
@@ -244,11 +212,11 @@ class Commonality(Displayed):
             "Dep. Variable": design.response_names[0],
             "No. Observations": self.nobs,
         }
-        facts["R-squared added" if design.covariate_names else "R-squared"] = (
-            self.rsquared
-        )
-        if design.covariate_names:
-            facts["Covariates"] = listing([t.name for t in design.covariate_terms])
+        if covariates := [term.name for term in design.covariate_terms]:
+            facts["R-squared added"] = self.rsquared
+            facts["Covariates"] = apa.listing(covariates)
+        else:
+            facts["R-squared"] = self.rsquared
         notes = self._groups.notes
         if (table["share"] < -NOTABLE_SHARE).any():
             notes.append(

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.diagnostics.effect_tree import (
-    MEANING,
-    adjustments,
-    in_words,
-    named,
-    opening_sentence,
-    score_test,
-)
+from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
 from dimred.diagnostics.term_question import (
     TermQuestion,
     read_questions,
@@ -24,7 +17,7 @@ from dimred.inference.terms.any_signal import FEWEST_FLIPS, any_signal
 from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
-from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
+from dimred.report import Paragraph, PValue, Summary, Table, apa
 from dimred.report.plots.term_sets import probabilities
 
 if TYPE_CHECKING:
@@ -69,10 +62,6 @@ exposure, subset, missing
     seed : int
         For the sampler and the test.
 
-    Returns
-    -------
-    CredibleSets
-
     Examples
     --------
     >>> import dimred
@@ -88,7 +77,7 @@ exposure, subset, missing
     return CredibleSets(questions, float(level))
 
 
-class CredibleSets(Displayed):
+class CredibleSets(FoundSets):
     """The result of :func:`credible_sets`.
 
     Attributes
@@ -108,10 +97,8 @@ class CredibleSets(Displayed):
     """
 
     def __init__(self, frames: list[TermQuestion], level: float) -> None:
-        question = frames[0]
-        self.level, self.nobs = level, question.resampling.sample.nobs
-        self._facts, self._notes = question.facts(), question.notes()
-        self._adjusted = adjustments(frames)
+        super().__init__(frames)
+        self.level, question, names = level, frames[0], self._names
         self._n_units = question.resampling.n_units
         blind = without_response(frames)
         self.pvalue = float(any_signal(blind.rows, blind.resampling.rng("signs")))
@@ -119,12 +106,11 @@ class CredibleSets(Displayed):
         rng = question.resampling.rng("chains")
         with serial_if_small(question.rows.bases.columns.size):
             posteriors = [
-                Posterior(q.rows, score_test(q), len(frames), rng) for q in frames
+                Posterior(q.rows, q.score_test(), len(frames), rng) for q in frames
             ]
             self._found = found = credible(posteriors, level, self._signal)
         self.converged = found.agree
 
-        names = question.names[question.rows.bases.given]
         sets = sorted(found.sets, key=lambda own: (len(own[0]), -round(own[1], 6)))
         terms = pd.Series([tuple(names[members]) for members, _ in sets], dtype=object)
         chances = np.array([probability for _, probability in sets])
@@ -138,19 +124,14 @@ class CredibleSets(Displayed):
 
     def summary(self, *, top: int = 20) -> Summary:
         """Put the first ``top`` findings into words, and list the likeliest terms."""
-        check_count("top", top, 1)
-        facts = self._facts | {
+        facts = {
             "Prob (any signal)": PValue(self.pvalue),
             "Models Drawn": self._found.n_draws,
-            "Findings": len(self.findings),
         }
+        blocks = self._blocks(facts, "probability", top)
         count = min(top, self.table["finding"].count() + LIKELIEST)
         likeliest = self.table[["probability"]].dropna().nlargest(count, "probability")
-        blocks: list[Facts | Table] = [
-            Facts(facts, len(self._facts)),
-            *in_words(self.findings, "probability", top),
-            Table(likeliest, "The likeliest terms", shares=["probability"]),
-        ]
+        blocks.append(Table(likeliest, "The likeliest terms", shares=["probability"]))
         assumed = "The probabilities assume that few terms matter, each linearly."
         notes = [f"{MEANING} {assumed}", *self._notes]
         return Summary("Credible Sets", blocks, notes, findings=self._opening())
@@ -182,7 +163,7 @@ class CredibleSets(Displayed):
         stated, level = PValue(self.pvalue).stated, apa.percent(self.level)
         if len(self.findings):
             sentences = [
-                opening_sentence(self.findings["terms"]),
+                self._what_matters(),
                 f"Each finding is true with a probability of at least {level}.",
             ]
         elif self._signal:

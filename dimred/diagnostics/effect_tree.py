@@ -12,12 +12,10 @@ from dimred.inference.pooled.rubin import pooled_pvalues
 from dimred.inference.terms.set_tests import (
     FEWEST_SPARE,
     LeastSquaresTest,
-    ScoreTest,
     descend,
 )
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.options import check_count, check_level, check_square
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
@@ -78,10 +76,6 @@ def effect_tree(
     seed : int
         For the sets into which more than 1,000 rows or groups are dealt.
 
-    Returns
-    -------
-    EffectTree
-
     Examples
     --------
     >>> import dimred
@@ -95,7 +89,45 @@ def effect_tree(
     return EffectTree(questions, float(alpha))
 
 
-class EffectTree(Displayed):
+class FoundSets(Displayed):
+    """The words that the reports of `effect_tree` and `credible_sets` share."""
+
+    findings: pd.DataFrame
+
+    def __init__(self, frames: list[TermQuestion]) -> None:
+        question, resampling = frames[0], frames[0].resampling
+        self.nobs = resampling.sample.nobs
+        self._facts, self._notes = question.facts(), question.notes()
+        self._names = question.names[question.rows.bases.given]
+        allowed = [term.name for term in question.model.design.covariate_terms]
+        if resampling.groups is not None:
+            allowed.append(f"the clustering of rows in {resampling.n_units:,} groups")
+        if resampling.sample.weights is not None:
+            allowed.append("the sampling weights")
+        if len(frames) > 1:
+            allowed.append(f"missing values, by {len(frames)} imputations")
+        sentence = f"The analysis allowed for {apa.listing(allowed)}."
+        self._adjusted = sentence if allowed else ""
+
+    def _what_matters(self) -> str:
+        first = "; ".join(map(named, self.findings["terms"][:MOST_IN_OPENING]))
+        rest = len(self.findings) - MOST_IN_OPENING
+        return f"What matters: {first}{f'; and {rest:,} more' if rest > 0 else ''}."
+
+    def _blocks(self, facts: dict, heading: str, top: int) -> list[Facts | Table]:
+        """Return the facts, and any first findings as sentences."""
+        check_count("top", top, 1)
+        count = len(self.findings)
+        head = Facts(self._facts | facts | {"Findings": count}, len(self._facts))
+        shown = self.findings.head(top).set_axis(["finding", heading], axis=1)
+        shown["finding"] = shown["finding"].map(_sentence)
+        shown.index += 1
+        title = f"The first {top} of {count:,}" if count > top else "Findings"
+        table = Table(shown, title, ["p"] if heading == "p" else [])
+        return [head, table] if count else [head]
+
+
+class EffectTree(FoundSets):
     """The result of :func:`effect_tree`.
 
     Attributes
@@ -115,13 +147,10 @@ class EffectTree(Displayed):
     """
 
     def __init__(self, frames: list[TermQuestion], alpha: float) -> None:
-        question = frames[0]
-        self.alpha, self.nobs = alpha, question.resampling.sample.nobs
-        self._facts, self._notes = question.facts(), question.notes()
-        self._names = question.names[question.rows.bases.given]
-        self._adjusted = adjustments(frames)
+        super().__init__(frames)
+        self.alpha, question = alpha, frames[0]
         self._regression = question.model.family.method
-        full, scores = LeastSquaresTest(question.rows), score_test(question)
+        full, scores = LeastSquaresTest(question.rows), question.score_test()
         if full.lacks:
             raise ValueError(
                 f"Too few {full.lacks} for effect_tree to fit all "
@@ -138,23 +167,23 @@ class EffectTree(Displayed):
                 "or was used to compute it."
             )
         tests = [scores or full]
-        tests += [score_test(q) or LeastSquaresTest(q.rows) for q in frames[1:]]
+        tests += [q.score_test() or LeastSquaresTest(q.rows) for q in frames[1:]]
 
         def pvalue(terms: Ints) -> float:
             return float(pooled_pvalues([t.pvalue(terms) for t in tests], len(terms)))
 
-        tested = descend(tree, pvalue, alpha)
-        self._pvalues = {cluster.node: cluster.pvalue for cluster in tested}
-
+        self._pvalues, parents = descend(tree, pvalue, alpha)
         nodes = list(self._pvalues)
         row: dict[int | None, int] = {node: at for at, node in enumerate(nodes)}
-        divided = {cluster.parent for cluster in tested if cluster.pvalue <= alpha}
+        divided = {parents[node] for node in nodes if self._pvalues[node] <= alpha}
         terms = [tuple(self._names[tree.members(node)]) for node in nodes]
         pvalues = np.array(list(self._pvalues.values()))
         columns = {
             "terms": pd.Series(terms, dtype=object),
             "size": [tree.sizes[node] for node in nodes],
-            "parent": pd.array([row.get(c.parent) for c in tested], dtype="Int64"),
+            "parent": pd.array(
+                [row.get(parents[node]) for node in nodes], dtype="Int64"
+            ),
             "distance": [tree.distance(node) for node in nodes],
             "pvalue": pvalues,
             "significant": pvalues <= alpha,
@@ -167,16 +196,10 @@ class EffectTree(Displayed):
 
     def summary(self, *, top: int = 20) -> Summary:
         """Put the first ``top`` findings into words."""
-        check_count("top", top, 1)
-        facts = self._facts | {
-            "Method": self.method,
-            "Sets Tested": len(self.table),
-            "Findings": len(self.findings),
-        }
-        blocks: list[Facts | Table] = [Facts(facts, len(self._facts))]
-        blocks += in_words(self.findings, "p", top)
+        facts = {"Method": self.method, "Sets Tested": len(self.table)}
+        blocks = self._blocks(facts, "p", top)
         opening = [
-            opening_sentence(self.findings["terms"]),
+            self._what_matters(),
             f"The chance of any false finding is at most {100 * self.alpha:g}%, also "
             "when variances are unequal.",
         ]
@@ -218,36 +241,10 @@ class EffectTree(Displayed):
         return dendrogram(self._tree, list(self._names), found, top, ax)
 
 
-def score_test(question: TermQuestion) -> ScoreTest | None:
-    """Return the test of sets in the question's likelihood, if it has one."""
-    outcome, strata = question.model.outcome, question.model.design.strata
-    if not isinstance(outcome, LikelihoodOutcome):
-        return None
-    return ScoreTest(
-        question.rows, question.resampling, question.starts, outcome, strata
-    )
-
-
 def named(terms: tuple[str, ...]) -> str:
     """Name a finding's term, or its terms as alternatives."""
     names = apa.listing(terms, MOST_NAMED)
     return names if len(terms) == 1 else f"at least one of {names}"
-
-
-def opening_sentence(sets: pd.Series) -> str:
-    """Name the first findings."""
-    more = f"; and {len(sets) - MOST_IN_OPENING:,} more" * (len(sets) > MOST_IN_OPENING)
-    return f"What matters: {'; '.join(map(named, sets[:MOST_IN_OPENING]))}{more}."
-
-
-def in_words(findings: pd.DataFrame, heading: str, top: int) -> list[Table]:
-    """Return a table of the first findings as sentences, or none if there are none."""
-    shown = findings.head(top).set_axis(["finding", heading], axis=1)
-    shown["finding"] = shown["finding"].map(_sentence)
-    shown.index += 1
-    cut = len(findings) > top
-    title = f"The first {top} of {len(findings):,}" if cut else "Findings"
-    return [Table(shown, title, ["p"] if heading == "p" else [])] if len(shown) else []
 
 
 def _sentence(terms: tuple[str, ...]) -> str:
@@ -255,16 +252,3 @@ def _sentence(terms: tuple[str, ...]) -> str:
         return f"{terms[0]} matters."
     names = apa.listing(terms, MOST_NAMED)
     return f"At least one of {names} matters; the data cannot tell which."
-
-
-def adjustments(frames: list[TermQuestion]) -> str:
-    """Say, for a paragraph, what the analysis allowed for."""
-    model, resampling = frames[0].model, frames[0].resampling
-    allowed = [term.name for term in model.design.covariate_terms]
-    if resampling.groups is not None:
-        allowed.append(f"the clustering of rows in {resampling.n_units:,} groups")
-    if model.sample.weights is not None:
-        allowed.append("the sampling weights")
-    if len(frames) > 1:
-        allowed.append(f"missing values, by {len(frames)} imputations")
-    return f"The analysis allowed for {apa.listing(allowed)}." if allowed else ""

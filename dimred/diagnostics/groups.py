@@ -9,9 +9,10 @@ from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from dimred.design import Design
-from dimred.diagnostics.bootstrap import check_draws, percentile_tail, resamples
+from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints
 from dimred.numerics.sample import Sample
@@ -93,7 +94,7 @@ class Groups:
     ) -> Floats:
         """Return percentile limits, (2, m), of m functions of ``rsquared``."""
         check_level("alpha", alpha)
-        check_draws(n_draws, seed)
+        rows = resamples(self.sample, n_draws, seed, self.clusters)
         n_subsets = 2 ** len(self.names)
         most = min(
             MAX_WORK // (n_subsets * self.sample.n_predictors),
@@ -105,14 +106,18 @@ class Groups:
                 f"n_draws={most}. To allow more, combine terms with groups=."
             )
         # Only the roots are needed, and a batch of whole data sets could be large.
-        rows = resamples(self.sample, n_draws, seed, self.clusters)
         drawn = map(Sample.refitted, cycle(self.samples), rows)
         samples = (replace(sample, data=None) for sample in drawn)
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []
         while batch := list(islice(samples, step)):
             values.append(statistic(all_rsquared(batch, self.widths)))
-        tail = percentile_tail(alpha, self.clusters)
+        tail = alpha / 2
+        if self.clusters is not None:
+            # Percentiles act like normal limits with a variance that is too small.
+            # Clusters are often few, so theirs act like t limits (Hesterberg 2015).
+            df = self.clusters.max()
+            tail = special.ndtr(np.sqrt(1 + 1 / df) * special.stdtrit(df, tail))
         return np.quantile(np.concatenate(values), [tail, 1 - tail], axis=0)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.imputed_designs import formula_designs
+from dimred.diagnostics.predictors import reading_of
 from dimred.families import as_family
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
@@ -29,7 +30,7 @@ from dimred.report import (
     apa,
     plots,
 )
-from dimred.report.apa import listing
+from dimred.report.apa import LEVEL
 from dimred.report.plots.canvas import of_all
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-LEVEL = 0.05
 SHARES = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
 
 
@@ -55,14 +55,6 @@ class MethodComparison(Displayed):
         if it has no residual degrees of freedom.
     score_correlations : DataFrame
         Between the components of PCR, SPCR and PLSR.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit()
-    >>> both = dimred.compare_methods("kbit ~ .", df, n_components=2)
-    >>> both.score_correlations.index.tolist()
-    ['PC1', 'PC2', 'SPC1', 'SPC2', 'PLS1', 'PLS2']
     """
 
     def __init__(self, results: dict[str, Any]) -> None:
@@ -119,7 +111,7 @@ class MethodComparison(Displayed):
             **row_facts(first.model.design, first.model.sample),
         }
         if covariates := first.model.design.covariate_terms:
-            facts["Covariates"] = listing([term.name for term in covariates])
+            facts["Covariates"] = apa.listing([term.name for term in covariates])
         marked = self._pvalues.iloc[shown] < LEVEL
         fit = self._fit.astype(object)
         fit.loc["n_components"] = [
@@ -172,9 +164,9 @@ class MethodComparison(Displayed):
     def _findings(self) -> list[str]:
         (label, values), pvalues = self._held_out, self._fit.loc["f_pvalue"]
         found = apa.listing(list(pvalues.index[pvalues < LEVEL]))
-        text = [f"The model is significant by {found}."]
-        if not (pvalues < LEVEL).any():
-            text = ["No method finds a significant relation."]
+        text = ["No method finds a significant relation."]
+        if (pvalues < LEVEL).any():
+            text = [f"The model is significant by {found}."]
         if len(values) > 1:
             best, worst = (
                 f"{values.index[at]} ({label} = {apa.statistic(values.iloc[at])})"
@@ -259,34 +251,23 @@ def compare_methods(
     Examples
     --------
     >>> import dimred
-    >>> list(dimred.compare_methods("kbit ~ .", dimred.datasets.load_kbit()).table)
+    >>> df = dimred.datasets.load_kbit()
+    >>> fits = dimred.compare_methods("kbit ~ .", df, n_components=2)
+    >>> list(fits.table)
     ['OLS', 'PCR', 'SPCR', 'PLSR', 'Ridge']
+    >>> list(fits.score_correlations)
+    ['PC1', 'PC2', 'SPC1', 'SPC2', 'PLS1', 'PLS2']
     """
-    family = as_family(family)
-    designs = formula_designs(
-        formula,
-        data,
-        seed=options.get("seed", 0),
-        covariates=covariates,
-        weights=weights,
-        subset=subset,
-        missing=missing,
-        score_ordered=True,
-        response=family.response,
-        groups=options.get("groups") if missing == "impute" else None,
-        event=event,
-        status=status,
-        strata=strata,
-        entry=entry,
-        exposure=exposure,
-    )
+    family, reading = as_family(family), reading_of(locals())
+    reading["groups"] = options.get("groups") if missing == "impute" else None
+    seed = options.get("seed", 0)
+    designs = formula_designs(formula, data, seed=seed, score_ordered=True, **reading)
     require_one_response(designs[0], "compare_methods")
     if isinstance(options.get("cv"), Iterator):
         options["cv"] = list(options["cv"])  # every fit reads the splits
     plain = [column_model(one.without_covariates(), family) for one in designs]
-    results = {type(plain[0]).__name__: None}
-    if plain[0]._can_fit:
-        results = dict.fromkeys(results, agreed([one.fit(**options) for one in plain]))
+    fit = agreed([one.fit(**options) for one in plain]) if plain[0]._can_fit else None
+    results = {type(plain[0]).__name__: fit}
     screen = {"threshold": threshold, "n_features": n_features}
     for method in (PCR, SPCR, PLSR, Ridge):
         size = penalty if method is Ridge else n_components

@@ -13,6 +13,7 @@ import pandas as pd
 from dimred.design import Design, formula_design
 from dimred.design.imputed_designs import completed_designs
 from dimred.design.names import abridged, quoted
+from dimred.diagnostics.predictors import reading_of
 from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled.rubin import pooled_limits
@@ -55,14 +56,6 @@ class Comparison(Displayed):
         the shares, and ``deviance_change``, which is twice the step's gain in ``llf``.
     results : list
         The fitted models, in that order.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).table)
-    ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom',
-     'pvalue', 'f_squared', 'partial_eta_sq']
     """
 
     def __init__(
@@ -78,7 +71,8 @@ class Comparison(Displayed):
         steps = pd.DataFrame(map(astuple, self._tests), columns=TEST_COLUMNS)
         table = (_with_shares if self._by_squares else _with_likelihoods)(fits, steps)
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
-        self._labels = labels or [_describe(fit) for fit in fits]
+        labels = labels or [_describe(fit) for fit in fits]
+        self._models = [f"Model {i}: {label}." for i, label in enumerate(labels, 1)]
 
     def __dir__(self) -> list[str]:
         return list(offered(self))
@@ -88,13 +82,6 @@ class Comparison(Displayed):
         """Return intervals for each model's R-squared and for each step's change.
 
         They are of the kind of the results' ``rsquared_conf_int``.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> list(dimred.hierarchical("kbit", ["Def3", "Oral2"], df).conf_int())
-        ['rsquared_lower', 'rsquared_upper', 'change_lower', 'change_upper']
         """
         fits, pvalues = self.results, self.table["pvalue"].tolist()
         if isinstance(fits[-1], PooledResults):
@@ -133,9 +120,7 @@ class Comparison(Displayed):
     def summary(self) -> Summary:
         """Tabulate the steps."""
         last = self.results[-1]
-        notes = [f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)]
-        if method := self._method():
-            notes.append(method)
+        notes = [*self._models, *filter(None, [self._method()])]
         facts = {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
         if is_ours(last):
             if last.model.sample.weights is not None:
@@ -151,8 +136,8 @@ class Comparison(Displayed):
         last = self.results[-1]
         if not self._by_squares:
             headings = last.model.family.held_out | LIKELIHOOD_HEADINGS
-            steps = self.table.drop(columns=["f_change", "df_denom"])
-            steps = steps[[*steps.columns[:2], "deviance_change", "df_num", "pvalue"]]
+            tests = ["deviance_change", "df_num", "pvalue"]
+            steps = self.table[["llf", self._measure[0], *tests]]
             return [Table(steps.rename(columns=headings), "Steps", pvalues=["p"])]
         sizes = self.table[["f_squared", "partial_eta_sq"]]
         steps = self.table.drop(columns=list(sizes))
@@ -184,12 +169,17 @@ class Comparison(Displayed):
             return f"Each step had {test} with the {last.cov_type} covariance."
         return "" if self._by_squares else f"Each step had {test}."
 
+    @property
+    def _measure(self) -> tuple[str, str]:
+        """The column and the label of the chief measure of fit."""
+        if self._by_squares:
+            return "rsquared", "R²"
+        name, label = next(iter(self.results[0].model.family.held_out.items()))
+        return name, label.replace("Cross-validated", "CV")
+
     def _gain(self, step: int, style: Callable[[float], str]) -> str:
-        """State what a step, numbered from 0, does to the chief measure of fit."""
-        measure, label = self.table.columns[0], "R²"
-        if not self._by_squares:
-            measure, label = next(iter(self.results[0].model.family.held_out.items()))
-            label = label.replace("Cross-validated", "CV")
+        """State what a step, numbered from 0, does to that measure."""
+        measure, label = self._measure
         before, after = map(style, self.table[measure].iloc[step - 1 : step + 1])
         return f"{label} from {before} to {after}"
 
@@ -197,35 +187,29 @@ class Comparison(Displayed):
         found = []
         for step, test in list(enumerate(self._tests))[1:][-MOST_FINDINGS:]:
             verb = "improves" if test.pvalue < apa.LEVEL else "does not improve"
-            verdict = f"{verb} significantly on"
-            if np.isnan(test.pvalue):
-                verdict = "cannot be tested against"
-            figures = [self._gain(step, apa.statistic), PValue(test.pvalue).stated]
-            found.append(
-                f"Model {step + 1} {verdict} model {step} "
-                f"({'; '.join(figures[: 2 - np.isnan(test.pvalue)])})."
+            verdict, figures = (
+                "cannot be tested against",
+                self._gain(step, apa.statistic),
             )
-        return [*found, "to_docx() tabulates each model's coefficients."][
-            :MOST_FINDINGS
-        ]
+            if not np.isnan(test.pvalue):
+                verdict = f"{verb} significantly on"
+                figures += f"; {PValue(test.pvalue).stated}"
+            found.append(f"Model {step + 1} {verdict} model {step} ({figures}).")
+        found.append("to_docx() tabulates each model's coefficients.")
+        return found[:MOST_FINDINGS]
 
     def _paper_tables(self) -> list[Table]:
         """Lay out each model's coefficients below a heading with its fit and test."""
         steps = self.table.rename(columns={"pvalue": "P>|t|"})
+        labels = dict([self._measure])
         if self._by_squares:
-            labels = {"rsquared": "R²", "rsquared_change": "ΔR²"}
-        else:
-            name, label = next(iter(self.results[0].model.family.held_out.items()))
-            labels = {name: label.replace("Cross-validated", "CV")}
+            labels["rsquared_change"] = "ΔR²"
         steps = steps[["P>|t|", *labels]].rename(columns=labels)
-        frame = pd.concat(
-            {
-                f"Step {number}": pd.concat(
-                    [steps.loc[[number]].rename(lambda _: ""), own]
-                )
-                for number, own in enumerate(map(_coefficients, self.results), start=1)
-            }
-        )
+        parts = {}
+        for number, fit in enumerate(self.results, start=1):
+            heading = steps.loc[[number]].set_axis([""])
+            parts[f"Step {number}"] = pd.concat([heading, _coefficients(fit)])
+        frame = pd.concat(parts)
         last = ["std coef", "P>|t|", *labels.values()]
         frame = frame[[*frame.columns.difference(last, sort=False), *last]]
         fit = self.results[-1]
@@ -243,7 +227,7 @@ class Comparison(Displayed):
         text = [
             f"We compared {apa.count(len(self.results), 'nested model')} of "
             f"{_response(last)} (N = {int(last.nobs):,}).",
-            *(f"Model {i}: {label}." for i, label in enumerate(self._labels, 1)),
+            *self._models,
             self._method(),
         ]
         if self._by_squares and not np.isnan(self._tests[0].pvalue):
@@ -371,8 +355,7 @@ def hierarchical(
     missing: str = "drop",
     **options: Any,
 ) -> Comparison:
-    """Add blocks of terms to an `OLS` or `GLM` model in turn, on the rows complete for
-    all.
+    """Add blocks of terms in turn to `OLS` or `GLM`, on the rows complete for all.
 
     Parameters
     ----------
@@ -393,6 +376,11 @@ def hierarchical(
     >>> steps = dimred.hierarchical("kbit", ["Def1 + Def2", "Act_Eng"], df)
     >>> steps.table["df_denom"].tolist()
     [97, 96]
+    >>> list(steps.table)
+    ['rsquared', 'rsquared_adj', 'rsquared_change', 'f_change', 'df_num', 'df_denom',
+     'pvalue', 'f_squared', 'partial_eta_sq']
+    >>> list(steps.conf_int())
+    ['rsquared_lower', 'rsquared_upper', 'change_lower', 'change_upper']
     """
     if isinstance(blocks, str) or not len(blocks):
         raise TypeError("blocks must be a list, such as ['age + sex', 'income'].")
@@ -406,14 +394,11 @@ def hierarchical(
         f"{code(response)} ~ " + " + ".join(f"({text})" for text in texts[: i + 1])
         for i in range(len(texts))
     ]
-    family = as_family(family)
-    reading = {"event": event, "status": status, "strata": strata, "entry": entry}
-    reading |= {"exposure": exposure, "weights": weights, "response": family.response}
+    family, reading = as_family(family), reading_of(locals())
     reading["groups"] = options.get("groups") if missing == "impute" else None
-    seed = options.get("seed", 0)
-    each = completed_designs(
-        formulas[-1], data, missing, seed, subset=subset, **reading
-    )
+    each = completed_designs(formulas[-1], data, seed=options.get("seed", 0), **reading)
+    # The earlier steps take the rows that the last one kept.
+    del reading["subset"], reading["missing"]
 
     def fitted(formula: str, frame: Any, whole: Design) -> Any:
         # A later block can change how an earlier term is coded.

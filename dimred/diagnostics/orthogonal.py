@@ -34,7 +34,7 @@ def orthogonalize(
     standardize : bool
         Give each new column a standard deviation of one.
     missing : {"drop", "raise"}
-        With ``"drop"``, a row that lacks any of the columns gets NaN in them all.
+        With ``"drop"``, a row that lacks any column used gets NaN in the new ones.
 
     Returns
     -------
@@ -82,15 +82,8 @@ def residualize(
         The numeric columns to replace.
     on : str or list of labels
         What to remove, beside the mean: columns, or terms such as ``"age + C(sex)"``.
-    standardize : bool
-        Give each new column a standard deviation of one.
-    missing : {"drop", "raise"}
-        With ``"drop"``, a row that lacks any column used gets NaN residuals.
-
-    Returns
-    -------
-    DataFrame
-        A copy with those columns replaced. One with nothing left is all zeros.
+    standardize, missing
+        As in `orthogonalize`, which returns the same kind of copy.
 
     Examples
     --------

@@ -37,14 +37,6 @@ class ParallelAnalysis(Displayed):
         By component: ``eigenvalue``, ``null_mean``, ``threshold`` and ``retained``.
     seed : int
         The seed of the draws, with which they can be repeated.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> predictors = dimred.datasets.load_kbit().drop(columns="kbit")
-    >>> found = dimred.parallel_analysis(predictors)
-    >>> found.table["retained"].head(4).tolist()
-    [True, True, True, False]
     """
 
     def __init__(
@@ -53,17 +45,13 @@ class ParallelAnalysis(Displayed):
         self.n_components, self.seed = null.count, seed
         index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
         columns = {"eigenvalue": null.observed, "null_mean": null.draws.mean(axis=0)}
-        columns |= {
-            "threshold": null.threshold,
-            "retained": np.asarray(index) <= null.count,
-        }
-        self.table = pd.DataFrame(columns, index)
-        self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
-        unrelated = (
-            "columns given random signs"
-            if weighted
-            else "independently shuffled columns"
+        self.table = pd.DataFrame(columns, index).assign(
+            threshold=null.threshold, retained=index <= null.count
         )
+        self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
+        unrelated = "independently shuffled columns"
+        if weighted:
+            unrelated = "columns given random signs"
         self._against = (
             f"percentile {null.percentile:g} of those of {len(null.draws):,} sets of "
             f"{unrelated}"
@@ -146,8 +134,9 @@ def parallel_analysis(
     --------
     >>> import dimred
     >>> predictors = dimred.datasets.load_kbit().drop(columns="kbit")
-    >>> dimred.parallel_analysis(predictors).n_components
-    3
+    >>> found = dimred.parallel_analysis(predictors)
+    >>> found.n_components, found.table["retained"].head(4).tolist()
+    (3, [True, True, True, False])
     """
     check_count("n_draws", n_draws, 1, MAX_DRAWS)
     check_count("seed", seed, 0)
@@ -167,11 +156,8 @@ def parallel_analysis(
     sample = design.compressed(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
+    scaling = checked_scaling(standardize)
     null = null_eigenvalues(
-        sample,
-        checked_scaling(standardize),
-        seed,
-        n_draws=n_draws,
-        percentile=percentile,
+        sample, scaling, seed, n_draws=n_draws, percentile=percentile
     )
     return ParallelAnalysis(null, seed, design.notes, design.weights is not None)

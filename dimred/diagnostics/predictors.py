@@ -1,4 +1,4 @@
-"""Read the predictors to diagnose from a formula, a frame or fitted results."""
+"""Read what the diagnostics are given: a formula, a frame or fitted results."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.scores.score_effects import ScoreEffects
 
 NUMBERS = as_family("gaussian")
+OUTCOME_OPTIONS = ["event", "status", "strata", "entry", "exposure"]
+FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
 
 
 @dataclass(frozen=True)
@@ -82,41 +84,39 @@ class Predictors:
         kind = GivenColumns if self.outcome.is_linear else MaximumLikelihood
         cov_type = self.cov_type if sample.weights is None else "HC3"
         own = kind(self._own_fit, Resampling(sample, cov_type))
+        if not own.covariance.df:
+            return None
         columns = (own.values, own.estimates.pvalues())
         params, pvalues = (pd.Series(c[own.predictors], self.names) for c in columns)
-        return (
-            Fit(params, pvalues, own.model_test.pvalue) if own.covariance.df else None
-        )
+        return Fit(params, pvalues, own.model_test.pvalue)
+
+
+def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Pick, from a diagnostic's arguments, those that say how to read its formula."""
+    reading = {name: arguments[name] for name in FORMULA_OPTIONS if name in arguments}
+    return reading | {"response": as_family(arguments.get("family", NUMBERS)).response}
 
 
 def read_predictors(
-    source: Any,
-    data: Any,
-    subset: Any,
-    missing: str,
-    weights: Any = None,
-    family: str = "gaussian",
-    **outcome: Any,
+    source: Any, data: Any, family: Family, reading: dict[str, Any]
 ) -> Predictors:
     """Accept each kind of first argument that ``collinearity`` takes."""
     if isinstance(source, str):
         if data is None:
             raise TypeError("A formula needs its data: collinearity(formula, data).")
-        rows = {"weights": weights, "subset": subset, "missing": missing}
-        kind = as_family(family)
-        each = formula_designs(source, data, **rows, response=kind.response, **outcome)
+        each = formula_designs(source, data, **reading)
         if len(each) == 1:
-            return _of_design(each[0], family=kind)
-        models = [column_model(design, kind) for design in each]
+            return _of_design(each[0], family=family)
+        models = [column_model(design, family) for design in each]
         fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
-        return _of_design(averaged(each), fit, kind)
-    if as_family(family) is not NUMBERS or any(
-        v is not None for v in (data, subset, *outcome.values())
-    ):
+        return _of_design(averaged(each), fit, family)
+    given = [data, *(reading[name] for name in ["subset", *OUTCOME_OPTIONS])]
+    if family is not NUMBERS or any(value is not None for value in given):
         raise TypeError(
             "data, subset, family and its options go only with a formula. Call "
             "collinearity(formula, data), collinearity(frame) or collinearity(results)."
         )
+    missing, weights = reading["missing"], reading["weights"]
     if not is_fitted("collinearity", source):
         return _of_design(averaged(frame_designs(source, missing, weights=weights)))
     if weights is not None:
@@ -124,7 +124,7 @@ def read_predictors(
     if hasattr(source.model, "design"):
         each = [fit.model.design for fit in getattr(source, "fits", [source])]
         return _of_design(averaged([one.usual or one for one in each]), source)
-    return _of_statsmodels(source)
+    return statsmodels_predictors(source)
 
 
 def is_fitted(caller: str, source: Any) -> bool:
@@ -167,7 +167,8 @@ def _of_design(
     )
 
 
-def _of_statsmodels(results: Any) -> Predictors:
+def statsmodels_predictors(results: Any) -> Predictors:
+    """Read the columns and terms of a fit by statsmodels."""
     model = results.model
     if getattr(model, "exog", None) is None:
         raise ValueError(
@@ -181,7 +182,13 @@ def _of_statsmodels(results: Any) -> Predictors:
         )
     labels = np.array(list(map(str, model.data.xnames)), dtype=object)
     slopes = np.arange(exog.shape[1]) != model.data.const_idx
-    owner, term_names = pd.factorize(_term_of_each_column(model.data, labels)[slopes])
+    # statsmodels 0.15 renamed design_info, and it may now come from formulaic.
+    data, terms = model.data, labels.copy()
+    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    if spec is not None:
+        for term, at in spec.term_slices.items():
+            terms[at] = term.name() if hasattr(term, "name") else str(term)
+    owner, term_names = pd.factorize(terms[slopes])
 
     # Only the linear models have an F test, and signs that a correlation predicts.
     fit, y = None, None
@@ -198,16 +205,6 @@ def _of_statsmodels(results: Any) -> Predictors:
         )
     sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
     return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
-
-
-def _term_of_each_column(data: Any, labels: np.ndarray) -> np.ndarray:
-    # statsmodels 0.15 renamed design_info, and it may now come from formulaic.
-    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
-    terms = labels.copy()
-    if spec is not None:
-        for term, columns in spec.term_slices.items():
-            terms[columns] = term.name() if hasattr(term, "name") else str(term)
-    return terms
 
 
 def check_regression(design: Design, *, classes: bool = False) -> None:

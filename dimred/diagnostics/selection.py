@@ -13,7 +13,7 @@ import pandas as pd
 
 from dimred.design import Design, Term
 from dimred.design.imputed_designs import blind_design
-from dimred.diagnostics.bootstrap import check_draws, resamples
+from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints
@@ -170,28 +170,10 @@ class Selection(Displayed, ABC):
         return self._pool.design.index
 
     def inclusion_frequencies(self, n_draws: int = 200, *, seed: int = 0) -> pd.Series:
-        """Repeat the whole search on bootstrap samples of the rows.
+        """Return the share of bootstrap samples in which each term is chosen.
 
-        Parameters
-        ----------
-        n_draws : int
-            The number of samples.
-        seed : int
-            Chooses them.
-
-        Returns
-        -------
-        Series
-            For each term, the share of the samples in which it was chosen.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> search = dimred.stepwise("kbit ~ .", dimred.datasets.load_kbit(nobs=500))
-        >>> float(search.inclusion_frequencies(20)["Act_Eng"])
-        1.0
+        The whole search is repeated on ``n_draws`` samples of the rows.
         """
-        check_draws(n_draws, seed)
         candidates = self._pool.candidates
         counts = np.zeros(len(self._chosen))
         for rows in resamples(candidates.sample, n_draws, seed):
@@ -225,11 +207,10 @@ class Selection(Displayed, ABC):
         )
 
     def _findings(self) -> list[str]:
+        count = f"{len(self.terms)} of {apa.count(len(self._pool.terms), 'term')}"
+        chosen = f"{count}: {listing(self.terms)}" if self.terms else count
         return [
-            f"The search chose {len(self.terms)} of "
-            f"{apa.count(len(self._pool.terms), 'term')}"
-            + f": {listing(self.terms)}" * bool(self.terms)
-            + ".",
+            f"The search chose {chosen}.",
             "Refitted to these data, that model's p-values are too small and its fit "
             "too good.",
             "inclusion_frequencies() shows how stable the choice is.",

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.imputed_designs import formula_designs
+from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.families import as_family
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
@@ -72,10 +72,6 @@ def stepwise(
     family, event, status, strata, entry, exposure, weights, subset, missing
         As in ``from_formula``. Every model is fitted to the same rows.
 
-    Returns
-    -------
-    Stepwise
-
     Examples
     --------
     >>> import dimred
@@ -85,6 +81,8 @@ def stepwise(
     ('GNP', 'UNEMP', 'ARMED', 'YEAR')
     >>> search.table["term"].tolist()
     ['', 'GNPDEFL', 'POP']
+    >>> search.inclusion_frequencies(20).shape
+    (6,)
     """
     check_choice("direction", direction, DIRECTIONS)
     check_choice("criterion", criterion, ["p", "aic", "bic"])
@@ -95,13 +93,9 @@ def stepwise(
             f"With enter={enter} above remove={remove}, a term could leave as soon as "
             f"it enters. Pass remove={enter} or more."
         )
-    rows = {"weights": weights, "subset": subset, "missing": missing}
-    times = {"status": status, "strata": strata, "entry": entry, "exposure": exposure}
-    response = as_family(family).response
-    designs = formula_designs(
-        formula, data, response=response, event=event, **rows, **times
+    pool = Pool.of(
+        formula_designs(formula, data, **reading_of(locals())), force, family
     )
-    pool = Pool.of(designs, force, family)
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)
@@ -138,13 +132,6 @@ class Stepwise(Selection):
 
     Attributes
     ----------
-    terms : tuple of str
-    formula : str
-        The model at which the search stopped.
-    table : DataFrame
-        The steps.
-    directions : Series
-        The terms chosen in each direction that can be run.
     direction, criterion : str
     """
 
@@ -194,13 +181,10 @@ class Stepwise(Selection):
             "Criterion": self._criterion_name,
             "Chosen": self.formula,
         }
-        steps = Table(
-            self.table.drop(columns="cp", errors="ignore").rename(columns=HEADINGS)
-        )
+        steps = self.table.drop(columns="cp", errors="ignore").rename(columns=HEADINGS)
+        blocks: list[Facts | Table] = [Facts(facts), Table(steps)]
         notes = [self._agreement(), *self._notes()]
-        return Summary(
-            "Stepwise Selection", [Facts(facts), steps], notes, self._findings()
-        )
+        return Summary("Stepwise Selection", blocks, notes, self._findings())
 
     @property
     def _criterion_name(self) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from dimred.design.imputed_designs import formula_designs
+from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
@@ -44,9 +45,8 @@ def best_subsets(
 
     Parameters
     ----------
-    formula : str
-        The response and every candidate term.
-    data : DataFrame
+    formula, data, force, weights, subset, missing
+        As in `stepwise`.
     criterion : {"bic", "aic", "cp", "rsquared_adj"}
         Chooses among models of different sizes.
     n_best : int
@@ -54,14 +54,6 @@ def best_subsets(
     max_size : int, optional
         The most terms in a model, forced ones included. It is needed with more
         than 50 candidates, and with many more candidates than rows.
-    force : str or list of str, optional
-        Terms that every model must have, as ``"age + sex"`` or a list.
-    weights, subset, missing
-        As in ``from_formula``. Every model is fitted to the same rows.
-
-    Returns
-    -------
-    BestSubsets
 
     Examples
     --------
@@ -75,10 +67,7 @@ def best_subsets(
     """
     check_choice("criterion", criterion, list(CRITERIA))
     check_count("n_best", n_best, 1, MAX_N_BEST)
-    pool = Pool.of(
-        formula_designs(formula, data, weights=weights, subset=subset, missing=missing),
-        force,
-    )
+    pool = Pool.of(formula_designs(formula, data, **reading_of(locals())), force)
     candidates = pool.candidates
     if criterion == "cp" and candidates.full.rank == candidates.sample.df:
         raise ValueError(
@@ -98,12 +87,8 @@ class BestSubsets(Selection):
 
     Attributes
     ----------
-    table : DataFrame
-        The best models of each size.
-    terms : tuple of str
-    formula : str
-        The best model of all by ``criterion``.
     criterion : str
+        What chose the best model of all, which ``terms`` and ``formula`` give.
     """
 
     def __init__(self, pool: Pool, board: Leaderboard) -> None:
@@ -112,18 +97,18 @@ class BestSubsets(Selection):
         self._max_size = board.max_size
         sizes = range(1, board.max_size + 1)
         self._masks = [mask for size in sizes for mask in board.best(size)]
+        self._sizes = [int(mask.sum()) for mask in self._masks]
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """The models found, indexed by their number of terms; best R² first."""
         table = self._pool.fit_table(self._masks)
         table.insert(0, "terms", [self._pool.names(mask) for mask in self._masks])
-        sizes = [int(mask.sum()) for mask in self._masks]
-        return table.set_axis(pd.Index(sizes, name="size"))
+        return table.set_axis(pd.Index(self._sizes, name="size"))
 
     def formula_for(self, size: int) -> str:
         """Return the formula of the best-fitting model with ``size`` terms."""
-        found = [int(mask.sum()) for mask in self._masks]
+        found = self._sizes
         if size not in found:
             raise ValueError(f"size must be one of {sorted(set(found))}, not {size!r}.")
         return self._pool.formula(self._masks[found.index(size)])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,25 @@ import pandas as pd
 
 from dimred.design import array_design
 from dimred.design.imputed_designs import blind_design, formula_designs
-from dimred.diagnostics.predictors import check_regression, is_fitted, read_predictors
+from dimred.diagnostics.predictors import (
+    FORMULA_OPTIONS,
+    check_regression,
+    is_fitted,
+    reading_of,
+    statsmodels_predictors,
+)
 from dimred.families import as_family
 from dimred.inference.resampling import Resampling
+from dimred.inference.terms.set_tests import ScoreTest
 from dimred.inference.terms.term_rows import TermRows
 from dimred.models.model import Model
 from dimred.numerics.arrays import Ints
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.options import check_count
 from dimred.report.apa import listing
 from dimred.results.pooled.pooling import responses_of
 
 DEFAULTS = ("drop", "gaussian")
-# The options that go with a formula; fitted results bring their own.
-READING = ["covariates", "weights", "family", "subset", "missing"]
-READING += ["event", "status", "strata", "entry", "exposure"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class TermQuestion:
     def rows(self) -> TermRows:
         """The data as the tests take them."""
         return TermRows.of(self.resampling, self.starts, self.model.design.strata)
+
+    def score_test(self) -> ScoreTest | None:
+        """Return the test of sets in the model's likelihood, if it has one."""
+        outcome, strata = self.model.outcome, self.model.design.strata
+        if not isinstance(outcome, LikelihoodOutcome):
+            return None
+        return ScoreTest(self.rows, self.resampling, self.starts, outcome, strata)
 
     def facts(self) -> dict[str, Any]:
         """Describe the data, for the head of a summary."""
@@ -78,30 +89,31 @@ def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]
 
     There is a question for each imputation, or else just one.
     """
-    source, data, groups, seed = itemgetter("formula", "data", "groups", "seed")(
-        arguments
-    )
-    reading = {name: arguments[name] for name in READING}
+    source, data = arguments["formula"], arguments["data"]
+    groups, seed = arguments["groups"], arguments["seed"]
     check_count("seed", seed, 0)
-    fitted_groups, owner = None, None
     if isinstance(source, str):
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
-        family = as_family(reading.pop("family"))
-        reading |= {"response": family.response, "groups": groups}
-        designs = formula_designs(source, data, seed=seed, **reading)
-        models = [Model(design, family=family) for design in designs]
-    else:
-        _check_results(caller, source, {"data": data, **reading})
-        if isinstance(source.model, Model):
-            source = responses_of(source)[0]
-            models = [fit.model.original for fit in getattr(source, "fits", [source])]
-            fitted_groups = source.inference.resampling.groups
-        else:
-            *models, owner = _statsmodels_model(caller, source)
-            if groups is None and source.cov_type == "cluster":
-                groups = source.cov_kwds["groups"]
-    return [_question(one, groups, fitted_groups, seed, owner) for one in models]
+        reading, family = reading_of(arguments), as_family(arguments["family"])
+        designs = formula_designs(source, data, seed=seed, groups=groups, **reading)
+        return [_question(Model(one, family=family), groups, seed) for one in designs]
+    if not is_fitted(caller, source):
+        raise TypeError(
+            f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
+            f"or fitted results, not {type(source).__name__}."
+        )
+    for name in ["data", "family", *FORMULA_OPTIONS]:
+        value = arguments[name]
+        if value is not None and not (isinstance(value, str) and value in DEFAULTS):
+            raise TypeError(
+                f"{name} goes only with a formula. Fitted results bring their own."
+            )
+    if not isinstance(source.model, Model):
+        return [_statsmodels_question(caller, source, groups, seed)]
+    source = responses_of(source)[0]
+    fits, codes = getattr(source, "fits", [source]), source.inference.resampling.groups
+    return [_question(fit.model.original, groups, seed, codes) for fit in fits]
 
 
 def without_response(questions: list[TermQuestion]) -> TermQuestion:
@@ -112,15 +124,12 @@ def without_response(questions: list[TermQuestion]) -> TermQuestion:
     groups = first.resampling.groups
     design, rows = blind_design([one.model.design for one in questions], groups)
     labels = None if groups is None else groups[rows]
-    return _question(
-        first.model.with_design(design), labels, None, first.resampling.seed
-    )
+    return _question(first.model.with_design(design), labels, first.resampling.seed)
 
 
-def _question(
-    model: Model, groups: Any, fitted_groups: Any, seed: int, owner: Any = None
-) -> TermQuestion:
-    if groups is not None or fitted_groups is None:
+def _question(model: Model, groups: Any, seed: int, codes: Any = None) -> TermQuestion:
+    """The ``groups`` that were asked for go before the ``codes`` of a fit's own."""
+    if groups is not None or codes is None:
         model, groups = model.for_labels(groups)
     check_regression(model.design, classes=True)
     model.sample.rows()
@@ -128,43 +137,24 @@ def _question(
         raise ValueError(
             "No predictor varies beyond the covariates, so none can matter."
         )
-    codes = (
-        fitted_groups if groups is None else model.design.row_codes(groups, "groups")
-    )
-
+    if groups is not None:
+        codes = model.design.row_codes(groups, "groups")
     resampling = Resampling(model.sample, "HC2", codes, seed=int(seed))
-    if owner is None:
-        terms = model.design.terms
-        names, starts = [term.name for term in terms], terms.starts
-    else:
-        names, starts = owner
-    return TermQuestion(model, resampling, pd.Index(names, name="term"), starts)
+    names = pd.Index([term.name for term in model.design.terms], name="term")
+    return TermQuestion(model, resampling, names, model.design.terms.starts)
 
 
-def _check_results(caller: str, source: Any, reading: dict[str, Any]) -> None:
-    if not is_fitted(caller, source):
-        raise TypeError(
-            f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
-            f"or fitted results, not {type(source).__name__}."
-        )
-    for name, value in reading.items():
-        if value is not None and not (isinstance(value, str) and value in DEFAULTS):
-            raise TypeError(
-                f"{name} goes only with a formula. Fitted results bring their own."
-            )
-
-
-def _statsmodels_model(
-    caller: str, results: Any
-) -> tuple[Model, tuple[list[str], Ints]]:
-    """Rebuild a least-squares model; return its terms' names and first columns too."""
+def _statsmodels_question(
+    caller: str, results: Any, groups: Any, seed: int
+) -> TermQuestion:
+    """Rebuild a least-squares model from its columns, and gather those into terms."""
     kind = type(results.model).__name__
     if kind not in ("OLS", "WLS"):
         raise TypeError(
             f"From statsmodels, {caller} takes the results of OLS and WLS, not {kind}. "
             f"Call {caller}(formula, data) instead."
         )
-    predictors = read_predictors(results, None, None, "drop")
+    predictors = statsmodels_predictors(results)
     index = results.model.data.row_labels
     design = array_design(
         pd.Series(results.model.endog, index, name=results.model.endog_names),
@@ -173,4 +163,7 @@ def _statsmodels_model(
     )
     starts = np.append(0, np.cumsum(np.bincount(predictors.owner)))
     model = Model(replace(design, intercept=predictors.sample.intercept))
-    return model, (predictors.term_names, starts)
+    if groups is None and results.cov_type == "cluster":
+        groups = results.cov_kwds["groups"]
+    names = pd.Index(predictors.term_names, name="term")
+    return replace(_question(model, groups, seed), names=names, starts=starts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -20,29 +19,21 @@ from dimred.numerics.terms.clusters import ClusterTree
 FEWEST_SPARE = 3
 
 
-@dataclass(frozen=True)
-class TestedCluster:
-    """A node, the one that it is half of, and its adjusted p-value."""
-
-    node: int
-    parent: int | None
-    pvalue: float
-
-
 def descend(
     tree: ClusterTree, test: Callable[[Ints], float], alpha: float
-) -> list[TestedCluster]:
+) -> tuple[dict[int, float], dict[int, int | None]]:
     """Test the halves of each significant cluster, depth first (Meinshausen 2008).
 
-    Each term has an equal share of the level.
+    Each term has an equal share of the level. Returns each tested node's adjusted
+    p-value, and the node that it is half of.
     """
-    tested, count = [], tree.sizes[tree.root]
+    pvalues, parents, count = {}, {}, tree.sizes[tree.root]
     waiting: list[tuple[int, int | None, int, float]] = [(tree.root, None, count, 0)]
     with progress(None, "Testing sets") as bar:
         while waiting:
             node, parent, shares, least = waiting.pop()
             pvalue = float(np.clip(test(tree.members(node)) * count / shares, least, 1))
-            tested.append(TestedCluster(node, parent, pvalue))
+            pvalues[node], parents[node] = pvalue, parent
             bar.update()
             halves = tree.children(node) if pvalue <= alpha else []
             for half, other in zip(halves[::-1], halves, strict=True):
@@ -50,7 +41,7 @@ def descend(
                 # has no use for its share.
                 shares = tree.sizes[half] + (tree.sizes[other] == 1)
                 waiting.append((half, node, shares, pvalue))
-    return tested
+    return pvalues, parents
 
 
 class LeastSquaresTest:
