@@ -125,7 +125,7 @@ class CredibleSets(FoundSets):
     def summary(self, *, top: int = 20) -> Summary:
         """Put the first ``top`` findings into words, and list the likeliest terms."""
         facts = {
-            "Prob (any signal)": PValue(self.pvalue),
+            "P-value (any signal)": PValue(self.pvalue),
             "Models Drawn": self._found.n_draws,
         }
         blocks = self._blocks(facts, "probability", top)
@@ -150,7 +150,7 @@ class CredibleSets(FoundSets):
             "(Wang et al., 2020).",
             self._adjusted,
             f"A sign-flip test found {'' if self._signal else 'no '}"
-            f"evidence that any term mattered, {apa.p(self.pvalue)}.",
+            f"evidence that at least one term mattered, {apa.p(self.pvalue)}.",
             f"The sets were: {'; '.join(found)}." if found else "No set was found.",
         )
 

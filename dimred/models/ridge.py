@@ -80,7 +80,7 @@ class RidgeResults(Results):
     def _method_sentences(self) -> list[str]:
         how = {
             "as given": "was set beforehand",
-            "averaged": "was chosen so that those equaled their posterior mean",
+            "averaged": "came from a Bayesian average over plausible penalties",
         }.get(self._choice.reason, f"was chosen by {self._choice.reason}")
         df = f"{self.df_model:.1f} effective degrees of freedom"
         return [f"The penalty, {apa.number(self.penalty)} ({df}), {how}."]

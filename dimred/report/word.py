@@ -162,7 +162,7 @@ class _Paper:
     def figure(self, title: str, figure: Figure) -> None:
         self.caption("Figure", title)
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=300)
+        figure.savefig(image, format="png", dpi=300, bbox_inches="tight")
         wide, high = figure.get_size_inches()
         width = min(wide, TEXT_WIDTH, 8 * wide / high)
         self.document.add_picture(image, width=Inches(width))

@@ -114,3 +114,19 @@ def test_an_uncentred_rsquared_is_not_called_a_share_of_variance():
     res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2 - 1", DATA).fit()
     assert "variance" not in findings(res)
     assert "uncentered R²" in res.paragraph()
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_pooled_logistic_fit_names_the_test_that_it_made(weights):
+    df = DATA.assign(high=DATA.kbit > DATA.kbit.median(), w=np.linspace(1, 3, 100))
+    df.loc[df.index[:10], "Def3"] = np.nan
+    options = {"family": "binomial", "weights": weights, "missing": "impute", "m": 3}
+    text = dimred.GLM.from_formula("high ~ Def3", df, **options).fit().paragraph()
+    assert "pooled Wald tests" in text
+    assert "likelihood ratio" not in text
+    assert ("robust covariance (HC3)" in text) == bool(weights)
+
+
+def test_a_pvalue_is_not_labelled_as_the_probability_of_signal():
+    found = dimred.credible_sets(dimred.OLS.from_formula("kbit ~ .", DATA).fit())
+    assert found.summary().frames[0].loc["P-value (any signal)"].item() == found.pvalue

@@ -10,6 +10,8 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from matplotlib.image import imread
 
 import dimred
 from dimred.report import Paragraph, Summary, Table, apa
@@ -152,3 +154,11 @@ def test_the_hierarchical_table_has_each_steps_coefficients_and_change():
         assert list(map(float, shown)) == pytest.approx([*figures, beta], abs=0.005)
         shares = [large.rsquared, large.rsquared - small.rsquared]
         assert list(map(float, rows[3][-2:])) == pytest.approx(shares, abs=0.005)
+
+
+def test_a_label_past_the_edge_of_a_figure_reaches_word():
+    figure = Figure(figsize=(2, 2))
+    figure.subplots().set_yticks([0.5], ["a name far longer than the margin"])
+    (image,) = in_word(figure).part.package.image_parts
+    pixels = imread(io.BytesIO(image.blob))
+    assert pixels.shape[1] > 1.5 * pixels.shape[0]

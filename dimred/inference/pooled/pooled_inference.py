@@ -158,6 +158,10 @@ class Pooled(Inference):
         ]
 
     def methods(self) -> list[str]:
+        if self.each[0].has_free_columns and not self.is_least_squares:
+            kind = self.resampling.cov_type
+            robust = f", with a robust covariance ({kind})" * (kind != "nonrobust")
+            return [f"The model and coefficients had pooled Wald tests{robust}."]
         test = "Joint tests were pooled by their Wald statistics."
         if not self.has_t_tests:
             test = "The model was tested on fills made without the response."

@@ -261,7 +261,7 @@ class PooledResults(Results):
             notes.append(
                 f"The missing information is largest for {lost.idxmax()}, at "
                 f"{lost.max():.0%}. Use at least about as many imputations as that "
-                "percentage."
+                "percentage: m= sets their number."
             )
         return notes
 
