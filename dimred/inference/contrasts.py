@@ -60,14 +60,13 @@ class Contrast:
                 "model."
             )
         if use_f:
-            result = f_result(test)
-        else:
-            statistic = test.fvalue * test.df_num
-            result = ContrastResults(
-                chi2=statistic, statistic=statistic, df_denom=len(rows),
-                distribution="chi2", dist_args=(len(rows),),
-            )  # fmt: skip
-            result.pvalue = special.chdtrc(len(rows), statistic)
+            return f_result(test)
+        statistic, df = test.fvalue * test.df_num, len(rows)
+        result = ContrastResults(
+            chi2=statistic, statistic=statistic, df_denom=df,
+            distribution="chi2", dist_args=(df,),
+        )  # fmt: skip
+        result.pvalue = special.chdtrc(df, statistic)
         return result
 
     def _independent_rows(self) -> list[int]:

@@ -54,9 +54,8 @@ class Covariance:
     def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
         """Factorize a covariance whose variances are of like size."""
         values, vectors = np.linalg.eigh(matrix)
-        return cls(
-            vectors * np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1]), df
-        )
+        roots = np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1])
+        return cls(vectors * roots, df)
 
     def mapped(self, matrix: Floats) -> Covariance:
         """Return the covariance of ``matrix @ estimates``."""
@@ -81,14 +80,10 @@ class Covariance:
         A variance sums squared weights, so by Satterthwaite's argument its degrees of
         freedom are the effective number of those. This serves where no design does.
         """
-        if resampling.sample.weights is None:
+        if (weights := resampling.sample.weights) is None:
             return self
-        totals, squares = (
-            np.bincount(resampling.units, resampling.sample.weights**power).astype(
-                float
-            )
-            for power in (1, 2)
-        )
+        totals = np.bincount(resampling.units, weights).astype(float)
+        squares = np.bincount(resampling.units, weights**2).astype(float)
         units = min(kish_size(totals), self.df + 1 if self.resampled else np.inf)
         df = min(self.df, max(kish_size(squares) - 1, 1.0))
         return replace(self, df=df, effective_units=units)
@@ -99,9 +94,14 @@ class Covariance:
         """Allow for groups and weights, in estimates ``along`` a fit's coordinates."""
         if not resampling.is_uneven:
             return self
-        along = np.eye(fit.basis_map.shape[1]) if along is None else along
-        found = self.for_weights(resampling)
-        return replace(found, design=_bias_reduction(fit, resampling), along=along)
+        design = _bias_reduction(fit.basis(), resampling)
+        return self._with_design(resampling, design, along)
+
+    def _with_design(
+        self, resampling: Resampling, design: BiasReduction, along: Floats | None = None
+    ) -> Covariance:
+        along = np.eye(design.basis.shape[1]) if along is None else along
+        return replace(self.for_weights(resampling), design=design, along=along)
 
     @cached_property
     def dfs(self) -> Floats | float:
@@ -187,12 +187,10 @@ def coordinate_covariance(
         return Covariance(np.eye(size) * sigma, 0)
     if cov_type == "nonrobust" or df == 0 or size == 0:
         return Covariance(np.eye(size) * sigma, df)
-    if (
-        deletions
-        and deletions.spread is not None
-        and not np.isnan(deletions.errors).any()
-    ):
-        return Covariance.of_matrix(deletions.spread, df).for_design(resampling, fit)
+    if deletions and deletions.spread is not None:
+        spread, errors = deletions.spread, deletions.errors
+        if not np.isnan(errors).any():
+            return Covariance.of_matrix(spread, df).for_design(resampling, fit)
     if by_leverage and not resampling.is_uneven:
         basis, resid, sets = _rows_by_fold(fit, resampling.folds)
         found = jackknife(deletion_effects(basis, resid, sets)[0])
@@ -200,25 +198,25 @@ def coordinate_covariance(
         found = found.for_leverage(scores, sets.labels)
         return found.filled_with(sigma * lone_directions(basis, sets.labels))
     basis, resid = fit.basis(), fit.resid()
+    design = _bias_reduction(basis, resampling)
     if cov_type == "jackknife":
         found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
     elif cov_type == "bootstrap":
         changes = resampled_changes(basis, resid, resampling.resamples())
         found = bootstrap(changes, resampling.n_units)
     elif cov_type == "CR2":
-        scores = _bias_reduction(fit, resampling).scores(resid)
+        scores = design.scores(resid)
         found = Covariance.of_matrix(scores.T @ scores, resampling.n_units - 1)
         found = replace(found, resampled=True, is_bias_reduced=True)
     else:
         found = _sandwich(basis, resid, cov_type, resampling)
-    if cov_type not in PLAIN_SANDWICHES:
-        found = found.for_design(resampling, fit)
+    if resampling.is_uneven and cov_type not in PLAIN_SANDWICHES:
+        found = found._with_design(resampling, design)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
 
 
-def _bias_reduction(fit: LinearFit, resampling: Resampling) -> BiasReduction:
-    units = Partition.of_labels(resampling.units)
-    return BiasReduction(fit.basis(), fit.sample.weights, units)
+def _bias_reduction(basis: Floats, resampling: Resampling) -> BiasReduction:
+    return BiasReduction(basis, resampling.sample.weights, resampling.unit_rows)
 
 
 def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partition]:

@@ -17,17 +17,6 @@ NO_VARIANCE, TINY = 1e-12, 1e-300
 ONE_SIDED_MARGIN = 1.645
 
 
-def t_values(estimates: Floats, errors: Floats) -> Floats:
-    """Divide without warning."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return estimates / errors
-
-
-def t_pvalues(t: Floats, df: Floats | float) -> Floats:
-    """Return two-sided p-values."""
-    return 2 * special.stdtr(np.where(df > 0, df, np.nan), -np.abs(t))
-
-
 def t_limits(
     values: Floats, errors: Floats, df: Floats | float, alpha: float
 ) -> Floats:
@@ -99,11 +88,12 @@ class Estimates:
 
     def tvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the t statistics."""
-        return np.where(self.df > 0, t_values(self.gaps(null), self.errors), np.nan)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.df > 0, self.gaps(null) / self.errors, np.nan)
 
     def pvalues(self, null: Floats | float = 0.0) -> Floats:
         """Return the two-sided p-values."""
-        own = t_pvalues(self.tvalues(null), self.df)
+        own = 2 * special.stdtr(self.df, -np.abs(self.tvalues(null)))
         return own if self.given is None else np.where(null == 0, self.given, own)
 
     def intervals(self, alpha: float) -> Floats:
@@ -147,9 +137,8 @@ class FTest:
 
 def has_variance(matrix: Floats, covariance: Covariance) -> Bools:
     """Tell which rows of ``matrix`` vary by more than rounding."""
-    return covariance.mapped(matrix).errors > NO_VARIANCE * (
-        np.abs(matrix) @ covariance.errors
-    )
+    rounding = NO_VARIANCE * (np.abs(matrix) @ covariance.errors)
+    return covariance.mapped(matrix).errors > rounding
 
 
 def directions_spanned(covariance: Covariance) -> int:
@@ -167,9 +156,8 @@ def wald(effects: Floats, covariance: Covariance) -> FTest:
     if r == 0 or directions_spanned(covariance) < r:
         return FTest(np.nan, r, df, np.nan)
     errors = covariance.errors
-    left, values, _ = np.linalg.svd(
-        covariance.factor / errors[:, None], full_matrices=False
-    )
+    unit = covariance.factor / errors[:, None]
+    left, values, _ = np.linalg.svd(unit, full_matrices=False)
     fvalue = np.sum((effects / errors @ left / values) ** 2) / r
     if r > 1 and joint is not None:
         # Hotelling's correction, for a covariance estimated from joint + 1 units.

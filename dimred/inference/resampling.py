@@ -52,6 +52,11 @@ class Resampling:
         self.sample.rows()
         return np.arange(self.sample.nobs) if self.groups is None else self.groups
 
+    @cached_property
+    def unit_rows(self) -> Partition:
+        """The rows of each of those units."""
+        return Partition.of_labels(self.units)
+
     @property
     def n_units(self) -> int:
         """The number of groups, or of rows."""
@@ -98,7 +103,7 @@ class Resampling:
     def folds(self) -> Folds:
         """The folds of the jackknife."""
         if self.n_units <= MAX_LEFT_OUT_SINGLY:
-            return Folds(self.sample, Partition.of_labels(self.units))
+            return Folds(self.sample, self.unit_rows)
         many = self.sample.nobs < MAX_ROWS_FOR_MANY_FOLDS
         return self._random_folds(MANY_FOLDS) if many else self.coarse_folds
 

@@ -41,9 +41,8 @@ class GivenColumns(Inference):
         if self.sample.intercept:
             return None
         x, basis_map = self.sample.rows()[1], self.fit.basis_map
-        ones = (
-            np.average(x, 0, self.sample.weights) @ basis_map * self.sample.total_weight
-        )
+        means = np.average(x, 0, self.sample.weights)
+        ones = means @ basis_map * self.sample.total_weight
         gap = np.abs(1 - evaluate(self.sample, basis_map @ ones)).max()
         return ones if gap < SAME_AS_ONE else None
 

@@ -34,10 +34,9 @@ class MaximumLikelihood(GivenColumns):
 
     @property
     def _permutes(self) -> bool:
-        is_plain = self.resampling.sample.intercept and not self._is_robust
-        return (
-            is_plain and self.has_few_events and draws.are_exchangeable(self.resampling)
-        )
+        in_doubt = self.has_few_events and not self._is_robust
+        asked = self.resampling
+        return in_doubt and asked.sample.intercept and draws.are_exchangeable(asked)
 
     @property
     def test_name(self) -> str:  # type: ignore[override]
@@ -132,11 +131,9 @@ class MaximumLikelihood(GivenColumns):
 
     @property
     def _tests(self) -> str:
-        own = (
-            draws.describe(self.resampling)
-            if self._permutes
-            else "its likelihood ratio"
-        )
+        own = "its likelihood ratio"
+        if self._permutes:
+            own = draws.describe(self.resampling)
         return f"The model was tested by {own}, and the coefficients by Wald's test."
 
     def notes(self) -> list[str]:

@@ -38,11 +38,10 @@ class ComponentFit:
     ) -> None:
         self.choice, self.resampling, self._names = choice, resampling, names
         self.count = choice.count
-        self.reduction = supported_reduction(
-            resampling.sample, choice.method, self.count
-        )
+        sample = resampling.sample
+        self.reduction = supported_reduction(sample, choice.method, self.count)
         self.method = calibrated(choice.method, self.reduction, resampling)
-        responses = range(resampling.sample.y_root.shape[1])
+        responses = range(sample.y_root.shape[1])
         self.fits = [self.method.outcome.fit(self.reduction, j) for j in responses]
 
     @cached_property
@@ -164,9 +163,8 @@ class ComponentFit:
             return replace(found, df=0)
         fixed = fit.sample.n_fixed
         lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
-        return found.filled_with(
-            self.method.outcome.row_spread(loss / sample.nobs) * lone
-        )
+        spread = self.method.outcome.row_spread(loss / sample.nobs)
+        return found.filled_with(spread * lone)
 
     @cached_property
     def _lone(self) -> Floats:
@@ -187,9 +185,8 @@ class ComponentFit:
         sample = self.resampling.sample
         if self.method.rule.supervised:
             return null_rsquared(self.reduction, self.resampling)
-        return np.full(
-            sample.y_root.shape[1], self.count / max(sample.effective_df, self.count)
-        )
+        share = self.count / max(sample.effective_df, self.count)
+        return np.full(len(self.fits), share)
 
     @cached_property
     def retuned(self) -> Retuned:
@@ -201,7 +198,7 @@ class ComponentFit:
     def optimism(self) -> Floats:
         """The factor by which tuning flatters each response's errors, (q,)."""
         if (tuning := self.choice.tuning) is None:
-            return np.ones(self.resampling.sample.y_root.shape[1])
+            return np.ones(len(self.fits))
         rivals = self.choice.rivals(self.method)
         return outer_loop.optimism(tuning, rivals, self.resampling)
 

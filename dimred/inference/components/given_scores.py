@@ -91,16 +91,14 @@ class GivenScores(Inference):
         """What the rule spends, capped to leave one degree of freedom for error."""
         most = max(self.sample.df - 1, self.shared.count)
         df = min(self.reduction.df[self.fit.response], most)
-        return self.sample.n_fixed + (
-            round(df) if abs(df - round(df)) < 1e-7 else float(df)
-        )
+        df = round(df) if abs(df - round(df)) < 1e-7 else float(df)
+        return self.sample.n_fixed + df
 
     @property
     def y_scale(self) -> float:
         """What the response is multiplied by, in the coefficients of the scores."""
-        return float(
-            self.reduction.y_scale[self.fit.response] if self.is_least_squares else 1
-        )
+        scale = self.reduction.y_scale[self.fit.response]
+        return float(scale) if self.is_least_squares else 1.0
 
     @property
     def to_alpha(self) -> Floats:

@@ -115,12 +115,9 @@ class LeastVariance:
         spectrum, y = self._spectrum, self._sample.y_root[:, self._fit.response]
         eigenvalues = ratio(spectrum.values**2 @ on_axes, column_squares(left))
         # The response's square, on the scale of the fitted values.
-        square = ratio(self._fitted @ self._fitted, np.sum((y @ self._scores) ** 2)) * (
-            y @ y
-        )
-        return np.minimum(
-            1.0, ratio(square, column_squares(self._dual) * eigenvalues**2)
-        )
+        scale = ratio(self._fitted @ self._fitted, np.sum((y @ self._scores) ** 2))
+        share = ratio(scale * (y @ y), column_squares(self._dual) * eigenvalues**2)
+        return np.minimum(1.0, share)
 
     def _pull(self, on_axes: Floats) -> Floats:
         """Return how much a column's variance grows as it turns the axes to itself.
@@ -186,10 +183,7 @@ class LeastVariance:
         """The map (G, m) from a column of the root to its sum over each fold's rows."""
         sample, folds = self._sample, self._resampling.folds
         if sample.root_is_rows:
-            return (
-                np.equal.outer(np.arange(len(folds.partition)), folds.partition.labels)
-                * 1.0
-            )
+            return np.eye(len(folds.partition))[:, folds.partition.labels]
         sums = [
             np.einsum("bh,bhj->bj", held.basis[..., 0], held.residuals)
             for held in folds.held_rows()

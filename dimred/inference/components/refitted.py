@@ -25,7 +25,6 @@ from dimred.inference.nested.projection import (
     Resampled,
     improvement_pvalues,
 )
-from dimred.inference.new_rows.noise import noise_variance
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import added_test, resolved
 from dimred.inference.resampling import N_RESAMPLES, Resampling
@@ -41,6 +40,9 @@ from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 
 # With this many df, a robust t holds its level and has the classical one's power.
 AMPLE_DF = 50
+MAX_ROWS_AVERAGED = 2000
+# The jackknife's variance at a row is itself noisy, and too large when p > n.
+ORDINARY_MULTIPLE, MAX_ESTIMATION_SHARE = 2.0, 0.9
 
 
 class Refitted(GivenScores):
@@ -154,9 +156,26 @@ class Refitted(GivenScores):
         return replace(super().projection(), test=self._added_test)
 
     def noise_variance(self, mean_variance: Floats) -> Floats:
+        """Return what to add to each fitted value's variance to cover a new response.
+
+        The residual variance would not do: with many predictors it is far too small.
+        The held-out mean square already includes an ordinary row's estimation error, so
+        it is the total, until a row's own variance shows that the row is unusual.
+        """
+        asked, sample = self.resampling, self.resampling.sample
         press = self.shared.fold_fits.loss_sums[:, -1, self.fit.response].sum()
-        press *= self.optimism / self.shared.share_held_out
-        return noise_variance(press, mean_variance, self.covariance, self.resampling)
+        total = press * self.optimism / self.shared.share_held_out / sample.nobs
+        step = -(-sample.nobs // MAX_ROWS_AVERAGED)
+        at = np.flatnonzero(asked.row_ranks % step == 0)
+        covariates, x, _ = sample.rows()
+        squares = evaluate(sample, self.covariance.factor, (covariates[at], x[at])) ** 2
+        if asked.cov_type != "bootstrap":
+            # A new row, unlike these, has no fold of its own.
+            squares[np.arange(len(at)), asked.folds.partition.labels[at]] = 0.0
+        ordinary = ORDINARY_MULTIPLE * squares.sum(axis=1).mean()
+        return total - np.minimum(
+            mean_variance, min(ordinary, MAX_ESTIMATION_SHARE * total)
+        )
 
     def notes(self) -> list[str]:
         asked, test = self.resampling, ""
@@ -268,14 +287,12 @@ class Permuted(Refitted):
 
     def projection(self) -> Projection:
         own = Projection.of(self.fit, self.df_resid, None)
-        resampled = Resampled(
-            self.resampling,
-            own.basis[:, : self.sample.n_fixed],
-            lambda: self.model_test.pvalue,
-            lambda: self.shared.held_out_errors(self.resampling.folds)[
-                :, self.fit.response
-            ],
-        )
+        asked, fixed = self.resampling, own.basis[:, : self.sample.n_fixed]
+
+        def errors() -> Floats:
+            return self.shared.held_out_errors(asked.folds)[:, self.fit.response]
+
+        resampled = Resampled(asked, fixed, lambda: self.model_test.pvalue, errors)
         return replace(own, resampled=resampled)
 
 

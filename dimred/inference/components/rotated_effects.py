@@ -17,6 +17,12 @@ from dimred.numerics.resample.refits import fit_folds
 from dimred.numerics.rotations.rotated_scores import RotatedFolds, RotatedScores
 from dimred.numerics.sample import Sample
 
+INSEPARABLE = (
+    "The components' slopes cannot be estimated at every level of the moderator once a "
+    "row or group is left out. Each level needs at least two more rows than there are "
+    "components, from more than one group; merge the rare levels."
+)
+
 
 class RotatedEffects:
     """One rotation of a fit, tested by the refits that all its responses share."""
@@ -112,19 +118,15 @@ class ModerationFit:
         covariates, _, y = inference.sample.rows()
         products = columns[:, :, None] * scores[:, None]
         x = np.hstack([scores, products.reshape(len(scores), -1)])
-        sample = Sample.of(
-            x,
-            y[:, [response]],
-            np.hstack([covariates, columns]),
-            weights=inference.sample.weights,
-        )
+        covariates, weights = np.hstack([covariates, columns]), inference.sample.weights
+        sample = Sample.of(x, y[:, [response]], covariates, weights=weights)
         size, partition = x.shape[1], inference.resampling.folds.partition
         if sample.rank < size:
-            raise _inseparable()
+            raise ValueError(INSEPARABLE)
         # With all the components, the rule only changes coordinates.
         fits = fit_folds(Folds(sample, partition), [method], size, replicates=True)[0]
         if fits.supported.min() < size:
-            raise _inseparable()
+            raise ValueError(INSEPARABLE)
         assert fits.replicates is not None
         shape = (-1, scores.shape[1])
         replicates = fits.replicates[0, :, -size:].reshape(len(partition), *shape)
@@ -156,11 +158,3 @@ class ModerationFit:
 
     def _mixes(self, matrix: Floats) -> Floats:
         return np.stack([np.kron(matrix, one) for one in np.eye(self.values.shape[1])])
-
-
-def _inseparable() -> ValueError:
-    return ValueError(
-        "The components' slopes cannot be estimated at every level of the moderator "
-        "once a row or group is left out. Each level needs at least two more rows than "
-        "there are components, from more than one group; merge the rare levels."
-    )

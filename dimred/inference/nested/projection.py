@@ -131,20 +131,15 @@ def _resampled_pvalue(
     reduced: Projection, full: Projection, resampled: Resampled
 ) -> float:
     fixed, partition = resampled.fixed_basis, resampled.resampling.folds.partition
-    if (
-        reduced.size == fixed.shape[1]
-        and _spans(fixed, reduced.basis)
-        and full.resampled
-    ):
+    is_fixed = reduced.size == fixed.shape[1] and _spans(fixed, reduced.basis)
+    if is_fixed and full.resampled:
         return resampled.pvalue()
 
     def errors(model: Projection) -> Floats:
         if model.resampled is None:
             return model.held_out_errors(partition)
         own = model.resampled.resampling.folds.partition
-        if not (
-            np.array_equal(own.rows, partition.rows) and len(own) == len(partition)
-        ):
+        if len(own) != len(partition) or not np.array_equal(own.rows, partition.rows):
             raise ValueError(
                 "Fit both models with the same groups and seed to compare them."
             )

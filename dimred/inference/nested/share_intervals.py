@@ -142,27 +142,22 @@ class Gain:
         logs = np.log(np.divide(*np.maximum(sums, EPS * self.total.ssr)))
         found = self._jackknife(logs[1:])
         # Every pair of rows enters twice, as each one predicts the other.
-        return 1 - np.exp(
-            t_limits(logs[:1], 2**0.5 * found.errors, found.df, alpha)[0, ::-1]
-        )
+        limits = t_limits(logs[:1], 2**0.5 * found.errors, found.df, alpha)
+        return 1 - np.exp(limits[0, ::-1])
 
 
 def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) -> Floats:
     """Return limits for a fit's R-squared, or for what it adds to the covariates'."""
     resampling, response = inference.resampling, inference.fit.response
-    if not inference.is_least_squares:
-        raise ValueError("R-squared has no meaning for a binary or survival outcome.")
     if not inference.rsquared_is_share:
         return np.full(2, np.nan)
     adjusted = len(inference.sample.covariate_part) > 0
-    reduced = total = Unexplained.of_columns(
-        resampling, response, bool(inference.k_constant)
-    )
+    constant = bool(inference.k_constant)
+    reduced = total = Unexplained.of_columns(resampling, response, constant)
     if adjusted and beyond_covariates:
         reduced = Unexplained.of_columns(resampling, response, True, covariates=True)
     # With covariates, the model's test is not that of the whole R-squared.
-    pvalue = (
-        np.nan if adjusted and not beyond_covariates else inference.model_test.pvalue
-    )
+    is_tested = beyond_covariates or not adjusted
+    pvalue = inference.model_test.pvalue if is_tested else np.nan
     full = Unexplained.of_fit(inference, resampling)
     return Gain(total, reduced, full, resampling).interval(alpha, pvalue)

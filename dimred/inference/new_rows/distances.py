@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.threads import serial_if_small
@@ -43,7 +43,9 @@ class Ruler:
     """
 
     def __init__(self, reduction: Reduction) -> None:
-        sample, kept = reduction.sample, _columns_used(reduction)
+        sample, p = reduction.sample, reduction.sample.n_predictors
+        # Picking columns by number copies the data, which a slice does not.
+        kept = reduction.kept if len(reduction.kept) < p else slice(p)
         self._sample, self._kept = sample, kept
         self._scale = reduction.batch.scale[0, kept]
         self._weights = reduction.weights[kept] * ratio(1.0, reduction.lengths)
@@ -157,12 +159,6 @@ class Reach:
                 ruler = Ruler(Reduction.of(rest, whole.standardize, rule, whole.count))
                 self._held_out[fold] = ruler.measure((covariates[held], x[held]))
         return self._held_out[fold]
-
-
-def _columns_used(reduction: Reduction) -> Ints | slice:
-    # Picking columns by number copies the data, which a slice does not.
-    kept, p = reduction.kept, reduction.sample.n_predictors
-    return kept if len(kept) < p else slice(p)
 
 
 def _limit(distances: Floats) -> float:

@@ -46,9 +46,7 @@ def describe(resampling: Resampling) -> str:
     return f"{N_PERMUTATIONS:,} sign flips of {n_groups} {sets}"
 
 
-def permuted_responses(
-    resampling: Resampling, count: int, which: slice = slice(None)
-) -> Floats:
+def permuted_responses(resampling: Resampling, count: int, which: slice) -> Floats:
     """Return some responses (count + 1, q, n): as observed, and then permuted.
 
     What the covariates leave is permuted, and they are removed again

@@ -83,7 +83,13 @@ def association_test(
         within = replace(Sample.of(x, y, covariates), levels=whole.levels)
         resampling = replace(resampling, sample=within)
     spectrum = resampling.sample.spectrum(standardize)
-    kernels = kernel_weights(spectrum, resampling.sample.df)[: 1 if sparse else 2]
+    # What each axis counts for in the covariance, and then in the R-squared.
+    eigenvalues = (spectrum.values / spectrum.values[0]) ** 2
+    kernels = [eigenvalues]
+    if not sparse:
+        # Least squares fits everything as the rank nears n, and must then be shrunk.
+        is_wide = len(eigenvalues) > 0.75 * resampling.sample.df
+        kernels.append(eigenvalues / (eigenvalues + is_wide * np.median(eigenvalues)))
     draw = _by_permuting if draws.permutes_rows(resampling) else _by_flipping
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
@@ -148,18 +154,9 @@ def _weights_df(resampling: Resampling) -> float:
     if weights is None:
         return np.inf
     totals = np.bincount(resampling.units, weights).astype(float)
-    excess = 1 / kish_size(totals**2) - 1 / kish_size(
-        np.bincount(resampling.units) ** 2.0
-    )
+    sizes = np.bincount(resampling.units)
+    excess = 1 / kish_size(totals**2) - 1 / kish_size(sizes**2.0)
     return float(ratio(1.0, excess, np.inf))
-
-
-def kernel_weights(spectrum: Spectrum, df: int) -> list[Floats]:
-    """Return what each axis counts for in the covariance and in the R-squared."""
-    eigenvalues = (spectrum.values / spectrum.values[0]) ** 2
-    # Least squares fits everything as the rank nears n, and must then be shrunk.
-    penalty = np.median(eigenvalues) if len(eigenvalues) > 0.75 * df else 0.0
-    return [eigenvalues, eigenvalues / (eigenvalues + penalty)]
 
 
 def _by_permuting(
@@ -230,18 +227,16 @@ def _by_flipping(
         products = []
         for held in resampling.coarse_folds.held_rows():
             y = held.columns(slice(p + of, p + of + 1))
-            products.append(
-                transposed(np.concatenate([y, held.basis], 2)) @ columns(held)
-            )
+            both = np.concatenate([y, held.basis], 2)
+            products.append(transposed(both) @ columns(held))
         return np.concatenate(products)
 
     axis_rows = partial(draws.axis_rows, sample, spectrum)
     axes = by_fold(axis_rows)
     # Every response gets the first one's signs, which a joint test relies on.
     first = by_fold(axis_rows, 0) if response else axes
-    flips = draws.signs(
-        column_squares(first[:, 0].T), N_PERMUTATIONS, resampling.rng("test")
-    )
+    keys = column_squares(first[:, 0].T)
+    flips = draws.signs(keys, N_PERMUTATIONS, resampling.rng("test"))
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
     totals, variances = _flipped_squares(axes, flips, refit)
     statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
@@ -265,9 +260,8 @@ def _flipped_squares(
     squares = np.tile(column_squares(own), (len(flips), 1))
     for c in range(fixed.shape[1]):
         shared = np.einsum("gj,gcj->cj", fixed[:, c], fixed)
-        squares += refit[:, c, None] * (
-            refit @ shared - 2 * flips @ (own * fixed[:, c])
-        )
+        change = refit @ shared - 2 * flips @ (own * fixed[:, c])
+        squares += refit[:, c, None] * change
     return (flips @ own) ** 2, squares
 
 
@@ -288,5 +282,5 @@ def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> F
 
 def resolved(test: FTest, permuted: float) -> FTest:
     """Take the permutation's p-value; the formula's says how far past all the draws."""
-    is_past = permuted * (draws.N_PERMUTATIONS + 1) < 1.5
+    is_past = permuted * (N_PERMUTATIONS + 1) < 1.5
     return replace(test, pvalue=np.fmin(permuted, test.pvalue) if is_past else permuted)

@@ -109,11 +109,7 @@ class Pooled(Inference):
             # that it shapes would find them.
             return self.blind.results.inference.model_test
         directions = [_slope_directions(one) for one in self.each]
-        return _along_directions(self._own_tests, directions)
-
-    @property
-    def _own_tests(self) -> list[FTest]:
-        return [one.model_test for one in self.each]
+        return _along_directions([one.model_test for one in self.each], directions)
 
     def nested_test(self, reduced: Pooled, tests: Sequence[FTest]) -> FTest:
         """Pool the imputations' tests of this model against a smaller one."""
@@ -127,11 +123,6 @@ class Pooled(Inference):
     @property
     def y_norm(self) -> float:
         return float(np.mean([one.y_norm for one in self.each]))
-
-    @property
-    def fvalue(self) -> float:
-        # A binary or survival fit has no F, and says so.
-        return self.model_test.fvalue if self.is_least_squares else self.each[0].fvalue
 
     @property
     def k_constant(self) -> int:

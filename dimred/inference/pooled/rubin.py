@@ -134,7 +134,8 @@ def pooled_test(each: Sequence[FTest], size: int, increase: float) -> FTest:
     pvalues = np.maximum([test.pvalue for test in each], 1e-300)
     share = special.betaincinv(df / 2, size / 2, pvalues)
     mean = float(np.mean(ratio(df * (1 - share), size * share, np.nan)))
-    fvalue = max(deflated(mean, increase, count), 0.0)
+    # On complete null data, the fits' mean statistic is 1.
+    fvalue = max((mean - increase * (count - 1) / (count + 1)) / (1 + increase), 0.0)
     if size == 1:
         # This is a t test, and Reiter's df are far too few with few imputations.
         share = increase / (1 + increase)
@@ -152,11 +153,6 @@ def pooled_pvalues(pvalues: Any, df_num: Any = 1) -> Floats:
     fvalues = (statistics.mean(axis=0) / df_num - allowance) / (1 + increase)
     df = (count - 1) * (1 + 1 / increase.clip(1e-3)) ** 2 / df_num ** (3 / count)
     return np.asarray(special.fdtrc(df_num, df, fvalues.clip(0)))
-
-
-def deflated(mean: float, increase: float, count: int) -> float:
-    """Return D1 from the fits' mean statistic, which is 1 on complete null data."""
-    return (mean - increase * (count - 1) / (count + 1)) / (1 + increase)
 
 
 def _joint_df(increase: float, size: float, count: int, complete_df: float) -> float:

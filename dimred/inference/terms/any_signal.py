@@ -24,6 +24,7 @@ def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
     """Return the p-value of the hypothesis that no term matters."""
     units, x = rows.units, rows.bases.columns
     count = min(max(FLIPS_BY_COLUMNS // x.shape[1], FEWEST_FLIPS), MOST_FLIPS)
+    flips: Floats
     if (distinct := 2 ** (len(units) - 1)) <= count:
         flips = 1.0 - 2 * (np.arange(distinct)[:, None] >> np.arange(len(units)) & 1)
     else:

@@ -69,10 +69,8 @@ def credible(posteriors: list[Posterior], level: float, signal: bool) -> Credibl
     """
     budget = MOST_WORK * max(1, len(posteriors[0].terms) / MANY_TERMS)
     n_chains = sum(len(posterior.chains.models) for posterior in posteriors)
-    done, goal = (
-        0,
-        max(FEWEST_DRAWS // n_chains, 3 * WARM_UP) if signal else 2 * WARM_UP,
-    )
+    done = 0
+    goal = max(FEWEST_DRAWS // n_chains, 3 * WARM_UP) if signal else 2 * WARM_UP
     with progress(None, "Sampling", 0) as bar:
         while True:
             bar.total += (goal - done) * len(posteriors)
@@ -288,9 +286,8 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         tables = zip(*(own.options(rivals) for own in draws), strict=True)
         chances, besides = map(np.concatenate, tables)
         among = bases.subset(rivals)
-        twins = (among.likeness(among) > TWINS) & (
-            among.widths == among.widths[:, None]
-        )
+        twins = among.likeness(among) > TWINS
+        twins &= among.widths == among.widths[:, None]
         members, probability = _grown(chances, besides, twins, level)
         middle = len(chances) // 2
         for half in np.s_[::2, 1::2, :middle, middle:]:

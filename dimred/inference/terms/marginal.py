@@ -303,11 +303,8 @@ def _of_groups(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounte
         return null.totals(columns * roots) / np.sqrt(masses)[:, None]
 
     x_means, y_means = between(x), between(y[:, None])[:, 0]
-    x_part, y_part, r_part = (
-        column_squares(x_means),
-        y_means @ y_means,
-        y_means @ x_means,
-    )
+    x_part, y_part = column_squares(x_means), y_means @ y_means
+    r_part = y_means @ x_means
     absorbed = np.sum(between(null.fixed) ** 2)
     units = len(masses)
     df_between = units - absorbed

@@ -99,9 +99,8 @@ class TermRows:
         if strata is not None:
             covariates, x, y = resampling.sample.rows()
             weights = resampling.sample.row_weights
-            x, covariates = (
-                centred_within(a, weights, strata) for a in (x, covariates)
-            )
+            x = centred_within(x, weights, strata)
+            covariates = centred_within(covariates, weights, strata)
             within = Sample.of(x, y, covariates, weights=resampling.sample.weights)
             resampling = replace(resampling, sample=within)
         sample, sets = resampling.sample, resampling.folds.partition

@@ -1,1 +1,1 @@
-"""Terms taken whole: their bases, their clusters, and the lasso's choice of them."""
+"""Terms taken whole: their bases, their clusters, and the posterior over them."""

@@ -15,10 +15,7 @@ from dimred.numerics.terms.bases import TermBases
 class ClusterTree:
     """A binary tree. Nodes 0 to T - 1 are the terms, and node T + i is the i-th merge.
 
-    Attributes
-    ----------
-    merges : (T - 1, 2)
-    distances : (T - 1,)
+    ``merges`` (T - 1, 2) has the halves of each, and ``distances`` lie between them.
     """
 
     merges: Ints
@@ -53,8 +50,10 @@ class ClusterTree:
 
     def members(self, node: int) -> Ints:
         """Return a node's terms, in their written order."""
-        order, starts = self._layout
-        return np.sort(order[starts[node] :][: self.sizes[node]])
+        below = [node]
+        for one in below:
+            below += self.children(one)
+        return np.sort([one for one in below if one <= len(self.merges)])
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -63,13 +62,3 @@ class ClusterTree:
         for left, right in self.merges.tolist():
             sizes.append(sizes[left] + sizes[right])
         return sizes
-
-    @cached_property
-    def _layout(self) -> tuple[Ints, list[int]]:
-        """An order of the terms in which each node is a run, and where each starts."""
-        count = len(self.merges) + 1
-        starts = [0] * (self.root + 1)
-        for node in range(self.root, count - 1, -1):
-            left, right = self.children(node)
-            starts[left], starts[right] = starts[node], starts[node] + self.sizes[left]
-        return np.argsort(starts[:count]), starts
