@@ -13,11 +13,7 @@ from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Floats
-from dimred.numerics.outcomes import measures
-from dimred.numerics.outcomes.likelihood import (
-    RowLikelihood,
-    RowTerms,
-)
+from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms
 from dimred.numerics.outcomes.measures import (
     CalibrationCurve,
     Measure,
@@ -197,6 +193,14 @@ class BinaryValidation(Validation):
     ----------
     cutoff : float
         The share of events in the rows fitted. A higher probability predicts one.
+    n_events : int
+    brier, log_loss : float
+        The mean squared error of the probabilities, and the mean negative log of that
+        given to what happened.
+    sensitivity, specificity, balanced_accuracy : float
+        The shares of events and of non-events that are predicted, and their mean.
+    bias : float
+        The mean probability less the share of events.
 
     Examples
     --------
@@ -224,57 +228,24 @@ class BinaryValidation(Validation):
     ) -> None:
         super().__init__(response, table)
         self.cutoff, self._label = cutoff, str(event)
-        self._event, self._probability = (
-            self.table[["measured", "predicted"]].to_numpy().T
-        )
-
-    def _of_chances(self, column: str) -> dict[str, Measure]:
-        chances, weights = self._columns(column)
-        return binary_measures(self._event, chances, weights, self.cutoff)
+        self._given = y, chances, weights = self._columns("measured", "predicted")
+        found = binary_measures(y, chances, weights, cutoff)
+        self.brier, self.log_loss = found["brier"].value, found["log_loss"].value
+        self.sensitivity = self._mean(chances > cutoff, y == 1)
+        self.specificity = self._mean(chances <= cutoff, y == 0)
+        self.balanced_accuracy = (self.sensitivity + self.specificity) / 2
+        self.n_events, self.bias = int(y.sum()), self._mean(chances - y)
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
-        auc = Pairs(1 - self._event, self._event).measure(*self._columns(column))
-        return {"auc": auc} | self._of_chances(column)
-
-    @property
-    def n_events(self) -> int:
-        """The number of new rows with the event."""
-        return int(self._event.sum())
+        y, chances, weights = self._columns("measured", column)
+        auc = Pairs(1 - y, y).measure(chances, weights)
+        return {"auc": auc} | binary_measures(y, chances, weights, self.cutoff)
 
     @property
     def auc(self) -> float:
         """The chance that an event has a higher probability than a non-event."""
-        return measures.auc(self._event, self._probability, self._weights)
-
-    @property
-    def brier(self) -> float:
-        """The mean squared error of the probabilities."""
-        return self._of_chances("predicted")["brier"].value
-
-    @property
-    def log_loss(self) -> float:
-        """The mean negative log of the probability given to what happened."""
-        return self._of_chances("predicted")["log_loss"].value
-
-    @property
-    def sensitivity(self) -> float:
-        """The share of events whose probability is above the ``cutoff``."""
-        return self._mean(self._probability > self.cutoff, self._event == 1)
-
-    @property
-    def specificity(self) -> float:
-        """The share of non-events whose probability is not."""
-        return self._mean(self._probability <= self.cutoff, self._event == 0)
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """The mean of the sensitivity and the specificity."""
-        return (self.sensitivity + self.specificity) / 2
-
-    @property
-    def bias(self) -> float:
-        """The mean probability less the share of events."""
-        return self._mean(self._probability - self._event)
+        y, chances, weights = self._given
+        return Pairs(1 - y, y).concordance(chances, weights)
 
     def notes(self) -> list[str]:
         """Return the summary's notes."""
@@ -288,11 +259,10 @@ class BinaryValidation(Validation):
     def plot(self, kind: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
         panels = canvas.chosen_panels(("roc", "calibration"), kind, ax)
-        given = self._event, self._probability, self._weights
         if "roc" in panels:
-            curve = RocCurve.of(*given)
+            curve = RocCurve.of(*self._given)
             figure = plots.roc(curve, auc=self.auc, label=LABEL, ax=panels["roc"])
         if "calibration" in panels:
-            bins = CalibrationCurve.of(*given)
+            bins = CalibrationCurve.of(*self._given)
             figure = plots.calibration(bins, label=LABEL, ax=panels["calibration"])
         return figure

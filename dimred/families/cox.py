@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+# Some rows, with their log hazards and weights.
+Risks = tuple[Lifetimes, Floats, Floats]
 MAX_RISK_GROUPS = 6
 # Of a log hazard ratio for one standard deviation.
 LARGEST_ESTIMATE = 30.0
@@ -174,27 +176,22 @@ class Baseline:
             -np.where(strata < 0, np.nan, relative)[:, None] * cumulative[own]
         )
 
+    def plot_calibration(
+        self, given: Risks, time: float | None, label: str, ax: Axes | None
+    ) -> Figure:
+        """Plot the share of some rows with the event by a time, against its chance."""
+        rows, eta, weights = given
+        at = _read_times([np.median(rows.time) if time is None else time], "time")
+        chance = 1 - self.survival(eta, rows.strata, at)[:, 0]
+        curve = rows.calibration(at[0], chance, weights)
+        return plots.calibration(curve, label=f"{label}, by time {at[0]:.4g}", ax=ax)
+
 
 def _read_times(times: Any, name: str) -> Floats:
     values = np.atleast_1d(times)
     if values.ndim > 1 or values.dtype.kind not in "iuf" or not (values >= 0).all():
         raise ValueError(f"{name} must be numbers from 0 up, in the response's units.")
     return values
-
-
-def _calibration(
-    baseline: Baseline,
-    rows: Lifetimes,
-    eta: Floats,
-    weights: Floats,
-    time: float | None,
-    label: str,
-    ax: Axes | None,
-) -> Figure:
-    at = _read_times([np.median(rows.time) if time is None else time], "time")
-    chance = 1 - baseline.survival(eta, rows.strata, at)[:, 0]
-    curve = rows.calibration(at[0], chance, weights)
-    return plots.calibration(curve, label=f"{label}, by time {at[0]:.4g}", ax=ax)
 
 
 class SurvivalMeasures(LikelihoodMeasures):
@@ -207,6 +204,8 @@ class SurvivalMeasures(LikelihoodMeasures):
     >>> res = dimred.PCR.from_formula("Surv(kbit, event) ~ .", df, family="cox").fit()
     >>> list(res.hazard_ratios()), res.concordance_cv > 0.5
     (['hazard_ratio', 'ci_lower', 'ci_upper', 'pvalue'], True)
+    >>> res.predict_survival(df.head(3), [90, 100]).shape
+    (3, 2)
     """
 
     from_coefficients = ("validate", "hazard_ratios", "predict_survival")
@@ -246,14 +245,6 @@ class SurvivalMeasures(LikelihoodMeasures):
             A column for each. The default is the quartiles of the events' times.
         strata : str or array_like, optional
             The new rows' strata, unless ``new`` has the column that the model used.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100).assign(event=1)
-        >>> model = dimred.PCR.from_formula("Surv(kbit, event) ~ .", df, family="cox")
-        >>> model.fit().predict_survival(df.head(3), [90, 100]).shape
-        (3, 2)
         """
         rows, eta = self._rows, self._results.predict(new)
         if times is None:
@@ -322,7 +313,7 @@ class SurvivalMeasures(LikelihoodMeasures):
         """
         risks = self._inference.risks
         held_out = self._rows, risks.eta, risks.weights
-        return _calibration(self._baseline, *held_out, time, "Held out", ax)
+        return self._baseline.plot_calibration(held_out, time, "Held out", ax)
 
     def validate(
         self,
@@ -424,15 +415,13 @@ class SurvivalValidation(Validation):
     """How well a Cox fit ranks the survival times of new rows.
 
     In ``table``, ``measured`` is the time, ``event`` is 0 where it is censored, and
-    ``predicted`` is the linear predictor.
+    ``predicted`` is the linear predictor. ``n_events`` counts the events.
 
     Examples
     --------
     >>> import dimred
     >>> df = dimred.datasets.load_kbit(nobs=150).assign(event=1)
-    >>> model = dimred.PCR.from_formula(
-    ...     "kbit ~ .", df[:100], family="cox", status="event"
-    ... )
+    >>> model = dimred.PCR.from_formula("Surv(kbit, event) ~ .", df[:100], family="cox")
     >>> model.fit(3).validate(df[100:]).concordance > 0.5
     True
     """
@@ -445,14 +434,10 @@ class SurvivalValidation(Validation):
         parts = (self.table.get(name) for name in ("entry", "stratum"))
         given = (None if part is None else part.to_numpy() for part in parts)
         self._rows, self._baseline = Lifetimes(time, event, *given), baseline
+        self.n_events = int(event.sum())
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         return {"concordance": self._rows.pairs.measure(*self._columns(column))}
-
-    @property
-    def n_events(self) -> int:
-        """The number of new rows with the event."""
-        return int(self.table["event"].sum())
 
     @property
     def concordance(self) -> float:
@@ -472,4 +457,4 @@ class SurvivalValidation(Validation):
     ) -> Figure:
         """Plot the share with the event by a time against its predicted chance."""
         new = self._rows, self._eta, self._weights
-        return _calibration(self._baseline, *new, time, "New rows", ax)
+        return self._baseline.plot_calibration(new, time, "New rows", ax)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.partition import Partition
 from dimred.options import check_level
 from dimred.report import PValue, plots
-from dimred.results.family_measures import PredictionMeasures, only_if
+from dimred.results.family_measures import PredictionMeasures, Scored, only_if
 from dimred.results.performance import inflations
 from dimred.results.summaries import row_facts
 from dimred.results.validation import Validation, observed
@@ -41,7 +40,19 @@ def error_measures(
 
 
 class LeastSquaresMeasures(PredictionMeasures):
-    """What results offer with a numeric response."""
+    """What results offer with a numeric response.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PCR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit(3)
+    >>> lower, upper = res.rsquared_change_conf_int()
+    >>> lower < res.rsquared_change < upper
+    True
+    >>> res.performance().index.tolist()
+    ['rsquared', 'rmse']
+    """
 
     from_coefficients = ("validate", "fvalue", "plot_residuals")
     averaged = ("scale", "rsquared_change")
@@ -74,15 +85,6 @@ class LeastSquaresMeasures(PredictionMeasures):
         It lies around the adjusted R-squared, since the plain one is too high. Where
         the response shaped the components, it is for the R-squared that this fit would
         reach in new rows, which can be negative.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
-        >>> lower, upper = res.rsquared_conf_int()
-        >>> lower < res.rsquared_adj < upper
-        True
         """
         return pd.Series(
             fit_interval(self._inference, alpha, False), ["lower", "upper"]
@@ -103,8 +105,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         """The root mean squared held-out error, in the response's units."""
         return float(np.sqrt(self._inference.press / self._inference.sample.nobs))
 
-    @cached_property
-    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
+    def _scored(self, n_models: int) -> Scored:
         inference, asked = self._inference, self._inference.resampling
         sample, j, every = inference.sample, inference.fit.response, slice(None)
         y, weights = sample.rows()[2][:, j], sample.row_weights
@@ -127,9 +128,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         # The errors take the allowances for tuning and lone levels that PRESS has.
         errors *= np.sqrt([[ratio(inference.press, own @ own)], [1 / share]])
         about = y - inference.k_constant * np.average(y, weights=weights)
-        return [
-            error_measures(e, about, weights) for e in errors[: self._n_models]
-        ], raised
+        return [error_measures(e, about, weights) for e in errors[:n_models]], raised
 
     @property
     def fvalue(self) -> float:
@@ -142,17 +141,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         return self._inference.rsquared_change
 
     def rsquared_change_conf_int(self, alpha: float = 0.05) -> pd.Series:
-        """Return an interval for that change, of the kind of ``rsquared_conf_int``.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.PCR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit(3)
-        >>> lower, upper = res.rsquared_change_conf_int()
-        >>> lower < res.rsquared_change < upper
-        True
-        """
+        """Return an interval for that change, of the kind of ``rsquared_conf_int``."""
         return pd.Series(fit_interval(self._inference, alpha, True), ["lower", "upper"])
 
     def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
@@ -186,14 +175,6 @@ class LeastSquaresMeasures(PredictionMeasures):
             One less the level of the prediction intervals.
         weights : str or array_like, optional
             The default is the column that weighted the fit, if ``new`` has it.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.PLSR.from_formula("kbit ~ .", df.iloc[:80]).fit()
-        >>> res.validate(df.iloc[80:]).nobs
-        20
         """
         check_level("alpha", alpha)
         rows, index = self._results._rows_to_predict(new)
@@ -287,6 +268,18 @@ class Gaussian(Family):
 class LinearValidation(Validation):
     """The errors of a fit's predictions for new rows.
 
+    Attributes
+    ----------
+    rmsep, bias, sep : float
+        The root mean square, the mean and the standard deviation of the predicted less
+        the measured values.
+    rsquared : float
+        One less the squared errors' share of the new responses' variance.
+    rpd : float
+        The new responses' standard deviation over the RMSEP.
+    coverage : float
+        The share of the measured values that lie in their prediction intervals.
+
     Examples
     --------
     >>> import dimred
@@ -307,49 +300,22 @@ class LinearValidation(Validation):
 
     def __init__(self, response: str, table: pd.DataFrame, alpha: float) -> None:
         super().__init__(response, table)
-        self._measured, self._level = self.table["measured"], 1 - alpha
-        self._errors = self.table["predicted"] - self._measured
-        self._limits = self.table[["obs_ci_lower", "obs_ci_upper"]]
+        y, predicted, _ = self._columns("measured", "predicted")
+        lower, upper, _ = self._columns("obs_ci_lower", "obs_ci_upper")
+        self._level, errors = 1 - alpha, predicted - y
+        self.rmsep = self._mean(errors**2) ** 0.5
+        self.bias, self.sep = self._mean(errors), self._deviation(errors)
+        self.rsquared = self._scores()["rsquared"].value
+        self.rpd = float(ratio(self._deviation(y), self.rmsep, np.nan))
+        self.coverage = self._mean((lower <= y) & (y <= upper), ~np.isnan(lower))
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         y, predicted, weights = self._columns("measured", column)
         return error_measures(y - predicted, y - self._mean(y), weights)
 
-    def _deviation(self, values: pd.Series) -> float:
+    def _deviation(self, values: Floats) -> float:
         squares = self._mean((values - self._mean(values)) ** 2)
         return float(ratio(squares * self.nobs, self.nobs - 1, np.nan)) ** 0.5
-
-    @property
-    def rmsep(self) -> float:
-        """The root mean squared error of prediction, in the response's units."""
-        return self._mean(self._errors**2) ** 0.5
-
-    @property
-    def bias(self) -> float:
-        """The mean of the predicted less the measured values."""
-        return self._mean(self._errors)
-
-    @property
-    def sep(self) -> float:
-        """The standard error of prediction: the errors' standard deviation."""
-        return self._deviation(self._errors)
-
-    @property
-    def rsquared(self) -> float:
-        """One less the squared errors' share of the new responses' variance."""
-        return self._scores()["rsquared"].value
-
-    @property
-    def rpd(self) -> float:
-        """The new responses' standard deviation over the RMSEP."""
-        return float(ratio(self._deviation(self._measured), self.rmsep, np.nan))
-
-    @property
-    def coverage(self) -> float:
-        """The share of the measured values that lie in their prediction intervals."""
-        lower, upper = self._limits.to_numpy().T
-        inside = self._measured.between(lower, upper)
-        return self._mean(inside, ~np.isnan(lower))
 
     def notes(self) -> list[str]:
         """Return the summary's notes."""
@@ -364,9 +330,9 @@ class LinearValidation(Validation):
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot predicted against measured values, marking rows outside the model."""
         return plots.predictions(
-            self._measured.rename(self.endog_names),
+            self.table["measured"].rename(self.endog_names),
             self.table["predicted"],
-            intervals=self._limits,
+            intervals=self.table[["obs_ci_lower", "obs_ci_upper"]],
             level=self._level,
             outlier=self.table.get("outlier"),
             measures={"RMSEP": self.rmsep, "Bias": self.bias, "R²": self.rsquared},

@@ -28,11 +28,20 @@ from dimred.numerics.resample.refits import fit_folds
 from dimred.numerics.rules.rule import ComponentPath
 from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.results import summaries
-from dimred.results.component_fits.multi_response import MultiResponseResults
+from dimred.results.component_fits.multi_response import (
+    COEFFICIENTS,
+    MultiResponseResults,
+)
 from dimred.results.family_measures import Measures
-from dimred.results.narrative import MOST_FINDINGS, Narrative, software
+from dimred.results.narrative import (
+    MOST_FINDINGS,
+    Narrative,
+    relation,
+    software,
+    verdict,
+)
 from dimred.results.performance import inflations, performance_frame
-from dimred.results.validation import Validation, group_column, observed, weight_column
+from dimred.results.validation import Validation, observed, row_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -129,16 +138,13 @@ class ClassMeasures(Measures):
     @property
     def r2y(self) -> float:
         """The share of the indicator's variance explained, beyond any covariates."""
-        return float(self._inference.reduction.y_share[:, self._response].sum())
+        shares = self._inference.reduction.y_share
+        return float(shares[:, self._inference.fit.response].sum())
 
     @property
     def q2_cv(self) -> float:
         """Q², the same share in held-out rows."""
-        return float(self._inference.shared.retuned.q2[self._response])
-
-    @property
-    def _response(self) -> int:
-        return self._inference.fit.response
+        return float(self._inference.shared.retuned.q2[self._inference.fit.response])
 
     def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
         results, model = self._results, self._model
@@ -160,6 +166,9 @@ class ClassMeasures(Measures):
 
 class ClassValidation(Validation):
     """How well ``probabilities``, a column for each class, match the rows' classes.
+
+    ``accuracy`` is the share classed rightly, and ``balanced_accuracy`` the mean
+    `sensitivity`. ``log_loss`` is the mean negative log of the own class's probability.
 
     Examples
     --------
@@ -193,6 +202,8 @@ class ClassValidation(Validation):
         self.probabilities = pd.DataFrame(
             self._chances["predicted"], self.table.index, classes
         )
+        values = (measure.value for measure in self._scores().values())
+        self.balanced_accuracy, self.accuracy, self.log_loss = values
 
     def _own(self, column: str = "predicted") -> Floats:
         return self._chances[column][np.arange(self.nobs), self._codes]
@@ -218,21 +229,6 @@ class ClassValidation(Validation):
         labels, measured = self.probabilities.columns, self.table["measured"]
         right = self.table["predicted"] == measured
         return pd.Series([self._mean(right, measured == k) for k in labels], labels)
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """The mean of those shares, over the classes that occur."""
-        return self._scores()["balanced_accuracy"].value
-
-    @property
-    def accuracy(self) -> float:
-        """The share of all the rows that are classed rightly."""
-        return self._scores()["accuracy"].value
-
-    @property
-    def log_loss(self) -> float:
-        """The mean negative log of the probability given to a row's own class."""
-        return self._scores()["log_loss"].value
 
     def _confusion_table(self, title: str) -> Table:
         frame = self.confusion.rename(index=str, columns="as {}".format)
@@ -273,11 +269,7 @@ class ClassResults(MultiResponseResults):
     ((150, 3), True)
     """
 
-    _a_column_each = (
-        *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse", "vip"),
-        "y_loadings",
-    )
-    _a_number_each = ()
+    _of_each = COEFFICIENTS
     _first: Any
     _kind, _kinds = "class", "classes"
 
@@ -353,9 +345,7 @@ class ClassResults(MultiResponseResults):
         """Compare predictions with the classes of rows that were not fitted."""
         design, (rows, index) = self.model.design, self.model.encode(new)
         codes = observed(design, new, endog, index)[0][:, 0]
-        others = weight_column(design, new, weights) | self._row_checks(rows)
-        if self._shared.resampling.groups is not None:
-            others["group"] = group_column(design, new)
+        others = row_columns(self._frames[0][0], new, rows, weights)
         chances = self._chances(new)[1][: 1 + self._is_adjusted]
         return ClassValidation(self.classes, index, codes, chances, others)
 
@@ -458,8 +448,8 @@ class ClassResults(MultiResponseResults):
         return self._held_out._confusion_table("Classes of Held-Out Rows")
 
     @property
-    def _link(self) -> str:
-        return Narrative(self._first, f"the classes of {self.classes.name}")._link
+    def _narrative(self) -> Narrative:
+        return Narrative(self._first, f"the classes of {self.classes.name}")
 
     def _gain(self) -> list[str]:
         if not self._is_adjusted:
@@ -472,12 +462,10 @@ class ClassResults(MultiResponseResults):
         ]
 
     def _findings(self) -> list[str]:
-        verdict = "a" if self.f_pvalue < apa.LEVEL else "no"
         right, chance = self._held_out.sensitivity, 1 / len(self)
         hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
         return [
-            f"There is {verdict} significant relation {self._link} "
-            f"({PValue(self.f_pvalue).stated}).",
+            relation(self._narrative._link, self.f_pvalue),
             f"In new rows the fit classes {apa.percent(right.mean())} of an average "
             f"class rightly, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
@@ -492,14 +480,14 @@ class ClassResults(MultiResponseResults):
     def paragraph(self) -> Paragraph:
         """Write the methods and results, in APA style."""
         sizes = [f"{k}, n = {n:,}" for k, n in self.confusion_cv.sum(axis=1).items()]
-        verdict = "significant" if self.f_pvalue < apa.LEVEL else "not significant"
+        link, pvalue = self._narrative._link, self.f_pvalue
         return Paragraph.of(
-            *Narrative(self._first, f"the classes of {self.classes.name}").methods(),
+            *self._narrative.methods(),
             f"The classes were {'; '.join(sizes)}.",
             "Their probabilities came from linear discriminants of the scores, "
             f"multiplied by {apa.number(self.calibration_slope)} to calibrate held-out "
             "predictions.",
-            f"The relation {self._link} was {verdict}, {apa.p(self.f_pvalue)}.",
+            f"The relation {link} was {verdict(pvalue)}, {apa.p(pvalue)}.",
             f"The components reached R²Y = {apa.share(self.r2y)}, and cross-validation "
             f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
             f"{apa.share(self.balanced_accuracy_cv)} and log loss = "
@@ -514,12 +502,8 @@ class ClassResults(MultiResponseResults):
 
 def _discriminants(shared: Any) -> tuple[Floats, float]:
     """Return the fit's and the covariates' coefficients (2, P, K), and the factor."""
-    choice, sample, folds = (
-        shared.choice,
-        shared.reduction.sample,
-        shared.resampling.cv_folds,
-    )
-    outcome, y = choice.method.outcome, sample.y_root
+    choice, sample = shared.choice, shared.reduction.sample
+    outcome, y, folds = choice.method.outcome, sample.y_root, shared.resampling.cv_folds
     effects = np.array([fit.effects for fit in shared.fits])
     fitted = [
         coefficients(sample, np.zeros((1, sample.n_predictors, y.shape[1])))[0],

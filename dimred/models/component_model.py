@@ -237,13 +237,6 @@ class ComponentModel(AdjustedModel):
         groups : str or array_like, optional
             Rows that are held out together.
         seed : int
-
-        Examples
-        --------
-        >>> import dimred
-        >>> model = dimred.PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
-        >>> model.cross_validate(3).rmsep.index.tolist()
-        [0, 1, 2, 3]
         """
         model, groups = self.for_labels(groups, cv)
         resampling = model._fit_resampling("jackknife", groups, cv, seed)

@@ -32,6 +32,8 @@ class GLMResults(ColumnResults):
     >>> res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
     >>> res.llf > res.llnull, res.separated
     (True, False)
+    >>> list(res.anova())
+    ['df', 'deviance', 'F', 'PR(>F)']
     """
 
     inference: MaximumLikelihood
@@ -87,15 +89,6 @@ class GLMResults(ColumnResults):
         ``deviance`` is what the term saves. With the textbook covariance it is referred
         to chi-squared, as in R's anova and car's Anova, and ``F`` is it over ``df``.
         With a robust one, F allows for that covariance.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> df["high"] = df["kbit"] > 100
-        >>> res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
-        >>> list(res.anova())
-        ['df', 'deviance', 'F', 'PR(>F)']
         """
         inference, terms, typ = self.inference, self.model.design.terms, anova_type(typ)
         sample, rows = self.model.sample, []
@@ -130,8 +123,7 @@ class GLMResults(ColumnResults):
             return [
                 f"Only {count:,} rows inform {self.df_model:,} coefficients, so the "
                 "estimates are too large and the terms' tests find too much. Consider "
-                "PCR or "
-                "Ridge."
+                "PCR or Ridge."
             ]
         return []
 
@@ -171,9 +163,6 @@ class GLM(ColumnModel[Any]):
 
     def _results(self, resampling: Resampling) -> GLMResults | OLSResults:
         sample = self.sample
-        if self.outcome.is_linear:
-            fit = self.outcome.fit_columns(sample)
-            return OLSResults(self, GivenColumns(fit, resampling))
         if not self._can_fit:
             raise ValueError(
                 f"{sample.nobs:,} rows are too few for {sample.n_predictors:,} "
@@ -181,6 +170,8 @@ class GLM(ColumnModel[Any]):
                 "fit such data."
             )
         fit = self.outcome.fit_columns(sample)
+        if self.outcome.is_linear:
+            return OLSResults(self, GivenColumns(fit, resampling))
         return GLMResults(self, MaximumLikelihood(fit, resampling))
 
 

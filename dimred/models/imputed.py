@@ -140,7 +140,7 @@ def agreed(fits: list[Any], lacks_response: Any = None) -> Any:
     except ValueError:
         # Some frame's screen has kept too few predictors for that many.
         fits = [_with_count(fit, min(counts)) for fit in fits]
-    return pooled(fits, lacks_response)
+    return pooled(fits, lacks_response, is_ours=True)
 
 
 def _with_count(fit: Any, count: int) -> Any:

@@ -203,6 +203,7 @@ class Model:
         self._check(design)
         self.design, self.outcome = design, self.family.outcome(design)
         self.sample = sample or _compressed(design, self.outcome)
+        self._groups = design.sources.get("groups")  # their column, for validate
 
     @property
     def _has_intercept(self) -> bool:
@@ -327,17 +328,27 @@ class Model:
                 design = design.without_labels(labels, what)
         model = self if design is self.design else self.with_design(design)
         if groups is not None:
-            return model, groups
+            return model._grouped_by(groups), groups
         if (
             may_group
             and labelled
             and alike_within(model.sample, self.design.row_codes(cv, "cv"))
         ):
             remarks = (*design.remarks, GROUPED_BY_CV)
-            return model.with_design(replace(design, remarks=remarks)), cv
+            model = model.with_design(replace(design, remarks=remarks))
+            return model._grouped_by(cv), cv
         if has_replicates(model.sample):
             warnings.warn(REPLICATES, stacklevel=3)
         return model, None
+
+    def _grouped_by(self, groups: Any) -> Self:
+        """Return a model that knows which column, if any, holds a fit's groups."""
+        name = groups if isinstance(groups, str) else None
+        if groups is self.design.groups:
+            name = self.design.sources.get("groups")
+        model = self if name == self._groups else copy.copy(self)
+        model._groups = name
+        return model
 
     def _resampling(
         self,
@@ -363,18 +374,9 @@ class Model:
                 None if groups is None else self.design.row_values(groups, "groups")
             )
             cv = split_labels(cv, self.design.x, self.design.y, labels)
+        asked = cov_type, codes, self._folds(cv, codes), int(seed), maxlags
         events = self.family.events(self.design)
-        folds = self._folds(cv, codes)
-        return Resampling(
-            self.sample,
-            cov_type,
-            codes,
-            folds,
-            int(seed),
-            maxlags,
-            events,
-            self.design.strata,
-        )
+        return Resampling(self.sample, *asked, events, self.design.strata)
 
     def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:
         if cv is None:

@@ -185,15 +185,6 @@ class OLS(ColumnModel[OLSResults]):
 
         ``"a = b"`` is the regression on ``a + b``, and works even if the two are
         exactly collinear.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> model = dimred.OLS.from_formula("kbit ~ Def1 + Def2 + Def3", df)
-        >>> res = model.fit_constrained("Def1 = Def2 = Def3")
-        >>> res.constraint_test.df_num
-        2
         """
         check_square("fit_constrained", len(self.exog_names), "Use fewer predictors.")
         full = self.fit(**options)

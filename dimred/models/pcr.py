@@ -100,8 +100,10 @@ class PCR(ComponentModel):
     Examples
     --------
     >>> import dimred
-    >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-    >>> res.n_components
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> dimred.PCR.from_formula("kbit ~ .", df).fit().n_components
+    3
+    >>> dimred.PCR.from_correlation("kbit ~ .", df.corr(), 100).fit().n_components
     3
     """
 
@@ -124,13 +126,6 @@ class PCR(ComponentModel):
 
         There are no rows to jackknife, so the predictors' errors are the textbook
         ones. The components' tests are exact.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> corr = dimred.datasets.load_kbit(nobs=100).corr()
-        >>> dimred.PCR.from_correlation("kbit ~ .", corr, 100).fit().n_components
-        3
         """
         design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
         return cls(design, Sample.of_moments(*moments), standardize=standardize)

@@ -92,14 +92,10 @@ class PLSR(ComponentModel):
 
     Parameters
     ----------
-    endog : array_like, shape (n,) or (n, q)
-    exog : array_like, shape (n, p)
-    covariates : str, list of str or array_like, optional
-        Adjusted for, and kept out of the components.
+    endog, exog, covariates, standardize
+        As in `PCR`.
     family, weights, groups, event, status, strata, entry, exposure, missing
         As in `GLM.from_formula`.
-    standardize : bool or "pareto", default True
-        If false, the variables are only centred; "pareto" divides by the SD's root.
     algorithm : {"nipals", "simpls"}
         They differ only with several responses.
 

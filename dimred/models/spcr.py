@@ -51,6 +51,8 @@ class SPCRResults(ComponentResults):
     >>> res = dimred.SPCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
     >>> res.importance.shape == (13, res.n_components)
     True
+    >>> set(res.reduce().selected) <= set(res.selected)
+    True
     """
 
     title = "Supervised PCR Regression Results"
@@ -94,7 +96,7 @@ class SPCRResults(ComponentResults):
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The held-out error and likelihood ratio of each threshold and count."""
-        shared = self._shared
+        shared, outcome = self._shared, self.model.outcome
         search = shared.choice.search or rule_search.search_rules(
             shared.resampling,
             replace(shared.choice.method, rule=Screen()),
@@ -104,17 +106,13 @@ class SPCRResults(ComponentResults):
         sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
         loss = search.loss_sums.sum(axis=0)
         mean = loss[at, counts] / self.nobs
-        ratios = shared.method.outcome.likelihood_ratio(
-            loss[at, counts], loss[at, 0], self.nobs
-        )
+        ratios = outcome.likelihood_ratio(loss[at, counts], loss[at, 0], self.nobs)
         return pd.DataFrame(
             {
                 "threshold": self._thresholds(sizes),
                 "n_features": sizes,
                 "n_components": counts,
-                self.model.family.loss: np.sqrt(mean)
-                if self.model.outcome.is_linear
-                else mean,
+                self.model.family.loss: np.sqrt(mean) if outcome.is_linear else mean,
                 "likelihood_ratio": ratios,
             }
         )
@@ -124,21 +122,10 @@ class SPCRResults(ComponentResults):
         return self.model.sample.levels.reached(self._reduction.kept)
 
     def reduce(self, n_features: int | None = None) -> SPCRResults:
-        """Refit on those of the kept predictors that are most important.
+        """Refit on the ``n_features`` most important of the predictors kept.
 
-        Parameters
-        ----------
-        n_features : int, optional
-            How many. The default has the highest mean likelihood ratio over five
-            hold-outs of a quarter of the rows.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.SPCR.from_formula("kbit ~ .", df).fit(1, n_features=8)
-        >>> set(res.reduce().selected) <= set(res.selected)
-        True
+        The default has the highest mean likelihood ratio over five hold-outs of a
+        quarter of the rows.
         """
         shared, winnowing = self._shared, None
         count, most = shared.count, len(self._reduction.kept)
@@ -241,15 +228,11 @@ class SPCR(ComponentModel):
 
     Parameters
     ----------
-    endog : array_like, shape (n,)
-    exog : array_like, shape (n, p)
-    covariates : str, list of str or array_like, optional
-        Adjusted for, and kept out of the components. Screening is then by partial
-        correlation.
+    endog, exog, covariates, standardize
+        As in `PCR`, for one response. Screening is always by correlation, which is
+        partial with covariates.
     family, weights, groups, event, status, strata, entry, exposure, missing
         As in `GLM.from_formula`.
-    standardize : bool, default True
-        If false, the variables are only centred. Screening is still by correlation.
 
     Examples
     --------

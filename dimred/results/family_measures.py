@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,8 +19,9 @@ from dimred.results.narrative import Narrative
 from dimred.results.performance import inflations, performance_frame
 from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
 from dimred.results.summaries import row_facts
-from dimred.results.validation import group_column, observed, weight_column
+from dimred.results.validation import observed, row_columns
 
+Scored = tuple[list[dict[str, Measure]], tuple[float, float]]
 # Other layers read these, and users have no need of them.
 INTERNAL = {
     *("inference", "method_facts", "method_notes", "prefix", "slopes_and_intervals"),
@@ -85,7 +85,7 @@ class Measures:
 
     @property
     def _has_components(self) -> bool:
-        return hasattr(self._results, "components")
+        return bool(self._results._parts)
 
     @classmethod
     def has(cls, name: str) -> bool:
@@ -137,35 +137,19 @@ class PredictionMeasures(Measures):
             ``ci_upper``. With covariates, ``covariates_only`` is that of their own
             model in the same folds. ``gain``, between ``gain_lower`` and
             ``gain_upper``, is positive if the predictors improve on it.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.PLSR.from_formula("kbit ~ .", df, covariates="Act_Eng").fit()
-        >>> res.performance().index.tolist()
-        ['rsquared', 'rmse']
         """
-        scores, raised = self._scored
-        return performance_frame(
-            scores, self._inference.resampling.units, alpha, raised
-        )
+        scores, raised = self._scored(1 + bool(self._model.design.covariate_names))
+        units = self._inference.resampling.units
+        return performance_frame(scores, units, alpha, raised)
 
-    @property
-    def _n_models(self) -> int:
-        return 1 + bool(self._model.design.covariate_names)
-
-    @property
-    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
-        """The measures of the fit and of any covariates, and their `inflations`."""
+    def _scored(self, n_models: int) -> Scored:
+        """Return the measures of the fit and of any covariates, and `inflations`."""
         raise NotImplementedError
 
     def _beside(self, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
         """Return new rows' weights, groups, checks and prediction by the covariates."""
         design, sample = self._model.design, self._model.sample
-        columns = weight_column(design, new, weights) | self._results._row_checks(rows)
-        if self._inference.resampling.groups is not None:
-            columns["group"] = group_column(design, new)
+        columns = row_columns(self._results, new, rows, weights)
         if design.covariate_names:
             covariates, _, y = sample.rows()
             y = y[:, [self._inference.fit.response]]
@@ -232,8 +216,7 @@ class LikelihoodMeasures(PredictionMeasures):
         """Return the measures of some held-out predictions, the chief one first."""
         raise NotImplementedError
 
-    @cached_property
-    def _scored(self) -> tuple[list[dict[str, Measure]], tuple[float, float]]:
+    def _scored(self, n_models: int) -> Scored:
         outcome, risks = self._model.outcome, self._inference.risks
         each = [risks, risks.covariates_only or risks]
         at = risks.eta[None], risks.weights[None]
@@ -244,7 +227,7 @@ class LikelihoodMeasures(PredictionMeasures):
             outcome.likelihood.residuals(*at)[0] * risks.weights,
             outcome.likelihood.variances(*at)[0] * risks.weights,
         )
-        return [self._scores(one) for one in each[: self._n_models]], raised
+        return [self._scores(one) for one in each[:n_models]], raised
 
     def _outcome_facts(self) -> dict[str, Any]:
         event = self._model.design.event
@@ -279,13 +262,11 @@ class LikelihoodMeasures(PredictionMeasures):
         return self._outcome_facts() | self._held_out_facts()
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._results._shrunken:
-            notes.append(
-                f"The predictors' {self._family.ratio}s are shrunken towards 1, and "
-                "shared among correlated ones. associations gives each one's own."
-            )
-        return notes
+        note = (
+            f"The predictors' {self._family.ratio}s are shrunken towards 1, and shared "
+            "among correlated ones. associations gives each one's own."
+        )
+        return [note] if self._results._shrunken else []
 
     def method_sentences(self) -> list[str]:
         fit, text = self._inference.fit, []

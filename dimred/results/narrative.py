@@ -18,11 +18,11 @@ from scipy import special
 from dimred.inference.hypotheses import FTest
 from dimred.report import Paragraph, PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
-from dimred.results.scores.component_narrative import SCALED
 from dimred.results.summaries import ratios
 
 MOST_FINDINGS = 4
 MOST_STATED = 8
+SCALED = {True: "standardized ", "pareto": "Pareto-scaled "}
 HIGH_VIF = 5
 POWER = 0.8
 # Cohen's large effect, as a share of variance.
@@ -52,6 +52,17 @@ def stated(test: FTest, name: str = "") -> str:
     return apa.test("F", test.fvalue, [test.df_num, test.df_denom], test.pvalue)
 
 
+def verdict(pvalue: float) -> str:
+    """Say on which side of the level a p-value lies."""
+    return "significant" if pvalue < LEVEL else "not significant"
+
+
+def relation(link: str, pvalue: float) -> str:
+    """Open a summary with the test of a ``link`` such as "between x and y"."""
+    article = "a" if pvalue < LEVEL else "no"
+    return f"There is {article} significant relation {link} ({PValue(pvalue).stated})."
+
+
 def in_sentence(label: str) -> str:
     """Write a summary's label of a measure as a sentence needs it."""
     words = label.replace("-squared", "²").replace("Brier Score", "Brier").split()
@@ -72,7 +83,6 @@ class Narrative:
         self._design, self._family = results.model.design, results.model.family
         self._sample, self._response = results.model.sample, response
         covariates = [term.name for term in self._design.covariate_terms]
-        self._beyond = f", beyond {listing(covariates)}" * bool(covariates)
         self._covariates = listing(covariates) if covariates else ""
 
     @property
@@ -96,7 +106,8 @@ class Narrative:
         """What the model's test is of."""
         terms, subject = self._design.terms, self._results._tested
         subject = terms[0].name if len(terms) == 1 else subject
-        return f"between {subject} and {self.outcome}{self._beyond}"
+        beyond = f", beyond {self._covariates}" * bool(self._covariates)
+        return f"between {subject} and {self.outcome}{beyond}"
 
     def findings(self) -> list[str]:
         """Say whether there is signal, how well the fit predicts, and what to do."""
@@ -140,16 +151,13 @@ class Narrative:
         pvalue = self._results.f_pvalue
         if np.isnan(pvalue):
             return "These data allow no test of the model as a whole."
-        link = f"{self._link} ({PValue(pvalue).stated})"
-        if pvalue < LEVEL:
-            return f"There is a significant relation {link}."
-        least = self._least_detectable()
-        if not least >= LARGE_EFFECT:
-            return f"There is no significant relation {link}."
+        text = relation(self._link, pvalue)
+        if pvalue < LEVEL or not (least := self._least_detectable()) >= LARGE_EFFECT:
+            return text
         size = f", explaining about {apa.percent(round(least, 1))} of the variance"
         return (
-            f"There is no significant relation {link}, but so small a sample could "
-            f"only have shown a large effect{'' if self._family.risk else size}."
+            f"{text[:-1]}, but so small a sample could only have shown a large effect"
+            f"{'' if self._family.risk else size}."
         )
 
     def _least_detectable(self) -> float:
@@ -192,9 +200,9 @@ class Narrative:
         if not self._covariates or "gain" not in (found := self._performance):
             return text
         alone, gain, lower, upper = map(apa.statistic, found.iloc[-4:])
-        verdict = "add" if found["gain_lower"] > 0 else "bring no clear gain:"
+        adds = "add" if found["gain_lower"] > 0 else "bring no clear gain:"
         return (
-            f"{text} The covariates alone reach {alone}, so the predictors {verdict} "
+            f"{text} The covariates alone reach {alone}, so the predictors {adds} "
             f"{gain} (95% CI {lower} to {upper})."
         )
 
@@ -225,9 +233,8 @@ class Narrative:
         if not (results.f_pvalue >= LEVEL and self._design.intercept):
             return []
         names = list(self._significant)
-        if hasattr(results, "components"):
-            tests = results.components.pvalues
-            names = [*tests.index[tests < LEVEL], *names]
+        for parts in results._parts:
+            names = [*parts.names[parts.pvalues < LEVEL], *names]
         if not names:
             return []
         return [
@@ -325,10 +332,9 @@ class Narrative:
         test = self._inference.model_test
         if np.isnan(test.pvalue):
             return "The model as a whole could not be tested."
-        verdict = "significant" if test.pvalue < LEVEL else "not significant"
         return (
-            f"The relation {self._link}{',' * bool(self._beyond)} was {verdict}, "
-            f"{stated(test, self._inference.test_name)}."
+            f"The relation {self._link}{',' * bool(self._covariates)} was "
+            f"{verdict(test.pvalue)}, {stated(test, self._inference.test_name)}."
         )
 
     def _fit(self) -> list[str]:

@@ -30,6 +30,9 @@ from dimred.report import Facts, PValue
 from dimred.results.narrative import stated
 from dimred.results.results import Results
 
+if TYPE_CHECKING:
+    from statsmodels.stats.contrast import ContrastResults
+
 MAX_DEPENDENCIES_NAMED = 3
 TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
@@ -104,10 +107,6 @@ class ColumnResults(Results):
         return notes
 
 
-if TYPE_CHECKING:
-    from statsmodels.stats.contrast import ContrastResults
-
-
 class OLSResults(ColumnResults):
     """The results of `OLS`.
 
@@ -118,6 +117,12 @@ class OLSResults(ColumnResults):
     >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit(cov_type="HC3")
     >>> res.params.index.tolist(), res.df_resid
     (['Intercept', 'Def3', 'Oral2'], 97)
+    >>> res.anova(1).index.tolist()
+    ['Def3', 'Oral2', 'Residual']
+    >>> list(res.omitted_variable_bias("Oral2"))
+    ['full', 'reduced', 'bias', 'effect', 'slope']
+    >>> res.to_statsmodels().nobs, res.get_influence().cooks_distance[0].shape
+    (100.0, (100,))
     """
 
     inference: GivenColumns
@@ -136,14 +141,9 @@ class OLSResults(ColumnResults):
             np.nan,
         )
         partial = ratio(unique, np.sqrt(unique**2 + self.ssr), np.nan)
-        return pd.DataFrame(
-            {
-                "zero_order": zero_order,
-                "partial": partial,
-                "semipartial": unique / self.inference.tss**0.5,
-            },
-            self._names[at],
-        )
+        table = np.column_stack([zero_order, partial, unique / self.inference.tss**0.5])
+        columns = ["zero_order", "partial", "semipartial"]
+        return pd.DataFrame(table, self._names[at], columns)
 
     @property
     def durbin_watson(self) -> float:
@@ -173,14 +173,6 @@ class OLSResults(ColumnResults):
 
         Two columns give each term's size. Cohen's ``f_squared`` is its sum of squares
         over the residual one, and ``partial_eta_sq`` is it over the two together.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.OLS.from_formula("kbit ~ Def3 * Oral2", df).fit()
-        >>> res.anova(1).index.tolist()
-        ['Def3', 'Oral2', 'Def3:Oral2', 'Residual']
         """
         terms, typ = self.model.design.terms, anova_type(typ)
         products = [term for term in terms if len(term.factors) > 1]
@@ -216,14 +208,6 @@ class OLSResults(ColumnResults):
             ``bias``, their difference, is the term's ``effect`` times the ``slope``
             of the term on that predictor. A term of several columns has an effect
             and a slope for each.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Samp3", df).fit()
-        >>> list(res.omitted_variable_bias("Samp3"))
-        ['full', 'reduced', 'bias', 'effect', 'slope']
         """
         sample, design = self._fit.sample, self.model.design
         if self._aliased.any():
@@ -255,14 +239,6 @@ class OLSResults(ColumnResults):
         Aliased columns are left out. A jackknife or bootstrap covariance, which
         statsmodels lacks, becomes the classical one, and "CR2" becomes "cluster". With
         weights, the model is WLS.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
-        >>> res.to_statsmodels().outlier_test().shape
-        (100, 3)
         """
         from statsmodels.regression.linear_model import OLS, WLS
 
@@ -291,16 +267,7 @@ class OLSResults(ColumnResults):
         return named_fit(model, design, self.model.encode, **asked, use_t=True)
 
     def get_influence(self) -> Any:
-        """Return statsmodels' measures of each row's influence, such as Cook's.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> res = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit()
-        >>> res.get_influence().cooks_distance[0].shape
-        (100,)
-        """
+        """Return statsmodels' measures of each row's influence, such as Cook's."""
         from statsmodels.regression.linear_model import OLS
 
         # statsmodels measures influence only without weights, so they go into the rows.
@@ -366,8 +333,8 @@ class ConstrainedResults(Results):
 
     def _method_sentences(self) -> list[str]:
         return [
-            f"The coefficients were constrained so that {self._wording}; the test of "
-            f"this gave {stated(self._constraint_test)}."
+            f"The coefficients were constrained so that {self._wording}.",
+            f"The test of this gave {stated(self._constraint_test)}.",
         ]
 
     def method_notes(self) -> list[str]:

@@ -16,6 +16,7 @@ from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes, SurvivalCurve
 from dimred.options import check_choice
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.plots import canvas
+from dimred.results.narrative import verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,11 +119,11 @@ class ProportionalHazards(Displayed):
     def paragraph(self) -> Paragraph:
         """Write up the test, in APA style."""
         chi2, df, pvalue = self.table.iloc[-1]
-        verdict = "significant" if pvalue < apa.LEVEL else "not significant"
+        test = apa.test("χ²", chi2, [df], pvalue)
         return Paragraph.of(
             "We tested proportional hazards by the scaled Schoenfeld residuals "
             "(Grambsch & Therneau, 1994).",
-            f"The global test was {verdict}, {apa.test('χ²', chi2, [df], pvalue)}.",
+            f"The global test was {verdict(pvalue)}, {test}.",
             f"Separate tests were significant for {apa.listing(self._changing)}."
             if self._changing
             else "",

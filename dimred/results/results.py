@@ -27,6 +27,7 @@ from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
 from dimred.results.narrative import Narrative
+from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
@@ -45,6 +46,30 @@ class Results(Displayed):
 
     Point estimates come from ``fit``. Inference is computed on first use. The
     family adds names of its own, such as ``rsquared`` or ``odds_ratios``.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit()
+    >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
+    >>> "parallel analysis" in res.summary().as_text()
+    True
+    >>> res.paragraph()
+    We modeled kbit (N = 13) from 13 predictors by principal components ...
+    >>> list(res.summary_frame())
+    ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper', 'std_coef', 'vif']
+    >>> res.conf_int(0.10).shape, res.std_conf_int().shape
+    ((14, 2), (13, 2))
+    >>> bool((res.adjusted_pvalues("holm") >= res.pvalues.iloc[1:]).all())
+    True
+    >>> res.t_test("Def1 = Def2").df_denom, res.f_test("Oral1 = 0, Oral2 = 0").df_num
+    (12, 2)
+    >>> fvalue, pvalue, df_diff = res.compare_f_test(res.model.fit(1))
+    >>> res.predict(df.iloc[[4, 7]]).index.tolist()
+    [4, 7]
+    >>> list(res.get_prediction(df.head(2)).summary_frame(alpha=0.05))
+    ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower',
+     'obs_ci_upper']
     """
 
     title = "Regression Results"
@@ -99,9 +124,10 @@ class Results(Displayed):
         """Fit another model of this kind as this one was, repeating any tuning."""
         return model.fit(**options)
 
-    def _tables(self) -> list[Table]:
-        """Return the tables that come before the coefficients."""
-        return []
+    @property
+    def _parts(self) -> list[Any]:
+        """The components, alone in a list; or an empty one."""
+        return [self.components] if "components" in vars(self) else []
 
     def method_facts(self) -> dict[str, Any]:
         """Return the summary's facts about the method."""
@@ -113,11 +139,11 @@ class Results(Displayed):
 
     def _method_sentences(self) -> list[str]:
         """Return the paragraph's sentences on tuning and other details of the fit."""
-        return []
+        return [text for parts in self._parts for text in parts._kept()]
 
     def _own_findings(self) -> list[str]:
-        """Return the opening sentence on what this method finds, if it has one."""
-        return []
+        """Return the opening sentence on what any components are made of."""
+        return [makeup(parts.loadings) for parts in self._parts]
 
     def _warnings(self) -> list[str]:
         """Return the opening sentences that a reader must not miss."""
@@ -135,7 +161,7 @@ class Results(Displayed):
         order = self.model.exog_order
         return pd.DataFrame(values[order], self._names[order], columns)
 
-    def _by_predictor(self, values: Floats) -> pd.Series:
+    def _by_predictor(self, values: np.ndarray) -> pd.Series:
         shown = self._fit.sample.shown
         return pd.Series(values[shown], self._names[self._predictors][shown])
 
@@ -190,20 +216,7 @@ class Results(Displayed):
         return information_criterion(name, self.llf, self.inference.n_parameters, size)
 
     def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
-        """Test this model against a nested one, dimred's or statsmodels'.
-
-        Returns
-        -------
-        fvalue, pvalue, df_diff : float
-
-        Examples
-        --------
-        >>> import dimred
-        >>> model = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit())
-        >>> fvalue, pvalue, df_diff = model.fit(3).compare_f_test(model.fit(1))
-        >>> df_diff
-        2
-        """
+        """Return F, its p-value and df against a nested fit, ours or statsmodels'."""
         test = compared([restricted, self])[1][0]
         return test.fvalue, test.pvalue, test.df_num
 
@@ -279,15 +292,7 @@ class Results(Displayed):
         return 1 / self.vif
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.conf_int(0.10).shape
-        (14, 2)
-        """
+        """Return intervals, which exclude zero exactly when ``pvalues < alpha``."""
         return self._frame(self.inference.estimates.intervals(alpha))
 
     def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -295,13 +300,6 @@ class Results(Displayed):
 
         They exclude zero when those of `conf_int` do. OLS's allow for the standard
         deviations being estimated; a shrunken fit's are `conf_int`'s, rescaled.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.std_conf_int().shape
-        (13, 2)
         """
         units = self._standardizer[self._predictors, None]
         limits = standardized_limits(self.inference, alpha) * units
@@ -315,27 +313,13 @@ class Results(Displayed):
         spread = np.linalg.norm(factor, axis=1)
         factor = factor * ratio(self.inference.estimates.errors, spread)[:, None]
         factor = np.where(self.inference.tested[:, None], factor, np.nan)
-        factor, names = (
-            factor[self.model.exog_order],
-            self._names[self.model.exog_order],
-        )
+        factor, names = factor[self.model.exog_order], self.params.index
         return pd.DataFrame(factor @ factor.T, names, names, copy=False)
 
     def adjusted_pvalues(self, method: str = "fdr_bh") -> pd.Series:
-        """Correct the predictors' p-values for their number.
+        """Correct the predictors' p-values for their number, with any screened out.
 
-        Parameters
-        ----------
-        method : str
-            Any method of ``statsmodels.stats.multitest.multipletests``. Predictors
-            that were screened out count in the number.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> bool((res.adjusted_pvalues("holm") >= res.pvalues.iloc[1:]).all())
-        True
+        ``method`` is any of ``statsmodels.stats.multitest.multipletests``.
         """
         from statsmodels.stats.multitest import multipletests
 
@@ -377,19 +361,8 @@ class Results(Displayed):
     def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> ContrastResults:
         """Test linear hypotheses one at a time.
 
-        Parameters
-        ----------
-        r_matrix : str, array_like or tuple
-            As in statsmodels: ``"a = b, c = 1"``, a matrix R, or ``(R, q)``.
-        use_t : bool, optional
-            Accepted as in statsmodels, if true.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.t_test("Def1 = Def2").df_denom
-        12
+        As in statsmodels, ``r_matrix`` is ``"a = b, c = 1"``, a matrix R, or
+        ``(R, q)``. ``use_t`` is accepted if true.
         """
         from dimred.inference.contrasts import TTest
 
@@ -397,15 +370,7 @@ class Results(Displayed):
         return TTest(self._contrast(r_matrix))
 
     def f_test(self, r_matrix: Any) -> ContrastResults:
-        """Test linear hypotheses, written as for `t_test`, all at once.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.f_test("Oral1 = 0, Oral2 = 0").df_num
-        2
-        """
+        """Test linear hypotheses, written as for `t_test`, all at once."""
         return self._contrast(r_matrix).f_test()
 
     def wald_test(
@@ -418,15 +383,7 @@ class Results(Displayed):
         return self._contrast(r_matrix).f_test(use_f is None or use_f)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return the whole coefficient table.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> list(res.summary_frame())
-        ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper', 'std_coef', 'vif']
-        """
+        """Return the whole coefficient table."""
         vif = np.full(len(self._names), np.nan)
         vif[self._predictors][self._fit.sample.shown] = self.vif.to_numpy()
         found = self.inference.estimates
@@ -465,14 +422,6 @@ class Results(Displayed):
         A binomial fit gives probabilities, and a Cox fit gives log hazards against
         that of a row at the means. A Poisson fit gives expected counts, for the rows'
         own exposure or for ``exposure``: a column's name, a number, or one for each.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit()
-        >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
-        >>> res.predict(df.iloc[[4, 7]]).index.tolist()
-        [4, 7]
         """
         rows, index = self._rows_to_predict(exog, self._needed)
         values = evaluate(self._fit.sample, self._fit.coefficients, rows)
@@ -486,15 +435,6 @@ class Results(Displayed):
         """Predict with confidence and prediction intervals.
 
         A fit with components warns of new rows that lie far outside the model.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit()
-        >>> res = dimred.PCR.from_formula("kbit ~ .", df).fit()
-        >>> list(res.get_prediction(df.head(2)).summary_frame(alpha=0.05))
-        ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper', 'obs_ci_lower',
-         'obs_ci_upper']
         """
         rows, index = self._rows_to_predict(exog)
         if exog is not None:
@@ -534,13 +474,6 @@ class Results(Displayed):
             The heading, and the label of the response.
         xname : list or dict, optional
             A label for every coefficient, or for some by name.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> "parallel analysis" in res.summary().as_text()
-        True
         """
         narrative = Narrative(self, yname)
         findings = narrative.findings()
@@ -553,7 +486,7 @@ class Results(Displayed):
             *summaries.data_notes(self.model, self.inference),
         ]
         facts = self._facts(yname or self.endog_names)
-        blocks: list[Facts | Table] = [facts, *self._tables(), table]
+        blocks = [facts, *(parts.table() for parts in self._parts), table]
         return Summary(title or self.title, blocks, notes, findings)
 
     def _coefficient_table(
@@ -577,19 +510,12 @@ class Results(Displayed):
         """Write the methods and results for a paper, in APA style.
 
         Its ``references`` lists the works that it cites.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=100)
-        >>> dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df).fit().paragraph()
-        We modeled kbit (N = 100) from Def3 and Oral2 by least squares. ...
         """
         return Narrative(self).paragraph()
 
     def _paper_tables(self) -> list[Table]:
-        parts = self.components._paper_tables() if hasattr(self, "components") else []
-        return [*parts, self._paper_coefficients()]
+        first = [table for parts in self._parts for table in parts._paper_tables()]
+        return [*first, self._paper_coefficients()]
 
     def _paper_coefficients(self) -> Table:
         narrative = Narrative(self)

@@ -14,6 +14,7 @@ from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots import canvas
 from dimred.report.rounding import format_column
+from dimred.results.by_response import ByResponse
 from dimred.results.narrative import in_sentence
 from dimred.results.performance import performance_frame
 
@@ -55,16 +56,14 @@ def observed(
     return y, events
 
 
-def weight_column(design: Design, new: Any, weights: Any) -> dict[str, Floats]:
-    """Return the weights given, or those in the column that weighted the fit."""
-    found = design.new_weights(new, weights)
-    return {} if found is None else {"weight": found}
-
-
-def group_column(design: Design, new: Any) -> Any:
-    """Return the new rows' labels in the column that grouped the fit, or else None."""
-    name = design.sources.get("groups")
-    return new[name].to_numpy() if name in getattr(new, "columns", ()) else None
+def row_columns(results: Any, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
+    """Return new rows' weights, their distances, and groups if the fit had any."""
+    found, name = results.model.design.new_weights(new, weights), results.model._groups
+    columns = ({} if found is None else {"weight": found}) | results._row_checks(rows)
+    if results.inference.resampling.groups is not None:
+        is_given = name in getattr(new, "columns", ())
+        columns["group"] = new[name].to_numpy() if is_given else None
+    return columns
 
 
 class Validation(Displayed):
@@ -115,7 +114,7 @@ class Validation(Displayed):
         """Return the measures with intervals, as a fit's ``performance`` does.
 
         ``groups`` labels each new row's cluster. The default is the column that was
-        named in ``from_formula``.
+        named in ``fit`` or ``from_formula``.
         """
         labels = self.table.get("group", pd.RangeIndex(self.nobs))
         if groups is not None:
@@ -202,7 +201,7 @@ class Validation(Displayed):
         )
 
 
-class MultiValidation(Displayed):
+class MultiValidation(ByResponse):
     """A `LinearValidation` of each of several responses, as ``validation["y"]``.
 
     Each measure, such as ``rmsep``, is a Series here.
@@ -220,36 +219,27 @@ class MultiValidation(Displayed):
         self._each = each
         self._labels = {"nobs": "Rows", **next(iter(each.values())).measures}
 
-    def __getitem__(self, response: str) -> Validation:
-        return self._each[str(response)]
-
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("_labels", ()):
             raise AttributeError(
                 f"The validation of several responses has no {name!r}. Take one "
                 "response first, as in validation['y']."
             )
-        return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+        return self._gathered(name)
 
     def performance(self, alpha: float = 0.05, *, groups: Any = None) -> pd.DataFrame:
         """Return the measures with intervals, indexed by response and measure."""
-        each = self._each.items()
-        return pd.concat({y: one.performance(alpha, groups=groups) for y, one in each})
+        return self._gathered("performance")(alpha, groups=groups)
 
     def summary(self) -> Summary:
         """Tabulate the measures of each response."""
-        labels = self._labels
-        frame = pd.DataFrame({label: getattr(self, n) for n, label in labels.items()})
+        frame = pd.DataFrame({t: self._gathered(n) for n, t in self._labels.items()})
         notes = dict.fromkeys(n for one in self._each.values() for n in one.notes())
         frame["Outside"] = [len(one.outliers) for one in self._each.values()]
         findings = [one.summary().findings[0] for one in self._each.values()]
         return Summary(
             "Validation on New Rows", [Table(frame)], list(notes), findings[:4]
         )
-
-    def paragraph(self) -> Paragraph:
-        """Write up each response's validation, in APA style."""
-        return Paragraph.of(*(one.paragraph() for one in self._each.values()))
 
     def plot(self) -> Figure:
         """Plot predicted against measured values, in a panel for each response."""

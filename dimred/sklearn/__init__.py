@@ -1,15 +1,13 @@
 """PCR, PLSR, SPCR and Ridge as scikit-learn regressors and classifiers."""
 
-from dimred.sklearn.classifiers import (
+from dimred.sklearn.estimators import (
     PCRClassifier,
-    PLSRClassifier,
-    RidgeClassifier,
-    SPCRClassifier,
-)
-from dimred.sklearn.regressors import (
     PCRRegressor,
+    PLSRClassifier,
     PLSRRegressor,
+    RidgeClassifier,
     RidgeRegressor,
+    SPCRClassifier,
     SPCRRegressor,
 )
 

@@ -154,6 +154,18 @@ def test_copies_of_rows_in_one_group_add_no_precision(family):
         copied.performance(groups="id")
 
 
+@pytest.mark.parametrize("family", list(RESPONSES))
+@pytest.mark.parametrize("built_with", [None, "site"])
+def test_validation_finds_the_groups_that_were_named_in_fit(family, built_with):
+    df, new = (simulated(80, seed).assign(id=np.arange(80) // 2) for seed in (1, 2))
+    formula = f"{RESPONSES[family]} ~ {MARKERS}"
+    model = PCR.from_formula(formula, df, family=family, groups=built_with)
+    checked = model.fit(1, groups="id").validate(new)
+    assert_allclose(checked.performance(), checked.performance(groups=new["id"]))
+    with pytest.raises(ValueError, match="every new row's group"):
+        model.fit(1, groups=np.arange(80) // 4).validate(new).performance()
+
+
 def test_influences_are_derivatives_by_the_weights():
     df = simulated(40)
     t, e, w, risk = df[["t", "e", "w", "a"]].to_numpy().T

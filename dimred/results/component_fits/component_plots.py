@@ -30,6 +30,10 @@ class ComponentPlots:
     _shared: ComponentFit
     _responses: list[int]
 
+    def plot_permutation(self: Any, *, ax: Axes | None = None) -> Figure:
+        """Plot the statistic of ``permutation_test`` against its draws."""
+        return self.permutation_test.plot(ax=ax)
+
     def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
         """Plot the predictors' eigenvalues with the line of parallel analysis."""
         shared = self._shared

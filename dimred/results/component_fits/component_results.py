@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.permutation import draws
-from dimred.inference.permutation.draws import exceedances
+from dimred.inference.permutation.draws import describe, exceedances
 from dimred.inference.permutation.model_test import Association
+from dimred.inference.resampling import Resampling
 from dimred.report import (
     Displayed,
     Facts,
@@ -23,8 +23,8 @@ from dimred.report import (
 )
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.row_checks import RowChecks
+from dimred.results.narrative import relation, verdict
 from dimred.results.results import Results
-from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.scores.components import Components
 
 if TYPE_CHECKING:
@@ -58,32 +58,14 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
     @property
     def permutation_test(self) -> PermutationTest:
         """The permutation test of the model, which allows unequal variances."""
-        inference = self.inference
-        return PermutationTest(
-            inference.association, draws.describe(inference.resampling)
-        )
-
-    def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
-        """Plot the model's statistic against its permutation distribution."""
-        return self.permutation_test.plot(ax=ax)
+        return PermutationTest(self.inference.association, self.inference.resampling)
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         is_tuned = self.inference.shared.choice.curve is not None
         return model.fit("cv" if is_tuned else self.n_components, **options)
 
-    def _tables(self) -> list[Table]:
-        return [self.components.table()]
-
     def method_facts(self) -> dict[str, Any]:
         return {"Components": f"{self.n_components} ({self._shared.choice.reason})"}
-
-    def _method_sentences(self) -> list[str]:
-        return [
-            *kept(self.components),
-        ]
-
-    def _own_findings(self) -> list[str]:
-        return [makeup(self.components.loadings)]
 
 
 class PermutationTest(Displayed):
@@ -106,7 +88,7 @@ class PermutationTest(Displayed):
     True
     """
 
-    def __init__(self, association: Association, draws: str) -> None:
+    def __init__(self, association: Association, resampling: Resampling) -> None:
         statistics, names = association.statistics, list(association.names)
         pvalues = [exceedances(row)[0] / len(row) for row in statistics]
         self.pvalue = association.pvalue
@@ -114,7 +96,7 @@ class PermutationTest(Displayed):
             {"statistic": statistics[:, 0], "pvalue": pvalues}, names
         )
         self.null = pd.DataFrame(statistics[:, 1:].T, columns=names, copy=True)
-        self._draws = draws
+        self._draws = describe(resampling)
 
     def summary(self) -> Summary:
         """Show the hypothesis, the statistics and their joint p-value."""
@@ -127,26 +109,20 @@ class PermutationTest(Displayed):
             "The model's p-value allows for having tried both statistics, and gives "
             "the first the greater weight."
         )
-        blocks: list[Facts | Table] = [
-            Facts(facts),
-            Table(self.table, pvalues=["pvalue"]),
-        ]
-        verdict = "a" if self.pvalue < apa.LEVEL else "no"
+        table = Table(self.table, pvalues=["pvalue"])
+        notes = [note] * (len(self.table) > 1)
         findings = [
-            f"There is {verdict} significant relation between the predictors and the "
-            f"response ({PValue(self.pvalue).stated}).",
+            relation("between the predictors and the response", self.pvalue),
             "The test is of the predictors together, and does not say which matter.",
         ]
-        notes = [note] * (len(self.table) > 1)
-        return Summary("Permutation Test", blocks, notes, findings)
+        return Summary("Permutation Test", [Facts(facts), table], notes, findings)
 
     def paragraph(self) -> Paragraph:
         """Write up the test, in APA style."""
-        verdict = "significant" if self.pvalue < apa.LEVEL else "not significant"
         return Paragraph.of(
             "We tested the relation between the predictors and the response by "
             f"{self._draws}, with studentized statistics (DiCiccio & Romano, 2017).",
-            f"It was {verdict}, {apa.p(self.pvalue)}.",
+            f"It was {verdict(self.pvalue)}, {apa.p(self.pvalue)}.",
         )
 
     def plot(self, *, ax: Axes | None = None) -> Figure:

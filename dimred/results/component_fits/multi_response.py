@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.design.names import closest
-from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import joint_association
-from dimred.report import (
-    Displayed,
-    Facts,
-    Paragraph,
-    PValue,
-    Summary,
-    Table,
-    apa,
-    plots,
-)
+from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots import canvas
 from dimred.results import summaries
+from dimred.results.by_response import ByResponse
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.component_results import (
     ComponentResults,
@@ -32,7 +22,7 @@ from dimred.results.component_fits.component_results import (
 )
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.family_measures import INSTEAD, offered
-from dimred.results.narrative import Narrative, software
+from dimred.results.narrative import Narrative, relation, software
 from dimred.results.scores.components import Components
 from dimred.results.validation import MultiValidation
 
@@ -41,28 +31,21 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SHARED = (
-    "nobs",
-    "cov_type",
-    "vif",
-    "tolerance",
-    "eigenvalues",
-    "x_weights",
-    "x_loadings",
+    *("nobs", "cov_type", "vif", "tolerance", "eigenvalues", "x_weights", "x_loadings"),
     *("selected", "threshold", "threshold_curve", "plot_threshold", "n_imputations"),
 )
-A_COLUMN_EACH = (
-    *("params", "bse", "raw_bse", "tvalues", "pvalues", "std_params", "std_bse"),
-    *("resid", "fittedvalues", "vip", "y_loadings"),
+COEFFICIENTS = (
+    *("params", "bse", "tvalues", "pvalues", "std_params", "std_bse", "vip"),
+    "y_loadings",
 )
-A_NUMBER_EACH = (
-    *("rsquared", "rsquared_adj", "rsquared_cv", "fvalue", "f_pvalue", "df_model"),
-    *("df_resid", "effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
-    "rsquared_change",
-    "rmse_cv",
+OF_THE_FIT = (
+    *("raw_bse", "resid", "fittedvalues", "rsquared", "rsquared_adj", "rsquared_cv"),
+    *("rsquared_change", "rmse_cv", "fvalue", "f_pvalue", "df_model", "df_resid"),
+    *("effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
 )
 
 
-class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
+class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
     """Results for several responses; ``results["y"]`` holds those of one.
 
     What is a Series for one response is a frame here, with a column for each, and
@@ -77,9 +60,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
     ((13, 2), (13,))
     """
 
-    _a_column_each: tuple[str, ...] = A_COLUMN_EACH
-    _a_number_each: tuple[str, ...] = A_NUMBER_EACH
-    _kind, _kinds = "response", "responses"
+    _of_each: tuple[str, ...] = COEFFICIENTS + OF_THE_FIT
 
     def __init__(self, each: Sequence[ComponentResults]) -> None:
         first = each[0]
@@ -91,33 +72,17 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             self.model, [one.inference for one in each], first.prefix
         )
 
-    def __getitem__(self, response: str) -> ComponentResults:
-        each = {str(name): one for name, one in self._each.items()}
-        if str(response) not in each:
-            advice = closest(str(response), list(each))
-            raise KeyError(f"There is no {self._kind} {response!r}. {advice}")
-        return each[str(response)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._each)
-
-    def __len__(self) -> int:
-        return len(self._each)
-
     def __dir__(self) -> list[str]:
-        names = SHARED + self._a_column_each + self._a_number_each
         own = offered(self)
         if "vip" not in dir(self._first):
             own -= {"joint_vip", "plot_vip"}
-        return [*own, *set(names).intersection(dir(self._first))]
+        return [*own, *set(SHARED + self._of_each).intersection(dir(self._first))]
 
     def __getattr__(self, name: str) -> Any:
         if name in SHARED:
             return getattr(self._first, name)
-        if name in self._a_column_each:
-            return self._gathered(lambda one: getattr(one, name))
-        if name in self._a_number_each:
-            return pd.Series({y: getattr(one, name) for y, one in self._each.items()})
+        if name in self._of_each:
+            return self._gathered(name)
         if name == "joint_vip":
             raise AttributeError("Only PLSR has variable importance in projection.")
         advice = " " + INSTEAD[name] if name in INSTEAD else ""
@@ -129,24 +94,16 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
             f"Results of several {self._kinds} have no {name!r}.{advice}"
         )
 
-    def _gathered(self, get: Callable[[Any], Any], axis: int = 1) -> pd.DataFrame:
-        return pd.concat({y: get(one) for y, one in self._each.items()}, axis=axis)
-
     @cached_property
     def permutation_test(self) -> PermutationTest:
         """The joint test that no response is related to the predictors."""
         each = [one.inference.association for one in self._each.values()]
-        null = draws.describe(self._shared.resampling)
-        return PermutationTest(joint_association(each), null)
+        return PermutationTest(joint_association(each), self._shared.resampling)
 
     @property
     def joint_pvalue(self) -> float:
         """That test's p-value; ``f_pvalue`` holds each response's own."""
         return self.permutation_test.pvalue
-
-    def plot_permutation(self, *, ax: Axes | None = None) -> Figure:
-        """Plot the joint test's statistic against its permutation distribution."""
-        return self.permutation_test.plot(ax=ax)
 
     @property
     def joint_vip(self) -> pd.Series:
@@ -176,28 +133,26 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
 
     def predict(self, exog: Any = None) -> pd.DataFrame:
         """Predict every response."""
-        return self._gathered(lambda one: one.predict(exog))
+        return self._gathered("predict")(exog)
 
     def validate(
         self, new: Any, endog: Any = None, *, alpha: float = 0.05, weights: Any = None
     ) -> MultiValidation:
         """Compare every response's predictions with its values in new rows."""
-        each = self._each.items()
-        return MultiValidation(
-            {y: r.validate(new, endog, alpha=alpha, weights=weights) for y, r in each}
-        )
+        each = self._gathered("validate")(new, endog, alpha=alpha, weights=weights)
+        return MultiValidation(each)
 
     def performance(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out measures, indexed by response and measure."""
-        return self._gathered(lambda one: one.performance(alpha), axis=0)
+        return self._gathered("performance")(alpha)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the intervals, indexed by response and coefficient."""
-        return self._gathered(lambda one: one.conf_int(alpha), axis=0)
+        return self._gathered("conf_int")(alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the coefficient tables, indexed by response and coefficient."""
-        return self._gathered(lambda one: one.summary_frame(alpha), axis=0)
+        return self._gathered("summary_frame")(alpha)
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
         """Summarize the shared components, and each response's fit and coefficients."""
@@ -244,15 +199,13 @@ class MultiResponseResults(RowChecks, ComponentPlots, Displayed):
         ]
 
     def _findings(self) -> list[str]:
-        verdict = "a" if self.joint_pvalue < apa.LEVEL else "no"
         predicted = [
             f"{apa.percent(max(share, 0))} of the variance in {name}"
             for name, share in self.rsquared_cv.items()
         ]
         warnings = self._warnings()
         return [
-            f"There is {verdict} significant relation between the predictors and the "
-            f"responses ({PValue(self.joint_pvalue).stated}).",
+            relation("between the predictors and the responses", self.joint_pvalue),
             f"In new rows the fit predicts {apa.listing(predicted, 4)}.",
             *self._first._own_findings(),
             *(warnings[:1] or [f"results[{next(iter(self))!r}] reports on one alone."]),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,12 @@ from dimred.inference.hypotheses import Estimates
 from dimred.inference.pooled.pooled_inference import Pooled, PooledModeration
 from dimred.inference.pooled.rubin import Rubin, pooled_covariance, pooled_estimates
 from dimred.numerics.arrays import Floats, Ints, ratio
-from dimred.report import Summary, Table, plots
+from dimred.report import Summary
 from dimred.report.model_column import ModelColumn
-from dimred.results.scores.loading_tables import direction_note, loadings_table
+from dimred.results.scores.loading_tables import direction_note
 from dimred.results.scores.moderation import Moderation
 from dimred.results.scores.rotated import RotatedComponents
 from dimred.results.scores.score_effects import ScoreEffects
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class PooledComponents(ScoreEffects):
@@ -49,8 +45,6 @@ class PooledComponents(ScoreEffects):
         super().__init__(first.model, first.inferences, first.names)
         self._each, self._pooled, self.title = each, pooled, first.title
         self._is_rotated = isinstance(first, RotatedComponents)
-        if self._is_rotated:
-            self._shares_shown = ("X share", "y share")
         in_order = self._reduction.rule.sequential and not self._is_rotated
         self._matches = _matches([one.loadings.to_numpy() for one in each], in_order)
 
@@ -173,10 +167,6 @@ class PooledComponents(ScoreEffects):
         facts = first._facts | {"No. Imputations": len(each)}
         return Moderation(fit, first._moderator, self.names, facts, first._alpha)
 
-    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
-        """Plot the mean loadings, with the predictors sorted by component."""
-        return plots.loadings(self.sorted_loadings, top=top, ax=ax)
-
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column of the components' pooled coefficients."""
         facts = {"N": self._pooled.sample.nobs}
@@ -184,24 +174,14 @@ class PooledComponents(ScoreEffects):
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Show the components' pooled tests and their mean loadings."""
-        first = self._each[0]
-        title = f"Loadings after {first.method}" if self._is_rotated else "Loadings"
-        table, notes = loadings_table(
-            self.loadings, self.communalities, title, max_rows
-        )
-        blocks = [self.table(alpha), table]
-        if np.count_nonzero(self.correlation) > len(self.names):
-            blocks.append(Table(self.correlation, "Correlations of the components"))
         pooled = (
             f"The components of {len(self._each)} imputations were matched by their "
             "loadings, which are averaged. Coefficients are pooled by Rubin's rules."
         )
-        return Summary(
-            f"Pooled {type(self.model).__name__} Components and Loadings",
-            blocks,
-            [pooled, direction_note(self.loadings), *notes, *self._covariate_notes()],
-            self._findings(),
-        )
+        notes = [pooled, direction_note(self.loadings)]
+        method = getattr(self._each[0], "method", "")
+        found = self._summary(alpha, max_rows, notes, method)
+        return replace(found, title=f"Pooled {found.title}")
 
 
 def _matches(loadings: Sequence[Floats], in_order: bool) -> list[tuple[Ints, Floats]]:

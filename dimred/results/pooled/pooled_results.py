@@ -13,21 +13,24 @@ import pandas as pd
 from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
-from dimred.report import Facts, PValue, Table
+from dimred.report import Facts, PValue
 from dimred.results.comparison import compared
 from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
-from dimred.results.scores.component_narrative import kept, makeup
 from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
-AVERAGED = ("eigenvalues", "vip", "penalty", "llnull", "prsquared")
-SHARED = ("n_components",)
+AVERAGED = ("n_components", "eigenvalues", "vip", "penalty", "llnull", "prsquared")
 # These, and every name that ends in _cv, come from fills made without the response.
 HELD_OUT = (
     *("performance", "permutation_test", "plot_permutation", "plot_predictions"),
     *("plot_roc", "plot_calibration", "plot_survival"),
+)
+IMPUTED = (
+    "Missing values were imputed by chained equations (van Buuren & "
+    "Groothuis-Oudshoorn, 2011) from the other variables, including the outcome, with "
+    "draws based on the observed values of similar cases."
 )
 _MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
 
@@ -58,26 +61,24 @@ class PooledResults(Results):
     """
 
     inference: Pooled
-    # The model and its call, if it made the frames itself.
-    _imputed_by: Any = None
     llf = property(lambda self: self._mean("llf"))
     aic = property(lambda self: self._mean("aic"))
     bic = property(lambda self: self._mean("bic"))
     df_resid = property(lambda self: self._mean("df_resid"))
 
-    def __init__(self, fits: Sequence[Any], blind: Any) -> None:
+    def __init__(self, fits: Sequence[Any], blind: Any, is_ours: bool) -> None:
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
         super().__init__(first.model, Pooled([fit.inference for fit in fits], blind))
         self.title = f"Pooled {first.title}"
         self._method_name, self._tested = first._method_name, first._tested
-        self._shrunken = first._shrunken
+        self._shrunken, self._is_ours = first._shrunken, is_ours
         if hasattr(first, "components"):
             each = [fit.components for fit in fits]
             self.components = PooledComponents(each, self.inference)
 
     def __dir__(self) -> list[str]:
         measures, each = self._measures, set(dir(self.fits[0]))
-        taken = {*AVERAGED, *SHARED, *measures.averaged, *measures.from_coefficients}
+        taken = {*AVERAGED, *measures.averaged, *measures.from_coefficients}
         taken |= set(filter(_is_held_out, each))
         own = {name for name in offered(self) if not Measures.of_any_family(name)}
         return list(own | (each & (taken | offered(self))))
@@ -93,8 +94,6 @@ class PooledResults(Results):
             return getattr(self.inference.blind.results, name)
         if name in (*AVERAGED, *self._measures.averaged):
             return self._mean(name)
-        if name in SHARED:
-            return getattr(self.fits[0], name)
         if name not in self._measures.from_coefficients and name in dir(self.fits[0]):
             raise AttributeError(
                 f"{name!r} is not pooled, as it describes one set of values. Each fit "
@@ -107,7 +106,7 @@ class PooledResults(Results):
         each = [getattr(fit, name) for fit in self.fits]
         if callable(each[0]):
             return lambda *a, **k: sum(own(*a, **k) for own in each) / len(each)
-        if isinstance(each[0], int) and len(set(each)) == 1:
+        if isinstance(each[0], int | np.integer) and len(set(each)) == 1:
             return each[0]
         return sum(each) / len(each)
 
@@ -115,11 +114,6 @@ class PooledResults(Results):
     def missing_information(self) -> pd.Series:
         """The share of each coefficient's precision that the missing values cost."""
         return self._series(self.inference.missing_information)
-
-    @property
-    def df_inference(self) -> Any:
-        """The degrees of freedom of each coefficient's t test, as a Series."""
-        return self._series(np.asarray(self.inference.estimates.df))
 
     @cached_property
     def std_params(self) -> pd.Series:
@@ -132,8 +126,11 @@ class PooledResults(Results):
         values = [fit.std_params for fit in self.fits]
         errors = np.nan_to_num([fit.std_bse for fit in self.fits])
         pooled = Rubin.of(values, errors, np.inf).errors
-        tested = self.inference.tested[self._predictors]
-        return self._by_predictor(np.where(tested, pooled, np.nan))
+        return pd.Series(pooled, self.std_params.index).where(self._has_test)
+
+    @property
+    def _has_test(self) -> pd.Series:
+        return self._by_predictor(self.inference.tested[self._predictors])
 
     @cached_property
     def vif(self) -> pd.Series:
@@ -155,10 +152,8 @@ class PooledResults(Results):
         """Return the fits' intervals for ``std_params``, widened by their spread."""
         values = np.array([fit.std_params for fit in self.fits])
         limits = np.nan_to_num([fit.std_conf_int(alpha) for fit in self.fits])
-        pooled = pd.DataFrame(
-            pooled_limits(values, limits, alpha), self.std_params.index
-        )
-        return pooled[self.inference.tested[self._predictors]].reindex(pooled.index)
+        pooled = pooled_limits(values, limits, alpha)
+        return pd.DataFrame(pooled, self.std_params.index).where(self._has_test, axis=0)
 
     @property
     def rsquared(self) -> float:
@@ -213,19 +208,14 @@ class PooledResults(Results):
         return self.get_prediction(rows)
 
     def _method_sentences(self) -> list[str]:
-        how = ""
-        if self._imputed_by:
-            how = (
-                ", made by chained equations (van Buuren & Groothuis-Oudshoorn, 2011),"
-            )
+        first, *others = (fit._method_sentences() for fit in self.fits)
         return [
-            f"We fitted the model to {self.n_imputations} imputed data sets{how} and "
-            "pooled the results (Rubin, 1987).",
-            *(kept(self.components) if hasattr(self, "components") else ()),
+            IMPUTED * self._is_ours,
+            f"We fitted the model to {self.n_imputations} imputed data sets and pooled "
+            "the results (Rubin, 1987).",
+            *super()._method_sentences(),
+            *(text for text in first if all(text in own for own in others)),
         ]
-
-    def _own_findings(self) -> list[str]:
-        return [makeup(self.components.loadings)] if hasattr(self, "components") else []
 
     def _warnings(self) -> list[str]:
         each = [fit._warnings() for fit in self.fits]
@@ -237,9 +227,6 @@ class PooledResults(Results):
         if hasattr(self.fits[0], "penalty"):
             return {"Mean Penalty": self.penalty}
         return super().method_facts() if self.model.outcome.is_linear else {}
-
-    def _tables(self) -> list[Table]:
-        return [self.components.table()] if hasattr(self, "components") else []
 
     def _facts(self, response: str) -> Facts:
         inference, design = self.inference, self.model.design

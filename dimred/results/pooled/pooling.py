@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import mode
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools
-from dimred.report import Displayed, Paragraph, Summary, Table
+from dimred.report import Summary, Table
+from dimred.results.by_response import ByResponse
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
 from dimred.results.scores.score_effects import ScoreEffects
+from dimred.results.validation import MultiValidation
 
 _SAME_CALL = "Fit every frame with the same call."
-# What must agree, how to read it from a fit, and the mend.
-_SETTINGS: tuple[tuple[str, Callable[[Any], Any], str], ...] = (
-    ("method", lambda fit: type(fit.model).__name__, _SAME_CALL),
-    ("kind of results", lambda fit: type(fit).__name__, _SAME_CALL),
-    ("family", lambda fit: fit.model.family, _SAME_CALL),
-    ("event", lambda fit: fit.model.design.event, _SAME_CALL),
-    ("formula", lambda fit: "".join((fit.model.formula or "none").split()), _SAME_CALL),
-    ("response", lambda fit: fit.model.endog_names, _SAME_CALL),
-    ("covariates", lambda fit: fit.model.design.covariate_names, _SAME_CALL),
-    ("standardize", lambda fit: getattr(fit.model, "standardize", None), _SAME_CALL),
-    ("having weights", lambda fit: fit.model.design.weights is not None, _SAME_CALL),
-)
+# What must agree, and how to read it from a fit.
+_SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "method": lambda fit: type(fit.model).__name__,
+    "kind of results": lambda fit: type(fit).__name__,
+    "family": lambda fit: fit.model.family,
+    "event": lambda fit: fit.model.design.event,
+    "formula": lambda fit: "".join((fit.model.formula or "none").split()),
+    "response": lambda fit: fit.model.endog_names,
+    "covariates": lambda fit: fit.model.design.covariate_names,
+    "standardize": lambda fit: getattr(fit.model, "standardize", None),
+    "having weights": lambda fit: fit.model.design.weights is not None,
+}
 
 
 def pool(fits: Iterable[Any]) -> Any:
@@ -64,23 +65,27 @@ def pool(fits: Iterable[Any]) -> Any:
     return pooled(list(fits))
 
 
-def pooled(each: list[Any], lacks_response: Bools | None = None) -> Any:
-    """Pool fits; ``lacks_response`` marks the rows whose response was imputed."""
+def pooled(
+    each: list[Any], lacks_response: Bools | None = None, is_ours: bool = False
+) -> Any:
+    """Pool fits; ``lacks_response`` marks the rows whose response was imputed.
+
+    Only if the imputation ``is_ours`` can the results say how it was done.
+    """
     for fit in each:
         _require_poolable(fit)
     if len(each) < 2:
         raise ValueError(f"pool needs at least two fits, and got {len(each)}.")
-    for what, read, mend in _SETTINGS:
-        _require_same(what, [read(fit) for fit in each], mend)
+    for what, read in _SETTINGS.items():
+        _require_same(what, [read(fit) for fit in each])
     _require_same_rows([fit.model.design for fit in each])
     if isinstance(each[0], ScoreEffects):
-        rotations = [getattr(c, "method", None) for c in each]
-        _require_same("rotation", rotations, _SAME_CALL)
+        _require_same("rotation", [getattr(c, "method", None) for c in each])
         fits = [c.model.results_class(c.model, c.inferences[0]) for c in each]
         return PooledComponents(each, pooled(fits).inference)
     _require_same_inference([responses_of(fit)[0].inference for fit in each])
     by_response = [
-        PooledResults(fits, BlindFit(fits, lacks_response))
+        PooledResults(fits, BlindFit(fits, lacks_response), is_ours)
         for fits in zip(*map(responses_of, each), strict=True)
     ]
     if isinstance(each[0], Results):
@@ -117,7 +122,7 @@ class BlindFit:
         return responses_of(first._refitted(model, options))[first._fit.response]
 
 
-class PooledResponses(Displayed):
+class PooledResponses(ByResponse):
     """Pooled results for several responses; ``results["y"]`` holds those of one.
 
     What is a Series for one response is a frame here, and a number is a Series.
@@ -137,19 +142,14 @@ class PooledResponses(Displayed):
         self.model, self.nobs = first.model, first.nobs
         self.n_components, self.n_imputations = first.n_components, first.n_imputations
 
-    def __getitem__(self, response: str) -> PooledResults:
-        return self._each[str(response)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._each)
-
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        found = {y: getattr(one, name) for y, one in self._each.items()}
-        if not callable(next(iter(found.values()))):
-            return _gathered(found)
-        return lambda *a, **k: _gathered({y: f(*a, **k) for y, f in found.items()})
+        return self._gathered(name)
+
+    def validate(self, new: Any, endog: Any = None, **options: Any) -> MultiValidation:
+        """Compare every response's predictions with its values in new rows."""
+        return MultiValidation(self._gathered("validate")(new, endog, **options))
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
         """Summarize each response in turn."""
@@ -161,19 +161,8 @@ class PooledResponses(Displayed):
             findings=[one.findings[0] for one in each if one.findings],
         )
 
-    def paragraph(self) -> Paragraph:
-        """Write up each response in turn."""
-        return Paragraph.of(*(one.paragraph() for one in self._each.values()))
-
     def _paper_tables(self) -> list[Table]:
         return [one._paper_coefficients() for one in self._each.values()]
-
-
-def _gathered(found: dict[str, Any]) -> Any:
-    first = next(iter(found.values()))
-    if isinstance(first, pd.Series | pd.DataFrame):
-        return pd.concat(found, axis=int(first.ndim == 1))
-    return pd.Series(found) if np.isscalar(first) else found
 
 
 def _require_poolable(fit: Any) -> None:
@@ -192,7 +181,7 @@ def _require_poolable(fit: Any) -> None:
         )
 
 
-def _require_same(what: str, values: list[Any], mend: str) -> None:
+def _require_same(what: str, values: list[Any], mend: str = _SAME_CALL) -> None:
     for at, value in enumerate(values):
         if value != values[0]:
             raise ValueError(
@@ -225,8 +214,8 @@ def _require_same_rows(designs: list[Any]) -> None:
 
 def _require_same_inference(inferences: list[Any]) -> None:
     asked = [one.resampling for one in inferences]
-    _require_same("response", [one.fit.response for one in inferences], _SAME_CALL)
-    _require_same("cov_type", [one.cov_type for one in asked], _SAME_CALL)
+    _require_same("response", [one.fit.response for one in inferences])
+    _require_same("cov_type", [one.cov_type for one in asked])
     for at, one in enumerate(asked):
         if not np.array_equal(one.units, asked[0].units):
             raise ValueError(
@@ -236,6 +225,6 @@ def _require_same_inference(inferences: list[Any]) -> None:
     if not hasattr(inferences[0], "shared"):
         return
     counts = [one.shared.count for one in inferences]
-    usual = Counter(counts).most_common(1)[0][0]
+    usual = mode(counts)
     mend = f"Refit every frame with the most common count: fit(n_components={usual})."
     _require_same("the count of components", counts, mend)

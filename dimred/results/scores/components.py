@@ -15,7 +15,6 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.options import own_methods
 from dimred.report import Summary
 from dimred.results.scores.fitted_scores import FittedScores
-from dimred.results.scores.loading_tables import loadings_table
 from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.rotated import RotatedComponents
 
@@ -40,6 +39,12 @@ class Components(FittedScores):
     >>> parts = res.components
     >>> np.allclose(parts.weights @ parts.params, res.std_params)
     True
+    >>> parts.conf_int().shape, parts.summary_frame().shape
+    ((3, 2), (3, 6))
+    >>> list(parts.rotated(names={"Def1": "Words"}).scores)
+    ['Words', 'RC2', 'RC3']
+    >>> list(parts.rotated_loadings("varimax"))
+    ['RC1', 'RC2', 'RC3']
     """
 
     def __init__(
@@ -98,17 +103,6 @@ class Components(FittedScores):
             loads most on, which is then signed to rise with it.
         normalize : bool
             Kaiser's normalization, which gives every predictor an equal say.
-
-        Returns
-        -------
-        RotatedComponents
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> list(res.components.rotated(names={"Def1": "Words"}).scores)
-        ['Words', 'RC2', 'RC3']
         """
         return RotatedComponents(self.model, self.inferences, method, names, normalize)
 
@@ -120,15 +114,7 @@ class Components(FittedScores):
         return OrthogonalComponents(self)
 
     def rotated_loadings(self, method: str = "varimax") -> pd.DataFrame:
-        """Return the loadings of the `rotated` components, by default after varimax.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> list(res.components.rotated_loadings("varimax"))
-        ['RC1', 'RC2', 'RC3']
-        """
+        """Return the loadings of the `rotated` components, by default after varimax."""
         return self.rotated(method).loadings
 
     def summary(
@@ -150,13 +136,5 @@ class Components(FittedScores):
         """
         if rotation is not None:
             return self.rotated(rotation).summary(alpha, max_rows=max_rows)
-        table, notes = loadings_table(
-            self.loadings, self.communalities, "Loadings", max_rows
-        )
         meaning = "A loading is the correlation of a predictor with a component."
-        return Summary(
-            f"{type(self.model).__name__} Components and Loadings",
-            [self.table(alpha), table],
-            [meaning, *notes, *self._covariate_notes()],
-            self._findings(),
-        )
+        return self._summary(alpha, max_rows, [meaning])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from dimred.numerics.linear.equation import evaluate
 from dimred.options import check_level
 from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.score_effects import ScoreEffects
-
-if TYPE_CHECKING:
-    pass
 
 
 class FittedScores(ScoreEffects):
@@ -107,14 +104,6 @@ class FittedScores(ScoreEffects):
         Returns
         -------
         Moderation
-
-        Examples
-        --------
-        >>> import dimred
-        >>> df = dimred.datasets.load_kbit(nobs=200)
-        >>> parts = dimred.PCR.from_formula("kbit ~ .", df).fit(3).components.rotated()
-        >>> parts.moderation(["a", "b"] * 100).slopes.loc["RC1"].index.tolist()
-        ['a', 'b']
         """
         check_level("alpha", alpha)
         if len(self.inferences) > 1:

@@ -1,14 +1,15 @@
-"""Loadings, arranged for reading."""
+"""Loadings, arranged for reading and put into words."""
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 
-from dimred.report import Table
-from dimred.results.summaries import strongest
+from dimred.numerics.arrays import Floats
+from dimred.report import apa
 
 MEANINGFUL_LOADING = 0.32
+MOST_DESCRIBED = 5
 
 
 def by_component(loadings: pd.DataFrame) -> pd.DataFrame:
@@ -16,23 +17,6 @@ def by_component(loadings: pd.DataFrame) -> pd.DataFrame:
     sizes = np.nan_to_num(np.abs(loadings.to_numpy()), nan=-1.0)
     largest = sizes.max(axis=1)
     return loadings.iloc[np.lexsort([-largest, sizes.argmax(axis=1), largest < 0])]
-
-
-def loadings_table(
-    loadings: pd.DataFrame, communalities: pd.Series, title: str, max_rows: int | None
-) -> tuple[Table, list[str]]:
-    """Lay out the loadings with the communalities, and return the notes on them."""
-    sizes = loadings.abs().max(axis=1).to_numpy()
-    shown = by_component(loadings.iloc[strongest(sizes, max_rows)])
-    frame = pd.concat([shown, communalities[shown.index]], axis=1)
-    notes = [
-        f"Loadings of {MEANINGFUL_LOADING} or more in size are marked. A communality "
-        "is the share of a predictor's variance that the components explain."
-    ]
-    if len(shown) < len(loadings):
-        notes.append(f"Shown are the {len(shown)} of {len(loadings):,} that load most.")
-    marked = shown.abs() >= MEANINGFUL_LOADING
-    return Table(frame, title, marked=marked, shares=list(frame)), notes
 
 
 def direction_note(loadings: pd.DataFrame) -> str:
@@ -43,3 +27,27 @@ def direction_note(loadings: pd.DataFrame) -> str:
         words = [f"{'high' if x > 0 else 'low'} {item}" for item, x in top.items()]
         parts.append(f"{name} with {' and '.join(words)}")
     return f"High scores go with the strongest loadings: {'; '.join(parts)}."
+
+
+def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
+    """Name what the first components are mostly made of."""
+    named = 3 if loadings.shape[1] <= 3 else 2
+    # A description of spectra or genes says less, so fewer are given.
+    most = MOST_DESCRIBED if len(loadings) <= 50 else 3
+    columns = np.nan_to_num(loadings).T[:most]
+    first, *rest = (
+        f"{name} mostly {_leading(column, loadings.index, named)}"
+        for name, column in zip(loadings.columns, columns, strict=False)
+    )
+    return "; ".join([first.replace(" mostly ", f" {verb} mostly ", 1), *rest]) + "."
+
+
+def _leading(loadings: Floats, names: pd.Index, named: int) -> str:
+    """List the predictors that share at least half as much as the closest one does."""
+    squares = loadings**2
+    order = np.argsort(-squares, kind="stable")
+    leading = order[: np.count_nonzero(squares >= squares.max() / 2)]
+    high, low = (names[leading[sign * loadings[leading] > 0]] for sign in (1, -1))
+    if len(high) and len(low):
+        return f"{apa.listing(high, 2)} against {apa.listing(low, 2)}"
+    return apa.listing(names[leading], named) + ", reversed" * bool(len(low))

@@ -24,12 +24,14 @@ from dimred.report import (
     apa,
     plots,
 )
+from dimred.results.narrative import verdict
 from dimred.results.summaries import estimates_frame, headings
 
-MAX_LEVELS = 20
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+MAX_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,6 @@ class Moderator:
     levels: pd.Index
     codes: Floats
     changes: pd.Index
-
-    @property
-    def labels(self) -> list[str]:
-        """The levels as text."""
-        return _labels(self.levels)
 
     @classmethod
     def of(
@@ -128,17 +125,12 @@ class Moderator:
 def _declared_levels(design: Design, given: Any) -> Sequence[Any] | None:
     """Return the levels that a categorical dtype or the covariates declare."""
     if isinstance(given, str):
+        calls = f"C({quoted(given)})", f"C({quoted(given)},"
         for factor in design.covariate_terms.factors.values():
-            if (
-                factor.name.startswith((f"C({quoted(given)})", f"C({quoted(given)},"))
-                and factor.levels is not None
-            ):
+            if factor.name.startswith(calls) and factor.levels is not None:
                 return factor.levels
-    dtype = (
-        design.row_series(given, "moderator").dtype
-        if isinstance(given, str)
-        else getattr(given, "dtype", None)
-    )
+        given = design.row_series(given, "moderator")
+    dtype = getattr(given, "dtype", None)
     return list(dtype.categories) if isinstance(dtype, pd.CategoricalDtype) else None
 
 
@@ -186,7 +178,8 @@ class Moderation(Displayed):
         alpha: float,
     ) -> None:
         self._fit, self._moderator, self._names = fit, moderator, names
-        self._facts, self._alpha = facts, alpha
+        self._facts, self._alpha, levels = facts, alpha, moderator.levels
+        self._labels = dict(zip(levels, _labels(levels), strict=True))
         *each, joint = fit.tests()
         rows = [(t.fvalue, t.df_num, t.df_denom, t.pvalue) for t in each]
         self.table = pd.DataFrame(rows, names, ["F", "df_num", "df_denom", "pvalue"])
@@ -208,12 +201,7 @@ class Moderation(Displayed):
         facts = {"Moderator": name, "Prob (all products)": PValue(self.f_pvalue)}
         tests = self.table.set_axis(["F", "df num", "df denom", "p"], axis=1)
         slopes = self.slopes.set_axis(headings(self._alpha), axis=1)
-        slopes = slopes.rename(
-            index=dict(
-                zip(self._moderator.levels, self._moderator.labels, strict=True)
-            ),
-            level=1,
-        )
+        slopes = slopes.rename(index=self._labels, level=1)
         blocks: list[Facts | Table] = [
             Facts(self._facts | facts),
             Table(tests, f"Does the slope depend on {name}?", ["p"]),
@@ -238,19 +226,18 @@ class Moderation(Displayed):
 
     def paragraph(self) -> Paragraph:
         """Write up the tests, and the slopes of any component whose slope differs."""
-        name, labels = self._moderator.name, self._moderator.labels
-        verdict = "significant" if self.f_pvalue < apa.LEVEL else "not significant"
+        name, pvalue = self._moderator.name, self.f_pvalue
         text = [
             f"We tested whether {name} moderated the components' relations with "
             f"{self._facts['Dep. Variable']} (N = {self._facts['No. Observations']:,}) "
             "by adding its product with each, with jackknife standard errors.",
-            f"Together the products were {verdict}, {apa.p(self.f_pvalue)}.",
+            f"Together the products were {verdict(pvalue)}, {apa.p(pvalue)}.",
         ]
         for row in self.table[self.pvalues < apa.LEVEL].itertuples():
             slopes = self.slopes.loc[row.Index].to_dict("records")
             each = [
                 f"at {name} = {label}, {apa.effect('B', slope, 1 - self._alpha)}"
-                for label, slope in zip(labels, slopes, strict=True)
+                for label, slope in zip(self._labels.values(), slopes, strict=True)
             ]
             test = apa.test("F", row.F, (row.df_num, row.df_denom), row.pvalue)
             text.append(
@@ -262,9 +249,7 @@ class Moderation(Displayed):
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot each component's slope and interval at each level."""
         fits = {}
-        for level, label in zip(
-            self._moderator.levels, self._moderator.labels, strict=True
-        ):
+        for level, label in self._labels.items():
             own = self.slopes.xs(level, level=1)
             limits = own[["ci_lower", "ci_upper"]]
             fits[f"{self._moderator.name} = {label}"] = own["coef"], limits

@@ -10,7 +10,7 @@ import pandas as pd
 from dimred.numerics.arrays import column_squares, ratio
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.component_maps import s_plot
-from dimred.results.scores.component_narrative import makeup
+from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import strongest
 
 if TYPE_CHECKING:

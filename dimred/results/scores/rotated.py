@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,10 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rotations.rotated_scores import RotatedScores
 from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
 from dimred.options import check_choice, own_methods
-from dimred.report import Summary, Table, plots
-from dimred.results.scores.component_narrative import rotation_sentence
+from dimred.report import Summary
 from dimred.results.scores.fitted_scores import FittedScores
-from dimred.results.scores.loading_tables import (
-    MEANINGFUL_LOADING,
-    direction_note,
-    loadings_table,
-)
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dimred.results.scores.loading_tables import MEANINGFUL_LOADING, direction_note
+from dimred.results.scores.score_effects import CITED
 
 
 @own_methods
@@ -55,7 +47,6 @@ class RotatedComponents(FittedScores):
 
     title = "Rotated components"
     _is_rotated = True
-    _shares_shown = ("X share", "y share")
 
     def __init__(
         self,
@@ -147,31 +138,14 @@ class RotatedComponents(FittedScores):
         each = [pd.DataFrame(f @ f.T, self.names, self.names) for f in factors]
         return each[0] if len(each) == 1 else pd.concat(each, keys=self._responses)
 
-    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
-        """Plot the loadings, with the predictors sorted by component."""
-        return plots.loadings(self.sorted_loadings, top=top, ax=ax)
-
     def _method_sentences(self) -> list[str]:
-        return [rotation_sentence(self.method, self.normalize)]
+        how = " with Kaiser's normalization" * self.normalize
+        return [f"We rotated them by {CITED.get(self.method, self.method)}{how}."]
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
-        """Show the components' tests, their sorted loadings and their correlations.
-
-        Parameters
-        ----------
-        alpha : float
-            One less the level of the intervals.
-        max_rows : int or None
-            With more predictors than this, only those that load most are shown.
-        """
-        title = f"Loadings after {self.method}"
-        table, notes = loadings_table(
-            self.loadings, self.communalities, title, max_rows
-        )
-        blocks = [self.table(alpha), table]
+        """Like `Components.summary`, with the correlations of oblique components."""
         meaning = "the correlation of a predictor with a component"
         if self.method in OBLIQUE:
-            blocks.append(Table(self.correlation, "Correlations of the components"))
             meaning = "a component's weight in a predictor, given the other components"
         notes = [
             f"A coefficient is the change in {abridged(self._responses)} "
@@ -180,15 +154,8 @@ class RotatedComponents(FittedScores):
             direction_note(self.loadings),
             f"A loading is {meaning}, and alpha is Cronbach's, of the predictors that "
             "load most on a component.",
-            *notes,
-            *self._covariate_notes(),
         ]
-        return Summary(
-            f"{type(self.model).__name__} Components and Loadings",
-            blocks,
-            notes,
-            self._findings(),
-        )
+        return self._summary(alpha, max_rows, notes, self.method)
 
 
 def names_and_signs(

@@ -13,18 +13,30 @@ import pandas as pd
 
 from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.factorability import sampling_adequacy
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
-from dimred.report import Displayed, Paragraph, Table, apa, plots
+from dimred.numerics.rotations.rotation import OBLIQUE
+from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
-from dimred.results.scores import component_narrative
-from dimred.results.scores.loading_tables import MEANINGFUL_LOADING, by_component
-from dimred.results.summaries import estimates_frame, headings
+from dimred.results.narrative import MOST_FINDINGS, SCALED
+from dimred.results.scores.loading_tables import (
+    MEANINGFUL_LOADING,
+    by_component,
+    makeup,
+)
+from dimred.results.summaries import estimates_frame, headings, strongest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MOST_FOR_ADEQUACY = 500
+CITED = {
+    "parallel analysis": "parallel analysis (Horn, 1965)",
+    "promax": "promax (Hendrickson & White, 1964)",
+    "varimax": "varimax (Kaiser, 1958)",
+}
 LIMITS = ["ci_lower", "ci_upper"]
 UNITS = {True: "standard deviations", False: "original units", "pareto": "Pareto units"}
 
@@ -34,7 +46,10 @@ class ScoreEffects(Displayed, ABC):
 
     title = "Components"
     _is_rotated = False
-    _shares_shown: tuple[str, ...] = ("X share", "y share", "X cum.", "y cum.")
+    # These differ between one fit and pooled ones.
+    communalities: Any
+    correlation: Any
+    reliability: Any
 
     def __init__(
         self, model: Any, inferences: Sequence[GivenScores], names: pd.Index
@@ -72,6 +87,10 @@ class ScoreEffects(Displayed, ABC):
     def _responses(self) -> list[str]:
         names = self.model.design.fitted_names
         return [names[one.fit.response] for one in self.inferences]
+
+    @property
+    def _covariates(self) -> list[str]:
+        return [term.name for term in self.model.design.covariate_terms]
 
     def _by_response(self, rows: Sequence[Floats]) -> Any:
         if len(rows) == 1:
@@ -124,27 +143,11 @@ class ScoreEffects(Displayed, ABC):
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``.
 
         PLSR's and SPCR's also take in the slopes that held-out rows show.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> res.components.conf_int().shape
-        (3, 2)
         """
-        limits = self.summary_frame(alpha)[LIMITS]
-        return limits.set_axis([0, 1], axis=1)
+        return self.summary_frame(alpha)[LIMITS].set_axis([0, 1], axis=1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return the coefficient table, by response if there are several.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> list(res.components.summary_frame())
-        ['coef', 'std_err', 't', 'pvalue', 'ci_lower', 'ci_upper']
-        """
+        """Return the coefficient table, by response if there are several."""
         each = [self._frame(j, alpha) for j in range(len(self.inferences))]
         return each[0] if len(each) == 1 else pd.concat(each, keys=self._responses)
 
@@ -167,6 +170,10 @@ class ScoreEffects(Displayed, ABC):
         label = f"Coefficient for {self._responses[0]} ({self._unit})"
         return plots.coefficients(params, known, level=1 - alpha, label=label, ax=ax)
 
+    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+        """Plot the loadings, with the predictors sorted by component."""
+        return plots.loadings(self.sorted_loadings, top=top, ax=ax)
+
     def table(self, alpha: float | None = None) -> Table:
         """Lay out the coefficients, tests and shares; given ``alpha``, intervals."""
         if len(self.inferences) > 1:
@@ -184,23 +191,119 @@ class ScoreEffects(Displayed, ABC):
             if self._is_permuted:
                 tests = ["P (perm.)"]
                 frame = frame.rename(columns={"P>|t|": tests[0]})
-        frame, shown = frame.dropna(axis=1, how="all"), list(self._shares_shown)
+        frame = frame.dropna(axis=1, how="all")
+        shown = ["X share", "y share"] + ["X cum.", "y cum."] * (not self._is_rotated)
         frame[shown] = self.variance.to_numpy()[:, : len(shown)]
         if self._is_rotated:
-            frame["alpha"] = self.reliability  # type: ignore[attr-defined]
+            frame["alpha"] = self.reliability
             shown.append("alpha")
         if not self.inferences[0].is_least_squares:
             frame = frame.drop(columns=["y share", "y cum."], errors="ignore")
         return Table(frame, self.title, tests, shares=shown)
 
-    def paragraph(self) -> Paragraph:
-        """Write up the components and their coefficients, in APA style."""
-        return component_narrative.paragraph(
-            self, self._is_rotated, self._unit, *self._method_sentences()
+    def _summary(
+        self, alpha: float, max_rows: int | None, notes: list[str], method: str = ""
+    ) -> Summary:
+        """Lay out the tests and loadings, after any rotation by ``method``."""
+        loadings, blocks = self.loadings, [self.table(alpha)]
+        sizes = loadings.abs().max(axis=1).to_numpy()
+        shown = by_component(loadings.iloc[strongest(sizes, max_rows)])
+        frame = pd.concat([shown, self.communalities[shown.index]], axis=1)
+        title = f"Loadings after {method}" if method else "Loadings"
+        marked = shown.abs() >= MEANINGFUL_LOADING
+        blocks.append(Table(frame, title, marked=marked, shares=list(frame)))
+        if method in OBLIQUE and len(self.names) > 1:
+            blocks.append(Table(self.correlation, "Correlations of the components"))
+        notes.append(
+            f"Loadings of {MEANINGFUL_LOADING} or more in size are marked. A "
+            "communality is the share of a predictor's variance that the components "
+            "explain."
         )
+        if len(shown) < (count := len(loadings)):
+            notes.append(f"Shown are the {len(shown)} of {count:,} that load most.")
+        if self._covariates:
+            names = abridged(self._covariates)
+            notes.append(f"Every figure here holds the covariates constant: {names}.")
+        title = f"{type(self.model).__name__} Components and Loadings"
+        return Summary(title, blocks, notes, self._findings())
+
+    def _findings(self) -> list[str]:
+        count = len(self.names)
+        found = [
+            f"{apa.count(count, 'component')} hold{'s' * (count == 1)} {self._held}.",
+            makeup(self.loadings),
+        ]
+        for j, response in enumerate(self._responses):
+            tests = self._frame(j, 0.05)
+            links = [
+                f"{'rises' if row.coef > 0 else 'falls'} with {row.Index} "
+                f"({PValue(row.pvalue).stated})"
+                for row in tests[tests["pvalue"] < apa.LEVEL].itertuples()
+            ]
+            if links:
+                found.append(f"The prediction of {response} {apa.listing(links)}.")
+            elif tests["pvalue"].notna().any():
+                found.append(f"No component is significantly related to {response}.")
+        if not self._is_rotated and count > 1:
+            found.append("For components that are easier to name, use rotated().")
+        return found[:MOST_FINDINGS]
+
+    @property
+    def _held(self) -> str:
+        share = apa.percent(self.variance["x_share"].sum())
+        return f"{share} of the predictors' variance"
+
+    def _kept(self) -> list[str]:
+        """Say how many components were kept and why, and how much they hold."""
+        count = apa.count(len(self.names), "component")
+        reason = self.inferences[0].shared.choice.reason
+        rule = reason.removesuffix(", with ties").removesuffix(" found none")
+        if rule == "as given":
+            why = f"We specified {count}."
+        elif rule.endswith("of variance"):
+            why = f"We kept {count}, enough to hold {rule.replace(' of', ' of the')}."
+        elif "found none" in reason:
+            why = f"We kept {count}, although {CITED.get(rule, rule)} retained none."
+        else:
+            why = f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
+        return [why, f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."]
 
     def _method_sentences(self) -> list[str]:
         return []
+
+    def paragraph(self) -> Paragraph:
+        """Write up the components and their coefficients, in APA style."""
+        reduction, sample = self._reduction, self.inferences[0].sample
+        scaled = SCALED.get(reduction.standardize, "")
+        kind = "supervised" if reduction.rule.supervised else "principal"
+        is_measured = 1 < sample.n_predictors <= MOST_FOR_ADEQUACY
+        kmo = sampling_adequacy(sample)[0] if is_measured else np.nan
+        adequacy = f"; KMO = {apa.share(kmo)}" if np.isfinite(kmo) else ""
+        text = [
+            f"We extracted {kind} components from "
+            f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
+            f"(N = {sample.nobs:,}{adequacy}).",
+            *self._kept(),
+            *self._method_sentences(),
+            makeup(self.loadings, "was"),
+        ]
+        if self._is_rotated and len(alphas := self.reliability.dropna()):
+            each = [f"{apa.share(alpha)} for {name}" for name, alpha in alphas.items()]
+            text.append(
+                "The internal consistency of each component's items (Cronbach, 1951) "
+                f"was α = {apa.listing(each, len(each))}."
+            )
+        names = self._covariates
+        held = f", holding constant {apa.listing(names)}," * bool(names)
+        step = "one standard deviation" if self._is_rotated else "one unit"
+        for j, response in enumerate(self._responses):
+            rows = self._frame(j, 0.05).iterrows()
+            each = [f"{name}, {apa.effect('B', row)}" for name, row in rows]
+            text.append(
+                f"The change in {response} (in {self._unit}) for {step} of each "
+                f"component{held} was as follows: {'; '.join(each)}."
+            )
+        return Paragraph.of(*text)
 
     def _paper_tables(self) -> list[Table]:
         effects, loadings, *rest = super()._paper_tables()
@@ -218,21 +321,11 @@ class ScoreEffects(Displayed, ABC):
             *rest,
         ]
 
-    def _findings(self) -> list[str]:
-        return component_narrative.findings(self, self._is_rotated)
-
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
 
         It lists the components and then any covariates, with the whole fit's R². As in
         ``params``, the response is standardized if the model is.
-
-        Examples
-        --------
-        >>> import dimred
-        >>> res = dimred.PCR.from_formula("kbit ~ .", dimred.datasets.load_kbit()).fit()
-        >>> [column.response for column in res.components.to_list()]
-        ['kbit']
         """
         return [
             ModelColumn(
@@ -269,9 +362,3 @@ class ScoreEffects(Displayed, ABC):
     @property
     def _is_permuted(self) -> bool:
         return not self._has_t_tests
-
-    def _covariate_notes(self) -> list[str]:
-        terms = [term.name for term in self.model.design.covariate_terms]
-        if not terms:
-            return []
-        return [f"Every figure here holds the covariates constant: {abridged(terms)}."]

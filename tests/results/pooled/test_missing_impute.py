@@ -198,3 +198,41 @@ def test_survival_curves_are_the_fits_means(holed, full):
     res, new = model.fit(), full.head(3)
     each = [fit.predict_survival(new, [1, 2]) for fit in res.fits]
     assert_allclose(res.predict_survival(new, [1, 2]), np.mean(each, axis=0))
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b + c", "y + d ~ a + b + c"])
+def test_the_paragraph_says_how_values_were_imputed(holed, formula):
+    res = dimred.PCR.from_formula(formula, holed, **IMPUTE).fit(2)
+    assert "imputed by chained equations" in res.paragraph()
+    assert any("mice" in entry for entry in res.paragraph().references)
+
+
+def test_the_paragraph_claims_no_method_for_frames_made_elsewhere(full):
+    frames = full, full.assign(a=full.a.round(1))
+    res = dimred.pool(dimred.OLS.from_formula("y ~ a", df).fit() for df in frames)
+    assert "2 imputed data sets" in res.paragraph()
+    assert "chained" not in res.paragraph()
+
+
+def test_the_paragraph_keeps_what_every_fit_says_of_its_method(holed):
+    ordered = dimred.GramSchmidt.from_formula("y ~ a + b", holed, **IMPUTE).fit()
+    assert "residual on the terms before it" in ordered.paragraph()
+    model = dimred.OLS.from_formula("y ~ a + b", holed, **IMPUTE)
+    assert "constrained so that a = b" in model.fit_constrained("a = b").paragraph()
+
+
+def test_components_of_a_factor_have_standardized_errors(holed):
+    res = dimred.PCR.from_formula("y ~ .", holed, **IMPUTE).fit(2)
+    within = np.mean([fit.std_bse**2 for fit in res.fits], axis=0)
+    between = np.var([fit.std_params for fit in res.fits], axis=0, ddof=1)
+    assert_allclose(res.std_bse, np.sqrt(within + (1 + 1 / 4) * between))
+    lower, upper = res.std_conf_int().to_numpy().T
+    assert res.std_params.between(lower, upper).all()
+
+
+def test_several_responses_are_validated_in_one_report(holed, full):
+    res = dimred.PCR.from_formula("y + d ~ a + b + c", holed, **IMPUTE).fit(2)
+    checked = res.validate(full)
+    errors = res.predict(full).to_numpy() - full[["y", "d"]].to_numpy()
+    assert_allclose(checked.rmsep, np.sqrt(np.mean(errors**2, axis=0)))
+    assert "Validation on New Rows" in str(checked)
