@@ -12,7 +12,7 @@ from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
-from dimred.numerics.search.candidates import Candidates, Criterion
+from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count, own_methods
@@ -74,8 +74,7 @@ def best_subsets(
             "Cp needs the residual variance of the model with every term, which has no "
             "residual degrees of freedom here. Use criterion='bic'."
         )
-    scores = Criterion(criterion, candidates)
-    board = Leaderboard(scores, n_best, pool.size_limit(max_size))
+    board = Leaderboard(candidates, criterion, n_best, pool.size_limit(max_size))
     with progress(None, "subsets fitted") as bar:
         search(board, bar.update)
     return BestSubsets(pool, board)
@@ -93,7 +92,7 @@ class BestSubsets(Selection):
 
     def __init__(self, pool: Pool, board: Leaderboard) -> None:
         super().__init__(pool, board.winner)
-        self.criterion = board.criterion.name
+        self.criterion = board.criterion
         self._max_size = board.max_size
         sizes = range(1, board.max_size + 1)
         self._masks = [mask for size in sizes for mask in board.best(size)]
@@ -149,7 +148,7 @@ class BestSubsets(Selection):
         return plots.subsets_path(self.table, criterion, chosen=chosen, ax=ax)
 
     def _choose(self, candidates: Candidates) -> Bools:
-        board = Leaderboard(Criterion(self.criterion, candidates), 0, self._max_size)
+        board = Leaderboard(candidates, self.criterion, 0, self._max_size)
         try:
             search(board, lambda count: None, hint=self._chosen)
         except TooLarge as error:

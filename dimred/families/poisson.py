@@ -12,7 +12,7 @@ from scipy import special
 from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
 from dimred.numerics.outcomes.measures import Measure
 from dimred.report import plots
@@ -46,21 +46,14 @@ class PoissonLikelihood(RowLikelihood):
         perfect = special.xlogy(self.y, self.y) - self.y - special.gammaln(self.y + 1)
         return super().llf(eta, weights) + weights @ perfect
 
-    def maximum(
-        self,
-        columns: Floats,
-        weights: Floats,
-        offset: Floats,
-        start: Floats,
-        tolerance: float,
-        ridge: Floats | float = 0.0,
-    ) -> tuple[Floats, Bools]:
+    def better_start(
+        self, columns: Floats, weights: Floats, offset: Floats, start: Floats
+    ) -> Floats:
         # Start at the right total, which the exposure's units can put very far off.
         fitted = self.fitted(offset + combined(start, columns))
         shift = np.log((weights @ self.y + 0.5) / (np.sum(weights * fitted, 1) + 0.5))
         ones = (columns @ weights[..., None])[..., 0] / weights.sum(1, keepdims=True)
-        start = start + shift[:, None] * ones
-        return super().maximum(columns, weights, offset, start, tolerance, ridge)
+        return start + shift[:, None] * ones
 
 
 def count_measures(

@@ -26,7 +26,7 @@ def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:
 
 def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
     """Divide, giving ``otherwise`` wherever the divisor is not positive."""
-    result = np.full(np.broadcast(top, bottom).shape, otherwise)
+    result = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
     return np.divide(top, bottom, out=result, where=bottom > 0)
 
 

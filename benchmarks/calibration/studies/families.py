@@ -152,5 +152,4 @@ def multiple(explained, total, share):
         PartialLikelihood(Lifetimes(y, status)) if share is None else Logistic(y)
     )
     columns = np.array([np.ones(n), score])[None, int(share is None) :]
-    ones, start = np.ones((1, n)), np.zeros(columns.shape[:2])
-    return likelihood.estimate(columns, ones, 0 * ones, start, 1e-6)[0, -1]
+    return likelihood.maximum(columns, np.ones((1, n)), 1e-6).point[0, -1]

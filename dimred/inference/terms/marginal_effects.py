@@ -54,7 +54,7 @@ def _log_ratios(null: NullModel, x: Floats, y: Floats) -> Floats:
     weights = np.broadcast_to(null.weights, (count, n))
     start = np.tile(columns[0] @ (null.weights * null.eta) / n, (count, 1))
     start[:, -1] = np.clip(ratio(y @ x, null.variances @ x**2) / unit, -1, 1)
-    point = likelihood.estimate(columns, weights, 0 * weights, start, TOLERANCE)
+    point = likelihood.maximum(columns, weights, TOLERANCE, start).point
 
     eta = combined(point, columns)
     inverse = np.linalg.inv(invertible(likelihood.information(columns, eta, weights)))

@@ -45,7 +45,7 @@ class Choice:
         return self.search or self.curve
 
     def without(self, held: Ints) -> Method:
-        """Return the method, with whatever ``tuning`` does not cover chosen anew."""
+        """Choose anew, without some rows, any setting that ``tuning`` does not hold."""
         return self.method
 
     def rivals(self, method: Method) -> list[Method]:
@@ -107,10 +107,8 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     if isinstance(asked, str):
         count, reason = _by_eigenvalues(asked, sample, method, resampling.seed)
     else:
-        count, reason = (
-            _by_share(asked, sample, method),
-            f"{100 * asked:g}% of variance",
-        )
+        count = _by_share(asked, sample, method)
+        reason = f"{100 * asked:g}% of variance"
     return Choice(method, count, reason, None, search)
 
 
@@ -127,14 +125,10 @@ def supported_reduction(sample: Sample, method: Method, count: int) -> Reduction
                 "use fewer components."
             )
         if count <= sample.rank:
-            mend = (
-                ""
-                if method.standardize is True
-                else " The units differ too much: standardize."
-            )
+            mend = " The units differ too much: standardize."
             raise ValueError(
                 f"Only {reduction.supported} of {count} components stand out from "
-                f"rounding error.{mend}"
+                f"rounding error.{'' if method.standardize is True else mend}"
             )
     raise ValueError(
         f"n_components={count} is more than the rank of the predictors, which is "

@@ -11,7 +11,7 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method, fit_folds
 
-# The chance of an error so much too low that `_distrust` does not make up for it.
+# `_distrust` takes the upper confidence limit that is too low with this chance.
 LUCK = 0.001
 
 
@@ -46,18 +46,10 @@ def _distrust(counts: Ints, df: float) -> Floats:
 class ErrorCurve:
     """Cross-validated error for 0 to k components.
 
-    Attributes
-    ----------
-    loss_sums : (G, k + 1, q)
-    sizes : (G,)
-        Each fold's total weight, or number of rows.
-    y_scale : (q,)
-        Puts several responses on one scale.
-    df : float
-        What the intercept and covariates leave.
-    margin : float
-        How many standard errors above the lowest a smaller count may lie.
-    errors, predictions : (n, k + 1, q) or None
+    ``loss_sums`` (G, k + 1, q) are those of folds whose total weights are ``sizes``,
+    and ``y_scale`` (q,) puts the responses on one scale. The intercept and covariates
+    leave ``df``. A smaller count may lie ``margin`` standard errors above the lowest.
+    Any ``errors`` and ``predictions`` are (n, k + 1, q).
     """
 
     loss_sums: Floats
@@ -86,9 +78,8 @@ class ErrorCurve:
         """Return the rule and count that such losses would choose."""
         means, errors = mean_and_error(losses[:, 0] @ self.y_scale**2, sizes)
         factors = _distrust(np.arange(len(means)), df)
-        return 0, max(
-            1, int(fewest_as_good(means * factors, self.margin * errors * factors))
-        )
+        count = fewest_as_good(means * factors, self.margin * errors * factors)
+        return 0, max(1, int(count))
 
 
 def error_curve(
@@ -109,26 +100,19 @@ def error_curve(
             "and the rest are too few to fit a component. Use smaller folds or more "
             "rows."
         )
+    sizes, margin = folds.partition.totals(sample.weights), method.outcome.margin
     while True:
         fits = fit_folds(folds, [method], count, by_row=by_row)[0]
         # A fold in which few predictors pass the screen fits those that do.
-        reach = (
-            count if method.rule.selects_columns else max(1, int(fits.supported.min()))
-        )
+        least = max(1, int(fits.supported.min()))
+        reach = count if method.rule.selects_columns else least
         order = folds.partition.places
         rows = [
             None if values is None else values[order, : reach + 1]
             for values in (fits.errors, fits.predictions)
         ]
-        sizes = folds.partition.totals(sample.weights)
-        curve = ErrorCurve(
-            fits.loss_sums[:, : reach + 1],
-            sizes,
-            whole.y_scale,
-            sample.df,
-            method.outcome.margin,
-            *rows,
-        )
+        loss_sums = fits.loss_sums[:, : reach + 1]
+        curve = ErrorCurve(loss_sums, sizes, whole.y_scale, sample.df, margin, *rows)
         if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:
             return curve
         asked *= 2

@@ -112,10 +112,9 @@ class HeldOutRisks:
 
 def column_risks(fit: LikelihoodFit, resampling: Resampling) -> HeldOutRisks:
     """Refit given columns without each block, and each pair of blocks."""
-    most = np.clip(
-        CHEAP_REFITS // max(fit.columns.size, 1), BLOCKS_OF_UNITS, MOST_BLOCKS
-    )
-    blocks, sample = event_blocks(resampling, int(most)), resampling.sample
+    most = min(CHEAP_REFITS // max(fit.columns.size, 1), MOST_BLOCKS)
+    blocks = event_blocks(resampling, max(most, BLOCKS_OF_UNITS))
+    sample = resampling.sample
     own, columns = blocks.labels, fit.columns.T / sample.ones_norm
     paired = eta = dots(fit.deleted(blocks)[own], columns)
     if _needs_pairs(resampling, blocks, fit.likelihood):
@@ -163,11 +162,9 @@ class Retuning:
         """The fits by which to choose, if there are blocks enough."""
         tuning, labels = self.choice.tuning, self.blocks.labels
         most = self.choice.count if tuning is None else tuning.losses.shape[2] - 1
-        return (
-            PairFits(self.methods, most, labels, self.sample)
-            if labels.max() > 1
-            else None
-        )
+        if labels.max() < 2:
+            return None
+        return PairFits(self.methods, most, labels, self.sample)
 
     def method(self, block: int) -> tuple[Method, int]:
         """Return the method and count chosen without a block, before calibration."""
@@ -229,12 +226,10 @@ class Retuning:
         if len(sample.covariate_part) and is_shaped:
             each, slopes = np.arange(size), np.ones((size, size))
             changes, seen = cache(fits.changes), own != each[:, None]
-            added = [
-                self._without(
-                    np.array([changes(k, *picks[out]) for k in each]), seen, out
-                )
-                for out in zip(a, b, strict=True)
-            ]
+            added = []
+            for out in zip(a, b, strict=True):
+                singly = np.array([changes(k, *picks[out]) for k in each])
+                added.append(self._without(singly, seen, out))
             kept = np.array(list(map(self.weights, a, b)))
             slopes[a, b] = slopes[b, a] = self.outcome.calibration_slope(
                 sample, np.array(added), kept
@@ -257,13 +252,10 @@ class Retuned:
         The share of each working response that least squares predicts.
     """
 
-    def __init__(
-        self, choice: Choice, resampling: Resampling, blocks: Partition
-    ) -> None:
+    def __init__(self, choice: Choice, resampling: Resampling, blocks: Partition):
         sample, folds = resampling.sample, resampling.cv_folds
-        chosen = list(
-            map(Retuning(choice, resampling, blocks).method, range(len(blocks)))
-        )
+        retuning, places = Retuning(choice, resampling, blocks), folds.partition.places
+        chosen = [retuning.method(block) for block in range(len(blocks))]
         distinct = list({method.rule: method for method, _ in chosen}.values())
         if not choice.method.outcome.log_chances:
             distinct = [replace(m, outcome=SquaredError()) for m in distinct]
@@ -272,11 +264,7 @@ class Retuned:
         by_rule = {m.rule: fits for m, fits in zip(distinct, passes, strict=True)}
         self.fits, press = [], np.zeros(sample.y_root.shape[1])
         for block, (method, count) in enumerate(chosen):
-            fits, held, places = (
-                by_rule[method.rule],
-                blocks[block],
-                folds.partition.places,
-            )
+            fits, held = by_rule[method.rule], blocks[block]
             press += column_squares(np.asarray(fits.errors)[places[held], count])
             if fits.predictions is not None:
                 self.fits.append((held, fits.predictions[:, [0, count]][places]))
@@ -306,6 +294,5 @@ def event_blocks(resampling: Resampling, most: int = BLOCKS_OF_UNITS) -> Partiti
     units, events = np.argsort(order)[units], np.asarray(resampling.events)
     shares = np.bincount(units, events) / np.bincount(units)
     sign = -1 if shares[np.argmax(shares != shares[0])] < shares[0] else 1
-    return Partition.random(
-        units, min(most, len(order)), resampling.seed, sign * events
-    )
+    count = min(most, len(order))
+    return Partition.random(units, count, resampling.seed, sign * events)

@@ -36,12 +36,8 @@ MIN_EFFICIENCY = 0.5
 class PenaltyChoice(Choice):
     """A penalty, and what it takes to choose it again.
 
-    Attributes
-    ----------
-    asked : float, str or None
-    sets : (n,) or None
-        The labels of the sets of rows that are held out in turn. None if the penalty
-        need not be chosen again.
+    ``sets`` (n,) labels the sets of rows that are held out in turn. It is None if the
+    penalty need not be chosen again.
     """
 
     penalty: float

@@ -37,18 +37,10 @@ N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
 class RuleSearch:
     """The held-out error of s candidate rules, each with 0 to k components.
 
-    Attributes
-    ----------
-    rules : (s,)
-        From those that keep few predictors to those that keep many.
-    loss_sums : (G, s, k + 1)
-    allowed : (s, k + 1)
-        The candidates.
-    sizes : (G,)
-    df, margin : float
-        As in `ErrorCurve`.
-    gains : (G, s, k) or None
-        As in `FoldFits`, if the candidates are `judged_shrunk`.
+    The ``rules`` run from those that keep few predictors to those that keep many.
+    ``loss_sums`` is (G, s, k + 1), of which ``allowed`` (s, k + 1) marks the choices.
+    If those are `judged_shrunk`, ``gains`` (G, s, k) are as in `FoldFits`. The rest is
+    as in `ErrorCurve`.
     """
 
     rules: Sequence[Rule]
@@ -114,10 +106,8 @@ class RuleSearch:
 
 def judged_shrunk(method: Method, sample: Sample) -> bool:
     """Tell whether a screen overfits, and the fit will shrink its slopes for that."""
-    return (
-        isinstance(method.outcome, LikelihoodOutcome)
-        and sample.n_predictors > sample.df
-    )
+    is_wide = sample.n_predictors > sample.df
+    return is_wide and isinstance(method.outcome, LikelihoodOutcome)
 
 
 def once_shrunk(loss_sums: Floats, gains: Floats) -> Floats:
@@ -152,12 +142,10 @@ def search_rules(
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
     sizes = folds.partition.totals(sample.weights)
-    outcome, gains = method.outcome, None
+    margin, gains = method.outcome.margin, None
     if judged_shrunk(method, sample):
         gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
-    return RuleSearch(
-        rules, loss_sums, allowed, sizes, sample.df, outcome.margin, gains
-    )
+    return RuleSearch(rules, loss_sums, allowed, sizes, sample.df, margin, gains)
 
 
 def hold_out_ratios(
@@ -173,8 +161,5 @@ def hold_out_ratios(
     folds = Folds(resampling.sample, Partition.of_sets(sets))
     passes = fit_folds(folds, methods, count)
     loss_sums = np.array([fits.loss_sums[..., 0] for fits in passes])
-    sizes = folds.partition.sizes
-    ratios = methods[0].outcome.likelihood_ratio(
-        loss_sums[..., -1], loss_sums[..., 0], sizes
-    )
-    return ratios.mean(axis=1)
+    loss, null, sizes = loss_sums[..., -1], loss_sums[..., 0], folds.partition.sizes
+    return methods[0].outcome.likelihood_ratio(loss, null, sizes).mean(axis=1)

@@ -32,19 +32,10 @@ def constrained_least_squares(
     basis_map = free[:, factor.kept] @ factor.inverse
     effects = factor.basis.T @ target
     ssr = float(np.sum((target - factor.basis @ effects) ** 2))
-    estimated = np.logical_or(
-        ~free[:, factor.aliased].any(axis=1), basis_map.any(axis=1)
-    )
+    estimated = ~free[:, factor.aliased].any(axis=1) | basis_map.any(axis=1)
     estimated[:level] = True
-    return LinearFit(
-        sample,
-        0,
-        start + basis_map @ effects,
-        basis_map,
-        estimated,
-        ssr,
-        effects[level:],
-    )
+    found = start + basis_map @ effects
+    return LinearFit(sample, 0, found, basis_map, estimated, ssr, effects[level:])
 
 
 def _solutions(matrix: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -56,13 +56,8 @@ def dependency_constants(sample: Sample) -> Floats:
 class Belsley:
     """The decomposition of c unit-length columns of rank r.
 
-    Attributes
-    ----------
-    singular_values : (r,)
-    vectors : (r, c)
-    involved : (c - r, r)
-        For each exact dependency, the independent columns that take part in it.
-    kept, aliased : positions among the c columns
+    ``kept`` and ``aliased`` are positions among them, and ``vectors`` is (r, c). For
+    each exact dependency, ``involved`` (c - r, r) marks the kept columns in it.
     """
 
     singular_values: Floats

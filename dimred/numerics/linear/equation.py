@@ -37,13 +37,10 @@ class LinearFit:
 
     Attributes
     ----------
-    response : int
     coefficients : (P,)
-        Zero where not ``estimated``.
+        Zero where not ``estimated`` (P,).
     basis_map : (P, k)
         The coefficients of an orthonormal basis of that space.
-    estimated : (P,)
-    ssr : float
     effects : (k - fixed,)
         The response's coordinates in that basis, after the intercept and covariates.
     """
@@ -127,9 +124,8 @@ class LinearFit:
 
     def resid(self) -> Floats:
         """Return the residuals, (n,), weighted as the basis is."""
-        return weighted(self.raw_resid()[:, None], self.sample.weights, slice(None))[
-            :, 0
-        ]
+        resid, weights = self.raw_resid(), self.sample.weights
+        return resid if weights is None else resid * np.sqrt(weights)
 
     def resid_without(self, directions: Floats) -> Floats:
         """Return those of a fit without some orthonormal mixes (j, k) of the basis."""
@@ -139,8 +135,8 @@ class LinearFit:
     @property
     def coordinates(self) -> Floats:
         """The fitted values' coordinates in the basis, (k,)."""
-        fitted = evaluate(self.sample, self.coefficients[:, None])
-        return weighted(fitted, self.sample.weights, slice(None))[:, 0] @ self.basis()
+        fitted = evaluate(self.sample, self.coefficients)
+        return fitted * np.sqrt(self.sample.row_weights) @ self.basis()
 
     def raw_resid(self) -> Floats:
         """Return the response less its fitted values, (n,)."""
@@ -247,9 +243,8 @@ def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Flo
     covariates, x = new
     result = np.empty(len(x))
     for rows in blocks(len(x), factor.shape[1]):
-        result[rows] = column_squares(
-            evaluate(sample, factor, (covariates[rows], x[rows])).T
-        )
+        parts = evaluate(sample, factor, (covariates[rows], x[rows]))
+        result[rows] = column_squares(parts.T)
     return result
 
 
@@ -267,7 +262,7 @@ def refined(fit: LinearFit) -> LinearFit:
     inflation = column_squares(fit.basis_map[n_ones:].T) * sample.squares[:p]
     if inflation.max(initial=0.0) < MIN_INFLATION_TO_REFINE:
         return fit
-    resid = fit.raw_resid() * (1.0 if sample.weights is None else sample.weights)
+    resid = fit.raw_resid() * sample.row_weights
     total = math.fsum(resid)
     # Halves of 26 bits multiply exactly.
     terms = [a * b for a in _halves(sample.rows()[1].T) for b in _halves(resid)]

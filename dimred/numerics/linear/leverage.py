@@ -51,20 +51,13 @@ class Whitening:
         return cls(vectors, 1 - values)
 
     @property
-    def least_kept(self) -> Floats:
-        """The least eigenvalue of I - H; zero where the rows cannot be spared."""
-        return self.kept.min(axis=1, initial=1.0)
-
-    @property
     def lone(self) -> Bools:
         """Mark the directions (B, j) that only the held-out rows can estimate."""
         return self.kept <= CANNOT_BE_SPARED
 
     def apply(self, rows: Floats) -> Floats:
         """Map rows (B, g, j). A direction that cannot be spared maps to zero."""
-        stretch = ratio(self.kept > CANNOT_BE_SPARED, np.sqrt(np.abs(self.kept)))[
-            ..., None
-        ]
+        stretch = ratio(~self.lone, np.sqrt(np.abs(self.kept)))[..., None]
         if rows.shape[1] == 1:
             return rows * stretch
         along = transposed(self.vectors) @ rows
@@ -93,7 +86,7 @@ def deletion_effects(
             change = whitened.apply(whitened.apply(transposed(held) @ errors))
             errors = errors + held @ change
         changes[numbers] = -change[..., 0]
-        spared = whitened.least_kept > CANNOT_BE_SPARED
+        spared = ~whitened.lone.any(axis=1)
         press[numbers] = np.where(spared, column_squares(errors)[:, 0], np.nan)
     return changes, press
 
@@ -234,12 +227,8 @@ class BiasReduction:
 class RowDeletions:
     """What leaving out each row does, from one pass that keeps no (n, k) matrix.
 
-    Attributes
-    ----------
-    leverage, errors : (n,)
-        An error is the row's held-out one, and NaN if the fit cannot spare the row.
-    spread : (k, k) or None
-        The cross-products of the changes in the coordinates, which is HC3.
+    ``errors`` (n,) are the held-out ones, and NaN where the fit cannot spare a row.
+    ``spread`` (k, k), the cross-products of the changes in the coordinates, is HC3.
     """
 
     leverage: Floats

@@ -27,8 +27,8 @@ from dimred.numerics.sample import Sample
 
 # A step that moves rows' linear predictors alike, as those of a rare level, is off by
 # up to half that distance as a share of itself. So a fold is refitted in full if its
-# held-out rows move further than the first of these, in root mean square. A jackknife
-# needs more digits: neither one of those nor the average row may pass the second.
+# held-out rows move further than FURTHEST, in root mean square. A jackknife needs more
+# digits, and its limit holds for each held-out row and for the average row.
 FURTHEST, FURTHEST_IN_JACKKNIFE = 0.12, 0.06
 # An expansion costs about as much as so many full refits.
 FOLDS_AN_EXPANSION = 10
@@ -89,12 +89,8 @@ class _Reference:
 class LikelihoodExpansion:
     """A likelihood, expanded about a whole sample's fits of 0 to k components.
 
-    Attributes
-    ----------
-    columns : (d, n)
-        Unweighted. The first is of ones, even if the likelihood has no intercept.
-    maps : (fixed + k, d)
-        The whole sample's.
+    ``columns`` (d, n) are unweighted. The first is of ones, even if the likelihood has
+    no intercept. ``maps`` (fixed + k, d) are the whole sample's.
     """
 
     likelihood: Likelihood
@@ -105,32 +101,34 @@ class LikelihoodExpansion:
 
     def after(self, known: tuple[_Reference, ...]) -> LikelihoodExpansion:
         """Return the expansion with every count fitted, of which some are ``known``."""
-        likelihood, weights = self.likelihood, self.sample.row_weights[None]
-        fixed, skip = self.sample.n_fixed, self._skip
+        fixed = self.sample.n_fixed
         for size in range(fixed + len(known), len(self.maps) + 1):
-            scores = (self.maps[skip:size] @ self.columns)[None]
             near = known[-1].eta if known else np.zeros(self.sample.nobs)
-            start = scores @ (weights[0] * near) / weights.sum()
-            point = likelihood.estimate(scores, weights, 0 * weights, start, TOLERANCE)
-            known += (self._reference(size, point[0], combined(point, scores)[0]),)
+            known += (self._reference(self.maps[:size], near),)
         return replace(self, references=known[: len(self.maps) - fixed + 1])
 
-    def _reference(self, size: int, point: Floats, eta: Floats) -> _Reference:
-        weights = self.sample.row_weights
+    def _fit(
+        self, scores: Floats, near: Floats, tolerance: float, ridge: Floats | float = 0
+    ) -> Floats:
+        """Fit scores (m, n) to the whole sample, starting from a linear predictor."""
+        weights = self.sample.row_weights[None]
+        start = scores[None] @ (weights[0] * near) / weights.sum()
+        found = self.likelihood.maximum(scores[None], weights, tolerance, start, ridge)
+        return found.point[0]
+
+    def _reference(self, maps: Floats, near: Floats) -> _Reference:
+        weights, skip = self.sample.row_weights, self.likelihood.skip
+        scores = maps[skip:] @ self.columns
+        point = self._fit(scores, near, TOLERANCE)
+        eta = point @ scores
         stand_in, extra = self.likelihood.as_rows(eta, weights)
         rows = stand_in.terms_at(eta)
         roots = np.sqrt(weights * rows.variance)
         scaled, score = self.columns * roots, self.columns @ (weights * rows.residual)
-        point = np.append(np.zeros(self._skip), point)
-        quadratic = Quadratic.about(
-            self.maps[:size], point, scaled @ scaled.T, score, 0 * point
-        )
+        point = np.append(np.zeros(skip), point)
+        quadratic = Quadratic.about(maps, point, scaled @ scaled.T, score, 0 * point)
         working = roots * eta + ratio(weights * rows.residual, roots)
         return _Reference(stand_in, quadratic, eta, roots, working, extra)
-
-    @property
-    def _skip(self) -> int:
-        return int(not self.likelihood.has_intercept)
 
     def held_out(
         self, fold: FoldBatch, path: ComponentPath, shrinkage: float, out: Floats
@@ -146,25 +144,20 @@ class LikelihoodExpansion:
         for k, whole in enumerate(self.references):
             own = scores[:, : fixed + k]
             rows = own * whole.roots[held][:, None]
-            equations = whole.quadratic.without(
+            curvature, linear = whole.quadratic.without(
                 maps[:, : fixed + k], rows, whole.working[held]
             )
-            found = _solved(*equations)
+            found = _solved(curvature, linear)
             if shrinkage < 1 and k:
                 found[:, fixed:] *= shrinkage
-                rest = equations[1] - combined(
-                    found[:, fixed:], equations[0][:, fixed:]
-                )
-                found[:, :fixed] = _solved(
-                    equations[0][:, :fixed, :fixed], rest[:, :fixed]
-                )
+                rest = linear - combined(found[:, fixed:], curvature[:, fixed:])
+                curvature = curvature[:, :fixed, :fixed]
+                found[:, :fixed] = _solved(curvature, rest[:, :fixed])
             eta = combined(found, own)
             far |= ~(np.mean((eta - whole.eta[held]) ** 2, axis=1) <= FURTHEST**2)
             terms = whole.stand_in.of_rows(held).terms_at(eta)
-            out[0, ..., k], out[1, ..., k] = (
-                terms.residual,
-                eta - self._skip * found[:, :1],
-            )
+            out[0, ..., k] = terms.residual
+            out[1, ..., k] = eta - self.likelihood.skip * found[:, :1]
             out[2, ..., k] = whole.extra_losses[held] - 2 * weights * terms.llf
         return far
 
@@ -176,7 +169,7 @@ class LikelihoodExpansion:
         Folds that keep other predictors than the whole sample often keep the same ones,
         so the expansion is made again about one of them for as long as that pays.
         """
-        skip = self._skip
+        skip = self.likelihood.skip
         maps = score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
         found, left = np.empty(maps.shape[:2]), np.arange(len(maps))
         centre, misses = self.maps[skip:, skip:], 0
@@ -186,7 +179,7 @@ class LikelihoodExpansion:
             left, misses = left[~near], misses + (near.sum() < FOLDS_AN_EXPANSION)
             if len(left) < FOLDS_AN_EXPANSION:
                 break
-            # The typical one of those left.
+            # Centre on the remaining fold whose slopes are nearest their median.
             slopes = combined(found[left], maps[left])
             gaps = np.abs(slopes - np.median(slopes, axis=0)) @ self._lengths
             centre = maps[left[np.argmin(gaps)]]
@@ -194,7 +187,7 @@ class LikelihoodExpansion:
 
     @cached_property
     def _lengths(self) -> Floats:
-        return np.linalg.norm(self.columns[self._skip :], axis=1)
+        return np.linalg.norm(self.columns[self.likelihood.skip :], axis=1)
 
     def _step(
         self, centre: Floats, maps: Floats, held: Ints, own: Floats, ridge: Floats
@@ -204,13 +197,12 @@ class LikelihoodExpansion:
         A jackknife needs each row's true pull, so here no independent rows stand in.
         """
         likelihood, sample = self.likelihood, self.sample
-        columns, weights = self.columns[self._skip :], sample.row_weights
-        scores, every = (centre @ columns)[None], weights[None]
-        start = scores @ (weights * self.references[-1].eta) / weights.sum()
-        point = likelihood.estimate(scores, every, 0 * every, start, 1e-9, ridge)[0]
-        eta, roots = point @ scores[0], np.sqrt(weights)
+        columns, weights = self.columns[self.likelihood.skip :], sample.row_weights
+        scores = centre @ columns
+        point = self._fit(scores, self.references[-1].eta, 1e-9, ridge)
+        eta, roots = point @ scores, np.sqrt(weights)
         x, residuals = likelihood.linearized(columns, eta, weights)
-        curvature = likelihood.information(columns[None], eta[None], every)[0]
+        curvature = likelihood.information(columns[None], eta[None], weights[None])[0]
         score = x @ (weights * residuals)
         quadratic = Quadratic.about(centre, point, curvature, score, ridge)
         working = roots * (residuals + point @ centre @ x)

@@ -26,6 +26,13 @@ PRIOR_SD = 2.5
 Objective = Callable[[Floats, Ints | slice], tuple[Floats, Floats, Floats]]
 
 
+class Maximum(NamedTuple):
+    """The coefficients (B, d), and which members were penalized."""
+
+    point: Floats
+    penalized: Bools
+
+
 @dataclass(frozen=True)
 class Likelihood(ABC):
     """The likelihood of n rows' outcomes, given their linear predictors.
@@ -109,6 +116,11 @@ class Likelihood(ABC):
         return self.n_events
 
     @property
+    def skip(self) -> int:
+        """How many leading columns to leave out: the ones, if it has no intercept."""
+        return int(not self.has_intercept)
+
+    @property
     def strata(self) -> Ints | None:
         """The codes of any sets of rows that are only compared among themselves."""
         return None
@@ -142,46 +154,44 @@ class Likelihood(ABC):
         """Return roots (B, d, d) of the columns' covariance within any strata."""
         return None
 
-    def estimate(
-        self,
-        columns: Floats,
-        weights: Floats,
-        offset: Floats,
-        start: Floats,
-        tolerance: float,
-        ridge: Floats | float = 0.0,
+    def better_start(
+        self, columns: Floats, weights: Floats, offset: Floats, start: Floats
     ) -> Floats:
-        """Return the coefficients (B, d) of columns that are near orthonormal.
-
-        ``ridge`` (d,) is the precision of a normal prior on them.
-        """
-        return self.maximum(columns, weights, offset, start, tolerance, ridge)[0]
+        """Move the point that a search starts from, if it can be far off."""
+        return start
 
     def maximum(
         self,
         columns: Floats,
         weights: Floats,
-        offset: Floats,
-        start: Floats,
         tolerance: float,
+        start: Floats | None = None,
         ridge: Floats | float = 0.0,
-    ) -> tuple[Floats, Bools]:
-        """Like `estimate`, and also tell which members were penalized."""
+        offset: Floats | None = None,
+    ) -> Maximum:
+        """Fit columns that are near orthonormal, from ``start`` or from zero.
 
-        def climb(at: Bools | slice, start: Floats, limit: float | None) -> _Climbed:
-            found = self.objective(columns[at], weights[at], offset[at], limit is None)
+        ``ridge`` (d,) is the precision of a normal prior on their coefficients.
+        """
+        start = np.zeros(columns.shape[:2]) if start is None else start
+        known = np.zeros(weights.shape) if offset is None else offset
+        start = self.better_start(columns, weights, known, start)
+        nobs = columns.shape[-1]
+
+        def climb(at: Bools | slice, start: Floats, limit: float | None) -> Maximum:
+            found = self.objective(columns[at], weights[at], known[at], limit is None)
             spreads = None if limit is None else self.spreads(columns[at])
-            nobs = columns.shape[-1]
             return _newton(found, start, tolerance, ridge, limit, nobs, spreads)
 
+        every = np.ones(len(start), dtype=bool)
         if not start.size:
-            return start, np.zeros(len(start), dtype=bool)
+            return Maximum(start, ~every)
         if not self.penalize_above:
-            return climb(slice(None), start, None)[0], np.ones(len(start), dtype=bool)
+            return Maximum(climb(slice(None), start, None)[0], every)
         point, unbounded = climb(slice(None), start, self.penalize_above)
         if unbounded.any():
             point[unbounded] = climb(unbounded, 0 * start[unbounded], None)[0]
-        return point, unbounded
+        return Maximum(point, unbounded)
 
 
 class RowTerms(NamedTuple):
@@ -285,9 +295,6 @@ class RowLikelihood(Likelihood):
         return at
 
 
-_Climbed = tuple[Floats, Bools]
-
-
 def _newton(
     objective: Objective,
     start: Floats,
@@ -296,7 +303,7 @@ def _newton(
     limit: float | None,
     nobs: int,
     spreads: Floats | None,
-) -> _Climbed:
+) -> Maximum:
     """Climb from ``start``, halving any step that goes downhill.
 
     With a ``limit``, also stop and mark the members that pass it or have no maximum.
@@ -331,7 +338,7 @@ def _newton(
         active = active[np.abs(step[active]).max(axis=1) > tolerance]
         if not len(active):
             break
-    return point + step, flat_steps > 1
+    return Maximum(point + step, flat_steps > 1)
 
 
 def invertible(information: Floats) -> Floats:

@@ -11,7 +11,7 @@ from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
 from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
+from dimred.numerics.outcomes.likelihood import Likelihood, invertible
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
 
@@ -66,13 +66,11 @@ class LikelihoodFit(LinearFit):
 
     def within(self, space: Floats) -> LikelihoodFit:
         """Fit the part of the model that orthonormal directions (s, k) span."""
-        columns, weights = (space @ self.columns)[None], self._weights
-        found = self.likelihood.estimate(
-            columns, weights, 0 * weights, np.zeros(columns.shape[:2]), 1e-7
-        )[0]
+        columns = space @ self.columns
+        found = self.likelihood.maximum(columns[None], self._weights, 1e-7).point[0]
         basis_map = self.basis_map @ space.T
         coefficients = basis_map @ found * self.sample.ones_norm
-        parts = {"basis_map": basis_map, "point": found, "columns": columns[0]}
+        parts = {"basis_map": basis_map, "point": found, "columns": columns}
         return replace(self, coefficients=coefficients, **parts)
 
     def resid_without(self, directions: Floats) -> Floats:
@@ -80,11 +78,13 @@ class LikelihoodFit(LinearFit):
         rest = np.linalg.svd(directions)[2][len(directions) :]
         return self.within(rest).resid()
 
-    @cached_property
-    def _information(self) -> Floats:
-        eta = combined(self.point[None], self.columns[None])
+    def information(self) -> Floats:
+        """Return the information (k, k) about ``point``, without any penalty."""
+        eta = self.point[None] @ self.columns
         found = self.likelihood.information(self.columns[None], eta, self._weights)
         return invertible(found)[0]
+
+    _information = cached_property(information)
 
     def _solved(self, scores: Floats) -> Floats:
         """Return how scores (k, m) move the coordinates."""
@@ -105,8 +105,7 @@ class LikelihoodFit(LinearFit):
         slopes when the intercept is estimated too.
         """
         basis, p = sample.predictor_factors.basis, sample.n_predictors
-        point = self.columns[None], self.linear_predictor[None], self._weights
-        upper = np.linalg.cholesky(invertible(self.likelihood.information(*point))[0]).T
+        upper = np.linalg.cholesky(self._information).T
         slopes = slice(len(upper) - basis.shape[1], None)
         root = upper[slopes, slopes] @ (basis.T @ sample.x_root)
         root *= ratio(sample.norm[:p], np.linalg.norm(root, axis=0))
@@ -121,9 +120,8 @@ class LikelihoodFit(LinearFit):
         kept = 1 - column_squares(basis.T)
         # A row that alone estimates a direction has the variance that the model gives.
         errors = np.where(kept > CANNOT_BE_SPARED, ratio(working.resid(), kept), 1.0)
-        factor = to_coordinates @ np.transpose(
-            np.linalg.qr(basis * errors[:, None], "r")
-        )
+        upper = np.asarray(np.linalg.qr(basis * errors[:, None], "r"))
+        factor = to_coordinates @ upper.T
         return self.floored(factor) if self.is_penalized else factor
 
     def floored(self, factor: Floats) -> Floats:
@@ -149,9 +147,7 @@ class LikelihoodFit(LinearFit):
         """
         eta, weights = self.point @ self.columns, self.sample.row_weights
         x, y = self.likelihood.linearized(self.columns, eta, weights)
-        sample = Sample.of(
-            x.T, y[:, None], intercept=False, weights=self.sample.weights
-        )
+        sample = Sample.of(x.T, y[:, None], intercept=False, weights=weights)
         factor = sample.predictor_factors
         return least_squares(sample), self._solved(sample.x_root.T @ factor.basis)
 
@@ -160,19 +156,21 @@ class LikelihoodFit(LinearFit):
 
         ``several`` (G, j) has the numbers of sets to leave out together instead.
         """
-        # A set that holds all of a level's rows must not find their estimate kept.
+        # A refit that lacks a whole level would keep its start, so that must be zero.
         basis = (self.columns * np.sqrt(self._weights)).T / self.sample.ones_norm
         near = several is None and not lone_directions(basis, partition.labels).size
         out = np.c_[: len(partition)] if several is None else several
         found = np.tile(self.point * near, (len(out), 1))
         for part in blocks(len(found), max(1, self.columns.size), CACHE_BLOCK):
             kept = np.all(partition.labels != out[part, :, None], axis=1)
-            columns = np.broadcast_to(self.columns, (len(kept), *self.columns.shape))
-            weights = kept * self._weights
-            found[part] = self.likelihood.estimate(
-                columns, weights, 0 * weights, found[part], 1e-8, self._ridge
-            )
+            found[part] = self.refitted(kept * self._weights, 1e-8, found[part])
         return found * self.sample.ones_norm
+
+    def refitted(self, weights: Floats, tolerance: float, start: Floats) -> Floats:
+        """Return the points (B, k) that other weights (B, n) give."""
+        columns = np.broadcast_to(self.columns, (len(weights), *self.columns.shape))
+        found = self.likelihood.maximum(columns, weights, tolerance, start, self._ridge)
+        return found.point
 
     def held_out_errors(self, partition: Partition) -> Floats:
         """Return each row's weighted residual (n,) when its set is left out."""

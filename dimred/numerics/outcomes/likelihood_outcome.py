@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from dimred.numerics.sample import Sample
 
 # A held-out loss needs fewer digits than a jackknife's small differences do.
 ROUGH, EXACT = 1e-4, 1e-9
-# Below so many rows full refits are quick. Above so many predictors, they are quicker.
+# With fewer rows or more predictors, refitting each fold is quicker than expanding.
 FEWEST_ROWS_TO_EXPAND = MOST_PREDICTORS_TO_EXPAND = 500
 # An expansion squares the scores' lengths, so it needs each to be this share of all.
 SHORTEST_SCORE = 1e-5
@@ -64,11 +64,9 @@ class LikelihoodOutcome:
     fewer_counts = 3
 
     def of_rows(self, rows: Ints) -> LikelihoodOutcome:
-        """Return the outcome of a resample."""
         return replace(self, likelihood=self.likelihood.of_rows(rows), _known=_Known())
 
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
-        """Return twice the gain in held-out log-likelihood over no components."""
         return null - loss
 
     def row_spread(self, mean_loss: float) -> float:
@@ -77,9 +75,8 @@ class LikelihoodOutcome:
 
     def null_predictor(self, sample: Sample) -> Floats:
         """Return the linear predictor (n,) of a sample's intercept and covariates."""
-        fixed, weights = self.fixed_columns(sample)[None], sample.row_weights[None]
-        found = self._estimate(fixed, weights, np.zeros(fixed.shape[:2]), EXACT)
-        return combined(found, fixed)[0]
+        fixed, weights = self._fixed_columns(sample), sample.row_weights[None]
+        return self.likelihood.maximum(fixed[None], weights, EXACT).point[0] @ fixed
 
     def working_response(
         self, y: Floats, covariates: Floats, weights: Floats | None
@@ -95,13 +92,12 @@ class LikelihoodOutcome:
         """Regress the outcome on held-out predictions (B, n), beside the covariates."""
         spread = np.sqrt(np.average(changes**2, axis=1, weights=weights))
         columns = self._with_fixed(sample, ratio(changes, spread[:, None])[:, None])
-        if (covariates := columns[:, 1 - self._no_intercept : -1]).size:
+        if (covariates := columns[:, 1 - self.likelihood.skip : -1]).size:
             covariates[:] = _without_unseen(covariates, weights) @ covariates
-        found = self._estimate(columns, weights, np.zeros(columns.shape[:2]), ROUGH)
+        found = self.likelihood.maximum(columns, weights, ROUGH).point
         return ratio(found[:, -1], spread)
 
     def fit(self, reduction: Reduction, response: int) -> LikelihoodFit:
-        """Fit the whole sample's components."""
         return self.in_space_of(SquaredError().fit(reduction, response))
 
     def fit_columns(self, sample: Sample) -> LikelihoodFit:
@@ -113,20 +109,17 @@ class LikelihoodOutcome:
         self, plain: LinearFit, ridge: Floats | float = 0.0
     ) -> LikelihoodFit:
         """Fit the orthonormal basis that least squares has found."""
-        sample, count, skip = plain.sample, len(plain.effects), self._no_intercept
+        sample, count, skip = plain.sample, len(plain.effects), self.likelihood.skip
         unit = sample.ones_norm
         columns = evaluate(sample, plain.basis_map[:, skip:]).T[None] * unit
         weights = sample.row_weights[None]
-        start, own = np.zeros(columns.shape[:2]), slice(sample.n_fixed - skip, None)
-        free, penalized = self.likelihood.maximum(
-            columns, weights, 0 * weights, start, EXACT, ridge
-        )
+        own = slice(sample.n_fixed - skip, None)
+        free, penalized = self.likelihood.maximum(columns, weights, EXACT, ridge=ridge)
         found = self._shrunk(free, columns, weights, count, EXACT)
         # Shrinking leaves a score along the slopes. A ridge penalty has its maximum
         # there if it pulls back as hard: penalty * slopes = score.
-        left = self.likelihood.residuals(
-            combined(np.vstack([found, free]), columns), np.vstack([weights, weights])
-        )
+        eta = combined(np.vstack([found, free]), columns)
+        left = self.likelihood.residuals(eta, np.vstack([weights, weights]))
         slopes = found[0, own]
         pull = slopes @ columns[0, own] @ (weights[0] * (left[0] - left[1]))
         penalty = max(0.0, float(ratio(pull, slopes @ slopes)))
@@ -191,14 +184,12 @@ class LikelihoodOutcome:
         loss = losses.sum(axis=1) if expansion else np.empty((members, count + 1, 1))
         neighbour: dict[int, Floats] = {}
         for part, columns, weights, _ in self._problems(fold, path, left):
-            own = np.arange(len(weights))[:, None], held[part]
             found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
             for k in range(count + 1):
                 used = columns[:, : fixed + k]
                 start = _nearest(neighbour.get(k), used, weights, found[:, : fixed + k])
-                free = found[:, : fixed + k] = self._estimate(
-                    used, weights, start, ROUGH
-                )
+                free = likelihood.maximum(used, weights, ROUGH, start).point
+                found[:, : fixed + k] = free
                 # A rough fit depends a little on its start. With single rows as
                 # folds, a neighbour's start would let the rows' order matter.
                 if len(every_row) > MAX_LEFT_OUT_SINGLY:
@@ -206,44 +197,35 @@ class LikelihoodOutcome:
                 eta = combined(self._shrunk(free, used, weights, k, ROUGH), used)
                 scored = likelihood.held_out(eta, every_row, weights, held[part])
                 loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
-                predictions[part, :, k, 0] = eta[own]
+                predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], 1)
             if self.expansion:
-                # The folds of one pass must measure alike, and those sum their parts.
+                # Expanded folds sum their rows' losses, so refitted ones must too.
                 loss[part] = losses[part].sum(axis=1)
         roots = np.sqrt(every_row)[held, None, None]
         changes = np.diff(predictions, axis=2) * roots
-        return HeldOut(
-            loss, errors * roots, changes, losses if by_row else None, predictions
-        )
+        return HeldOut(loss, errors * roots, changes, losses, predictions)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
-        neighbour = None
+        neighbour, skip = None, self.likelihood.skip
         left: Ints = np.arange(members)
-        ridge = self.penalty * (
-            np.arange(self._no_intercept - found.shape[1], 0) >= -count
-        )
+        ridge = self.penalty * (np.arange(skip, found.shape[1]) >= sample.n_fixed)
         if expansion := self._expands(fold):
-            found[:, self._no_intercept :], left = expansion.replicates(
-                fold, path, ridge
-            )
+            found[:, skip:], left = expansion.replicates(fold, path, ridge)
         for part, columns, weights, turn in self._problems(fold, path, left):
             start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
-            own = self.likelihood.estimate(
-                columns, weights, 0 * weights, start, EXACT, ridge
-            )
-            found[part, self._no_intercept :], neighbour = own, own[-1] @ columns[-1]
+            own = self.likelihood.maximum(columns, weights, EXACT, start, ridge).point
+            found[part, skip:], neighbour = own, own[-1] @ columns[-1]
             if turn is not None:
                 found[part, 1:-count] = combined(found[part, 1:-count], turn)
         found *= sample.ones_norm
         slopes = path.slopes(ratio(found[:, -count:], path.lengths)[..., None])
         slopes *= fold.batch.scale[..., None]
         # These take the place of the working response's fit on the fixed basis.
-        working = np.append(
-            sample.mean[-1] * sample.ones_norm, sample.covariate_part[:, -1]
-        )
+        level = sample.mean[-1] * sample.ones_norm
+        working = np.append(level, sample.covariate_part[:, -1])
         return coefficients(sample, slopes, (working - found[:, :-count])[..., None])
 
     def _problems(
@@ -254,37 +236,28 @@ class LikelihoodOutcome:
         Last comes the map (b, c, c) that was applied to the covariates, if any.
         """
         sample, held, count = fold.sample, fold.held.rows, path.lengths.shape[1]
-        every_row, scores = sample.row_weights, FoldScores(fold, path)
-        size = len(every_row) * (count + sample.n_fixed)
+        held_scores = cache(lambda: transposed(fold.held_out(path, True)[0]))
+        size = len(sample.row_weights) * (count + sample.n_fixed)
         for block in blocks(len(members), size, CACHE_BLOCK):
             part = members[block]
-            weights = np.tile(every_row, (len(part), 1))
-            np.put_along_axis(weights, held[part], 0.0, axis=1)
-            columns, turn = self._with_fixed(sample, scores.of(part)), None
+            weights = sample.weights_without(held[part])
+            scores = _scores(fold, path, part, held_scores)
+            columns, turn = self._with_fixed(sample, scores), None
             if fold.whitened is not None and fold.whitened.lone[part].any():
-                covariates = columns[:, 1 - self._no_intercept : -count]
+                covariates = columns[:, 1 - self.likelihood.skip : -count]
                 turn = _without_unseen(covariates, weights)
                 covariates[:] = turn @ covariates
             yield part, columns, weights, turn
 
-    @property
-    def _no_intercept(self) -> int:
-        return int(not self.likelihood.has_intercept)
-
-    def fixed_columns(self, sample: Sample) -> Floats:
+    def _fixed_columns(self, sample: Sample) -> Floats:
         """Return the intercept and covariates as unweighted columns of unit size."""
-        basis = sample.fixed_basis(slice(None))[:, self._no_intercept :].T
+        basis = sample.fixed_basis(slice(None))[:, self.likelihood.skip :].T
         return basis * (sample.ones_norm / np.sqrt(sample.row_weights))
 
     def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
-        fixed = self.fixed_columns(sample)
+        fixed = self._fixed_columns(sample)
         every = np.broadcast_to(fixed, (len(columns), *fixed.shape))
         return np.concatenate([every, columns], axis=1)
-
-    def _estimate(
-        self, columns: Floats, weights: Floats, start: Floats, tolerance: float
-    ) -> Floats:
-        return self.likelihood.estimate(columns, weights, 0 * weights, start, tolerance)
 
     def _shrunk(
         self,
@@ -298,9 +271,9 @@ class LikelihoodOutcome:
             return free
         found = free * self.shrinkage
         offset = combined(found[:, -count:], columns[:, -count:])
-        found[:, :-count] = self.likelihood.estimate(
-            columns[:, :-count], weights, offset, found[:, :-count], tolerance
-        )
+        found[:, :-count] = self.likelihood.maximum(
+            columns[:, :-count], weights, tolerance, found[:, :-count], offset=offset
+        ).point
         return found
 
 
@@ -325,32 +298,25 @@ def _nearest(
     return (columns @ (weights * eta)[..., None])[..., 0] / weights.sum(axis=1)[:, None]
 
 
-@dataclass(frozen=True)
-class FoldScores:
-    """The scores are freed of the whole sample's intercept and covariates."""
+def _scores(
+    fold: FoldBatch, path: ComponentPath, part: Ints, held: Callable[[], Floats]
+) -> Floats:
+    """Return some members' scores (b, k, n), unweighted and of unit size.
 
-    fold: FoldBatch
-    path: ComponentPath
-
-    def of(self, part: Ints) -> Floats:
-        """Return some members' scores (b, k, n), unweighted and of unit size."""
-        sample, path = self.fold.sample, self.path
-        lengths, roots = path.lengths[part, :, None], np.sqrt(sample.row_weights)
-        basis = sample.fixed_basis(slice(None))
-        if sample.root_is_rows:
-            # The path has the training rows' scores, so no product is as long as p.
-            scores, held = path.scores[part], self.fold.held.rows[part, None]
-            np.put_along_axis(scores, held, ratio(self._held[part], lengths), axis=2)
-            scores -= scores @ basis @ basis.T
-            return scores * (sample.ones_norm / roots)
-        weights = ratio(path.weights[part] * self.fold.batch.scale[part, None], lengths)
-        flat = weights.reshape(-1, sample.n_predictors).T
-        fixed = np.zeros((1 + len(sample.covariate_mean), flat.shape[1]))
-        scores = evaluate(sample, np.vstack([fixed, flat]))
-        between = sample.covariate_part[:, : sample.n_predictors] @ flat
-        scores -= basis[:, 1:] / roots[:, None] @ between
-        return scores.T.reshape(*weights.shape[:2], -1) * sample.ones_norm
-
-    @cached_property
-    def _held(self) -> Floats:
-        return transposed(self.fold.held_out(self.path, True)[0])
+    They are freed of the whole sample's intercept and covariates.
+    """
+    sample, lengths = fold.sample, path.lengths[part, :, None]
+    basis, roots = sample.fixed_basis(slice(None)), np.sqrt(sample.row_weights)
+    if sample.root_is_rows:
+        # The path has the training rows' scores, so only the ``held`` ones are needed.
+        scores, rows = path.scores[part], fold.held.rows[part, None]
+        np.put_along_axis(scores, rows, ratio(held()[part], lengths), axis=2)
+        scores -= scores @ basis @ basis.T
+        return scores * (sample.ones_norm / roots)
+    weights = ratio(path.weights[part] * fold.batch.scale[part, None], lengths)
+    flat = weights.reshape(-1, sample.n_predictors).T
+    fixed = np.zeros((1 + len(sample.covariate_mean), flat.shape[1]))
+    scores = evaluate(sample, np.vstack([fixed, flat]))
+    between = sample.covariate_part[:, : sample.n_predictors] @ flat
+    scores -= basis[:, 1:] / roots[:, None] @ between
+    return scores.T.reshape(*weights.shape[:2], -1) * sample.ones_norm

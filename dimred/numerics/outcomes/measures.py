@@ -13,6 +13,8 @@ import numpy as np
 
 from dimred.numerics.arrays import EPS, Bools, Floats, Ints, ratio
 
+ROWS_PER_BIN, MOST_BINS = 15, 10
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -85,12 +87,6 @@ def concordance(
     return Pairs(time, event).concordance(risk, weights)
 
 
-def has_both_classes(event: Bools | Floats, weights: Floats | None = None) -> bool:
-    """Tell whether the rows that count hold an event and a non-event."""
-    counted = event if weights is None else event[weights > 0]
-    return bool(counted.any() and not counted.all())
-
-
 @dataclass(frozen=True)
 class Pairs:
     """The pairs in which one row has the event while another of its stratum is at risk.
@@ -117,9 +113,8 @@ class Pairs:
     def measure(self, risk: Floats, weights: Floats) -> Measure:
         """Return that share, with the influence that both rows of a pair have."""
         half = Measure.of_ratio("share", *self._totals(risk, weights, True))
-        return Measure(
-            "share", half.value, 2 * half.influence, 2 * np.array(half.parts)
-        )
+        parts = 2 * np.array(half.parts)
+        return Measure("share", half.value, 2 * half.influence, parts)
 
     def _totals(self, risk: Floats, weights: Floats | None, both: bool) -> Floats:
         """Return the weight of each event's agreeing pairs and of all its pairs (2, n).
@@ -188,10 +183,6 @@ def _inversions(
     return np.bincount(at, totals).astype(float)
 
 
-ROWS_PER_BIN = 15
-MOST_BINS = 10
-
-
 @dataclass(frozen=True)
 class RocCurve:
     """The shares of non-events and of events that lie above each cutoff."""
@@ -206,7 +197,8 @@ class RocCurve:
         """Lower the cutoff through every value of the risk."""
         from sklearn.metrics import roc_curve
 
-        if not has_both_classes(event, weights):
+        counted = event if weights is None else event[weights > 0]
+        if counted.all() or not counted.any():
             raise ValueError("A ROC curve needs rows with the event and rows without.")
         return cls(*roc_curve(event, risk, sample_weight=weights)[:2])
 

@@ -63,7 +63,7 @@ class Outcome(Protocol):
 
     @property
     def fewer_counts(self) -> int:
-        """What divides the number of counts that a rule is usually tuned over."""
+        """Tuning starts with the rule's usual range of counts divided by this."""
 
     @property
     def log_chances(self) -> Callable[[Floats, Ints], Floats] | None:
@@ -102,22 +102,19 @@ class Outcome(Protocol):
 
 
 class SquaredError:
-    """The scores are orthogonal, so one projection fits every count."""
+    """Least squares. The scores are orthogonal, so one projection fits every count."""
 
     is_linear, margin, shrinkage, fewer_counts = True, 1.0, 1.0, 1
     log_chances = None
 
     def of_rows(self, rows: Ints) -> SquaredError:
-        """Return the outcome of a resample, whose sample holds all that is needed."""
         return self
 
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
-        """Return twice the gain in held-out log-likelihood over no components."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(null / loss) * np.asarray(nobs, dtype=float)
 
     def row_spread(self, mean_loss: float) -> float:
-        """Return the standard error of a fitted value that rests on one row."""
         return mean_loss**0.5
 
     def working_response(
@@ -129,15 +126,12 @@ class SquaredError:
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool | str, count: int
     ) -> Outcome:
-        """Return the outcome, made ready to fit many folds of this sample."""
         return self
 
     def fit_columns(self, sample: Sample) -> LinearFit:
-        """Fit the first response to every predictor that is not aliased."""
         return refined(least_squares(sample))
 
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
-        """Fit one response to the whole sample's components."""
         sample, path = reduction.sample, reduction.path
         effects = path.effects(sample.y_root[None, None, :, response])[0, :, 0]
         scores, estimated = path.scores[0].T, reduction.batch.scale[0] > 0
@@ -146,7 +140,6 @@ class SquaredError:
         )
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
-        """Fit each fold at every count."""
         scores, y = fold.held_out(path, by_row)
         alpha = self._alpha(fold.batch, path, fold.y_scale)
         changes = scores[..., None] * alpha[:, None]
@@ -156,7 +149,6 @@ class SquaredError:
         return HeldOut(loss, errors, changes, errors**2 if by_row else None)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
-        """Return each fold's coefficients, (B, P, q)."""
         scores, y = fold.held_out(path, False)
         errors = y - scores @ self._alpha(fold.batch, path, fold.y_scale)
         slopes = self.slopes(fold.batch, path, fold.y_scale)

@@ -190,7 +190,7 @@ class LikelihoodPath(PenaltyPath):
         partition, loss = Partition.of_labels(sets), np.empty(len(self._fits))
         for k, fit in enumerate(self._fits):
             if steps:
-                points = Expansion(fit).without(partition.rows[:, None])
+                points = OneStep(fit).without(partition.rows[:, None])
             else:
                 points = fit.deleted(partition) / self.sample.ones_norm
             loss[k:] = self._deviance(dots(points[sets], columns.T)[None])
@@ -220,10 +220,7 @@ def on_axes(sample: Sample, standardize: bool | str) -> LinearFit:
 class PenalizedFit(LikelihoodFit):
     """A likelihood's fit on all the axes.
 
-    Attributes
-    ----------
-    costs : (k,)
-        The squared length of the scaled slopes that a unit of each column stands for.
+    ``costs`` (k,) is the squared length of the scaled slopes for a unit of each column.
     """
 
     costs: Floats
@@ -234,7 +231,7 @@ class PenalizedFit(LikelihoodFit):
     ) -> Self:
         """Fit the intercept and covariates alone."""
         values = sample.spectrum(standardize).values
-        n_free = sample.n_fixed - (not likelihood.has_intercept)
+        n_free = sample.n_fixed - likelihood.skip
         outcome = LikelihoodOutcome(replace(likelihood, n_free=n_free))
         costs = np.append(np.zeros(n_free), sample.total_weight / values**2)
         ridge = costs * values[0] ** 2 / EPS
@@ -243,12 +240,11 @@ class PenalizedFit(LikelihoodFit):
 
     def at(self, penalty: float, tolerance: float = EXACT) -> Self:
         """Climb from this fit to that of another penalty."""
-        weights, ridge = self.sample.row_weights[None], penalty * self.costs
-        likelihood = self.likelihood
+        likelihood, ridge = self.likelihood, penalty * self.costs
         if not penalty:
             likelihood = replace(likelihood, n_free=None)
         (point,), (is_penalized,) = likelihood.maximum(
-            self.columns[None], weights, 0 * weights, self.point[None], tolerance, ridge
+            self.columns[None], self._weights, tolerance, self.point[None], ridge
         )
         coordinates = point * self.sample.ones_norm
         return replace(
@@ -264,9 +260,7 @@ class PenalizedFit(LikelihoodFit):
     @cached_property
     def inverse(self) -> Floats:
         """The inverse of the penalized information."""
-        eta = self.point[None] @ self.columns
-        found = self.likelihood.information(self.columns[None], eta, self._weights)
-        return np.linalg.inv(invertible(found)[0] + np.diag(self.penalty))
+        return np.linalg.inv(self.information() + np.diag(self.penalty))
 
     @property
     def df(self) -> float:
@@ -283,7 +277,7 @@ class PenalizedFit(LikelihoodFit):
         return self.model_factor * np.sqrt(dispersion)
 
 
-class Expansion:
+class OneStep:
     """Newton's one step from a fit towards the fit without some rows.
 
     This is the approximate leave-one-out of Rad and Maleki (2020). A row's leverage
@@ -336,32 +330,28 @@ class PenalizedOutcome(LikelihoodOutcome):
         return self.path.null, self.path.null.at(self.strength)
 
     @cached_property
-    def _expansions(self) -> list[Expansion]:
-        return [Expansion(fit) for fit in self._fits]
+    def _steps(self) -> list[OneStep]:
+        return [OneStep(fit) for fit in self._fits]
 
-    def _without(self, k: int, rows: Ints, refit: bool) -> tuple[Floats, Floats]:
-        """Return one of the fits without rows (B, g), and the weights (B, n) left."""
-        fit = self._fits[k]
-        weights = np.tile(fit.sample.row_weights, (len(rows), 1))
-        np.put_along_axis(weights, rows, 0.0, axis=1)
+    def _without(self, k: int, rows: Ints, refit: bool) -> Floats:
+        """Return the points (B, d) of one of the fits without rows (B, g)."""
         if not refit:
-            return self._expansions[k].without(rows), weights
-        columns = np.broadcast_to(fit.columns, (len(rows), *fit.columns.shape))
-        problem = columns, weights, 0 * weights, np.tile(fit.point, (len(rows), 1))
-        return fit.likelihood.estimate(*problem, ROUGH, fit.penalty), weights
+            return self._steps[k].without(rows)
+        fit, weights = self._fits[k], self.path.sample.weights_without(rows)
+        return fit.refitted(weights, ROUGH, np.tile(fit.point, (len(rows), 1)))
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Score each fold's fit without the predictors, and with them.
 
-        No measure rests on the bare losses, so for those one step is enough.
+        The measures all need the rows' own figures. For summed losses one step will do.
         """
         every_row, held = self.path.sample.row_weights, fold.held.rows
         loss, columns = np.empty((len(held), 2, 1)), self.path.null.columns
         errors, predictions, losses = np.empty((3, *held.shape, 2, 1))
         parts = blocks(len(held), columns.size if by_row else 8 * len(every_row))
         for part, k in product(parts, range(2)):
-            points, weights = self._without(k, held[part], by_row)
-            eta = points @ columns
+            eta = self._without(k, held[part], by_row) @ columns
+            weights = self.path.sample.weights_without(held[part])
             scored = self.likelihood.held_out(eta, every_row, weights, held[part])
             loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
             predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], axis=1)
@@ -370,13 +360,10 @@ class PenalizedOutcome(LikelihoodOutcome):
         return HeldOut(loss, errors * roots, changes, losses, predictions)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
-        """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, held = self.path.sample, fold.held.rows
-        if sample.nobs > MAX_ROWS_REFITTED:
-            points = self._expansions[1].without(held)
-        else:
-            parts = blocks(len(held), self.path.null.columns.size)
-            points = np.vstack([self._without(1, held[at], True)[0] for at in parts])
+        refit = sample.nobs <= MAX_ROWS_REFITTED
+        parts = blocks(len(held), self.path.null.columns.size if refit else 1)
+        points = np.vstack([self._without(1, held[at], refit) for at in parts])
         found = points * sample.ones_norm @ self.path.null.basis_map.T
-        found = np.pad(found, ((0, 0), (self._no_intercept, 0)))
+        found = np.pad(found, ((0, 0), (self.likelihood.skip, 0)))
         return recentred(found[..., None], sample, fold.sample.centre)

@@ -85,9 +85,8 @@ class Lifetimes:
     def ties(self) -> tuple[Ints, Ints]:
         """Where each run of simultaneous failures starts, and each failure's run."""
         time, strata = self.time[self.failures], self._strata[self.failures]
-        first = (np.diff(time, prepend=-np.inf) != 0) | (
-            np.diff(strata, prepend=0) != 0
-        )
+        first = np.diff(time, prepend=-np.inf) != 0
+        first |= np.diff(strata, prepend=0) != 0
         return np.flatnonzero(first), np.cumsum(first) - 1
 
     def tied(self, values: Floats) -> Floats:
@@ -114,14 +113,12 @@ class Lifetimes:
     @cached_property
     def _sums(self) -> list[tuple[RunningSums, RunningSums]]:
         """For exits and any entries: sums of later rows, and of earlier failures."""
-        failed = -self.time[self.failures], self._strata[self.failures]
+        strata = self._strata
+        failed = -self.time[self.failures], strata[self.failures]
+        ends = [self.time] if self.entry is None else [self.time, self.entry]
         return [
-            (
-                RunningSums(-end, self._strata, *failed),
-                self.failed_by(end, self._strata),
-            )
-            for end in (self.time, self.entry)
-            if end is not None
+            (RunningSums(-end, strata, *failed), self.failed_by(end, strata))
+            for end in ends
         ]
 
     def at_risk(self, values: Floats) -> Floats:
@@ -159,9 +156,7 @@ class Lifetimes:
             left, followed = curve.survival[step], curve.at_risk(np.array([time]))[0]
             if time <= curve.time[-1] or not left:
                 # As many rows as would give Greenwood's variance without censoring.
-                size = ratio(
-                    1 - left, left * curve.log_variance[step], float(curve.nobs)
-                )
+                size = ratio(1 - left, left * curve.log_variance[step], curve.nobs)
                 mean = np.average(chance[bins == at], weights=weights[bins == at])
                 found.append((mean, 1 - left, size if left < 1 else max(followed, 1)))
         predicted, observed, sizes = np.array(found, dtype=float).T

@@ -37,12 +37,10 @@ MIN_ROWS_A_PRODUCT = 200
 
 @dataclass(frozen=True)
 class HeldRows:
-    """B sets of held-out rows, or fewer rows with the same cross-products.
+    """B sets of held-out ``rows`` (B, g), or h fewer with the same cross-products.
 
     Attributes
     ----------
-    numbers : (B,)
-    rows : (B, g)
     basis : (B, h, fixed)
         Their part of the orthonormal basis of the intercept and covariates.
     source : (B, h, p + q) or (n, p + q)
@@ -74,13 +72,8 @@ class HeldRows:
 class FoldBatch:
     """Some folds' training problems, and how to carry a fit to their held-out rows.
 
-    Attributes
-    ----------
-    sample : Sample
-        The centring and covariate fit that ``held`` is relative to.
-    whitened : Whitening or None
-        That of the held-out rows, if they had a part in that fit.
-    y_scale : (B, q)
+    ``held`` is relative to the centring and covariate fit of ``sample``. If its rows
+    had a part in that fit, they are ``whitened``. ``y_scale`` is (B, q).
     """
 
     batch: Batch
@@ -235,11 +228,8 @@ class Folds:
         shares = np.broadcast_to(self._level_shares(held), scale.shape)
 
         def fill(part: slice) -> Bools:
-            rows, whole, own = (
-                held.columns(part),
-                sample.squares[part],
-                squares[:, part],
-            )
+            rows = held.columns(part)
+            whole, own = sample.squares[part], squares[:, part]
             np.subtract(whole, column_squares(whitened.apply(rows)), out=own)
             own[:, whole == 0] = 0.0
             spread = self._spread(held, part) if len(sample.covariate_part) else own

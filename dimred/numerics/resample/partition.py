@@ -15,8 +15,8 @@ from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel
 
 MAX_LEFT_OUT_SINGLY = 1000
-# In `ranks`, the mix tells apart rows of one size, yet is too small to reorder others,
-# whose order then survives a change in the columns' order or signs.
+# A fingerprint is a row's squared length plus this much of a mix of its values. That
+# parts rows of equal length, while the others keep their order if columns are swapped.
 MIX = 1e-7
 SAME_RESIDUAL = 1e-12
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -122,10 +123,8 @@ def fit_folds(
             for rule, outcome, fits in zip(rules, outcomes, passes, strict=True):
                 path = rule(fold.batch, count)
                 found = outcome.held_out(fold, path, by_row)
-                fits.loss_sums[numbers], fits.supported[numbers] = (
-                    found.loss,
-                    path.supported,
-                )
+                fits.loss_sums[numbers] = found.loss
+                fits.supported[numbers] = path.supported
                 left, changes = found.errors[:, :, :-1], found.changes
                 fits.gains[numbers] = np.einsum("bhkq,bhkq->bkq", left, changes)
                 if fits.replicates is not None:
@@ -190,9 +189,10 @@ def fit_resamples(
         found = np.empty((len(counts), len(fits[0].coefficients), len(fits)))
         safe, drawn = reweighting.problems(counts)
         if drawn is not None:
-            path = method.rule(drawn.batch, count)
+            path, p = method.rule(drawn.batch, count), sample.n_predictors
             slopes = outcome.slopes(drawn.batch, path, drawn.y_scale)
-            found[safe] = drawn.coefficients(slopes)
+            shift = drawn.shift[..., p:] - drawn.shift[..., :p] @ slopes
+            found[safe] = coefficients(sample, slopes, shift)
         for member in np.flatnonzero(~safe):
             found[member] = refit(np.repeat(np.arange(n), counts[member].astype(int)))
         return found.transpose(2, 0, 1)
@@ -251,27 +251,16 @@ def resampled_changes(
     return np.concatenate(in_parallel(changes, pieces))
 
 
-@dataclass(frozen=True)
-class Reweighted:
-    """The problems of B resamples.
+class Reweighted(NamedTuple):
+    """The problems of B resamples, and the responses' scale (B, q).
 
-    Attributes
-    ----------
-    y_scale : (B, q)
-    shift : (B, fixed, p + q)
-        How far each moves back the columns' fit on the intercept and covariates.
+    ``shift`` (B, fixed, p + q) is how far each moves back the columns' fit on the
+    intercept and covariates.
     """
 
-    sample: Sample
     batch: Batch
     y_scale: Floats
     shift: Floats
-
-    def coefficients(self, slopes: Floats) -> Floats:
-        """Complete slopes (B, p, q) with the level and the covariates' coefficients."""
-        p = self.sample.n_predictors
-        shift = self.shift[..., p:] - self.shift[..., :p] @ slopes
-        return coefficients(self.sample, slopes, shift)
 
 
 class Reweighting:
@@ -301,9 +290,8 @@ class Reweighting:
         along, totals = product(basis * stretch, self._rows), counts @ self._squares
         squares = spread = totals - column_squares(along)
         safe = shares[:, 0] > MIN_SHARE_KEPT
-        safe &= np.all(
-            squares > MIN_SHARE_KEPT * totals, axis=1, where=sample.squares > 0
-        )
+        is_exact = squares > MIN_SHARE_KEPT * totals
+        safe &= is_exact.all(axis=1, where=sample.squares > 0)
         if len(sample.covariate_part) or sample.levels.terms:
             level, totals = self._fixed[:, 0], counts @ self._centred**2
             means = (counts * level) @ self._centred
@@ -319,7 +307,7 @@ class Reweighting:
         y = redraw.apply(self._rows[:, p:].T * scale[:, p:, None])
         batch = Batch(self._rows[:, :p], scale[:, :p], squares[:, :p], y, redraw)
         shift = -(whitening @ along)[safe]
-        return safe, Reweighted(sample, batch, scale[:, p:], shift)
+        return safe, Reweighted(batch, scale[:, p:], shift)
 
     @cached_property
     def _centred(self) -> Floats:

@@ -28,12 +28,8 @@ MAX_FOLLOWED = 50
 class RotatedFolds:
     """What G refits of the components and their rotation yield.
 
-    Attributes
-    ----------
-    coefficients : (G, k, q)
-        Those of each fold's own rotated scores, in the responses' units.
-    conversions : (G, k, k)
-        What turns coefficients of the whole sample's scores into those of a fold's.
+    ``coefficients`` (G, k, q) are those of each fold's own rotated scores, in the
+    responses' units. ``conversions`` (G, k, k) turn the whole sample's into a fold's.
     """
 
     coefficients: Floats
@@ -55,9 +51,8 @@ class RotatedScores:
     def of(cls, reduction: Reduction, method: str, normalize: bool) -> RotatedScores:
         """Rotate a sample's components."""
         loadings = ratio(reduction.projections, reduction.batch.lengths[0, :, None])
-        return cls(
-            reduction, Rotation(loadings, method, normalize), np.ones(reduction.count)
-        )
+        rotation = Rotation(loadings, method, normalize)
+        return cls(reduction, rotation, np.ones(reduction.count))
 
     @property
     def matrix(self) -> Floats:

@@ -72,7 +72,6 @@ class Batch:
         The columns' sums of squares, before scaling.
     y : (B, q, m)
         The responses, already scaled.
-    deletion : Deletion or None
     whole : callable or None
         Gives the spectrum of the whole sample, before any rows were deleted.
     dual : bool
@@ -134,9 +133,8 @@ class Batch:
     def cross(self, vectors: Floats, out: Floats | None = None) -> Floats:
         """Return the predictors' products (B, j, p) with vectors (B, j, m)."""
         products = product(self.deleted(vectors, back=True), self.root)
-        return np.multiply(
-            products, self.scale[:, None], out=products if out is None else out
-        )
+        out = products if out is None else out
+        return np.multiply(products, self.scale[:, None], out=out)
 
     def kernel_times(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Do `cross` and then `times` to vectors (B, j, m), with no rows deleted.

@@ -53,9 +53,7 @@ def decomposed(
         if chosen is None or batch.dual:
             carried[piece, :found] = own
         else:
-            np.put_along_axis(
-                carried[piece, :found], chosen[members, None], own, axis=2
-            )
+            np.put_along_axis(carried[piece, :found], chosen[members, None], own, 2)
 
     in_parallel(decompose, blocks(len(wanted), width * m, SMALL_BLOCK))
     return carried, scores, lengths
@@ -78,13 +76,11 @@ def _axes(
         kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
         values, scores = leading(deleted(transposed(deleted(kernel))))
         left = deleted(scores, back=True)
-        carried = derived = (
-            left @ kernel
-            if dual
-            else np.concatenate(
-                [left @ transposed(c) for c in starmap(columns, parts)], axis=2
-            )
-        )
+        if dual:
+            carried = derived = left @ kernel
+        else:
+            pieces = [left @ transposed(c) for c in starmap(columns, parts)]
+            carried = derived = np.concatenate(pieces, axis=2)
     else:
         kept = deleted(columns(0, p))
         values, weights = leading(kept @ transposed(kept))
@@ -95,13 +91,12 @@ def _axes(
     unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
     if len(unsafe):
         count = values.shape[1]
-        left, exact, right = np.linalg.svd(
-            deleted(columns(0, p))[unsafe], full_matrices=False
-        )
+        whole = columns(0, p)
+        left, exact, right = np.linalg.svd(deleted(whole)[unsafe], full_matrices=False)
         size = np.linalg.norm(exact, axis=1, keepdims=True)
         alive = exact[:, :count] > NEGLIGIBLE_LENGTH * size
         weights = transposed(left[..., :count]) * alive[..., None]
-        carried[unsafe] = weights @ columns(0, p)[unsafe] if dual else weights
+        carried[unsafe] = weights @ whole[unsafe] if dual else weights
         scores[unsafe] = right[:, :count] * alive[..., None]
         lengths[unsafe] = exact[:, :count] * alive
     return carried, scores, lengths
@@ -110,9 +105,8 @@ def _axes(
 def _leading(stack: Floats, count: int, subset: bool) -> tuple[Floats, Floats]:
     """Return the largest eigenvalues (B, k), descending, and their vectors as rows."""
     if subset:
-        values, vectors = map(
-            np.stack, zip(*(_last_pairs(m, count) for m in stack), strict=True)
-        )
+        pairs = [_last_pairs(matrix, count) for matrix in stack]
+        values, vectors = map(np.stack, zip(*pairs, strict=True))
     else:
         values, vectors = np.linalg.eigh(stack)
     leading = slice(-1, -count - 1, -1)

@@ -34,11 +34,9 @@ class PrincipalAxes(Rule):
     usual_max_count = 50
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
-        """Apply the rule."""
         return principal_components(batch, count)
 
     def split_counts(self, batch: Batch) -> Ints:
-        """Return the counts that end among axes of equal variance."""
         return equal_variances(batch, np.arange(batch.root.shape[1]))
 
 
@@ -64,9 +62,8 @@ def principal_components(
     for at, found in _shortcut(own, count, width, batch):
         carried[at], scores[at], lengths[at], trusted[at] = found
     if len(rest := np.flatnonzero(~trusted)):
-        carried[rest], scores[rest], lengths[rest] = decomposed(
-            batch, rest, count, choice
-        )
+        exact = decomposed(batch, rest, count, choice)
+        carried[rest], scores[rest], lengths[rest] = exact
     if not batch.dual:
         return ComponentPath(carried, scores, lengths)
     directions = scores * ratio(1.0, lengths)[..., None]
@@ -77,20 +74,18 @@ def _shortcut(
     batch: Batch, count: int, width: int, unscreened: Batch
 ) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
     """Yield what `decomposed` would for some members, and which of them to trust."""
-    m = len(batch.root)
+    m, p = batch.root.shape
     if min(m, width) < MIN_SIDE:
         return
     used = np.flatnonzero(batch.scale.any(axis=0))
     # A copy of many columns is not worth its memory.
-    narrow = len(used) < batch.root.shape[1] and m * len(used) <= 2 * BLOCK_SIZE
-    span = len(used) if narrow else batch.root.shape[1]
+    narrow = len(used) < p and m * len(used) <= 2 * BLOCK_SIZE
+    span = len(used) if narrow else p
     size = _affordable_vectors(len(batch), m, width, span)
-    iterate = size >= lanczos.fewest_vectors(count) + 5 and _stands_out(
-        unscreened, count
-    )
-    if is_worth_tracking(batch, count) and (
-        count < MIN_COUNT_TO_ITERATE or not iterate
-    ):
+    is_affordable = size >= lanczos.fewest_vectors(count) + 5
+    iterate = is_affordable and _stands_out(unscreened, count)
+    prefers_tracking = count < MIN_COUNT_TO_ITERATE or not iterate
+    if prefers_tracking and is_worth_tracking(batch, count):
         yield from tracked_components(batch, count)
     elif iterate:
         narrowed = batch.restricted(used) if narrow else batch

@@ -29,7 +29,6 @@ class PartialLeastSquares(Rule):
     sequential = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
-        """Apply the rule."""
         return _components(batch, count, self.simpls)
 
     def df(self, batch: Batch, count: int) -> Floats:

@@ -35,10 +35,9 @@ class Reduction:
             path = rule(batch, count)
         # The largest weight is positive; among near ties, the first.
         sizes = np.abs(path.weights)
-        lead = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=2, keepdims=True), axis=2)
-        signs = np.where(
-            np.take_along_axis(path.weights, lead[..., None], 2) < 0, -1, 1
-        )
+        is_largest = sizes >= (1 - 1e-6) * sizes.max(axis=2, keepdims=True)
+        lead = is_largest.argmax(axis=2, keepdims=True)
+        signs = np.where(np.take_along_axis(path.weights, lead, 2) < 0, -1, 1)
         signed = path.weights * signs, path.scores * signs
         path = ComponentPath(*signed, path.lengths, penalty=path.penalty)
         return cls(sample, standardize, rule, batch, path)

@@ -78,12 +78,8 @@ class ComponentPath:
 class DualPath(ComponentPath):
     """A path that holds nothing as long as p: each direction is a mix of the rows.
 
-    Attributes
-    ----------
-    directions : (B, k, m)
-        ``batch.cross`` turns them into weights of the predictors.
-    images : (B, k, m)
-        What those weights make of the root's rows, the deleted ones included.
+    ``batch.cross`` turns the ``directions`` (B, k, m) into weights of the predictors.
+    ``images`` (B, k, m) are those weights' scores of the root's rows, none deleted.
     """
 
     batch: Batch

@@ -37,11 +37,10 @@ class Screen(Rule):
     selects_columns = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
-        """Apply the rule."""
         return principal_components(batch, count, self.choose(batch, count))
 
     def candidates(self, fewest: int, most: int) -> list[Screen]:
-        """Offer numbers of predictors: a correlation would have seen every row."""
+        """Offer numbers of predictors, as any grid of thresholds would use all rows."""
         if self.threshold is not None or self.n_features is not None:
             return []
         return [Screen(n_features=size) for size in candidate_sizes(fewest, most)]
@@ -57,11 +56,9 @@ class Screen(Rule):
         return replace(self, threshold=None, n_features=self.n_features or passing)
 
     def split_counts(self, batch: Batch) -> Ints:
-        """Return the counts that end among axes of equal variance."""
         return equal_variances(batch, self.kept(batch, 1))
 
     def kept(self, batch: Batch, count: int) -> Ints:
-        """Return the columns that the first member keeps, in order."""
         chosen, passed = self.choose(batch, count)
         return np.sort(chosen[0, passed[0]])
 

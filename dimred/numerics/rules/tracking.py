@@ -29,16 +29,12 @@ SECULAR_STEPS, SECULAR_TOLERANCE = 12, 1e-13
 
 def is_worth_tracking(batch: Batch, count: int) -> bool:
     """Tell whether tracking applies, and beats decomposing each fold."""
-    if (
-        batch.deletion is None
-        or batch.deletion.right.shape[1] > 1
-        or batch.whole is None
-    ):
+    deletion = batch.deletion
+    if deletion is None or deletion.right.shape[1] > 1 or batch.whole is None:
         return False
     m, p = batch.root.shape
-    side = min(m, p)
     return (
-        side >= (5 if p <= 4 * m else 15) * (count + 2)
+        min(m, p) >= (5 if p <= 4 * m else 15) * (count + 2)
         and len(batch.whole().values) > count + MAX_SPARE + 1
     )
 

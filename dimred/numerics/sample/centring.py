@@ -78,12 +78,9 @@ def _order_of(matrix: Floats) -> Literal["C", "F"]:
     return "F" if matrix.flags.f_contiguous else "C"
 
 
-def _shifted(
-    data: tuple[Floats, ...], rows: slice, shift: Floats, out: Floats
-) -> Floats:
+def _shifted(data: tuple[Floats, ...], rows: slice, shift: Floats, out: Floats) -> None:
     start = 0
     for part in data:
         columns = slice(start, start + part.shape[1])
         np.subtract(part[rows], shift[columns], out=out[:, columns])
         start = columns.stop
-    return out

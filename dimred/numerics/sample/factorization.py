@@ -28,15 +28,8 @@ NEGLIGIBLE_PART = 1e-6
 class Factorization:
     """A QR factorization of the r columns that do not depend on earlier ones.
 
-    Attributes
-    ----------
-    kept : (r,)
-        Their positions. The other columns are aliased.
-    basis : (m, r)
-    upper, inverse : (r, r)
-        R, with a positive diagonal, and its inverse.
-    columns : (m, p)
-        The matrix that was factorized.
+    ``kept`` (r,) has their positions in ``columns`` (m, p); the others are aliased.
+    ``basis`` (m, r) is Q, and ``upper`` (r, r) is R, with a positive diagonal.
     """
 
     kept: Ints

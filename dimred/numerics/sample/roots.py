@@ -16,13 +16,9 @@ MAX_GRAM_CONDITION = 1e6
 MIN_BLOCKS_A_TASK, MAX_TASKS = 4, 16
 
 
-def row_blocks(count: int, width: int) -> list[slice]:
-    """Cut rows into blocks that fit the cache, yet are taller than they are wide."""
-    return blocks(count, width, max(SMALL_BLOCK, 4 * width**2))
-
-
 def _tasks(count: int, width: int) -> list[list[slice]]:
-    pieces = row_blocks(count, width)
+    """Cut rows into blocks that fit the cache, yet are taller than they are wide."""
+    pieces = blocks(count, width, max(SMALL_BLOCK, 4 * width**2))
     a_task = max(MIN_BLOCKS_A_TASK, -(-len(pieces) // MAX_TASKS))
     return [pieces[part] for part in blocks(len(pieces), 1, a_task)]
 

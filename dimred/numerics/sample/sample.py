@@ -25,10 +25,6 @@ class Sample:
 
     Attributes
     ----------
-    nobs, n_predictors : int
-        The rows, whatever their weights, and the predictors.
-    intercept : bool
-        Whether the columns were centred.
     mean, norm : (p + q,)
         Means, and lengths after centring, of the predictors and then the
         responses. A constant column has length zero.
@@ -36,16 +32,11 @@ class Sample:
         ``root.T @ root`` holds the cross-products after centring and removing
         the covariates, in the data's units. With few rows it is those rows
         themselves (``root_is_rows``); otherwise m is at most p + q.
-    covariate_mean : (c,)
-    covariate_factors : Factorization
-        The factorization of the centred covariates.
     covariate_part : (independent covariates, p + q)
-        The columns' coordinates in the covariates' orthonormal basis.
+        The columns' coordinates in the basis of ``covariate_factors``, which is that of
+        the centred covariates.
     data : tuple or None
         The covariates, predictors and responses; None if only moments are known.
-    weights : (n,) or None
-    levels : Levels
-        The factors that have a column for every level.
     """
 
     nobs: int
@@ -79,11 +70,8 @@ class Sample:
         Equal weights are none.
         """
         nothing = np.empty((len(x), 0))
-        data = (
-            nothing if covariates is None else covariates,
-            x,
-            nothing if y is None else y,
-        )
+        covariates = nothing if covariates is None else covariates
+        data = covariates, x, nothing if y is None else y
         if weights is not None and not np.ptp(weights):
             weights = None
         if weights is not None:
@@ -169,6 +157,12 @@ class Sample:
     def row_weights(self) -> Floats:
         """The weight of each of the `rows`; ones if there are no weights."""
         return np.ones(len(self.rows()[1])) if self.weights is None else self.weights
+
+    def weights_without(self, rows: Ints) -> Floats:
+        """Return the rows' weights (B, n), with zeros for each set of rows (B, g)."""
+        weights = np.tile(self.row_weights, (len(rows), 1))
+        np.put_along_axis(weights, rows, 0.0, axis=1)
+        return weights
 
     @cached_property
     def effective_nobs(self) -> float:
@@ -257,7 +251,7 @@ class Sample:
     def level_shares(self, moved: Floats | float = 0.0) -> Floats | float:
         """Return each indicator's mean, as a refit has ``moved`` it; 0 for the rest.
 
-        An indicator's spread over 1 less that is the size of its level.
+        An indicator's sum of squares, divided by 1 - mean, is the size of its level.
         """
         if not len(at := self.levels.indicators):
             return 0.0
@@ -269,12 +263,8 @@ class Sample:
     @cached_property
     def shown(self) -> Ints | slice:
         """The predictors that have a coefficient: all but the reference levels."""
-        hidden = self.levels.references
-        return (
-            np.delete(np.arange(self.n_predictors), hidden)
-            if len(hidden)
-            else slice(None)
-        )
+        hidden, every = self.levels.references, np.arange(self.n_predictors)
+        return np.delete(every, hidden) if len(hidden) else slice(None)
 
     @property
     def as_given(self) -> Sample:
@@ -295,9 +285,8 @@ class Sample:
         covariates, x, y = self.rows()
         own = None if self.weights is None else self.weights[rows]
         parts = covariates[rows], x[rows], y[rows]
-        return replace(
-            Sample._compressed(parts, self.intercept, own), levels=self.levels
-        )
+        found = Sample._compressed(parts, self.intercept, own)
+        return replace(found, levels=self.levels)
 
     def restricted(self, predictors: Ints) -> Sample:
         """Compress the chosen predictors afresh."""

@@ -38,9 +38,8 @@ class Spectrum:
 
     def leading(self, count: int) -> Spectrum:
         """Keep the first ``count`` axes."""
-        return replace(
-            self, values=self.values[:count], vectors=self.vectors[:, :count]
-        )
+        values, vectors = self.values[:count], self.vectors[:, :count]
+        return replace(self, values=values, vectors=vectors)
 
     @cached_property
     def right(self) -> Floats:
@@ -49,9 +48,8 @@ class Spectrum:
             return self.root.T @ (self.vectors / self.values) * self.scale[:, None]
         # That product would leak the large axes into the small ones.
         left, _, right = np.linalg.svd(self.root * self.scale, full_matrices=False)
-        return right[: len(self.values)].T @ (
-            left[:, : len(self.values)].T @ self.vectors
-        )
+        rank = len(self.values)
+        return right[:rank].T @ (left[:, :rank].T @ self.vectors)
 
     @cached_property
     def directions(self) -> Floats:

@@ -16,20 +16,15 @@ from dimred.numerics.search.sweep import Sweep
 
 # Sums of squares that agree this closely are tied.
 TIE = 1e-10
+LOGARITHMIC = ("aic", "bic")
 
 
 @dataclass(frozen=True)
 class Candidates:
     """One response and t terms. A set of terms is a boolean mask of length t.
 
-    Attributes
-    ----------
-    sample : Sample
-    widths : (t,)
-        How many consecutive predictors make up each term.
-    forced : (t,)
-    needs : (2, k)
-        Pairs of terms: the first may be in a model only with the second.
+    Term j is the next ``widths[j]`` predictors. ``needs`` (2, k) lists pairs of terms,
+    of which the first may be in a model only with the second.
     """
 
     sample: Sample
@@ -76,8 +71,31 @@ class Candidates:
         return replace(self, sample=self.sample.refitted(rows))
 
     def score(self, name: str, ssr: Any, rank: Any) -> Floats:
-        """Score models by a `Criterion`; lower is better."""
-        return Criterion(name, self).score(ssr, rank)
+        """Score models by "aic", "bic", "cp" or one less "rsquared_adj"; low is good.
+
+        AIC and BIC count parameters as statsmodels does. ``ssr`` is a share of the
+        total sum of squares, and ``rank`` counts the slopes. Weighted rows count as
+        their effective number. Where the criterion is undefined, the score is NaN.
+        """
+        slope, offset = self._line(name, rank)
+        return slope * (np.log(ssr) if name in LOGARITHMIC else ssr) + offset
+
+    def ssr_to_beat(self, name: str, score: float, rank: Any) -> Floats:
+        """Return the ssr at which a model of this rank would get this score."""
+        slope, offset = self._line(name, rank)
+        level = (score - offset) / slope
+        return np.exp(level) if name in LOGARITHMIC else level
+
+    def _line(self, name: str, rank: Any) -> tuple[Any, Any]:
+        sample, share = self.sample, self.sample.efficiency
+        n, parameters = sample.effective_nobs, rank + sample.n_fixed
+        if name in LOGARITHMIC:
+            llf = normal_llf(sample.norm[-1] ** 2 * share, n)
+            return n, information_criterion(name, llf, parameters, n)
+        if name == "cp":
+            df = (sample.df - self.full.rank) * share
+            return (df or np.nan) / self.full.ssr, 2 * parameters - n
+        return ratio(sample.df, sample.df - rank, np.nan) ** (1 / share), 0.0
 
     def measures(self, ssr: Floats, rank: Floats) -> dict[str, Floats]:
         """Name the figures that describe these models' fit."""
@@ -213,44 +231,3 @@ class Subset:
             ssr[term], rank[term] = without.ssr, without.rank
         ssr, rank = ssr[free], rank[free]
         return Moves(np.flatnonzero(free), ssr, rank, self._scale(ssr, rank))
-
-
-@dataclass(frozen=True)
-class Criterion:
-    """AIC, BIC, Mallows' Cp or one less the adjusted R², by its column's name.
-
-    AIC and BIC count parameters as statsmodels does. ``ssr`` is a share of the
-    total sum of squares, and ``rank`` counts the slopes. Weighted rows count as their
-    effective number.
-    """
-
-    name: str
-    candidates: Candidates
-
-    def score(self, ssr: Any, rank: Any) -> Floats:
-        """Score models; NaN where the criterion is undefined."""
-        slope, offset = self._line(rank)
-        return slope * (np.log(ssr) if self._logarithmic else ssr) + offset
-
-    def ssr_to_beat(self, score: float, rank: Any) -> Floats:
-        """Return the ssr at which a model of this rank would get this score."""
-        slope, offset = self._line(rank)
-        level = (score - offset) / slope
-        return np.exp(level) if self._logarithmic else level
-
-    @property
-    def _logarithmic(self) -> bool:
-        return self.name in ("aic", "bic")
-
-    def _line(self, rank: Any) -> tuple[Any, Any]:
-        sample = self.candidates.sample
-        n, parameters = sample.effective_nobs, rank + sample.n_fixed
-        share = sample.efficiency
-        if self._logarithmic:
-            llf = normal_llf(sample.norm[-1] ** 2 * share, n)
-            return n, information_criterion(self.name, llf, parameters, n)
-        if self.name == "cp":
-            full = self.candidates.full
-            df = (sample.df - full.rank) * share
-            return (df or np.nan) / full.ssr, 2 * parameters - n
-        return ratio(sample.df, sample.df - rank, np.nan) ** (1 / share), 0.0

@@ -27,23 +27,12 @@ def affordable(
 ) -> tuple[Ints, Ints, Bools]:
     """Find the ways of dropping terms that may cost less than ``slack``.
 
-    Parameters
-    ----------
-    sweep : Sweep
-        Of b models; its gains are the costs of dropping each term.
-    order : (b, t)
-        Each model's terms: the m free ones first, cheapest first.
-    costs : (b, m)
-        The costs in that order, padded with infinity.
-    slack : (b, m)
-        What dropping d + 1 terms, in column d, may cost.
+    The sweep's gains are the costs of dropping each term from b models. ``order``
+    (b, t) has each model's m free terms first, cheapest first, and ``costs`` (b, m)
+    their costs, padded with infinity. Dropping d + 1 terms may cost ``slack[:, d]``.
 
-    Returns
-    -------
-    models, extra : (k,)
-    possible : (k, m)
-        Whether that model might afford to drop the term at place j and ``extra``
-        cheaper ones, keeping all those that cost more.
+    Returns ``models`` and ``extra`` (k,), and whether (k, m) that model might afford to
+    drop the term at place j and ``extra`` cheaper ones, keeping all that cost more.
     """
     # Dropping several terms costs at least as much as dropping any one of them.
     models, extra = np.nonzero(costs < slack)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints
-from dimred.numerics.search.candidates import TIE, Criterion, Moves, Subset
+from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
 
 
 class Leaderboard:
@@ -17,10 +17,9 @@ class Leaderboard:
     in rank, so that it need not be the best fit of its size. Sizes count terms.
     """
 
-    def __init__(self, criterion: Criterion, n_best: int, max_size: int) -> None:
-        self.criterion, self.candidates = criterion, criterion.candidates
+    def __init__(self, of: Candidates, criterion: str, n_best: int, max_size: int):
+        self.candidates, self.criterion = of, criterion
         self.n_best, self.max_size = n_best, max_size
-        of = self.candidates
         self.winner = of.forced
         self._score = np.inf
         self._entries: list[dict[bytes, float]] = [{} for _ in range(max_size + 1)]
@@ -38,11 +37,9 @@ class Leaderboard:
     def limits(self) -> Floats:
         """Return for each size an ssr that a subset must be under to matter."""
         of = self.candidates
-        narrowest = np.concatenate(
-            [of.widths[of.forced], np.sort(of.widths[~of.forced])]
-        )
+        narrowest = np.append(of.widths[of.forced], np.sort(of.widths[~of.forced]))
         least_rank = np.cumsum([0, *narrowest]) - (of.widths.sum() - of.full.rank)
-        to_win = self.criterion.ssr_to_beat(self._score, np.maximum(least_rank, 0))
+        to_win = of.ssr_to_beat(self.criterion, self._score, np.maximum(least_rank, 0))
         to_win[self.max_size + 1 :] = -np.inf
         limits = np.fmax(self._cutoff, to_win * (1 - TIE))
         return np.where(limits > of.perfect, limits, -np.inf)
@@ -56,7 +53,7 @@ class Leaderboard:
         of = self.candidates
         ssr = np.maximum(ssr, of.perfect)
         testable = rank < of.sample.df
-        score = self.criterion.score(ssr, rank)
+        score = of.score(self.criterion, ssr, rank)
         wins = score < self._score - TIE
         hopeful = np.flatnonzero(testable & (wins | (ssr < self._cutoff[size])))
         if not len(hopeful):

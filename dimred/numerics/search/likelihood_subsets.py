@@ -66,9 +66,7 @@ class LikelihoodCandidates(Candidates):
         if self._has_intercept:
             columns = np.insert(columns, 0, 1.0, axis=1)
         weights = np.tile(sample.row_weights, (len(bases), 1))
-        start = np.zeros(columns.shape[:2])
-        found = likelihood.estimate(columns, weights, 0 * weights, start, TOLERANCE)
-        eta = combined(found, columns)
+        eta = combined(likelihood.maximum(columns, weights, TOLERANCE).point, columns)
         ssr = -2 * likelihood.llf(eta, weights) * sample.efficiency
         if not likelihood.is_overdispersed:
             return ssr, np.ones(len(ssr))
@@ -104,10 +102,8 @@ class LikelihoodSubset(Subset):
         of, basis = self.candidates, self._basis
         terms = np.flatnonzero(self._may_enter())
         added = self.outside().ranks[0, self._may_enter()[~self.mask]]
-        (ssr, scale), starts = (
-            np.empty((2, len(terms))),
-            np.cumsum(of.widths) - of.widths,
-        )
+        ssr, scale = np.empty((2, len(terms)))
+        starts = np.cumsum(of.widths) - of.widths
         # Terms of one width are fitted together, each beside this model's basis.
         for width in np.unique(of.widths[terms]):
             alike = np.flatnonzero(of.widths[terms] == width)

@@ -64,15 +64,8 @@ def search(
     elif depth:
         base = Subset(of, of.forced)
         terms, first = np.flatnonzero(~of.forced), np.zeros(1, dtype=int)
-        _try_all(
-            base.outside(),
-            terms,
-            base.mask[None],
-            first + base.rank,
-            first,
-            board,
-            count,
-        )
+        rank = np.array([base.rank])
+        _try_all(base.outside(), terms, base.mask[None], rank, first, board, count)
 
 
 def _count_subsets(n_free: int, depth: int) -> int:
@@ -168,9 +161,8 @@ def _try_all(
     def masks_of(at: Ints) -> Bools:
         return toggled(present[parents[at]], terms[entering[at]])
 
-    board.offer(
-        sweep.ssr[parents] - sweep.gains[parents, entering], ranks, size, masks_of
-    )
+    ssr = sweep.ssr[parents] - sweep.gains[parents, entering]
+    board.offer(ssr, ranks, size, masks_of)
     if size == board.max_size:
         return
     growing = np.flatnonzero(entering + 1 < len(terms))

@@ -17,15 +17,9 @@ class Sweep:
 
     This is modified Gram-Schmidt, so no cross-product squares the condition.
 
-    Attributes
-    ----------
-    vectors : (b, c, m)
-        Orthogonal within each term.
-    target : (b, m)
-    noise : (b, c)
-        Each vector's squared rounding error. One no longer than that is aliased.
-    widths : (t,)
-        How many consecutive vectors make up each term.
+    Term j is the next ``widths[j]`` of the ``vectors`` (b, c, m), which are orthogonal
+    within it. ``target`` is (b, m). A vector is aliased if its squared length is within
+    its ``noise`` (b, c), which is its squared rounding error.
     """
 
     vectors: Floats
