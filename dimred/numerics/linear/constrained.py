@@ -32,7 +32,7 @@ def constrained_least_squares(
     basis_map = free[:, factor.kept] @ factor.inverse
     effects = factor.basis.T @ target
     ssr = float(np.sum((target - factor.basis @ effects) ** 2))
-    estimated = ~free[:, factor.aliased].any(axis=1) | basis_map.any(axis=1)
+    estimated = ~np.any(free[:, factor.aliased], axis=1) | np.any(basis_map, axis=1)
     estimated[:level] = True
     found = start + basis_map @ effects
     return LinearFit(sample, 0, found, basis_map, estimated, ssr, effects[level:])

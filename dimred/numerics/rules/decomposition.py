@@ -76,11 +76,8 @@ def _axes(
         kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
         values, scores = leading(deleted(transposed(deleted(kernel))))
         left = deleted(scores, back=True)
-        if dual:
-            carried = derived = left @ kernel
-        else:
-            pieces = [left @ transposed(c) for c in starmap(columns, parts)]
-            carried = derived = np.concatenate(pieces, axis=2)
+        sides = [kernel] if dual else map(transposed, starmap(columns, parts))
+        carried = derived = np.concatenate([left @ side for side in sides], axis=2)
     else:
         kept = deleted(columns(0, p))
         values, weights = leading(kept @ transposed(kept))
