@@ -18,8 +18,7 @@ from dimred.models.model import covariance_options
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.screening import Screen, candidate_sizes
-from dimred.numerics.rules.ties import SAME_CORRELATION
+from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
 from dimred.options import check_choice, check_count, check_level
 from dimred.report import apa, plots
 from dimred.results.component_fits.component_results import ComponentResults

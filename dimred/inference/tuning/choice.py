@@ -16,7 +16,6 @@ from dimred.numerics.arrays import Ints
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.ties import completed
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count
 
@@ -63,10 +62,10 @@ def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     split = choice.method.rule.split_counts(Batch.of(sample, method.standardize))
     curve, count = choice.curve, choice.count
     if curve is not None and len(split):
-        ends = [completed(k, split) for k in range(curve.loss_sums.shape[1])]
+        ends = [_completed(k, split) for k in range(curve.loss_sums.shape[1])]
         loss_sums = curve.loss_sums.take(ends, axis=1, mode="clip")
         count = replace(curve, loss_sums=loss_sums).best_count
-    if (count := completed(count, split)) == choice.count:
+    if (count := _completed(count, split)) == choice.count:
         return choice
     if isinstance(asked, Integral):
         raise ValueError(
@@ -83,8 +82,15 @@ def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     )
 
 
+def _completed(count: int, split: Ints) -> int:
+    """Raise a count to the end of any tie that it would split."""
+    while count in split:
+        count += 1
+    return count
+
+
 def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
-    sample, search = resampling.sample, None
+    sample, standardize, search = resampling.sample, method.standardize, None
     if isinstance(asked, str):
         check_choice("n_components", asked, COUNT_RULES)
     elif isinstance(asked, Integral) or not isinstance(asked, Real):
@@ -102,10 +108,10 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
         count = search.count if search else curve.best_count
         return Choice(method, count, "cross-validation", curve, search)
     if method.rule.selects_columns:
-        kept = method.rule.kept(Batch.of(sample, method.standardize), 1)
+        kept = method.rule.kept(Batch.of(sample, standardize), 1)
         sample = sample.restricted(kept)
     if isinstance(asked, str):
-        count, reason = _by_eigenvalues(asked, sample, method, resampling.seed)
+        count, reason = _by_eigenvalues(asked, sample, standardize, resampling.seed)
     else:
         count = _by_share(asked, sample, method)
         reason = f"{100 * asked:g}% of variance"
@@ -155,15 +161,13 @@ def _by_share(share: float, sample: Sample, method: Method) -> int:
 
 
 def _by_eigenvalues(
-    name: str, sample: Sample, method: Method, seed: int
+    name: str, sample: Sample, standardize: bool | str, seed: int
 ) -> tuple[int, str]:
     if name == "parallel":
-        null = null_eigenvalues(
-            sample, method.standardize, seed, stop_when_settled=True
-        )
+        null = null_eigenvalues(sample, standardize, seed, stop_when_settled=True)
         count, reason = null.count, "parallel analysis"
     else:
-        values = sample.spectrum(method.standardize).values ** 2
+        values = sample.spectrum(standardize).values ** 2
         varying = sample.squares[: sample.n_predictors][sample.shown]
         mean = values.sum() / np.count_nonzero(varying)
         # With p > n most exceed the mean; the folds must still support the count.

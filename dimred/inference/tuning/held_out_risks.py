@@ -79,13 +79,8 @@ class HeldOutRisks:
     fits would understate a measure of pairs. Both rows are scored by a fit that saw
     neither, as in Airola et al.'s (2011) leave-pair-out, but by blocks.
 
-    Attributes
-    ----------
-    paired : (n, B) or (n,)
-        Each row's linear predictor without its own block and each block. Long data
-        have pairs enough within the blocks, and there this is ``eta``.
-    covariates_only : HeldOutRisks or None
-        The same without the predictors.
+    ``paired`` (n, B) has each row's linear predictor without its own block and each
+    block. Long data have pairs enough within the blocks, and there it is ``eta``.
     """
 
     eta: Floats
@@ -243,13 +238,9 @@ class Retuning:
 class Retuned:
     """Cross-validate each block's rows at the rule and count chosen without them.
 
-    Attributes
-    ----------
-    fits : list
-        Each block's rows, and every row's held-out predictions (n, 2, q) of any
-        classes' log odds, with no components and with the count of that block.
-    q2 : (q,)
-        The share of each working response that least squares predicts.
+    ``fits`` lists each block's rows, and every row's held-out predictions (n, 2, q) of
+    any classes' log odds, with no components and with the count of that block. ``q2``
+    (q,) is the share of each working response that least squares predicts.
     """
 
     def __init__(self, choice: Choice, resampling: Resampling, blocks: Partition):

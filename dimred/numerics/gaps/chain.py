@@ -74,14 +74,9 @@ class Analysis:
 class Chain:
     """The values (columns, rows) as now filled, and the features made of them.
 
-    Parameters
-    ----------
-    units : sequence
-        For each column, None or the groups within which it has one value.
-    responses : Ints
-        The columns whose relations with the others are never shrunk.
-    groups : Grouping or None
-        They get random intercepts, and their means join the predictors.
+    ``units`` has, for each column, None or the groups within which it has one value.
+    The relations of the ``responses`` with other columns are never shrunk. Any
+    ``groups`` get random intercepts, and their means join the predictors.
     """
 
     def __init__(
@@ -161,7 +156,7 @@ class Chain:
     def _partners(self) -> list[Ints]:
         """For each column in turn, the later ones that tend to go missing with it.
 
-        If they are close they hold each other in place, so each frame starts without.
+        Correlated fills hold each other in place, so a frame's first sweep omits these.
         """
         gaps = 1.0 * self.gaps[self.order]
         shares = gaps.mean(axis=1, keepdims=True)
@@ -204,9 +199,7 @@ class Chain:
                 x = np.vstack([kept, scores])
                 self._redraw(at, x, np.arange(len(x)) < len(kept))
 
-    def _redraw(
-        self, at: int, x: Floats, free: Bools, is_weighed: bool = False
-    ) -> None:
+    def _redraw(self, at: int, x: Floats, free: Bools, weighed: bool = False) -> None:
         """Draw a column's gaps given predictors (k, n), whose first is the constant."""
         column, units, groups = self.columns[at], self.units[at], self.groups
         values, gaps = self.values[at], self.gaps[at]
@@ -215,17 +208,19 @@ class Chain:
             first = np.unique(units.codes, return_index=True)[1]
             x, values, gaps, groups = units.means(x), values[first], gaps[first], None
         elif groups is not None:
-            x, free = self._with_group_means(x, free)
+            means = groups.means(x)[:, groups.codes]
+            varies = np.abs(x - means).max(axis=1) > 1e-9
+            x, free = np.vstack([x, means[varies]]), np.append(free, free[varies])
 
         regress = partial(drawn_regression, x, free=free, groups=groups, rng=self.rng)
         takers = np.flatnonzero(gaps)
         # Without the response, the rows seen are no fair sample, and nor are those
         # above a limit. So those regressions learn from the filled rows too.
-        known = ~gaps | (is_weighed or column.is_censored)
-        asked = np.tile(takers, (N_CANDIDATES if is_weighed else 1, 1))
+        known = ~gaps | (weighed or column.is_censored)
+        asked = np.tile(takers, (N_CANDIDATES if weighed else 1, 1))
         drawn, weights = column.drawn(values, known, asked, regress, self.rng)
         own = np.searchsorted(takers, rows if units is None else units.codes[rows])
-        if is_weighed:
+        if weighed:
             drawn[0] = values[takers]
             fit = self._likelihood(at, rows, drawn[:, own])
             if units is not None:
@@ -233,12 +228,6 @@ class Chain:
             chosen = np.argmax(fit + weights + self.rng.gumbel(size=fit.shape), axis=0)
             drawn = np.take_along_axis(drawn, chosen[None], axis=0)
         self._put(at, rows, drawn[0, own])
-
-    def _with_group_means(self, x: Floats, free: Bools) -> tuple[Floats, Bools]:
-        assert self.groups is not None
-        means = self.groups.means(x)[:, self.groups.codes]
-        varies = np.abs(x - means).max(axis=1) > 1e-9
-        return np.vstack([x, means[varies]]), np.append(free, free[varies])
 
     def _put(self, at: int, rows: Ints | Bools, values: Floats) -> None:
         self.values[at, rows] = values

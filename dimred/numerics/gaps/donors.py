@@ -144,9 +144,9 @@ def _extended(values: Floats, scale: Floats) -> tuple[Floats, Floats]:
         low, high = (own[end] + steps * (own[end] - own[middle]) for end in (0, -1))
         return np.concatenate([low[::-1], own, high])
 
-    beyond = (
-        np.exp(continued(line).clip(-700, 700)) if values[0] > 0 else continued(line)
-    )
+    beyond = continued(line)
+    if values[0] > 0:
+        beyond = np.exp(beyond.clip(-700, 700))
     beyond[len(steps) : -len(steps)] = values
     return beyond, continued(scale)
 
@@ -154,23 +154,11 @@ def _extended(values: Floats, scale: Floats) -> tuple[Floats, Floats]:
 class Variable:
     """What is known of one column: how it predicts others, and what values it takes.
 
-    Parameters
-    ----------
-    seen : (observed rows,)
-    is_nominal : bool
-        Whether the values only name categories.
-    n_below : int
-        The number of gaps, if they lie under the smallest value seen; else 0.
-    transformed : (observed rows,), optional
-        A monotone function of the values, in which the analysis is linear.
-    is_open : bool
-        Whether fills may pass the values seen, up to the natural limits.
-
-    Attributes
-    ----------
-    curve : tuple or None
-        Values, and the second scale on which they are modelled: the analysis's own, or
-        one that makes a skewed column normal.
+    ``seen`` has the observed values, and ``transformed`` any monotone function of them
+    in which the analysis is linear. ``n_below`` counts the gaps, if they lie under the
+    smallest value seen. If ``is_open``, fills may pass the values seen, up to the
+    natural limits. Any ``curve`` holds values and the second scale on which they are
+    modelled: the analysis's own, or one that makes a skewed column normal.
     """
 
     def __init__(
@@ -195,9 +183,8 @@ class Variable:
         if transformed is not None and not n_below:
             own = transformed[first] * np.sign(np.diff(transformed[first[[0, -1]]]))
             self.prefers_curve = self._agreement(self.levels, own) < 0.9999
-            self.curve = (
-                (self.levels, self._scaled(own)) if self.prefers_curve else None
-            )
+            if self.prefers_curve:
+                self.curve = self.levels, self._scaled(own)
         if self.curve is None and (n_below or len(self.levels) > FEW_VALUES):
             self._straighten(n_below)
         if self.curve is not None and (is_open or n_below):
@@ -337,9 +324,8 @@ class Variable:
         for _ in range(8 if is_new else 1):
             chances = special.expit(eta)
             weights = np.maximum(chances * (1 - chances), 1e-4)
-            fit = regress(
-                eta + (is_it - chances) / weights, weights * known, spread=1.0
-            )
+            working = eta + (is_it - chances) / weights
+            fit = regress(working, weights * known, spread=1.0)
             eta += (fit.best - eta).clip(-2, 2)
         return np.asarray(fit.predicted)
 

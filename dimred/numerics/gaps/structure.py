@@ -58,15 +58,14 @@ class Total:
         for turn in ("shared", "greedy", "natural", "forced"):
             for at, member in enumerate(self.members):
                 column, rows = columns[member], own[at]
+                least = EXACT**2 * column.unit
                 step = self.shortfall(values[:, rows]) / self.weights[at]
                 if turn == "shared":
                     step /= sharing[at, rows]
                     step = np.round(step) if column.is_whole else step
                 limits = {"natural": column.natural_limits, "forced": (None, np.inf)}
                 low, high = limits.get(turn, column.levels[[0, -1]])
-                moved = values[member, rows] + step * (
-                    abs(step) > EXACT**2 * column.unit
-                )
+                moved = values[member, rows] + step * (abs(step) > least)
                 values[member, rows] = _tidied(moved).clip(low, high)
 
 
@@ -136,9 +135,8 @@ def constant_within(values: Floats, groups: Grouping) -> Bools:
     for at in np.flatnonzero(found):
         counts = np.unique(ordered[at, seen[at]], return_counts=True)[1]
         agreement = np.sum((counts / counts.sum()) ** 2)
-        found[at] = (
-            agreement ** np.sum(pairs[at] & inside[at]) < 1e-3 / len(values) ** 2
-        )
+        by_chance = agreement ** np.sum(pairs[at] & inside[at])
+        found[at] = by_chance < 1e-3 / len(values) ** 2
     return found
 
 

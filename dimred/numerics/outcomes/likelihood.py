@@ -35,25 +35,17 @@ class Maximum(NamedTuple):
 
 @dataclass(frozen=True)
 class Likelihood(ABC):
-    """The likelihood of n rows' outcomes, given their linear predictors.
-
-    Attributes
-    ----------
-    is_overdispersed : bool
-        Whether real outcomes often vary more than the likelihood says, as counts do.
-    ranks_rows : bool
-        Whether predictions are judged by how they order pairs of rows.
-    penalize_above : float
-        A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
-        column passes this. Zero penalizes every fit.
-    n_free : int or None
-        If given, that penalty is on the first so many columns, as a ridge has the rest.
-    """
+    """The likelihood of n rows' outcomes, given their linear predictors."""
 
     has_intercept: ClassVar[bool] = True
+    # Whether real outcomes often vary more than the likelihood says, as counts do.
     is_overdispersed: ClassVar[bool] = False
+    # Whether predictions are judged by how they order pairs of rows.
     ranks_rows: ClassVar[bool] = True
+    # A fit is penalized if it has no maximum, or if a coefficient of a unit-variance
+    # column passes this. Zero penalizes every fit.
     penalize_above: float = field(default=10.0, kw_only=True)
+    # If given, that penalty is on the first so many columns, as a ridge has the rest.
     n_free: int | None = field(default=None, kw_only=True)
 
     @property

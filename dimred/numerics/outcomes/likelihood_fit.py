@@ -20,16 +20,10 @@ from dimred.numerics.sample import Sample
 class LikelihoodFit(LinearFit):
     """An equation for the linear predictor. A Cox fit's ``sample`` has no intercept.
 
-    Attributes
-    ----------
-    shrinkage, penalty : float
-        What the scores' slopes were multiplied by, and the ridge that does the like.
-    point : (k,)
-        The coefficients of ``columns``.
-    columns : (k, n)
-        The basis, unweighted and of unit variance.
-    is_penalized : bool
-        Whether the likelihood's own penalty, such as Firth's, was used.
+    ``point`` (k,) has the coefficients of ``columns`` (k, n), the basis unweighted and
+    of unit variance. The scores' slopes were multiplied by ``shrinkage``, and a ridge
+    of ``penalty`` does the like. ``is_penalized`` tells whether the likelihood's own
+    penalty, such as Firth's, was used.
     """
 
     likelihood: Likelihood

@@ -21,7 +21,7 @@ from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.outcomes.expansion import LikelihoodExpansion, score_maps
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
-from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
+from dimred.numerics.outcomes.outcome import HeldOut, Outcome, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
 from dimred.numerics.rules.reduction import Reduction
@@ -44,7 +44,7 @@ class _Known(dict[Any, Any]):
 
 
 @dataclass(frozen=True)
-class LikelihoodOutcome:
+class LikelihoodOutcome(Outcome):
     """The outcome's own model. The sample's response is its null model's residuals.
 
     ``shrinkage`` multiplies the scores' slopes, after which the rest is fitted again.
@@ -57,7 +57,6 @@ class LikelihoodOutcome:
     penalty: float = 0.0
     expansion: LikelihoodExpansion | None = field(default=None, compare=False)
     _known: _Known = field(default_factory=_Known, compare=False, repr=False)
-    is_linear, log_chances = False, None
     # A deviance already charges for overconfidence, so a whole error stops too early.
     margin = 0.5
     # A likelihood supports fewer components than least squares, and each costs a fit.
@@ -101,7 +100,6 @@ class LikelihoodOutcome:
         return self.in_space_of(SquaredError().fit(reduction, response))
 
     def fit_columns(self, sample: Sample) -> LikelihoodFit:
-        """Fit every predictor that is not aliased, by maximum likelihood."""
         plain = LikelihoodOutcome(self.likelihood.plain())
         return plain.in_space_of(least_squares(sample))
 

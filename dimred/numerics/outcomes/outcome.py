@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -46,41 +46,40 @@ class HeldOut:
     predictions: Floats | None = None
 
 
-class Outcome(Protocol):
+class Outcome(ABC):
     """A model of the response given the scores and covariates."""
 
-    @property
-    def is_linear(self) -> bool:
-        """Whether the loss is the squared error of the sample's own responses."""
-
-    @property
-    def margin(self) -> float:
-        """How many standard errors of held-out loss a smaller count may give away."""
-
-    @property
-    def shrinkage(self) -> float:
-        """What the scores' slopes are multiplied by, to calibrate them."""
-
-    @property
-    def fewer_counts(self) -> int:
-        """Tuning starts with the rule's usual range of counts divided by this."""
+    # Whether the loss is the squared error of the sample's own responses.
+    is_linear = False
+    # How many standard errors of held-out loss a smaller count may give away.
+    margin = 1.0
+    # What the scores' slopes are multiplied by, to calibrate them.
+    shrinkage = 1.0
+    # Tuning starts with the rule's usual range of counts divided by this.
+    fewer_counts = 1
 
     @property
     def log_chances(self) -> Callable[[Floats, Ints], Floats] | None:
         """With classes: what calibrates some rows' held-out predictions together."""
+        return None
 
     def of_rows(self, rows: Ints) -> Outcome:
         """Return the outcome of a resample."""
+        return self
 
+    @abstractmethod
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         """Return twice the gain in held-out log-likelihood over no components."""
 
+    @abstractmethod
     def row_spread(self, mean_loss: float) -> float:
         """Return the standard error of a linear predictor that rests on one row."""
 
+    @abstractmethod
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
         """Fit one response to the whole sample's components."""
 
+    @abstractmethod
     def fit_columns(self, sample: Sample) -> LinearFit:
         """Fit the first response to every predictor that is not aliased."""
 
@@ -88,27 +87,27 @@ class Outcome(Protocol):
         self, y: Floats, covariates: Floats, weights: Floats | None
     ) -> Floats:
         """Return what a rule sees of the responses, (n, q)."""
+        return y
 
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool | str, count: int
     ) -> Outcome:
         """Return the outcome, made ready to fit many folds of this sample."""
+        return self
 
+    @abstractmethod
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. Errors need be the rows' own only if asked."""
 
+    @abstractmethod
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients (B, P, q), about ``fold.sample``'s means."""
 
 
-class SquaredError:
+class SquaredError(Outcome):
     """Least squares. The scores are orthogonal, so one projection fits every count."""
 
-    is_linear, margin, shrinkage, fewer_counts = True, 1.0, 1.0, 1
-    log_chances = None
-
-    def of_rows(self, rows: Ints) -> SquaredError:
-        return self
+    is_linear = True
 
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -116,17 +115,6 @@ class SquaredError:
 
     def row_spread(self, mean_loss: float) -> float:
         return mean_loss**0.5
-
-    def working_response(
-        self, y: Floats, covariates: Floats, weights: Floats | None
-    ) -> Floats:
-        """Return the responses; a sample frees them of the covariates itself."""
-        return y
-
-    def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
-    ) -> Outcome:
-        return self
 
     def fit_columns(self, sample: Sample) -> LinearFit:
         return refined(least_squares(sample))

@@ -13,7 +13,6 @@ from dimred.numerics.rules import lanczos
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.decomposition import decomposed
 from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule
-from dimred.numerics.rules.ties import equal_variances
 from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 
 # Anything smaller is decomposed in less time than choosing a route takes.
@@ -22,6 +21,11 @@ MIN_SIDE = 15
 MIN_FALL, N_MORE = 2.0, 4
 # For fewer components than this, tracking takes fewer products.
 MIN_COUNT_TO_ITERATE = 3
+SAME_VARIANCE = 1e-6
+# Smaller eigenvalues, as a share of the largest, are too inexact to compare.
+LEAST_VARIANCE = 1e-8
+# Exact ties come of designed experiments, and looking for them takes a decomposition.
+MAX_COLUMNS_FOR_TIES = 500
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,18 @@ class PrincipalAxes(Rule):
 
     def split_counts(self, batch: Batch) -> Ints:
         return equal_variances(batch, np.arange(batch.root.shape[1]))
+
+
+def equal_variances(batch: Batch, columns: Ints) -> Ints:
+    """Return the counts of principal axes that end among axes of equal variance."""
+    if len(columns) > MAX_COLUMNS_FOR_TIES:
+        return columns[:0]
+    scaled = batch.root[:, columns] * batch.scale[0, columns]
+    if len(scaled) < len(columns):
+        scaled = scaled.T
+    values = np.linalg.eigvalsh(scaled.T @ scaled)[::-1]
+    tied = values[1:] > (1 - SAME_VARIANCE) * values[:-1]
+    return 1 + np.flatnonzero(tied & (values[1:] > LEAST_VARIANCE * values[:1]))
 
 
 def principal_components(

@@ -108,27 +108,18 @@ class DualPath(ComponentPath):
 
 
 class Rule(ABC):
-    """Turns centred cross-products into weights, for each member of a batch.
+    """Turns centred cross-products into weights, for each member of a batch."""
 
-    Attributes
-    ----------
-    supervised : bool
-        Whether the response shapes the components.
-    sequential : bool
-        Whether a component can matter only if the one before it does.
-    selects_columns : bool
-        Whether some predictors get no weight. Any other rule must give the same fit
-        when the scaled predictors are rotated.
-    dual : bool
-        Whether it can return a `DualPath` for one response, as wide folds prefer.
-    usual_max_count : int
-        How many components cross-validation tries at first.
-    """
-
+    # Whether the response shapes the components.
     supervised: ClassVar[bool] = True
+    # Whether a component can matter only if the one before it does.
     sequential: ClassVar[bool] = False
+    # Whether some predictors get no weight. Any other rule must give the same fit
+    # when the scaled predictors are rotated.
     selects_columns: ClassVar[bool] = False
+    # Whether it can return a `DualPath` for one response, as wide folds prefer.
     dual: ClassVar[bool] = False
+    # How many components cross-validation tries at first.
     usual_max_count: ClassVar[int] = 15
 
     @abstractmethod

@@ -6,29 +6,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Ints
+from dimred.numerics.arrays import Bools, Floats, Ints
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.pca import principal_components
+from dimred.numerics.rules.pca import equal_variances, principal_components
 from dimred.numerics.rules.rule import ComponentPath, Rule
-from dimred.numerics.rules.ties import SAME_CORRELATION, among_largest, equal_variances
 
 N_CANDIDATES = 20
+# Correlations this close are tied, so that rounding never decides between them.
+SAME_CORRELATION = 1e-10
 
 
 @dataclass(frozen=True)
 class Screen(Rule):
     """Keep the predictors most correlated with the response.
 
-    With neither a threshold nor a number, the number is left to tuning.
-
-    Attributes
-    ----------
-    threshold : float or None
-        The absolute correlation that a predictor must exceed.
-    n_features : int or None
-        How many pass, beside any that tie with the last of them.
-    n_important : int or None
-        How many of those to keep, by their importance to the components.
+    With neither a threshold nor a number, the number is left to tuning. A predictor
+    passes if its absolute correlation exceeds ``threshold``, or is among (or ties with)
+    the ``n_features`` largest. Of those, the ``n_important`` that matter most to the
+    components are kept.
     """
 
     threshold: float | None = None
@@ -66,7 +61,7 @@ class Screen(Rule):
         """Return each member's candidate columns (B, s), and which of them pass."""
         passes = self._passes(batch)
         if self.n_features is not None:
-            passes &= among_largest(batch.relevance, batch.ranking, self.n_features)
+            passes &= _among_largest(batch.relevance, batch.ranking, self.n_features)
         chosen = batch.ranking[:, : max(1, passes.sum(axis=1).max())]
         passed = np.take_along_axis(passes, chosen, axis=1)
         if self.n_important is None:
@@ -75,7 +70,7 @@ class Screen(Rule):
         importance = np.abs(batch.correlations(scores)).max(axis=1)
         importance = np.take_along_axis(importance, chosen, axis=1) * passed
         order = np.argsort(-importance, axis=1)
-        passed &= among_largest(importance, order, self.n_important)
+        passed &= _among_largest(importance, order, self.n_important)
         best = order[:, : max(1, passed.sum(axis=1).max())]
         return np.take_along_axis(chosen, best, 1), np.take_along_axis(passed, best, 1)
 
@@ -83,6 +78,12 @@ class Screen(Rule):
         if not self.threshold:
             return batch.scale > 0
         return batch.relevance > self.threshold + SAME_CORRELATION
+
+
+def _among_largest(correlations: Floats, order: Ints, count: int) -> Bools:
+    """Mark each row's ``count`` largest, and any that tie with the last of them."""
+    last = np.take_along_axis(correlations, order[:, :count][:, -1:], axis=1)
+    return correlations >= last - SAME_CORRELATION
 
 
 def candidate_sizes(fewest: int, most: int) -> list[int]:

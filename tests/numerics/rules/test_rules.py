@@ -109,12 +109,9 @@ def test_a_new_rule_that_picks_columns_is_calibrated():
 
 
 def test_an_outcome_that_shrinks_reports_its_own_residuals(sample):
-    class Halved(SquaredError):
-        def effects(self, path, y):
-            return super().effects(path, y) / 2
-
     method = Method(PrincipalAxes(), SquaredError(), True)
     reduction = method.reduce(sample, 2)
-    fit = replace(method, outcome=Halved()).outcome.fit(reduction, 0)
+    shrunk = replace(reduction.path, penalty=reduction.lengths[0] ** 2)
+    fit = method.outcome.fit(replace(reduction, path=shrunk), 0)
     assert_allclose(fit.ssr, np.sum(fit.resid() ** 2))
     assert fit.ssr > method.outcome.fit(reduction, 0).ssr
