@@ -236,16 +236,17 @@ class Comparison(Displayed):
             share = apa.share(first.rsquared)
             text.append(f"Model 1 had R² = {share}, {stated(self._tests[0], name)}.")
         for step, test in list(enumerate(self._tests))[1:]:
+            took = f"Model {step + 1} took {self._gain(step, apa.share)}"
+            if np.isnan(test.pvalue):
+                text.append(f"{took}, which could not be tested.")
+                continue
             verdict = "significant" if test.pvalue < apa.LEVEL else "not significant"
             permuted = self._is_supervised or hasattr(self.results[step], "components")
             figure = apa.p(test.pvalue) if permuted else stated(test)
             if self._by_squares:
                 change = self.table["rsquared_change"].iloc[step]
                 figure = f"ΔR² = {apa.share(change)}, {figure}"
-            text.append(
-                f"Model {step + 1} took {self._gain(step, apa.share)}, which was "
-                f"{verdict}, {figure}."
-            )
+            text.append(f"{took}, which was {verdict}, {figure}.")
         return Paragraph.of(*text, software())
 
 

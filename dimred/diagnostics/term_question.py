@@ -161,7 +161,9 @@ def _statsmodels_question(
         pd.DataFrame(predictors.sample.rows()[1], index, predictors.names),
         weights=results.model.weights if kind == "WLS" else None,
     )
-    starts = np.append(0, np.cumsum(np.bincount(predictors.owner)))
+    # The design takes a further column of ones for the intercept, and leaves it out.
+    owner = predictors.owner[np.isin(predictors.names, design.names)]
+    starts = np.searchsorted(owner, np.arange(len(predictors.term_names) + 1))
     model = Model(replace(design, intercept=predictors.sample.intercept))
     if groups is None and results.cov_type == "cluster":
         groups = results.cov_kwds["groups"]

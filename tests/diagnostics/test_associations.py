@@ -1,6 +1,7 @@
 """``associations``, against statsmodels and slow refits."""
 
 import pickle
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -389,3 +390,14 @@ def test_several_responses_have_pillais_test():
     tests = marginal_tests(asked, np.arange(2), SquaredError())
     expected = stats.f_oneway(*x.reshape(-1, 3).T).pvalue
     assert np.log(tests.pvalues.item()) == pytest.approx(np.log(expected), rel=0.06)
+
+
+@pytest.mark.parametrize("right", ["one + a + b", "a + one + b", "a + b + one"])
+def test_a_statsmodels_fit_with_a_second_column_of_ones(right):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    df = pd.DataFrame(values, columns=["y", "a", "b"]).assign(one=1.0)
+    with warnings.catch_warnings(action="ignore"):
+        fit = smf.ols(f"y ~ {right}", df).fit()
+    found = associations(fit)
+    pd.testing.assert_frame_equal(found.table, associations(f"y ~ {right}", df).table)
+    assert "Constant, and so not tested: one." in found.summary().notes

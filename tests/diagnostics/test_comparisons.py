@@ -1,6 +1,7 @@
 """Nested models, and the four methods side by side."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -161,3 +162,10 @@ def test_the_methods_coefficients_are_plotted_together():
         assert_allclose(lines[method], found.results[method].std_params[names])
     kept = np.isin(names, found.results["SPCR"].selected)
     assert np.array_equal(np.isfinite(lines["SPCR"]), kept)
+
+
+def test_a_step_without_a_test_is_not_called_insignificant():
+    df = pd.DataFrame({"y": [1.0, 4, 2], "a": [0.0, 1, 3], "b": [2.0, 0, 7]})
+    text = str(dimred.hierarchical("y", ["a", "b"], df).paragraph())
+    assert "to 1.00, which could not be tested." in text
+    assert "not significant" not in text
