@@ -13,24 +13,17 @@ import pandas as pd
 
 from dimred.design.design import Design
 from dimred.design.formula.factors import Factor
-from dimred.design.formula.syntax import factors_of
+from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.from_arrays import frame_design
 from dimred.design.from_formula import formula_design
 from dimred.design.input import columns
-from dimred.design.input.imputation import (
-    MAX_IMPUTATIONS,
-    CodedFrame,
-    Roles,
-    filled_values,
-    impute,
-)
+from dimred.design.input.imputation import CodedFrame, Roles, filled_values, impute
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import abridged
 from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 from dimred.numerics.gaps.chain import Analysis
 from dimred.numerics.gaps.donors import Variable
-from dimred.options import check_count
 
 N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
 
@@ -41,13 +34,8 @@ class Incomplete:
     Only what the terms read is filled. Rows are still dropped for a gap in a survival
     time or in a row variable, such as a weight, and if they hold no value at all.
 
-    Attributes
-    ----------
-    design : Design
-        That of a rough fill. It gives the terms and the rows, and is never fitted.
-    counts : Series
-        The number of gaps in each column that has any.
-    lacks_response : (n,) bools
+    ``design`` is that of a rough fill: it gives the terms and the rows, and is never
+    fitted. ``counts`` has the number of gaps in each column that has any.
     """
 
     def __init__(
@@ -65,9 +53,9 @@ class Incomplete:
         self._groups = design.groups if groups is None else groups
         if self._groups is not None:
             design = design.without_labels(self._groups, "groups")
-        layouts = [design.covariate_terms, design.terms]
-        layouts += [design.response_terms] * (design.status is None)
-        wanted = set(_required(layouts))
+        wanted = _required(design.covariate_terms) | _required(design.terms)
+        if design.status is None:
+            wanted |= _required(design.response_terms)
         wanted -= {n for s in design.row_sources.values() if s for n in s.inputs}
         self._places = np.flatnonzero([name in wanted for name in table.names])
         fillable = np.zeros_like(gaps)
@@ -92,8 +80,6 @@ class Incomplete:
 
     def frames(self, m: int, below: Any, seed: int) -> list[pd.DataFrame]:
         """Return ``m`` copies of the frame, with what the design reads filled in."""
-        check_count("m", m, 2, MAX_IMPUTATIONS)
-        check_count("seed", seed, 0)
         design, frame, width = self.design, self.frame, len(self._places)
         used = frame.iloc[design.rows, self._places].reset_index(drop=True)
         outcome, others = _row_variables(design)
@@ -190,14 +176,10 @@ def _roughly_filled(frame: pd.DataFrame, gaps: Bools) -> pd.DataFrame:
     return done
 
 
-def _required(layouts: Sequence[Layout]) -> list[str]:
+def _required(layout: Layout) -> set[Key]:
     """Name the columns that the terms read, unless the formula handles their gaps."""
-    names = []
-    for layout in layouts:
-        names += [str(k) for at, k in enumerate(layout.keys) if at not in layout.coded]
-        for factor in layout.factors.values():
-            names += factor.expression.required if factor.expression else factor.columns
-    return names
+    names = {key for at, key in enumerate(layout.keys) if at not in layout.coded}
+    return names.union(*(factor.required for factor in layout.factors.values()))
 
 
 def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -309,12 +291,8 @@ def _monotone(factor: Factor, table: InputTable, order: Ints) -> Floats | None:
 def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | None:
     """Describe the model to the sampler, unless it cannot score a row on its own."""
     place = {name: at for at, name in enumerate(coded.names)}
-    reading = [
-        at
-        for at in range(len(design.terms) if bent else 0)
-        if not bent.isdisjoint(design.terms.subset([at]).inputs)
-    ]
-    layout = design.terms.subset(reading)
+    terms, tried = design.terms, range(len(design.terms) if bent else 0)
+    layout = terms.subset([at for at in tried if bent & {*terms.subset([at]).inputs}])
     is_single = design.response != "classes" and design.y.shape[1] == 1
     if not (is_single and set(layout.inputs) <= set(place)):
         return None
@@ -376,10 +354,9 @@ def blind_design(
     gaps = _filled_cells([np.hstack([d.covariates, d.x]) for d in designs])
     unseen = gaps[:, :width].any(axis=1)
     unseen |= _filled_cells([design.y for design in designs]).any(axis=1)
-    rows = np.flatnonzero(
-        ~(unseen if lacks_response is None else unseen | lacks_response)
-    )
-    matrix = np.hstack([first.covariates, first.x])
+    if lacks_response is not None:
+        unseen |= lacks_response
+    rows, matrix = np.flatnonzero(~unseen), np.hstack([first.covariates, first.x])
     if gaps[rows].any():
         coded = CodedFrame(pd.DataFrame(np.where(gaps, np.nan, matrix)))
         highest = np.max([design.x for design in designs], axis=0)
@@ -387,12 +364,9 @@ def blind_design(
         own = gaps[:, width:]
         # A single gap may well be filled under the least value; a limit hides more.
         censored = np.flatnonzero((own.sum(axis=0) > 2) & (is_under | ~own).all(axis=0))
-        roles = Roles(
-            categories=(), unbounded=range(len(coded.names)), is_averaged=True
-        )
-        drawn = filled_values(
-            coded, N_BLIND_FILLS, 0, (width + censored).tolist(), groups, roles
-        )
+        roles = Roles(categories=(), unbounded=range(gaps.shape[1]), is_averaged=True)
+        below = (width + censored).tolist()
+        drawn = filled_values(coded, N_BLIND_FILLS, 0, below, groups, roles)
         matrix = np.where(gaps, np.transpose(sum(drawn)) / N_BLIND_FILLS, matrix)
     return replace(first, x=matrix[:, width:], groups=None).of_rows(rows), rows
 
@@ -403,7 +377,6 @@ def _filled_cells(matrices: Sequence[Floats]) -> Bools:
     A column that was centred or scored after imputing differs a little in every row, so
     there those count that differ more than the average.
     """
-    spread = sum((matrix - matrices[0]) ** 2 for matrix in matrices[1:])
-    assert isinstance(spread, np.ndarray)
+    spread = np.asarray(sum((matrix - matrices[0]) ** 2 for matrix in matrices[1:]))
     is_everywhere = (spread > 0).mean(axis=0) > 0.95
     return spread > is_everywhere * spread.mean(axis=0)

@@ -242,17 +242,10 @@ def compiled(source: str) -> CodeType:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         self.generic_visit(node)
-        return _as_call(node, node.left, node.right)
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        self.generic_visit(node)
-        return _as_call(node, node.operand)
-
-
-def _as_call(node: ast.BinOp | ast.UnaryOp, *operands: ast.expr) -> ast.AST:
-    if (name := _OPERATIONS.get(type(node.op))) is None:
-        return node
-    function = ast.Name(ARITHMETIC, ast.Load())
-    return ast.Call(function, [ast.Constant(name), *operands], [])
+        if (name := _OPERATIONS.get(type(getattr(node, "op", None)))) is None:
+            return node
+        operands = [n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
+        function = ast.Name(ARITHMETIC, ast.Load())
+        return ast.Call(function, [ast.Constant(name), *operands], [])

@@ -87,6 +87,11 @@ class Factor:
         """The columns that it reads."""
         return self.expression.columns if self.expression else (self.name,)
 
+    @property
+    def required(self) -> tuple[str, ...]:
+        """Those of them whose gaps are its gaps."""
+        return self.expression.required if self.expression else self.columns
+
     def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
         if not self._reads_other_rows:
@@ -105,7 +110,7 @@ class Factor:
 
     def _read(self, table: InputTable) -> Values:
         gaps = np.zeros(table.nobs, dtype=bool)
-        for name in self.expression.required if self.expression else self.columns:
+        for name in self.required:
             gaps |= columns.missing_in(table.column(name), name)
         rows = np.flatnonzero(~gaps)
         out: Values = np.full(table.nobs, -1)

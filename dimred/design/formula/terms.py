@@ -11,7 +11,7 @@ import numpy as np
 
 from dimred.design.formula.coding import FactorCoding, Product
 from dimred.design.formula.factors import Factor, Values
-from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.formula.syntax import Key, factors_of, name_of
 from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
 from dimred.numerics.arrays import Bools, Floats, Ints
@@ -65,11 +65,11 @@ class Layout(Sequence[Term]):
     def _term(self, at: int) -> Term:
         factors = factors_of(self.keys[at])
         code = ":".join(
-            name if getattr(self.factors.get(name), "expression", 0) else quoted(name)
+            name if getattr(self.factors.get(name), "expression", "") else quoted(name)
             for name in factors
         )
         columns = range(self.starts[at], self.starts[at + 1])
-        return Term(":".join(factors), code, columns, frozenset(factors))
+        return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
 
     @cached_property
     def starts(self) -> Ints:

@@ -51,15 +51,11 @@ class CodedFrame:
         self.labels: dict[int, Any] = {}
         self.unordered: set[int] = set()
         self.places: list[int] = []
-        self._is_float = table.float64
+        self._is_float, self._keep_all = table.float64, keep_all
         floats = iter(frame.iloc[:, table.float64].to_numpy().T)
         rows: list[Floats] = []
         for place, name in enumerate(table.names):
-            own = (
-                next(floats)
-                if table.float64[place]
-                else self._numbered(table.column(name), name, keep_all)
-            )
+            own = next(floats) if table.float64[place] else self._numbered(table, name)
             if own is not None:
                 self.places.append(place)
                 rows.append(own)
@@ -74,7 +70,8 @@ class CodedFrame:
                 "empty columns with data.dropna(axis=1, how='all')."
             )
 
-    def _numbered(self, column: pd.Series, name: str, keep_all: bool) -> Floats | None:
+    def _numbered(self, table: InputTable, name: str) -> Floats | None:
+        column, keep_all = table.column(name), self._keep_all
         kind, gaps = columns.kind_of(column), columns.missing_in(column, name)
         if kind == "numbers" or gaps.all():
             return columns.as_numbers(column.mask(gaps), name)
@@ -100,9 +97,8 @@ class CodedFrame:
 
     def decoded(self, at: int, numbers: Floats) -> Any:
         """Return values of a column for its numbers."""
-        return (
-            self.labels[at].take(numbers.astype(int)) if at in self.labels else numbers
-        )
+        labels = self.labels.get(at)
+        return numbers if labels is None else labels.take(numbers.astype(int))
 
     def completed(self, values: Floats) -> pd.DataFrame:
         """Return a copy of the frame, with its gaps filled from these values."""
@@ -125,12 +121,8 @@ class CodedFrame:
             own = self.values[at, ~self.gaps[at]]
             for code in {own.min(), own.max()}.intersection(MISSING_CODES):
                 rest = own[own != code]
-                is_odd = code < 0 or len(rest) < len(own) - 1
-                if (
-                    is_odd
-                    and len(rest)
-                    and np.abs(rest - code).min() > np.ptp(rest) > 0
-                ):
+                is_odd = len(rest) and (code < 0 or len(rest) < len(own) - 1)
+                if is_odd and np.abs(rest - code).min() > np.ptp(rest) > 0:
                     raise ValueError(
                         f"{self.names[at]!r} holds {code:.0f}, far from its other "
                         "values. Imputation would spread a code for a missing value. "
@@ -154,12 +146,14 @@ def filled_values(
     coded: CodedFrame,
     count: int,
     seed: int,
-    censored: Sequence[int] = (),
-    groups: Ints | None = None,
-    roles: Roles | None = None,
+    censored: Sequence[int],
+    groups: Ints | None,
+    roles: Roles,
 ) -> Iterator[Floats]:
     """Yield the values with their gaps filled, ``count`` times."""
-    values, roles = coded.values.copy(), roles or Roles()
+    check_count("m", count, 2, MAX_IMPUTATIONS)
+    check_count("seed", seed, 0)
+    values = coded.values.copy()
     grouping, units, unused = _groups(coded, groups, roles.categories is None)
     values[unused] = 0.0
     for own, within in zip(values, units, strict=True):
@@ -168,9 +162,7 @@ def filled_values(
             shared[within.codes[~np.isnan(own)]] = own[~np.isnan(own)]
             own[:] = shared[within.codes]
     bent: Any = roles.analysis.bent if roles.analysis else []
-    plain = np.setdiff1d(np.arange(len(values)), [*coded.unordered, *censored]).astype(
-        int
-    )
+    plain = np.delete(np.arange(len(values)), [*coded.unordered, *censored])
     dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))
     nominal = coded.unordered | {own[0] for own in dummies}
     totals = structure.exact_totals(values, np.setdiff1d(plain, [*nominal]).astype(int))
@@ -276,8 +268,6 @@ def impute(
     >>> len(frames), int(frames[0].isna().sum().sum())
     (5, 0)
     """
-    check_count("m", m, 2, MAX_IMPUTATIONS)
-    check_count("seed", seed, 0)
     is_matrix = isinstance(df, np.ndarray) and df.ndim == 2
     frame = pd.DataFrame(df) if is_matrix else as_frame(df, "df")
     if len(frame) < 3 or not frame.shape[1]:
@@ -290,5 +280,5 @@ def impute(
         if len(gaps := labels.gaps()):
             raise ValueError(f"groups is missing at index {listed(frame.index[gaps])}.")
         codes = columns.distinct(labels.values, labels.name)[0]
-    drawn = filled_values(coded, m, seed, coded.censored(below), codes)
+    drawn = filled_values(coded, m, seed, coded.censored(below), codes, Roles())
     return [coded.completed(values) for values in drawn]

@@ -120,10 +120,11 @@ def _flagged_points(
 def _scatter(ax: Axes, points: Floats, far: Bools, name: str, **style: Any) -> None:
     """Draw the points, with those that are ``far`` counted under their own name."""
     style |= canvas.dots(len(points))
-    ax.scatter(*points[~far].T, color=canvas.BLUE, **style)
+    x, y = points.T
+    ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
     if far.any():
         name = f"{name}: {far.sum():,} of {len(far):,}"
-        ax.scatter(*points[far].T, label=name, **style, **canvas.series_style(1))
+        ax.scatter(x[far], y[far], label=name, **style, **canvas.series_style(1))
 
 
 def residuals(

@@ -78,7 +78,7 @@ def _scatter(ax: Axes, points: np.ndarray, table: pd.DataFrame, alpha: float) ->
     for chosen, style in _verdicts(table, alpha):
         dots: dict[str, Any] = canvas.dots(int(chosen.sum())) | {"alpha": 0.8}
         dots["s"] = min(dots["s"], 3 * canvas.dots(len(table))["s"])
-        ax.scatter(*points[chosen].T, **dots, **style)
+        ax.scatter(points[chosen, 0], points[chosen, 1], **dots, **style)
     canvas.legend(ax)
 
 

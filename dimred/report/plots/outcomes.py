@@ -90,7 +90,8 @@ def survival(
         censored = curve.rows.time[curve.rows.event == 0]
         key = f"{name}: {curve.nobs - len(censored):,} of {curve.nobs:,} with the event"
         time, dashes = curve.time, canvas.DASHES[number % 3]
-        ax.fill_between(time, *curve.band, step="post", color=color, alpha=0.15, lw=0)
+        lower, upper = curve.band
+        ax.fill_between(time, lower, upper, step="post", color=color, alpha=0.15, lw=0)
         ax.step(time, curve.survival, dashes, where="post", color=color, label=key)
         if len(censored) <= MOST_CENSORING_MARKS:
             steps = np.searchsorted(time, censored, side="right") - 1

@@ -69,62 +69,46 @@ class Branch:
             yield from half.labels()
 
 
-def _outline(
-    tree: ClusterTree, names: list[str], findings: dict[int, float], top: int
-) -> Branch:
-    """Keep the ways to the first ``top`` findings, given as p-values by node."""
-    shown = dict(list(findings.items())[:top])
-    leading = set(shown)
+def _outline(tree: ClusterTree, names: list[str], findings: dict[int, float]) -> Branch:
+    """Keep the ways to the findings, which are given as p-values by node."""
+    leading = set(findings)  # the nodes that are findings or hold one
     for node in range(len(names), tree.root + 1):
         if leading.intersection(tree.children(node)):
             leading.add(node)
-    pruner = _Pruner(tree, names, shown, leading)
-    if len(names) <= LARGEST_WHOLE_TREE:
-        return pruner.whole(tree.root)
-    return pruner.pruned(tree.root) if shown else pruner.collapsed([tree.root], "")
 
+    def whole(node: int) -> Branch:
+        halves = tuple(map(whole, tree.children(node)))
+        label = "" if halves else names[node]
+        return Branch(tree.distance(node), label, halves, findings.get(node))
 
-@dataclass(frozen=True)
-class _Pruner:
-    """``leading`` holds the nodes that are findings or hold one."""
+    def collapsed(nodes: list[int], noun: str = "terms") -> Branch:
+        size = sum(tree.sizes[node] for node in nodes)
+        label = f"{size:,} {noun}"
+        if size <= MOST_IN_A_LABEL:
+            label = ", ".join(names[at] for node in nodes for at in tree.members(node))
+        return Branch(max(map(tree.distance, nodes)), label, (), findings.get(nodes[0]))
 
-    tree: ClusterTree
-    names: list[str]
-    findings: dict[int, float]
-    leading: set[int]
-
-    def whole(self, node: int) -> Branch:
-        halves = tuple(map(self.whole, self.tree.children(node)))
-        label = "" if halves else self.names[node]
-        return Branch(self.tree.distance(node), label, halves, self.findings.get(node))
-
-    def pruned(self, start: int) -> Branch:
+    def pruned(start: int) -> Branch:
         """Go down to the next finding or fork, gathering the branches passed as one."""
-        tree, node, passed = self.tree, start, []
-        while len(onward := self.leading.intersection(tree.children(node))) == 1:
+        node, passed = start, []
+        while len(onward := leading.intersection(tree.children(node))) == 1:
             passed += [half for half in tree.children(node) if half not in onward]
             node = onward.pop()
         if onward:
-            halves = tuple(map(self.pruned, tree.children(node)))
+            halves = tuple(map(pruned, tree.children(node)))
             branch = Branch(tree.distance(node), "", halves)
         elif tree.sizes[node] <= LARGEST_WHOLE_FINDING:
-            branch = self.whole(node)
+            branch = whole(node)
         else:
-            branch = self.collapsed([node], "")
+            branch = collapsed([node])
         if not passed:
             return branch
-        return Branch(
-            tree.distance(start), "", (branch, self.collapsed(passed, "other "))
-        )
+        others = collapsed(passed, "other terms")
+        return Branch(tree.distance(start), "", (branch, others))
 
-    def collapsed(self, nodes: list[int], which: str) -> Branch:
-        size = sum(self.tree.sizes[node] for node in nodes)
-        label = f"{size:,} {which}terms"
-        if size <= MOST_IN_A_LABEL:
-            terms = (term for node in nodes for term in self.tree.members(node))
-            label = ", ".join(self.names[term] for term in terms)
-        distance = max(map(self.tree.distance, nodes))
-        return Branch(distance, label, (), self.findings.get(nodes[0]))
+    if len(names) <= LARGEST_WHOLE_TREE:
+        return whole(tree.root)
+    return pruned(tree.root) if findings else collapsed([tree.root])
 
 
 def dendrogram(
@@ -135,21 +119,19 @@ def dendrogram(
     ax: Axes | None,
 ) -> Figure:
     """Draw a tree on its side, with a band and a p-value for the ``top`` findings."""
-    tree, n_findings = _outline(clusters, names, findings, top), len(findings)
+    shown = dict(list(findings.items())[:top])
+    tree = _outline(clusters, names, shown)
     ax = canvas.named_rows(ax, tree.labels(), row_height=0.24)
     _draw(ax, tree, 0, found=False)
-    shown = min(top, n_findings)
     label = "Distance between clusters, 1 − r²"
-    if shown < n_findings:
-        label += f" ({shown} of {n_findings:,} findings marked)"
+    if len(shown) < len(findings):
+        label += f" ({len(shown)} of {len(findings):,} findings marked)"
     ax.set(xlim=(-MARGIN, 1 + MARGIN), xlabel=label)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    if shown:
-        canvas.legend(ax)
-    else:
+    if not shown:
         ax.set_title("Nothing was found", loc="right", size="small")
-    return canvas.figure_of(ax)
+    return canvas.legend(ax)
 
 
 def _draw(ax: Axes, branch: Branch, first: int, *, found: bool) -> tuple[float, int]:
@@ -179,12 +161,5 @@ def _draw(ax: Axes, branch: Branch, first: int, *, found: bool) -> tuple[float, 
 def _band(ax: Axes, first: int, stop: int, text: str) -> None:
     """Shade a finding's rows, and write beside them."""
     ax.axhspan(first - 0.44, stop - 0.56, color=canvas.ORANGE, alpha=0.1, linewidth=0)
-    ax.annotate(
-        text,
-        (1, (first + stop - 1) / 2),
-        (4, 0),
-        xycoords=ax.get_yaxis_transform(),
-        textcoords="offset points",
-        va="center",
-        size="small",
-    )
+    edge, frame = (1, (first + stop - 1) / 2), ax.get_yaxis_transform()
+    ax.annotate(text, edge, (4, 0), frame, "offset points", va="center", size="small")
