@@ -5,7 +5,7 @@ import pytest
 
 import dimred
 from dimred.inference.tuning.rule_search import once_shrunk
-from dimred.numerics.outcomes.measures import concordance
+from dimred.numerics.outcomes.measures import Pairs
 
 
 def test_shrunk_losses_are_those_of_the_best_factor():
@@ -27,6 +27,6 @@ def test_a_weak_signal_among_many_predictors_is_screened():
         res = dimred.SPCR(time[:80], x[:80], family="cox", status=event[:80]).fit()
         sizes.append(len(res.selected))
         predicted = res.predict(x[80:]).to_numpy()
-        reached.append(concordance(time[80:], event[80:], predicted))
+        reached.append(Pairs(time[80:], event[80:]).concordance(predicted))
     assert np.median(sizes) < 300
     assert np.mean(reached) > 0.58

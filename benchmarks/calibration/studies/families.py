@@ -16,7 +16,7 @@ from benchmarks.calibration.catalogue import POPULATIONS
 from benchmarks.calibration.measures import LEVEL
 from dimred.families.binomial import Logistic
 from dimred.families.cox import PartialLikelihood
-from dimred.numerics.outcomes.measures import auc, concordance
+from dimred.numerics.outcomes.measures import Pairs
 from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
@@ -108,9 +108,9 @@ def measure(name, population, n, share, method, rng):
         found["power_of_model"] = res.f_pvalue < LEVEL
     predicted = res.predict(new_x).to_numpy()
     if share is None:
-        gap = res.concordance_cv - concordance(new_y, new_status, predicted)
+        gap = res.concordance_cv - Pairs(new_y, new_status).concordance(predicted)
     else:
-        gap = res.auc_cv - auc(new_y, predicted)
+        gap = res.auc_cv - Pairs(1.0 - new_y, new_y).concordance(predicted)
     found["reported_less_true"] = gap
     if name == "strong factors" and (
         method != "SPCR" or population.p <= MAX_WITH_TRUTH

@@ -24,7 +24,7 @@ from benchmarks.calibration.studies.numeric_response import (
     STRONG,
     UNEQUAL,
 )
-from dimred.numerics.outcomes.measures import auc, concordance
+from dimred.numerics.outcomes.measures import Pairs
 
 NEW_ROWS, MAX_WITH_INTERVALS, ROWS_OF_TRUTH = 200, 200, 20_000
 OUTCOMES = ["50% events", "20% events", "40% censored", "counts"]
@@ -97,10 +97,11 @@ def likelihood(population, n, outcome, rng):
     found = measures.of_predictors(res, population.null)
     (y, options), predicted = _observed(new_risk, outcome, rng), res.predict(new_x)
     if options["family"] == "cox":
-        true = concordance(y, options["status"], predicted.to_numpy())
+        true = Pairs(y, options["status"]).concordance(predicted.to_numpy())
         found["reported_less_true"] = res.concordance_cv - true
     elif options["family"] == "binomial":
-        found["reported_less_true"] = res.auc_cv - auc(y, predicted.to_numpy())
+        true = Pairs(1.0 - y, y).concordance(predicted.to_numpy())
+        found["reported_less_true"] = res.auc_cv - true
     if population.null.all():
         return found
     true = _true_slopes(population, outcome, round(np.log(res.penalty / n), 1))

@@ -75,18 +75,6 @@ def binary_measures(
     }
 
 
-def auc(event: Bools | Floats, risk: Floats, weights: Floats | None = None) -> float:
-    """Return the chance that an event has a higher risk than a non-event."""
-    return concordance(1.0 - event, event, risk, weights)
-
-
-def concordance(
-    time: Floats, event: Bools | Floats, risk: Floats, weights: Floats | None = None
-) -> float:
-    """Return Harrell's C: how often the earlier event of a pair has the higher risk."""
-    return Pairs(time, event).concordance(risk, weights)
-
-
 @dataclass(frozen=True)
 class Pairs:
     """The pairs in which one row has the event while another of its stratum is at risk.
@@ -106,7 +94,10 @@ class Pairs:
     blocks: Ints | None = None
 
     def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
-        """Return the share of the pairs in which the event has the higher risk."""
+        """Return the share in which the event has the higher risk: Harrell's C.
+
+        With ``1 - event`` as the time, that is the AUC.
+        """
         agreeing, pairs = self._totals(risk, weights, False).sum(axis=1)
         return float(ratio(agreeing, pairs, np.nan))
 

@@ -15,6 +15,10 @@ ROWS = st.lists(
 )
 
 
+def auc(event, *risk_and_weights):
+    return measures.Pairs(1.0 - event, event).concordance(*risk_and_weights)
+
+
 def simulated(n=90):
     rng = np.random.default_rng(0)
     probability = rng.uniform(0.05, 0.95, n).round(1).clip(0.1, 0.9)
@@ -30,7 +34,8 @@ def test_concordance_equals_a_count_of_every_pair(rows):
             if event and (other_time, not other_event) > (time, False):
                 pairs += weight * other_weight
                 agreeing += weight * other_weight * (1 + np.sign(risk - other_risk)) / 2
-    found = measures.concordance(*np.array(rows, float).T)
+    columns = np.array(rows, float).T
+    found = measures.Pairs(*columns[:2]).concordance(*columns[2:])
     np.testing.assert_allclose(found, agreeing / pairs if pairs else np.nan)
 
 
@@ -39,9 +44,7 @@ def test_weighted_measures_equal_their_definitions_on_repeated_rows(kind):
     event, probability, weights = simulated()
     y, p = np.repeat(event, weights), np.repeat(probability, weights)
     given = event.astype(kind), probability, weights / 7
-    assert measures.auc(*given) == pytest.approx(
-        np.mean(1 + np.sign(p[y, None] - p[~y])) / 2
-    )
+    assert auc(*given) == pytest.approx(np.mean(1 + np.sign(p[y, None] - p[~y])) / 2)
     found = measures.binary_measures(*given, 0.35)
     assert found["brier"].value == pytest.approx(np.mean((y - p) ** 2))
     assert found["log_loss"].value == pytest.approx(
@@ -56,7 +59,7 @@ def test_weighted_measures_equal_their_definitions_on_repeated_rows(kind):
 @pytest.mark.parametrize("value", [0.0, 1.0])
 def test_one_class_has_losses_but_no_ranking(value):
     event, probability = np.full(3, value), np.full(3, abs(value - 0.2))
-    assert np.isnan(measures.auc(event, probability))
+    assert np.isnan(auc(event, probability))
     found = measures.binary_measures(event, probability, np.ones(3), 0.5)
     assert np.isnan(found["balanced_accuracy"].value)
     assert found["brier"].value == pytest.approx(0.04)
