@@ -109,6 +109,14 @@ class Narrative:
         beyond = f", beyond {self._covariates}" * bool(self._covariates)
         return f"between {subject} and {self.outcome}{beyond}"
 
+    @property
+    def _references(self) -> list[str]:
+        """Name the levels that a coefficient such as ``race[T.white]`` is against."""
+        design = self._design.usual or self._design
+        levels = design.covariate_terms.reference_levels | design.terms.reference_levels
+        each = [f"{level} for {factor}" for factor, level in levels.items()]
+        return [f"The reference level was {listing(each, MOST_STATED)}."] * bool(each)
+
     def findings(self) -> list[str]:
         """Say whether there is signal, how well the fit predicts, and what to do."""
         results = self._results
@@ -290,6 +298,7 @@ class Narrative:
             f"We modeled {self.outcome} ({'; '.join(rows)}) from {predictors}"
             f"{adjusted} by {method}."
         ]
+        text += self._references
         if scaled := SCALED.get(getattr(results.model, "standardize", False)):
             text.append(f"The predictors were {scaled.strip()}.")
         if sample.weights is not None:
@@ -311,7 +320,11 @@ class Narrative:
     def for_paper(self, table: Table) -> Table:
         """Give the summary's table of coefficients a paper's title and note."""
         results, ratio, frame = self._results, self._family.ratio, table.frame
-        note = [f"N = {results.nobs:,}.", "CI = confidence interval."]
+        note = [
+            f"N = {results.nobs:,}.",
+            "CI = confidence interval.",
+            *self._references,
+        ]
         if ratio:
             note.append(f"B is the {self._family.unit}, and the CI is of the {ratio}.")
         if results._shrunken:

@@ -130,3 +130,19 @@ def test_a_pooled_logistic_fit_names_the_test_that_it_made(weights):
 def test_a_pvalue_is_not_labelled_as_the_probability_of_signal():
     found = dimred.credible_sets(dimred.OLS.from_formula("kbit ~ .", DATA).fit())
     assert found.summary().frames[0].loc["P-value (any signal)"].item() == found.pvalue
+
+
+@pytest.mark.parametrize("model", [dimred.OLS, dimred.PCR])
+@pytest.mark.parametrize(
+    ("term", "said"),
+    [
+        ("site", "a for site."),
+        ("C(site, Treatment('c'))", "c for C(site"),
+        ("C(site, Sum)", None),
+        ("Oral2", None),
+    ],
+)
+def test_the_paragraph_names_the_reference_level(model, term, said):
+    df = DATA.assign(site=list("abcd") * 25)
+    text = model.from_formula(f"kbit ~ Def3 + {term}", df).fit().paragraph()
+    assert f"level was {said}" in text if said else "reference" not in text

@@ -110,6 +110,18 @@ class Layout(Sequence[Term]):
             and any(self.factors[name].levels is not None for name in key)
         ]
 
+    @property
+    def reference_levels(self) -> dict[str, Any]:
+        """The level that each factor's others are compared with, where there is one."""
+        codings = (c for term in self.coded.values() for p in term for c in p.contrasts)
+        return {
+            c.factor: level
+            for c in codings
+            if c.matrix is not None and c.suffixes and c.suffixes[0].startswith("[T.")
+            for level in self.factors[c.factor].levels or ()
+            if f"[T.{level}]" not in c.suffixes
+        }
+
     def _recoded(self, change: Callable[[int, FactorCoding], FactorCoding]) -> Layout:
         coded = {
             at: tuple(
