@@ -20,42 +20,25 @@ FEWEST_EVENTS = 3
 
 
 class Family(ABC):
-    """A kind of outcome. It holds no data, and is equal to its name.
-
-    Attributes
-    ----------
-    name, link : str
-    response : str
-        How the design reads the left of the formula.
-    measures : type
-        The class of the names that results have with this family.
-    method, label : str
-        What the regression is called in a sentence, and in a summary's head.
-    unit, ratio, risk : str or None
-        What a coefficient is in, what its exponential is, and what rises with it.
-    held_out : dict
-        The held-out measures' names and labels, the chief one first.
-    chance : float
-        What the chief one is without signal.
-    loss : str
-        The name of what cross-validation minimizes.
-    cov_type, group_cov_type : str
-        The defaults of an unweighted fit of the columns, without groups and with them.
-    """
+    """A kind of outcome. It holds no data, and is equal to its name."""
 
     name: ClassVar[str]
     link: ClassVar[str]
-    response: ClassVar[str] = "numbers"
-    measures: ClassVar[type[Measures]]
+    response: ClassVar[str] = "numbers"  # how the design reads the formula's left side
+    measures: ClassVar[type[Measures]]  # holds the names that its results have
     has_intercept: ClassVar[bool] = True
+    # What the regression is called in a sentence, and in a summary's head.
     method: ClassVar[str]
     label: ClassVar[str]
+    # What a coefficient is in, what its exponential is, and what rises with it.
     unit: ClassVar[str | None] = None
     ratio: ClassVar[str | None] = None
     risk: ClassVar[str | None] = None
+    # The held-out measures' labels by name, the chief first, and its value in noise.
     held_out: ClassVar[dict[str, str]]
     chance: ClassVar[float] = 0.0
-    loss: ClassVar[str]
+    loss: ClassVar[str]  # what cross-validation minimizes
+    # The defaults of an unweighted fit of the columns, without groups and with them.
     cov_type: ClassVar[str] = "nonrobust"
     group_cov_type: ClassVar[str] = "CR2"
 
@@ -84,12 +67,9 @@ class Family(ABC):
         return []
 
     def combined(self, each: Sequence[Any]) -> Any:
-        """Gather the results of several working responses."""
-        return MultiResponseResults(each)
-
-    def pooled(self, each: dict[str, Any]) -> Any:
-        """Gather their pooled results."""
-        return PooledResponses(each)
+        """Gather the results, pooled or not, of several working responses."""
+        is_pooled = hasattr(each[0], "fits")
+        return PooledResponses(each) if is_pooled else MultiResponseResults(each)
 
     def __eq__(self, other: object) -> bool:
         return self.name == (other.name if isinstance(other, Family) else other)

@@ -244,12 +244,9 @@ class ClassValidation(Validation):
 
     def plot(self, *, ax: Axes | None = None) -> Figure:
         """Plot the probability that each row was given of its own class."""
-        values = pd.Series(
-            self._own(), self.table.index, name="Probability of own class"
-        )
-        return plots.by_class(
-            values, self.table["measured"].rename(self.endog_names), ax=ax
-        )
+        classes = self.table["measured"].rename(self.endog_names)
+        values = pd.Series(self._own(), classes.index, name="Probability of own class")
+        return plots.by_class(values, classes, ax=ax)
 
 
 class ClassResults(MultiResponseResults):
@@ -435,10 +432,8 @@ class ClassResults(MultiResponseResults):
         return pd.Series(labels, design.index, name=self.classes.name)
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
-        held = {
-            f"CV {text}": getattr(self._held_out, n) for n, text in MEASURES.items()
-        }
-        right = held | {"R2Y": self.r2y, "Q2": self.q2_cv}
+        right = {f"CV {t}": getattr(self._held_out, n) for n, t in MEASURES.items()}
+        right |= {"R2Y": self.r2y, "Q2": self.q2_cv}
         right["Calibration Slope"] = self.calibration_slope
         left = {"Dep. Variable": self.classes.name} | facts
         return [Facts(left | right, len(left)), self._confusion]
@@ -542,6 +537,3 @@ class Multinomial(Family):
 
     def combined(self, each: Sequence[Any]) -> ClassResults:
         return ClassResults(each)
-
-    def pooled(self, each: dict[str, Any]) -> ClassResults:
-        return ClassResults(list(each.values()))

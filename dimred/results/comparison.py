@@ -71,7 +71,13 @@ def _require_same_data(fits: Sequence[Any]) -> None:
             raise ValueError(
                 f"The models have different {what}, so they cannot be compared."
             )
-    _require_same_weights(fits)
+    weights = [fit.model.sample.weights if is_ours(fit) else None for fit in fits]
+    for a, b in pairwise(1.0 if own is None else own for own in weights):
+        if not np.allclose(a, b, rtol=1e-9, atol=0):
+            raise ValueError(
+                "The models have different weights, so they cannot be compared. Pass "
+                "the same weights= to both."
+            )
 
 
 def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) -> Floats:
@@ -157,19 +163,6 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
         )
 
 
-def _require_same_weights(fits: Sequence[Any]) -> None:
-    first, *others = (
-        fit.model.sample.weights if is_ours(fit) else None for fit in fits
-    )
-    for other in others:
-        pair = [1.0 if weights is None else weights for weights in (first, other)]
-        if not np.allclose(pair[0], pair[1], rtol=1e-9, atol=0):
-            raise ValueError(
-                "The models have different weights, so they cannot be compared. Pass "
-                "the same weights= to both."
-            )
-
-
 def _from_statsmodels(fit: Any) -> Projection:
     exog = fit.model.exog
     basis = factorize(exog, np.linalg.norm(exog, axis=0)).basis
@@ -193,12 +186,10 @@ def _from_moments(fits: Sequence[Any]) -> list[Projection]:
     for fit in fits:
         design, sample = fit.model.design, fit.model.sample
         at = names.get_indexer(design.names + design.response_names)
-        root = host.sample.root[:, at]
-        if (
-            (at < 0).any()
-            or sample.nobs != host.sample.nobs
-            or not _alike(root, sample.root)
-        ):
+        root, norms = host.sample.root[:, at], np.linalg.norm(sample.root, axis=0)
+        products = [(r / norms).T @ (r / norms) for r in (root, sample.root)]
+        is_alike = sample.nobs == host.sample.nobs and np.allclose(*products)
+        if (at < 0).any() or not is_alike:
             raise ValueError(
                 "The models are not nested fits of one correlation matrix."
             )
@@ -207,9 +198,3 @@ def _from_moments(fits: Sequence[Any]) -> list[Projection]:
         factor = factorize(basis, np.ones(basis.shape[1]))
         projections.append(Projection(factor.basis, resid, fit.df_resid))
     return projections
-
-
-def _alike(first: Floats, second: Floats) -> bool:
-    norms = np.linalg.norm(second, axis=0)
-    first, second = first / norms, second / norms
-    return np.allclose(first.T @ first, second.T @ second)

@@ -82,10 +82,7 @@ class Measures:
     def __init__(self, results: Any) -> None:
         self._results, self._model = results, results.model
         self._inference, self._family = results.inference, results.model.family
-
-    @property
-    def _has_components(self) -> bool:
-        return bool(self._results._parts)
+        self._has_components = bool(results._parts)
 
     @classmethod
     def has(cls, name: str) -> bool:

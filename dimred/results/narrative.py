@@ -82,6 +82,7 @@ class Narrative:
         self._results, self._inference = results, results.inference
         self._design, self._family = results.model.design, results.model.family
         self._sample, self._response = results.model.sample, response
+        self._has = results._measures.has
         covariates = [term.name for term in self._design.covariate_terms]
         self._covariates = listing(covariates) if covariates else ""
 
@@ -123,15 +124,15 @@ class Narrative:
         if not self._sample.n_predictors:
             return ["The model has no predictors."]
         warnings = [*results._warnings(), *self._chance_warning()]
-        first = [self._signal(), self.skill()]
-        last = warnings or [self.next_step()]
+        first = [self._signal(), self._skill()]
+        last = warnings or [self._next_step]
         own = results._own_findings() or [self._directions()]
         room = MOST_FINDINGS - len(first) - len(last)
         return list(filter(None, [*first, *own[: max(room, 0)], *last]))
 
     def notes(self, findings: list[str]) -> list[str]:
         """Keep the advice on which predictors matter, if a warning took its place."""
-        advice = self.next_step()
+        advice = self._next_step
         return [advice] if "which matter" in advice and advice not in findings else []
 
     @cached_property
@@ -152,7 +153,7 @@ class Narrative:
     @property
     def _size(self) -> float:
         """The rows that carry information, which rare events make fewer."""
-        events = getattr(self._results, "n_events", np.inf)
+        events = self._results.n_events if self._has("n_events") else np.inf
         return min(self._sample.effective_nobs, 2 * events)
 
     def _signal(self) -> str:
@@ -193,7 +194,7 @@ class Narrative:
         label = self._family.held_out[measure]
         return in_sentence(label.removeprefix("Cross-validated ").removeprefix("CV "))
 
-    def skill(self) -> str:
+    def _skill(self) -> str:
         """Say how well the fit predicts rows that it has not seen."""
         if not self._held_out:
             return ""
@@ -217,7 +218,7 @@ class Narrative:
     @cached_property
     def _performance(self) -> pd.Series:
         """The chief held-out measure's interval and any gain, where those exist."""
-        if not hasattr(self._results, "performance"):
+        if not self._has("performance"):
             return pd.Series()
         found = self._results.performance().iloc[0]
         return found if found.notna().all() else pd.Series()
@@ -250,8 +251,9 @@ class Narrative:
             "significant, one test of several easily reaches that by chance."
         ]
 
-    def next_step(self) -> str:
-        """Say what would tell the user more."""
+    @cached_property
+    def _next_step(self) -> str:
+        """What would tell the user more."""
         results, count = self._results, self._sample.n_predictors
         tool = which_matter(self._size, count)
         if hasattr(results, "n_imputations"):
@@ -289,7 +291,7 @@ class Narrative:
         if not 0 < len(design.terms) <= MOST_STATED:
             predictors = apa.count(len(design.terms), "predictor")
         rows = [f"N = {results.nobs:,}"]
-        if hasattr(results, "n_events"):
+        if self._has("n_events"):
             rows.append(apa.count(results.n_events, "event"))
         if design.n_dropped:
             rows.append(f"{apa.count(design.n_dropped, 'incomplete case')} excluded")
@@ -352,7 +354,7 @@ class Narrative:
 
     def _fit(self) -> list[str]:
         results, text = self._results, []
-        if hasattr(results, "rsquared"):
+        if self._has("rsquared"):
             kind = "uncentered " * self._is_uncentred
             shares = [f"{kind}R² = {apa.share(results.rsquared)}"]
             if self._covariates:

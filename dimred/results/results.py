@@ -96,8 +96,8 @@ class Results(Displayed):
         if name.startswith("_") or name == "model" or hasattr(type(self), name):
             # A property failed; let its own error through.
             return object.__getattribute__(self, name)
-        if self._measures.has(name):
-            return getattr(self._measures, name)
+        if (measures := self._measures).has(name):
+            return getattr(measures, name)
         message = (
             f"{type(self).__name__} has no attribute {name!r}. {self._advice(name)}"
         )
@@ -230,6 +230,9 @@ class Results(Displayed):
         )
         return lengths / self.inference.y_norm
 
+    def _standardized(self, values: Floats) -> pd.Series:
+        return self._by_predictor((values * self._standardizer)[self._predictors])
+
     @cached_property
     def params(self) -> pd.Series:
         """The coefficients in the data's units; NaN if constant or aliased."""
@@ -268,16 +271,12 @@ class Results(Displayed):
     @cached_property
     def std_params(self) -> pd.Series:
         """The predictors' coefficients with every variable standardized."""
-        return self._by_predictor(
-            (self.inference.values * self._standardizer)[self._predictors]
-        )
+        return self._standardized(self.inference.values)
 
     @cached_property
     def std_bse(self) -> pd.Series:
         """The standard errors on the scale of ``std_params``."""
-        return self._by_predictor(
-            (self.inference.estimates.errors * self._standardizer)[self._predictors]
-        )
+        return self._standardized(self.inference.estimates.errors)
 
     @cached_property
     def vif(self) -> pd.Series:
@@ -327,11 +326,9 @@ class Results(Displayed):
         counted = self._fit.estimated[self._predictors]
         adjusted = np.full(len(pvalues), np.nan)
         if counted.any():
+            given = np.nan_to_num(pvalues[counted], nan=1.0)
             with np.errstate(divide="ignore"):
-                found = multipletests(
-                    np.nan_to_num(pvalues[counted], nan=1.0), method=method
-                )
-            adjusted[counted] = found[1]
+                adjusted[counted] = multipletests(given, method=method)[1]
         return self._by_predictor(np.where(np.isnan(pvalues), np.nan, adjusted))
 
     def _contrast(self, hypothesis: Any) -> Contrast:
@@ -387,8 +384,8 @@ class Results(Displayed):
         vif = np.full(len(self._names), np.nan)
         vif[self._predictors][self._fit.sample.shown] = self.vif.to_numpy()
         found = self.inference.estimates
-        frame = estimates_frame(found, self._names, alpha)
-        frame = frame.assign(std_coef=found.values * self._standardizer, vif=vif)
+        std_coef = found.values * self._standardizer
+        frame = estimates_frame(found, self._names, alpha, std_coef=std_coef, vif=vif)
         return frame.iloc[self.model.exog_order]
 
     @cached_property
@@ -448,9 +445,7 @@ class Results(Displayed):
     def _warn_if_far(self, rows: tuple[Floats, Floats], index: pd.Index) -> None:
         """Warn of new rows whose intervals cannot be trusted."""
 
-    def _prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None = None
-    ) -> PredictionResults:
+    def _prediction(self, rows: Any, index: pd.Index, offset: Any = None) -> Any:
         return self._measures.prediction(rows, index, offset)
 
     def summary(
@@ -477,7 +472,7 @@ class Results(Displayed):
         """
         narrative = Narrative(self, yname)
         findings = narrative.findings()
-        table, shown = self._coefficient_table(narrative, alpha, max_rows, xname)
+        table, shown = self._coefficient_table(alpha, max_rows, xname, narrative.event)
         notes = [
             *self.method_notes(),
             *summaries.df_notes(self.inference, self.df_model),
@@ -490,17 +485,11 @@ class Results(Displayed):
         return Summary(title or self.title, blocks, notes, findings)
 
     def _coefficient_table(
-        self,
-        narrative: Narrative,
-        alpha: float,
-        max_rows: int | None,
-        xname: Any = None,
+        self, alpha: float, max_rows: int | None, xname: Any = None, event: str = ""
     ) -> tuple[Table, list[str]]:
         title, ratio = "Coefficients", self.model.family.ratio
         if ratio:
-            title += (
-                f", with {'shrunken ' * self._shrunken}{ratio}s for {narrative.event}"
-            )
+            title += f", with {'shrunken ' * self._shrunken}{ratio}s for {event}"
         frame = self.summary_frame(alpha)
         return summaries.coefficient_table(
             frame, self.inference, alpha, max_rows, title, xname, ratio
@@ -518,9 +507,8 @@ class Results(Displayed):
         return [*first, self._paper_coefficients()]
 
     def _paper_coefficients(self) -> Table:
-        narrative = Narrative(self)
-        table = self._coefficient_table(narrative, 0.05, MOST_IN_A_PAPER)[0]
-        return narrative.for_paper(table)
+        table = self._coefficient_table(0.05, MOST_IN_A_PAPER)[0]
+        return Narrative(self).for_paper(table)
 
     def to_list(self) -> list[Any]:
         """Give maketables this fit's column: ``ETable`` calls this."""

@@ -21,11 +21,13 @@ from dimred.report import Table, apa
 COLUMNS = ["coef", "std_err", "t", "pvalue", "ci_lower", "ci_upper"]
 
 
-def estimates_frame(found: Estimates, index: pd.Index, alpha: float) -> pd.DataFrame:
+def estimates_frame(
+    found: Estimates, index: pd.Index, alpha: float, **more: Floats
+) -> pd.DataFrame:
     """Tabulate estimates under the names that ``summary_frame`` uses."""
     tests = [found.values, found.errors, found.tvalues(), found.pvalues()]
-    table = np.column_stack([*tests, found.intervals(alpha)])
-    return pd.DataFrame(table, index.copy(), COLUMNS)
+    table = np.column_stack([*tests, found.intervals(alpha), *more.values()])
+    return pd.DataFrame(table, index.copy(), [*COLUMNS, *more])
 
 
 def headings(alpha: float) -> list[str]:

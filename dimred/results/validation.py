@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -165,13 +166,10 @@ class Validation(Displayed):
             far = self.table[self.table["outlier"]].nlargest(MOST_LISTED, "excess")
             title = "Furthest Outside the Model"
             blocks.append(Table(far.filter([*OUTCOME_COLUMNS, "excess"]), title))
-        chief = [
-            f"{in_sentence(self.measures[name])} = {format_column([value])[0]}"
-            for name, value in self._figures.items()
-        ]
+        chief = self._stated(lambda name, value: format_column([value])[0])[:1]
         findings = [
             f"In {apa.count(self.nobs, 'new row')}, the predictions of "
-            f"{self.endog_names} have {apa.listing(chief[:1])}.",
+            f"{self.endog_names} have {apa.listing(chief)}.",
             f"Predictions may be poor for {len(self.outliers):,} of them, whose "
             "predictors are unlike those of the rows fitted."
             if len(self.outliers)
@@ -179,21 +177,19 @@ class Validation(Displayed):
         ]
         return Summary("Validation on New Rows", blocks, self.notes(), findings)
 
-    @property
-    def _figures(self) -> dict[str, float]:
-        """The measures that these rows allow, without the counts; the chief first."""
-        found = {name: getattr(self, name) for name in self.measures}
-        return {
-            n: x for n, x in found.items() if isinstance(x, float) and np.isfinite(x)
-        }
+    def _stated(self, style: Callable[[str, float], str]) -> list[str]:
+        """State the measures that these rows allow, but no counts; the chief first."""
+        return [
+            f"{in_sentence(label)} = {style(name, value)}"
+            for name, label in self.measures.items()
+            if isinstance(value := getattr(self, name), float) and np.isfinite(value)
+        ]
 
     def paragraph(self) -> Paragraph:
         """Write up the validation, in APA style."""
-        each = [
-            f"{in_sentence(self.measures[name])} = "
-            + (apa.number if name in UNBOUNDED else apa.share)(value)
-            for name, value in self._figures.items()
-        ]
+        each = self._stated(
+            lambda name, value: (apa.number if name in UNBOUNDED else apa.share)(value)
+        )
         return Paragraph.of(
             f"We validated the model of {self.endog_names} on "
             f"{apa.count(self.nobs, 'case')} that had no part in fitting it.",

@@ -109,20 +109,15 @@ class CrossValidation(Displayed):
             errors = errors / np.sqrt(weights)[:, None, None]
         return self._model.design.y[:, None] - errors
 
-    def _table(self) -> pd.DataFrame:
-        """Return the losses, a column for each response, and then any R-squared."""
+    def summary(self) -> Summary:
+        """Tabulate the error of each count, marking the choice."""
+        lowest = int(np.argmin(self._curve.pooled()[0]))
         names = ["rmsep", "rsquared"] if self._by_squares else ["deviance"]
         parts = [getattr(self, name) for name in names]
         if parts[0].ndim > 1:
             parts = [p.add_prefix(f"{n} ") for n, p in zip(names, parts, strict=True)]
-        return pd.concat(parts, axis=1)
-
-    def summary(self) -> Summary:
-        """Tabulate the error of each count, marking the choice."""
-        lowest = int(np.argmin(self._curve.pooled()[0]))
-        table = self._table().head(
-            max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3)
-        )
+        shown = max(MIN_COUNTS_SHOWN, self.n_components + 3, lowest + 3)
+        table = pd.concat(parts, axis=1).head(shown)
         marked = table.iloc[:, : self._loss.shape[1]].isna()
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})

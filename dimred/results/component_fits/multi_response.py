@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -157,23 +158,18 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
-        facts: dict[str, Any] = {
+        facts = {
             **summaries.row_facts(self.model.design, self.model.sample),
             "No. Predictors": len(first.std_params),
+            **first.method_facts(),
+            "Covariance Type": first.cov_type,
+            "Prob (joint permutation)": PValue(self.joint_pvalue),
         }
-        facts |= {**first.method_facts(), "Covariance Type": first.cov_type}
-        facts["Prob (joint permutation)"] = PValue(self.joint_pvalue)
         blocks = [*self._fit_blocks(facts), self.components.table()]
         notes: list[str] = []
         for name, one in self._each.items():
-            table, shown = summaries.coefficient_table(
-                one.summary_frame(alpha),
-                one.inference,
-                alpha,
-                max_rows,
-                f"Coefficients: {name}",
-            )
-            blocks.append(table)
+            table, shown = one._coefficient_table(alpha, max_rows)
+            blocks.append(replace(table, title=f"Coefficients: {name}"))
             notes += [
                 *one.method_notes(),
                 *summaries.df_notes(one.inference, one.df_model),

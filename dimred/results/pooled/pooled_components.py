@@ -117,10 +117,8 @@ class PooledComponents(ScoreEffects):
     def _rubin(self) -> tuple[Estimates, Rubin]:
         values = self._matched(lambda one: one.params)
         errors = self._matched(lambda one: one.bse, signed=False)
-        parts = zip(
-            values, errors, [one.df_inference for one in self._each], strict=True
-        )
-        return pooled_estimates([Estimates(*own) for own in parts])
+        df = [one.df_inference for one in self._each]
+        return pooled_estimates(list(map(Estimates, values, errors, df)))
 
     def _estimate(self, inference: GivenScores) -> Estimates:
         if inference.has_t_tests:

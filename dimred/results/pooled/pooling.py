@@ -90,7 +90,7 @@ def pooled(
     ]
     if isinstance(each[0], Results):
         return by_response[0]
-    return each[0].model.family.pooled(dict(zip(each[0], by_response, strict=True)))
+    return each[0].model.family.combined(by_response)
 
 
 def responses_of(fit: Any) -> list[Any]:
@@ -137,8 +137,8 @@ class PooledResponses(ByResponse):
     (13, 2)
     """
 
-    def __init__(self, each: dict[str, PooledResults]) -> None:
-        self._each, first = each, next(iter(each.values()))
+    def __init__(self, each: Sequence[PooledResults]) -> None:
+        self._each, first = {one.endog_names: one for one in each}, each[0]
         self.model, self.nobs = first.model, first.nobs
         self.n_components, self.n_imputations = first.n_components, first.n_imputations
 
@@ -184,14 +184,14 @@ def _require_poolable(fit: Any) -> None:
 def _require_same(what: str, values: list[Any], mend: str = _SAME_CALL) -> None:
     for at, value in enumerate(values):
         if value != values[0]:
-            raise ValueError(
-                f"The fits differ in {what}: fits[0] has {_shown(values[0])} and "
-                f"fits[{at}] has {_shown(value)}. {mend}"
+            first, other = (
+                f"[{abridged(v)}]" if isinstance(v, list) else repr(v)
+                for v in (values[0], value)
             )
-
-
-def _shown(value: Any) -> str:
-    return f"[{abridged(value)}]" if isinstance(value, list) else repr(value)
+            raise ValueError(
+                f"The fits differ in {what}: fits[0] has {first} and fits[{at}] has "
+                f"{other}. {mend}"
+            )
 
 
 def _require_same_rows(designs: list[Any]) -> None:

@@ -87,6 +87,8 @@ class FittedScores(ScoreEffects):
     ) -> Moderation:
         """Test whether the components' slopes depend on another variable.
 
+        See `Moderation` for what is returned, and an example.
+
         Parameters
         ----------
         moderator : str or array_like
@@ -100,10 +102,6 @@ class FittedScores(ScoreEffects):
             beyond its values, their end.
         alpha : float
             One less the level of the intervals.
-
-        Returns
-        -------
-        Moderation
         """
         check_level("alpha", alpha)
         if len(self.inferences) > 1:

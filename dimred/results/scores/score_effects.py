@@ -177,29 +177,26 @@ class ScoreEffects(Displayed, ABC):
     def table(self, alpha: float | None = None) -> Table:
         """Lay out the coefficients, tests and shares; given ``alpha``, intervals."""
         if len(self.inferences) > 1:
-            frame = self.pvalues.add_prefix("p ")
-            tests = list(frame)
+            tests = [f"p {name}" for name in self._responses]
+            columns = dict(zip(tests, self.pvalues.to_numpy().T, strict=True))
         else:
-            if alpha is None:
-                frame = estimates_frame(self._estimates[0], self.names, 0.05)
-                frame = frame.set_axis(headings(0.05), axis=1).iloc[:, :4]
-            else:
-                frame = self._frame(0, alpha).set_axis(headings(alpha), axis=1)
-            tests = ["P>|t|"]
+            found, names = self._estimates[0], headings(alpha or 0.05)
+            values = [found.values, found.errors, found.tvalues(), found.pvalues()]
+            if alpha is not None:
+                values += list(self._frame(0, alpha)[LIMITS].to_numpy().T)
+            names[3:4] = tests = ["P (perm.)" if self._is_permuted else "P>|t|"]
+            columns = dict(zip(names, values, strict=False))
             if not self._has_t_tests:
-                frame = frame.drop(columns=["std err", "t"])
-            if self._is_permuted:
-                tests = ["P (perm.)"]
-                frame = frame.rename(columns={"P>|t|": tests[0]})
-        frame = frame.dropna(axis=1, how="all")
+                del columns["std err"], columns["t"]
+        columns = {name: x for name, x in columns.items() if not np.isnan(x).all()}
         shown = ["X share", "y share"] + ["X cum.", "y cum."] * (not self._is_rotated)
-        frame[shown] = self.variance.to_numpy()[:, : len(shown)]
+        for name, shares in zip(shown, self.variance.to_numpy().T, strict=False):
+            if name[0] == "X" or self.inferences[0].is_least_squares:
+                columns[name] = shares
         if self._is_rotated:
-            frame["alpha"] = self.reliability
-            shown.append("alpha")
-        if not self.inferences[0].is_least_squares:
-            frame = frame.drop(columns=["y share", "y cum."], errors="ignore")
-        return Table(frame, self.title, tests, shares=shown)
+            columns["alpha"] = self.reliability.to_numpy()
+        frame = pd.DataFrame(columns, self.names)
+        return Table(frame, self.title, tests, shares=[*shown, "alpha"])
 
     def _summary(
         self, alpha: float, max_rows: int | None, notes: list[str], method: str = ""
@@ -327,16 +324,13 @@ class ScoreEffects(Displayed, ABC):
         It lists the components and then any covariates, with the whole fit's R². As in
         ``params``, the response is standardized if the model is.
         """
-        return [
-            ModelColumn(
-                self._responses[j],
-                partial(self._with_covariates, j),
-                {"N": one.sample.nobs, **shown},
-                optional,
-            )
-            for j, one in enumerate(self.inferences)
-            for shown, optional in [one.table_facts()]
-        ]
+        columns = []
+        for j, one in enumerate(self.inferences):
+            shown, optional = one.table_facts()
+            facts = {"N": one.sample.nobs, **shown}
+            rows = partial(self._with_covariates, j)
+            columns.append(ModelColumn(self._responses[j], rows, facts, optional))
+        return columns
 
     def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
         frame = self._frame(response, alpha)
