@@ -461,8 +461,8 @@ class ClassResults(MultiResponseResults):
         hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
         return [
             relation(self._narrative._link, self.f_pvalue),
-            f"In new rows the fit classes {apa.percent(right.mean())} of an average "
-            f"class rightly, against {apa.percent(chance)} by chance"
+            f"In new data the fit identifies {apa.percent(right.mean())} of each class "
+            f"on average, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
             *self._gain(),
             "Correlated predictors share the credit here; to see which matter, use "
@@ -482,7 +482,8 @@ class ClassResults(MultiResponseResults):
             "Their probabilities came from linear discriminants of the scores, "
             f"multiplied by {apa.number(self.calibration_slope)} to calibrate held-out "
             "predictions.",
-            f"The relation {link} was {verdict(pvalue)}, {apa.p(pvalue)}.",
+            f"The relation {link}{',' * self._is_adjusted} was {verdict(pvalue)}, "
+            f"{apa.p(pvalue)}.",
             f"The components reached R²Y = {apa.share(self.r2y)}, and cross-validation "
             f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
             f"{apa.share(self.balanced_accuracy_cv)} and log loss = "

@@ -303,6 +303,8 @@ class Narrative:
         text += self._references
         if scaled := SCALED.get(getattr(results.model, "standardize", False)):
             text.append(f"The predictors were {scaled.strip()}.")
+        if (asked := self._inference.resampling).groups is not None:
+            text.append(f"Cases were clustered in {asked.n_units:,} groups.")
         if sample.weights is not None:
             size = f"{sample.effective_nobs:,.1f}"
             text.append(f"Cases were weighted (Kish's effective sample size: {size}).")

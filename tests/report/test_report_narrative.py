@@ -146,3 +146,15 @@ def test_the_paragraph_names_the_reference_level(model, term, said):
     df = DATA.assign(site=list("abcd") * 25)
     text = model.from_formula(f"kbit ~ Def3 + {term}", df).fit().paragraph()
     assert f"level was {said}" in text if said else "reference" not in text
+
+
+def test_the_paragraph_says_that_cases_were_clustered():
+    df = DATA.assign(high=DATA.kbit > DATA.kbit.median(), site=np.arange(100) % 20)
+    res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial", groups="site")
+    assert "clustered in 20 groups" in res.fit().paragraph()
+
+
+def test_a_pooled_fit_names_its_permutation_test():
+    df = DATA.assign(Def3=DATA.Def3.mask(np.arange(100) < 10))
+    model = dimred.PLSR.from_formula("kbit ~ Def3 + Oral2", df, missing="impute", m=2)
+    assert re.search("permutations.* That test used imput", model.fit().paragraph())

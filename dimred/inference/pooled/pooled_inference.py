@@ -153,9 +153,10 @@ class Pooled(Inference):
             kind = self.resampling.cov_type
             robust = f", with a robust covariance ({kind})" * (kind != "nonrobust")
             return [f"The model and coefficients had pooled Wald tests{robust}."]
-        test = "Joint tests were pooled by their Wald statistics."
         if not self.has_t_tests:
-            test = "The model was tested on fills made without the response."
+            blind = "That test used imputations made without the response."
+            return [*self.each[0].methods(), blind]
+        test = "Joint tests were pooled by their Wald statistics."
         return [*self.each[0].methods()[:1], test]
 
 
