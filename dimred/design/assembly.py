@@ -115,7 +115,9 @@ def _without_weightless(
     given = recipe.variables["weights"]
     weights = given.sizes("weight")
     if not (weights > 0).any():
-        raise ValueError(f"No row has a positive weight in {given.name!r}.")
+        raise ValueError(
+            f"No row has a positive weight: {given.name!r} is zero or missing in all."
+        )
     if len(rows := np.flatnonzero(weights != 0)) == table.nobs:
         return recipe, table, origin
     variables = {option: v.take(rows) for option, v in recipe.variables.items()}
