@@ -155,12 +155,15 @@ class Posterior:
 
     def own_df(self, term: int, others: Ints, spreads: Floats) -> float:
         """Return what the rows are worth for judging one term beside some others."""
-        tested = self.terms[[term]], self.terms[others]
-        if self.scores and self.scores.pvalue(*tested) > CONFIRMED:
-            return 0.0
         errors, basis = self._held_out(np.append(others, term), spreads)
         width = self.chains.evidence.bases.widths[term]
         own = self._effective_df(basis[:, -width:], errors, basis[:, :0])
+        tested = self.terms[[term]], self.terms[others]
+        if self.scores and (pvalue := self.scores.pvalue(*tested)) > CONFIRMED:
+            # So many rows give the residuals just the score test's chi-squared.
+            gains = (basis[:, -width:].T @ self.y) ** 2
+            share = ratio(gains.sum(), np.mean(column_squares(errors)))
+            own = min(own, float(ratio(special.chdtri(gains.size, pvalue), share)))
         return min(own, self.chains.evidence.df)
 
     def _held_out(self, model: Ints, spreads: Floats) -> tuple[Floats, Floats]:
