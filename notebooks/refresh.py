@@ -1,6 +1,7 @@
-"""Run the notebooks and store their outputs: ``python notebooks/refresh.py``."""
+"""Run notebooks and store their outputs: ``python notebooks/refresh.py [PATH ...]``."""
 
 import os
+import sys
 from pathlib import Path
 
 import nbformat
@@ -27,5 +28,5 @@ def executed(path: Path) -> nbformat.NotebookNode:
 
 
 if __name__ == "__main__":
-    for path in sorted(FOLDER.glob("*.ipynb")):
+    for path in [Path(name) for name in sys.argv[1:]] or sorted(FOLDER.glob("*.ipynb")):
         nbformat.write(executed(path), path)
