@@ -296,7 +296,9 @@ class Associations(Displayed):
             f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}."
         )
         advice = "credible_sets tells which add something to the others."
-        return [related] if len(found) == 1 else [related, advice]
+        if len(found) == 1:
+            advice = "Weaker relations may have been missed."
+        return [related, advice]
 
     def _stated(self, row: pd.Series) -> str:
         if np.isnan(row["effect"]):

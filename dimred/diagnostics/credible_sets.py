@@ -168,7 +168,7 @@ class CredibleSets(FoundSets):
             ]
         elif self._signal:
             sentences = [
-                f"Some term matters ({stated}), but the data cannot tell which: no set "
+                f"Some term matters ({stated}), but the data cannot tell which. No set "
                 f"of up to {LARGEST_SET} correlated terms has a probability of {level}."
             ]
         else:

@@ -167,7 +167,14 @@ class Comparison(Displayed):
         test = "a Wald test" if self._by_squares else "a likelihood ratio test"
         if last.cov_type != "nonrobust":
             return f"Each step had {test} with the {last.cov_type} covariance."
-        return "" if self._by_squares else f"Each step had {test}."
+        few = ", by permutation for model 2, which has few events" * self._permutes(1)
+        return "" if self._by_squares else f"Each step had {test}{few}."
+
+    def _permutes(self, step: int) -> bool:
+        """Whether a step's test is its model's own, and that is by permutation."""
+        fit = self.results[step]
+        is_own = is_ours(fit) and self._tests[step] is fit.inference.model_test
+        return is_own and "permutation" in fit.inference.test_name
 
     @property
     def _measure(self) -> tuple[str, str]:
@@ -242,6 +249,7 @@ class Comparison(Displayed):
                 continue
             verdict = "significant" if test.pvalue < apa.LEVEL else "not significant"
             permuted = self._is_supervised or hasattr(self.results[step], "components")
+            permuted = permuted or self._permutes(step)
             figure = apa.p(test.pvalue) if permuted else stated(test)
             if self._by_squares:
                 change = self.table["rsquared_change"].iloc[step]
@@ -266,6 +274,7 @@ def _with_shares(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
     change = np.append(fits[0].rsquared, -np.diff(left))
     left[0] = 1 - fits[0].rsquared
     shares = _measures(fits, "rsquared", "rsquared_adj").assign(rsquared_change=change)
+    shares = shares.mask(shares.abs() < 1e-14, 0.0)  # a lone intercept's rounding error
     return shares.join(steps).assign(
         f_squared=ratio(change, left, np.nan),
         partial_eta_sq=ratio(change, change + left, np.nan),

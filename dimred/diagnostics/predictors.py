@@ -210,7 +210,7 @@ def statsmodels_predictors(results: Any) -> Predictors:
 def check_regression(design: Design, *, classes: bool = False) -> None:
     """Require one response, which may hold ``classes``, and at least one term."""
     if not (classes and design.response == "classes"):
-        require_one_response(design, "This")
+        require_one_response(design, "This function")
     if not design.terms:
         raise ValueError("The formula has no predictors. Write some after the '~'.")
 

@@ -137,3 +137,47 @@ def test_aic_charges_for_the_search(method, family):
         assert res.aic + 2 * res.llf > 2 * 10
         wins.append(res.aic < study.covariates_alone().aic)
     assert sum(wins) <= 1
+
+
+def test_compare_repeats_the_permutation_test_of_a_glm_with_few_events():
+    data = Study("binomial", 0, 24, 0.5, "plain").data
+    small, large = (
+        GLM.from_formula(f"y ~ {terms}", data, family="binomial").fit()
+        for terms in ("1", PREDICTORS)
+    )
+    found = dimred.compare(small, large)
+    assert found.table["pvalue"].iloc[-1] == large.f_pvalue != large.llr_pvalue
+    assert "by permutation" in found.paragraph()
+
+
+def imputed_frames():
+    data = Study("gaussian", 0, 30, 0.5, "plain").data.drop(columns=["died", "w"])
+    return dimred.impute(data.assign(x0=data["x0"].mask(np.arange(30) < 8)), m=3)
+
+
+def test_compare_repeats_a_pooled_permutation_test():
+    frames = imputed_frames()
+    small = dimred.pool(OLS.from_formula("y ~ age", one).fit() for one in frames)
+    large = dimred.pool(
+        PLSR.from_formula("y ~ .", one, covariates="age").fit(2) for one in frames
+    )
+    assert dimred.compare(small, large).table["pvalue"].iloc[-1] == large.f_pvalue
+
+
+def test_an_intercept_alone_explains_exactly_nothing():
+    for seed in range(10):
+        data = simulated(48, 2, seed)
+        fits = (OLS.from_formula(f"y ~ {terms}", data).fit() for terms in "1.")
+        assert not dimred.compare(*fits).table.filter(like="rsq").loc[1].any()
+
+
+def test_held_out_measures_ignore_the_order_of_the_classes():
+    data = simulated(40, 5)
+    codes = np.argsort(np.argsort(data["y"])) // 14
+    losses = [
+        PLSR.from_formula("y ~ .", data.assign(y=labels[codes]), family="multinomial")
+        .fit()
+        .log_loss_cv
+        for labels in map(np.array, (list("abc"), list("bac"), list("cab")))
+    ]
+    assert_allclose(losses, losses[0])

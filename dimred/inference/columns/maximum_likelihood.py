@@ -11,6 +11,7 @@ from scipy import linalg, special
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import FTest
+from dimred.inference.inference import Inference
 from dimred.inference.nested.projection import Projection
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import added_test, resolved
@@ -123,6 +124,11 @@ class MaximumLikelihood(GivenColumns):
     def projection(self) -> Projection:
         found = Projection.of(self.fit, self.df_resid, self.coordinates)
         return replace(found, test=lambda added: self.ratio_test(added)[1])
+
+    def step_test(self, test: FTest, reduced: Inference) -> FTest:
+        """A step that adds every predictor has the model's test."""
+        is_whole = self._permutes and test.df_num == len(self.fit.effects)
+        return self.model_test if is_whole else test
 
     @cached_property
     def risks(self) -> HeldOutRisks:

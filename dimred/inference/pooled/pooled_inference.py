@@ -118,6 +118,8 @@ class Pooled(Inference):
         test = _along_directions(tests, added)
         if self.has_t_tests:
             return test
+        if reduced.each[0].projection().size == self.sample.n_fixed:
+            return replace(test, pvalue=self.model_test.pvalue)
         return replace(test, pvalue=max(test.pvalue, self.model_test.pvalue))
 
     @property

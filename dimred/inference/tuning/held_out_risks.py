@@ -276,13 +276,16 @@ def _needs_pairs(
 def event_blocks(resampling: Resampling, most: int = BLOCKS_OF_UNITS) -> Partition:
     """Deal the units, or the user's own folds, into blocks with like shares of events.
 
-    The order of dealing depends neither on that of the rows nor on which of two classes
-    is called the event.
+    The order of dealing depends neither on that of the rows nor on the classes' labels.
     """
     own = isinstance(resampling.cv, np.ndarray)
     units = resampling.cv_folds.partition.labels if own else resampling.units
-    order = np.argsort(np.bincount(units, fingerprints(resampling.sample)))
-    units, events = np.argsort(order)[units], np.asarray(resampling.events)
+    keys, events = fingerprints(resampling.sample), np.asarray(resampling.events)
+    if events.max() > 1:  # Several classes are numbered by their rows' values.
+        _, events = np.unique(events, return_inverse=True)
+        events = np.argsort(np.argsort(np.bincount(events, keys)))[events]
+    order = np.argsort(np.bincount(units, keys))
+    units = np.argsort(order)[units]
     shares = np.bincount(units, events) / np.bincount(units)
     sign = -1 if shares[np.argmax(shares != shares[0])] < shares[0] else 1
     count = min(most, len(order))
