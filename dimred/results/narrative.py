@@ -256,8 +256,6 @@ class Narrative:
         """What would tell the user more."""
         results, count = self._results, self._sample.n_predictors
         tool = which_matter(self._size, count)
-        if hasattr(results, "n_imputations"):
-            tool = "credible_sets"  # the tree does not pool
         if np.isnan(results.f_pvalue):
             few = results.df_resid <= 0
             return "Use PCR, PLSR or Ridge instead." if few else "The notes say why."
