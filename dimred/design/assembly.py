@@ -29,7 +29,7 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
     copies, sources = _leaks(design, recipe)
     in_formula = recipe.formula is not None
     if sources := [name for name in sources if not (in_formula and name in copies)]:
-        raise ValueError(
+        raise accidents.UnwantedColumnError(
             f"The outcome is a function of {listed(sources)}, as when it was made from "
             "that column, so the fit would only find that again. "
             + accidents.leaving_out(table, sources, in_formula)
@@ -195,6 +195,8 @@ def _leaks(design: Design, recipe: Recipe) -> tuple[list[str], list[str]]:
     varies = design.status is not None and np.ptp(design.status) > 0
     status: list[Any] = [design.status] if varies else []
     outcomes = [*status, *design.y.T[: leaks.MAX_RESPONSES]]
+    if design.response == "classes" and recipe.formula:
+        outcomes += leaks.reordered(outcomes[0], x)
     # In arrays, numbers were chosen one by one; a copy among them only gets a note.
     searched = outcomes if recipe.formula else status
     copies, sources = (

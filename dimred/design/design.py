@@ -304,7 +304,8 @@ class Design:
                     f"The model has {option}=, and the new rows lack {lack}. Pass "
                     f"theirs as {option}=."
                 )
-        if isinstance(given, Real):
+        is_label = isinstance(given, str) and given not in table.position
+        if isinstance(given, Real) or (is_label and option == "strata"):
             given = np.full(table.nobs, given)
         labelled = isinstance(new, pd.DataFrame)
         origin = Origin(table.index, np.arange(table.nobs), labelled, array_columns=[])

@@ -18,6 +18,7 @@ from dimred.design.formula.terms import Layout
 from dimred.design.from_arrays import frame_design
 from dimred.design.from_formula import formula_design
 from dimred.design.input import columns
+from dimred.design.input.accidents import UnwantedColumnError
 from dimred.design.input.imputation import CodedFrame, Roles, filled_values, impute
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import abridged
@@ -49,6 +50,12 @@ class Incomplete:
         for at in np.flatnonzero(~table.plain[:-1]).tolist():
             if columns.is_text(column := frame.iloc[:, at]):
                 gaps[:, at] = column.astype(str).str.strip().eq("") | gaps[:, at]
+        try:
+            # A fill would disguise an identifier, or the source of the outcome.
+            build(frame)
+        except ValueError as error:
+            if isinstance(error, UnwantedColumnError):
+                raise
         design = build(_roughly_filled(frame, gaps))
         self._groups = design.groups if groups is None else groups
         if self._groups is not None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dimred.design.formula.expressions import Expression
 from dimred.design.formula.syntax import Key, factors_of, name_of
-from dimred.design.input import accidents, columns
+from dimred.design.input import accidents, columns, events
 from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed
@@ -105,7 +105,11 @@ def vet_columns(recipe: Recipe, table: InputTable, sides: list[Side]) -> None:
                 raise ValueError(
                     f"{source.text!r} cannot be both the {option} and a term. Keep one."
                 )
+    if entry := recipe.variables.get("entry"):
+        events.refuse_dated_times(entry.values, entry.name)
     for name in () if recipe.has_classes else response.irregular:
+        if recipe.kind == "times":
+            events.refuse_dated_times(table.column(name), name)
         columns.as_numbers(table.column(name), name, response=True)
     if suspects := accidents.suspicious_names(table):
         swept = {*predictors.keys, *predictors.factors}

@@ -36,6 +36,10 @@ PEAKED = 0.76
 MIN_ROWS = 10
 
 
+class UnwantedColumnError(ValueError):
+    """A column that nobody asked for by name is no predictor."""
+
+
 def leaving_out(table: InputTable, names: list[str], in_formula: bool) -> str:
     """Say how to keep columns out of ``.``, or out of a frame of predictors."""
     names = names[: columns.MAX_NAMED]
@@ -67,7 +71,7 @@ def refuse_accidental(table: InputTable, suspects: list[str], in_formula: bool) 
     keeping = MEANT * in_formula
     if found[names[0]].startswith("holds dates"):
         keeping = " " + columns.days_advice(table.column(names[0]))
-    raise ValueError(
+    raise UnwantedColumnError(
         f"{names[0]!r} {found[names[0]]}.{others} "
         f"{leaving_out(table, names, in_formula)}{keeping}"
     )

@@ -23,6 +23,7 @@ _FIGURE = (
 )
 _NUMBER_TEXT = re.compile(_FIGURE)
 _MEASUREMENT_TEXT = re.compile(rf"{_FIGURE}[^\d\s]{{0,5}}")
+_BAND = re.compile(r"[<>≤≥].*\d.*|.*\d\s*(?:\+|(?:[-–]|to)\s*\D?\d.*|(?:or|and) .+)")
 _PLAIN_FIGURE = re.compile(r"\s*[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?\s*")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d[.\d]*)?(?: ?[ap]m)?"
@@ -246,12 +247,13 @@ def refuse_misread_labels(column: pd.Series, name: str) -> None:
         )
 
 
-def refuse_missing_codes(labels: Iterable[Any], name: str) -> None:
+def refuse_missing_codes(labels: Iterable[Any], name: str, term: bool = True) -> None:
     """Refuse labels among which other programs' marks for a gap stand."""
     if codes := list(filter(is_missing_code, labels)):
+        keeping = f", or write C({quoted(name)}) to keep them" * term
         raise ValueError(
             f"{name!r} holds codes for missing values among its labels. Read the file "
-            f"with na_values={codes!r}, or write C({quoted(name)}) to keep them."
+            f"with na_values={codes!r}{keeping}."
         )
 
 
@@ -261,6 +263,10 @@ def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
     pattern = _NUMBER_TEXT if len(values) <= FEW_LEVELS else _MEASUREMENT_TEXT
     numeric = np.array([bool(pattern.fullmatch(str(value))) for value in values])
     if not numeric.any() or looks_like_dates(values):
+        return
+    # Beside bands such as "<25" and "25-29", a number or two are bands as well.
+    bands = np.array([bool(_BAND.fullmatch(str(value).strip())) for value in values])
+    if bands.sum() >= 2 >= (numeric & ~bands).sum():
         return
     counts = np.bincount(codes[codes >= 0])
     words = ~numeric & ~np.array(list(map(is_missing_code, values)))
@@ -282,8 +288,8 @@ def _mend_for(odd: list[Any], name: str) -> str:
         return "Convert the column with pandas.to_numeric."
     if name in texts:
         return "The header is repeated among the rows: remove those rows."
-    figures = [text for text in texts if _MEASUREMENT_TEXT.fullmatch(text)]
-    words = [t for t in texts if not _MEASUREMENT_TEXT.fullmatch(t)][:MAX_NAMED]
+    figures = {text for text in texts if _MEASUREMENT_TEXT.fullmatch(text)}
+    words = [t for t in texts if not (t in figures or _BAND.fullmatch(t))][:MAX_NAMED]
     steps = []
     if any(re.search(r"\d,\d", text) for text in figures):
         steps.append("Read the file with decimal=',' or thousands=',', as it needs.")

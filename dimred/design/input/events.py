@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from dimred.design.input import columns
 from dimred.design.names import abridged, folded, listed
@@ -116,7 +117,7 @@ def class_labels(levels: Sequence[Any], name: str, nobs: int) -> tuple[Any, ...]
             f"{name!r} has {len(labels):,} values in {nobs:,} rows, so it does not "
             "hold two classes, or a few. For a measurement, leave family= out."
         )
-    if len(labels) > 2:
+    if len(labels) > 2 and not name.startswith("C("):
         columns.refuse_missing_codes(labels, name)
     return labels
 
@@ -133,8 +134,8 @@ def binary_classes(
     if len(labels) > 2:
         raise ValueError(
             f"A binary response has two classes, but {name!r} has {len(labels):,}: "
-            f'{listed(labels)}. Pass family="multinomial" for all of them, or '
-            f"event={labels[-1]!r} to set that one against the rest."
+            f"{listed(labels)}. Pass event={labels[-1]!r} to set that one against the "
+            'rest, or family="multinomial", as to PLSR or associations, for them all.'
         )
     classes = labels[0], labels[1]
     if not in_order and _in_doubt(classes, name, is_status=False):
@@ -160,7 +161,7 @@ def status_classes(
     known = tuple(labels) if classes is None else classes
     if event is not None:
         if len(labels) > 2:
-            columns.refuse_missing_codes(labels, name)
+            columns.refuse_missing_codes(labels, name, term=False)
         classes = _chosen(known, event, name)
     elif classes is None or _in_doubt(classes, title, is_status=True):
         raise _which_event(name, labels, classes and classes[1])
@@ -226,6 +227,20 @@ def checked_counts(y: Floats, name: str, index: pd.Index) -> Floats:
     return np.rint(y)
 
 
+def refuse_dated_times(column: pd.Series, name: str) -> None:
+    """Refuse dates as survival times: each column would get an origin of its own."""
+    if columns.kind_of(column) == "dates":
+        dated = not infer_dtype(column).startswith("timedelta")
+    else:
+        dated = columns.looks_like_dates(columns.distinct(column.head(50), name)[1])
+    if dated:
+        raise ValueError(
+            f"{name!r} holds dates, but survival times count from each row's own "
+            "start, such as diagnosis, and entry= from the same one. Run: "
+            f"data[{name!r}] = (pandas.to_datetime(data[{name!r}]) - start).dt.days"
+        )
+
+
 def checked_times(
     y: Floats, entry: Floats | None, name: str, index: pd.Index
 ) -> tuple[Floats, Floats | None]:
@@ -233,6 +248,9 @@ def checked_times(
     if entry is None:
         refuse_negative(y, f"The time {name!r}", index)
         return _tied(y), None
+    early = np.unique(entry[entry < 0])
+    if len(early) == 1 and columns.is_missing_code(_whole(early.item())):
+        refuse_negative(entry, "entry", index)
     y, entry = np.split(_tied(np.append(y, entry)), 2)
     if (late := entry >= y).any():
         raise ValueError(

@@ -60,6 +60,16 @@ def sources_of(outcome: Floats, x: Floats) -> list[int]:
     return found
 
 
+def reordered(classes: Floats, x: Floats) -> list[Floats]:
+    """Renumber classes in the order of a column that holds them apart, if one does."""
+    codes = classes.astype(int)
+    ranks = np.argsort(np.argsort(x[np.unique(codes, return_index=True)[1]], 0), 0)
+    rows = _probed(classes)
+    along = np.take_along_axis(ranks[codes[rows]], np.argsort(x[rows], axis=0), 0)
+    apart = (np.diff(along, axis=0) >= 0).all(axis=0)
+    return [rank[codes].astype(float) for rank in ranks.T[apart][:MAX_RESPONSES]]
+
+
 def recodes(outcome: Floats, codes: Ints, n_tried: int) -> bool:
     """Tell whether each of a few levels has one outcome, beyond what chance gives."""
     of_level = np.full(codes.max() + 1, np.nan)

@@ -118,9 +118,11 @@ class Source:
         each = [_evaluated(name, how, table) for name, how in self.parts.items()]
         if len(each) == 1:
             return each[0]
+        for name, part in zip(self.parts, each, strict=True):
+            columns.refuse_lookalikes(part, name)
         gaps = [columns.missing_in(part, self.text) for part in each]
         labels = [", ".join(map(printed, row)) for row in zip(*each, strict=True)]
-        return pd.Series(labels, dtype=object).mask(np.any(gaps, axis=0))
+        return pd.Series(labels, dtype="category").mask(np.any(gaps, axis=0))
 
 
 def _evaluated(name: str, how: Expression | None, table: InputTable) -> pd.Series:
