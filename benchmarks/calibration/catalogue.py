@@ -26,6 +26,9 @@ def _variants(strong):
         "noise": _kind(),
         "noise, factors": _kind(*idle, errors="skewed"),
         "noise, unequal variances": _kind(*idle, errors="unequal"),
+        "noise, lognormal": _kind(*idle, tails="lognormal", errors="lognormal"),
+        "noise, rising spread": _kind(*idle, errors="rising"),
+        "noise, V-shaped spread": _kind(*idle, errors="V-shaped"),
         "noise, groups": _kind(*idle, group_size=4),
     }
 

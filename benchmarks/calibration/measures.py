@@ -1,4 +1,4 @@
-"""What is measured on one fit of a numeric response."""
+"""What is measured on one fit."""
 
 from __future__ import annotations
 
@@ -8,6 +8,52 @@ import numpy as np
 from scipy import stats
 
 LEVEL, TAIL = 0.05, 0.001
+PLAIN_DRAWS = 199
+
+
+def fixed_fit(model, groups=None):
+    """Fit without tuning, on which the model's test does not depend."""
+    name, p = type(model).__name__, model.sample.n_predictors
+    if name == "PCR":
+        return model.fit(groups=groups)
+    screen = {"n_features": max(2, p // 3)} if name == "SPCR" else {}
+    return model.fit(1, groups=groups, cv=3, **screen)
+
+
+def of_level(res):
+    """Measure the tests of the model and its first component, on noise."""
+    return {
+        "model": res.f_pvalue < LEVEL,
+        "model_at_0.1%": res.f_pvalue < TAIL,
+        "first_component": res.components.pvalues.iloc[0] < LEVEL,
+    }
+
+
+def of_power(res, textbook_pvalue):
+    """Measure the model's test beside the textbook's."""
+    found, textbook = res.f_pvalue < LEVEL, textbook_pvalue < LEVEL
+    return {"power_of_model": found, "share_of_textbook": (found, textbook)}
+
+
+def plain_permutation(res, rng):
+    """Permute the response, or the null residuals, and studentize nothing.
+
+    PLSR's statistic is the sum of squared correlations. SPCR's is the R-squared of the
+    first component of as many predictors as it kept, screened anew in each draw.
+    """
+    _, x, y = res.model.sample.rows()
+    z = stats.zscore(x[:, np.ptp(x, axis=0) > 0])
+    y = y[:, 0] - y.mean()
+    draws = np.vstack([y, rng.permuted(np.tile(y, (PLAIN_DRAWS, 1)), axis=1)])
+    squares = (draws @ z) ** 2
+    statistics = squares.sum(axis=1)
+    if hasattr(res, "selected"):
+        kept = z.T[np.argsort(-squares, axis=1)[:, : len(res.selected)]]
+        axes = np.linalg.eigh(kept @ kept.swapaxes(1, 2))[1][:, None, :, -1]
+        scores = (axes @ kept)[:, 0]
+        statistics = np.sum(scores * draws, axis=1) ** 2 / np.sum(scores**2, axis=1)
+    # A p-value of exactly the level counts, which gives so few draws their full size.
+    return np.mean(statistics >= statistics[0] * (1 - 1e-12)) - 1e-9
 
 
 def of_predictors(res, null):
@@ -44,7 +90,7 @@ def of_intervals(res, truth, predicted, new_x):
     covered = (lower <= truth + 1e-12) & (truth - 1e-12 <= upper)
     low, high = predicted.conf_int().T
     means = new_x @ truth
-    plain = 2 * stats.t.isf(LEVEL / 2, res.df_inference) * res.raw_bse.to_numpy()[1:]
+    plain = 2 * (stats.t.isf(LEVEL / 2, res.df_inference) * res.raw_bse.to_numpy())[1:]
     found = {
         "width_over_plain": (np.nansum(upper - lower), np.nansum(plain)),
         "coverage": covered[tested].mean(),

@@ -8,6 +8,13 @@ from functools import cached_property
 import numpy as np
 from scipy import signal, special, stats
 
+# The errors' standard deviation, given a normal variable. The last two span 1 to 5.
+SPREADS = {
+    "unequal": lambda z: np.sqrt((1 + 2 * z**2) / 3),
+    "rising": lambda z: 5 ** special.ndtr(z),
+    "V-shaped": lambda z: 1 + 4 * special.erf(np.abs(z) / np.sqrt(2)),
+}
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -34,15 +41,14 @@ class Population:
         The direct effects of the first predictors, ``spacing`` apart.
     autocorrelation : float
         Between neighbours' unique parts. The chain breaks before the last third.
-    tails : {"normal", "skewed", "heavy"}
+    tails : {"normal", "skewed", "heavy", "lognormal"}
         Of the factors and the unique parts.
     cuts : tuple of float
         If given, each predictor is an item: the number of these that it exceeds.
     classes : bool
         Whether the first factor is -1 or 1.
-    errors : {"normal", "skewed", "heavy", "unequal"}
-        Unequal errors have a variance that grows with the square of the first factor,
-        or else of the first predictor.
+    errors : {"normal", "skewed", "heavy", "lognormal"} or a key of SPREADS
+        Those spreads depend on the first factor, or else on the first predictor.
     group_size : int
         Rows of a group share half the variance of everything.
     """
@@ -71,9 +77,8 @@ class Population:
         unique = self._chained(self._variates(self.tails, n, self.p, rng))
         x = factors @ self._loadings.T + unique * self._uniqueness
         error = self._variates(self.errors, n, 1, rng)[:, 0]
-        if self.errors == "unequal":
-            driver = (factors if self.factors else x)[:, 0]
-            error *= np.sqrt((1 + 2 * driver**2) / 3)
+        if self.errors in SPREADS:
+            error *= SPREADS[self.errors]((factors if self.factors else x)[:, 0])
         y = factors @ self._factor_effects + x @ self._effects + self.noise * error
         return self._as_items(x) if self.cuts else x, y
 
@@ -107,6 +112,8 @@ class Population:
         def independent(rows):
             if tails == "skewed":
                 return rng.exponential(size=(rows, width)) - 1
+            if tails == "lognormal":
+                return (rng.lognormal(-0.5, 1, (rows, width)) - 1) / np.expm1(1) ** 0.5
             if tails == "heavy":
                 return rng.standard_t(5, size=(rows, width)) * np.sqrt(3 / 5)
             return rng.normal(size=(rows, width))

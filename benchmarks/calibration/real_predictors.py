@@ -1,4 +1,4 @@
-"""Real matrices of predictors, with a simulated response."""
+"""Real data: matrices with a simulated response, and subsamples of whole studies."""
 
 from __future__ import annotations
 
@@ -12,6 +12,14 @@ import pandas as pd
 # The data sets are not ours to distribute; docs/calibration.md names their sources.
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 COLUMNS = {"riboflavin": "_at$", "eyedata": "^probe_", "tecator": "^x_"}
+# Each study's response, and a pattern for its predictors.
+STUDIES = {
+    "holzinger_swineford": ("t6_paragraph_comprehension", r"^t(1[0-3]|[1-57-9])_"),
+    "mtcars": ("mpg", "^(?!mpg|model)"),
+    "anchovy": ("anchovy", "^(?!anchovy)"),
+    "prestige": ("prestige", "education|income|women"),
+    "eyedata": ("TRIM32", "^probe_"),
+}
 
 
 @dataclass(frozen=True)
@@ -59,3 +67,33 @@ class RealPredictors:
         x = np.where(self.null, self._matrix[others], self._matrix[rows])
         y = self._mean[rows] + self.noise * rng.normal(size=len(rows))
         return (x[:n], y[:n]), (x[n:][:n_new], y[n:][:n_new])
+
+
+@dataclass(frozen=True)
+class RealRows:
+    """Rows drawn without replacement from a study; if ``shuffled``, with no signal."""
+
+    name: str
+    shuffled: bool = False
+
+    @property
+    def path(self):
+        return DATA / f"{self.name}.csv"
+
+    @cached_property
+    def _columns(self):
+        (response, pattern), table = STUDIES[self.name], pd.read_csv(self.path)
+        return table.filter(regex=pattern).to_numpy(float), table[response].to_numpy()
+
+    @property
+    def p(self):
+        return self._columns[0].shape[1]
+
+    def groups(self, n):
+        return None
+
+    def draw(self, n, rng):
+        """Return the predictors (n, p) and the response (n,)."""
+        x, y = self._columns
+        rows, others = (rng.permutation(len(y))[:n] for _ in range(2))
+        return x[rows], y[others if self.shuffled else rows]

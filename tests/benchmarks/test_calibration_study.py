@@ -15,7 +15,9 @@ from dimred import PCR, PLSR
 
 @pytest.mark.parametrize("name", POPULATIONS["tuning"])
 def test_draws_have_the_stated_moments(name):
-    population, n = POPULATIONS["tuning"][name](12), 40_000
+    population = POPULATIONS["tuning"][name](12)
+    # A lognormal's kurtosis is 114, so its variance needs far more rows.
+    n = 500_000 if population.tails == "lognormal" else 40_000
     x, y = population.draw(n, np.random.default_rng(0))
     assert_allclose(x.T @ x / n, population.correlation, atol=0.06)
     assert_allclose(x.T @ y / n, population.covariance, atol=0.04)

@@ -34,6 +34,7 @@ def test_the_statistic_of_principal_components(count):
     excess = np.sum(plain.params[1:] ** 2) - np.trace(sandwich)
     expected = excess / np.sqrt(2 * np.trace(sandwich @ sandwich))
     assert_allclose(res.permutation_test.table["statistic"], expected)
+    assert res.f_pvalue == res.permutation_test.pvalue
 
 
 @pytest.mark.parametrize("p", [4, 30])
@@ -66,6 +67,8 @@ def test_signal_behind_a_large_nuisance_is_found_among_many_predictors():
     x = 20 * nuisance + cause * rng.normal(size=100) + rng.normal(size=(40, 100))
     test = PLSR(cause[:, 0] + rng.normal(size=40) / 2, x).fit(1).permutation_test
     assert test.pvalue < 0.01 < test.table["pvalue"]["covariance"]
+    # Without a penalty every draw would fit exactly, and leave only rounding.
+    assert abs(test.null["R-squared"].median()) < 1
 
 
 @pytest.mark.parametrize("method", [PCR, PLSR, SPCR])

@@ -1,14 +1,16 @@
-"""The default fits of PCR, PLSR and SPCR to two classes and to survival times.
+"""The default fits of PCR, PLSR and SPCR to classes, survival times and counts.
 
 A population's numeric response is taken as each row's hidden risk.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
 import numpy as np
+from scipy import stats
 
 import dimred
 from benchmarks.calibration import Cell, Promise, measures, truth
@@ -21,18 +23,41 @@ from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 OUTCOMES = {"50% events": 0.5, "20% events": 0.2, "40% censored": None}
 NAMES = ["noise, factors", "strong factors", "weak factor"]
-# Each shape's data sets for PLSR. PCR has half as many, and SPCR a quarter.
+# Each shape's data sets for PLSR and PCR. SPCR has a third as many.
 SHAPES = {
-    "tuning": {(32, 12): 400, (56, 150): 200, (56, 1500): 100},
-    "reporting": {(30, 13): 400, (60, 200): 200, (60, 2000): 100},
+    "tuning": {(32, 12): 120, (56, 150): 60},
+    "reporting": {(30, 13): 120, (60, 200): 60},
 }
-THINNING = {"PCR": 2, "PLSR": 1, "SPCR": 4}
-NEW_ROWS, MAX_WITH_TRUTH = 300, 200
+THINNING = {"PCR": 1, "PLSR": 1, "SPCR": 3}
+WIDEST, WIDEST_DATA_SETS = {"tuning": (56, 1500), "reporting": (60, 2000)}, 40
+# The model's test alone is cheap: each family's outcome, and its numbers of rows.
+TESTED = {
+    "50% events": [13, 60],
+    "20% events": [60],
+    "40% censored": [13, 60],
+    "counts": [13, 60],
+}
+# Over the root of the rows, these give the textbook's test a power near two thirds.
+FAINTNESS = {"50% events": 3.6, "20% events": 4.0, "40% censored": 4.2, "counts": 2.4}
+NEW_ROWS = 300
 STEEPNESS = {"binomial": 3.0, "cox": 1.5}
 
 PROMISES = [
-    Promise("Noise is significant", "model", least=0.03, most=0.07),
+    Promise("Noise is significant", "model", most=0.06),
+    Promise("It has p < 0.001", "model_at_0.1%", most=0.002, style=".2%"),
+    Promise("Its first component is significant", "first_component", most=0.06),
+    *(
+        Promise(
+            f"The model's power over the textbook's, at {n} rows",
+            "share_of_textbook",
+            least,
+            where=f"n == {n}",
+            style=".0%",
+        )
+        for n, least in [(13, 0.85), (60, 0.9)]
+    ),
     Promise("A null predictor has p < 0.05", "null_at_5%", most=0.07),
+    Promise("A null predictor has p < 0.001", "null_at_0.1%", most=0.002, style=".2%"),
     Promise("False discovery rate", "false_discovery_rate", most=0.07),
     Promise("An interval covers a larger coefficient", "coverage_of_larger", 0.9),
     Promise(
@@ -46,42 +71,54 @@ PROMISES = [
 
 
 def cells(purpose):
-    for name in NAMES:
-        for (n, p), data_sets in SHAPES[purpose].items():
-            if name == "weak factor" and p < n:
-                continue
-            population = POPULATIONS[purpose][name](p)
-            for (outcome, share), method in product(OUTCOMES.items(), THINNING):
-                if method != "SPCR" or p <= MAX_WITH_TRUTH:
-                    yield Cell(
-                        f"{name}, {outcome}",
-                        (n, p),
-                        method,
-                        partial(measure, name, population, n, share, method),
-                        data_sets // THINNING[method],
-                    )
-    for (n, p), (outcome, share) in product(SHAPES[purpose], OUTCOMES.items()):
-        # PCR has PLSR's test, which depends on no count.
-        for method in "PLSR", "SPCR":
-            population = POPULATIONS[purpose]["noise, factors"](p)
-            test = partial(model_test, population, n, share, method)
-            yield Cell(
-                f"noise alone, {outcome}",
-                (n, p),
-                method,
-                test,
-                1000 if p < 100 else 500,
-            )
+    kinds = POPULATIONS[purpose]
+    for (outcome, sizes), method in product(TESTED.items(), THINNING):
+        for n in sizes:
+            noise = partial(level, kinds["noise, lognormal"](13), n, outcome, method)
+            yield Cell(f"noise, lognormal, {outcome}", (n, 13), method, noise, 500)
+            signal = partial(power, kinds["strong factors"](13), n, outcome, method)
+            yield Cell(f"faint factors, {outcome}", (n, 13), method, signal, 300)
+    plan = [
+        (name, shape, method, data_sets // THINNING[method])
+        for (shape, data_sets), name, method in product(
+            SHAPES[purpose].items(), NAMES, THINNING
+        )
+        if name != "weak factor" or shape[1] > shape[0]
+    ]
+    plan.append(("weak factor", WIDEST[purpose], "PLSR", WIDEST_DATA_SETS))
+    for (name, (n, p), method, data_sets), outcome in product(plan, OUTCOMES):
+        one = partial(measure, name, kinds[name](p), n, OUTCOMES[outcome], method)
+        yield Cell(f"{name}, {outcome}", (n, p), method, one, data_sets)
 
 
-def model_test(population, n, share, method, rng):
+def level(population, n, outcome, method, rng):
+    """Counts are negative binomial here, with a variance of four times their mean."""
     x, risk = population.draw(n, rng)
-    y, status = observed(risk, share, rng)
-    model = getattr(dimred, method)(
-        y, x, family="cox" if share is None else "binomial", status=status
+    counts = rng.negative_binomial(1, 0.25, n)
+    y, options = _response(outcome, risk, counts, rng)
+    return measures.of_level(
+        measures.fixed_fit(getattr(dimred, method)(y, x, **options))
     )
-    res = model.fit(1, cv=3, **({"n_features": 5} if method == "SPCR" else {}))
-    return {"model": res.f_pvalue < LEVEL}
+
+
+def power(population, n, outcome, method, rng):
+    """PCR's textbook test is the likelihood ratio's, so counts are Poisson here."""
+    x, risk = replace(population, noise=0.0).draw(n, rng)
+    risk *= FAINTNESS[outcome] / n**0.5
+    y, options = _response(outcome, risk, rng.poisson(3 * np.exp(risk)), rng)
+    res = measures.fixed_fit(getattr(dimred, method)(y, x, **options))
+    if method != "PCR":
+        return measures.of_power(res, measures.plain_permutation(res, rng))
+    plain = dimred.GLM(y, res.components.scores, **options).fit(cov_type="nonrobust")
+    deviance = 2 * (plain.llf - plain.llnull)
+    return measures.of_power(res, stats.chi2.sf(deviance, res.n_components))
+
+
+def _response(outcome, risk, counts, rng):
+    if outcome == "counts":
+        return counts, {"family": "poisson"}
+    y, status = observed(risk, OUTCOMES[outcome], rng)
+    return y, {"family": "binomial" if status is None else "cox", "status": status}
 
 
 def observed(risk, share, rng):
@@ -112,9 +149,7 @@ def measure(name, population, n, share, method, rng):
     else:
         gap = res.auc_cv - Pairs(1.0 - new_y, new_y).concordance(predicted)
     found["reported_less_true"] = gap
-    if name == "strong factors" and (
-        method != "SPCR" or population.p <= MAX_WITH_TRUTH
-    ):
+    if name == "strong factors":
         kept = tuple(np.flatnonzero(np.isfinite(res.std_bse)))
         true = true_slopes(population, method, kept, res.n_components, share)
         if true is not None:
