@@ -99,17 +99,20 @@ def _track(
     # Rescaling lifts no eigenvalue by more than the largest stretch.
     ceilings = roots * largest_stretch
     rivals = np.sum(ceilings[:, count:] >= roots[:, count - 1, None], axis=1)
-    size = count + min(rivals.max(), MAX_SPARE)
+    # With more rivals than are followed, no answer could be trusted.
+    active = np.flatnonzero(rivals <= MAX_SPARE)
+    size = count + rivals[active].max(initial=0)
     roots, inverse = roots[:, :size, None], inverse[:, :size].copy()
     start = inverse * u[:, None]
     start /= np.sqrt(_dots(start, start))
 
     y, stretched, found = start.copy(), start.copy(), np.zeros((len(u), size))
     done = np.zeros(len(u), dtype=bool)
-    active = np.arange(len(u))
-    state = [start, inverse, roots, u[:, None], start]
+    state = [part[active] for part in (start, inverse, roots, u[:, None], start)]
     tolerance = np.where(np.arange(size) < count, TOLERANCE, 1e-3)[:, None] ** 2
     for _ in range(MAX_STEPS):
+        if not len(active):
+            break
         pulled = pull(state[-1], active)
         moved, shift = _step(values, pulled, *state)
         change = moved - state[-1]
@@ -121,8 +124,6 @@ def _track(
             stretched[finished] = moved[settled] + pulled[settled]
             found[finished] = (state[2] + shift)[settled, :, 0]
             active, state = active[~settled], [part[~settled] for part in state]
-            if not len(active):
-                break
     beyond = np.maximum(ceilings[:, size], found[:, count:].max(axis=1, initial=0.0))
     ordered = np.diff(np.column_stack([found[:, :count], beyond]), axis=1) < 0
     near = _dots(y - start, y - start)[..., 0] < MAX_MOVE**2
