@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
-from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.outcomes.likelihood import Likelihood, invertible
+from dimred.numerics.memory import CACHE_BLOCK, TINY_BLOCK
+from dimred.numerics.outcomes.likelihood import (
+    Likelihood,
+    RowLikelihood,
+    combined,
+    invertible,
+)
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
+
+# With so many events a coefficient, leaving out a set hardly changes the information.
+EVENTS_TO_FOLLOW, MOST_STEPS_TO_FOLLOW = 20, 15
 
 
 @dataclass(frozen=True)
@@ -155,10 +164,52 @@ class LikelihoodFit(LinearFit):
         near = several is None and not lone_directions(basis, partition.labels).size
         out = np.c_[: len(partition)] if several is None else several
         found = np.tile(self.point * near, (len(out), 1))
-        for part in blocks(len(found), max(1, self.columns.size), CACHE_BLOCK):
-            kept = np.all(partition.labels != out[part, :, None], axis=1)
-            found[part] = self.refitted(kept * self._weights, 1e-8, found[part])
+        left = np.arange(len(out))
+        if near and self._is_long_and_plain:
+            for part in blocks(len(out), self.sample.nobs):
+                found[part] = self._followed(partition, left[part])
+            left = np.flatnonzero(np.isnan(found[:, 0]))
+            found[left] = self.point
+        for part in blocks(len(left), max(1, self.columns.size), CACHE_BLOCK):
+            at = left[part]
+            kept = np.all(partition.labels != out[at, :, None], axis=1)
+            found[at] = self.refitted(kept * self._weights, 1e-8, found[at])
         return found * self.sample.ones_norm
+
+    @property
+    def _is_long_and_plain(self) -> bool:
+        return (
+            isinstance(self.likelihood, RowLikelihood)
+            and self.likelihood.penalize_above == np.inf
+            and not (self.is_penalized or np.any(self.penalty))
+            and self.likelihood.n_informative > EVENTS_TO_FOLLOW * len(self.point)
+        )
+
+    def _followed(self, partition: Partition, sets: Ints) -> Floats:
+        """Return the points without some sets, or NaN where they do not settle.
+
+        Newton's steps keep the information that they start with, so that each is two
+        matrix products for all the sets together.
+        """
+        likelihood, x = cast(RowLikelihood, self.likelihood), self.columns
+        eta, lost = self.point[None] @ x, []
+        for rows in (partition[each] for each in sets):
+            own = x[None, :, rows], eta[:, rows], self._weights[:, rows]
+            lost.append(likelihood.of_rows(rows).information(*own)[0])
+        inverse = np.linalg.inv(self._information - np.array(lost))
+        weights = (partition.labels != sets[:, None]) * self._weights
+        parts = blocks(x.shape[1], len(sets), TINY_BLOCK)
+        pieces = [
+            (likelihood.of_rows(np.r_[at]), x[:, at], weights[:, at]) for at in parts
+        ]
+        points = np.tile(self.point, (len(sets), 1))
+        for _ in range(MOST_STEPS_TO_FOLLOW):
+            score = sum((w * (f.y - f.fitted(points @ c))) @ c.T for f, c, w in pieces)
+            step = combined(np.asarray(score), inverse)
+            points += step
+            if (settled := np.abs(step).max(axis=1) < 1e-10).all():
+                break
+        return np.where(settled[:, None], points, np.nan)
 
     def refitted(self, weights: Floats, tolerance: float, start: Floats) -> Floats:
         """Return the points (B, k) that other weights (B, n) give."""

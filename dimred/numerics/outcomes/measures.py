@@ -121,7 +121,9 @@ class Pairs:
             return np.bincount(rows[at], found, len(weights))
 
         # Tied risks are all left out by the first order, and all counted by the second.
-        agreeing = (outlived(rank, risk) + outlived(-rank, risk)) / 2
+        agreeing = outlived(rank, risk)
+        if len(np.unique(risk)) < len(risk):
+            agreeing = (agreeing + outlived(-rank, risk)) / 2
         return np.array([agreeing, outlived(-rank)])
 
     def _entries(self, risk: Floats, weights: Floats) -> tuple[Any, ...]:

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
-from dimred import PCR, PLSR, SPCR
+from dimred import GLM, PCR, PLSR, SPCR
 from dimred.numerics.outcomes import likelihood_outcome
+from dimred.numerics.resample.partition import Partition
 
 NOBS = 600
 
@@ -71,3 +72,20 @@ def test_a_neighbours_start_changes_nothing(method, family, monkeypatch):
     cold = numbers()
     assert not np.array_equal(found, cold)
     assert_allclose(found, cold, rtol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("nearly_lone", [False, True])
+def test_long_fits_without_a_set_equal_refits(family, nearly_lone):
+    rng, sets = np.random.default_rng(0), np.arange(1500) % 10
+    x, weights = rng.normal(size=(1500, 3)), rng.lognormal(0, 0.5, 1500)
+    if nearly_lone:
+        # Without the first set, the start's information is no guide.
+        x[:, 0] *= np.where(sets == 0, 3.0, 0.05)
+    y = rng.poisson(np.exp(0.4 * x[:, 0] * (sets > 0) * 5**nearly_lone - 0.5))
+    y = y if family == "poisson" else y > 0
+    fit = GLM(y, x, family=family, weights=weights).fit().inference.fit
+    partition = Partition.of_sets([np.flatnonzero(sets == k) for k in range(10)])
+    kept = (sets != np.c_[:10]) * fit.sample.row_weights
+    expected = fit.refitted(kept, 1e-10, np.zeros((10, 4))) * fit.sample.ones_norm
+    assert_allclose(fit.deleted(partition), expected, rtol=0, atol=1e-9)
