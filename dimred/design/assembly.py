@@ -36,8 +36,8 @@ def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) ->
             + accidents.MEANT * in_formula
             + " If it labels subjects, pass it beside the data as groups=."
         )
-    rest = [key for key in recipe.predictors if set(factors_of(key)).isdisjoint(copies)]
-    if not (copies and rest):
+    keys = recipe.predictors if copies else []
+    if not (rest := [key for key in keys if set(factors_of(key)).isdisjoint(copies)]):
         return design
     formula = " - ".join([str(recipe.formula), *map(quoted, copies)])
     notes = (*recipe.notes, leaks.copy_note(copies), leaks.LEFT_OUT)

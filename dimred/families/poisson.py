@@ -39,8 +39,11 @@ class PoissonLikelihood(RowLikelihood):
     def terms(self, y: Floats, eta: Floats) -> RowTerms:
         # Measured from a perfect fit, so that minus twice a row's term is its deviance.
         mean = self.mean(eta)
-        llf = y * np.minimum(eta, MAX_LOG_COUNT) - special.xlogy(y, y) + y - mean
-        return RowTerms(llf, y - mean, mean, 1.0)
+        excess, residual = (
+            np.minimum(eta, MAX_LOG_COUNT) - np.log(y + (y == 0)),
+            y - mean,
+        )
+        return RowTerms(y * excess + residual, residual, mean, 1.0)
 
     def llf(self, eta: Floats, weights: Floats) -> Floats:
         perfect = special.xlogy(self.y, self.y) - self.y - special.gammaln(self.y + 1)

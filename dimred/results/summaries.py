@@ -102,26 +102,32 @@ def ratios(frame: pd.DataFrame) -> pd.DataFrame:
     If a unit is too small or too large a step for some ratio to be read, terms on such
     a scale take a standard deviation instead. The column ``per`` says which do.
     """
-    size, standardized = frame["coef"].abs(), frame["std_coef"].abs()
-    spread = standardized / size
-    too_small = ((size < LEGIBLE[0]) & (spread > 2)).any()
-    too_large = (size > LEGIBLE[1]).any()
-    per_sd = (too_small & (spread > 1)) | (too_large & (spread < 0.1))
-    logs = frame[["coef", "ci_lower", "ci_upper"]].mul(spread.where(per_sd, 1), axis=0)
-    with np.errstate(over="ignore"):
-        return frame.assign(**np.exp(logs), per=np.where(per_sd, "SD", "unit"))
+    logs = frame[["coef", "ci_lower", "ci_upper"]]
+    found, per = _ratios(logs.to_numpy(), frame["std_coef"].to_numpy())
+    return frame.assign(**dict(zip(logs, found.T, strict=True)), per=per)
+
+
+def _ratios(logs: Floats, standardized: Floats) -> tuple[Floats, Any]:
+    with np.errstate(all="ignore"):
+        size = np.abs(logs[:, 0])
+        spread = np.abs(standardized) / size
+        too_small = ((size < LEGIBLE[0]) & (spread > 2)).any()
+        too_large = (size > LEGIBLE[1]).any()
+        per_sd = (too_small & (spread > 1)) | (too_large & (spread < 0.1))
+        found = np.exp(logs * np.where(per_sd, spread, 1)[:, None])
+    return found, np.where(per_sd, "SD", "unit")
 
 
 def _with_ratios(frame: pd.DataFrame, ratio: str, k_constant: int) -> pd.DataFrame:
     """Show each term's ratio and its limits, in place of t, the limits and the VIF."""
-    found = ratios(frame.set_axis([*COLUMNS, "std_coef", "vif"], axis=1))
-    frame = frame.drop(columns=["t", "VIF"])
-    frame.insert(3, ratio, np.nan)
+    values, names = frame.to_numpy(), list(frame)
+    found, per = _ratios(values[:, [0, 4, 5]], values[:, 6])
     # The intercept gives the odds where every predictor is zero, and is no ratio.
-    found.iloc[:k_constant] = np.nan
-    frame.iloc[:, 3:6] = found[["coef", "ci_lower", "ci_upper"]].to_numpy()
-    if (found["per"] == "SD").any():
-        frame.insert(6, "per", found["per"].to_numpy())
+    found[:k_constant] = np.nan
+    table = np.column_stack([values[:, [0, 1, 3]], found, values[:, 6]])
+    frame = pd.DataFrame(table, frame.index, [*names[:2], names[3], ratio, *names[4:7]])
+    if "SD" in per[k_constant:]:
+        frame.insert(6, "per", [np.nan] * k_constant + per[k_constant:].tolist())
     return frame
 
 
