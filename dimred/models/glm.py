@@ -116,13 +116,13 @@ class GLMResults(ColumnResults):
         if self.separated:
             return [
                 "The data are separated: the predictors foretell some rows' outcomes "
-                "perfectly, so maximum likelihood has no finite answer. The estimates "
+                "perfectly, so maximum likelihood has no finite answer; the estimates "
                 f"use {family.penalty}."
             ]
         if self.inference.has_few_events:
             return [
                 f"Only {count:,} rows inform {self.df_model:,} coefficients, so the "
-                "estimates are too large and the terms' tests find too much. Consider "
+                "estimates are too large and the terms' tests find too much; consider "
                 "PCR or Ridge."
             ]
         return []

@@ -122,7 +122,10 @@ class Narrative:
         """Say whether there is signal, how well the fit predicts, and what to do."""
         results = self._results
         if not self._sample.n_predictors:
-            return ["The model has no predictors."]
+            return [
+                "The model has no predictors.",
+                "compare() tests one that has some.",
+            ]
         warnings = [*results._warnings(), *self._chance_warning()]
         first = [self._signal(), self._skill()]
         last = warnings or [self._next_step]
@@ -211,8 +214,8 @@ class Narrative:
         alone, gain, lower, upper = map(apa.statistic, found.iloc[-4:])
         adds = "add" if found["gain_lower"] > 0 else "bring no clear gain:"
         return (
-            f"{text} The covariates alone reach {alone}, so the predictors {adds} "
-            f"{gain} (95% CI {lower} to {upper})."
+            f"{text[:-1]}; the covariates alone reach {alone}, so the predictors "
+            f"{adds} {gain} (95% CI {lower} to {upper})."
         )
 
     @cached_property

@@ -113,6 +113,8 @@ class ProportionalHazards(Displayed):
             ]
         if self._changing:
             findings.append(f"On its own, the test is significant for {names}.")
+        elif self.pvalue >= apa.LEVEL:
+            findings.append("With few events a change is easily missed; see plot().")
         table = Table(self.table, "Tests of proportional hazards", pvalues=["pvalue"])
         return Summary("Proportional Hazards", [table], [], findings)
 

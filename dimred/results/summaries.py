@@ -162,7 +162,8 @@ def coefficient_table(
         frame = _with_ratios(frame, ratio, inference.k_constant)
     elif not np.isfinite(frame["VIF"]).any():
         frame = frame.drop(columns="VIF")
-        notes.append("The VIFs are all infinite; collinearity() says why.")
+        if len(shown):
+            notes.append("The VIFs are all infinite; collinearity() says why.")
     if inference.k_constant and len(shown) == len(sizes):
         frame = frame.iloc[np.argsort(order)]
     return Table(frame, title, pvalues=["P>|t|"]), notes

@@ -181,3 +181,11 @@ def test_held_out_measures_ignore_the_order_of_the_classes():
         for labels in map(np.array, (list("abc"), list("bac"), list("cab")))
     ]
     assert_allclose(losses, losses[0])
+
+
+@pytest.mark.parametrize("method", [OLS, PCR, PLSR])
+def test_pooled_standardized_intervals_agree_with_the_tests(method):
+    res = dimred.pool(method.from_formula("y ~ .", f).fit() for f in imputed_frames())
+    pvalues = res.pvalues[res.std_params.index]
+    for alpha in np.outer(pvalues[pvalues < 0.9], [0.99, 1.01]).ravel():
+        assert_agree(res.std_conf_int(alpha), pvalues, alpha)

@@ -134,7 +134,7 @@ def report(name):
 @pytest.mark.parametrize("name", REPORTS)
 def test_findings_paragraph_and_word(name):
     summary, text = report(name).summary(), report(name).paragraph()
-    assert 1 <= len(summary.findings) <= 4
+    assert 2 <= len(re.findall(r"\.(?: |$)", " ".join(summary.findings))) <= 4
     assert summary.as_text().isascii()
     for sentence in (*summary.findings, text):
         assert sentence.endswith(".")
@@ -153,6 +153,10 @@ def test_findings_paragraph_and_word(name):
     assert paper.paragraphs[0].text.replace("−", "-") == text
     cells = {c.text for table in paper.tables for row in table.rows for c in row.cells}
     assert not cells & {"nan", "undefined", "0.000", ".000"}
+
+
+def test_a_model_without_predictors_blames_no_collinearity():
+    assert "VIF" not in str(report("OLS, intercept").summary())
 
 
 def test_no_kind_of_report_is_left_out():

@@ -153,6 +153,10 @@ class PooledResults(Results):
         values = np.array([fit.std_params for fit in self.fits])
         limits = np.nan_to_num([fit.std_conf_int(alpha) for fit in self.fits])
         pooled = pooled_limits(values, limits, alpha)
+        # A limit stays on the side of zero where the coefficient's test puts it.
+        units = self._by_predictor(self._standardizer[self._predictors])
+        plain = self.conf_int(alpha).loc[units.index].mul(units, axis=0).to_numpy()
+        pooled = np.where(pooled * plain < 0, plain, pooled)
         return pd.DataFrame(pooled, self.std_params.index).where(self._has_test, axis=0)
 
     @property
