@@ -61,6 +61,8 @@ class Design:
         The design with the usual contrasts, if this is what `with_all_levels` made.
     row_sources : dict
         For each of those options in use, how to find it in new data, if that is known.
+    surv, specials
+        The formula's ``Surv(...)``, and its terms such as ``offset(...)``.
     """
 
     y: Floats
@@ -88,6 +90,8 @@ class Design:
     groups: Any = None
     usual: Design | None = None
     row_sources: Mapping[str, Source | None] = field(default_factory=dict)
+    surv: str = ""
+    specials: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         matrices = self.y, self.x, self.covariates
@@ -362,8 +366,8 @@ class Design:
 
     def formula_for(self, terms: Iterable[Term]) -> str:
         """Write the formula of the response on these terms."""
-        left = " + ".join(term.code for term in self.response_terms)
-        codes = [term.code for term in terms]
+        left = self.surv or " + ".join(term.code for term in self.response_terms)
+        codes = [*(term.code for term in terms), *self.specials]
         right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
         return f"{left} ~ {right}".lstrip()
 

@@ -52,7 +52,10 @@ def formula_design(
     origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
     given = {option: v for option, v in row_variables.items() if v is not None}
     written: dict[str, list[str]] = {}
-    sides = without_surv(sides[0], written), without_specials(sides[1], written)
+    left, right = sides
+    sides = without_surv(left, written), without_specials(right, written)
+    surv, kept = left[0] if "status" in written else "", {"+", *sides[1]}
+    specials = tuple(t for t in right if t not in kept)
     if isinstance(covariates, str) and covariates not in table.position:
         tokens = syntax.tokens_of(covariates.strip().removeprefix("~"))
         if (rest := without_specials(tokens, written)) != tokens:
@@ -72,7 +75,9 @@ def formula_design(
     reserved = [name for variable in variables.values() for name in variable.reserved]
     recipe = read_formula(formula, sides, table, covariates, reserved)
     recipe = replace(recipe, variables=variables, score_ordered=score_ordered)
-    return assemble(replace(recipe, kind=response, event=event), table, origin, missing)
+    recipe = replace(recipe, kind=response, event=event)
+    design = assemble(recipe, table, origin, missing)
+    return replace(design, surv=surv, specials=specials)
 
 
 def read_formula(

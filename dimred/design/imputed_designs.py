@@ -76,6 +76,14 @@ class Incomplete:
         self.frame, self.design, fillable = frame, design, fillable[design.rows]
         counts = pd.Series(fillable.sum(axis=0), table.names)
         self.counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+        if design.status is not None and (censored := design.status == 0).sum() > 2:
+            # Chance alone may put many gaps in a few censored rows.
+            chance = fillable.mean(axis=0) ** censored.sum() * len(self.counts)
+            for name in counts.index[fillable[censored].all(axis=0) & (chance < 1e-3)]:
+                raise ValueError(
+                    f"{name!r} is filled in only for rows with the event, "
+                    "so it cannot be imputed for the censored. Leave it out."
+                )
         responses = table.positions(design.response_terms.inputs)
         self.lacks_response = fillable[:, responses].any(axis=1)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from dimred import GLM, OLS, PLSR
+from dimred import GLM, OLS, PLSR, stepwise
 
 NOBS = 120
 
@@ -110,3 +110,21 @@ def test_imputing_disguises_neither_an_identifier_nor_the_outcomes_source(data):
     frame = data[["b"]].assign(a=data.a.mask(gaps), high=data.a > 0)
     with pytest.raises(ValueError, match="function of 'a'"):
         GLM.from_formula("high ~ .", frame, family="binomial", missing="impute")
+
+
+def test_a_column_known_only_at_events_is_not_imputed(data):
+    data["a"] = data.a.where(data.s == 1)
+    with pytest.raises(ValueError, match="'a' is filled in only for rows with the"):
+        cox(data, missing="impute")
+
+
+@pytest.mark.parametrize(
+    ("family", "whole"),
+    [
+        ("cox", "Surv(entry, t, s) ~ a + b + strata(site)"),
+        ("poisson", "entry ~ a + b + offset(log(t))"),
+    ],
+)
+def test_a_chosen_formula_keeps_its_strata_and_offset(data, family, whole):
+    chosen = stepwise(whole, data, family=family, force="a", enter=1e-30, remove=1e-29)
+    assert chosen.formula == whole.replace(" + b", "")
