@@ -79,6 +79,8 @@ class Results(Displayed):
     _method_name = ""
     _tested = "the predictors"
     _shrunken = False
+    # The model and call that imputed for this fit, so that `compare` can refit it.
+    _imputed_by: Any = None
 
     def __init__(self, model: Any, inference: Inference) -> None:
         self.model, self.inference = model, inference
