@@ -75,17 +75,17 @@ def test_a_neighbours_start_changes_nothing(method, family, monkeypatch):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize("nearly_lone", [False, True])
-def test_long_fits_without_a_set_equal_refits(family, nearly_lone):
+@pytest.mark.parametrize("separated", [False, True])
+def test_long_fits_without_a_set_equal_refits(family, separated):
     rng, sets = np.random.default_rng(0), np.arange(1500) % 10
     x, weights = rng.normal(size=(1500, 3)), rng.lognormal(0, 0.5, 1500)
-    if nearly_lone:
-        # Without the first set, the start's information is no guide.
-        x[:, 0] *= np.where(sets == 0, 3.0, 0.05)
-    y = rng.poisson(np.exp(0.4 * x[:, 0] * (sets > 0) * 5**nearly_lone - 0.5))
+    y = rng.poisson(np.exp(0.4 * x[:, 1] - 0.5))
+    if separated:
+        # A rare level's only event is in the first set, whose refit has no maximum.
+        x[:, 0], y[:20] = np.arange(1500) < 20, np.arange(20) == 0
     y = y if family == "poisson" else y > 0
     fit = GLM(y, x, family=family, weights=weights).fit().inference.fit
     partition = Partition.of_sets([np.flatnonzero(sets == k) for k in range(10)])
     kept = (sets != np.c_[:10]) * fit.sample.row_weights
-    expected = fit.refitted(kept, 1e-10, np.zeros((10, 4))) * fit.sample.ones_norm
+    expected = fit.refitted(kept, 1e-8, np.zeros((10, 4))) * fit.sample.ones_norm
     assert_allclose(fit.deleted(partition), expected, rtol=0, atol=1e-9)
