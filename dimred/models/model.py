@@ -43,8 +43,9 @@ ADVICE = {
     "covariates": "Write them in the formula like any other predictor.",
     **dict.fromkeys(
         ("family", "event", "status", "strata", "entry", "exposure"),
-        "GLM, PCR, PLSR and SPCR fit other outcomes than numbers.",
+        "GLM, PCR, PLSR, SPCR and Ridge fit other outcomes than numbers.",
     ),
+    "offset": "With family='poisson', pass its exponential as exposure=.",
 }
 
 
