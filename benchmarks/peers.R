@@ -30,7 +30,7 @@ jobs <- list(
     found$ncomp
   }
 )
-suppressMessages(library(pls))
+if (args[1] %in% c("plsr", "pcr")) suppressMessages(library(pls))
 if (args[1] %in% c("leaps", "mice", "psych")) invisible(loadNamespace(args[1]))
 if (args[1] == "plsda") invisible(loadNamespace("mixOmics"))
 if (args[1] == "susie") invisible(loadNamespace("susieR"))

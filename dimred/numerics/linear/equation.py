@@ -241,6 +241,9 @@ def evaluate(
 def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Floats:
     """Return the variance of each new row's fitted value, given a factor (P, m)."""
     covariates, x = new
+    if len(factor) < min(len(x), factor.shape[1]):
+        # A square factor of the same covariance makes each row cheaper.
+        factor = np.asarray(np.linalg.qr(factor.T, "r")).T
     result = np.empty(len(x))
     for rows in blocks(len(x), factor.shape[1]):
         parts = evaluate(sample, factor, (covariates[rows], x[rows]))
