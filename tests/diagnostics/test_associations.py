@@ -85,7 +85,7 @@ def test_normal_data_keep_the_textbooks_power():
         y = rng.normal(size=13)
         x = 0.8 * y[:, None] + rng.normal(size=(13, 30))
         ours += (associations("y ~ .", frame(x, y)).table["pvalue"] < 0.05).sum()
-        textbook += (stats.pearsonr(x, y[:, None])[1] < 0.05).sum()
+        textbook += sum(stats.pearsonr(column, y)[1] < 0.05 for column in x.T)
     assert 0.85 * textbook < ours <= textbook
 
 
@@ -342,7 +342,10 @@ def test_summary_plot_and_pickle():
 def test_findings_and_paragraph_state_the_table():
     df, _ = outcomes(simulated(200), "binomial")
     found = associations("y ~ a + c", df, family="binomial")
-    assert found.summary().findings == ["1 of 2 terms is related to y (fdr < 0.05): a."]
+    assert found.summary().findings == [
+        "1 of 2 terms is related to y (fdr < 0.05): a.",
+        "Weaker relations may have been missed.",
+    ]
     ratio = np.exp(found.table.loc["a", "effect"])
     assert f"a (odds ratio per SD = {ratio:.2f}, 95% CI" in found.paragraph()
     assert "none was significant" in associations("y ~ c", df).paragraph()

@@ -157,7 +157,7 @@ def test_imputed_fits_average_their_probabilities():
     res = dimred.pool(fits)
     assert_allclose(res.predict(DATA), sum(fit.predict(DATA) for fit in fits) / 3)
     assert_allclose(res.params, sum(fit.params for fit in fits) / 3)
-    assert res.confusion_cv.sum(axis=None) == len(X)
+    assert res.confusion_cv.to_numpy().sum() == len(X)
     assert res.predict_class(gaps).isna().equals(gaps["m6"].isna().rename("kind"))
 
 

@@ -83,7 +83,8 @@ def differences(sample: Sample, codes: Floats) -> Floats:
     both = Sample.of(
         x, 1.0 * (codes[:, None] == later), covariates, weights=sample.weights
     )
-    return np.insert(np.linalg.lstsq(both.y_root, both.x_root)[0], 0, 0.0, axis=0)
+    gaps = np.linalg.lstsq(both.y_root, both.x_root, rcond=None)[0]
+    return np.insert(gaps, 0, 0.0, axis=0)
 
 
 def limits(
