@@ -17,7 +17,7 @@ from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.search.candidates import Candidates
+from dimred.numerics.search.candidates import Candidates, FitFigures
 from dimred.numerics.search.likelihood_subsets import LikelihoodCandidates
 from dimred.options import check_count
 from dimred.report import Displayed, Paragraph, apa
@@ -97,10 +97,13 @@ class Pool:
             )
         return min(int(max_size), len(self.terms))
 
-    def fit_table(self, masks: Sequence[Bools]) -> pd.DataFrame:
-        """Tabulate the fit of some subsets."""
-        models = map(self.candidates.subset, masks)
-        ssr, rank = np.array([(m.ssr, m.rank) for m in models]).reshape(-1, 2).T
+    def fitted(self, masks: Sequence[Bools]) -> list[FitFigures]:
+        """Fit some subsets."""
+        return [self.candidates.subset(mask).figures for mask in masks]
+
+    def fit_table(self, fits: Sequence[FitFigures]) -> pd.DataFrame:
+        """Tabulate their fit."""
+        ssr, rank, _ = np.reshape(fits, (-1, 3)).T
         measures = self.candidates.measures(ssr, rank)
         return pd.DataFrame({"df_model": rank.astype(int), **measures})
 

@@ -152,12 +152,11 @@ class Stepwise(Selection):
         for before, after in pairwise(self._path):
             action = "add" if after.sum() > before.sum() else "remove"
             steps.append((action, self._pool.names(before ^ after)[0]))
-        fits = self._pool.fit_table(self._path)
-        models = pairwise(map(self._pool.candidates.subset, self._path))
-        f = [f_change(*sorted(pair, key=lambda m: m.rank)) for pair in models]
+        fits = self._pool.fitted(self._path)
+        f = [f_change(*sorted(pair, key=lambda m: m.rank)) for pair in pairwise(fits)]
         table = pd.DataFrame(steps, columns=["action", "term"])
         table["f_change"] = np.append(np.nan, f)
-        return table.join(fits).rename_axis("step")
+        return table.join(self._pool.fit_table(fits)).rename_axis("step")
 
     @cached_property
     def directions(self) -> pd.Series:

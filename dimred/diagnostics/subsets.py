@@ -101,7 +101,7 @@ class BestSubsets(Selection):
     @cached_property
     def table(self) -> pd.DataFrame:
         """The models found, indexed by their number of terms; best R² first."""
-        table = self._pool.fit_table(self._masks)
+        table = self._pool.fit_table(self._pool.fitted(self._masks))
         table.insert(0, "terms", [self._pool.names(mask) for mask in self._masks])
         return table.set_axis(pd.Index(self._sizes, name="size"))
 

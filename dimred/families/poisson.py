@@ -92,11 +92,7 @@ class CountMeasures(LikelihoodMeasures):
     @property
     def dispersion(self) -> float:
         """Pearson's estimate of the counts' variance over their mean; 1 if Poisson."""
-        fit, weights = self._inference.fit, self._model.sample.row_weights
-        pearson = fit.likelihood.linearized(
-            fit.columns[:0], fit.linear_predictor, weights
-        )
-        return float(ratio(pearson[1] ** 2 @ weights, self._results.df_resid, np.nan))
+        return float(ratio(self._inference.fit.pearson, self._results.df_resid, np.nan))
 
     @property
     def deviance_cv(self) -> float:

@@ -121,6 +121,11 @@ class Likelihood(ABC):
         """Predict the likelihood's own rows (..., n), with any exposure."""
         return self.mean(eta)
 
+    def pearson(self, eta: Floats, weights: Floats) -> Floats:
+        """Return Pearson's chi-squared (B,), which over its df is the dispersion."""
+        squares = self.residuals(eta, weights) ** 2
+        return dots(weights, ratio(squares, self.variances(eta, weights)))
+
     def linearized(
         self, columns: Floats, eta: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:

@@ -56,6 +56,12 @@ class LikelihoodFit(LinearFit):
         """The log-likelihood, without any penalty."""
         return float(self.likelihood.llf(self.linear_predictor[None], self._weights)[0])
 
+    @property
+    def pearson(self) -> float:
+        """Pearson's chi-squared."""
+        eta = self.linear_predictor[None]
+        return float(self.likelihood.pearson(eta, self._weights)[0])
+
     def raw_resid(self) -> Floats:
         """Return the events less their probabilities, or the martingale residuals."""
         return self.likelihood.residuals(self.linear_predictor[None], self._weights)[0]

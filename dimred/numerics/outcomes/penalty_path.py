@@ -271,10 +271,7 @@ class PenalizedFit(LikelihoodFit):
         """Allow for overdispersion by Pearson's estimate, as the axes may be n - 1."""
         if not self.likelihood.is_overdispersed:
             return self.model_factor
-        eta, weights = self.linear_predictor, self.sample.row_weights
-        resid = self.likelihood.linearized(self.columns, eta, weights)[1]
-        dispersion = weights @ resid**2 / (self.sample.df - self.df)
-        return self.model_factor * np.sqrt(dispersion)
+        return self.model_factor * np.sqrt(self.pearson / (self.sample.df - self.df))
 
 
 class OneStep:

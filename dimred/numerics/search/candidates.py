@@ -116,6 +116,14 @@ class Candidates:
         return np.asarray(~(present[..., higher] & ~available[..., lower]).any(axis=-1))
 
 
+class FitFigures(NamedTuple):
+    """What is worth keeping of a model, without its large factors."""
+
+    ssr: float
+    rank: int
+    scale: float
+
+
 class Moves(NamedTuple):
     """The models one term away from a given one, each with the term that moved."""
 
@@ -163,6 +171,11 @@ class Subset:
     def scale(self) -> float:
         """What an idle column would take from the ssr, on average."""
         return float(self._scale(self.ssr, self.rank))
+
+    @property
+    def figures(self) -> FitFigures:
+        """Its ssr, rank and scale."""
+        return FitFigures(self.ssr, self.rank, self.scale)
 
     def _scale(self, ssr: Any, rank: Any) -> Floats:
         return ratio(ssr, self.candidates.error_df(rank), np.nan)

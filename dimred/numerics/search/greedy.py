@@ -10,8 +10,10 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
+from dimred.numerics.search.candidates import TIE, Candidates, FitFigures, Moves, Subset
 from dimred.numerics.search.leaderboard import first_lowest
+
+Fitted = Subset | Moves | FitFigures
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,13 @@ class StepRule:
     max_size: int
 
 
-def f_change(small: Subset | Moves, large: Subset | Moves) -> Floats:
+def f_change(small: Fitted, large: Fitted) -> Floats:
     """Return the F statistic between nested models; zero if their ranks agree."""
     gain = np.maximum(small.ssr - large.ssr, 0)
     return ratio(ratio(gain, large.rank - small.rank), large.scale, np.inf)
 
 
-def _pvalues(of: Candidates, small: Subset | Moves, large: Subset | Moves) -> Floats:
+def _pvalues(of: Candidates, small: Fitted, large: Fitted) -> Floats:
     df = large.rank - small.rank, of.error_df(large.rank)
     return special.fdtrc(*df, f_change(small, large))
 

@@ -70,9 +70,7 @@ class LikelihoodCandidates(Candidates):
         ssr = -2 * likelihood.llf(eta, weights) * sample.efficiency
         if not likelihood.is_overdispersed:
             return ssr, np.ones(len(ssr))
-        squares = likelihood.residuals(eta, weights) ** 2 * weights
-        pearson = ratio(squares, likelihood.variances(eta, weights)).sum(axis=1)
-        return ssr, ratio(pearson, sample.df - rank, np.nan)
+        return ssr, ratio(likelihood.pearson(eta, weights), sample.df - rank, np.nan)
 
 
 @dataclass(frozen=True)
@@ -121,6 +119,6 @@ class LikelihoodSubset(Subset):
 
     def removals(self) -> Moves:
         terms = np.flatnonzero(self._may_leave())
-        fits = [(m.ssr, m.rank, m.scale) for m in map(self.toggled, terms.tolist())]
+        fits = [self.toggled(term).figures for term in terms.tolist()]
         ssr, rank, scale = np.reshape(fits, (-1, 3)).T
         return Moves(terms, ssr, rank.astype(int), scale)
