@@ -1,7 +1,5 @@
 """Checks of the kinds of option that every layer takes."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Sequence
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """Simulated data in the shape of a small study of children's cognitive ability."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

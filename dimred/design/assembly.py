@@ -1,7 +1,5 @@
 """Turn terms and a table into a design: the one path that every interface takes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import chain, compress, product
 from typing import Any

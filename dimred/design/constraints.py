@@ -1,7 +1,5 @@
 """Read linear hypotheses about the coefficients."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Build a design from a published correlation matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple

@@ -1,12 +1,10 @@
 """The matrices of a model, with their names, terms and rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -88,7 +86,7 @@ class Design:
     strata_levels: tuple[Any, ...] = ()
     offset: Floats | None = None
     groups: Any = None
-    usual: Design | None = None
+    usual: "Design | None" = None
     row_sources: Mapping[str, Source | None] = field(default_factory=dict)
     surv: str = ""
     specials: tuple[str, ...] = ()
@@ -215,7 +213,7 @@ class Design:
             return sample
         return replace(sample, levels=Levels.of(self.terms.level_columns, sample.root))
 
-    def with_all_levels(self) -> Design:
+    def with_all_levels(self) -> Self:
         """Return the design for components, in which no level is special."""
         terms, x = self.terms.with_all_levels(self.x, self.factor_values)
         if self.usual or terms is self.terms:
@@ -371,7 +369,7 @@ class Design:
         right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
         return f"{left} ~ {right}".lstrip()
 
-    def of_rows(self, rows: Ints) -> Design:
+    def of_rows(self, rows: Ints) -> Self:
         """Keep some of the rows, coded as they are."""
         arrays = {f.name: getattr(self, f.name) for f in fields(self)}
         cut: Any = {k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
@@ -384,7 +382,7 @@ class Design:
             **cut,
         )
 
-    def without_covariates(self) -> Design:
+    def without_covariates(self) -> Self:
         """Return the same model with the covariates as its first predictors."""
         if not self.covariate_terms:
             return self
@@ -399,7 +397,7 @@ class Design:
             origin=replace(self.origin, array_columns=self._array_columns),
         )
 
-    def without_labels(self, labels: Any, what: str) -> Design:
+    def without_labels(self, labels: Any, what: str) -> "Design":
         """Leave out a column that labels the rows, unless the formula names it.
 
         ``labels`` is the value of the option ``what``, such as ``groups``.

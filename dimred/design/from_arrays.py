@@ -1,7 +1,5 @@
 """Build a design from arrays or frames, without a formula."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache

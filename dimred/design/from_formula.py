@@ -1,7 +1,5 @@
 """Build a design from a formula and a frame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain

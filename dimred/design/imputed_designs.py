@@ -1,7 +1,5 @@
 """Impute what a design reads, with its transforms, products and outcome in mind."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace

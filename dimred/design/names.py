@@ -1,7 +1,5 @@
 """Write names into formulas and messages, and explain a name that is not found."""
 
-from __future__ import annotations
-
 import difflib
 import keyword
 import re

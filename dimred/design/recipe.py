@@ -1,7 +1,5 @@
 """What a design is to be built of, and the checks of those columns."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain

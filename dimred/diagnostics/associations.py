@@ -1,9 +1,7 @@
 """Which predictors are related to the response, each on its own."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +18,8 @@ from dimred.inference.terms.marginal_effects import (
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.marginal_correlations import correlations, volcano
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 PVALUES = ["pvalue", "fdr", "fwer"]
 EFFECTS = ["effect", "ci_lower", "ci_upper"]
@@ -47,7 +42,7 @@ def associations(
     subset: Any = None,
     missing: str = "drop",
     seed: int = 0,
-) -> Associations:
+) -> "Associations":
     """Test whether each predictor is related to the response, given the covariates.
 
     The other predictors are ignored, so one that merely correlates with a cause is

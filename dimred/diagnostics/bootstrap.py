@@ -1,7 +1,5 @@
 """Resample a data set's rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,10 +1,8 @@
 """Diagnose multicollinearity, and choose what the report shows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,12 +31,9 @@ from dimred.report import (
     apa,
     plots,
 )
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.narrative import HIGH_VIF
 from dimred.results.summaries import constant_notes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 TITLE = "Collinearity Diagnostics"
 MOST_PREDICTORS = 30
@@ -65,7 +60,7 @@ def collinearity(
     exposure: Any = None,
     subset: Any = None,
     missing: str = "drop",
-) -> Collinearity:
+) -> "Collinearity":
     """Measure how nearly the predictors determine one another, and say what follows.
 
     Parameters

@@ -1,12 +1,10 @@
 """Two ways to divide R² among correlated predictors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,8 @@ from dimred.design import Design
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
-from dimred.numerics.arrays import BLOCK_SIZE, Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
 from dimred.numerics.search.all_subsets import (
     all_rsquared,
@@ -49,7 +48,7 @@ def commonality(
     weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
-) -> Commonality:
+) -> "Commonality":
     """Split R² into the parts unique to each term and common to each set of terms.
 
     Parameters
@@ -146,7 +145,7 @@ class Commonality(Displayed):
     nobs : int
     """
 
-    def __init__(self, groups: Groups) -> None:
+    def __init__(self, groups: "Groups") -> None:
         self._groups, self.nobs = groups, groups.design.nobs
         self.rsquared = float(groups.rsquared[0, -1])
         k = len(groups.names)
@@ -290,7 +289,7 @@ class Groups:
     @classmethod
     def of(
         cls, designs: list[Design], groups: Any, limit: int, clusters: Any = None
-    ) -> Groups:
+    ) -> Self:
         """Arrange the terms in at most ``limit`` groups; others stand alone."""
         designs = [one.without_labels(clusters, "clusters") for one in designs]
         design = designs[0]

@@ -1,8 +1,6 @@
 """Which small sets of predictors probably hold one that matters."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,11 +16,8 @@ from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.term_sets import probabilities
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LIKELIEST = 5
 
@@ -44,7 +39,7 @@ def credible_sets(
     missing: str = "drop",
     level: float = 0.95,
     seed: int = 0,
-) -> CredibleSets:
+) -> "CredibleSets":
     """Find the smallest sets of terms that probably hold one that matters.
 
     It weighs the models that hold a few of the terms by how well they fit, and so takes

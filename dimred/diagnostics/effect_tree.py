@@ -1,29 +1,20 @@
 """Which sets of predictors add something to all the others."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.pooled.rubin import pooled_pvalues
-from dimred.inference.terms.set_tests import (
-    FEWEST_SPARE,
-    LeastSquaresTest,
-    descend,
-)
+from dimred.inference.terms.set_tests import FEWEST_SPARE, LeastSquaresTest, descend
 from dimred.numerics.arrays import Ints
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.options import check_count, check_level, check_square
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.term_sets import dendrogram
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_NAMED, MOST_IN_OPENING = 11, 5
 MEANING = (
@@ -49,7 +40,7 @@ def effect_tree(
     missing: str = "drop",
     alpha: float = 0.05,
     seed: int = 0,
-) -> EffectTree:
+) -> "EffectTree":
     """Find the smallest sets of terms that add something to all the others.
 
     The terms are clustered by their correlations. The whole set is tested, then its

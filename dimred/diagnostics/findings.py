@@ -1,7 +1,5 @@
 """Put the collinearity among some predictors into words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

@@ -1,9 +1,7 @@
 """OLS or GLM, PCR, SPCR, PLSR and Ridge side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,13 +29,9 @@ from dimred.report import (
     plots,
 )
 from dimred.report.apa import LEVEL
-from dimred.report.plots.canvas import of_all
+from dimred.report.plots.canvas import Axes, Figure, of_all
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 SHARES = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
 

@@ -1,7 +1,5 @@
 """Compare nested models: what each step gains, and its test."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
 from functools import partial

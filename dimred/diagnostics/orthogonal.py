@@ -1,7 +1,5 @@
 """Replace columns of a frame by their residuals on other columns."""
 
-from __future__ import annotations
-
 import warnings
 from itertools import compress
 from typing import Any

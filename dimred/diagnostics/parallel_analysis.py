@@ -1,8 +1,6 @@
 """Parallel analysis of a frame."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +15,7 @@ from dimred.inference.tuning.null_eigenvalues import (
 )
 from dimred.options import check_count, check_square, checked_scaling
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
+from dimred.report.plots.canvas import Axes, Figure
 
 FAILURES_SHOWN = 5
 

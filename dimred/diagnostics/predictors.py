@@ -1,7 +1,5 @@
 """Read what the diagnostics are given: a formula, a frame or fitted results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

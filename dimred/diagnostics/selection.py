@@ -1,12 +1,10 @@
 """What best-subsets and stepwise selection have in common."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,7 +38,7 @@ class Pool:
     candidates: Candidates
 
     @classmethod
-    def of(cls, designs: list[Design], force: Any, family: Any = "gaussian") -> Pool:
+    def of(cls, designs: list[Design], force: Any, family: Any = "gaussian") -> Self:
         """Gather a design's terms; those in ``force`` bring their main effects."""
         # Fills that saw the response would make the terms that lack most look best.
         design = blind_design(designs)[0]

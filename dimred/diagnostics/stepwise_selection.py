@@ -1,7 +1,5 @@
 """Forward, backward and two-way stepwise selection."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -46,7 +44,7 @@ def stepwise(
     weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
-) -> Stepwise:
+) -> "Stepwise":
     """Select terms greedily, one at a time.
 
     A factor is one term, and an interaction comes only with its main effects.

@@ -1,9 +1,7 @@
 """The best subsets of each size."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,11 +15,8 @@ from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count, own_methods
 from dimred.report import Facts, Summary, Table, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.summaries import HEADINGS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_N_BEST = 1_000
 MOST_ROWS_SHOWN = 60
@@ -38,7 +33,7 @@ def best_subsets(
     weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
-) -> BestSubsets:
+) -> "BestSubsets":
     """Find the best-fitting models with each number of terms, exactly.
 
     A factor is one term, and an interaction comes only with its main effects.

@@ -1,7 +1,5 @@
 """Read the arguments that ``associations`` and the searches for sets share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

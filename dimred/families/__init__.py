@@ -1,7 +1,5 @@
 """The kinds of outcome, one in each file. Nothing outside asks which one a fit has."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from dimred.families.binomial import Binomial

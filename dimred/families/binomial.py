@@ -1,9 +1,7 @@
 """Two classes: logistic regression, with odds ratios and the AUC."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,12 +22,9 @@ from dimred.numerics.outcomes.measures import (
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.family_measures import LikelihoodMeasures, only_if
 from dimred.results.validation import Validation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LABEL = "New rows"
 
@@ -154,7 +149,7 @@ class BinaryMeasures(LikelihoodMeasures):
 
     def validate(
         self, new: Any, endog: Any = None, *, weights: Any = None
-    ) -> BinaryValidation:
+    ) -> "BinaryValidation":
         """Compare predictions with the classes of rows that were not fitted.
 
         ``new`` holds the predictors and, unless ``endog`` is given, the response. The

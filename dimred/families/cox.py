@@ -1,11 +1,9 @@
 """Survival times: Cox's model with Efron's rule for ties, and hazard ratios."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -29,13 +27,10 @@ from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.family_measures import LikelihoodMeasures
 from dimred.results.proportional_hazards import ProportionalHazards
 from dimred.results.validation import OUTCOME_COLUMNS, Validation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # Some rows, with their log hazards and weights.
 Risks = tuple[Lifetimes, Floats, Floats]
@@ -324,7 +319,7 @@ class SurvivalMeasures(LikelihoodMeasures):
         strata: Any = None,
         entry: Any = None,
         weights: Any = None,
-    ) -> SurvivalValidation:
+    ) -> "SurvivalValidation":
         """Compare predictions with the times of rows that were not fitted.
 
         ``new`` holds the predictors and, unless ``endog`` is given, the times. It also

@@ -1,8 +1,6 @@
 """A numeric response: least squares, with R-squared and F."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,14 +15,11 @@ from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.partition import Partition
 from dimred.options import check_level
 from dimred.report import PValue, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.family_measures import PredictionMeasures, Scored, only_if
 from dimred.results.performance import inflations
 from dimred.results.summaries import row_facts
 from dimred.results.validation import Validation, observed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def error_measures(
@@ -162,7 +157,7 @@ class LeastSquaresMeasures(PredictionMeasures):
 
     def validate(
         self, new: Any, endog: Any = None, *, alpha: float = 0.05, weights: Any = None
-    ) -> LinearValidation:
+    ) -> "LinearValidation":
         """Compare predictions with the responses of rows that were not fitted.
 
         Parameters

@@ -5,12 +5,10 @@ discriminants of the scores and covariates then give the probabilities. What the
 add to them is multiplied by one factor, fitted to held-out rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,6 +25,7 @@ from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.refits import fit_folds
 from dimred.numerics.rules.rule import ComponentPath
 from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results import summaries
 from dimred.results.component_fits.multi_response import (
     COEFFICIENTS,
@@ -42,10 +41,6 @@ from dimred.results.narrative import (
 )
 from dimred.results.performance import inflations, performance_frame
 from dimred.results.validation import Validation, observed, row_columns
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 HALVINGS, DOUBT = 12, 0.25
 MEASURES = {
@@ -280,7 +275,7 @@ class ClassResults(MultiResponseResults):
         self._each, self._first = dict(zip(self.classes, each, strict=True)), each[0]
 
     @cached_property
-    def _blind(self) -> ClassResults:
+    def _blind(self) -> "ClassResults":
         """The fit whose predictors owe nothing to the classes, as imputed ones do."""
         if len(self._frames) == 1:
             return self

@@ -1,9 +1,7 @@
 """Counts: Poisson regression, with rate ratios and errors that allow overdispersion."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +14,9 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
 from dimred.numerics.outcomes.measures import Measure
 from dimred.report import plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.family_measures import LikelihoodMeasures
 from dimred.results.validation import Validation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # No count is near this, and a step that overshoots must not overflow.
 MAX_LOG_COUNT = 100.0
@@ -116,7 +111,7 @@ class CountMeasures(LikelihoodMeasures):
 
     def validate(
         self, new: Any, endog: Any = None, *, exposure: Any = None, weights: Any = None
-    ) -> CountValidation:
+    ) -> "CountValidation":
         """Compare predictions with the counts of rows that were not fitted.
 
         ``new`` holds the predictors and, unless ``endog`` is given, the counts. It also

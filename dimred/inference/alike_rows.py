@@ -1,7 +1,5 @@
 """Signs that rows are not independent, in data that came without ``groups``."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

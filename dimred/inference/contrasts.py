@@ -1,7 +1,5 @@
 """Linear hypotheses, answered with statsmodels' test objects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,7 +17,7 @@ from dimred.numerics.sample.factorization import factorize
 class TTest(ContrastResults):
     """statsmodels' t test, with p-values and intervals that match the summary."""
 
-    def __init__(self, contrast: Contrast) -> None:
+    def __init__(self, contrast: "Contrast") -> None:
         self._estimates = found = contrast.estimates
         t = found.tvalues(contrast.values)
         super().__init__(effect=found.values, t=t, sd=found.errors, df_denom=found.df)

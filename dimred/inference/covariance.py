@@ -1,9 +1,8 @@
 """Covariances of estimates, each kept as a factor F with covariance F F'."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -51,30 +50,30 @@ class Covariance:
     along: Floats | None = None
 
     @classmethod
-    def of_matrix(cls, matrix: Floats, df: float) -> Covariance:
+    def of_matrix(cls, matrix: Floats, df: float) -> Self:
         """Factorize a covariance whose variances are of like size."""
         values, vectors = np.linalg.eigh(matrix)
         roots = np.sqrt(np.abs(values)) * (values > 1e-14 * values[-1])
         return cls(vectors * roots, df)
 
-    def mapped(self, matrix: Floats) -> Covariance:
+    def mapped(self, matrix: Floats) -> Self:
         """Return the covariance of ``matrix @ estimates``."""
         along = None if self.along is None else matrix @ self.along
         return replace(self, factor=matrix @ self.factor, along=along)
 
-    def after(self, count: int) -> Covariance:
+    def after(self, count: int) -> Self:
         """Return the covariance of all but the first ``count`` estimates."""
         along = None if self.along is None else self.along[count:]
         return replace(self, factor=self.factor[count:], along=along)
 
-    def filled_with(self, columns: Floats) -> Covariance:
+    def filled_with(self, columns: Floats) -> Self:
         """Add the variance of directions that the residuals cannot measure."""
         if not columns.shape[1]:
             return self
         factor = np.hstack([self.factor, columns])
         return replace(self, factor=factor, filled=columns.shape[1])
 
-    def for_weights(self, resampling: Resampling) -> Covariance:
+    def for_weights(self, resampling: Resampling) -> Self:
         """Allow for a few heavy rows or groups carrying most of this estimate.
 
         A variance sums squared weights, so by Satterthwaite's argument its degrees of
@@ -90,7 +89,7 @@ class Covariance:
 
     def for_design(
         self, resampling: Resampling, fit: LinearFit, along: Floats | None = None
-    ) -> Covariance:
+    ) -> Self:
         """Allow for groups and weights, in estimates ``along`` a fit's coordinates."""
         if not resampling.is_uneven:
             return self
@@ -99,7 +98,7 @@ class Covariance:
 
     def _with_design(
         self, resampling: Resampling, design: BiasReduction, along: Floats | None = None
-    ) -> Covariance:
+    ) -> Self:
         along = np.eye(design.basis.shape[1]) if along is None else along
         return replace(self.for_weights(resampling), design=design, along=along)
 
@@ -126,7 +125,7 @@ class Covariance:
         typical = min(typical, len(self.design.units) - 1)
         return typical, joint if self.is_bias_reduced else self.joint_df
 
-    def for_leverage(self, scores: Floats, folds: Ints) -> Covariance:
+    def for_leverage(self, scores: Floats, folds: Ints) -> Self:
         """Allow for a few rows carrying most of the variance of unit scores (n, k).
 
         This is Satterthwaite's argument again, as Bell and McCaffrey (2002) use it.

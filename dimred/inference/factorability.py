@@ -1,7 +1,5 @@
 """Whether predictors share enough variance for their components to mean something."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

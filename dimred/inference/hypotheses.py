@@ -1,8 +1,7 @@
 """t and Wald tests from a covariance factor."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -116,7 +115,7 @@ class FTest:
     pvalue: float
 
     @classmethod
-    def of(cls, fvalue: float, df_num: float, df_denom: float) -> FTest:
+    def of(cls, fvalue: float, df_num: float, df_denom: float) -> Self:
         """Refer ``fvalue`` to the F distribution."""
         if df_num <= 0 or df_denom <= 0:
             return cls(np.nan, df_num, df_denom, np.nan)
@@ -129,7 +128,7 @@ class FTest:
     @classmethod
     def of_squares(
         cls, gain: float, df_num: float, ssr: float, df_denom: float
-    ) -> FTest:
+    ) -> Self:
         """Compare a gain in the sum of squares with what remains."""
         fvalue = ratio(max(gain, 0.0) * df_denom, ssr * df_num, np.inf)
         return cls.of(float(fvalue), df_num, df_denom)

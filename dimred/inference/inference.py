@@ -1,7 +1,5 @@
 """What every kind of inference answers. Results only label it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any

@@ -1,10 +1,9 @@
 """The choices that say how a fit's uncertainty is to be measured."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -85,7 +84,7 @@ class Resampling:
         return ranks(self.sample, self.groups)[self.groups]
 
     @cached_property
-    def weights_in_response(self) -> Resampling:
+    def weights_in_response(self) -> Self:
         """The same rows unweighted, with each response's residuals times the weights.
 
         Their products with the predictors are the weighted ones. But a weight now

@@ -1,7 +1,5 @@
 """Intervals for standardized coefficients, whose units are estimates too."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from dimred.inference.covariance import coordinate_covariance, jackknife

@@ -1,7 +1,5 @@
 """What PCR, PLSR and SPCR share: everything but the rule and its defaults."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress

@@ -1,7 +1,5 @@
 """Logistic, Poisson and Cox regression on the predictors themselves."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

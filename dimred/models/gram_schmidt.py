@@ -1,7 +1,5 @@
 """Regression on terms made orthogonal in their written order."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """``missing="impute"``: build a model of each completed frame, fit it and pool."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What every model shares: its constructors, its data and its checked options."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import warnings
@@ -214,7 +212,7 @@ class Model:
         """Refuse a design that this model cannot fit."""
 
     @property
-    def original(self) -> Model:
+    def original(self) -> Self:
         """The model of the predictors as they were given."""
         return self
 

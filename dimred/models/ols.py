@@ -1,7 +1,5 @@
 """Ordinary least squares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 

@@ -1,7 +1,5 @@
 """Principal components regression."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any, Self
 

@@ -1,9 +1,7 @@
 """Partial least squares regression."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,11 +11,8 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.options import check_choice
 from dimred.report import plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.component_fits.component_results import ComponentResults
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class PLSRResults(ComponentResults):

@@ -1,10 +1,8 @@
 """Ridge regression."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +14,9 @@ from dimred.inference.tuning.penalty import choose_penalty
 from dimred.models.component_model import AdjustedModel
 from dimred.models.model import covariance_options, require_one_response
 from dimred.report import apa, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class RidgeResults(Results):
@@ -49,7 +44,7 @@ class RidgeResults(Results):
     permutation_test = ComponentResults.permutation_test
     plot_permutation = ComponentResults.plot_permutation
 
-    def __init__(self, model: Ridge, inference: Any) -> None:
+    def __init__(self, model: "Ridge", inference: Any) -> None:
         super().__init__(model, inference)
         self._choice, self._kept = inference.shared.choice, inference.shared.kept
         self.penalty = self._choice.penalty

@@ -1,11 +1,9 @@
 """Supervised principal components regression."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -21,12 +19,9 @@ from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
 from dimred.options import check_choice, check_count, check_level
 from dimred.report import apa, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import LOSS_LABELS, CrossValidation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 CRITERIA = LOSS_LABELS | {"likelihood_ratio": "Likelihood ratio"}
 
@@ -120,7 +115,7 @@ class SPCRResults(ComponentResults):
     def _needed(self) -> Ints:
         return self.model.sample.levels.reached(self._reduction.kept)
 
-    def reduce(self, n_features: int | None = None) -> SPCRResults:
+    def reduce(self, n_features: int | None = None) -> "SPCRResults":
         """Refit on the ``n_features`` most important of the predictors kept.
 
         The default has the highest mean likelihood ratio over five hold-outs of a

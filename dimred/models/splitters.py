@@ -1,7 +1,5 @@
 """Read the folds of a scikit-learn splitter."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

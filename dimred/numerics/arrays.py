@@ -1,7 +1,5 @@
 """Array types, and the small helpers that every kernel needs."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

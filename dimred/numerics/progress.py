@@ -1,7 +1,5 @@
 """A progress bar that appears only when work is slow and someone is watching."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterable

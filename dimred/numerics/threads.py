@@ -10,8 +10,6 @@ restore each other's values. So one thread at a time holds it, and that same thr
 lets go. Work begun meanwhile in another thread, a worker included, stays there.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 from collections import deque

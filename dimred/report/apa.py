@@ -1,14 +1,12 @@
 """Numbers, tests and citations in running text, in APA style."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib.resources import files
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from dimred.report.text_width import label
 
@@ -32,7 +30,7 @@ class Paragraph(str):
     """
 
     @classmethod
-    def of(cls, *sentences: str) -> Paragraph:
+    def of(cls, *sentences: str) -> Self:
         """Join the sentences that are not empty, each once."""
         return cls(label(" ".join(filter(None, dict.fromkeys(sentences)))))
 

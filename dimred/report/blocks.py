@@ -1,7 +1,5 @@
 """The blocks that a summary is made of, and their cells as text that fits a page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Render a summary as HTML that takes its colours from the page around it."""
 
-from __future__ import annotations
-
 import html
 
 from dimred.report.blocks import Column, FactSheet, Grid, Kind, Page

@@ -1,7 +1,5 @@
 """Render a summary as LaTeX tables, which need the booktabs package."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,12 +1,10 @@
 """One model's column in a regression table of the maketables package."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -50,7 +48,7 @@ class ModelColumn:
         star_from_five_percent()
 
     @classmethod
-    def of(cls, fit: Any, response: str, shown: Mapping[str, Any]) -> ModelColumn:
+    def of(cls, fit: Any, response: str, shown: Mapping[str, Any]) -> Self:
         """Read anything that has statsmodels' names."""
         counted = {"N": int(fit.nobs), **shown}
         return cls(response, partial(estimates_of, fit), counted, fit=fit)

@@ -1,7 +1,5 @@
 """Turn a column of values into text, rounded to suit the column."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

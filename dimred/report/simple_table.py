@@ -1,7 +1,5 @@
 """One block of a summary as the statsmodels table that its users expect."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A titled set of tables that shows itself as text, HTML, LaTeX, CSV or Word."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -60,7 +58,7 @@ class Summary:
     findings: Sequence[str] = ()
 
     @property
-    def tables(self) -> list[SimpleTable]:
+    def tables(self) -> "list[SimpleTable]":
         """Each block as a statsmodels ``SimpleTable`` of rounded text."""
         from dimred.report.simple_table import BlockTable
 

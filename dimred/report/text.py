@@ -1,7 +1,5 @@
 """Render a summary as plain text, 78 to 100 columns wide."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Sequence

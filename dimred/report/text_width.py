@@ -1,7 +1,5 @@
 """Measure and shorten names, keeping different names different."""
 
-from __future__ import annotations
-
 import textwrap
 import unicodedata
 from collections import defaultdict

@@ -1,13 +1,11 @@
 """Write paragraphs, tables and figures to a Word file, in APA style."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,9 +32,7 @@ except ImportError as error:
     raise ImportError(
         "Writing Word files needs python-docx: pip install python-docx."
     ) from error
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from dimred.report.plots.canvas import Figure
 
 TEXT_WIDTH = 6.5  # inches
 INDENT, CENTRED = Inches(0.5), WD_ALIGN_PARAGRAPH.CENTER

@@ -1,7 +1,5 @@
 """Reports that hold a part for each of several responses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Line up fitted models, dimred's or statsmodels', and test each against the last."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any

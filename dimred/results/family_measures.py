@@ -1,7 +1,5 @@
 """How results come to offer the names of their own family, and no others."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -74,7 +72,7 @@ class Measures:
     averaged: ClassVar[tuple[str, ...]] = ()
     """The names that only describe a fit, so that pooled fits report their mean."""
 
-    kinds: ClassVar[list[type[Measures]]] = []
+    kinds: ClassVar[list[type["Measures"]]] = []
 
     def __init_subclass__(cls) -> None:
         Measures.kinds.append(cls)

@@ -4,8 +4,6 @@ The figures come from the results' public names, and the words from their family
 their method and their inference.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module

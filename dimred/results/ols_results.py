@@ -1,7 +1,5 @@
 """The results of ordinary least squares, with or without constraints."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -318,7 +316,7 @@ class ConstrainedResults(Results):
         return self.inference.constraints_test(self.unconstrained.inference)
 
     @property
-    def constraint_test(self) -> ContrastResults:
+    def constraint_test(self) -> "ContrastResults":
         """The F test of the constraints, against the unconstrained fit."""
         from dimred.inference.contrasts import f_result
 

@@ -4,8 +4,6 @@ A measure's variance is the sum of its units' squared influences, which for the 
 DeLong's. That takes the predictions as fixed, as those of new rows are.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,9 +1,6 @@
 """The test of whether a Cox fit's hazard ratios stay the same over time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,11 +13,8 @@ from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes, SurvivalCurve
 from dimred.options import check_choice
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.narrative import verdict
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_PANELS = 6
 

@@ -1,7 +1,5 @@
 """What every fit reports: its coefficients, their tests, and predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,6 +21,7 @@ from dimred.numerics.linear.equation import (
 from dimred.options import check_square, check_use_t
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, plots
 from dimred.report.model_column import ModelColumn
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
@@ -31,8 +30,6 @@ from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
     from statsmodels.regression.linear_model import PredictionResults
     from statsmodels.stats.contrast import ContrastResults
 
@@ -333,7 +330,7 @@ class Results(Displayed):
                 adjusted[counted] = multipletests(given, method=method)[1]
         return self._by_predictor(np.where(np.isnan(pvalues), np.nan, adjusted))
 
-    def _contrast(self, hypothesis: Any) -> Contrast:
+    def _contrast(self, hypothesis: Any) -> "Contrast":
         from dimred.inference.contrasts import Contrast
 
         matrix, values = self.model.constraint(hypothesis)
@@ -357,7 +354,7 @@ class Results(Displayed):
         matrix = matrix[:, self.model.exog_order]
         return Contrast(matrix, values, found, covariance, self.inference.joint_test)
 
-    def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> ContrastResults:
+    def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> "ContrastResults":
         """Test linear hypotheses one at a time.
 
         As in statsmodels, ``r_matrix`` is ``"a = b, c = 1"``, a matrix R, or
@@ -368,13 +365,13 @@ class Results(Displayed):
         check_use_t(use_t)
         return TTest(self._contrast(r_matrix))
 
-    def f_test(self, r_matrix: Any) -> ContrastResults:
+    def f_test(self, r_matrix: Any) -> "ContrastResults":
         """Test linear hypotheses, written as for `t_test`, all at once."""
         return self._contrast(r_matrix).f_test()
 
     def wald_test(
         self, r_matrix: Any, *, use_f: bool | None = None, scalar: bool = True
-    ) -> ContrastResults:
+    ) -> "ContrastResults":
         """Like `f_test`; with ``use_f=False``, refer the statistic to chi-squared.
 
         ``scalar`` is accepted as in statsmodels. The statistic is always a scalar.
@@ -430,7 +427,7 @@ class Results(Displayed):
 
     def get_prediction(
         self, exog: Any = None, *, exposure: Any = None
-    ) -> PredictionResults:
+    ) -> "PredictionResults":
         """Predict with confidence and prediction intervals.
 
         A fit with components warns of new rows that lie far outside the model.

@@ -1,7 +1,5 @@
 """Predicted probabilities, counts or log hazards, with their intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

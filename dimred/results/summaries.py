@@ -1,7 +1,5 @@
 """The parts of a summary that every kind of fit shares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any

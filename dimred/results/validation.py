@@ -1,9 +1,7 @@
 """The report of how a fit does on rows that it has not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,13 +12,11 @@ from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Figure
 from dimred.report.rounding import format_column
 from dimred.results.by_response import ByResponse
 from dimred.results.narrative import in_sentence
 from dimred.results.performance import performance_frame
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 UNBOUNDED = ("rmsep", "bias", "sep", "rpd", "log_loss", "deviance")
 MOST_LISTED = 10

@@ -1,7 +1,5 @@
 """The scikit-learn regressors and classifiers, which leave the fit to a model."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 import numpy as np

@@ -9,10 +9,7 @@ import pytest
 from matplotlib.text import Text
 from scipy import stats
 
-from dimred.numerics.outcomes.measures import (
-    CalibrationCurve,
-    RocCurve,
-)
+from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve
 from dimred.numerics.outcomes.risk_sets import Lifetimes
 from dimred.report import plots
 

@@ -1,13 +1,11 @@
 """Ask patsy how to code each term so that the columns are not redundant."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,7 +30,7 @@ class FactorCoding:
     # The column that usual contrasts leave out, if it has been added.
     reference: int | None = None
 
-    def completed(self, levels: Sequence[Any]) -> FactorCoding:
+    def completed(self, levels: Sequence[Any]) -> "FactorCoding":
         """Replace contrasts by an indicator for every level."""
         if self.matrix is None or len(self.matrix) == len(self.suffixes):
             return self
@@ -40,7 +38,7 @@ class FactorCoding:
         suffixes = tuple(f"[T.{level}]" for level in levels)
         return FactorCoding(self.factor, suffixes, np.eye(len(levels)), reference)
 
-    def centred(self) -> FactorCoding:
+    def centred(self) -> Self:
         """Make contrasts sum to zero over the levels, and leave other codings."""
         if self.matrix is None or len(self.matrix) == len(self.suffixes):
             return self

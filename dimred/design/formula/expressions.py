@@ -1,7 +1,5 @@
 """Evaluate the Python expressions of a formula, on the data and again on new data."""
 
-from __future__ import annotations
-
 import ast
 import importlib
 import operator

@@ -1,11 +1,9 @@
 """Factors other than plain numbers: learn them once, then read them from any rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,7 +34,7 @@ class Witnesses:
     @classmethod
     def of(
         cls, table: InputTable, names: tuple[str, ...], rows: Ints, values: np.ndarray
-    ) -> Witnesses:
+    ) -> Self:
         """Choose the rows where a minimum, a quantile or a filled gap would show."""
         series = [values.reshape(len(rows), -1)[:, 0]]
         for name in names:

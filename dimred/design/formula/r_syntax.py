@@ -1,7 +1,5 @@
 """R's formulas: read what stands for one of our options, and respell the rest."""
 
-from __future__ import annotations
-
 import ast
 import re
 

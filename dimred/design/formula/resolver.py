@@ -1,7 +1,5 @@
 """Find what the names in a formula refer to: columns, built-ins or the caller's."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import copy

@@ -1,7 +1,5 @@
 """A statsmodels fit that knows our terms, for its ANOVA, and reads new rows by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any

@@ -4,8 +4,6 @@ patsy's own parser recurses once per ``+`` and compares terms pairwise, so it ca
 take thousands of terms. Here a sum is an ordered set.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field

@@ -1,11 +1,9 @@
 """Terms, and the columns of the matrix that each one fills."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -122,7 +120,7 @@ class Layout(Sequence[Term]):
             if f"[T.{level}]" not in c.suffixes
         }
 
-    def _recoded(self, change: Callable[[int, FactorCoding], FactorCoding]) -> Layout:
+    def _recoded(self, change: Callable[[int, FactorCoding], FactorCoding]) -> Self:
         coded = {
             at: tuple(
                 Product(tuple(change(at, c) for c in p.contrasts)) for p in products
@@ -137,7 +135,7 @@ class Layout(Sequence[Term]):
 
     def with_all_levels(
         self, matrix: Floats, values: Mapping[str, Values]
-    ) -> tuple[Layout, Floats]:
+    ) -> "tuple[Layout, Floats]":
         """Give every level a column, wherever the reference would matter otherwise."""
 
         def completed(at: int, coding: FactorCoding) -> FactorCoding:
@@ -215,14 +213,14 @@ class Layout(Sequence[Term]):
         """Each term's position, by its factors."""
         return {frozenset(factors_of(key)): at for at, key in enumerate(self.keys)}
 
-    def subset(self, chosen: Sequence[int]) -> Layout:
+    def subset(self, chosen: Sequence[int]) -> "Layout":
         """Keep the terms at these positions, coded as they are."""
         coded = {
             new: self.coded[at] for new, at in enumerate(chosen) if at in self.coded
         }
         return Layout.of([self.keys[at] for at in chosen], coded, self.factors)
 
-    def followed_by(self, other: Layout) -> Layout:
+    def followed_by(self, other: "Layout") -> "Layout":
         """Join the terms of two matrices that stand side by side."""
         shifted = {len(self) + at: products for at, products in other.coded.items()}
         factors = self.factors | other.factors
@@ -234,7 +232,7 @@ class Layout(Sequence[Term]):
         keys: list[Key],
         coded: dict[int, tuple[Product, ...]],
         factors: Mapping[str, Factor],
-    ) -> Layout:
+    ) -> Self:
         """Build a layout that keeps only the factors it needs."""
         used = {name: factors[name] for at in coded for name in factors_of(keys[at])}
         return cls(keys, coded, used)

@@ -1,7 +1,5 @@
 """The functions that every formula can call."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Find the columns, rows and values that would enter a model by accident."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Decide what one column holds: numbers, categories, or a mistake."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Read an outcome other than plain numbers: events, classes, counts and times."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import partial

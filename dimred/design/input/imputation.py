@@ -1,7 +1,5 @@
 """Complete a frame several times: its columns to numbers, and the draws back."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

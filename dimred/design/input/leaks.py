@@ -1,7 +1,5 @@
 """Find the outcome among the predictors: its copy, or the column it was made from."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

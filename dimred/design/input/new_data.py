@@ -1,7 +1,5 @@
 """Accept new data in any of the forms that people pass to ``predict``."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

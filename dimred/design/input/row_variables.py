@@ -1,11 +1,9 @@
 """Values given beside the terms, one for each row, and the rows that they match."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -50,7 +48,7 @@ class Origin:
         whole = len(self.rows) == len(self.given) and (np.diff(self.rows) == 1).all()
         return self.given if whole else self.given[self.rows]
 
-    def narrowed(self, table: InputTable, kept: Ints, copied: Ints) -> Origin:
+    def narrowed(self, table: InputTable, kept: Ints, copied: Ints) -> Self:
         """Keep some of the rows, and the table's columns other than those copied."""
         wanted = np.ones(len(table.names), dtype=bool)
         wanted[copied] = False
@@ -150,9 +148,7 @@ class RowVariable:
     title: str = ""
 
     @classmethod
-    def read(
-        cls, given: Any, what: str, table: InputTable, origin: Origin
-    ) -> RowVariable:
+    def read(cls, given: Any, what: str, table: InputTable, origin: Origin) -> Self:
         """Find columns by their names, or match values to the table's rows."""
         if isinstance(given, str):
             given = Source({given: None})
@@ -176,7 +172,7 @@ class RowVariable:
         reserved = [] if what == "weights" else known
         return cls(values, label or what, None, reserved, "" if known else label)
 
-    def take(self, rows: Ints) -> RowVariable:
+    def take(self, rows: Ints) -> Self:
         """Keep some rows."""
         return replace(self, values=self.values.iloc[rows])
 

@@ -1,7 +1,5 @@
 """Choose the rows to use, and account for those left out."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

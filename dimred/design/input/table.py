@@ -1,7 +1,5 @@
 """The user's frames seen as one table, with columns found by name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -172,7 +170,7 @@ class InputTable:
         column = as_pandas(self.frames[part].iloc[:, position - self._offsets[part]])
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
 
-    def take(self, rows: Ints) -> InputTable:
+    def take(self, rows: Ints) -> "InputTable":
         """Return a table of some of the rows."""
         table = InputTable([f.take(rows) for f in self.frames], self.names, self.where)
         table.index = self.index[rows]
@@ -206,7 +204,7 @@ class InputTable:
             for down, targets, tile in run.tiles():
                 yield down, sources[targets], tile
 
-    def _runs(self, sources: Ints) -> list[Run]:
+    def _runs(self, sources: Ints) -> "list[Run]":
         runs = []
         bounds = pairwise(self._offsets)
         for frame, (low, high) in zip(self.frames, bounds, strict=True):
@@ -231,7 +229,7 @@ class Run:
     target: Ints
     nullable: bool
 
-    def split(self) -> list[Run]:
+    def split(self) -> "list[Run]":
         """Cut into adjacent columns, which pandas hands over without copying."""
         cuts = np.flatnonzero(_jumps(self.source) | _jumps(self.target)) + 1
         if not 0 < len(cuts) < MAX_RUNS:

@@ -1,7 +1,5 @@
 """What each term adds to a model, in the senses of types I, II and III."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Inference for least squares on columns chosen without the response."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Inference for a likelihood's fit of columns chosen without the response."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

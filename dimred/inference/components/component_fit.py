@@ -1,7 +1,5 @@
 """A method's components, with the refits that all its responses share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The textbook inference for components, which takes their scores as given."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

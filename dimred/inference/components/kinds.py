@@ -1,7 +1,5 @@
 """Choose the inference that a fit calls for. Nothing else chooses a test."""
 
-from __future__ import annotations
-
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted, Refitted

@@ -8,8 +8,6 @@ components' coefficients does, and as the product of u with what the scores leav
 its column.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Inference for components from refits of the whole method."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Where a ridge fit's inference differs from that of one supervised component."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

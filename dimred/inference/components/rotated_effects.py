@@ -1,9 +1,8 @@
 """Tests of the slopes of rotated components, and of how a moderator changes them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -109,7 +108,7 @@ class ModerationFit:
         scores: Floats,
         columns: Floats,
         conversions: Floats | None,
-    ) -> ModerationFit:
+    ) -> Self:
         """Refit the outcome with the moderator as a covariate, and the products.
 
         ``conversions`` (G, k, k) carry each fold's slopes over to its own rotation.

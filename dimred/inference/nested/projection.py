@@ -1,9 +1,8 @@
 """Check that one model lies within another, and test what the larger adds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -62,9 +61,7 @@ class Projection:
     refit: Callable[[Partition], Floats] | None = None
 
     @classmethod
-    def of(
-        cls, fit: LinearFit, df_resid: float, covariance: Covariance | None
-    ) -> Projection:
+    def of(cls, fit: LinearFit, df_resid: float, covariance: Covariance | None) -> Self:
         """Describe a fit by least squares or by a likelihood."""
         if not isinstance(fit, LikelihoodFit):
             return cls(fit.basis(), fit.resid(), df_resid, covariance)
@@ -81,7 +78,7 @@ class Projection:
         """The residual sum of squares."""
         return float(self.resid @ self.resid)
 
-    def beyond(self, reduced: Projection) -> Floats:
+    def beyond(self, reduced: "Projection") -> Floats:
         """Return the directions (k, j) of this basis that a smaller model lacks."""
         return np.linalg.svd(self.basis.T @ reduced.basis)[0][:, reduced.size :]
 

@@ -4,9 +4,8 @@ They take the predictors to be sampled along with the response, and assume neith
 normal data nor equal variances.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -38,7 +37,7 @@ class Unexplained:
     @classmethod
     def of(
         cls, model: Projection, resampling: Resampling, optimism: float = 1.0
-    ) -> Unexplained:
+    ) -> Self:
         """Leave each of the jackknife's sets of rows out of a model."""
         partition, in_folds = resampling.folds.partition, None
         if model.resampled is None:
@@ -50,7 +49,7 @@ class Unexplained:
         return cls(model.ssr, model.df_resid, in_folds, held_out)
 
     @classmethod
-    def of_fit(cls, inference: Inference, resampling: Resampling) -> Unexplained:
+    def of_fit(cls, inference: Inference, resampling: Resampling) -> Self:
         """Do that for one of dimred's fits."""
         if inference.sample.data is None:
             return cls(inference.fit.ssr, inference.df_resid)
@@ -63,7 +62,7 @@ class Unexplained:
         response: int,
         constant: bool,
         covariates: bool = False,
-    ) -> Unexplained:
+    ) -> Self:
         """Do it for a model of nothing, of a constant, or of the covariates too."""
         sample = resampling.sample
         if sample.data is None:

@@ -4,8 +4,6 @@ A row that was fitted lies closer than a new one would, and with many predictors
 closer. So every limit comes from rows that a refit held out.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """statsmodels' predictions, with intervals for the mean that allow for shrinkage."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

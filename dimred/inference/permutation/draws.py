@@ -1,7 +1,5 @@
 """Draws from the null, by permuting rows or flipping groups, and what they fit."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

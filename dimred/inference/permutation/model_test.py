@@ -7,8 +7,6 @@ and Romano 2017). The response's squares would do that too, but they grow with t
 signal, and so cap the statistic just where the evidence is strongest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

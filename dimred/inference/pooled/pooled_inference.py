@@ -1,7 +1,5 @@
 """One inference made of those of several imputations."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -111,7 +109,7 @@ class Pooled(Inference):
         directions = [_slope_directions(one) for one in self.each]
         return _along_directions([one.model_test for one in self.each], directions)
 
-    def nested_test(self, reduced: Pooled, tests: Sequence[FTest]) -> FTest:
+    def nested_test(self, reduced: "Pooled", tests: Sequence[FTest]) -> FTest:
         """Pool the imputations' tests of this model against a smaller one."""
         pairs = zip(reduced.each, self.each, strict=True)
         added = [_added_directions(a.projection(), b.projection()) for a, b in pairs]

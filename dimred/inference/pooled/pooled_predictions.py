@@ -1,7 +1,5 @@
 """Predictions pooled over imputations, in statsmodels' class."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

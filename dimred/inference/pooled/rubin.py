@@ -1,10 +1,8 @@
 """Rubin's rules, which add the spread between m imputations to that within each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -32,7 +30,7 @@ class Rubin:
     complete_df: float
 
     @classmethod
-    def of(cls, values: Any, errors: Any, complete_df: Any) -> Rubin:
+    def of(cls, values: Any, errors: Any, complete_df: Any) -> Self:
         """Pool estimates and their standard errors, each (m, j)."""
         values, count = np.asarray(values), len(values)
         between = (1 + 1 / count) * np.var(values, axis=0, ddof=1)

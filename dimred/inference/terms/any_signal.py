@@ -4,8 +4,6 @@ Flipping, unlike permuting, keeps each unit's variance with its own predictors. 
 statistic is the mean of the columns' likelihood ratios, so one strong term suffices.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

@@ -6,8 +6,6 @@ variance of a slope over the classical one. The chains use the terms' mean desig
 effect, and a set that of its first term where it is larger.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,7 +59,7 @@ class Credible:
     n_draws: int
 
 
-def credible(posteriors: list[Posterior], level: float, signal: bool) -> Credible:
+def credible(posteriors: "list[Posterior]", level: float, signal: bool) -> Credible:
     """Sample until two halves of the chains agree. Imputed frames count equally.
 
     Without a test's evidence of ``signal`` there are no sets, and the probabilities
@@ -142,7 +140,7 @@ class Posterior:
         # A larger model takes more steps, and each is slower, even with few terms.
         self.work += chains.sizes @ (chains.sizes + 12) / 16 * (len(among) + 300)
 
-    def draws(self) -> Draws:
+    def draws(self) -> "Draws":
         """Return what was drawn after the warm-up."""
         kept = self._history[max(WARM_UP, len(self._history) // 4) :]
         models, spreads, probabilities = zip(*kept, strict=True)

@@ -10,10 +10,9 @@ The discount has two causes, which docs/term-tests.md explains: a variance large
 the model's, and the long tails of skewed or rare values.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -47,7 +46,7 @@ class NullModel:
     eta: Floats | None = None
 
     @classmethod
-    def of(cls, resampling: Resampling, outcome: Outcome) -> NullModel:
+    def of(cls, resampling: Resampling, outcome: Outcome) -> Self:
         """Fit it. Several working responses are tested as least squares would."""
         sample = resampling.sample
         if not isinstance(outcome, LikelihoodOutcome) or sample.y_root.shape[1] > 1:

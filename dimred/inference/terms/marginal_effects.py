@@ -1,7 +1,5 @@
 """Each term's effect in a model of its own, with an interval that fits its test."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

@@ -1,7 +1,5 @@
 """Test whether sets of terms add anything to the others, down a tree of clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,10 +1,9 @@
 """A sample's rows, arranged by independent unit and coded by term."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -94,7 +93,7 @@ class TermRows:
     uneven: bool
 
     @classmethod
-    def of(cls, resampling: Resampling, starts: Ints, strata: Ints | None) -> TermRows:
+    def of(cls, resampling: Resampling, starts: Ints, strata: Ints | None) -> Self:
         """Arrange a sample whose term t has the columns from ``starts[t]``."""
         if strata is not None:
             covariates, x, y = resampling.sample.rows()

@@ -1,7 +1,5 @@
 """Settle a method's rule and number of components."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any

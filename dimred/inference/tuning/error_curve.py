@@ -1,7 +1,5 @@
 """Choose the number of components by held-out error."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

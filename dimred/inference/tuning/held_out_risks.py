@@ -4,8 +4,6 @@ Scores that the outcome shaped nearly separate the rows that shaped them, so a
 likelihood fitted to them is far too confident of new rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -87,7 +85,7 @@ class HeldOutRisks:
     paired: Floats
     blocks: Partition
     weights: Floats
-    covariates_only: HeldOutRisks | None = None
+    covariates_only: "HeldOutRisks | None" = None
 
     def _ranking(self, pairs: Pairs) -> tuple[Pairs, Floats]:
         """Return the pairs that can be compared, and the risks to compare them by."""

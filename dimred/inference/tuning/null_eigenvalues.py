@@ -1,7 +1,5 @@
 """Parallel analysis: which eigenvalues exceed those of unrelated columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise

@@ -5,8 +5,6 @@ cross-validation among the other blocks, and the block's own folds are scored at
 choice. One fit without a pair of blocks serves both of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

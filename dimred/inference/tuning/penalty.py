@@ -4,8 +4,6 @@ The default gives the fit its expected degrees of freedom, where every value of 
 as likely beforehand. In a small sample that is far steadier than any best value.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any

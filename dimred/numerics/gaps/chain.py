@@ -1,7 +1,5 @@
 """Chained equations: redraw each column's gaps in turn, given all the other columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -7,8 +7,6 @@ observed values are. The regression is drawn from its posterior and the donors a
 resampled, so the fills vary as much as the data leave in doubt.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

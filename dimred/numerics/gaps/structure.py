@@ -3,8 +3,6 @@
 Every function takes values (columns, rows) with NaN in the gaps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

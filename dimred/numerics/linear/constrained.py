@@ -1,7 +1,5 @@
 """Least squares under linear constraints."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from dimred.numerics.arrays import Floats

@@ -1,8 +1,7 @@
 """Measures of how nearly some predictors determine others."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -67,7 +66,7 @@ class Belsley:
     aliased: Ints
 
     @classmethod
-    def of(cls, sample: Sample, with_intercept: bool) -> Belsley:
+    def of(cls, sample: Sample, with_intercept: bool) -> Self:
         """Decompose the varying predictors, centred or else after an intercept."""
         factor, p = sample.predictor_factors, sample.n_predictors
         varying = sample.norm[:p] > 0

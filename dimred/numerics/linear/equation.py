@@ -5,11 +5,9 @@ the fitted value at the sample's means, which keeps its digits where an intercep
 from the data would not.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -65,7 +63,7 @@ class LinearFit:
         effects: Floats,
         estimated: Bools,
         slopes: Floats | None = None,
-    ) -> LinearFit:
+    ) -> Self:
         """Fit ``scores @ effects``, where the scores are ``x_root @ directions``."""
         p, y = sample.n_predictors, sample.y_root[:, response]
         if slopes is None:

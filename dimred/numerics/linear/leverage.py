@@ -1,10 +1,9 @@
 """What deleting rows does to a least-squares fit, in closed form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -36,7 +35,7 @@ class Whitening:
     kept: Floats
 
     @classmethod
-    def of(cls, basis: Floats) -> Whitening:
+    def of(cls, basis: Floats) -> Self:
         """Build it from rows (B, g, k) of an orthonormal basis."""
         if basis.shape[1] == 1:
             leverage = column_squares(transposed(basis))
@@ -45,7 +44,7 @@ class Whitening:
         return cls(vectors, 1 - values**2)
 
     @classmethod
-    def of_gram(cls, gram: Floats) -> Whitening:
+    def of_gram(cls, gram: Floats) -> Self:
         """Build it from H itself."""
         values, vectors = np.linalg.eigh(gram)
         return cls(vectors, 1 - values)
@@ -236,7 +235,7 @@ class RowDeletions:
     spread: Floats | None
 
     @classmethod
-    def of(cls, fit: LinearFit, with_spread: bool) -> RowDeletions:
+    def of(cls, fit: LinearFit, with_spread: bool) -> "RowDeletions":
         """Delete each row of a least-squares fit in turn."""
         sample, errors = fit.sample, fit.resid()
         covariates, x, _ = sample.rows()

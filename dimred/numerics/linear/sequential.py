@@ -1,9 +1,8 @@
 """Replace blocks of columns by their residuals on all earlier columns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class Residualizer:
     offset: Floats
 
     @classmethod
-    def of(cls, sample: Sample, blocks: Sequence[range]) -> Residualizer:
+    def of(cls, sample: Sample, blocks: Sequence[range]) -> Self:
         """Learn the map. A column that the earlier ones determine becomes zero."""
         factor, p = sample.predictor_factors, sample.n_predictors
         mean, weights = sample.mean[:p], np.eye(p)

@@ -7,10 +7,9 @@ those columns to its scores. That is one Newton step from the whole fit, so it i
 to second order in how far the fold moves. Each count has its own expansion.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -51,7 +50,7 @@ class Quadratic:
         curvature: Floats,
         score: Floats,
         ridge: Floats,
-    ) -> Quadratic:
+    ) -> Self:
         """Expand about an estimate (m,) of the columns that ``maps`` (m, d) make.
 
         What score is left there balances a penalty such as Firth's, which is kept as a
@@ -99,7 +98,7 @@ class LikelihoodExpansion:
     maps: Floats
     references: tuple[_Reference, ...] = ()
 
-    def after(self, known: tuple[_Reference, ...]) -> LikelihoodExpansion:
+    def after(self, known: tuple[_Reference, ...]) -> Self:
         """Return the expansion with every count fitted, of which some are ``known``."""
         fixed = self.sample.n_fixed
         for size in range(fixed + len(known), len(self.maps) + 1):

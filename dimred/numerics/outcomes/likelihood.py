@@ -5,8 +5,6 @@ for each of B members. A row of weight zero is left out of that member's fit. An
 exposure belongs to the likelihood, so ``eta`` never holds it.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -137,7 +135,7 @@ class Likelihood(ABC):
         return self.score_rows(columns, eta, weights), np.ones(len(eta))
 
     @abstractmethod
-    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+    def as_rows(self, eta: Floats, weights: Floats) -> "tuple[RowLikelihood, Floats]":
         """Return independent rows that behave like these near ``eta`` (n,).
 
         Second comes what each row's `held_out` loss has beyond theirs.
@@ -227,7 +225,7 @@ class RowLikelihood(Likelihood):
         varying = np.count_nonzero(self.y > self.y.min())
         return int(min(varying, np.count_nonzero(self.y < self.y.max())))
 
-    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+    def as_rows(self, eta: Floats, weights: Floats) -> "tuple[RowLikelihood, Floats]":
         return self, np.broadcast_to(0.0, len(eta))
 
     def fitted(self, eta: Floats) -> Floats:

@@ -1,10 +1,8 @@
 """An equation fitted by a likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -73,7 +71,7 @@ class LikelihoodFit(LinearFit):
         weights = self._weights
         return float(self.likelihood.held_out(eta, weights[0], weights, every)[0][0])
 
-    def within(self, space: Floats) -> LikelihoodFit:
+    def within(self, space: Floats) -> Self:
         """Fit the part of the model that orthonormal directions (s, k) span."""
         columns = space @ self.columns
         found = self.likelihood.maximum(columns[None], self._weights, 1e-7).point[0]

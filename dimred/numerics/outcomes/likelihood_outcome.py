@@ -1,11 +1,9 @@
 """A likelihood's model of the scores and covariates, in a sample and its folds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,7 +60,7 @@ class LikelihoodOutcome(Outcome):
     # A likelihood supports fewer components than least squares, and each costs a fit.
     fewer_counts = 3
 
-    def of_rows(self, rows: Ints) -> LikelihoodOutcome:
+    def of_rows(self, rows: Ints) -> Self:
         return replace(self, likelihood=self.likelihood.of_rows(rows), _known=_Known())
 
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
@@ -140,7 +138,7 @@ class LikelihoodOutcome(Outcome):
 
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool | str, count: int
-    ) -> LikelihoodOutcome:
+    ) -> Self:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
         if (
             sample.root_is_rows

@@ -4,10 +4,8 @@
 scale of ``weights`` does not matter. A measure that the rows cannot give is NaN.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,24 +34,24 @@ class Measure:
     parts: Floats | None = None
 
     @classmethod
-    def of_ratio(cls, kind: str, above: Floats, below: Floats) -> Measure:
+    def of_ratio(cls, kind: str, above: Floats, below: Floats) -> Self:
         """Divide the sum of the rows' terms by that of others."""
         value, total = float(ratio(above.sum(), below.sum(), np.nan)), below.sum()
         parts = ratio(below, total) if kind == "share" else None
         return cls(kind, value, ratio(above - value * below, total), parts)
 
     @classmethod
-    def loss(cls, losses: Floats, weights: Floats) -> Measure:
+    def loss(cls, losses: Floats, weights: Floats) -> Self:
         """Average the rows' losses."""
         return cls.of_ratio("loss", weights * losses, weights)
 
     @classmethod
-    def explained(cls, losses: Floats, null: Floats, weights: Floats) -> Measure:
+    def explained(cls, losses: Floats, null: Floats, weights: Floats) -> Self:
         """Return the share of the ``null`` losses that is saved."""
         return cls.of_ratio("explained", weights * (null - losses), weights * null)
 
     @classmethod
-    def balanced(cls, right: Bools, classes: Ints, weights: Floats) -> Measure:
+    def balanced(cls, right: Bools, classes: Ints, weights: Floats) -> Self:
         """Average the share of each class's rows that is called rightly."""
         totals = np.bincount(classes, weights)
         count, own = np.count_nonzero(totals), ratio(weights, totals[classes])
@@ -186,7 +184,7 @@ class RocCurve:
     @classmethod
     def of(
         cls, event: Bools | Floats, risk: Floats, weights: Floats | None = None
-    ) -> RocCurve:
+    ) -> Self:
         """Lower the cutoff through every value of the risk."""
         from sklearn.metrics import roc_curve
 
@@ -210,7 +208,7 @@ class CalibrationCurve:
     @classmethod
     def of(
         cls, event: Bools | Floats, probability: Floats, weights: Floats | None = None
-    ) -> CalibrationCurve:
+    ) -> Self:
         """Bin the rows by their probability."""
         weights = np.ones(len(event)) if weights is None else weights
         count = min(max(len(event) // ROWS_PER_BIN, 2), MOST_BINS)

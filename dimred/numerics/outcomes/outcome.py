@@ -1,10 +1,9 @@
 """What turns scores into coefficients, and its least-squares kind."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -63,7 +62,7 @@ class Outcome(ABC):
         """With classes: what calibrates some rows' held-out predictions together."""
         return None
 
-    def of_rows(self, rows: Ints) -> Outcome:
+    def of_rows(self, rows: Ints) -> Self:
         """Return the outcome of a resample."""
         return self
 
@@ -91,7 +90,7 @@ class Outcome(ABC):
 
     def for_folds(
         self, sample: Sample, rule: Rule, standardize: bool | str, count: int
-    ) -> Outcome:
+    ) -> Self:
         """Return the outcome, made ready to fit many folds of this sample."""
         return self
 

@@ -4,8 +4,6 @@ Along the principal axes the penalty is diagonal. Least squares then has a close
 and a likelihood has no more coefficients than rows.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -142,7 +140,7 @@ class LikelihoodPath(PenaltyPath):
         return Method(PrincipalAxes(), outcome, self.standardize)
 
     @cached_property
-    def null(self) -> PenalizedFit:
+    def null(self) -> "PenalizedFit":
         """The fit at a penalty that leaves only the intercept and covariates."""
         return PenalizedFit.of(self.sample, self.standardize, self._likelihood)
 
@@ -153,7 +151,7 @@ class LikelihoodPath(PenaltyPath):
         return float(np.average(variances, weights=weights))
 
     @cached_property
-    def _fits(self) -> list[PenalizedFit]:
+    def _fits(self) -> "list[PenalizedFit]":
         """The path ends, as glmnet's does, at a fit that leaves almost no deviance."""
         fits = [self.null]
         for penalty in self._grid():

@@ -4,10 +4,9 @@ A row is at risk after its entry and up to its time, in its own stratum. A *fail
 a row with the event; there are e of them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -65,7 +64,7 @@ class Lifetimes:
     entry: Floats | None = None
     strata: Ints | None = None
 
-    def of_rows(self, rows: Ints) -> Lifetimes:
+    def of_rows(self, rows: Ints) -> "Lifetimes":
         """Return some rows' lifetimes."""
         entry = None if self.entry is None else self.entry[rows]
         strata = None if self.strata is None else self.strata[rows]
@@ -136,7 +135,9 @@ class Lifetimes:
         """The pairs of rows that were at risk together, which Harrell's C counts."""
         return Pairs(self.time, self.event, self.entry, self.strata)
 
-    def by_risk(self, risk: Floats, weights: Floats, count: int) -> list[SurvivalCurve]:
+    def by_risk(
+        self, risk: Floats, weights: Floats, count: int
+    ) -> "list[SurvivalCurve]":
         """Return a curve for each of some equal groups, from the lowest risk up."""
         groups = quantile_groups(risk, count, weights)
         members = [np.flatnonzero(groups == g) for g in range(groups.max() + 1)]
@@ -176,7 +177,7 @@ class SurvivalCurve:
     log_variance: Floats
 
     @classmethod
-    def of(cls, rows: Lifetimes, weights: Floats | None = None) -> SurvivalCurve:
+    def of(cls, rows: Lifetimes, weights: Floats | None = None) -> Self:
         """Estimate the share of rows still without the event, across any strata."""
         rows = Lifetimes(rows.time, rows.event, rows.entry)
         weights = np.ones(len(rows.time)) if weights is None else weights

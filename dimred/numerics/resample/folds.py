@@ -1,7 +1,5 @@
 """Every fold's problem, derived from the whole sample without refitting it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -52,7 +50,7 @@ class HeldRows:
     basis: Floats
     source: Floats
 
-    def __getitem__(self, members: slice | Ints) -> HeldRows:
+    def __getitem__(self, members: slice | Ints) -> "HeldRows":
         source = self.source if self.source.ndim == 2 else self.source[members]
         own = self.numbers[members], self.rows[members], self.basis[members]
         return HeldRows(*own, source)

@@ -1,10 +1,9 @@
 """Ways to cut the rows into sets that are held out in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,7 +28,7 @@ class Partition:
     sizes: Ints
 
     @classmethod
-    def of_labels(cls, labels: Ints) -> Partition:
+    def of_labels(cls, labels: Ints) -> Self:
         """Make one set for each of the labels 0, 1, 2 and so on."""
         sizes = np.bincount(labels)
         # NumPy sorts small integer types by radix.
@@ -37,14 +36,14 @@ class Partition:
         return cls(np.argsort(narrow, kind="stable"), sizes)
 
     @classmethod
-    def of_sets(cls, sets: Sequence[Ints]) -> Partition:
+    def of_sets(cls, sets: Sequence[Ints]) -> Self:
         """Take the sets as given; they may overlap."""
         return cls(np.concatenate(sets), np.array([len(rows) for rows in sets]))
 
     @classmethod
     def random(
         cls, units: Ints, count: int, seed: int, events: Floats | None = None
-    ) -> Partition:
+    ) -> Self:
         """Deal whole units, given as a label for each row, into ``count`` sets.
 
         Any ``events``, 0 or 1 for each row, are spread evenly over the sets.

@@ -1,7 +1,5 @@
 """Run a method on every fold or resample, redoing centring, scaling and screening."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

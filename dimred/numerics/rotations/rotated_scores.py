@@ -4,10 +4,9 @@ Z = FΛ' + E, with E orthogonal to the rotated scores F, so whatever outcome was
 fitted, standardized slopes β that the components span have coefficients Λ'β on F.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class RotatedScores:
     signs: Floats
 
     @classmethod
-    def of(cls, reduction: Reduction, method: str, normalize: bool) -> RotatedScores:
+    def of(cls, reduction: Reduction, method: str, normalize: bool) -> Self:
         """Rotate a sample's components."""
         loadings = ratio(reduction.projections, reduction.batch.lengths[0, :, None])
         rotation = Rotation(loadings, method, normalize)

@@ -5,8 +5,6 @@ matrix U (k, k): the pattern is AU, the scores are multiplied by the inverse of 
 their correlations are the inverse of U'U.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -4,11 +4,10 @@ A rule works on a batch of variants of one problem (the folds, the permutations,
 just the data), so that one matrix product serves them all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from typing import Self
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class Deletion:
     right: Floats
     stretch: Floats | None = None
 
-    def __getitem__(self, members: slice | Ints) -> Deletion:
+    def __getitem__(self, members: slice | Ints) -> "Deletion":
         stretch = None if self.stretch is None else self.stretch[members]
         return Deletion(self.left[members], self.right[members], stretch)
 
@@ -87,7 +86,7 @@ class Batch:
     dual: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, standardize: bool | str) -> Batch:
+    def of(cls, sample: Sample, standardize: bool | str) -> Self:
         """Return the batch whose one member is the whole sample."""
         p = sample.n_predictors
         scale = sample.scale(standardize)
@@ -96,13 +95,13 @@ class Batch:
         return cls(sample.x_root, scale[None, :p], squares, y[None], whole=whole)
 
     @classmethod
-    def diagonal(cls, singular_values: Floats, y: Floats) -> Batch:
+    def diagonal(cls, singular_values: Floats, y: Floats) -> "Batch":
         """Return problems written in the basis of the principal axes."""
         squares = singular_values[None] ** 2
         batch = cls(np.diag(singular_values), np.ones_like(squares), squares, y[:1])
         return batch.with_responses(y)
 
-    def with_responses(self, y: Floats) -> Batch:
+    def with_responses(self, y: Floats) -> "Batch":
         """Give a batch of one member several sets of responses, (B, q, m)."""
         shape = (len(y), self.root.shape[1])
         scale, squares = (np.broadcast_to(a, shape) for a in (self.scale, self.squares))
@@ -111,7 +110,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, members: slice | Ints) -> Batch:
+    def __getitem__(self, members: slice | Ints) -> Self:
         return replace(
             self,
             scale=self.scale[members],
@@ -120,7 +119,7 @@ class Batch:
             deletion=self.deletion and self.deletion[members],
         )
 
-    def restricted(self, columns: Ints) -> Batch:
+    def restricted(self, columns: Ints) -> Self:
         """Return the same members with only some of the columns."""
         parts = self.root, self.scale, self.squares
         root, scale, squares = (part[:, columns] for part in parts)

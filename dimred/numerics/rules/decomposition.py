@@ -1,7 +1,5 @@
 """Find principal components by decomposing each member's own cross-products."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial, reduce

@@ -5,8 +5,6 @@ copy of a repeated eigenvalue. So either the whole sample's spectrum proves that
 was missed, or two sequences run side by side, and a value found twice is not trusted.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, orthogonalize, ratio, transposed

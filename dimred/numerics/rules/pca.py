@@ -1,7 +1,5 @@
 """The principal components rule, and the choice among its three routes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

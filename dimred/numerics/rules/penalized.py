@@ -1,7 +1,5 @@
 """The ridge rule: one score, whose weights are the penalized slopes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

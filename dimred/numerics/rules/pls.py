@@ -1,7 +1,5 @@
 """The partial least squares rule."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

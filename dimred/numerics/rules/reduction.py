@@ -1,9 +1,8 @@
 """A rule applied to a whole sample."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Reduction:
     @classmethod
     def of(
         cls, sample: Sample, standardize: bool | str, rule: Rule, count: int
-    ) -> Reduction:
+    ) -> Self:
         """Apply the rule, and fix each component's sign."""
         batch = Batch.of(sample, standardize)
         with serial_if_small(sample.root.size):

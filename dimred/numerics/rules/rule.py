@@ -1,12 +1,10 @@
 """What every method supplies: a path of components, and a declaration of itself."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -126,11 +124,11 @@ class Rule(ABC):
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         """Return ``count`` components, whose first j are the answer for j."""
 
-    def candidates(self, fewest: int, most: int) -> Sequence[Rule]:
+    def candidates(self, fewest: int, most: int) -> "Sequence[Rule]":
         """Return the rules to tune among, keeping from few columns to many, if any."""
         return ()
 
-    def tuned_to(self, candidate: Rule) -> Rule:
+    def tuned_to(self, candidate: "Rule") -> "Rule":
         """Return a candidate, with whatever this rule was given after its tuning."""
         return candidate
 
@@ -144,7 +142,7 @@ class Rule(ABC):
         """Return the counts that would end among components with no order."""
         return np.arange(0)
 
-    def for_noise(self, batch: Batch) -> Rule:
+    def for_noise(self, batch: Batch) -> Self:
         """Return the rule that searches noise as hard as this searched ``batch``."""
         return self
 

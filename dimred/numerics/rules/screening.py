@@ -1,8 +1,7 @@
 """The supervised principal components rule: screen, then take principal axes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -34,18 +33,18 @@ class Screen(Rule):
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         return principal_components(batch, count, self.choose(batch, count))
 
-    def candidates(self, fewest: int, most: int) -> list[Screen]:
+    def candidates(self, fewest: int, most: int) -> "list[Screen]":
         """Offer numbers of predictors, as any grid of thresholds would use all rows."""
         if self.threshold is not None or self.n_features is not None:
             return []
         return [Screen(n_features=size) for size in candidate_sizes(fewest, most)]
 
-    def tuned_to(self, candidate: Rule) -> Screen:
+    def tuned_to(self, candidate: Rule) -> "Screen":
         """Return a candidate that winnows as this screen does."""
         assert isinstance(candidate, Screen)
         return replace(candidate, n_important=self.n_important)
 
-    def for_noise(self, batch: Batch) -> Screen:
+    def for_noise(self, batch: Batch) -> Self:
         """Return the screen that always passes as many as this one passes here."""
         passing = int(np.sum(self._passes(batch)[0]))
         return replace(self, threshold=None, n_features=self.n_features or passing)

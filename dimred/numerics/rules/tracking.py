@@ -6,8 +6,6 @@ The rank-one part is solved exactly and F by fixed-point iteration, for all fold
 the same matrix products.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import numpy as np

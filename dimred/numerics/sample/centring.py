@@ -1,7 +1,5 @@
 """Centre columns without losing digits to a large offset."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Least squares in the columns' written order, with aliased columns set aside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -6,11 +6,9 @@ Coefficients are still reported against a reference: its column is a combination
 others, so its slope can be moved onto them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -37,7 +35,7 @@ class Levels:
     entries: tuple[Ints, Ints, Floats]
 
     @classmethod
-    def of(cls, terms: Sequence[LevelColumns], root: Floats) -> Levels:
+    def of(cls, terms: Sequence[LevelColumns], root: Floats) -> Self:
         """Find each reference's recipe from a root of the predictors."""
         none = np.arange(0)
         entries: list[tuple[Ints, Ints, Floats]] = [(none, none, np.empty(0))]

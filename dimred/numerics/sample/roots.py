@@ -1,7 +1,5 @@
 """Compress many rows into a few that have the same cross-products."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import reduce
 

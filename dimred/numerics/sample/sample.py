@@ -1,9 +1,8 @@
 """One data set, centred, freed of its covariates and compressed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -63,7 +62,7 @@ class Sample:
         *,
         intercept: bool = True,
         weights: Floats | None = None,
-    ) -> Sample:
+    ) -> Self:
         """Compress predictors (n, p), responses (n, q) and covariates (n, c).
 
         The weights are rescaled to a mean of one, so that their scale never matters.
@@ -85,7 +84,7 @@ class Sample:
         data: tuple[Floats, Floats, Floats],
         intercept: bool,
         weights: Floats | None,
-    ) -> Sample:
+    ) -> Self:
         (n, p), c = data[1].shape, data[0].shape[1]
         width = c + p + data[2].shape[1]
         root_is_rows = n <= 2 * width
@@ -117,7 +116,7 @@ class Sample:
     @classmethod
     def of_moments(
         cls, correlation: Floats, sd: Floats, mean: Floats, nobs: int
-    ) -> Sample:
+    ) -> Self:
         """Stand in for data of which only moments are known; the response is last."""
         values, vectors = np.linalg.eigh(correlation)
         values[values < len(values) * EPS * values[-1]] = 0.0
@@ -267,7 +266,7 @@ class Sample:
         return np.delete(every, hidden) if len(hidden) else slice(None)
 
     @property
-    def as_given(self) -> Sample:
+    def as_given(self) -> "Sample":
         """The sample without the reference levels' columns."""
         return self if isinstance(self.shown, slice) else self.restricted(self.shown)
 
@@ -280,7 +279,7 @@ class Sample:
             )
         return self.data
 
-    def refitted(self, rows: Ints) -> Sample:
+    def refitted(self, rows: Ints) -> "Sample":
         """Compress the chosen rows afresh; their weights keep this sample's scale."""
         covariates, x, y = self.rows()
         own = None if self.weights is None else self.weights[rows]
@@ -288,7 +287,7 @@ class Sample:
         found = Sample._compressed(parts, self.intercept, own)
         return replace(found, levels=self.levels)
 
-    def restricted(self, predictors: Ints) -> Sample:
+    def restricted(self, predictors: Ints) -> "Sample":
         """Compress the chosen predictors afresh."""
         covariates, x, y = self.rows()
         parts = x[:, predictors], y, covariates

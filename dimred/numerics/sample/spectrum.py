@@ -1,9 +1,8 @@
 """The singular values and left vectors of a sample's scaled predictors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -27,7 +26,7 @@ class Spectrum:
     scale: Floats
 
     @classmethod
-    def of(cls, root: Floats, scale: Floats, max_rank: int) -> Spectrum:
+    def of(cls, root: Floats, scale: Floats, max_rank: int) -> Self:
         """Decompose, keeping the values that are not negligible."""
         found = _from_cross_products(root, scale, max_rank)
         vectors, values = (
@@ -36,7 +35,7 @@ class Spectrum:
         rank = np.sum(values > NEGLIGIBLE_LENGTH * np.linalg.norm(values))
         return cls(values, vectors, root, scale).leading(min(int(rank), max_rank))
 
-    def leading(self, count: int) -> Spectrum:
+    def leading(self, count: int) -> Self:
         """Keep the first ``count`` axes."""
         values, vectors = self.values[:count], self.vectors[:, :count]
         return replace(self, values=values, vectors=vectors)

@@ -3,8 +3,6 @@
 Subset number s holds group j if bit j of s is set.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import comb
 

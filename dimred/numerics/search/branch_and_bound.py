@@ -6,8 +6,6 @@ every subset lies under one child. A child is expanded only if, for some size, t
 bounds leave room for a subset under it to beat the best known.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

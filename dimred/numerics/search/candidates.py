@@ -1,7 +1,5 @@
 """The terms that a search chooses among, and the fit of any set of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -58,11 +56,11 @@ class Candidates:
         return max(ROUNDINGS * EPS, float(ROUNDINGS * EPS * self.raw_norm[-1]) ** 2)
 
     @cached_property
-    def full(self) -> Subset:
+    def full(self) -> "Subset":
         """The model with every term."""
         return self.subset(np.ones(len(self.widths), dtype=bool))
 
-    def subset(self, mask: Bools) -> Subset:
+    def subset(self, mask: Bools) -> "Subset":
         """Return the fit of some terms."""
         return Subset(self, mask)
 
@@ -180,7 +178,7 @@ class Subset:
     def _scale(self, ssr: Any, rank: Any) -> Floats:
         return ratio(ssr, self.candidates.error_df(rank), np.nan)
 
-    def toggled(self, term: int) -> Subset:
+    def toggled(self, term: int) -> "Subset":
         """Return the model with ``term`` added or removed."""
         mask = self.mask.copy()
         mask[term] = ~mask[term]

@@ -11,8 +11,6 @@ rest. It is linear in the choice of D, so sorting s² bounds every D of one size
 once, and a few steps of ascent in a bring the bound close to the truth.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from dimred.numerics.arrays import Bools, Floats, Ints, transposed

@@ -1,7 +1,5 @@
 """Greedy selection, one term in or out at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The best subsets that a search has met so far."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

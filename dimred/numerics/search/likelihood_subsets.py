@@ -1,7 +1,5 @@
 """Sets of terms fitted by a likelihood, where ``ssr`` is minus twice its logarithm."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -29,7 +27,7 @@ class LikelihoodCandidates(Candidates):
     likelihood: Likelihood
     bic_size: int
 
-    def subset(self, mask: Bools) -> LikelihoodSubset:
+    def subset(self, mask: Bools) -> "LikelihoodSubset":
         return LikelihoodSubset(self, mask)
 
     def of_rows(self, rows: Ints) -> Self:

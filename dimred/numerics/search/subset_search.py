@@ -1,7 +1,5 @@
 """The exact best subsets: pick the way to search, or refuse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import islice
 from math import comb

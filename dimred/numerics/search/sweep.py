@@ -1,10 +1,9 @@
 """Many regressions of one target, advanced together a term at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Sweep:
     widths: Ints
 
     @classmethod
-    def of(cls, vectors: Floats, target: Floats, noise: Floats, widths: Ints) -> Sweep:
+    def of(cls, vectors: Floats, target: Floats, noise: Floats, widths: Ints) -> Self:
         """Orthogonalize each term's vectors, overwriting ``vectors`` and ``noise``."""
         stops = np.cumsum(widths)
         for stop, width in zip(stops[widths > 1], widths[widths > 1], strict=True):
@@ -41,7 +40,7 @@ class Sweep:
         return cls(vectors, target, noise, widths)
 
     @classmethod
-    def joined(cls, sweeps: Sequence[Sweep]) -> Sweep:
+    def joined(cls, sweeps: "Sequence[Sweep]") -> Self:
         """Stack sweeps of the same terms."""
         return cls(
             np.concatenate([sweep.vectors for sweep in sweeps]),
@@ -76,7 +75,7 @@ class Sweep:
         """How many new dimensions each term would bring, (b, t)."""
         return self._by_term((self.scale > 0).astype(int))
 
-    def take(self, parents: Ints, terms: Ints, first: int = 0) -> Sweep:
+    def take(self, parents: Ints, terms: Ints, first: int = 0) -> "Sweep":
         """Enter ``terms[i]`` in fit ``parents[i]``; keep the terms from ``first``."""
         offsets = np.arange(self.widths[terms].max())
         inside = offsets < self.widths[terms, None]

@@ -1,9 +1,8 @@
 """An orthonormal basis for each term, so that neither units nor coding matter."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class TermBases:
     given: Ints
 
     @classmethod
-    def of(cls, x: Floats, raw_norm: Floats, starts: Ints) -> TermBases:
+    def of(cls, x: Floats, raw_norm: Floats, starts: Ints) -> Self:
         """Take columns (m, p), of which term t has ``starts[t] : starts[t + 1]``."""
         scale = ratio(1.0, np.sqrt(column_squares(x)))
         columns, raw, used = x * scale, raw_norm * scale, scale > 0
@@ -68,7 +67,7 @@ class TermBases:
         offsets = np.repeat(self.starts[terms] - np.cumsum(widths) + widths, widths)
         return offsets + np.arange(len(offsets))
 
-    def subset(self, terms: Ints) -> TermBases:
+    def subset(self, terms: Ints) -> "TermBases":
         """Keep only these terms."""
         at = self.positions(terms)
         return TermBases(
@@ -78,7 +77,7 @@ class TermBases:
             self.given[terms],
         )
 
-    def likeness(self, others: TermBases) -> Floats:
+    def likeness(self, others: "TermBases") -> Floats:
         """Return r² with each of the others, (T, T').
 
         With a factor it is the mean of the squared canonical correlations.

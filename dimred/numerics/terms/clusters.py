@@ -1,9 +1,8 @@
 """Cluster terms by 1 - r², with average linkage."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class ClusterTree:
     distances: Floats
 
     @classmethod
-    def of(cls, bases: TermBases) -> ClusterTree:
+    def of(cls, bases: TermBases) -> Self:
         """Cluster the terms."""
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform

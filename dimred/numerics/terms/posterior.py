@@ -8,8 +8,6 @@ responses, and one Cholesky factor gives it for every term that could join a mod
 A model is a sorted row of term numbers, padded in front with ``EMPTY``.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -7,8 +7,6 @@ function is K(t) = Σ K_y(t x). With x counted into bins, one matrix product giv
 every column and every t of a grid.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

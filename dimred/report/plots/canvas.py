@@ -1,9 +1,7 @@
 """What all plots share: axes, colours, literal text, legends and reference lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NewType
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,9 @@ from dimred.report.text_width import shorten
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:
+    # matplotlib is slow to import, so until the first plot these only have its names.
+    Axes, Figure = NewType("Axes", object), NewType("Figure", object)
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#808080"

@@ -1,22 +1,15 @@
 """Plots of what the components are made of, and where the rows lie on them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from dimred.numerics.arrays import Floats
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.heat_map import heat_map
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 BOLD_LOADING = 0.32
 MOST_CODED_GROUPS = 5

@@ -1,7 +1,5 @@
 """Make figures. Importing this module loads pyplot, so it is imported on first use."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import matplotlib.pyplot as plt

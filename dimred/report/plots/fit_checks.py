@@ -1,9 +1,7 @@
 """Plots that check a fit: its permutations, outliers, residuals and predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,9 @@ from scipy.special import ndtri
 from dimred.numerics.arrays import Bools, Floats
 from dimred.options import check_choice
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.labels import name_points, place_names
 from dimred.report.rounding import PValue, format_column
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LARGEST_LINEAR = 10
 MOST_INTERVALS = 60

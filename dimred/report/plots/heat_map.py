@@ -1,17 +1,10 @@
 """Draw a labelled matrix of values between -1 or 0 and 1."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dimred.report.plots.canvas import Axes, Figure
 
 MOST_PRINTED_COLUMNS = 15
 SPARSE_TICKS = 12

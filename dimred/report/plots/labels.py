@@ -1,18 +1,14 @@
 """Name points on a plot without letting the names collide."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from dimred.report.plots.canvas import GREY, figure_of, literals
+from dimred.report.plots.canvas import GREY, Axes, Figure, figure_of, literals
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
     from matplotlib.text import Annotation
     from matplotlib.transforms import Bbox
 
@@ -54,7 +50,7 @@ def place_names(
 
 
 def _settle(
-    ax: Axes, note: Annotation, angle: float, pixels: np.ndarray, taken: list[Bbox]
+    ax: Axes, note: "Annotation", angle: float, pixels: np.ndarray, taken: "list[Bbox]"
 ) -> bool:
     """Move a note from its point to the best free place, if there is one."""
     pixels_per_point = figure_of(ax).dpi / 72

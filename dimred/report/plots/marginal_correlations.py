@@ -1,20 +1,15 @@
 """Plot each predictor's relation to the response, and which are significant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LABEL = "Correlation with the response"
 MOST_NAMED = 8

@@ -1,10 +1,7 @@
 """Plots of predictions against a binary or a survival outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,10 +10,7 @@ from dimred.numerics.arrays import Floats
 from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve
 from dimred.numerics.outcomes.risk_sets import SurvivalCurve
 from dimred.report.plots import canvas
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dimred.report.plots.canvas import Axes, Figure
 
 SQUARE = 4.8
 UNIT_RANGE = (-0.02, 1.02)

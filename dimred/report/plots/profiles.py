@@ -1,16 +1,12 @@
 """Draw a value for each of very many predictors, in their order, as in a spectrum."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from dimred.report.plots.canvas import Axes
 
 PROFILE_WIDTH = 7.5
 NAMED_TICKS = 7

@@ -1,18 +1,11 @@
 """Plots that rank the predictors, by importance or by variance inflation."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.profiles import Profile, is_smooth
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def vip(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:

@@ -1,20 +1,14 @@
 """Plots of coefficients with their intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 NAMED_PEAKS = 5
 # A spectrum's coefficients swing much faster than its loadings do.

@@ -1,21 +1,15 @@
 """Draw the sets of terms that matter: in their tree, or by their probabilities."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.report import apa
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.rounding import PValue
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MARGIN = 0.02
 # A tree or a finding of more terms than these is not drawn term by term.
@@ -58,7 +52,7 @@ class Branch:
 
     distance: float
     label: str = ""
-    halves: tuple[Branch, ...] = ()
+    halves: "tuple[Branch, ...]" = ()
     pvalue: float | None = None
 
     def labels(self) -> Iterator[str]:

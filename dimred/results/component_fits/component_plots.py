@@ -1,9 +1,7 @@
 """The plots of a fit's components, for one response or several."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +11,9 @@ from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.component_fits.cross_validation import CrossValidation
 from dimred.results.scores.components import Components
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class ComponentPlots:

@@ -1,8 +1,6 @@
 """The results that PCR, PLSR and SPCR share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,15 +19,12 @@ from dimred.report import (
     apa,
     plots,
 )
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.narrative import relation, verdict
 from dimred.results.results import Results
 from dimred.results.scores.components import Components
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class ComponentResults(RowChecks, ComponentPlots, Results):
@@ -56,7 +51,7 @@ class ComponentResults(RowChecks, ComponentPlots, Results):
         self.components = Components(model, [inference], self.prefix)
 
     @property
-    def permutation_test(self) -> PermutationTest:
+    def permutation_test(self) -> "PermutationTest":
         """The permutation test of the model, which allows unequal variances."""
         return PermutationTest(self.inference.association, self.inference.resampling)
 

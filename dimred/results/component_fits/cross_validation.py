@@ -1,9 +1,7 @@
 """The report of a cross-validation."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +9,8 @@ import pandas as pd
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.numerics.arrays import Floats, ratio
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.family_measures import offered, only_if
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MIN_COUNTS_SHOWN = 21
 LOSS_LABELS = {

@@ -1,11 +1,9 @@
 """The results of one set of components fitted to several responses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from dimred.inference.permutation.model_test import joint_association
 from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots import canvas
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results import summaries
 from dimred.results.by_response import ByResponse
 from dimred.results.component_fits.component_plots import ComponentPlots
@@ -26,10 +25,6 @@ from dimred.results.family_measures import INSTEAD, offered
 from dimred.results.narrative import Narrative, relation, software
 from dimred.results.scores.components import Components
 from dimred.results.validation import MultiValidation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 SHARED = (
     *("nobs", "cov_type", "vif", "tolerance", "eigenvalues", "x_weights", "x_loadings"),

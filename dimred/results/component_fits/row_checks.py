@@ -1,9 +1,7 @@
 """The checks of whether rows resemble those that the components were fitted to."""
 
-from __future__ import annotations
-
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,10 +10,7 @@ from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.new_rows.distances import RESIDUAL, SCORE, RowDistances, Rows
 from dimred.report import plots
 from dimred.report.plots import canvas
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dimred.report.plots.canvas import Axes, Figure
 
 
 class OutsideModelWarning(UserWarning):

@@ -1,7 +1,5 @@
 """Components, rotated or not, matched across imputations and pooled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -138,7 +136,7 @@ class PooledComponents(ScoreEffects):
         *,
         names: Sequence[str] | Mapping[str, str] | None = None,
         normalize: bool = True,
-    ) -> PooledComponents:
+    ) -> "PooledComponents":
         """Rotate each fit's components as `Components.rotated` does, and pool them."""
         if self._is_rotated:
             raise ValueError("These components are already rotated.")

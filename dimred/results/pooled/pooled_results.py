@@ -1,7 +1,5 @@
 """The results of one model fitted to several imputations."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -189,7 +187,7 @@ class PooledResults(Results):
         """The part that it explains."""
         return self.rsquared * (self._mean("ssr") + self._mean("ess"))
 
-    def compare_f_test(self, restricted: PooledResults) -> tuple[float, float, float]:
+    def compare_f_test(self, restricted: "PooledResults") -> tuple[float, float, float]:
         """Test against a nested pooled model; return F, its p-value and df_num."""
         test = compared_pooled([restricted, self])[1][0]
         return test.fvalue, test.pvalue, test.df_num

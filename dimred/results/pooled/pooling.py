@@ -1,7 +1,5 @@
 """Check that fits are of one model to imputations of the same rows, and pool them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

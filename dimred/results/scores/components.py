@@ -1,7 +1,5 @@
 """The components of a fit: their weights, loadings, scores and tests."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any

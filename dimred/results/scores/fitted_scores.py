@@ -1,7 +1,5 @@
 """What the components of one fit offer, rotated or not."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Loadings, arranged for reading and put into words."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,10 +1,8 @@
 """Whether the components' slopes depend on another variable."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,12 +22,9 @@ from dimred.report import (
     apa,
     plots,
 )
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.narrative import verdict
 from dimred.results.summaries import estimates_frame, headings
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_LEVELS = 20
 
@@ -56,7 +51,7 @@ class Moderator:
         given: Any,
         categorical: bool | None,
         at: Any,
-    ) -> Moderator:
+    ) -> Self:
         """Read a column's name, or a value for each row."""
         if isinstance(given, str) and given in design.names + design.response_names:
             raise ValueError(
@@ -92,7 +87,7 @@ class Moderator:
     @classmethod
     def _of_numbers(
         cls, name: str, values: Floats, weights: Floats | None, at: Any
-    ) -> Moderator:
+    ) -> Self:
         mean = np.average(values, weights=weights)
         if at is None:
             at = mean + np.sqrt(np.cov(values, aweights=weights)) * np.arange(-1, 2)
@@ -106,7 +101,7 @@ class Moderator:
     @classmethod
     def _of_labels(
         cls, name: str, values: pd.Series, order: Sequence[Any] | None
-    ) -> Moderator:
+    ) -> Self:
         present = pd.Index(values.unique())
         ranked = present.sort_values() if order is None else pd.Index(order)
         levels = ranked[ranked.isin(present)]

@@ -1,21 +1,16 @@
 """OPLS's view of a PLSR fit: one predictive component, and orthogonal ones."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import column_squares, ratio
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.report.plots.component_maps import s_plot
 from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import strongest
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class OrthogonalComponents(Displayed):

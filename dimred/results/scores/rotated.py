@@ -1,7 +1,5 @@
 """The components of a fit after a rotation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

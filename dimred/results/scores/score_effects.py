@@ -1,12 +1,10 @@
 """The regression of the response on a set of components, of one fit or pooled."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +17,7 @@ from dimred.numerics.arrays import Floats
 from dimred.numerics.rotations.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
+from dimred.report.plots.canvas import Axes, Figure
 from dimred.results.narrative import MOST_FINDINGS, SCALED
 from dimred.results.scores.loading_tables import (
     MEANINGFUL_LOADING,
@@ -26,10 +25,6 @@ from dimred.results.scores.loading_tables import (
     makeup,
 )
 from dimred.results.summaries import estimates_frame, headings, strongest
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_FOR_ADEQUACY = 500
 CITED = {
