@@ -18,7 +18,7 @@ from dimred.inference.terms.marginal_effects import (
 from dimred.numerics.arrays import Ints
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.marginal_correlations import correlations, volcano
 
 PVALUES = ["pvalue", "fdr", "fwer"]
@@ -142,7 +142,8 @@ class Associations(Displayed):
         self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])
 
-        self._outcome = str(model.endog_names)
+        self._outcome, unit = str(model.endog_names), self._family.unit
+        self._effect_name = f"the {unit}" if unit else self._outcome
         self._facts, self._notes = question.facts(), question.notes(given)
         if risk := self._family.risk:
             event = f" of {design.event!r}" if isinstance(design.event, str) else ""
@@ -151,9 +152,7 @@ class Associations(Displayed):
         if len(copies := self._names[given][np.abs(tests.correlations) > 1 - NOTHING]):
             self._notes.append(f"The response is a copy of {apa.listing(copies)}.")
         if not tests.bases.are_columns:
-            self._notes.append(
-                "A term of several columns is tested whole, and has no sign or effect."
-            )
+            self._notes.append("A term of several columns has no sign or effect.")
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -216,12 +215,8 @@ class Associations(Displayed):
             Facts(self._facts | counts, len(self._facts)),
             Table(ranked.head(top), title, PVALUES, shares=["correlation"]),
         ]
-        return Summary(
-            "Associations with the Response",
-            blocks,
-            notes + self._notes,
-            findings=self._findings(alpha),
-        )
+        title, findings = "Associations with the Response", self._findings(alpha)
+        return Summary(title, blocks, notes + self._notes, findings)
 
     def paragraph(self) -> Paragraph:
         """Describe the tests and their findings, in APA style."""
@@ -245,7 +240,7 @@ class Associations(Displayed):
             f"The evidence was strongest for {apa.listing(stated)}." if stated else "",
         )
 
-    def plot(self, alpha: float = 0.05, *, ax: Axes | None = None) -> Figure:
+    def plot(self, alpha: float = 0.05, *, ax: Panel = None) -> Figure:
         """Plot the correlations, marking those significant after each adjustment.
 
         Up to 40 terms are ranked by name. More are drawn in their written order, with
@@ -254,7 +249,7 @@ class Associations(Displayed):
         check_level("alpha", alpha)
         return correlations(self.table, alpha=alpha, ax=ax)
 
-    def plot_volcano(self, alpha: float = 0.05, *, ax: Axes | None = None) -> Figure:
+    def plot_volcano(self, alpha: float = 0.05, *, ax: Panel = None) -> Figure:
         """Plot each term's evidence against its effect, and name the strongest.
 
         With two classes the effect shown is the ``difference`` in means, which is the
@@ -270,10 +265,6 @@ class Associations(Displayed):
     def _ranked(self) -> pd.DataFrame:
         table = self.table.dropna(subset="pvalue")
         return table.iloc[np.lexsort((-table["correlation"].abs(), table["pvalue"]))]
-
-    @property
-    def _effect_name(self) -> str:
-        return f"the {self._family.unit}" if self._family.unit else self._outcome
 
     def _found(self, alpha: float) -> pd.DataFrame:
         return self._ranked[self._ranked["fdr"] < alpha]

@@ -17,10 +17,10 @@ from dimred.inference.factorability import (
     bartlett_test,
     sampling_adequacy,
 )
-from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear import dependence
 from dimred.numerics.sample import Sample
-from dimred.options import check_square
+from dimred.options import check_square, forwarded
 from dimred.report import (
     Displayed,
     Facts,
@@ -31,9 +31,9 @@ from dimred.report import (
     apa,
     plots,
 )
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.narrative import HIGH_VIF
-from dimred.results.summaries import constant_notes
+from dimred.results.summaries import constant_notes, row_facts
 
 TITLE = "Collinearity Diagnostics"
 MOST_PREDICTORS = 30
@@ -103,6 +103,8 @@ class Collinearity(Displayed):
         self._predictors, self._sample = predictors, predictors.sample
         self._names = pd.Index(predictors.names)
         self.centered, self.nobs = bool(centered), predictors.sample.nobs
+        self._varying = self._sample.norm[: len(self._names)] > 0
+        self._with_intercept = self._sample.intercept and not centered
 
     @property
     def rank(self) -> int:
@@ -134,10 +136,7 @@ class Collinearity(Displayed):
         columns_ = {"gvif": gvif, "df": df, "se_factor": se_factor}
         return pd.DataFrame(columns_, self._predictors.term_names)
 
-    @property
-    def gvif(self) -> pd.Series:
-        """Each term's generalized VIF, which no choice of a factor's coding changes."""
-        return self.gvif_table["gvif"]
+    gvif = forwarded("gvif_table.gvif", "Each term's VIF, whatever a factor's coding.")
 
     @cached_property
     def correlation(self) -> pd.DataFrame:
@@ -166,11 +165,7 @@ class Collinearity(Displayed):
     @cached_property
     def determinant(self) -> float:
         """Its determinant: 1 for uncorrelated predictors, 0 for dependent ones."""
-        if self.rank < self._varying.sum():
-            return 0.0
-        factor = self._sample.predictor_factors
-        shares = np.diag(factor.upper) / self._sample.norm[factor.kept]
-        return float(np.prod(shares**2))
+        return float(np.exp(dependence.log_determinant(self._sample)))
 
     @cached_property
     def inverse_correlation(self) -> pd.DataFrame:
@@ -245,14 +240,6 @@ class Collinearity(Displayed):
         """What the figures mean for a regression, and which remedy fits."""
         return findings.describe(self._predictors, self.gvif_table)
 
-    @property
-    def _varying(self) -> Bools:
-        return self._sample.norm[: len(self._names)] > 0
-
-    @property
-    def _with_intercept(self) -> bool:
-        return self._sample.intercept and not self.centered
-
     @cached_property
     def _adequacy(self) -> tuple[float, Floats]:
         return sampling_adequacy(self._sample)
@@ -266,17 +253,12 @@ class Collinearity(Displayed):
         return pd.DataFrame(rows @ rows.T, self._names, self._names, copy=False)
 
     def _check_square(self, what: str) -> None:
-        check_square(
-            what, len(self._names), "Use summary() or .closest, or pass fewer columns."
-        )
+        check_square(what, len(self._names), "Use .closest, or pass fewer columns.")
 
     def summary(self) -> Summary:
         """Say what was found, and show the VIFs and the worst dimensions."""
         predictors, sample, p = self._predictors, self._sample, len(self._names)
-        facts: dict[str, float] = {"No. Observations": self.nobs}
-        if sample.weights is not None:
-            facts["Effective Size (Kish)"] = sample.effective_nobs
-        facts |= {"Predictors": p, "Rank": self.rank}
+        facts = row_facts(sample) | {"Predictors": p, "Rank": self.rank}
         notes = [*predictors.notes, *constant_notes(predictors.names, ~self._varying)]
         if not sample.intercept:
             notes.append(
@@ -333,9 +315,8 @@ class Collinearity(Displayed):
         terms = self.gvif_table
         inflation = (terms["se_factor"] ** 2).dropna().sort_values(ascending=False)
         high = inflation.index[inflation >= HIGH_VIF]
-        general = ", generalized for factors (Fox & Monette, 1992)," * (
-            len(terms) < len(self._names)
-        )
+        has_factors = len(terms) < len(self._names)
+        general = ", generalized for factors (Fox & Monette, 1992)," * has_factors
         return Paragraph.of(
             f"{opening} by variance inflation factors{general} and condition indices "
             "(Belsley et al., 1980).",
@@ -361,15 +342,15 @@ class Collinearity(Displayed):
             tables.append(replace(table, note=note))
         return tables
 
-    def plot_correlation(self, *, ax: Axes | None = None) -> Figure:
+    def plot_correlation(self, *, ax: Panel = None) -> Figure:
         """Draw the correlation matrix as a heat map."""
         return plots.correlation(self.correlation, ax=ax)
 
-    def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_vif(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Rank the ``top`` largest variance inflation factors."""
         return plots.vif(self.vif, top=top, ax=ax)
 
-    def plot_variance_proportions(self, *, ax: Axes | None = None) -> Figure:
+    def plot_variance_proportions(self, *, ax: Panel = None) -> Figure:
         """Show which coefficients owe their variance to the worst dimensions."""
         proportions = self.variance_proportions
         return plots.variance_proportions(proportions, self.condition_indices, ax=ax)
@@ -395,12 +376,9 @@ def _dimensions(report: Collinearity) -> Table:
     worst = report.variance_proportions.tail(MOST_DIMENSIONS)
     table = pd.concat([report.eigenvalues, report.condition_indices], axis=1)
     table = table.tail(MOST_DIMENSIONS)
-    table[f"proportions > {HIGH_PROPORTION:g}"] = [
-        abridged(
-            [f"{name} ({x:.2f})" for name, x in row[row > HIGH_PROPORTION].items()]
-        )
-        for _, row in worst.iterrows()
-    ]
+    high = (row[row > HIGH_PROPORTION].items() for _, row in worst.iterrows())
+    named = [abridged([f"{name} ({x:.2f})" for name, x in row]) for row in high]
+    table[f"proportions > {HIGH_PROPORTION:g}"] = named
     kind = "centred" if report.centered and report._sample.intercept else "uncentred"
     return Table(table, f"Weakest dimensions ({kind})")
 
@@ -415,8 +393,7 @@ def _correlation_table(descriptives: pd.DataFrame, sample: Sample) -> Table:
     frame = pd.DataFrame(values[:, :2], names, ["M", "SD"]).join(r)
     # The two-sided p-value of Pearson's t, which does not hold with weights.
     pvalues = special.betainc(df / 2, 0.5, 1 - r**2) if sample.weights is None else None
-    title = "Means, Standard Deviations and Correlations"
-    note = f"N = {sample.nobs:,}."
+    title, note = "Means, Standard Deviations and Correlations", f"N = {sample.nobs:,}."
     return Table(frame, title, shares=list(r), note=note, starred=pvalues)
 
 

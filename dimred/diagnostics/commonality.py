@@ -25,7 +25,7 @@ from dimred.numerics.search.all_subsets import (
 )
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
-from dimred.results.summaries import constant_notes
+from dimred.results.summaries import constant_notes, row_facts
 
 # k groups have 2**k subsets, and for commonality as many rows of output.
 MAX_COMMONALITY_GROUPS = 16
@@ -163,14 +163,9 @@ class Commonality(Displayed):
         names = np.array(self._groups.names, dtype=object)
         members = self._members[self._order]
         parts = self._parts(self._groups.rsquared)[0]
-        return pd.DataFrame(
-            {
-                "commonality": parts,
-                "share": ratio(parts, self.rsquared, np.nan),
-                "order": members.sum(axis=1),
-            },
-            index=[" & ".join(names[row]) for row in members],
-        )
+        table = {"commonality": parts, "share": ratio(parts, self.rsquared, np.nan)}
+        labels = [" & ".join(names[row]) for row in members]
+        return pd.DataFrame(table | {"order": members.sum(axis=1)}, labels)
 
     @cached_property
     def by_term(self) -> pd.DataFrame:
@@ -185,9 +180,8 @@ class Commonality(Displayed):
         unique = self.rsquared - groups.rsquared[0, -1 - alone]
         size = np.sqrt(np.clip(ratio(total, self.rsquared, np.nan), 0, 1))
         products = groups.sample.y_root[:, 0] @ groups.sample.x_root
-        signs = np.where(
-            groups.widths == 1, np.sign(products[np.cumsum(groups.widths) - 1]), 1
-        )
+        last = np.sign(products[np.cumsum(groups.widths) - 1])
+        signs = np.where(groups.widths == 1, last, 1)
         columns = {"unique": unique, "common": total - unique, "total": total}
         columns["structure"] = signs * size
         columns["importance"] = shapley_shares(groups.rsquared)[0]
@@ -203,25 +197,15 @@ class Commonality(Displayed):
     ) -> pd.DataFrame:
         """Return bootstrap percentile intervals for the parts in ``table``.
 
-        Parameters
-        ----------
-        alpha : float
-            One less the intervals' level.
-        n_draws : int
-            The number of bootstrap samples of the rows, or of the clusters.
-        seed : int
-            Chooses them.
+        Rows, or any clusters, are drawn ``n_draws`` times. The level is 1 - ``alpha``.
         """
         limits = self._groups.interval(self._parts, alpha, n_draws, seed)
         return pd.DataFrame(limits.T, self.table.index, ["lower", "upper"])
 
     def summary(self) -> Summary:
         """Show each term's totals and the largest parts."""
-        design, table = self._groups.design, self.table
-        facts = {
-            "Dep. Variable": design.response_names[0],
-            "No. Observations": self.nobs,
-        }
+        design, sample, table = self._groups.design, self._groups.sample, self.table
+        facts = {"Dep. Variable": design.response_names[0], **row_facts(sample)}
         if covariates := [term.name for term in design.covariate_terms]:
             facts["R-squared added"] = self.rsquared
             facts["Covariates"] = apa.listing(covariates)

@@ -16,7 +16,7 @@ from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.term_sets import probabilities
 
 LIKELIEST = 5
@@ -149,7 +149,7 @@ class CredibleSets(FoundSets):
             f"The sets were: {'; '.join(found)}." if found else "No set was found.",
         )
 
-    def plot(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Draw the ``top`` likeliest terms' probabilities, gathered by finding."""
         check_count("top", top, 1)
         return probabilities(self.table, self.findings["probability"], top, ax)

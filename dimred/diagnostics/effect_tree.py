@@ -13,7 +13,7 @@ from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.options import check_count, check_level, check_square
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.term_sets import dendrogram
 
 MOST_NAMED, MOST_IN_OPENING = 11, 5
@@ -172,9 +172,7 @@ class EffectTree(FoundSets):
         columns = {
             "terms": pd.Series(terms, dtype=object),
             "size": [tree.sizes[node] for node in nodes],
-            "parent": pd.array(
-                [row.get(parents[node]) for node in nodes], dtype="Int64"
-            ),
+            "parent": pd.array([row.get(parents[node]) for node in nodes], "Int64"),
             "distance": [tree.distance(node) for node in nodes],
             "pvalue": pvalues,
             "significant": pvalues <= alpha,
@@ -205,9 +203,7 @@ class EffectTree(FoundSets):
 
     def paragraph(self) -> Paragraph:
         """Write the method and the findings for a paper, in APA style."""
-        found = [
-            f"{named(terms)} ({apa.p(p)})" for terms, p in self.findings.to_numpy()
-        ]
+        found = [f"{named(own)} ({apa.p(p)})" for own, p in self.findings.to_numpy()]
         terms = apa.count(len(self._names), "term")
         overall = apa.p(self.table["pvalue"][0])
         return Paragraph.of(
@@ -222,7 +218,7 @@ class EffectTree(FoundSets):
             else f"The terms together were not significant, {overall}.",
         )
 
-    def plot(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
+    def plot(self, *, top: int = 20, ax: Panel = None) -> Figure:
         """Draw the clusters with the first ``top`` findings marked.
 
         In a large tree, branches where nothing was found are collapsed.

@@ -1,6 +1,7 @@
 """OLS or GLM, PCR, SPCR, PLSR and Ridge side by side."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from dimred.report import (
     plots,
 )
 from dimred.report.apa import LEVEL
-from dimred.report.plots.canvas import Axes, Figure, of_all
+from dimred.report.plots.canvas import Figure, Panel, of_all
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
 
@@ -52,99 +53,69 @@ class MethodComparison(Displayed):
     """
 
     def __init__(self, results: dict[str, Any]) -> None:
-        self.results = results
+        self.results, usable = results, dict(results)
         self._first, self._plain = results["PCR"], next(iter(results))
-        self._usable = usable = dict(results)
         if (plain := results[self._plain]) is None or not plain.df_resid > 0:
             del usable[self._plain]
-        reduced = {
-            m: r.components for m, r in usable.items() if hasattr(r, "components")
-        }
-        names, family = self._first.std_params.index, self._first.model.family
-        shares = {n: label for n, label in SHARES.items() if hasattr(self._first, n)}
+        self._usable, first = usable, self._first
+        reduced = {m: r.components for m, r in usable.items() if r._parts}
+        shares = {n: label for n, label in SHARES.items() if hasattr(first, n)}
         self._labels = {"n_components": "Components", "penalty": "Penalty", **shares}
-        self._labels |= {**family.held_out, "f_pvalue": "Prob (model)"}
+        self._labels |= {**first.model.family.held_out, "f_pvalue": "Prob (model)"}
 
-        def side_by_side(columns: dict[str, Any]) -> pd.DataFrame:
+        def side_by_side(each: dict[str, Any], get: Any) -> pd.DataFrame:
+            columns = {method: get(one) for method, one in each.items()}
             return pd.DataFrame(columns).reindex(columns=list(results))
 
-        def by_number(values: pd.Series) -> pd.Series:
-            return values.set_axis(range(1, len(values) + 1))
+        def by_number(name: str, label: str) -> pd.DataFrame:
+            found = side_by_side(reduced, lambda c: pd.Series(getattr(c, name).values))
+            return found.rename(index=lambda at: label.format(at + 1))
 
-        self._coefficients = side_by_side(
-            {m: r.std_params[names] for m, r in usable.items()}
-        )
-        self._pvalues = side_by_side({m: r.pvalues[names] for m, r in usable.items()})
-        alpha = side_by_side({m: by_number(c.params) for m, c in reduced.items()})
-        tests = side_by_side({m: by_number(c.pvalues) for m, c in reduced.items()})
-        self._alpha = alpha.rename(index="Component {}".format)
-        self._tests = tests.rename(index="Prob (component {})".format)
-        self._fit = side_by_side(
-            {
-                m: {a: getattr(r, a, np.nan) for a in self._labels}
-                for m, r in usable.items()
-            }
-        )
-        self.table = pd.concat(
-            [self._coefficients, self._alpha, self._tests, self._fit]
-        )
-        scores = np.hstack([c.scores for c in reduced.values()])
-        labels = [name for c in reduced.values() for name in c.scores]
-        weights = self._first.model.sample.weights
-        spread = np.cov(scores.T, aweights=weights)
-        sd = np.sqrt(np.diag(spread))
-        self.score_correlations = pd.DataFrame(
-            spread / np.outer(sd, sd), labels, labels
-        )
+        names, labels = first.std_params.index, self._labels
+        self._coefficients = side_by_side(usable, lambda r: r.std_params[names])
+        self._pvalues = side_by_side(usable, lambda r: r.pvalues[names])
+        self._alpha = by_number("params", "Component {}")
+        self._tests = by_number("pvalues", "Prob (component {})")
+        fit = side_by_side(usable, lambda r: {a: getattr(r, a, np.nan) for a in labels})
+        self.table = pd.concat([self._coefficients, self._alpha, self._tests, fit])
+        scores, self._fit = pd.concat([c.scores for c in reduced.values()], axis=1), fit
+        spread = np.cov(scores.T, aweights=first.model.sample.weights)
+        spread /= np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
+        self.score_correlations = pd.DataFrame(spread, list(scores), list(scores))
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
         shown, first = self._strongest(max_rows), self._first
         facts = {
             "Dep. Variable": first.endog_names,
-            **row_facts(first.model.design, first.model.sample),
+            **row_facts(first.model.sample, first.model.design.n_dropped),
         }
         if covariates := first.model.design.covariate_terms:
             facts["Covariates"] = apa.listing([term.name for term in covariates])
         marked = self._pvalues.iloc[shown] < LEVEL
         fit = self._fit.astype(object)
-        fit.loc["n_components"] = [
-            k if np.isnan(k) else int(k) for k in fit.loc["n_components"]
-        ]
+        counts = fit.loc["n_components"]
+        fit.loc["n_components"] = [k if np.isnan(k) else int(k) for k in counts]
         fit.loc["f_pvalue"] = [PValue(p) for p in fit.loc["f_pvalue"]]
-        tests = pd.DataFrame(
-            [[PValue(p) for p in row] for row in self._tests.to_numpy()],
-            self._tests.index, self._tests.columns, dtype=object,
-        )  # fmt: skip
+        cells = [[PValue(p) for p in row] for row in self._tests.to_numpy()]
+        tests = pd.DataFrame(cells, self._tests.index, list(fit), dtype=object)
+        parts = pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:-1]
+        slopes, title = self._coefficients.iloc[shown], "Standardized coefficients"
+        bold = "Coefficients with p < .05 are in bold."
         blocks: list[Facts | Table] = [
             Facts(facts),
             Table(fit.rename(index=self._labels), "Fit"),
-            Table(
-                self._coefficients.iloc[shown],
-                "Standardized coefficients",
-                marked=marked,
-                note="Coefficients with p < .05 are in bold.",
-                shares=(),
-            ),
-            Table(
-                pd.concat([self._alpha.astype(object), tests]).iloc[:, 1:-1],
-                "Components",
-                shares=(),
-            ),
+            Table(slopes, title, marked=marked, note=bold, shares=()),
+            Table(parts, "Components", shares=()),
             Table(self.score_correlations, "Correlations between scores"),
         ]
         notes = [f"Marked: p < {LEVEL}, by each method's default test."]
         if (plain := self._plain) not in self._usable:
-            notes.append(
-                f"{plain} cannot be estimated: it has as many coefficients as rows, or "
-                "more."
-            )
+            notes.append(f"{plain} cannot be estimated: there are too few rows.")
         else:
             notes += [f"{plain}: {text}" for text in self.results[plain]._warnings()]
-        if len(shown) < len(self._coefficients):
-            notes.append(
-                f"Shown are the {len(shown)} strongest of {len(self._coefficients):,}."
-            )
+        if len(shown) < (count := len(self._coefficients)):
+            notes.append(f"Shown are the {len(shown)} strongest of {count:,}.")
         notes += first.model.design.notes
         return Summary("Comparison of Methods", blocks, notes, self._findings())
 
@@ -188,15 +159,15 @@ class MethodComparison(Displayed):
         )
 
     def plot_coefficients(
-        self, *, alpha: float = 0.05, top: int = 15, ax: Axes | None = None
+        self, *, alpha: float = 0.05, top: int = 15, ax: Panel = None
     ) -> Figure:
         """Plot every method's standardized coefficients, of the ``top`` predictors."""
         check_count("top", top, 1)
         names = self._coefficients.index[self._strongest(top)]
-        fits = {}
-        for method, fit in self._usable.items():
-            slopes, intervals = fit.slopes_and_intervals(True, alpha)
-            fits[method] = slopes[names], intervals.loc[names]
+        fits = {
+            method: (fit.std_params[names], fit.std_conf_int(alpha).loc[names])
+            for method, fit in self._usable.items()
+        }
         label = f"Standardized coefficient, with {100 * (1 - alpha):g}% interval"
         label += of_all(len(names), len(self._coefficients))
         return plots.compared_coefficients(fits, label=label, ax=ax)
@@ -266,8 +237,6 @@ def compare_methods(
     for method in (PCR, SPCR, PLSR, Ridge):
         size = penalty if method is Ridge else n_components
         own = options | (screen if method is SPCR else {})
-        models: Any = (
-            method(d, family=family, standardize=standardize) for d in designs
-        )
-        results[method.__name__] = agreed([model.fit(size, **own) for model in models])
+        build: Any = partial(method, family=family, standardize=standardize)
+        results[method.__name__] = agreed([build(d).fit(size, **own) for d in designs])
     return MethodComparison(results)

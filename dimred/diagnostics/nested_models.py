@@ -22,17 +22,11 @@ from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, a
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, is_ours, share_limits
 from dimred.results.family_measures import offered, only_if
-from dimred.results.narrative import MOST_FINDINGS, Narrative, software, stated
+from dimred.results.narrative import MOST_FINDINGS, Narrative, software, stated, verdict
 from dimred.results.pooled.pooled_results import PooledResults, compared_pooled
 from dimred.results.summaries import HEADINGS, headings, row_facts
 
 TEST_COLUMNS = ["f_change", "df_num", "df_denom", "pvalue"]
-LIKELIHOOD_HEADINGS = {
-    "llf": "Log-Likelihood",
-    "deviance_change": "Deviance saved",
-    "df_num": "df",
-    "pvalue": "p",
-}
 # What maketables calls the table's columns.
 TABLE_KEYS = {
     "rsquared": "r2",
@@ -99,21 +93,14 @@ class Comparison(Displayed):
         if not self._by_squares:
             shown = shown.drop(columns="f_change")
         rows = shown.rename(columns=TABLE_KEYS).to_dict("records")
-        return [
-            ModelColumn(
-                _response(fit),
-                partial(estimates_of, fit),
-                {"N": int(fit.nobs), **_events(fit, "events"), **row}
-                | {"p_change": PValue(test.pvalue)},
-                {
-                    "se_type": fit.cov_type,
-                    "aic": fit.aic,
-                    "bic": fit.bic,
-                    "ll": fit.llf,
-                },
-            )
-            for fit, row, test in zip(self.results, rows, self._tests, strict=True)
-        ]
+        columns = []
+        for fit, row, test in zip(self.results, rows, self._tests, strict=True):
+            facts = {"N": int(fit.nobs), **_events(fit, "events"), **row}
+            facts["p_change"] = PValue(test.pvalue)
+            more = {"se_type": fit.cov_type, "aic": fit.aic, "bic": fit.bic}
+            estimates, more["ll"] = partial(estimates_of, fit), fit.llf
+            columns.append(ModelColumn(_response(fit), estimates, facts, more))
+        return columns
 
     def summary(self) -> Summary:
         """Tabulate the steps."""
@@ -122,18 +109,16 @@ class Comparison(Displayed):
         facts = {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
         if is_ours(last):
             if last.model.sample.weights is not None:
-                facts |= row_facts(last.model.design, last.model.sample)
+                facts |= row_facts(last.model.sample, last.model.design.n_dropped)
             notes += last.model.design.notes
-        blocks: list[Facts | Table] = [
-            Facts(facts | _events(last, "No. Events")),
-            *self._tables(),
-        ]
+        blocks = [Facts(facts | _events(last, "No. Events")), *self._tables()]
         return Summary("Nested Model Comparison", blocks, notes, self._findings())
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Any]:
         last = self.results[-1]
         if not self._by_squares:
-            headings = last.model.family.held_out | LIKELIHOOD_HEADINGS
+            headings = HEADINGS | last.model.family.held_out | {"df_num": "df"}
+            headings |= {"llf": "Log-Likelihood", "deviance_change": "Deviance saved"}
             tests = ["deviance_change", "df_num", "pvalue"]
             steps = self.table[["llf", self._measure[0], *tests]]
             return [Table(steps.rename(columns=headings), "Steps", pvalues=["p"])]
@@ -192,14 +177,11 @@ class Comparison(Displayed):
         found = []
         for step, test in list(enumerate(self._tests))[1:][-MOST_FINDINGS:]:
             verb = "improves" if test.pvalue < apa.LEVEL else "does not improve"
-            verdict, figures = (
-                "cannot be tested against",
-                self._gain(step, apa.statistic),
-            )
+            said, figures = "cannot be tested against", self._gain(step, apa.statistic)
             if not np.isnan(test.pvalue):
-                verdict = f"{verb} significantly on"
+                said = f"{verb} significantly on"
                 figures += f"; {PValue(test.pvalue).stated}"
-            found.append(f"Model {step + 1} {verdict} model {step} ({figures}).")
+            found.append(f"Model {step + 1} {said} model {step} ({figures}).")
         found.append("to_docx() tabulates each model's coefficients.")
         return found[:MOST_FINDINGS]
 
@@ -245,22 +227,20 @@ class Comparison(Displayed):
             if np.isnan(test.pvalue):
                 text.append(f"{took}, which could not be tested.")
                 continue
-            verdict = "significant" if test.pvalue < apa.LEVEL else "not significant"
             permuted = self._is_supervised or hasattr(self.results[step], "components")
             permuted = permuted or self._permutes(step)
             figure = apa.p(test.pvalue) if permuted else stated(test)
             if self._by_squares:
                 change = self.table["rsquared_change"].iloc[step]
                 figure = f"ΔR² = {apa.share(change)}, {figure}"
-            text.append(f"{took}, which was {verdict}, {figure}.")
+            text.append(f"{took}, which was {verdict(test.pvalue)}, {figure}.")
         return Paragraph.of(*text, software())
 
 
 def _coefficients(fit: Any) -> pd.DataFrame:
     if is_ours(fit):
-        return fit._paper_coefficients().frame.drop(
-            columns=["t", "VIF"], errors="ignore"
-        )
+        frame = fit._paper_coefficients().frame
+        return frame.drop(columns=["t", "VIF"], errors="ignore")
     frame = estimates_of(fit, 0.05).set_axis(headings(0.05), axis=1).drop(columns="t")
     spreads = fit.model.exog.std(axis=0) / fit.model.endog.std()
     return frame.assign(**{"std coef": (frame["coef"] * spreads).where(spreads > 0)})
@@ -307,7 +287,7 @@ def _response(fit: Any) -> str:
 def _describe(fit: Any) -> str:
     name = type(fit.model).__name__
     if hasattr(fit, "components"):
-        return f"{name} with {fit.n_components} component{'s' * (fit.n_components > 1)}"
+        return f"{name} with {apa.count(fit.n_components, 'component')}"
     return f"{name} on {abridged(fit.model.exog_names)}"
 
 
@@ -334,9 +314,7 @@ def compare(*results: Any) -> Comparison:
     [1, 2]
     """
     if len(results) < 2:
-        raise TypeError(
-            "compare needs two or more fitted models, as in compare(small, large)."
-        )
+        raise TypeError("compare needs two or more fits, as in compare(small, large).")
     return Comparison(*_in_steps(on_same_frames(results)))
 
 

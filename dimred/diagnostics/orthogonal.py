@@ -97,9 +97,7 @@ def residualize(
     if on in ("", [], [None]):
         raise ValueError("on is empty. Name the columns whose effect is to be removed.")
     if shared := set(targets.names).intersection(map(str, as_list(on))):
-        raise ValueError(
-            f"{listing(sorted(shared))} is in both columns and on. Keep one."
-        )
+        raise ValueError(f"{listing(sorted(shared))} is in both columns and on.")
     left = " + ".join(term.code for term in targets.terms)
     design = formula_design(f"{left} ~ 1", frame, covariates=on, missing=missing)
     sample = Sample.of(design.y, covariates=design.covariates)
@@ -132,11 +130,7 @@ def _numeric_columns(
 
 
 def _replaced(
-    frame: pd.DataFrame,
-    positions: list[int],
-    rows: Ints,
-    values: Floats,
-    standardize: bool,
+    frame: Any, positions: list[int], rows: Ints, values: Floats, standardize: bool
 ) -> pd.DataFrame:
     squares = column_squares(values)
     if not squares.all():
@@ -147,8 +141,7 @@ def _replaced(
             stacklevel=3,
         )
     filled = np.full((len(frame), len(positions)), np.nan)
-    filled[rows] = (
-        values * np.sqrt(ratio(len(rows) - 1, squares)) if standardize else values
-    )
+    scale = np.sqrt(ratio(len(rows) - 1, squares)) if standardize else 1.0
+    filled[rows] = values * scale
     new = pd.DataFrame(filled, frame.index, frame.columns[positions])
     return pd.concat([frame.drop(columns=new.columns), new], axis=1)[frame.columns]

@@ -15,7 +15,7 @@ from dimred.inference.tuning.null_eigenvalues import (
 )
 from dimred.options import check_count, check_square, checked_scaling
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 
 FAILURES_SHOWN = 5
 
@@ -88,12 +88,11 @@ class ParallelAnalysis(Displayed):
             f"eigenvalues: {values}; thresholds: {limits}).",
         )
 
-    def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
+    def plot_scree(self, *, top: int = 20, ax: Panel = None) -> Figure:
         """Plot the eigenvalues against their thresholds."""
         observed, line = self.table["eigenvalue"], self.table["threshold"]
-        return plots.scree(
-            observed, line, n_components=self.n_components, top=top, ax=ax
-        )
+        count = self.n_components
+        return plots.scree(observed, line, n_components=count, top=top, ax=ax)
 
 
 def parallel_analysis(
@@ -139,19 +138,14 @@ def parallel_analysis(
             f"percentile must be from 1 to under 100, such as 95, not {percentile}."
         )
     each = frame_designs(frame, missing, weights=weights, score_ordered=True)
-    check_square(
-        "parallel_analysis", min(each[0].x.shape), "Use fewer rows or columns."
-    )
+    check_square("parallel_analysis", min(each[0].x.shape), "Use fewer columns.")
     # Imputed correlations are as unsteady as those of the pairs that were seen.
     seen = np.mean(np.all([one.x == each[0].x for one in each], axis=0))
-    design = averaged(
-        [one.with_all_levels() for one in each], round(each[0].nobs * seen**2)
-    )
+    each = [one.with_all_levels() for one in each]
+    design = averaged(each, round(each[0].nobs * seen**2))
     sample = design.compressed(design.x)
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
-    scaling = checked_scaling(standardize)
-    null = null_eigenvalues(
-        sample, scaling, seed, n_draws=n_draws, percentile=percentile
-    )
+    draws: dict[str, Any] = {"n_draws": n_draws, "percentile": percentile}
+    null = null_eigenvalues(sample, checked_scaling(standardize), seed, **draws)
     return ParallelAnalysis(null, seed, design.notes, design.weights is not None)

@@ -1,9 +1,9 @@
 """Read what the diagnostics are given: a formula, a frame or fitted results."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,7 @@ OUTCOME_OPTIONS = ["event", "status", "strata", "entry", "exposure"]
 FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """What the findings read of fitted results, under statsmodels' names."""
 
     params: pd.Series
@@ -159,10 +158,8 @@ def _of_design(
     names = design.covariate_names + design.names
     term_names = [term.name for term in terms]
     responses = design.response_names if outcome.is_linear else []
-    described = Predictors(sample, names, term_names, owner, design.notes, results)
-    return replace(
-        described, responses=responses, outcome=outcome, cov_type=family.cov_type
-    )
+    described = sample, names, term_names, owner, design.notes, results
+    return Predictors(*described, responses, outcome, family.cov_type)
 
 
 def statsmodels_predictors(results: Any) -> Predictors:
@@ -175,9 +172,7 @@ def statsmodels_predictors(results: Any) -> Predictors:
         )
     exog, endog = np.asarray(model.exog, float), np.asarray(model.endog, float)
     if not np.isfinite(exog).all():
-        raise ValueError(
-            "The predictors have missing values. Refit with missing='drop'."
-        )
+        raise ValueError("The predictors have missing values; fit with missing='drop'.")
     labels = np.array(list(map(str, model.data.xnames)), dtype=object)
     slopes = np.arange(exog.shape[1]) != model.data.const_idx
     # statsmodels 0.15 renamed design_info, and it may now come from formulaic.
@@ -221,7 +216,5 @@ def as_list(names: Any) -> list[Any]:
 
 def term_positions(design: Design, names: Any) -> list[int]:
     """Locate terms given as a name, a list of names, or names joined by ``+``."""
-    found = design.find_terms(
-        names if isinstance(names, str) else map(str, as_list(names))
-    )
-    return [design.terms.place[term.factors] for term in found]
+    names = names if isinstance(names, str) else map(str, as_list(names))
+    return [design.terms.place[term.factors] for term in design.find_terms(names)]

@@ -17,7 +17,7 @@ from dimred.families import as_family
 from dimred.numerics.arrays import Bools, Ints
 from dimred.numerics.search.candidates import Candidates, FitFigures
 from dimred.numerics.search.likelihood_subsets import LikelihoodCandidates
-from dimred.options import check_count
+from dimred.options import check_count, forwarded
 from dimred.report import Displayed, Paragraph, apa
 from dimred.report.apa import listing
 from dimred.results.summaries import constant_notes
@@ -62,12 +62,12 @@ class Pool:
         forced[needs[1, forced[needs[0]]]] = True
         _refuse_shared_margins(design, terms, forced)
         widths = np.array([len(term.columns) for term in terms])
-        candidates = Candidates(sample, widths, forced, needs)
+        given = sample, widths, forced, needs
+        candidates = Candidates(*given)
         if not outcome.is_linear:
             size = family.sample_size(outcome, design.nobs)
-            candidates = LikelihoodCandidates(
-                sample, widths, forced, needs, outcome.likelihood.plain(), size
-            )
+            plain = outcome.likelihood.plain()
+            candidates = LikelihoodCandidates(*given, plain, size)
         if candidates.subset(forced).rank >= sample.df:
             raise ValueError(
                 f"{sample.nobs} rows leave no residual degrees of freedom to select "
@@ -90,14 +90,8 @@ class Pool:
         forced = int(self.candidates.forced.sum())
         check_count("max_size", max_size, 1)
         if max_size < forced:
-            raise ValueError(
-                f"max_size counts the forced terms, so it must be at least {forced}."
-            )
+            raise ValueError(f"max_size must be at least the {forced} forced terms.")
         return min(int(max_size), len(self.terms))
-
-    def fitted(self, masks: Sequence[Bools]) -> list[FitFigures]:
-        """Fit some subsets."""
-        return [self.candidates.subset(mask).figures for mask in masks]
 
     def fit_table(self, fits: Sequence[FitFigures]) -> pd.DataFrame:
         """Tabulate their fit."""
@@ -147,6 +141,10 @@ def _refuse_shared_margins(design: Design, terms: list[Term], forced: Bools) -> 
 class Selection(Displayed, ABC):
     """The outcome of a search. It holds no tests, which the search would spoil."""
 
+    nobs = forwarded("_pool.design.nobs", "The rows complete for every candidate term.")
+    index = forwarded("_pool.design.index", "The labels of those rows.")
+    _search: str  # the search and its criterion, in words
+
     def __init__(self, pool: Pool, chosen: Bools) -> None:
         self._pool, self._chosen = pool, chosen
 
@@ -159,16 +157,6 @@ class Selection(Displayed, ABC):
     def formula(self) -> str:
         """The chosen model, ready for ``from_formula``."""
         return self._pool.formula(self._chosen)
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows complete for every candidate term."""
-        return self._pool.design.nobs
-
-    @property
-    def index(self) -> pd.Index:
-        """The labels of those rows."""
-        return self._pool.design.index
 
     def inclusion_frequencies(self, n_draws: int = 200, *, seed: int = 0) -> pd.Series:
         """Return the share of bootstrap samples in which each term is chosen.
@@ -186,11 +174,6 @@ class Selection(Displayed, ABC):
     @abstractmethod
     def _choose(self, candidates: Candidates) -> Bools:
         """Run the same search on other data."""
-
-    @property
-    @abstractmethod
-    def _search(self) -> str:
-        """The search and its criterion, in words."""
 
     def paragraph(self) -> Paragraph:
         """Write up the search and what it chose, in APA style."""

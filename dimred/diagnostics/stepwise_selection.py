@@ -14,7 +14,7 @@ from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, walk
-from dimred.options import check_choice, check_level, own_methods
+from dimred.options import check_choice, check_level
 from dimred.report import Facts, Summary, Table
 from dimred.report.apa import listing
 from dimred.results.summaries import HEADINGS
@@ -91,9 +91,8 @@ def stepwise(
             f"With enter={enter} above remove={remove}, a term could leave as soon as "
             f"it enters. Pass remove={enter} or more."
         )
-    pool = Pool.of(
-        formula_designs(formula, data, **reading_of(locals())), force, family
-    )
+    designs = formula_designs(formula, data, **reading_of(locals()))
+    pool = Pool.of(designs, force, family)
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)
@@ -124,7 +123,6 @@ def _obstacle(candidates: Candidates, direction: str, rule: StepRule) -> str | N
     return None
 
 
-@own_methods
 class Stepwise(Selection):
     """The result of :func:`stepwise`.
 
@@ -135,8 +133,15 @@ class Stepwise(Selection):
 
     def __init__(self, pool: Pool, direction: str, rule: StepRule) -> None:
         self.direction, self.criterion, self._rule = direction, rule.criterion, rule
-        self._path = self._walk(pool.candidates, direction)
+        models = progress(walk(pool.candidates, direction, rule), f"{direction} steps")
+        self._path, self._fits = zip(
+            *[(m.mask, m.figures) for m in models], strict=True
+        )
         super().__init__(pool, self._path[-1])
+        levels = f"p (enter {rule.enter:g}, remove {rule.remove:g})"
+        self._criterion_name = CRITERIA.get(self.criterion, levels)
+        way = "stepwise" if direction == "both" else direction
+        self._search = f"{way} selection on {self._criterion_name}"
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -150,7 +155,7 @@ class Stepwise(Selection):
         for before, after in pairwise(self._path):
             action = "add" if after.sum() > before.sum() else "remove"
             steps.append((action, self._pool.names(before ^ after)[0]))
-        fits = self._pool.fitted(self._path)
+        fits = self._fits
         f = [f_change(*sorted(pair, key=lambda m: m.rank)) for pair in pairwise(fits)]
         table = pd.DataFrame(steps, columns=["action", "term"])
         table["f_change"] = np.append(np.nan, f)
@@ -163,7 +168,7 @@ class Stepwise(Selection):
         for direction in DIRECTIONS:
             if direction in chosen or _obstacle(candidates, direction, self._rule):
                 continue
-            chosen[direction] = self._pool.names(self._walk(candidates, direction)[-1])
+            chosen[direction] = self._pool.names(self._choose(candidates, direction))
         return pd.Series(chosen, name="terms")
 
     @property
@@ -183,16 +188,6 @@ class Stepwise(Selection):
         notes = [self._agreement(), *self._notes()]
         return Summary("Stepwise Selection", blocks, notes, self._findings())
 
-    @property
-    def _criterion_name(self) -> str:
-        levels = f"p (enter {self._rule.enter:g}, remove {self._rule.remove:g})"
-        return CRITERIA.get(self.criterion, levels)
-
-    @property
-    def _search(self) -> str:
-        way = "stepwise" if self.direction == "both" else self.direction
-        return f"{way} selection on {self._criterion_name}"
-
     def _agreement(self) -> str:
         if self.directions_agree:
             names = listing([repr(name) for name in self.directions.index])
@@ -206,9 +201,6 @@ class Stepwise(Selection):
             "model; best_subsets compares them all."
         )
 
-    def _walk(self, candidates: Candidates, direction: str) -> list[Bools]:
-        models = walk(candidates, direction, self._rule)
-        return [model.mask for model in progress(models, f"{direction} steps")]
-
-    def _choose(self, candidates: Candidates) -> Bools:
-        return [m.mask for m in walk(candidates, self.direction, self._rule)][-1]
+    def _choose(self, candidates: Candidates, direction: str = "") -> Bools:
+        models = walk(candidates, direction or self.direction, self._rule)
+        return [model.mask for model in models][-1]

@@ -13,9 +13,9 @@ from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
-from dimred.options import check_choice, check_count, own_methods
+from dimred.options import check_choice, check_count
 from dimred.report import Facts, Summary, Table, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.summaries import HEADINGS
 
 MAX_N_BEST = 1_000
@@ -75,7 +75,6 @@ def best_subsets(
     return BestSubsets(pool, board)
 
 
-@own_methods
 class BestSubsets(Selection):
     """The result of :func:`best_subsets`.
 
@@ -87,8 +86,8 @@ class BestSubsets(Selection):
 
     def __init__(self, pool: Pool, board: Leaderboard) -> None:
         super().__init__(pool, board.winner)
-        self.criterion = board.criterion
-        self._max_size = board.max_size
+        self.criterion, self._max_size = board.criterion, board.max_size
+        self._search = f"comparing all subsets on {CRITERIA[self.criterion]}"
         sizes = range(1, board.max_size + 1)
         self._masks = [mask for size in sizes for mask in board.best(size)]
         self._sizes = [int(mask.sum()) for mask in self._masks]
@@ -96,7 +95,8 @@ class BestSubsets(Selection):
     @cached_property
     def table(self) -> pd.DataFrame:
         """The models found, indexed by their number of terms; best R² first."""
-        table = self._pool.fit_table(self._pool.fitted(self._masks))
+        subset = self._pool.candidates.subset
+        table = self._pool.fit_table([subset(mask).figures for mask in self._masks])
         table.insert(0, "terms", [self._pool.names(mask) for mask in self._masks])
         return table.set_axis(pd.Index(self._sizes, name="size"))
 
@@ -129,13 +129,7 @@ class BestSubsets(Selection):
         models = Table(table.rename(columns=HEADINGS))
         return Summary("Best Subsets", [Facts(facts), models], notes, self._findings())
 
-    @property
-    def _search(self) -> str:
-        return f"comparing all subsets on {CRITERIA[self.criterion]}"
-
-    def plot_path(
-        self, criterion: str | None = None, *, ax: Axes | None = None
-    ) -> Figure:
+    def plot_path(self, criterion: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot a column of ``table`` against size; by default, the one that chose."""
         criterion = criterion or self.criterion
         listed = criterion == self.criterion and len(self.terms) in self.table.index

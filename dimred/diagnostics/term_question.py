@@ -26,6 +26,7 @@ from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.options import check_count
 from dimred.report.apa import listing
 from dimred.results.pooled.pooling import responses_of
+from dimred.results.summaries import row_facts
 
 DEFAULTS = ("drop", "gaussian")
 
@@ -42,27 +43,19 @@ class TermQuestion:
     @cached_property
     def rows(self) -> TermRows:
         """The data as the tests take them."""
-        return TermRows.of(self.resampling, self.starts, self.model.design.strata)
+        return TermRows.of(self.resampling, self.starts)
 
     def score_test(self) -> ScoreTest | None:
         """Return the test of sets in the model's likelihood, if it has one."""
-        outcome, strata = self.model.outcome, self.model.design.strata
-        if not isinstance(outcome, LikelihoodOutcome):
+        if not isinstance(self.model.outcome, LikelihoodOutcome):
             return None
-        return ScoreTest(self.rows, self.resampling, self.starts, outcome, strata)
+        return ScoreTest(self.rows, self.resampling, self.starts, self.model.outcome)
 
     def facts(self) -> dict[str, Any]:
-        """Describe the data, for the head of a summary."""
-        sample = self.model.sample
-        facts: dict[str, Any] = {
-            "Dep. Variable": self.model.endog_names,
-            "No. Observations": sample.nobs,
-            "No. Terms": len(self.names),
-        }
+        facts: dict[str, Any] = {"Dep. Variable": self.model.endog_names}
+        facts |= row_facts(self.model.sample) | {"No. Terms": len(self.names)}
         if self.resampling.groups is not None:
             facts["No. Groups"] = self.resampling.n_units
-        if sample.weights is not None:
-            facts["Effective Size (Kish)"] = sample.effective_nobs
         return facts
 
     def notes(self, tested: Ints | None = None) -> list[str]:
@@ -104,9 +97,7 @@ def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]
     for name in ["data", "family", *FORMULA_OPTIONS]:
         value = arguments[name]
         if value is not None and not (isinstance(value, str) and value in DEFAULTS):
-            raise TypeError(
-                f"{name} goes only with a formula. Fitted results bring their own."
-            )
+            raise TypeError(f"{name} goes only with a formula; a fit has its own.")
     if not isinstance(source.model, Model):
         return [_statsmodels_question(caller, source, groups, seed)]
     source = responses_of(source)[0]
@@ -132,12 +123,11 @@ def _question(model: Model, groups: Any, seed: int, codes: Any = None) -> TermQu
     check_regression(model.design, classes=True)
     model.sample.rows()
     if not model.sample.squares[: model.sample.n_predictors].any():
-        raise ValueError(
-            "No predictor varies beyond the covariates, so none can matter."
-        )
+        raise ValueError("No predictor varies beyond the covariates: none can matter.")
     if groups is not None:
         codes = model.design.row_codes(groups, "groups")
     resampling = Resampling(model.sample, "HC2", codes, seed=int(seed))
+    resampling = replace(resampling, strata=model.design.strata)
     names = pd.Index([term.name for term in model.design.terms], name="term")
     return TermQuestion(model, resampling, names, model.design.terms.starts)
 

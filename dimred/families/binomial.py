@@ -13,20 +13,18 @@ from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.arrays import Floats
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms
 from dimred.numerics.outcomes.measures import (
-    CalibrationCurve,
     Measure,
     Pairs,
-    RocCurve,
     binary_measures,
+    calibration_curve,
+    roc_curve,
 )
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
-from dimred.results.family_measures import LikelihoodMeasures, only_if
+from dimred.report.plots.canvas import Figure, Panel
+from dimred.results.family_measures import LikelihoodMeasures, held_out, only_if
 from dimred.results.validation import Validation
-
-LABEL = "New rows"
 
 
 @dataclass(frozen=True)
@@ -62,6 +60,14 @@ class BinaryMeasures(LikelihoodMeasures):
 
     from_coefficients = ("validate", "odds_ratios")
 
+    auc_cv = held_out("auc", "The chance that an event outranks a non-event.")
+    brier_cv = held_out("brier", "The mean squared error of the probabilities.")
+    log_loss_cv = held_out("log_loss", "The mean negative log of the outcome's chance.")
+    balanced_accuracy_cv = held_out(
+        "balanced_accuracy",
+        "The mean of sensitivity and specificity, cut at the share of events.",
+    )
+
     @property
     def _event(self) -> Floats:
         return self._model.design.y[:, 0]
@@ -76,40 +82,14 @@ class BinaryMeasures(LikelihoodMeasures):
         weights = self._model.sample.row_weights
         return self._event, self.predictions_cv.to_numpy(), weights
 
-    @property
-    def _pairs(self) -> Pairs:
-        return Pairs(1 - self._event, self._event)
-
-    def _of_chances(self, risks: HeldOutRisks) -> dict[str, Measure]:
-        chances = special.expit(risks.eta)
-        return binary_measures(self._event, chances, risks.weights, self._share)
-
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
-        return {"auc": risks.measure(self._pairs)} | self._of_chances(risks)
+        event, chances = self._event, special.expit(risks.eta)
+        others = binary_measures(event, chances, risks.weights, self._share)
+        return {"auc": risks.measure(Pairs(1 - event, event))} | others
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the odds of the event."""
         return self._ratios(alpha)
-
-    @property
-    def auc_cv(self) -> float:
-        """The chance that an event outranks a non-event, when both are held out."""
-        return self._inference.risks.concordance(self._pairs)
-
-    @property
-    def brier_cv(self) -> float:
-        """The mean squared error of the held-out probabilities."""
-        return self._of_chances(self._inference.risks)["brier"].value
-
-    @property
-    def log_loss_cv(self) -> float:
-        """The mean negative log of the held-out probability of what happened."""
-        return self._of_chances(self._inference.risks)["log_loss"].value
-
-    @property
-    def balanced_accuracy_cv(self) -> float:
-        """The mean of sensitivity and specificity, cut at the share of events."""
-        return self._of_chances(self._inference.risks)["balanced_accuracy"].value
 
     @only_if(lambda self: self._has_components, "Only components have Q².")
     @property
@@ -117,17 +97,15 @@ class BinaryMeasures(LikelihoodMeasures):
         """Q², the share of the 0/1 variance that the components predict, held out."""
         return float(self._inference.shared.retuned.q2[0])
 
-    def plot_roc(self, *, ax: Axes | None = None) -> Figure:
+    def plot_roc(self, *, ax: Panel = None) -> Figure:
         """Plot the ROC curve of the held-out probabilities."""
-        return plots.roc(RocCurve.of(*self._held_out), auc=self.auc_cv, ax=ax)
+        return plots.roc(roc_curve(*self._held_out), auc=self.auc_cv, ax=ax)
 
-    def plot_calibration(self, *, ax: Axes | None = None) -> Figure:
+    def plot_calibration(self, *, ax: Panel = None) -> Figure:
         """Plot the share of events against the held-out probability."""
-        return plots.calibration(CalibrationCurve.of(*self._held_out), ax=ax)
+        return plots.calibration(calibration_curve(*self._held_out), ax=ax)
 
-    def plot_classes(
-        self, component: int | None = None, *, ax: Axes | None = None
-    ) -> Figure:
+    def plot_classes(self, component: int | None = None, *, ax: Panel = None) -> Figure:
         """Plot each class's held-out probabilities, or its scores on a component.
 
         The scores of PLSR and SPCR were chosen to separate the classes, and do so even
@@ -141,9 +119,8 @@ class BinaryMeasures(LikelihoodMeasures):
             check_count("component", component, 1, scores.shape[1])
             values = scores.iloc[:, component - 1]
         design = self._model.design
-        labels = pd.Categorical.from_codes(
-            self._event.astype(int), list(map(str, design.classes))
-        )
+        names = list(map(str, design.classes))
+        labels = pd.Categorical.from_codes(self._event.astype(int), names)
         classes = pd.Series(labels, design.index, name=self._model.endog_names)
         return plots.by_class(values, classes, ax=ax)
 
@@ -189,6 +166,8 @@ class BinaryValidation(Validation):
     cutoff : float
         The share of events in the rows fitted. A higher probability predicts one.
     n_events : int
+    auc : float
+        The chance that an event has a higher probability than a non-event.
     brier, log_loss : float
         The mean squared error of the probabilities, and the mean negative log of that
         given to what happened.
@@ -207,6 +186,7 @@ class BinaryValidation(Validation):
     True
     """
 
+    auc: float
     measures: ClassVar = {
         "n_events": "No. Events",
         "auc": "AUC",
@@ -218,17 +198,12 @@ class BinaryValidation(Validation):
         "bias": "Bias",
     }
 
-    def __init__(
-        self, response: str, table: pd.DataFrame, event: object, cutoff: float
-    ) -> None:
-        super().__init__(response, table)
+    def __init__(self, name: str, table: pd.DataFrame, event: Any, cutoff: float):
         self.cutoff, self._label = cutoff, str(event)
-        self._given = y, chances, weights = self._columns("measured", "predicted")
-        found = binary_measures(y, chances, weights, cutoff)
-        self.brier, self.log_loss = found["brier"].value, found["log_loss"].value
+        super().__init__(name, table)
+        y, chances, _ = self._columns("measured", "predicted")
         self.sensitivity = self._mean(chances > cutoff, y == 1)
         self.specificity = self._mean(chances <= cutoff, y == 0)
-        self.balanced_accuracy = (self.sensitivity + self.specificity) / 2
         self.n_events, self.bias = int(y.sum()), self._mean(chances - y)
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
@@ -236,28 +211,22 @@ class BinaryValidation(Validation):
         auc = Pairs(1 - y, y).measure(chances, weights)
         return {"auc": auc} | binary_measures(y, chances, weights, self.cutoff)
 
-    @property
-    def auc(self) -> float:
-        """The chance that an event has a higher probability than a non-event."""
-        y, chances, weights = self._given
-        return Pairs(1 - y, y).concordance(chances, weights)
-
-    def notes(self) -> list[str]:
-        """Return the summary's notes."""
+    def _notes(self) -> list[str]:
         return [
             f"The event is {self._label}. It is predicted where its probability is "
             f"above {self.cutoff:.3f}, its share of the rows fitted. Bias is the mean "
             "probability less the share of events.",
-            *super().notes(),
+            *super()._notes(),
         ]
 
-    def plot(self, kind: str | None = None, *, ax: Axes | None = None) -> Figure:
+    def plot(self, kind: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
         panels = canvas.chosen_panels(("roc", "calibration"), kind, ax)
+        given, label = self._columns("measured", "predicted"), "New rows"
         if "roc" in panels:
-            curve = RocCurve.of(*self._given)
-            figure = plots.roc(curve, auc=self.auc, label=LABEL, ax=panels["roc"])
+            curve = roc_curve(*given)
+            figure = plots.roc(curve, auc=self.auc, label=label, ax=panels["roc"])
         if "calibration" in panels:
-            bins = CalibrationCurve.of(*self._given)
-            figure = plots.calibration(bins, label=LABEL, ax=panels["calibration"])
+            bins = calibration_curve(*given)
+            figure = plots.calibration(bins, label=label, ax=panels["calibration"])
         return figure

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,7 @@ from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.families.poisson import PoissonLikelihood
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.arrays import Floats, Ints, dots, transposed
+from dimred.numerics.arrays import Floats, Index, Ints, dots, transposed
 from dimred.numerics.outcomes.likelihood import (
     PRIOR_SD,
     Likelihood,
@@ -24,13 +25,14 @@ from dimred.numerics.outcomes.likelihood import (
 )
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
+from dimred.numerics.resample.partition import centred_within
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import plots
-from dimred.report.plots.canvas import Axes, Figure
-from dimred.results.family_measures import LikelihoodMeasures
+from dimred.report.plots.canvas import Figure, Panel
+from dimred.results.family_measures import LikelihoodMeasures, held_out
 from dimred.results.proportional_hazards import ProportionalHazards
-from dimred.results.validation import OUTCOME_COLUMNS, Validation
+from dimred.results.validation import Validation
 
 # Some rows, with their log hazards and weights.
 Risks = tuple[Lifetimes, Floats, Floats]
@@ -87,12 +89,11 @@ class PartialLikelihood(Likelihood):
     def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         return Hazards(self.rows, eta, weights).information(columns)
 
-    def information_diagonal(
-        self, columns: Floats, eta: Floats, weights: Floats
-    ) -> Floats:
+    def information_diagonal(self, x: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Return each column's own information (d,), for a single member."""
         found = Hazards(self.rows, eta[None], weights[None])
-        second = columns**2 @ (weights * found.expected[0])
-        return second - found.means(columns[None])[0] ** 2 @ found.share[0]
+        second = x**2 @ (weights * found.expected[0])
+        return second - found.means(x[None])[0] ** 2 @ found.share[0]
 
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         return Hazards(self.rows, eta[None], weights[None]).score_rows(columns)
@@ -111,18 +112,25 @@ class PartialLikelihood(Likelihood):
     def spreads(self, columns: Floats) -> Floats | None:
         if self.strata is None:
             return None
-        x = self.rows.centred(columns)
+        x = self._centred(columns)
         values, vectors = np.linalg.eigh(x @ transposed(x) / x.shape[-1])
         return vectors * np.sqrt(np.abs(values))[:, None] @ transposed(vectors)
+
+    def _centred(self, columns: Floats) -> Floats:
+        if self.strata is None:
+            return columns
+        flat = columns.reshape(-1, len(self.strata)).T
+        within = centred_within(flat, np.ones(len(flat)), self.strata)
+        return within.T.reshape(columns.shape)
 
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
         # What sets the strata apart cancels, and would only cost digits.
-        columns = self.rows.centred(columns)
+        columns = self._centred(columns)
         prior = _precision(columns, weights, self.n_free) if penalized else None
 
-        def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
+        def at(point: Floats, members: Index) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
             found = Hazards(self.rows, offset[members] + combined(point, x), w)
             score = (x @ (w * (self.rows.event - found.expected))[..., None])[..., 0]
@@ -167,12 +175,11 @@ class Baseline:
         sums = self.rows.failed_by(np.tile(times, len(used)), used.repeat(len(times)))
         cumulative = sums(found.jumps[0]).reshape(len(used), len(times))
         relative = np.exp(np.minimum(eta - found.top[0], 300.0))
-        return np.exp(
-            -np.where(strata < 0, np.nan, relative)[:, None] * cumulative[own]
-        )
+        relative[strata < 0] = np.nan
+        return np.exp(-relative[:, None] * cumulative[own])
 
     def plot_calibration(
-        self, given: Risks, time: float | None, label: str, ax: Axes | None
+        self, given: Risks, time: float | None, label: str, ax: Panel
     ) -> Figure:
         """Plot the share of some rows with the event by a time, against its chance."""
         rows, eta, weights = given
@@ -206,26 +213,21 @@ class SurvivalMeasures(LikelihoodMeasures):
     from_coefficients = ("validate", "hazard_ratios", "predict_survival")
     averaged = (*LikelihoodMeasures.averaged, "predict_survival")
 
+    concordance_cv = held_out(
+        "concordance", "How often the earlier event has the higher risk."
+    )
+
     def hazard_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the hazard of the event."""
         return self._ratios(alpha)
 
     @property
-    def _rows(self) -> Lifetimes:
-        return self._model.outcome.likelihood.rows
-
-    @property
     def _baseline(self) -> Baseline:
         eta = self._results.predict().to_numpy()
-        return Baseline(self._rows, eta, self._model.sample.row_weights)
-
-    @property
-    def concordance_cv(self) -> float:
-        """How often the earlier event has the higher risk, when both are held out."""
-        return self._inference.risks.concordance(self._rows.pairs)
+        return Baseline(self._likelihood.rows, eta, self._model.sample.row_weights)
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
-        return {"concordance": risks.measure(self._rows.pairs)}
+        return {"concordance": risks.measure(self._likelihood.rows.pairs)}
 
     def predict_survival(
         self, new: Any = None, times: Any = None, *, strata: Any = None
@@ -241,7 +243,7 @@ class SurvivalMeasures(LikelihoodMeasures):
         strata : str or array_like, optional
             The new rows' strata, unless ``new`` has the column that the model used.
         """
-        rows, eta = self._rows, self._results.predict(new)
+        rows, eta = self._likelihood.rows, self._results.predict(new)
         if times is None:
             times = np.unique(np.quantile(rows.time[rows.failures], [0.25, 0.5, 0.75]))
         if (times := _read_times(times, "times")).max(initial=0) > rows.time.max():
@@ -255,7 +257,7 @@ class SurvivalMeasures(LikelihoodMeasures):
         return pd.DataFrame(found, eta.index, pd.Index(times, name="time"))
 
     def _new_strata(self, new: Any, strata: Any) -> Ints | None:
-        if strata is not None and self._rows.strata is None:
+        if strata is not None and self._likelihood.rows.strata is None:
             raise ValueError("The model has no strata. Leave out strata=.")
         return self._model.design.new_strata(new, strata)
 
@@ -274,9 +276,8 @@ class SurvivalMeasures(LikelihoodMeasures):
         model, results = self._model, self._results
         design, (covariates, x, y) = model.design, model.sample.rows()
         names = design.covariate_names + design.names
-        terms = [
-            t.name for t in (*design.covariate_terms, *design.terms) for _ in t.columns
-        ]
+        every = [*design.covariate_terms, *design.terms]
+        terms = [term.name for term in every for _ in term.columns]
         fit, fixed = self._inference.fit, self._inference.sample.n_fixed
         if results._shrunken and results.df_model < fixed + model.sample.rank - 1e-6:
             if self._has_components and not self._inference.reduction.rule.supervised:
@@ -290,24 +291,24 @@ class SurvivalMeasures(LikelihoodMeasures):
             raise ValueError("The model has no predictors, and so no hazard ratios.")
         sample = Sample.of(np.hstack([covariates, x]), y, weights=model.sample.weights)
         fit = model.outcome.fit_columns(sample)
-        return ProportionalHazards(fit, self._rows, names, terms, transform)
+        return ProportionalHazards(fit, self._likelihood.rows, names, terms, transform)
 
-    def plot_survival(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
+    def plot_survival(self, n_groups: int = 2, *, ax: Panel = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low held-out risk to high."""
         risks = self._inference.risks
         check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
-        curves = self._rows.by_risk(risks.eta, risks.weights, n_groups)
+        curves = self._likelihood.rows.by_risk(risks.eta, risks.weights, n_groups)
         return plots.survival(curves, time_label=self._model.endog_names, ax=ax)
 
     def plot_calibration(
-        self, time: float | None = None, *, ax: Axes | None = None
+        self, time: float | None = None, *, ax: Panel = None
     ) -> Figure:
         """Plot the share with the event by a time against its held-out chance.
 
         The default is the median time.
         """
         risks = self._inference.risks
-        held_out = self._rows, risks.eta, risks.weights
+        held_out = self._likelihood.rows, risks.eta, risks.weights
         return self._baseline.plot_calibration(held_out, time, "Held out", ax)
 
     def validate(
@@ -339,8 +340,8 @@ class SurvivalMeasures(LikelihoodMeasures):
             table["predicted"] = table["predicted"].where(~np.isnan(entered))
         return SurvivalValidation(self._results.endog_names, table, self._baseline)
 
-    def _outcome_facts(self) -> dict[str, Any]:
-        design, facts = self._model.design, super()._outcome_facts()
+    def outcome_facts(self) -> dict[str, Any]:
+        design, facts = self._model.design, super().outcome_facts()
         if design.strata is not None:
             facts["No. Strata"] = len(design.strata_levels)
         if design.entry is not None:
@@ -350,10 +351,8 @@ class SurvivalMeasures(LikelihoodMeasures):
     def method_sentences(self) -> list[str]:
         design, text = self._model.design, super().method_sentences()
         if design.strata is not None:
-            text.append(
-                f"Each of {len(design.strata_levels):,} strata had its own baseline "
-                "hazard."
-            )
+            count = len(design.strata_levels)
+            text.append(f"Each of {count:,} strata had its own baseline hazard.")
         late = "Cases were at risk only from their time of entry."
         return text + [late] * (design.entry is not None)
 
@@ -395,10 +394,8 @@ class Cox(LikelihoodFamily):
 def _refuse_stratum_columns(design: Design, strata: Ints) -> None:
     """Refuse a column that differs only between strata, whose baselines absorb it."""
     first = np.unique(strata, return_index=True)[1][strata]
-    for names, x in (
-        (design.covariate_names, design.covariates),
-        (design.names, design.x),
-    ):
+    named = (design.covariate_names, design.covariates), (design.names, design.x)
+    for names, x in named:
         if (between := (x == x[first]).all(axis=0) & (x != x[0]).any(axis=0)).any():
             raise ValueError(
                 f"{listed(compress(names, between))} cannot have an effect: it does "
@@ -410,7 +407,8 @@ class SurvivalValidation(Validation):
     """How well a Cox fit ranks the survival times of new rows.
 
     In ``table``, ``measured`` is the time, ``event`` is 0 where it is censored, and
-    ``predicted`` is the linear predictor. ``n_events`` counts the events.
+    ``predicted`` is the linear predictor. ``n_events`` counts the events, and
+    ``concordance`` is how often the earlier event of a pair has the higher risk.
 
     Examples
     --------
@@ -425,31 +423,27 @@ class SurvivalValidation(Validation):
 
     def __init__(self, response: str, table: pd.DataFrame, baseline: Baseline) -> None:
         super().__init__(response, table)
-        time, event, self._eta, _ = self._columns(*OUTCOME_COLUMNS)
-        parts = (self.table.get(name) for name in ("entry", "stratum"))
-        given = (None if part is None else part.to_numpy() for part in parts)
-        self._rows, self._baseline = Lifetimes(time, event, *given), baseline
-        self.n_events = int(event.sum())
+        self._baseline, self.n_events = baseline, len(self._lives.failures)
+
+    @cached_property
+    def _lives(self) -> Lifetimes:
+        parts = map(self.table.get, ["measured", "event", "entry", "stratum"])
+        given: Any = (None if part is None else part.to_numpy() for part in parts)
+        return Lifetimes(*given)
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
-        return {"concordance": self._rows.pairs.measure(*self._columns(column))}
+        return {"concordance": self._lives.pairs.measure(*self._columns(column))}
 
-    @property
-    def concordance(self) -> float:
-        """How often the earlier event of a pair has the higher risk (Harrell's C)."""
-        return self._rows.pairs.concordance(self._eta, self._weights)
-
-    def plot(self, n_groups: int = 2, *, ax: Axes | None = None) -> Figure:
+    def plot(self, n_groups: int = 2, *, ax: Panel = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""
         check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
-        curves = self._rows.by_risk(self._eta, self._weights, n_groups)
-        return plots.survival(
-            curves, time_label=self.endog_names, label="Predicted risk", ax=ax
-        )
+        curves = self._lives.by_risk(*self._columns("predicted"), n_groups)
+        name = self.endog_names
+        return plots.survival(curves, time_label=name, label="Predicted risk", ax=ax)
 
     def plot_calibration(
-        self, time: float | None = None, *, ax: Axes | None = None
+        self, time: float | None = None, *, ax: Panel = None
     ) -> Figure:
         """Plot the share with the event by a time against its predicted chance."""
-        new = self._rows, self._eta, self._weights
+        new = self._lives, *self._columns("predicted")
         return self._baseline.plot_calibration(new, time, "New rows", ax)

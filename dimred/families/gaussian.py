@@ -7,19 +7,19 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.families.family import Family
-from dimred.inference.nested.projection import Projection
 from dimred.inference.nested.share_intervals import fit_interval
 from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.linear.leverage import held_out_errors
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.resample.partition import Partition
-from dimred.options import check_level
-from dimred.report import PValue, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.options import check_level, forwarded
+from dimred.report import plots
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.family_measures import PredictionMeasures, Scored, only_if
 from dimred.results.performance import inflations
-from dimred.results.summaries import row_facts
 from dimred.results.validation import Validation, observed
+
+LIMITS = ["lower", "upper"]
 
 
 def error_measures(
@@ -52,22 +52,21 @@ class LeastSquaresMeasures(PredictionMeasures):
     from_coefficients = ("validate", "fvalue", "plot_residuals")
     averaged = ("scale", "rsquared_change")
 
-    @property
-    def ssr(self) -> float:
-        """The residual sum of squares."""
-        return self._inference.ssr
+    ssr = forwarded("_inference.fit.ssr", "The residual sum of squares.")
+    scale = mse_resid = forwarded("_inference.scale", "The residual variance.")
+    fvalue = forwarded("_inference.model_test.fvalue", "The model's F statistic.")
+    rsquared_adj = forwarded(
+        "_inference.rsquared_adj", "R-squared less that of chance."
+    )
+    rsquared_change = forwarded(
+        "_inference.rsquared_change",
+        "What the predictors add to the covariates' R-squared.",
+    )
 
     @property
     def ess(self) -> float:
         """The explained sum of squares."""
         return self._inference.tss - self.ssr
-
-    @property
-    def scale(self) -> float:
-        """The residual variance, ``ssr / df_resid``."""
-        return self._inference.scale
-
-    mse_resid = scale
 
     @property
     def rsquared(self) -> float:
@@ -81,14 +80,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         the response shaped the components, it is for the R-squared that this fit would
         reach in new rows, which can be negative.
         """
-        return pd.Series(
-            fit_interval(self._inference, alpha, False), ["lower", "upper"]
-        )
-
-    @property
-    def rsquared_adj(self) -> float:
-        """R-squared less what the same method would reach by chance."""
-        return self._inference.rsquared_adj
+        return pd.Series(fit_interval(self._inference, alpha, False), LIMITS)
 
     @property
     def rsquared_cv(self) -> float:
@@ -102,22 +94,19 @@ class LeastSquaresMeasures(PredictionMeasures):
 
     def _scored(self, n_models: int) -> Scored:
         inference, asked = self._inference, self._inference.resampling
-        sample, j, every = inference.sample, inference.fit.response, slice(None)
+        sample, j = inference.sample, inference.fit.response
         y, weights = sample.rows()[2][:, j], sample.row_weights
-        roots, basis = np.sqrt(weights), sample.fixed_basis(every)
+        roots, basis = np.sqrt(weights), sample.fixed_basis(slice(None))
         left = roots * y - basis @ (roots * y @ basis)
+        folds, share = asked.cv_folds.partition, 1.0
         if hasattr(inference, "shared"):
-            folds, share = asked.cv_folds.partition, inference.shared.share_held_out
+            share = inference.shared.share_held_out
             own = inference.shared.cv_errors[:, j] * roots
         else:
-            given = asked.cv is not None or asked.groups is not None
-            folds = (
-                asked.cv_folds.partition if given else Partition.of_labels(asked.units)
-            )
-            own, share = inference.projection().held_out_errors(folds), 1.0
-        errors = (
-            np.array([own, Projection(basis, left, 0).held_out_errors(folds)]) / roots
-        )
+            if asked.cv is None and asked.groups is None:
+                folds = asked.unit_rows
+            own = inference.projection().held_out_errors(folds)
+        errors = np.array([own, held_out_errors(basis, left, folds)]) / roots
         resid = np.array([inference.fit.resid(), left]) / roots
         raised = inflations(y - resid, y - errors, own * roots, weights)
         # The errors take the allowances for tuning and lone levels that PRESS has.
@@ -125,33 +114,22 @@ class LeastSquaresMeasures(PredictionMeasures):
         about = y - inference.k_constant * np.average(y, weights=weights)
         return [error_measures(e, about, weights) for e in errors[:n_models]], raised
 
-    @property
-    def fvalue(self) -> float:
-        """The F statistic of all the predictors, beyond any covariates."""
-        return self._inference.fvalue
-
-    @property
-    def rsquared_change(self) -> float:
-        """What the predictors add to the R-squared of the covariates alone."""
-        return self._inference.rsquared_change
-
     def rsquared_change_conf_int(self, alpha: float = 0.05) -> pd.Series:
         """Return an interval for that change, of the kind of ``rsquared_conf_int``."""
-        return pd.Series(fit_interval(self._inference, alpha, True), ["lower", "upper"])
+        return pd.Series(fit_interval(self._inference, alpha, True), LIMITS)
 
-    def plot_residuals(self, kind: Any = None, *, ax: Axes | None = None) -> Figure:
+    def plot_residuals(self, kind: Any = None, *, ax: Panel = None) -> Figure:
         """Plot four residual checks, or one: "fitted", "qq", "scale" or "observed"."""
         results = self._results
         fitted = results.fittedvalues.rename(results.endog_names)
         return plots.residuals(fitted, results.resid, kind=kind, ax=ax)
 
     @only_if(lambda self: self._has_components, "Use plot_residuals('observed').")
-    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+    def plot_predictions(self, *, ax: Panel = None) -> Figure:
         """Plot each row's cross-validated prediction against its measured value."""
         design, j = self._model.design, self._inference.fit.response
-        measured = pd.Series(
-            design.y[:, j], design.index, name=design.response_names[j]
-        )
+        name = design.response_names[j]
+        measured = pd.Series(design.y[:, j], design.index, name=name)
         predicted = measured - self._inference.shared.cv_errors[:, j]
         return plots.predictions(measured, predicted, label="Held-out", ax=ax)
 
@@ -174,7 +152,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         check_level("alpha", alpha)
         rows, index = self._results._rows_to_predict(new)
         y = observed(self._model.design, new, endog, index)[0]
-        found = self._results._prediction(rows, index)
+        found = self._results._linear(new)
         lower, upper = found.conf_int(obs=True, alpha=alpha).T
         columns = {
             "measured": y[:, self._inference.fit.response],
@@ -185,30 +163,21 @@ class LeastSquaresMeasures(PredictionMeasures):
         table = pd.DataFrame(columns | self._beside(new, rows, weights), index)
         return LinearValidation(self._results.endog_names, table, alpha)
 
-    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        results, inference, sample = self._results, self._inference, self._model.sample
+    def further_facts(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        results, has_rows = self._results, self._model.sample.data
         left = {
-            **row_facts(self._model.design, sample),
-            "No. Predictors": len(self._results.std_params),
-            **results.method_facts(),
             "Df Model": results.df_model,
             "Df Residuals": results.df_resid,
             "Residual Std. Error": self.scale**0.5,
             "Covariance Type": results.cov_type,
             "Log-Likelihood": results.llf,
         }
-        right = self._shares()
-        right["Cross-validated RMSE"] = self.rmse_cv if sample.data else np.nan
-        if inference.test_name == "F-statistic":
-            right["F-statistic"] = inference.model_test.fvalue
-        right[f"Prob ({inference.test_name})"] = PValue(results.f_pvalue)
-        return left, right | {"AIC": results.aic, "BIC": results.bic}
+        before = {"Cross-validated RMSE": self.rmse_cv if has_rows else np.nan}
+        if self._inference.test_name == "F-statistic":
+            before["F-statistic"] = self.fvalue
+        return left, before, {"AIC": results.aic, "BIC": results.bic}
 
-    def pooled_facts(self) -> dict[str, Any]:
-        by_f = self._inference.test_name == "F-statistic"
-        return self._shares() | ({"F-statistic": self.fvalue} if by_f else {})
-
-    def _shares(self) -> dict[str, Any]:
+    def fit_facts(self) -> dict[str, Any]:
         results, has_rows = self._results, self._model.sample.data
         name = "R-squared" if results.k_constant else "R-squared (uncentred)"
         shares = {name: results.rsquared}
@@ -226,18 +195,6 @@ class LeastSquaresMeasures(PredictionMeasures):
             "R-squared includes the covariates. R-squared Change and the model's test "
             "are for what the predictors add to them."
         ]
-
-    def prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
-    ) -> Any:
-        from dimred.inference.new_rows.prediction_intervals import predictions
-
-        return predictions(self._inference, rows, index)
-
-    def pooled_prediction(self, each: list[Any]) -> Any:
-        from dimred.inference.pooled.pooled_predictions import PooledPredictions
-
-        return PooledPredictions(each)
 
 
 class Gaussian(Family):
@@ -300,7 +257,6 @@ class LinearValidation(Validation):
         self._level, errors = 1 - alpha, predicted - y
         self.rmsep = self._mean(errors**2) ** 0.5
         self.bias, self.sep = self._mean(errors), self._deviation(errors)
-        self.rsquared = self._scores()["rsquared"].value
         self.rpd = float(ratio(self._deviation(y), self.rmsep, np.nan))
         self.coverage = self._mean((lower <= y) & (y <= upper), ~np.isnan(lower))
 
@@ -312,17 +268,16 @@ class LinearValidation(Validation):
         squares = self._mean((values - self._mean(values)) ** 2)
         return float(ratio(squares * self.nobs, self.nobs - 1, np.nan)) ** 0.5
 
-    def notes(self) -> list[str]:
-        """Return the summary's notes."""
+    def _notes(self) -> list[str]:
         return [
             "RMSEP is the root mean squared error, Bias the mean of predicted less "
             "measured, and SEP the errors' standard deviation. RPD is the measured "
             "values' standard deviation over RMSEP. Coverage is the share of them "
             f"inside their {100 * self._level:g}% prediction intervals.",
-            *super().notes(),
+            *super()._notes(),
         ]
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot predicted against measured values, marking rows outside the model."""
         return plots.predictions(
             self.table["measured"].rename(self.endog_names),

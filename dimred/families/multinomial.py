@@ -24,9 +24,9 @@ from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
 from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.resample.refits import fit_folds
 from dimred.numerics.rules.rule import ComponentPath
-from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Axes, Figure
-from dimred.results import summaries
+from dimred.options import forwarded
+from dimred.report import Facts, Paragraph, Summary, Table, apa, plots
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.multi_response import (
     COEFFICIENTS,
     MultiResponseResults,
@@ -43,6 +43,7 @@ from dimred.results.performance import inflations, performance_frame
 from dimred.results.validation import Validation, observed, row_columns
 
 HALVINGS, DOUBT = 12, 0.25
+HELD_OUT = "Classes of Held-Out Rows"
 MEASURES = {
     "balanced_accuracy": "Balanced Accuracy",
     "accuracy": "Accuracy",
@@ -141,21 +142,13 @@ class ClassMeasures(Measures):
         """Q², the same share in held-out rows."""
         return float(self._inference.shared.retuned.q2[self._inference.fit.response])
 
-    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        results, model = self._results, self._model
-        left = summaries.row_facts(model.design, model.sample) | results.method_facts()
-        test = {f"Prob ({self._inference.test_name})": PValue(results.f_pvalue)}
-        return left, self.pooled_facts() | test
-
-    def pooled_facts(self) -> dict[str, Any]:
+    def fit_facts(self) -> dict[str, Any]:
         return {"R2Y": self._results.r2y, "Q2": self._results.q2_cv}
 
     def notes(self) -> list[str]:
         return [INDICATORS]
 
-    def prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
-    ) -> Any:
+    def prediction(self, linear: Any) -> Any:
         raise ValueError("Classes' probabilities have no intervals. Use predict.")
 
 
@@ -177,28 +170,20 @@ class ClassValidation(Validation):
 
     measures: ClassVar = MEASURES
 
-    def __init__(
-        self,
-        classes: pd.Index,
-        index: pd.Index,
-        codes: Floats,
-        chances: Floats,
-        others: Any,
-    ) -> None:
+    def __init__(self, classes: Any, index: Any, y: Floats, chances: Floats, more: Any):
         """``chances`` (1 or 2, m, K) are the fit's, and then any covariates' own."""
         names = ["measured", "predicted", "covariates_only"]
-        called = np.vstack([codes, chances.argmax(axis=2)])
-        called[:, np.isnan(codes + chances[0, :, 0])] = -1
+        called = np.vstack([y, chances.argmax(axis=2)])
+        called[:, np.isnan(y + chances[0, :, 0])] = -1
+        used = called[0] >= 0
+        if "weight" in more:
+            used &= ~np.isnan(more["weight"])
+        self._chances = dict(zip(names[1:], chances[:, used], strict=False))
+        self._codes = y[used].astype(int)
         labels = (pd.Categorical.from_codes(at, classes) for at in called.astype(int))
-        table = pd.DataFrame(dict(zip(names, labels, strict=False)) | others, index)
+        table = pd.DataFrame(dict(zip(names, labels, strict=False)) | more, index)
         super().__init__(classes.name, table)
-        self._chances = dict(zip(names[1:], chances[:, self._is_used], strict=False))
-        self._codes = codes[self._is_used].astype(int)
-        self.probabilities = pd.DataFrame(
-            self._chances["predicted"], self.table.index, classes
-        )
-        values = (measure.value for measure in self._scores().values())
-        self.balanced_accuracy, self.accuracy, self.log_loss = values
+        self.probabilities = pd.DataFrame(chances[0, used], self.table.index, classes)
 
     def _own(self, column: str = "predicted") -> Floats:
         return self._chances[column][np.arange(self.nobs), self._codes]
@@ -214,9 +199,8 @@ class ClassValidation(Validation):
     @property
     def confusion(self) -> pd.DataFrame:
         """The rows of each class, counted by their most probable class."""
-        return pd.crosstab(
-            self.table["measured"], self.table["predicted"], dropna=False
-        )
+        measured, predicted = self.table["measured"], self.table["predicted"]
+        return pd.crosstab(measured, predicted, dropna=False)
 
     @property
     def sensitivity(self) -> pd.Series:
@@ -225,19 +209,18 @@ class ClassValidation(Validation):
         right = self.table["predicted"] == measured
         return pd.Series([self._mean(right, measured == k) for k in labels], labels)
 
-    def _confusion_table(self, title: str) -> Table:
+    def _table(self, title: str) -> Table:
         frame = self.confusion.rename(index=str, columns="as {}".format)
-        frame = frame.assign(Sensitivity=self.sensitivity.to_numpy())
-        return Table(
-            frame.rename_axis(index=None, columns=None), title, shares=["Sensitivity"]
-        )
+        frame["Sensitivity"] = self.sensitivity.to_numpy()
+        frame = frame.rename_axis(index=None, columns=None)
+        return Table(frame, title, shares=["Sensitivity"])
 
     def summary(self) -> Summary:
         """Show the measures and the confusion matrix."""
         plain = super().summary()
-        return replace(plain, blocks=[*plain.blocks, self._confusion_table("Classes")])
+        return replace(plain, blocks=[*plain.blocks, self._table("Classes")])
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot the probability that each row was given of its own class."""
         classes = self.table["measured"].rename(self.endog_names)
         values = pd.Series(self._own(), classes.index, name="Probability of own class")
@@ -265,11 +248,19 @@ class ClassResults(MultiResponseResults):
     _first: Any
     _kind, _kinds = "class", "classes"
 
+    f_pvalue = forwarded("joint_pvalue", "The p-value of `permutation_test`.")
+    confusion_cv = forwarded("_held_out.confusion", "Each class by its prediction.")
+    accuracy_cv = forwarded("_held_out.accuracy", "The share of rows classed rightly.")
+    log_loss_cv = forwarded("_held_out.log_loss", "See `ClassValidation`.")
+    balanced_accuracy_cv = forwarded(
+        "_held_out.balanced_accuracy",
+        "The mean of the classes' shares classed rightly.",
+    )
+
     def __init__(self, each: Sequence[Any]) -> None:
         # Imputed data have a fit for each frame, and the components of the first.
-        self._frames = list(
-            zip(*(getattr(one, "fits", [one]) for one in each), strict=True)
-        )
+        by_class = [getattr(one, "fits", [one]) for one in each]
+        self._frames = list(zip(*by_class, strict=True))
         super().__init__(self._frames[0])
         self.classes = pd.Index(self.model.design.classes, name=self.model.endog_names)
         self._each, self._first = dict(zip(self.classes, each, strict=True)), each[0]
@@ -286,17 +277,10 @@ class ClassResults(MultiResponseResults):
         """The test that the predictors are unrelated to the classes."""
         return super(ClassResults, self._blind).permutation_test
 
-    @property
-    def f_pvalue(self) -> float:
-        """That test's p-value."""
-        return self.joint_pvalue
-
     @cached_property
     def _equations(self) -> list[tuple[Any, Floats, float]]:
         """Each frame's model, with its `_discriminants`."""
-        return [
-            (fits[0].model, *_discriminants(fits[0]._shared)) for fits in self._frames
-        ]
+        return [(fit.model, *_discriminants(fit._shared)) for fit, *_ in self._frames]
 
     @property
     def calibration_slope(self) -> float:
@@ -361,9 +345,8 @@ class ClassResults(MultiResponseResults):
         design = self._blind.model.design
         chances = special.softmax(self._log_odds_cv[: 1 + self._is_adjusted], axis=2)
         weights = {} if design.weights is None else {"weight": design.weights}
-        return ClassValidation(
-            self.classes, design.index, design.y[:, 0], chances, weights
-        )
+        rows = design.index, design.y[:, 0]
+        return ClassValidation(self.classes, *rows, chances, weights)
 
     def performance(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out measures with intervals, and any gain over covariates."""
@@ -373,9 +356,8 @@ class ClassResults(MultiResponseResults):
         # Only differences between the classes count, so centre on each row's mean.
         logs -= np.sum(logs * chances, axis=3, keepdims=True)
         fitted, held_out = logs.reshape(2, 2, -1)
-        parts = (
-            np.array([outcome.indicators - chances, chances]) * outcome.weights[:, None]
-        )
+        parts = np.array([outcome.indicators - chances, chances])
+        parts *= outcome.weights[:, None]
         raised = inflations(fitted, held_out, *parts.reshape(2, -1))
         scores, units = map(held._scores, held._chances), blind._shared.resampling.units
         return performance_frame(list(scores), units, alpha, raised)
@@ -384,26 +366,6 @@ class ClassResults(MultiResponseResults):
     def predictions_cv(self) -> pd.DataFrame:
         """What ``predict`` gives each row when it is held out."""
         return self._held_out.probabilities.copy()
-
-    @property
-    def confusion_cv(self) -> pd.DataFrame:
-        """The rows of each class, counted by the class predicted when held out."""
-        return self._held_out.confusion
-
-    @property
-    def balanced_accuracy_cv(self) -> float:
-        """The share of a class's held-out rows classed rightly, averaged over them."""
-        return self._held_out.balanced_accuracy
-
-    @property
-    def accuracy_cv(self) -> float:
-        """The share of all the held-out rows that are classed rightly."""
-        return self._held_out.accuracy
-
-    @property
-    def log_loss_cv(self) -> float:
-        """The mean negative log of the held-out probability of a row's own class."""
-        return self._held_out.log_loss
 
     @property
     def r2y(self) -> float:
@@ -415,7 +377,7 @@ class ClassResults(MultiResponseResults):
         """Q², the same share in held-out rows."""
         return float(self._blind._shared.retuned.q2.mean())
 
-    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+    def plot_predictions(self, *, ax: Panel = None) -> Figure:
         """Plot each row's held-out probability of its own class."""
         return self._held_out.plot(ax=ax)
 
@@ -431,11 +393,7 @@ class ClassResults(MultiResponseResults):
         right |= {"R2Y": self.r2y, "Q2": self.q2_cv}
         right["Calibration Slope"] = self.calibration_slope
         left = {"Dep. Variable": self.classes.name} | facts
-        return [Facts(left | right, len(left)), self._confusion]
-
-    @property
-    def _confusion(self) -> Table:
-        return self._held_out._confusion_table("Classes of Held-Out Rows")
+        return [Facts(left | right, len(left)), self._held_out._table(HELD_OUT)]
 
     @property
     def _narrative(self) -> Narrative:
@@ -488,7 +446,7 @@ class ClassResults(MultiResponseResults):
         )
 
     def _paper_tables(self) -> list[Table]:
-        return [self._confusion, *super()._paper_tables()]
+        return [self._held_out._table(HELD_OUT), *super()._paper_tables()]
 
 
 def _discriminants(shared: Any) -> tuple[Floats, float]:
@@ -503,7 +461,7 @@ def _discriminants(shared: Any) -> tuple[Floats, float]:
     left = np.array([y.T @ y, y.T @ y - effects @ effects.T])
     slopes, levels = outcome.equations(outcome.weights @ outcome.indicators, left)
     without, whole = np.insert(np.array(fitted)[:, 1:] @ slopes, 0, levels, axis=1)
-    eta = np.asarray(fit_folds(folds, [choice.method], choice.count)[0].predictions)
+    eta = fit_folds(folds, [choice.method], choice.count)[0].predictions
     factor = float(outcome.factors(eta[:, [0, -1]], folds.partition.rows)[1])
     found = np.array([without + factor * (whole - without), without])
     return found - found.mean(axis=2, keepdims=True), factor

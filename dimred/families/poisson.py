@@ -14,8 +14,8 @@ from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
 from dimred.numerics.outcomes.measures import Measure
 from dimred.report import plots
-from dimred.report.plots.canvas import Axes, Figure
-from dimred.results.family_measures import LikelihoodMeasures
+from dimred.report.plots.canvas import Figure, Panel
+from dimred.results.family_measures import LikelihoodMeasures, held_out
 from dimred.results.validation import Validation
 
 # No count is near this, and a step that overshoots must not overflow.
@@ -34,11 +34,8 @@ class PoissonLikelihood(RowLikelihood):
     def terms(self, y: Floats, eta: Floats) -> RowTerms:
         # Measured from a perfect fit, so that minus twice a row's term is its deviance.
         mean = self.mean(eta)
-        excess, residual = (
-            np.minimum(eta, MAX_LOG_COUNT) - np.log(y + (y == 0)),
-            y - mean,
-        )
-        return RowTerms(y * excess + residual, residual, mean, 1.0)
+        excess = np.minimum(eta, MAX_LOG_COUNT) - np.log(y + (y == 0))
+        return RowTerms(y * excess + (y - mean), y - mean, mean, 1.0)
 
     def llf(self, eta: Floats, weights: Floats) -> Floats:
         perfect = special.xlogy(self.y, self.y) - self.y - special.gammaln(self.y + 1)
@@ -80,6 +77,9 @@ class CountMeasures(LikelihoodMeasures):
     from_coefficients = ("validate", "rate_ratios")
     averaged = (*LikelihoodMeasures.averaged, "dispersion")
 
+    deviance_cv = held_out("deviance", "An average row's deviance.")
+    explained_deviance_cv = held_out("explained_deviance", "An R² for counts.")
+
     def rate_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the rate."""
         return self._ratios(alpha)
@@ -89,21 +89,11 @@ class CountMeasures(LikelihoodMeasures):
         """Pearson's estimate of the counts' variance over their mean; 1 if Poisson."""
         return float(ratio(self._inference.fit.pearson, self._results.df_resid, np.nan))
 
-    @property
-    def deviance_cv(self) -> float:
-        """An average row's deviance when it is held out."""
-        return self._scores(self._inference.risks)["deviance"].value
-
-    @property
-    def explained_deviance_cv(self) -> float:
-        """The share of deviance that held-out predictions save: an R² for counts."""
-        return self._scores(self._inference.risks)["explained_deviance"].value
-
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
-        both = self._model.outcome.likelihood.fitted(np.outer([1, 0], risks.eta))
+        both = self._likelihood.fitted(np.outer([1, 0], risks.eta))
         return count_measures(self._model.endog, both[0], both[1], risks.weights)
 
-    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+    def plot_predictions(self, *, ax: Panel = None) -> Figure:
         """Plot each row's held-out expected count against its count."""
         model = self._model
         counts = pd.Series(model.endog, model.design.index, name=model.endog_names)
@@ -124,7 +114,7 @@ class CountMeasures(LikelihoodMeasures):
             table["covariates_only"] *= table["exposure"]
         return CountValidation(self._results.endog_names, table)
 
-    def _outcome_facts(self) -> dict[str, Any]:
+    def outcome_facts(self) -> dict[str, Any]:
         source = self._model.design.sources.get("exposure")
         facts = {"Exposure": source} if source else {}
         return facts | {"Dispersion": self._results.dispersion}
@@ -146,6 +136,9 @@ class Poisson(LikelihoodFamily):
 class CountValidation(Validation):
     """How well a fit's expected counts match the counts of new rows.
 
+    ``deviance`` is an average row's, and ``explained_deviance`` the share saved of that
+    about the new rows' own rate.
+
     Examples
     --------
     >>> import dimred
@@ -162,16 +155,6 @@ class CountValidation(Validation):
         "bias": "Bias",
     }
 
-    @property
-    def deviance(self) -> float:
-        """An average row's deviance."""
-        return self._scores()["deviance"].value
-
-    @property
-    def explained_deviance(self) -> float:
-        """The share of the deviance about the new rows' own rate that is saved."""
-        return self._scores()["explained_deviance"].value
-
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         return count_measures(*self._columns("measured", column, "exposure"))
 
@@ -180,10 +163,8 @@ class CountValidation(Validation):
         """The mean of the predicted less the measured values."""
         return self._mean(self.table["predicted"] - self.table["measured"])
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot the expected counts against the counts."""
         counts = self.table["measured"].rename(self.endog_names)
-        outlier = self.table.get("outlier")
-        return plots.predictions(
-            counts, self.table["predicted"], outlier=outlier, ax=ax
-        )
+        predicted, outlier = self.table["predicted"], self.table.get("outlier")
+        return plots.predictions(counts, predicted, outlier=outlier, ax=ax)

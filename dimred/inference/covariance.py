@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -88,19 +88,14 @@ class Covariance:
         return replace(self, df=df, effective_units=units)
 
     def for_design(
-        self, resampling: Resampling, fit: LinearFit, along: Floats | None = None
+        self, asked: Resampling, fit: LinearFit, along: Any = None, design: Any = None
     ) -> Self:
         """Allow for groups and weights, in estimates ``along`` a fit's coordinates."""
-        if not resampling.is_uneven:
+        if not asked.is_uneven:
             return self
-        design = _bias_reduction(fit.basis(), resampling)
-        return self._with_design(resampling, design, along)
-
-    def _with_design(
-        self, resampling: Resampling, design: BiasReduction, along: Floats | None = None
-    ) -> Self:
+        design = design or asked.bias_reduction(fit.basis())
         along = np.eye(design.basis.shape[1]) if along is None else along
-        return replace(self.for_weights(resampling), design=design, along=along)
+        return replace(self.for_weights(asked), design=design, along=along)
 
     @cached_property
     def dfs(self) -> Floats | float:
@@ -197,7 +192,7 @@ def coordinate_covariance(
         found = found.for_leverage(scores, sets.labels)
         return found.filled_with(sigma * lone_directions(basis, sets.labels))
     basis, resid = fit.basis(), fit.resid()
-    design = _bias_reduction(basis, resampling)
+    design = resampling.bias_reduction(basis)
     if cov_type == "jackknife":
         found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
     elif cov_type == "bootstrap":
@@ -209,13 +204,9 @@ def coordinate_covariance(
         found = replace(found, resampled=True, is_bias_reduced=True)
     else:
         found = _sandwich(basis, resid, cov_type, resampling)
-    if resampling.is_uneven and cov_type not in PLAIN_SANDWICHES:
-        found = found._with_design(resampling, design)
+    if cov_type not in PLAIN_SANDWICHES:
+        found = found.for_design(resampling, fit, design=design)
     return found.filled_with(sigma * lone_directions(basis, resampling.units))
-
-
-def _bias_reduction(basis: Floats, resampling: Resampling) -> BiasReduction:
-    return BiasReduction(basis, resampling.sample.weights, resampling.unit_rows)
 
 
 def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partition]:

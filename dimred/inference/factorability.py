@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from dimred.numerics.arrays import Floats, blocks, column_squares, ratio
-from dimred.numerics.linear import dependence
+from dimred.numerics.linear.dependence import inverse_root, log_determinant, unit_root
 from dimred.numerics.sample import Sample
 
 
@@ -24,13 +24,8 @@ def bartlett_test(sample: Sample) -> SphericityTest:
     df = int(p * (p - 1) // 2)
     if not 1 < p <= sample.df:
         return SphericityTest(np.nan, df, np.nan)
-    factor = sample.predictor_factors
-    if len(factor.kept) < p:
-        return SphericityTest(np.inf, df, 0.0)
-    # The determinant itself underflows with a few hundred items.
-    shares = np.abs(np.diag(factor.upper)) / sample.norm[factor.kept]
     size = (sample.df - (2 * p + 5) / 6) * sample.efficiency
-    statistic = max(0.0, -2 * np.log(shares).sum() * size)
+    statistic = max(0.0, -log_determinant(sample) * size)
     return SphericityTest(float(statistic), df, float(special.chdtrc(df, statistic)))
 
 
@@ -43,8 +38,8 @@ def sampling_adequacy(sample: Sample) -> tuple[float, Floats]:
     p = sample.n_predictors
     if len(sample.predictor_factors.kept) < np.count_nonzero(sample.norm[:p]):
         return np.nan, np.full(p, np.nan)
-    plain = _squared_cosines(dependence.unit_root(sample))
-    both = plain + _squared_cosines(dependence.inverse_root(sample).T)
+    plain = _squared_cosines(unit_root(sample))
+    both = plain + _squared_cosines(inverse_root(sample).T)
     return float(ratio(plain.sum(), both.sum(), np.nan)), ratio(plain, both, np.nan)
 
 

@@ -10,7 +10,7 @@ from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.inference.nested.projection import Projection
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Bools, Floats, ratio
+from dimred.numerics.arrays import Bools, Floats, Rows, ratio
 from dimred.numerics.linear.equation import LinearFit, centred_constraints
 from dimred.numerics.linear.leverage import RowDeletions
 
@@ -107,9 +107,7 @@ class Inference(ABC):
         """Finish the test of this fit's projection against a smaller one's."""
         return test
 
-    def unshrunk_means(
-        self, rows: tuple[Floats, Floats]
-    ) -> tuple[Floats, Floats] | None:
+    def unshrunk_means(self, rows: Rows) -> tuple[Floats, Floats] | None:
         """Return the rows' unshrunk means and their errors, if the slopes shrink."""
         return None
 
@@ -124,16 +122,6 @@ class Inference(ABC):
         if not self.is_least_squares:
             return (self.sample.nobs - 1) ** 0.5
         return float(self.sample.norm[self.sample.n_predictors + self.fit.response])
-
-    @property
-    def ssr(self) -> float:
-        """The residual sum of squares."""
-        return self.fit.ssr
-
-    @property
-    def fvalue(self) -> float:
-        """The model's F statistic."""
-        return self.model_test.fvalue
 
     @property
     def llf(self) -> float:
@@ -196,6 +184,6 @@ class Inference(ABC):
         """The factor by which tuning flatters the held-out errors."""
         return 1.0
 
-    def noise_variance(self, mean_variance: Floats) -> Floats | float:
+    def noise_variance(self, mean_variance: Floats) -> Any:
         """Return the variance of new responses about their fitted values' means."""
         return self.scale

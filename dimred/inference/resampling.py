@@ -8,8 +8,14 @@ from typing import Self
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.linear.leverage import BiasReduction
 from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition, ranks
+from dimred.numerics.resample.partition import (
+    MAX_LEFT_OUT_SINGLY,
+    Partition,
+    centred_within,
+    ranks,
+)
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.centring import weighted
 
@@ -56,6 +62,9 @@ class Resampling:
         """The rows of each of those units."""
         return Partition.of_labels(self.units)
 
+    def bias_reduction(self, basis: Floats) -> BiasReduction:
+        return BiasReduction(basis, self.sample.weights, self.unit_rows)
+
     @property
     def n_units(self) -> int:
         """The number of groups, or of rows."""
@@ -97,6 +106,16 @@ class Resampling:
         y = weighted(y, sample.weights, slice(None))
         plain = replace(Sample.of(x, y, covariates), levels=sample.levels)
         return replace(self, sample=plain)
+
+    @property
+    def within_strata(self) -> Self:
+        """The same rows, with the columns centred within any strata."""
+        if self.strata is None:
+            return self
+        sample, strata = self.sample, self.strata
+        c, x, y = (centred_within(a, sample.row_weights, strata) for a in sample.rows())
+        within = Sample.of(x, y, c, weights=sample.weights)
+        return replace(self, sample=replace(within, levels=sample.levels))
 
     @cached_property
     def folds(self) -> Folds:

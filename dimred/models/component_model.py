@@ -40,26 +40,6 @@ class AdjustedModel(Model):
 
     _scores_ordered = True
 
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        family: Any = "gaussian",
-        covariates: Any = None,
-        standardize: bool | str = True,
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
-
     @classmethod
     def from_formula(
         cls,

@@ -15,6 +15,7 @@ from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, ColumnModel
 from dimred.numerics.arrays import ratio
+from dimred.options import forwarded
 from dimred.results.family_measures import only_if
 from dimred.results.ols_results import ColumnResults, OLSResults, anova_type
 
@@ -37,10 +38,9 @@ class GLMResults(ColumnResults):
     inference: MaximumLikelihood
     title = "GLM Regression Results"
 
-    @property
-    def separated(self) -> bool:
-        """Whether the likelihood had no maximum, so that the fit was penalized."""
-        return self.inference.fit.is_penalized
+    separated = forwarded(
+        "_fit.is_penalized", "Whether no maximum exists, so that the fit was penalized."
+    )
 
     @cached_property
     def vif(self) -> pd.Series:

@@ -10,11 +10,11 @@ from dimred.design.names import abridged
 from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, ColumnModel
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Ints, Rows
 from dimred.numerics.linear.equation import least_squares
 from dimred.numerics.linear.sequential import Residualizer
 from dimred.numerics.sample import Sample
-from dimred.options import check_square
+from dimred.options import check_square, forwarded
 from dimred.report import apa
 from dimred.results.ols_results import OLSResults
 
@@ -99,19 +99,6 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
     [1.0, 1.0]
     """
 
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        terms: Any = None,
-        weights: Any = None,
-        groups: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
-
     @classmethod
     def from_formula(
         cls,
@@ -131,14 +118,15 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
     def _configure(self, terms: Any = None) -> None:
         self._asked = terms
 
+    original = forwarded("_original", "The OLS model of the predictors as given.")
+
     def _take(self, design: Design, sample: Sample | None = None) -> None:
         super()._take(design, sample)
         terms = self._asked
         self._original = OLS(design, self.sample)
         self.terms = design.terms if terms is None else design.find_terms(terms)
-        self.residualizer = Residualizer.of(
-            self.sample, [t.columns for t in self.terms]
-        )
+        blocks = [term.columns for term in self.terms]
+        self.residualizer = Residualizer.of(self.sample, blocks)
         self.sample = design.compressed(self.residualizer.apply(design.x))
 
     def _check(self, design: Design) -> None:
@@ -151,14 +139,7 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
         terms = [term.name for term in design.terms if term.name in chosen]
         return type(self)(design, terms=terms)
 
-    @property
-    def original(self) -> OLS:
-        """The OLS model of the predictors as they were given."""
-        return self._original
-
-    def encode(
-        self, new: Any, needed: Ints | None = None
-    ) -> tuple[tuple[Floats, Floats], pd.Index]:
+    def encode(self, new: Any, needed: Ints | None = None) -> tuple[Rows, pd.Index]:
         """Return the orthogonalized predictors of new data, or of the model's own."""
         (covariates, x), index = super().encode(new)
         return (covariates, x if new is None else self.residualizer.apply(x)), index

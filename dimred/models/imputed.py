@@ -31,29 +31,18 @@ class ImputedModel:
     (100, 5)
     """
 
-    def __init__(
-        self, build: Callable[[pd.DataFrame], Any], data: Any, m: int, below: Any
-    ) -> None:
-        self._build, self._m, self._below = build, m, below
+    def __init__(self, build: Callable[..., Any], data: Any, options: dict[str, Any]):
+        """``build`` takes a frame and the model's ``options``."""
+        self._m = options.pop("m", N_IMPUTATIONS)
+        self._below = options.pop("below", None)
+        self._build = partial(build, **options | {"missing": "drop"})
         self._incomplete = Incomplete(as_frame(data, "data").copy(), self._design)
-
-    @classmethod
-    def of_formula(cls, kind: Any, arguments: dict[str, Any]) -> Any:
-        """Take the arguments of ``kind.from_formula``."""
-        options = {**arguments, **arguments["unknown"], "missing": "drop"}
-        for name in "cls", "unknown":
-            del options[name]
-        m, below = options.pop("m", N_IMPUTATIONS), options.pop("below", None)
-        formula, data = options.pop("formula"), options.pop("data")
-        return cls(partial(kind.from_formula, formula, **options), data, m, below)
 
     @classmethod
     def of_arrays(cls, kind: Any, endog: Any, exog: Any, **options: Any) -> Any:
         """Take the arguments of ``kind``'s constructor."""
-        m, below = options.pop("m", N_IMPUTATIONS), options.pop("below", None)
         frame, parts = joined_arrays(endog, exog, options.get("covariates"))
-        build = partial(_of_parts, kind, parts, options | {"missing": "drop"})
-        return cls(build, frame, m, below)
+        return cls(partial(_of_parts, kind, parts), frame, options)
 
     def _design(self, frame: pd.DataFrame) -> Design:
         self._rough = self._build(frame)
@@ -150,7 +139,5 @@ def _with_count(fit: Any, count: int) -> Any:
     return fit.model.results_of(choice, inference.resampling)
 
 
-def _of_parts(
-    kind: Any, parts: dict[str, slice], options: dict[str, Any], frame: pd.DataFrame
-) -> Any:
+def _of_parts(kind: Any, parts: dict[str, slice], frame: Any, **options: Any) -> Any:
     return kind(**options | {what: frame.iloc[:, at] for what, at in parts.items()})

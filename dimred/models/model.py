@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from types import MethodType
 from typing import Any, NoReturn, Self
 
@@ -17,7 +18,7 @@ from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
 from dimred.models.imputed import ImputedModel
 from dimred.models.splitters import gives_splits, split_labels
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Floats, Index, Ints, Rows
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.sample import Sample
 from dimred.options import (
@@ -25,7 +26,7 @@ from dimred.options import (
     check_count,
     check_square,
     check_use_t,
-    own_methods,
+    forwarded,
 )
 
 GROUPED_BY_CV = (
@@ -70,34 +71,34 @@ class Model:
         *("event", "status", "strata", "entry", "exposure"),
     )
 
+    formula = forwarded("design.formula", "The formula, if the model has one.")
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        own_methods(cls)
-        # Or help would show the arguments of __new__.
-        cls.__signature__ = inspect.signature(MethodType(cls.__init__, cls))
+        # The constructor takes the options of ``from_formula``, and help should say so.
+        arrays = inspect.signature(MethodType(Model.__init__, cls))
+        shared = inspect.signature(cls.from_formula).parameters.values()
+        options = [p for p in shared if p.kind is p.KEYWORD_ONLY and p.name != "subset"]
+        data = list(arrays.parameters.values())[:2]
+        cls.__signature__ = arrays.replace(parameters=data + options)
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         if options.get("missing") == "impute":
             return ImputedModel.of_arrays(cls, *args, **options)
         return super().__new__(cls)
 
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        family: Any = "gaussian",
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
+    def __init__(self, endog: Any, exog: Any = None, **options: Any) -> None:
+        defaults = dict(self.from_formula.__kwdefaults__ or {})
+        del defaults["subset"]
+        unknown = options.keys() - defaults.keys()
+        reading, settings = self._sorted_options(defaults | options, unknown)
+        self.family = as_family(settings.pop("family", "gaussian"))
+        self._configure(**settings)
+        # The other constructors pass a finished design, and may pass its sample.
+        if isinstance(endog, Design):
+            self._take(endog, exog)
+        else:
+            self._take(array_design(endog, exog, **reading))
 
     @classmethod
     def from_formula(
@@ -157,41 +158,27 @@ class Model:
         return cls._from_formula(locals())
 
     @classmethod
-    def _from_formula(cls, arguments: dict[str, Any]) -> Self:
+    def _from_formula(cls, arguments: dict[str, Any]) -> Any:
         """Do the work of every ``from_formula``, given its arguments by name."""
+        formula, data, unknown = map(arguments.pop, ["formula", "data", "unknown"])
+        del arguments["cls"]
         if arguments["missing"] == "impute":
-            return ImputedModel.of_formula(cls, arguments)
-        reading, settings = cls._sorted_options(arguments)
-        design = formula_design(arguments["formula"], arguments["data"], **reading)
-        return cls(design, **settings)
-
-    def _from_arrays(self, arguments: dict[str, Any]) -> None:
-        """Do the work of every constructor, given its arguments by name."""
-        reading, settings = self._sorted_options(arguments)
-        self.family = as_family(settings.pop("family", "gaussian"))
-        self._configure(**settings)
-        endog, exog = arguments["endog"], arguments["exog"]
-        # The other constructors pass a finished design, and may pass its sample.
-        if isinstance(endog, Design):
-            self._take(endog, exog)
-        else:
-            self._take(array_design(endog, exog, **reading))
+            build = partial(cls.from_formula, formula)
+            return ImputedModel(build, data, arguments | unknown)
+        reading, settings = cls._sorted_options(arguments, unknown)
+        return cls(formula_design(formula, data, **reading), **settings)
 
     @classmethod
-    def _sorted_options(
-        cls, arguments: dict[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _sorted_options(cls, options: dict[str, Any], unknown: Any) -> tuple[Any, Any]:
         """Return the options that say how to read the data, and the model's own."""
-        for name in arguments["unknown"]:
+        for name in unknown:
             advice = ADVICE.get(name, "")
             if name in inspect.signature(cls.fit).parameters:
                 advice = "Pass it to fit()."
             raise TypeError(f"{cls.__name__} has no option {name!r}. {advice}".strip())
-        others = ("self", "cls", "endog", "exog", "formula", "data", "unknown")
-        settings = {k: v for k, v in arguments.items() if k not in others}
-        reading = {k: settings.pop(k) for k in cls._READING if k in settings}
-        reading["response"] = as_family(settings.get("family", "gaussian")).response
-        return reading | {"score_ordered": cls._scores_ordered}, settings
+        reading = {name: options.pop(name) for name in cls._READING if name in options}
+        reading["response"] = as_family(options.get("family", "gaussian")).response
+        return reading | {"score_ordered": cls._scores_ordered}, options
 
     def _configure(self) -> None:
         """Check and keep the options that do not concern the data."""
@@ -219,13 +206,11 @@ class Model:
     @property
     def fit_names(self) -> list[str]:
         """The names of the coefficients in the order of a fit: the intercept first."""
-        design = self.design
-        return (
-            ["Intercept"] * self._has_intercept + design.covariate_names + design.names
-        )
+        ones = ["Intercept"] * self._has_intercept
+        return ones + self.design.covariate_names + self.design.names
 
     @property
-    def exog_order(self) -> Ints | slice:
+    def exog_order(self) -> Index:
         """Put a fit's coefficients in the order of ``exog``, wherever its ones were."""
         at = self.design.intercept_at * self._has_intercept
         if not (len(references := self.sample.levels.references) or at):
@@ -266,25 +251,16 @@ class Model:
         y = self.design.y
         return (y[:, 0] if y.shape[1] == 1 else y).copy()
 
-    @property
-    def formula(self) -> str | None:
-        """The formula, if the model was built from one."""
-        return self.design.formula
-
     def summary(self) -> NoReturn:
         """Say that a summary belongs to the results of ``fit``."""
-        raise ValueError(
-            "The model is not fitted. Call fit() first: model.fit().summary()."
-        )
+        raise ValueError("The model is not fitted. Call model.fit().summary().")
 
     def __repr__(self) -> str:
         sample = self.sample
         size = f"{sample.nobs:,} rows, {sample.n_predictors:,} predictors"
         return f"<{type(self).__name__} model: {size}; call fit()>"
 
-    def encode(
-        self, new: Any, needed: Ints | None = None
-    ) -> tuple[tuple[Floats, Floats], pd.Index]:
+    def encode(self, new: Any, needed: Ints | None = None) -> tuple[Rows, pd.Index]:
         """Return the covariates and predictors of new data, or of the model's own."""
         if new is None:
             return self.sample.rows()[:2], self.design.index
@@ -328,11 +304,8 @@ class Model:
         model = self if design is self.design else self.with_design(design)
         if groups is not None:
             return model._grouped_by(groups), groups
-        if (
-            may_group
-            and labelled
-            and alike_within(model.sample, self.design.row_codes(cv, "cv"))
-        ):
+        folds = self.design.row_codes(cv, "cv") if may_group and labelled else None
+        if folds is not None and alike_within(model.sample, folds):
             remarks = (*design.remarks, GROUPED_BY_CV)
             model = model.with_design(replace(design, remarks=remarks))
             return model._grouped_by(cv), cv
@@ -363,19 +336,17 @@ class Model:
         if cov_type != "nonrobust" or groups is not None or cv is not None:
             self.sample.rows()
         if cov_type in ("cluster", "CR2") and groups is None:
-            raise ValueError(
-                f"cov_type={cov_type!r} needs groups=, a column name or labels."
-            )
-        codes = None if groups is None else self.design.row_codes(groups, "groups")
+            raise ValueError(f"cov_type={cov_type!r} needs groups=, a name or labels.")
+        design = self.design
+        codes = None if groups is None else design.row_codes(groups, "groups")
         if gives_splits(cv):
             # Splitters deal groups in the order of their labels, so pass no codes.
-            labels = (
-                None if groups is None else self.design.row_values(groups, "groups")
-            )
-            cv = split_labels(cv, self.design.x, self.design.y, labels)
+            labels = None if groups is None else design.row_values(groups, "groups")
+            cv = split_labels(cv, design.x, design.y, labels)
         asked = cov_type, codes, self._folds(cv, codes), int(seed), maxlags
-        events = self.family.events(self.design)
-        return Resampling(self.sample, *asked, events, self.design.strata)
+        return Resampling(
+            self.sample, *asked, self.family.events(design), design.strata
+        )
 
     def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:
         if cv is None:
@@ -384,17 +355,14 @@ class Model:
             return np.arange(self.sample.nobs) if groups is None else groups
         if isinstance(cv, str) or np.ndim(cv):
             return self.design.row_codes(cv, "cv")
-        check_count(
-            "cv", cv, 2, self.sample.nobs if groups is None else groups.max() + 1
-        )
+        n_units = self.sample.nobs if groups is None else groups.max() + 1
+        check_count("cv", cv, 2, n_units)
         return int(cv)
 
 
 def _compressed(design: Design, outcome: Outcome) -> Sample:
     width = design.x.shape[1] + design.covariates.shape[1]
-    check_square(
-        "The model", min(design.nobs, width), "Use fewer rows or fewer columns."
-    )
+    check_square("The model", min(design.nobs, width), "Use fewer rows or columns.")
     y = outcome.working_response(design.y, design.covariates, design.weights)
     sample = design.compressed(design.x, y)
     if (empty := sample.squares[sample.n_predictors :] == 0).any():

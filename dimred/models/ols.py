@@ -67,9 +67,8 @@ class ColumnModel(Model, Generic[Fitted]):
             The folds of ``rsquared_cv``.
         seed : int
         """
-        groups, maxlags = covariance_options(
-            cov_kwds, use_t, groups=groups, maxlags=maxlags
-        )
+        given = {"groups": groups, "maxlags": maxlags}
+        groups, maxlags = covariance_options(cov_kwds, use_t, **given)
         # A covariance that was asked for by name may take no groups.
         model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:
@@ -115,18 +114,6 @@ class OLS(ColumnModel[OLSResults]):
     >>> list(res.correlations)
     ['zero_order', 'partial', 'semipartial']
     """
-
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        weights: Any = None,
-        groups: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
 
     @classmethod
     def from_formula(

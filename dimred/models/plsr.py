@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.models.component_model import ComponentModel
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import ratio
 from dimred.numerics.rules.pls import PartialLeastSquares
-from dimred.options import check_choice
+from dimred.options import check_choice, forwarded
 from dimred.report import plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.component_results import ComponentResults
 
 
@@ -30,6 +30,8 @@ class PLSRResults(ComponentResults):
     prefix = "PLS"
     _method_name = "partial least squares (Wold et al., 2001)"
 
+    y_loadings = forwarded("components.params", "Q: the response on the scores, or α.")
+
     @property
     def effective_df(self) -> float:
         """The trace of ∂ŷ/∂y, which counts the intercept and covariates.
@@ -39,11 +41,6 @@ class PLSRResults(ComponentResults):
         """
         return float(self.inference.effective_df)
 
-    def _by_component(self, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame(
-            values, self.model.design.names, self.components.names, copy=True
-        )
-
     @cached_property
     def x_weights(self) -> pd.DataFrame:
         """The unit weights of the deflated predictors (NIPALS) or of Z (SIMPLS)."""
@@ -52,18 +49,13 @@ class PLSRResults(ComponentResults):
             # NIPALS's weights are the orthonormal basis of the same nested spaces.
             basis, upper = np.linalg.qr(weights)
             weights = basis * np.sign(np.diag(upper))
-        return self._by_component(weights)
+        return self.components._by_predictor(weights)
 
     @property
     def x_loadings(self) -> pd.DataFrame:
         """P, the regression of Z on the scores."""
         reduction = self._reduction
-        return self._by_component(reduction.projections / reduction.lengths)
-
-    @property
-    def y_loadings(self) -> pd.Series:
-        """Q, the regression of the response on the scores, which is α."""
-        return self.components.params
+        return self.components._by_predictor(reduction.projections / reduction.lengths)
 
     @cached_property
     def vip(self) -> pd.Series:
@@ -74,7 +66,7 @@ class PLSRResults(ComponentResults):
         vip = np.sqrt(ratio(varying.sum() * squares, explained.sum(), np.nan))
         return pd.Series(np.where(varying, vip, np.nan), self.model.design.names)
 
-    def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_vip(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the variable importance in projection."""
         return plots.vip(self.vip, top=top, ax=ax)
 
@@ -104,27 +96,6 @@ class PLSR(ComponentModel):
     """
 
     results_class = PLSRResults
-
-    def __init__(
-        self,
-        endog: Any,
-        exog: Any = None,
-        *,
-        family: Any = "gaussian",
-        covariates: Any = None,
-        standardize: bool | str = True,
-        algorithm: str = "nipals",
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> None:
-        self._from_arrays(locals())
 
     @classmethod
     def from_formula(

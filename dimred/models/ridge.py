@@ -14,7 +14,7 @@ from dimred.inference.tuning.penalty import choose_penalty
 from dimred.models.component_model import AdjustedModel
 from dimred.models.model import covariance_options, require_one_response
 from dimred.report import apa, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.results import Results
 
@@ -68,7 +68,7 @@ class RidgeResults(Results):
         penalties = pd.Index(path.penalties, name="penalty")
         return pd.DataFrame(slopes, penalties, self.std_params.index).sort_index()
 
-    def plot_trace(self, *, top: int = 7, ax: Axes | None = None) -> Figure:
+    def plot_trace(self, *, top: int = 7, ax: Panel = None) -> Figure:
         """Plot each coefficient against the penalty, and name the ``top`` ones."""
         return plots.trace(self.trace, self.std_params, self.penalty, top=top, ax=ax)
 

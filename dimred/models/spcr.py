@@ -10,16 +10,16 @@ import pandas as pd
 
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.kinds import component_inference
-from dimred.inference.tuning import rule_search
+from dimred.inference.tuning.rule_search import hold_out_ratios, search_rules
 from dimred.models.component_model import ComponentModel
 from dimred.models.model import covariance_options
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
-from dimred.options import check_choice, check_count, check_level
+from dimred.options import check_choice, check_count, check_level, forwarded
 from dimred.report import apa, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.component_results import ComponentResults
 from dimred.results.component_fits.cross_validation import LOSS_LABELS, CrossValidation
 
@@ -55,6 +55,11 @@ class SPCRResults(ComponentResults):
     winnowing: pd.Series | None = None
     n_removed = 0
 
+    importance = forwarded(
+        "components.loadings",
+        "Each predictor's correlation with each component, kept or not.",
+    )
+
     @property
     def _screen(self) -> Screen:
         return cast(Screen, self._reduction.rule)
@@ -79,39 +84,23 @@ class SPCRResults(ComponentResults):
         beyond = np.searchsorted(-relevance, SAME_CORRELATION - last, side="right")
         return (last + relevance.take(beyond, mode="clip")) / 2
 
-    @property
-    def importance(self) -> pd.DataFrame:
-        """The inner product of each predictor, kept or not, with each component.
-
-        Both have unit length, so it is their correlation.
-        """
-        return self.components.loadings
-
     @cached_property
     def threshold_curve(self) -> pd.DataFrame:
         """The held-out error and likelihood ratio of each threshold and count."""
         shared, outcome = self._shared, self.model.outcome
-        search = shared.choice.search or rule_search.search_rules(
-            shared.resampling,
-            replace(shared.choice.method, rule=Screen()),
-            shared.count,
-        )
+        untuned = shared.resampling, replace(shared.choice.method, rule=Screen())
+        search = shared.choice.search or search_rules(*untuned, shared.count)
         at, counts = np.nonzero(search.allowed)
         sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
         loss = search.loss_sums.sum(axis=0)
         mean = loss[at, counts] / self.nobs
         ratios = outcome.likelihood_ratio(loss[at, counts], loss[at, 0], self.nobs)
-        return pd.DataFrame(
-            {
-                "threshold": self._thresholds(sizes),
-                "n_features": sizes,
-                "n_components": counts,
-                self.model.family.loss: np.sqrt(mean) if outcome.is_linear else mean,
-                "likelihood_ratio": ratios,
-            }
-        )
+        columns = {"threshold": self._thresholds(sizes), "n_features": sizes}
+        columns["n_components"] = counts
+        columns[self.model.family.loss] = np.sqrt(mean) if outcome.is_linear else mean
+        return pd.DataFrame(columns | {"likelihood_ratio": ratios})
 
-    @property
+    @cached_property
     def _needed(self) -> Ints:
         return self.model.sample.levels.reached(self._reduction.kept)
 
@@ -125,35 +114,32 @@ class SPCRResults(ComponentResults):
         count, most = shared.count, len(self._reduction.kept)
 
         def keeping(size: int) -> Method:
-            return replace(
-                shared.choice.method, rule=replace(self._screen, n_important=size)
-            )
+            rule = replace(self._screen, n_important=size)
+            return replace(shared.choice.method, rule=rule)
 
         if n_features is None:
             sizes = candidate_sizes(count, most)
             methods = [keeping(size) for size in sizes]
-            ratios = rule_search.hold_out_ratios(methods, count, shared.resampling)
+            ratios = hold_out_ratios(methods, count, shared.resampling)
             winnowing = pd.Series(ratios, pd.Index(sizes, name="n_features"))
             n_features = sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))]
         check_count("n_features", n_features, count, most)
         choice = replace(shared.choice, method=keeping(n_features), curve=None)
-        inference = component_inference(
-            ComponentFit(choice, shared.resampling), self._fit.response
+        again = ComponentFit(choice, shared.resampling)
+        reduced = SPCRResults(
+            self.model, component_inference(again, self._fit.response)
         )
-        reduced = SPCRResults(self.model, inference)
         reduced.winnowing = winnowing
         reduced.n_removed = self.n_removed + most - len(reduced.selected)
         return reduced
 
     def plot_threshold(
-        self, criterion: str | None = None, *, ax: Axes | None = None
+        self, criterion: str | None = None, *, ax: Panel = None
     ) -> Figure:
         """Plot the held-out error, or the "likelihood_ratio", against the threshold."""
-        criterion = self.model.family.loss if criterion is None else criterion
-        check_choice(
-            "criterion", criterion, [self.model.family.loss, "likelihood_ratio"]
-        )
-        table = self.threshold_curve
+        loss, table = self.model.family.loss, self.threshold_curve
+        criterion = loss if criterion is None else criterion
+        check_choice("criterion", criterion, [loss, "likelihood_ratio"])
         return plots.threshold_curve(
             table.pivot_table(criterion, "threshold", "n_components"),
             chosen=self.threshold,
@@ -163,14 +149,11 @@ class SPCRResults(ComponentResults):
             ax=ax,
         )
 
-    def plot_importance(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_importance(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the importance of the ``top`` predictors."""
-        marked = self.importance.rename(
-            index={name: f"{name} #" for name in self.selected}
-        )
-        return plots.importance(
-            marked, label="Importance; # marks those kept", top=top, ax=ax
-        )
+        marked = self.importance.rename({name: f"{name} #" for name in self.selected})
+        label = "Importance; # marks those kept"
+        return plots.importance(marked, label=label, top=top, ax=ax)
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         if self.inference.shared.choice.search is None:
@@ -178,10 +161,7 @@ class SPCRResults(ComponentResults):
         return super()._refitted(model, options)
 
     def method_facts(self) -> dict[str, Any]:
-        facts = {
-            "Predictors Kept": len(self._reduction.kept),
-            "Threshold": self.threshold,
-        }
+        facts = {"Predictors Kept": len(self.selected), "Threshold": self.threshold}
         return facts | super().method_facts()
 
     def _method_sentences(self) -> list[str]:

@@ -11,6 +11,11 @@ from dimred.numerics.memory import BLOCK_SIZE
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Index = Ints | slice
+# Some rows' covariates and predictors.
+Rows = tuple[Floats, Floats]
+# A value of ``standardize``: True, False or "pareto".
+Scaling = bool | str
 
 EPS = float(np.finfo(float).eps)
 

@@ -25,6 +25,8 @@ OUTCOME_PARTS = {
     "entry": "times of entry",
 }
 
+DIFFERENT = "The models have different {}, so they cannot be compared."
+
 
 def is_ours(fit: Any) -> bool:
     """Tell dimred's results of one response from anything else."""
@@ -66,16 +68,11 @@ def _require_same_data(fits: Sequence[Any]) -> None:
     designs = [fit.model.design for fit in fits if is_ours(fit)]
     for (a, b), (name, what) in product(pairwise(designs), OUTCOME_PARTS.items()):
         if not np.array_equal(getattr(a, name), getattr(b, name)):
-            raise ValueError(
-                f"The models have different {what}, so they cannot be compared."
-            )
+            raise ValueError(DIFFERENT.format(what))
     weights = [fit.model.sample.weights if is_ours(fit) else None for fit in fits]
     for a, b in pairwise(1.0 if own is None else own for own in weights):
         if not np.allclose(a, b, rtol=1e-9, atol=0):
-            raise ValueError(
-                "The models have different weights, so they cannot be compared. Pass "
-                "the same weights= to both."
-            )
+            raise ValueError(DIFFERENT.format("weights") + " Give both the same.")
 
 
 def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) -> Floats:
@@ -87,20 +84,15 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
         else Unexplained.of(_from_statsmodels(fit), resampling)
         for fit in fits
     ]
-    totals = [
-        Unexplained.of_columns(resampling, response, constant)
-        for constant in (False, True)
-    ]
+    totals = [Unexplained.of_columns(resampling, response, c) for c in (False, True)]
     rows = []
     for step, (fit, pvalue) in enumerate(zip(fits, pvalues, strict=True)):
         total = totals[fit.k_constant]
         own = np.nan if has_covariates(fit) or not fit.df_model else fit.f_pvalue
         whole = change = Gain(total, total, left[step], resampling).interval(alpha, own)
         if step:
-            gain = Gain(
-                totals[fits[-1].k_constant], left[step - 1], left[step], resampling
-            )
-            change = gain.interval(alpha, pvalue)
+            models = totals[fits[-1].k_constant], left[step - 1], left[step]
+            change = Gain(*models, resampling).interval(alpha, pvalue)
         rows.append([*whole, *change])
     return np.array(rows)
 
@@ -115,13 +107,8 @@ def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
     ours = [fit.inference for fit in fits if is_ours(fit)]
     if ours:
         # Components were refitted in their own folds; otherwise any groups decide.
-        host = max(
-            ours,
-            key=lambda one: (
-                one.test_name == "permutation",
-                one.resampling.groups is not None,
-            ),
-        )
+        ours.sort(key=lambda one: one.resampling.groups is None)
+        host = max(ours, key=lambda one: one.test_name == "permutation")
         return host.resampling, host.fit.response
     model, labels = fits[-1].model, fits[-1].cov_kwds.get("groups")
     groups = pd.factorize(np.asarray(labels))[0] if np.ndim(labels) == 1 else None
@@ -156,9 +143,7 @@ def _require_same_response(first: pd.Series, second: pd.Series) -> None:
             "or use hierarchical(), which does."
         )
     if not same_values:
-        raise ValueError(
-            "The models have different responses, so they cannot be compared."
-        )
+        raise ValueError(DIFFERENT.format("responses"))
 
 
 def _from_statsmodels(fit: Any) -> Projection:
@@ -168,12 +153,10 @@ def _from_statsmodels(fit: Any) -> Projection:
     if fit.cov_type != "nonrobust":
         to_basis = basis.T @ exog
         df = getattr(fit, "df_resid_inference", fit.df_resid)
-        covariance = Covariance.of_matrix(
-            to_basis @ np.asarray(fit.cov_params()) @ to_basis.T, df
-        )
-    return Projection(
-        basis, np.asarray(fit.resid), len(exog) - basis.shape[1], covariance
-    )
+        matrix = to_basis @ np.asarray(fit.cov_params()) @ to_basis.T
+        covariance = Covariance.of_matrix(matrix, df)
+    resid = np.asarray(fit.resid)
+    return Projection(basis, resid, len(exog) - basis.shape[1], covariance)
 
 
 def _from_moments(fits: Sequence[Any]) -> list[Projection]:

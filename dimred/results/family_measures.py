@@ -8,23 +8,19 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.arrays import Floats
 from dimred.numerics.linear.equation import evaluate
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample import Sample
-from dimred.report import PValue, apa
+from dimred.options import forwarded
+from dimred.report import apa
 from dimred.results.narrative import Narrative
 from dimred.results.performance import inflations, performance_frame
-from dimred.results.risk_predictions import PooledRiskPredictions, RiskPredictions
-from dimred.results.summaries import row_facts
+from dimred.results.risk_predictions import RiskPredictions
 from dimred.results.validation import observed, row_columns
 
 Scored = tuple[list[dict[str, Measure]], tuple[float, float]]
 # Other layers read these, and users have no need of them.
-INTERNAL = {
-    *("inference", "method_facts", "method_notes", "prefix", "slopes_and_intervals"),
-    "title",
-}
+INTERNAL = {"inference", "method_facts", "method_notes", "prefix", "title"}
 INSTEAD = {
     "summary2": "Call summary(), or summary_frame() for the coefficients as a frame.",
     "get_influence": "Call distances() or plot_outliers() on PCR, PLSR or SPCR "
@@ -60,6 +56,11 @@ def offered(owner: object) -> set[str]:
     }
 
 
+def held_out(measure: str, doc: str) -> Any:
+    """Return a property for one of a likelihood's held-out measures."""
+    return forwarded(f"_results._cv.{measure}", f"{doc} Every row is held out.")
+
+
 class Measures:
     """One family's view of some results.
 
@@ -67,10 +68,10 @@ class Measures:
     are what the results ask of the family.
     """
 
+    # Pooled fits have the names that need only coefficients and predictions, and the
+    # mean of those that only describe a fit.
     from_coefficients: ClassVar[tuple[str, ...]] = ("validate",)
-    """The names that need only coefficients and predictions, as pooled fits have."""
     averaged: ClassVar[tuple[str, ...]] = ()
-    """The names that only describe a fit, so that pooled fits report their mean."""
 
     kinds: ClassVar[list[type["Measures"]]] = []
 
@@ -92,13 +93,17 @@ class Measures:
         """Tell whether some family gives results the name."""
         return any(kind.has(name) for kind in Measures.kinds)
 
-    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Return the two columns that head the summary, after the response's name."""
+    def outcome_facts(self) -> dict[str, Any]:
+        """Return the summary's facts about the response."""
+        return {}
+
+    def fit_facts(self) -> dict[str, Any]:
+        """Return the summary's measures of fit, which pooled results have too."""
         raise NotImplementedError
 
-    def pooled_facts(self) -> dict[str, Any]:
-        """Return the measures of fit that head the summary of pooled results."""
-        raise NotImplementedError
+    def further_facts(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        """Return one fit's others: for the left, and before and after the test."""
+        return {}, {}, {}
 
     def notes(self) -> list[str]:
         """Return the summary's notes on these measures."""
@@ -108,15 +113,9 @@ class Measures:
         """Return the paragraph's sentences on how this family was fitted."""
         return []
 
-    def prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
-    ) -> Any:
-        """Return predictions with intervals."""
-        raise NotImplementedError
-
-    def pooled_prediction(self, each: list[Any]) -> Any:
-        """Pool each imputation's `prediction`."""
-        raise NotImplementedError
+    def prediction(self, linear: Any) -> Any:
+        """Turn the linear predictor, with its intervals, into this family's own."""
+        return linear
 
 
 class PredictionMeasures(Measures):
@@ -165,10 +164,11 @@ class LikelihoodMeasures(PredictionMeasures):
 
     averaged: ClassVar[tuple[str, ...]] = ("n_events", "calibration_slope")
 
+    n_events: int = forwarded("_likelihood.n_events", "The number of events.")
+
     @property
-    def n_events(self) -> int:
-        """The number of events."""
-        return self._model.outcome.likelihood.n_events
+    def _likelihood(self) -> Any:
+        return self._model.outcome.likelihood
 
     @only_if(lambda self: self._has_components, "Only components are calibrated.")
     @property
@@ -179,7 +179,7 @@ class LikelihoodMeasures(PredictionMeasures):
     @property
     def predictions_cv(self) -> pd.Series:
         """What ``predict`` gives each row when it is held out."""
-        values = self._model.outcome.likelihood.fitted(self._inference.risks.eta)
+        values = self._likelihood.fitted(self._inference.risks.eta)
         return pd.Series(values, self._model.design.index, copy=True)
 
     def _ratios(self, alpha: float) -> pd.DataFrame:
@@ -192,19 +192,14 @@ class LikelihoodMeasures(PredictionMeasures):
         return ratios.rename_axis(columns=f"{kind} {Narrative(self._results).event}")
 
     def _new_rows(
-        self,
-        new: Any,
-        endog: Any,
-        weights: Any,
-        status: Any = None,
-        exposure: Any = None,
+        self, new: Any, endog: Any, weights: Any, status: Any = None, **exposure: Any
     ) -> pd.DataFrame:
         """Tabulate the outcomes and predictions of rows that were not fitted."""
         results, design = self._results, self._model.design
         rows, index = results._rows_to_predict(new)
         y, events = observed(design, new, endog, index, status)
         columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
-        columns["predicted"] = results.predict(new, exposure=exposure).to_numpy()
+        columns["predicted"] = results.predict(new, **exposure).to_numpy()
         return pd.DataFrame(columns | self._beside(new, rows, weights), index)
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
@@ -219,42 +214,27 @@ class LikelihoodMeasures(PredictionMeasures):
         raised = inflations(
             np.array([self._inference.fit.linear_predictor, null]),
             np.array([one.eta for one in each]),
-            outcome.likelihood.residuals(*at)[0] * risks.weights,
-            outcome.likelihood.variances(*at)[0] * risks.weights,
+            self._likelihood.residuals(*at)[0] * risks.weights,
+            self._likelihood.variances(*at)[0] * risks.weights,
         )
         return [self._scores(one) for one in each[:n_models]], raised
 
-    def _outcome_facts(self) -> dict[str, Any]:
-        event = self._model.design.event
-        if event is None:
-            return {}
-        return {"Event": str(event), "No. Events": self._results.n_events}
+    def outcome_facts(self) -> dict[str, Any]:
+        event, count = self._model.design.event, self._results.n_events
+        return {} if event is None else {"Event": str(event), "No. Events": count}
 
-    def _held_out_facts(self) -> dict[str, Any]:
+    def fit_facts(self) -> dict[str, Any]:
         labels = self._family.held_out.items()
         found = {label: getattr(self._results, name) for name, label in labels}
         firth = self._inference.fit.is_penalized and "Firth" in self._family.penalty
         return {"Model": self._family.label + " (Firth)" * firth, **found}
 
-    def facts(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        results, inference, model = self._results, self._inference, self._model
-        left = {
-            **row_facts(model.design, model.sample),
-            **self._outcome_facts(),
-            "No. Predictors": len(results.std_params),
-            **results.method_facts(),
-        }
-        right = self._held_out_facts()
-        if self._has_components and inference.reduction.rule.supervised:
-            right["Calibration Slope"] = self.calibration_slope
-        return left, right | {
-            f"Prob ({inference.test_name})": PValue(results.f_pvalue),
-            "Log-Likelihood": results.llf,
-            "Covariance Type": results.cov_type,
-        }
-
-    def pooled_facts(self) -> dict[str, Any]:
-        return self._outcome_facts() | self._held_out_facts()
+    def further_facts(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        results, slope = self._results, {}
+        if self._has_components and self._inference.reduction.rule.supervised:
+            slope["Calibration Slope"] = self.calibration_slope
+        after = {"Log-Likelihood": results.llf, "Covariance Type": results.cov_type}
+        return {}, slope, after
 
     def notes(self) -> list[str]:
         note = (
@@ -274,10 +254,5 @@ class LikelihoodMeasures(PredictionMeasures):
             )
         return text
 
-    def prediction(
-        self, rows: tuple[Floats, Floats], index: pd.Index, offset: Floats | None
-    ) -> Any:
-        return RiskPredictions(self._inference, rows, index, offset)
-
-    def pooled_prediction(self, each: list[Any]) -> Any:
-        return PooledRiskPredictions(each, self._inference.fit.mean)
+    def prediction(self, linear: Any) -> Any:
+        return RiskPredictions(linear, self._inference.fit.mean)

@@ -120,10 +120,7 @@ class Narrative:
         """Say whether there is signal, how well the fit predicts, and what to do."""
         results = self._results
         if not self._sample.n_predictors:
-            return [
-                "The model has no predictors.",
-                "compare() tests one that has some.",
-            ]
+            return ["The model has no predictors.", "compare() tests one with some."]
         warnings = [*results._warnings(), *self._chance_warning()]
         first = [self._signal(), self._skill()]
         last = warnings or [self._next_step]
@@ -133,8 +130,7 @@ class Narrative:
 
     def notes(self, findings: list[str]) -> list[str]:
         """Keep the advice on which predictors matter, if a warning took its place."""
-        advice = self._next_step
-        return [advice] if "which matter" in advice and advice not in findings else []
+        return [text for text in [self._overlap] if text and text not in findings]
 
     @cached_property
     def _slopes(self) -> pd.DataFrame:
@@ -252,19 +248,22 @@ class Narrative:
             "significant, one test of several easily reaches that by chance."
         ]
 
-    @cached_property
+    @property
     def _next_step(self) -> str:
-        """What would tell the user more."""
-        results, count = self._results, self._sample.n_predictors
-        tool = which_matter(self._size, count)
+        results = self._results
         if np.isnan(results.f_pvalue):
             few = results.df_resid <= 0
             return "Use PCR, PLSR or Ridge instead." if few else "The notes say why."
         if results.f_pvalue >= LEVEL:
-            return (
-                "A relation is not ruled out: the intervals show how large it may be."
-            )
-        if count <= 1:
+            return "A relation is not ruled out: the intervals show its likely size."
+        write_up = "paragraph() and to_docx() write this up for a paper."
+        return self._overlap or write_up * (self._sample.n_predictors > 1)
+
+    @cached_property
+    def _overlap(self) -> str:
+        """The advice on which predictors matter, if the coefficients cannot tell."""
+        results, count = self._results, self._sample.n_predictors
+        if count <= 1 or not results.f_pvalue < LEVEL:
             return ""
         if results._shrunken:
             reason = "Correlated predictors share the credit here"
@@ -273,8 +272,8 @@ class Narrative:
         elif results.vif.max() >= HIGH_VIF:
             reason = "Some predictors overlap enough to hide each other's effects"
         else:
-            return "paragraph() and to_docx() write this up for a paper."
-        return f"{reason}; to see which matter, use {tool}."
+            return ""
+        return f"{reason}; to see which matter, use {which_matter(self._size, count)}."
 
     def paragraph(self) -> Paragraph:
         """Write the methods and then the results."""
@@ -323,11 +322,7 @@ class Narrative:
     def for_paper(self, table: Table) -> Table:
         """Give the summary's table of coefficients a paper's title and note."""
         results, ratio, frame = self._results, self._family.ratio, table.frame
-        note = [
-            f"N = {results.nobs:,}.",
-            "CI = confidence interval.",
-            *self._references,
-        ]
+        note = [f"N = {results.nobs:,}. CI = confidence interval.", *self._references]
         if ratio:
             note.append(f"B is the {self._family.unit}, and the CI is of the {ratio}.")
         if results._shrunken:
@@ -338,9 +333,7 @@ class Narrative:
             )
         frame = frame[frame["coef"] != 0]  # screened out
         if len(frame) < len(results.params):
-            note.append(
-                f"Of {len(self._slopes):,} predictors, the strongest are shown."
-            )
+            note.append(f"The strongest of {len(self._slopes):,} predictors are shown.")
         title = f"Coefficients for {self.outcome}"
         return replace(table, frame=frame, title=title, note=" ".join(note))
 
@@ -403,10 +396,8 @@ class Narrative:
             f"{'was' if len(found) < 2 else 'were'} significant{rate}."
         ]
         if shown := min(len(found), most):
-            lead = (
-                "The clearest" if shown < len(found) else "They" if shown > 1 else "It"
-            )
-            verb = "were" if shown > 1 else "was"
+            lead, verb = ("They", "were") if shown > 1 else ("It", "was")
+            lead = "The clearest" if shown < len(found) else lead
             text.append(f"{lead} {verb} {self._effects(found.head(shown))}.")
         return text
 

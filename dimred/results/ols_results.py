@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from dimred.inference.columns.anova import (
 )
 from dimred.inference.columns.given_columns import Constrained, GivenColumns
 from dimred.inference.hypotheses import FTest, slopes_test
-from dimred.numerics.arrays import Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, Ints, Rows, column_squares, ratio
 from dimred.numerics.linear.equation import (
     LinearFit,
     broken_dependencies,
@@ -55,11 +56,10 @@ class ColumnResults(Results):
 
     def _rows_to_predict(
         self, exog: Any, needed: Ints | None = None
-    ) -> tuple[tuple[Floats, Floats], pd.Index]:
+    ) -> tuple[Rows, pd.Index]:
         rows, index = super()._rows_to_predict(exog)
-        if exog is not None and len(
-            broken := broken_dependencies(self.model.sample, rows[1])
-        ):
+        broken = [] if exog is None else broken_dependencies(self.model.sample, rows[1])
+        if len(broken):
             names = listed(self._names[self._predictors][broken])
             warnings.warn(
                 f"The new rows break the exact dependency that left {names} without a "
@@ -133,11 +133,8 @@ class OLSResults(ColumnResults):
         lengths = sample.norm[: sample.n_predictors] * sample.norm[-1]
         zero_order = ratio(sample.y_root[:, 0] @ sample.x_root, lengths, np.nan)
         # The response's coordinate along what is unique to each predictor.
-        unique = ratio(
-            self.inference.values[at],
-            np.sqrt(column_squares(self._fit.basis_map[at].T)),
-            np.nan,
-        )
+        spread = np.sqrt(column_squares(self._fit.basis_map[at].T))
+        unique = ratio(self.inference.values[at], spread, np.nan)
         partial = ratio(unique, np.sqrt(unique**2 + self.ssr), np.nan)
         table = np.column_stack([zero_order, partial, unique / self.inference.tss**0.5])
         columns = ["zero_order", "partial", "semipartial"]
@@ -184,9 +181,7 @@ class OLSResults(ColumnResults):
                 within = [column for other in above for column in other.columns]
                 added = given_relatives(fit.sample, covariance, added, within)
             test = slopes_test(fit, covariance, added)
-            rows.append(
-                (df, gain, gain / df if df else np.nan, test.fvalue, test.pvalue)
-            )
+            rows.append((df, gain, gain / (df or np.nan), test.fvalue, test.pvalue))
         rows.append((self.df_resid, self.ssr, self.scale, np.nan, np.nan))
         index = [*(term.name for term in terms), "Residual"]
         table = pd.DataFrame(rows, index, ["df", "sum_sq", "mean_sq", "F", "PR(>F)"])
@@ -210,18 +205,15 @@ class OLSResults(ColumnResults):
         sample, design = self._fit.sample, self.model.design
         if self._aliased.any():
             names = listed(self._names[self._predictors][self._aliased])
-            raise ValueError(
-                f"The full model has aliased columns: {names}. Drop them first."
-            )
+            raise ValueError(f"The full model has aliased columns: {names}. Drop them.")
         dropped = list(design.find_term(term).columns)
         others = np.delete(np.arange(sample.n_predictors), dropped)
         factor = factorize(sample.x_root[:, others], sample.raw_norm[others])
         slopes = np.zeros((len(others), len(dropped)))
         slopes[factor.kept] = factor.solve(sample.x_root[:, dropped])
         if sample.intercept:
-            slopes = np.vstack(
-                [sample.mean[dropped] - sample.mean[others] @ slopes, slopes]
-            )
+            levels = sample.mean[dropped] - sample.mean[others] @ slopes
+            slopes = np.vstack([levels, slopes])
         at = np.add(dropped, sample.intercept)
         effects, full = self._fit.params[at], np.delete(self.inference.values, at)
         bias = slopes @ effects
@@ -246,22 +238,16 @@ class OLSResults(ColumnResults):
         kept = self._fit.estimated[self.model.exog_order]
         weights = self._fit.sample.weights
         options = {} if weights is None else {"weights": weights.copy()}
-        model = (WLS if options else OLS)(
-            pd.Series(self.model.endog, design.index, name=self.endog_names),
-            pd.DataFrame(
-                self.model.exog[:, kept], design.index, self.params.index[kept]
-            ),
-            hasconst=bool(self.k_constant),
-            **options,
-        )
+        y = pd.Series(self.model.endog, design.index, name=self.endog_names)
+        x = pd.DataFrame(self.model.exog, design.index, self.params.index).loc[:, kept]
+        kind = WLS if options else OLS
+        model = kind(y, x, hasconst=bool(self.k_constant), **options)
         if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
             return named_fit(model, design, self.model.encode)
-        keywords = {
-            "cluster": {"groups": resampling.groups},
-            "HAC": {"maxlags": resampling.maxlags},
-        }
         cov_type = self.cov_type.replace("CR2", "cluster")
-        asked = {"cov_type": cov_type, "cov_kwds": keywords.get(cov_type)}
+        given = {"groups": resampling.groups, "maxlags": resampling.maxlags}
+        keywords = {name: value for name, value in given.items() if value is not None}
+        asked = {"cov_type": cov_type, "cov_kwds": keywords or None}
         return named_fit(model, design, self.model.encode, **asked, use_t=True)
 
     def get_influence(self) -> Any:
@@ -301,11 +287,9 @@ class ConstrainedResults(Results):
     def __init__(
         self, fit: LinearFit, unconstrained: OLSResults, constraints: Any
     ) -> None:
-        super().__init__(
-            unconstrained.model, Constrained(fit, unconstrained.inference.resampling)
-        )
-        self.unconstrained = unconstrained
-        self._constraints = constraints
+        resampling = unconstrained.inference.resampling
+        super().__init__(unconstrained.model, Constrained(fit, resampling))
+        self.unconstrained, self._constraints = unconstrained, constraints
         self._wording = constraints if isinstance(constraints, str) else "as given"
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
@@ -323,11 +307,8 @@ class ConstrainedResults(Results):
         return f_result(self._constraint_test)
 
     def method_facts(self) -> dict[str, Any]:
-        test = self._constraint_test
-        return {
-            "F (constraints)": test.fvalue,
-            "Prob (constraints)": PValue(test.pvalue),
-        }
+        fvalue, _, _, pvalue = astuple(self._constraint_test)
+        return {"F (constraints)": fvalue, "Prob (constraints)": PValue(pvalue)}
 
     def _method_sentences(self) -> list[str]:
         return [

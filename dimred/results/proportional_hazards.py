@@ -13,7 +13,7 @@ from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes, SurvivalCurve
 from dimred.options import check_choice
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.narrative import verdict
 
 MOST_PANELS = 6
@@ -125,7 +125,7 @@ class ProportionalHazards(Displayed):
             else "",
         )
 
-    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Figure:
+    def plot(self, name: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot a column's log hazard ratio over time, or those that change the most."""
         names = list(self.residuals)
         if name is not None and name not in names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,19 +10,18 @@ import pandas as pd
 
 from dimred.design.names import listed
 from dimred.inference.hypotheses import has_variance
-from dimred.inference.inference import Inference
 from dimred.inference.standardized_intervals import standardized_limits
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, Ints, Rows, ratio
 from dimred.numerics.linear.equation import (
     centred_constraints,
     evaluate,
     information_criterion,
     uncentred,
 )
-from dimred.options import check_square, check_use_t
-from dimred.report import Displayed, Facts, Paragraph, Summary, Table, plots
+from dimred.options import check_square, check_use_t, forwarded
+from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, plots
 from dimred.report.model_column import ModelColumn
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
@@ -30,7 +30,6 @@ from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
-    from statsmodels.regression.linear_model import PredictionResults
     from statsmodels.stats.contrast import ContrastResults
 
     from dimred.inference.contrasts import Contrast
@@ -79,12 +78,22 @@ class Results(Displayed):
     # The model and call that imputed for this fit, so that `compare` can refit it.
     _imputed_by: Any = None
 
-    def __init__(self, model: Any, inference: Inference) -> None:
+    # The predictors that ``predict`` needs, if not all.
+    _needed: Any = None
+
+    nobs = forwarded("_fit.sample.nobs", "The number of rows used.")
+    cov_type = forwarded("inference.resampling.cov_type", "The kind of standard error.")
+    k_constant = forwarded("inference.k_constant", "One if the model spans a constant.")
+    df_resid = forwarded("inference.df_resid", "The degrees of freedom left for error.")
+    f_pvalue = forwarded("inference.model_test.pvalue", "The p-value of the model.")
+    llf = forwarded("inference.llf", "The log-likelihood; NaN if no df are left.")
+
+    def __init__(self, model: Any, inference: Any) -> None:
         self.model, self.inference = model, inference
         self._fit, self._predictors = inference.fit, inference.predictors
 
     @property
-    def _measures(self) -> Measures:
+    def _measures(self) -> Any:
         return self.model.family.measures(self)
 
     def __dir__(self) -> list[str]:
@@ -97,10 +106,10 @@ class Results(Displayed):
             return object.__getattribute__(self, name)
         if (measures := self._measures).has(name):
             return getattr(measures, name)
-        message = (
-            f"{type(self).__name__} has no attribute {name!r}. {self._advice(name)}"
+        message = f"{type(self).__name__} has no attribute {name!r}. "
+        raise AttributeError(
+            (message + self._advice(name)).strip(), name=name, obj=self
         )
-        raise AttributeError(message.strip(), name=name, obj=self)
 
     def _advice(self, name: str) -> str:
         """Say what to use in place of a name that these results lack."""
@@ -116,8 +125,27 @@ class Results(Displayed):
 
     def _facts(self, response: str) -> Facts:
         """Return the head of the summary."""
-        left, right = self._measures.facts()
-        return Facts({"Dep. Variable": response} | left | right, 1 + len(left))
+        more, before, after = self._further_facts()
+        left = {
+            "Dep. Variable": response,
+            **summaries.row_facts(self.model.sample, self.model.design.n_dropped),
+            **self._measures.outcome_facts(),
+            "No. Predictors": len(self.std_params),
+            **self.method_facts(),
+            **more,
+        }
+        test = {f"Prob ({self.inference.test_name})": PValue(self.f_pvalue)}
+        right = self._measures.fit_facts() | before | test | after
+        return Facts(left | right, len(left))
+
+    def _further_facts(self) -> tuple[dict[str, Any], ...]:
+        return self._measures.further_facts()
+
+    @cached_property
+    def _cv(self) -> SimpleNamespace:
+        """A likelihood's held-out measures by name, computed once for them all."""
+        scores = self._measures._scores(self.inference.risks)
+        return SimpleNamespace(**{name: own.value for name, own in scores.items()})
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         """Fit another model of this kind as this one was, repeating any tuning."""
@@ -165,39 +193,9 @@ class Results(Displayed):
         return pd.Series(values[shown], self._names[self._predictors][shown])
 
     @property
-    def cov_type(self) -> str:
-        """How the standard errors are computed."""
-        return self.inference.resampling.cov_type
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows used."""
-        return self._fit.sample.nobs
-
-    @property
-    def k_constant(self) -> int:
-        """One if the model has an intercept, or columns that add up to one; else 0."""
-        return self.inference.k_constant
-
-    @property
     def df_model(self) -> float:
         """The degrees of freedom of the fit, without the intercept."""
         return self.inference.sample.nobs - self.k_constant - self.df_resid
-
-    @property
-    def df_resid(self) -> float:
-        """The degrees of freedom left for error."""
-        return self.inference.df_resid
-
-    @property
-    def f_pvalue(self) -> float:
-        """The p-value of all the predictors, by the method's valid test."""
-        return self.inference.model_test.pvalue
-
-    @property
-    def llf(self) -> float:
-        """The log-likelihood; NaN without residual degrees of freedom."""
-        return self.inference.llf
 
     @property
     def aic(self) -> float:
@@ -222,12 +220,9 @@ class Results(Displayed):
     @cached_property
     def _standardizer(self) -> Floats:
         sample = self._fit.sample
-        p = sample.n_predictors
         covariates = np.linalg.norm(sample.covariate_factors.columns, axis=0)
-        lengths = np.concatenate(
-            [[np.nan] * sample.intercept, covariates, sample.norm[:p]]
-        )
-        return lengths / self.inference.y_norm
+        lengths = np.append(covariates, sample.norm[: sample.n_predictors])
+        return np.append([np.nan] * sample.intercept, lengths) / self.inference.y_norm
 
     def _standardized(self, values: Floats) -> pd.Series:
         return self._by_predictor((values * self._standardizer)[self._predictors])
@@ -402,14 +397,9 @@ class Results(Displayed):
         """The name of this response, also when the model has several."""
         return self.model.design.fitted_names[self._fit.response]
 
-    @property
-    def _needed(self) -> Ints | None:
-        """The predictors that ``predict`` needs, if not all."""
-        return None
-
     def _rows_to_predict(
         self, exog: Any, needed: Ints | None = None
-    ) -> tuple[tuple[Floats, Floats], pd.Index]:
+    ) -> tuple[Rows, pd.Index]:
         return self.model.encode(exog, needed)
 
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
@@ -425,27 +415,29 @@ class Results(Displayed):
             values += offset
         return pd.Series(self._fit.mean(values), index)
 
-    def get_prediction(
-        self, exog: Any = None, *, exposure: Any = None
-    ) -> "PredictionResults":
+    def get_prediction(self, exog: Any = None, *, exposure: Any = None) -> Any:
         """Predict with confidence and prediction intervals.
 
         A fit with components warns of new rows that lie far outside the model.
         """
-        rows, index = self._rows_to_predict(exog)
-        if exog is not None:
-            self._warn_if_far(rows, index)
-        return self._prediction(rows, index, self.model.offset(exog, exposure))
+        return self._measures.prediction(self._linear(exog, exposure, warn=True))
 
-    def _row_checks(self, rows: tuple[Floats, Floats]) -> dict[str, Any]:
+    def _row_checks(self, rows: Rows) -> dict[str, Any]:
         """Return the columns that say how unusual new rows are."""
         return {}
 
-    def _warn_if_far(self, rows: tuple[Floats, Floats], index: pd.Index) -> None:
+    def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
         """Warn of new rows whose intervals cannot be trusted."""
 
-    def _prediction(self, rows: Any, index: pd.Index, offset: Any = None) -> Any:
-        return self._measures.prediction(rows, index, offset)
+    def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
+        """Return the linear predictor with its intervals, in statsmodels' class."""
+        from dimred.inference.new_rows.prediction_intervals import predictions
+
+        rows, index = self._rows_to_predict(exog)
+        if warn and exog is not None:
+            self._warn_if_far(rows, index)
+        offset = self.model.offset(exog, exposure)
+        return predictions(self.inference, rows, index, offset)
 
     def summary(
         self,
@@ -483,16 +475,7 @@ class Results(Displayed):
         blocks = [facts, *(parts.table() for parts in self._parts), table]
         return Summary(title or self.title, blocks, notes, findings)
 
-    def _coefficient_table(
-        self, alpha: float, max_rows: int | None, xname: Any = None, event: str = ""
-    ) -> tuple[Table, list[str]]:
-        title, ratio = "Coefficients", self.model.family.ratio
-        if ratio:
-            title += f", with {'shrunken ' * self._shrunken}{ratio}s for {event}"
-        frame = self.summary_frame(alpha)
-        return summaries.coefficient_table(
-            frame, self.inference, alpha, max_rows, title, xname, ratio
-        )
+    _coefficient_table = summaries.coefficient_table
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results for a paper, in APA style.
@@ -523,26 +506,17 @@ class Results(Displayed):
         standardized: bool = True,
         alpha: float = 0.05,
         top: int | None = None,
-        ax: Axes | None = None,
+        ax: Panel = None,
     ) -> Figure:
         """Plot the predictors' coefficients with intervals, or the ``top`` ones."""
-        return plots.coefficients(
-            *self.slopes_and_intervals(standardized, alpha),
-            level=1 - alpha,
-            label="Standardized coefficient" if standardized else "Coefficient",
-            top=top,
-            ax=ax,
-        )
-
-    def slopes_and_intervals(
-        self, standardized: bool, alpha: float
-    ) -> tuple[pd.Series, pd.DataFrame]:
-        """Return the predictors' coefficients and intervals, as they are plotted."""
-        if standardized:
-            return self.std_params, self.std_conf_int(alpha)
         names = self.std_params.index
-        return self.params.loc[names], self.conf_int(alpha).loc[names]
+        if standardized:
+            found = self.std_params, self.std_conf_int(alpha)
+        else:
+            found = self.params.loc[names], self.conf_int(alpha).loc[names]
+        label = "Standardized coefficient" if standardized else "Coefficient"
+        return plots.coefficients(*found, level=1 - alpha, label=label, top=top, ax=ax)
 
-    def plot_vif(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_vif(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the largest variance inflation factors."""
         return plots.vif(self.vif, top=top, ax=ax)

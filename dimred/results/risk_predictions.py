@@ -1,15 +1,12 @@
 """Predicted probabilities, counts or log hazards, with their intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.inference.hypotheses import reaching, t_limits
-from dimred.inference.inference import Inference
-from dimred.inference.pooled.rubin import Rubin
 from dimred.numerics.arrays import Floats
-from dimred.numerics.linear.equation import evaluate, variances
 
 
 class RiskPredictions:
@@ -32,24 +29,11 @@ class RiskPredictions:
     ['mean', 'mean_se', 'mean_ci_lower', 'mean_ci_upper']
     """
 
-    df: Floats | float
-    _mean: Callable[[Floats], Floats]
-
-    def __init__(
-        self,
-        inference: Inference,
-        rows: tuple[Floats, Floats],
-        labels: pd.Index,
-        offset: Floats | None,
-    ) -> None:
-        fit, covariance = inference.fit, inference.covariance
-        shift = 0.0 if offset is None else offset
-        self._mean, self.df, self.row_labels = fit.mean, covariance.df, labels
-        self.linear_predictor = evaluate(fit.sample, fit.coefficients, rows) + shift
-        self.se_linear = np.sqrt(variances(fit.sample, covariance.factor, rows))
-        self.predicted_mean = fit.mean(self.linear_predictor)
-        unshrunk = inference.unshrunk_means(rows)
-        self._unshrunk = unshrunk and (unshrunk[0] + shift, unshrunk[1])
+    def __init__(self, linear: Any, mean: Callable[[Floats], Floats]) -> None:
+        self._linear, self._mean, self.row_labels = linear, mean, linear.row_labels
+        self.linear_predictor, self.se_linear = linear.predicted_mean, linear.se_mean
+        each = getattr(linear, "each", [linear])  # one for each imputation
+        self.predicted_mean = np.mean([mean(one.predicted_mean) for one in each], 0)
 
     @property
     def se_mean(self) -> Floats:
@@ -57,46 +41,12 @@ class RiskPredictions:
         low, high = (self.linear_predictor + side * self.se_linear for side in (-1, 1))
         return (self._mean(high) - self._mean(low)) / 2
 
-    def linear_limits(self, alpha: float) -> Floats:
-        """Return the limits of each linear predictor, (n, 2)."""
-        limits = t_limits(self.linear_predictor, self.se_linear, self.df, alpha)
-        if self._unshrunk is None:
-            return limits
-        return reaching(limits, *self._unshrunk, self.df, alpha)
-
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """Return the limits of each prediction, (n, 2)."""
-        return self._mean(self.linear_limits(alpha))
+        return self._mean(self._linear.conf_int(alpha=alpha))
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the predictions with their errors and limits."""
-        table = np.column_stack(
-            [self.predicted_mean, self.se_mean, self.conf_int(alpha)]
-        )
-        return pd.DataFrame(
-            table,
-            self.row_labels,
-            ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"],
-        )
-
-
-class PooledRiskPredictions(RiskPredictions):
-    """Rubin's rules for the linear predictor; ``mean`` turns it into a prediction."""
-
-    def __init__(
-        self, each: Sequence[RiskPredictions], mean: Callable[[Floats], Floats]
-    ) -> None:
-        parts = [(one.linear_predictor, one.se_linear, one.df) for one in each]
-        rubin = Rubin.of(*zip(*parts, strict=True))
-        self._each, self._mean, self.row_labels = each, mean, each[0].row_labels
-        self.linear_predictor, self.se_linear = rubin.values, rubin.errors
-        self.df, self._unshrunk = rubin.df, None
-        self.predicted_mean = np.mean([one.predicted_mean for one in each], axis=0)
-
-    def linear_limits(self, alpha: float) -> Floats:
-        allowances = [
-            one.linear_limits(alpha)
-            - t_limits(one.linear_predictor, one.se_linear, one.df, alpha)
-            for one in self._each
-        ]
-        return super().linear_limits(alpha) + np.mean(allowances, axis=0)
+        parts = [self.predicted_mean, self.se_mean, self.conf_int(alpha)]
+        columns = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+        return pd.DataFrame(np.column_stack(parts), self.row_labels, columns)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.design import Design
 from dimred.design.names import abridged, closest
 from dimred.inference.hypotheses import Estimates
 from dimred.inference.inference import Inference
@@ -58,9 +57,7 @@ MANY_DROPPED = 0.1
 LEGIBLE = 0.005, 18
 
 
-def _labels(
-    names: list[str], xname: Sequence[str] | Mapping[str, str]
-) -> Mapping[str, str]:
+def _labels(names: list[str], xname: Any) -> Mapping[str, str]:
     if isinstance(xname, Mapping):
         if unknown := sorted(set(xname).difference(names), key=str):
             raise ValueError(
@@ -76,13 +73,12 @@ def _labels(
     return dict(zip(names, xname, strict=True))
 
 
-def row_facts(design: Design, sample: Sample) -> dict[str, Any]:
+def row_facts(sample: Sample, n_dropped: int = 0) -> dict[str, Any]:
     """Count the rows used, and any dropped as incomplete."""
-    dropped = {"Rows Dropped": design.n_dropped} if design.n_dropped else {}
     facts: dict[str, Any] = {"No. Observations": sample.nobs}
     if sample.weights is not None:
         facts["Effective Size (Kish)"] = sample.effective_nobs
-    return facts | dropped
+    return facts | ({"Rows Dropped": n_dropped} if n_dropped else {})
 
 
 def strongest(sizes: Floats, max_rows: int | None) -> Ints:
@@ -130,22 +126,17 @@ def _with_ratios(frame: pd.DataFrame, ratio: str, k_constant: int) -> pd.DataFra
 
 
 def coefficient_table(
-    frame: pd.DataFrame,
-    inference: Inference,
-    alpha: float,
-    max_rows: int | None,
-    title: str = "Coefficients",
-    xname: Sequence[str] | Mapping[str, str] | None = None,
-    ratio: str | None = None,
+    results: Any, alpha: float, max_rows: int | None, xname: Any = None, event: str = ""
 ) -> tuple[Table, list[str]]:
     """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
+    frame, inference = results.summary_frame(alpha), results.inference
     # The intercept may stand among the predictors, where exog had its ones.
     order = np.argsort(frame.index != "Intercept", kind="stable")
     if xname is not None:
         frame = frame.rename(index=_labels(list(frame.index), xname))
     frame = frame.iloc[order] if inference.k_constant else frame
     frame.columns = [*headings(alpha), "std coef", "VIF"]
-    start = inference.predictors.start
+    start, title = inference.predictors.start, "Coefficients"
     sizes = frame["std coef"].to_numpy()[start:]
     shown, notes = strongest(sizes, max_rows), []
     if len(shown) < len(sizes):
@@ -156,7 +147,8 @@ def coefficient_table(
             "standardized coefficients. summary_frame() has them all, and "
             "adjusted_pvalues() allows for their number."
         )
-    if ratio:
+    if ratio := results.model.family.ratio:
+        title += f", with {'shrunken ' * results._shrunken}{ratio}s for {event}"
         frame = _with_ratios(frame, ratio, inference.k_constant)
     elif not np.isfinite(frame["VIF"]).any():
         frame = frame.drop(columns="VIF")
@@ -177,10 +169,11 @@ def df_notes(inference: Inference, df_model: float) -> list[str]:
         upper = " or more" if each.max() > 10 * each.min() else f" to {most}"
         parts.append(f"t has {least}{upper * (least != most)}")
     by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
-    if by_f and (test.df_num, test.df_denom) != (df_model, inference.df_resid):
-        parts.append(
-            f"F has {apa.degrees(test.df_num)} and {apa.degrees(test.df_denom)}"
-        )
+    if by_f and (both := (test.df_num, test.df_denom)) != (
+        df_model,
+        inference.df_resid,
+    ):
+        parts.append(f"F has {' and '.join(map(apa.degrees, both))}")
     return [f"Degrees of freedom to report: {'; '.join(parts)}."] if parts else []
 
 
@@ -199,25 +192,14 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
             "Over a tenth of the rows were dropped. To keep incomplete rows, pass "
             "missing='impute'."
         )
-    notes += model.family.data_notes(
-        design.y.take(inference.fit.response, 1, mode="clip")
-    )
+    y = design.y.take(inference.fit.response, 1, mode="clip")
     constant = sample.norm[:p] == 0
-    for which, sentence in (
-        (constant, "Constant, and so without a coefficient"),
-        (
-            ~constant & (sample.squares[:p] == 0),
-            "Determined by the covariates, and so left out",
-        ),
-    ):
-        if which.any():
-            names = [design.names[j] for j in np.flatnonzero(which)]
-            notes.append(f"{sentence}: {abridged(names)}.")
+    notes += model.family.data_notes(y) + constant_notes(design.names, constant)
+    if fixed := list(compress(design.names, ~constant & (sample.squares[:p] == 0))):
+        notes.append(f"Determined by the covariates, so left out: {abridged(fixed)}.")
     if len(aliased := sample.covariate_factors.aliased):
-        names = [design.covariate_names[j] for j in aliased]
-        notes.append(
-            f"Covariates that earlier ones determine, left out: {abridged(names)}."
-        )
+        names = abridged([design.covariate_names[j] for j in aliased])
+        notes.append(f"Covariates that earlier ones determine, left out: {names}.")
     if inference.covariance.df == 0 < inference.df_resid:
         notes.append(
             "The fit is exact: the residuals are only rounding error, so nothing can "
@@ -233,10 +215,8 @@ def data_notes(model: Any, inference: Inference) -> list[str]:
     df = covariance.joint_df or covariance.df
     if np.isnan(test.pvalue) and test.df_num > df > 0:
         units = "groups" if sample.weights is None else "effective rows or groups"
-        notes.append(
-            f"{df + 1:.0f} {units} are too few to test {test.df_num} coefficients at "
-            "once."
-        )
+        asked = f"{test.df_num} coefficients at once"
+        notes.append(f"{df + 1:.0f} {units} are too few to test {asked}.")
     if sample.data is None:
         notes.append("Fitted from a correlation matrix, so nothing is resampled.")
     return notes

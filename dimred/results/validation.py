@@ -19,7 +19,7 @@ from dimred.results.narrative import in_sentence
 from dimred.results.performance import performance_frame
 
 UNBOUNDED = ("rmsep", "bias", "sep", "rpd", "log_loss", "deviance")
-MOST_LISTED = 10
+TITLE, MOST_LISTED = "Validation on New Rows", 10
 OUTCOME_COLUMNS = ["measured", "event", "predicted"]
 
 
@@ -33,11 +33,8 @@ def observed(
             "validate(X_new, y_new)."
         )
     column = design.status_column if status is None else status
-    if (
-        endog is not None
-        and isinstance(column, str)
-        and column in getattr(new, "columns", ())
-    ):
+    is_named = isinstance(column, str) and column in getattr(new, "columns", ())
+    if endog is not None and is_named:
         status = np.asarray(new[column])
     y, events = design.observed(new if endog is None else endog, status)
     if len(y) != len(index):
@@ -76,8 +73,7 @@ class Validation(Displayed):
         The rows used, and those left out for a missing value.
     """
 
-    measures: ClassVar[dict[str, str]]
-    """The attributes that the summary shows, with their labels."""
+    measures: ClassVar[dict[str, str]]  # the attributes shown, with their labels
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
         outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight"])
@@ -89,6 +85,7 @@ class Validation(Displayed):
                 f"No new row has both {response!r} and all the predictors, so there is "
                 "nothing to validate. distances() checks rows without a response."
             )
+        vars(self).update({name: own.value for name, own in self._scores().items()})
 
     @property
     def _weights(self) -> Floats:
@@ -135,17 +132,14 @@ class Validation(Displayed):
         flags = self.table.get("outlier", np.zeros(self.nobs, dtype=bool))
         return self.table.index[flags]
 
-    def notes(self) -> list[str]:
-        """Return the summary's notes."""
-        notes = ["Every measure uses the rows' weights."] * ("weight" in self.table)
-        if not len(self.outliers):
-            return notes
-        return [
-            *notes,
+    def _notes(self) -> list[str]:
+        weighted = ["Every measure uses the rows' weights."] * ("weight" in self.table)
+        outside = (
             "A row is outside the model if its predictors are unlike those of the rows "
             "fitted; excess is the multiple of the limit that it reaches. Such rows "
-            "count in every measure.",
-        ]
+            "count in every measure."
+        )
+        return weighted + [outside] * bool(len(self.outliers))
 
     def summary(self) -> Summary:
         """Show the measures, and name the rows that lie outside the model."""
@@ -171,7 +165,7 @@ class Validation(Displayed):
             if len(self.outliers)
             else "plot() shows where they go wrong.",
         ]
-        return Summary("Validation on New Rows", blocks, self.notes(), findings)
+        return Summary(TITLE, blocks, self._notes(), findings)
 
     def _stated(self, style: Callable[[str, float], str]) -> list[str]:
         """State the measures that these rows allow, but no counts; the chief first."""
@@ -226,12 +220,10 @@ class MultiValidation(ByResponse):
     def summary(self) -> Summary:
         """Tabulate the measures of each response."""
         frame = pd.DataFrame({t: self._gathered(n) for n, t in self._labels.items()})
-        notes = dict.fromkeys(n for one in self._each.values() for n in one.notes())
+        notes = dict.fromkeys(n for one in self._each.values() for n in one._notes())
         frame["Outside"] = [len(one.outliers) for one in self._each.values()]
         findings = [one.summary().findings[0] for one in self._each.values()]
-        return Summary(
-            "Validation on New Rows", [Table(frame)], list(notes), findings[:4]
-        )
+        return Summary(TITLE, [Table(frame)], list(notes), findings[:4])
 
     def plot(self) -> Figure:
         """Plot predicted against measured values, in a panel for each response."""

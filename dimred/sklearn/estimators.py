@@ -22,7 +22,6 @@ from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.models.splitters import gives_splits, split_labels
 from dimred.numerics.arrays import Floats
-from dimred.options import own_methods
 
 # The intercept, one component and one residual degree of freedom.
 FEWEST_ROWS = 3
@@ -168,7 +167,6 @@ class ComponentRegressor(RegressorMixin, ComponentEstimator):
         return self._linear(X)
 
 
-@own_methods
 class PCRRegressor(MultiOutputMixin, ComponentRegressor):
     """Principal components regression, by `dimred.PCR`.
 
@@ -205,7 +203,6 @@ class PCRRegressor(MultiOutputMixin, ComponentRegressor):
     _model_class = PCR
 
 
-@own_methods
 class PLSRRegressor(MultiOutputMixin, ComponentRegressor):
     """Partial least squares regression, by `dimred.PLSR`.
 
@@ -235,7 +232,6 @@ class PLSRRegressor(MultiOutputMixin, ComponentRegressor):
         self.algorithm = algorithm
 
 
-@own_methods
 class SPCRRegressor(ComponentRegressor, ScreeningEstimator):
     """Supervised principal components regression of one response, by `dimred.SPCR`.
 
@@ -252,7 +248,6 @@ class SPCRRegressor(ComponentRegressor, ScreeningEstimator):
     """
 
 
-@own_methods
 class RidgeRegressor(ComponentRegressor, PenaltyEstimator):
     """Ridge regression, by `dimred.Ridge`.
 
@@ -320,7 +315,6 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
         return np.insert(eta, 0, 0.0, axis=1) if eta.shape[1] == 1 else eta
 
 
-@own_methods
 class PCRClassifier(ComponentClassifier):
     """`dimred.PCR` with the binomial family or, past two classes, the multinomial.
 
@@ -349,7 +343,6 @@ class PCRClassifier(ComponentClassifier):
     _model_class = PCR
 
 
-@own_methods
 class PLSRClassifier(ComponentClassifier):
     """PLS-DA: `dimred.PLSR` with two classes or more.
 
@@ -367,7 +360,6 @@ class PLSRClassifier(ComponentClassifier):
     _model_class = PLSR
 
 
-@own_methods
 class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
     """`dimred.SPCR` with two classes or more.
 
@@ -384,7 +376,6 @@ class SPCRClassifier(ComponentClassifier, ScreeningEstimator):
     """
 
 
-@own_methods
 class RidgeClassifier(ComponentClassifier, PenaltyEstimator):
     """Logistic ridge regression, by `dimred.Ridge`.
 

@@ -11,10 +11,10 @@ from statsmodels.base.data import PandasData
 from statsmodels.regression import linear_model
 
 from dimred.design.design import Design
-from dimred.numerics.arrays import Floats
+from dimred.numerics.arrays import Floats, Rows
 
 # Gives the covariates and predictors of new data, and its index.
-Encoder = Callable[[Any], tuple[tuple[Floats, Floats], pd.Index]]
+Encoder = Callable[[Any], tuple[Rows, pd.Index]]
 
 
 def named_fit(model: Any, design: Design, encode: Encoder, **options: Any) -> Any:

@@ -15,7 +15,8 @@ from dimred.design.names import listed
 from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.gaps import structure
 from dimred.numerics.gaps.chain import Analysis, Chain
-from dimred.numerics.gaps.donors import FEW_VALUES, Grouping, Variable
+from dimred.numerics.gaps.donors import FEW_VALUES, Variable
+from dimred.numerics.resample.partition import Partition
 from dimred.options import check_count
 
 MAX_IMPUTATIONS = 1000
@@ -193,7 +194,7 @@ def filled_values(
 
 def _groups(
     coded: CodedFrame, given: Ints | None, may_ignore: bool
-) -> tuple[Grouping | None, list[Grouping | None], list[int]]:
+) -> tuple[Partition | None, list[Partition | None], list[int]]:
     """Return the rows' groups, those that fix each column, and the identifiers.
 
     Labels of many levels mark groups, and so does any column that fixes another, as a
@@ -210,10 +211,10 @@ def _groups(
         own = np.where(gaps[at], -1.0 - np.arange(nobs), values[at])
         keys.append((at, np.unique(own, return_inverse=True)[1]))
     tied = np.flatnonzero((sizes > 1) & (sizes < nobs - gaps.sum(axis=1)))
-    units: list[Grouping | None] = [None] * len(values)
+    units: list[Partition | None] = [None] * len(values)
     grouping = None
     for key, codes in keys:
-        groups, others = Grouping(codes), tied[tied != key]
+        groups, others = Partition.of_labels(codes), tied[tied != key]
         fixed = others[structure.constant_within(values[others], groups)]
         for at in fixed[gaps[fixed].any(axis=1)]:
             units[at] = groups

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dimred.design.input.columns import as_numbers, is_plain
 from dimred.design.names import closest, listed, misreading, repeated
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks
+from dimred.numerics.arrays import Bools, Floats, Index, Ints, blocks
 from dimred.numerics.memory import LARGE_BLOCK
 from dimred.numerics.threads import in_parallel
 
@@ -301,7 +301,7 @@ def _jumps(positions: Ints) -> np.ndarray:
     return positions[1:] - positions[:-1] != 1
 
 
-def _sliced(positions: Ints) -> slice | Ints:
+def _sliced(positions: Ints) -> Index:
     """Turn consecutive positions into a slice."""
     if _jumps(positions).any():
         return positions

@@ -19,7 +19,7 @@ from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
 from dimred.numerics.linear.leverage import lone_directions
 from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples
+from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples, fit_rows
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
@@ -85,9 +85,7 @@ class ComponentFit:
 
     def held_out_errors(self, folds: Folds) -> Floats:
         """Return each row's held-out error (n, q), times the root of its weight."""
-        errors = fit_folds(folds, [self.method], self.count, by_row=True)[0].errors
-        assert errors is not None
-        return errors[folds.partition.places, -1]
+        return fit_rows(folds, self.method, self.count).errors[:, -1]
 
     @cached_property
     def cv_errors(self) -> Floats:
@@ -101,18 +99,13 @@ class ComponentFit:
         Scores that the response shaped follow its noise, so their slopes are too steep.
         This fit's slopes are the shares of them that hold in new rows.
         """
-        folds, method = self.resampling.folds, self.method
-        fits = fit_folds(folds, [method], self.count, by_row=True)[0]
-        sample, places = folds.sample, folds.partition.places
-        if fits.predictions is None:
-            errors = np.asarray(fits.errors)[places, :, response]
-            predictions = -errors / np.sqrt(sample.row_weights)[:, None]
-        else:
-            predictions = fits.predictions[places, :, response]
+        fits = fit_rows(self.resampling.folds, self.method, self.count)
+        sample, predictions = self.resampling.sample, fits.predictions
+        if predictions is None:
+            predictions = -fits.errors / np.sqrt(sample.row_weights)[:, None, None]
         covariates, _, y = sample.rows()
-        added = Sample.of(
-            np.diff(predictions), y[:, [response]], covariates, weights=sample.weights
-        )
+        steps = np.diff(predictions[..., response])
+        added = Sample.of(steps, y[:, [response]], covariates, weights=sample.weights)
         # With all the components, the rule only changes coordinates.
         whole = Reduction.of(added, True, PrincipalAxes(), added.rank)
         return self.choice.method.outcome.fit(whole, 0)
@@ -121,7 +114,6 @@ class ComponentFit:
     def _jackknife(self) -> tuple[list[Covariance], Floats]:
         """Each response's covariance and shrinkage. This uses up the replicates."""
         folds, replicates = self.resampling.folds, self.fold_fits.replicates
-        assert replicates is not None
         at, factors = slice(-folds.sample.n_predictors, None), []
         for fit, own in zip(self.fits, replicates, strict=True):
             factors.append(shrinkage_factor(folds, fit.coefficients[at], own[:, at]))

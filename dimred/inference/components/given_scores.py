@@ -122,13 +122,6 @@ class GivenScores(Inference):
         """Finish the intervals (k, 2) of the scores' coefficients."""
         return limits
 
-    def table_facts(self) -> tuple[dict[str, float], dict[str, float]]:
-        """Return the measures that a published table shows, and those on request."""
-        if isinstance(self.fit, LikelihoodFit):
-            return {"events": self.fit.likelihood.n_events}, {"ll": self.llf}
-        extra = {"adj_r2": self.rsquared_adj, "r2_change": self.rsquared_change}
-        return {"r2": 1 - self.ssr / self.tss}, extra
-
     def dropped_signal(self) -> FTest | None:
         """Test the principal components after those kept, where that test holds.
 

@@ -27,7 +27,7 @@ from dimred.inference.permutation import draws
 from dimred.inference.permutation.model_test import added_test, resolved
 from dimred.inference.resampling import N_RESAMPLES, Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import Floats, Rows, ratio
 from dimred.numerics.linear.equation import (
     LinearFit,
     centred_constraints,
@@ -104,7 +104,7 @@ class Refitted(GivenScores):
         found = replace(plain, errors=errors, shrinkage=shrinkage)
         return found, covariance.mapped(np.diag(ratio(errors, plain.errors)))
 
-    def unshrunk_means(self, rows: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    def unshrunk_means(self, rows: Rows) -> tuple[Floats, Floats]:
         (covariates, x), sample = rows, self.sample
         # Stretching what the covariates leave of a row is stretching the slopes.
         rows = covariates, x + (self._shrinkage - 1) * sample.freed(covariates, x)

@@ -1,5 +1,6 @@
 """Tests of the slopes of rotated components, and of how a moderator changes them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -90,12 +91,8 @@ def response_scales(inference: GivenScores) -> Floats:
 class ModerationFit:
     """The slopes of k scores, and of their products with m columns of a moderator.
 
-    Attributes
-    ----------
-    values : (1 + m, k)
-        The slopes where the columns are zero, then their change with each column.
-    covariance : Covariance
-        Of those values, row after row.
+    ``values`` (1 + m, k) has the slopes where the columns are zero, and then their
+    change with each column. ``covariance`` is of those, row after row.
     """
 
     values: Floats
@@ -126,7 +123,6 @@ class ModerationFit:
         fits = fit_folds(Folds(sample, partition), [method], size, replicates=True)[0]
         if fits.supported.min() < size:
             raise ValueError(INSEPARABLE)
-        assert fits.replicates is not None
         shape = (-1, scores.shape[1])
         replicates = fits.replicates[0, :, -size:].reshape(len(partition), *shape)
         if conversions is not None:
@@ -144,16 +140,13 @@ class ModerationFit:
         errors = self.covariance.mapped(mixes).errors
         return Estimates(mixes @ self.values.ravel(), errors, self.covariance.df)
 
-    def tests(self) -> list[FTest]:
+    def tests(self, joint_test: Callable[..., FTest] = wald) -> list[FTest]:
         """Test each score's products, and lastly all the products together."""
         each = self._mixes(np.eye(len(self.values))[1:])
         return [
-            self._joint_test(mixes @ self.values.ravel(), self.covariance.mapped(mixes))
+            joint_test(mixes @ self.values.ravel(), self.covariance.mapped(mixes))
             for mixes in (*each, np.concatenate(each))
         ]
-
-    def _joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
-        return wald(effects, covariance)
 
     def _mixes(self, matrix: Floats) -> Floats:
         return np.stack([np.kron(matrix, one) for one in np.eye(self.values.shape[1])])

@@ -13,7 +13,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit
-from dimred.numerics.linear.leverage import deletion_effects
+from dimred.numerics.linear.leverage import held_out_errors
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.resample.partition import Partition
 
@@ -86,8 +86,7 @@ class Projection:
         """Return each row's error when its set is left out, the basis held fixed."""
         if self.refit is not None:
             return self.refit(partition)
-        changes = deletion_effects(self.basis, self.resid, partition)[0]
-        return self.resid - np.sum(self.basis * changes[partition.labels], axis=1)
+        return held_out_errors(self.basis, self.resid, partition)
 
 
 def _spans(basis: Floats, vectors: Floats, length: float = 1.0) -> bool:

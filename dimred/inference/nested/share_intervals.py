@@ -57,19 +57,15 @@ class Unexplained:
 
     @classmethod
     def of_columns(
-        cls,
-        resampling: Resampling,
-        response: int,
-        constant: bool,
-        covariates: bool = False,
+        cls, resampling: Resampling, response: int, constant: bool, fixed: bool = False
     ) -> Self:
-        """Do it for a model of nothing, of a constant, or of the covariates too."""
+        """Do it for a model of nothing, of a constant, or of the ``fixed`` basis."""
         sample = resampling.sample
         if sample.data is None:
             return cls(float(sample.norm[-1] ** 2), sample.df)
         roots = np.sqrt(sample.row_weights)
         basis = (roots / np.linalg.norm(roots))[:, None][:, : int(constant)]
-        basis = sample.fixed_basis(slice(None)) if covariates else basis
+        basis = sample.fixed_basis(slice(None)) if fixed else basis
         y = sample.data[2][:, response]
         y = roots * (y - constant * np.average(y, weights=sample.weights))
         resid = y - basis @ (y @ basis)
@@ -154,7 +150,7 @@ def fit_interval(inference: Inference, alpha: float, beyond_covariates: bool) ->
     constant = bool(inference.k_constant)
     reduced = total = Unexplained.of_columns(resampling, response, constant)
     if adjusted and beyond_covariates:
-        reduced = Unexplained.of_columns(resampling, response, True, covariates=True)
+        reduced = Unexplained.of_columns(resampling, response, True, fixed=True)
     # With covariates, the model's test is not that of the whole R-squared.
     is_tested = beyond_covariates or not adjusted
     pvalue = inference.model_test.pvalue if is_tested else np.nan

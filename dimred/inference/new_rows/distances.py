@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Bools, Floats, column_squares, ratio
+from dimred.numerics.arrays import Bools, Floats, Rows, column_squares, ratio
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.threads import serial_if_small
@@ -28,8 +28,6 @@ ALWAYS_FAR = 10
 NEVER_SEEN, SAME_VALUE = 100.0, 1e-6
 # A smaller share of the largest eigenvalue, or of a row's squared length, is rounding.
 LEAST_EIGENVALUE, LEAST_RESIDUAL = 1e-10, 1e-18
-
-Rows = tuple[Floats, Floats]
 
 
 class Ruler:

@@ -7,48 +7,39 @@ from statsmodels.regression.linear_model import PredictionResults
 
 from dimred.inference.hypotheses import reaching
 from dimred.inference.inference import Inference
-from dimred.numerics.arrays import Floats, ratio
+from dimred.numerics.arrays import Floats, Rows, ratio
 from dimred.numerics.linear.equation import evaluate, variances
 
 
 def predictions(
-    inference: Inference, rows: tuple[Floats, Floats], labels: Any
+    inference: Inference, rows: Rows, labels: Any, offset: Floats | None
 ) -> PredictionResults:
-    """Predict rows of covariates and predictors."""
+    """Give the linear predictor of rows of covariates and predictors."""
     sample, covariance = inference.sample, inference.covariance
-    mean_variance = variances(sample, covariance.factor, rows)
-    noise = inference.noise_variance(mean_variance)
-    parts = {
-        "predicted_mean": evaluate(sample, inference.fit.coefficients, rows),
-        "var_pred_mean": mean_variance,
-        "var_resid": noise,
-        "df": covariance.df,
-        "dist": "t",
-        "row_labels": labels,
-    }
+    shift = 0.0 if offset is None else offset
+    mean = evaluate(sample, inference.fit.coefficients, rows) + shift
+    variance = variances(sample, covariance.factor, rows)
+    # A likelihood's responses have no limits on this scale.
+    noise, unusual = np.inf, 0 * variance
+    if inference.is_least_squares:
+        noise, usual = map(inference.noise_variance, (variance, np.zeros(1)))
+        unusual = 1 - ratio(usual, variance + noise, 1.0) ** 2
+    parts = mean, variance, noise, covariance.df, "t", labels
     if (unshrunk := inference.unshrunk_means(rows)) is None:
-        return PredictionResults(**parts)
-    usual = inference.noise_variance(np.zeros(1))
-    unusual = 1 - ratio(usual, mean_variance + noise, 1.0) ** 2
-    return ShrunkPredictions(unshrunk, unusual, **parts)
+        return PredictionResults(*parts)
+    return ShrunkPredictions((unshrunk[0] + shift, unshrunk[1]), unusual, *parts)
 
 
 class ShrunkPredictions(PredictionResults):
     """Predictions from slopes that fall short.
 
-    Parameters
-    ----------
-    unshrunk
-        The means that unshrunk slopes give, and their standard errors.
-    unusual
-        From 0 for an ordinary row, whose shrinkage the held-out error already holds,
-        to 1 for a row far from the data.
+    ``unshrunk`` has the means that unshrunk slopes give, and their standard errors.
+    ``unusual`` runs from 0 for an ordinary row, whose shrinkage the held-out error
+    already holds, to 1 for a row far from the data.
     """
 
-    def __init__(
-        self, unshrunk: tuple[Floats, Floats], unusual: Floats, **parts: Any
-    ) -> None:
-        super().__init__(**parts)
+    def __init__(self, unshrunk: Any, unusual: Floats, *parts: Any) -> None:
+        super().__init__(*parts)
         self._unshrunk, self._unusual = unshrunk, unusual
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:

@@ -18,9 +18,9 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.permutation import draws
 from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.term_rows import centred_within
 from dimred.numerics.arrays import (
     Floats,
+    Scaling,
     blocks,
     column_squares,
     dots,
@@ -32,7 +32,8 @@ from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.progress import progress
 from dimred.numerics.resample.folds import HeldRows
-from dimred.numerics.sample.sample import Sample, kish_size
+from dimred.numerics.resample.partition import centred_within
+from dimred.numerics.sample.sample import kish_size
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
@@ -65,7 +66,7 @@ class Association:
 
 
 def association_test(
-    resampling: Resampling, standardize: bool | str, response: int, *, sparse: bool
+    resampling: Resampling, standardize: Scaling, response: int, *, sparse: bool
 ) -> Association:
     """Test all the predictors; ``sparse`` looks for signal in few of them.
 
@@ -75,11 +76,7 @@ def association_test(
     df = _weights_df(resampling)
     if resampling.sample.weights is not None:
         resampling = resampling.weights_in_response
-    if (strata := resampling.strata) is not None:
-        whole, ones = resampling.sample, np.ones(len(strata))
-        covariates, x, y = (centred_within(a, ones, strata) for a in whole.rows())
-        within = replace(Sample.of(x, y, covariates), levels=whole.levels)
-        resampling = replace(resampling, sample=within)
+    resampling = resampling.within_strata
     spectrum = resampling.sample.spectrum(standardize)
     # What each axis counts for in the covariance, and then in the R-squared.
     eigenvalues = (spectrum.values / spectrum.values[0]) ** 2

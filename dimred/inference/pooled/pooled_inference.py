@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,10 @@ class Pooled(Inference):
         self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
         if first.has_free_columns and not first.is_least_squares:
             self.test_name = "Wald"  # which is what D1 pools
-        self._coefficients = np.array(
-            [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
-        )
-        fit = replace(
-            first.fit,
-            coefficients=self._coefficients.mean(axis=0),
-            estimated=np.all([one.fit.estimated for one in each], axis=0),
-        )
+        own = [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
+        self._coefficients, mean = own, np.mean(own, axis=0)
+        estimated = np.all([one.fit.estimated for one in each], axis=0)
+        fit = replace(first.fit, coefficients=mean, estimated=estimated)
         super().__init__(fit, first.resampling)
 
     def _moved(self, one: Inference, coefficients: Floats) -> Floats:
@@ -69,17 +65,9 @@ class Pooled(Inference):
         own = [replace(one.estimates, errors=one.raw_errors) for one in self.each]
         return rubin.pooled_estimates(own)[0].errors
 
-    @property
-    def missing_information(self) -> Floats:
-        """The share of each coefficient's precision that the missing values cost."""
-        return self._pooled[1].missing_information
-
     def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
-        found, covariances = zip(
-            *(one.combined(matrix) for one in self.each), strict=True
-        )
-        values = np.array([one.values for one in found])
-        covariance = rubin.pooled_covariance(values, covariances)
+        found, covariances = zip(*(e.combined(matrix) for e in self.each), strict=True)
+        covariance = rubin.pooled_covariance([e.values for e in found], covariances)
         return rubin.pooled_estimates(found)[0], covariance
 
     def joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
@@ -125,12 +113,12 @@ class Pooled(Inference):
         return float(np.mean([one.y_norm for one in self.each]))
 
     @property
-    def k_constant(self) -> int:
-        return self.each[0].k_constant
-
-    @property
     def df_resid(self) -> float:
         return float(np.mean([one.df_resid for one in self.each]))
+
+    @property
+    def k_constant(self) -> int:
+        return self.each[0].k_constant
 
     @property
     def press(self) -> float:
@@ -174,8 +162,8 @@ class PooledModeration(ModerationFit):
         df = rubin.barnard_rubin_df(between / found.errors**2, self.count - 1, found.df)
         return replace(found, df=df)
 
-    def _joint_test(self, effects: Floats, covariance: Covariance) -> FTest:
-        return rubin.pooled_wald(effects, covariance, self.count)
+    def tests(self, joint_test: Any = None) -> list[FTest]:
+        return super().tests(partial(rubin.pooled_wald, count=self.count))
 
 
 def _along_directions(tests: Sequence[FTest], each: Sequence[Directions]) -> FTest:
@@ -185,7 +173,7 @@ def _along_directions(tests: Sequence[FTest], each: Sequence[Directions]) -> FTe
         turn = nearest_orthogonal(basis.T @ reference)
         effects.append(own @ turn)
         covariances.append(covariance.mapped(turn.T))
-    pooled = rubin.pooled_covariance(np.array(effects), covariances)
+    pooled = rubin.pooled_covariance(effects, covariances)
     increase = rubin.relative_increase(pooled, len(each))
     return rubin.pooled_test(tests, reference.shape[1], increase)
 

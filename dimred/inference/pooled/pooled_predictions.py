@@ -18,10 +18,9 @@ class PooledPredictions(PredictionResults):
         means = [one.predicted_mean for one in each]
         rubin = Rubin.of(means, [one.se_mean for one in each], [one.df for one in each])
         noise = np.mean([one.var_resid for one in each], axis=0)
-        super().__init__(
-            rubin.values, rubin.errors**2, noise, rubin.df, "t", each[0].row_labels
-        )
-        self._each, self._rubin = each, rubin
+        variance, labels = rubin.errors**2, each[0].row_labels
+        super().__init__(rubin.values, variance, noise, rubin.df, "t", labels)
+        self.each, self._rubin = each, rubin
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Return the limits of each row's mean or, with ``obs``, of its response."""
@@ -30,7 +29,7 @@ class PooledPredictions(PredictionResults):
             rubin = replace(rubin, within=rubin.within + self.var_resid)
         allowances = [
             one.conf_int(obs, alpha) - PredictionResults.conf_int(one, obs, alpha)
-            for one in self._each
+            for one in self.each
         ]
         limits = t_limits(rubin.values, rubin.errors, rubin.df, alpha)
         return limits + np.mean(allowances, axis=0)

@@ -93,9 +93,9 @@ def pooled_limits(values: Floats, limits: Floats, alpha: float) -> Floats:
     return values.mean(axis=0)[:, None] + [-1, 1] * np.sqrt(within + spread[:, None])
 
 
-def pooled_covariance(values: Floats, each: Sequence[Covariance]) -> Covariance:
+def pooled_covariance(values: Any, each: Sequence[Covariance]) -> Covariance:
     """Join m factors; the last m columns hold the spread of ``values``, (m, P)."""
-    count = len(each)
+    count, values = len(each), np.asarray(values)
     between = (values - values.mean(axis=0)).T * np.sqrt((count + 1) / (count - 1))
     factor = np.hstack([*(one.factor for one in each), between])
     factor /= np.sqrt(count)

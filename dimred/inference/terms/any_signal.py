@@ -30,7 +30,7 @@ def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
     sums = []
     for y in rows.y.T:
         # The covariates take a part of each flipped response, as they did of the real.
-        taken = flips @ units.totals(rows.fixed * y[:, None])
+        taken = flips @ units.sums(rows.fixed * y[:, None])
         lengths = np.sqrt(np.maximum(1 - column_squares(taken.T), EPS))
         scaled = flips / lengths[:, None]
         for columns in (x, _separated(x)):
@@ -54,7 +54,7 @@ def _log_ratios(rows: TermRows, x: Floats, y: Floats, flips: Floats) -> Floats:
 
     Each slope has the larger of its classical variance and its sandwich.
     """
-    products, sizes = rows.units.totals(x * y[:, None]), rows.units.totals(x * x)
+    products, sizes = rows.units.sums(x * y[:, None]), rows.units.sums(x * x)
     slopes = flips @ products
     squares = slopes * slopes
     sandwich = column_squares(products) + squares * column_squares(sizes)

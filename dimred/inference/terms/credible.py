@@ -12,8 +12,9 @@ import numpy as np
 from scipy import special
 
 from dimred.inference.terms.set_tests import ScoreTest
-from dimred.inference.terms.term_rows import TermRows
+from dimred.inference.terms.term_rows import TermRows, cross_squares
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.linear.leverage import held_out_errors
 from dimred.numerics.progress import progress
 from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, normalized
@@ -172,7 +173,8 @@ class Posterior:
         basis = x @ np.linalg.inv(root).T
         resid = self.y - basis @ (basis.T @ self.y)
         fitted = np.hstack([rows.fixed, basis])
-        return np.column_stack([rows.units.held_out(fitted, e) for e in resid.T]), basis
+        errors = [held_out_errors(fitted, own, rows.units) for own in resid.T]
+        return np.column_stack(errors), basis
 
     def _effective_df(self, columns: Floats, errors: Floats, fitted: Floats) -> float:
         """Divide the df by the design effect of columns beside a ``fitted`` basis."""
@@ -180,10 +182,10 @@ class Posterior:
         sandwich, sizes = 0.0, np.zeros(len(units))
         for piece in blocks(columns.shape[1], errors.size):
             x = columns[:, piece] - fitted @ (fitted.T @ columns[:, piece])
-            sandwich += (units.totals(x[..., None] * errors[:, None]) ** 2).sum().item()
-            sizes += units.totals(column_squares(x.T))
+            sandwich += (units.sums(x[..., None] * errors[:, None]) ** 2).sum().item()
+            sizes += units.sums(column_squares(x.T))
         # A covariate that lies within one unit takes one of its rows away.
-        count = rows.nobs.sum() - units.cross_squares(rows.fixed, rows.fixed).sum()
+        count = rows.nobs.sum() - cross_squares(units, rows.fixed, rows.fixed).sum()
         effect = ratio(sandwich * count, sizes.sum() * np.sum(errors**2))
         if not rows.uneven:
             # Plain rows are taken to be alike, up to two standard errors of the effect.

@@ -12,7 +12,7 @@ the model's, and the long tails of skewed or rare values.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -21,7 +21,6 @@ from dimred.inference.permutation.draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
 from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.memory import SMALL_BLOCK
-from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.progress import progress
@@ -42,8 +41,8 @@ class NullModel:
     """The fit of the intercept and covariates; ``eta`` (n,) is a likelihood's."""
 
     resampling: Resampling
-    likelihood: Likelihood | None = None
-    eta: Floats | None = None
+    likelihood: Any = None
+    eta: Any = None
 
     @classmethod
     def of(cls, resampling: Resampling, outcome: Outcome) -> Self:
@@ -66,7 +65,7 @@ class NullModel:
     @cached_property
     def variances(self) -> Floats:
         """The variance that the model gives each residual, up to a factor."""
-        if self.likelihood is None or self.eta is None:
+        if self.likelihood is None:
             return np.ones(len(self.weights))
         return self.likelihood.variances(self.eta[None], self.weights[None])[0]
 
@@ -86,9 +85,7 @@ class NullModel:
 
     def totals(self, rows: Floats) -> Floats:
         """Sum rows (n, ...) within any groups."""
-        if self.groups is None:
-            return rows
-        return np.add.reduceat(rows[self.groups.rows], self.groups.starts)
+        return rows if self.groups is None else self.groups.sums(rows)
 
     def freed(self, x: Floats) -> Floats:
         """Free weighted columns of the covariates in the metric of the information."""
@@ -280,7 +277,6 @@ def _risk_set_variances(null: NullModel, x: Floats) -> Floats:
     With few events the information falls by chance just where the score is high, and
     the variance under permutation, which is 1, is the safer one.
     """
-    assert null.likelihood is not None and null.eta is not None
     sample = null.resampling.sample
     information = null.likelihood.information_diagonal(x.T, null.eta, null.weights)
     variance = information * sample.df / sample.squares[-1]
@@ -316,7 +312,7 @@ def _of_groups(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounte
     df = units - share_between * absorbed - 1
     model = sum(ratio(both - own**2, left - NOTHING) for both, own, left in strata)
 
-    if null.likelihood is not None and null.eta is not None and null.has_risk_sets:
+    if null.has_risk_sets:
         products = null.likelihood.score_rows(x.T, null.eta, null.weights).T
         scores = null.totals(products) / sample.squares[-1] ** 0.5
         model *= _risk_set_variances(null, x)

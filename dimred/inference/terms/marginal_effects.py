@@ -43,7 +43,6 @@ def _slopes(null: NullModel, x: Floats, y: Floats) -> Floats:
 
 def _log_ratios(null: NullModel, x: Floats, y: Floats) -> Floats:
     """Fit each column beside the covariates, by maximum likelihood if there is one."""
-    assert null.likelihood is not None and null.eta is not None
     likelihood, (n, count) = null.likelihood.plain(), x.shape
     roots, unit = np.sqrt(null.weights), n**0.5
     fixed = null.fixed[:, 1 - likelihood.has_intercept :].T

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import special
 
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.term_rows import TermRows, Units, centred_within
+from dimred.inference.terms.term_rows import TermRows, cross_squares
 from dimred.numerics.arrays import (
     EPS,
     Floats,
@@ -18,8 +19,11 @@ from dimred.numerics.arrays import (
     ratio,
     smaller_gram,
 )
-from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.linear.leverage import held_out_errors
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.progress import progress
+from dimred.numerics.resample.partition import Partition, centred_within
 from dimred.numerics.sample.factorization import NEGLIGIBLE_PART, factorize
 from dimred.numerics.terms.clusters import ClusterTree
 
@@ -44,7 +48,7 @@ class GainTest:
     columns (m, q) that lie in the basis.
     """
 
-    units: Units
+    units: Partition
     basis: Floats
     y: Floats
     uneven: bool
@@ -59,7 +63,7 @@ class GainTest:
         """Return the columns' sum of squares between groups."""
         if self.levels is None:
             return 0.0
-        return float(np.sum(self.units.totals((columns.T * self.levels).T) ** 2))
+        return float(np.sum(self.units.sums((columns.T * self.levels).T) ** 2))
 
     @cached_property
     def df_between(self) -> float:
@@ -89,26 +93,26 @@ class GainTest:
     def robust(self, tested: Floats) -> float:
         """Return the p-value with each unit's variance taken from its residuals."""
         units = self.units
-        sizes = units.totals(dots(tested, tested))
+        sizes = units.sums(dots(tested, tested))
         # Fitting the basis shrinks a unit's residuals, so its score is scaled back up.
-        left = sizes - units.cross_squares(self.basis, tested)
+        left = sizes - cross_squares(units, self.basis, tested)
         left[left <= NOTHING_LEFT * sizes] = 0.0
-        df = sizes.sum() * left.sum() / units.cross_squares(tested, tested).sum()
+        df = sizes.sum() * left.sum() / cross_squares(units, tested, tested).sum()
         if df <= NOTHING_LEFT:
             return 1.0
         weights = ratio(sizes, left) * sizes.sum() / sizes[left > 0].sum()
-        scores = units.totals(tested * self.resid[:, None]) * np.sqrt(weights)[:, None]
+        scores = units.sums(tested * self.resid[:, None]) * np.sqrt(weights)[:, None]
         pvalue = _box(self.gain(tested), scores, df)
         if not self.uneven:
             return pvalue
         # With many terms, a fit hides more of a group's or a heavy row's error than
         # the sandwich allows for. The jackknife errs only on the safe side.
-        scores = units.totals(tested * self._held_out[:, None])
+        scores = units.sums(tested * self._held_out[:, None])
         return max(pvalue, _box(self.gain(tested), scores, df))
 
     @cached_property
     def _held_out(self) -> Floats:
-        return self.units.held_out(self.basis, self.resid)
+        return held_out_errors(self.basis, self.resid, self.units)
 
 
 def _box(gain: float, scores: Floats, df: float) -> float:
@@ -207,45 +211,35 @@ class ScoreTest:
     """
 
     def __init__(
-        self,
-        rows: TermRows,
-        resampling: Resampling,
-        starts: Ints,
-        outcome: LikelihoodOutcome,
-        strata: Ints | None,
+        self, rows: TermRows, asked: Resampling, starts: Ints, outcome: Outcome
     ) -> None:
-        self.sample, self.outcome, self.uneven = resampling.sample, outcome, rows.uneven
+        self.sample, self.outcome, self.uneven = asked.sample, outcome, rows.uneven
         self.owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        self.given = rows.bases.given
-        sets = resampling.folds.partition
-        self.order = np.lexsort((sets.labels, sets.sizes[sets.labels]))
-        self.units = Units(np.sort(sets.sizes))
-        self.strata = strata
+        self.given, self.units = rows.bases.given, asked.folds.partition
+        self.strata = asked.strata
 
     def pvalue(self, terms: Ints, others: Ints | None = None) -> float:
         """Test these terms beside some others, or beside all."""
         beside = np.delete(self.given, terms) if others is None else self.given[others]
         own = np.flatnonzero(np.isin(self.owners, self.given[terms]))
         kept = np.flatnonzero(np.isin(self.owners, beside))
-        sample = self.sample
-        fit = self.outcome.fit_columns(sample.restricted(kept))
-        weights = sample.row_weights
+        sample, weights = self.sample, self.sample.row_weights
+        fit = cast(LikelihoodFit, self.outcome.fit_columns(sample.restricted(kept)))
         variances = fit.likelihood.variances(fit.linear_predictor[None], weights[None])
         variances = np.maximum(variances[0], EPS)
-        y = (fit.raw_resid() * np.sqrt(weights / variances))[self.order]
+        y = fit.raw_resid() * np.sqrt(weights / variances)
 
         covariates, x, _ = sample.rows()
         level = np.ones((len(x), int(sample.intercept)))
         columns = np.hstack([level, covariates, x[:, kept], x[:, own]])
         if self.strata is not None:
             columns = centred_within(columns, weights * variances, self.strata)
-        columns = (columns * np.sqrt(weights * variances)[:, None])[self.order]
+        columns *= np.sqrt(weights * variances)[:, None]
         factors = factorize(columns, np.sqrt(column_squares(columns)))
-        basis = factors.basis
-        tested = basis[:, factors.kept >= columns.shape[1] - len(own)]
+        tested = factors.basis[:, factors.kept >= columns.shape[1] - len(own)]
         if not tested.shape[1]:
             return 1.0
-        working = GainTest(self.units, basis, y, self.uneven)
+        working = GainTest(self.units, factors.basis, y, self.uneven)
         # The likelihood's own variance guards against a sandwich that collapses.
         plain = special.chdtrc(tested.shape[1], working.gain(tested))
         return max(working.robust(tested), float(plain))

@@ -1,64 +1,14 @@
 """A sample's rows, arranged by independent unit and coded by term."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, ratio, transposed
-from dimred.numerics.linear.leverage import Whitening
-from dimred.numerics.sample import Sample
+from dimred.numerics.arrays import Floats, Ints, dots, ratio, transposed
+from dimred.numerics.resample.partition import Partition
 from dimred.numerics.terms.bases import TermBases
-
-
-@dataclass(frozen=True)
-class Units:
-    """G runs of consecutive rows, m in all. Work is batched over runs of one size."""
-
-    sizes: Ints
-
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    def totals(self, rows: Floats) -> Floats:
-        """Sum rows (m, ...) within each unit, (G, ...)."""
-        if len(rows) == len(self):
-            return rows
-        return np.concatenate([batch.sum(axis=1) for batch in self._batches(rows)])
-
-    def cross_squares(self, left: Floats, right: Floats) -> Floats:
-        """Return ‖A'B‖² (G,) for each unit's rows A and B, by the cheaper product."""
-        found = []
-        for a, b in zip(self._batches(left), self._batches(right), strict=True):
-            if a.shape[1] < b.shape[2]:
-                squares = (a @ transposed(a)) * (b @ transposed(b))
-            else:
-                squares = (transposed(a) @ b) ** 2
-            found.append(squares.sum(axis=(1, 2)))
-        return np.concatenate(found)
-
-    def held_out(self, basis: Floats, resid: Floats) -> Floats:
-        """Return each unit's errors (m,) when it is left out of a fit on ``basis``."""
-        errors = []
-        for rows, own in zip(self._batches(basis), self._batches(resid), strict=True):
-            whitening = Whitening.of(rows)
-            errors.append(whitening.apply(whitening.apply(own[..., None])).ravel())
-        return np.concatenate(errors)
-
-    def _batches(self, rows: Floats) -> Iterator[Floats]:
-        start = 0
-        for count, size in self._runs:
-            stop = start + count * size
-            yield rows[start:stop].reshape(count, size, *rows.shape[1:])
-            start = stop
-
-    @cached_property
-    def _runs(self) -> list[tuple[int, int]]:
-        runs = np.split(self.sizes, np.flatnonzero(np.diff(self.sizes)) + 1)
-        return [(len(run), int(run[0])) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -83,7 +33,7 @@ class TermRows:
         Whether groups or weights make the rows' errors far from independent and alike.
     """
 
-    units: Units
+    units: Partition
     nobs: Ints
     ranks: Ints
     fixed: Floats
@@ -93,15 +43,9 @@ class TermRows:
     uneven: bool
 
     @classmethod
-    def of(cls, resampling: Resampling, starts: Ints, strata: Ints | None) -> Self:
+    def of(cls, resampling: Resampling, starts: Ints) -> Self:
         """Arrange a sample whose term t has the columns from ``starts[t]``."""
-        if strata is not None:
-            covariates, x, y = resampling.sample.rows()
-            weights = resampling.sample.row_weights
-            x = centred_within(x, weights, strata)
-            covariates = centred_within(covariates, weights, strata)
-            within = Sample.of(x, y, covariates, weights=resampling.sample.weights)
-            resampling = replace(resampling, sample=within)
+        resampling = resampling.within_strata
         sample, sets = resampling.sample, resampling.folds.partition
         if sets.is_single_rows:
             nobs = sizes = sets.sizes
@@ -114,14 +58,14 @@ class TermRows:
             least = np.minimum.reduceat(resampling.ranked_units[sets.rows], sets.starts)
             nobs, ranks = sets.sizes[numbers], np.argsort(np.argsort(least[numbers]))
             sizes = np.concatenate([np.full(*part.basis.shape[:2]) for part in held])
-            fixed = np.vstack([_unstacked(part.basis) for part in held])
-            rows = np.vstack([_unstacked(part.residuals) for part in held])
-        units, p = Units(sizes), sample.n_predictors
+            fixed = np.concatenate([own for part in held for own in part.basis])
+            rows = np.concatenate([own for part in held for own in part.residuals])
+        units, p = Partition(np.arange(len(rows)), sizes), sample.n_predictors
         if (empty := sample.squares == 0).any():
             rows = np.where(empty, 0.0, rows)
         levels = None
         if resampling.groups is not None and sample.intercept:
-            lengths = np.sqrt(units.totals(fixed[:, 0] ** 2))
+            lengths = np.sqrt(units.sums(fixed[:, 0] ** 2))
             levels = ratio(fixed[:, 0], np.repeat(lengths, sizes))
         bases = TermBases.of(rows[:, :p], sample.raw_norm[:p], starts)
         y = rows[:, p:] / np.linalg.norm(rows[:, p:], axis=0)
@@ -135,12 +79,15 @@ class TermRows:
         return int(self.nobs.sum()) - self.fixed.shape[1]
 
 
-def centred_within(x: Floats, weights: Floats, strata: Ints) -> Floats:
-    """Take each stratum's weighted means from the columns."""
-    totals = np.zeros((strata.max() + 1, x.shape[1]))
-    np.add.at(totals, strata, x * weights[:, None])
-    return x - ratio(totals, np.bincount(strata, weights)[:, None])[strata]
-
-
-def _unstacked(stack: Floats) -> Floats:
-    return stack.reshape(stack.shape[0] * stack.shape[1], stack.shape[2])
+def cross_squares(units: Partition, left: Floats, right: Floats) -> Floats:
+    """Return ‖A'B‖² (G,) for each unit's rows A and B, by the cheaper product."""
+    if units.is_single_rows:
+        return units.sums(dots(left, left) * dots(right, right))
+    found = np.empty(len(units))
+    for numbers, rows in units.of_equal_size(left.shape[1] + right.shape[1]):
+        a, b = left[rows], right[rows]
+        if a.shape[1] < b.shape[2]:
+            found[numbers] = ((a @ transposed(a)) * (b @ transposed(b))).sum((1, 2))
+        else:
+            found[numbers] = ((transposed(a) @ b) ** 2).sum((1, 2))
+    return found

@@ -10,7 +10,7 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.inference.tuning.rule_search import RuleSearch, search_rules
-from dimred.numerics.arrays import Ints
+from dimred.numerics.arrays import Ints, Scaling, column_squares
 from dimred.numerics.resample.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.reduction import Reduction
@@ -74,10 +74,8 @@ def choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     if curve is not None and count >= curve.loss_sums.shape[1]:
         curve = error_curve(resampling, choice.method, count)
         curve = curve if count < curve.loss_sums.shape[1] else None
-    reason = f"{choice.reason}, with ties"
-    return replace(
-        choice, count=count, reason=reason, curve=curve, completes_a_tie=True
-    )
+    choice = replace(choice, count=count, curve=curve, completes_a_tie=True)
+    return replace(choice, reason=f"{choice.reason}, with ties")
 
 
 def _completed(count: int, split: Ints) -> int:
@@ -151,7 +149,8 @@ def _by_share(share: float, sample: Sample, method: Method) -> int:
     count = 1 + int(np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12))
     while True:
         count = min(count, len(values))
-        total = np.cumsum(method.reduce(sample, count).x_share)
+        total = np.cumsum(column_squares(method.reduce(sample, count).projections))
+        total /= values.sum()
         short = int(np.searchsorted(total, share - 1e-12))
         if short < count or count == len(values):
             return min(short + 1, count)
@@ -159,7 +158,7 @@ def _by_share(share: float, sample: Sample, method: Method) -> int:
 
 
 def _by_eigenvalues(
-    name: str, sample: Sample, standardize: bool | str, seed: int
+    name: str, sample: Sample, standardize: Scaling, seed: int
 ) -> tuple[int, str]:
     if name == "parallel":
         null = null_eigenvalues(sample, standardize, seed, stop_when_settled=True)

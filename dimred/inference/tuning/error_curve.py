@@ -98,7 +98,7 @@ def error_curve(
             "and the rest are too few to fit a component. Use smaller folds or more "
             "rows."
         )
-    sizes, margin = folds.partition.totals(sample.weights), method.outcome.margin
+    sizes, margin = folds.partition.sums(sample.row_weights), method.outcome.margin
     while True:
         fits = fit_folds(folds, [method], count, by_row=by_row)[0]
         # A fold in which few predictors pass the screen fits those that do.

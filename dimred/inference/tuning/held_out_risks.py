@@ -7,7 +7,7 @@ likelihood fitted to them is far too confident of new rows.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from dimred.numerics.outcomes.measures import Measure, Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.resample.folds import Folds
 from dimred.numerics.resample.partition import Partition, fingerprints
-from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.resample.refits import Method, fit_folds, fit_rows
 from dimred.numerics.rules.reduction import Reduction
 from dimred.numerics.sample import Sample
 
@@ -45,10 +45,10 @@ def with_slope(
     method: Method, changes: Floats, weights: Floats, sample: Sample
 ) -> Method:
     """Shrink by the slope on what the scores add (n,) to held-out predictions."""
-    assert isinstance(method.outcome, LikelihoodOutcome)
-    slope = method.outcome.calibration_slope(sample, changes[None], weights[None])[0]
+    outcome = cast(LikelihoodOutcome, method.outcome)
+    slope = outcome.calibration_slope(sample, changes[None], weights[None])[0]
     shrinkage = float(np.clip(slope, LEAST_SLOPE, 1.0))
-    return replace(method, outcome=replace(method.outcome, shrinkage=shrinkage))
+    return replace(method, outcome=replace(outcome, shrinkage=shrinkage))
 
 
 def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> Method:
@@ -60,11 +60,9 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
     if not needs_calibration(method, count, resampling.sample):
         return method
     sample, folds = resampling.sample, resampling.cv_folds
-    held_out = fit_folds(folds, [method], count, by_row=True)[0].predictions
-    assert held_out is not None
-    changes = (held_out[:, -1, 0] - held_out[:, 0, 0])[folds.partition.places]
-    outcome = with_slope(method, changes, sample.row_weights, sample).outcome
-    assert isinstance(outcome, LikelihoodOutcome)
+    held_out = fit_rows(folds, method, count).predictions
+    changes = held_out[:, -1, 0] - held_out[:, 0, 0]
+    outcome: Any = with_slope(method, changes, sample.row_weights, sample).outcome
     penalty = float(outcome.fit(reduction, 0).penalty)
     return replace(method, outcome=replace(outcome, penalty=penalty))
 
@@ -87,20 +85,11 @@ class HeldOutRisks:
     weights: Floats
     covariates_only: "HeldOutRisks | None" = None
 
-    def _ranking(self, pairs: Pairs) -> tuple[Pairs, Floats]:
-        """Return the pairs that can be compared, and the risks to compare them by."""
-        # Equal rows must tie, whatever the rounding.
-        return replace(pairs, blocks=self.blocks.labels), self.paired.round(9)
-
-    def concordance(self, pairs: Pairs) -> float:
-        """Return the share of the pairs in which the event has the higher risk."""
-        pairs, risk = self._ranking(pairs)
-        return pairs.concordance(risk, self.weights)
-
     def measure(self, pairs: Pairs) -> Measure:
-        """Return that share with each row's influence."""
-        pairs, risk = self._ranking(pairs)
-        return pairs.measure(risk, self.weights)
+        """Return the share of the pairs in which the event has the higher risk."""
+        compared = replace(pairs, blocks=self.blocks.labels)
+        # Equal rows must tie, whatever the rounding.
+        return compared.measure(self.paired.round(9), self.weights)
 
 
 def column_risks(fit: LikelihoodFit, resampling: Resampling) -> HeldOutRisks:
@@ -129,7 +118,7 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
             method = with_slope(method, changes, retuning.weights(block), sample)
         alone = Folds(sample, Partition.of_sets([held]))
         found = fit_folds(alone, [method], count, by_row=True)[0].predictions
-        eta[:, held] = np.asarray(found)[:, [0, -1], 0].T
+        eta[:, held] = found[:, [0, -1], 0].T
     paired: Floats = eta
     if _needs_pairs(resampling, blocks, retuning.outcome.likelihood):
         paired = retuning.paired()
@@ -254,7 +243,7 @@ class Retuned:
         self.fits, press = [], np.zeros(sample.y_root.shape[1])
         for block, (method, count) in enumerate(chosen):
             fits, held = by_rule[method.rule], blocks[block]
-            press += column_squares(np.asarray(fits.errors)[places[held], count])
+            press += column_squares(fits.errors[places[held], count])
             if fits.predictions is not None:
                 self.fits.append((held, fits.predictions[:, [0, count]][places]))
         self.q2 = 1 - press / sample.squares[sample.n_predictors :]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from dimred.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    Scaling,
     blocks,
     column_squares,
     product,
@@ -68,9 +70,13 @@ def _leading_run(passed: Bools) -> int:
     return int(np.argmin(np.append(passed, False)))
 
 
+def _freed(stack: Floats, basis: Floats) -> Floats:
+    return stack - product(product(stack, basis), basis.T) if basis.size else stack
+
+
 def null_eigenvalues(
     sample: Sample,
-    standardize: bool | str,
+    standardize: Scaling,
     seed: int,
     *,
     n_draws: int = N_DRAWS,
@@ -134,6 +140,9 @@ class NullGrams:
             self.draw = self._wishart
             return
         self._order = _canonical_order(sample)
+        # Shuffled columns are still centred, so only covariates need be removed again.
+        rows = slice(None if len(sample.covariate_part) else 0)
+        self._freed = partial(_freed, basis=sample.fixed_basis(rows))
         shuffle = self._pooled if self._is_wide else self._shuffled
         self.draw = shuffle if sample.weights is None else self._flipped
 
@@ -155,12 +164,6 @@ class NullGrams:
         # Shuffling sorted columns gives the same draws in any row order.
         columns = self.sample.residual_rows(slice(None)).T[at]
         return np.sort(columns * self.scale[at, None], axis=1)
-
-    def _freed(self, stack: Floats) -> Floats:
-        if not len(self.sample.covariate_part):
-            return stack
-        basis = self.sample.fixed_basis(slice(None))
-        return stack - (stack @ basis) @ basis.T
 
     def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         columns = self._sorted_columns(self._order)
@@ -200,6 +203,7 @@ class NullGrams:
         # Dealing the signs by the rows' lengths gives the same draws in any row order.
         order = np.argsort(column_squares(rows.T))
         basis, lengths = sample.fixed_basis(order), np.sqrt(column_squares(rows))
+        freed = partial(_freed, basis=basis)
         # Centring draws heavy rows in, and is about to do so again: undo it once.
         own = sample.row_weights[order]
         pulled = basis @ (basis.T * own @ basis) - 2 * own[:, None] * basis
@@ -208,9 +212,6 @@ class NullGrams:
 
         def signs(*shape: int) -> Ints:
             return 1 - 2 * rng.integers(2, size=shape, dtype=np.int8)
-
-        def freed(stack: Floats) -> Floats:
-            return stack - product(product(stack, basis), basis.T)
 
         if not self._is_wide:
             for piece in blocks(count, columns.size):

@@ -98,7 +98,7 @@ class PairFits:
     def changes(self, block: int, rule: int, count: int) -> Floats:
         """Return what the components add to the same fits' predictions, (n,)."""
         at, changes = self._serving(block), np.zeros(self._nobs)
-        found = np.asarray(self._passes[rule].predictions)[at, :, 0]
+        found = self._passes[rule].predictions[at, :, 0]
         changes[self._rows[at]] = found[:, count] - found[:, 0]
         return changes
 
@@ -112,6 +112,5 @@ class PairFits:
             at = np.flatnonzero(rules[self._own, self._other] == rule)
             own, other = self._own[at], self._other[at]
             wanted = np.outer([0, 1], counts[own, other])
-            values = np.asarray(fits.predictions)[at, wanted, 0]
-            found[:, self._rows[at], other] = values
+            found[:, self._rows[at], other] = fits.predictions[at, wanted, 0]
         return found

@@ -12,7 +12,7 @@ import numpy as np
 
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice
-from dimred.numerics.arrays import Floats, Ints
+from dimred.numerics.arrays import Floats, Ints, Scaling
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.outcomes.penalty_path import LikelihoodPath, PenaltyPath
@@ -61,7 +61,7 @@ class PenaltyChoice(Choice):
 
 
 def choose_penalty(
-    outcome: Outcome, standardize: bool | str, asked: Any, resampling: Resampling
+    outcome: Outcome, standardize: Scaling, asked: Any, resampling: Resampling
 ) -> PenaltyChoice:
     """Resolve ``penalty``: a number, the name of a criterion, or None."""
     sample, sets = resampling.sample, None
@@ -78,19 +78,11 @@ def choose_penalty(
         sets = sets if resampling.n_units <= MAX_UNITS_RETUNED else None
     else:
         penalty, reason = _checked(asked, path), "as given"
-    return PenaltyChoice(
-        path.method(penalty),
-        1,
-        reason,
-        penalty=penalty,
-        path=path,
-        asked=asked,
-        outcome=outcome,
-        sets=sets,
-    )
+    how = {"path": path, "asked": asked, "outcome": outcome, "sets": sets}
+    return PenaltyChoice(path.method(penalty), 1, reason, penalty=penalty, **how)
 
 
-def _path(sample: Sample, standardize: bool | str, outcome: Outcome) -> PenaltyPath:
+def _path(sample: Sample, standardize: Scaling, outcome: Outcome) -> PenaltyPath:
     if isinstance(outcome, LikelihoodOutcome):
         return LikelihoodPath(sample, standardize, outcome.likelihood)
     return PenaltyPath(sample, standardize)

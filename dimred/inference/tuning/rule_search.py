@@ -139,7 +139,7 @@ def search_rules(
         reach = np.where(reach == reach.max(), count, 0)
     allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
     loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
-    sizes = folds.partition.totals(sample.weights)
+    sizes = folds.partition.sums(sample.row_weights)
     margin, gains = method.outcome.margin, None
     if judged_shrunk(method, sample):
         gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)

@@ -11,12 +11,13 @@ from scipy import special
 from dimred.numerics.arrays import Bools, Floats, Ints, blocks, smaller_gram
 from dimred.numerics.gaps.donors import (
     ROWS_PER_PREDICTOR,
-    Grouping,
     Variable,
     drawn_regression,
+    group_means,
 )
 from dimred.numerics.gaps.structure import Total
 from dimred.numerics.progress import progress
+from dimred.numerics.resample.partition import Partition
 from dimred.numerics.threads import serial_if_small
 
 # Sweeps between frames. A regression that learns from its own fills forgets slowly, so
@@ -81,10 +82,10 @@ class Chain:
         self,
         values: Floats,
         columns: Sequence[Variable],
-        units: Sequence[Grouping | None],
+        units: Sequence[Partition | None],
         totals: Sequence[Total],
         responses: Ints,
-        groups: Grouping | None,
+        groups: Partition | None,
         analysis: Analysis | None,
         rng: np.random.Generator,
     ) -> None:
@@ -203,10 +204,10 @@ class Chain:
         values, gaps = self.values[at], self.gaps[at]
         rows = np.flatnonzero(gaps)
         if units is not None:
-            first = np.unique(units.codes, return_index=True)[1]
-            x, values, gaps, groups = units.means(x), values[first], gaps[first], None
+            first, groups = units.rows[units.starts], None
+            x, values, gaps = group_means(units, x), values[first], gaps[first]
         elif groups is not None:
-            means = groups.means(x)[:, groups.codes]
+            means = group_means(groups, x)[:, groups.labels]
             varies = np.abs(x - means).max(axis=1) > 1e-9
             x, free = np.vstack([x, means[varies]]), np.append(free, free[varies])
 
@@ -217,12 +218,12 @@ class Chain:
         known = ~gaps | (weighed or column.is_censored)
         asked = np.tile(takers, (N_CANDIDATES if weighed else 1, 1))
         drawn, weights = column.drawn(values, known, asked, regress, self.rng)
-        own = np.searchsorted(takers, rows if units is None else units.codes[rows])
+        own = np.searchsorted(takers, rows if units is None else units.labels[rows])
         if weighed:
             drawn[0] = values[takers]
             fit = self._likelihood(at, rows, drawn[:, own])
             if units is not None:
-                fit = Grouping(own).sums(fit)
+                fit = Partition.of_labels(own).sums(fit.T).T
             chosen = np.argmax(fit + weights + self.rng.gumbel(size=fit.shape), axis=0)
             drawn = np.take_along_axis(drawn, chosen[None], axis=0)
         self._put(at, rows, drawn[0, own])

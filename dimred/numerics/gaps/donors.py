@@ -13,10 +13,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 from scipy.linalg import lapack
 
 from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.numerics.resample.partition import Partition
 
 # The grids of the ridge penalty, per row, and of the groups' variance over the rows'.
 PENALTIES = np.logspace(-8, 2, 14)
@@ -31,22 +32,6 @@ FEW_VALUES = 10
 WIDE_SHARE, WIDTH = 0.3, 3.0
 # The prior standard deviation of a standardized slope on the log odds or log hazard.
 LOG_ODDS_PRIOR = 5.0
-
-
-class Grouping:
-    """Rows in groups numbered from 0."""
-
-    def __init__(self, codes: Ints) -> None:
-        self.codes, self.sizes, rows = codes, np.bincount(codes), np.arange(len(codes))
-        self._members = sparse.csr_array((np.ones(len(codes)), (codes, rows)))
-
-    def sums(self, columns: Floats) -> Floats:
-        """Add up columns (k, n) within the groups."""
-        return (self._members @ columns.T).T
-
-    def means(self, columns: Floats) -> Floats:
-        """Average columns (k, n) within the groups."""
-        return self.sums(columns) / self.sizes
 
 
 @dataclass(frozen=True)
@@ -67,7 +52,7 @@ def drawn_regression(
     target: Floats,
     weights: Floats,
     free: Bools,
-    groups: Grouping | None,
+    groups: Partition | None,
     rng: np.random.Generator,
     spread: float | None = None,
 ) -> Regression:
@@ -93,7 +78,7 @@ def drawn_regression(
     grams[:, np.arange(k), np.arange(k)] += penalties
     evidence = np.log(penalties).sum(axis=1) / 2
     if groups is not None:
-        sums, sizes = groups.sums(rooted * np.sqrt(weights)), groups.sums(weights)
+        sums, sizes = groups.sums((rooted * np.sqrt(weights)).T).T, groups.sums(weights)
         shares = 1 / (1 / GROUP_VARIANCES[:, None] + sizes)
         grams = grams[:, None] - np.array([(sums * own) @ sums.T for own in shares])
         spreads = np.log(shares / GROUP_VARIANCES[:, None]).sum(axis=1) / 2
@@ -113,7 +98,7 @@ def drawn_regression(
         share = shares[at % len(shares)]
         levels = share * (sums[k] - slopes @ sums[:k])
         levels[0] += spread * np.sqrt(share) * rng.normal(size=len(share))
-        fitted += levels[:, groups.codes]
+        fitted += levels[:, groups.labels]
     return Regression(slopes[0], fitted[0], fitted[1], spread)
 
 
@@ -131,6 +116,10 @@ def near_donors(
     first = np.searchsorted(middles, wanted - 1e-9)
     last = np.searchsorted(middles, wanted + 1e-9) + width
     return pool[first + (rng.random(takers.shape) * (last - first)).astype(int)]
+
+
+def group_means(groups: Partition, columns: Floats) -> Floats:
+    return groups.sums(columns.T).T / groups.sizes
 
 
 def _extended(values: Floats, scale: Floats) -> tuple[Floats, Floats]:

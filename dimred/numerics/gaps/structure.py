@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio
-from dimred.numerics.gaps.donors import FEW_VALUES, Grouping, Variable
+from dimred.numerics.arrays import Bools, Floats, Ints, dots, ratio
+from dimred.numerics.gaps.donors import FEW_VALUES, Variable, group_means
+from dimred.numerics.resample.partition import Partition
 
 # In standard deviations; it allows for single precision.
 EXACT = 1e-5
@@ -119,13 +120,12 @@ def _vanishing(z: Floats) -> Floats | None:
     return weights if np.abs(weights @ z).max() < EXACT < np.abs(z[0]).max() else None
 
 
-def constant_within(values: Floats, groups: Grouping) -> Bools:
+def constant_within(values: Floats, groups: Partition) -> Bools:
     """Mark the columns that have one value in each group, beyond any chance."""
-    order = np.argsort(groups.codes, kind="stable")
-    ordered, codes = values[:, order], groups.codes[order]
+    ordered, codes = values[:, groups.rows], groups.labels[groups.rows]
     # Each cell is set against the last one seen before it, if that is of its group.
     seen = ~np.isnan(ordered)
-    last = np.maximum.accumulate(np.where(seen, np.arange(len(order)), 0), axis=1)
+    last = np.maximum.accumulate(np.where(seen, np.arange(len(codes)), 0), axis=1)
     steps = ordered[:, 1:] - np.take_along_axis(ordered, last[:, :-1], axis=1)
     inside = codes[1:] == codes[last[:, :-1]]
     changes, pairs = np.abs(steps) > 0, ~np.isnan(steps)
@@ -172,9 +172,9 @@ def numbered_categories(values: Floats, candidates: Ints) -> list[int]:
         count, size = len(levels), len(codes)
         if not 2 < count <= min(FEW_VALUES, size / 3):
             continue
-        groups, z = Grouping(codes), scores[:, seen]
+        groups, z = Partition.of_labels(codes), scores[:, seen]
         z -= z.mean(axis=1, keepdims=True)
-        between, total = groups.means(z) ** 2 @ groups.sizes, np.sum(z**2, axis=1)
+        between, total = group_means(groups, z) ** 2 @ groups.sizes, dots(z, z)
         bent = (between - (z @ z[at]) ** 2 / size).clip(0)
         f = bent / (count - 2) / (total - between).clip(EXACT) * (size - count)
         is_sure = special.fdtrc(count - 2, size - count, f) < 0.05 / len(z)

@@ -28,6 +28,14 @@ def inverse_root(sample: Sample) -> Floats:
     return root
 
 
+def log_determinant(sample: Sample) -> float:
+    """Return that of the varying predictors' correlations; the plain one underflows."""
+    factor = sample.predictor_factors
+    if len(factor.kept) < np.count_nonzero(sample.norm[: sample.n_predictors]):
+        return -np.inf
+    return 2 * float(np.log(np.diag(factor.upper) / sample.norm[factor.kept]).sum())
+
+
 def generalized_vif(sample: Sample, columns: Ints) -> float:
     """Return Fox and Monette's GVIF of predictors that are in no exact dependency."""
     factor = sample.predictor_factors

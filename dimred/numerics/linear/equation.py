@@ -16,6 +16,7 @@ from dimred.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    Rows,
     blocks,
     column_squares,
     product,
@@ -216,9 +217,7 @@ def centred_constraints(matrix: Floats, sample: Sample) -> Floats:
     return matrix - product(matrix[:, :1], np.append(0.0, sample.centre)[None])
 
 
-def evaluate(
-    sample: Sample, weights: Floats, new: tuple[Floats, Floats] | None = None
-) -> Floats:
+def evaluate(sample: Sample, weights: Floats, new: Rows | None = None) -> Floats:
     """Apply coefficients (P, ...) to the sample's rows, or to new covariates and x."""
     covariates, x = sample.rows()[:2] if new is None else new
     n_ones, c = int(sample.intercept), covariates.shape[1]
@@ -236,7 +235,7 @@ def evaluate(
     return values
 
 
-def variances(sample: Sample, factor: Floats, new: tuple[Floats, Floats]) -> Floats:
+def variances(sample: Sample, factor: Floats, new: Rows) -> Floats:
     """Return the variance of each new row's fitted value, given a factor (P, m)."""
     covariates, x = new
     if len(factor) < min(len(x), factor.shape[1]):

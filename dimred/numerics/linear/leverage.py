@@ -14,6 +14,7 @@ from dimred.numerics.arrays import (
     Ints,
     blocks,
     column_squares,
+    dots,
     product,
     ratio,
     smaller_gram,
@@ -88,6 +89,12 @@ def deletion_effects(
         spared = ~whitened.lone.any(axis=1)
         press[numbers] = np.where(spared, column_squares(errors)[:, 0], np.nan)
     return changes, press
+
+
+def held_out_errors(basis: Floats, resid: Floats, partition: Partition) -> Floats:
+    """Return each row's error (n,) when its set is left out of the fit."""
+    changes = deletion_effects(basis, resid, partition)[0]
+    return resid - dots(basis, changes[partition.labels])
 
 
 def lone_directions(basis: Floats, units: Ints) -> Floats:

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, dots, ratio, transposed
+from dimred.numerics.arrays import Bools, Floats, Index, Ints, dots, ratio, transposed
 
 MAX_STEPS = 200
 # A step moves a coefficient of a unit-variance column by at most this, or its own size.
@@ -21,7 +21,7 @@ MAX_MOVE = 3.0
 PRIOR_SD = 2.5
 
 # From some members' points (b, d) and their numbers: values, scores and information.
-Objective = Callable[[Floats, Ints | slice], tuple[Floats, Floats, Floats]]
+Objective = Callable[[Floats, Index], tuple[Floats, Floats, Floats]]
 
 
 class Maximum(NamedTuple):
@@ -74,12 +74,6 @@ class Likelihood(ABC):
     @abstractmethod
     def information(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         """Return the information, (B, d, d)."""
-
-    @abstractmethod
-    def information_diagonal(
-        self, columns: Floats, eta: Floats, weights: Floats
-    ) -> Floats:
-        """Return each column's own information (d,), for a single member."""
 
     @abstractmethod
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
@@ -255,11 +249,6 @@ class RowLikelihood(Likelihood):
         variances = weights * self.terms_at(eta).variance
         return (columns * variances[:, None]) @ transposed(columns)
 
-    def information_diagonal(
-        self, columns: Floats, eta: Floats, weights: Floats
-    ) -> Floats:
-        return columns**2 @ (weights * self.terms_at(eta).variance)
-
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         return columns * self.terms_at(eta).residual
 
@@ -273,7 +262,7 @@ class RowLikelihood(Likelihood):
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
     ) -> Objective:
-        def at(point: Floats, members: Ints | slice) -> tuple[Floats, Floats, Floats]:
+        def at(point: Floats, members: Index) -> tuple[Floats, Floats, Floats]:
             x, w = columns[members], weights[members]
             rows = self.terms_at(offset[members] + combined(point, x))
             varying = x * (w * rows.variance)[:, None]

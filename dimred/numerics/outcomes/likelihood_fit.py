@@ -2,25 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
 from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
 from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
 from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
-from dimred.numerics.memory import CACHE_BLOCK, TINY_BLOCK
-from dimred.numerics.outcomes.likelihood import (
-    Likelihood,
-    RowLikelihood,
-    combined,
-    invertible,
-)
+from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.outcomes.likelihood import Likelihood, invertible
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.sample import Sample
-
-# With so many events a coefficient, leaving out a set hardly changes the information.
-EVENTS_TO_FOLLOW, MOST_STEPS_TO_FOLLOW = 20, 15
 
 
 @dataclass(frozen=True)
@@ -77,31 +69,30 @@ class LikelihoodFit(LinearFit):
         found = self.likelihood.maximum(columns[None], self._weights, 1e-7).point[0]
         basis_map = self.basis_map @ space.T
         coefficients = basis_map @ found * self.sample.ones_norm
-        parts = {"basis_map": basis_map, "point": found, "columns": columns}
-        return replace(self, coefficients=coefficients, **parts)
+        fitted = replace(self, coefficients=coefficients, point=found)
+        return replace(fitted, basis_map=basis_map, columns=columns)
 
     def resid_without(self, directions: Floats) -> Floats:
         # Log odds cannot be added back to a residual, so the rest is fitted again.
         rest = np.linalg.svd(directions)[2][len(directions) :]
         return self.within(rest).resid()
 
+    @cached_property
     def information(self) -> Floats:
-        """Return the information (k, k) about ``point``, without any penalty."""
+        """The information (k, k) about ``point``, without any penalty."""
         eta = self.point[None] @ self.columns
         found = self.likelihood.information(self.columns[None], eta, self._weights)
         return invertible(found)[0]
 
-    _information = cached_property(information)
-
     def _solved(self, scores: Floats) -> Floats:
         """Return how scores (k, m) move the coordinates."""
-        bread = self._information + np.diag(self._ridge)
+        bread = self.information + np.diag(self._ridge)
         return self.sample.ones_norm * np.linalg.solve(bread, scores)
 
     @cached_property
     def model_factor(self) -> Floats:
         """A factor (k, k) of the coordinates' covariance, if the likelihood is true."""
-        values, vectors = np.linalg.eigh(self._information)
+        values, vectors = np.linalg.eigh(self.information)
         return self._solved(vectors * np.sqrt(np.abs(values)))
 
     def informed(self, sample: Sample) -> Sample:
@@ -112,7 +103,7 @@ class LikelihoodFit(LinearFit):
         slopes when the intercept is estimated too.
         """
         basis, p = sample.predictor_factors.basis, sample.n_predictors
-        upper = np.linalg.cholesky(self._information).T
+        upper = np.linalg.cholesky(self.information).T
         slopes = slice(len(upper) - basis.shape[1], None)
         root = upper[slopes, slopes] @ (basis.T @ sample.x_root)
         root *= ratio(sample.norm[:p], np.linalg.norm(root, axis=0))
@@ -168,52 +159,10 @@ class LikelihoodFit(LinearFit):
         near = several is None and not lone_directions(basis, partition.labels).size
         out = np.c_[: len(partition)] if several is None else several
         found = np.tile(self.point * near, (len(out), 1))
-        left = np.arange(len(out))
-        if near and self._is_long_and_plain:
-            for part in blocks(len(out), self.sample.nobs):
-                found[part] = self._followed(partition, left[part])
-            left = np.flatnonzero(np.isnan(found[:, 0]))
-            found[left] = self.point
-        for part in blocks(len(left), max(1, self.columns.size), CACHE_BLOCK):
-            at = left[part]
+        for at in blocks(len(out), max(1, self.columns.size), CACHE_BLOCK):
             kept = np.all(partition.labels != out[at, :, None], axis=1)
             found[at] = self.refitted(kept * self._weights, 1e-8, found[at])
         return found * self.sample.ones_norm
-
-    @property
-    def _is_long_and_plain(self) -> bool:
-        return (
-            isinstance(self.likelihood, RowLikelihood)
-            and self.likelihood.penalize_above == np.inf
-            and not (self.is_penalized or np.any(self.penalty))
-            and self.likelihood.n_informative > EVENTS_TO_FOLLOW * len(self.point)
-        )
-
-    def _followed(self, partition: Partition, sets: Ints) -> Floats:
-        """Return the points without some sets, or NaN where they do not settle.
-
-        Newton's steps keep the information that they start with, so that each is two
-        matrix products for all the sets together.
-        """
-        likelihood, x = cast(RowLikelihood, self.likelihood), self.columns
-        eta, lost = self.point[None] @ x, []
-        for rows in (partition[each] for each in sets):
-            own = x[None, :, rows], eta[:, rows], self._weights[:, rows]
-            lost.append(likelihood.of_rows(rows).information(*own)[0])
-        inverse = np.linalg.inv(self._information - np.array(lost))
-        weights = (partition.labels != sets[:, None]) * self._weights
-        parts = blocks(x.shape[1], len(sets), TINY_BLOCK)
-        pieces = [
-            (likelihood.of_rows(np.r_[at]), x[:, at], weights[:, at]) for at in parts
-        ]
-        points = np.tile(self.point, (len(sets), 1))
-        for _ in range(MOST_STEPS_TO_FOLLOW):
-            score = sum((w * (f.y - f.fitted(points @ c))) @ c.T for f, c, w in pieces)
-            step = combined(np.asarray(score), inverse)
-            points += step
-            if (settled := np.abs(step).max(axis=1) < 1e-10).all():
-                break
-        return np.where(settled[:, None], points, np.nan)
 
     def refitted(self, weights: Floats, tolerance: float, start: Floats) -> Floats:
         """Return the points (B, k) that other weights (B, n) give."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, ratio, transposed
+from dimred.numerics.arrays import Floats, Ints, Scaling, blocks, ratio, transposed
 from dimred.numerics.linear.equation import (
     LinearFit,
     coefficients,
@@ -137,7 +137,7 @@ class LikelihoodOutcome(Outcome):
         )
 
     def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
+        self, sample: Sample, rule: Rule, standardize: Scaling, count: int
     ) -> Self:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
         if (

@@ -91,31 +91,22 @@ class Pairs:
     strata: Ints | None = None
     blocks: Ints | None = None
 
-    def concordance(self, risk: Floats, weights: Floats | None = None) -> float:
+    def measure(self, risk: Floats, weights: Floats) -> Measure:
         """Return the share in which the event has the higher risk: Harrell's C.
 
         With ``1 - event`` as the time, that is the AUC.
         """
-        agreeing, pairs = self._totals(risk, weights, False).sum(axis=1)
-        return float(ratio(agreeing, pairs, np.nan))
-
-    def measure(self, risk: Floats, weights: Floats) -> Measure:
-        """Return that share, with the influence that both rows of a pair have."""
-        half = Measure.of_ratio("share", *self._totals(risk, weights, True))
+        half = Measure.of_ratio("share", *self._totals(risk, weights))
         parts = 2 * np.array(half.parts)
         return Measure("share", half.value, 2 * half.influence, parts)
 
-    def _totals(self, risk: Floats, weights: Floats | None, both: bool) -> Floats:
-        """Return the weight of each event's agreeing pairs and of all its pairs (2, n).
-
-        If ``both``, a pair also counts for the row that outlived the event.
-        """
-        weights = np.ones(len(risk)) if weights is None else weights
+    def _totals(self, risk: Floats, weights: Floats) -> Floats:
+        """Return the weight of each row's agreeing pairs and of all of them, (2, n)."""
         rows, rank, lives, fails, sets, risk = self._entries(risk, weights)
 
         def outlived(*keys: Floats | Ints) -> Any:
             at = np.lexsort((*keys, sets))
-            found = _inversions(rank[at], sets[at], lives[at], fails[at], both)
+            found = _inversions(rank[at], sets[at], lives[at], fails[at])
             return np.bincount(rows[at], found, len(weights))
 
         # Tied risks are all left out by the first order, and all counted by the second.
@@ -147,14 +138,12 @@ class Pairs:
         return rows[at], *parts, sets[at] * count**2 + pair, risk[rows[at], other]
 
 
-def _inversions(
-    rank: Ints, sets: Ints, first: Floats, second: Floats, both: bool
-) -> Floats:
+def _inversions(rank: Ints, sets: Ints, first: Floats, second: Floats) -> Floats:
     """Sum ``first[i] * second[j]`` over i < j of one set with ``rank[i] > rank[j]``.
 
-    The sums are for each j and, if ``both``, each i. They take n log n: a pair is
-    counted at the highest bit in which its ranks differ, and each stable sort by a bit
-    leaves ranks that agree so far side by side, in their first order.
+    The sums are for each i and j. They take n log n: a pair is counted at the highest
+    bit in which its ranks differ, and each stable sort by a bit leaves ranks that agree
+    so far side by side, in their first order.
     """
     bits, at = int(rank.max(initial=0)).bit_length(), np.arange(len(rank))
     keys, totals = sets << bits | rank, np.zeros(len(rank))
@@ -163,68 +152,39 @@ def _inversions(
         starts = np.flatnonzero(np.diff(keys >> (bit + 1), prepend=-1))
         sizes = np.diff(starts, append=len(keys))
         above, below = first * high, second * ~high
-        before = np.cumsum(above) - above
+        before, so_far = np.cumsum(above) - above, np.cumsum(below)
         totals += below * (before - before[starts].repeat(sizes))
-        if both:
-            so_far = np.cumsum(below)
-            totals += above * (so_far[starts + sizes - 1].repeat(sizes) - so_far)
+        totals += above * (so_far[starts + sizes - 1].repeat(sizes) - so_far)
         order = np.argsort(high, kind="stable")
         keys, first, second = keys[order], first[order], second[order]
         at, totals = at[order], totals[order]
     return np.bincount(at, totals).astype(float)
 
 
-@dataclass(frozen=True)
-class RocCurve:
-    """The shares of non-events and of events that lie above each cutoff."""
+def roc_curve(event: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the shares of non-events and of events that lie above each cutoff."""
+    from sklearn import metrics
 
-    false_positive: Floats
-    true_positive: Floats
-
-    @classmethod
-    def of(
-        cls, event: Bools | Floats, risk: Floats, weights: Floats | None = None
-    ) -> Self:
-        """Lower the cutoff through every value of the risk."""
-        from sklearn.metrics import roc_curve
-
-        counted = event if weights is None else event[weights > 0]
-        if counted.all() or not counted.any():
-            raise ValueError("A ROC curve needs rows with the event and rows without.")
-        return cls(*roc_curve(event, risk, sample_weight=weights)[:2])
+    if not np.ptp(event[weights > 0]):
+        raise ValueError("A ROC curve needs rows with the event and rows without.")
+    return metrics.roc_curve(event, risk, sample_weight=weights)[:2]
 
 
-@dataclass(frozen=True)
-class CalibrationCurve:
-    """The mean probability and the share of events, in bins of about equal size.
-
-    ``limits`` (2, bins) are Wilson's 95% intervals for the shares.
-    """
-
-    predicted: Floats
-    observed: Floats
-    limits: Floats
-
-    @classmethod
-    def of(
-        cls, event: Bools | Floats, probability: Floats, weights: Floats | None = None
-    ) -> Self:
-        """Bin the rows by their probability."""
-        weights = np.ones(len(event)) if weights is None else weights
-        count = min(max(len(event) // ROWS_PER_BIN, 2), MOST_BINS)
-        bins = quantile_groups(probability, count, weights)
-        total = np.bincount(bins, weights)
-        observed = np.bincount(bins, weights * event) / total
-        effective = total**2 / np.bincount(bins, weights**2)
-        predicted = np.bincount(bins, weights * probability) / total
-        return cls(predicted, observed, wilson_limits(observed, effective))
+def calibration_curve(event: Floats, chance: Floats, weights: Floats) -> Floats:
+    """Return `calibration_bins` of about equal size."""
+    count = min(max(len(event) // ROWS_PER_BIN, 2), MOST_BINS)
+    bins = quantile_groups(chance, count, weights)
+    total = np.bincount(bins, weights)
+    said, seen = (np.bincount(bins, weights * own) / total for own in (chance, event))
+    return calibration_bins(said, seen, total**2 / np.bincount(bins, weights**2))
 
 
-def wilson_limits(shares: Floats, sizes: Floats) -> Floats:
-    """Return 95% limits (2, j) for shares of so many rows."""
+def calibration_bins(predicted: Floats, observed: Floats, sizes: Floats) -> Floats:
+    """Stack mean chances, shares of events, and Wilson's 95% limits for those."""
     from statsmodels.stats.proportion import proportion_confint
 
-    return np.array(proportion_confint(shares * sizes, sizes, method="wilson"))
+    limits = proportion_confint(observed * sizes, sizes, method="wilson")
+    return np.array([predicted, observed, *limits])
 
 
 def quantile_groups(values: Floats, count: int, weights: Floats) -> Ints:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.numerics.arrays import Floats, Ints, Scaling, ratio
 from dimred.numerics.linear.equation import (
     LinearFit,
     coefficients,
@@ -89,7 +89,7 @@ class Outcome(ABC):
         return y
 
     def for_folds(
-        self, sample: Sample, rule: Rule, standardize: bool | str, count: int
+        self, sample: Sample, rule: Rule, standardize: Scaling, count: int
     ) -> Self:
         """Return the outcome, made ready to fit many folds of this sample."""
         return self

@@ -11,13 +11,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Floats, Ints, blocks, dots, ratio, transposed
-from dimred.numerics.linear.equation import LinearFit, recentred
-from dimred.numerics.linear.leverage import (
-    CANNOT_BE_SPARED,
-    Whitening,
-    deletion_effects,
+from dimred.numerics.arrays import (
+    EPS,
+    Floats,
+    Ints,
+    Scaling,
+    blocks,
+    dots,
+    ratio,
+    transposed,
 )
+from dimred.numerics.linear.equation import LinearFit, recentred
+from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, Whitening, held_out_errors
 from dimred.numerics.outcomes.likelihood import Likelihood, RowLikelihood, invertible
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import EXACT, ROUGH, LikelihoodOutcome
@@ -48,7 +53,7 @@ class PenaltyPath:
 
     step = 2.0
 
-    def __init__(self, sample: Sample, standardize: bool | str) -> None:
+    def __init__(self, sample: Sample, standardize: Scaling) -> None:
         self.sample, self.standardize = sample, standardize
         self.spectrum, y = sample.spectrum(standardize), sample.y_root[:, 0]
         self._along = y @ self.spectrum.vectors
@@ -121,8 +126,7 @@ class PenaltyPath:
             return dots(errors, errors)
         for kept, own in zip(self._kept, errors, strict=True):
             basis = np.hstack([fixed, axes * np.sqrt(kept)])
-            changes = deletion_effects(basis, own, partition)[0]
-            own -= dots(basis, changes[partition.labels])
+            own[:] = held_out_errors(basis, own, partition)
         return dots(errors, errors)
 
 
@@ -131,7 +135,7 @@ class LikelihoodPath(PenaltyPath):
 
     step = 3.0
 
-    def __init__(self, sample: Sample, standardize: bool | str, likelihood: Likelihood):
+    def __init__(self, sample: Sample, standardize: Scaling, likelihood: Likelihood):
         super().__init__(sample, standardize)
         self._likelihood = likelihood.plain()
 
@@ -206,7 +210,7 @@ class LikelihoodPath(PenaltyPath):
         return self.sample.nobs * np.log(left)
 
 
-def on_axes(sample: Sample, standardize: bool | str) -> LinearFit:
+def on_axes(sample: Sample, standardize: Scaling) -> LinearFit:
     """Return least squares on all the principal axes, which span every ridge fit."""
     spectrum = sample.spectrum(standardize)
     effects, varying = sample.y_root[:, 0] @ spectrum.vectors, spectrum.scale > 0
@@ -224,9 +228,7 @@ class PenalizedFit(LikelihoodFit):
     costs: Floats
 
     @classmethod
-    def of(
-        cls, sample: Sample, standardize: bool | str, likelihood: Likelihood
-    ) -> Self:
+    def of(cls, sample: Sample, standardize: Scaling, likelihood: Likelihood) -> Self:
         """Fit the intercept and covariates alone."""
         values = sample.spectrum(standardize).values
         n_free = sample.n_fixed - likelihood.skip
@@ -258,7 +260,7 @@ class PenalizedFit(LikelihoodFit):
     @cached_property
     def inverse(self) -> Floats:
         """The inverse of the penalized information."""
-        return np.linalg.inv(self.information() + np.diag(self.penalty))
+        return np.linalg.inv(self.information + np.diag(self.penalty))
 
     @property
     def df(self) -> float:

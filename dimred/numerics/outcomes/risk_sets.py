@@ -13,10 +13,9 @@ import numpy as np
 from dimred.numerics.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.outcomes.measures import (
     MOST_BINS,
-    CalibrationCurve,
     Pairs,
+    calibration_bins,
     quantile_groups,
-    wilson_limits,
 )
 
 EVENTS_PER_BIN = 10
@@ -93,17 +92,6 @@ class Lifetimes:
         starts, run = self.ties
         return np.add.reduceat(values, starts, axis=-1).take(run, -1)
 
-    def centred(self, values: Floats) -> Floats:
-        """Take from the rows' values (..., n) the mean of any stratum."""
-        if self.strata is None:
-            return values
-        ones = np.ones(len(self.strata))
-        return values - self._totals(values) / self._totals(ones)
-
-    @cached_property
-    def _totals(self) -> RunningSums:
-        return RunningSums(0 * self.time, self._strata, 0 * self.time, self._strata)
-
     def failed_by(self, times: Floats, strata: Ints) -> RunningSums:
         """Return what sums the failures' values up to some times."""
         at = self.failures
@@ -143,9 +131,7 @@ class Lifetimes:
         members = [np.flatnonzero(groups == g) for g in range(groups.max() + 1)]
         return [SurvivalCurve.of(self.of_rows(at), weights[at]) for at in members]
 
-    def calibration(
-        self, time: float, chance: Floats, weights: Floats
-    ) -> CalibrationCurve:
+    def calibration(self, time: float, chance: Floats, weights: Floats) -> Floats:
         """Set chances of the event by a time against Kaplan and Meier's, in bins."""
         if time > self.time.max():
             raise ValueError(f"No row was followed as far as time={time:g}.")
@@ -160,8 +146,7 @@ class Lifetimes:
                 size = ratio(1 - left, left * curve.log_variance[step], curve.nobs)
                 mean = np.average(chance[bins == at], weights=weights[bins == at])
                 found.append((mean, 1 - left, size if left < 1 else max(followed, 1)))
-        predicted, observed, sizes = np.array(found, dtype=float).T
-        return CalibrationCurve(predicted, observed, wilson_limits(observed, sizes))
+        return calibration_bins(*np.array(found, dtype=float).T)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
 """Every fold's problem, derived from the whole sample without refitting it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from dimred.numerics.arrays import (
     Bools,
     Floats,
+    Index,
     Ints,
+    Scaling,
     blocks,
     column_squares,
     product,
@@ -17,11 +20,11 @@ from dimred.numerics.arrays import (
     transposed,
 )
 from dimred.numerics.linear.leverage import Whitening
-from dimred.numerics.memory import CACHE_BLOCK, LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
+from dimred.numerics.memory import LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK
 from dimred.numerics.resample.partition import Partition
 from dimred.numerics.rules.batch import Batch, Deletion
 from dimred.numerics.rules.rule import ComponentPath, DualPath
-from dimred.numerics.sample.roots import cholesky_root, triangular_root
+from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.sample.sample import Sample, column_scale
 from dimred.numerics.threads import in_parallel
 
@@ -29,8 +32,6 @@ from dimred.numerics.threads import in_parallel
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
 MIN_SHARE_KEPT = 1e-4
 FOLDS_FOR_FAST_PRODUCTS = 40
-# With fewer in a product, adding up its result takes longer than the arithmetic.
-MIN_ROWS_A_PRODUCT = 200
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class HeldRows:
     basis: Floats
     source: Floats
 
-    def __getitem__(self, members: slice | Ints) -> "HeldRows":
+    def __getitem__(self, members: Index) -> "HeldRows":
         source = self.source if self.source.ndim == 2 else self.source[members]
         own = self.numbers[members], self.rows[members], self.basis[members]
         return HeldRows(*own, source)
@@ -151,18 +152,21 @@ class Folds:
 
     @cached_property
     def _long_sets(self) -> list[HeldRows]:
-        partition, fixed = self.partition, self.sample.n_fixed
-        groups = [
-            (numbers, rows)
-            for numbers, rows in partition.of_equal_size(0, self._width**2)
-            if rows.shape[1] > 2 * self._width
-        ]
-        roots = set_roots(self.sample, [own for _, rows in groups for own in rows])
-        ends = np.cumsum([len(numbers) for numbers, _ in groups])
-        return [
-            HeldRows(*group, own[..., :fixed], own[..., fixed:])
-            for group, own in zip(groups, np.split(roots, ends[:-1]), strict=True)
-        ]
+        found, fixed = [], self.sample.n_fixed
+        for numbers, rows in self.partition.of_equal_size(0, self._width**2):
+            if rows.shape[1] > 2 * self._width:
+                own = np.array(in_parallel(self._root, np.sort(rows)))
+                found += [HeldRows(numbers, rows, own[..., :fixed], own[..., fixed:])]
+        return found
+
+    def _root(self, rows: Ints) -> Floats:
+        """Return a triangle for some rows of the fixed basis and the residuals."""
+
+        def rows_of(at: slice) -> Floats:
+            parts = self.sample.fixed_basis, self.sample.residual_rows
+            return np.hstack([part(rows[at]) for part in parts])
+
+        return triangular_root(rows_of, len(rows), self._width, exact=False)
 
     def pieces(
         self, count: int, scratch: int, dual: bool = False, long_vectors: int = 2
@@ -190,7 +194,7 @@ class Folds:
         return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
 
     def batches(
-        self, held: HeldRows, standardize: bool | str, dual: bool = False
+        self, held: HeldRows, standardize: Scaling, dual: bool = False
     ) -> Iterator[FoldBatch]:
         """Yield the problems of a block: one batch, and any folds that need a refit.
 
@@ -217,13 +221,16 @@ class Folds:
         yield FoldBatch(batch, held, sample, whitened, scale[:, p:])
 
     def _scaling(
-        self, held: HeldRows, whitened: Whitening, standardize: bool | str
+        self, held: HeldRows, whitened: Whitening, standardize: Scaling
     ) -> tuple[Floats, Floats, Bools]:
         """Return each fold's sums of squares and scale, and whether they are exact."""
         sample, (members, h) = self.sample, held.basis.shape[:2]
         squares, scale = np.empty((2, members, len(sample.mean)))
         nobs = sample.nobs - held.rows.shape[1]
-        shares = np.broadcast_to(self._level_shares(held), scale.shape)
+        shares: Any = None
+        if sample.levels.terms:
+            _, totals, kept = self._centred(held, slice(None))
+            shares = sample.level_shares(-ratio(totals, kept) / sample.ones_norm)
 
         def fill(part: slice) -> Bools:
             rows = held.columns(part)
@@ -267,12 +274,6 @@ class Folds:
         lost = column_squares(centred) + ratio(totals**2, kept)
         return self.sample.norm[part] ** 2 - lost
 
-    def _level_shares(self, held: HeldRows) -> Floats | float:
-        if not self.sample.levels.terms:
-            return 0.0
-        _, totals, kept = self._centred(held, slice(None))
-        return self.sample.level_shares(-ratio(totals, kept) / self.sample.ones_norm)
-
     def _centred(self, held: HeldRows, part: slice) -> tuple[Floats, Floats, Floats]:
         """Return the centred rows, their part along the level, and its share left."""
         fitted = product(held.basis[..., 1:], self.sample.covariate_part[:, part])
@@ -280,7 +281,7 @@ class Folds:
         totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
         return centred, totals, 1 - column_squares(level)
 
-    def _refitted(self, held: HeldRows, standardize: bool | str) -> FoldBatch:
+    def _refitted(self, held: HeldRows, standardize: Scaling) -> FoldBatch:
         own = self.training(held.rows[0])
         y_scale = own.scale(standardize)[None, own.n_predictors :]
         batch = Batch.of(own, standardize)
@@ -301,52 +302,6 @@ class Folds:
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:
     source = sample.root if sample.root_is_rows else sample.residual_rows(rows)
     return HeldRows(numbers, rows, sample.fixed_basis(rows), source)
-
-
-def set_roots(sample: Sample, sets: Sequence[Ints]) -> Floats:
-    """Return a triangle (G, w, w) for each set's fixed basis and residuals.
-
-    One pass down the data serves them all. A set's rows lie scattered, and gathering
-    them set by set would fetch each line of the processor's cache many times over.
-    """
-    fixed, width = sample.n_fixed, sample.n_fixed + len(sample.mean)
-    ordered = [np.sort(rows) for rows in sets]
-    roots = np.zeros((len(sets), width, width))
-
-    def add(span: slice) -> None:
-        block = np.empty((span.stop - span.start, width))
-
-        def write(at: slice) -> None:
-            rows = slice(span.start + at.start, span.start + at.stop)
-            block[at, :fixed] = sample.fixed_basis(rows)
-            block[at, fixed:] = sample.residual_rows(rows)
-
-        def multiply(some: slice) -> None:
-            for gram, rows in zip(roots[some], ordered[some], strict=True):
-                first, last = rows.searchsorted((span.start, span.stop))
-                own = block.take(rows[first:last] - span.start, axis=0)
-                gram += own.T @ own
-
-        in_parallel(write, sample.pieces(len(block)))
-        in_parallel(multiply, blocks(len(sets), block.size // len(sets), CACHE_BLOCK))
-
-    def factorize(some: slice) -> None:
-        for gram, rows in zip(roots[some], ordered[some], strict=True):
-            root = cholesky_root(gram)
-            gram[:] = _reflected(sample, rows, width) if root is None else root
-
-    most = max(LARGE_ROOT, MIN_ROWS_A_PRODUCT * len(sets) * width)
-    for span in blocks(sample.nobs, width, most):
-        add(span)
-    in_parallel(factorize, blocks(len(sets), width**2, CACHE_BLOCK))
-    return roots
-
-
-def _reflected(sample: Sample, rows: Ints, width: int) -> Floats:
-    def rows_of(at: slice) -> Floats:
-        return np.hstack([sample.fixed_basis(rows[at]), sample.residual_rows(rows[at])])
-
-    return triangular_root(rows_of, len(rows), width, exact=True)
 
 
 def relative_spreads(sample: Sample, columns: Floats, partition: Partition) -> Floats:

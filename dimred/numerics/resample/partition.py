@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
 
-from dimred.numerics.arrays import Floats, Ints, blocks
+from dimred.numerics.arrays import Floats, Ints, blocks, ratio
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel
@@ -82,11 +83,21 @@ class Partition:
         """Whether every set is one row."""
         return len(self.rows) == len(self.sizes)
 
-    def totals(self, weights: Floats | None) -> Floats:
-        """Return each set's total weight; without weights, its number of rows."""
-        if weights is None:
-            return self.sizes.astype(float)
-        return np.add.reduceat(weights[self.rows], self.starts)
+    def sums(self, values: Floats) -> Floats:
+        """Add up the rows' values (n, ...) within each set, (G, ...)."""
+        if self._is_each_row:
+            return values
+        flat = self._members @ values.reshape(len(values), -1)
+        return flat.reshape(len(self), *values.shape[1:])
+
+    @cached_property
+    def _is_each_row(self) -> bool:
+        return np.array_equal(self.rows, np.arange(len(self)))
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        starts = np.append(self.starts, len(self.rows))
+        return sparse.csr_array((np.ones(len(self.rows)), self.rows, starts))
 
     def of_equal_size(
         self, cost_a_row: int, cost_a_set: int = 0
@@ -131,6 +142,13 @@ def ranks(sample: Sample, units: Ints) -> Ints:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return places
+
+
+def centred_within(x: Floats, weights: Floats, strata: Ints) -> Floats:
+    """Take each stratum's weighted means from the columns (n, j)."""
+    sets = Partition.of_labels(strata)
+    means = ratio(sets.sums(x * weights[:, None]), sets.sums(weights)[:, None])
+    return x - means[strata]
 
 
 def fingerprints(sample: Sample) -> Floats:

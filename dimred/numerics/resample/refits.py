@@ -1,10 +1,10 @@
 """Run a method on every fold or resample, redoing centring, scaling and screening."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dimred.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    Scaling,
     column_squares,
     product,
     transposed,
@@ -42,7 +43,7 @@ class Method:
 
     rule: Rule
     outcome: Outcome
-    standardize: bool | str
+    standardize: Scaling
 
     def reduce(self, sample: Sample, count: int) -> Reduction:
         """Find a whole sample's components."""
@@ -71,10 +72,10 @@ class FoldFits:
     loss_sums: Floats
     gains: Floats
     supported: Ints
-    replicates: Floats | None
-    errors: Floats | None
-    losses: Floats | None
-    predictions: Floats | None
+    replicates: Any
+    errors: Any
+    losses: Any
+    predictions: Any
 
 
 def fit_folds(
@@ -155,10 +156,16 @@ def fit_folds(
         at = folds.partition.rows
         counts = (sample.rows()[2] * sample.row_weights[:, None])[at, :, None]
         for fits in passes:
-            assert fits.losses is not None and fits.predictions is not None
             fits.losses[:] = -2 * log_chances(fits.predictions, at) @ counts
             fits.loss_sums[:] = np.add.reduceat(fits.losses, folds.partition.starts)
     return passes
+
+
+def fit_rows(folds: Folds, method: Method, count: int) -> FoldFits:
+    """Fit one method, and put the held-out rows' figures in the sample's order."""
+    fits, at = fit_folds(folds, [method], count, by_row=True)[0], folds.partition.places
+    predictions = None if fits.predictions is None else fits.predictions[at]
+    return replace(fits, errors=fits.errors[at], predictions=predictions)
 
 
 def fit_resamples(
@@ -187,9 +194,9 @@ def fit_resamples(
         found = np.empty((len(counts), len(fits[0].coefficients), len(fits)))
         safe, drawn = reweighting.problems(counts)
         if drawn is not None:
-            path, p = method.rule(drawn.batch, count), sample.n_predictors
-            slopes = outcome.slopes(drawn.batch, path, drawn.y_scale)
-            shift = drawn.shift[..., p:] - drawn.shift[..., :p] @ slopes
+            (batch, y_scale, shift), p = drawn, sample.n_predictors
+            slopes = outcome.slopes(batch, method.rule(batch, count), y_scale)
+            shift = shift[..., p:] - shift[..., :p] @ slopes
             found[safe] = coefficients(sample, slopes, shift)
         for member in np.flatnonzero(~safe):
             found[member] = refit(np.repeat(np.arange(n), counts[member].astype(int)))
@@ -249,18 +256,6 @@ def resampled_changes(
     return np.concatenate(in_parallel(changes, pieces))
 
 
-class Reweighted(NamedTuple):
-    """The problems of B resamples, and the responses' scale (B, q).
-
-    ``shift`` (B, fixed, p + q) is how far each moves back the columns' fit on the
-    intercept and covariates.
-    """
-
-    batch: Batch
-    y_scale: Floats
-    shift: Floats
-
-
 class Reweighting:
     """A sample's rows, written out once for all its resamples.
 
@@ -268,16 +263,18 @@ class Reweighting:
     the sample's rows, and one matrix product serves them all.
     """
 
-    def __init__(self, sample: Sample, standardize: bool | str) -> None:
+    def __init__(self, sample: Sample, standardize: Scaling) -> None:
         self.sample, self.standardize = sample, standardize
         self._fixed = sample.fixed_basis(slice(None))
         self._rows = sample.residual_rows(slice(None)) * (sample.squares > 0)
         self._squares = self._rows**2
 
-    def problems(self, counts: Floats) -> tuple[Bools, Reweighted | None]:
+    def problems(self, counts: Floats) -> tuple[Bools, Any]:
         """Return which resamples can do without a refit, and their problems.
 
-        The others lack a covariate's level, or nearly all of a column's spread.
+        The others lack a covariate's level, or nearly all of a column's spread. The
+        problems are a batch, the responses' scale (B, q), and how far each moves back
+        the columns' fit on the intercept and covariates, (B, fixed, p + q).
         """
         sample, p = self.sample, self.sample.n_predictors
         stretch = np.sqrt(counts)[:, None]
@@ -304,8 +301,7 @@ class Reweighting:
         redraw = Deletion(basis, basis, stretch[safe])
         y = redraw.apply(self._rows[:, p:].T * scale[:, p:, None])
         batch = Batch(self._rows[:, :p], scale[:, :p], squares[:, :p], y, redraw)
-        shift = -(whitening @ along)[safe]
-        return safe, Reweighted(batch, scale[:, p:], shift)
+        return safe, (batch, scale[:, p:], -(whitening @ along)[safe])
 
     @cached_property
     def _centred(self) -> Floats:

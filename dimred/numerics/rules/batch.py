@@ -13,7 +13,9 @@ import numpy as np
 
 from dimred.numerics.arrays import (
     Floats,
+    Index,
     Ints,
+    Scaling,
     blocks,
     dots,
     product,
@@ -40,7 +42,7 @@ class Deletion:
     right: Floats
     stretch: Floats | None = None
 
-    def __getitem__(self, members: slice | Ints) -> "Deletion":
+    def __getitem__(self, members: Index) -> "Deletion":
         stretch = None if self.stretch is None else self.stretch[members]
         return Deletion(self.left[members], self.right[members], stretch)
 
@@ -86,7 +88,7 @@ class Batch:
     dual: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, standardize: bool | str) -> Self:
+    def of(cls, sample: Sample, standardize: Scaling) -> Self:
         """Return the batch whose one member is the whole sample."""
         p = sample.n_predictors
         scale = sample.scale(standardize)
@@ -110,7 +112,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, members: slice | Ints) -> Self:
+    def __getitem__(self, members: Index) -> Self:
         return replace(
             self,
             scale=self.scale[members],

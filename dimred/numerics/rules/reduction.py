@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.arrays import Floats, Ints, Scaling, column_squares, ratio
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.rule import ComponentPath, Rule
 from dimred.numerics.sample import Sample
@@ -19,15 +19,13 @@ class Reduction:
     """The k components that a rule finds in a sample."""
 
     sample: Sample
-    standardize: bool | str
+    standardize: Scaling
     rule: Rule
     batch: Batch
     path: ComponentPath
 
     @classmethod
-    def of(
-        cls, sample: Sample, standardize: bool | str, rule: Rule, count: int
-    ) -> Self:
+    def of(cls, sample: Sample, standardize: Scaling, rule: Rule, count: int) -> Self:
         """Apply the rule, and fix each component's sign."""
         batch = Batch.of(sample, standardize)
         with serial_if_small(sample.root.size):
@@ -81,11 +79,6 @@ class Reduction:
     def projections(self) -> Floats:
         """The scaled predictors' coordinates along the unit scores, (p, k)."""
         return self.batch.cross(self.path.scores)[0].T
-
-    @property
-    def x_share(self) -> Floats:
-        """The share of the predictors' variance that each component explains."""
-        return column_squares(self.projections) / self.batch.size[0] ** 2
 
     @property
     def y_share(self) -> Floats:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares
+from dimred.numerics.arrays import Floats, Index, blocks, column_squares
 from dimred.numerics.memory import LARGE_BLOCK
 from dimred.numerics.sample.roots import triangular_root
 from dimred.numerics.threads import in_parallel
@@ -65,7 +65,7 @@ def centred_triangle(
     return shift, root, column_squares(root)
 
 
-def weighted(values: Floats, weights: Floats | None, rows: Ints | slice) -> Floats:
+def weighted(values: Floats, weights: Floats | None, rows: Index) -> Floats:
     """Multiply some rows' values (..., j) by the roots of their weights, in place."""
     if weights is not None:
         values *= np.sqrt(weights[rows])[..., None]

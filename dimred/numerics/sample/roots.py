@@ -47,23 +47,16 @@ def triangular_root(
     def householder(task: list[slice]) -> Floats:
         return reduce(stacked, map(rows_of, task), np.empty((0, width)))
 
-    root = None if exact else cholesky_root(cross_products(rows_of, count, width))
-    if root is not None:
-        return root
+    if not exact:
+        gram = cross_products(rows_of, count, width)
+        norms = np.sqrt(np.diag(gram))
+        unit = ratio(ratio(gram, norms), norms[:, None])
+        # A column of zeros is harmless: give it a pivot, which its norm then erases.
+        np.fill_diagonal(unit, 1.0)
+        values = np.linalg.eigvalsh(unit)
+        if values[0] * MAX_GRAM_CONDITION >= values[-1]:
+            return np.linalg.cholesky(unit).T * norms
     return reduce(stacked, in_parallel(householder, _tasks(count, width)))
-
-
-def cholesky_root(gram: Floats) -> Floats | None:
-    """Return the triangle of cross-products, or None if they have lost its digits."""
-    norms = np.sqrt(np.diag(gram))
-    inverse_norms = ratio(1.0, norms)
-    unit = gram * inverse_norms * inverse_norms[:, None]
-    # A column of zeros is harmless: give it a pivot, which its norm then erases.
-    np.fill_diagonal(unit, 1.0)
-    values = np.linalg.eigvalsh(unit)
-    if values[0] * MAX_GRAM_CONDITION < values[-1]:
-        return None
-    return np.linalg.cholesky(unit).T * norms
 
 
 def narrowed(matrix: Floats, scale: Floats) -> Floats:

@@ -6,7 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Floats, Ints, blocks, column_squares, ratio
+from dimred.numerics.arrays import (
+    EPS,
+    Floats,
+    Index,
+    Ints,
+    Scaling,
+    blocks,
+    column_squares,
+    ratio,
+)
 from dimred.numerics.memory import CACHE_BLOCK
 from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, coarseness, factorize
@@ -51,7 +60,7 @@ class Sample:
     data: tuple[Floats, Floats, Floats] | None
     weights: Floats | None = None
     levels: Levels = NO_LEVELS
-    _spectra: dict[bool | str, Spectrum] = field(default_factory=dict, init=False)
+    _spectra: dict[Scaling, Spectrum] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -225,7 +234,7 @@ class Sample:
         """The means of the covariates and then the predictors."""
         return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
 
-    def spectrum(self, standardize: bool | str) -> Spectrum:
+    def spectrum(self, standardize: Scaling) -> Spectrum:
         """Return the decomposition of the scaled predictors, computed once."""
         if standardize not in self._spectra:
             scale = self.scale(standardize)[: self.n_predictors]
@@ -242,7 +251,7 @@ class Sample:
         shift = ratio(self.raw_norm, self.norm)[: self.n_predictors].max()
         return max(1e-6, 1e3 * EPS * shift)
 
-    def scale(self, standardize: bool | str) -> Floats:
+    def scale(self, standardize: Scaling) -> Floats:
         """Return what the predictors and responses are multiplied by, (p + q,)."""
         spread = self.norm**2 / (1 - self.level_shares())
         return column_scale(self.squares, spread, self.nobs, standardize)
@@ -260,7 +269,7 @@ class Sample:
         return shares
 
     @cached_property
-    def shown(self) -> Ints | slice:
+    def shown(self) -> Index:
         """The predictors that have a coefficient: all but the reference levels."""
         hidden, every = self.levels.references, np.arange(self.n_predictors)
         return np.delete(every, hidden) if len(hidden) else slice(None)
@@ -293,7 +302,7 @@ class Sample:
         parts = x[:, predictors], y, covariates
         return Sample.of(*parts, intercept=self.intercept, weights=self.weights)
 
-    def fixed_basis(self, rows: Ints | slice) -> Floats:
+    def fixed_basis(self, rows: Index) -> Floats:
         """Return rows of the orthonormal basis of the intercept and covariates."""
         factor = self.covariate_factors
         centred = (self.rows()[0][rows] - self.covariate_mean)[..., factor.kept]
@@ -301,7 +310,7 @@ class Sample:
         basis = np.concatenate([ones, centred @ factor.inverse], axis=-1)
         return weighted(basis, self.weights, rows)
 
-    def residual_rows(self, rows: Ints | slice) -> Floats:
+    def residual_rows(self, rows: Index) -> Floats:
         """Return rows of the predictors and responses, less the covariates' part."""
         if self.root_is_rows:
             return self.root[rows]
@@ -314,7 +323,7 @@ class Sample:
             centred -= basis @ self.covariate_part
         return centred
 
-    def plain_columns(self, rows: Ints | slice) -> Floats:
+    def plain_columns(self, rows: Index) -> Floats:
         """Return rows of the fixed basis and freed predictors, unweighted: (d, h)."""
         x = self.residual_rows(rows)[..., : self.n_predictors]
         both = np.concatenate([self.fixed_basis(rows), x], axis=-1)
@@ -322,9 +331,7 @@ class Sample:
             both /= np.sqrt(self.weights[rows])[..., None]
         return both.swapaxes(-1, -2)
 
-    def freed(
-        self, covariates: Floats, x: Floats, kept: Ints | slice | None = None
-    ) -> Floats:
+    def freed(self, covariates: Floats, x: Floats, kept: Index | None = None) -> Floats:
         """Return new rows' ``kept`` predictors, less the means and covariates' part."""
         kept = slice(self.n_predictors) if kept is None else kept
         factor, centred = self.covariate_factors, x[:, kept] - self.mean[kept]
@@ -344,7 +351,7 @@ def kish_size(weights: Floats) -> float:
 
 
 def column_scale(
-    squares: Floats, spread: Floats, nobs: int, standardize: bool | str
+    squares: Floats, spread: Floats, nobs: int, standardize: Scaling
 ) -> Floats:
     """Return one over the standard deviation or its root, or one; zero if empty.
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 else:
     # matplotlib is slow to import, so until the first plot these only have its names.
     Axes, Figure = NewType("Axes", object), NewType("Figure", object)
+# Where to draw; None makes a new figure.
+Panel = Axes | None
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#808080"
@@ -41,7 +43,7 @@ LONGEST_AXIS_LABEL = 50
 MOST_ROWS = 40
 
 
-def axes(ax: Axes | None, width: float = WIDTH, height: float = HEIGHT) -> Axes:
+def axes(ax: Panel, width: float = WIDTH, height: float = HEIGHT) -> Axes:
     """Give the caller's axes, or those of a new figure."""
     if ax is None:
         return panels(1, width, height)[0]
@@ -67,9 +69,7 @@ def panels(
     return figure.axes
 
 
-def chosen_panels(
-    kinds: Sequence[str], kind: str | None, ax: Axes | None
-) -> dict[str, Axes]:
+def chosen_panels(kinds: Sequence[str], kind: str | None, ax: Panel) -> dict[str, Axes]:
     """Give axes for every kind of a plot, for the one named, or the first in ``ax``."""
     if kind is None and ax is None:
         return dict(zip(kinds, panels(len(kinds)), strict=True))
@@ -79,7 +79,7 @@ def chosen_panels(
 
 
 def named_rows(
-    ax: Axes | None,
+    ax: Panel,
     names: Iterable[Any],
     limit: int = LONGEST_NAME,
     row_height: float = 0.21,

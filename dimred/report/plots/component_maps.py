@@ -6,7 +6,7 @@ from scipy import special
 
 from dimred.numerics.arrays import Floats
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.heat_map import heat_map
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
@@ -23,7 +23,7 @@ ARROW = {"arrowstyle": "-|>", "color": canvas.GREY, "shrinkA": 0, "shrinkB": 0}
 RESPONSE_ARROW = ARROW | {"color": "black", "linewidth": 2}
 
 
-def loadings(values: pd.DataFrame, *, top: int = 30, ax: Axes | None = None) -> Figure:
+def loadings(values: pd.DataFrame, *, top: int = 30, ax: Panel = None) -> Figure:
     """Show how each predictor loads on each component, as a heat map.
 
     Of over 40 predictors it shows the ``top``, or a curve for each component if they
@@ -47,7 +47,7 @@ def scores(
     color: pd.Series | None = None,
     shares: pd.Series | None = None,
     ellipse: float | None = None,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot the rows on two components, or on one against their order.
 
@@ -80,7 +80,7 @@ def biplot(
     shares: pd.Series | None = None,
     ellipse: float | None = None,
     top: int = 15,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot the rows as points and the predictors as arrows, on two components.
 
@@ -119,7 +119,7 @@ def biplot(
     return name_points(ax, np.concatenate(obstacles), np.arange(len(tips)), shown.index)
 
 
-def s_plot(table: pd.DataFrame, *, top: int = 10, ax: Axes | None = None) -> Figure:
+def s_plot(table: pd.DataFrame, *, top: int = 10, ax: Panel = None) -> Figure:
     """Plot each predictor's ``correlation`` with a score against its ``covariance``."""
     table = table[["covariance", "correlation"]].dropna()
     ax, points = canvas.axes(ax), table.to_numpy()
@@ -143,7 +143,7 @@ def _strongest(values: pd.DataFrame, count: int) -> np.ndarray:
     return picked[np.argsort(ranks.to_numpy()[picked].argmin(axis=1), kind="stable")]
 
 
-def _loading_curves(values: pd.DataFrame, ax: Axes | None) -> Figure:
+def _loading_curves(values: pd.DataFrame, ax: Panel) -> Figure:
     profile, shown = Profile(ax, values.index), values.iloc[:, :MOST_PROFILES]
     for number, name in enumerate(canvas.legend_labels(shown.columns)):
         color, dashes = canvas.COLORS[number], canvas.DASHES[number % 3]

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from dimred.numerics.arrays import Bools, Floats
 from dimred.options import check_choice
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.labels import name_points, place_names
 from dimred.report.rounding import PValue, format_column
 
@@ -31,7 +31,7 @@ def permutation(
     *,
     pvalue: float | None = None,
     label: str = "R²",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Place a statistic among those of shuffled responses."""
     draws = pd.Series(null, dtype=float)
@@ -50,7 +50,7 @@ def permutation(
     return canvas.legend(ax)
 
 
-def excess(distances: pd.DataFrame, *, top: int = 6, ax: Axes | None = None) -> Figure:
+def excess(distances: pd.DataFrame, *, top: int = 6, ax: Panel = None) -> Figure:
     """Plot the multiple of the limit that each row reaches, in the rows' order."""
     canvas.require_values(distances["excess"], "distances")
     ax = canvas.axes(ax)
@@ -73,7 +73,7 @@ def outliers(
     score_cutoff: float = np.inf,
     residual_cutoff: float = np.inf,
     top: int = 6,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot each row's distance within the components against its distance from them.
 
@@ -127,7 +127,7 @@ def residuals(
     resid: pd.Series,
     *,
     kind: str | None = None,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Check the residuals for curvature, non-normality and unequal spread.
 
@@ -192,7 +192,7 @@ def predictions(
     outlier: pd.Series | None = None,
     measures: Mapping[str, float] | None = None,
     label: str = "Predicted",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot predictions against what was measured, naming the three largest errors.
 

@@ -4,21 +4,21 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 
 MOST_PRINTED_COLUMNS = 15
 SPARSE_TICKS = 12
 MOST_PIXELS = 1000
 
 
-def correlation(matrix: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+def correlation(matrix: pd.DataFrame, *, ax: Panel = None) -> Figure:
     """Draw a correlation matrix as a heat map."""
     canvas.require_values(matrix, "correlations")
     return canvas.figure_of(heat_map(matrix, ax, "Correlation"))
 
 
 def variance_proportions(
-    proportions: pd.DataFrame, condition_indices: pd.Series, *, ax: Axes | None = None
+    proportions: pd.DataFrame, condition_indices: pd.Series, *, ax: Panel = None
 ) -> Figure:
     """Show the 15 highest condition indices, and the 30 coefficients most involved.
 
@@ -43,7 +43,7 @@ def _index_label(index: float) -> str:
 
 def heat_map(
     matrix: pd.DataFrame,
-    ax: Axes | None,
+    ax: Panel,
     label: str,
     bold_from: float = np.inf,
     signed: bool = True,

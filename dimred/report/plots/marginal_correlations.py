@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile
 
@@ -17,7 +17,7 @@ N_STRETCHES = 12
 
 
 def correlations(
-    table: pd.DataFrame, *, alpha: float = 0.05, ax: Axes | None = None
+    table: pd.DataFrame, *, alpha: float = 0.05, ax: Panel = None
 ) -> Figure:
     """Rank up to 40 correlations by name, or draw more in their order."""
     canvas.require_values(table, "correlations")
@@ -35,7 +35,7 @@ def correlations(
     return canvas.legend(ax)
 
 
-def _in_order(table: pd.DataFrame, alpha: float, ax: Axes | None) -> Figure:
+def _in_order(table: pd.DataFrame, alpha: float, ax: Panel) -> Figure:
     profile = Profile(ax, table.index.rename(None))
     ax = profile.ax
     points = np.column_stack([profile.positions, table["correlation"]])
@@ -52,7 +52,7 @@ def _in_order(table: pd.DataFrame, alpha: float, ax: Axes | None) -> Figure:
 
 
 def volcano(
-    table: pd.DataFrame, column: str, label: str, *, alpha: float, ax: Axes | None
+    table: pd.DataFrame, column: str, label: str, *, alpha: float, ax: Panel
 ) -> Figure:
     """Plot -log10 of the p-values against a column of effects."""
     table = table.dropna(subset=column)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.numerics.arrays import Floats
-from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve
 from dimred.numerics.outcomes.risk_sets import SurvivalCurve
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 
 SQUARE = 4.8
 UNIT_RANGE = (-0.02, 1.02)
@@ -19,34 +19,28 @@ MOST_CENSORING_MARKS = 200
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-def roc(
-    curve: RocCurve, *, auc: float, label: str = "Held out", ax: Axes | None = None
-) -> Figure:
+def roc(curve: Any, *, auc: float, label: str = "Held out", ax: Panel = None) -> Figure:
     """Plot the share of events found against the share of false alarms."""
     ax, number = _unit_square(ax, "Chance")
     color = canvas.series_style(number)["color"]
     name = f"{canvas.legend_labels([label])[0]}: AUC = {auc:.3f}"
-    ax.plot(curve.false_positive, curve.true_positive, color=color, label=name)
+    ax.plot(*curve, color=color, label=name)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
     return canvas.legend(ax)
 
 
-def calibration(
-    curve: CalibrationCurve, *, label: str = "Held out", ax: Axes | None = None
-) -> Figure:
+def calibration(bins: Floats, *, label: str = "Held out", ax: Panel = None) -> Figure:
     """Plot how often the event happened against the probability that it was given."""
     ax, number = _unit_square(ax, "Perfect")
     style = canvas.series_style(number)
     name = f"{canvas.legend_labels([label])[0]}, with 95% intervals"
-    ax.plot(curve.predicted, curve.observed, markersize=5, label=name, **style)
-    ax.vlines(curve.predicted, *curve.limits, color=style["color"], linewidth=1)
+    ax.plot(*bins[:2], markersize=5, label=name, **style)
+    ax.vlines(bins[0], *bins[2:], color=style["color"], linewidth=1)
     ax.set(xlabel="Predicted probability", ylabel="Observed share of events")
     return canvas.legend(ax)
 
 
-def by_class(
-    values: pd.Series, classes: pd.Series, *, ax: Axes | None = None
-) -> Figure:
+def by_class(values: pd.Series, classes: pd.Series, *, ax: Panel = None) -> Figure:
     """Plot a score in each class: every row, over a box of the median and quartiles."""
     canvas.require_values(values, "scores")
     ax = canvas.axes(ax, SQUARE)
@@ -73,7 +67,7 @@ def survival(
     *,
     time_label: str = "Time",
     label: str = "Held-out risk",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot Kaplan-Meier curves, lowest risk first; a tick marks each censored row."""
     ax = canvas.axes(ax, canvas.WIDTH + 1.2, canvas.HEIGHT + 0.2 * len(curves))
@@ -117,7 +111,7 @@ def _numbers_at_risk(
 
 
 def time_course(
-    residuals: pd.Series, course: Floats, *, note: str = "", ax: Axes | None = None
+    residuals: pd.Series, course: Floats, *, note: str = "", ax: Panel = None
 ) -> Figure:
     """Plot scaled Schoenfeld residuals, indexed by time, with a cubic and its band.
 
@@ -141,7 +135,7 @@ def time_course(
     return canvas.figure_of(ax)
 
 
-def _unit_square(ax: Axes | None, diagonal: str) -> tuple[Axes, int]:
+def _unit_square(ax: Panel, diagonal: str) -> tuple[Axes, int]:
     """Give axes from 0 to 1 with a named diagonal, and count the curves they hold."""
     ax = canvas.axes(ax, SQUARE, SQUARE)
     if not ax.lines:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes
+from dimred.report.plots.canvas import Panel
 
 PROFILE_WIDTH = 7.5
 NAMED_TICKS = 7
@@ -20,7 +20,7 @@ STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "alpha": 0.6, "zorder
 class Profile:
     """Axes with the predictors along the bottom. Nothing is drawn across a gap."""
 
-    def __init__(self, ax: Axes | None, names: pd.Index) -> None:
+    def __init__(self, ax: Panel, names: pd.Index) -> None:
         """Place names such as 900 or nm_900 by their number, and others in turn."""
         self.ax = ax = canvas.axes(ax, width=PROFILE_WIDTH)
         ax.margins(x=0.01)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.profiles import Profile, is_smooth
 
 
-def vip(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
+def vip(values: pd.Series, *, top: int = 30, ax: Panel = None) -> Figure:
     """Rank the predictors by variable importance in projection.
 
     Their squares average 1, which is drawn as a line. More than 40 that change smoothly
@@ -34,7 +34,7 @@ def importance(
     *,
     label: str = "Importance",
     top: int = 30,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Rank the predictors by any importance; a frame has a column per component."""
     canvas.require_values(values, "importances")
@@ -42,7 +42,7 @@ def importance(
     return canvas.legend(ax, "Component", beside=True)
 
 
-def _ranking(values: pd.DataFrame, label: str, top: int, ax: Axes | None) -> Axes:
+def _ranking(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Axes:
     """Draw bars for one measure or dots for several, the largest at the top."""
     values = values.dropna(how="all")
     shown = values.iloc[canvas.largest(values.abs().max(axis=1), top)]
@@ -60,7 +60,7 @@ def _ranking(values: pd.DataFrame, label: str, top: int, ax: Axes | None) -> Axe
     return ax
 
 
-def vif(values: pd.Series, *, top: int = 30, ax: Axes | None = None) -> Figure:
+def vif(values: pd.Series, *, top: int = 30, ax: Panel = None) -> Figure:
     """Rank variance inflation factors on a log axis, off which infinite ones run."""
     canvas.require_values(values, "variance inflation factors")
     values = values.dropna()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
 
@@ -22,7 +22,7 @@ def coefficients(
     level: float = 0.95,
     label: str = "Coefficient",
     top: int | None = None,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot coefficients with their intervals: a row each, or a band for over 40."""
     canvas.require_values(params, "coefficients")
@@ -58,7 +58,7 @@ def compared_coefficients(
     fits: Mapping[str, tuple[pd.Series, pd.DataFrame]],
     *,
     label: str = "Coefficient",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot several fits' coefficients and intervals, side by side in each row.
 
@@ -82,7 +82,7 @@ def compared_coefficients(
 
 
 def _band(
-    params: pd.Series, limits: np.ndarray | None, name: str, label: str, ax: Axes | None
+    params: pd.Series, limits: np.ndarray | None, name: str, label: str, ax: Panel
 ) -> Figure:
     profile = Profile(ax, params.index)
     ax, positions, values = profile.ax, profile.positions, params.to_numpy(float)

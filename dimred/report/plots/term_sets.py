@@ -8,7 +8,7 @@ import pandas as pd
 from dimred.numerics.terms.clusters import ClusterTree
 from dimred.report import apa
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.rounding import PValue
 
 MARGIN = 0.02
@@ -18,9 +18,7 @@ LARGEST_WHOLE_FINDING = 12
 MOST_IN_A_LABEL = 2
 
 
-def probabilities(
-    table: pd.DataFrame, sets: pd.Series, top: int, ax: Axes | None
-) -> Figure:
+def probabilities(table: pd.DataFrame, sets: pd.Series, top: int, ax: Panel) -> Figure:
     """Draw a bar for each term's ``probability``, gathered by its ``finding``.
 
     ``sets`` has each finding's own probability.
@@ -110,7 +108,7 @@ def dendrogram(
     names: list[str],
     findings: dict[int, float],
     top: int,
-    ax: Axes | None,
+    ax: Panel,
 ) -> Figure:
     """Draw a tree on its side, with a band and a p-value for the ``top`` findings."""
     shown = dict(list(findings.items())[:top])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dimred.options import check_choice
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.text_width import shorten
 
 CRITERIA = {
@@ -32,7 +32,7 @@ def scree(
     *,
     n_components: int | None = None,
     top: int = 20,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot the eigenvalues in order, against those that noise would give.
 
@@ -61,7 +61,7 @@ def cross_validation(
     chosen: int | None = None,
     se: pd.Series | None = None,
     label: str = "Cross-validated error (RMSEP)",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot prediction error against the number of components.
 
@@ -89,7 +89,7 @@ def threshold_curve(
     n_components: int | None = None,
     n_features: pd.Series | None = None,
     label: str = "Cross-validated error (RMSEP)",
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot a cross-validated criterion against the threshold that screens predictors.
 
@@ -116,7 +116,7 @@ def trace(
     penalty: float,
     *,
     top: int = 7,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Plot slopes, indexed by penalty, and name the ``top`` of those ``fitted``."""
     named = canvas.largest(fitted.abs(), top)
@@ -144,7 +144,7 @@ def _curve(ax: Axes, values: pd.Series, label: str | None, number: int = 0) -> N
     ax.plot(values.index, values.to_numpy(float), markersize=size, label=label, **style)
 
 
-def _curves(error: pd.Series | pd.DataFrame, ax: Axes | None) -> Axes:
+def _curves(error: pd.Series | pd.DataFrame, ax: Panel) -> Axes:
     canvas.require_values(error, "cross-validated errors")
     ax, frame = canvas.axes(ax), pd.DataFrame(error)
     for number, name in enumerate(canvas.legend_labels(frame.columns)):
@@ -177,7 +177,7 @@ def subsets_path(
     criterion: str = "bic",
     *,
     chosen: int | None = None,
-    ax: Axes | None = None,
+    ax: Panel = None,
 ) -> Figure:
     """Follow a criterion over the best subsets, naming the terms that enter and leave.
 

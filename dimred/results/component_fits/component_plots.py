@@ -11,7 +11,7 @@ from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.cross_validation import CrossValidation
 from dimred.results.scores.components import Components
 
@@ -25,40 +25,34 @@ class ComponentPlots:
     _shared: ComponentFit
     _responses: list[int]
 
-    def plot_permutation(self: Any, *, ax: Axes | None = None) -> Figure:
+    def plot_permutation(self: Any, *, ax: Panel = None) -> Figure:
         """Plot the statistic of ``permutation_test`` against its draws."""
         return self.permutation_test.plot(ax=ax)
 
-    def plot_scree(self, *, top: int = 20, ax: Axes | None = None) -> Figure:
+    def plot_scree(self, *, top: int = 20, ax: Panel = None) -> Figure:
         """Plot the predictors' eigenvalues with the line of parallel analysis."""
-        shared = self._shared
-        null = null_eigenvalues(
-            self.model.sample, self.model.standardize, shared.resampling.seed
-        )
+        shared, model = self._shared, self.model
+        null = null_eigenvalues(model.sample, model.standardize, shared.resampling.seed)
         # Only PCR's components are the ones that the eigenvalues belong to.
         chosen = None if shared.method.rule.supervised else self.n_components
         observed, line = pd.Series(null.observed), pd.Series(null.threshold)
         return plots.scree(observed, line, n_components=chosen, top=top, ax=ax)
 
-    def plot_cv(self, *, ax: Axes | None = None) -> Figure:
+    def plot_cv(self, *, ax: Panel = None) -> Figure:
         """Plot the cross-validated error by count, marking the one fitted."""
         shared, resampling = self._shared, self._shared.resampling
-        most = max(10, shared.count + 3)
-        curve = shared.choice.curve or error_curve(
-            resampling, shared.choice.method, most
-        )
+        choice, most = shared.choice, max(10, shared.count + 3)
+        curve = choice.curve or error_curve(resampling, choice.method, most)
         folds = resampling.describe(resampling.cv_folds)
         return CrossValidation(self.model, curve, folds, self.n_components).plot(ax=ax)
 
     def plot_loadings(
-        self, rotation: str | None = None, *, top: int = 30, ax: Axes | None = None
+        self, rotation: str | None = None, *, top: int = 30, ax: Panel = None
     ) -> Figure:
         """Plot the loadings, plain or after a ``rotation`` such as "varimax"."""
         parts = self.components
-        values = (
-            parts.loadings if rotation is None else parts.rotated_loadings(rotation)
-        )
-        return plots.loadings(values, top=top, ax=ax)
+        shown = parts if rotation is None else parts.rotated(rotation)
+        return plots.loadings(shown.loadings, top=top, ax=ax)
 
     def plot_scores(
         self,
@@ -66,7 +60,7 @@ class ComponentPlots:
         *,
         color: Any = None,
         ellipse: float | None = 0.95,
-        ax: Axes | None = None,
+        ax: Panel = None,
     ) -> Figure:
         """Plot the rows on two components, numbered from 1.
 
@@ -88,7 +82,7 @@ class ComponentPlots:
         color: Any = None,
         ellipse: float | None = None,
         top: int = 15,
-        ax: Axes | None = None,
+        ax: Panel = None,
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         names, parts = self._pair(components), self.components

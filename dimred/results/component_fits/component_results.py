@@ -19,7 +19,7 @@ from dimred.report import (
     apa,
     plots,
 )
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_fits.component_plots import ComponentPlots
 from dimred.results.component_fits.row_checks import RowChecks
 from dimred.results.narrative import relation, verdict
@@ -120,7 +120,7 @@ class PermutationTest(Displayed):
             f"It was {verdict(self.pvalue)}, {apa.p(self.pvalue)}.",
         )
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot the more extreme statistic against its draws, with the joint p-value."""
         name = self.table.index[np.argmin(self.table["pvalue"])]
         observed = self.table.loc[name, "statistic"]

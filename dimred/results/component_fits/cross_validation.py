@@ -9,7 +9,7 @@ import pandas as pd
 from dimred.inference.tuning.error_curve import ErrorCurve
 from dimred.numerics.arrays import Floats, ratio
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.family_measures import offered, only_if
 
 MIN_COUNTS_SHOWN = 21
@@ -53,9 +53,8 @@ class CrossValidation(Displayed):
     def _labelled(self, values: Floats, name: str) -> Any:
         if values.shape[1] == 1:
             return pd.Series(values[:, 0], self._counts, name=name, copy=True)
-        return pd.DataFrame(
-            values, self._counts, self._model.design.response_names, copy=True
-        )
+        names = self._model.design.response_names
+        return pd.DataFrame(values, self._counts, names, copy=True)
 
     @only_if(lambda self: self._by_squares, NO_SQUARES)
     @property
@@ -73,10 +72,8 @@ class CrossValidation(Displayed):
     @property
     def rsquared(self) -> pd.Series:
         """One less the held-out error's share of the total sum of squares."""
-        sample = self._model.sample
-        return self._labelled(
-            1 - self._loss / sample.norm[sample.n_predictors :] ** 2, "rsquared"
-        )
+        total = self._model.sample.norm[self._model.sample.n_predictors :] ** 2
+        return self._labelled(1 - self._loss / total, "rsquared")
 
     @only_if(lambda self: not self._by_squares, "Use rmsep for a numeric response.")
     @property
@@ -98,11 +95,8 @@ class CrossValidation(Displayed):
             if log_chances := self._model.outcome.log_chances:
                 return np.exp(log_chances(eta, np.arange(len(eta))))
             return self._model.outcome.likelihood.fitted(eta.T).T
-        errors = self._curve.errors
-        assert errors is not None
-        if (weights := self._model.sample.weights) is not None:
-            errors = errors / np.sqrt(weights)[:, None, None]
-        return self._model.design.y[:, None] - errors
+        roots = np.sqrt(self._model.sample.row_weights)[:, None, None]
+        return self._model.design.y[:, None] - np.asarray(self._curve.errors) / roots
 
     def summary(self) -> Summary:
         """Tabulate the error of each count, marking the choice."""
@@ -147,7 +141,7 @@ class CrossValidation(Displayed):
             f"{apa.listing([apa.number(loss) for loss in losses])}.",
         )
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot the error by count, with its standard error and the choice."""
         name, (mean, error) = self._model.family.loss, self._curve.pooled()
         loss, power = getattr(self, name), 0.5 if self._by_squares else 1.0

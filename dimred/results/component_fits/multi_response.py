@@ -12,7 +12,7 @@ from dimred.inference.permutation.model_test import joint_association
 from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import summaries
 from dimred.results.by_response import ByResponse
 from dimred.results.component_fits.component_plots import ComponentPlots
@@ -64,9 +64,8 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
         self._each = dict(zip(first.model.design.fitted_names, each, strict=True))
         self._first, self._shared = first, first.inference.shared
         self._responses = list(range(len(each)))
-        self.components = Components(
-            self.model, [one.inference for one in each], first.prefix
-        )
+        inferences = [one.inference for one in each]
+        self.components = Components(self.model, inferences, first.prefix)
 
     def __dir__(self) -> list[str]:
         own = offered(self)
@@ -83,12 +82,8 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
             raise AttributeError("Only PLSR has variable importance in projection.")
         advice = " " + INSTEAD[name] if name in INSTEAD else ""
         if not name.startswith("_") and name in dir(self._first):
-            advice = (
-                f" Take one {self._kind} first: results[{next(iter(self))!r}].{name}."
-            )
-        raise AttributeError(
-            f"Results of several {self._kinds} have no {name!r}.{advice}"
-        )
+            advice = f" Take one first: results[{next(iter(self))!r}].{name}."
+        raise AttributeError(f"Several {self._kinds} have no {name!r}.{advice}")
 
     @cached_property
     def permutation_test(self) -> PermutationTest:
@@ -107,17 +102,15 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
         explained = np.sum(self._shared.reduction.effects**2, axis=0)
         return (self.vip**2 @ (explained / explained.sum())) ** 0.5
 
-    def plot_vip(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_vip(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot PLSR's ``joint_vip``."""
         return plots.vip(self.joint_vip, top=top, ax=ax)
 
-    def plot_predictions(self, *, ax: Axes | None = None) -> Figure:
+    def plot_predictions(self, *, ax: Panel = None) -> Figure:
         """Plot cross-validated predictions against measured values, a panel each."""
         if ax is not None:
-            raise ValueError(
-                "ax holds one response. Take one first, as in "
-                f"results[{next(iter(self))!r}]."
-            )
+            first = f"results[{next(iter(self))!r}]"
+            raise ValueError(f"ax holds one response. Take one first, as in {first}.")
         for one, panel in zip(self.to_list(), canvas.panels(len(self)), strict=True):
             figure = one.plot_predictions(ax=panel)
         return figure
@@ -154,7 +147,7 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
         """Summarize the shared components, and each response's fit and coefficients."""
         first = self._first
         facts = {
-            **summaries.row_facts(self.model.design, self.model.sample),
+            **summaries.row_facts(self.model.sample, self.model.design.n_dropped),
             "No. Predictors": len(first.std_params),
             **first.method_facts(),
             "Covariance Type": first.cov_type,
@@ -165,15 +158,11 @@ class MultiResponseResults(RowChecks, ComponentPlots, ByResponse):
         for name, one in self._each.items():
             table, shown = one._coefficient_table(alpha, max_rows)
             blocks.append(replace(table, title=f"Coefficients: {name}"))
-            notes += [
-                *one.method_notes(),
-                *summaries.df_notes(one.inference, one.df_model),
-                *shown,
-            ]
+            df = summaries.df_notes(one.inference, one.df_model)
+            notes += [*one.method_notes(), *df, *shown]
         notes += summaries.data_notes(self.model, first.inference)
-        return Summary(
-            first.title, blocks, list(dict.fromkeys(notes)), self._findings()
-        )
+        distinct = list(dict.fromkeys(notes))
+        return Summary(first.title, blocks, distinct, self._findings())
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}

@@ -7,10 +7,11 @@ import pandas as pd
 
 from dimred.design.names import abridged
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.new_rows.distances import RESIDUAL, SCORE, RowDistances, Rows
+from dimred.inference.new_rows.distances import RESIDUAL, SCORE, RowDistances
+from dimred.numerics.arrays import Rows
 from dimred.report import plots
 from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 
 
 class OutsideModelWarning(UserWarning):
@@ -66,7 +67,7 @@ class RowChecks:
         *,
         kind: str | None = None,
         top: int = 10,
-        ax: Axes | None = None,
+        ax: Panel = None,
     ) -> Figure:
         """Plot the `distances` of new rows or those fitted; name the ``top`` outliers.
 
@@ -104,7 +105,7 @@ class RowChecks:
                 "fitted, so their predictions may be biased and their intervals too "
                 "narrow. See distances(new).",
                 OutsideModelWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
 

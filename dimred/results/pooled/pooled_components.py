@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,19 @@ from dimred.inference.pooled.rubin import Rubin, pooled_covariance, pooled_estim
 from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.report import Summary
 from dimred.report.model_column import ModelColumn
+from dimred.results.family_measures import only_if
 from dimred.results.scores.loading_tables import direction_note
 from dimred.results.scores.moderation import Moderation
 from dimred.results.scores.rotated import RotatedComponents
 from dimred.results.scores.score_effects import ScoreEffects
+
+
+def _averaged(name: str) -> Any:
+    def mean(self: Any) -> pd.DataFrame:
+        return self._by_predictor(self._matched(attrgetter(name)).mean(axis=0))
+
+    mean.__doc__ = f"The mean of the fits' ``{name}``."
+    return cached_property(mean)
 
 
 class PooledComponents(ScoreEffects):
@@ -38,6 +48,8 @@ class PooledComponents(ScoreEffects):
     (13, 3)
     """
 
+    loadings, weights, structure = map(_averaged, ["loadings", "weights", "structure"])
+
     def __init__(self, each: Sequence[Any], pooled: Pooled) -> None:
         first = each[0]
         super().__init__(first.model, first.inferences, first.names)
@@ -48,27 +60,8 @@ class PooledComponents(ScoreEffects):
 
     def _matched(self, get: Callable[[Any], Any], signed: bool = True) -> Floats:
         """Stack something of every fit, whose last axis runs over the components."""
-        return np.array(
-            [
-                np.asarray(get(one))[..., order] * (signs if signed else 1)
-                for one, (order, signs) in zip(self._each, self._matches, strict=True)
-            ]
-        )
-
-    @cached_property
-    def loadings(self) -> pd.DataFrame:
-        """The mean loadings."""
-        return self._by_predictor(self._matched(lambda one: one.loadings).mean(axis=0))
-
-    @property
-    def weights(self) -> pd.DataFrame:
-        """The mean weights of the scaled predictors."""
-        return self._by_predictor(self._matched(lambda one: one.weights).mean(axis=0))
-
-    @property
-    def structure(self) -> pd.DataFrame:
-        """The mean correlation of each predictor with each component."""
-        return self._by_predictor(self._matched(lambda one: one.structure).mean(axis=0))
+        matches = zip(map(get, self._each), self._matches, strict=True)
+        return np.array([np.asarray(x)[..., at] * s**signed for x, (at, s) in matches])
 
     @property
     def correlation(self) -> pd.DataFrame:
@@ -83,6 +76,7 @@ class PooledComponents(ScoreEffects):
         """The mean share of each predictor's variance that the components explain."""
         return sum(one.communalities for one in self._each) / len(self._each)
 
+    @only_if(lambda self: self._is_rotated, "Only rotated components have it.")
     @property
     def reliability(self) -> pd.Series:
         """The mean Cronbach's alpha of each rotated component's items."""

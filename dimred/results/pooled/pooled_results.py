@@ -11,12 +11,10 @@ import pandas as pd
 from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled.pooled_inference import Pooled
 from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
-from dimred.report import Facts, PValue
 from dimred.results.comparison import compared
 from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.results import Results
-from dimred.results.summaries import row_facts
 
 # These describe each fit and have no error to pool, so their mean is reported.
 AVERAGED = ("n_components", "eigenvalues", "vip", "penalty", "llnull", "prsquared")
@@ -31,6 +29,12 @@ IMPUTED = (
     "draws based on the observed values of similar cases."
 )
 _MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
+
+
+def _mean_of(name: str) -> Any:
+    mean = cached_property(lambda self: self._mean(name))
+    mean.__doc__ = f"The mean of the fits' ``{name}``."
+    return mean
 
 
 class PooledResults(Results):
@@ -59,10 +63,8 @@ class PooledResults(Results):
     """
 
     inference: Pooled
-    llf = property(lambda self: self._mean("llf"))
-    aic = property(lambda self: self._mean("aic"))
-    bic = property(lambda self: self._mean("bic"))
-    df_resid = property(lambda self: self._mean("df_resid"))
+    llf, aic, bic, df_resid = map(_mean_of, ["llf", "aic", "bic", "df_resid"])
+    std_params, vif, resid = map(_mean_of, ["std_params", "vif", "resid"])
 
     def __init__(self, fits: Sequence[Any], blind: Any, is_ours: bool) -> None:
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
@@ -82,11 +84,7 @@ class PooledResults(Results):
         return list(own | (each & (taken | offered(self))))
 
     def __getattr__(self, name: str) -> Any:
-        if (
-            name.startswith("_")
-            or name in ("model", "fits")
-            or hasattr(type(self), name)
-        ):
+        if name[0] == "_" or name in ("model", "fits") or hasattr(type(self), name):
             return object.__getattribute__(self, name)
         if _is_held_out(name) and name in dir(self.fits[0]):
             return getattr(self.inference.blind.results, name)
@@ -111,12 +109,7 @@ class PooledResults(Results):
     @cached_property
     def missing_information(self) -> pd.Series:
         """The share of each coefficient's precision that the missing values cost."""
-        return self._series(self.inference.missing_information)
-
-    @cached_property
-    def std_params(self) -> pd.Series:
-        """The mean of the fits' standardized coefficients."""
-        return self._mean("std_params")
+        return self._series(self.inference._pooled[1].missing_information)
 
     @cached_property
     def std_bse(self) -> pd.Series:
@@ -129,16 +122,6 @@ class PooledResults(Results):
     @property
     def _has_test(self) -> pd.Series:
         return self._by_predictor(self.inference.tested[self._predictors])
-
-    @cached_property
-    def vif(self) -> pd.Series:
-        """The mean variance inflation factors."""
-        return self._mean("vif")
-
-    @cached_property
-    def resid(self) -> pd.Series:
-        """The mean residuals of the rows used."""
-        return self._mean("resid")
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the whole coefficient table."""
@@ -167,9 +150,7 @@ class PooledResults(Results):
         """The adjusted R-squared, pooled alike; a plain mean if any is negative."""
         return pooled_rsquared([fit.rsquared_adj for fit in self.fits])
 
-    @only_if(
-        lambda self: self._measures.has("rsquared"), "Each fit must have rsquared."
-    )
+    @only_if(lambda self: self._measures.has("rsquared"), "It needs rsquared.")
     def rsquared_conf_int(self, alpha: float = 0.05) -> pd.Series:
         """Return the fits' intervals for R-squared, widened by their spread."""
         limits = np.array([[fit.rsquared_conf_int(alpha)] for fit in self.fits])
@@ -201,13 +182,10 @@ class PooledResults(Results):
         each = [fit.predict(exog, exposure=exposure) for fit in self.fits]
         return pd.Series(np.mean(each, axis=0), each[0].index)
 
-    def get_prediction(self, exog: Any = None, *, exposure: Any = None) -> Any:
-        """Pool the fits' predictions and intervals by Rubin's rules."""
-        each = [fit.get_prediction(exog, exposure=exposure) for fit in self.fits]
-        return self._measures.pooled_prediction(each)
+    def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
+        from dimred.inference.pooled.pooled_predictions import PooledPredictions
 
-    def _prediction(self, rows: Any, index: pd.Index, offset: Any = None) -> Any:
-        return self.get_prediction(rows)
+        return PooledPredictions([f._linear(exog, exposure, warn) for f in self.fits])
 
     def _method_sentences(self) -> list[str]:
         first, *others = (fit._method_sentences() for fit in self.fits)
@@ -230,19 +208,10 @@ class PooledResults(Results):
             return {"Mean Penalty": self.penalty}
         return super().method_facts() if self.model.outcome.is_linear else {}
 
-    def _facts(self, response: str) -> Facts:
-        inference, design = self.inference, self.model.design
-        left = {
-            "Dep. Variable": response,
-            **row_facts(design, inference.sample),
-            "No. Imputations": self.n_imputations,
-            "No. Predictors": len(self.std_params),
-            **self.method_facts(),
-            "Covariance Type": self.cov_type,
-        }
-        right = self._measures.pooled_facts()
-        right[f"Prob ({inference.test_name})"] = PValue(self.f_pvalue)
-        return Facts(left | right, len(left))
+    def _further_facts(self) -> tuple[dict[str, Any], ...]:
+        left = {"No. Imputations": self.n_imputations, "Covariance Type": self.cov_type}
+        by_f = self.inference.test_name == "F-statistic"
+        return left, {"F-statistic": self.fvalue} if by_f else {}, {}
 
     def method_notes(self) -> list[str]:
         notes, lost = self.inference.notes(), self.missing_information.dropna()
@@ -264,9 +233,7 @@ def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
     if len(counts := {model.n_imputations for model in models}) > 1:
-        raise ValueError(
-            f"The numbers of imputations differ: {sorted(counts)}. {_MEND}"
-        )
+        raise ValueError(f"The numbers of imputations differ: {counts}. {_MEND}")
     try:
         found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
     except ValueError as error:

@@ -174,9 +174,7 @@ def _require_poolable(fit: Any) -> None:
             "model to each frame, as in [OLS.from_formula(f, d).fit() for d in frames]."
         )
     if fit.model.sample.data is None:
-        raise ValueError(
-            "pool needs fits to rows of data, not to correlation matrices."
-        )
+        raise ValueError("pool needs fits to rows, not to correlation matrices.")
 
 
 def _require_same(what: str, values: list[Any], mend: str = _SAME_CALL) -> None:

@@ -10,14 +10,12 @@ import pandas as pd
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.options import own_methods
 from dimred.report import Summary
 from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.rotated import RotatedComponents
 
 
-@own_methods
 class Components(FittedScores):
     """The components T = ZW, and the regression α of the response on them.
 

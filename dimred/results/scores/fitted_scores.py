@@ -18,6 +18,9 @@ from dimred.results.scores.score_effects import ScoreEffects
 class FittedScores(ScoreEffects):
     """Components that are weighted sums of one sample's predictors."""
 
+    _score_weights: Any  # what turns the centred predictors into the scores, (p, k)
+    _effects: Any = None  # a rotation's refits
+
     @property
     def structure(self) -> pd.DataFrame:
         """The correlation of each predictor with each component."""
@@ -28,19 +31,9 @@ class FittedScores(ScoreEffects):
         """The components' correlations with one another, given any covariates."""
         return pd.DataFrame(np.eye(len(self.names)), self.names, self.names)
 
-    @property
-    @abstractmethod
-    def _score_weights(self) -> Floats:
-        """What turns the centred predictors into the scores, (p, k)."""
-
     @abstractmethod
     def _shares(self, coordinates: Floats) -> Floats:
         """Divide squares among the components, given coordinates (j, k) along them."""
-
-    @property
-    def _conversions(self) -> Floats | None:
-        """What carries slopes over to each jackknife fold's own components."""
-        return None
 
     @property
     def communalities(self) -> pd.Series:
@@ -71,9 +64,8 @@ class FittedScores(ScoreEffects):
         signed = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
         y = self._shares(signed.T[responses]) / len(responses)
         columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
-        return pd.DataFrame(
-            np.column_stack([x, y, x.cumsum(), y.cumsum()]), self.names, columns
-        )
+        shares = np.column_stack([x, y, x.cumsum(), y.cumsum()])
+        return pd.DataFrame(shares, self.names, columns)
 
     def moderation(
         self,
@@ -113,11 +105,8 @@ class FittedScores(ScoreEffects):
                 "its noise and cannot be compared between levels. Use PCR."
             )
         sample, scores = self._reduction.sample, self.transform().to_numpy()
-        coded = Moderator.of(
-            self.model.design, sample.weights, moderator, categorical, at
-        )
-        fit = ModerationFit.of(
-            self.inferences[0], scores, coded.columns, self._conversions
-        )
+        coded = Moderator.of(self.model.design, moderator, categorical, at)
+        conversions = self._effects and self._effects.folds.conversions
+        fit = ModerationFit.of(self.inferences[0], scores, coded.columns, conversions)
         facts = {"Dep. Variable": self._responses[0], "No. Observations": sample.nobs}
         return Moderation(fit, coded, self.names, facts, alpha)

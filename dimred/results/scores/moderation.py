@@ -9,7 +9,6 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.design.names import listed, quoted
-from dimred.inference.components.rotated_effects import ModerationFit
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
 from dimred.report import (
@@ -22,7 +21,7 @@ from dimred.report import (
     apa,
     plots,
 )
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.narrative import verdict
 from dimred.results.summaries import estimates_frame, headings
 
@@ -44,14 +43,7 @@ class Moderator:
     changes: pd.Index
 
     @classmethod
-    def of(
-        cls,
-        design: Design,
-        weights: Floats | None,
-        given: Any,
-        categorical: bool | None,
-        at: Any,
-    ) -> Self:
+    def of(cls, design: Design, given: Any, categorical: bool | None, at: Any) -> Self:
         """Read a column's name, or a value for each row."""
         if isinstance(given, str) and given in design.names + design.response_names:
             raise ValueError(
@@ -68,9 +60,7 @@ class Moderator:
                 "model; naming it in covariates= drops the missing ones."
             )
         if values.nunique() < 2:
-            raise ValueError(
-                f"{name} has one value for all rows, so moderates nothing."
-            )
+            raise ValueError(f"{name} has one value, so it moderates nothing.")
         order = _declared_levels(design, given)
         numeric = pd.api.types.is_any_real_numeric_dtype(values)
         if categorical is None:
@@ -79,15 +69,13 @@ class Moderator:
         if not categorical and not numeric:
             raise TypeError(f"{name} does not hold numbers, so it is categorical.")
         if not categorical:
-            return cls._of_numbers(name, values.to_numpy(float), weights, at)
+            return cls._of_numbers(name, values.to_numpy(float), design.weights, at)
         if at is not None:
             raise ValueError(f"at= is for a numeric moderator, and {name} has levels.")
         return cls._of_labels(name, values, order)
 
     @classmethod
-    def _of_numbers(
-        cls, name: str, values: Floats, weights: Floats | None, at: Any
-    ) -> Self:
+    def _of_numbers(cls, name: str, values: Floats, weights: Any, at: Any) -> Self:
         mean = np.average(values, weights=weights)
         if at is None:
             at = mean + np.sqrt(np.cov(values, aweights=weights)) * np.arange(-1, 2)
@@ -99,9 +87,7 @@ class Moderator:
         return cls(name, columns, pd.Index(levels), codes, pd.Index(["per unit"]))
 
     @classmethod
-    def _of_labels(
-        cls, name: str, values: pd.Series, order: Sequence[Any] | None
-    ) -> Self:
+    def _of_labels(cls, name: str, values: pd.Series, order: Any) -> Self:
         present = pd.Index(values.unique())
         ranked = present.sort_values() if order is None else pd.Index(order)
         levels = ranked[ranked.isin(present)]
@@ -165,12 +151,7 @@ class Moderation(Displayed):
     """
 
     def __init__(
-        self,
-        fit: ModerationFit,
-        moderator: Moderator,
-        names: pd.Index,
-        facts: dict[str, Any],
-        alpha: float,
+        self, fit: Any, moderator: Moderator, names: pd.Index, facts: Any, alpha: float
     ) -> None:
         self._fit, self._moderator, self._names = fit, moderator, names
         self._facts, self._alpha, levels = facts, alpha, moderator.levels
@@ -185,9 +166,8 @@ class Moderation(Displayed):
         self.products = self._frame(fit.combined(changes), moderator.changes)
 
     def _frame(self, found: Estimates, levels: pd.Index) -> pd.DataFrame:
-        index = pd.MultiIndex.from_product(
-            [self._names, levels], names=["component", self._moderator.name]
-        )
+        names = ["component", self._moderator.name]
+        index = pd.MultiIndex.from_product([self._names, levels], names=names)
         return estimates_frame(found, index, self._alpha)
 
     def summary(self) -> Summary:
@@ -235,13 +215,11 @@ class Moderation(Displayed):
                 for label, slope in zip(self._labels.values(), slopes, strict=True)
             ]
             test = apa.test("F", row.F, (row.df_num, row.df_denom), row.pvalue)
-            text.append(
-                f"The slope of {row.Index} depended on {name}, {test}: "
-                f"{'; '.join(each)}."
-            )
+            lead = f"The slope of {row.Index} depended on {name}"
+            text.append(f"{lead}, {test}: {'; '.join(each)}.")
         return Paragraph.of(*text)
 
-    def plot(self, *, ax: Axes | None = None) -> Figure:
+    def plot(self, *, ax: Panel = None) -> Figure:
         """Plot each component's slope and interval at each level."""
         fits = {}
         for level, label in self._labels.items():

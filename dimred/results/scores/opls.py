@@ -7,7 +7,7 @@ import pandas as pd
 
 from dimred.numerics.arrays import column_squares, ratio
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.component_maps import s_plot
 from dimred.results.scores.loading_tables import makeup
 from dimred.results.summaries import strongest
@@ -37,9 +37,8 @@ class OrthogonalComponents(Displayed):
     def __init__(self, parts: Any) -> None:
         self._parts, reduction = parts, parts.inferences[0].reduction
         design, count = parts.model.design, len(parts.names)
-        if not reduction.rule.sequential or len(design.fitted_names) > (
-            2 if design.response == "classes" else 1
-        ):
+        most = 2 if design.response == "classes" else 1
+        if not reduction.rule.sequential or len(design.fitted_names) > most:
             raise ValueError(
                 "orthogonal() takes a PLSR fit of one response, or of two classes. "
                 "For any other fit, use rotated()."
@@ -61,22 +60,19 @@ class OrthogonalComponents(Displayed):
         self.loadings = pd.DataFrame(correlations, design.names, names)
         shares = column_squares(along) / reduction.batch.size[0] ** 2
         self.x_share = pd.Series(shares, names, name="x_share")
-        self.table = pd.DataFrame(
-            {
-                "covariance": along[:, 0] * lengths[0] / (design.nobs - 1),
-                "correlation": self.loadings["Predictive"],
-            }
-        )
+        covariance = along[:, 0] * lengths[0] / (design.nobs - 1)
+        columns = {"covariance": covariance, "correlation": correlations[:, 0]}
+        self.table = pd.DataFrame(columns, design.names)
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the scores of new rows, read by column name."""
         return self._parts.transform(exog) @ self._mix
 
-    def plot_s(self, *, top: int = 10, ax: Axes | None = None) -> Figure:
+    def plot_s(self, *, top: int = 10, ax: Panel = None) -> Figure:
         """Plot ``table``, naming the ``top``. With standardize=True the S is a line."""
         return s_plot(self.table, top=top, ax=ax)
 
-    def plot_scores(self, *, ax: Axes | None = None) -> Figure:
+    def plot_scores(self, *, ax: Panel = None) -> Figure:
         """Plot the rows on the first two components, coloured by the response."""
         design = self._parts.model.design
         color = pd.Series(design.y[:, 0], design.index, name=design.response_names[0])

@@ -15,14 +15,13 @@ from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.rotations.rotated_scores import RotatedScores
 from dimred.numerics.rotations.rotation import OBLIQUE, ROTATIONS
-from dimred.options import check_choice, own_methods
+from dimred.options import check_choice
 from dimred.report import Summary
 from dimred.results.scores.fitted_scores import FittedScores
 from dimred.results.scores.loading_tables import MEANINGFUL_LOADING, direction_note
 from dimred.results.scores.score_effects import CITED
 
 
-@own_methods
 class RotatedComponents(FittedScores):
     """Scores of unit variance that give the components' fit, divided up differently.
 
@@ -58,7 +57,7 @@ class RotatedComponents(FittedScores):
         shared = inferences[0].shared
         numbered = pd.Index([f"RC{j + 1}" for j in range(shared.count)])
         super().__init__(model, inferences, numbered)
-        self.method, self.normalize = method, bool(normalize)
+        self.method, self.normalize, self._has_t_tests = method, bool(normalize), True
         self._rotated = RotatedScores.of(shared.reduction, method, self.normalize)
         if names is not None:
             self.names, signs = names_and_signs(self.loadings, names)
@@ -69,6 +68,10 @@ class RotatedComponents(FittedScores):
         used = self._reduction.batch.lengths[0, :, None] > 0
         turned = self._rotated.rotation.loadings @ matrix
         return self._by_predictor(np.where(used, turned, np.nan))
+
+    @property
+    def _score_weights(self) -> Floats:
+        return self._rotated.weights
 
     @property
     def loadings(self) -> pd.DataFrame:
@@ -107,10 +110,6 @@ class RotatedComponents(FittedScores):
         scale = self._reduction.batch.scale[0, :, None]
         return self._by_predictor(ratio(self._score_weights, scale))
 
-    @property
-    def _score_weights(self) -> Floats:
-        return self._rotated.weights
-
     def _values(self, inference: GivenScores) -> Floats:
         return self._effects.values(inference)
 
@@ -121,14 +120,6 @@ class RotatedComponents(FittedScores):
         # Pattern times structure shares out what correlated components have in common.
         pattern = coordinates @ self._rotated.matrix
         return np.sum(pattern * (coordinates @ self._rotated.axes), axis=0)
-
-    @property
-    def _conversions(self) -> Floats:
-        return self._effects.folds.conversions
-
-    @property
-    def _has_t_tests(self) -> bool:
-        return True
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, by response if there are several."""

@@ -14,10 +14,11 @@ from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.factorability import sampling_adequacy
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.arrays import Floats
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.rotations.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
-from dimred.report.plots.canvas import Axes, Figure
+from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.narrative import MOST_FINDINGS, SCALED
 from dimred.results.scores.loading_tables import (
     MEANINGFUL_LOADING,
@@ -42,6 +43,8 @@ class ScoreEffects(Displayed, ABC):
     title = "Components"
     _is_rotated = False
     # These differ between one fit and pooled ones.
+    loadings: Any
+    variance: Any
     communalities: Any
     correlation: Any
     reliability: Any
@@ -50,17 +53,11 @@ class ScoreEffects(Displayed, ABC):
         self, model: Any, inferences: Sequence[GivenScores], names: pd.Index
     ) -> None:
         self.model, self.inferences, self.names = model, inferences, names
-        self._reduction = inferences[0].reduction
-
-    @property
-    @abstractmethod
-    def loadings(self) -> pd.DataFrame:
-        """How each predictor loads on each component."""
-
-    @property
-    @abstractmethod
-    def variance(self) -> pd.DataFrame:
-        """The shares of variance explained."""
+        self._reduction, design = inferences[0].reduction, model.design
+        self._responses = [design.fitted_names[one.fit.response] for one in inferences]
+        self._covariates = [term.name for term in design.covariate_terms]
+        self._unit = model.family.unit or UNITS[self._reduction.standardize]
+        self._has_t_tests = inferences[0].has_t_tests
 
     @abstractmethod
     def transform(self, exog: Any = None) -> pd.DataFrame:
@@ -79,13 +76,8 @@ class ScoreEffects(Displayed, ABC):
         return [self._estimate(one) for one in self.inferences]
 
     @property
-    def _responses(self) -> list[str]:
-        names = self.model.design.fitted_names
-        return [names[one.fit.response] for one in self.inferences]
-
-    @property
-    def _covariates(self) -> list[str]:
-        return [term.name for term in self.model.design.covariate_terms]
+    def _is_permuted(self) -> bool:
+        return not self._has_t_tests
 
     def _by_response(self, rows: Sequence[Floats]) -> Any:
         if len(rows) == 1:
@@ -153,9 +145,7 @@ class ScoreEffects(Displayed, ABC):
             frame[LIMITS] = self.inferences[response].component_limits(limits, alpha)
         return frame
 
-    def plot_coefficients(
-        self, *, alpha: float = 0.05, ax: Axes | None = None
-    ) -> Figure:
+    def plot_coefficients(self, *, alpha: float = 0.05, ax: Panel = None) -> Figure:
         """Plot the components' coefficients with their intervals."""
         params, limits = self.params, self.conf_int(alpha)
         if len(self.inferences) > 1:
@@ -165,7 +155,7 @@ class ScoreEffects(Displayed, ABC):
         label = f"Coefficient for {self._responses[0]} ({self._unit})"
         return plots.coefficients(params, known, level=1 - alpha, label=label, ax=ax)
 
-    def plot_loadings(self, *, top: int = 30, ax: Axes | None = None) -> Figure:
+    def plot_loadings(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the loadings, with the predictors sorted by component."""
         return plots.loadings(self.sorted_loadings, top=top, ax=ax)
 
@@ -303,15 +293,12 @@ class ScoreEffects(Displayed, ABC):
             f"B is the change in the response, in {self._unit}. The shares are of the "
             "variance of the predictors (X) or response (y). CI = confidence interval."
         )
-        bold = (
-            f"Loadings of {apa.share(MEANINGFUL_LOADING)} or more in size are in bold."
-        )
+        least = apa.share(MEANINGFUL_LOADING)
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
-        return [
-            replace(effects, frame=frame, note=meaning),
-            replace(loadings, note=bold),
-            *rest,
-        ]
+        bold = replace(
+            loadings, note=f"Loadings of {least} or more in size are in bold."
+        )
+        return [replace(effects, frame=frame, note=meaning), bold, *rest]
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
@@ -321,8 +308,16 @@ class ScoreEffects(Displayed, ABC):
         """
         columns = []
         for j, one in enumerate(self.inferences):
-            shown, optional = one.table_facts()
-            facts = {"N": one.sample.nobs, **shown}
+            facts: dict[str, float] = {"N": one.sample.nobs}
+            optional: dict[str, float] = {}
+            if self.model.outcome.is_linear:
+                facts["r2"] = 1 - one.fit.ssr / one.tss
+                optional = {
+                    "adj_r2": one.rsquared_adj,
+                    "r2_change": one.rsquared_change,
+                }
+            elif isinstance(one.fit, LikelihoodFit):
+                facts["events"], optional = one.fit.likelihood.n_events, {"ll": one.llf}
             rows = partial(self._with_covariates, j)
             columns.append(ModelColumn(self._responses[j], rows, facts, optional))
         return columns
@@ -338,16 +333,3 @@ class ScoreEffects(Displayed, ABC):
             own[in_units] *= one.y_scale
             frame = pd.concat([frame, own])
         return frame
-
-    @property
-    def _unit(self) -> str:
-        """What the coefficients are measured in."""
-        return self.model.family.unit or UNITS[self._reduction.standardize]
-
-    @property
-    def _has_t_tests(self) -> bool:
-        return self.inferences[0].has_t_tests
-
-    @property
-    def _is_permuted(self) -> bool:
-        return not self._has_t_tests
