@@ -29,7 +29,7 @@ from dimred.models.plsr import PLSR
 from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.report import to_docx
-from dimred.results.component_fits.row_checks import OutsideModelWarning
+from dimred.results.component_results import OutsideModelWarning
 from dimred.results.pooled.pooling import pool
 
 __version__ = "0.3.0"

@@ -1,11 +1,15 @@
 """Checks of the kinds of option that every layer takes."""
 
+import inspect
 from collections.abc import Sequence
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import Any
+from types import FunctionType
+from typing import Any, TypeVar
 
 import numpy as np
+
+Public = TypeVar("Public", bound=type)
 
 # A square matrix of this side takes 800 MB.
 MAX_SQUARE = 10_000
@@ -52,6 +56,25 @@ def check_use_t(use_t: bool | None) -> None:
             "the normal gives p-values that are too small. For a chi-squared test, "
             "call wald_test(..., use_f=False) on the results."
         )
+
+
+def own_methods(cls: Public) -> Public:
+    """Make Python's errors about arguments name this class, not one of its bases."""
+    for name in dir(cls):
+        found = inspect.getattr_static(cls, name)
+        method = getattr(found, "__func__", found)
+        public = name == "__init__" or not name.startswith("_")
+        inherited = isinstance(method, FunctionType) and name not in vars(cls)
+        if public and inherited and method.__module__.startswith("dimred"):
+            own = FunctionType(
+                method.__code__, method.__globals__, name,
+                method.__defaults__, method.__closure__,
+            )  # fmt: skip
+            own.__kwdefaults__ = method.__kwdefaults__
+            own.__annotations__, own.__doc__ = method.__annotations__, method.__doc__
+            own.__module__, own.__qualname__ = "dimred", f"{cls.__name__}.{name}"
+            setattr(cls, name, own if method is found else type(found)(own))
+    return cls
 
 
 def checked_scaling(standardize: object) -> bool | str:

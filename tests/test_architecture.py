@@ -46,9 +46,8 @@ def imported(layer):
 @pytest.mark.parametrize("layer", MAY_USE)
 def test_layers(layer):
     modules = list(imported(layer))
-    assert {parts[1] for parts in modules if parts[0] == "dimred"} <= MAY_USE[layer] | {
-        layer
-    }
+    used = {parts[1] for parts in modules if parts[0] == "dimred"}
+    assert used <= MAY_USE[layer] | {layer, "arrays"}
     outside = {parts[0] for parts in modules}
     assert layer == "design" or "patsy" not in outside
     assert layer not in ("numerics", "inference") or "pandas" not in outside

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dimred.arrays import Floats, Ints
 from dimred.design.design import Design
 from dimred.design.formula.coding import Product, code_terms, numbered
 from dimred.design.formula.expressions import UndefinedRowsError
@@ -18,7 +19,6 @@ from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed, quoted, repeated
 from dimred.design.recipe import Recipe, Side, columns_to_score, vet_columns
-from dimred.numerics.arrays import Floats, Ints
 
 
 def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:

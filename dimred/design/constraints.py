@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats
 from dimred.design.formula.syntax import NUMBER, STRING
 from dimred.design.names import closest
-from dimred.numerics.arrays import Floats
 
 GROUP = 100
 _UNKNOWN = r"[^\s=,+\-*/()]+"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats
 from dimred.design.design import Design
 from dimred.design.formula.syntax import name_of, sides_of
 from dimred.design.formula.terms import Layout
@@ -14,7 +15,6 @@ from dimred.design.from_formula import read_formula
 from dimred.design.input.row_variables import Origin
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.numerics.arrays import Bools, Floats
 
 # Allows for single precision, but not for a misprint.
 TOLERANCE = 1e-6

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
@@ -27,7 +28,6 @@ from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
 from dimred.design.names import closest, listed, quoted
-from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.levels import Levels
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Ints
 from dimred.design.assembly import assemble
 from dimred.design.design import Design
 from dimred.design.formula import syntax
@@ -20,7 +21,6 @@ from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.design.recipe import Recipe, refuse_stray_options
-from dimred.numerics.arrays import Ints
 
 
 def formula_design(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats, Ints, ratio
 from dimred.design.design import Design
 from dimred.design.formula.factors import Factor
 from dimred.design.formula.syntax import Key, factors_of
@@ -20,7 +21,6 @@ from dimred.design.input.accidents import UnwantedColumnError
 from dimred.design.input.imputation import CodedFrame, Roles, filled_values, impute
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import abridged
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio
 from dimred.numerics.gaps.chain import Analysis
 from dimred.numerics.gaps.donors import Variable
 

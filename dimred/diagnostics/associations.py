@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import Ints
 from dimred.diagnostics.term_question import TermQuestion, read_questions
-from dimred.inference.pooled.rubin import Rubin, pooled_pvalues
+from dimred.inference.pooled import Rubin, pooled_pvalues
 from dimred.inference.terms.marginal import NOTHING, marginal_tests
 from dimred.inference.terms.marginal_effects import (
     differences,
     limits,
     marginal_effects,
 )
-from dimred.numerics.arrays import Ints
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots.canvas import Figure, Panel

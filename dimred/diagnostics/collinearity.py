@@ -8,30 +8,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import Floats, column_squares, ratio
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
 from dimred.diagnostics.predictors import Predictors, read_predictors, reading_of
 from dimred.families import as_family
-from dimred.inference.factorability import (
-    SphericityTest,
-    bartlett_test,
-    sampling_adequacy,
-)
-from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.linear import dependence
+from dimred.numerics import dependence
+from dimred.numerics.dependence import SphericityTest, bartlett_test, sampling_adequacy
 from dimred.numerics.sample import Sample
 from dimred.options import check_square, forwarded
-from dimred.report import (
-    Displayed,
-    Facts,
-    Paragraph,
-    PValue,
-    Summary,
-    Table,
-    apa,
-    plots,
-)
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
+from dimred.report.rounding import PValue
 from dimred.results.narrative import HIGH_VIF
 from dimred.results.summaries import constant_notes, row_facts
 

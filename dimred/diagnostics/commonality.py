@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import Floats, Ints, ratio
 from dimred.design import Design
 from dimred.design.imputed_designs import formula_designs
-from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.inference.resampling import resamples
 from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
-from dimred.numerics.search.all_subsets import (
+from dimred.numerics.search.sweep import (
     all_rsquared,
     commonalities,
     shapley_shares,

@@ -11,8 +11,13 @@ from dimred.diagnostics.term_question import (
     read_questions,
     without_response,
 )
-from dimred.inference.terms.any_signal import FEWEST_FLIPS, any_signal
-from dimred.inference.terms.credible import LARGEST_SET, Posterior, credible
+from dimred.inference.terms.credible import (
+    FEWEST_FLIPS,
+    LARGEST_SET,
+    Posterior,
+    any_signal,
+    credible,
+)
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Ints
 from dimred.diagnostics.term_question import TermQuestion, read_questions
-from dimred.inference.pooled.rubin import pooled_pvalues
+from dimred.inference.pooled import pooled_pvalues
 from dimred.inference.terms.set_tests import FEWEST_SPARE, LeastSquaresTest, descend
-from dimred.numerics.arrays import Ints
-from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.terms.clusters import ClusterTree
+from dimred.numerics.equation import least_squares
+from dimred.numerics.terms.bases import ClusterTree
 from dimred.options import check_count, check_level, check_square
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
 from dimred.report.plots.canvas import Figure, Panel

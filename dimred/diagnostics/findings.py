@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, ratio
 from dimred.diagnostics.predictors import Predictors
-from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear import dependence
+from dimred.numerics import dependence
 from dimred.report.apa import LEVEL, MOST_NAMED, listing
 from dimred.results.narrative import HIGH_VIF, which_matter
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Ints
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.predictors import reading_of
 from dimred.families import as_family
@@ -17,20 +18,11 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
-from dimred.numerics.arrays import Ints
 from dimred.options import check_count
-from dimred.report import (
-    Displayed,
-    Facts,
-    Paragraph,
-    PValue,
-    Summary,
-    Table,
-    apa,
-    plots,
-)
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.apa import LEVEL
 from dimred.report.plots.canvas import Figure, Panel, of_all
+from dimred.report.rounding import PValue
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import ratio
 from dimred.design import Design, formula_design
 from dimred.design.imputed_designs import completed_designs
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.predictors import reading_of
 from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
-from dimred.inference.pooled.rubin import pooled_limits
+from dimred.inference.pooled import pooled_limits
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed, on_same_frames
-from dimred.numerics.arrays import ratio
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, is_ours, share_limits

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.design import Design, formula_design, frame_design
 from dimred.design.input.table import InputTable, as_frame
 from dimred.diagnostics.predictors import as_list
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.sample import Sample
 from dimred.report.apa import listing
 

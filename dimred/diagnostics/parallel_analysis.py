@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.imputed_designs import averaged, frame_designs
-from dimred.diagnostics.bootstrap import MAX_DRAWS
+from dimred.inference.resampling import MAX_DRAWS
 from dimred.inference.tuning.null_eigenvalues import (
     N_DRAWS,
     PERCENTILE,

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Ints
 from dimred.design import Design
 from dimred.design.imputed_designs import averaged, formula_designs, frame_designs
 from dimred.families import as_family
 from dimred.families.family import Family
-from dimred.inference.columns.given_columns import GivenColumns
-from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
+from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
 from dimred.models.model import require_one_response
-from dimred.numerics.arrays import Ints
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults

@@ -9,14 +9,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Ints
 from dimred.design import Design, Term
 from dimred.design.imputed_designs import blind_design
-from dimred.diagnostics.bootstrap import resamples
 from dimred.diagnostics.predictors import check_regression, term_positions
 from dimred.families import as_family
-from dimred.numerics.arrays import Bools, Ints
-from dimred.numerics.search.candidates import Candidates, FitFigures
-from dimred.numerics.search.likelihood_subsets import LikelihoodCandidates
+from dimred.inference.resampling import resamples
+from dimred.numerics.search.candidates import (
+    Candidates,
+    FitFigures,
+    LikelihoodCandidates,
+)
 from dimred.options import check_count, forwarded
 from dimred.report import Displayed, Paragraph, apa
 from dimred.report.apa import listing
@@ -90,7 +93,7 @@ class Pool:
         forced = int(self.candidates.forced.sum())
         check_count("max_size", max_size, 1)
         if max_size < forced:
-            raise ValueError(f"max_size must be at least the {forced} forced terms.")
+            raise ValueError(f"max_size counts forced terms, so is at least {forced}.")
         return min(int(max_size), len(self.terms))
 
     def fit_table(self, fits: Sequence[FitFigures]) -> pd.DataFrame:

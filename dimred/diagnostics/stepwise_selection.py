@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, walk
-from dimred.options import check_choice, check_level
+from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Facts, Summary, Table
 from dimred.report.apa import listing
 from dimred.results.summaries import HEADINGS
@@ -123,6 +123,7 @@ def _obstacle(candidates: Candidates, direction: str, rule: StepRule) -> str | N
     return None
 
 
+@own_methods
 class Stepwise(Selection):
     """The result of :func:`stepwise`.
 

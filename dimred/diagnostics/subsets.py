@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from dimred.arrays import Bools
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
-from dimred.numerics.arrays import Bools
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
-from dimred.options import check_choice, check_count
+from dimred.options import check_choice, check_count, own_methods
 from dimred.report import Facts, Summary, Table, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.summaries import HEADINGS
@@ -75,6 +75,7 @@ def best_subsets(
     return BestSubsets(pool, board)
 
 
+@own_methods
 class BestSubsets(Selection):
     """The result of :func:`best_subsets`.
 

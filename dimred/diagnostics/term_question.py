@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Ints
 from dimred.design import array_design
 from dimred.design.imputed_designs import blind_design, formula_designs
 from dimred.diagnostics.predictors import (
@@ -18,10 +19,8 @@ from dimred.diagnostics.predictors import (
 )
 from dimred.families import as_family
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.set_tests import ScoreTest
-from dimred.inference.terms.term_rows import TermRows
+from dimred.inference.terms.set_tests import ScoreTest, TermRows
 from dimred.models.model import Model
-from dimred.numerics.arrays import Ints
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.options import check_count
 from dimred.report.apa import listing

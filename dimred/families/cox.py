@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Index, Ints, dots, transposed
 from dimred.design import Design
 from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.families.poisson import PoissonLikelihood
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.arrays import Floats, Index, Ints, dots, transposed
 from dimred.numerics.outcomes.likelihood import (
     PRIOR_SD,
     Likelihood,
@@ -25,7 +25,7 @@ from dimred.numerics.outcomes.likelihood import (
 )
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
-from dimred.numerics.resample.partition import centred_within
+from dimred.numerics.partition import centred_within
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import plots
@@ -437,13 +437,13 @@ class SurvivalValidation(Validation):
     def plot(self, n_groups: int = 2, *, ax: Panel = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low risk to high."""
         check_count("n_groups", n_groups, 1, MAX_RISK_GROUPS)
-        curves = self._lives.by_risk(*self._columns("predicted"), n_groups)
-        name = self.endog_names
+        name, (eta, weights) = self.endog_names, self._columns("predicted")
+        curves = self._lives.by_risk(eta, weights, n_groups)
         return plots.survival(curves, time_label=name, label="Predicted risk", ax=ax)
 
     def plot_calibration(
         self, time: float | None = None, *, ax: Panel = None
     ) -> Figure:
         """Plot the share with the event by a time against its predicted chance."""
-        new = self._lives, *self._columns("predicted")
+        new: Any = self._lives, *self._columns("predicted")
         return self._baseline.plot_calibration(new, time, "New rows", ax)

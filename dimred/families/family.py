@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from dimred.arrays import Bools, Floats
 from dimred.design import Design
-from dimred.numerics.arrays import Bools, Floats
 from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
-from dimred.results.component_fits.multi_response import MultiResponseResults
 from dimred.results.family_measures import LikelihoodMeasures, Measures
+from dimred.results.multi_response import MultiResponseResults
 from dimred.results.pooled.pooling import PooledResponses
 
 # The held-out measures fit without two blocks of rows, each of which holds an event.

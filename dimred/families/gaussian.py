@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, ratio
 from dimred.design import Design
 from dimred.families.family import Family
-from dimred.inference.nested.share_intervals import fit_interval
-from dimred.numerics.arrays import Floats, ratio
-from dimred.numerics.linear.leverage import held_out_errors
+from dimred.inference.effect_sizes import fit_interval
+from dimred.numerics.leverage import held_out_errors
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.options import check_level, forwarded
@@ -110,7 +110,7 @@ class LeastSquaresMeasures(PredictionMeasures):
         resid = np.array([inference.fit.resid(), left]) / roots
         raised = inflations(y - resid, y - errors, own * roots, weights)
         # The errors take the allowances for tuning and lone levels that PRESS has.
-        errors *= np.sqrt([[ratio(inference.press, own @ own)], [1 / share]])
+        errors *= np.sqrt(np.c_[[ratio(inference.press, own @ own), 1 / share]])
         about = y - inference.k_constant * np.average(y, weights=weights)
         return [error_measures(e, about, weights) for e in errors[:n_models]], raised
 
@@ -241,6 +241,7 @@ class LinearValidation(Validation):
     ['measured', 'predicted', 'obs_ci_lower', 'obs_ci_upper']
     """
 
+    rsquared: float
     measures: ClassVar = {
         "rmsep": "RMSEP",
         "bias": "Bias",

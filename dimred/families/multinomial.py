@@ -14,24 +14,21 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import EPS, Floats, Ints, ratio, transposed
 from dimred.design import Design
 from dimred.families.family import FEWEST_EVENTS, Family
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
-from dimred.numerics.arrays import EPS, Floats, Ints, ratio, transposed
-from dimred.numerics.linear.equation import coefficients, evaluate, uncentred
+from dimred.numerics.equation import coefficients, evaluate, uncentred
+from dimred.numerics.folds import FoldBatch
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
-from dimred.numerics.resample.folds import FoldBatch
-from dimred.numerics.resample.refits import fit_folds
+from dimred.numerics.refits import fit_folds
 from dimred.numerics.rules.rule import ComponentPath
 from dimred.options import forwarded
 from dimred.report import Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.component_fits.multi_response import (
-    COEFFICIENTS,
-    MultiResponseResults,
-)
 from dimred.results.family_measures import Measures
+from dimred.results.multi_response import COEFFICIENTS, MultiResponseResults
 from dimred.results.narrative import (
     MOST_FINDINGS,
     Narrative,

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import Floats, ratio
 from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms, combined
 from dimred.numerics.outcomes.measures import Measure
 from dimred.report import plots

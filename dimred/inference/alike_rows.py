@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
+from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.numerics.sample import Sample
 
 MAX_ROWS, MAX_COLUMNS = 2000, 100

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 from statsmodels.stats.contrast import ContrastResults
 
+from dimred.arrays import Floats, ratio
 from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
-from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.sample.factorization import factorize
 
 

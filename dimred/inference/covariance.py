@@ -6,19 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit
-from dimred.numerics.linear.leverage import (
+from dimred.numerics.equation import LinearFit
+from dimred.numerics.folds import Folds
+from dimred.numerics.leverage import (
     CANNOT_BE_SPARED,
     BiasReduction,
     RowDeletions,
     deletion_effects,
     lone_directions,
 )
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition
-from dimred.numerics.resample.refits import resampled_changes
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import resampled_changes
 from dimred.numerics.sample.sample import kish_size
 
 SANDWICHES = ("HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "CR2")

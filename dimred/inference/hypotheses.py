@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from dimred.arrays import Bools, Floats, ratio
 from dimred.inference.covariance import Covariance
-from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.equation import LinearFit
 from dimred.options import check_level
 
 NO_VARIANCE, TINY = 1e-12, 1e-300

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from dimred.arrays import Bools, Floats, Rows, ratio
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest, wald
-from dimred.inference.nested.projection import Projection
+from dimred.inference.projection import Projection
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Bools, Floats, Rows, ratio
-from dimred.numerics.linear.equation import LinearFit, centred_constraints
-from dimred.numerics.linear.leverage import RowDeletions
+from dimred.numerics.equation import LinearFit, centred_constraints
+from dimred.numerics.leverage import RowDeletions
 
 
 class Inference(ABC):

@@ -7,23 +7,25 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.linear.leverage import BiasReduction
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import (
+from dimred.arrays import Floats, Ints
+from dimred.numerics.folds import Folds
+from dimred.numerics.leverage import BiasReduction
+from dimred.numerics.partition import (
     MAX_LEFT_OUT_SINGLY,
     Partition,
     centred_within,
     ranks,
 )
 from dimred.numerics.sample import Sample
-from dimred.numerics.sample.centring import weighted
+from dimred.numerics.sample.compression import weighted
+from dimred.options import check_count
 
 MAX_FOLDS = 100_000
 N_RESAMPLES = 999
 # With G folds, the seed moves a standard error by 1 / sqrt(2 G): here 2% and 7%.
 MANY_FOLDS, COARSE_FOLDS = 1000, 100
 MAX_ROWS_FOR_MANY_FOLDS = 100_000
+MAX_DRAWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -176,3 +178,13 @@ class Resampling:
         if self.groups is not None and len(partition) == self.n_units:
             return f"leave-one-group-out ({len(partition)} groups)"
         return f"{len(partition)}-fold"
+
+
+def resamples(
+    sample: Sample, n_draws: int, seed: int, clusters: Ints | None = None
+) -> Iterator[Ints]:
+    """Yield the rows of as many rows or clusters as there are, with replacement."""
+    check_count("n_draws", n_draws, 2, MAX_DRAWS)
+    check_count("seed", seed, 0)
+    units = np.arange(sample.nobs) if clusters is None else clusters
+    return Partition.of_labels(units).resamples(n_draws, np.random.default_rng(seed))

@@ -11,18 +11,23 @@ import numpy as np
 from dimred.design import Design
 from dimred.design.names import listed
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.components.kinds import component_inference
+from dimred.inference.components.given_scores import GivenScores
+from dimred.inference.components.refitted import Permuted, Refitted
+from dimred.inference.components.ridge_inference import (
+    RefittedRidge,
+    RidgeFit,
+    TextbookRidge,
+)
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice, choose
-from dimred.inference.tuning.error_curve import error_curve
-from dimred.inference.tuning.rule_search import search_rules
+from dimred.inference.tuning.error_curve import error_curve, search_rules
 from dimred.models.model import Model, covariance_options, require_one_response
-from dimred.numerics.resample.refits import Method
+from dimred.numerics.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, checked_scaling
-from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.cross_validation import CrossValidation
+from dimred.results.component_results import ComponentResults
+from dimred.results.cross_validation import CrossValidation
 
 COV_TYPES = ("jackknife", "cluster", "bootstrap", "nonrobust")
 # Unscaled, the rules form sixth powers of the data.
@@ -253,3 +258,13 @@ class ComponentModel(AdjustedModel):
                 f"is {sample.rank}. These are constant{cause} in the rows used: "
                 f"{listed(compress(self.design.names, idle))}."
             )
+
+
+def component_inference(shared: ComponentFit, response: int) -> GivenScores:
+    """Return one response's inference."""
+    is_ridge = isinstance(shared, RidgeFit)
+    if shared.resampling.cov_type == "nonrobust":
+        return (TextbookRidge if is_ridge else GivenScores)(shared, response)
+    if is_ridge:
+        return RefittedRidge(shared, response)
+    return (Permuted if shared.choice.used_response else Refitted)(shared, response)

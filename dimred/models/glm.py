@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from dimred.arrays import ratio
 from dimred.design import Design
 from dimred.families.family import Family
-from dimred.inference.columns.anova import spanned
-from dimred.inference.columns.given_columns import GivenColumns
-from dimred.inference.columns.maximum_likelihood import MaximumLikelihood
+from dimred.inference.anova import spanned
+from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, ColumnModel
-from dimred.numerics.arrays import ratio
 from dimred.options import forwarded
 from dimred.results.family_measures import only_if
 from dimred.results.ols_results import ColumnResults, OLSResults, anova_type

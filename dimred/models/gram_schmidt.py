@@ -1,22 +1,51 @@
 """Regression on terms made orthogonal in their written order."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, Rows
 from dimred.design import Design
 from dimred.design.names import abridged
-from dimred.inference.columns.given_columns import GivenColumns
+from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, ColumnModel
-from dimred.numerics.arrays import Ints, Rows
-from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.linear.sequential import Residualizer
+from dimred.numerics.equation import least_squares
 from dimred.numerics.sample import Sample
 from dimred.options import check_square, forwarded
 from dimred.report import apa
 from dimred.results.ols_results import OLSResults
+
+
+@dataclass(frozen=True)
+class Residualizer:
+    """The map ``(x - mean) @ weights + offset``; other columns pass unchanged."""
+
+    mean: Floats
+    weights: Floats
+    offset: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, blocks: Sequence[range]) -> Self:
+        """Learn the map. A column that the earlier ones determine becomes zero."""
+        factor, p = sample.predictor_factors, sample.n_predictors
+        mean, weights = sample.mean[:p], np.eye(p)
+        offset = mean.copy()
+        for block in blocks:
+            columns = slice(block.start, block.stop)
+            r = np.searchsorted(factor.kept, block.start)
+            known = factor.basis[:, :r].T @ sample.x_root[:, columns]
+            weights[factor.kept[:r], columns] = -factor.inverse[:r, :r] @ known
+            weights[:, np.setdiff1d(block, factor.kept)] = 0.0
+            offset[columns] = 0.0
+        return cls(mean, weights, offset)
+
+    def apply(self, x: Floats) -> Floats:
+        """Transform rows (n, p)."""
+        return (x - self.mean) @ self.weights + self.offset
 
 
 class GramSchmidtResults(OLSResults):

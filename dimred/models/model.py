@@ -12,13 +12,13 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Index, Ints, Rows
 from dimred.design import Design, array_design, formula_design, linear_constraint
 from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
 from dimred.models.imputed import ImputedModel
 from dimred.models.splitters import gives_splits, split_labels
-from dimred.numerics.arrays import Floats, Index, Ints, Rows
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.sample import Sample
 from dimred.options import (
@@ -27,6 +27,7 @@ from dimred.options import (
     check_square,
     check_use_t,
     forwarded,
+    own_methods,
 )
 
 GROUPED_BY_CV = (
@@ -75,6 +76,7 @@ class Model:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        own_methods(cls)
         # The constructor takes the options of ``from_formula``, and help should say so.
         arrays = inspect.signature(MethodType(Model.__init__, cls))
         shared = inspect.signature(cls.from_formula).parameters.values()
@@ -199,7 +201,7 @@ class Model:
         """Refuse a design that this model cannot fit."""
 
     @property
-    def original(self) -> Self:
+    def original(self) -> "Model":
         """The model of the predictors as they were given."""
         return self
 
@@ -253,7 +255,7 @@ class Model:
 
     def summary(self) -> NoReturn:
         """Say that a summary belongs to the results of ``fit``."""
-        raise ValueError("The model is not fitted. Call model.fit().summary().")
+        raise ValueError("The model is not fitted. Call fit() and then summary().")
 
     def __repr__(self) -> str:
         sample = self.sample

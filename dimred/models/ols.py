@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from dimred.design import Design, correlation_design
-from dimred.inference.columns.given_columns import GivenColumns
 from dimred.inference.covariance import SANDWICHES
+from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.model import Model, covariance_options, require_one_response
-from dimred.numerics.linear.constrained import constrained_least_squares
+from dimred.numerics.equation import constrained_least_squares
 from dimred.numerics.sample import Sample
 from dimred.options import check_count, check_square
 from dimred.results.ols_results import ConstrainedResults, OLSResults

@@ -10,7 +10,7 @@ from dimred.models.component_model import ComponentModel
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.sample import Sample
 from dimred.report import PValue, apa
-from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.component_results import ComponentResults
 
 
 class PCRResults(ComponentResults):

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import ratio
 from dimred.models.component_model import ComponentModel
-from dimred.numerics.arrays import ratio
 from dimred.numerics.rules.pls import PartialLeastSquares
 from dimred.options import check_choice, forwarded
 from dimred.report import plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.component_results import ComponentResults
 
 
 class PLSRResults(ComponentResults):

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.inference.components.kinds import component_inference
 from dimred.inference.components.ridge_inference import RidgeFit
 from dimred.inference.tuning.penalty import choose_penalty
-from dimred.models.component_model import AdjustedModel
+from dimred.models.component_model import AdjustedModel, component_inference
 from dimred.models.model import covariance_options, require_one_response
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.component_fits.component_results import ComponentResults
+from dimred.results.component_results import ComponentResults
 from dimred.results.results import Results
 
 

@@ -8,20 +8,19 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.components.kinds import component_inference
-from dimred.inference.tuning.rule_search import hold_out_ratios, search_rules
-from dimred.models.component_model import ComponentModel
+from dimred.inference.tuning.error_curve import hold_out_ratios, search_rules
+from dimred.models.component_model import ComponentModel, component_inference
 from dimred.models.model import covariance_options
-from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.resample.refits import Method
+from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
 from dimred.options import check_choice, check_count, check_level, forwarded
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.component_fits.component_results import ComponentResults
-from dimred.results.component_fits.cross_validation import LOSS_LABELS, CrossValidation
+from dimred.results.component_results import ComponentResults
+from dimred.results.cross_validation import LOSS_LABELS, CrossValidation
 
 CRITERIA = LOSS_LABELS | {"likelihood_ratio": "Likelihood ratio"}
 

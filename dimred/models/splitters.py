@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.arrays import Floats, Ints
+from dimred.arrays import Floats, Ints
 
 ADVICE = (
     "Each row must be held out exactly once, with all the other rows to train on, as "

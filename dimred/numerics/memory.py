@@ -1,4 +1,6 @@
-"""How many numbers a piece of work may hold at once."""
+"""Cut work into blocks, by how many numbers a piece may hold at once."""
+
+import math
 
 # A piece that is read several times should stay in the processor's caches.
 TINY_BLOCK, SMALL_BLOCK, CACHE_BLOCK, LARGE_BLOCK = 2**16, 2**17, 2**18, 2**19
@@ -10,3 +12,10 @@ HUGE_BLOCK = 2**23
 SCRATCH = 8_750_000
 # Past this, workers share one batch of wide folds by its columns, and so its memory.
 LARGE_ROOT = 2**21
+
+
+def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:
+    """Cut ``range(count)`` into even slices whose items fit the budget together."""
+    most = max(1, budget // max(1, size_each))
+    step = max(1, math.ceil(count / max(1, math.ceil(count / most))))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]

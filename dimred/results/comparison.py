@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats
 from dimred.inference.covariance import Covariance
+from dimred.inference.effect_sizes import Gain, Unexplained
 from dimred.inference.hypotheses import FTest
 from dimred.inference.inference import Inference
-from dimred.inference.nested.projection import Projection, nested_test
-from dimred.inference.nested.share_intervals import Gain, Unexplained
+from dimred.inference.projection import Projection, nested_test
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
 

@@ -9,20 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats, Ints, Rows, column_squares, ratio
 from dimred.design.names import abridged, listed
-from dimred.inference.columns.anova import (
-    added_directions,
-    given_relatives,
-    recoded_directions,
-)
-from dimred.inference.columns.given_columns import Constrained, GivenColumns
+from dimred.inference.anova import added_directions, given_relatives, recoded_directions
+from dimred.inference.given_columns import Constrained, GivenColumns
 from dimred.inference.hypotheses import FTest, slopes_test
-from dimred.numerics.arrays import Bools, Floats, Ints, Rows, column_squares, ratio
-from dimred.numerics.linear.equation import (
-    LinearFit,
-    broken_dependencies,
-    least_squares,
-)
+from dimred.numerics.equation import LinearFit, broken_dependencies, least_squares
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
 from dimred.report import Facts, PValue
@@ -58,7 +50,9 @@ class ColumnResults(Results):
         self, exog: Any, needed: Ints | None = None
     ) -> tuple[Rows, pd.Index]:
         rows, index = super()._rows_to_predict(exog)
-        broken = [] if exog is None else broken_dependencies(self.model.sample, rows[1])
+        broken: Any = (
+            [] if exog is None else broken_dependencies(self.model.sample, rows[1])
+        )
         if len(broken):
             names = listed(self._names[self._predictors][broken])
             warnings.warn(

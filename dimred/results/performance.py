@@ -7,8 +7,8 @@ DeLong's. That takes the predictions as fixed, as those of new rows are.
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, ratio
 from dimred.inference.hypotheses import t_limits
-from dimred.numerics.arrays import Floats, Ints, ratio
 from dimred.numerics.outcomes.measures import Measure
 
 COLUMNS = ["value", "ci_lower", "ci_upper"]

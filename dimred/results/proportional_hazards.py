@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dimred.arrays import Floats, Ints
 from dimred.design.names import closest
-from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes, SurvivalCurve
 from dimred.options import check_choice

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, Rows, ratio
 from dimred.design.names import listed
+from dimred.inference.effect_sizes import standardized_limits
 from dimred.inference.hypotheses import has_variance
-from dimred.inference.standardized_intervals import standardized_limits
-from dimred.numerics.arrays import Floats, Ints, Rows, ratio
-from dimred.numerics.linear.equation import (
+from dimred.numerics.equation import (
     centred_constraints,
     evaluate,
     information_criterion,
@@ -25,8 +25,7 @@ from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
-from dimred.results.narrative import Narrative
-from dimred.results.scores.loading_tables import makeup
+from dimred.results.narrative import Narrative, makeup
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
@@ -431,7 +430,7 @@ class Results(Displayed):
 
     def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
         """Return the linear predictor with its intervals, in statsmodels' class."""
-        from dimred.inference.new_rows.prediction_intervals import predictions
+        from dimred.inference.predictions import predictions
 
         rows, index = self._rows_to_predict(exog)
         if warn and exog is not None:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats, Ints
 from dimred.design.names import abridged, closest
 from dimred.inference.hypotheses import Estimates
 from dimred.inference.inference import Inference
-from dimred.numerics.arrays import Bools, Floats, Ints
 from dimred.numerics.sample import Sample
 from dimred.options import check_count
 from dimred.report import Table, apa

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, ratio
 from dimred.design import Design
-from dimred.numerics.arrays import Floats, ratio
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
@@ -91,7 +91,7 @@ class Validation(Displayed):
     def _weights(self) -> Floats:
         return np.asarray(self.table.get("weight", np.ones(self.nobs)))
 
-    def _columns(self, *names: str) -> tuple[Any, ...]:
+    def _columns(self, *names: str) -> Any:
         """Return some columns of the table, and then the weights."""
         return *self.table[list(names)].to_numpy().T, self._weights
 

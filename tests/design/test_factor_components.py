@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR, Ridge
-from dimred.numerics.resample.refits import Reweighting
+from dimred.numerics.refits import Reweighting
 
 RNG = np.random.default_rng(0)
 N = 60
@@ -122,7 +122,7 @@ def test_a_resample_has_its_own_shares():
     sample = PCR.from_formula(FORMULA, DATA, weights="w", covariates="z").sample
     rows = np.random.default_rng(2).integers(0, N, N)
     counts = np.bincount(rows, minlength=N)[None] * 1.0
-    batch = Reweighting(sample, True).problems(counts)[1].batch
+    batch = Reweighting(sample, True).problems(counts)[1][0]
     assert_allclose(batch.scale[0], sample.refitted(rows).scale(True)[:-1])
 
 

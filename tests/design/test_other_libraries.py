@@ -85,7 +85,7 @@ def test_sequential_anova_has_the_weights_and_the_intercept_first():
 
 
 def test_repeated_eigenvalues():
-    from dimred.numerics.rules.decomposition import _leading
+    from dimred.numerics.rules.pca import _leading
 
     for side in 159, 179, 199:
         matrix = np.eye(side) - 1 / (side + 1)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import stepwise
-from dimred.diagnostics.bootstrap import resamples
+from dimred.inference.resampling import resamples
 
 TERMS = ["a", "b", "c", "d", "g", "c:g"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dimred
-from dimred.inference.tuning.rule_search import once_shrunk
+from dimred.inference.tuning.error_curve import once_shrunk
 from dimred.numerics.outcomes.measures import Pairs
 
 
@@ -27,6 +27,6 @@ def test_a_weak_signal_among_many_predictors_is_screened():
         res = dimred.SPCR(time[:80], x[:80], family="cox", status=event[:80]).fit()
         sizes.append(len(res.selected))
         predicted = res.predict(x[80:]).to_numpy()
-        reached.append(Pairs(time[80:], event[80:]).concordance(predicted))
+        reached.append(Pairs(time[80:], event[80:]).measure(predicted).value)
     assert np.median(sizes) < 300
     assert np.mean(reached) > 0.58

@@ -94,7 +94,7 @@ def test_aliased_and_constant_columns_change_nothing_else(shift):
     assert_allclose(res.vif["x1"], plain.vif["x1"])
     notes = " ".join(str(res.summary()).split())
     assert "twice is aliased: it is an exact combination of x0." in notes
-    assert "without a coefficient: same" in notes
+    assert "Constant, and so left out: same" in notes
     with pytest.raises(ValueError, match="no test of 'twice'"):
         res.t_test("twice = 0")
 

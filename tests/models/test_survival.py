@@ -147,8 +147,8 @@ def test_calibration_without_censoring_is_the_share_of_events():
     chance, time = rng.random(200), rng.exponential(size=200)
     found = Lifetimes(time, np.ones(200)).calibration(1.0, chance, np.ones(200))
     bins = np.argsort(chance).reshape(10, 20)
-    assert_allclose(found.observed, (time[bins] <= 1).mean(axis=1))
-    assert_allclose(found.predicted, chance[bins].mean(axis=1))
+    assert_allclose(found[1], (time[bins] <= 1).mean(axis=1))
+    assert_allclose(found[0], chance[bins].mean(axis=1))
 
 
 def test_the_plots(data):

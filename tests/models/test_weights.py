@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import dimred
-from dimred.numerics.linear import leverage
+from dimred.numerics import leverage
 
 STORED = Path(__file__).parents[1] / "r_results"
 R = json.loads((STORED / "survey_and_mice.json").read_text(encoding="utf-8"))

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.text import Text
 from scipy import stats
 
-from dimred.numerics.outcomes.measures import CalibrationCurve, RocCurve
+from dimred.numerics.outcomes.measures import calibration_curve, roc_curve
 from dimred.numerics.outcomes.risk_sets import Lifetimes
 from dimred.report import plots
 
@@ -42,9 +42,12 @@ def arguments(n_predictors):
     return {
         "biplot": ((scores, loadings), {"color": groups}),
         "by_class": ((scores["PC1"], groups), {}),
-        "calibration": ((CalibrationCurve.of(event, risk),), {}),
+        "calibration": ((calibration_curve(event, risk, 1 + 0 * risk),), {}),
         "predictions": ((scores["PC1"].rename(NAMES[0]), scores["PC2"]), {}),
-        "roc": ((RocCurve.of(event, risk),), {"auc": 0.5, "label": NAMES[0]}),
+        "roc": (
+            (roc_curve(event, risk, 1 + 0 * risk),),
+            {"auc": 0.5, "label": NAMES[0]},
+        ),
         "time_course": ((scores["PC1"].set_axis(risk).rename(NAMES[0]), risk), {}),
         "survival": (
             (Lifetimes(risk, event).by_risk(-risk, np.ones(len(risk)), 2),),

@@ -171,7 +171,7 @@ def test_influences_are_derivatives_by_the_weights():
     t, e, w, risk = df[["t", "e", "w", "a"]].to_numpy().T
     pairs = Pairs(t.round(1) + 1, e, np.minimum(t, 0.5) * 2 - 0.05, df.site.to_numpy())
     found, step = pairs.measure(risk.round(), w), 1e-6
-    moved = [pairs.concordance(risk.round(), w * (1 + step * u)) for u in np.eye(40)]
+    moved = [pairs.measure(risk.round(), w * (1 + step * u)).value for u in np.eye(40)]
     assert_allclose(found.influence, (np.array(moved) - found.value) / step, atol=1e-7)
 
 

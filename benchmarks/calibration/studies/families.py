@@ -145,9 +145,9 @@ def measure(name, population, n, share, method, rng):
         found["power_of_model"] = res.f_pvalue < LEVEL
     predicted = res.predict(new_x).to_numpy()
     if share is None:
-        gap = res.concordance_cv - Pairs(new_y, new_status).concordance(predicted)
+        gap = res.concordance_cv - Pairs(new_y, new_status).measure(predicted).value
     else:
-        gap = res.auc_cv - Pairs(1.0 - new_y, new_y).concordance(predicted)
+        gap = res.auc_cv - Pairs(1.0 - new_y, new_y).measure(predicted).value
     found["reported_less_true"] = gap
     if name == "strong factors":
         kept = tuple(np.flatnonzero(np.isfinite(res.std_bse)))

@@ -119,13 +119,13 @@ def truth(res, y, columns, options, cutoff):
     family = options.get("family")
     if family == "cox":
         return [
-            Pairs(y, options["status"], strata=options.get("strata")).concordance(eta)
+            Pairs(y, options["status"], strata=options.get("strata")).measure(eta).value
         ]
     eta += res.params.iloc[0]
     if family == "binomial":
         chance, case = special.expit(eta), y == 1
         return [
-            Pairs(1 - y, y).concordance(eta),
+            Pairs(1 - y, y).measure(eta).value,
             np.mean((y - chance) ** 2),
             np.mean(np.logaddexp(0, eta) - y * eta),
             (np.mean(chance[case] > cutoff) + np.mean(chance[~case] <= cutoff)) / 2,

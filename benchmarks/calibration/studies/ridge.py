@@ -97,10 +97,10 @@ def likelihood(population, n, outcome, rng):
     found = measures.of_predictors(res, population.null)
     (y, options), predicted = _observed(new_risk, outcome, rng), res.predict(new_x)
     if options["family"] == "cox":
-        true = Pairs(y, options["status"]).concordance(predicted.to_numpy())
+        true = Pairs(y, options["status"]).measure(predicted.to_numpy()).value
         found["reported_less_true"] = res.concordance_cv - true
     elif options["family"] == "binomial":
-        true = Pairs(1.0 - y, y).concordance(predicted.to_numpy())
+        true = Pairs(1.0 - y, y).measure(predicted.to_numpy()).value
         found["reported_less_true"] = res.auc_cv - true
     if population.null.all():
         return found

@@ -9,11 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from dimred.arrays import Floats
 from dimred.design.formula.factors import Reading, Values
 from dimred.design.formula.syntax import NUMBER, Key, factors_of, name_of
 from dimred.design.formula.transforms import MAX_CELLS
 from dimred.design.names import listed
-from dimred.numerics.arrays import Floats, blocks
+from dimred.numerics.memory import blocks
 
 MAX_COLUMNS = 250_000
 # patsy's work doubles with each categorical factor in a term.

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Ints
 from dimred.design.formula.transforms import built_ins, refuse_too_wide, undeclared
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
-from dimred.numerics.arrays import Bools, Ints
 
 # A stateful transform's attributes: patsy's instances refuse to pickle.
 State = dict[str, Any]

@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.design.formula.expressions import Expression, State, UndefinedRowsError
 from dimred.design.formula.transforms import Categories, undeclared
 from dimred.design.input import columns
 from dimred.design.input.rows import infinity_error
 from dimred.design.input.table import InputTable
-from dimred.numerics.arrays import Floats, Ints
 
 Reader = Callable[[InputTable], np.ndarray]
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.

@@ -10,8 +10,8 @@ import patsy
 from statsmodels.base.data import PandasData
 from statsmodels.regression import linear_model
 
+from dimred.arrays import Floats, Rows
 from dimred.design.design import Design
-from dimred.numerics.arrays import Floats, Rows
 
 # Gives the covariates and predictors of new data, and its index.
 Encoder = Callable[[Any], tuple[Rows, pd.Index]]

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from dimred.arrays import Bools, Floats, Ints
 from dimred.design.formula.coding import FactorCoding, Product
 from dimred.design.formula.factors import Factor, Values
 from dimred.design.formula.syntax import Key, factors_of, name_of
 from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
-from dimred.numerics.arrays import Bools, Floats, Ints
 from dimred.numerics.sample.levels import LevelColumns
 
 

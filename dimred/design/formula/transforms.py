@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats
+from dimred.arrays import Floats
 
 # Numbers in the columns that factors, transforms and interactions create (4 GB).
 MAX_CELLS = 500_000_000

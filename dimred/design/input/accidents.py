@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, column_squares
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
 from dimred.design.names import SEPARATORS, abridged, listed, quoted, wrong_separator
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares
-from dimred.numerics.memory import TINY_BLOCK
+from dimred.numerics.memory import TINY_BLOCK, blocks
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
 _ID_NAME = re.compile(

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from dimred.arrays import Bools, Floats, Ints
 from dimred.design.names import abridged, closest, folded, listed, printed, quoted
-from dimred.numerics.arrays import Bools, Floats, Ints
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _FIGURE = (

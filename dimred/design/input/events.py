@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from dimred.arrays import EPS, Floats, Ints
 from dimred.design.input import columns
 from dimred.design.names import abridged, folded, listed
-from dimred.numerics.arrays import EPS, Floats, Ints
 
 # The label of the other rows, then that of the event.
 Classes = tuple[Any, Any]

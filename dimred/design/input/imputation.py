@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.design.input import columns
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.gaps import structure
 from dimred.numerics.gaps.chain import Analysis, Chain
 from dimred.numerics.gaps.donors import FEW_VALUES, Variable
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.partition import Partition
 from dimred.options import check_count
 
 MAX_IMPUTATIONS = 1000
@@ -158,8 +158,8 @@ def filled_values(
     for own, within in zip(values, units, strict=True):
         if within is not None:
             shared = np.full(len(within.sizes), np.nan)
-            shared[within.codes[~np.isnan(own)]] = own[~np.isnan(own)]
-            own[:] = shared[within.codes]
+            shared[within.labels[~np.isnan(own)]] = own[~np.isnan(own)]
+            own[:] = shared[within.labels]
     bent: Any = roles.analysis.bent if roles.analysis else []
     plain = np.delete(np.arange(len(values)), [*coded.unordered, *censored])
     dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))
@@ -222,7 +222,7 @@ def _groups(
         if grouping is None and marks:
             grouping = groups
         if grouping and key in many and may_ignore:
-            pairs = np.unique([codes, grouping.codes], axis=1).shape[1]
+            pairs = np.unique([codes, grouping.labels], axis=1).shape[1]
             unused += [key] * (pairs == len(groups.sizes) == len(grouping.sizes))
     return grouping, units, unused
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
+from dimred.arrays import Bools, Floats, Ints, column_squares
 from dimred.design.names import abridged
-from dimred.numerics.arrays import Bools, Floats, Ints, column_squares
 
 MAX_RESPONSES = 10
 # These rows, with the outcome's extremes, rule out nearly every column.

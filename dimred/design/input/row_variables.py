@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.design.formula.expressions import Expression
 from dimred.design.formula.transforms import undeclared
 from dimred.design.input import columns
 from dimred.design.input.events import refuse_negative
 from dimred.design.input.table import InputTable, as_pandas
 from dimred.design.names import listed, printed
-from dimred.numerics.arrays import Floats, Ints
 from dimred.numerics.memory import HUGE_BLOCK
 
 

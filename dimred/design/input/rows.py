@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats, Ints, column_squares
 from dimred.design.input.columns import MAX_NAMED
 from dimred.design.input.table import InputTable, as_pandas, common_index
 from dimred.design.names import abridged, listed
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, column_squares
-from dimred.numerics.memory import HUGE_BLOCK
+from dimred.numerics.memory import HUGE_BLOCK, blocks
 from dimred.numerics.threads import in_parallel
 
 # Squares, and their sums over many rows, must neither overflow nor vanish.

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Bools, Floats, Index, Ints
 from dimred.design.input.columns import as_numbers, is_plain
 from dimred.design.names import closest, listed, misreading, repeated
-from dimred.numerics.arrays import Bools, Floats, Index, Ints, blocks
-from dimred.numerics.memory import LARGE_BLOCK
+from dimred.numerics.memory import LARGE_BLOCK, blocks
 from dimred.numerics.threads import in_parallel
 
 # Past this many runs of adjacent columns, one gather beats a pandas call per run.

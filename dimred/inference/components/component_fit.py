@@ -7,21 +7,21 @@ from itertools import compress
 
 import numpy as np
 
+from dimred.arrays import Floats, column_squares, ratio
 from dimred.inference import covariance
 from dimred.inference.covariance import Covariance
-from dimred.inference.new_rows.distances import Reach
-from dimred.inference.permutation.draws import null_rsquared
+from dimred.inference.distances import Reach
+from dimred.inference.permutation import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
 from dimred.inference.tuning.held_out_risks import Retuned, calibrated, event_blocks
-from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit
-from dimred.numerics.linear.leverage import lone_directions
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.refits import FoldFits, fit_folds, fit_resamples, fit_rows
+from dimred.numerics.equation import LinearFit
+from dimred.numerics.folds import Folds
+from dimred.numerics.leverage import lone_directions
+from dimred.numerics.refits import FoldFits, fit_folds, fit_resamples, fit_rows
 from dimred.numerics.rules.pca import PrincipalAxes
-from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
 
 # The shrinkage factor is an estimate, so it is raised by this many standard errors.

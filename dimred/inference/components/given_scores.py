@@ -5,21 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from dimred.arrays import Bools, Floats, ratio
 from dimred.inference import hypotheses
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference
-from dimred.inference.nested.projection import Projection
-from dimred.inference.permutation import draws
-from dimred.inference.permutation.model_test import (
+from dimred.inference.permutation import (
     Association,
     added_test,
+    all_axis_rows,
+    are_exchangeable,
     association_test,
 )
+from dimred.inference.projection import Projection
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
-from dimred.numerics.arrays import Bools, Floats, ratio
-from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.equation import LinearFit
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 
 
@@ -61,7 +62,7 @@ class GivenScores(Inference):
         """The permutation test of the model."""
         reduction, response = self.reduction, self.fit.response
         is_fixed = not self.shared.choice.used_response
-        if is_fixed and draws.are_exchangeable(self.resampling):
+        if is_fixed and are_exchangeable(self.resampling):
             return added_test(self.resampling, self.fit, self._scores)
         scaled, sparse = reduction.standardize, reduction.rule.selects_columns
         return association_test(self.resampling, scaled, response, sparse=sparse)
@@ -141,7 +142,7 @@ class GivenScores(Inference):
             along = y @ spectrum.vectors[:, dropped]
         else:
             resid = fit.resid()
-            along = resid @ draws.all_axis_rows(sample, spectrum)[:, dropped]
+            along = resid @ all_axis_rows(sample, spectrum)[:, dropped]
             ssr = float(resid @ resid)
         gain = float(along @ along)
         return FTest.of_squares(gain, size, ssr - gain, df - size)

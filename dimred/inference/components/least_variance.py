@@ -12,11 +12,11 @@ from functools import cached_property
 
 import numpy as np
 
+from dimred.arrays import EPS, Floats, column_squares, ratio
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import EPS, Floats, blocks, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit
-from dimred.numerics.memory import SMALL_BLOCK
-from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.equation import LinearFit
+from dimred.numerics.memory import SMALL_BLOCK, blocks
+from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dimred.arrays import Floats, Rows, ratio
 from dimred.inference.components.given_scores import GivenScores, error_floor
 from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.covariance import Covariance, coordinate_covariance, jackknife
@@ -18,22 +19,16 @@ from dimred.inference.hypotheses import (
     wald,
 )
 from dimred.inference.inference import Inference
-from dimred.inference.nested.projection import (
-    Projection,
-    Resampled,
-    improvement_pvalues,
+from dimred.inference.permutation import (
+    added_test,
+    are_exchangeable,
+    draws_name,
+    resolved,
 )
-from dimred.inference.permutation import draws
-from dimred.inference.permutation.model_test import added_test, resolved
+from dimred.inference.projection import Projection, Resampled, improvement_pvalues
 from dimred.inference.resampling import N_RESAMPLES, Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
-from dimred.numerics.arrays import Floats, Rows, ratio
-from dimred.numerics.linear.equation import (
-    LinearFit,
-    centred_constraints,
-    evaluate,
-    variances,
-)
+from dimred.numerics.equation import LinearFit, centred_constraints, evaluate, variances
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 
 # With this many df, a robust t holds its level and has the classical one's power.
@@ -124,7 +119,7 @@ class Refitted(GivenScores):
         events may be few.
         """
         in_doubt = 0 < self.coordinates.df < AMPLE_DF or not self.is_least_squares
-        return in_doubt and draws.are_exchangeable(self.resampling)
+        return in_doubt and are_exchangeable(self.resampling)
 
     @property
     def test_name(self) -> str:  # type: ignore[override]
@@ -178,7 +173,7 @@ class Refitted(GivenScores):
     def notes(self) -> list[str]:
         asked, test = self.resampling, ""
         if self.test_name == "permutation":
-            test = f", and the model's p-value from {draws.describe(asked)}"
+            test = f", and the model's p-value from {draws_name(asked)}"
         notes = [
             f"Standard errors come from {self._source}{test}. The coefficients are "
             "shrunken, so intervals can reach further on the side away from zero."
@@ -195,7 +190,7 @@ class Refitted(GivenScores):
         test = "a Wald test, with the component scores held fixed"
         if self.test_name == "permutation":
             test = (
-                f"{draws.describe(self.resampling)}, with studentized statistics "
+                f"{draws_name(self.resampling)}, with studentized statistics "
                 "(DiCiccio & Romano, 2017)"
             )
         return [

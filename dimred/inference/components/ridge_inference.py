@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dimred.arrays import Floats, column_squares, ratio
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted
@@ -12,12 +13,11 @@ from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import FTest, slopes_test
 from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS
 from dimred.inference.tuning.penalty import PenaltyChoice
-from dimred.numerics.arrays import Floats, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit
+from dimred.numerics.equation import LinearFit
+from dimred.numerics.folds import Folds
 from dimred.numerics.outcomes.penalty_path import PenalizedFit, PenaltyPath, on_axes
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition
-from dimred.numerics.resample.refits import fit_folds
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import fit_folds
 from dimred.numerics.rules.penalized import shares_kept
 
 

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from dimred.arrays import Floats, ratio, transposed
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores, at_least, error_floor
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import Estimates, FTest, wald
-from dimred.numerics.arrays import Floats, ratio, transposed
-from dimred.numerics.resample.folds import Folds, relative_spreads
-from dimred.numerics.resample.refits import fit_folds
-from dimred.numerics.rotations.rotated_scores import RotatedFolds, RotatedScores
+from dimred.numerics.folds import Folds, relative_spreads
+from dimred.numerics.refits import fit_folds
+from dimred.numerics.rotation import RotatedFolds, RotatedScores
 from dimred.numerics.sample import Sample
 
 INSEPARABLE = (

@@ -17,14 +17,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from dimred.inference.permutation.draws import N_PERMUTATIONS
+from dimred.arrays import Floats, Ints, column_squares, ratio
+from dimred.inference.permutation import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
-from dimred.numerics.memory import SMALL_BLOCK
+from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
+from dimred.numerics.partition import Partition
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.partition import Partition
 from dimred.numerics.terms.bases import TermBases
 from dimred.numerics.terms.tails import discounted
 

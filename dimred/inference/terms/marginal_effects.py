@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
+from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.inference.terms.marginal import NOTHING, MarginalTests, NullModel
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
-from dimred.numerics.memory import TINY_BLOCK
+from dimred.numerics.memory import TINY_BLOCK, blocks
 from dimred.numerics.outcomes.likelihood import combined, invertible
 from dimred.numerics.sample import Sample
 

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from dimred.arrays import Ints, Scaling, column_squares
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import ErrorCurve, error_curve
+from dimred.inference.tuning.error_curve import (
+    ErrorCurve,
+    RuleSearch,
+    error_curve,
+    search_rules,
+)
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
-from dimred.inference.tuning.rule_search import RuleSearch, search_rules
-from dimred.numerics.arrays import Ints, Scaling, column_squares
-from dimred.numerics.resample.refits import Method
+from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count
 

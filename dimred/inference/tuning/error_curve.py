@@ -1,16 +1,32 @@
-"""Choose the number of components by held-out error."""
+"""Choose the number of components, and among a rule's candidates, by held-out error."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import special
 
+from dimred.arrays import Bools, Floats, Ints, ratio
 from dimred.inference.resampling import Resampling
-from dimred.numerics.arrays import Floats, Ints
-from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.folds import Folds
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import Method, fit_folds
+from dimred.numerics.rules.rule import Rule
+from dimred.numerics.rules.screening import Screen
+from dimred.numerics.sample import Sample
 
 # `_distrust` takes the upper confidence limit that is too low with this chance.
 LUCK = 0.001
+MAX_COUNT = 5
+# A narrower margin keeps too few predictors, whose intervals then cover too rarely.
+PAIRED_ERRORS = 1.5
+# A weak signal is within that margin of none. So with shrunken slopes, a list of more
+# predictors than rows may give up only this share of the gain.
+MOST_GIVEN_UP = 0.2
+N_HOLD_OUTS, HOLD_OUT_SHARE = 5, 0.25
 
 
 def mean_and_error(loss_sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
@@ -115,3 +131,135 @@ def error_curve(
             return curve
         asked *= 2
         count = method.reduce(sample, min(asked, limit)).supported
+
+
+@dataclass(frozen=True)
+class RuleSearch:
+    """The held-out error of s candidate rules, each with 0 to k components.
+
+    The ``rules`` run from those that keep few predictors to those that keep many.
+    ``loss_sums`` is (G, s, k + 1), of which ``allowed`` (s, k + 1) marks the choices.
+    If those are `judged_shrunk`, ``gains`` (G, s, k) are as in `FoldFits`. The rest is
+    as in `ErrorCurve`.
+    """
+
+    rules: Sequence[Rule]
+    loss_sums: Floats
+    allowed: Bools
+    sizes: Floats
+    df: float
+    margin: float
+    gains: Floats | None
+
+    @cached_property
+    def _choice(self) -> tuple[int, int]:
+        return self.pick(self.losses, self.sizes, self.df)
+
+    @property
+    def rule(self) -> Rule:
+        """The rule chosen."""
+        return self.rules[self._choice[0]]
+
+    @property
+    def count(self) -> int:
+        """The number of components chosen."""
+        return self._choice[1]
+
+    @property
+    def curve(self) -> ErrorCurve:
+        """The error by count, with the rule chosen."""
+        at = self._choice[0]
+        reach = np.flatnonzero(self.allowed[at])[-1]
+        loss_sums = self.loss_sums[:, at, : reach + 1, None]
+        return ErrorCurve(loss_sums, self.sizes, np.ones(1), self.df, self.margin)
+
+    @cached_property
+    def losses(self) -> Floats:
+        """The folds' losses by which the candidates are judged, (G, s, k + 1, 1)."""
+        if self.gains is None:
+            return self.loss_sums[..., None]
+        return once_shrunk(self.loss_sums, self.gains)[..., None]
+
+    def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
+        """Return the rule and count that such losses would choose.
+
+        First come the fewest components within a standard error of the lowest error.
+        Then come the most predictors within 1.5 paired standard errors of that count's
+        lowest: a handful often wins by luck, with coefficients that are too large.
+        """
+        loss_sums = losses[..., 0]
+        means, errors = mean_and_error(loss_sums.swapaxes(0, 1), sizes)
+        means = np.where(self.allowed, means, np.inf)
+        best, counts = means.argmin(axis=0), np.flatnonzero(self.allowed.any(axis=0))
+        at = best[counts], counts
+        count = int(counts[fewest_as_good(means[at], self.margin * errors[at])])
+        own = loss_sums[..., count]
+        excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
+        slack = PAIRED_ERRORS * paired
+        if self.gains is not None:
+            gain = np.sum(loss_sums[:, 0, 0] - own[:, best[count]]) / sizes.sum()
+            long = np.array([cast(Screen, rule).n_features for rule in self.rules]) > df
+            slack[long] = np.minimum(slack[long], MOST_GIVEN_UP * max(gain, 0.0))
+        as_good = self.allowed[:, count] & (excess <= slack)
+        return int(np.flatnonzero(as_good)[-1]), count
+
+
+def judged_shrunk(method: Method, sample: Sample) -> bool:
+    """Tell whether a screen overfits, and the fit will shrink its slopes for that."""
+    is_wide = sample.n_predictors > sample.df
+    return is_wide and isinstance(method.outcome, LikelihoodOutcome)
+
+
+def once_shrunk(loss_sums: Floats, gains: Floats) -> Floats:
+    """Return the deviances (G, s, k + 1) with each candidate's slopes shrunk best.
+
+    A short list that ranks new rows well is also overconfident, and would lose to a
+    long one that says nothing. To second order, slopes multiplied by c change a
+    deviance by c² bend - 2 c score, and the change is known at c = 1.
+    """
+    score = np.insert(gains.cumsum(axis=2), 0, 0.0, axis=2)
+    bend = loss_sums - loss_sums[..., :1] + 2 * score
+    factor = np.clip(ratio(score.sum(axis=0), bend.sum(axis=0), 1.0), 0.0, 1.0)
+    return loss_sums[..., :1] + factor**2 * bend - 2 * factor * score
+
+
+def search_rules(
+    resampling: Resampling, method: Method, count: int | None
+) -> RuleSearch:
+    """Cross-validate the candidates, with ``count`` components or choosing that too."""
+    sample, folds = resampling.sample, resampling.cv_folds
+    limit = max(1, sample.df - int(folds.partition.sizes.max()))
+    usable = int(np.count_nonzero(sample.squares[: sample.n_predictors]))
+    contrasts = max(1, sample.y_root.shape[1] - 1)
+    most = count or min(MAX_COUNT * contrasts, limit, usable)
+    rules = method.rule.candidates(count or 1, usable)
+    passes = fit_folds(folds, [replace(method, rule=rule) for rule in rules], most)
+    reach = np.array([max(1, fits.supported.min()) for fits in passes])
+    counts = np.arange(most + 1)
+    if count is not None:
+        # Too few columns, or duplicates among them, cannot supply the count.
+        reach = np.where(reach == reach.max(), count, 0)
+    allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
+    loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
+    sizes = folds.partition.sums(sample.row_weights)
+    margin, gains = method.outcome.margin, None
+    if judged_shrunk(method, sample):
+        gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
+    return RuleSearch(rules, loss_sums, allowed, sizes, sample.df, margin, gains)
+
+
+def hold_out_ratios(
+    methods: Sequence[Method], count: int, resampling: Resampling
+) -> Floats:
+    """Return each method's mean likelihood ratio over a few large hold-outs."""
+    rng, n_units = resampling.rng("winnowing"), resampling.n_units
+    held = max(1, round(HOLD_OUT_SHARE * n_units))
+    sets = [
+        np.flatnonzero(rng.permutation(n_units)[resampling.ranked_units] < held)
+        for _ in range(N_HOLD_OUTS)
+    ]
+    folds = Folds(resampling.sample, Partition.of_sets(sets))
+    passes = fit_folds(folds, methods, count)
+    loss_sums = np.array([fits.loss_sums[..., 0] for fits in passes])
+    loss, null, sizes = loss_sums[..., -1], loss_sums[..., 0], folds.partition.sizes
+    return methods[0].outcome.likelihood_ratio(loss, null, sizes).mean(axis=1)

@@ -11,19 +11,19 @@ from typing import Any, cast
 
 import numpy as np
 
+from dimred.arrays import Floats, column_squares, dots, ratio
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice
 from dimred.inference.tuning.outer_loop import BLOCKS_OF_UNITS, PairFits
-from dimred.numerics.arrays import Floats, column_squares, dots, ratio
+from dimred.numerics.folds import Folds
 from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.measures import Measure, Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition, fingerprints
-from dimred.numerics.resample.refits import Method, fit_folds, fit_rows
-from dimred.numerics.rules.reduction import Reduction
+from dimred.numerics.partition import Partition, fingerprints
+from dimred.numerics.refits import Method, fit_folds, fit_rows
+from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
 
 # Slopes of exactly zero would leave the rows unranked and the predictors untested.

@@ -8,19 +8,18 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import (
+from dimred.arrays import (
     Bools,
     Floats,
     Ints,
     Scaling,
-    blocks,
     column_squares,
     product,
     ratio,
     smaller_gram,
     transposed,
 )
-from dimred.numerics.memory import CACHE_BLOCK
+from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import in_parallel

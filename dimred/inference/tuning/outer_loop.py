@@ -10,13 +10,17 @@ from itertools import combinations
 
 import numpy as np
 
+from dimred.arrays import Bools, Floats, Ints, ratio
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import ErrorCurve
-from dimred.inference.tuning.rule_search import RuleSearch, judged_shrunk, once_shrunk
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY, Partition
-from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.inference.tuning.error_curve import (
+    ErrorCurve,
+    RuleSearch,
+    judged_shrunk,
+    once_shrunk,
+)
+from dimred.numerics.folds import Folds
+from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition
+from dimred.numerics.refits import Method, fit_folds
 from dimred.numerics.sample import Sample
 
 # Their 45 or 10 pairs cost about as much as the tuning, by single units or by sets.

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from dimred.arrays import Floats, Ints, Scaling
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice
-from dimred.numerics.arrays import Floats, Ints, Scaling
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.outcomes.penalty_path import LikelihoodPath, PenaltyPath
-from dimred.numerics.resample.refits import Method
+from dimred.numerics.refits import Method
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_choice

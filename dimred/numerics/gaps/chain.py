@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, smaller_gram
+from dimred.arrays import Bools, Floats, Ints, smaller_gram
 from dimred.numerics.gaps.donors import (
     ROWS_PER_PREDICTOR,
     Variable,
@@ -16,8 +16,9 @@ from dimred.numerics.gaps.donors import (
     group_means,
 )
 from dimred.numerics.gaps.structure import Total
+from dimred.numerics.memory import blocks
+from dimred.numerics.partition import Partition
 from dimred.numerics.progress import progress
-from dimred.numerics.resample.partition import Partition
 from dimred.numerics.threads import serial_if_small
 
 # Sweeps between frames. A regression that learns from its own fills forgets slowly, so

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
-from dimred.numerics.arrays import Bools, Floats, Ints
-from dimred.numerics.resample.partition import Partition
+from dimred.arrays import Bools, Floats, Ints
+from dimred.numerics.partition import Partition
 
 # The grids of the ridge penalty, per row, and of the groups' variance over the rows'.
 PENALTIES = np.logspace(-8, 2, 14)

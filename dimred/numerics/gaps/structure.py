@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from dimred.numerics.arrays import Bools, Floats, Ints, dots, ratio
+from dimred.arrays import Bools, Floats, Ints, dots, ratio
 from dimred.numerics.gaps.donors import FEW_VALUES, Variable, group_means
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.partition import Partition
 
 # In standard deviations; it allows for single precision.
 EXACT = 1e-5

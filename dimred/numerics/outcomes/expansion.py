@@ -13,14 +13,14 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, ratio, transposed
+from dimred.arrays import Bools, Floats, Ints, ratio, transposed
+from dimred.numerics.folds import FoldBatch
 from dimred.numerics.outcomes.likelihood import (
     Likelihood,
     RowLikelihood,
     combined,
     invertible,
 )
-from dimred.numerics.resample.folds import FoldBatch
 from dimred.numerics.rules.rule import ComponentPath
 from dimred.numerics.sample import Sample
 

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Index, Ints, dots, ratio, transposed
+from dimred.arrays import Bools, Floats, Index, Ints, dots, ratio, transposed
 
 MAX_STEPS = 200
 # A step moves a coefficient of a unit-variance column by at most this, or its own size.

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks, column_squares, ratio
-from dimred.numerics.linear.equation import LinearFit, evaluate, least_squares
-from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, lone_directions
-from dimred.numerics.memory import CACHE_BLOCK
+from dimred.arrays import Floats, Ints, column_squares, ratio
+from dimred.numerics.equation import LinearFit, evaluate, least_squares
+from dimred.numerics.leverage import CANNOT_BE_SPARED, lone_directions
+from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.outcomes.likelihood import Likelihood, invertible
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.partition import Partition
 from dimred.numerics.sample import Sample
 
 

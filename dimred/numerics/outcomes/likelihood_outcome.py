@@ -7,23 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, Scaling, blocks, ratio, transposed
-from dimred.numerics.linear.equation import (
-    LinearFit,
-    coefficients,
-    evaluate,
-    least_squares,
-)
-from dimred.numerics.linear.leverage import CANNOT_BE_SPARED
-from dimred.numerics.memory import CACHE_BLOCK
+from dimred.arrays import Floats, Ints, Scaling, ratio, transposed
+from dimred.numerics.equation import LinearFit, coefficients, evaluate, least_squares
+from dimred.numerics.folds import FoldBatch
+from dimred.numerics.leverage import CANNOT_BE_SPARED
+from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.outcomes.expansion import LikelihoodExpansion, score_maps
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, Outcome, SquaredError
-from dimred.numerics.resample.folds import FoldBatch
-from dimred.numerics.resample.partition import MAX_LEFT_OUT_SINGLY
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.rule import ComponentPath, Rule
+from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY
+from dimred.numerics.rules.rule import ComponentPath, Reduction, Rule
 from dimred.numerics.sample import Sample
 
 # A held-out loss needs fewer digits than a jackknife's small differences do.

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import EPS, Bools, Floats, Ints, ratio
+from dimred.arrays import EPS, Bools, Floats, Ints, ratio
 
 ROWS_PER_BIN, MOST_BINS = 15, 10
 
@@ -91,11 +91,12 @@ class Pairs:
     strata: Ints | None = None
     blocks: Ints | None = None
 
-    def measure(self, risk: Floats, weights: Floats) -> Measure:
+    def measure(self, risk: Floats, weights: Floats | None = None) -> Measure:
         """Return the share in which the event has the higher risk: Harrell's C.
 
         With ``1 - event`` as the time, that is the AUC.
         """
+        weights = np.ones(len(risk)) if weights is None else weights
         half = Measure.of_ratio("share", *self._totals(risk, weights))
         parts = 2 * np.array(half.parts)
         return Measure("share", half.value, 2 * half.influence, parts)
@@ -165,7 +166,7 @@ def roc_curve(event: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Flo
     """Return the shares of non-events and of events that lie above each cutoff."""
     from sklearn import metrics
 
-    if not np.ptp(event[weights > 0]):
+    if not np.ptp(1.0 * event[weights > 0]):
         raise ValueError("A ROC curve needs rows with the event and rows without.")
     return metrics.roc_curve(event, risk, sample_weight=weights)[:2]
 

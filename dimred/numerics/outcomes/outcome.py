@@ -7,17 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, Scaling, ratio
-from dimred.numerics.linear.equation import (
-    LinearFit,
-    coefficients,
-    least_squares,
-    refined,
-)
-from dimred.numerics.resample.folds import FoldBatch
+from dimred.arrays import Floats, Ints, Scaling, ratio
+from dimred.numerics.equation import LinearFit, coefficients, least_squares, refined
+from dimred.numerics.folds import FoldBatch
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.rule import ComponentPath, Rule
+from dimred.numerics.rules.rule import ComponentPath, Reduction, Rule
 from dimred.numerics.sample import Sample
 
 

@@ -11,29 +11,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import (
-    EPS,
-    Floats,
-    Ints,
-    Scaling,
-    blocks,
-    dots,
-    ratio,
-    transposed,
-)
-from dimred.numerics.linear.equation import LinearFit, recentred
-from dimred.numerics.linear.leverage import CANNOT_BE_SPARED, Whitening, held_out_errors
+from dimred.arrays import EPS, Floats, Ints, Scaling, dots, ratio, transposed
+from dimred.numerics.equation import LinearFit, recentred
+from dimred.numerics.folds import FoldBatch
+from dimred.numerics.leverage import CANNOT_BE_SPARED, Whitening, held_out_errors
+from dimred.numerics.memory import blocks
 from dimred.numerics.outcomes.likelihood import Likelihood, RowLikelihood, invertible
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import EXACT, ROUGH, LikelihoodOutcome
 from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
-from dimred.numerics.resample.folds import FoldBatch
-from dimred.numerics.resample.partition import Partition
-from dimred.numerics.resample.refits import Method
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import Method
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.penalized import Penalized, shares_kept
-from dimred.numerics.rules.reduction import Reduction
-from dimred.numerics.rules.rule import ComponentPath
+from dimred.numerics.rules.rule import ComponentPath, Reduction
 from dimred.numerics.sample import Sample
 
 # The grid reaches this factor beyond the largest eigenvalue and the least.

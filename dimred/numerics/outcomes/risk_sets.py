@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, ratio, transposed
+from dimred.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.outcomes.measures import (
     MOST_BINS,
     Pairs,

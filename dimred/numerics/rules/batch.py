@@ -11,18 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import (
-    Floats,
-    Index,
-    Ints,
-    Scaling,
-    blocks,
-    dots,
-    product,
-    ratio,
-    transposed,
-)
-from dimred.numerics.memory import BLOCK_SIZE, SMALL_BLOCK
+from dimred.arrays import Floats, Index, Ints, Scaling, dots, product, ratio, transposed
+from dimred.numerics.memory import BLOCK_SIZE, SMALL_BLOCK, blocks
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH, Spectrum
 from dimred.numerics.threads import in_parallel

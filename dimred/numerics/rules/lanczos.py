@@ -7,7 +7,7 @@ was missed, or two sequences run side by side, and a value found twice is not tr
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, orthogonalize, ratio, transposed
+from dimred.arrays import Bools, Floats, orthogonalize, ratio, transposed
 from dimred.numerics.rules.batch import Batch
 
 MAX_VECTORS = 48

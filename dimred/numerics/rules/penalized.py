@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, dots, product, ratio
+from dimred.arrays import Floats, dots, product, ratio
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.rule import ComponentPath, Rule
-from dimred.numerics.sample.roots import MAX_GRAM_CONDITION
+from dimred.numerics.sample.compression import MAX_GRAM_CONDITION
 from dimred.numerics.sample.spectrum import Spectrum
 
 TOLERANCE = 1e-8

@@ -4,15 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimred.numerics.arrays import (
-    EPS,
-    Floats,
-    blocks,
-    dots,
-    orthogonalize,
-    ratio,
-    transposed,
-)
+from dimred.arrays import EPS, Floats, dots, orthogonalize, ratio, transposed
+from dimred.numerics.memory import blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.arrays import Bools, Floats, Ints
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.pca import equal_variances, principal_components
 from dimred.numerics.rules.rule import ComponentPath, Rule

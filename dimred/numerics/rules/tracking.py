@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints, blocks, product, ratio
-from dimred.numerics.memory import TINY_BLOCK
+from dimred.arrays import Bools, Floats, Ints, product, ratio
+from dimred.numerics.memory import TINY_BLOCK, blocks
 from dimred.numerics.rules.batch import Batch
 
 # Axes past the last one wanted, followed in case rescaling lifts them above it.

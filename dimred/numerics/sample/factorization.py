@@ -5,16 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dimred.numerics.arrays import (
-    EPS,
-    Bools,
-    Floats,
-    Ints,
-    blocks,
-    column_squares,
-    ratio,
-)
-from dimred.numerics.memory import TINY_BLOCK
+from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.memory import TINY_BLOCK, blocks
 
 # A column is aliased if what is new in it is within this many roundings of zero.
 ROUNDINGS = 32

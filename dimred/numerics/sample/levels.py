@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats, Ints, blocks
+from dimred.arrays import Floats, Ints
+from dimred.numerics.memory import blocks
 
 
 class LevelColumns(NamedTuple):

@@ -6,21 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import (
-    EPS,
-    Floats,
-    Index,
-    Ints,
-    Scaling,
-    blocks,
-    column_squares,
-    ratio,
+from dimred.arrays import EPS, Floats, Index, Ints, Scaling, column_squares, ratio
+from dimred.numerics.memory import CACHE_BLOCK, blocks
+from dimred.numerics.sample.compression import (
+    centred_rows,
+    centred_triangle,
+    narrowed,
+    weighted,
 )
-from dimred.numerics.memory import CACHE_BLOCK
-from dimred.numerics.sample.centring import centred_rows, centred_triangle, weighted
 from dimred.numerics.sample.factorization import Factorization, coarseness, factorize
 from dimred.numerics.sample.levels import NO_LEVELS, Levels
-from dimred.numerics.sample.roots import narrowed
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import serial_if_small
 

@@ -6,9 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from dimred.numerics.arrays import Floats
+from dimred.arrays import Floats
 from dimred.numerics.memory import SMALL_BLOCK
-from dimred.numerics.sample.roots import MAX_GRAM_CONDITION, cross_products, narrowed
+from dimred.numerics.sample.compression import (
+    MAX_GRAM_CONDITION,
+    cross_products,
+    narrowed,
+)
 
 # A score this much shorter than the predictors' norm is rounding error.
 NEGLIGIBLE_LENGTH = 2e-14

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Floats, ratio
+from dimred.arrays import Floats, ratio
 from dimred.numerics.search.candidates import TIE, Candidates, FitFigures, Moves, Subset
 from dimred.numerics.search.leaderboard import first_lowest
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Floats, Ints
+from dimred.arrays import Bools, Floats, Ints
 from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
 
 

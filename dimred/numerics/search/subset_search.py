@@ -6,8 +6,8 @@ from math import comb
 
 import numpy as np
 
-from dimred.numerics.arrays import Bools, Ints, blocks
-from dimred.numerics.memory import CACHE_BLOCK
+from dimred.arrays import Bools, Ints
+from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.search.branch_and_bound import (
     Root,
     independent_roots,

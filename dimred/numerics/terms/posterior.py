@@ -15,16 +15,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import (
-    EPS,
-    Bools,
-    Floats,
-    Ints,
-    blocks,
-    column_squares,
-    transposed,
-)
-from dimred.numerics.memory import SMALL_BLOCK
+from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, transposed
+from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.terms.bases import TermBases
 
 EMPTY = -1

@@ -10,8 +10,8 @@ every column and every t of a grid.
 import numpy as np
 from scipy import special
 
-from dimred.numerics.arrays import Bools, Floats, blocks, ratio
-from dimred.numerics.memory import TINY_BLOCK
+from dimred.arrays import Bools, Floats, ratio
+from dimred.numerics.memory import TINY_BLOCK, blocks
 
 # The bins are this many standard deviations wide at zero, and widen like sinh.
 BIN_WIDTH = 0.12

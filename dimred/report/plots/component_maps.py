@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dimred.numerics.arrays import Floats
+from dimred.arrays import Floats
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.heat_map import heat_map

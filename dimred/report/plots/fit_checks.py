@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from dimred.numerics.arrays import Bools, Floats
+from dimred.arrays import Bools, Floats
 from dimred.options import check_choice
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Axes, Figure, Panel

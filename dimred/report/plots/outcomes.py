@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.arrays import Floats
+from dimred.arrays import Floats
 from dimred.numerics.outcomes.risk_sets import SurvivalCurve
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Axes, Figure, Panel

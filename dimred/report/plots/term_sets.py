@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dimred.numerics.terms.clusters import ClusterTree
+from dimred.numerics.terms.bases import ClusterTree
 from dimred.report import apa
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Axes, Figure, Panel

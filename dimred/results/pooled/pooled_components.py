@@ -9,17 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints, ratio
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
-from dimred.inference.pooled.pooled_inference import Pooled, PooledModeration
-from dimred.inference.pooled.rubin import Rubin, pooled_covariance, pooled_estimates
-from dimred.numerics.arrays import Floats, Ints, ratio
+from dimred.inference.pooled import (
+    Pooled,
+    PooledModeration,
+    Rubin,
+    pooled_covariance,
+    pooled_estimates,
+)
 from dimred.report import Summary
 from dimred.report.model_column import ModelColumn
 from dimred.results.family_measures import only_if
-from dimred.results.scores.loading_tables import direction_note
+from dimred.results.narrative import direction_note
+from dimred.results.scores.components import RotatedComponents
 from dimred.results.scores.moderation import Moderation
-from dimred.results.scores.rotated import RotatedComponents
 from dimred.results.scores.score_effects import ScoreEffects
 
 

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.hypotheses import FTest
-from dimred.inference.pooled.pooled_inference import Pooled
-from dimred.inference.pooled.rubin import Rubin, pooled_limits, pooled_rsquared
+from dimred.inference.pooled import Pooled, Rubin, pooled_limits, pooled_rsquared
 from dimred.results.comparison import compared
 from dimred.results.family_measures import Measures, offered, only_if
 from dimred.results.pooled.pooled_components import PooledComponents
@@ -183,7 +182,7 @@ class PooledResults(Results):
         return pd.Series(np.mean(each, axis=0), each[0].index)
 
     def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
-        from dimred.inference.pooled.pooled_predictions import PooledPredictions
+        from dimred.inference.predictions import PooledPredictions
 
         return PooledPredictions([f._linear(exog, exposure, warn) for f in self.fits])
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from dimred.arrays import Bools
 from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
-from dimred.numerics.arrays import Bools
 from dimred.report import Summary, Table
 from dimred.results.by_response import ByResponse
 from dimred.results.pooled.pooled_components import PooledComponents

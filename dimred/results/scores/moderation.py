@@ -7,21 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats
 from dimred.design import Design
 from dimred.design.names import listed, quoted
 from dimred.inference.hypotheses import Estimates
-from dimred.numerics.arrays import Floats
-from dimred.report import (
-    Displayed,
-    Facts,
-    Paragraph,
-    PValue,
-    Summary,
-    Table,
-    apa,
-    plots,
-)
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
+from dimred.report.rounding import PValue
 from dimred.results.narrative import verdict
 from dimred.results.summaries import estimates_frame, headings
 

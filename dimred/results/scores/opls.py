@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.numerics.arrays import column_squares, ratio
+from dimred.arrays import column_squares, ratio
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.component_maps import s_plot
-from dimred.results.scores.loading_tables import makeup
+from dimred.results.narrative import makeup
 from dimred.results.summaries import strongest
 
 

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats
 from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.factorability import sampling_adequacy
 from dimred.inference.hypotheses import Estimates
-from dimred.numerics.arrays import Floats
+from dimred.numerics.dependence import sampling_adequacy
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
-from dimred.numerics.rotations.rotation import OBLIQUE
+from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.narrative import MOST_FINDINGS, SCALED
-from dimred.results.scores.loading_tables import (
+from dimred.results.narrative import (
     MEANINGFUL_LOADING,
+    MOST_FINDINGS,
+    SCALED,
     by_component,
     makeup,
 )

@@ -9,7 +9,7 @@ from scipy import special
 
 from dimred import GLM, PCR, PLSR, SPCR
 from dimred.numerics.outcomes import likelihood_outcome
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.partition import Partition
 
 NOBS = 600
 

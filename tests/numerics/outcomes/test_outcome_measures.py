@@ -16,7 +16,7 @@ ROWS = st.lists(
 
 
 def auc(event, *risk_and_weights):
-    return measures.Pairs(1.0 - event, event).concordance(*risk_and_weights)
+    return measures.Pairs(1.0 - event, event).measure(*risk_and_weights).value
 
 
 def simulated(n=90):
@@ -35,7 +35,7 @@ def test_concordance_equals_a_count_of_every_pair(rows):
                 pairs += weight * other_weight
                 agreeing += weight * other_weight * (1 + np.sign(risk - other_risk)) / 2
     columns = np.array(rows, float).T
-    found = measures.Pairs(*columns[:2]).concordance(*columns[2:])
+    found = measures.Pairs(*columns[:2]).measure(*columns[2:]).value
     np.testing.assert_allclose(found, agreeing / pairs if pairs else np.nan)
 
 
@@ -65,16 +65,17 @@ def test_one_class_has_losses_but_no_ranking(value):
     assert found["brier"].value == pytest.approx(0.04)
     assert found["log_loss"].value == pytest.approx(-np.log(0.8))
     with pytest.raises(ValueError, match="rows without"):
-        measures.RocCurve.of(event, probability)
+        measures.roc_curve(event, probability, np.ones(len(event)))
 
 
 def test_calibration_bins_keep_ties_together():
     event = np.array([0, 0, 0, 1, 1, 1, 0])
-    curve = measures.CalibrationCurve.of(event, np.array([0.2] * 4 + [0.6, 0.7, 0.8]))
-    np.testing.assert_allclose(curve.predicted, [0.2, 0.7])
-    np.testing.assert_allclose(curve.observed, [1 / 4, 2 / 3])
+    chances = np.array([0.2] * 4 + [0.6, 0.7, 0.8])
+    curve = measures.calibration_curve(event, chances, np.ones(7))
+    np.testing.assert_allclose(curve[0], [0.2, 0.7])
+    np.testing.assert_allclose(curve[1], [1 / 4, 2 / 3])
     # R: prop.test(1, 4, correct = FALSE)$conf.int
-    np.testing.assert_allclose(curve.limits[:, 0], [0.04558726, 0.69935816])
+    np.testing.assert_allclose(curve[2:, 0], [0.04558726, 0.69935816])
 
 
 def test_survival_curves_are_products_over_each_risk_group():

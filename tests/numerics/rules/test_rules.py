@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose
 from refit import simulated
 
 from dimred.models.component_model import ComponentModel
+from dimred.numerics.folds import Folds
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.resample.folds import Folds
-from dimred.numerics.resample.partition import Partition
-from dimred.numerics.resample.refits import Method, fit_folds
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import Method, fit_folds
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.pca import PrincipalAxes
 from dimred.numerics.rules.pls import PartialLeastSquares

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from dimred.numerics.linear.equation import least_squares
-from dimred.numerics.resample.partition import Partition
+from dimred.numerics.equation import least_squares
+from dimred.numerics.partition import Partition
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.factorization import factorize
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from dimred import PCR, PLSR
-from dimred.numerics.rotations.rotation import ROTATIONS
+from dimred.numerics.rotation import ROTATIONS
 
 R = json.loads((Path(__file__).parents[2] / "r_results/rotations.json").read_text())
 ITEMS = [f"{scale}{j}" for scale in "abc" for j in range(3)]

@@ -1,0 +1,83 @@
+"""Array types, and the small helpers that every kernel needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Index = Ints | slice
+# Some rows' covariates and predictors.
+Rows = tuple[Floats, Floats]
+# A value of ``standardize``: True, False or "pareto".
+Scaling = bool | str
+
+EPS = float(np.finfo(float).eps)
+
+
+def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
+    """Divide, giving ``otherwise`` wherever the divisor is not positive."""
+    result = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
+    return np.divide(top, bottom, out=result, where=bottom > 0)
+
+
+def transposed(stack: Floats) -> Floats:
+    """Transpose every matrix of a stack."""
+    return stack.swapaxes(-1, -2)
+
+
+def column_squares(matrix: Floats) -> Floats:
+    """Sum the squares down each column, of a matrix or of a stack of them."""
+    return np.einsum("...ij,...ij->...j", matrix, matrix)
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """Return ``left @ right`` for a stack ``left``, avoiding matmul's slow cases."""
+    if left.shape[-1] == 1:
+        return left * right
+    if right.ndim > 2 or not left.size:
+        return left @ right
+    flat = left.reshape(-1, left.shape[-1]) @ right
+    return flat.reshape(*left.shape[:-1], -1)
+
+
+def dots(left: Floats, right: Floats) -> Floats:
+    """Return the inner products along the last axis."""
+    return (left[..., None, :] @ right[..., None])[..., 0, 0]
+
+
+def smaller_gram(stack: Floats) -> Floats:
+    """Return each matrix's cross-products on its shorter side."""
+    short = stack if stack.shape[-2] <= stack.shape[-1] else transposed(stack)
+    return short @ transposed(short)
+
+
+def nearest_orthogonal(matrix: Floats) -> Floats:
+    """Return the orthogonal matrix closest to a matrix, or to each of a stack."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """Remove orthonormal rows (B, k, m) from vectors (B, j, m), in place.
+
+    Returns the coordinates removed, and the length (B,) of what is left.
+    """
+
+    def length(stack: Floats) -> Floats:
+        flat = stack.reshape(len(stack), -1)
+        return np.sqrt(dots(flat, flat))
+
+    known = vectors @ transposed(basis)
+    if not basis.shape[1]:
+        return known, length(vectors)
+    vectors -= product(known, basis)
+    left = length(vectors)
+    # After heavy cancellation, what is left is not yet orthogonal.
+    if (left < 0.01 * length(known)).any():
+        again = vectors @ transposed(basis)
+        vectors -= again @ basis
+        return known + again, length(vectors)
+    return known, left

@@ -1,1 +1,0 @@
-"""Inference for least squares on the columns as they were given."""

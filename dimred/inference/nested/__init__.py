@@ -1,1 +1,0 @@
-"""What a larger model adds to a smaller one: its tests and intervals."""

@@ -1,0 +1,411 @@
+"""Permutation tests of the predictors or of some scores, and their draws.
+
+A statistic is a weighted sum of squared products with the response, studentized by
+each draw's own residuals. Permuting it is exact when the response is independent of the
+predictors, and holds in large samples when only its variance depends on them (DiCiccio
+and Romano 2017). The response's squares would do that too, but they grow with the
+signal, and so cap the statistic just where the evidence is strongest.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+from scipy import special
+
+from dimred.arrays import Floats, Ints, Scaling, column_squares, dots, ratio, transposed
+from dimred.inference.hypotheses import FTest
+from dimred.inference.resampling import Resampling
+from dimred.numerics.equation import LinearFit
+from dimred.numerics.folds import HeldRows
+from dimred.numerics.leverage import CANNOT_BE_SPARED
+from dimred.numerics.memory import CACHE_BLOCK, blocks
+from dimred.numerics.partition import centred_within
+from dimred.numerics.progress import progress
+from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.rule import Reduction
+from dimred.numerics.sample import Sample
+from dimred.numerics.sample.sample import kish_size
+from dimred.numerics.sample.spectrum import Spectrum
+from dimred.numerics.threads import in_parallel, serial_if_small
+
+N_PERMUTATIONS = 1999
+# Of R-squared only the mean is wanted. This many give it to about 0.01 at 13 rows.
+N_DRAWS = 200
+COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
+COMPONENTS = "components' R-squared"
+# What each statistic's p-value is multiplied by. Signal usually lies along the leading
+# axes, so covariance gets most of the level; less where few predictors are sought.
+HANDICAPS = {COMPONENTS: 1, COVARIANCE: 1, RSQUARED: 9, LARGEST: 3}
+# A variance from few residuals is noisy, which costs power. So it is averaged with the
+# common variance, counted as this many rows. A maximum picks out noise, and needs more.
+PRIOR_ROWS, PRIOR_ROWS_OF_LARGEST = 3, 40
+
+
+def permutes_rows(resampling: Resampling) -> bool:
+    """Whether single rows are permuted. If not, whole folds change sign."""
+    return resampling.coarse_folds.partition.is_single_rows
+
+
+def are_exchangeable(resampling: Resampling) -> bool:
+    """Whether residuals can be permuted as they are. Weighted ones differ in size."""
+    return permutes_rows(resampling) and resampling.sample.weights is None
+
+
+def draws_name(resampling: Resampling) -> str:
+    """Name the draws, for a summary."""
+    if permutes_rows(resampling):
+        return f"{N_PERMUTATIONS:,} permutations of the response"
+    n_groups = len(resampling.coarse_folds.partition)
+    sets = "groups" if n_groups == resampling.n_units else "random folds"
+    return f"{N_PERMUTATIONS:,} sign flips of {n_groups} {sets}"
+
+
+def permuted_responses(resampling: Resampling, count: int, which: slice) -> Floats:
+    """Return some responses (count + 1, q, n): as observed, and then permuted.
+
+    What the covariates leave is permuted, and they are removed again
+    (Freedman and Lane).
+    """
+    sample = resampling.sample
+    y = sample.residual_rows(slice(None))[:, sample.n_predictors :][:, which]
+    draws = permuted(resampling, y, count)
+    if len(sample.covariate_part):
+        basis = sample.fixed_basis(slice(None))
+        for own in draws.swapaxes(0, 1):
+            own -= (own @ basis) @ basis.T
+    return draws
+
+
+def permuted(resampling: Resampling, y: Floats, count: int) -> Floats:
+    """Permute columns (n, q) together, in a way that ignores the order of the rows."""
+    ranks = resampling.row_ranks
+    sources = _permutations(len(y), count, resampling.seed).take(ranks, axis=1)
+    if (strata := resampling.strata) is not None:
+        # Each stratum's rows trade places in the order that the draw gives them.
+        shuffled = np.argsort(sources + strata * len(y))
+        sources[:, np.lexsort((ranks, strata))] = ranks[shuffled]
+    return y[np.argsort(ranks)].T.take(sources, axis=1).swapaxes(0, 1)
+
+
+@lru_cache(maxsize=2)
+def _permutations(n: int, count: int, seed: int) -> Ints:
+    """Return the identity and ``count`` permutations, kept for the next fit's sake."""
+    rows = np.tile(np.arange(n), (count + 1, 1))
+    np.random.default_rng([seed, count]).permuted(rows[1:], axis=1, out=rows[1:])
+    return rows
+
+
+def signs(keys: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Return signs (count + 1, G), the first all positive, dealt in ``keys`` order."""
+    flips = 1 - 2 * rng.integers(2, size=(len(keys), count + 1), dtype=np.int8)
+    flips[:, 0] = 1
+    return flips[np.argsort(np.argsort(keys))].astype(float).T
+
+
+def exceedances(statistics: Floats) -> Ints:
+    """Count, for each draw, those at least as large; rounding does not break ties."""
+    rounded = np.round(statistics, 9)
+    return len(rounded) - np.searchsorted(np.sort(rounded), rounded)
+
+
+def axis_rows(sample: Sample, spectrum: Spectrum, held: HeldRows) -> Floats:
+    """Return the unit principal scores of held-out rows, (B, h, r)."""
+    if sample.root_is_rows:
+        return spectrum.vectors[held.rows]
+    return held.residuals[..., : sample.n_predictors] @ spectrum.directions
+
+
+def all_axis_rows(sample: Sample, spectrum: Spectrum) -> Floats:
+    """Return the unit principal scores of every row, (n, r)."""
+    if sample.root_is_rows:
+        return spectrum.vectors
+    rows = sample.residual_rows(slice(None))
+    return rows[:, : sample.n_predictors] @ spectrum.directions
+
+
+def null_rsquared(reduction: Reduction, resampling: Resampling) -> Floats:
+    """Return each response's mean R-squared beyond the covariates, under the null.
+
+    A rule that does not select columns is the same in any basis, and is run in that of
+    the principal axes, where its cost does not grow with p.
+    """
+    rule, spectrum = reduction.rule.for_noise(reduction.batch), reduction.spectrum
+    screens = rule.selects_columns
+    y, totals = _null_responses(resampling, spectrum)
+    y, totals = y * reduction.y_scale[:, None], totals * reduction.y_scale**2
+    explained = np.empty_like(totals)
+    width = reduction.sample.n_predictors if screens else len(spectrum.values)
+    pieces = blocks(len(y), width * max(reduction.count, y.shape[1]))
+    for piece in progress(pieces, "Permuting"):
+        if screens:
+            batch = reduction.batch.with_responses(y[piece] @ spectrum.vectors.T)
+        else:
+            batch = Batch.diagonal(spectrum.values, y[piece])
+        explained[piece] = column_squares(rule(batch, reduction.count).effects(batch.y))
+    return ratio(explained, totals).mean(axis=0)
+
+
+def _null_responses(
+    resampling: Resampling, spectrum: Spectrum
+) -> tuple[Floats, Floats]:
+    """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
+    sample, rng = resampling.sample, resampling.rng("optimism")
+    # A response that left its weight behind would flatter the fit less than noise does.
+    if are_exchangeable(resampling):
+        axes, q = all_axis_rows(sample, spectrum), sample.y_root.shape[1]
+        along, totals = np.empty((N_DRAWS, q, axes.shape[1])), np.empty((N_DRAWS, q))
+        for some in blocks(q, N_DRAWS * sample.nobs):
+            y = permuted_responses(resampling, N_DRAWS, some)[1:]
+            along[:, some], totals[:, some] = y @ axes, column_squares(transposed(y))
+        return along, totals
+    p, rank = sample.n_predictors, len(spectrum.values)
+    if resampling.groups is None and sample.weights is None:
+        # With this many rows, a permuted response is normal along each axis.
+        spread = np.linalg.qr(sample.y_root)[1].T / np.sqrt(sample.df)
+        y = spread @ rng.standard_normal((N_DRAWS, spread.shape[1], rank))
+        rest = (1 - rank / sample.df) * sample.squares[p:]
+        return y, column_squares(transposed(y)) + rest
+    sums = []
+    for held in resampling.coarse_folds.held_rows():
+        basis = np.concatenate([axis_rows(sample, spectrum, held), held.basis], 2)
+        sums.append(transposed(held.residuals[..., p:]) @ basis)
+    by_fold = np.concatenate(sums)
+    flips = signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
+    y = np.tensordot(flips, by_fold, axes=1)
+    return y[..., :rank], sample.squares[p:] - column_squares(transposed(y[..., rank:]))
+
+
+@dataclass(frozen=True)
+class Association:
+    """The outcome of the test.
+
+    Attributes
+    ----------
+    statistics : (names, draws + 1)
+        The observed ones come first.
+    df : float
+        Of the statistics' variances, where unequal weights leave them few.
+    """
+
+    names: tuple[str, ...]
+    statistics: Floats
+    pvalue: float
+    df: float = np.inf
+
+
+def association_test(
+    resampling: Resampling, standardize: Scaling, response: int, *, sparse: bool
+) -> Association:
+    """Test all the predictors; ``sparse`` looks for signal in few of them.
+
+    No one statistic finds every kind of signal, so there are two. Neither depends on
+    a number of components, so no tuning can bias the test.
+    """
+    df = _weights_df(resampling)
+    if resampling.sample.weights is not None:
+        resampling = resampling.weights_in_response
+    resampling = resampling.within_strata
+    spectrum = resampling.sample.spectrum(standardize)
+    # What each axis counts for in the covariance, and then in the R-squared.
+    eigenvalues = (spectrum.values / spectrum.values[0]) ** 2
+    kernels = [eigenvalues]
+    if not sparse:
+        # Least squares fits everything as the rank nears n, and must then be shrunk.
+        is_wide = len(eigenvalues) > 0.75 * resampling.sample.df
+        kernels.append(eigenvalues / (eigenvalues + is_wide * np.median(eigenvalues)))
+    draw = _by_permuting if permutes_rows(resampling) else _by_flipping
+    with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
+        statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
+    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
+
+
+def added_test(resampling: Resampling, fit: LinearFit, added: Floats) -> Association:
+    """Test orthonormal directions (j, k) of a fit's basis, given the rest of it.
+
+    What the rest leaves of the response is permuted (Freedman and Lane 1983). With S
+    the HC2 covariance of the added coordinates c, the statistic is (c'c - tr S) over
+    sqrt(2 tr S²), which for one direction is monotone in the robust t². Unlike Wald's
+    it inverts nothing, and so keeps its power with few rows.
+    """
+    y = permuted(resampling, fit.resid_without(added)[:, None], N_PERMUTATIONS)
+    y, basis = y[:, 0], fit.basis() @ np.linalg.svd(added)[2][::-1].T
+    if (strata := resampling.strata) is not None:
+        basis = np.linalg.qr(centred_within(basis, np.ones(len(strata)), strata))[0]
+    added = basis[:, -len(added) :]
+    with serial_if_small(basis.size * 8):
+        gains = column_squares((y @ added).T)
+        y -= (y @ basis) @ basis.T
+        y *= y
+        kept = 1 - column_squares(basis.T)
+        y *= ratio(kept > CANNOT_BE_SPARED, kept)
+        variances, (n, j) = _steadied(y), added.shape
+        if j * j < n:
+            pairs = (added[:, :, None] * added[:, None]).reshape(n, -1)
+            squares = column_squares((variances @ pairs).T)
+        else:
+            squares = dots(variances @ (added @ added.T) ** 2, variances)
+    excess = gains - variances @ column_squares(added.T)
+    statistics = ratio(excess, np.sqrt(2 * squares), np.inf)
+    return calibrated((COMPONENTS,), statistics[None], np.inf)
+
+
+def joint_association(each: Sequence[Association]) -> Association:
+    """Test several responses at once, by each statistic's largest value over them.
+
+    The responses share their draws, which keeps the dependence between them.
+    """
+    largest = np.max([one.statistics for one in each], axis=0)
+    return calibrated(each[0].names, largest, each[0].df)
+
+
+def calibrated(names: tuple[str, ...], statistics: Floats, df: float) -> Association:
+    """Refer the least of the statistics' weighted p-values to the same draws."""
+    counts = np.array([exceedances(row) for row in statistics])
+    ranks = (counts - 1) * np.array([[HANDICAPS[name]] for name in names])
+    # The larger rank breaks ties in the smaller.
+    combined = ranks.min(axis=0) * (ranks.max() + 1) + ranks.max(axis=0)
+    pvalue = float(np.mean(combined <= combined[0]))
+    if ranks[:, 0].all() and np.isfinite(df):
+        # Weights that depend on the predictors too leave the draws' tail too light.
+        pvalue = float(2 * special.stdtr(df, special.ndtri(pvalue / 2)))
+    return Association(names, statistics, pvalue, df)
+
+
+def _weights_df(resampling: Resampling) -> float:
+    """Return the df that unequal weights cost, beyond what the draws allow for."""
+    weights = resampling.sample.weights
+    if weights is None:
+        return np.inf
+    totals = np.bincount(resampling.units, weights).astype(float)
+    sizes = np.bincount(resampling.units)
+    excess = 1 / kish_size(totals**2) - 1 / kish_size(sizes**2.0)
+    return float(ratio(1.0, excess, np.inf))
+
+
+def _by_permuting(
+    resampling: Resampling,
+    spectrum: Spectrum,
+    response: int,
+    kernels: list[Floats],
+    sparse: bool,
+) -> list[Floats]:
+    sample = resampling.sample
+    which = slice(response, response + 1)
+    y = permuted_responses(resampling, N_PERMUTATIONS, which)
+    y = y[:, 0] / np.linalg.norm(y[0])
+    axes = all_axis_rows(sample, spectrum)
+    statistics = [_kernel_statistics(y, axes * np.sqrt(w)) for w in kernels]
+    if not sparse:
+        return statistics
+    x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
+    x = x * ratio(1.0, np.sqrt(sample.squares[: sample.n_predictors]))
+    squares, share = y * y, PRIOR_ROWS_OF_LARGEST / sample.nobs
+    # What the columns have in common is each row's mean square over all of them.
+    common = share * column_squares(x.T)[:, None] / np.count_nonzero(x.any(axis=0))
+
+    def of_columns(at: slice) -> tuple[Floats, Floats]:
+        return (y @ x[:, at]) ** 2, squares @ ((x[:, at] ** 2 + common) / (1 + share))
+
+    return [*statistics, _largest(of_columns, x.shape[1])]
+
+
+def _kernel_statistics(y: Floats, root: Floats) -> Floats:
+    """Studentize y'Ky without its diagonal, for draws (B, n) and K = root root'.
+
+    Without its diagonal, Ky predicts each row from the others. The rows' variances
+    come from the residuals of the regression on that prediction.
+    """
+    kernel = root @ root.T
+    own = np.diag(kernel).copy()
+    np.fill_diagonal(kernel, 0.0)
+    is_thin = 2 * root.shape[1] < len(root)
+    predicted = (y @ root) @ root.T - y * own if is_thin else y @ kernel
+    totals = dots(y, predicted)
+    predicted *= ratio(np.maximum(totals, 0.0), column_squares(predicted.T))[:, None]
+    predicted -= y
+    variances = _steadied(np.square(predicted, out=predicted))
+    return ratio(totals, np.sqrt(2 * dots(variances @ kernel**2, variances)))
+
+
+def _steadied(squares: Floats) -> Floats:
+    """Move each draw's squared residuals (B, n) towards their mean, in place."""
+    share = PRIOR_ROWS / squares.shape[1]
+    squares += share * squares.mean(axis=1, keepdims=True)
+    squares /= 1 + share
+    return squares
+
+
+def _by_flipping(
+    resampling: Resampling,
+    spectrum: Spectrum,
+    response: int,
+    kernels: list[Floats],
+    sparse: bool,
+) -> list[Floats]:
+    """Flip whole folds' signs. That hardly moves a variance, so none caps the test."""
+    sample, p = resampling.sample, resampling.sample.n_predictors
+
+    def by_fold(columns: Callable[[HeldRows], Floats], of: int = response) -> Floats:
+        """Multiply columns into the response and the fixed basis: (G, 1 + fixed, j)."""
+        products = []
+        for held in resampling.coarse_folds.held_rows():
+            y = held.columns(slice(p + of, p + of + 1))
+            both = np.concatenate([y, held.basis], 2)
+            products.append(transposed(both) @ columns(held))
+        return np.concatenate(products)
+
+    scores = partial(axis_rows, sample, spectrum)
+    axes = by_fold(scores)
+    # Every response gets the first one's signs, which a joint test relies on.
+    first = by_fold(scores, 0) if response else axes
+    keys = column_squares(first[:, 0].T)
+    flips = signs(keys, N_PERMUTATIONS, resampling.rng("test"))
+    refit = flips @ by_fold(lambda held: held.basis)[:, 0]
+    totals, variances = _flipped_squares(axes, flips, refit)
+    statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
+    if sparse:
+        x = by_fold(lambda held: held.residuals[..., :p])
+        statistics.append(
+            _largest(lambda at: _flipped_squares(x[..., at], flips, refit), p)
+        )
+    return statistics
+
+
+def _flipped_squares(
+    products: Floats, flips: Floats, refit: Floats
+) -> tuple[Floats, Floats]:
+    """Return the square of the folds' sum, and the sum of their squares, (B, j).
+
+    A flipped response has a new fit ``refit`` on the intercept and covariates,
+    which is taken out of each fold's term.
+    """
+    own, fixed = products[:, 0], products[:, 1:]
+    squares = np.tile(column_squares(own), (len(flips), 1))
+    for c in range(fixed.shape[1]):
+        shared = np.einsum("gj,gcj->cj", fixed[:, c], fixed)
+        change = refit @ shared - 2 * flips @ (own * fixed[:, c])
+        squares += refit[:, c, None] * change
+    return (flips @ own) ** 2, squares
+
+
+def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
+    largest = np.zeros(N_PERMUTATIONS + 1)
+
+    def largest_of(piece: slice) -> Floats:
+        total, variance = squares(piece)
+        total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
+        return total.max(axis=1)
+
+    pieces = blocks(width, len(largest), CACHE_BLOCK)
+    with progress(None, "Permuting", len(pieces)) as bar:
+        for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
+            np.maximum(largest, found, out=largest)
+    return np.sqrt(largest)
+
+
+def resolved(test: FTest, permuted: float) -> FTest:
+    """Take the permutation's p-value; the formula's says how far past all the draws."""
+    is_past = permuted * (N_PERMUTATIONS + 1) < 1.5
+    return replace(test, pvalue=np.fmin(permuted, test.pvalue) if is_past else permuted)

@@ -1,1 +1,0 @@
-"""What the data would give if the response were unrelated to the predictors."""

@@ -1,1 +1,0 @@
-"""Inference from fits to several imputations of the same rows."""

@@ -1,0 +1,218 @@
+"""How nearly some predictors determine others, and whether components suit them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
+from dimred.numerics.memory import blocks
+from dimred.numerics.progress import progress
+from dimred.numerics.sample import Sample
+from dimred.numerics.sample.factorization import NEGLIGIBLE_PART, ROUNDINGS
+from dimred.numerics.search.sweep import Sweep
+
+# A term's partners are named until they account for this much of its log VIF.
+ACCOUNTED_FOR = 0.85
+
+
+def unit_root(sample: Sample) -> Floats:
+    """Return the root of the predictors' correlation matrix."""
+    return sample.x_root * ratio(1.0, sample.norm[: sample.n_predictors])
+
+
+def inverse_root(sample: Sample) -> Floats:
+    """Return G with GG' the inverse correlation matrix; aliased rows are zero."""
+    factor = sample.predictor_factors
+    root = np.zeros((sample.n_predictors, len(factor.kept)))
+    root[factor.kept] = factor.inverse * sample.norm[factor.kept, None]
+    return root
+
+
+def log_determinant(sample: Sample) -> float:
+    """Return that of the varying predictors' correlations; the plain one underflows."""
+    factor = sample.predictor_factors
+    if len(factor.kept) < np.count_nonzero(sample.norm[: sample.n_predictors]):
+        return -np.inf
+    return 2 * float(np.log(np.diag(factor.upper) / sample.norm[factor.kept]).sum())
+
+
+def generalized_vif(sample: Sample, columns: Ints) -> float:
+    """Return Fox and Monette's GVIF of predictors that are in no exact dependency."""
+    factor = sample.predictor_factors
+    at = np.searchsorted(factor.kept, columns)
+    own, inverse = factor.upper[:, at], factor.inverse[at].T
+    volumes = [np.diag(np.linalg.qr(part, mode="r")) for part in (own, inverse)]
+    with np.errstate(over="ignore"):
+        return float(np.prod((volumes[0] * volumes[1]) ** 2))
+
+
+def dependency_constants(sample: Sample) -> Floats:
+    """Return the constant in each aliased predictor's equation."""
+    factor = sample.predictor_factors
+    own, others = sample.mean[factor.aliased], sample.mean[factor.kept]
+    constants = own - others @ factor.dependencies
+    spread = sample.norm[factor.aliased] / np.sqrt(sample.nobs)
+    # The weights are only as exact as the data, whose rounding grows with the mean.
+    level = np.abs(own) + np.abs(others) @ np.abs(factor.dependencies)
+    rounding = ROUNDINGS * EPS * level * np.maximum(1, ratio(level, spread))
+    negligible = np.abs(constants) <= np.maximum(NEGLIGIBLE_PART * spread, rounding)
+    return np.where(negligible, 0.0, constants)
+
+
+@dataclass(frozen=True)
+class Belsley:
+    """The decomposition of c unit-length columns of rank r.
+
+    ``kept`` and ``aliased`` are positions among them, and ``vectors`` is (r, c). For
+    each exact dependency, ``involved`` (c - r, r) marks the kept columns in it.
+    """
+
+    singular_values: Floats
+    vectors: Floats
+    involved: Bools
+    kept: Ints
+    aliased: Ints
+
+    @classmethod
+    def of(cls, sample: Sample, with_intercept: bool) -> Self:
+        """Decompose the varying predictors, centred or else after an intercept."""
+        factor, p = sample.predictor_factors, sample.n_predictors
+        varying = sample.norm[:p] > 0
+        real = varying[factor.aliased]
+        involved = factor.dependencies.T[real] != 0
+        is_kept = np.isin(np.flatnonzero(varying), factor.kept)
+        columns = sample.x_root[:, varying]
+        if with_intercept:
+            level = np.sqrt(sample.nobs) * np.append(1.0, sample.mean[:p][varying])
+            columns = np.vstack([level, np.pad(columns, ((0, 0), (1, 0)))])
+            constant = dependency_constants(sample)[real] != 0
+            involved = np.column_stack([constant, involved])
+            is_kept = np.append(True, is_kept)
+        unit = columns / np.linalg.norm(columns, axis=0)
+        _, values, vectors = np.linalg.svd(unit, full_matrices=False)
+        kept, aliased = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)
+        values = np.maximum(values[: len(kept)], EPS**2)
+        return cls(values, vectors[: len(kept)], involved, kept, aliased)
+
+    @property
+    def eigenvalues(self) -> Floats:
+        """Those of the cross-products, with a zero for each exact dependency, (c,)."""
+        return np.pad(self.singular_values**2, (0, len(self.aliased)))
+
+    @property
+    def proportions(self) -> Floats:
+        """Each dimension's share of each coefficient's variance, (c, c).
+
+        An infinite variance is shared equally by the dependencies that cause it.
+        """
+        exact = np.zeros((len(self.aliased), self.vectors.shape[1]))
+        exact[:, self.kept] = self.involved
+        exact[np.arange(len(exact)), self.aliased] = 1.0
+        finite = (self.vectors / self.singular_values[:, None]) ** 2
+        parts = np.vstack([finite * ~exact.any(axis=0), exact])
+        return parts / parts.sum(axis=0)
+
+
+def closest_partners(sample: Sample) -> tuple[Ints, Floats]:
+    """Return each predictor's most correlated other, and that correlation."""
+    unit = unit_root(sample)
+    p = unit.shape[1]
+    partner, correlation = np.empty(p, dtype=int), np.empty(p)
+    for part in progress(blocks(p, p), "correlations"):
+        block = unit[:, part].T @ unit
+        rows = np.arange(len(block))
+        block[rows, rows + part.start] = 0.0
+        partner[part] = np.abs(block).argmax(axis=1)
+        correlation[part] = block[rows, partner[part]]
+    return partner, np.clip(correlation, -1, 1)
+
+
+def explaining_terms(
+    sample: Sample, owner: Ints, term: int, most: int
+) -> tuple[list[int], float]:
+    """Return a few terms that nearly determine ``term``, and the R² that they reach.
+
+    For a factor, that is the R² of its most predictable contrast. Aliased
+    predictors are left out. ``owner`` gives each predictor's term.
+    """
+    factor = sample.predictor_factors
+    unit, owner = factor.upper / sample.norm[factor.kept], owner[factor.kept]
+    own = owner == term
+    basis = np.linalg.qr(unit[:, own])[0]
+    # What the other terms leave of this one lies in the span of its rows of R⁻¹.
+    unshared = np.linalg.qr(factor.inverse[own].T)[0]
+    _, cosines, contrasts = np.linalg.svd(unshared.T @ basis)
+    target, tolerance = basis @ contrasts[-1], cosines[-1] ** 2
+
+    others, widths = np.unique(owner[~own], return_counts=True)
+    vectors = unit.T[None, ~own]
+    sweep = Sweep.of(vectors, target[None], np.zeros(vectors.shape[:2]), widths)
+    chosen: list[int] = []
+    while len(chosen) < min(most, len(others)):
+        gains = sweep.gains[0].copy()
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        sweep = sweep.take(np.zeros(1, dtype=int), np.array(chosen[-1:]))
+        if sweep.ssr[0] <= tolerance**ACCOUNTED_FOR:
+            break
+    return others[chosen].tolist(), float(1 - sweep.ssr[0])
+
+
+class SphericityTest(NamedTuple):
+    """Bartlett's chi-squared test that no two predictors are correlated."""
+
+    statistic: float
+    df: int
+    pvalue: float
+
+
+def bartlett_test(sample: Sample) -> SphericityTest:
+    """Test the varying predictors; NaN with too few rows to estimate their matrix."""
+    p = np.count_nonzero(sample.norm[: sample.n_predictors])
+    df = int(p * (p - 1) // 2)
+    if not 1 < p <= sample.df:
+        return SphericityTest(np.nan, df, np.nan)
+    size = (sample.df - (2 * p + 5) / 6) * sample.efficiency
+    statistic = max(0.0, -log_determinant(sample) * size)
+    return SphericityTest(float(statistic), df, float(special.chdtrc(df, statistic)))
+
+
+def sampling_adequacy(sample: Sample) -> tuple[float, Floats]:
+    """Return the Kaiser-Meyer-Olkin measure, overall and for each predictor.
+
+    It is the squared correlations' share of those plus the squared partial
+    correlations, which an exact dependency leaves undefined.
+    """
+    p = sample.n_predictors
+    if len(sample.predictor_factors.kept) < np.count_nonzero(sample.norm[:p]):
+        return np.nan, np.full(p, np.nan)
+    plain = _squared_cosines(unit_root(sample))
+    both = plain + _squared_cosines(inverse_root(sample).T)
+    return float(ratio(plain.sum(), both.sum(), np.nan)), ratio(plain, both, np.nan)
+
+
+def cronbach_alpha(sample: Sample, signs: Floats) -> float:
+    """Return the reliability of the sum of the predictors times signs (p,) of 0 or ±1.
+
+    It is of the items as they stand, with any covariates' part left in.
+    """
+    p, items = sample.n_predictors, np.count_nonzero(signs)
+    if items < 2:
+        return np.nan
+    total = np.vstack([sample.x_root, sample.covariate_part[:, :p]]) @ signs
+    apart = np.sum((sample.norm[:p] * signs) ** 2)
+    return float(items / (items - 1) * (1 - ratio(apart, total @ total, np.nan)))
+
+
+def _squared_cosines(columns: Floats) -> Floats:
+    """Sum each column's squared cosines with the others."""
+    p = columns.shape[1]
+    unit = columns * ratio(1.0, np.sqrt(column_squares(columns)))
+    sums = np.empty(p)
+    for piece in blocks(p, p):
+        cosines = unit.T @ unit[:, piece]
+        np.fill_diagonal(cosines[piece], 0.0)
+        sums[piece] = column_squares(cosines)
+    return sums

@@ -1,1 +1,0 @@
-"""Linear equations, and least squares."""

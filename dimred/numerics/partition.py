@@ -1,0 +1,165 @@
+"""Ways to cut the rows into sets that are held out in turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from dimred.arrays import Floats, Ints, ratio
+from dimred.numerics.memory import blocks
+from dimred.numerics.progress import progress
+from dimred.numerics.sample import Sample
+from dimred.numerics.threads import in_parallel
+
+MAX_LEFT_OUT_SINGLY = 1000
+# A fingerprint is a row's squared length plus this much of a mix of its values. That
+# parts rows of equal length, while the others keep their order if columns are swapped.
+MIX = 1e-7
+SAME_RESIDUAL = 1e-12
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Sets of rows: set i is ``rows[starts[i] : starts[i] + sizes[i]]``."""
+
+    rows: Ints
+    sizes: Ints
+
+    @classmethod
+    def of_labels(cls, labels: Ints) -> Self:
+        """Make one set for each of the labels 0, 1, 2 and so on."""
+        sizes = np.bincount(labels)
+        # NumPy sorts small integer types by radix.
+        narrow = labels.astype(np.min_scalar_type(len(sizes)))
+        return cls(np.argsort(narrow, kind="stable"), sizes)
+
+    @classmethod
+    def of_sets(cls, sets: Sequence[Ints]) -> Self:
+        """Take the sets as given; they may overlap."""
+        return cls(np.concatenate(sets), np.array([len(rows) for rows in sets]))
+
+    @classmethod
+    def random(
+        cls, units: Ints, count: int, seed: int, events: Floats | None = None
+    ) -> Self:
+        """Deal whole units, given as a label for each row, into ``count`` sets.
+
+        Any ``events``, 0 or 1 for each row, are spread evenly over the sets.
+        """
+        turns = np.random.default_rng(seed).permutation(units.max() + 1)
+        if events is not None:
+            shares = np.bincount(units, events) / np.bincount(units)
+            turns = np.argsort(np.lexsort((turns, -shares)))
+        return cls.of_labels((turns % count)[units])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, number: int) -> Ints:
+        return self.rows[self.starts[number] :][: self.sizes[number]]
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each set begins in ``rows``."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's set, if every row is in exactly one."""
+        labels = np.empty_like(self.rows)
+        labels[self.rows] = np.repeat(np.arange(len(self)), self.sizes)
+        return labels
+
+    @cached_property
+    def places(self) -> Ints:
+        """Each row's position in ``rows``, if every row is in exactly one set."""
+        return np.argsort(self.rows)
+
+    @property
+    def is_single_rows(self) -> bool:
+        """Whether every set is one row."""
+        return len(self.rows) == len(self.sizes)
+
+    def sums(self, values: Floats) -> Floats:
+        """Add up the rows' values (n, ...) within each set, (G, ...)."""
+        if self._is_each_row:
+            return values
+        flat = self._members @ values.reshape(len(values), -1)
+        return flat.reshape(len(self), *values.shape[1:])
+
+    @cached_property
+    def _is_each_row(self) -> bool:
+        return np.array_equal(self.rows, np.arange(len(self)))
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        starts = np.append(self.starts, len(self.rows))
+        return sparse.csr_array((np.ones(len(self.rows)), self.rows, starts))
+
+    def of_equal_size(
+        self, cost_a_row: int, cost_a_set: int = 0
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the sets' numbers (B,) and rows (B, g), in blocks that fit memory."""
+        starts = self.starts
+        for size in np.unique(self.sizes):
+            alike = np.flatnonzero(self.sizes == size)
+            for piece in blocks(len(alike), size * cost_a_row + cost_a_set):
+                numbers = alike[piece]
+                windows = sliding_window_view(self.rows, int(size))
+                yield numbers, windows[starts[numbers]]
+
+    def resamples(self, count: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """Yield the rows of as many sets as there are, drawn with replacement."""
+        for _ in progress(range(count), "Bootstrap"):
+            drawn = rng.integers(len(self), size=len(self))
+            if self.is_single_rows:
+                yield self.rows[drawn]
+                continue
+            sizes = self.sizes[drawn]
+            offsets = np.repeat(self.starts[drawn] - np.cumsum(sizes) + sizes, sizes)
+            yield self.rows[offsets + np.arange(len(offsets))]
+
+
+def ranks(sample: Sample, units: Ints) -> Ints:
+    """Order units, given as a label for each row, by their values; return their places.
+
+    Random draws are dealt in this order, so that sorting a frame changes no result.
+    """
+    if units.max() + 1 < sample.nobs:
+        order: Ints = np.argsort(np.bincount(units, fingerprints(sample)))
+    else:
+        y = sample.rows()[2][:, 0]
+        order = np.argsort(y)
+        # A response that is residuals on the covariates ties only up to rounding.
+        slack = SAME_RESIDUAL * np.ptp(y) if len(sample.covariate_part) else 0.0
+        if not (rises := np.diff(y[order]) > slack).all():
+            levels = np.cumsum(np.append(0, rises))
+            order = order[np.lexsort((fingerprints(sample)[order], levels))]
+        order = units[order]
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def centred_within(x: Floats, weights: Floats, strata: Ints) -> Floats:
+    """Take each stratum's weighted means from the columns (n, j)."""
+    sets = Partition.of_labels(strata)
+    means = ratio(sets.sums(x * weights[:, None]), sets.sums(weights)[:, None])
+    return x - means[strata]
+
+
+def fingerprints(sample: Sample) -> Floats:
+    """Return a number for each row, which only equal rows share."""
+    scale = sample.scale(True) / np.sqrt(len(sample.mean))
+    mix = MIX * np.sin(np.arange(1.0, len(scale) + sample.n_fixed + 1) ** 2)
+
+    def of_rows(at: slice) -> Floats:
+        rows, basis = sample.residual_rows(at), sample.fixed_basis(at)
+        mixed = rows @ (scale * mix[: len(scale)]) + basis @ mix[len(scale) :]
+        return (rows * rows) @ scale**2 + mixed
+
+    return np.concatenate(in_parallel(of_rows, sample.pieces(sample.nobs)))

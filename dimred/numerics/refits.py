@@ -1,0 +1,307 @@
+"""Run a method on every fold or resample, redoing centring, scaling and screening."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from dimred.arrays import (
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    Scaling,
+    column_squares,
+    product,
+    transposed,
+)
+from dimred.numerics.equation import LinearFit, coefficients, evaluate, recentred
+from dimred.numerics.folds import (
+    FOLDS_FOR_FAST_PRODUCTS,
+    MIN_SHARE_KEPT,
+    Folds,
+    HeldRows,
+)
+from dimred.numerics.leverage import CANNOT_BE_SPARED
+from dimred.numerics.memory import BLOCK_SIZE, CACHE_BLOCK, LARGE_ROOT, SCRATCH
+from dimred.numerics.outcomes.outcome import Outcome, SquaredError
+from dimred.numerics.progress import progress
+from dimred.numerics.rules.batch import Batch, Deletion
+from dimred.numerics.rules.rule import Reduction, Rule
+from dimred.numerics.sample.compression import weighted
+from dimred.numerics.sample.sample import Sample, column_scale
+from dimred.numerics.threads import in_parallel, serial_if_small
+
+
+@dataclass(frozen=True)
+class Method:
+    """All that a refit repeats: the scaling, the rule and the outcome's fit."""
+
+    rule: Rule
+    outcome: Outcome
+    standardize: Scaling
+
+    def reduce(self, sample: Sample, count: int) -> Reduction:
+        """Find a whole sample's components."""
+        return Reduction.of(sample, self.standardize, self.rule, count)
+
+
+@dataclass(frozen=True)
+class FoldFits:
+    """What one pass over G folds yields, for 0 to k components.
+
+    Attributes
+    ----------
+    loss_sums : (G, k + 1, q)
+        Each fold's held-out loss.
+    gains : (G, k, q)
+        The held-out errors before each component, times the change that it makes to
+        the predictions, summed over the fold.
+    supported : (G,)
+        How many components each fold has.
+    replicates : (q, G, P) or None
+        Each fold's coefficients with k components.
+    errors, losses, predictions : (rows, k + 1, q) or None
+        As in `HeldOut`, for each of the partition's ``rows``, in their order.
+    """
+
+    loss_sums: Floats
+    gains: Floats
+    supported: Ints
+    replicates: Any
+    errors: Any
+    losses: Any
+    predictions: Any
+
+
+def fit_folds(
+    folds: Folds,
+    methods: Sequence[Method],
+    count: int,
+    *,
+    replicates: bool = False,
+    by_row: bool = False,
+) -> list[FoldFits]:
+    """Fit methods that scale alike, with up to ``count`` components, in every fold."""
+    sample, n_folds = folds.sample, len(folds.partition)
+    q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
+    rows = len(folds.partition.rows), count + 1, q
+    log_chances = methods[0].outcome.log_chances
+    by_row |= log_chances is not None
+    passes = [
+        FoldFits(
+            np.empty((n_folds, count + 1, q)),
+            np.empty((n_folds, count, q)),
+            np.empty(n_folds, dtype=int),
+            np.empty((q, n_folds, size)) if replicates else None,
+            np.empty(rows) if by_row else None,
+            np.empty(rows) if by_row else None,
+            np.empty(rows) if by_row and not method.outcome.is_linear else None,
+        )
+        for method in methods
+    ]
+
+    m, p = sample.x_root.shape
+    rules = [method.rule for method in methods]
+    dual = sample.root_is_rows and p >= m and q == 1 and all(r.dual for r in rules)
+
+    with serial_if_small(sample.root.size):
+        outcomes = [
+            one.outcome.for_folds(sample, one.rule, one.standardize, count)
+            for one in methods
+        ]
+
+    def fit(held: HeldRows) -> int:
+        for fold in folds.batches(held, methods[0].standardize, dual):
+            numbers, size = fold.held.numbers, fold.held.rows.shape[1]
+            places = folds.partition.starts[numbers, None] + np.arange(size * by_row)
+            for rule, outcome, fits in zip(rules, outcomes, passes, strict=True):
+                path = rule(fold.batch, count)
+                found = outcome.held_out(fold, path, by_row)
+                fits.loss_sums[numbers] = found.loss
+                fits.supported[numbers] = path.supported
+                left, changes = found.errors[:, :, :-1], found.changes
+                fits.gains[numbers] = np.einsum("bhkq,bhkq->bkq", left, changes)
+                if fits.replicates is not None:
+                    own = outcome.replicates(fold, path)
+                    own = recentred(own, fold.sample, sample.centre)
+                    fits.replicates[:, numbers] = own.transpose(2, 0, 1)
+                for name in ("errors", "losses", "predictions"):
+                    if (kept := getattr(fits, name)) is not None:
+                        kept[places] = getattr(found, name)
+        return len(held.numbers)
+
+    # Each fold has its sums of squares and scale, its coefficients as they are built,
+    # and the correlations and ranks that select its columns.
+    long_vectors = 2 + (2 * q + 1) * replicates + 6 * rules[0].selects_columns
+    large = sample.root_is_rows and p >= m and sample.root.size > LARGE_ROOT
+    # The replicates of wide data take as much room as the data.
+    scratch = SCRATCH + large * (not replicates) * sample.root.size
+    pieces = folds.pieces(count, scratch, dual, long_vectors)
+    with (
+        serial_if_small(sample.root.size),
+        progress(None, "Refitting folds", n_folds) as bar,
+    ):
+        if large:
+            for held in pieces:
+                bar.update(fit(held))
+        else:
+            in_parallel(fit, pieces, bar.update)
+    if log_chances is not None:
+        # Classes' deviance needs every fold first. Each indicator is charged all of it.
+        at = folds.partition.rows
+        counts = (sample.rows()[2] * sample.row_weights[:, None])[at, :, None]
+        for fits in passes:
+            fits.losses[:] = -2 * log_chances(fits.predictions, at) @ counts
+            fits.loss_sums[:] = np.add.reduceat(fits.losses, folds.partition.starts)
+    return passes
+
+
+def fit_rows(folds: Folds, method: Method, count: int) -> FoldFits:
+    """Fit one method, and put the held-out rows' figures in the sample's order."""
+    fits, at = fit_folds(folds, [method], count, by_row=True)[0], folds.partition.places
+    predictions = None if fits.predictions is None else fits.predictions[at]
+    return replace(fits, errors=fits.errors[at], predictions=predictions)
+
+
+def fit_resamples(
+    sample: Sample, method: Method, count: int, resamples: Iterable[Ints]
+) -> Floats:
+    """Return the coefficients (q, B, P) of each resample of the rows."""
+    n, width, outcome = sample.nobs, len(sample.mean), method.outcome
+    responses, whole = range(sample.y_root.shape[1]), method.reduce(sample, count)
+    fits = [outcome.fit(whole, j) for j in responses]
+
+    def refit(rows: Ints) -> Floats:
+        drawn = method.reduce(sample.refitted(rows), count)
+        refits = [outcome.of_rows(rows).fit(drawn, j) for j in responses]
+        own = np.stack([each.coefficients for each in refits], 1)
+        own = recentred(own, refits[0].sample, sample.centre)
+        if drawn.sample.n_fixed < sample.n_fixed:
+            own += _undrawn_levels(fits, own, rows)
+        return own
+
+    # Only least squares can do without the rows, and large data gain nothing by it.
+    if not isinstance(outcome, SquaredError) or n * width > LARGE_ROOT:
+        return np.stack([refit(rows).T for rows in resamples], axis=1)
+    reweighting = Reweighting(sample, method.standardize)
+
+    def fit(counts: Floats) -> Floats:
+        found = np.empty((len(counts), len(fits[0].coefficients), len(fits)))
+        safe, drawn = reweighting.problems(counts)
+        if drawn is not None:
+            (batch, y_scale, shift), p = drawn, sample.n_predictors
+            slopes = outcome.slopes(batch, method.rule(batch, count), y_scale)
+            shift = shift[..., p:] - shift[..., :p] @ slopes
+            found[safe] = coefficients(sample, slopes, shift)
+        for member in np.flatnonzero(~safe):
+            found[member] = refit(np.repeat(np.arange(n), counts[member].astype(int)))
+        return found.transpose(2, 0, 1)
+
+    size = (count + 6 + 3 * sample.n_fixed) * (n + width)
+    most = min(max(FOLDS_FOR_FAST_PRODUCTS, BLOCK_SIZE // size), SCRATCH // size)
+    return np.concatenate(in_parallel(fit, counted(resamples, n, most)), axis=1)
+
+
+def _undrawn_levels(fits: list[LinearFit], own: Floats, rows: Ints) -> Floats:
+    """Return the change (P, q) that fits levels without a drawn row as the whole does.
+
+    Otherwise the choice of reference level would decide their coefficients.
+    """
+    sample = fits[0].sample
+    basis = sample.fixed_basis(slice(None))
+    values, vectors = np.linalg.eigh(basis[rows].T @ basis[rows])
+    unseen = vectors[:, values < CANNOT_BE_SPARED]
+    gaps = evaluate(sample, np.stack([fit.coefficients for fit in fits], 1) - own)
+    along = unseen.T @ basis.T @ weighted(gaps, sample.weights, slice(None))
+    return fits[0].basis_map[:, : sample.n_fixed] @ unseen @ along
+
+
+def counted(resamples: Iterable[Ints], nobs: int, most: int) -> Iterator[Floats]:
+    """Yield how often each row is drawn, (B, n), for ``most`` resamples at a time."""
+    rest = iter(resamples)
+    while some := list(islice(rest, max(1, most))):
+        yield np.array([np.bincount(rows, minlength=nobs) for rows in some], float)
+
+
+def resampled_changes(
+    basis: Floats, resid: Floats, resamples: Iterable[Ints]
+) -> Floats:
+    """Return how far each resample moves a fit on an orthonormal basis (n, k): (B, k).
+
+    Where a resample cannot estimate the model, the change is the smallest that fits.
+    """
+    (n, k), columns = basis.shape, np.ascontiguousarray(basis.T)
+
+    def changes(counts: Floats) -> Floats:
+        drawn = columns * np.sqrt(counts)[:, None]
+        grams = drawn @ transposed(drawn)
+        totals = ((counts * resid) @ basis)[..., None]
+        # The ridge only lets the factorization finish where there is no inverse.
+        ridge = 8 * k * EPS * counts.max() * np.eye(k)
+        pivots = np.diagonal(np.linalg.cholesky(grams + ridge), axis1=1, axis2=2)
+        weak = pivots.min(axis=1) ** 2 < MIN_SHARE_KEPT
+        found = np.empty(totals.shape)
+        found[~weak] = np.linalg.solve(grams[~weak], totals[~weak])
+        if weak.any():
+            inverses = np.linalg.pinv(grams[weak], CANNOT_BE_SPARED, hermitian=True)
+            found[weak] = inverses @ totals[weak]
+        return found[..., 0]
+
+    pieces = counted(resamples, n, 2 * CACHE_BLOCK // basis.size)
+    return np.concatenate(in_parallel(changes, pieces))
+
+
+class Reweighting:
+    """A sample's rows, written out once for all its resamples.
+
+    A row drawn c times counts as one row times the root of c. So the resamples share
+    the sample's rows, and one matrix product serves them all.
+    """
+
+    def __init__(self, sample: Sample, standardize: Scaling) -> None:
+        self.sample, self.standardize = sample, standardize
+        self._fixed = sample.fixed_basis(slice(None))
+        self._rows = sample.residual_rows(slice(None)) * (sample.squares > 0)
+        self._squares = self._rows**2
+
+    def problems(self, counts: Floats) -> tuple[Bools, Any]:
+        """Return which resamples can do without a refit, and their problems.
+
+        The others lack a covariate's level, or nearly all of a column's spread. The
+        problems are a batch, the responses' scale (B, q), and how far each moves back
+        the columns' fit on the intercept and covariates, (B, fixed, p + q).
+        """
+        sample, p = self.sample, self.sample.n_predictors
+        stretch = np.sqrt(counts)[:, None]
+        drawn = self._fixed.T * stretch
+        shares, vectors = np.linalg.eigh(drawn @ transposed(drawn))
+        whitening = vectors / np.sqrt(np.maximum(shares, MIN_SHARE_KEPT))[:, None]
+        basis = transposed(whitening) @ drawn
+        along, totals = product(basis * stretch, self._rows), counts @ self._squares
+        squares = spread = totals - column_squares(along)
+        safe = shares[:, 0] > MIN_SHARE_KEPT
+        is_exact = squares > MIN_SHARE_KEPT * totals
+        safe &= is_exact.all(axis=1, where=sample.squares > 0)
+        if len(sample.covariate_part) or sample.levels.terms:
+            level, totals = self._fixed[:, 0], counts @ self._centred**2
+            means = (counts * level) @ self._centred
+            moved = means / (counts @ level**2)[:, None]
+            spread = totals - means * moved
+            safe &= np.all(spread >= MIN_SHARE_KEPT * totals, axis=1)
+            spread /= 1 - sample.level_shares(moved / sample.ones_norm)
+        if not safe.any():
+            return safe, None
+        squares, basis = squares[safe], basis[safe]
+        scale = column_scale(squares, spread[safe], sample.nobs, self.standardize)
+        redraw = Deletion(basis, basis, stretch[safe])
+        y = redraw.apply(self._rows[:, p:].T * scale[:, p:, None])
+        batch = Batch(self._rows[:, :p], scale[:, :p], squares[:, :p], y, redraw)
+        return safe, (batch, scale[:, p:], -(whitening @ along)[safe])
+
+    @cached_property
+    def _centred(self) -> Floats:
+        return self._rows + self._fixed[:, 1:] @ self.sample.covariate_part

@@ -1,1 +1,0 @@
-"""Folds and resamples of the rows."""

@@ -1,1 +1,0 @@
-"""Rotations of the loadings, in the whole sample and in each fold."""
