@@ -57,13 +57,12 @@ class Evidence:
         """Yield some models' log Bayes factors (b, J) for adding each term of these."""
         r, at = self.y.shape[1], self._positions(models)
         columns, where, gram = self._cross_products(at)
-        diagonal = np.arange(at.shape[1])
-        gram[:, diagonal, diagonal] += 1 / spreads[:, None]
-        inverse = np.linalg.inv(np.linalg.cholesky(gram))
+        np.einsum("bii->bi", gram)[:, :-r] += 1 / spreads[:, None]
+        inverse = _inverted(np.linalg.cholesky(gram))
         products, needed = columns.T @ among.columns, r + np.sum(at != EMPTY, axis=1)
         for piece in blocks(len(at), where.shape[1] * products.shape[1], SMALL_BLOCK):
             k = needed[piece].max()
-            white = inverse[piece, -k:, -k:] @ products[where[piece, -k:]]
+            white = inverse[piece, -k:, -k:] @ products.take(where[piece, -k:], axis=0)
             yield piece, self._factors(white, spreads[piece, None], among)
 
     def all_log_factors(
@@ -112,11 +111,15 @@ class Evidence:
 
     def _cross_products(self, at: Ints) -> tuple[Floats, Ints, Floats]:
         """Return the columns in use, where each model's and Y are, and their Grams."""
-        used, where = np.unique(at, return_inverse=True)
-        columns = np.hstack([self.bases.columns[:, used] * self._scales[used], self.y])
+        is_used = np.zeros(len(self._scales), dtype=bool)
+        is_used[at] = True
+        used = np.flatnonzero(is_used)
+        own = self.bases.columns.take(used, axis=1, mode="clip") * self._scales[used]
+        columns = np.hstack([own, self.y])
         last = np.tile(np.arange(len(used), columns.shape[1]), (len(at), 1))
-        where = np.hstack([where.reshape(at.shape), last])
-        return columns, where, (columns.T @ columns)[where[..., None], where[:, None]]
+        where = np.hstack([is_used.cumsum()[at] - 1, last])
+        cells = where[..., None] * columns.shape[1] + where[:, None]
+        return columns, where, (columns.T @ columns).take(cells)
 
     def _factors(self, white: Floats, spreads: Floats, among: TermBases) -> Floats:
         """Take the terms' whitened products with a model's columns and then Y."""
@@ -253,6 +256,14 @@ def _packed(models: Ints) -> Ints:
     """Sort each row, and drop the padding that none needs."""
     models = np.sort(models, axis=1)
     return models[:, (models != EMPTY).any(axis=0)]
+
+def _inverted(lower: Floats) -> Floats:
+    """Invert small triangles a row at a time, in a quarter of the general time."""
+    inverse = np.eye(lower.shape[1]) / np.einsum("bii->bi", lower)[..., None]
+    scaled = lower * -np.einsum("bii->bi", inverse)[..., None]
+    for j in range(1, lower.shape[1]):
+        inverse[:, j, None, :j] = scaled[:, j, None, :j] @ inverse[:, :j, :j]
+    return inverse
 
 
 def normalized(log_odds: Floats) -> Floats:
