@@ -8,8 +8,9 @@ signal, and so cap the statistic just where the evidence is strongest.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -177,22 +178,16 @@ def _null_responses(
     return y[..., :rank], sample.squares[p:] - column_squares(transposed(y[..., rank:]))
 
 
-@dataclass(frozen=True)
-class Association:
-    """The outcome of the test.
+class Association(NamedTuple):
+    """A test's ``statistics`` (names, draws + 1), with the observed ones first.
 
-    Attributes
-    ----------
-    statistics : (names, draws + 1)
-        The observed ones come first.
-    df : float
-        Of the statistics' variances, where unequal weights leave them few.
+    ``df`` is that of their variances, where unequal weights leave them few.
     """
 
     names: tuple[str, ...]
     statistics: Floats
     pvalue: float
-    df: float = np.inf
+    df: float
 
 
 def association_test(
@@ -204,7 +199,7 @@ def association_test(
     a number of components, so no tuning can bias the test.
     """
     df = _weights_df(resampling)
-    if resampling.sample.weights is not None:
+    if is_weighted := resampling.sample.weights is not None:
         resampling = resampling.weights_in_response
     resampling = resampling.within_strata
     spectrum = resampling.sample.spectrum(standardize)
@@ -215,9 +210,12 @@ def association_test(
         # Least squares fits everything as the rank nears n, and must then be shrunk.
         is_wide = len(eigenvalues) > 0.75 * resampling.sample.df
         kernels.append(eigenvalues / (eigenvalues + is_wide * np.median(eigenvalues)))
-    draw = _by_permuting if permutes_rows(resampling) else _by_flipping
+    problem = resampling, spectrum, response, kernels, sparse
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
-        statistics = np.array(draw(resampling, spectrum, response, kernels, sparse))
+        if permutes_rows(resampling):
+            statistics = _by_permuting(*problem, is_weighted)
+        else:
+            statistics = _by_flipping(*problem)
     return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
 
 
@@ -278,9 +276,8 @@ def _weights_df(resampling: Resampling) -> float:
     weights = resampling.sample.weights
     if weights is None:
         return np.inf
-    totals = np.bincount(resampling.units, weights).astype(float)
-    sizes = np.bincount(resampling.units)
-    excess = 1 / kish_size(totals**2) - 1 / kish_size(sizes**2.0)
+    units = resampling.unit_rows
+    excess = 1 / kish_size(units.sums(weights) ** 2) - 1 / kish_size(units.sizes**2.0)
     return float(ratio(1.0, excess, np.inf))
 
 
@@ -290,15 +287,15 @@ def _by_permuting(
     response: int,
     kernels: list[Floats],
     sparse: bool,
-) -> list[Floats]:
-    sample = resampling.sample
-    which = slice(response, response + 1)
+    is_weighted: bool,
+) -> Floats:
+    sample, which = resampling.sample, slice(response, response + 1)
     y = permuted_responses(resampling, N_PERMUTATIONS, which)
     y = y[:, 0] / np.linalg.norm(y[0])
     axes = all_axis_rows(sample, spectrum)
-    statistics = [_kernel_statistics(y, axes * np.sqrt(w)) for w in kernels]
+    found = [_kernel_statistics(y, axes * np.sqrt(w), is_weighted) for w in kernels]
     if not sparse:
-        return statistics
+        return np.array(found)
     x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
     x = x * ratio(1.0, np.sqrt(sample.squares[: sample.n_predictors]))
     squares, share = y * y, PRIOR_ROWS_OF_LARGEST / sample.nobs
@@ -308,14 +305,15 @@ def _by_permuting(
     def of_columns(at: slice) -> tuple[Floats, Floats]:
         return (y @ x[:, at]) ** 2, squares @ ((x[:, at] ** 2 + common) / (1 + share))
 
-    return [*statistics, _largest(of_columns, x.shape[1])]
+    return np.array([*found, _largest(of_columns, x.shape[1])])
 
 
-def _kernel_statistics(y: Floats, root: Floats) -> Floats:
+def _kernel_statistics(y: Floats, root: Floats, is_weighted: bool) -> Floats:
     """Studentize y'Ky without its diagonal, for draws (B, n) and K = root root'.
 
     Without its diagonal, Ky predicts each row from the others. The rows' variances
-    come from the residuals of the regression on that prediction.
+    come from the residuals of the regression on that prediction. A few heavy rows would
+    fit themselves there, so weighted rows have the variances of the null.
     """
     kernel = root @ root.T
     own = np.diag(kernel).copy()
@@ -323,9 +321,12 @@ def _kernel_statistics(y: Floats, root: Floats) -> Floats:
     is_thin = 2 * root.shape[1] < len(root)
     predicted = (y @ root) @ root.T - y * own if is_thin else y @ kernel
     totals = dots(y, predicted)
-    predicted *= ratio(np.maximum(totals, 0.0), column_squares(predicted.T))[:, None]
-    predicted -= y
-    variances = _steadied(np.square(predicted, out=predicted))
+    if is_weighted:
+        variances = y * y
+    else:
+        predicted *= ratio(totals.clip(0), column_squares(predicted.T))[:, None]
+        predicted -= y
+        variances = _steadied(np.square(predicted, out=predicted))
     return ratio(totals, np.sqrt(2 * dots(variances @ kernel**2, variances)))
 
 
@@ -343,7 +344,7 @@ def _by_flipping(
     response: int,
     kernels: list[Floats],
     sparse: bool,
-) -> list[Floats]:
+) -> Floats:
     """Flip whole folds' signs. That hardly moves a variance, so none caps the test."""
     sample, p = resampling.sample, resampling.sample.n_predictors
 
@@ -364,13 +365,11 @@ def _by_flipping(
     flips = signs(keys, N_PERMUTATIONS, resampling.rng("test"))
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
     totals, variances = _flipped_squares(axes, flips, refit)
-    statistics = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
+    found = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
     if sparse:
         x = by_fold(lambda held: held.residuals[..., :p])
-        statistics.append(
-            _largest(lambda at: _flipped_squares(x[..., at], flips, refit), p)
-        )
-    return statistics
+        found += [_largest(lambda at: _flipped_squares(x[..., at], flips, refit), p)]
+    return np.array(found)
 
 
 def _flipped_squares(
@@ -391,18 +390,13 @@ def _flipped_squares(
 
 
 def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
-    largest = np.zeros(N_PERMUTATIONS + 1)
-
     def largest_of(piece: slice) -> Floats:
         total, variance = squares(piece)
         total /= np.maximum(variance, np.finfo(float).tiny, out=variance)
         return total.max(axis=1)
 
-    pieces = blocks(width, len(largest), CACHE_BLOCK)
-    with progress(None, "Permuting", len(pieces)) as bar:
-        for found in in_parallel(largest_of, pieces, lambda _: bar.update()):
-            np.maximum(largest, found, out=largest)
-    return np.sqrt(largest)
+    pieces = progress(blocks(width, N_PERMUTATIONS + 1, CACHE_BLOCK), "Permuting")
+    return np.sqrt(reduce(np.maximum, in_parallel(largest_of, pieces)))
 
 
 def resolved(test: FTest, permuted: float) -> FTest:

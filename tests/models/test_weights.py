@@ -193,3 +193,13 @@ def test_models_with_different_weights_are_not_compared():
     full = dimred.OLS.from_formula(FORMULA, SURVEY, weights="w").fit()
     with pytest.raises(ValueError, match="different weights"):
         dimred.compare(full, dimred.OLS.from_formula("y ~ x1", SURVEY).fit())
+
+
+def test_the_weighted_permutation_statistic_has_the_variances_of_the_null():
+    rng = np.random.default_rng(3)
+    x, y, w = rng.normal(size=(25, 4)), rng.normal(size=25), rng.lognormal(size=25)
+    z = (x - x.mean(axis=0)) / x.std(axis=0)
+    kernel, e = z @ z.T * (1 - np.eye(25)), w * (y - np.average(y, weights=w))
+    expected = e @ kernel @ e / np.sqrt(2 * e**2 @ kernel**2 @ e**2)
+    found = PLSR(y, x, weights=w).fit(1).permutation_test.table
+    assert_allclose(found.loc["covariance", "statistic"], expected)

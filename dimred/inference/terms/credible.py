@@ -10,8 +10,10 @@ statistic is the mean of the columns' likelihood ratios, so one strong term suff
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special
 
 from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
@@ -46,18 +48,11 @@ FEWEST_FLIPS, MOST_FLIPS, FLIPS_BY_COLUMNS = 1000, 2**13, 2**17
 RIDGE = 1e-3
 
 
-@dataclass(frozen=True)
-class Credible:
+class Credible(NamedTuple):
     """The sets, each with its most probable term first, and the terms' probabilities.
 
-    Attributes
-    ----------
-    agree : bool
-        Whether two halves of the chains give like probabilities.
-    settled : bool
-        Whether they, and the earlier and the later draws, all give the same sets.
-    crowded : bool
-        Whether most models were as large as is allowed.
+    Two halves of the chains ``agree`` if they give like probabilities. They have
+    ``settled`` if they, and the earlier and the later draws, all give the same sets.
     """
 
     sets: list[tuple[Ints, float]]
@@ -94,7 +89,7 @@ def credible(posteriors: "list[Posterior]", level: float, signal: bool) -> Credi
     if signal:
         return found
     share = np.mean([own.any_term() for own in draws])
-    return replace(found, probabilities=share * found.probabilities)
+    return found._replace(probabilities=share * found.probabilities)
 
 
 class Posterior:
@@ -105,11 +100,7 @@ class Posterior:
     """
 
     def __init__(
-        self,
-        rows: TermRows,
-        scores: ScoreTest | None,
-        frames: int,
-        rng: np.random.Generator,
+        self, rows: TermRows, scores: ScoreTest | None, frames: int, rng: Generator
     ) -> None:
         self.rows, self.scores, self.work = rows, scores, 0.0
         # The classes' indicators sum to a constant, so one of them is spare.
@@ -118,9 +109,8 @@ class Posterior:
         strengths = np.add.reduceat(column_squares(y.T @ columns), bases.starts[:-1])
         self.terms = np.argsort(-strengths.round(9), kind="stable")
         if len(y) > 2 * (width := columns.shape[1] + y.shape[1]):
-            root = triangular_root(
-                lambda at: np.hstack([columns[at], self.y[at]]), len(y), width, False
-            )
+            both = np.hstack([columns, y])
+            root = triangular_root(lambda at: both[at], len(y), width, exact=False)
             own, y = np.hsplit(root, [columns.shape[1]])
             bases = replace(bases, columns=own)
         df = self._effective_df(columns, self.y, rows.fixed[:, :0])
@@ -254,9 +244,8 @@ class Draws:
         _, distinct, back = np.unique(keys, return_index=True, return_inverse=True)
         others = others[distinct]
         held, sizes = places[others], np.sum(others != EMPTY, axis=1)
-        odds = replace(evidence, df=df).all_log_factors(
-            others, self.spreads[distinct], evidence.bases.subset(own)
-        )
+        among, spreads = evidence.bases.subset(own), self.spreads[distinct]
+        odds = replace(evidence, df=df).all_log_factors(others, spreads, among)
         odds += evidence.log_prior[sizes + 1, None]
         odds = np.column_stack([odds, evidence.log_prior[sizes]])
         # What takes the place must again be the first rival held.
@@ -342,7 +331,7 @@ def _grown(
     return [], 0.0
 
 
-def any_signal(rows: TermRows, rng: np.random.Generator) -> float:
+def any_signal(rows: TermRows, rng: Generator) -> float:
     """Return the p-value of the hypothesis that no term matters."""
     units, x = rows.units, rows.bases.columns
     count = min(max(FLIPS_BY_COLUMNS // x.shape[1], FEWEST_FLIPS), MOST_FLIPS)

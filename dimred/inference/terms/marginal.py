@@ -12,7 +12,7 @@ the model's, and the long tails of skewed or rare values.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -36,52 +36,28 @@ DOUBT_IN_EVENTS = 8.0
 NOTHING = 1e-9
 
 
-@dataclass(frozen=True)
 class NullModel:
-    """The fit of the intercept and covariates; ``eta`` (n,) is a likelihood's."""
+    """The fit of the intercept and covariates, whose orthonormal basis is ``fixed``.
 
-    resampling: Resampling
-    likelihood: Any = None
-    eta: Any = None
+    ``variances`` (n,) are those that it gives the residuals, up to a factor. Several
+    working responses are tested as least squares would, without a ``likelihood``.
+    """
 
-    @classmethod
-    def of(cls, resampling: Resampling, outcome: Outcome) -> Self:
-        """Fit it. Several working responses are tested as least squares would."""
-        sample = resampling.sample
-        if not isinstance(outcome, LikelihoodOutcome) or sample.y_root.shape[1] > 1:
-            return cls(resampling)
-        return cls(resampling, outcome.likelihood, outcome.null_predictor(sample))
-
-    @cached_property
-    def weights(self) -> Floats:
-        """The rows' weights, of mean 1."""
-        return self.resampling.sample.row_weights
-
-    @cached_property
-    def fixed(self) -> Floats:
-        """The orthonormal basis (n, c) of the intercept and covariates."""
-        return self.resampling.sample.fixed_basis(slice(None))
-
-    @cached_property
-    def variances(self) -> Floats:
-        """The variance that the model gives each residual, up to a factor."""
-        if self.likelihood is None:
-            return np.ones(len(self.weights))
-        return self.likelihood.variances(self.eta[None], self.weights[None])[0]
-
-    @property
-    def has_risk_sets(self) -> bool:
-        """Whether the information is the terms' variance among equal rows at risk."""
-        if self.likelihood is None or np.ptp(self.weights):
-            return False
-        return not self.likelihood.has_intercept
-
-    @cached_property
-    def groups(self) -> Partition | None:
-        """The groups, unless each is one row."""
-        asked = self.resampling
-        grouped = asked.n_units < asked.sample.nobs
-        return Partition.of_labels(asked.ranked_units) if grouped else None
+    def __init__(self, resampling: Resampling, outcome: Outcome) -> None:
+        self.resampling, sample = resampling, resampling.sample
+        self.weights, self.fixed = sample.row_weights, sample.fixed_basis(slice(None))
+        self.likelihood: Any = None
+        self.variances: Floats = np.ones(sample.nobs)
+        # Whether the information is the terms' variance among equal rows at risk.
+        self.has_risk_sets = False
+        if isinstance(outcome, LikelihoodOutcome) and sample.y_root.shape[1] == 1:
+            self.likelihood = own = outcome.likelihood
+            self.eta = outcome.null_predictor(sample)
+            self.variances = own.variances(self.eta[None], self.weights[None])[0]
+            self.has_risk_sets = sample.weights is None and not own.has_intercept
+        self.groups: Partition | None = None
+        if resampling.n_units < sample.nobs:
+            self.groups = Partition.of_labels(resampling.ranked_units)
 
     def totals(self, rows: Floats) -> Floats:
         """Sum rows (n, ...) within any groups."""
@@ -100,18 +76,11 @@ class NullModel:
         return np.einsum("i,ij,ij->j", rows / rows.mean(), x, x)
 
 
-@dataclass(frozen=True)
-class Discounted:
+class Discounted(NamedTuple):
     """T terms' correlations with one response, and what they are worth as evidence.
 
-    Attributes
-    ----------
-    squares : (T,)
-        The squared correlations that would be as surprising in normal rows.
-    df : (T,)
-        The degrees of freedom of the t test of such a correlation.
-    mimics : (m, T)
-        Unit columns that correlate as the tests do.
+    ``squares`` are those that would be as surprising in normal rows, on ``df`` degrees
+    of freedom. The unit columns ``mimics`` (m, T) correlate as the tests do.
     """
 
     correlations: Floats
@@ -122,14 +91,9 @@ class Discounted:
 
 @dataclass(frozen=True)
 class MarginalTests:
-    """The tests of T terms.
+    """The tests of T terms. ``lengths`` (p,) are those of the freed columns.
 
-    Attributes
-    ----------
-    lengths : (p,)
-        Those of the freed columns, before ``bases`` scaled them.
-    correlations, pvalues, df : (T,)
-        With several columns or responses, the correlation is multiple and has no sign.
+    With several columns or responses, the correlation is multiple and has no sign.
     """
 
     null: NullModel
@@ -155,11 +119,9 @@ class MarginalTests:
         return found
 
 
-def marginal_tests(
-    resampling: Resampling, starts: Ints, outcome: Outcome
-) -> MarginalTests:
+def marginal_tests(asked: Resampling, starts: Ints, outcome: Outcome) -> MarginalTests:
     """Test every term that varies; term t has the columns from ``starts[t]``."""
-    sample, null = resampling.sample, NullModel.of(resampling, outcome)
+    sample, null = asked.sample, NullModel(asked, outcome)
     rows, p = sample.residual_rows(slice(None)), sample.n_predictors
     x = null.freed(rows[:, :p])
     if not sample.squares[:p].all():
@@ -187,10 +149,8 @@ def marginal_tests(
     if rank > 1:
         squares = shares @ np.array([one.correlations for one in each]) ** 2
         correlations = np.sqrt(squares / pairs)
-    lengths, y = np.sqrt(column_squares(x)), rows[:, p:]
-    return MarginalTests(
-        null, bases, lengths, y, correlations, pvalues, df, each[0].mimics
-    )
+    data = null, bases, np.sqrt(column_squares(x)), rows[:, p:]
+    return MarginalTests(*data, correlations, pvalues, df, each[0].mimics)
 
 
 def _best_combinations(bases: TermBases, y: Floats) -> Floats:

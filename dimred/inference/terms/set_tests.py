@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self, cast
 
 import numpy as np
@@ -38,22 +38,12 @@ FEWEST_SPARE = 3
 class TermRows:
     """The m rows, freed of the covariates. A long unit is compressed to fewer.
 
-    The units are the folds of the jackknife: rows or groups, or sets of very many.
-
-    Attributes
-    ----------
-    nobs : (G,)
-        The rows of the data in each unit.
-    ranks : (G,)
-        The units' places in an order that sorting the data does not change.
-    fixed : (m, c)
-        The orthonormal basis of the intercept and covariates.
-    y : (m, q)
-        The response, or each class's indicator, of unit length.
-    levels : (m,) or None
-        With groups, the unit vector within each along which its mean lies.
-    uneven : bool
-        Whether groups or weights make the rows' errors far from independent and alike.
+    The G units are the folds of the jackknife: rows or groups, or sets of very many.
+    Each holds ``nobs`` rows of the data, and has a place in ``ranks`` that sorting the
+    data does not change. ``fixed`` (m, c) is the basis of the intercept and covariates,
+    and ``y`` (m, q) has unit length. With groups, ``levels`` (m,) is the unit vector
+    within each along which its mean lies. ``uneven`` says that groups or weights make
+    the errors far from independent and alike.
     """
 
     units: Partition
@@ -98,7 +88,6 @@ class TermRows:
 
     @property
     def df(self) -> int:
-        """The degrees of freedom that the intercept and covariates leave."""
         return int(self.nobs.sum()) - self.fixed.shape[1]
 
 
@@ -138,8 +127,11 @@ class GainTest:
 
     @cached_property
     def resid(self) -> Floats:
-        """What the basis leaves of the response."""
         return self.y - self.basis @ (self.y @ self.basis)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        return held_out_errors(self.basis, self.resid, self.units)
 
     def between(self, columns: Floats) -> float:
         """Return the columns' sum of squares between groups."""
@@ -155,7 +147,6 @@ class GainTest:
         return len(self.units) - self.between(self.basis)
 
     def gain(self, tested: Floats) -> float:
-        """Return the sum of squares that the columns explain."""
         return float(np.sum((self.y @ tested) ** 2))
 
     def classical(self, tested: Floats, df: int) -> float:
@@ -189,12 +180,8 @@ class GainTest:
             return pvalue
         # With many terms, a fit hides more of a group's or a heavy row's error than
         # the sandwich allows for. The jackknife errs only on the safe side.
-        scores = units.sums(tested * self._held_out[:, None])
+        scores = units.sums(tested * self.held_out[:, None])
         return max(pvalue, _box(self.gain(tested), scores, df))
-
-    @cached_property
-    def _held_out(self) -> Floats:
-        return held_out_errors(self.basis, self.resid, self.units)
 
 
 def _box(gain: float, scores: Floats, df: float) -> float:
@@ -242,9 +229,8 @@ class LeastSquaresTest:
         self.rows = rows
         self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
         basis = np.hstack([rows.fixed, self.factors.basis])
-        self.fits = [
-            GainTest(rows.units, basis, y, rows.uneven, rows.levels) for y in rows.y.T
-        ]
+        test = partial(GainTest, rows.units, basis)
+        self.fits = [test(y, rows.uneven, rows.levels) for y in rows.y.T]
         self.df = rows.df - len(self.factors.kept)
 
     @property

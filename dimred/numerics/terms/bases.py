@@ -12,16 +12,10 @@ from dimred.numerics.sample.factorization import factorize
 
 @dataclass(frozen=True)
 class TermBases:
-    """The bases of T terms, side by side.
+    """The bases of T terms, side by side in ``columns`` (m, P).
 
-    Attributes
-    ----------
-    columns : (m, P)
-    raw_norm : (P,)
-        What sets each column's rounding error, as ``factorize`` takes it.
-    widths : (T,)
-    given : (T,)
-        The terms' positions among those given. A term with no variation is left out.
+    ``raw_norm`` (P,) sets their rounding errors, as `factorize` takes it. ``given``
+    (T,) has the terms' positions among those given, less any without variation.
     """
 
     columns: Floats
@@ -56,11 +50,9 @@ class TermBases:
 
     @property
     def are_columns(self) -> bool:
-        """Whether every term is one column."""
         return len(self.widths) == self.columns.shape[1]
 
     def positions(self, terms: Ints) -> Ints:
-        """Return the columns of these terms."""
         if self.are_columns:
             return terms
         widths = self.widths[terms]
@@ -68,14 +60,9 @@ class TermBases:
         return offsets + np.arange(len(offsets))
 
     def subset(self, terms: Ints) -> "TermBases":
-        """Keep only these terms."""
         at = self.positions(terms)
-        return TermBases(
-            self.columns[:, at],
-            self.raw_norm[at],
-            self.widths[terms],
-            self.given[terms],
-        )
+        columns = self.columns[:, at], self.raw_norm[at]
+        return TermBases(*columns, self.widths[terms], self.given[terms])
 
     def likeness(self, others: "TermBases") -> Floats:
         """Return r² with each of the others, (T, T').
@@ -103,7 +90,6 @@ class ClusterTree:
 
     @classmethod
     def of(cls, bases: TermBases) -> Self:
-        """Cluster the terms."""
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform
 
@@ -115,7 +101,6 @@ class ClusterTree:
 
     @property
     def root(self) -> int:
-        """The node that holds every term."""
         return 2 * len(self.merges)
 
     def children(self, node: int) -> list[int]:
@@ -137,7 +122,6 @@ class ClusterTree:
 
     @cached_property
     def sizes(self) -> list[int]:
-        """The number of terms in each node."""
         sizes = [1] * (len(self.merges) + 1)
         for left, right in self.merges.tolist():
             sizes.append(sizes[left] + sizes[right])

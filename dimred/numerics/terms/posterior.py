@@ -40,7 +40,6 @@ class Evidence:
 
     @cached_property
     def most_terms(self) -> int:
-        """The size of the largest model."""
         most = min(len(self.bases), MOST_TERMS)
         return int(np.clip((self.df + 1) // ROWS_A_TERM, 1, most))
 
@@ -65,11 +64,8 @@ class Evidence:
             white = inverse[piece, -k:, -k:] @ products.take(where[piece, -k:], axis=0)
             yield piece, self._factors(white, spreads[piece, None], among)
 
-    def all_log_factors(
-        self, models: Ints, spreads: Floats, among: TermBases
-    ) -> Floats:
-        """Return the `log_factors` of all the models at once, (B, J)."""
-        return np.vstack([own for _, own in self.log_factors(models, spreads, among)])
+    def all_log_factors(self, models: Ints, spread: Floats, among: TermBases) -> Floats:
+        return np.vstack([own for _, own in self.log_factors(models, spread, among)])
 
     def log_spreads(self, models: Ints) -> Floats:
         """Return the log posterior (B, S) of the ``SPREADS``, up to a constant."""
@@ -149,12 +145,8 @@ class Chains:
 
     A step sets one term of a model aside, or none, and then draws what takes its place
     among all the terms and none. That seldom finds two terms that matter only together,
-    so after `aim` each sweep also proposes to switch a promising pair in or out.
-
-    Attributes
-    ----------
-    models : (B, K)
-    spreads : (B,)
+    so after `aim` each sweep also proposes to switch a promising pair in or out. The
+    state is ``models`` (B, K) and their ``spreads`` (B,).
     """
 
     def __init__(self, evidence: Evidence, count: int, rng: np.random.Generator):
@@ -165,7 +157,6 @@ class Chains:
 
     @property
     def sizes(self) -> Ints:
-        """The number of terms in each model."""
         return np.sum(self.models != EMPTY, axis=1)
 
     def sweep(self, among: Ints) -> Floats:
@@ -256,6 +247,7 @@ def _packed(models: Ints) -> Ints:
     """Sort each row, and drop the padding that none needs."""
     models = np.sort(models, axis=1)
     return models[:, (models != EMPTY).any(axis=0)]
+
 
 def _inverted(lower: Floats) -> Floats:
     """Invert small triangles a row at a time, in a quarter of the general time."""
