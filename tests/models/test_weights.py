@@ -201,5 +201,5 @@ def test_the_weighted_permutation_statistic_has_the_variances_of_the_null():
     z = (x - x.mean(axis=0)) / x.std(axis=0)
     kernel, e = z @ z.T * (1 - np.eye(25)), w * (y - np.average(y, weights=w))
     expected = e @ kernel @ e / np.sqrt(2 * e**2 @ kernel**2 @ e**2)
-    found = PLSR(y, x, weights=w).fit(1).permutation_test.table
+    found = dimred.PLSR(y, x, weights=w).fit(1).permutation_test.table
     assert_allclose(found.loc["covariance", "statistic"], expected)
