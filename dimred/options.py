@@ -1,7 +1,7 @@
 """Checks of the kinds of option that every layer takes."""
 
-import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from inspect import getattr_static, isfunction
 from numbers import Integral, Real
 from operator import attrgetter
 from types import FunctionType
@@ -16,7 +16,6 @@ MAX_SQUARE = 10_000
 
 
 def check_count(name: str, value: Any, least: int, most: int | None = None) -> None:
-    """Require a whole number within limits."""
     if not isinstance(value, Integral) or isinstance(value, bool):
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if int(value) < least or (most is not None and int(value) > most):
@@ -25,7 +24,6 @@ def check_count(name: str, value: Any, least: int, most: int | None = None) -> N
 
 
 def check_level(name: str, value: Any) -> None:
-    """Require a probability strictly between zero and one."""
     if not isinstance(value, Real):
         raise TypeError(f"{name} must be a number such as 0.05, not {value!r}.")
     if not 0 < float(value) < 1:
@@ -33,14 +31,12 @@ def check_level(name: str, value: Any) -> None:
 
 
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    """Require one of a few words."""
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
 
 
 def check_square(what: str, side: int, mend: str) -> None:
-    """Refuse work that needs too large a square matrix."""
     if side > MAX_SQUARE:
         raise ValueError(
             f"{what} needs a square matrix of side {side:,}, and the limit is "
@@ -58,34 +54,42 @@ def check_use_t(use_t: bool | None) -> None:
         )
 
 
+def cov_options(
+    cov_kwds: Mapping[str, Any] | None, use_t: bool | None, **options: Any
+) -> list[Any]:
+    """Return the options' values, whether given directly or in statsmodels' way."""
+    for name, value in (cov_kwds or {}).items():
+        check_choice("A key of cov_kwds", name, list(options))
+        if options[name] is not None:
+            raise ValueError(f"{name} is given twice: on its own and in cov_kwds.")
+        options[name] = value
+    check_use_t(use_t)
+    return list(options.values())
+
+
 def own_methods(cls: Public) -> Public:
     """Make Python's errors about arguments name this class, not one of its bases."""
-    for name in dir(cls):
-        found = inspect.getattr_static(cls, name)
+    for name in set(dir(cls)) - set(vars(cls)):
+        found = getattr_static(cls, name)
         method = getattr(found, "__func__", found)
         public = name == "__init__" or not name.startswith("_")
-        inherited = isinstance(method, FunctionType) and name not in vars(cls)
-        if public and inherited and method.__module__.startswith("dimred"):
-            own = FunctionType(
-                method.__code__, method.__globals__, name,
-                method.__defaults__, method.__closure__,
-            )  # fmt: skip
-            own.__kwdefaults__ = method.__kwdefaults__
-            own.__annotations__, own.__doc__ = method.__annotations__, method.__doc__
+        if public and isfunction(method) and method.__module__.startswith("dimred"):
+            code, closure = method.__code__, method.__closure__
+            own = FunctionType(code, method.__globals__, name, closure=closure)
+            for part in "__defaults__", "__kwdefaults__", "__annotations__", "__doc__":
+                setattr(own, part, getattr(method, part))
             own.__module__, own.__qualname__ = "dimred", f"{cls.__name__}.{name}"
             setattr(cls, name, own if method is found else type(found)(own))
     return cls
 
 
-def checked_scaling(standardize: object) -> bool | str:
+def checked_scaling(given: object) -> bool | str:
     """Return ``standardize`` as True, False or "pareto"."""
-    if isinstance(standardize, bool | np.bool_):
-        return bool(standardize)
-    if isinstance(standardize, str) and standardize == "pareto":
-        return standardize
-    raise TypeError(
-        f"standardize must be True or False, or 'pareto', not {standardize!r}."
-    )
+    if isinstance(given, bool | np.bool_):
+        return bool(given)
+    if isinstance(given, str) and given == "pareto":
+        return given
+    raise TypeError(f"standardize must be True or False, or 'pareto', not {given!r}.")
 
 
 def forwarded(path: str, doc: str) -> Any:

@@ -10,27 +10,19 @@ from dimred.families.multinomial import Multinomial
 from dimred.families.poisson import Poisson
 from dimred.options import check_choice
 
-FAMILIES = {
-    family.name: family
-    for family in (Gaussian(), Binomial(), Poisson(), Cox(), Multinomial())
-}
+KINDS = Gaussian(), Binomial(), Poisson(), Cox(), Multinomial()
+FAMILIES = {family.name: family for family in KINDS}
 
 
 def as_family(family: Any) -> Family:
     """Accept a family's name, one of statsmodels' family objects, or a `Family`."""
     if isinstance(family, Family):
         return family
+    link = None
     if hasattr(family, "links"):
-        return _from_statsmodels(family() if isinstance(family, type) else family)
+        given = family() if isinstance(family, type) else family
+        family, link = (type(part).__name__.lower() for part in (given, given.link))
     check_choice("family", family, list(FAMILIES))
+    if link not in (None, own := FAMILIES[family].link):
+        raise ValueError(f"family={family!r} has the {own} link only, not {link}.")
     return FAMILIES[family]
-
-
-def _from_statsmodels(given: Any) -> Family:
-    name, link = type(given).__name__.lower(), type(given.link).__name__.lower()
-    check_choice("family", name, list(FAMILIES))
-    if link != (own := FAMILIES[name].link):
-        raise ValueError(
-            f"family={name!r} is fitted with the {own} link only, not with {link}."
-        )
-    return FAMILIES[name]

@@ -9,7 +9,7 @@ from scipy import special
 
 from dimred.arrays import Floats
 from dimred.design import Design
-from dimred.families.family import LikelihoodFamily, require_events
+from dimred.families.family import LikelihoodFamily, observed_classes, require_events
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms
 from dimred.numerics.outcomes.measures import (
@@ -69,21 +69,17 @@ class BinaryMeasures(LikelihoodMeasures):
     )
 
     @property
-    def _event(self) -> Floats:
-        return self._model.design.y[:, 0]
-
-    @property
     def _share(self) -> float:
-        return float(np.average(self._event, weights=self._model.design.weights))
+        return float(np.average(self._model.endog, weights=self._model.design.weights))
 
     @property
     def _held_out(self) -> tuple[Floats, Floats, Floats]:
         """The events, their held-out probabilities and their weights."""
         weights = self._model.sample.row_weights
-        return self._event, self.predictions_cv.to_numpy(), weights
+        return self._model.endog, self.predictions_cv.to_numpy(), weights
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
-        event, chances = self._event, special.expit(risks.eta)
+        event, chances = self._model.endog, special.expit(risks.eta)
         others = binary_measures(event, chances, risks.weights, self._share)
         return {"auc": risks.measure(Pairs(1 - event, event))} | others
 
@@ -118,10 +114,7 @@ class BinaryMeasures(LikelihoodMeasures):
             scores = self._results.components.scores
             check_count("component", component, 1, scores.shape[1])
             values = scores.iloc[:, component - 1]
-        design = self._model.design
-        names = list(map(str, design.classes))
-        labels = pd.Categorical.from_codes(self._event.astype(int), names)
-        classes = pd.Series(labels, design.index, name=self._model.endog_names)
+        classes = observed_classes(self._model.design).cat.rename_categories(str)
         return plots.by_class(values, classes, ax=ax)
 
     def validate(
@@ -150,8 +143,8 @@ class Binomial(LikelihoodFamily):
 
     def likelihood(self, design: Design) -> Logistic:
         event = design.y[:, 0]
-        for label, rows in zip(design.classes or (), (1 - event, event), strict=True):
-            require_events(repr(label), rows)
+        for code, label in enumerate(design.classes or ()):
+            require_events(repr(label), event == code)
         return Logistic(event)
 
 

@@ -213,9 +213,7 @@ class SurvivalMeasures(LikelihoodMeasures):
     from_coefficients = ("validate", "hazard_ratios", "predict_survival")
     averaged = (*LikelihoodMeasures.averaged, "predict_survival")
 
-    concordance_cv = held_out(
-        "concordance", "How often the earlier event has the higher risk."
-    )
+    concordance_cv = held_out("concordance", "How often the earlier event is riskier.")
 
     def hazard_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return how one more unit of each term multiplies the hazard of the event."""

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+import pandas as pd
 
 from dimred.arrays import Bools, Floats
 from dimred.design import Design
@@ -17,7 +19,7 @@ from dimred.results.pooled.pooling import PooledResponses
 FEWEST_EVENTS = 3
 
 
-class Family(ABC):
+class Family(str, ABC):
     """A kind of outcome. It holds no data, and is equal to its name."""
 
     name: ClassVar[str]
@@ -39,6 +41,9 @@ class Family(ABC):
     # The defaults of an unweighted fit of the columns, without groups and with them.
     cov_type: ClassVar[str] = "nonrobust"
     group_cov_type: ClassVar[str] = "CR2"
+
+    def __new__(cls, name: str = "") -> Self:
+        return super().__new__(cls, name or cls.name)
 
     @abstractmethod
     def outcome(self, design: Design) -> Outcome:
@@ -69,18 +74,6 @@ class Family(ABC):
         is_pooled = hasattr(each[0], "fits")
         return PooledResponses(each) if is_pooled else MultiResponseResults(each)
 
-    def __eq__(self, other: object) -> bool:
-        return self.name == (other.name if isinstance(other, Family) else other)
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    def __repr__(self) -> str:
-        return repr(self.name)
-
-    def __str__(self) -> str:
-        return self.name
-
 
 class LikelihoodFamily(Family):
     """A family that is fitted by its likelihood, and tuned by its deviance."""
@@ -109,3 +102,8 @@ def require_events(label: str, rows: Floats | Bools) -> None:
             f"Too few events: {label} occurs in {count} of the {len(rows):,} rows "
             f"used, and at least {FEWEST_EVENTS} are needed."
         )
+
+
+def observed_classes(design: Design) -> pd.Series:
+    labels = pd.Categorical.from_codes(design.y[:, 0].astype(int), design.classes)
+    return pd.Series(labels, design.index, name=design.response_names[0])

@@ -22,16 +22,11 @@ from dimred.results.validation import Validation, observed
 LIMITS = ["lower", "upper"]
 
 
-def error_measures(
-    errors: Floats, about: Floats, weights: Floats
-) -> dict[str, Measure]:
-    """Return the R-squared of errors against those ``about`` the mean, and RMSE."""
+def error_measures(errors: Floats, null: Floats, weights: Floats) -> dict[str, Measure]:
+    """Return the R-squared of errors against the ``null`` ones, and RMSE."""
     mean = Measure.loss(errors**2, weights)
-    root = mean.value**0.5
-    return {
-        "rsquared": Measure.explained(errors**2, about**2, weights),
-        "rmse": Measure("loss", root, ratio(mean.influence, 2 * root)),
-    }
+    rmse = Measure("loss", mean.value**0.5, ratio(mean.influence, 2 * mean.value**0.5))
+    return {"rsquared": Measure.explained(errors**2, null**2, weights), "rmse": rmse}
 
 
 class LeastSquaresMeasures(PredictionMeasures):
@@ -55,12 +50,9 @@ class LeastSquaresMeasures(PredictionMeasures):
     ssr = forwarded("_inference.fit.ssr", "The residual sum of squares.")
     scale = mse_resid = forwarded("_inference.scale", "The residual variance.")
     fvalue = forwarded("_inference.model_test.fvalue", "The model's F statistic.")
-    rsquared_adj = forwarded(
-        "_inference.rsquared_adj", "R-squared less that of chance."
-    )
+    rsquared_adj = forwarded("_inference.rsquared_adj", "R² less that of chance.")
     rsquared_change = forwarded(
-        "_inference.rsquared_change",
-        "What the predictors add to the covariates' R-squared.",
+        "_inference.rsquared_change", "What the predictors add to the covariates' R²."
     )
 
     @property
@@ -154,12 +146,9 @@ class LeastSquaresMeasures(PredictionMeasures):
         y = observed(self._model.design, new, endog, index)[0]
         found = self._results._linear(new)
         lower, upper = found.conf_int(obs=True, alpha=alpha).T
-        columns = {
-            "measured": y[:, self._inference.fit.response],
-            "predicted": found.predicted_mean,
-            "obs_ci_lower": lower,
-            "obs_ci_upper": upper,
-        }
+        measured = y[:, self._inference.fit.response]
+        columns = {"measured": measured, "predicted": found.predicted_mean}
+        columns |= {"obs_ci_lower": lower, "obs_ci_upper": upper}
         table = pd.DataFrame(columns | self._beside(new, rows, weights), index)
         return LinearValidation(self._results.endog_names, table, alpha)
 
@@ -183,10 +172,9 @@ class LeastSquaresMeasures(PredictionMeasures):
         shares = {name: results.rsquared}
         if self._model.design.covariate_names:
             shares["R-squared Change"] = results.rsquared_change
-        return shares | {
-            "Adj. R-squared": results.rsquared_adj,
-            "Cross-validated R-squared": results.rsquared_cv if has_rows else np.nan,
-        }
+        shares["Adj. R-squared"] = results.rsquared_adj
+        held_out = results.rsquared_cv if has_rows else np.nan
+        return shares | {"Cross-validated R-squared": held_out}
 
     def notes(self) -> list[str]:
         if not self._model.design.covariate_names:

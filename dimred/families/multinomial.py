@@ -16,7 +16,7 @@ from scipy import special
 
 from dimred.arrays import EPS, Floats, Ints, ratio, transposed
 from dimred.design import Design
-from dimred.families.family import FEWEST_EVENTS, Family
+from dimred.families.family import FEWEST_EVENTS, Family, observed_classes
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.equation import coefficients, evaluate, uncentred
 from dimred.numerics.folds import FoldBatch
@@ -27,15 +27,9 @@ from dimred.numerics.rules.rule import ComponentPath
 from dimred.options import forwarded
 from dimred.report import Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
+from dimred.results import narrative
 from dimred.results.family_measures import Measures
 from dimred.results.multi_response import COEFFICIENTS, MultiResponseResults
-from dimred.results.narrative import (
-    MOST_FINDINGS,
-    Narrative,
-    relation,
-    software,
-    verdict,
-)
 from dimred.results.performance import inflations, performance_frame
 from dimred.results.validation import Validation, observed, row_columns
 
@@ -46,10 +40,6 @@ MEASURES = {
     "accuracy": "Accuracy",
     "log_loss": "Log Loss",
 }
-INDICATORS = (
-    "A class's coefficients are those of least squares on its 0/1 indicator, as in "
-    "PLS-DA. The results of all the classes give probabilities and discriminants."
-)
 
 
 @dataclass(frozen=True)
@@ -143,7 +133,11 @@ class ClassMeasures(Measures):
         return {"R2Y": self._results.r2y, "Q2": self._results.q2_cv}
 
     def notes(self) -> list[str]:
-        return [INDICATORS]
+        return [
+            "A class's coefficients are those of least squares on its 0/1 indicator, "
+            "as in PLS-DA. The results of all the classes give probabilities and "
+            "discriminants."
+        ]
 
     def prediction(self, linear: Any) -> Any:
         raise ValueError("Classes' probabilities have no intervals. Use predict.")
@@ -250,24 +244,24 @@ class ClassResults(MultiResponseResults):
     accuracy_cv = forwarded("_held_out.accuracy", "The share of rows classed rightly.")
     log_loss_cv = forwarded("_held_out.log_loss", "See `ClassValidation`.")
     balanced_accuracy_cv = forwarded(
-        "_held_out.balanced_accuracy",
-        "The mean of the classes' shares classed rightly.",
+        "_held_out.balanced_accuracy", "The mean share of a class classed rightly."
     )
 
     def __init__(self, each: Sequence[Any]) -> None:
         # Imputed data have a fit for each frame, and the components of the first.
         by_class = [getattr(one, "fits", [one]) for one in each]
-        self._frames = list(zip(*by_class, strict=True))
-        super().__init__(self._frames[0])
-        self.classes = pd.Index(self.model.design.classes, name=self.model.endog_names)
+        super().__init__([fits[0] for fits in by_class])
+        self._frames, design = by_class[0], self.model.design
+        self.classes = pd.Index(design.classes, name=self.model.endog_names)
         self._each, self._first = dict(zip(self.classes, each, strict=True)), each[0]
+        self._is_adjusted = bool(design.covariate_names)
 
     @cached_property
     def _blind(self) -> "ClassResults":
         """The fit whose predictors owe nothing to the classes, as imputed ones do."""
         if len(self._frames) == 1:
             return self
-        return self._frames[0][0]._refitted(*self._first.inference.blind.problem)
+        return self._frames[0]._refitted(*self._first.inference.blind.problem)
 
     @property
     def permutation_test(self) -> Any:  # type: ignore[override]
@@ -276,8 +270,8 @@ class ClassResults(MultiResponseResults):
 
     @cached_property
     def _equations(self) -> list[tuple[Any, Floats, float]]:
-        """Each frame's model, with its `_discriminants`."""
-        return [(fit.model, *_discriminants(fit._shared)) for fit, *_ in self._frames]
+        """Each frame's fit, with its `_discriminants`."""
+        return [(fit, *_discriminants(fit._shared)) for fit in self._frames]
 
     @property
     def calibration_slope(self) -> float:
@@ -287,15 +281,15 @@ class ClassResults(MultiResponseResults):
     @property
     def discriminants(self) -> pd.DataFrame:
         """The coefficients of each class's log probability, less the classes' mean."""
-        each = [uncentred(own[0], model.sample) for model, own, _ in self._equations]
+        each = [uncentred(own[0], fit.model.sample) for fit, own, _ in self._equations]
         return self._first._frame(np.mean(each, axis=0), self.classes)
 
     def _chances(self, exog: Any) -> tuple[pd.Index, Floats]:
         """Return the probabilities (2, m, K) by the fit and by the covariates alone."""
         each = []
-        for fits, (model, own, _) in zip(self._frames, self._equations, strict=True):
-            rows, index = model.encode(exog, fits[0]._needed)
-            each.append([evaluate(model.sample, one, rows) for one in own])
+        for fit, own, _ in self._equations:
+            rows, index = fit.model.encode(exog, fit._needed)
+            each.append([evaluate(fit.model.sample, one, rows) for one in own])
         return index, special.softmax(each, axis=3).mean(axis=0)
 
     def predict(self, exog: Any = None) -> pd.DataFrame:
@@ -318,13 +312,9 @@ class ClassResults(MultiResponseResults):
         """Compare predictions with the classes of rows that were not fitted."""
         design, (rows, index) = self.model.design, self.model.encode(new)
         codes = observed(design, new, endog, index)[0][:, 0]
-        others = row_columns(self._frames[0][0], new, rows, weights)
+        others = row_columns(self._frames[0], new, rows, weights)
         chances = self._chances(new)[1][: 1 + self._is_adjusted]
         return ClassValidation(self.classes, index, codes, chances, others)
-
-    @property
-    def _is_adjusted(self) -> bool:
-        return bool(self.model.design.covariate_names)
 
     @cached_property
     def _log_odds_cv(self) -> Floats:
@@ -379,11 +369,8 @@ class ClassResults(MultiResponseResults):
         return self._held_out.plot(ax=ax)
 
     def _color(self, color: Any) -> pd.Series | None:
-        if color is not None:
-            return super()._color(color)
         design = self.model.design
-        labels = pd.Categorical.from_codes(design.y[:, 0].astype(int), self.classes)
-        return pd.Series(labels, design.index, name=self.classes.name)
+        return observed_classes(design) if color is None else super()._color(color)
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
         right = {f"CV {t}": getattr(self._held_out, n) for n, t in MEASURES.items()}
@@ -393,8 +380,8 @@ class ClassResults(MultiResponseResults):
         return [Facts(left | right, len(left)), self._held_out._table(HELD_OUT)]
 
     @property
-    def _narrative(self) -> Narrative:
-        return Narrative(self._first, f"the classes of {self.classes.name}")
+    def _narrative(self) -> narrative.Narrative:
+        return narrative.Narrative(self._first, f"the classes of {self.classes.name}")
 
     def _gain(self) -> list[str]:
         if not self._is_adjusted:
@@ -410,7 +397,7 @@ class ClassResults(MultiResponseResults):
         right, chance = self._held_out.sensitivity, 1 / len(self)
         hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
         return [
-            relation(self._narrative._link, self.f_pvalue),
+            narrative.relation(self._narrative._link, self.f_pvalue),
             f"In new data the fit identifies {apa.percent(right.mean())} of each class "
             f"on average, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
@@ -420,26 +407,26 @@ class ClassResults(MultiResponseResults):
             if self.f_pvalue < apa.LEVEL
             else "Do not trust a plot of the scores: even noise can separate there.",
             *self._warnings(),
-        ][:MOST_FINDINGS]
+        ][: narrative.MOST_FINDINGS]
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results, in APA style."""
         sizes = [f"{k}, n = {n:,}" for k, n in self.confusion_cv.sum(axis=1).items()]
-        link, pvalue = self._narrative._link, self.f_pvalue
+        link = self._narrative._link
+        verdict = f"{narrative.verdict(self.f_pvalue)}, {apa.p(self.f_pvalue)}"
         return Paragraph.of(
             *self._narrative.methods(),
             f"The classes were {'; '.join(sizes)}.",
             "Their probabilities came from linear discriminants of the scores, "
             f"multiplied by {apa.number(self.calibration_slope)} to calibrate held-out "
             "predictions.",
-            f"The relation {link}{',' * self._is_adjusted} was {verdict(pvalue)}, "
-            f"{apa.p(pvalue)}.",
+            f"The relation {link}{',' * self._is_adjusted} was {verdict}.",
             f"The components reached R²Y = {apa.share(self.r2y)}, and cross-validation "
             f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
             f"{apa.share(self.balanced_accuracy_cv)} and log loss = "
             f"{apa.number(self.log_loss_cv)}.",
             *self._gain(),
-            software(),
+            narrative.software(),
         )
 
     def _paper_tables(self) -> list[Table]:
@@ -451,10 +438,8 @@ def _discriminants(shared: Any) -> tuple[Floats, float]:
     choice, sample = shared.choice, shared.reduction.sample
     outcome, y, folds = choice.method.outcome, sample.y_root, shared.resampling.cv_folds
     effects = np.array([fit.effects for fit in shared.fits])
-    fitted = [
-        coefficients(sample, np.zeros((1, sample.n_predictors, y.shape[1])))[0],
-        np.column_stack([fit.coefficients for fit in shared.fits]),
-    ]
+    alone = coefficients(sample, np.zeros((1, sample.n_predictors, y.shape[1])))[0]
+    fitted = [alone, np.column_stack([fit.coefficients for fit in shared.fits])]
     left = np.array([y.T @ y, y.T @ y - effects @ effects.T])
     slopes, levels = outcome.equations(outcome.weights @ outcome.indicators, left)
     without, whole = np.insert(np.array(fitted)[:, 1:] @ slopes, 0, levels, axis=1)

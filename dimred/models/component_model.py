@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,19 +13,14 @@ from dimred.design.names import listed
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted, Refitted
-from dimred.inference.components.ridge_inference import (
-    RefittedRidge,
-    RidgeFit,
-    TextbookRidge,
-)
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice, choose
 from dimred.inference.tuning.error_curve import error_curve, search_rules
-from dimred.models.model import Model, covariance_options, require_one_response
+from dimred.models.model import Model, require_one_response
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
-from dimred.options import check_count, checked_scaling
+from dimred.options import check_choice, check_count, checked_scaling, cov_options
 from dimred.results.component_results import ComponentResults
 from dimred.results.cross_validation import CrossValidation
 
@@ -44,31 +39,9 @@ class AdjustedModel(Model):
     """A model that scales its predictors, and keeps any covariates apart from them."""
 
     _scores_ordered = True
+    _options: ClassVar = {"covariates": None, "standardize": True, **Model._options}
 
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        family: Any = "gaussian",
-        covariates: Any = None,
-        standardize: bool | str = True,
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> Self:
-        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
-        return cls._from_formula(locals())
-
-    def _configure(self, standardize: bool | str = True) -> None:
+    def _configure(self, standardize: bool | str) -> None:
         self.standardize = checked_scaling(standardize)
 
     def _check(self, design: Design) -> None:
@@ -84,14 +57,7 @@ class AdjustedModel(Model):
     def _take(self, design: Design, sample: Sample | None = None) -> None:
         super()._take(design.with_all_levels(), sample)
 
-    @property
-    def original(self) -> Model:
-        """The model with the usual contrasts for its factors."""
-        if self.design.usual is None:
-            return self
-        return Model(self.design.usual, family=self.family)
-
-    def _fit_resampling(
+    def _resampling(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
     ) -> Resampling:
         sample = self.sample
@@ -109,11 +75,14 @@ class AdjustedModel(Model):
             self._refuse_extreme_units()
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
-        resampling = self._resampling(cov_type, COV_TYPES, groups, cv, seed)
-        many = resampling.n_units > MAX_LIKELIHOOD_FOLDS
-        if cv is None and many and not self.outcome.is_linear:
+        check_choice("cov_type", cov_type, COV_TYPES)
+        resampling = super()._resampling(cov_type, groups, cv, seed)
+        if cv is None and self._has_costly_folds(resampling):
             return replace(resampling, cv=FEW_FOLDS)
         return resampling
+
+    def _has_costly_folds(self, resampling: Resampling) -> bool:
+        return not self.outcome.is_linear and resampling.n_units > MAX_LIKELIHOOD_FOLDS
 
     def _refuse_extreme_units(self) -> None:
         spread = self.sample.norm / np.sqrt(self.sample.nobs - 1)
@@ -175,25 +144,32 @@ class ComponentModel(AdjustedModel):
         -------
         PCRResults, PLSRResults or MultiResponseResults
         """
-        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
-        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        resampling = model._resampling(cov_type, groups, cv, seed)
         return model._fit(self.rule, n_components, resampling)
 
     def _fit(self, rule: Rule, asked: Any, resampling: Resampling) -> Any:
         method = Method(rule, self.outcome, self.standardize)
         asked = self.default_count if asked is None else asked
-        if isinstance(asked, Integral):
-            self._refuse_idle_columns(int(asked))
+        idle = self.sample.squares[: self.sample.n_predictors] == 0
+        if isinstance(asked, Integral) and idle.any() and int(asked) > np.sum(~idle):
+            cause = " or fixed by the covariates" * bool(self.design.covariate_names)
+            raise ValueError(
+                f"n_components={asked} is more than the rank of the predictors, which "
+                f"is {self.sample.rank}. These are constant{cause} in the rows used: "
+                f"{listed(compress(self.design.names, idle))}."
+            )
         return self.results_of(choose(method, asked, resampling), resampling)
 
     def results_of(self, choice: Choice, resampling: Resampling) -> Any:
         """Fit a method and a count that have been chosen."""
         shared = ComponentFit(choice, resampling, self.design.names)
-        each = [
-            self.results_class(self, component_inference(shared, response))
-            for response in range(len(shared.fits))
-        ]
+        kind: type[GivenScores] = Permuted if choice.used_response else Refitted
+        if resampling.cov_type == "nonrobust":
+            kind = GivenScores
+        responses = range(len(shared.fits))
+        each = [self.results_class(self, kind(shared, j)) for j in responses]
         return each[0] if len(each) == 1 else self.family.combined(each)
 
     def cross_validate(
@@ -222,49 +198,23 @@ class ComponentModel(AdjustedModel):
         seed : int
         """
         model, groups = self.for_labels(groups, cv)
-        resampling = model._fit_resampling("jackknife", groups, cv, seed)
+        resampling = model._resampling("jackknife", groups, cv, seed)
         return model._cross_validate(self.rule, max_components, resampling)
 
     def _cross_validate(
-        self, rule: Rule, max_count: int | None, resampling: Resampling
+        self, rule: Rule, most: int | None, resampling: Resampling
     ) -> CrossValidation:
-        if max_count is not None:
-            check_count("max_components", max_count, 1)
+        if most is not None:
+            check_count("max_components", most, 1)
         method = Method(rule, self.outcome, self.standardize)
         if rule.candidates(1, self.sample.n_predictors):
             method = replace(method, rule=search_rules(resampling, method, None).rule)
-        curve = error_curve(resampling, method, max_count, by_row=True)
+        curve = error_curve(resampling, method, most, by_row=True)
         return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
 
-    def _fit_resampling(
-        self, cov_type: str | None, groups: Any, cv: Any, seed: int
-    ) -> Resampling:
-        resampling = super()._fit_resampling(cov_type, groups, cv, seed)
-        if resampling.cv is None and self.rule.selects_columns:
-            folds = len(resampling.folds.partition)
-            work = folds * min(self.sample.root.shape) ** 3
-            if folds > FEW_FOLDS and work > MAX_TUNING_WORK:
-                return replace(resampling, cv=FEW_FOLDS)
-        return resampling
-
-    def _refuse_idle_columns(self, count: int) -> None:
-        """Name the columns without spread, if they put the count out of reach."""
-        sample = self.sample
-        idle = sample.squares[: sample.n_predictors] == 0
-        if idle.any() and count > np.sum(~idle):
-            cause = " or fixed by the covariates" if len(sample.covariate_part) else ""
-            raise ValueError(
-                f"n_components={count} is more than the rank of the predictors, which "
-                f"is {sample.rank}. These are constant{cause} in the rows used: "
-                f"{listed(compress(self.design.names, idle))}."
-            )
-
-
-def component_inference(shared: ComponentFit, response: int) -> GivenScores:
-    """Return one response's inference."""
-    is_ridge = isinstance(shared, RidgeFit)
-    if shared.resampling.cov_type == "nonrobust":
-        return (TextbookRidge if is_ridge else GivenScores)(shared, response)
-    if is_ridge:
-        return RefittedRidge(shared, response)
-    return (Permuted if shared.choice.used_response else Refitted)(shared, response)
+    def _has_costly_folds(self, resampling: Resampling) -> bool:
+        if super()._has_costly_folds(resampling):
+            return True
+        folds = len(resampling.folds.partition) if self.rule.selects_columns else 0
+        work = folds * min(self.sample.root.shape) ** 3
+        return folds > FEW_FOLDS and work > MAX_TUNING_WORK

@@ -11,7 +11,7 @@ from dimred.arrays import ratio
 from dimred.design import Design
 from dimred.families.family import Family
 from dimred.inference.anova import spanned
-from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
+from dimred.inference.given_columns import MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.ols import OLS, ColumnModel
 from dimred.options import forwarded
@@ -37,9 +37,7 @@ class GLMResults(ColumnResults):
     inference: MaximumLikelihood
     title = "GLM Regression Results"
 
-    separated = forwarded(
-        "_fit.is_penalized", "Whether no maximum exists, so that the fit was penalized."
-    )
+    separated = forwarded("_fit.is_penalized", "Whether a maximum needed a penalty.")
 
     @cached_property
     def vif(self) -> pd.Series:
@@ -90,12 +88,9 @@ class GLMResults(ColumnResults):
         inference, terms, typ = self.inference, self.model.design.terms, anova_type(typ)
         sample, rows = self.model.sample, []
         for at, (term, added) in enumerate(zip(terms, self._added(typ), strict=True)):
-            larger = [
-                column
-                for place, other in enumerate(terms)
-                if (place <= at if typ == 1 else not term.factors < other.factors)
-                for column in other.columns
-            ]
+            beside = [other for other in terms if not term.factors < other.factors]
+            kept = list(terms)[: at + 1] if typ == 1 else beside
+            larger = [column for other in kept for column in other.columns]
             within = None
             if typ < 3 and len(larger) < sample.n_predictors:
                 fixed = np.eye(inference.sample.n_fixed)
@@ -109,20 +104,18 @@ class GLMResults(ColumnResults):
         return {"Df Model": self.df_model, "Pseudo R-squared": self.prsquared}
 
     def _warnings(self) -> list[str]:
-        family, count = self.model.family, self.inference.fit.likelihood.n_informative
         if self.separated:
             return [
                 "The data are separated: the predictors foretell some rows' outcomes "
                 "perfectly, so maximum likelihood has no finite answer; the estimates "
-                f"use {family.penalty}."
+                f"use {self.model.family.penalty}."
             ]
-        if self.inference.has_few_events:
-            return [
-                f"Only {count:,} rows inform {self.df_model:,} coefficients, so the "
-                "estimates are too large and the terms' tests find too much; consider "
-                "PCR or Ridge."
-            ]
-        return []
+        few = (
+            f"Only {self._fit.likelihood.n_informative:,} rows inform "
+            f"{self.df_model:,} coefficients, so the estimates are too large and the "
+            "terms' tests find too much; consider PCR or Ridge."
+        )
+        return [few] if self.inference.has_few_events else []
 
 
 class GLM(ColumnModel[Any]):
@@ -166,14 +159,13 @@ class GLM(ColumnModel[Any]):
                 "predictors, which can fit any outcome. PCR, PLSR, SPCR and Ridge can "
                 "fit such data."
             )
-        fit = self.outcome.fit_columns(sample)
         if self.outcome.is_linear:
-            return OLSResults(self, GivenColumns(fit, resampling))
+            return super()._results(resampling)
+        fit = self.outcome.fit_columns(sample)
         return GLMResults(self, MaximumLikelihood(fit, resampling))
 
 
 def column_model(design: Design, family: Family) -> OLS | GLM:
     """Return the model of a design's own columns, under the name that users know."""
-    if family.outcome(design).is_linear:
-        return OLS(design)
-    return GLM(design, family=family)
+    is_linear = family.outcome(design).is_linear
+    return OLS(design) if is_linear else GLM(design, family=family)

@@ -1,8 +1,7 @@
 """Regression on terms made orthogonal in their written order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,42 +9,12 @@ import pandas as pd
 from dimred.arrays import Floats, Ints, Rows
 from dimred.design import Design
 from dimred.design.names import abridged
-from dimred.inference.given_columns import GivenColumns
-from dimred.inference.resampling import Resampling
+from dimred.models.model import ROW_OPTIONS
 from dimred.models.ols import OLS, ColumnModel
-from dimred.numerics.equation import least_squares
 from dimred.numerics.sample import Sample
 from dimred.options import check_square, forwarded
 from dimred.report import apa
 from dimred.results.ols_results import OLSResults
-
-
-@dataclass(frozen=True)
-class Residualizer:
-    """The map ``(x - mean) @ weights + offset``; other columns pass unchanged."""
-
-    mean: Floats
-    weights: Floats
-    offset: Floats
-
-    @classmethod
-    def of(cls, sample: Sample, blocks: Sequence[range]) -> Self:
-        """Learn the map. A column that the earlier ones determine becomes zero."""
-        factor, p = sample.predictor_factors, sample.n_predictors
-        mean, weights = sample.mean[:p], np.eye(p)
-        offset = mean.copy()
-        for block in blocks:
-            columns = slice(block.start, block.stop)
-            r = np.searchsorted(factor.kept, block.start)
-            known = factor.basis[:, :r].T @ sample.x_root[:, columns]
-            weights[factor.kept[:r], columns] = -factor.inverse[:r, :r] @ known
-            weights[:, np.setdiff1d(block, factor.kept)] = 0.0
-            offset[columns] = 0.0
-        return cls(mean, weights, offset)
-
-    def apply(self, x: Floats) -> Floats:
-        """Transform rows (n, p)."""
-        return (x - self.mean) @ self.weights + self.offset
 
 
 class GramSchmidtResults(OLSResults):
@@ -68,7 +37,7 @@ class GramSchmidtResults(OLSResults):
     def weights(self) -> pd.DataFrame:
         """The recipe of each new column, down a column, from the centred originals."""
         names = self._names[self._predictors]
-        return pd.DataFrame(self.model.residualizer.weights, names, names, copy=True)
+        return pd.DataFrame(self.model._recipe, names, names, copy=True)
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the orthogonalized columns of new rows, or of the rows used."""
@@ -78,8 +47,7 @@ class GramSchmidtResults(OLSResults):
     def back_transform(self) -> OLSResults:
         """Return the same fit in terms of the original predictors, which is OLS."""
         model = self.model.original
-        resampling = replace(self.inference.resampling, sample=model.sample)
-        return OLSResults(model, GivenColumns(least_squares(model.sample), resampling))
+        return model._results(replace(self.inference.resampling, sample=model.sample))
 
     def anova(self, typ: int | str = 1) -> pd.DataFrame:
         """Test each original term; by default in sequence, as the model does."""
@@ -128,42 +96,37 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
     [1.0, 1.0]
     """
 
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        terms: Any = None,
-        weights: Any = None,
-        groups: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> Self:
-        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
-        return cls._from_formula(locals())
-
-    def _configure(self, terms: Any = None) -> None:
-        self._asked = terms
+    _options: ClassVar = {"terms": None, **ROW_OPTIONS}
+    _results_class = GramSchmidtResults
 
     original = forwarded("_original", "The OLS model of the predictors as given.")
 
-    def _take(self, design: Design, sample: Sample | None = None) -> None:
-        super()._take(design, sample)
-        terms = self._asked
-        self._original = OLS(design, self.sample)
-        self.terms = design.terms if terms is None else design.find_terms(terms)
-        blocks = [term.columns for term in self.terms]
-        self.residualizer = Residualizer.of(self.sample, blocks)
-        self.sample = design.compressed(self.residualizer.apply(design.x))
+    def _configure(self, terms: Any) -> None:
+        self._asked = terms
 
-    def _check(self, design: Design) -> None:
-        super()._check(design)
+    def _take(self, design: Design, sample: Sample | None = None) -> None:
         check_square("GramSchmidt", design.x.shape[1], "Use fewer predictors.")
+        super()._take(design, sample)
+        self._original = OLS(design, self.sample)
+        asked, factor = self._asked, self.sample.predictor_factors
+        self.terms = design.terms if asked is None else design.find_terms(asked)
+        # The terms that are not replaced keep their columns, means and all.
+        self._recipe = np.eye(p := self.sample.n_predictors)
+        self._means = self.sample.mean[:p].copy()
+        for term in self.terms:
+            at, r = list(term.columns), np.searchsorted(factor.kept, term.columns.start)
+            known = factor.basis[:, :r].T @ self.sample.x_root[:, at]
+            self._recipe[np.ix_(factor.kept[:r], at)] = -factor.inverse[:r, :r] @ known
+            # A column that the earlier ones determine becomes zero.
+            self._recipe[:, np.setdiff1d(at, factor.kept)] = 0.0
+            self._means[at] = 0.0
+        self.sample = design.compressed(self._orthogonal(design.x))
+
+    def _orthogonal(self, x: Floats) -> Floats:
+        centred = x - self._original.sample.mean[: x.shape[1]]
+        return centred @ self._recipe + self._means
 
     def with_design(self, design: Design) -> Self:
-        """Return a model with the same options, of this design."""
         chosen = {term.name for term in self.terms}
         terms = [term.name for term in design.terms if term.name in chosen]
         return type(self)(design, terms=terms)
@@ -171,8 +134,4 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
     def encode(self, new: Any, needed: Ints | None = None) -> tuple[Rows, pd.Index]:
         """Return the orthogonalized predictors of new data, or of the model's own."""
         (covariates, x), index = super().encode(new)
-        return (covariates, x if new is None else self.residualizer.apply(x)), index
-
-    def _results(self, resampling: Resampling) -> GramSchmidtResults:
-        fit = least_squares(self.sample)
-        return GramSchmidtResults(self, GivenColumns(fit, resampling))
+        return (covariates, x if new is None else self._orthogonal(x)), index

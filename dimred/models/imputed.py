@@ -9,11 +9,14 @@ from typing import Any
 import pandas as pd
 
 from dimred.design import Design
-from dimred.design.from_arrays import joined_arrays
+from dimred.design.from_arrays import array_design, joined_arrays
 from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete
 from dimred.design.input.table import as_frame
 from dimred.numerics.progress import progress
 from dimred.results.pooled.pooling import pooled, responses_of
+
+# From a frame and the options that say how to read it.
+Reader = Callable[..., Design]
 
 
 class ImputedModel:
@@ -31,22 +34,19 @@ class ImputedModel:
     (100, 5)
     """
 
-    def __init__(self, build: Callable[..., Any], data: Any, options: dict[str, Any]):
-        """``build`` takes a frame and the model's ``options``."""
+    def __init__(self, kind: Any, read: Reader, data: Any, options: dict[str, Any]):
         self._m = options.pop("m", N_IMPUTATIONS)
         self._below = options.pop("below", None)
-        self._build = partial(build, **options | {"missing": "drop"})
-        self._incomplete = Incomplete(as_frame(data, "data").copy(), self._design)
+        reading, settings = kind._sorted_options(options | {"missing": "drop"})
+        self._read, self._build = partial(read, **reading), partial(kind, **settings)
+        self._incomplete = Incomplete(as_frame(data, "data").copy(), self._read)
+        self._rough = self._build(self._incomplete.design)
 
     @classmethod
     def of_arrays(cls, kind: Any, endog: Any, exog: Any, **options: Any) -> Any:
         """Take the arguments of ``kind``'s constructor."""
         frame, parts = joined_arrays(endog, exog, options.get("covariates"))
-        return cls(partial(_of_parts, kind, parts), frame, options)
-
-    def _design(self, frame: pd.DataFrame) -> Design:
-        self._rough = self._build(frame)
-        return self._rough.design.usual or self._rough.design
+        return cls(kind, partial(_of_parts, parts), frame, options)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("exog_names", "endog_names", "formula", "family", "summary"):
@@ -62,14 +62,12 @@ class ImputedModel:
 
     def _frames(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
         """Return the completed frames; none, if nothing is missing."""
-        incomplete = self._incomplete
+        gaps, seed = self._incomplete, options.get("seed", 0)
         groups = options.get("groups", (options.get("cov_kwds") or {}).get("groups"))
         if groups is not None:
-            incomplete = Incomplete(incomplete.frame, self._design, groups)
-        if incomplete.counts.empty:
-            return [], incomplete
-        frames = incomplete.frames(self._m, self._below, options.get("seed", 0))
-        return frames, incomplete
+            gaps = Incomplete(gaps.frame, self._read, groups)
+        frames = [] if gaps.counts.empty else gaps.frames(self._m, self._below, seed)
+        return frames, gaps
 
     def fit(self, *args: Any, **options: Any) -> Any:
         """Impute, fit each frame and pool. With nothing to impute, just fit.
@@ -94,11 +92,10 @@ class ImputedModel:
         self, method: str, args: Any, options: dict[str, Any], imputed: Any = None
     ) -> Any:
         frames, incomplete = imputed or self._frames(options)
-        fits = [] if frames else [getattr(self._rough, method)(*args, **options)]
-        for frame in progress(frames, "Fitting"):
-            model = self._build(frame)
-            design = incomplete.noted(model.design.usual or model.design, len(frames))
-            fits.append(getattr(model.with_design(design), method)(*args, **options))
+        designs = (self._read(frame) for frame in progress(frames, "Fitting"))
+        noted = (incomplete.noted(design, len(frames)) for design in designs)
+        models = map(self._build, noted if frames else [self._read(incomplete.frame)])
+        fits = [getattr(model, method)(*args, **options) for model in models]
         results = agreed(fits, incomplete.lacks_response)
         results._imputed_by = self, (method, args, options)
         return results
@@ -139,5 +136,6 @@ def _with_count(fit: Any, count: int) -> Any:
     return fit.model.results_of(choice, inference.resampling)
 
 
-def _of_parts(kind: Any, parts: dict[str, slice], frame: Any, **options: Any) -> Any:
-    return kind(**options | {what: frame.iloc[:, at] for what, at in parts.items()})
+def _of_parts(parts: dict[str, slice], frame: pd.DataFrame, **reading: Any) -> Design:
+    given = {what: frame.iloc[:, at] for what, at in parts.items()}
+    return array_design(**reading | given)

@@ -3,11 +3,10 @@
 import copy
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from types import MethodType
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,17 +17,10 @@ from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
 from dimred.models.imputed import ImputedModel
-from dimred.models.splitters import gives_splits, split_labels
+from dimred.models.splitters import gives_labels, read_folds
 from dimred.numerics.outcomes.outcome import Outcome
 from dimred.numerics.sample import Sample
-from dimred.options import (
-    check_choice,
-    check_count,
-    check_square,
-    check_use_t,
-    forwarded,
-    own_methods,
-)
+from dimred.options import check_count, check_square, forwarded, own_methods
 
 GROUPED_BY_CV = (
     "Rows with the same cv label are alike, so the errors and tests take them as "
@@ -39,50 +31,36 @@ REPLICATES = (
     "sample do. Taken as independent, they make p-values and cross-validation far too "
     "good. Pass groups= with a label for each sample, or average the replicates."
 )
-ADVICE = {
+# The options that say how to read the data, with their defaults.
+ROW_OPTIONS = {"weights": None, "groups": None, "missing": "drop"}
+OUTCOME_OPTIONS = dict.fromkeys(["event", "status", "strata", "entry", "exposure"])
+READING = ("covariates", *ROW_OPTIONS, *OUTCOME_OPTIONS)
+OTHER_OUTCOMES = "GLM, PCR, PLSR, SPCR and Ridge fit other outcomes than numbers."
+ADVICE = dict.fromkeys(["family", *OUTCOME_OPTIONS], OTHER_OUTCOMES) | {
     "covariates": "Write them in the formula like any other predictor.",
-    **dict.fromkeys(
-        ("family", "event", "status", "strata", "entry", "exposure"),
-        "GLM, PCR, PLSR, SPCR and Ridge fit other outcomes than numbers.",
-    ),
     "offset": "With family='poisson', pass its exponential as exposure=.",
 }
 
 
 class Model:
-    """A design, compressed and ready to be fitted any number of times.
-
-    Attributes
-    ----------
-    design : Design
-        The coded data, a private copy.
-    family : Family
-        The kind of outcome, which is equal to its name.
-    exog_names : list of str
-        The names of the coefficients: the intercept, covariates and predictors.
-    """
+    """A design, compressed and ready to be fitted any number of times."""
 
     fit: Any
     __signature__: inspect.Signature
     # Whether ordered categories count as 1, 2, ... in place of a column for each.
     _scores_ordered = False
-    # The options that go to the design layer. The others go to `_configure`.
-    _READING = (
-        *("covariates", "weights", "groups", "subset", "missing"),
-        *("event", "status", "strata", "entry", "exposure"),
-    )
+    # The options and their defaults. Those not in READING go to `_configure`.
+    _options: ClassVar = {"family": "gaussian", **ROW_OPTIONS, **OUTCOME_OPTIONS}
 
     formula = forwarded("design.formula", "The formula, if the model has one.")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         own_methods(cls)
-        # The constructor takes the options of ``from_formula``, and help should say so.
-        arrays = inspect.signature(MethodType(Model.__init__, cls))
-        shared = inspect.signature(cls.from_formula).parameters.values()
-        options = [p for p in shared if p.kind is p.KEYWORD_ONLY and p.name != "subset"]
-        data = list(arrays.parameters.values())[:2]
-        cls.__signature__ = arrays.replace(parameters=data + options)
+        cls.__signature__ = _spelled_out(MethodType(Model.__init__, cls), cls._options)
+        own = inspect.getattr_static(cls, "from_formula").__func__
+        if own.__module__ == "dimred":  # the copy, not a user's override
+            own.__signature__ = _spelled_out(own, cls._options)
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         if options.get("missing") == "impute":
@@ -90,10 +68,7 @@ class Model:
         return super().__new__(cls)
 
     def __init__(self, endog: Any, exog: Any = None, **options: Any) -> None:
-        defaults = dict(self.from_formula.__kwdefaults__ or {})
-        del defaults["subset"]
-        unknown = options.keys() - defaults.keys()
-        reading, settings = self._sorted_options(defaults | options, unknown)
+        reading, settings = self._sorted_options(options)
         self.family = as_family(settings.pop("family", "gaussian"))
         self._configure(**settings)
         # The other constructors pass a finished design, and may pass its sample.
@@ -104,23 +79,11 @@ class Model:
 
     @classmethod
     def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        family: Any = "gaussian",
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
+        cls, formula: str, data: Any, *, subset: Any = None, **options: Any
     ) -> Self:
         """Build the model from a formula and a frame.
+
+        It takes the options of the model's class, which describes any that are its own.
 
         Parameters
         ----------
@@ -130,6 +93,7 @@ class Model:
         family : {"gaussian", "binomial", "poisson", "cox", "multinomial"}
             A numeric response, two classes, counts, survival times, or several classes
             (PCR, PLSR and SPCR only). statsmodels' family objects are accepted too.
+            `OLS` and `GramSchmidt` take no family, nor the options that go with one.
         weights : str or array_like, optional
             A column's name, or a weight for each row, such as a survey's sampling
             weights. Their scale does not matter, and a zero drops its row.
@@ -157,28 +121,21 @@ class Model:
         >>> dimred.PCR.from_formula("kbit ~ . - Pas_Eng", df)
         <PCR model: 13 rows, 12 predictors; call fit()>
         """
-        return cls._from_formula(locals())
+        read = partial(formula_design, formula, subset=subset)
+        if options.get("missing") == "impute":
+            return cast(Self, ImputedModel(cls, read, data, options))
+        reading, settings = cls._sorted_options(options)
+        return cls(read(data, **reading), **settings)
 
     @classmethod
-    def _from_formula(cls, arguments: dict[str, Any]) -> Any:
-        """Do the work of every ``from_formula``, given its arguments by name."""
-        formula, data, unknown = map(arguments.pop, ["formula", "data", "unknown"])
-        del arguments["cls"]
-        if arguments["missing"] == "impute":
-            build = partial(cls.from_formula, formula)
-            return ImputedModel(build, data, arguments | unknown)
-        reading, settings = cls._sorted_options(arguments, unknown)
-        return cls(formula_design(formula, data, **reading), **settings)
-
-    @classmethod
-    def _sorted_options(cls, options: dict[str, Any], unknown: Any) -> tuple[Any, Any]:
+    def _sorted_options(cls, given: dict[str, Any]) -> tuple[Any, Any]:
         """Return the options that say how to read the data, and the model's own."""
-        for name in unknown:
-            advice = ADVICE.get(name, "")
-            if name in inspect.signature(cls.fit).parameters:
-                advice = "Pass it to fit()."
+        for name in sorted(given.keys() - cls._options.keys()):
+            is_of_fit = name in inspect.signature(cls.fit).parameters
+            advice = "Pass it to fit()." if is_of_fit else ADVICE.get(name, "")
             raise TypeError(f"{cls.__name__} has no option {name!r}. {advice}".strip())
-        reading = {name: options.pop(name) for name in cls._READING if name in options}
+        options = cls._options | given
+        reading = {name: options.pop(name) for name in READING if name in options}
         reading["response"] = as_family(options.get("family", "gaussian")).response
         return reading | {"score_ordered": cls._scores_ordered}, options
 
@@ -202,8 +159,9 @@ class Model:
 
     @property
     def original(self) -> "Model":
-        """The model of the predictors as they were given."""
-        return self
+        """The model of the predictors as given, with the usual contrasts of factors."""
+        usual = self.design.usual
+        return self if usual is None else Model(usual, family=self.family)
 
     @property
     def fit_names(self) -> list[str]:
@@ -223,7 +181,7 @@ class Model:
 
     @property
     def exog_names(self) -> list[str]:
-        """The names of the coefficients."""
+        """The names of the coefficients: the intercept, covariates and predictors."""
         return np.array(self.fit_names, dtype=object)[self.exog_order].tolist()
 
     @property
@@ -297,20 +255,18 @@ class Model:
         groups = self.design.groups if groups is None else groups
         if self.sample.data is None:
             return self, groups
-        named = isinstance(cv, str) and cv != "loo"
-        labelled = named or (not gives_splits(cv) and np.ndim(cv) > 0)
         design = self.design
-        for what, labels in (("groups", groups), ("cv", cv if labelled else None)):
-            if labels is not None:
-                design = design.without_labels(labels, what)
+        if groups is not None:
+            design = design.without_labels(groups, "groups")
+        if labelled := gives_labels(cv):
+            design = design.without_labels(cv, "cv")
         model = self if design is self.design else self.with_design(design)
         if groups is not None:
             return model._grouped_by(groups), groups
-        folds = self.design.row_codes(cv, "cv") if may_group and labelled else None
-        if folds is not None and alike_within(model.sample, folds):
-            remarks = (*design.remarks, GROUPED_BY_CV)
-            model = model.with_design(replace(design, remarks=remarks))
-            return model._grouped_by(cv), cv
+        may_group = may_group and labelled
+        if may_group and alike_within(model.sample, design.row_codes(cv, "cv")):
+            design = replace(design, remarks=(*design.remarks, GROUPED_BY_CV))
+            return model.with_design(design)._grouped_by(cv), cv
         if has_replicates(model.sample):
             warnings.warn(REPLICATES, stacklevel=3)
         return model, None
@@ -324,42 +280,17 @@ class Model:
         model._groups = name
         return model
 
-    def _resampling(
-        self,
-        cov_type: str,
-        choices: Sequence[str],
-        groups: Any,
-        cv: Any,
-        seed: int,
-        maxlags: int | None = None,
-    ) -> Resampling:
-        check_choice("cov_type", cov_type, choices)
+    def _resampling(self, cov_type: str, groups: Any, cv: Any, seed: int) -> Resampling:
         check_count("seed", seed, 0)
+        design, sample = self.design, self.sample
         if cov_type != "nonrobust" or groups is not None or cv is not None:
-            self.sample.rows()
+            sample.rows()
         if cov_type in ("cluster", "CR2") and groups is None:
             raise ValueError(f"cov_type={cov_type!r} needs groups=, a name or labels.")
-        design = self.design
         codes = None if groups is None else design.row_codes(groups, "groups")
-        if gives_splits(cv):
-            # Splitters deal groups in the order of their labels, so pass no codes.
-            labels = None if groups is None else design.row_values(groups, "groups")
-            cv = split_labels(cv, design.x, design.y, labels)
-        asked = cov_type, codes, self._folds(cv, codes), int(seed), maxlags
-        return Resampling(
-            self.sample, *asked, self.family.events(design), design.strata
-        )
-
-    def _folds(self, cv: Any, groups: Ints | None) -> int | Ints | None:
-        if cv is None:
-            return None
-        if isinstance(cv, str) and cv == "loo":
-            return np.arange(self.sample.nobs) if groups is None else groups
-        if isinstance(cv, str) or np.ndim(cv):
-            return self.design.row_codes(cv, "cv")
-        n_units = self.sample.nobs if groups is None else groups.max() + 1
-        check_count("cv", cv, 2, n_units)
-        return int(cv)
+        folds = None if cv is None else read_folds(cv, design, groups, codes)
+        asked = Resampling(sample, cov_type, codes, folds, int(seed))
+        return replace(asked, events=self.family.events(design), strata=design.strata)
 
 
 def _compressed(design: Design, outcome: Outcome) -> Sample:
@@ -368,25 +299,21 @@ def _compressed(design: Design, outcome: Outcome) -> Sample:
     y = outcome.working_response(design.y, design.covariates, design.weights)
     sample = design.compressed(design.x, y)
     if (empty := sample.squares[sample.n_predictors :] == 0).any():
+        name = design.fitted_names[int(np.argmax(empty))]
         raise ValueError(
-            f"The response {design.fitted_names[int(np.argmax(empty))]!r} has no "
-            "variation left to explain: it is constant, or the covariates fit it "
-            "exactly."
+            f"The response {name!r} has no variation left to explain: it is constant, "
+            "or the covariates fit it exactly."
         )
     return sample
 
 
-def covariance_options(
-    cov_kwds: Mapping[str, Any] | None, use_t: bool | None, **options: Any
-) -> list[Any]:
-    """Return the options' values, whether given directly or in statsmodels' way."""
-    for name, value in (cov_kwds or {}).items():
-        check_choice("A key of cov_kwds", name, list(options))
-        if options[name] is not None:
-            raise ValueError(f"{name} is given twice: on its own and in cov_kwds.")
-        options[name] = value
-    check_use_t(use_t)
-    return list(options.values())
+def _spelled_out(function: Any, options: dict[str, Any]) -> inspect.Signature:
+    """Return a signature that names the options, so that help shows them."""
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    for name, default in options.items():
+        named.append(inspect.Parameter(name, rest.KEYWORD_ONLY, default=default))
+    return signature.replace(parameters=[*named, rest])
 
 
 def require_one_response(design: Design, method: str) -> None:

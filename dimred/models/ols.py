@@ -1,16 +1,17 @@
 """Ordinary least squares."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from dimred.design import Design, correlation_design
 from dimred.inference.covariance import SANDWICHES
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
-from dimred.models.model import Model, covariance_options, require_one_response
+from dimred.models.model import ROW_OPTIONS, Model, require_one_response
 from dimred.numerics.equation import constrained_least_squares
 from dimred.numerics.sample import Sample
-from dimred.options import check_count, check_square
+from dimred.options import check_choice, check_count, check_square, cov_options
 from dimred.results.ols_results import ConstrainedResults, OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
@@ -20,6 +21,8 @@ Fitted = TypeVar("Fitted")
 
 class ColumnModel(Model, Generic[Fitted]):
     """A fit of the columns themselves: what OLS, GLM and Gram-Schmidt share."""
+
+    _results_class: Any = OLSResults
 
     def _check(self, design: Design) -> None:
         require_one_response(design, type(self).__name__)
@@ -33,7 +36,8 @@ class ColumnModel(Model, Generic[Fitted]):
         return self.outcome.is_linear or len(sample.predictor_factors.kept) < sample.df
 
     def _results(self, resampling: Resampling) -> Fitted:
-        raise NotImplementedError
+        fit = self.outcome.fit_columns(self.sample)
+        return self._results_class(self, GivenColumns(fit, resampling))
 
     def fit(
         self,
@@ -68,7 +72,7 @@ class ColumnModel(Model, Generic[Fitted]):
         seed : int
         """
         given = {"groups": groups, "maxlags": maxlags}
-        groups, maxlags = covariance_options(cov_kwds, use_t, **given)
+        groups, maxlags = cov_options(cov_kwds, use_t, **given)
         # A covariance that was asked for by name may take no groups.
         model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:
@@ -77,7 +81,8 @@ class ColumnModel(Model, Generic[Fitted]):
                 # These allow for heavy rows and groups; CR2's F test would find little.
                 by_row, by_group = "HC3", "jackknife"
             cov_type = by_row if groups is None else by_group
-        if groups is not None and cov_type.startswith(("HC", "HAC", "nonrobust")):
+        check_choice("cov_type", cov_type, COV_TYPES)
+        if groups is not None and cov_type not in BY_GROUP:
             raise ValueError(
                 f"cov_type={cov_type!r} takes no account of groups. Use 'CR2', "
                 "'cluster', 'jackknife' or 'bootstrap'."
@@ -88,8 +93,8 @@ class ColumnModel(Model, Generic[Fitted]):
                 raise ValueError("maxlags applies only to cov_type='HAC'.")
         elif cov_type == "HAC":
             maxlags = int(4 * (self.sample.nobs / 100) ** (2 / 9))
-        resampling = model._resampling(cov_type, COV_TYPES, groups, cv, seed, maxlags)
-        return model._results(resampling)
+        resampling = model._resampling(cov_type, groups, cv, seed)
+        return model._results(replace(resampling, maxlags=maxlags))
 
 
 class OLS(ColumnModel[OLSResults]):
@@ -115,20 +120,7 @@ class OLS(ColumnModel[OLSResults]):
     ['zero_order', 'partial', 'semipartial']
     """
 
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        weights: Any = None,
-        groups: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> Self:
-        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
-        return cls._from_formula(locals())
+    _options: ClassVar = ROW_OPTIONS
 
     @classmethod
     def from_correlation(
@@ -160,10 +152,6 @@ class OLS(ColumnModel[OLSResults]):
         """
         design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
         return cls(design, Sample.of_moments(*moments))
-
-    def _results(self, resampling: Resampling) -> OLSResults:
-        fit = self.outcome.fit_columns(self.sample)
-        return OLSResults(self, GivenColumns(fit, resampling))
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.

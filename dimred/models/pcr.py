@@ -50,8 +50,8 @@ class PCRResults(ComponentResults):
         return bool(rest and last - rest[0] < last * (2 / self.nobs) ** 0.5)
 
     def method_notes(self) -> list[str]:
-        notes, inference = super().method_notes(), self.inference
-        if inference.covariance.resampled and self._ends_in_a_tie():
+        notes = super().method_notes()
+        if self.inference.covariance.resampled and self._ends_in_a_tie():
             notes.append(
                 f"PC{self.n_components} and the next component have variances within "
                 "sampling error of each other, so which of them is kept is unstable. "
@@ -68,12 +68,11 @@ class PCRResults(ComponentResults):
         return f"the first {self.n_components} principal components"
 
     def _warnings(self) -> list[str]:
-        dropped = self.inference.dropped_signal()
-        if dropped is None or not dropped.pvalue < apa.LEVEL:
+        if not self.dropped_pvalue < apa.LEVEL:
             return []
         return [
             "The components that were dropped hold signal that this fit misses "
-            f"({PValue(dropped.pvalue).stated}); try PLSR, or fit('cv')."
+            f"({PValue(self.dropped_pvalue).stated}); try PLSR, or fit('cv')."
         ]
 
 

@@ -1,7 +1,7 @@
 """Partial least squares regression."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -96,34 +96,9 @@ class PLSR(ComponentModel):
     """
 
     results_class = PLSRResults
+    _options: ClassVar = {"algorithm": "nipals", **ComponentModel._options}
 
-    @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        family: Any = "gaussian",
-        covariates: Any = None,
-        standardize: bool | str = True,
-        algorithm: str = "nipals",
-        weights: Any = None,
-        groups: Any = None,
-        event: Any = None,
-        status: Any = None,
-        strata: Any = None,
-        entry: Any = None,
-        exposure: Any = None,
-        subset: Any = None,
-        missing: str = "drop",
-        **unknown: Any,
-    ) -> Self:
-        """Build the model from a formula and a frame, as `GLM.from_formula` does."""
-        return cls._from_formula(locals())
-
-    def _configure(
-        self, standardize: bool | str = True, algorithm: str = "nipals"
-    ) -> None:
+    def _configure(self, standardize: bool | str, algorithm: str) -> None:
         check_choice("algorithm", algorithm, ("nipals", "simpls"))
         super()._configure(standardize)
         self.algorithm = algorithm

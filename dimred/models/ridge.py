@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dimred.design import Design
-from dimred.inference.components.ridge_inference import RidgeFit
+from dimred.inference.components import ridge_inference as ridged
 from dimred.inference.tuning.penalty import choose_penalty
-from dimred.models.component_model import AdjustedModel, component_inference
-from dimred.models.model import covariance_options, require_one_response
+from dimred.models.component_model import AdjustedModel
+from dimred.models.model import require_one_response
+from dimred.options import cov_options, forwarded
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_results import ComponentResults
@@ -24,10 +25,6 @@ class RidgeResults(Results):
     A coefficient estimates the population's ridge coefficient at the same penalty a
     row, which is not the partial effect that OLS estimates. ``df_model`` is the trace
     of the hat matrix, without the intercept.
-
-    Attributes
-    ----------
-    penalty : float
 
     Examples
     --------
@@ -43,17 +40,15 @@ class RidgeResults(Results):
     permutation_test = ComponentResults.permutation_test
     plot_permutation = ComponentResults.plot_permutation
 
-    def __init__(self, model: "Ridge", inference: Any) -> None:
-        super().__init__(model, inference)
-        self._choice, self._kept = inference.shared.choice, inference.shared.kept
-        self.penalty = self._choice.penalty
+    _choice = forwarded("inference.shared.choice", "The penalty, its path and reason.")
+    penalty = forwarded("_choice.penalty", "The penalty that was given or chosen.")
 
     @cached_property
     def vif(self) -> pd.Series:
         """The variance inflation that the penalty leaves, which can be below one."""
         sample = self.model.sample
         directions = sample.levels.contrasted(self._choice.path.spectrum.directions)
-        errors = np.linalg.norm(directions * self._kept, axis=1)
+        errors = np.linalg.norm(directions * self.inference.shared.kept, axis=1)
         vif = (errors * sample.norm[: sample.n_predictors]) ** 2
         estimated = self._fit.estimated[self._predictors]
         return self._by_predictor(np.where(estimated, vif, np.nan))
@@ -137,9 +132,11 @@ class Ridge(AdjustedModel):
         cov_type, groups, cv, seed, cov_kwds, use_t
             As in `PLSR.fit`.
         """
-        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
-        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        resampling = model._resampling(cov_type, groups, cv, seed)
         choice = choose_penalty(model.outcome, self.standardize, penalty, resampling)
-        shared = RidgeFit(choice, resampling, model.design.names)
-        return RidgeResults(model, component_inference(shared, 0))
+        shared = ridged.RidgeFit(choice, resampling, model.design.names)
+        is_textbook = resampling.cov_type == "nonrobust"
+        kind = ridged.TextbookRidge if is_textbook else ridged.RefittedRidge
+        return RidgeResults(model, kind(shared, 0))

@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints
-from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.tuning.error_curve import hold_out_ratios, search_rules
-from dimred.models.component_model import ComponentModel, component_inference
-from dimred.models.model import covariance_options
+from dimred.models.component_model import ComponentModel
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
-from dimred.options import check_choice, check_count, check_level, forwarded
+from dimred.options import (
+    check_choice,
+    check_count,
+    check_level,
+    cov_options,
+    forwarded,
+)
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_results import ComponentResults
 from dimred.results.cross_validation import LOSS_LABELS, CrossValidation
-
-CRITERIA = LOSS_LABELS | {"likelihood_ratio": "Likelihood ratio"}
+from dimred.results.pooled.pooling import responses_of
 
 
 class SPCRResults(ComponentResults):
@@ -54,18 +57,14 @@ class SPCRResults(ComponentResults):
     winnowing: pd.Series | None = None
     n_removed = 0
 
+    _screen: Screen = forwarded("_reduction.rule", "The rule, as it was tuned.")
     importance = forwarded(
-        "components.loadings",
-        "Each predictor's correlation with each component, kept or not.",
+        "components.loadings", "Each component's correlation with every predictor."
     )
 
     @property
-    def _screen(self) -> Screen:
-        return cast(Screen, self._reduction.rule)
-
-    @property
     def selected(self) -> list[str]:
-        """The predictors kept, in their written order."""
+        """The columns kept, in their written order; each level of a factor has one."""
         return self._names[self._predictors][self._reduction.kept].tolist()
 
     @property
@@ -73,7 +72,7 @@ class SPCRResults(ComponentResults):
         """The absolute correlation with the response that the screening demanded."""
         if self._screen.n_features is None:
             return self._screen.threshold or 0.0
-        return float(self._thresholds(np.array([self._screen.n_features]))[0])
+        return float(self._thresholds(np.array(self._screen.n_features)))
 
     def _thresholds(self, sizes: Ints) -> Floats:
         """Place each threshold midway between the last kept and the first dropped."""
@@ -101,6 +100,7 @@ class SPCRResults(ComponentResults):
 
     @cached_property
     def _needed(self) -> Ints:
+        """The predictors kept, counted as the coefficients are: without references."""
         return self.model.sample.levels.reached(self._reduction.kept)
 
     def reduce(self, n_features: int | None = None) -> "SPCRResults":
@@ -124,10 +124,8 @@ class SPCRResults(ComponentResults):
             n_features = sizes[np.argmax(np.nan_to_num(ratios, nan=-np.inf))]
         check_count("n_features", n_features, count, most)
         choice = replace(shared.choice, method=keeping(n_features), curve=None)
-        again = ComponentFit(choice, shared.resampling)
-        reduced = SPCRResults(
-            self.model, component_inference(again, self._fit.response)
-        )
+        again = self.model.results_of(choice, shared.resampling)
+        reduced = responses_of(again)[self._fit.response]
         reduced.winnowing = winnowing
         reduced.n_removed = self.n_removed + most - len(reduced.selected)
         return reduced
@@ -144,7 +142,7 @@ class SPCRResults(ComponentResults):
             chosen=self.threshold,
             n_components=self.n_components,
             n_features=table.groupby("threshold")["n_features"].first(),
-            label=CRITERIA[criterion],
+            label=LOSS_LABELS.get(criterion, "Likelihood ratio"),
             ax=ax,
         )
 
@@ -160,7 +158,7 @@ class SPCRResults(ComponentResults):
         return super()._refitted(model, options)
 
     def method_facts(self) -> dict[str, Any]:
-        facts = {"Predictors Kept": len(self.selected), "Threshold": self.threshold}
+        facts = {"Predictors Kept": len(self._needed), "Threshold": self.threshold}
         return facts | super().method_facts()
 
     def _method_sentences(self) -> list[str]:
@@ -169,7 +167,7 @@ class SPCRResults(ComponentResults):
         return [
             f"A screen for a correlation with the response above "
             f"{apa.share(self.threshold)} in size{tuned} kept "
-            f"{apa.count(len(self.selected), 'predictor')}{reduced}.",
+            f"{apa.count(len(self._needed), 'predictor')}{reduced}.",
             *super()._method_sentences(),
         ]
 
@@ -244,9 +242,9 @@ class SPCR(ComponentModel):
         cov_type, groups, cv, seed, cov_kwds, use_t
             As in `PCR.fit`.
         """
-        (groups,) = covariance_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
-        resampling = model._fit_resampling(cov_type, groups, cv, seed)
+        resampling = model._resampling(cov_type, groups, cv, seed)
         screen = model._screen(threshold, n_features)
         return model._fit(screen, n_components, resampling)
 
@@ -262,7 +260,7 @@ class SPCR(ComponentModel):
     ) -> CrossValidation:
         """Like `PCR.cross_validate`, at a given screening or else at the best one."""
         model, groups = self.for_labels(groups, cv)
-        resampling = model._fit_resampling("jackknife", groups, cv, seed)
+        resampling = model._resampling("jackknife", groups, cv, seed)
         screen = model._screen(threshold, n_features)
         return model._cross_validate(screen, max_components, resampling)
 

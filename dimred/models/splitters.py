@@ -1,4 +1,4 @@
-"""Read the folds of a scikit-learn splitter."""
+"""Read ``cv``: a number of folds, each row's label, or a scikit-learn splitter."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints
+from dimred.design import Design
+from dimred.options import check_count
 
 ADVICE = (
     "Each row must be held out exactly once, with all the other rows to train on, as "
@@ -22,6 +24,28 @@ def gives_splits(cv: Any) -> bool:
     return hasattr(type(cv), "get_n_splits") or isinstance(cv, Iterator)
 
 
+def gives_labels(cv: Any) -> bool:
+    """Recognize a label for each row, or the name of a column of them."""
+    if isinstance(cv, str):
+        return cv != "loo"
+    return not gives_splits(cv) and np.ndim(cv) > 0
+
+
+def read_folds(cv: Any, design: Design, groups: Any, codes: Ints | None) -> int | Ints:
+    """Return a number of folds, or each row's fold; ``codes`` number the groups."""
+    if gives_splits(cv):
+        # Splitters deal groups in the order of their labels, so pass no codes.
+        labels = None if groups is None else design.row_values(groups, "groups")
+        cv = split_labels(cv, design.x, design.y, labels)
+    if gives_labels(cv):
+        return design.row_codes(cv, "cv")
+    units = np.arange(design.nobs) if codes is None else codes
+    if isinstance(cv, str):
+        return units
+    check_count("cv", cv, 2, units.max() + 1)
+    return int(cv)
+
+
 def split_labels(cv: Any, x: Floats, y: Floats, groups: Any) -> Ints:
     """Number each row by the split that holds it out."""
     if hasattr(cv, "split"):
@@ -31,8 +55,7 @@ def split_labels(cv: Any, x: Floats, y: Floats, groups: Any) -> Ints:
         if not np.array_equal(np.sort(np.r_[train, test]), np.arange(n)):
             raise ValueError(
                 f"Split {number + 1} of cv does not divide the model's {n:,} rows in "
-                f"two: it has {len(train):,} to train on and {len(test):,} to test. "
-                + ADVICE
+                f"two: it trains on {len(train):,} and tests {len(test):,}. {ADVICE}"
             )
         if (folds[test] >= 0).any():
             raise ValueError(f"cv holds some rows out more than once. {ADVICE}")
