@@ -41,8 +41,8 @@ class AdjustedModel(Model):
     _scores_ordered = True
     _options: ClassVar = {"covariates": None, "standardize": True, **Model._options}
 
-    def _configure(self, standardize: bool | str) -> None:
-        self.standardize = checked_scaling(standardize)
+    def _configure(self, options: dict[str, Any]) -> None:
+        self.standardize = checked_scaling(options["standardize"])
 
     def _check(self, design: Design) -> None:
         name = type(self).__name__

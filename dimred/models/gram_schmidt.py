@@ -101,8 +101,8 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
 
     original = forwarded("_original", "The OLS model of the predictors as given.")
 
-    def _configure(self, terms: Any) -> None:
-        self._asked = terms
+    def _configure(self, options: dict[str, Any]) -> None:
+        self._asked = options["terms"]
 
     def _take(self, design: Design, sample: Sample | None = None) -> None:
         check_square("GramSchmidt", design.x.shape[1], "Use fewer predictors.")
@@ -114,11 +114,12 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
         self._recipe = np.eye(p := self.sample.n_predictors)
         self._means = self.sample.mean[:p].copy()
         for term in self.terms:
-            at, r = list(term.columns), np.searchsorted(factor.kept, term.columns.start)
+            at = slice(term.columns.start, term.columns.stop)
+            r = np.searchsorted(factor.kept, at.start)
             known = factor.basis[:, :r].T @ self.sample.x_root[:, at]
-            self._recipe[np.ix_(factor.kept[:r], at)] = -factor.inverse[:r, :r] @ known
+            self._recipe[factor.kept[:r], at] = -factor.inverse[:r, :r] @ known
             # A column that the earlier ones determine becomes zero.
-            self._recipe[:, np.setdiff1d(at, factor.kept)] = 0.0
+            self._recipe[:, np.setdiff1d(term.columns, factor.kept)] = 0.0
             self._means[at] = 0.0
         self.sample = design.compressed(self._orthogonal(design.x))
 

@@ -70,7 +70,7 @@ class Model:
     def __init__(self, endog: Any, exog: Any = None, **options: Any) -> None:
         reading, settings = self._sorted_options(options)
         self.family = as_family(settings.pop("family", "gaussian"))
-        self._configure(**settings)
+        self._configure(settings)
         # The other constructors pass a finished design, and may pass its sample.
         if isinstance(endog, Design):
             self._take(endog, exog)
@@ -139,7 +139,7 @@ class Model:
         reading["response"] = as_family(options.get("family", "gaussian")).response
         return reading | {"score_ordered": cls._scores_ordered}, options
 
-    def _configure(self) -> None:
+    def _configure(self, options: dict[str, Any]) -> None:
         """Check and keep the options that do not concern the data."""
 
     def _take(self, design: Design, sample: Sample | None = None) -> None:

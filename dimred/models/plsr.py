@@ -1,7 +1,7 @@
 """Partial least squares regression."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -98,8 +98,8 @@ class PLSR(ComponentModel):
     results_class = PLSRResults
     _options: ClassVar = {"algorithm": "nipals", **ComponentModel._options}
 
-    def _configure(self, standardize: bool | str, algorithm: str) -> None:
-        check_choice("algorithm", algorithm, ("nipals", "simpls"))
-        super()._configure(standardize)
-        self.algorithm = algorithm
-        self.rule = PartialLeastSquares(simpls=algorithm == "simpls")
+    def _configure(self, options: dict[str, Any]) -> None:
+        super()._configure(options)
+        self.algorithm = options["algorithm"]
+        check_choice("algorithm", self.algorithm, ("nipals", "simpls"))
+        self.rule = PartialLeastSquares(simpls=self.algorithm == "simpls")
