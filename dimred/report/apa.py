@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.resources import files
 from numbers import Integral
 from typing import Any, Self
@@ -15,6 +15,7 @@ STAR_LEVELS = (0.001, 0.01, LEVEL)
 MOST_NAMED = 8
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 SURNAME = re.compile(r"(\w[^,&]*), (?:\w\.[ -]?)+")
+Style = Callable[[float], str]
 
 
 class Paragraph(str):
@@ -39,27 +40,18 @@ class Paragraph(str):
         """The works that the text cites, for the reference list."""
         return [entry.replace("*", "") for entry in cited_in(self)]
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = str.__str__
 
 
-def cited_in(text: str) -> list[str]:
-    """List the references that a text cites, with their italics between stars."""
-    known = _references().items()
-    return [entry for key, entry in known if f"({key}" in text or f"; {key}" in text]
-
-
-@cache
-def _references() -> dict[str, str]:
-    """Read the references, in their alphabetical order, keyed by their citations."""
-    found = {}
-    text = files(__package__).joinpath("references.txt").read_text("utf-8")
-    for entry in text.splitlines():
+def cited_in(text: str) -> Iterator[str]:
+    """Yield the works cited, in alphabetical order, with italics between stars."""
+    known = files(__package__).joinpath("references.txt").read_text("utf-8")
+    for entry in known.splitlines():
         authors, _, rest = entry.partition(" (")
         names = SURNAME.findall(authors)
         who = f"{names[0]} et al." if len(names) > 2 else " & ".join(names)
-        found[f"{who}, {rest[:4]}"] = entry
-    return found
+        if any(f"{lead}{who}, {rest[:4]}" in text for lead in ("(", "; ")):
+            yield entry
 
 
 def number(value: float, digits: int = 2, decimals: int = 2) -> str:
@@ -122,10 +114,7 @@ def p(pvalue: float) -> str:
 
 
 def interval(
-    lower: float,
-    upper: float,
-    level: float = 0.95,
-    style: Callable[[float], str] = number,
+    lower: float, upper: float, level: float = 0.95, style: Style = number
 ) -> str:
     """State a confidence interval, as "95% CI [0.12, 0.45]"."""
     return f"{100 * level:g}% CI [{style(lower)}, {style(upper)}]"
@@ -172,6 +161,5 @@ def listing(names: Sequence[str], limit: int = MOST_NAMED) -> str:
     texts = [str(name) for name in names[: limit + 1]]
     if len(names) > limit + 1:
         texts[limit] = f"{len(names) - limit:,} more"
-    if len(texts) < 2:
-        return texts[0] if texts else "none"
-    return f"{', '.join(texts[:-1])} and {texts[-1]}"
+    *others, last = texts or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,39 +1,29 @@
 """The blocks that a summary is made of, and their cells as text that fits a page."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from dimred.report.rounding import (
-    PValue,
-    format_column,
-    is_missing,
-    is_number,
-    magnitudes,
-)
+from dimred.report import rounding
+from dimred.report.rounding import PValue, format_column, is_missing, is_number
 from dimred.report.text_width import label, shorten, width
 
-NARROWEST_PAGE = 78
 WIDEST_PAGE = 100
 GUTTER = 2
 # Names and prose give way down to this width before a table is split.
 SQUEEZED = 22
 SPLIT_WIDTH = 30
+LONGEST_PAIRED_FACT = 36  # two fit on the narrowest page of text
+ESTIMATE = re.compile(r"coef|t|\[[\d.e-]+|[\d.]+\]")
 
-
-class Kind(Enum):
-    """What a column holds: names are shortened, prose wraps, numbers stay whole."""
-
-    NAME = auto()
-    PROSE = auto()
-    NUMBER = auto()
+Kind = Literal["name", "prose", "number"]
+Fact = tuple[str, str]  # a label and its value
 
 
 @dataclass(frozen=True)
@@ -52,29 +42,39 @@ class Column:
         natural = max(map(width, [self.header, *self.cells]))
         return min(natural, self.limit or natural) + bool(self.marked)
 
+    def narrowed(self, limit: int) -> Self:
+        """Shorten names, or wrap prose. Numbers stay whole."""
+        if self.kind == "name":
+            return replace(self, cells=shorten(self.cells, limit))
+        return replace(self, limit=limit) if self.kind == "prose" else self
 
-@dataclass(frozen=True)
-class Grid:
+    def markup(self, escape: Callable[[str], str], bold: str) -> list[str]:
+        """Escape the heading and the cells, and put marked ones in a template."""
+        texts = [escape(text) for text in [self.header, *self.cells]]
+        for row in self.marked:
+            texts[row + 1] = bold.format(texts[row + 1])
+        return texts
+
+
+class Grid(NamedTuple):
     """A titled table. Columns of names come first."""
 
     title: str
-    columns: Sequence[Column]
+    columns: list[Column]
 
     def panels(self) -> list[list[Column]]:
         """Fit the page by narrowing names and prose, else by splitting the table."""
-        columns = list(self.columns)
+        columns = self.columns
         if span(columns) <= WIDEST_PAGE:
             return [columns]
         headers = shorten([column.header for column in columns], SQUEEZED)
         columns = [replace(c, header=h) for c, h in zip(columns, headers, strict=True)]
+        excess = span(columns) + GUTTER - WIDEST_PAGE
+        texts = [c.width - bool(c.marked) for c in columns if c.kind != "number"]
         for limit in range(WIDEST_PAGE, SQUEEZED - 1, -1):
-            if sum(_width_within(c, limit) + GUTTER for c in columns) <= WIDEST_PAGE:
-                return [[_narrowed(column, limit) for column in columns]]
-        return _split([_narrowed(column, SPLIT_WIDTH) for column in columns])
-
-
-# A label and its value.
-Fact = tuple[str, str]
+            if sum(max(0, length - limit) for length in texts) >= excess:
+                return [[column.narrowed(limit) for column in columns]]
+        return _split([column.narrowed(SPLIT_WIDTH) for column in columns])
 
 
 class FactSheet(NamedTuple):
@@ -98,31 +98,15 @@ def span(columns: Sequence[Column]) -> int:
     return sum(column.width for column in columns) + GUTTER * (len(columns) - 1)
 
 
-def _width_within(column: Column, limit: int) -> int:
-    if column.kind is Kind.NUMBER:
-        return column.width
-    return min(column.width, limit + bool(column.marked))
-
-
-def _narrowed(column: Column, limit: int) -> Column:
-    if column.kind is Kind.NAME:
-        return replace(column, cells=shorten(column.cells, limit))
-    return replace(column, limit=limit) if column.kind is Kind.PROSE else column
-
-
 def _split(columns: list[Column]) -> list[list[Column]]:
     """Deal the columns into panels, each of which repeats the row names."""
-    names = [column for column in columns if column.kind is Kind.NAME]
+    names = [column for column in columns if column.kind == "name"]
     panels = [list(names)]
     for column in columns[len(names) :]:
         if len(panels[-1]) > len(names) and span([*panels[-1], column]) > WIDEST_PAGE:
             panels.append(list(names))
         panels[-1].append(column)
     return panels
-
-
-LONGEST_PAIRED_FACT = NARROWEST_PAGE // 2 - 3
-ESTIMATE = re.compile(r"coef|t|\[[\d.e-]+|[\d.]+\]")
 
 
 @dataclass(frozen=True)
@@ -160,18 +144,11 @@ class Facts:
 class Table:
     """A frame of numbers, text or tuples of names, each column rounded to suit it.
 
-    Parameters
-    ----------
-    pvalues : sequence
-        The columns that hold p-values.
-    marked : DataFrame of bool, optional
-        Cells to emphasize, in any of the rows and columns: # in text, else bold.
-    shares : sequence, optional
-        Columns of proportions, which print with three decimals. By default
-        that is all columns, in a table of nothing but proportions or correlations.
-    note, level, starred
-        In Word: the note below the table, the level of ``ci_lower`` to ``ci_upper``,
-        and a frame of the p-values by which some columns' cells get stars.
+    ``pvalues`` and ``shares`` name columns. Shares print with three decimals, as does
+    by default a table of nothing but proportions or correlations. ``marked`` flags the
+    cells to emphasize, in any of the rows and columns: # in text, else bold. For Word
+    there are the ``note`` below, the ``level`` of ci_lower to ci_upper, and in
+    ``starred`` the p-values by which some columns' cells get stars.
     """
 
     frame: pd.DataFrame
@@ -183,24 +160,20 @@ class Table:
     level: float = 0.95
     starred: pd.DataFrame | None = None
 
-    def holds_shares(self, name: Hashable) -> bool:
-        """Tell whether a column holds proportions, loadings or correlations."""
-        return self._only_shares or name in (self.shares or ())
-
     @cached_property
-    def _only_shares(self) -> bool:
+    def share_columns(self) -> set[Hashable]:
+        """The columns that hold proportions, loadings or correlations."""
         if self.shares is not None or self.pvalues or self.frame.shape[1] < 2:
-            return False
-        sizes = magnitudes(self.frame.to_numpy(dtype=object).ravel().tolist())
-        return 0.1 <= max(sizes, default=0) <= 1 + 1e-9
+            return set(self.shares or ())
+        largest = max(rounding.magnitudes(self.frame.to_numpy(object).flat), default=0)
+        return set(self.frame) if 0.1 <= largest <= 1 + 1e-9 else set()
 
     def formatted(self) -> Grid:
-        """Turn every cell into text."""
         frame, columns = self.frame, []
         for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
             floats = level.dtype.kind == "f"
             names = [f"{name:.10g}" if floats else label(name) for name in level]
-            columns.append(Column(label(level.name), names, Kind.NAME))
+            columns.append(Column(label(level.name), names, "name"))
         values = frame.to_numpy(dtype=object).T.tolist()
         for name, cells, marked in zip(frame, values, self._marked_rows(), strict=True):
             if name in self.pvalues:
@@ -209,9 +182,10 @@ class Table:
             errors = None
             if "std err" in frame and ESTIMATE.fullmatch(str(name)):
                 errors = 0.5 if name == "t" else frame["std err"].tolist()
-            texts = format_column(cells, shares=self.holds_shares(name), errors=errors)
+            shares = name in self.share_columns
+            texts = format_column(cells, shares=shares, errors=errors)
             numeric = all(is_number(cell) or is_missing(cell) for cell in cells)
-            kind = Kind.NUMBER if numeric else Kind.PROSE
+            kind: Kind = "number" if numeric else "prose"
             columns.append(Column(label(name), texts, kind, marked))
         return Grid(label(self.title), columns)
 

@@ -2,7 +2,7 @@
 
 import html
 
-from dimred.report.blocks import Column, FactSheet, Grid, Kind, Page
+from dimred.report.blocks import Column, FactSheet, Grid, Page
 
 # Translucent grey shows on light and dark pages alike. Naming the class twice
 # outranks the table rules of notebook themes.
@@ -35,14 +35,13 @@ WORDS = ' class="words"'
 
 
 def render(page: Page) -> str:
-    """Give the title, the findings, a table for each block, and the notes."""
     parts = ['<div class="dimred tex2jax_ignore mathjax_ignore">', STYLE]
     if page.title:
         parts.append(f'<div class="title">{escape(page.title)}</div>')
     if page.findings:
         parts.append(f"<p>{escape(page.findings)}</p>")
     for block in page.blocks:
-        parts.append(_table(block) if isinstance(block, Grid) else _facts(block))
+        parts.append(_grid(block) if isinstance(block, Grid) else _facts(block))
     if page.notes:
         parts += ["<ol>", *(f"<li>{escape(note)}</li>" for note in page.notes), "</ol>"]
     return "\n".join([*parts, "</div>"])
@@ -54,37 +53,28 @@ def escape(text: str) -> str:
 
 
 def _facts(sheet: FactSheet) -> str:
-    rows = [
-        "".join(f"<th{WORDS}>{escape(k)}</th><td>{escape(v)}</td>" for k, v in row)
-        + "<th></th><td></td>" * (2 - len(row))
-        for row in sheet.rows
-    ]
-    rows += [
-        f'<th{WORDS}>{escape(name)}</th><td{WORDS} colspan="3">{escape(value)}</td>'
-        for name, value in sheet.long
-    ]
-    return f"<table>{_body(rows)}</table>"
+    rows = []
+    for row in sheet.rows:
+        cells = [f"<th{WORDS}>{escape(k)}</th><td>{escape(v)}</td>" for k, v in row]
+        rows.append("".join(cells) + "<th></th><td></td>" * (2 - len(row)))
+    for name, value in (map(escape, fact) for fact in sheet.long):
+        rows.append(f'<th{WORDS}>{name}</th><td{WORDS} colspan="3">{value}</td>')
+    return _table("", rows)
 
 
-def _table(grid: Grid) -> str:
+def _grid(grid: Grid) -> str:
     caption = f"<caption>{escape(grid.title)}</caption>" if grid.title else ""
-    head = "".join(f"<th{_class(c)}>{escape(c.header)}</th>" for c in grid.columns)
-    rows = ["".join(row) for row in zip(*map(_cells, grid.columns), strict=True)]
-    return f"<table>{caption}<thead><tr>{head}</tr></thead>{_body(rows)}</table>"
-
-
-def _body(rows: list[str]) -> str:
-    return "<tbody>\n" + "".join(f"<tr>{row}</tr>\n" for row in rows) + "</tbody>"
-
-
-def _class(column: Column) -> str:
-    return "" if column.kind is Kind.NUMBER else WORDS
+    head, *rows = map("".join, zip(*map(_cells, grid.columns), strict=True))
+    return _table(f"{caption}<thead><tr>{head}</tr></thead>", rows)
 
 
 def _cells(column: Column) -> list[str]:
-    tag = "th" if column.kind is Kind.NAME else "td"
-    texts = [escape(cell) for cell in column.cells]
-    for row in column.marked:
-        texts[row] = f"<strong>{texts[row]}</strong>"
-    opening = f"<{tag}{_class(column)}>"
-    return [f"{opening}{text}</{tag}>" for text in texts]
+    header, *texts = column.markup(escape, "<strong>{}</strong>")
+    tag = "th" if column.kind == "name" else "td"
+    style = "" if column.kind == "number" else WORDS
+    return [f"<th{style}>{header}</th>", *(f"<{tag}{style}>{t}</{tag}>" for t in texts)]
+
+
+def _table(head: str, rows: list[str]) -> str:
+    body = "".join(f"<tr>{row}</tr>\n" for row in rows)
+    return f"<table>{head}<tbody>\n{body}</tbody></table>"

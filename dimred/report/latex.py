@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from dimred.report.blocks import Column, FactSheet, Grid, Kind, Page
+from dimred.report.blocks import Column, FactSheet, Grid, Page
 
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi "
     "mathrm{o} pi rho varsigma sigma tau upsilon phi chi psi omega"
 )
+SIGNS = {"×": "times", "≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "√": "surd"}
 ESCAPES = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
     # After a line break, a bare bracket or star would be read as its argument.
     | {char: f"{{{char}}}" for char in "[]*"}
     | {chr(ord("α") + i): f"$\\{name}$" for i, name in enumerate(GREEK.split())}
+    | {char: f"$\\{name}$" for char, name in SIGNS.items()}
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -22,23 +24,17 @@ ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "²": r"\textsuperscript{2}",
-        "×": r"$\times$",
         "−": "$-$",
-        "≤": r"$\leq$",
-        "≥": r"$\geq$",
-        "≈": r"$\approx$",
-        "≠": r"$\neq$",
-        "√": r"$\surd$",
         "Δ": r"$\Delta$",
     }
 )
+BOLD = r"\textbf{{{}}}"
 MINUS = re.compile(r"(?<![\w-])-(?=\d|inf\b)")
 EM_PER_CHARACTER = 0.45
 
 
 def render(page: Page) -> str:
-    """Give the title, the findings, a tabular for each block or panel, the notes."""
-    parts = [_bold(escape(page.title))] if page.title else []
+    parts = [BOLD.format(escape(page.title))] if page.title else []
     if page.findings:
         parts.append(rf"\parbox{{\linewidth}}{{{escape(page.findings)}}}")
     for block in page.blocks:
@@ -46,12 +42,10 @@ def render(page: Page) -> str:
             parts += [_panel(block, panel) for panel in block.panels()]
         else:
             parts.append(_facts(block))
-    tables = "\n\n\\medskip\n".join(parts)
-    numbered = [
-        rf"\noindent{{\footnotesize [{number}] {escape(note)}\par}}"
-        for number, note in enumerate(page.notes, start=1)
-    ]
-    return "\n".join([r"\begin{center}\small", tables, r"\end{center}", *numbered])
+    lines = [r"\begin{center}\small", "\n\n\\medskip\n".join(parts), r"\end{center}"]
+    for number, note in enumerate(page.notes, start=1):
+        lines.append(rf"\noindent{{\footnotesize [{number}] {escape(note)}\par}}")
+    return "\n".join(lines)
 
 
 def floated(body: str, caption: str, label: str | None) -> str:
@@ -70,10 +64,6 @@ def escape(text: str) -> str:
     return MINUS.sub("$-$", text.translate(ESCAPES))
 
 
-def _bold(code: str) -> str:
-    return rf"\textbf{{{code}}}"
-
-
 def _row(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
@@ -85,31 +75,25 @@ def _tabular(alignment: str, lines: Sequence[str]) -> str:
 
 def _facts(sheet: FactSheet) -> str:
     rows = [[escape(text) for fact in row for text in fact] for row in sheet.rows]
-    rows += [
-        [escape(name), rf"\multicolumn{{3}}{{p{{24em}}}}{{{escape(value)}}}"]
-        for name, value in sheet.long
-    ]
+    for name, value in (map(escape, fact) for fact in sheet.long):
+        rows.append([name, rf"\multicolumn{{3}}{{p{{24em}}}}{{{value}}}"])
     return _tabular("lrlr", [r"\toprule", *map(_row, rows)])
 
 
 def _panel(grid: Grid, columns: list[Column]) -> str:
     # A paper needs its names whole, even if the table must then be scaled.
-    names = [column for column in grid.columns if column.kind is Kind.NAME]
-    title, columns = grid.title, names + columns[len(names) :]
-    caption = rf"\multicolumn{{{len(columns)}}}{{c}}{{{_bold(escape(title))}}}"
-    lines = [_row([caption])] if title else []
-    lines += [r"\toprule", _row([escape(c.header) for c in columns]), r"\midrule"]
-    lines += map(_row, zip(*map(_cells, columns), strict=True))
+    names = [column for column in grid.columns if column.kind == "name"]
+    columns = names + columns[len(names) :]
+    cells = [column.markup(escape, BOLD) for column in columns]
+    head, *rows = map(_row, zip(*cells, strict=True))
+    lines = [r"\toprule", head, r"\midrule", *rows]
+    if grid.title:
+        title = BOLD.format(escape(grid.title))
+        lines.insert(0, rf"\multicolumn{{{len(columns)}}}{{c}}{{{title}}} \\")
     return _tabular("".join(map(_alignment, columns)), lines)
 
 
 def _alignment(column: Column) -> str:
-    if column.kind is Kind.NUMBER:
-        return "r"
-    wraps = column.limit is not None and column.width >= column.limit
-    return f"p{{{EM_PER_CHARACTER * column.width:.0f}em}}" if wraps else "l"
-
-
-def _cells(column: Column) -> list[str]:
-    cells = [escape(cell) for cell in column.cells]
-    return [_bold(c) if row in column.marked else c for row, c in enumerate(cells)]
+    if column.limit and column.width >= column.limit:
+        return f"p{{{EM_PER_CHARACTER * column.width:.0f}em}}"
+    return "r" if column.kind == "number" else "l"

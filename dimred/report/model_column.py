@@ -43,6 +43,7 @@ class ModelColumn:
     shown: Mapping[str, Any]
     optional: Mapping[str, Any] = field(default_factory=dict)
     fit: Any = None
+    __maketables_stat_labels__ = STATISTIC_LABELS
 
     def __post_init__(self) -> None:
         star_from_five_percent()
@@ -69,10 +70,6 @@ class ModelColumn:
     @property
     def __maketables_default_stat_keys__(self) -> list[str]:
         return list(self.shown)
-
-    @property
-    def __maketables_stat_labels__(self) -> dict[str, str]:
-        return STATISTIC_LABELS
 
     def __maketables_stat__(self, key: str) -> Any:
         if key not in self.shown and key not in self.optional:

@@ -1,7 +1,7 @@
 """Turn a column of values into text, rounded to suit the column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,10 @@ def is_number(value: Any) -> bool:
 
 
 def is_missing(value: Any) -> bool:
-    """Recognize None, NaN and pandas' NA."""
     return value is None or value is pd.NA or (is_number(value) and math.isnan(value))
 
 
-def magnitudes(values: Sequence[Any]) -> list[float]:
+def magnitudes(values: Iterable[Any]) -> list[float]:
     """List the absolute values that rounding could spoil."""
     figures = (v for v in values if is_number(v) and not isinstance(v, PValue))
     return [abs(v) for v in figures if v and math.isfinite(v)]
@@ -73,8 +72,6 @@ def format_column(
     unless the whole column is tiny. A value smaller than its entry in ``errors`` needs
     only that entry's digits. One that would then print as zero keeps its first digit.
 
-    Examples
-    --------
     >>> format_column([0.0076, 0.000633, float("inf"), None])
     ['0.00760', '0.00063', 'inf', '-']
     >>> format_column([12.3456, 2e-9])

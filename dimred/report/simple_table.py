@@ -16,7 +16,13 @@ class BlockTable(SimpleTable):
     """A ``SimpleTable`` that renders as it does in the summary, its text escaped."""
 
     def __init__(self, block: FactSheet | Grid) -> None:
-        super().__init__(_rows(block))
+        if isinstance(block, Grid):
+            columns = [[column.header, *column.cells] for column in block.columns]
+            rows = [list(row) for row in zip(*columns, strict=True)]
+        else:
+            facts = [*(sum(row, ()) for row in block.rows), *block.long]
+            rows = [[*texts, "", ""][:4] for texts in facts]  # four cells to a row
+        super().__init__(rows)
         self._block = block
 
     def as_text(self) -> str:
@@ -48,13 +54,3 @@ class BlockTable(SimpleTable):
 
     __str__ = __repr__
     _repr_html_ = as_html
-
-
-def _rows(block: FactSheet | Grid) -> list[list[str]]:
-    if isinstance(block, Grid):
-        columns = [[column.header, *column.cells] for column in block.columns]
-        return [list(row) for row in zip(*columns, strict=True)]
-    return [
-        [part for fact in row for part in fact] + ["", ""] * (2 - len(row))
-        for row in [*block.rows, *([fact] for fact in block.long)]
-    ]

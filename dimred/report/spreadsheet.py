@@ -20,7 +20,6 @@ def literal(cell: Any) -> Any:
 
 
 def table(frame: pd.DataFrame) -> str:
-    """Write a frame with its labels."""
     cells = np.frompyfunc(literal, 1, 1)(frame.to_numpy(object))
     safe = pd.DataFrame(cells, frame.index, frame.columns, dtype=object)
     safe = safe.rename(index=literal, columns=literal)

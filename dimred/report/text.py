@@ -2,26 +2,17 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
 from itertools import zip_longest
 
-from dimred.report.blocks import (
-    GUTTER,
-    NARROWEST_PAGE,
-    Column,
-    FactSheet,
-    Grid,
-    Kind,
-    Page,
-    span,
-)
+from dimred.report.blocks import GUTTER, Column, FactSheet, Grid, Page, span
 from dimred.report.text_width import width, wrap
 
+NARROWEST_PAGE = 78
 WIDEST_GUTTER = 8
 
 
 def render(content: Page) -> str:
-    """Lay out the title, the findings, the blocks and the notes."""
     blocks, title, notes, findings = content
     panels = [block.panels() if isinstance(block, Grid) else [] for block in blocks]
     page = max([NARROWEST_PAGE, *(span(panel) for each in panels for panel in each)])
@@ -64,8 +55,7 @@ def _hanging(lead: str, text: str, page: int) -> list[str]:
 
 
 def _facts(sheet: FactSheet, page: int) -> list[str]:
-    left = (page - 3) // 2
-    sides = (left, page - 3 - left)
+    sides = ((page - 3) // 2, (page - 2) // 2)
     lines = ["   ".join(map(_spread, row, sides)) for row in sheet.rows]
     for name, value in sheet.long:
         lines += _hanging(name + " ", value, page)
@@ -81,31 +71,24 @@ def _panel(columns: list[Column], page: int) -> list[str]:
     gutter = min(WIDEST_GUTTER, GUTTER + spare // gaps)
     # The first gap takes what does not divide evenly, so that numbers end flush.
     extra = spare % gaps if gutter < WIDEST_GUTTER else 0
-
-    def line(cells: Sequence[str]) -> str:
-        return (" " * gutter).join([cells[0] + " " * extra, *cells[1:]])
-
-    lines = [line([_padded(column, column.header) for column in columns]), "-" * page]
+    lines = []
     for row in zip(*map(_cell_lines, columns), strict=True):
-        for parts in zip_longest(*row):
-            filled = zip(parts, columns, strict=True)
-            lines.append(line([part or " " * column.width for part, column in filled]))
-    return lines
+        for parts in zip_longest(*row, fillvalue=""):
+            first, *rest = map(_padded, columns, parts)
+            lines.append((" " * gutter).join([first + " " * extra, *rest]))
+    return [lines[0], "-" * page, *lines[1:]]
 
 
-def _cell_lines(column: Column) -> list[list[str]]:
-    """Give each cell as its padded lines; only prose has more than one."""
-    cells = []
-    for row, cell in enumerate(column.cells):
-        *lines, last = wrap(cell, column.limit) if column.limit else [cell]
-        padded = [_padded(column, line) for line in lines]
-        cells.append([*padded, _padded(column, last, row in column.marked)])
-    return cells
+def _cell_lines(column: Column) -> Iterator[list[str]]:
+    """Give the heading and each cell as lines; only prose has more than one."""
+    for row, cell in enumerate([column.header, *column.cells], start=-1):
+        lines = wrap(cell, column.limit) if column.limit else [cell]
+        if column.marked:
+            # A star would be read as p < .05.
+            lines[-1] += "#" if row in column.marked else " "
+        yield lines
 
 
-def _padded(column: Column, text: str, marked: bool = False) -> str:
-    if column.marked:
-        # A star would be read as p < .05.
-        text += "#" if marked else " "
+def _padded(column: Column, text: str) -> str:
     padding = " " * (column.width - width(text))
-    return padding + text if column.kind is Kind.NUMBER else text + padding
+    return padding + text if column.kind == "number" else text + padding

@@ -29,7 +29,6 @@ def width(text: str) -> int:
 
 
 def wrap(text: str, limit: int) -> list[str]:
-    """Break text into lines no wider than the limit."""
     lines, length = [text], limit
     while max(map(width, lines)) > limit:
         lines = textwrap.wrap(text, length, break_on_hyphens=False) or [""]
@@ -40,8 +39,6 @@ def wrap(text: str, limit: int) -> list[str]:
 def shorten(names: Iterable[Any], limit: int) -> list[str]:
     """Cut the middle out of long names, so that distinct ones stay distinct.
 
-    Examples
-    --------
     >>> shorten(["age", "reading_score_in_spring", "reading_score_in_autumn"], 16)
     ['age', 'reading...spring', 'reading...autumn']
     """

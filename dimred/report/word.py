@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,15 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.report import apa
-from dimred.report.blocks import Column, Facts, Grid, Kind, Table, span
-from dimred.report.rounding import (
-    PValue,
-    format_column,
-    is_missing,
-    is_number,
-    magnitudes,
-)
+from dimred.report import apa, rounding
+from dimred.report.blocks import Column, Facts, Grid, Table, span
+from dimred.report.plots.canvas import Figure
+from dimred.report.rounding import PValue, format_column, is_missing, is_number
 from dimred.report.text_width import label
 
 try:
@@ -32,7 +28,6 @@ except ImportError as error:
     raise ImportError(
         "Writing Word files needs python-docx: pip install python-docx."
     ) from error
-from dimred.report.plots.canvas import Figure
 
 TEXT_WIDTH = 6.5  # inches
 INDENT, CENTRED = Inches(0.5), WD_ALIGN_PARAGRAPH.CENTER
@@ -60,6 +55,7 @@ LATIN = "(SE|SD|df|[BFMNRfnprtz])"
 IN_SENTENCE = re.compile(rf"(?<![^ (Δ*]){LATIN}(?=²| value|(?:\([\d., ]+\))? [=<>] )")
 IN_HEADING = re.compile(rf"(?<![^ Δ]){LATIN}(?=²|$| )")
 MINUS = re.compile(r"(?<![^\s\[(])-(?=[\d.∞])")
+LOWER_LIMIT = re.compile(r"ci_lower|\[(0\.\d+|\d(?:\.\d+)?e-\d+)")
 
 
 def write(path: Any, items: Iterable[str | Facts | Table | tuple[str, Figure]]) -> None:
@@ -124,7 +120,7 @@ class _Paper:
                 f"limit is {MOST_CELLS:,}. Pass fewer rows, or save it with to_csv."
             )
         self.caption("Table", table.title)
-        grid = Grid("", _columns(table))
+        grid = Grid("", _columns(_with_headings(table)))
         for number, panel in enumerate(grid.panels()):
             if number:
                 self.document.add_paragraph()
@@ -148,7 +144,7 @@ class _Paper:
                 paragraph.style = self.cell_style
                 together = row < len(column.cells) <= MOST_ROWS_ON_A_PAGE
                 paragraph.paragraph_format.keep_with_next = together
-                if column.kind is Kind.NUMBER:
+                if column.kind == "number":
                     paragraph.alignment = CENTRED
                 _set(paragraph, text, None if row else IN_HEADING)
                 for run in paragraph.runs:
@@ -164,7 +160,8 @@ class _Paper:
         self.document.add_picture(image, width=Inches(width))
 
     def references(self) -> None:
-        if cited := apa.cited_in(" ".join(p.text for p in self.document.paragraphs)):
+        text = " ".join(paragraph.text for paragraph in self.document.paragraphs)
+        if cited := list(apa.cited_in(text)):
             heading = self.paragraph(alignment=CENTRED, page_break_before=True)
             heading.add_run("References").bold = True
         for entry in cited:
@@ -183,50 +180,36 @@ def _set(paragraph: Any, text: str, symbols: re.Pattern[str] | None) -> None:
 
 def _columns(table: Table) -> list[Column]:
     """Round each column as APA does, and join pairs of limits into intervals."""
-    table = _with_headings(table)
-    plain, styles = table.formatted().columns, _styles(table)
+    (names, *plain), styles = table.formatted().columns, _styles(table)
     columns: list[Column] = []
-    for position, (name, values) in enumerate(table.frame.items(), start=1):
-        header, style = SYMBOLS.get(str(name), label(name)), styles[position - 1]
-        cells = [_cell(value, style) for value in values]
+    for column, (name, values) in zip(plain, table.frame.items(), strict=True):
+        header = SYMBOLS.get(str(name), column.header)
+        cells = [_cell(value, styles[name]) for value in values]
         if table.starred is not None and name in table.starred:
-            pvalues = table.starred[name]
-            cells = [c + _stars(p) for c, p in zip(cells, pvalues, strict=True)]
-        if header.endswith(("]", "ci_upper")) and (level := _level(table, position)):
+            for row, pvalue in enumerate(table.starred[name]):
+                cells[row] += "*" * sum(pvalue < level for level in apa.STAR_LEVELS)
+        lower = LOWER_LIMIT.fullmatch(columns[-1].header) if columns else None
+        if lower and header.endswith(("]", "ci_upper")):
+            level = 1 - 2 * float(lower[1]) if lower[1] else table.level
             pairs = zip(columns.pop().cells, cells, strict=True)
             cells = [f"[{low}, {high}]" if low else "" for low, high in pairs]
             header = f"{100 * level:g}% CI"
-        columns.append(replace(plain[position], header=header, cells=cells))
-    return [plain[0], *columns]
+        columns.append(replace(column, header=header, cells=cells))
+    return [names, *columns]
 
 
-def _styles(table: Table) -> list[Callable[[float], str]]:
+def _styles(table: Table) -> dict[Hashable, apa.Style]:
     """Choose each column's rounding. Those in the data's units share their decimals."""
-    styles: list[Callable[[float], str] | None] = []
-    sizes = []
-    for name, values in table.frame.items():
-        if name in table.pvalues:
-            styles.append(apa.probability)
-        elif table.holds_shares(name):
-            styles.append(apa.share)
-        elif SYMBOLS.get(str(name), name) in STATISTICS:
-            styles.append(apa.statistic)
-        elif re.match(r"df(\d|\b|_)", str(name)):
-            styles.append(apa.degrees)
-        else:
-            styles.append(None)
-            sizes += magnitudes(values.tolist())
-    small = np.quantile(sizes or [1], 0.25)
+    frame = table.frame
+    styles: dict[Hashable, apa.Style]
+    styles = {n: apa.degrees for n in frame if re.match(r"df(\d|\b|_)", str(n))}
+    styles |= {n: apa.statistic for n in frame if SYMBOLS.get(str(n), n) in STATISTICS}
+    styles |= dict.fromkeys(table.share_columns, apa.share)
+    styles |= dict.fromkeys(table.pvalues, apa.probability)
+    in_units = frame.to_numpy(object)[:, [name not in styles for name in frame]]
+    small = np.quantile(rounding.magnitudes(in_units.flat) or [1], 0.25)
     decimals = 2 + int(small < 0.1) + int(small < 0.01)
-    return [s or partial(apa.number, digits=1, decimals=decimals) for s in styles]
-
-
-def _level(table: Table, position: int) -> float | None:
-    """Give the level of an interval whose upper limit is in this column, from 1."""
-    before = str(table.frame.columns[position - 2]) if position > 1 else ""
-    if tail := re.fullmatch(r"\[([\d.e-]+)", before):
-        return 1 - 2 * float(tail[1])
-    return table.level if before == "ci_lower" else None
+    return defaultdict(lambda: partial(apa.number, digits=1, decimals=decimals), styles)
 
 
 def _with_headings(table: Table) -> Table:
@@ -237,34 +220,25 @@ def _with_headings(table: Table) -> Table:
     index = table.frame.index
     if index.nlevels == 1:
         return table
-    names, rows, last = [], [], None
+    names, rows = [], []
     for row, (outer, *inner) in enumerate(index):
         own = label(tuple(inner))
-        if outer != last:
+        if not row or outer != index[row - 1][0]:
             names.append(label(outer))
             rows.append(-1 if own else row)
         if own:
             names.append("    " + own)
             rows.append(row)
-        last = outer
-
-    def spread(frame: pd.DataFrame | None) -> Any:
-        if frame is None:
-            return None
-        found = frame.reindex(index).astype(object).reset_index(drop=True).reindex(rows)
-        return found.set_axis(pd.Index(names, name=index.names[-1]))
-
-    parts = {name: spread(getattr(table, name)) for name in ("marked", "starred")}
-    return replace(table, frame=spread(table.frame), **parts)
+    headed = pd.Index(names, name=index.names[-1])
+    for part in ("frame", "marked", "starred"):
+        if (frame := getattr(table, part)) is not None:
+            found = frame.reindex(index).astype(object).reset_index(drop=True)
+            table = replace(table, **{part: found.reindex(rows).set_axis(headed)})
+    return table
 
 
-def _cell(value: Any, style: Callable[[float], str]) -> str:
+def _cell(value: Any, style: apa.Style) -> str:
     if is_missing(value):
         return ""
-    if isinstance(value, PValue):
-        return apa.probability(value)
+    style = apa.probability if isinstance(value, PValue) else style
     return style(value) if is_number(value) else format_column([value])[0]
-
-
-def _stars(pvalue: float) -> str:
-    return "*" * sum(pvalue < level for level in apa.STAR_LEVELS)

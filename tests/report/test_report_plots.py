@@ -1,6 +1,8 @@
+import inspect
 import subprocess
 import sys
 from itertools import combinations
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,11 +13,36 @@ from scipy import stats
 
 from dimred.numerics.outcomes.measures import calibration_curve, roc_curve
 from dimred.numerics.outcomes.risk_sets import Lifetimes
-from dimred.report import plots
+from dimred.report import plots as bare_plots
 
 # Drawing the first as mathematics would raise an error.
 NAMES = [r"$\nothing{$", "_hidden", "<b>x</b> " + "and a very long name " * 5]
 PCS = ["PC1", "PC2"]
+
+# What results would pass; any other option that a test leaves out is None.
+USUAL = {
+    "criterion": "bic",
+    "label": "Value",
+    "level": 0.95,
+    "residual_cutoff": np.inf,
+    "response_loadings": pd.DataFrame(columns=PCS, dtype=float),
+    "score_cutoff": np.inf,
+    "shares": pd.Series(0.25, [*PCS, 0, 1]),
+    "top": 10,
+}
+
+
+def with_usual_options(plot):
+    def draw(*args, **options):
+        rest = list(inspect.signature(plot).parameters.values())[len(args) :]
+        usual = {p.name: USUAL.get(p.name) for p in rest if p.default is p.empty}
+        return plot(*args, **usual | options)
+
+    return draw
+
+
+PLOTS = dict(inspect.getmembers(bare_plots, inspect.isfunction))
+plots = SimpleNamespace(**{name: with_usual_options(PLOTS[name]) for name in PLOTS})
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +96,7 @@ def arguments(n_predictors):
         "scores": ((scores,), {"color": scores["PC1"].rename(NAMES[0])}),
         "scree": ((curve, curve / 2), {"n_components": 1}),
         "subsets_path": ((subsets,), {}),
-        "threshold_curve": ((curve,), {"chosen": 1, "n_features": curve}),
+        "threshold_curve": ((curve.to_frame(1), 1, 1, curve), {}),
         "trace": ((table([1, 10, 100], names), b, 10), {}),
         "variance_proportions": ((table(range(3), names).abs(), curve), {}),
         "vif": ((1 / b.abs(),), {}),
@@ -89,7 +116,7 @@ def named(ax):
     return [text for text in ax.texts if text.get_text()]
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", PLOTS)
 def test_awkward_names_are_drawn_inside_the_figure(name):
     args, options = arguments(200)[name]
     style = dict(plt.rcParams)
@@ -100,7 +127,7 @@ def test_awkward_names_are_drawn_inside_the_figure(name):
     assert dict(plt.rcParams) == style
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", PLOTS)
 def test_given_axes_are_used_and_the_data_is_unchanged(name):
     args, options = arguments(3)[name]
     figure, (left, right) = plt.subplots(1, 2)
@@ -193,6 +220,7 @@ def test_the_best_subset_is_marked(criterion, size):
         ([2.0, 1.0, 2.0, np.nan], ["1", "2", "Missing"]),
         (pd.Categorical(list("lhlh"), ["l", "h"]), ["l", "h"]),
         ([True, False, True, True], ["False", "True"]),
+        (pd.Categorical([0.25, 0.5, 0.25, 1]), ["0.25", "0.5", "1"]),
     ],
 )
 def test_groups_get_a_legend(color, labels):
@@ -316,7 +344,7 @@ def test_the_legend_is_clear_of_the_power_of_ten():
 @pytest.mark.parametrize(("unit", "drawn"), [(1, [4, 1]), (100, [1, 0.25])])
 def test_responses_on_different_scales_share_a_relative_axis(unit, drawn):
     error = pd.DataFrame({"a": [4.0 * unit, unit], "b": [3.0, 2.0]})
-    (ax,) = plots.cross_validation(error).axes
+    (ax,) = plots.cross_validation(error, chosen=1).axes
     assert ax.lines[0].get_ydata().tolist() == drawn
     assert ax.get_ylabel().endswith("/ first value") == (unit > 1)
 

@@ -79,6 +79,12 @@ def test_a_table_has_apas_columns_and_stars():
     ]
 
 
+@pytest.mark.parametrize("names", [["[1", "2]"], ["[e", "f]"]])
+def test_brackets_in_users_headings_make_no_interval(names):
+    paper = in_word(pd.DataFrame([[1.5, 2.5]], ["a"], names))
+    assert cells(paper.tables[0]) == [["", *names], ["a", "1.50", "2.50"]]
+
+
 def test_text_figures_and_frames_come_in_order_with_their_references():
     res = dimred.PCR.from_formula("kbit ~ .", DATA).fit()
     text = "As before (Horn, 1965), F(2, 9) = 3.1, p = .09."

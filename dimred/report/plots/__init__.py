@@ -1,8 +1,6 @@
-"""Plots of labelled pandas objects. Each takes ``ax=`` and returns its figure.
+"""Plots of labelled pandas objects. Each takes ``ax`` and returns its figure."""
 
-matplotlib is loaded by the first plot, not by this import.
-"""
-
+# ruff: noqa: F401
 from dimred.report.plots.component_maps import biplot, loadings, scores
 from dimred.report.plots.fit_checks import (
     excess,
@@ -10,15 +8,10 @@ from dimred.report.plots.fit_checks import (
     permutation,
     predictions,
     residuals,
-)
-from dimred.report.plots.heat_map import correlation, variance_proportions
-from dimred.report.plots.outcomes import (
-    by_class,
-    calibration,
-    roc,
-    survival,
     time_course,
 )
+from dimred.report.plots.heat_map import correlation, variance_proportions
+from dimred.report.plots.outcomes import by_class, calibration, roc, survival
 from dimred.report.plots.rankings import importance, vif, vip
 from dimred.report.plots.slopes import coefficients, compared_coefficients
 from dimred.report.plots.tuning_curves import (
@@ -28,31 +21,3 @@ from dimred.report.plots.tuning_curves import (
     threshold_curve,
     trace,
 )
-
-__all__ = [
-    "biplot",
-    "by_class",
-    "calibration",
-    "coefficients",
-    "compared_coefficients",
-    "correlation",
-    "cross_validation",
-    "excess",
-    "importance",
-    "loadings",
-    "outliers",
-    "permutation",
-    "predictions",
-    "residuals",
-    "roc",
-    "scores",
-    "scree",
-    "subsets_path",
-    "survival",
-    "threshold_curve",
-    "time_course",
-    "trace",
-    "variance_proportions",
-    "vif",
-    "vip",
-]

@@ -1,7 +1,7 @@
 """What all plots share: axes, colours, literal text, legends and reference lines."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NewType
+from typing import TYPE_CHECKING, Any, NewType, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ else:
     Axes, Figure = NewType("Axes", object), NewType("Figure", object)
 # Where to draw; None makes a new figure.
 Panel = Axes | None
+Values: TypeAlias = pd.Series | pd.DataFrame
+Size = tuple[float, float]  # in inches
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#808080"
@@ -24,17 +26,12 @@ COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", SKY, "#666666")
 MARKERS = "os^DvPX*"
 DASHES = ("-", "--", "-.")
 BAND: dict[str, Any] = {"color": SKY, "alpha": 0.35, "linewidth": 0}
-SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-RING: dict[str, Any] = {
-    "marker": "o",
-    "markersize": 11,
-    "markeredgewidth": 1.6,
-    "fillstyle": "none",
-    "linestyle": "none",
-    "color": ORANGE,
-}
+
 
 WIDTH, HEIGHT = 6.4, 4.2
+KEYED_WIDTH = WIDTH + 1.2  # with room for a legend or a colour bar
+PANEL_SIZE = (4.8, 4.4)
+MOST_ACROSS = 3
 NARROWEST_AXES = 4.2
 INCHES_PER_CHARACTER = 0.085
 LONGEST_NAME = 30
@@ -46,7 +43,7 @@ MOST_ROWS = 40
 def axes(ax: Panel, width: float = WIDTH, height: float = HEIGHT) -> Axes:
     """Give the caller's axes, or those of a new figure."""
     if ax is None:
-        return panels(1, width, height)[0]
+        return panels(1, (width, height))[0]
     if not hasattr(ax, "spines"):
         raise TypeError(
             f"ax must be one matplotlib Axes, not {type(ax).__name__}. "
@@ -55,68 +52,42 @@ def axes(ax: Panel, width: float = WIDTH, height: float = HEIGHT) -> Axes:
     return ax
 
 
-def panels(
-    count: int, width: float = 4.8, height: float = 4.4, across: int = 3
-) -> list[Axes]:
-    """Give so many axes of a new figure, each of this size in inches."""
-    from dimred.report.plots.figure import new_figure
+def panels(count: int, size: Size = PANEL_SIZE) -> list[Axes]:
+    """Give so many axes of a new figure, each of this size."""
+    import matplotlib.pyplot as plt
 
-    rows, columns = -(-count // across), min(count, across)
-    figure = new_figure(width * columns, height * rows)
+    from dimred.report.plots.figure import ShownOnce
+
+    rows = -(-count // MOST_ACROSS)
+    columns = -(-count // rows)
+    inches = size[0] * columns, size[1] * rows
+    figure = plt.figure(figsize=inches, layout="constrained", FigureClass=ShownOnce)
     for number in range(1, count + 1):
         ax = figure.add_subplot(rows, columns, number)
         ax.spines[["top", "right"]].set_visible(False)
     return figure.axes
 
 
-def chosen_panels(kinds: Sequence[str], kind: str | None, ax: Panel) -> dict[str, Axes]:
+def chosen_panels(
+    kinds: Sequence[str], kind: str | None, ax: Panel, size: Size = PANEL_SIZE
+) -> dict[str, Axes]:
     """Give axes for every kind of a plot, for the one named, or the first in ``ax``."""
     if kind is None and ax is None:
-        return dict(zip(kinds, panels(len(kinds)), strict=True))
+        return dict(zip(kinds, panels(len(kinds), size), strict=True))
     kind = kinds[0] if kind is None else kind
     check_choice("kind", kind, kinds)
-    return {kind: panels(1)[0] if ax is None else axes(ax)}
+    return {kind: axes(ax, *PANEL_SIZE)}
 
 
 def named_rows(
-    ax: Panel,
-    names: Iterable[Any],
-    limit: int = LONGEST_NAME,
-    row_height: float = 0.21,
+    ax: Panel, names: Iterable[Any], limit: int = LONGEST_NAME, row_height: float = 0.21
 ) -> Axes:
     """Give axes with a row for each name, the first at the top and at y = 0."""
-    labels = literals(names, limit)
-    width = max(WIDTH, NARROWEST_AXES + INCHES_PER_CHARACTER * max(map(len, labels)))
-    ax = axes(ax, width, max(2.2, 1.3 + row_height * len(labels)))
-    _refuse_other_rows(ax, labels)
-    ax.set_yticks(range(len(labels)), labels)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
-    fit_row_names(ax, len(labels))
-    return ax
-
-
-def fit_row_names(ax: Axes, count: int) -> None:
-    """Shrink the rows' names if the axes are too low to keep them apart."""
-    room = 0.8 * 72 * _inches(ax)[1] / count
-    if any(float(name.get_fontsize()) > room for name in ax.get_yticklabels()):
-        ax.tick_params(axis="y", labelsize=room)
-
-
-def name_columns(ax: Axes, positions: np.ndarray, labels: list[str]) -> None:
-    """Name places along the bottom, at a slant if the names would otherwise touch."""
-    needed = INCHES_PER_CHARACTER * (max(map(len, labels)) + 1) * len(labels)
-    crowded = needed > _inches(ax)[0]
-    style: dict[str, Any] = {**SLANT, "size": "small"} if crowded else {}
-    ax.set_xticks(positions, labels, **style)
-
-
-def _inches(ax: Axes) -> np.ndarray:
-    return np.divide(ax.bbox.size, figure_of(ax).dpi)
-
-
-def _refuse_other_rows(ax: Axes, labels: list[str]) -> None:
     from matplotlib.ticker import FixedLocator
 
+    labels = literals(names, limit)
+    width = max(WIDTH, NARROWEST_AXES + longest_inches(labels))
+    ax = axes(ax, width, max(2.2, 1.3 + row_height * len(labels)))
     named = isinstance(ax.yaxis.get_major_locator(), FixedLocator)
     if named and any(a.has_data() for a in ax.get_shared_y_axes().get_siblings(ax)):
         present = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
@@ -125,6 +96,30 @@ def _refuse_other_rows(ax: Axes, labels: list[str]) -> None:
                 "These axes, or ones that share their y axis, have other rows, which "
                 "this plot would mislabel. Use sharey=False, or plot the same rows."
             )
+    name_rows(ax, np.arange(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    return ax
+
+
+def name_rows(ax: Axes, positions: np.ndarray, labels: list[str]) -> None:
+    """Name places up the side, in smaller type if the names would otherwise touch."""
+    ax.set_yticks(positions, labels)
+    room = 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(labels)
+    if any(float(name.get_fontsize()) > room for name in ax.get_yticklabels()):
+        ax.tick_params(axis="y", labelsize=room)
+
+
+def name_columns(ax: Axes, positions: np.ndarray, labels: list[str]) -> None:
+    """Name places along the bottom, at a slant if the names would otherwise touch."""
+    ax.set_xticks(positions, labels)
+    needed = (longest_inches(labels) + INCHES_PER_CHARACTER) * len(labels)
+    if needed > ax.bbox.width / ax.figure.dpi:
+        for name in ax.get_xticklabels():
+            name.set(rotation=45, ha="right", rotation_mode="anchor", size="small")
+
+
+def longest_inches(labels: list[str]) -> float:
+    return INCHES_PER_CHARACTER * max(map(len, labels))
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -142,29 +137,27 @@ def literal(name: Any, default: str = "") -> str:
     return default if name is None else literals([name], LONGEST_AXIS_LABEL)[0]
 
 
-def legend(
-    ax: Axes, title: Any = None, *, beside: bool = False, columns: int = 3
-) -> Figure:
-    """Explain the labelled artists above the axes or beside them; give the figure."""
+def finish(ax: Axes, xlabel: str = "", ylabel: str = "", **legend: Any) -> Figure:
+    """Label the axes, add a legend, by default above them, and give the figure."""
+    ax.set(xlabel=xlabel or ax.get_xlabel(), ylabel=ylabel or ax.get_ylabel())
     if ax.get_legend_handles_labels()[0]:
-        key = ax.legend(
-            # The left corner is where matplotlib prints an axis's power of ten.
-            loc="upper left" if beside else "lower right",
-            bbox_to_anchor=(1, 1),
-            ncols=1 if beside else columns,
-            title=literals([title])[0] or None,
-            frameon=False,
-            fontsize="small",
-        )
+        # The left corner is where matplotlib prints an axis's power of ten.
+        style: dict[str, Any] = {"loc": "lower right", "ncols": 3, **legend}
+        key = ax.legend(bbox_to_anchor=(1, 1), frameon=False, fontsize="small", **style)
         for handle in key.legend_handles:
             if handle and hasattr(handle, "set_sizes"):  # a large scatter's tiny dots
                 handle.set(sizes=[30], alpha=1)
     return figure_of(ax)
 
 
-def legend_labels(names: Iterable[Any]) -> list[str]:
-    """Make names fit for a legend, which would skip any with a leading underscore."""
-    return [" " * name.startswith("_") + name for name in literals(names)]
+def beside(title: Any = None) -> dict[str, Any]:
+    """Style a legend that stands to the right of the axes."""
+    return {"loc": "upper left", "ncols": 1, "title": literals([title])[0] or None}
+
+
+def once(ax: Axes, label: str) -> str:
+    """Give a label for the legend, unless an artist has it already."""
+    return "" if label in ax.get_legend_handles_labels()[1] else label
 
 
 def series_style(number: int) -> dict[str, Any]:
@@ -173,19 +166,22 @@ def series_style(number: int) -> dict[str, Any]:
     return {"color": color, "marker": marker}
 
 
+def named_styles(names: Iterable[Any]) -> list[dict[str, Any]]:
+    """Style and label a series for each name. A legend would skip a leading _."""
+    labels = [" " * name.startswith("_") + name for name in literals(names)]
+    return [series_style(at) | {"label": label} for at, label in enumerate(labels)]
+
+
 def guide(style: str = "-", **options: Any) -> dict[str, Any]:
     """Style a reference line so that it stays behind the data."""
     return {"color": GREY, "linewidth": 0.8, "linestyle": style, "zorder": 1, **options}
 
 
-def dots(count: int) -> dict[str, Any]:
+def dots(count: int, **options: Any) -> dict[str, Any]:
     """Style a scatter of so many points: the more, the smaller and fainter."""
-    return {
-        "s": float(np.clip(400 / np.sqrt(max(count, 1)), 3, 36)),
-        "alpha": 0.85 if count < 1000 else 0.4,
-        "linewidths": 0,
-        "rasterized": count > 5000,
-    }
+    size = float(np.clip(400 / np.sqrt(max(count, 1)), 3, 36))
+    style = {"s": size, "alpha": 0.85 if count < 1000 else 0.4, "linewidths": 0}
+    return {**style, "rasterized": count > 5000, **options}
 
 
 def largest(sizes: pd.Series, count: int) -> np.ndarray:
@@ -200,7 +196,6 @@ def of_all(shown: int, total: int, which: str = "largest") -> str:
     return f" ({shown} {which} of {total:,})" if shown < total else ""
 
 
-def require_values(data: pd.Series | pd.DataFrame, what: str) -> None:
-    """Refuse to draw an empty plot."""
+def require_values(data: Values, what: str) -> None:
     if not data.notna().to_numpy().any():
         raise ValueError(f"There are no {what} to plot.")

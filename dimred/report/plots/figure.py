@@ -1,4 +1,4 @@
-"""Make figures. Importing this module loads pyplot, so it is imported on first use."""
+"""The class of our figures. It loads pyplot, so it is imported on first use."""
 
 from typing import Any
 
@@ -17,10 +17,3 @@ class ShownOnce(Figure):
         if "inline" in plt.get_backend():
             plt.close(self)
         return {}
-
-
-def new_figure(width: float, height: float) -> Figure:
-    """Open a figure, of a size in inches, that makes room for its labels."""
-    return plt.figure(
-        figsize=(width, height), layout="constrained", FigureClass=ShownOnce
-    )

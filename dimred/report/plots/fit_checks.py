@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import ndtri
 
 from dimred.arrays import Bools, Floats
-from dimred.options import check_choice
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.labels import name_points, place_names
@@ -26,31 +25,22 @@ UNCUT: dict[str, Any] = {"clip_on": False, "in_layout": False}
 
 
 def permutation(
-    null: pd.Series,
-    observed: float,
-    *,
-    pvalue: float | None = None,
-    label: str = "R²",
-    ax: Panel = None,
+    null: pd.Series, observed: float, pvalue: float, label: str, ax: Panel
 ) -> Figure:
     """Place a statistic among those of shuffled responses."""
-    draws = pd.Series(null, dtype=float)
-    draws = draws[np.isfinite(draws)]
+    draws = null[np.isfinite(null)]
     canvas.require_values(draws, "permutations")
     ax = canvas.axes(ax)
     # Rounding keeps a statistic that is constant but for its last bits in one bin.
     rounded = draws.to_numpy(np.float32).astype(float)
     bins = min(40, int(len(draws) ** 0.5) + 1)
     ax.hist(rounded, bins, color=canvas.SKY, label=f"{len(draws):,} permutations")
-    name = f"Observed: {format_column([observed])[0]}"
-    if pvalue is not None:
-        name += f" ({PValue(pvalue).stated})"
+    name = f"Observed: {format_column([observed])[0]} ({PValue(pvalue).stated})"
     ax.axvline(observed, color=canvas.ORANGE, linewidth=2, label=name)
-    ax.set(xlabel=canvas.literal(label), ylabel="Number of permutations")
-    return canvas.legend(ax)
+    return canvas.finish(ax, canvas.literal(label), "Number of permutations")
 
 
-def excess(distances: pd.DataFrame, *, top: int = 6, ax: Panel = None) -> Figure:
+def excess(distances: pd.DataFrame, top: int, ax: Panel) -> Figure:
     """Plot the multiple of the limit that each row reaches, in the rows' order."""
     canvas.require_values(distances["excess"], "distances")
     ax = canvas.axes(ax)
@@ -68,30 +58,22 @@ def excess(distances: pd.DataFrame, *, top: int = 6, ax: Panel = None) -> Figure
 
 def outliers(
     distances: pd.DataFrame,
-    *,
-    fitted: pd.DataFrame | None = None,
-    score_cutoff: float = np.inf,
-    residual_cutoff: float = np.inf,
-    top: int = 6,
-    ax: Panel = None,
+    fitted: pd.DataFrame | None,
+    score_cutoff: float,
+    residual_cutoff: float,
+    top: int,
+    ax: Panel,
 ) -> Figure:
-    """Plot each row's distance within the components against its distance from them.
-
-    ``distances`` is the frame of that name, and ``fitted`` the same for the rows
-    fitted, which are drawn in grey behind new ones. The ``top`` outliers are named.
-    """
+    """Plot the rows' two distances, with any ``fitted`` rows in grey behind them."""
     canvas.require_values(distances["excess"], "distances")
     both = ["score_distance", "residual_distance"]
     ax = canvas.axes(ax, height=4.8)
-    name = "Limit"
     for cutoff, draw in ((score_cutoff, ax.axvline), (residual_cutoff, ax.axhline)):
         if 0 < cutoff < np.inf:
-            draw(cutoff, **canvas.guide("--", label=name))
-            name = ""
+            draw(cutoff, **canvas.guide("--", label=canvas.once(ax, "Limit")))
     if fitted is not None:
-        x, y = fitted[both].to_numpy().T
-        faint: dict[str, Any] = {**canvas.dots(len(x)), **UNCUT, "alpha": 0.3}
-        ax.scatter(x, y, color=canvas.GREY, label="Fitted", **faint)
+        faint = canvas.dots(len(fitted), color=canvas.GREY, alpha=0.3, **UNCUT)
+        ax.scatter(*fitted[both].to_numpy().T, label="Fitted", **faint)
     points = distances[both].to_numpy(float)
     ax.update_datalim(points)
     ax.margins(0.08)
@@ -101,72 +83,51 @@ def outliers(
     return _flagged_points(ax, points, distances, top)
 
 
-def _flagged_points(
-    ax: Axes, points: Floats, distances: pd.DataFrame, top: int
-) -> Figure:
+def _flagged_points(ax: Axes, points: Floats, rows: pd.DataFrame, top: int) -> Figure:
     """Draw the rows, marking the outliers and naming those furthest out."""
-    far = distances["outlier"].to_numpy(bool)
+    far = rows["outlier"].to_numpy(bool)
     _scatter(ax, points, far, "Outliers", **UNCUT)
-    canvas.legend(ax)
-    named = canvas.largest(distances["excess"], top)[: far.sum()]
-    return name_points(ax, points, named, distances.index)
+    canvas.finish(ax)
+    named = canvas.largest(rows["excess"], top)[: far.sum()]
+    return name_points(ax, points, named, rows.index)
 
 
 def _scatter(ax: Axes, points: Floats, far: Bools, name: str, **style: Any) -> None:
     """Draw the points, with those that are ``far`` counted under their own name."""
     style |= canvas.dots(len(points))
-    x, y = points.T
-    ax.scatter(x[~far], y[~far], color=canvas.BLUE, **style)
+    ax.scatter(*points[~far].T, color=canvas.BLUE, **style)
     if far.any():
         name = f"{name}: {far.sum():,} of {len(far):,}"
-        ax.scatter(x[far], y[far], label=name, **style, **canvas.series_style(1))
+        ax.scatter(*points[far].T, label=name, **style | canvas.series_style(1))
 
 
 def residuals(
-    fitted: pd.Series,
-    resid: pd.Series,
-    *,
-    kind: str | None = None,
-    ax: Panel = None,
+    fitted: pd.Series, resid: pd.Series, kind: str | None, ax: Panel
 ) -> Figure:
-    """Check the residuals for curvature, non-normality and unequal spread.
-
-    They are scaled by their root mean square, with no allowance for leverage. Without
-    ``kind``, all four checks are drawn, or the first if ``ax`` is given.
-    """
+    """Check the residuals for curvature, non-normality and unequal spread."""
     canvas.require_values(resid, "residuals")
     if resid.abs().max() <= ROUNDING_ERROR * fitted.abs().max():
         resid = resid * 0
     means, errors = fitted.to_numpy(float), resid.to_numpy(float)
-    scaled = errors / (np.sqrt(np.mean(errors**2)) or 1)
+    scaled = errors / (np.sqrt(np.mean(errors**2)) or 1)  # no allowance for leverage
     quantiles = ndtri((errors.argsort().argsort() + 0.5) / len(errors))
-    # Each check's points, their names, and the slope of a good fit's points.
+    spread = np.sqrt(abs(scaled))
+    # Each check's points, the slope of a good fit's points, and the axes' labels.
     checks = {
-        "fitted": (means, errors, "Fitted value", "Residual", 0),
-        "qq": (quantiles, scaled, "Normal quantile", "Scaled residual", 1),
-        "scale": (
-            means,
-            abs(scaled) ** 0.5,
-            "Fitted value",
-            "√|Scaled residual|",
-            None,
-        ),
-        "observed": (means, means + errors, "Fitted value", "Observed value", 1),
+        "fitted": (means, errors, 0, "Fitted value", "Residual"),
+        "qq": (quantiles, scaled, 1, "Normal quantile", "Scaled residual"),
+        "scale": (means, spread, None, "Fitted value", "√|Scaled residual|"),
+        "observed": (means, means + errors, 1, "Fitted value", "Observed value"),
     }
-    if kind is not None:
-        check_choice("kind", kind, list(checks))
-    if kind is None and ax is None:
-        drawn = dict(zip(canvas.panels(4, 4, 3.2, 2), checks.values(), strict=True))
-    else:
-        drawn = {canvas.axes(ax): checks[kind or "fitted"]}
-    for each, (x, y, xlabel, ylabel, slope) in drawn.items():
-        _residual_check(each, x, y, slope)
-        each.set(xlabel=xlabel, ylabel=ylabel)
-        figure = canvas.legend(each)
+    panels = canvas.chosen_panels(list(checks), kind, ax, size=(4, 3.2))
+    for name, panel in panels.items():
+        x, y, slope, xlabel, ylabel = checks[name]
+        _residual_check(panel, x, y, slope)
+        figure = canvas.finish(panel, xlabel, ylabel)
     figure.draw_without_rendering()
     worst = canvas.largest(resid.abs(), NAMED_ROWS)[: np.count_nonzero(resid)]
-    for each, (x, y, *_) in drawn.items():
-        place_names(each, np.column_stack([x, y]), worst, resid.index)
+    for name, panel in panels.items():
+        place_names(panel, np.column_stack(checks[name][:2]), worst, resid.index)
     return figure
 
 
@@ -186,18 +147,14 @@ def _residual_check(ax: Axes, x: Floats, y: Floats, slope: float | None) -> None
 def predictions(
     measured: pd.Series,
     predicted: pd.Series,
-    *,
+    ax: Panel,
     intervals: pd.DataFrame | None = None,
     level: float = 0.95,
     outlier: pd.Series | None = None,
     measures: Mapping[str, float] | None = None,
     label: str = "Predicted",
-    ax: Panel = None,
 ) -> Figure:
-    """Plot predictions against what was measured, naming the three largest errors.
-
-    ``outlier`` marks the rows outside the model, and ``measures`` are printed.
-    """
+    """Plot predictions against what was measured, and print the ``measures``."""
     canvas.require_values(predicted, "predictions")
     x, y = measured.to_numpy(float), predicted.to_numpy(float)
     far = np.zeros(len(x), bool) if outlier is None else outlier.to_numpy(bool)
@@ -211,8 +168,7 @@ def predictions(
     ax.plot(ends, ends, **canvas.guide("--"))
     ax.set(xlim=ends, ylim=ends, aspect="equal")
     response = canvas.literals([measured.name])[0]
-    ax.set(xlabel=f"Measured {response}".strip(), ylabel=f"{label} {response}".strip())
-    canvas.legend(ax)
+    canvas.finish(ax, f"Measured {response}".strip(), f"{label} {response}".strip())
     lines = [f"{k} = {format_column([v])[0]}" for k, v in (measures or {}).items()]
     text = ax.text(0.03, 0.97, "\n".join(lines), va="top", transform=ax.transAxes)
     # Biased predictions fill the corner on their side of the diagonal.
@@ -220,3 +176,22 @@ def predictions(
         text.set(position=(0.97, 0.03), ha="right", va="bottom")
     worst = canvas.largest(pd.Series(abs(y - x)), NAMED_ROWS)
     return name_points(ax, points, worst, measured.index)
+
+
+def time_course(scaled: pd.Series, course: Floats, note: str, ax: Panel) -> Figure:
+    """Fit a cubic to scaled Schoenfeld residuals, spaced by their times' ``course``."""
+    ax, order = canvas.axes(ax), np.argsort(course)
+    x, y = course[order], scaled.to_numpy()[order]
+    size = min(4, len(np.unique(x)), len(x) - 1)
+    basis = np.linalg.qr(np.vander(x - x.mean(), size))[0]
+    smooth = basis @ (y @ basis)
+    variances = np.sum(basis**2, axis=1) * np.sum((y - smooth) ** 2) / (len(x) - size)
+    margin, color = 2 * np.sqrt(variances), canvas.ORANGE
+    ax.scatter(x, y, **canvas.dots(len(x)))
+    ax.fill_between(x, smooth - margin, smooth + margin, color=color, alpha=0.2, lw=0)
+    ax.plot(x, smooth, color=color)
+    ax.axhline(y.mean(), **canvas.guide("--"))
+    at = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], 5)))
+    ax.set_xticks(x[at], [f"{time:.4g}" for time in scaled.index[order][at]])
+    ax.set_title(f"{canvas.literal(scaled.name)}: {note}")
+    return canvas.finish(ax, "Time", "Log hazard ratio")

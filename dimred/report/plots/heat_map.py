@@ -11,14 +11,13 @@ SPARSE_TICKS = 12
 MOST_PIXELS = 1000
 
 
-def correlation(matrix: pd.DataFrame, *, ax: Panel = None) -> Figure:
-    """Draw a correlation matrix as a heat map."""
+def correlation(matrix: pd.DataFrame, ax: Panel) -> Figure:
     canvas.require_values(matrix, "correlations")
-    return canvas.figure_of(heat_map(matrix, ax, "Correlation"))
+    return canvas.figure_of(heat_map(matrix, ax, "Correlation", np.inf))
 
 
 def variance_proportions(
-    proportions: pd.DataFrame, condition_indices: pd.Series, *, ax: Panel = None
+    proportions: pd.DataFrame, condition_indices: pd.Series, ax: Panel
 ) -> Figure:
     """Show the 15 highest condition indices, and the 30 coefficients most involved.
 
@@ -29,11 +28,10 @@ def variance_proportions(
     matrix = proportions.iloc[worst].T
     matrix = matrix.iloc[np.sort(canvas.largest(matrix.max(axis=1), 30))]
     matrix.columns = [_index_label(index) for index in condition_indices.iloc[worst]]
-    ax = heat_map(matrix, ax, "Proportion of variance", bold_from=0.5, signed=False)
+    ax = heat_map(matrix, ax, "Proportion of variance", bold_from=0.5, least=0)
     highest = canvas.of_all(len(worst), len(proportions), "highest")
     involved = canvas.of_all(len(matrix), proportions.shape[1], "most involved")
-    ax.set(xlabel="Condition index" + highest, ylabel="Coefficient" + involved)
-    return canvas.figure_of(ax)
+    return canvas.finish(ax, "Condition index" + highest, "Coefficient" + involved)
 
 
 def _index_label(index: float) -> str:
@@ -42,16 +40,13 @@ def _index_label(index: float) -> str:
 
 
 def heat_map(
-    matrix: pd.DataFrame,
-    ax: Panel,
-    label: str,
-    bold_from: float = np.inf,
-    signed: bool = True,
+    matrix: pd.DataFrame, ax: Panel, label: str, bold_from: float, least: int = -1
 ) -> Axes:
     """Colour the cells, printing their values too where there is room."""
     values, (rows, columns) = matrix.to_numpy(float), matrix.shape
-    y_ticks, y_names, y_inches = _ticks(matrix.index)
-    x_ticks, x_names, x_inches = _ticks(matrix.columns)
+    y_ticks, y_names = _ticks(matrix.index)
+    x_ticks, x_names = _ticks(matrix.columns)
+    x_inches, y_inches = map(canvas.longest_inches, (x_names, y_names))
     printed = rows <= canvas.MOST_ROWS and columns <= MOST_PRINTED_COLUMNS
     wide = np.clip((0.42 if printed else 0.3) * columns, 2.6, 6.5)
     high = np.clip(0.3 * rows, 1.9, 7 if printed else 6)
@@ -59,39 +54,26 @@ def heat_map(
     ax = canvas.axes(ax, 1.5 + y_inches + wide, 0.8 + 0.7 * slanted * x_inches + high)
     # A page cannot show more cells than this, and drawing them all is slow.
     down, across = (-(-size // MOST_PIXELS) for size in values.shape)
-    image = ax.imshow(
-        values[::down, ::across],
-        cmap="RdBu_r" if signed else "Blues",
-        vmin=-1 if signed else 0,
-        vmax=1,
-        aspect="auto",
-        interpolation="nearest",
-        extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
-    )
+    image = ax.imshow(values[::down, ::across], aspect="auto", interpolation="nearest")
+    image.set_extent((-0.5, columns - 0.5, rows - 0.5, -0.5))
+    image.set(cmap="RdBu_r" if least < 0 else "Blues", clim=(least, 1))
     ax.figure.colorbar(image, ax=ax, label=label, aspect=25)
-    canvas.name_columns(ax, x_ticks, x_names)
-    ax.set_yticks(y_ticks, y_names)
     ax.tick_params(length=0, labelsize="small")
-    canvas.fit_row_names(ax, len(y_names))
+    canvas.name_columns(ax, x_ticks, x_names)
+    canvas.name_rows(ax, y_ticks, y_names)
     ax.spines[:].set_visible(False)
     ax.grid(False)
-    if printed:
-        _print_cells(ax, values, bold_from)
-    return ax
-
-
-def _ticks(index: pd.Index) -> tuple[np.ndarray, list[str], float]:
-    """Give the places of all labels, or a few of many; their names; their inches."""
-    count = len(index) if len(index) <= canvas.MOST_ROWS else SPARSE_TICKS
-    positions = np.linspace(0, len(index) - 1, count).round().astype(int)
-    names = canvas.literals(index[positions])
-    return positions, names, canvas.INCHES_PER_CHARACTER * max(map(len, names))
-
-
-def _print_cells(ax: Axes, values: np.ndarray, bold_from: float) -> None:
-    for row, column in np.argwhere(np.isfinite(values)):
+    for row, column in np.argwhere(np.isfinite(values) & printed):
         value = values[row, column]
         text = ax.text(column, row, f"{value:z.2f}".replace("-", "−"), size=8)
         text.set(ha="center", va="center", in_layout=False)
         text.set_color("white" if abs(value) > 0.65 else "black")
         text.set_fontweight("bold" if abs(value) >= bold_from else "normal")
+    return ax
+
+
+def _ticks(index: pd.Index) -> tuple[np.ndarray, list[str]]:
+    """Give the places and names of all labels, or of a few of many."""
+    count = len(index) if len(index) <= canvas.MOST_ROWS else SPARSE_TICKS
+    positions = np.linspace(0, len(index) - 1, count).round().astype(int)
+    return positions, canvas.literals(index[positions])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dimred.arrays import Floats, Ints
 from dimred.report.plots.canvas import GREY, Axes, Figure, figure_of, literals
 
 if TYPE_CHECKING:
@@ -20,18 +21,14 @@ COVERING_COST = 40
 LEADER = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "ls": ":", "shrinkA": 0}
 
 
-def name_points(
-    ax: Axes, points: np.ndarray, chosen: np.ndarray, names: pd.Index
-) -> Figure:
+def name_points(ax: Axes, points: Floats, chosen: Ints, names: pd.Index) -> Figure:
     """Fix where everything is on the figure, then `place_names`; give the figure."""
     figure_of(ax).draw_without_rendering()
     place_names(ax, points, chosen, names)
     return figure_of(ax)
 
 
-def place_names(
-    ax: Axes, points: np.ndarray, chosen: np.ndarray, names: pd.Index
-) -> None:
+def place_names(ax: Axes, points: Floats, chosen: Ints, names: pd.Index) -> None:
     """Name the chosen of the (x, y) points, clear of each other and of the rest.
 
     Earlier ones pick their place first. A name with no room is left out, and one
@@ -44,37 +41,31 @@ def place_names(
     for at, text in zip(chosen, texts, strict=True):
         note = ax.annotate(text, points[at], (0, 0), textcoords="offset points")
         note.set(size="small", ha="center", va="center", bbox=backing, in_layout=False)
-        outward = pixels[at] - ax.bbox.get_points().mean(axis=0)
-        if not _settle(ax, note, np.arctan2(outward[1], outward[0]), pixels, taken):
-            note.remove()
+        _settle(ax, note, pixels, taken)
 
 
-def _settle(
-    ax: Axes, note: "Annotation", angle: float, pixels: np.ndarray, taken: "list[Bbox]"
-) -> bool:
-    """Move a note from its point to the best free place, if there is one."""
-    pixels_per_point = figure_of(ax).dpi / 72
+def _settle(ax: Axes, note: "Annotation", pixels: Floats, taken: "list[Bbox]") -> None:
+    """Move a note from its point to the best free place, or else remove it."""
+    pixels_per_point = ax.figure.dpi / 72
     box = note.get_window_extent().padded(pixels_per_point)
+    across, up = ax.transData.transform(note.xy) - ax.bbox.get_points().mean(axis=0)
     least, best = np.inf, None
     # The eight compass directions, nearest and most outward first.
-    for distance, turn in product(DISTANCES, angle + TURNS):
+    for distance, turn in product(DISTANCES, np.arctan2(up, across) + TURNS):
         if distance >= least:
             break
         direction = np.round([np.cos(turn), np.sin(turn)])
         offset = direction * (distance + np.divide(box.size, 2) / pixels_per_point)
         moved = box.translated(*(offset * pixels_per_point))
         inside = ax.bbox.contains(*moved.min) and ax.bbox.contains(*moved.max)
-        if not inside or moved.count_overlaps(taken):
-            continue
-        covers = moved.padded(2 * pixels_per_point).count_contains(pixels) > 0
-        cost = distance + COVERING_COST * covers
-        if cost < least:
-            least, best = cost, (moved, offset, distance * direction)
+        if inside and not moved.count_overlaps(taken):
+            covers = moved.padded(2 * pixels_per_point).count_contains(pixels) > 0
+            if (cost := distance + COVERING_COST * covers) < least:
+                least, best = cost, (moved, offset, distance * direction)
     if best is None:
-        return False
+        return note.remove()
     moved, offset, near_edge = best
     taken.append(moved)
     note.set_position(tuple(offset))
     if abs(near_edge).max() > DISTANCES[0]:
         ax.annotate("", note.xy, near_edge, "data", "offset points", LEADER)
-    return True

@@ -20,10 +20,12 @@ STROKES: dict[str, Any] = canvas.BAND | {"linewidth": 0.8, "alpha": 0.6, "zorder
 class Profile:
     """Axes with the predictors along the bottom. Nothing is drawn across a gap."""
 
-    def __init__(self, ax: Panel, names: pd.Index) -> None:
+    def __init__(self, ax: Panel, names: pd.Index, label: str) -> None:
         """Place names such as 900 or nm_900 by their number, and others in turn."""
         self.ax = ax = canvas.axes(ax, width=PROFILE_WIDTH)
         ax.margins(x=0.01)
+        ax.axhline(0, **canvas.guide())
+        ax.set_ylabel(label, wrap=True)
         if (numbers := _numbers(names)) is not None:
             extent = " to ".join(canvas.literals(names[[0, -1]], 15))
         else:
@@ -33,9 +35,9 @@ class Profile:
         ax.set_xlabel(canvas.literal(names.name, f"Predictor ({extent})"))
         self.positions = numbers
 
-    def line(self, values: np.ndarray, **style: Any) -> None:
+    def line(self, values: pd.Series, **style: Any) -> None:
         """Join the values that are known; one without neighbours gets a dot."""
-        x, y = self._broken(self.positions), self._broken(values)
+        x, y = self._broken(self.positions), self._broken(values.to_numpy())
         alone = _alone(np.isfinite(y))
         dots = {"marker": ".", "markevery": alone.tolist()} if alone.any() else {}
         self.ax.plot(x, y, **dots, **style)
@@ -47,8 +49,8 @@ class Profile:
         alone = _alone(known)
         if (known & ~alone).any():
             self.ax.fill_between(x, *limits, **canvas.BAND, label=label)
-            label = ""
         if alone.any():
+            label = canvas.once(self.ax, label)
             self.ax.vlines(x[alone], *limits[:, alone], **STROKES, label=label)
 
     def _broken(self, values: np.ndarray) -> np.ndarray:

@@ -8,38 +8,27 @@ from dimred.report.plots.canvas import Axes, Figure, Panel
 from dimred.report.plots.profiles import Profile, is_smooth
 
 
-def vip(values: pd.Series, *, top: int = 30, ax: Panel = None) -> Figure:
-    """Rank the predictors by variable importance in projection.
-
-    Their squares average 1, which is drawn as a line. More than 40 that change smoothly
-    with their order, as in a spectrum, are drawn as a curve.
-    """
+def vip(values: pd.Series, top: int, ax: Panel) -> Figure:
+    """Rank the VIPs, whose squares average 1, or draw a spectrum's as a curve."""
     canvas.require_values(values, "VIP values")
     label = "Variable importance in projection"
     line = canvas.guide("--", label="VIP = 1", zorder=2)
     if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
-        profile = Profile(ax, values.index)
-        profile.line(values.to_numpy(float), color=canvas.BLUE)
+        profile = Profile(ax, values.index, label)
+        profile.line(values, color=canvas.BLUE)
         ax = profile.ax
         ax.axhline(1, **line)
-        ax.set(ylabel=label, ylim=(0, None))
+        ax.set_ylim(bottom=0)
     else:
         ax = _ranking(values.to_frame(), label, top, ax)
         ax.axvline(1, **line)
-    return canvas.legend(ax)
+    return canvas.finish(ax)
 
 
-def importance(
-    values: pd.Series | pd.DataFrame,
-    *,
-    label: str = "Importance",
-    top: int = 30,
-    ax: Panel = None,
-) -> Figure:
-    """Rank the predictors by any importance; a frame has a column per component."""
+def importance(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Figure:
+    """Rank the predictors by any importance, with a column for each component."""
     canvas.require_values(values, "importances")
-    ax = _ranking(pd.DataFrame(values), canvas.literal(label), top, ax)
-    return canvas.legend(ax, "Component", beside=True)
+    return canvas.finish(_ranking(values, label, top, ax), **canvas.beside("Component"))
 
 
 def _ranking(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Axes:
@@ -51,16 +40,15 @@ def _ranking(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Axes:
     if len(columns) == 1:
         ax.barh(rows, columns[0], height=0.65, color=canvas.SKY)
     else:
-        for number, name in enumerate(canvas.legend_labels(shown.columns)):
-            style = canvas.series_style(number)
-            ax.plot(columns[number], rows, ls="none", ms=5, label=name, **style)
+        for column, style in zip(columns, canvas.named_styles(shown), strict=True):
+            ax.plot(column, rows, ls="none", ms=5, **style)
         ax.grid(axis="y", alpha=0.25)
     ax.axvline(0, **canvas.guide())
     ax.set_xlabel(label + canvas.of_all(len(shown), len(values)))
     return ax
 
 
-def vif(values: pd.Series, *, top: int = 30, ax: Panel = None) -> Figure:
+def vif(values: pd.Series, top: int, ax: Panel) -> Figure:
     """Rank variance inflation factors on a log axis, off which infinite ones run."""
     canvas.require_values(values, "variance inflation factors")
     values = values.dropna()
@@ -78,13 +66,12 @@ def vif(values: pd.Series, *, top: int = 30, ax: Panel = None) -> Figure:
         ax.plot(*ends, ">", color=canvas.ORANGE, clip_on=False, label=name)
     ax.axvline(5, **canvas.guide(":", label="VIF = 5 and 10"))
     ax.axvline(10, **canvas.guide(":"))
-    ax.set(xscale="log", xlim=(1, edge))
+    ax.set_xscale("log")
     if edge < 1e4:
         # So few ticks stay apart in a small panel.
         ticks = [1, 2, 5, 10, 20] if edge < 40 else [1, 10, 100, 1000]
-        ticks = [tick for tick in ticks if tick <= edge]
         ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.set_xticks([], minor=True)
+    ax.set_xlim(1, edge)
     part = canvas.of_all(len(shown), len(values)).strip()
-    ax.set_xlabel(f"Variance inflation\n{part}".strip())
-    return canvas.legend(ax, columns=1)
+    return canvas.finish(ax, f"Variance inflation\n{part}".strip(), ncols=1)
