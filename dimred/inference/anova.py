@@ -1,6 +1,6 @@
 """What each term adds to a model, in the senses of types I, II and III."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,10 +13,7 @@ from dimred.numerics.sample.factorization import Factorization, factorize
 
 
 def added_directions(
-    sample: Sample,
-    columns: Sequence[list[int]],
-    factors: Sequence[frozenset[str]],
-    typ: int,
+    sample: Sample, columns: list[list[int]], factors: list[frozenset[str]], typ: int
 ) -> Iterator[Floats]:
     """Yield each term's orthonormal directions (df, r), in the whole fit's basis."""
     whole = sample.predictor_factors
@@ -41,7 +38,7 @@ def added_directions(
 
 
 def recoded_directions(
-    fit: LinearFit, recoded: Floats, columns: Sequence[list[int]]
+    fit: LinearFit, recoded: Floats, columns: list[list[int]]
 ) -> Iterator[Floats]:
     """Yield the directions of type III for other columns with the same span."""
     sample = fit.sample

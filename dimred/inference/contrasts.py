@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 from statsmodels.stats.contrast import ContrastResults
 
-from dimred.arrays import Floats, ratio
-from dimred.inference import hypotheses
+from dimred.arrays import Floats, Ints, ratio
 from dimred.inference.covariance import Covariance
-from dimred.inference.hypotheses import Estimates, FTest
+from dimred.inference.hypotheses import Estimates, FTest, directions_spanned
 from dimred.numerics.sample.factorization import factorize
 
 
@@ -29,7 +27,6 @@ class TTest(ContrastResults):
 
 
 def f_result(test: FTest) -> ContrastResults:
-    """Dress an F test as statsmodels does."""
     result = ContrastResults(F=test.fvalue, df_num=test.df_num, df_denom=test.df_denom)
     result.pvalue = test.pvalue
     return result
@@ -47,32 +44,25 @@ class Contrast:
 
     def f_test(self, use_f: bool = True) -> ContrastResults:
         """Test every row at once."""
-        rows = self._independent_rows()
+        rows = _independent(self.matrix)
+        if len(_independent(np.column_stack([self.matrix, self.values]))) > len(rows):
+            raise ValueError("The constraints contradict one another.")
         covariance = self.covariance.mapped(np.eye(len(self.values))[rows])
         test = self.joint_test(self.estimates.gaps(self.values)[rows], covariance)
         if np.isnan(test.fvalue):
             raise ValueError(
                 f"The hypothesis has {len(rows)} independent constraints, but the "
-                f"covariance has only {hypotheses.directions_spanned(covariance)} "
+                f"covariance has only {directions_spanned(covariance)} "
                 "directions among them. Test fewer at once; f_pvalue tests the whole "
                 "model."
             )
         if use_f:
             return f_result(test)
         statistic, df = test.fvalue * test.df_num, len(rows)
-        result = ContrastResults(
-            chi2=statistic, statistic=statistic, df_denom=df,
-            distribution="chi2", dist_args=(df,),
-        )  # fmt: skip
-        result.pvalue = special.chdtrc(df, statistic)
-        return result
+        chi2 = {"distribution": "chi2", "dist_args": (df,)}
+        return ContrastResults(statistic=statistic, df_denom=df, **chi2)
 
-    def _independent_rows(self) -> list[int]:
-        def independent(rows: Floats) -> list[int]:
-            unit = rows * ratio(1.0, np.abs(rows).max(axis=0))
-            return factorize(unit.T, np.linalg.norm(unit, axis=1)).kept.tolist()
 
-        rows = independent(self.matrix)
-        if len(independent(np.column_stack([self.matrix, self.values]))) > len(rows):
-            raise ValueError("The constraints contradict one another.")
-        return rows
+def _independent(rows: Floats) -> Ints:
+    unit = rows * ratio(1.0, np.abs(rows).max(axis=0))
+    return factorize(unit.T, np.linalg.norm(unit, axis=1)).kept

@@ -8,15 +8,10 @@ import numpy as np
 
 from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.inference.resampling import Resampling
+from dimred.numerics import leverage
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.folds import Folds
-from dimred.numerics.leverage import (
-    CANNOT_BE_SPARED,
-    BiasReduction,
-    RowDeletions,
-    deletion_effects,
-    lone_directions,
-)
+from dimred.numerics.leverage import BiasReduction, RowDeletions, lone_directions
 from dimred.numerics.partition import Partition
 from dimred.numerics.refits import resampled_changes
 from dimred.numerics.sample.sample import kish_size
@@ -30,20 +25,18 @@ PLAIN_SANDWICHES = ("HC0", "HC1", "HC2", "HAC", "cluster")
 class Covariance:
     """A factor (P, m), and the degrees of freedom of the t tests that use it.
 
-    ``resampled`` says that it was estimated from only ``df + 1`` units, for which
-    a joint test must allow. ``filled`` counts the directions in which the classical
-    variance had to stand in. Under unequal weights, a joint test allows for
-    ``effective_units`` instead. ``by_leverage`` says that ``df`` is that of one
-    estimate; r estimates together have (r + 1) / 2 times as many. With groups or
-    weights, ``along`` (P, k) writes the estimates in the coordinates of a ``design``,
-    which gives each its own `dfs`.
+    ``joint_df`` is one less than the units that it was estimated from, or their
+    effective number, if a joint test must allow for that. ``filled`` counts the
+    directions in which the classical variance had to stand in. ``by_leverage`` says
+    that ``df`` is that of one estimate; r estimates together have (r + 1) / 2 times as
+    many. With groups or weights, ``along`` (P, k) writes the estimates in the
+    coordinates of a ``design``, which gives each its own `dfs`.
     """
 
     factor: Floats
     df: float
-    resampled: bool = False
+    joint_df: float | None = None
     filled: int = 0
-    effective_units: float | None = None
     by_leverage: bool = False
     is_bias_reduced: bool = False
     design: BiasReduction | None = None
@@ -83,17 +76,15 @@ class Covariance:
             return self
         totals = np.bincount(resampling.units, weights).astype(float)
         squares = np.bincount(resampling.units, weights**2).astype(float)
-        units = min(kish_size(totals), self.df + 1 if self.resampled else np.inf)
+        joint_df = min(kish_size(totals) - 1, self.df if self.resampled else np.inf)
         df = min(self.df, max(kish_size(squares) - 1, 1.0))
-        return replace(self, df=df, effective_units=units)
+        return replace(self, df=df, joint_df=joint_df)
 
-    def for_design(
-        self, asked: Resampling, fit: LinearFit, along: Any = None, design: Any = None
-    ) -> Self:
+    def for_design(self, asked: Resampling, fit: LinearFit, along: Any = None) -> Self:
         """Allow for groups and weights, in estimates ``along`` a fit's coordinates."""
         if not asked.is_uneven:
             return self
-        design = design or asked.bias_reduction(fit.basis())
+        design = BiasReduction(fit.basis(), asked.sample.weights, asked.unit_rows)
         along = np.eye(design.basis.shape[1]) if along is None else along
         return replace(self.for_weights(asked), design=design, along=along)
 
@@ -125,22 +116,16 @@ class Covariance:
 
         This is Satterthwaite's argument again, as Bell and McCaffrey (2002) use it.
         """
-        if (joint := self.joint_df) is None:
-            return self
         shares = np.array([np.bincount(folds, score**2) for score in scores.T])
         df = min(self.df, max(1, int(len(shares) / np.sum(shares**2) + 1e-9)))
-        return replace(self, df=df, effective_units=joint + 1, by_leverage=True)
+        return replace(self, df=df, by_leverage=True)
 
     @property
-    def joint_df(self) -> float | None:
-        """One less than the units that a joint test must allow for, if it must."""
-        if self.effective_units is not None:
-            return self.effective_units - 1
-        return self.df if self.resampled else None
+    def resampled(self) -> bool:
+        return self.joint_df is not None
 
     @property
     def errors(self) -> Floats:
-        """The standard errors."""
         return np.sqrt(column_squares(self.factor.T))
 
 
@@ -149,64 +134,50 @@ def jackknife(replicates: Floats) -> Covariance:
     count = len(replicates)
     replicates -= replicates.mean(axis=0)
     replicates *= np.sqrt((count - 1) / count)
-    return Covariance(replicates.T, count - 1, resampled=True)
+    return Covariance(replicates.T, count - 1, joint_df=count - 1)
 
 
 def bootstrap(replicates: Floats, n_units: int) -> Covariance:
     """Use up replicates (B, P), one for each resample of the units."""
     replicates -= replicates.mean(axis=0)
     replicates /= np.sqrt(len(replicates) - 1)
-    return Covariance(replicates.T, n_units - 1, resampled=True)
+    return Covariance(replicates.T, n_units - 1, joint_df=n_units - 1)
 
 
 def coordinate_covariance(
-    fit: LinearFit,
-    cov_type: str,
-    resampling: Resampling,
-    deletions: RowDeletions | None = None,
-    *,
-    by_leverage: bool = False,
+    fit: LinearFit, cov_type: str, asked: Resampling, known: RowDeletions | None = None
 ) -> Covariance:
     """Return the covariance of a fit's orthonormal coordinates, the basis held fixed.
 
     In those coordinates the bread of every sandwich is the identity, so no
-    ill-conditioned matrix is ever inverted. HC3 is read from any ``deletions``.
-    ``by_leverage`` asks for the jackknife, with the df that leverage leaves.
+    ill-conditioned matrix is ever inverted. HC3 is read from any ``known`` deletions.
+    The type "leverage" is the jackknife, with the df that leverage leaves.
     """
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
     sigma = np.sqrt(ratio(fit.ssr, df, np.nan))
-    if fit.is_exact:
+    if fit.is_exact or cov_type == "nonrobust" or df == 0 or size == 0:
         # Rounding error is no sample of anything, so it supports no test.
-        return Covariance(np.eye(size) * sigma, 0)
-    if cov_type == "nonrobust" or df == 0 or size == 0:
-        return Covariance(np.eye(size) * sigma, df)
-    if deletions and deletions.spread is not None:
-        spread, errors = deletions.spread, deletions.errors
-        if not np.isnan(errors).any():
-            return Covariance.of_matrix(spread, df).for_design(resampling, fit)
-    if by_leverage and not resampling.is_uneven:
-        basis, resid, sets = _rows_by_fold(fit, resampling.folds)
-        found = jackknife(deletion_effects(basis, resid, sets)[0])
-        scores = basis[:, fit.sample.n_fixed :]
-        found = found.for_leverage(scores, sets.labels)
+        return Covariance(np.eye(size) * sigma, 0 if fit.is_exact else df)
+    if known and known.spread is not None and not np.isnan(known.errors).any():
+        return Covariance.of_matrix(known.spread, df).for_design(asked, fit)
+    if cov_type == "leverage":
+        basis, resid, sets = _rows_by_fold(fit, asked.folds)
+        found = jackknife(leverage.deletion_effects(basis, resid, sets)[0])
+        found = found.for_leverage(basis[:, fit.sample.n_fixed :], sets.labels)
         return found.filled_with(sigma * lone_directions(basis, sets.labels))
     basis, resid = fit.basis(), fit.resid()
-    design = resampling.bias_reduction(basis)
     if cov_type == "jackknife":
-        found = jackknife(deletion_effects(basis, resid, resampling.folds.partition)[0])
+        changes = leverage.deletion_effects(basis, resid, asked.folds.partition)[0]
+        found = jackknife(changes)
     elif cov_type == "bootstrap":
-        changes = resampled_changes(basis, resid, resampling.resamples())
-        found = bootstrap(changes, resampling.n_units)
-    elif cov_type == "CR2":
-        scores = design.scores(resid)
-        found = Covariance.of_matrix(scores.T @ scores, resampling.n_units - 1)
-        found = replace(found, resampled=True, is_bias_reduced=True)
+        changes = resampled_changes(basis, resid, asked.resamples())
+        found = bootstrap(changes, asked.n_units)
     else:
-        found = _sandwich(basis, resid, cov_type, resampling)
-    if cov_type not in PLAIN_SANDWICHES:
-        found = found.for_design(resampling, fit, design=design)
-    return found.filled_with(sigma * lone_directions(basis, resampling.units))
+        found = _sandwich(basis, resid, cov_type, asked)
+    found = found.filled_with(sigma * lone_directions(basis, asked.units))
+    del basis  # The design makes its own.
+    return found if cov_type in PLAIN_SANDWICHES else found.for_design(asked, fit)
 
 
 def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partition]:
@@ -223,24 +194,24 @@ def _rows_by_fold(fit: LinearFit, folds: Folds) -> tuple[Floats, Floats, Partiti
     return rows[:, :-1], rows[:, -1], Partition.of_labels(np.concatenate(labels))
 
 
-def _sandwich(
-    basis: Floats, resid: Floats, cov_type: str, resampling: Resampling
-) -> Covariance:
+def _sandwich(basis: Floats, resid: Floats, kind: str, asked: Resampling) -> Covariance:
+    (n, size), count = basis.shape, asked.n_units
+    if kind == "CR2":
+        sums = BiasReduction(basis, asked.sample.weights, asked.unit_rows).scores(resid)
+        found = Covariance.of_matrix(sums.T @ sums, count - 1)
+        return replace(found, joint_df=count - 1, is_bias_reduced=True)
     from statsmodels.stats import sandwich_covariance as sandwich
 
-    n, size = basis.shape
-    df = n - size
-    if cov_type in ("HC2", "HC3"):
+    if kind in ("HC2", "HC3"):
         kept = 1 - column_squares(basis.T)
-        power = 0.5 if cov_type == "HC2" else 1.0
-        resid = resid * ratio(kept > CANNOT_BE_SPARED, np.abs(kept) ** power)
-    scores = basis * resid[:, None]
-    if cov_type == "cluster":
-        count = resampling.n_units
-        meat = sandwich.S_crosssection(scores, resampling.units)
+        power = 0.5 if kind == "HC2" else 1.0
+        resid = resid * ratio(kept > leverage.CANNOT_BE_SPARED, np.abs(kept) ** power)
+    scores, df = basis * resid[:, None], n - size
+    if kind == "cluster":
+        meat = sandwich.S_crosssection(scores, asked.units)
         meat, df = meat * count / (count - 1) * (n - 1) / df, count - 1
-    elif cov_type == "HAC":
-        meat = sandwich.S_hac_simple(scores, nlags=resampling.maxlags)
+    elif kind == "HAC":
+        meat = sandwich.S_hac_simple(scores, nlags=asked.maxlags)
     else:
-        meat = sandwich.S_white_simple(scores) * (n / df if cov_type == "HC1" else 1)
+        meat = sandwich.S_white_simple(scores) * (n / df if kind == "HC1" else 1)
     return Covariance.of_matrix(meat, df)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from dimred.arrays import EPS, Floats, column_squares, ratio
-from dimred.inference.covariance import Covariance, coordinate_covariance, jackknife
+from dimred.inference.covariance import coordinate_covariance, jackknife
 from dimred.inference.hypotheses import t_limits, tested_share
 from dimred.inference.inference import Inference
 from dimred.inference.projection import Projection
@@ -23,11 +23,8 @@ from dimred.options import check_level
 class Unexplained:
     """What a model leaves of the response's sum of squares.
 
-    Attributes
-    ----------
-    in_folds, held_out : (G,) or None
-        The same for each fold's refit, and its squared error in the rows left out.
-        Without rows both are None, and the first is if the response shaped the model.
+    ``in_folds`` (G,) is the same for each fold's refit, unless the response shaped the
+    model, and ``held_out`` (G,) its squared error in the rows left out. Both need rows.
     """
 
     ssr: float
@@ -36,17 +33,14 @@ class Unexplained:
     held_out: Floats | None = None
 
     @classmethod
-    def of(
-        cls, model: Projection, resampling: Resampling, optimism: float = 1.0
-    ) -> Self:
+    def of(cls, model: Projection, asked: Resampling, optimism: float = 1.0) -> Self:
         """Leave each of the jackknife's sets of rows out of a model."""
-        partition, in_folds = resampling.folds.partition, None
-        if model.resampled is None:
-            errors = model.held_out_errors(partition)
-            in_folds = model.ssr - np.bincount(partition.labels, model.resid * errors)
-        else:
-            errors = model.resampled.errors() * optimism**0.5
-        held_out = np.bincount(partition.labels, errors**2).astype(float)
+        folds = asked.folds.partition
+        errors = model.held_out_errors(folds)
+        held_out = folds.sums(errors**2)
+        if model.resampled:
+            return cls(model.ssr, model.df_resid, None, held_out * optimism)
+        in_folds = model.ssr - folds.sums(model.resid * errors)
         return cls(model.ssr, model.df_resid, in_folds, held_out)
 
     @classmethod
@@ -103,9 +97,6 @@ class Gain:
             limits[1] = max(limits[1], gain)
         return limits
 
-    def _jackknife(self, replicates: Floats) -> Covariance:
-        return jackknife(replicates[:, None]).for_weights(self.resampling)
-
     def _in_population(self, alpha: float) -> Floats:
         """Work on Fisher's z of the gain's root, and then take off what chance adds."""
         total, reduced, full = self.total, self.reduced, self.full
@@ -119,7 +110,8 @@ class Gain:
         error = np.sqrt([(after**2 + before * (1 - before)) / df]) / (1 - gain)
         if full.in_folds is not None and reduced.in_folds is not None:
             gains = ratio(reduced.in_folds - full.in_folds, total.in_folds)
-            found = self._jackknife(np.arctanh(np.sqrt(np.clip(gains, 0.0, 1 - EPS))))
+            each = np.arctanh(np.sqrt(np.clip(gains, 0.0, 1 - EPS)))
+            found = jackknife(each[:, None]).for_weights(self.resampling)
             error, df = np.maximum(error, found.errors), min(df, found.df)
         z = t_limits(np.arctanh([gain**0.5]), error, df, alpha)[0]
         limits = np.tanh(np.maximum(z, 0.0)) ** 2
@@ -129,14 +121,13 @@ class Gain:
 
     def _in_new_rows(self, alpha: float) -> Floats:
         """Work on the logarithm of what the held-out gain leaves."""
-        total, reduced, full = (
-            np.asarray(m.held_out) for m in (self.total, self.reduced, self.full)
-        )
+        models = self.total, self.reduced, self.full
+        total, reduced, full = np.array([model.held_out for model in models])
         both = np.stack([total - reduced + full, total])
         # The sums over all the folds, and then without each one.
         sums = both.sum(axis=1, keepdims=True) - np.insert(both, 0, 0.0, axis=1)
         logs = np.log(np.divide(*np.maximum(sums, EPS * self.total.ssr)))
-        found = self._jackknife(logs[1:])
+        found = jackknife(logs[1:, None]).for_weights(self.resampling)
         # Every pair of rows enters twice, as each one predicts the other.
         limits = t_limits(logs[:1], 2**0.5 * found.errors, found.df, alpha)
         return 1 - np.exp(limits[0, ::-1])

@@ -7,15 +7,11 @@ import numpy as np
 from scipy import linalg, special
 
 from dimred.arrays import Bools, Floats, ratio
+from dimred.inference import permutation
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import NO_VARIANCE, FTest, slopes_test
 from dimred.inference.inference import Inference
-from dimred.inference.permutation import (
-    added_test,
-    are_exchangeable,
-    draws_name,
-    resolved,
-)
+from dimred.inference.permutation import are_exchangeable
 from dimred.inference.projection import Projection, nested_test
 from dimred.inference.resampling import N_RESAMPLES
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, column_risks
@@ -29,20 +25,9 @@ EVENTS_A_COEFFICIENT = 5
 
 
 class GivenColumns(Inference):
-    """Inference in the fit's orthonormal coordinates, mapped to its coefficients."""
+    """Least squares, with the covariance that the user asked for."""
 
     has_free_columns = True
-
-    @cached_property
-    def coordinates(self) -> Covariance:
-        """The covariance of those coordinates."""
-        asked = self.resampling
-        known = self._deletions if asked.cov_type == "HC3" else None
-        return coordinate_covariance(self.fit, asked.cov_type, asked, known)
-
-    @cached_property
-    def covariance(self) -> Covariance:
-        return self.coordinates.mapped(self.fit.basis_map)
 
     @cached_property
     def _implied_constant(self) -> Floats | None:
@@ -55,9 +40,9 @@ class GivenColumns(Inference):
         gap = np.abs(1 - evaluate(self.sample, basis_map @ ones)).max()
         return ones if gap < SAME_AS_ONE else None
 
-    @property
+    @cached_property
     def k_constant(self) -> int:
-        return super().k_constant or int(self._implied_constant is not None)
+        return int(self.sample.intercept or self._implied_constant is not None)
 
     @property
     def tss(self) -> float:
@@ -67,13 +52,10 @@ class GivenColumns(Inference):
         return float(np.cov(y, ddof=0, aweights=weights) * self.sample.total_weight)
 
     @property
-    def along_slopes(self) -> Floats | None:
-        ones = self._implied_constant
-        return None if ones is None else np.linalg.svd(ones[None])[2][1:]
-
-    @cached_property
-    def model_test(self) -> FTest:
-        return slopes_test(self.fit, self.coordinates, self.along_slopes)
+    def along_slopes(self) -> Floats:
+        if (ones := self._implied_constant) is None:
+            return super().along_slopes
+        return np.linalg.svd(ones[None])[2][1:]
 
     @cached_property
     def press(self) -> float:
@@ -151,12 +133,11 @@ class Constrained(GivenColumns):
             return FTest(np.nan, len(fit.effects), self.df_resid, np.nan)
         return slopes_test(fit, self.coordinates)
 
-    @property
-    def rsquared_is_share(self) -> bool:
+    @cached_property
+    def rsquared_is_share(self) -> bool:  # type: ignore[override]
         return not np.isnan(self.model_test.fvalue)
 
     def constraints_test(self, full: Inference) -> FTest:
-        """Test the constraints."""
         df, ssr = self.df_resid - full.df_resid, full.fit.ssr
         if full.fit.is_exact:
             return FTest(np.nan, df, full.df_resid, np.nan)
@@ -169,6 +150,7 @@ class MaximumLikelihood(GivenColumns):
     """Wald tests of single coefficients, and likelihood ratio tests of several."""
 
     fit: LikelihoodFit
+    _likelihood_test = "LR"
 
     @property
     def has_few_events(self) -> bool:
@@ -176,15 +158,11 @@ class MaximumLikelihood(GivenColumns):
         count = self.fit.likelihood.n_informative
         return count < EVENTS_A_COEFFICIENT * len(self.fit.effects)
 
-    @property
-    def _permutes(self) -> bool:
-        in_doubt = self.has_few_events and not self._is_robust
+    @cached_property
+    def _permutes(self) -> bool:  # type: ignore[override]
         asked = self.resampling
+        in_doubt = self.has_few_events and not self._is_robust
         return in_doubt and asked.sample.intercept and are_exchangeable(asked)
-
-    @property
-    def test_name(self) -> str:  # type: ignore[override]
-        return "permutation" if self._permutes else "LR"
 
     @cached_property
     def _implied_constant(self) -> Floats | None:
@@ -196,9 +174,8 @@ class MaximumLikelihood(GivenColumns):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        modelled = self.fit.model_factor
         if not self._is_robust:
-            return Covariance(modelled, np.inf)
+            return Covariance(self.fit.model_factor, np.inf)
         working, to_coordinates = self.fit.working()
         asked = replace(self.resampling, sample=working.sample)
         found = coordinate_covariance(working, asked.cov_type, asked)
@@ -251,27 +228,22 @@ class MaximumLikelihood(GivenColumns):
 
     @cached_property
     def model_ratio(self) -> tuple[float, FTest]:
-        """The `ratio_test` of all the predictors."""
-        along = self.along_slopes
-        along = np.eye(len(self.fit.effects)) if along is None else along
-        return self.ratio_test(self.with_fixed(along))
+        return self.ratio_test(self.along_slopes)
 
     @cached_property
     def model_test(self) -> FTest:
         if not self._permutes:
             return self.model_ratio[1]
-        slopes = self.with_fixed(np.eye(len(self.fit.effects)))
-        found = added_test(self.resampling, self.fit, slopes)
-        return resolved(self.model_ratio[1], found.pvalue)
+        found = permutation.added_test(self.resampling, self.fit, self.along_slopes)
+        return permutation.resolved(self.model_ratio[1], found.pvalue)
 
     def projection(self) -> Projection:
         found = Projection.of(self.fit, self.df_resid, self.coordinates)
-        return replace(found, test=lambda added: self.ratio_test(added)[1])
+        return replace(found, test=self._added_test)
 
-    def step_test(self, test: FTest, reduced: Inference) -> FTest:
-        """A step that adds every predictor has the model's test."""
-        is_whole = self._permutes and test.df_num == len(self.fit.effects)
-        return self.model_test if is_whole else test
+    def _added_test(self, added: Floats) -> FTest:
+        is_whole = self._permutes and len(added) == len(self.fit.effects)
+        return self.model_test if is_whole else self.ratio_test(added)[1]
 
     @cached_property
     def risks(self) -> HeldOutRisks:
@@ -282,7 +254,7 @@ class MaximumLikelihood(GivenColumns):
     def _tests(self) -> str:
         own = "its likelihood ratio"
         if self._permutes:
-            own = draws_name(self.resampling)
+            own = permutation.draws_name(self.resampling)
         return f"The model was tested by {own}, and the coefficients by Wald's test."
 
     def notes(self) -> list[str]:
@@ -297,9 +269,6 @@ class MaximumLikelihood(GivenColumns):
         return [f"Standard errors and the likelihood ratio test allow for {cause}."]
 
     def methods(self) -> list[str]:
-        """Say for a paper how the errors and tests were made."""
-        robust = (
-            f"Both used a robust covariance ({self.resampling.cov_type}; MacKinnon & "
-            "White, 1985; Rao & Scott, 1984)."
-        )
+        cited = "MacKinnon & White, 1985; Rao & Scott, 1984"
+        robust = f"Both used a robust covariance ({self.resampling.cov_type}; {cited})."
         return [self._tests] + [robust] * self._is_robust

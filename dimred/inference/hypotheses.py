@@ -15,23 +15,24 @@ NO_VARIANCE, TINY = 1e-12, 1e-300
 # An interval's far limit guards one side only, as the near one is then amply safe.
 ONE_SIDED_MARGIN = 1.645
 
+# One number for all the estimates, or one for each.
+Numbers = Floats | float
 
-def t_limits(
-    values: Floats, errors: Floats, df: Floats | float, alpha: float
-) -> Floats:
+
+def t_limits(values: Floats, errors: Floats, df: Numbers, alpha: float) -> Floats:
     """Return two-sided limits, (j, 2)."""
     check_level("alpha", alpha)
     margin = -special.stdtrit(np.where(df > 0, df, np.nan), alpha / 2) * errors
     return np.column_stack([values - margin, values + margin])
 
 
-def far_margin(df: Floats | float) -> Floats:
+def far_margin(df: Numbers) -> Floats:
     """Return the far limit's margin, as a share of the two-sided one at 95%."""
     return ONE_SIDED_MARGIN / special.stdtrit(np.where(df > 0, df, np.inf), 0.975)
 
 
 def reaching(
-    limits: Floats, unshrunk: Floats, errors: Floats, df: Floats | float, alpha: float
+    limits: Floats, unshrunk: Floats, errors: Floats, df: Numbers, alpha: float
 ) -> Floats:
     """Widen limits (j, 2) to take in those of the unshrunk estimates."""
     return spanning(limits, t_limits(unshrunk, far_margin(df) * errors, df, alpha))
@@ -43,7 +44,7 @@ def spanning(first: Floats, second: Floats) -> Floats:
     return np.column_stack([both.min(axis=1), both.max(axis=1)])
 
 
-def tested_share(pvalues: Floats | float, alpha: float) -> Floats:
+def tested_share(pvalues: Numbers, alpha: float) -> Floats:
     """Return the share of an estimate that its test rules in; 0 if p reaches alpha.
 
     That is Miettinen's (1976) test-based limit, over the estimate.
@@ -65,33 +66,27 @@ def beyond(limits: Floats, least: Floats) -> Floats:
 class Estimates:
     """Estimates with t tests, and the intervals that invert those tests.
 
-    Attributes
-    ----------
-    given : (j,) or None
-        The p-values of zero, where a test other than t gives them.
-    shrinkage : (j,) or float
-        The factor by which each may fall short. It leaves the test of zero alone.
+    ``given`` (j,) has the p-values of zero, where a test other than t gives them. Each
+    may fall short by the factor ``shrinkage``, which leaves the test of zero alone.
     """
 
     values: Floats
     errors: Floats
-    df: Floats | float
+    df: Numbers
     given: Floats | None = None
-    shrinkage: Floats | float = 1.0
+    shrinkage: Numbers = 1.0
 
-    def gaps(self, null: Floats | float = 0.0) -> Floats:
+    def gaps(self, null: Numbers = 0.0) -> Floats:
         """Return how far the estimates lie from ``null``, beyond their shrinkage."""
         near = self.values - null
         far = (self.values - null / self.shrinkage) / far_margin(self.df)
         return np.clip(0.0, np.minimum(near, far), np.maximum(near, far))
 
-    def tvalues(self, null: Floats | float = 0.0) -> Floats:
-        """Return the t statistics."""
+    def tvalues(self, null: Numbers = 0.0) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(self.df > 0, self.gaps(null) / self.errors, np.nan)
 
-    def pvalues(self, null: Floats | float = 0.0) -> Floats:
-        """Return the two-sided p-values."""
+    def pvalues(self, null: Numbers = 0.0) -> Floats:
         own = 2 * special.stdtr(self.df, -np.abs(self.tvalues(null)))
         return own if self.given is None else np.where(null == 0, self.given, own)
 
@@ -107,8 +102,6 @@ class Estimates:
 
 @dataclass(frozen=True)
 class FTest:
-    """An F statistic with its degrees of freedom and p-value."""
-
     fvalue: float
     df_num: float
     df_denom: float
@@ -116,7 +109,6 @@ class FTest:
 
     @classmethod
     def of(cls, fvalue: float, df_num: float, df_denom: float) -> Self:
-        """Refer ``fvalue`` to the F distribution."""
         if df_num <= 0 or df_denom <= 0:
             return cls(np.nan, df_num, df_denom, np.nan)
         if np.isinf(df_denom):
@@ -126,12 +118,10 @@ class FTest:
         return cls(float(fvalue), df_num, df_denom, float(pvalue))
 
     @classmethod
-    def of_squares(
-        cls, gain: float, df_num: float, ssr: float, df_denom: float
-    ) -> Self:
-        """Compare a gain in the sum of squares with what remains."""
-        fvalue = ratio(max(gain, 0.0) * df_denom, ssr * df_num, np.inf)
-        return cls.of(float(fvalue), df_num, df_denom)
+    def of_squares(cls, gain: float, df_num: float, ssr: float, df: float) -> Self:
+        """Compare a gain in the sum of squares with the ``ssr`` that remains on df."""
+        fvalue = ratio(max(gain, 0.0) * df, ssr * df_num, np.inf)
+        return cls.of(float(fvalue), df_num, df)
 
 
 def has_variance(matrix: Floats, covariance: Covariance) -> Bools:

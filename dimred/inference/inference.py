@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Rows, ratio
-from dimred.inference.covariance import Covariance
-from dimred.inference.hypotheses import Estimates, FTest, wald
+from dimred.inference.covariance import Covariance, coordinate_covariance
+from dimred.inference.hypotheses import Estimates, FTest, slopes_test, wald
 from dimred.inference.projection import Projection
 from dimred.inference.resampling import Resampling
 from dimred.numerics.equation import LinearFit, centred_constraints
@@ -18,26 +18,49 @@ from dimred.numerics.leverage import RowDeletions
 class Inference(ABC):
     """The errors, tests and intervals of one response, each computed on first use."""
 
-    test_name = "F-statistic"
     # Whether the p-value of a component, or of a step between models, is that of its t.
     has_t_tests = True
     # Whether the fit is plain least squares on the columns given.
     has_free_columns = False
+    # Whether the model includes the one without predictors.
+    rsquared_is_share = True
+    # The factor by which tuning flatters the held-out errors.
+    optimism = 1.0
+    _permutes, _likelihood_test = False, "Wald"
 
     def __init__(self, fit: LinearFit, resampling: Resampling) -> None:
         self.fit, self.sample, self.resampling = fit, fit.sample, resampling
         self.is_least_squares, size = fit.is_least_squares, len(fit.coefficients)
         self.predictors = slice(size - fit.sample.n_predictors, size)
 
-    @property
-    @abstractmethod
+    @cached_property
+    def coordinates(self) -> Covariance:
+        """The covariance of the fit's orthonormal coordinates."""
+        asked = self.resampling
+        known = self._deletions if asked.cov_type == "HC3" else None
+        return coordinate_covariance(self.fit, asked.cov_type, asked, known)
+
+    @cached_property
     def covariance(self) -> Covariance:
         """The covariance of the centred intercept and the slopes."""
+        return self.coordinates.mapped(self.fit.basis_map)
 
     @property
-    @abstractmethod
+    def along_slopes(self) -> Floats:
+        """The model test's orthonormal directions (j, k) among the coordinates."""
+        return np.eye(self.fit.basis_map.shape[1])[self.sample.n_fixed :]
+
+    @cached_property
     def model_test(self) -> FTest:
         """The test of all the predictors, beyond any covariates."""
+        along = self.along_slopes[:, self.sample.n_fixed :]
+        return slopes_test(self.fit, self.coordinates, along)
+
+    @cached_property
+    def test_name(self) -> str:
+        if self._permutes:
+            return "permutation"
+        return "F-statistic" if self.is_least_squares else self._likelihood_test
 
     @property
     @abstractmethod
@@ -57,11 +80,6 @@ class Inference(ABC):
         return []
 
     @property
-    def along_slopes(self) -> Floats | None:
-        """The model test's directions among the slopes' coordinates, if not all."""
-        return None
-
-    @property
     def tested(self) -> Bools:
         """Which coefficients have a test."""
         return self.fit.estimated
@@ -72,25 +90,24 @@ class Inference(ABC):
         return np.where(self.fit.estimated, self.fit.params, np.nan)
 
     @cached_property
-    def raw_errors(self) -> Floats:
-        """The standard errors that the covariance gives; NaN where there is no test."""
-        errors = self.covariance.errors
+    def plain(self) -> Estimates:
+        """The coefficients, with the errors and df that the covariance alone gives."""
+        errors, dfs = self.covariance.errors, self.covariance.dfs
         if self.sample.intercept:
-            errors[0] = self._of_intercept.errors[0]
-        return np.where(self.tested, errors, np.nan)
+            first = centred_constraints(np.eye(1, len(errors)), self.sample)
+            intercept = self.covariance.mapped(first)
+            errors[0] = intercept.errors[0]
+            if isinstance(dfs, np.ndarray):
+                dfs = np.append(intercept.dfs, dfs[1:])
+        return Estimates(self.values, np.where(self.tested, errors, np.nan), dfs)
 
-    @cached_property
-    def _of_intercept(self) -> Covariance:
-        first = np.eye(1, len(self.fit.coefficients))
-        return self.covariance.mapped(centred_constraints(first, self.sample))
+    @property
+    def raw_errors(self) -> Floats:
+        return self.plain.errors
 
     @cached_property
     def estimates(self) -> Estimates:
-        """The coefficients with their tests and intervals."""
-        dfs = self.covariance.dfs
-        if isinstance(dfs, np.ndarray) and self.sample.intercept:
-            dfs = np.append(self._of_intercept.dfs, dfs[1:])
-        return Estimates(self.values, self.raw_errors, dfs)
+        return self.plain
 
     def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
         """Estimate combinations (r, P) of the coefficients."""
@@ -111,12 +128,11 @@ class Inference(ABC):
         """Return the rows' unshrunk means and their errors, if the slopes shrink."""
         return None
 
-    @property
+    @cached_property
     def k_constant(self) -> int:
-        """One if the model spans a constant; else 0."""
         return int(self.sample.intercept)
 
-    @property
+    @cached_property
     def y_norm(self) -> float:
         """What the response's length is taken to be, in standardized coefficients."""
         if not self.is_least_squares:
@@ -125,7 +141,6 @@ class Inference(ABC):
 
     @property
     def llf(self) -> float:
-        """The log-likelihood; NaN without residual degrees of freedom."""
         return self.fit.llf if self.df_resid > 0 else np.nan
 
     @property
@@ -140,7 +155,6 @@ class Inference(ABC):
 
     @property
     def df_resid(self) -> float:
-        """The degrees of freedom left for error."""
         return self.sample.nobs - self.fit.basis_map.shape[1]
 
     @property
@@ -158,8 +172,7 @@ class Inference(ABC):
         sample, n_ones = self.sample, self.k_constant
         if not (self.resampling.has_sampling_weights and self.df_resid > 0):
             return self.df_resid, sample.nobs - n_ones
-        assert sample.weights is not None
-        excess = float((sample.weights - 1) @ self._deletions.leverage)
+        excess = float((sample.row_weights - 1) @ self._deletions.leverage)
         total = sample.nobs * (1 - n_ones / sample.effective_nobs)
         return self.df_resid - excess, total
 
@@ -173,16 +186,6 @@ class Inference(ABC):
         """What the predictors add to the R-squared of any covariates alone."""
         before = self.sample.squares[self.sample.n_predictors + self.fit.response]
         return float(before - self.fit.ssr) / self.tss
-
-    @property
-    def rsquared_is_share(self) -> bool:
-        """Whether the model includes the one without predictors."""
-        return True
-
-    @property
-    def optimism(self) -> float:
-        """The factor by which tuning flatters the held-out errors."""
-        return 1.0
 
     def noise_variance(self, mean_variance: Floats) -> Any:
         """Return the variance of new responses about their fitted values' means."""

@@ -46,7 +46,6 @@ class Rubin:
 
     @property
     def errors(self) -> Floats:
-        """The pooled standard errors."""
         return np.sqrt(self.within + self.between)
 
     @property
@@ -55,7 +54,6 @@ class Rubin:
 
     @property
     def df(self) -> Floats:
-        """Each estimate's degrees of freedom."""
         return barnard_rubin_df(self._share, self.count - 1, self.complete_df)
 
     @property
@@ -186,9 +184,11 @@ class Pooled(Inference):
 
     def __init__(self, each: Sequence[Inference], blind: Any) -> None:
         self.each, self.count, self.blind, first = each, len(each), blind, each[0]
-        self.test_name, self.has_t_tests = first.test_name, first.has_t_tests
-        if first.has_free_columns and not first.is_least_squares:
-            self.test_name = "Wald"  # which is what D1 pools
+        self.has_t_tests, self.k_constant = first.has_t_tests, first.k_constant
+        self.y_norm = float(np.mean([one.y_norm for one in each]))
+        # D1 pools Wald tests, and not likelihood ratios.
+        self._by_wald = first.has_free_columns and not first.is_least_squares
+        self.test_name = "Wald" if self._by_wald else first.test_name
         own = [self._moved(one, one.fit.coefficients[:, None])[:, 0] for one in each]
         self._coefficients, mean = own, np.mean(own, axis=0)
         estimated = np.all([one.fit.estimated for one in each], axis=0)
@@ -219,9 +219,8 @@ class Pooled(Inference):
         return self._pooled[0]
 
     @cached_property
-    def raw_errors(self) -> Floats:
-        own = [replace(one.estimates, errors=one.raw_errors) for one in self.each]
-        return pooled_estimates(own)[0].errors
+    def plain(self) -> Estimates:
+        return pooled_estimates([one.plain for one in self.each])[0]
 
     def combined(self, matrix: Floats) -> tuple[Estimates, Covariance]:
         found, covariances = zip(*(e.combined(matrix) for e in self.each), strict=True)
@@ -239,10 +238,8 @@ class Pooled(Inference):
     @property
     def has_same_columns(self) -> bool:
         """Whether every fit is plain least squares on the same columns."""
-        return all(
-            one.has_free_columns and (one.tested == self.tested).all()
-            for one in self.each
-        )
+        are_free = all(one.has_free_columns for one in self.each)
+        return are_free and all((one.tested == self.tested).all() for one in self.each)
 
     @cached_property
     def model_test(self) -> FTest:
@@ -262,23 +259,15 @@ class Pooled(Inference):
         test = _along_directions(tests, added)
         if self.has_t_tests:
             return test
-        if reduced.each[0].projection().size == self.sample.n_fixed:
-            return replace(test, pvalue=self.model_test.pvalue)
-        return replace(test, pvalue=max(test.pvalue, self.model_test.pvalue))
-
-    @property
-    def y_norm(self) -> float:
-        return float(np.mean([one.y_norm for one in self.each]))
+        is_whole = reduced.each[0].projection().size == self.sample.n_fixed
+        least = self.model_test.pvalue
+        return replace(test, pvalue=least if is_whole else max(test.pvalue, least))
 
     @property
     def df_resid(self) -> float:
         return float(np.mean([one.df_resid for one in self.each]))
 
-    @property
-    def k_constant(self) -> int:
-        return self.each[0].k_constant
-
-    @property
+    @cached_property
     def press(self) -> float:
         return self.blind.results.inference.press
 
@@ -295,15 +284,14 @@ class Pooled(Inference):
         ]
 
     def methods(self) -> list[str]:
-        if self.each[0].has_free_columns and not self.is_least_squares:
+        if self._by_wald:
             kind = self.resampling.cov_type
             robust = f", with a robust covariance ({kind})" * (kind != "nonrobust")
             return [f"The model and coefficients had pooled Wald tests{robust}."]
+        own = self.each[0].methods()
         if not self.has_t_tests:
-            blind = "That test used imputations made without the response."
-            return [*self.each[0].methods(), blind]
-        test = "Joint tests were pooled by their Wald statistics."
-        return [*self.each[0].methods()[:1], test]
+            return [*own, "That test used imputations made without the response."]
+        return [*own[:1], "Joint tests were pooled by their Wald statistics."]
 
 
 @dataclass(frozen=True)
@@ -314,8 +302,7 @@ class PooledModeration(ModerationFit):
 
     def combined(self, matrix: Floats) -> Estimates:
         found = super().combined(matrix)
-        mixes = self._mixes(matrix).reshape(-1, self.values.size)
-        spread = mixes @ self.covariance.factor[:, -self.count :]
+        spread = self._mixes(matrix) @ self.covariance.factor[:, -self.count :]
         between = np.sum(spread**2, axis=1)
         df = barnard_rubin_df(between / found.errors**2, self.count - 1, found.df)
         return replace(found, df=df)
@@ -336,12 +323,10 @@ def _along_directions(tests: Sequence[FTest], each: Sequence[Directions]) -> FTe
     return pooled_test(tests, reference.shape[1], increase)
 
 
-def _slope_directions(one: Any) -> Directions:
-    fixed = one.sample.n_fixed
-    basis, covariance = one.fit.basis()[:, fixed:], one.coordinates.after(fixed)
-    if (along := one.along_slopes) is None:
-        return basis, one.fit.effects, covariance
-    return basis @ along.T, along @ one.fit.effects, covariance.mapped(along)
+def _slope_directions(one: Inference) -> Directions:
+    along = one.along_slopes
+    effects = along[:, one.sample.n_fixed :] @ one.fit.effects
+    return one.fit.basis() @ along.T, effects, one.coordinates.mapped(along)
 
 
 def _added_directions(reduced: Projection, full: Projection) -> Directions:

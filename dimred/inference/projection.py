@@ -8,10 +8,8 @@ import numpy as np
 from scipy import special
 
 from dimred.arrays import Floats, column_squares, ratio
-from dimred.inference import hypotheses
 from dimred.inference.covariance import Covariance
-from dimred.inference.hypotheses import FTest
-from dimred.inference.resampling import Resampling
+from dimred.inference.hypotheses import FTest, wald
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.leverage import held_out_errors
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
@@ -24,32 +22,24 @@ SAME_SPACE = 1e-6
 class Resampled:
     """What a comparison needs of a model whose components the response shaped.
 
-    ``fixed_basis`` spans its intercept and covariates, ``pvalue`` tests everything
-    beyond them, and ``errors`` gives each row's error when its fold is left out.
+    It is refitted only in the folds of its own ``partition``. ``fixed_basis`` spans its
+    intercept and covariates, and ``pvalue`` tests everything beyond them.
     """
 
-    resampling: Resampling
+    partition: Partition
     fixed_basis: Floats
     pvalue: Callable[[], float]
-    errors: Callable[[], Floats]
 
 
 @dataclass(frozen=True)
 class Projection:
     """A fitted model as geometry.
 
-    Attributes
-    ----------
-    basis : (n, k)
-        Orthonormal columns along which the fitted values could move.
-    resid : (n,)
-        For a likelihood, minus the linear predictor: only differences have meaning.
-    covariance : Covariance or None
-        Of the coordinates in that basis, if it is not the classical one.
-    test : callable or None
-        Tests directions (j, k) of that basis, if Wald's test is not the fit's own.
-    refit : callable or None
-        Gives the `held_out_errors`, if least squares does not.
+    The fitted values could move along the orthonormal ``basis`` (n, k). A likelihood's
+    ``resid`` (n,) is minus its linear predictor: only differences have meaning. The
+    coordinates in that basis have ``covariance``, if not the classical one. ``test``
+    tests directions (j, k) of it, if Wald's test is not the fit's own, and ``refit``
+    gives the `held_out_errors`, if least squares does not.
     """
 
     basis: Floats
@@ -70,12 +60,10 @@ class Projection:
 
     @property
     def size(self) -> int:
-        """The number of free coefficients."""
         return self.basis.shape[1]
 
     @property
     def ssr(self) -> float:
-        """The residual sum of squares."""
         return float(self.resid @ self.resid)
 
     def beyond(self, reduced: "Projection") -> Floats:
@@ -112,41 +100,33 @@ def nested_test(reduced: Projection, full: Projection) -> FTest:
         )
     df_num = reduced.df_resid - full.df_resid
     test = FTest.of_squares(float(gap @ gap), df_num, full.ssr, full.df_resid)
-    resampled = full.resampled or reduced.resampled
-    if resampled is not None:
+    if resampled := full.resampled or reduced.resampled:
         return replace(test, pvalue=_resampled_pvalue(reduced, full, resampled))
     if full.covariance is None:
         return test
     added = full.beyond(reduced).T
     if full.test is not None:
         return full.test(added)
-    return hypotheses.wald(added @ (gap @ full.basis), full.covariance.mapped(added))
+    return wald(added @ (gap @ full.basis), full.covariance.mapped(added))
 
 
-def _resampled_pvalue(
-    reduced: Projection, full: Projection, resampled: Resampled
-) -> float:
-    fixed, partition = resampled.fixed_basis, resampled.resampling.folds.partition
+def _resampled_pvalue(reduced: Projection, full: Projection, own: Resampled) -> float:
+    """``own`` is that of the larger model, if it has one."""
+    fixed, folds = own.fixed_basis, own.partition
     is_fixed = reduced.size == fixed.shape[1] and _spans(fixed, reduced.basis)
     if is_fixed and full.resampled:
-        return resampled.pvalue()
-
-    def errors(model: Projection) -> Floats:
-        if model.resampled is None:
-            return model.held_out_errors(partition)
-        own = model.resampled.resampling.folds.partition
-        if len(own) != len(partition) or not np.array_equal(own.rows, partition.rows):
-            raise ValueError(
-                "Fit both models with the same groups and seed to compare them."
-            )
-        return model.resampled.errors()
-
-    left = errors(reduced)
-    gains = np.bincount(partition.labels, left * (left - errors(full)))
-    pvalue = float(improvement_pvalues(gains[:, None].astype(float))[0])
+        return own.pvalue()
+    other = (reduced.resampled or own).partition
+    if len(other) != len(folds) or not np.array_equal(other.rows, folds.rows):
+        raise ValueError(
+            "Fit both models with the same groups and seed to compare them."
+        )
+    left = reduced.held_out_errors(folds)
+    gains = folds.sums(left * (left - full.held_out_errors(folds)))
+    pvalue = float(improvement_pvalues(gains[:, None])[0])
     # A gain over the covariates or more implies that the whole model is significant.
     beyond = full.resampled is not None and _spans(reduced.basis, fixed)
-    return max(pvalue, resampled.pvalue()) if beyond else pvalue
+    return max(pvalue, own.pvalue()) if beyond else pvalue
 
 
 def improvement_pvalues(gains: Floats) -> Floats:

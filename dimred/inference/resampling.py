@@ -8,14 +8,9 @@ from typing import Self
 import numpy as np
 
 from dimred.arrays import Floats, Ints
+from dimred.numerics import partition
 from dimred.numerics.folds import Folds
-from dimred.numerics.leverage import BiasReduction
-from dimred.numerics.partition import (
-    MAX_LEFT_OUT_SINGLY,
-    Partition,
-    centred_within,
-    ranks,
-)
+from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition, centred_within
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.compression import weighted
 from dimred.options import check_count
@@ -32,16 +27,10 @@ MAX_DRAWS = 100_000
 class Resampling:
     """A sample, with the user's resampling options already checked.
 
-    Attributes
-    ----------
-    groups : (n,) or None
-        Codes of clusters, which are held out, resampled and flipped whole.
-    cv : int, (n,) or None
-        A number of folds, or each row's fold.
-    events : (n,) or None
-        Which rows have the event; drawn folds get like shares of them.
-    strata : (n,) or None
-        Codes of the sets of rows that have their own baseline, and are permuted apart.
+    ``groups`` (n,) are codes of clusters, which are held out, resampled and flipped
+    whole. ``cv`` is a number of folds, or each row's fold. Drawn folds get like shares
+    of the ``events`` (n,). ``strata`` (n,) are codes of the sets of rows that have
+    their own baseline, and are permuted apart.
     """
 
     sample: Sample
@@ -61,15 +50,10 @@ class Resampling:
 
     @cached_property
     def unit_rows(self) -> Partition:
-        """The rows of each of those units."""
         return Partition.of_labels(self.units)
-
-    def bias_reduction(self, basis: Floats) -> BiasReduction:
-        return BiasReduction(basis, self.sample.weights, self.unit_rows)
 
     @property
     def n_units(self) -> int:
-        """The number of groups, or of rows."""
         return self.sample.nobs if self.groups is None else int(self.groups.max()) + 1
 
     @property
@@ -85,14 +69,14 @@ class Resampling:
     @cached_property
     def row_ranks(self) -> Ints:
         """Each row's place in an order that sorting the data does not change."""
-        return ranks(self.sample, np.arange(self.sample.nobs))
+        return partition.ranks(self.sample, np.arange(self.sample.nobs))
 
     @cached_property
     def ranked_units(self) -> Ints:
         """The `units`, numbered in such an order."""
         if self.groups is None:
             return self.row_ranks
-        return ranks(self.sample, self.groups)[self.groups]
+        return partition.ranks(self.sample, self.groups)[self.groups]
 
     @cached_property
     def weights_in_response(self) -> Self:
@@ -140,26 +124,18 @@ class Resampling:
 
     @cached_property
     def cv_folds(self) -> Folds:
-        """The folds of cross-validation."""
         if self.cv is None:
             return self.coarse_folds
         if isinstance(self.cv, int):
-            partition = self._random_folds(self.cv).partition
+            folds = self._random_folds(self.cv)
         else:
-            partition = Partition.of_labels(self.cv)
-        if len(partition) > MAX_FOLDS:
+            folds = Folds(self.sample, Partition.of_labels(self.cv))
+        if len(folds.partition) > MAX_FOLDS:
             raise ValueError(
-                f"cv asks for {len(partition):,} folds, and the limit is "
+                f"cv asks for {len(folds.partition):,} folds, and the limit is "
                 f"{MAX_FOLDS:,}. Pass a number of folds, such as cv=10."
             )
-        return Folds(self.sample, partition)
-
-    @cached_property
-    def ranked_folds(self) -> Ints:
-        """Each row's fold of cross-validation, numbered as `ranked_units` are."""
-        folds = self.cv_folds.partition
-        firsts = np.minimum.reduceat(self.row_ranks[folds.rows], folds.starts)
-        return np.argsort(np.argsort(firsts))[folds.labels]
+        return folds
 
     def resamples(self) -> Iterator[Ints]:
         """Yield the rows of each bootstrap resample of the units."""
@@ -172,12 +148,11 @@ class Resampling:
 
     def describe(self, folds: Folds) -> str:
         """Name a set of folds, for a summary's notes."""
-        partition = folds.partition
-        if partition.is_single_rows:
+        if folds.partition.is_single_rows:
             return "leave-one-out"
-        if self.groups is not None and len(partition) == self.n_units:
-            return f"leave-one-group-out ({len(partition)} groups)"
-        return f"{len(partition)}-fold"
+        if self.groups is not None and len(folds.partition) == self.n_units:
+            return f"leave-one-group-out ({self.n_units} groups)"
+        return f"{len(folds.partition)}-fold"
 
 
 def resamples(

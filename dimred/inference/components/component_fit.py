@@ -15,7 +15,7 @@ from dimred.inference.permutation import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
-from dimred.inference.tuning.held_out_risks import Retuned, calibrated, event_blocks
+from dimred.inference.tuning.held_out_risks import Retuned, calibrated
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.folds import Folds
 from dimred.numerics.leverage import lone_directions
@@ -44,7 +44,6 @@ class ComponentFit:
 
     @cached_property
     def reach(self) -> Reach:
-        """The region in which rows like the fitted ones lie."""
         return Reach(self.reduction, self.resampling)
 
     @cached_property
@@ -54,20 +53,18 @@ class ComponentFit:
         fits = fit_folds(folds, [self.method], count, replicates=True)[0]
         weakest = int(np.argmin(fits.supported))
         # No smaller count exists inside a tie, so there a fold fits what it has.
-        if (
-            fits.supported[weakest] < count
-            and not self.choice.completes_a_tie
-            and (rest := folds.training(folds.partition[weakest])).rank < count
-        ):
-            rank, idle = rest.rank, list(compress(self._names, rest.squares == 0))
-            cause = f" Constant in that fold: {', '.join(idle[:6])}." if idle else ""
-            mend = f"at most {rank} components" if rank else "predictors that vary more"
-            raise ValueError(
-                f"n_components={count} is more than the rank, {rank}, that the "
-                "predictors have in one fold, so the fit cannot be resampled. Use "
-                f"{mend}, or cov_type='nonrobust'.{cause}"
-            )
-        return fits
+        if fits.supported[weakest] >= count or self.choice.completes_a_tie:
+            return fits
+        if (rest := folds.training(folds.partition[weakest])).rank >= count:
+            return fits
+        rank, idle = rest.rank, list(compress(self._names, rest.squares == 0))
+        cause = f" Constant in that fold: {', '.join(idle[:6])}." if idle else ""
+        mend = f"at most {rank} components" if rank else "predictors that vary more"
+        raise ValueError(
+            f"n_components={count} is more than the rank, {rank}, that the predictors "
+            f"have in one fold, so the fit cannot be resampled. Use {mend}, or "
+            f"cov_type='nonrobust'.{cause}"
+        )
 
     @cached_property
     def cv_loss(self) -> Floats:
@@ -83,15 +80,11 @@ class ComponentFit:
             loss = fits.loss_sums[:, -1] * (1.0 if whole else np.nan)
         return loss.sum(axis=0) / self.share_held_out
 
-    def held_out_errors(self, folds: Folds) -> Floats:
-        """Return each row's held-out error (n, q), times the root of its weight."""
-        return fit_rows(folds, self.method, self.count).errors[:, -1]
-
     @cached_property
     def cv_errors(self) -> Floats:
         """Each row's held-out error with this many components, (n, q)."""
-        errors = self.held_out_errors(self.resampling.cv_folds)
-        return errors / np.sqrt(self.resampling.sample.row_weights)[:, None]
+        fits = fit_rows(self.resampling.cv_folds, self.method, self.count)
+        return fits.errors[:, -1] / np.sqrt(self.resampling.sample.row_weights)[:, None]
 
     def held_out_fit(self, response: int) -> LinearFit:
         """Regress a response on what each component adds to its held-out predictions.
@@ -111,50 +104,42 @@ class ComponentFit:
         return self.choice.method.outcome.fit(whole, 0)
 
     @cached_property
-    def _jackknife(self) -> tuple[list[Covariance], Floats]:
+    def jackknife(self) -> tuple[list[Covariance], list[float]]:
         """Each response's covariance and shrinkage. This uses up the replicates."""
         folds, replicates = self.resampling.folds, self.fold_fits.replicates
         at, factors = slice(-folds.sample.n_predictors, None), []
         for fit, own in zip(self.fits, replicates, strict=True):
             factors.append(shrinkage_factor(folds, fit.coefficients[at], own[:, at]))
-        return [covariance.jackknife(own) for own in replicates], np.array(factors)
-
-    @property
-    def shrinkage(self) -> Floats:
-        """The factor by which each response's slopes may fall short, (q,)."""
-        # A calibration is itself uncertain, so intervals reach the slopes before it.
-        return np.maximum(self._jackknife[1], 1 / self.method.outcome.shrinkage)
+        return [covariance.jackknife(own) for own in replicates], factors
 
     @cached_property
     def resampled(self) -> list[Covariance]:
-        """Each response's covariance."""
         asked = self.resampling
         if asked.cov_type == "bootstrap":
             draws = asked.resamples()
             replicates = fit_resamples(asked.sample, self.method, self.count, draws)
             found = [covariance.bootstrap(own, asked.n_units) for own in replicates]
         else:
-            found = self._jackknife[0]
-        return [
-            self._completed(own, response).for_design(asked, fit, fit.basis_map)
-            for response, (own, fit) in enumerate(zip(found, self.fits, strict=True))
-        ]
+            found = self.jackknife[0]
+        return list(map(self._completed, found, self.fits))
 
-    def _completed(self, found: Covariance, response: int) -> Covariance:
-        """Allow for what no refit measures: lone levels, and an exact fit."""
-        sample, fit = self.resampling.sample, self.fits[response]
+    def _completed(self, found: Covariance, fit: LinearFit) -> Covariance:
+        """Allow for what no refit measures: lone levels, an exact fit, the design."""
+        nobs, outcome, fixed = fit.sample.nobs, self.method.outcome, fit.sample.n_fixed
         # Replicates have a place for an intercept, even if the outcome has none.
         found = replace(found, factor=found.factor[-len(fit.coefficients) :])
-        if not (self._lone.size or fit.is_exact):
-            return found
-        loss = self.fold_fits.loss_sums[:, -1, response].sum() / self.share_held_out
-        # With many predictors, a fit can be exact and still predict nothing.
-        if self.method.outcome.is_linear and loss <= sample.nobs * fit.rounding**2:
-            return replace(found, df=0)
-        fixed = fit.sample.n_fixed
-        lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
-        spread = self.method.outcome.row_spread(loss / sample.nobs)
-        return found.filled_with(spread * lone)
+        if self._lone.size or fit.is_exact:
+            loss = self.jackknife_loss(fit.response)
+            # With many predictors, a fit can be exact and still predict nothing.
+            if outcome.is_linear and loss <= nobs * fit.rounding**2:
+                found = replace(found, df=0, joint_df=0)
+            else:
+                lone = fit.basis_map[:, :fixed] @ self._lone[-fixed:]
+                found = found.filled_with(outcome.row_spread(loss / nobs) * lone)
+        return found.for_design(self.resampling, fit, fit.basis_map)
+
+    def jackknife_loss(self, response: int) -> float:
+        return self.fold_fits.loss_sums[:, -1, response].sum() / self.share_held_out
 
     @cached_property
     def _lone(self) -> Floats:
@@ -172,17 +157,15 @@ class ComponentFit:
     @cached_property
     def chance_rsquared(self) -> Floats:
         """Each response's mean R-squared beyond the covariates, when permuted."""
-        sample = self.resampling.sample
         if self.method.rule.supervised:
             return null_rsquared(self.reduction, self.resampling)
-        share = self.count / max(sample.effective_df, self.count)
+        share = self.count / max(self.resampling.sample.effective_df, self.count)
         return np.full(len(self.fits), share)
 
     @cached_property
     def retuned(self) -> Retuned:
         """Classes' held-out predictions and Q², with any tuning repeated."""
-        asked = self.resampling
-        return Retuned(self.choice, asked, event_blocks(asked))
+        return Retuned(self.choice, self.resampling)
 
     @cached_property
     def optimism(self) -> Floats:

@@ -6,18 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from dimred.arrays import Bools, Floats, ratio
-from dimred.inference import hypotheses
+from dimred.inference import permutation
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.covariance import Covariance, coordinate_covariance
+from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
 from dimred.inference.inference import Inference
-from dimred.inference.permutation import (
-    Association,
-    added_test,
-    all_axis_rows,
-    are_exchangeable,
-    association_test,
-)
 from dimred.inference.projection import Projection
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, held_out_risks
 from dimred.numerics.equation import LinearFit
@@ -31,20 +24,12 @@ class GivenScores(Inference):
         self.shared, self.reduction = shared, shared.reduction
         super().__init__(shared.fits[response], shared.resampling)
 
-    @property
-    def test_name(self) -> str:  # type: ignore[override]
-        return "F-statistic" if self.is_least_squares else "Wald"
-
     @cached_property
     def coordinates(self) -> Covariance:
         """The covariance of the fit's coordinates, with the scores held fixed."""
         if isinstance(self.fit, LikelihoodFit):
             return Covariance(self.fit.information_factor(), self.fit.information_df)
-        return coordinate_covariance(self.fit, "nonrobust", self.resampling)
-
-    @cached_property
-    def covariance(self) -> Covariance:
-        return self.coordinates.mapped(self.fit.basis_map)
+        return super().coordinates
 
     @cached_property
     def tested(self) -> Bools:
@@ -54,29 +39,19 @@ class GivenScores(Inference):
         return tested
 
     @cached_property
-    def model_test(self) -> FTest:
-        return hypotheses.slopes_test(self.fit, self.coordinates)
+    def association(self) -> permutation.Association:
+        """The permutation test of the model."""
+        asked, reduction, response = self.resampling, self.reduction, self.fit.response
+        if not self.shared.choice.used_response and permutation.are_exchangeable(asked):
+            return permutation.added_test(asked, self.fit, self.along_slopes)
+        scaled, sparse = reduction.standardize, reduction.rule.selects_columns
+        return permutation.association_test(asked, scaled, response, sparse=sparse)
 
     @cached_property
-    def association(self) -> Association:
-        """The permutation test of the model."""
-        reduction, response = self.reduction, self.fit.response
-        is_fixed = not self.shared.choice.used_response
-        if is_fixed and are_exchangeable(self.resampling):
-            return added_test(self.resampling, self.fit, self._scores)
-        scaled, sparse = reduction.standardize, reduction.rule.selects_columns
-        return association_test(self.resampling, scaled, response, sparse=sparse)
-
-    @property
-    def _scores(self) -> Floats:
-        """The components' directions among the fit's coordinates."""
-        return np.eye(self.fit.basis_map.shape[1])[self.sample.n_fixed :]
-
-    @property
-    def optimism(self) -> float:
+    def optimism(self) -> float:  # type: ignore[override]
         return float(self.shared.optimism[self.fit.response])
 
-    @property
+    @cached_property
     def press(self) -> float:
         return float(self.shared.cv_loss[self.fit.response] * self.optimism)
 
@@ -106,7 +81,6 @@ class GivenScores(Inference):
 
     @cached_property
     def components(self) -> Estimates:
-        """The coefficients of the scores, with their tests."""
         covariance = self.coordinates.after(self.sample.n_fixed).mapped(self.to_alpha)
         values = self.to_alpha @ self.fit.effects
         plain = Estimates(values, covariance.errors, covariance.dfs)
@@ -142,7 +116,7 @@ class GivenScores(Inference):
             along = y @ spectrum.vectors[:, dropped]
         else:
             resid = fit.resid()
-            along = resid @ all_axis_rows(sample, spectrum)[:, dropped]
+            along = resid @ permutation.all_axis_rows(sample, spectrum)[:, dropped]
             ssr = float(resid @ resid)
         gain = float(along @ along)
         return FTest.of_squares(gain, size, ssr - gain, df - size)
@@ -161,7 +135,6 @@ class GivenScores(Inference):
         ]
 
     def methods(self) -> list[str]:
-        """Say, for a paper, how the errors and the model's test were made."""
         return ["Standard errors and tests took the components as known."]
 
 
@@ -175,9 +148,3 @@ def error_floor(fit: LinearFit) -> Floats:
     if isinstance(fit, LikelihoodFit):
         return fit.information_factor()
     return np.empty((fit.basis_map.shape[1], 0))
-
-
-def at_least(covariance: Covariance, floor: Floats) -> Covariance:
-    """Stretch each estimate's error to what a factor gives it, if that is more."""
-    stretch = ratio(np.linalg.norm(floor, axis=1), covariance.errors)
-    return covariance.mapped(np.diag(np.maximum(stretch, 1.0)))

@@ -31,17 +31,18 @@ class LeastVariance:
     """
 
     def __init__(
-        self,
-        reduction: Reduction,
-        fit: LinearFit,
-        resampling: Resampling,
-        given: Floats,
+        self, reduction: Reduction, fit: LinearFit, asked: Resampling, given: Floats
     ) -> None:
-        self._given = given
-        self._reduction, self._fit, self._resampling = reduction, fit, resampling
-        self._sample, self._scores = reduction.sample, reduction.path.scores[0].T
-        self._scale = np.zeros(fit.sample.n_predictors)
-        self._scale[reduction.kept] = reduction.batch.scale[0, reduction.kept]
+        sample, kept, scale = reduction.sample, reduction.kept, reduction.batch.scale[0]
+        self._reduction, self._fit, self._resampling = reduction, fit, asked
+        self._sample, self._given = sample, given
+        self._scale = scale * np.isin(np.arange(len(scale)), kept)
+        self._spectrum, self._scores = reduction.spectrum, reduction.path.scores[0].T
+        if len(kept) != np.count_nonzero(scale):
+            self._spectrum = Spectrum.of(sample.x_root[:, kept], scale[kept], sample.df)
+        self._fitted = sample.x_root @ fit.coefficients[-len(scale) :]
+        self._y = sample.y_root[:, [fit.response]]
+        self._resid = self._beyond_scores(self._y)
 
     def of_slopes(self) -> Floats:
         """Return the variance of each predictor's coefficient, (p,)."""
@@ -90,12 +91,11 @@ class LeastVariance:
         it must itself correlate with the response: alone or, as a suppressor does, in
         its coefficient's direction given the rest of the fit.
         """
-        y = self._sample.y_root[:, [self._fit.response]]
         rest = self._fitted[:, None] - columns * ratio(values, squares)
         # Where a column is the whole fit, the rest is rounding.
         rest *= column_squares(rest) > SHORTEST_AXIS**2 * (self._fitted @ self._fitted)
-        alone = self._t(y, columns)
-        given = self._t(_freed(y, rest), _freed(columns, rest)) * np.sign(values)
+        alone = self._t(self._y, columns)
+        given = self._t(_freed(self._y, rest), _freed(columns, rest)) * np.sign(values)
         # Below 1 no test is at stake, and the interval would grow without bound.
         return (values / np.maximum(np.abs(alone), given).clip(1.0)) ** 2
 
@@ -110,7 +110,7 @@ class LeastVariance:
         A fit divides by no less than the variance along a direction, as OLS does. So
         a column that lies along long axes does not feel what u holds for short ones.
         """
-        spectrum, y = self._spectrum, self._sample.y_root[:, self._fit.response]
+        spectrum, y = self._spectrum, self._y[:, 0]
         eigenvalues = ratio(spectrum.values**2 @ on_axes, column_squares(left))
         # The response's square, on the scale of the fitted values.
         scale = ratio(self._fitted @ self._fitted, np.sum((y @ self._scores) ** 2))
@@ -130,22 +130,6 @@ class LeastVariance:
 
     def _beyond_scores(self, columns: Floats) -> Floats:
         return columns - self._scores @ (self._scores.T @ columns)
-
-    @cached_property
-    def _fitted(self) -> Floats:
-        slopes = self._fit.coefficients[-self._sample.n_predictors :]
-        return self._sample.x_root @ slopes
-
-    @cached_property
-    def _resid(self) -> Floats:
-        return self._beyond_scores(self._sample.y_root[:, [self._fit.response]])
-
-    @cached_property
-    def _spectrum(self) -> Spectrum:
-        sample, kept = self._sample, self._reduction.kept
-        if len(kept) == np.count_nonzero(self._reduction.batch.scale):
-            return self._reduction.spectrum
-        return Spectrum.of(sample.x_root[:, kept], self._scale[kept], sample.df)
 
     @cached_property
     def _dual(self) -> Floats:
@@ -182,10 +166,8 @@ class LeastVariance:
         sample, folds = self._sample, self._resampling.folds
         if sample.root_is_rows:
             return np.eye(len(folds.partition))[:, folds.partition.labels]
-        sums = [
-            np.einsum("bh,bhj->bj", held.basis[..., 0], held.residuals)
-            for held in folds.held_rows()
-        ]
+        each = folds.held_rows()
+        sums = [np.einsum("bh,bhj->bj", h.basis[..., 0], h.residuals) for h in each]
         scale = sample.scale(True)
         inverse = np.linalg.pinv(sample.root * scale, SHORTEST_AXIS**2)
         return (sample.ones_norm * np.concatenate(sums) * scale) @ inverse

@@ -6,30 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from dimred.arrays import Floats, Rows, ratio
+from dimred.inference import hypotheses, permutation
 from dimred.inference.components.given_scores import GivenScores, error_floor
 from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.covariance import Covariance, coordinate_covariance, jackknife
-from dimred.inference.hypotheses import (
-    Estimates,
-    FTest,
-    beyond,
-    slopes_test,
-    spanning,
-    t_limits,
-    wald,
-)
+from dimred.inference.hypotheses import Estimates, FTest, beyond, t_limits, wald
 from dimred.inference.inference import Inference
-from dimred.inference.permutation import (
-    added_test,
-    are_exchangeable,
-    draws_name,
-    resolved,
-)
+from dimred.inference.permutation import are_exchangeable, draws_name, resolved
 from dimred.inference.projection import Projection, Resampled, improvement_pvalues
 from dimred.inference.resampling import N_RESAMPLES, Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.equation import LinearFit, centred_constraints, evaluate, variances
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.partition import Partition
+from dimred.numerics.refits import fit_rows
 
 # With this many df, a robust t holds its level and has the classical one's power.
 AMPLE_DF = 50
@@ -46,14 +36,14 @@ class Refitted(GivenScores):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        asked = self.resampling
-        if self.is_least_squares:
-            return coordinate_covariance(self.fit, "jackknife", asked, by_leverage=True)
+        fit, asked = self.fit, self.resampling
+        if not isinstance(fit, LikelihoodFit):
+            kind = "jackknife" if asked.is_uneven else "leverage"
+            return coordinate_covariance(fit, kind, asked)
         if asked.groups is None and not asked.has_sampling_weights:
             return super().coordinates
-        assert isinstance(self.fit, LikelihoodFit)
-        found = _jackknife_of_basis(self.fit, asked)
-        return replace(found, factor=self.fit.floored(found.factor))
+        found = _jackknife_of_basis(fit, asked)
+        return replace(found, factor=fit.floored(found.factor))
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -73,11 +63,14 @@ class Refitted(GivenScores):
 
     @property
     def _shrinkage(self) -> float:
-        return float(self.shared.shrinkage[self.fit.response])
+        """The factor by which the slopes may fall short."""
+        # A calibration is itself uncertain, so intervals reach the slopes before it.
+        undone = 1 / self.shared.method.outcome.shrinkage
+        return max(self.shared.jackknife[1][self.fit.response], undone)
 
     @cached_property
     def estimates(self) -> Estimates:
-        plain, at = super().estimates, self.predictors
+        plain, at = self.plain, self.predictors
         floor = self._floor.errors
         floor[: self.k_constant] = self._floor_of(np.eye(self.k_constant, at.stop))
         errors, shrinkage = np.maximum(plain.errors, floor), np.ones(at.stop)
@@ -112,7 +105,7 @@ class Refitted(GivenScores):
         return self.sample.nobs - self.effective_df
 
     @cached_property
-    def _permutes(self) -> bool:
+    def _permutes(self) -> bool:  # type: ignore[override]
         """Whether rows can be permuted, and the formula's test is in doubt.
 
         It is if few rows carry the scores' variance, and always for a likelihood, whose
@@ -121,19 +114,16 @@ class Refitted(GivenScores):
         in_doubt = 0 < self.coordinates.df < AMPLE_DF or not self.is_least_squares
         return in_doubt and are_exchangeable(self.resampling)
 
-    @property
-    def test_name(self) -> str:  # type: ignore[override]
-        return "permutation" if self._permutes else super().test_name
-
     @cached_property
     def model_test(self) -> FTest:
-        test = slopes_test(self.fit, self.coordinates)
+        test = hypotheses.slopes_test(self.fit, self.coordinates)
         return resolved(test, self.association.pvalue) if self._permutes else test
 
     def _component_pvalues(self, of_t: Floats) -> Floats:
         if not self._permutes and len(of_t) > 1:
             return of_t
-        return np.array([self._added_test(one[None]).pvalue for one in self._scores])
+        each = self.along_slopes[:, None]
+        return np.array([self._added_test(added).pvalue for added in each])
 
     def _added_test(self, added: Floats) -> FTest:
         """Test orthonormal directions (j, k) among the coordinates, given the rest."""
@@ -143,7 +133,8 @@ class Refitted(GivenScores):
         test = wald(added @ self.fit.coordinates, self.coordinates.mapped(added))
         if not self._permutes:
             return test
-        return resolved(test, added_test(self.resampling, self.fit, added).pvalue)
+        permuted = permutation.added_test(self.resampling, self.fit, added)
+        return resolved(test, permuted.pvalue)
 
     def projection(self) -> Projection:
         return replace(super().projection(), test=self._added_test)
@@ -156,8 +147,8 @@ class Refitted(GivenScores):
         it is the total, until a row's own variance shows that the row is unusual.
         """
         asked, sample = self.resampling, self.resampling.sample
-        press = self.shared.fold_fits.loss_sums[:, -1, self.fit.response].sum()
-        total = press * self.optimism / self.shared.share_held_out / sample.nobs
+        press = self.shared.jackknife_loss(self.fit.response)
+        total = press * self.optimism / sample.nobs
         step = -(-sample.nobs // MAX_ROWS_AVERAGED)
         at = np.flatnonzero(asked.row_ranks % step == 0)
         covariates, x, _ = sample.rows()
@@ -166,9 +157,8 @@ class Refitted(GivenScores):
             # A new row, unlike these, has no fold of its own.
             squares[np.arange(len(at)), asked.folds.partition.labels[at]] = 0.0
         ordinary = ORDINARY_MULTIPLE * squares.sum(axis=1).mean()
-        return total - np.minimum(
-            mean_variance, min(ordinary, MAX_ESTIMATION_SHARE * total)
-        )
+        ordinary = min(ordinary, MAX_ESTIMATION_SHARE * total)
+        return total - np.minimum(mean_variance, ordinary)
 
     def notes(self) -> list[str]:
         asked, test = self.resampling, ""
@@ -186,17 +176,12 @@ class Refitted(GivenScores):
         return notes
 
     def methods(self) -> list[str]:
-        """Say, for a paper, how the errors and the model's test were made."""
         test = "a Wald test, with the component scores held fixed"
         if self.test_name == "permutation":
-            test = (
-                f"{draws_name(self.resampling)}, with studentized statistics "
-                "(DiCiccio & Romano, 2017)"
-            )
-        return [
-            f"Standard errors came from {self._source}.",
-            f"The model was tested by {test}.",
-        ]
+            studentized = "with studentized statistics (DiCiccio & Romano, 2017)"
+            test = f"{draws_name(self.resampling)}, {studentized}"
+        errors = f"Standard errors came from {self._source}."
+        return [errors, f"The model was tested by {test}."]
 
     @property
     def _source(self) -> str:
@@ -241,7 +226,7 @@ class Permuted(Refitted):
         """
         own, sequential = np.zeros_like(of_t), self.reduction.rule.sequential
         if not sequential:
-            own[0] = np.nan_to_num(self._added_test(self._scores[:1]).pvalue)
+            own[0] = np.nan_to_num(self._added_test(self.along_slopes[:1]).pvalue)
         if len(own) > 1:
             gains = self.shared.fold_fits.gains[:, 1:, self.fit.response]
             own[1:] = improvement_pvalues(gains)
@@ -263,7 +248,7 @@ class Permuted(Refitted):
         shares = fit.coefficients[-count:]
         # Every pair of rows enters twice, as each one predicts the other.
         real = t_limits(shares, 2**0.5 * found.errors, found.df, alpha)
-        wider = spanning(limits, real * self.components.values[:, None])
+        wider = hypotheses.spanning(limits, real * self.components.values[:, None])
         # A significant slope stays clear of zero, by as much of its margin as is real.
         margins = np.clip(0.0, *limits.T) * np.clip(shares, LEAST_SLOPE, 1.0)
         across = np.clip(0.0, *wider.T) * margins <= 0
@@ -279,14 +264,15 @@ class Permuted(Refitted):
         return float(1 - self.fit.ssr / self.tss * np.maximum(1.0, factor))
 
     def projection(self) -> Projection:
-        own = Projection.of(self.fit, self.df_resid, None)
-        asked, fixed = self.resampling, own.basis[:, : self.sample.n_fixed]
+        own, folds = Projection.of(self.fit, self.df_resid, None), self.resampling.folds
+        fixed = own.basis[:, : self.sample.n_fixed]
 
-        def errors() -> Floats:
-            return self.shared.held_out_errors(asked.folds)[:, self.fit.response]
+        def errors(_: Partition) -> Floats:
+            fits = fit_rows(folds, self.shared.method, self.shared.count)
+            return fits.errors[:, -1, self.fit.response]
 
-        resampled = Resampled(asked, fixed, lambda: self.model_test.pvalue, errors)
-        return replace(own, resampled=resampled)
+        resampled = Resampled(folds.partition, fixed, lambda: self.model_test.pvalue)
+        return replace(own, resampled=resampled, refit=errors)
 
 
 def _jackknife_of_basis(fit: LinearFit, resampling: Resampling) -> Covariance:

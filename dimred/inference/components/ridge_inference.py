@@ -22,8 +22,6 @@ from dimred.numerics.rules.penalized import shares_kept
 
 
 class RidgeFit(ComponentFit):
-    """A ridge fit and its refits."""
-
     choice: PenaltyChoice
 
     @cached_property
@@ -40,15 +38,15 @@ class RidgeFit(ComponentFit):
         used = np.sum(self.kept * (2 - self.kept), keepdims=True)
         return used / np.maximum(self.resampling.sample.effective_df, used)
 
-    @cached_property
-    def resampled(self) -> list[Covariance]:
+    def _completed(self, found: Covariance, fit: LinearFit) -> Covariance:
         """A likelihood takes its df from one score too: all the axes may leave none."""
-        (found,), asked, path = super().resampled, self.resampling, self.choice.path
+        found = super()._completed(found, fit)
+        asked, path = self.resampling, self.choice.path
         if self.method.outcome.is_linear or not asked.is_uneven:
-            return [found]
+            return found
         linear = PenaltyPath.method(path, self.choice.penalty / path.curvature)
         fit = linear.outcome.fit(linear.reduce(asked.sample, 1), 0)
-        return [found.for_design(asked, fit, fit.basis_map[-len(found.factor) :])]
+        return found.for_design(asked, fit, fit.basis_map[-len(found.factor) :])
 
     @cached_property
     def optimism(self) -> Floats:
@@ -57,7 +55,10 @@ class RidgeFit(ComponentFit):
             return np.ones(1)
         asked, folds = self.resampling, self.resampling.cv_folds.partition
         count = min(BLOCKS_OF_UNITS, len(folds))
-        blocks = Partition.random(asked.ranked_folds, count, asked.seed)
+        # The folds are dealt in an order that sorting the data does not change.
+        firsts = np.minimum.reduceat(asked.row_ranks[folds.rows], folds.starts)
+        ranked = np.argsort(np.argsort(firsts))[folds.labels]
+        blocks = Partition.random(ranked, count, asked.seed)
         honest = 0.0
         for block in range(count):
             sets = [folds[j] for j in np.unique(folds.labels[blocks[block]])]
@@ -67,43 +68,41 @@ class RidgeFit(ComponentFit):
         return ratio(honest, self.cv_loss * self.share_held_out, 1.0)
 
 
-class FixedPredictors:
-    """The covariance given the predictors and the penalty (Cule et al. 2011)."""
-
-    def __init__(self, shared: RidgeFit) -> None:
-        fit, sample = shared.fits[0], shared.resampling.sample
-        if isinstance(fit, PenalizedFit):
-            self.fit: LinearFit = fit
-            self.coordinates = Covariance(fit.information_factor(), np.inf)
-        else:
-            axes, kept = on_axes(sample, shared.method.standardize), shared.kept
-            self.fit = replace(axes, effects=axes.effects * kept)
-            df = sample.df - len(kept) + float(np.sum((1 - kept) ** 2))
-            ssr = axes.ssr + np.sum((axes.effects - self.fit.effects) ** 2)
-            spread = np.sqrt(ssr / df) * np.append(np.ones(sample.n_fixed), kept)
-            # Satterthwaite's df for the residuals' sum of squares.
-            df *= df / (sample.df - len(kept) + float(np.sum((1 - kept) ** 4)))
-            self.coordinates = Covariance(np.diag(spread), df * (not fit.is_exact))
-        self.covariance = self.coordinates.mapped(self.fit.basis_map)
-        self._slopes = self.covariance.factor[-sample.n_predictors :]
-
-    def of_slopes(self) -> Floats:
-        """Return the variance of each predictor's coefficient, (p,)."""
-        return column_squares(self._slopes.T)
-
-    def of_combinations(self, matrix: Floats) -> Floats:
-        """Return the variance of combinations (r, p) of those coefficients."""
-        return column_squares((matrix @ self._slopes).T)
-
-
-class Ridged(GivenScores):
-    """What every inference for a ridge fit has."""
+class TextbookRidge(GivenScores):
+    """Inference given the predictors and the penalty (Cule et al. 2011)."""
 
     shared: RidgeFit
 
     @cached_property
-    def _least(self) -> FixedPredictors:
-        return FixedPredictors(self.shared)
+    def _on_axes(self) -> tuple[LinearFit, Covariance]:
+        """The fit along all the principal axes, and its coordinates' covariance."""
+        if isinstance(self.fit, PenalizedFit):
+            return self.fit, Covariance(self.fit.information_factor(), np.inf)
+        sample, kept = self.resampling.sample, self.shared.kept
+        axes = on_axes(sample, self.shared.method.standardize)
+        fit = replace(axes, effects=axes.effects * kept)
+        df = sample.df - len(kept) + float(np.sum((1 - kept) ** 2))
+        ssr = axes.ssr + np.sum((axes.effects - fit.effects) ** 2)
+        spread = np.sqrt(ssr / df) * np.append(np.ones(sample.n_fixed), kept)
+        # Satterthwaite's df for the residuals' sum of squares.
+        df *= df / (sample.df - len(kept) + float(np.sum((1 - kept) ** 4)))
+        return fit, Covariance(np.diag(spread), df * (not self.fit.is_exact))
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        fit, coordinates = self._on_axes
+        return coordinates.mapped(fit.basis_map)
+
+    @cached_property
+    def model_test(self) -> FTest:
+        return slopes_test(*self._on_axes)
+
+    def of_slopes(self) -> Floats:
+        """This and the next stand in for those of `LeastVariance`."""
+        return column_squares(self.covariance.factor[self.predictors].T)
+
+    def of_combinations(self, matrix: Floats) -> Floats:
+        return column_squares((matrix @ self.covariance.factor[self.predictors]).T)
 
     @property
     def effective_df(self) -> float:
@@ -115,18 +114,6 @@ class Ridged(GivenScores):
     def df_resid(self) -> float:
         return self.sample.nobs - self.effective_df
 
-
-class TextbookRidge(Ridged):
-    """Errors and tests that take the predictors and the penalty as given."""
-
-    @cached_property
-    def covariance(self) -> Covariance:
-        return self._least.covariance
-
-    @cached_property
-    def model_test(self) -> FTest:
-        return slopes_test(self._least.fit, self._least.coordinates)
-
     def notes(self) -> list[str]:
         return ["These are the textbook errors and tests, for a penalty fixed ahead."]
 
@@ -134,5 +121,13 @@ class TextbookRidge(Ridged):
         return ["Standard errors and tests took the predictors and penalty as given."]
 
 
-class RefittedRidge(Ridged, Permuted):  # type: ignore[misc]
+class RefittedRidge(Permuted):
     """The jackknife at the fit's penalty, and the permutation test of the model."""
+
+    @cached_property
+    def _least(self) -> TextbookRidge:  # type: ignore[override]
+        return TextbookRidge(self.shared, self.fit.response)
+
+    @property
+    def effective_df(self) -> float:
+        return self._least.effective_df

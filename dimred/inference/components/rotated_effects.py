@@ -9,7 +9,7 @@ import numpy as np
 
 from dimred.arrays import Floats, ratio, transposed
 from dimred.inference.components.component_fit import ComponentFit
-from dimred.inference.components.given_scores import GivenScores, at_least, error_floor
+from dimred.inference.components.given_scores import GivenScores, error_floor
 from dimred.inference.covariance import Covariance, jackknife
 from dimred.inference.hypotheses import Estimates, FTest, wald
 from dimred.numerics.folds import Folds, relative_spreads
@@ -37,17 +37,14 @@ class RotatedEffects:
         return self.scores.in_folds(self.shared.resampling.folds, self.shared.method)
 
     def values(self, inference: GivenScores) -> Floats:
-        """Return one response's coefficients."""
         return self.scores.from_alpha @ inference.to_alpha @ inference.fit.effects
 
     def estimates(self, inference: GivenScores) -> Estimates:
-        """Return the coefficients with their tests and intervals."""
         covariance = self.covariance(inference)
         found = Estimates(self.values(inference), covariance.errors, covariance.df)
         return replace(found, given=inference.protected(found.pvalues()))
 
     def covariance(self, inference: GivenScores) -> Covariance:
-        """Return the covariance of one response's coefficients."""
         fixed = inference.sample.n_fixed
         rotate = self.scores.from_alpha @ inference.to_alpha
         if self._is_textbook:
@@ -56,12 +53,10 @@ class RotatedEffects:
             # Such components have large slopes in noise, which refits do not reveal.
             return Covariance(np.full((self.shared.count, 1), np.nan), np.nan)
         replicates = self.folds.coefficients[..., inference.fit.response]
-        found = jackknife(replicates * response_scales(inference))
         floor = rotate @ error_floor(inference.fit)[fixed:]
-        return at_least(found.for_weights(inference.resampling), floor)
+        return _jackknife(inference, replicates, floor)
 
     def note(self) -> str:
-        """Say how the errors and tests were made."""
         asked = self.shared.resampling
         if self._is_textbook:
             return "These textbook errors take the components and rotation as known."
@@ -76,15 +71,19 @@ class RotatedEffects:
         )
 
 
-def response_scales(inference: GivenScores) -> Floats:
-    """Return what each jackknife fold multiplies the response by, (G, 1)."""
+def _jackknife(inference: GivenScores, slopes: Floats, floor: Floats) -> Covariance:
+    """Take the folds' slopes (G, j), and keep each error up to the factor ``floor``."""
     sample, response = inference.sample, inference.fit.response
     partition, reduction = inference.resampling.folds.partition, inference.reduction
-    if not (reduction.standardize and inference.is_least_squares):
-        return np.ones((len(partition), 1))
-    spreads = relative_spreads(sample, sample.rows()[2][:, [response]], partition)
-    power = 1.0 if reduction.standardize is True else 0.5
-    return ratio(reduction.y_scale[response], spreads**power)
+    scales: Floats = np.ones(1)
+    if reduction.standardize and inference.is_least_squares:
+        # Each fold scales the response anew.
+        spreads = relative_spreads(sample, sample.rows()[2][:, [response]], partition)
+        power = 1.0 if reduction.standardize is True else 0.5
+        scales = ratio(reduction.y_scale[response], spreads**power)
+    found = jackknife(slopes * scales).for_weights(inference.resampling)
+    stretch = ratio(np.linalg.norm(floor, axis=1), found.errors)
+    return found.mapped(np.diag(np.maximum(stretch, 1.0)))
 
 
 @dataclass(frozen=True)
@@ -100,21 +99,16 @@ class ModerationFit:
 
     @classmethod
     def of(
-        cls,
-        inference: GivenScores,
-        scores: Floats,
-        columns: Floats,
-        conversions: Floats | None,
+        cls, inference: GivenScores, scores: Floats, coded: Floats, turns: Floats | None
     ) -> Self:
-        """Refit the outcome with the moderator as a covariate, and the products.
+        """Refit the outcome with the ``coded`` moderator as a covariate, and products.
 
-        ``conversions`` (G, k, k) carry each fold's slopes over to its own rotation.
+        ``turns`` (G, k, k) carry each fold's slopes over to its own rotation.
         """
         method, response = inference.shared.method, inference.fit.response
-        covariates, _, y = inference.sample.rows()
-        products = columns[:, :, None] * scores[:, None]
-        x = np.hstack([scores, products.reshape(len(scores), -1)])
-        covariates, weights = np.hstack([covariates, columns]), inference.sample.weights
+        (n, k), (covariates, _, y) = scores.shape, inference.sample.rows()
+        x = np.hstack([scores, (coded[:, :, None] * scores[:, None]).reshape(n, -1)])
+        covariates, weights = np.hstack([covariates, coded]), inference.sample.weights
         sample = Sample.of(x, y[:, [response]], covariates, weights=weights)
         size, partition = x.shape[1], inference.resampling.folds.partition
         if sample.rank < size:
@@ -123,30 +117,25 @@ class ModerationFit:
         fits = fit_folds(Folds(sample, partition), [method], size, replicates=True)[0]
         if fits.supported.min() < size:
             raise ValueError(INSEPARABLE)
-        shape = (-1, scores.shape[1])
-        replicates = fits.replicates[0, :, -size:].reshape(len(partition), *shape)
-        if conversions is not None:
-            replicates = replicates @ transposed(conversions)
-        scales = response_scales(inference)
-        found = jackknife(replicates.reshape(len(partition), -1) * scales)
+        replicates = fits.replicates[0, :, -size:].reshape(len(partition), -1, k)
+        if turns is not None:
+            replicates = replicates @ transposed(turns)
         fit = method.outcome.fit(method.reduce(sample, size), 0)
         floor = fit.basis_map[-size:] @ error_floor(fit)
-        found = at_least(found.for_weights(inference.resampling), floor)
-        return cls(fit.coefficients[-size:].reshape(shape) * inference.y_scale, found)
+        found = _jackknife(inference, replicates.reshape(-1, size), floor)
+        return cls(fit.coefficients[-size:].reshape(-1, k) * inference.y_scale, found)
 
     def combined(self, matrix: Floats) -> Estimates:
         """Estimate combinations (r, 1 + m) of the rows, score after score."""
-        mixes = self._mixes(matrix).reshape(-1, self.values.size)
+        mixes = self._mixes(matrix)
         errors = self.covariance.mapped(mixes).errors
         return Estimates(mixes @ self.values.ravel(), errors, self.covariance.df)
 
     def tests(self, joint_test: Callable[..., FTest] = wald) -> list[FTest]:
         """Test each score's products, and lastly all the products together."""
-        each = self._mixes(np.eye(len(self.values))[1:])
-        return [
-            joint_test(mixes @ self.values.ravel(), self.covariance.mapped(mixes))
-            for mixes in (*each, np.concatenate(each))
-        ]
+        mixes, values = self._mixes(np.eye(len(self.values))[1:]), self.values.ravel()
+        sets = [*np.split(mixes, self.values.shape[1]), mixes]
+        return [joint_test(own @ values, self.covariance.mapped(own)) for own in sets]
 
     def _mixes(self, matrix: Floats) -> Floats:
-        return np.stack([np.kron(matrix, one) for one in np.eye(self.values.shape[1])])
+        return np.vstack([np.kron(matrix, e) for e in np.eye(self.values.shape[1])])

@@ -8,12 +8,8 @@ import numpy as np
 
 from dimred.arrays import Ints, Scaling, column_squares
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import (
-    ErrorCurve,
-    RuleSearch,
-    error_curve,
-    search_rules,
-)
+from dimred.inference.tuning import error_curve as curves
+from dimred.inference.tuning.error_curve import ErrorCurve, RuleSearch, error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
@@ -99,47 +95,46 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     if method.rule.candidates(1, sample.n_predictors):
         if given:
             supported_reduction(sample, method, given)
-        search = search_rules(resampling, method, given)
+        search = curves.search_rules(resampling, method, given)
         method = replace(method, rule=search.rule)
     if given:
         return Choice(method, given, "as given", None, search)
     if asked == "cv":
         curve = search.curve if search else error_curve(resampling, method, None)
-        count = search.count if search else curve.best_count
+        count = search.picked[1] if search else curve.best_count
         return Choice(method, count, "cross-validation", curve, search)
     if method.rule.selects_columns:
-        kept = method.rule.kept(Batch.of(sample, standardize), 1)
-        sample = sample.restricted(kept)
-    if isinstance(asked, str):
-        count, reason = _by_eigenvalues(asked, sample, standardize, resampling.seed)
+        sample = sample.restricted(method.rule.kept(Batch.of(sample, standardize), 1))
+    if asked == "parallel":
+        seed = resampling.seed
+        null = null_eigenvalues(sample, standardize, seed, stop_when_settled=True)
+        count, reason = null.count, "parallel analysis"
+    elif asked == "kaiser":
+        count, reason = _by_kaiser(sample, standardize), "Kaiser's rule"
     else:
         count = _by_share(asked, sample, method)
         reason = f"{100 * asked:g}% of variance"
-    return Choice(method, count, reason, None, search)
+    reason = reason if count else f"{reason} found none"
+    return Choice(method, max(count, 1), reason, None, search)
 
 
 def supported_reduction(sample: Sample, method: Method, count: int) -> Reduction:
     """Find the components, or say why the data do not have so many."""
     if count <= min(sample.n_predictors, sample.df):
         reduction = method.reduce(sample, count)
-        if reduction.supported == count:
+        if (found := reduction.supported) == count:
             return reduction
-        if count <= sample.rank and method.rule.selects_columns:
-            raise ValueError(
-                f"n_components={count} is more than the rank, {reduction.supported}, "
-                f"of the {len(reduction.kept)} predictors kept. Keep more of them, or "
-                "use fewer components."
-            )
-        if count <= sample.rank:
-            mend = " The units differ too much: standardize."
-            raise ValueError(
-                f"Only {reduction.supported} of {count} components stand out from "
-                f"rounding error.{'' if method.standardize is True else mend}"
-            )
-    raise ValueError(
-        f"n_components={count} is more than the rank of the predictors, which is "
-        f"{sample.rank}."
-    )
+    too_many = f"n_components={count} is more than the rank"
+    if count > sample.rank:
+        raise ValueError(f"{too_many} of the predictors, which is {sample.rank}.")
+    if method.rule.selects_columns:
+        raise ValueError(
+            f"{too_many}, {found}, of the {len(reduction.kept)} predictors kept. Keep "
+            "more of them, or use fewer components."
+        )
+    cause = f"Only {found} of {count} components stand out from rounding error."
+    mend = " The units differ too much: standardize."
+    raise ValueError(cause if method.standardize is True else cause + mend)
 
 
 def _by_share(share: float, sample: Sample, method: Method) -> int:
@@ -150,28 +145,19 @@ def _by_share(share: float, sample: Sample, method: Method) -> int:
         )
     # No k components explain more than the first k principal ones.
     values = sample.spectrum(method.standardize).values ** 2
-    count = 1 + int(np.searchsorted(np.cumsum(values) / values.sum(), share - 1e-12))
+    wanted = (share - 1e-12) * values.sum()
+    count = 1 + int(np.searchsorted(np.cumsum(values), wanted))
     while True:
         count = min(count, len(values))
         total = np.cumsum(column_squares(method.reduce(sample, count).projections))
-        total /= values.sum()
-        short = int(np.searchsorted(total, share - 1e-12))
-        if short < count or count == len(values):
-            return min(short + 1, count)
+        if total[-1] >= wanted or count == len(values):
+            return min(1 + int(np.searchsorted(total, wanted)), count)
         count *= 2
 
 
-def _by_eigenvalues(
-    name: str, sample: Sample, standardize: Scaling, seed: int
-) -> tuple[int, str]:
-    if name == "parallel":
-        null = null_eigenvalues(sample, standardize, seed, stop_when_settled=True)
-        count, reason = null.count, "parallel analysis"
-    else:
-        values = sample.spectrum(standardize).values ** 2
-        varying = sample.squares[: sample.n_predictors][sample.shown]
-        mean = values.sum() / np.count_nonzero(varying)
-        # With p > n most exceed the mean; the folds must still support the count.
-        count = min(int(np.sum(values > mean * (1 + 1e-9))), sample.df - 1)
-        reason = "Kaiser's rule"
-    return (count, reason) if count else (1, f"{reason} found none")
+def _by_kaiser(sample: Sample, standardize: Scaling) -> int:
+    values = sample.spectrum(standardize).values ** 2
+    varying = sample.squares[: sample.n_predictors][sample.shown]
+    mean = values.sum() / np.count_nonzero(varying)
+    # With p > n most exceed the mean; the folds must still support the count.
+    return min(int(np.sum(values > mean * (1 + 1e-9))), sample.df - 1)

@@ -120,11 +120,8 @@ def error_curve(
         # A fold in which few predictors pass the screen fits those that do.
         least = max(1, int(fits.supported.min()))
         reach = count if method.rule.selects_columns else least
-        order = folds.partition.places
-        rows = [
-            None if values is None else values[order, : reach + 1]
-            for values in (fits.errors, fits.predictions)
-        ]
+        kept = np.s_[folds.partition.places, : reach + 1]
+        rows = [v[kept] for v in (fits.errors, fits.predictions) if v is not None]
         loss_sums = fits.loss_sums[:, : reach + 1]
         curve = ErrorCurve(loss_sums, sizes, whole.y_scale, sample.df, margin, *rows)
         if max_count is not None or reach < asked or 3 * curve.best_count <= 2 * reach:
@@ -152,23 +149,18 @@ class RuleSearch:
     gains: Floats | None
 
     @cached_property
-    def _choice(self) -> tuple[int, int]:
+    def picked(self) -> tuple[int, int]:
+        """The number of the rule chosen, and the count."""
         return self.pick(self.losses, self.sizes, self.df)
 
     @property
     def rule(self) -> Rule:
-        """The rule chosen."""
-        return self.rules[self._choice[0]]
-
-    @property
-    def count(self) -> int:
-        """The number of components chosen."""
-        return self._choice[1]
+        return self.rules[self.picked[0]]
 
     @property
     def curve(self) -> ErrorCurve:
         """The error by count, with the rule chosen."""
-        at = self._choice[0]
+        at = self.picked[0]
         reach = np.flatnonzero(self.allowed[at])[-1]
         loss_sums = self.loss_sums[:, at, : reach + 1, None]
         return ErrorCurve(loss_sums, self.sizes, np.ones(1), self.df, self.margin)

@@ -41,9 +41,7 @@ def needs_calibration(method: Method, count: int, sample: Sample) -> bool:
     return not method.outcome.is_linear and method.rule.supervised and count < varying
 
 
-def with_slope(
-    method: Method, changes: Floats, weights: Floats, sample: Sample
-) -> Method:
+def shrunk(method: Method, changes: Floats, weights: Floats, sample: Sample) -> Method:
     """Shrink by the slope on what the scores add (n,) to held-out predictions."""
     outcome = cast(LikelihoodOutcome, method.outcome)
     slope = outcome.calibration_slope(sample, changes[None], weights[None])[0]
@@ -56,13 +54,12 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
     if method.outcome.log_chances:
         # The classes' indicators are fitted and tested as any numbers are.
         return replace(method, outcome=SquaredError())
-    count = reduction.count
-    if not needs_calibration(method, count, resampling.sample):
+    count, sample = reduction.count, resampling.sample
+    if not needs_calibration(method, count, sample):
         return method
-    sample, folds = resampling.sample, resampling.cv_folds
-    held_out = fit_rows(folds, method, count).predictions
+    held_out = fit_rows(resampling.cv_folds, method, count).predictions
     changes = held_out[:, -1, 0] - held_out[:, 0, 0]
-    outcome: Any = with_slope(method, changes, sample.row_weights, sample).outcome
+    outcome: Any = shrunk(method, changes, sample.row_weights, sample).outcome
     penalty = float(outcome.fit(reduction, 0).penalty)
     return replace(method, outcome=replace(outcome, penalty=penalty))
 
@@ -109,13 +106,13 @@ def column_risks(fit: LikelihoodFit, resampling: Resampling) -> HeldOutRisks:
 
 def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each block, and each pair of blocks."""
-    blocks, sample = event_blocks(resampling), resampling.sample
-    retuning, eta = Retuning(choice, resampling, blocks), np.empty((2, sample.nobs))
+    retuning, sample = Retuning(choice, resampling), resampling.sample
+    blocks, eta = retuning.blocks, np.empty((2, sample.nobs))
     for block in range(len(blocks)):
         held, (method, count) = blocks[block], retuning.method(block)
         if needs_calibration(method, count, sample) and retuning.inner:
             changes = retuning.inner.changes(block, *retuning.choice_without(block))
-            method = with_slope(method, changes, retuning.weights(block), sample)
+            method = shrunk(method, changes, retuning.weights(block), sample)
         alone = Folds(sample, Partition.of_sets([held]))
         found = fit_folds(alone, [method], count, by_row=True)[0].predictions
         eta[:, held] = found[:, [0, -1], 0].T
@@ -130,14 +127,13 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
 class Retuning:
     """A fit's rule, count and calibration, settled anew without one block or two."""
 
-    def __init__(self, choice: Choice, resampling: Resampling, blocks: Partition):
-        self.choice, self.sample, self.blocks = choice, resampling.sample, blocks
+    def __init__(self, choice: Choice, resampling: Resampling) -> None:
+        self.choice, self.sample = choice, resampling.sample
+        self.blocks = event_blocks(resampling)
         self.outcome = cast(LikelihoodOutcome, choice.method.outcome)
         self._fold_of = resampling.cv_folds.partition.labels
-        self.methods = [
-            replace(rival, rule=choice.method.rule.tuned_to(rival.rule))
-            for rival in choice.rivals(choice.method)
-        ]
+        rivals, tuned = choice.rivals(choice.method), choice.method.rule.tuned_to
+        self.methods = [replace(rival, rule=tuned(rival.rule)) for rival in rivals]
 
     @cached_property
     def inner(self) -> PairFits | None:
@@ -161,10 +157,13 @@ class Retuning:
         return self.sample.row_weights * kept
 
     @cached_property
-    def _losses(self) -> Floats:
+    def _singly(self) -> tuple[Floats, Floats]:
+        """The folds' losses and sizes (B, G, ...) without each single block."""
         assert self.inner
         each = range(len(self.blocks))
-        return np.array([self.inner.losses(block, self._fold_of) for block in each])
+        losses = np.array([self.inner.losses(block, self._fold_of) for block in each])
+        sizes = [np.bincount(self._fold_of, self.weights(block)) for block in each]
+        return losses, np.array(sizes)
 
     def _without(self, each: Floats, sizes: Floats, out: Sequence[int]) -> Floats:
         """Return a mean for each fold or row, had its fit lacked the blocks ``out``.
@@ -177,17 +176,12 @@ class Retuning:
         usual = ratio(each.sum(axis=0), sizes.sum(axis=0))
         return usual + (ratio(each[at], sizes[at]) - usual).sum(axis=0)
 
-    @cached_property
-    def _sizes(self) -> Floats:
-        each = range(len(self.blocks))
-        return np.array([np.bincount(self._fold_of, self.weights(b)) for b in each])
-
     def choice_without(self, *out: int) -> tuple[int, int]:
         """Return the rule's number and the count."""
         if not (self.choice.tuning and self.inner):
             return 0, self.choice.count
         sizes = np.bincount(self._fold_of, self.weights(*out)).astype(float)
-        losses = (self._without(self._losses, self._sizes, out).T * sizes).T
+        losses = (self._without(*self._singly, out).T * sizes).T
         df = self.sample.df - self.blocks.sizes[list(out)].sum()
         return self.choice.tuning.pick(losses[sizes > 0], sizes[sizes > 0], df)
 
@@ -213,9 +207,8 @@ class Retuning:
                 singly = np.array([changes(k, *picks[out]) for k in each])
                 added.append(self._without(singly, seen, out))
             kept = np.array(list(map(self.weights, a, b)))
-            slopes[a, b] = slopes[b, a] = self.outcome.calibration_slope(
-                sample, np.array(added), kept
-            ).clip(LEAST_SLOPE, 1.0)
+            fitted = self.outcome.calibration_slope(sample, np.array(added), kept)
+            slopes[a, b] = slopes[b, a] = fitted.clip(LEAST_SLOPE, 1.0)
             shaped = np.vectorize(lambda k: needs_calibration(choice.method, k, sample))
             slopes[~shaped(picks[..., 1])] = 1.0
             found[1] = null + slopes[own] * (full - null)
@@ -230,10 +223,10 @@ class Retuned:
     (q,) is the share of each working response that least squares predicts.
     """
 
-    def __init__(self, choice: Choice, resampling: Resampling, blocks: Partition):
+    def __init__(self, choice: Choice, resampling: Resampling) -> None:
         sample, folds = resampling.sample, resampling.cv_folds
-        retuning, places = Retuning(choice, resampling, blocks), folds.partition.places
-        chosen = [retuning.method(block) for block in range(len(blocks))]
+        retuning, places = Retuning(choice, resampling), folds.partition.places
+        chosen = [retuning.method(block) for block in range(len(retuning.blocks))]
         distinct = list({method.rule: method for method, _ in chosen}.values())
         if not choice.method.outcome.log_chances:
             distinct = [replace(m, outcome=SquaredError()) for m in distinct]
@@ -242,21 +235,19 @@ class Retuned:
         by_rule = {m.rule: fits for m, fits in zip(distinct, passes, strict=True)}
         self.fits, press = [], np.zeros(sample.y_root.shape[1])
         for block, (method, count) in enumerate(chosen):
-            fits, held = by_rule[method.rule], blocks[block]
+            fits, held = by_rule[method.rule], retuning.blocks[block]
             press += column_squares(fits.errors[places[held], count])
             if fits.predictions is not None:
                 self.fits.append((held, fits.predictions[:, [0, count]][places]))
         self.q2 = 1 - press / sample.squares[sample.n_predictors :]
 
 
-def _needs_pairs(
-    resampling: Resampling, blocks: Partition, likelihood: Likelihood
-) -> bool:
+def _needs_pairs(asked: Resampling, blocks: Partition, likelihood: Likelihood) -> bool:
     """Tell whether pairs within blocks are too few, and two blocks can be spared."""
     strata = 1 if likelihood.strata is None else likelihood.strata.max() + 1
-    enough = UNITS_WITH_PAIRS[resampling.sample.nobs > MOST_CHEAP_ROWS]
-    has_rows = np.sort(blocks.sizes)[-2:].sum() < resampling.sample.df
-    is_few = resampling.n_units <= enough * strata
+    enough = UNITS_WITH_PAIRS[asked.sample.nobs > MOST_CHEAP_ROWS]
+    has_rows = np.sort(blocks.sizes)[-2:].sum() < asked.sample.df
+    is_few = asked.n_units <= enough * strata
     return likelihood.ranks_rows and len(blocks) > 3 and has_rows and is_few
 
 

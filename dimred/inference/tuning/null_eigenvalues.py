@@ -8,17 +8,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from dimred.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Scaling,
-    column_squares,
-    product,
-    ratio,
-    smaller_gram,
-    transposed,
-)
+from dimred import arrays
+from dimred.arrays import Floats, Ints, column_squares, product, ratio, transposed
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -65,7 +56,7 @@ class NullEigenvalues:
         return bool(chance < SETTLED_RISK)
 
 
-def _leading_run(passed: Bools) -> int:
+def _leading_run(passed: arrays.Bools) -> int:
     return int(np.argmin(np.append(passed, False)))
 
 
@@ -75,7 +66,7 @@ def _freed(stack: Floats, basis: Floats) -> Floats:
 
 def null_eigenvalues(
     sample: Sample,
-    standardize: Scaling,
+    standardize: arrays.Scaling,
     seed: int,
     *,
     n_draws: int = N_DRAWS,
@@ -157,7 +148,7 @@ class NullGrams:
             squares = rng.chisquare(sample.effective_df - diagonal, (size, height))
             root[:, diagonal, diagonal] = squares**0.5
             root *= ratio(lengths, np.sqrt(column_squares(root)))[:, None]
-            yield smaller_gram(root)
+            yield arrays.smaller_gram(root)
 
     def _sorted_columns(self, at: Ints) -> Floats:
         # Shuffling sorted columns gives the same draws in any row order.
@@ -169,7 +160,7 @@ class NullGrams:
         for piece in blocks(count, columns.size):
             stack = np.tile(columns, (piece.stop - piece.start, 1, 1))
             rng.permuted(stack, axis=2, out=stack)
-            yield smaller_gram(self._freed(stack))
+            yield arrays.smaller_gram(self._freed(stack))
 
     def _pooled(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Shuffle every column once, then permute the rows of whole blocks of columns.
@@ -217,7 +208,7 @@ class NullGrams:
                 stack = freed(columns * signs(piece.stop - piece.start, *columns.shape))
                 left = np.sqrt(column_squares(transposed(stack)))
                 stack *= ratio(lengths, left)[..., None]
-                yield smaller_gram(stack)
+                yield arrays.smaller_gram(stack)
             return
         parts = np.array_split(columns * signs(*columns.shape), N_POOLED_BLOCKS)
         kernels = [part.T @ part for part in parts]

@@ -12,12 +12,8 @@ import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, ratio
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import (
-    ErrorCurve,
-    RuleSearch,
-    judged_shrunk,
-    once_shrunk,
-)
+from dimred.inference.tuning import error_curve
+from dimred.inference.tuning.error_curve import ErrorCurve, RuleSearch, once_shrunk
 from dimred.numerics.folds import Folds
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.refits import Method, fit_folds
@@ -77,7 +73,8 @@ class PairFits:
         self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - self._own
         self._passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
         self._roots = np.sqrt(sample.row_weights)[sets.rows, None, None]
-        self._judged_shrunk = len(methods) > 1 and judged_shrunk(methods[0], sample)
+        is_search = len(methods) > 1
+        self._shrunk = is_search and error_curve.judged_shrunk(methods[0], sample)
 
     def _serving(self, block: int) -> Bools:
         """Mark, for each row of the other blocks, its fit that also lacks this one."""
@@ -91,7 +88,7 @@ class PairFits:
             return np.stack([getattr(fits, name)[at] for fits in self._passes], axis=1)
 
         by_row = stacked("losses")
-        if self._judged_shrunk:
+        if self._shrunk:
             changes = np.diff(stacked("predictions")[..., 0]) * self._roots[at]
             gains = stacked("errors")[..., :-1, 0] * changes
             by_row = once_shrunk(by_row[..., 0], gains)[..., None]

@@ -90,9 +90,8 @@ def _path(sample: Sample, standardize: Scaling, outcome: Outcome) -> PenaltyPath
 
 def _checked(asked: Any, path: PenaltyPath) -> float:
     if not isinstance(asked, Real) or isinstance(asked, bool):
-        raise TypeError(
-            f"penalty must be a number, 'loo', 'cv' or 'gcv', not {asked!r}."
-        )
+        kinds = "a number, 'loo', 'cv' or 'gcv'"
+        raise TypeError(f"penalty must be {kinds}, not {asked!r}.")
     # Beyond this, the squares of the slopes would underflow.
     most = 1e50 * path.spectrum.values[0] ** 2
     if not 0 <= float(asked) < most:
@@ -109,7 +108,7 @@ def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints) -> float
     """Return the penalty that a criterion finds best or, by default, the average."""
     with serial_if_small(path.sample.root.size):
         logs = np.log(path.penalties)
-        support = _log_likelihood(path, asked, outcome, sets)
+        support = _support(path, asked, outcome, sets)
         if asked is not None:
             logs, support = _refined(logs, support)
             return float(np.exp(logs[np.argmax(support)]))
@@ -120,9 +119,7 @@ def _tuned(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints) -> float
     return float(np.exp(np.interp(mean, np.maximum.accumulate(df), logs)))
 
 
-def _log_likelihood(
-    path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints
-) -> Floats:
+def _support(path: PenaltyPath, asked: Any, outcome: Outcome, sets: Ints) -> Floats:
     """Return the log-likelihood that each penalty can expect of rows it has not seen.
 
     The default takes the evidence for a numeric response and independent rows.

@@ -11,6 +11,7 @@ from scipy import stats
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR
+from dimred.inference.components.least_variance import LeastVariance
 
 
 def factor_data(n, p, seed, loaded=None):
@@ -314,3 +315,15 @@ def test_a_likelihoods_count_gives_away_half_a_standard_error():
         assert res.n_components == half
         differs.append(half != whole)
     assert any(differs)
+
+
+def test_an_interrupted_summary_leaves_no_unfinished_errors(monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    model = PLSR.from_formula("kbit ~ .", dimred.datasets.load_kbit(nobs=40))
+    res = model.fit(2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(LeastVariance, "of_slopes", interrupt)
+        res.conf_int()
+    pd.testing.assert_frame_equal(res.conf_int(), model.fit(2).conf_int())
