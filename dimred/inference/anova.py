@@ -1,6 +1,7 @@
 """What each term adds to a model, in the senses of types I, II and III."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -9,32 +10,28 @@ from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import directions_spanned
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.sample import Sample
-from dimred.numerics.sample.factorization import Factorization, factorize
+from dimred.numerics.sample.factorization import factorize
 
 
 def added_directions(
     sample: Sample, columns: list[list[int]], factors: list[frozenset[str]], typ: int
 ) -> Iterator[Floats]:
     """Yield each term's orthonormal directions (df, r), in the whole fit's basis."""
-    whole = sample.predictor_factors
-    for own, name in zip(columns, factors, strict=True):
+    whole, terms = sample.predictor_factors, list(zip(columns, factors, strict=True))
+    for own, name in terms:
         kept = np.isin(whole.kept, own)
-        if typ == 1:
-            yield 1.0 * (np.flatnonzero(kept)[:, None] == np.arange(len(kept)))
-            continue
         given = [
             others
-            for others, other in zip(columns, factors, strict=True)
+            for others, other in terms
             if other != name and (typ == 3 or not name < other)
         ]
-        if len(given) == len(columns) - 1 and not len(whole.aliased):
+        if typ == 1:
+            yield 1.0 * (np.flatnonzero(kept)[:, None] == np.arange(len(kept)))
+        elif len(given) == len(columns) - 1 and not len(whole.aliased):
             # These rows of the inverse span what the term adds to all the rest.
             yield np.linalg.qr(whole.inverse[kept].T)[0].T
-            continue
-        before = [column for others in given for column in others]
-        factor = _factorized(sample, before + own)
-        last = factor.kept >= len(before)
-        yield factor.basis[:, last].T @ whole.basis
+        else:
+            yield spanned(sample, own, list(chain(*given)))
 
 
 def recoded_directions(
@@ -74,10 +71,8 @@ def given_relatives(
     return added - own @ np.linalg.pinv(theirs) @ beyond
 
 
-def spanned(sample: Sample, columns: list[int]) -> Floats:
-    """Return some columns' orthonormal directions (s, r), in the whole basis."""
-    return _factorized(sample, columns).basis.T @ sample.predictor_factors.basis
-
-
-def _factorized(sample: Sample, columns: list[int]) -> Factorization:
-    return factorize(sample.x_root[:, columns], sample.raw_norm[columns], sample.df)
+def spanned(sample: Sample, columns: list[int], given: Sequence[int] = ()) -> Floats:
+    """Return the orthonormal directions (s, r) that columns add, in the whole basis."""
+    both, whole = [*given, *columns], sample.predictor_factors
+    factor = factorize(sample.x_root[:, both], sample.raw_norm[both], sample.df)
+    return factor.basis[:, factor.kept >= len(given)].T @ whole.basis

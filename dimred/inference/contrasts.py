@@ -43,7 +43,6 @@ class Contrast:
     joint_test: Callable[[Floats, Covariance], FTest]
 
     def f_test(self, use_f: bool = True) -> ContrastResults:
-        """Test every row at once."""
         rows = _independent(self.matrix)
         if len(_independent(np.column_stack([self.matrix, self.values]))) > len(rows):
             raise ValueError("The constraints contradict one another.")

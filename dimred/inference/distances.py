@@ -103,7 +103,6 @@ class Reach:
         self._held_out: dict[int, Floats] = {}
 
     def of_new(self, rows: Rows) -> RowDistances:
-        """Measure and judge rows that were not fitted."""
         found = self._ruler.measure(rows)
         excess = np.maximum(self._excess(found), NEVER_SEEN * self._departs(rows))
         return RowDistances(found[:, SCORE], found[:, RESIDUAL], excess)

@@ -45,7 +45,6 @@ class Unexplained:
 
     @classmethod
     def of_fit(cls, inference: Inference, resampling: Resampling) -> Self:
-        """Do that for one of dimred's fits."""
         if inference.sample.data is None:
             return cls(inference.fit.ssr, inference.df_resid)
         return cls.of(inference.projection(), resampling, inference.optimism)
@@ -54,7 +53,7 @@ class Unexplained:
     def of_columns(
         cls, resampling: Resampling, response: int, constant: bool, fixed: bool = False
     ) -> Self:
-        """Do it for a model of nothing, of a constant, or of the ``fixed`` basis."""
+        """Do that for a model of nothing, of a constant, or of the ``fixed`` basis."""
         sample = resampling.sample
         if sample.data is None:
             return cls(float(sample.norm[-1] ** 2), sample.df)
@@ -65,11 +64,6 @@ class Unexplained:
         y = roots * (y - constant * np.average(y, weights=sample.weights))
         resid = y - basis @ (y @ basis)
         return cls.of(Projection(basis, resid, len(y) - basis.shape[1]), resampling)
-
-    @property
-    def is_shaped(self) -> bool:
-        """Whether the response shaped the model, so that its own fit flatters it."""
-        return self.in_folds is None and self.held_out is not None
 
 
 @dataclass(frozen=True)
@@ -86,7 +80,9 @@ class Gain:
         check_level("alpha", alpha)
         if not (self.full.df > 0 and self.full.ssr > EPS * self.total.ssr):
             return np.full(2, np.nan)
-        shaped = self.reduced.is_shaped or self.full.is_shaped
+        # A model that the response shaped is flattered by its own fit.
+        models = self.reduced, self.full
+        shaped = any(m.in_folds is None and m.held_out is not None for m in models)
         limits = self._in_new_rows(alpha) if shaped else self._in_population(alpha)
         if pvalue >= alpha:
             limits[0] = min(limits[0], 0.0)

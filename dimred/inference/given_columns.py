@@ -11,9 +11,7 @@ from dimred.inference import permutation
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import NO_VARIANCE, FTest, slopes_test
 from dimred.inference.inference import Inference
-from dimred.inference.permutation import are_exchangeable
 from dimred.inference.projection import Projection, nested_test
-from dimred.inference.resampling import N_RESAMPLES
 from dimred.inference.tuning.held_out_risks import HeldOutRisks, column_risks
 from dimred.numerics.equation import evaluate, uncentred
 from dimred.numerics.leverage import deletion_effects
@@ -101,10 +99,8 @@ class GivenColumns(Inference):
     @property
     def _robustness(self) -> str:
         asked = self.resampling
-        if asked.cov_type == "jackknife":
-            return f"from the {asked.describe(asked.folds)} jackknife"
-        if asked.cov_type == "bootstrap":
-            return f"from {N_RESAMPLES} bootstrap resamples"
+        if asked.cov_type in ("jackknife", "bootstrap"):
+            return f"from {asked.describe_refits()}"
         if asked.groups is not None:
             return f"robust to correlation within {asked.n_units:,} groups"
         if asked.cov_type == "HAC":
@@ -160,9 +156,9 @@ class MaximumLikelihood(GivenColumns):
 
     @cached_property
     def _permutes(self) -> bool:  # type: ignore[override]
-        asked = self.resampling
-        in_doubt = self.has_few_events and not self._is_robust
-        return in_doubt and asked.sample.intercept and are_exchangeable(asked)
+        if self._is_robust or not self.resampling.sample.intercept:
+            return False
+        return self.has_few_events and permutation.are_exchangeable(self.resampling)
 
     @cached_property
     def _implied_constant(self) -> Floats | None:
@@ -247,7 +243,6 @@ class MaximumLikelihood(GivenColumns):
 
     @cached_property
     def risks(self) -> HeldOutRisks:
-        """The held-out predictions that the cross-validated measures rest on."""
         return column_risks(self.fit, self.resampling)
 
     @property

@@ -81,7 +81,6 @@ class Inference(ABC):
 
     @property
     def tested(self) -> Bools:
-        """Which coefficients have a test."""
         return self.fit.estimated
 
     @cached_property

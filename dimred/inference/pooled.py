@@ -231,7 +231,6 @@ class Pooled(Inference):
         return pooled_wald(effects, covariance, self.count)
 
     def columns_test(self, columns: Bools) -> FTest:
-        """Test that some coefficients are all zero."""
         found, covariance = self.combined(np.eye(len(columns))[columns & self.tested])
         return self.joint_test(found.values, covariance)
 
@@ -278,10 +277,8 @@ class Pooled(Inference):
         )
 
     def notes(self) -> list[str]:
-        return [
-            f"The fits to {self.count} imputations are pooled, so the standard errors "
-            "include the doubt about the missing values."
-        ]
+        doubt = "the standard errors include the doubt about the missing values"
+        return [f"The fits to {self.count} imputations are pooled, so {doubt}."]
 
     def methods(self) -> list[str]:
         if self._by_wald:

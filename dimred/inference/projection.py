@@ -52,7 +52,6 @@ class Projection:
 
     @classmethod
     def of(cls, fit: LinearFit, df_resid: float, covariance: Covariance | None) -> Self:
-        """Describe a fit by least squares or by a likelihood."""
         if not isinstance(fit, LikelihoodFit):
             return cls(fit.basis(), fit.resid(), df_resid, covariance)
         away = -fit.linear_predictor * np.sqrt(fit.sample.row_weights)

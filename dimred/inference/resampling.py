@@ -147,12 +147,16 @@ class Resampling:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     def describe(self, folds: Folds) -> str:
-        """Name a set of folds, for a summary's notes."""
         if folds.partition.is_single_rows:
             return "leave-one-out"
         if self.groups is not None and len(folds.partition) == self.n_units:
             return f"leave-one-group-out ({self.n_units} groups)"
         return f"{len(folds.partition)}-fold"
+
+    def describe_refits(self) -> str:
+        if self.cov_type == "bootstrap":
+            return f"{N_RESAMPLES} bootstrap resamples"
+        return f"the {self.describe(self.folds)} jackknife"
 
 
 def resamples(

@@ -170,10 +170,7 @@ class ComponentFit:
     @cached_property
     def optimism(self) -> Floats:
         """The factor by which tuning flatters each response's errors, (q,)."""
-        if (tuning := self.choice.tuning) is None:
-            return np.ones(len(self.fits))
-        rivals = self.choice.rivals(self.method)
-        return outer_loop.optimism(tuning, rivals, self.resampling)
+        return outer_loop.optimism(self.choice, self.method, self.resampling)
 
 
 def shrinkage_factor(folds: Folds, slopes: Floats, replicates: Floats) -> float:

@@ -14,7 +14,7 @@ from dimred.inference.hypotheses import Estimates, FTest, beyond, t_limits, wald
 from dimred.inference.inference import Inference
 from dimred.inference.permutation import are_exchangeable, draws_name, resolved
 from dimred.inference.projection import Projection, Resampled, improvement_pvalues
-from dimred.inference.resampling import N_RESAMPLES, Resampling
+from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE
 from dimred.numerics.equation import LinearFit, centred_constraints, evaluate, variances
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
@@ -165,8 +165,9 @@ class Refitted(GivenScores):
         if self.test_name == "permutation":
             test = f", and the model's p-value from {draws_name(asked)}"
         notes = [
-            f"Standard errors come from {self._source}{test}. The coefficients are "
-            "shrunken, so intervals can reach further on the side away from zero."
+            f"Standard errors come from {asked.describe_refits()} of the whole "
+            f"fit{test}. The coefficients are shrunken, so intervals can reach further "
+            "on the side away from zero."
         ]
         if test and asked.groups is not None and asked.n_units <= 5:
             notes.append(
@@ -176,19 +177,13 @@ class Refitted(GivenScores):
         return notes
 
     def methods(self) -> list[str]:
+        source = f"{self.resampling.describe_refits()} of the whole fit"
         test = "a Wald test, with the component scores held fixed"
         if self.test_name == "permutation":
             studentized = "with studentized statistics (DiCiccio & Romano, 2017)"
             test = f"{draws_name(self.resampling)}, {studentized}"
-        errors = f"Standard errors came from {self._source}."
+        errors = f"Standard errors came from {source}."
         return [errors, f"The model was tested by {test}."]
-
-    @property
-    def _source(self) -> str:
-        asked = self.resampling
-        if asked.cov_type == "bootstrap":
-            return f"{N_RESAMPLES} bootstrap resamples of the whole fit"
-        return f"the {asked.describe(asked.folds)} jackknife of the whole fit"
 
 
 class Permuted(Refitted):

@@ -57,7 +57,6 @@ class RotatedEffects:
         return _jackknife(inference, replicates, floor)
 
     def note(self) -> str:
-        asked = self.shared.resampling
         if self._is_textbook:
             return "These textbook errors take the components and rotation as known."
         if self.shared.method.rule.supervised:
@@ -65,10 +64,10 @@ class RotatedEffects:
                 "The response had a say in the components, so the rotated ones have no "
                 "tests. Those of PCR do."
             )
-        return (
-            f"Standard errors come from the {asked.describe(asked.folds)} jackknife of "
-            "the components, their rotation and the regression."
-        )
+        asked = self.shared.resampling
+        source = f"the {asked.describe(asked.folds)} jackknife"
+        refitted = "the components, their rotation and the regression"
+        return f"Standard errors come from {source} of {refitted}."
 
 
 def _jackknife(inference: GivenScores, slopes: Floats, floor: Floats) -> Covariance:

@@ -8,8 +8,12 @@ import numpy as np
 
 from dimred.arrays import Ints, Scaling, column_squares
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning import error_curve as curves
-from dimred.inference.tuning.error_curve import ErrorCurve, RuleSearch, error_curve
+from dimred.inference.tuning.error_curve import (
+    ErrorCurve,
+    RuleSearch,
+    error_curve,
+    search_rules,
+)
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
@@ -95,7 +99,7 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     if method.rule.candidates(1, sample.n_predictors):
         if given:
             supported_reduction(sample, method, given)
-        search = curves.search_rules(resampling, method, given)
+        search = search_rules(resampling, method, given)
         method = replace(method, rule=search.rule)
     if given:
         return Choice(method, given, "as given", None, search)

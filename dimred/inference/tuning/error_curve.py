@@ -246,10 +246,8 @@ def hold_out_ratios(
     """Return each method's mean likelihood ratio over a few large hold-outs."""
     rng, n_units = resampling.rng("winnowing"), resampling.n_units
     held = max(1, round(HOLD_OUT_SHARE * n_units))
-    sets = [
-        np.flatnonzero(rng.permutation(n_units)[resampling.ranked_units] < held)
-        for _ in range(N_HOLD_OUTS)
-    ]
+    orders = [rng.permutation(n_units) for _ in range(N_HOLD_OUTS)]
+    sets = [np.flatnonzero(order[resampling.ranked_units] < held) for order in orders]
     folds = Folds(resampling.sample, Partition.of_sets(sets))
     passes = fit_folds(folds, methods, count)
     loss_sums = np.array([fits.loss_sums[..., 0] for fits in passes])

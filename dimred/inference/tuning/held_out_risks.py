@@ -50,7 +50,6 @@ def shrunk(method: Method, changes: Floats, weights: Floats, sample: Sample) -> 
 
 
 def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> Method:
-    """Return the method with its outcome shrunk, if that is needed."""
     if method.outcome.log_chances:
         # The classes' indicators are fitted and tested as any numbers are.
         return replace(method, outcome=SquaredError())
@@ -152,9 +151,7 @@ class Retuning:
         return self.choice.without(self.blocks[block]), count
 
     def weights(self, *out: int) -> Floats:
-        """Return the rows' weights without some blocks."""
-        kept = np.all(self.blocks.labels != np.c_[list(out)], axis=0)
-        return self.sample.row_weights * kept
+        return self.sample.row_weights * ~np.isin(self.blocks.labels, out)
 
     @cached_property
     def _singly(self) -> tuple[Floats, Floats]:

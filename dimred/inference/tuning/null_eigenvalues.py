@@ -8,8 +8,17 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from dimred import arrays
-from dimred.arrays import Floats, Ints, column_squares, product, ratio, transposed
+from dimred.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Scaling,
+    column_squares,
+    product,
+    ratio,
+    smaller_gram,
+    transposed,
+)
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -56,7 +65,7 @@ class NullEigenvalues:
         return bool(chance < SETTLED_RISK)
 
 
-def _leading_run(passed: arrays.Bools) -> int:
+def _leading_run(passed: Bools) -> int:
     return int(np.argmin(np.append(passed, False)))
 
 
@@ -66,7 +75,7 @@ def _freed(stack: Floats, basis: Floats) -> Floats:
 
 def null_eigenvalues(
     sample: Sample,
-    standardize: arrays.Scaling,
+    standardize: Scaling,
     seed: int,
     *,
     n_draws: int = N_DRAWS,
@@ -148,7 +157,7 @@ class NullGrams:
             squares = rng.chisquare(sample.effective_df - diagonal, (size, height))
             root[:, diagonal, diagonal] = squares**0.5
             root *= ratio(lengths, np.sqrt(column_squares(root)))[:, None]
-            yield arrays.smaller_gram(root)
+            yield smaller_gram(root)
 
     def _sorted_columns(self, at: Ints) -> Floats:
         # Shuffling sorted columns gives the same draws in any row order.
@@ -160,7 +169,7 @@ class NullGrams:
         for piece in blocks(count, columns.size):
             stack = np.tile(columns, (piece.stop - piece.start, 1, 1))
             rng.permuted(stack, axis=2, out=stack)
-            yield arrays.smaller_gram(self._freed(stack))
+            yield smaller_gram(self._freed(stack))
 
     def _pooled(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Shuffle every column once, then permute the rows of whole blocks of columns.
@@ -208,7 +217,7 @@ class NullGrams:
                 stack = freed(columns * signs(piece.stop - piece.start, *columns.shape))
                 left = np.sqrt(column_squares(transposed(stack)))
                 stack *= ratio(lengths, left)[..., None]
-                yield arrays.smaller_gram(stack)
+                yield smaller_gram(stack)
             return
         parts = np.array_split(columns * signs(*columns.shape), N_POOLED_BLOCKS)
         kernels = [part.T @ part for part in parts]

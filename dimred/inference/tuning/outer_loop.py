@@ -12,8 +12,8 @@ import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, ratio
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning import error_curve
-from dimred.inference.tuning.error_curve import ErrorCurve, RuleSearch, once_shrunk
+from dimred.inference.tuning.choice import Choice
+from dimred.inference.tuning.error_curve import judged_shrunk, once_shrunk
 from dimred.numerics.folds import Folds
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.refits import Method, fit_folds
@@ -23,10 +23,10 @@ from dimred.numerics.sample import Sample
 BLOCKS_OF_UNITS, BLOCKS_OF_SETS = 10, 5
 
 
-def optimism(
-    tuning: ErrorCurve | RuleSearch, methods: Sequence[Method], resampling: Resampling
-) -> Floats:
+def optimism(choice: Choice, method: Method, resampling: Resampling) -> Floats:
     """Return each response's honest loss over that of the choice made."""
+    if (tuning := choice.tuning) is None:
+        return np.ones(resampling.sample.y_root.shape[1])
     sample, partition = resampling.sample, resampling.cv_folds.partition
     losses, sizes, n_folds = tuning.losses, tuning.sizes, len(partition)
     singly = n_folds == resampling.n_units
@@ -41,7 +41,7 @@ def optimism(
         inner = np.broadcast_to(losses, (n_blocks, *losses.shape))
     else:
         fold_of, most = partition.labels, losses.shape[2] - 1
-        pairs = PairFits(methods, most, blocks[fold_of], sample)
+        pairs = PairFits(choice.rivals(method), most, blocks[fold_of], sample)
         inner = np.array([pairs.losses(block, fold_of) for block in range(n_blocks)])
     honest = np.zeros(losses.shape[-1])
     for block, seen in enumerate(inner):
@@ -73,8 +73,7 @@ class PairFits:
         self._other = np.repeat(pairs.sum(axis=1), sets.sizes) - self._own
         self._passes = fit_folds(Folds(sample, sets), methods, count, by_row=True)
         self._roots = np.sqrt(sample.row_weights)[sets.rows, None, None]
-        is_search = len(methods) > 1
-        self._shrunk = is_search and error_curve.judged_shrunk(methods[0], sample)
+        self._shrunk = len(methods) > 1 and judged_shrunk(methods[0], sample)
 
     def _serving(self, block: int) -> Bools:
         """Mark, for each row of the other blocks, its fit that also lacks this one."""
