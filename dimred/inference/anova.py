@@ -20,14 +20,15 @@ def added_directions(
     whole, terms = sample.predictor_factors, list(zip(columns, factors, strict=True))
     for own, name in terms:
         kept = np.isin(whole.kept, own)
+        if typ == 1:
+            yield 1.0 * (np.flatnonzero(kept)[:, None] == np.arange(len(kept)))
+            continue
         given = [
             others
             for others, other in terms
             if other != name and (typ == 3 or not name < other)
         ]
-        if typ == 1:
-            yield 1.0 * (np.flatnonzero(kept)[:, None] == np.arange(len(kept)))
-        elif len(given) == len(columns) - 1 and not len(whole.aliased):
+        if len(given) == len(columns) - 1 and not len(whole.aliased):
             # These rows of the inverse span what the term adds to all the rest.
             yield np.linalg.qr(whole.inverse[kept].T)[0].T
         else:
