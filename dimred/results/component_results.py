@@ -17,10 +17,18 @@ from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
-from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.report.rounding import PValue
 from dimred.results.cross_validation import CrossValidation
 from dimred.results.narrative import relation, verdict
 from dimred.results.results import Results
@@ -94,35 +102,11 @@ class ComponentViews:
         panels = canvas.chosen_panels(("distances", "excess"), kind, ax)
         if "excess" in panels:
             figure = plots.excess(found, top=top, ax=panels["excess"])
-        if "distances" in panels:
-            figure = plots.outliers(
-                found,
-                fitted=None if new is None else self.distances(),
-                score_cutoff=limits[SCORE],
-                residual_cutoff=limits[RESIDUAL],
-                top=top,
-                ax=panels["distances"],
-            )
+        if panel := panels.get("distances"):
+            fitted = None if new is None else self.distances()
+            cuts = {"score_cutoff": limits[SCORE], "residual_cutoff": limits[RESIDUAL]}
+            figure = plots.outliers(found, fitted=fitted, top=top, ax=panel, **cuts)
         return figure
-
-    def _row_checks(self, rows: Rows) -> dict[str, Any]:
-        if self.model.sample.data is None:
-            return {}
-        return self._shared.reach.of_new(rows).columns
-
-    def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
-        if self.model.sample.data is None:
-            return
-        if (found := self._shared.reach.of_new(rows)).any_far:
-            names = [str(name) for name in index[found.excess > 1]]
-            warnings.warn(
-                f"Outside the model: {len(names):,} of {len(index):,} new rows "
-                f"({abridged(names)}). Their predictors are unlike those of the rows "
-                "fitted, so their predictions may be biased and their intervals too "
-                "narrow. See distances(new).",
-                OutsideModelWarning,
-                stacklevel=4,
-            )
 
     def plot_permutation(self: Any, *, ax: Panel = None) -> Figure:
         """Plot the statistic of ``permutation_test`` against its draws."""
@@ -167,12 +151,8 @@ class ComponentViews:
         each row. ``ellipse`` is the level of Hotelling's ellipse, drawn around each
         group or else all the rows, or None for none.
         """
-        names = self._pair(components)
-        shares = self.components.variance["x_share"][names]
-        scores = self.components.scores[names]
-        return plots.scores(
-            scores, color=self._color(color), shares=shares, ellipse=ellipse, ax=ax
-        )
+        scores, style = self._plane(components, color)
+        return plots.scores(scores, ellipse=ellipse, ax=ax, **style)
 
     def plot_biplot(
         self,
@@ -184,33 +164,24 @@ class ComponentViews:
         ax: Panel = None,
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
-        names, parts = self._pair(components), self.components
-        return plots.biplot(
-            parts.scores[names],
-            parts.loadings[names],
-            response_loadings=self._response_loadings(names),
-            color=self._color(color),
-            ellipse=ellipse,
-            shares=parts.variance["x_share"][names],
-            top=top,
-            ax=ax,
-        )
-
-    def _response_loadings(self, names: pd.Index) -> pd.DataFrame:
-        """Return each response's correlation with the named components."""
-        reduction = self._shared.reduction
+        scores, style = self._plane(components, color)
+        reduction, names = self._shared.reduction, list(scores)
         values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
-        responses = self.model.family.response_labels(self.model.design)
-        loadings = pd.DataFrame(values.T, responses, self.components.names)
-        return loadings[names].iloc[self._responses]
+        labels = self.model.family.response_labels(self.model.design)
+        responses = pd.DataFrame(values.T, labels, self.components.names)
+        style["response_loadings"] = responses[names].iloc[self._responses]
+        loadings = self.components.loadings[names]
+        return plots.biplot(scores, loadings, ellipse=ellipse, top=top, ax=ax, **style)
 
-    def _pair(self, numbers: Sequence[int] | None) -> pd.Index:
-        names = self.components.names
-        if numbers is None:
-            return names[:2]
+    def _plane(self, numbers: Sequence[int] | None, color: Any) -> tuple[Any, dict]:
+        """Return the numbered components' scores, and their colors and shares."""
+        parts = self.components
+        numbers = [1, 2][: len(parts.names)] if numbers is None else numbers
         for number in numbers:
-            check_count("A component's number", number, 1, len(names))
-        return names[[number - 1 for number in numbers]]
+            check_count("A component's number", number, 1, len(parts.names))
+        names = parts.names[[number - 1 for number in numbers]]
+        shares = parts.variance["x_share"][names]
+        return parts.scores[names], {"color": self._color(color), "shares": shares}
 
     def _color(self, color: Any) -> pd.Series | None:
         if color is None:
@@ -248,6 +219,22 @@ class ComponentResults(ComponentViews, Results):
         """The permutation test of the model, which allows unequal variances."""
         return PermutationTest(self.inference.association, self.inference.resampling)
 
+    @property
+    def _reach(self) -> Any:
+        return None if self.model.sample.data is None else self._shared.reach
+
+    def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
+        if self._reach and (found := self._reach.of_new(rows)).any_far:
+            names = [str(name) for name in index[found.excess > 1]]
+            warnings.warn(
+                f"Outside the model: {len(names):,} of {len(index):,} new rows "
+                f"({abridged(names)}). Their predictors are unlike those of the rows "
+                "fitted, so their predictions may be biased and their intervals too "
+                "narrow. See distances(new).",
+                OutsideModelWarning,
+                stacklevel=4,
+            )
+
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         is_tuned = self.inference.shared.choice.curve is not None
         return model.fit("cv" if is_tuned else self.n_components, **options)
@@ -280,9 +267,8 @@ class PermutationTest(Displayed):
         statistics, names = association.statistics, list(association.names)
         pvalues = [exceedances(row)[0] / len(row) for row in statistics]
         self.pvalue = association.pvalue
-        self.table = pd.DataFrame(
-            {"statistic": statistics[:, 0], "pvalue": pvalues}, names
-        )
+        columns = {"statistic": statistics[:, 0], "pvalue": pvalues}
+        self.table = pd.DataFrame(columns, names)
         self.null = pd.DataFrame(statistics[:, 1:].T, columns=names, copy=True)
         self._draws = draws_name(resampling)
 
@@ -316,8 +302,6 @@ class PermutationTest(Displayed):
     def plot(self, *, ax: Panel = None) -> Figure:
         """Plot the more extreme statistic against its draws, with the joint p-value."""
         name = self.table.index[np.argmin(self.table["pvalue"])]
-        observed = self.table.loc[name, "statistic"]
+        null, observed = self.null[name], self.table.loc[name, "statistic"]
         label = f"Studentized {name}"
-        return plots.permutation(
-            self.null[name], observed, pvalue=self.pvalue, label=label, ax=ax
-        )
+        return plots.permutation(null, observed, pvalue=self.pvalue, label=label, ax=ax)

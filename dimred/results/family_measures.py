@@ -101,7 +101,8 @@ def offered(owner: object) -> set[str]:
 
 def held_out(measure: str, doc: str) -> Any:
     """Return a property for one of a likelihood's held-out measures."""
-    return forwarded(f"_results._cv.{measure}", f"{doc} Every row is held out.")
+    doc += " Every row is held out."
+    return property(lambda self: self._results._cv[measure], doc=doc)
 
 
 class Measures:
@@ -116,10 +117,10 @@ class Measures:
     from_coefficients: ClassVar[tuple[str, ...]] = ("validate",)
     averaged: ClassVar[tuple[str, ...]] = ()
 
-    kinds: ClassVar[list[type["Measures"]]] = []
+    of_any_family: ClassVar[set[str]] = set()
 
     def __init_subclass__(cls) -> None:
-        Measures.kinds.append(cls)
+        Measures.of_any_family.update(filter(cls.has, dir(cls)))
 
     def __init__(self, results: Any) -> None:
         self._results, self._model = results, results.model
@@ -131,10 +132,9 @@ class Measures:
         """Tell whether this family gives results the name."""
         return hasattr(cls, name) and not hasattr(Measures, name) and name[0] != "_"
 
-    @staticmethod
-    def of_any_family(name: str) -> bool:
-        """Tell whether some family gives results the name."""
-        return any(kind.has(name) for kind in Measures.kinds)
+    def names(self) -> list[str]:
+        """Return those names that work for these results."""
+        return sorted(filter(self.has, offered(self)))
 
     def outcome_facts(self) -> dict[str, Any]:
         """Return the summary's facts about the response."""
@@ -208,10 +208,7 @@ class LikelihoodMeasures(PredictionMeasures):
     averaged: ClassVar[tuple[str, ...]] = ("n_events", "calibration_slope")
 
     n_events: int = forwarded("_likelihood.n_events", "The number of events.")
-
-    @property
-    def _likelihood(self) -> Any:
-        return self._model.outcome.likelihood
+    _likelihood = forwarded("_model.outcome.likelihood", "That of the rows fitted.")
 
     @only_if(lambda self: self._has_components, "Only components are calibrated.")
     @property

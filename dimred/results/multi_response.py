@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.inference.permutation import joint_association
+from dimred.options import forwarded
 from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots import canvas
@@ -23,6 +24,7 @@ from dimred.results.component_results import (
 from dimred.results.family_measures import INSTEAD, offered
 from dimred.results.narrative import Narrative, relation, software
 from dimred.results.scores.components import Components
+from dimred.results.scores.loadings import makeup
 from dimred.results.validation import MultiValidation
 
 SHARED = (
@@ -91,10 +93,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
         each = [one.inference.association for one in self._each.values()]
         return PermutationTest(joint_association(each), self._shared.resampling)
 
-    @property
-    def joint_pvalue(self) -> float:
-        """That test's p-value; ``f_pvalue`` holds each response's own."""
-        return self.permutation_test.pvalue
+    joint_pvalue = forwarded("permutation_test.pvalue", "That joint test's p-value.")
 
     @property
     def joint_vip(self) -> pd.Series:
@@ -158,11 +157,11 @@ class MultiResponseResults(ComponentViews, ByResponse):
         for name, one in self._each.items():
             table, shown = one._coefficient_table(alpha, max_rows)
             blocks.append(replace(table, title=f"Coefficients: {name}"))
-            df = summaries.df_notes(one.inference, one.df_model)
-            notes += [*one.method_notes(), *df, *shown]
+            notes += [*one.method_notes(), *summaries.df_notes(one), *shown]
         notes += summaries.data_notes(self.model, first.inference)
-        distinct = list(dict.fromkeys(notes))
-        return Summary(first.title, blocks, distinct, self._findings())
+        return Summary(
+            first.title, blocks, list(dict.fromkeys(notes)), self._findings()
+        )
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}
@@ -187,7 +186,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
         return [
             relation("between the predictors and the responses", self.joint_pvalue),
             f"In new rows the fit predicts {apa.listing(predicted, 4)}.",
-            *self._first._own_findings(),
+            makeup(self.components.loadings),
             *(warnings[:1] or [f"results[{next(iter(self))!r}] reports on one alone."]),
         ]
 

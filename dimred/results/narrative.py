@@ -5,7 +5,7 @@ their method and their inference.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dimred.arrays import Floats
 from dimred.inference.hypotheses import FTest
+from dimred.inference.resampling import Resampling
+from dimred.numerics.sample import Sample
 from dimred.report import Paragraph, PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
+from dimred.results.scores.loadings import makeup
 from dimred.results.summaries import ratios
 
 MOST_FINDINGS = 4
@@ -35,8 +37,6 @@ SKILLS = {
     "auc_cv": "ranks an event above a non-event in {} of pairs",
     "concordance_cv": "says which of two has the event first in {} of pairs",
 }
-MEANINGFUL_LOADING = 0.32
-MOST_DESCRIBED = 5
 
 
 def which_matter(rows: float, predictors: int) -> str:
@@ -54,7 +54,6 @@ def stated(test: FTest, name: str = "") -> str:
 
 
 def verdict(pvalue: float) -> str:
-    """Say on which side of the level a p-value lies."""
     return "significant" if pvalue < LEVEL else "not significant"
 
 
@@ -72,8 +71,18 @@ def in_sentence(label: str) -> str:
 
 
 def software() -> str:
-    """Name the version that made the figures."""
     return f"Analyses used dimred {import_module('dimred').__version__} for Python."
+
+
+def sampling_sentences(resampling: Resampling, sample: Sample) -> list[str]:
+    """Say if the cases were clustered or weighted."""
+    text = []
+    if resampling.groups is not None:
+        text.append(f"Cases were clustered in {resampling.n_units:,} groups.")
+    if sample.weights is not None:
+        size = f"{sample.effective_nobs:,.1f}"
+        text.append(f"Cases were weighted (Kish's effective sample size: {size}).")
+    return text
 
 
 class Narrative:
@@ -82,22 +91,18 @@ class Narrative:
     def __init__(self, results: Any, response: str | None = None) -> None:
         self._results, self._inference = results, results.inference
         self._design, self._family = results.model.design, results.model.family
-        self._sample, self._response = results.model.sample, response
-        self._has = results._measures.has
+        self._sample, self._has = results.model.sample, results._measures.has
+        self._is_uncentred = self._family.has_intercept and not results.k_constant
         covariates = [term.name for term in self._design.covariate_terms]
         self._covariates = listing(covariates) if covariates else ""
-
-    @property
-    def event(self) -> str:
-        """The response, with any value of it or of its status that is the event."""
-        design, name = self._design, self._response or self._results.endog_names
-        if design.event is None:
-            return name
-        return f"{self._family.event_column(design, name)} = {design.event}"
+        # The response, with any value of it or of its status that is the event.
+        self.event = response or results.endog_names
+        if (value := self._design.event) is not None:
+            column = self._family.event_column(self._design, self.event)
+            self.event = f"{column} = {value}"
 
     @property
     def outcome(self) -> str:
-        """What is modelled."""
         risk = self._family.risk
         if self._design.event is not None:
             return f"the {risk} that {' is '.join(self.event.rsplit(' = ', 1))}"
@@ -127,7 +132,7 @@ class Narrative:
         warnings = [*results._warnings(), *self._chance_warning()]
         first = [self._signal(), self._skill()]
         last = warnings or [self._next_step]
-        own = results._own_findings() or [self._directions()]
+        own = [makeup(one.loadings) for one in results._parts] or [self._directions()]
         room = MOST_FINDINGS - len(first) - len(last)
         return list(filter(None, [*first, *own[: max(room, 0)], *last]))
 
@@ -144,11 +149,10 @@ class Narrative:
     @cached_property
     def _significant(self) -> dict[str, float]:
         """The coefficient of each significant predictor, the clearest first."""
-        found, names = self._inference.estimates, self._results.model.fit_names
-        at = np.arange(len(names))[self._inference.predictors][self._sample.shown]
+        found, at = self._inference.estimates, self._results._shown
         at = at[found.pvalues()[at] < LEVEL]
         order = np.argsort(-np.abs(found.tvalues()[at]), kind="stable")
-        return {names[j]: found.values[j] for j in at[order]}
+        return {self._results._names[j]: found.values[j] for j in at[order]}
 
     @property
     def _size(self) -> float:
@@ -177,30 +181,26 @@ class Narrative:
         noncentrality = special.ncfdtrinc(df, left, 1 - POWER, critical)
         return min(noncentrality / (noncentrality + df + left + 1), 0.9)
 
-    @property
-    def _is_uncentred(self) -> bool:
-        return self._family.has_intercept and not self._inference.k_constant
-
     @cached_property
     def _held_out(self) -> dict[str, float]:
-        """The held-out measures that these data allow, the chief one first."""
+        """The held-out measures that these data allow, by label, the chief first."""
         # An uncentred R-squared, without a constant, is no share of variance.
         if self._sample.data is None or self._is_uncentred:
             return {}
-        found = {n: getattr(self._results, n, np.nan) for n in self._family.held_out}
+        found = {}
+        for name, label in self._family.held_out.items():
+            label = label.removeprefix("Cross-validated ").removeprefix("CV ")
+            found[in_sentence(label)] = getattr(self._results, name, np.nan)
         return found if np.isfinite(next(iter(found.values()))) else {}
-
-    def _label(self, measure: str) -> str:
-        label = self._family.held_out[measure]
-        return in_sentence(label.removeprefix("Cross-validated ").removeprefix("CV "))
 
     def _skill(self) -> str:
         """Say how well the fit predicts rows that it has not seen."""
         if not self._held_out:
             return ""
-        measure, value = next(iter(self._held_out.items()))
-        figure = f"cross-validated {self._label(measure)} = {apa.statistic(value)}"
-        skill = SKILLS.get(measure, "predicts better than chance")
+        label, value = next(iter(self._held_out.items()))
+        figure = f"cross-validated {label} = {apa.statistic(value)}"
+        chief = next(iter(self._family.held_out))
+        skill = SKILLS.get(chief, "predicts better than chance")
         if value <= self._family.chance:
             skill = "predicts no better than chance"
         fit = "the fit, with its covariates," if self._covariates else "the fit"
@@ -256,7 +256,7 @@ class Narrative:
         results = self._results
         if np.isnan(results.f_pvalue):
             few = results.df_resid <= 0
-            return "Use PCR, PLSR or Ridge instead." if few else "The notes say why."
+            return "Use PCR, PLSR or SPCR instead." if few else "The notes say why."
         if results.f_pvalue >= LEVEL:
             return "A relation is not ruled out: the intervals show its likely size."
         write_up = "paragraph() and to_docx() write this up for a paper."
@@ -284,31 +284,25 @@ class Narrative:
 
     def methods(self) -> list[str]:
         """Say what was fitted to what, and how it was tested."""
-        results, design, sample = self._results, self._design, self._sample
+        results, design = self._results, self._design
         method = results._method_name or self._family.method
         if results._method_name and self._family.ratio:
             method += f", applied to {self._family.method}"
-        predictors = listing([term.name for term in design.terms])
-        if not 0 < len(design.terms) <= MOST_STATED:
-            predictors = apa.count(len(design.terms), "predictor")
+        names = [term.name for term in design.terms]
+        source = f"from {listing(names)}" if names else "with no predictors"
+        if len(names) > MOST_STATED:
+            source = f"from {len(names):,} predictors"
         rows = [f"N = {results.nobs:,}"]
         if self._has("n_events"):
             rows.append(apa.count(results.n_events, "event"))
         if design.n_dropped:
             rows.append(f"{apa.count(design.n_dropped, 'incomplete case')} excluded")
         adjusted = f", adjusting for {self._covariates}," * bool(self._covariates)
-        text = [
-            f"We modeled {self.outcome} ({'; '.join(rows)}) from {predictors}"
-            f"{adjusted} by {method}."
-        ]
-        text += self._references
+        what = f"{self.outcome} ({'; '.join(rows)})"
+        text = [f"We modeled {what} {source}{adjusted} by {method}.", *self._references]
         if scaled := SCALED.get(getattr(results.model, "standardize", False)):
             text.append(f"The predictors were {scaled.strip()}.")
-        if (asked := self._inference.resampling).groups is not None:
-            text.append(f"Cases were clustered in {asked.n_units:,} groups.")
-        if sample.weights is not None:
-            size = f"{sample.effective_nobs:,.1f}"
-            text.append(f"Cases were weighted (Kish's effective sample size: {size}).")
+        text += sampling_sentences(self._inference.resampling, self._sample)
         text += [*results._method_sentences(), *results._measures.method_sentences()]
         text += self._inference.methods()
         if results._shrunken:
@@ -351,6 +345,7 @@ class Narrative:
 
     def _fit(self) -> list[str]:
         results, text = self._results, []
+        interval = partial(apa.interval, style=apa.share)
         if self._has("rsquared"):
             kind = "uncentered " * self._is_uncentred
             shares = [f"{kind}R² = {apa.share(results.rsquared)}"]
@@ -359,25 +354,18 @@ class Narrative:
             if np.isfinite(results.rsquared_adj):
                 shares.append(f"adjusted R² = {apa.share(results.rsquared_adj)}")
                 if not results._shrunken and results.f_pvalue >= 0:
-                    lower, upper = results.rsquared_conf_int()
-                    shares.append(apa.interval(lower, upper, style=apa.share))
+                    shares.append(interval(*results.rsquared_conf_int()))
             text.append(f"The model reached {', '.join(shares)}.")
-        if self._held_out:
-            each = [
-                f"{self._label(measure)} = {apa.share(value)}"
-                for measure, value in self._held_out.items()
-            ]
+        if each := [f"{name} = {apa.share(x)}" for name, x in self._held_out.items()]:
             if len(found := self._performance):
-                limits = found["ci_lower"], found["ci_upper"]
-                each[0] += f" ({apa.interval(*limits, style=apa.share)})"
+                each[0] += f" ({interval(found['ci_lower'], found['ci_upper'])})"
             text.append(f"Cross-validation gave {listing(each)}.")
             if "gain" in found:
-                label = self._label(next(iter(self._held_out)))
-                alone, gain, lower, upper = found.iloc[-4:]
+                alone, gain = map(apa.share, found[["covariates_only", "gain"]])
+                label, limits = next(iter(self._held_out)), interval(*found.iloc[-2:])
                 text.append(
-                    f"In the same folds the covariates alone gave {label} = "
-                    f"{apa.share(alone)}, so the predictors' gain was "
-                    f"{apa.share(gain)}, {apa.interval(lower, upper, style=apa.share)}."
+                    f"In the same folds the covariates alone gave {label} = {alone}, "
+                    f"so the predictors' gain was {gain}, {limits}."
                 )
         return text
 
@@ -407,48 +395,7 @@ class Narrative:
     def _effects(self, rows: pd.DataFrame) -> str:
         symbols = ["B"] * len(rows)
         if ratio := self._family.ratio:
-            rows = ratios(self._slopes).loc[rows.index]
+            rows = rows.assign(**ratios(self._slopes))
             symbols = [ratio + " per SD" * (step == "SD") for step in rows["per"]]
         each = zip(symbols, rows.iterrows(), strict=True)
         return "; ".join(f"{name}, {apa.effect(s, row)}" for s, (name, row) in each)
-
-
-def by_component(loadings: pd.DataFrame) -> pd.DataFrame:
-    """Group the predictors by the component they load most on, strongest first."""
-    sizes = np.nan_to_num(np.abs(loadings.to_numpy()), nan=-1.0)
-    largest = sizes.max(axis=1)
-    return loadings.iloc[np.lexsort([-largest, sizes.argmax(axis=1), largest < 0])]
-
-
-def direction_note(loadings: pd.DataFrame) -> str:
-    """Say which way each component points, which its name alone may belie."""
-    parts = []
-    for name, column in loadings.items():
-        top = column[column.abs().nlargest(2).index].dropna()
-        words = [f"{'high' if x > 0 else 'low'} {item}" for item, x in top.items()]
-        parts.append(f"{name} with {' and '.join(words)}")
-    return f"High scores go with the strongest loadings: {'; '.join(parts)}."
-
-
-def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
-    """Name what the first components are mostly made of."""
-    named = 3 if loadings.shape[1] <= 3 else 2
-    # A description of spectra or genes says less, so fewer are given.
-    most = MOST_DESCRIBED if len(loadings) <= 50 else 3
-    columns = np.nan_to_num(loadings).T[:most]
-    first, *rest = (
-        f"{name} mostly {_leading(column, loadings.index, named)}"
-        for name, column in zip(loadings.columns, columns, strict=False)
-    )
-    return "; ".join([first.replace(" mostly ", f" {verb} mostly ", 1), *rest]) + "."
-
-
-def _leading(loadings: Floats, names: pd.Index, named: int) -> str:
-    """List the predictors that share at least half as much as the closest one does."""
-    squares = loadings**2
-    order = np.argsort(-squares, kind="stable")
-    leading = order[: np.count_nonzero(squares >= squares.max() / 2)]
-    high, low = (names[leading[sign * loadings[leading] > 0]] for sign in (1, -1))
-    if len(high) and len(low):
-        return f"{apa.listing(high, 2)} against {apa.listing(low, 2)}"
-    return apa.listing(names[leading], named) + ", reversed" * bool(len(low))

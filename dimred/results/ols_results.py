@@ -2,14 +2,13 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Bools, Floats, Ints, Rows, column_squares, ratio
+from dimred.arrays import Bools, Floats, Ints, column_squares, ratio
 from dimred.design.names import abridged, listed
 from dimred.inference.anova import added_directions, given_relatives, recoded_directions
 from dimred.inference.given_columns import Constrained, GivenColumns
@@ -17,9 +16,9 @@ from dimred.inference.hypotheses import FTest, slopes_test
 from dimred.numerics.equation import LinearFit, broken_dependencies, least_squares
 from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice
-from dimred.report import Facts, PValue
+from dimred.report import PValue
 from dimred.results.narrative import stated
-from dimred.results.results import Results
+from dimred.results.results import Coded, Results
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
@@ -46,14 +45,9 @@ class ColumnResults(Results):
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
 
-    def _rows_to_predict(
-        self, exog: Any, needed: Ints | None = None
-    ) -> tuple[Rows, pd.Index]:
-        rows, index = super()._rows_to_predict(exog)
-        broken: Any = (
-            [] if exog is None else broken_dependencies(self.model.sample, rows[1])
-        )
-        if len(broken):
+    def _rows_to_predict(self, exog: Any, needed: Ints | None = None) -> Coded:
+        (rows, index), sample = self.model.encode(exog), self.model.sample
+        if exog is not None and len(broken := broken_dependencies(sample, rows[1])):
             names = listed(self._names[self._predictors][broken])
             warnings.warn(
                 f"The new rows break the exact dependency that left {names} without a "
@@ -64,23 +58,20 @@ class ColumnResults(Results):
 
     def _added(self, typ: int) -> Iterator[Floats]:
         """Yield the directions that each term adds, among the slopes' coordinates."""
-        terms, sample = self.model.design.terms, self.model.sample
+        design, sample = self.model.design, self.model.sample
+        terms = design.terms
         columns = [list(term.columns) for term in terms]
-        if typ == 3 and terms.crossed:
-            fit = least_squares(sample)
-            return recoded_directions(fit, self._sum_coded(), columns)
-        return added_directions(sample, columns, [term.factors for term in terms], typ)
-
-    def _sum_coded(self) -> Floats:
-        design = self.model.design
-        for term in map(design.terms.__getitem__, design.terms.crossed):
+        if typ < 3 or not terms.crossed:
+            return added_directions(sample, columns, [t.factors for t in terms], typ)
+        for term in (terms[at] for at in terms.crossed):
             if not np.isin(term.columns, self._factor.kept).all():
                 raise ValueError(
                     f"{term.name} has an empty cell or an aliased column, so the means "
                     "that type III compares cannot all be estimated. Use anova(2), or "
                     "merge levels."
                 )
-        return design.terms.sum_coded(design.x, design.factor_values)
+        coded = terms.sum_coded(design.x, design.factor_values)
+        return recoded_directions(least_squares(sample), coded, columns)
 
     def method_notes(self) -> list[str]:
         notes, names = super().method_notes(), self.model.design.names
@@ -144,12 +135,11 @@ class OLSResults(ColumnResults):
         resid = self._fit.resid()
         return float(ratio(np.sum(np.diff(resid) ** 2), resid @ resid, np.nan))
 
-    def _facts(self, response: str) -> Facts:
-        facts = super()._facts(response)
-        if self.model.sample.data is None or not self.inference.covariance.df > 0:
-            return facts
-        values = {**facts.values, "Durbin-Watson": self.durbin_watson}
-        return Facts(values, facts.n_left)
+    def _further_facts(self) -> tuple[dict[str, Any], ...]:
+        left, before, after = super()._further_facts()
+        if self.model.sample.data is not None and self.inference.covariance.df > 0:
+            after["Durbin-Watson"] = self.durbin_watson
+        return left, before, after
 
     def anova(self, typ: int | str = 2) -> pd.DataFrame:
         """Test each term, by type I, II or III sums of squares.
@@ -301,7 +291,7 @@ class ConstrainedResults(Results):
         return f_result(self._constraint_test)
 
     def method_facts(self) -> dict[str, Any]:
-        fvalue, _, _, pvalue = astuple(self._constraint_test)
+        fvalue, pvalue = self._constraint_test.fvalue, self._constraint_test.pvalue
         return {"F (constraints)": fvalue, "Prob (constraints)": PValue(pvalue)}
 
     def _method_sentences(self) -> list[str]:

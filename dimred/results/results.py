@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +11,7 @@ from dimred.arrays import Floats, Ints, Rows, ratio
 from dimred.design.names import listed
 from dimred.inference.effect_sizes import standardized_limits
 from dimred.inference.hypotheses import has_variance
-from dimred.numerics.equation import (
-    centred_constraints,
-    evaluate,
-    information_criterion,
-    uncentred,
-)
+from dimred.numerics import equation
 from dimred.options import check_square, check_use_t, forwarded
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, plots
 from dimred.report.model_column import ModelColumn
@@ -25,7 +19,7 @@ from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
-from dimred.results.narrative import Narrative, makeup
+from dimred.results.narrative import Narrative
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
@@ -34,6 +28,7 @@ if TYPE_CHECKING:
     from dimred.inference.contrasts import Contrast
 
 MOST_IN_A_PAPER = 30
+Coded = tuple[Rows, pd.Index]
 
 
 class Results(Displayed):
@@ -76,9 +71,9 @@ class Results(Displayed):
     _shrunken = False
     # The model and call that imputed for this fit, so that `compare` can refit it.
     _imputed_by: Any = None
-
-    # The predictors that ``predict`` needs, if not all.
-    _needed: Any = None
+    _needed: Any = None  # the predictors that `predict` needs, if not all
+    _reach: Any = None  # what measures how unusual new rows are, if anything can
+    _compared = staticmethod(compared)
 
     nobs = forwarded("_fit.sample.nobs", "The number of rows used.")
     cov_type = forwarded("inference.resampling.cov_type", "The kind of standard error.")
@@ -96,8 +91,7 @@ class Results(Displayed):
         return self.model.family.measures(self)
 
     def __dir__(self) -> list[str]:
-        measures = self._measures
-        return [*offered(self), *filter(measures.has, offered(measures))]
+        return [*offered(self), *self._measures.names()]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "model" or hasattr(type(self), name):
@@ -105,22 +99,14 @@ class Results(Displayed):
             return object.__getattribute__(self, name)
         if (measures := self._measures).has(name):
             return getattr(measures, name)
-        message = f"{type(self).__name__} has no attribute {name!r}. "
-        raise AttributeError(
-            (message + self._advice(name)).strip(), name=name, obj=self
-        )
-
-    def _advice(self, name: str) -> str:
-        """Say what to use in place of a name that these results lack."""
-        if Measures.of_any_family(name):
-            own = sorted(filter(self._measures.has, offered(self._measures)))
-            return (
-                f"It has no meaning with family={self.model.family!r}, which offers "
-                f"{', '.join(own)}."
-            )
-        if name not in INSTEAD and hasattr(type(self), "to_statsmodels"):
-            return f"If statsmodels' results have it, use to_statsmodels().{name}."
-        return INSTEAD.get(name, "")
+        advice = INSTEAD.get(name, "")
+        if name in Measures.of_any_family:
+            family, own = self.model.family, ", ".join(measures.names())
+            advice = f"It has no meaning with family={family!r}, which offers {own}."
+        elif not advice and hasattr(type(self), "to_statsmodels"):
+            advice = f"If statsmodels' results have it, use to_statsmodels().{name}."
+        message = f"{type(self).__name__} has no attribute {name!r}. {advice}"
+        raise AttributeError(message.strip(), name=name, obj=self)
 
     def _facts(self, response: str) -> Facts:
         """Return the head of the summary."""
@@ -141,10 +127,10 @@ class Results(Displayed):
         return self._measures.further_facts()
 
     @cached_property
-    def _cv(self) -> SimpleNamespace:
+    def _cv(self) -> dict[str, float]:
         """A likelihood's held-out measures by name, computed once for them all."""
         scores = self._measures._scores(self.inference.risks)
-        return SimpleNamespace(**{name: own.value for name, own in scores.items()})
+        return {name: own.value for name, own in scores.items()}
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         """Fit another model of this kind as this one was, repeating any tuning."""
@@ -167,10 +153,6 @@ class Results(Displayed):
         """Return the paragraph's sentences on tuning and other details of the fit."""
         return [text for parts in self._parts for text in parts._kept()]
 
-    def _own_findings(self) -> list[str]:
-        """Return the opening sentence on what any components are made of."""
-        return [makeup(parts.loadings) for parts in self._parts]
-
     def _warnings(self) -> list[str]:
         """Return the opening sentences that a reader must not miss."""
         return []
@@ -178,6 +160,11 @@ class Results(Displayed):
     @cached_property
     def _names(self) -> pd.Index:
         return pd.Index(self.model.fit_names)
+
+    @property
+    def _shown(self) -> Ints:
+        """Where the predictors that have a coefficient stand among ``_names``."""
+        return np.arange(len(self._names))[self._predictors][self._fit.sample.shown]
 
     def _series(self, values: Floats) -> pd.Series:
         order = self.model.exog_order
@@ -207,13 +194,13 @@ class Results(Displayed):
         return self._criterion("bic")
 
     def _criterion(self, name: str) -> float:
-        nobs = self.inference.sample.nobs
-        size = self.model.family.sample_size(self.model.outcome, nobs)
-        return information_criterion(name, self.llf, self.inference.n_parameters, size)
+        count = self.inference.n_parameters
+        size = self.model.family.sample_size(self.model.outcome, self.nobs)
+        return equation.information_criterion(name, self.llf, count, size)
 
     def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
         """Return F, its p-value and df against a nested fit, ours or statsmodels'."""
-        test = compared([restricted, self])[1][0]
+        test = self._compared([restricted, self])[1][0]
         return test.fvalue, test.pvalue, test.df_num
 
     @cached_property
@@ -301,7 +288,7 @@ class Results(Displayed):
         """Return the covariance matrix of the coefficients, of at most 10,000."""
         mend = "Use bse, t_test or f_test, which need none."
         check_square("cov_params", len(self._names), mend)
-        factor = uncentred(self.inference.covariance.factor, self._fit.sample)
+        factor = equation.uncentred(self.inference.covariance.factor, self._fit.sample)
         spread = np.linalg.norm(factor, axis=1)
         factor = factor * ratio(self.inference.estimates.errors, spread)[:, None]
         factor = np.where(self.inference.tested[:, None], factor, np.nan)
@@ -338,7 +325,7 @@ class Results(Displayed):
             raise ValueError(
                 "The fit is exact or has no residual degrees of freedom, so no tests."
             )
-        centred = centred_constraints(matrix, self._fit.sample)
+        centred = equation.centred_constraints(matrix, self._fit.sample)
         if (fixed := ~has_variance(centred, self.inference.covariance)).any():
             names = listed(self._names[used[fixed].any(axis=0)])
             raise ValueError(
@@ -374,10 +361,9 @@ class Results(Displayed):
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the whole coefficient table."""
-        vif = np.full(len(self._names), np.nan)
-        vif[self._predictors][self._fit.sample.shown] = self.vif.to_numpy()
-        found = self.inference.estimates
+        found, vif = self.inference.estimates, np.full(len(self._names), np.nan)
         std_coef = found.values * self._standardizer
+        std_coef[self._shown], vif[self._shown] = self.std_params, self.vif
         frame = estimates_frame(found, self._names, alpha, std_coef=std_coef, vif=vif)
         return frame.iloc[self.model.exog_order]
 
@@ -396,9 +382,7 @@ class Results(Displayed):
         """The name of this response, also when the model has several."""
         return self.model.design.fitted_names[self._fit.response]
 
-    def _rows_to_predict(
-        self, exog: Any, needed: Ints | None = None
-    ) -> tuple[Rows, pd.Index]:
+    def _rows_to_predict(self, exog: Any, needed: Ints | None = None) -> Coded:
         return self.model.encode(exog, needed)
 
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
@@ -409,7 +393,7 @@ class Results(Displayed):
         own exposure or for ``exposure``: a column's name, a number, or one for each.
         """
         rows, index = self._rows_to_predict(exog, self._needed)
-        values = evaluate(self._fit.sample, self._fit.coefficients, rows)
+        values = equation.evaluate(self._fit.sample, self._fit.coefficients, rows)
         if (offset := self.model.offset(exog, exposure)) is not None:
             values += offset
         return pd.Series(self._fit.mean(values), index)
@@ -420,10 +404,6 @@ class Results(Displayed):
         A fit with components warns of new rows that lie far outside the model.
         """
         return self._measures.prediction(self._linear(exog, exposure, warn=True))
-
-    def _row_checks(self, rows: Rows) -> dict[str, Any]:
-        """Return the columns that say how unusual new rows are."""
-        return {}
 
     def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
         """Warn of new rows whose intervals cannot be trusted."""
@@ -465,7 +445,7 @@ class Results(Displayed):
         table, shown = self._coefficient_table(alpha, max_rows, xname, narrative.event)
         notes = [
             *self.method_notes(),
-            *summaries.df_notes(self.inference, self.df_model),
+            *summaries.df_notes(self),
             *narrative.notes(findings),
             *shown,
             *summaries.data_notes(self.model, self.inference),

@@ -1,6 +1,7 @@
 """The parts of a summary that every kind of fit shares."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from itertools import compress
 from typing import Any
 
@@ -91,57 +92,32 @@ def strongest(sizes: Floats, max_rows: int | None) -> Ints:
 
 
 def ratios(frame: pd.DataFrame) -> pd.DataFrame:
-    """Turn the coefficients and limits of a ``summary_frame`` into ratios.
+    """Return the coefficients and limits of a ``summary_frame`` as ratios.
 
     If a unit is too small or too large a step for some ratio to be read, terms on such
     a scale take a standard deviation instead. The column ``per`` says which do.
     """
     logs = frame[["coef", "ci_lower", "ci_upper"]]
-    found, per = _ratios(logs.to_numpy(), frame["std_coef"].to_numpy())
-    return frame.assign(**dict(zip(logs, found.T, strict=True)), per=per)
-
-
-def _ratios(logs: Floats, standardized: Floats) -> tuple[Floats, Any]:
     with np.errstate(all="ignore"):
-        size = np.abs(logs[:, 0])
-        spread = np.abs(standardized) / size
+        size = np.abs(logs["coef"].to_numpy())
+        spread = np.abs(frame["std_coef"].to_numpy()) / size
         too_small = ((size < LEGIBLE[0]) & (spread > 2)).any()
         too_large = (size > LEGIBLE[1]).any()
         per_sd = (too_small & (spread > 1)) | (too_large & (spread < 0.1))
         found = np.exp(logs * np.where(per_sd, spread, 1)[:, None])
-    return found, np.where(per_sd, "SD", "unit")
-
-
-def _with_ratios(frame: pd.DataFrame, ratio: str, k_constant: int) -> pd.DataFrame:
-    """Show each term's ratio and its limits, in place of t, the limits and the VIF."""
-    values, names = frame.to_numpy(), list(frame)
-    found, per = _ratios(values[:, [0, 4, 5]], values[:, 6])
-    # The intercept gives the odds where every predictor is zero, and is no ratio.
-    found[:k_constant] = np.nan
-    table = np.column_stack([values[:, [0, 1, 3]], found, values[:, 6]])
-    frame = pd.DataFrame(table, frame.index, [*names[:2], names[3], ratio, *names[4:7]])
-    if "SD" in per[k_constant:]:
-        frame.insert(6, "per", [np.nan] * k_constant + per[k_constant:].tolist())
-    return frame
+    return found.assign(per=np.where(per_sd, "SD", "unit"))
 
 
 def coefficient_table(
     results: Any, alpha: float, max_rows: int | None, xname: Any = None, event: str = ""
 ) -> tuple[Table, list[str]]:
     """Lay out a ``summary_frame``, with a note if only the strongest are shown."""
-    frame, inference = results.summary_frame(alpha), results.inference
-    # The intercept may stand among the predictors, where exog had its ones.
-    order = np.argsort(frame.index != "Intercept", kind="stable")
-    if xname is not None:
-        frame = frame.rename(index=_labels(list(frame.index), xname))
-    frame = frame.iloc[order] if inference.k_constant else frame
-    frame.columns = [*headings(alpha), "std coef", "VIF"]
-    start, title = inference.predictors.start, "Coefficients"
-    sizes = frame["std coef"].to_numpy()[start:]
-    shown, notes = strongest(sizes, max_rows), []
+    frame, sizes = results.summary_frame(alpha), results.std_params
+    labels = None if xname is None else _labels(list(frame.index), xname)
+    shown, title, notes = strongest(sizes.to_numpy(), max_rows), "Coefficients", []
     if len(shown) < len(sizes):
-        shown = shown[sizes[shown] != 0]
-        frame = frame.iloc[np.append(np.arange(start), start + shown)]
+        shown = shown[sizes.iloc[shown] != 0]
+        frame = pd.concat([frame.drop(sizes.index), frame.loc[sizes.index[shown]]])
         notes.append(
             f"Shown are the {len(shown)} of {len(sizes):,} predictors with the largest "
             "standardized coefficients. summary_frame() has them all, and "
@@ -149,30 +125,33 @@ def coefficient_table(
         )
     if ratio := results.model.family.ratio:
         title += f", with {'shrunken ' * results._shrunken}{ratio}s for {event}"
-        frame = _with_ratios(frame, ratio, inference.k_constant)
-    elif not np.isfinite(frame["VIF"]).any():
-        frame = frame.drop(columns="VIF")
+        # The intercept gives the odds where every predictor is zero, and is no ratio.
+        found = ratios(frame.drop("Intercept", errors="ignore"))
+        if "SD" not in set(found["per"]):
+            del found["per"]
+        found = found.rename(columns={"coef": ratio})
+        frame = frame[["coef", "std_err", "pvalue"]].join([found, frame["std_coef"]])
+    elif not np.isfinite(frame["vif"]).any():
+        frame = frame.drop(columns="vif")
         if len(shown):
             notes.append("The VIFs are all infinite; collinearity() says why.")
-    if inference.k_constant and len(shown) == len(sizes):
-        frame = frame.iloc[np.argsort(order)]
-    return Table(frame, title, pvalues=["P>|t|"]), notes
+    names = dict(zip(COLUMNS, headings(alpha), strict=True))
+    names |= {"std_coef": "std coef", "vif": "VIF"}
+    return Table(frame.rename(index=labels, columns=names), title, ["P>|t|"]), notes
 
 
-def df_notes(inference: Inference, df_model: float) -> list[str]:
+def df_notes(results: Any) -> list[str]:
     """Give the tests' degrees of freedom in one place, if they are not the fit's."""
-    own = np.broadcast_to(inference.estimates.df, inference.tested.shape)
-    each = own[inference.tested]
-    each, test, parts = each[np.isfinite(each) & (each > 0)], inference.model_test, []
+    inference, parts = results.inference, []
+    each = np.where(inference.tested, inference.estimates.df, np.nan)
+    each = each[np.isfinite(each) & (each > 0)]
     if not np.allclose(each, inference.df_resid):
         least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
         upper = " or more" if each.max() > 10 * each.min() else f" to {most}"
         parts.append(f"t has {least}{upper * (least != most)}")
-    by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
-    if by_f and (both := (test.df_num, test.df_denom)) != (
-        df_model,
-        inference.df_resid,
-    ):
+    fvalue, *both, _ = astuple(inference.model_test)
+    by_f = inference.test_name == "F-statistic" and np.isfinite(fvalue)
+    if by_f and both != [results.df_model, inference.df_resid]:
         parts.append(f"F has {' and '.join(map(apa.degrees, both))}")
     return [f"Degrees of freedom to report: {'; '.join(parts)}."] if parts else []
 

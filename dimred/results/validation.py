@@ -53,7 +53,9 @@ def observed(
 def row_columns(results: Any, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
     """Return new rows' weights, their distances, and groups if the fit had any."""
     found, name = results.model.design.new_weights(new, weights), results.model._groups
-    columns = ({} if found is None else {"weight": found}) | results._row_checks(rows)
+    columns = {} if found is None else {"weight": found}
+    if results._reach:
+        columns |= results._reach.of_new(rows).columns
     if results.inference.resampling.groups is not None:
         is_given = name in getattr(new, "columns", ())
         columns["group"] = new[name].to_numpy() if is_given else None
@@ -227,7 +229,6 @@ class MultiValidation(ByResponse):
 
     def plot(self) -> Figure:
         """Plot predicted against measured values, in a panel for each response."""
-        panels = canvas.panels(len(self._each))
-        for one, ax in zip(self._each.values(), panels, strict=True):
-            one.plot(ax=ax)
-        return canvas.figure_of(panels[0])
+        for one, ax in zip(self._each.values(), canvas.panels(len(self)), strict=True):
+            figure = one.plot(ax=ax)
+        return figure

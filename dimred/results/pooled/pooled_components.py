@@ -1,6 +1,6 @@
 """Components, rotated or not, matched across imputations and pooled."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
@@ -10,20 +10,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints, ratio
+from dimred.inference import pooled
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
-from dimred.inference.pooled import (
-    Pooled,
-    PooledModeration,
-    Rubin,
-    pooled_covariance,
-    pooled_estimates,
-)
 from dimred.report import Summary
 from dimred.report.model_column import ModelColumn
 from dimred.results.family_measures import only_if
-from dimred.results.narrative import direction_note
-from dimred.results.scores.components import RotatedComponents
+from dimred.results.scores.loadings import Names
 from dimred.results.scores.moderation import Moderation
 from dimred.results.scores.score_effects import ScoreEffects
 
@@ -55,13 +48,18 @@ class PooledComponents(ScoreEffects):
 
     loadings, weights, structure = map(_averaged, ["loadings", "weights", "structure"])
 
-    def __init__(self, each: Sequence[Any], pooled: Pooled) -> None:
+    def __init__(self, each: Sequence[Any], inference: pooled.Pooled) -> None:
         first = each[0]
         super().__init__(first.model, first.inferences, first.names)
-        self._each, self._pooled, self.title = each, pooled, first.title
-        self._is_rotated = isinstance(first, RotatedComponents)
-        in_order = self._reduction.rule.sequential and not self._is_rotated
+        self._each, self._pooled = each, inference
+        self.title, self._rotation = first.title, first._rotation
+        in_order = self._reduction.rule.sequential and not self._rotation
         self._matches = _matches([one.loadings.to_numpy() for one in each], in_order)
+        self._steps = [
+            *first._steps,
+            f"The components of {len(each)} imputed data sets were matched by their "
+            "loadings, and their coefficients were pooled (Rubin, 1987).",
+        ]
 
     def _matched(self, get: Callable[[Any], Any], signed: bool = True) -> Floats:
         """Stack something of every fit, whose last axis runs over the components."""
@@ -81,26 +79,18 @@ class PooledComponents(ScoreEffects):
         """The mean share of each predictor's variance that the components explain."""
         return sum(one.communalities for one in self._each) / len(self._each)
 
-    @only_if(lambda self: self._is_rotated, "Only rotated components have it.")
+    @only_if(lambda self: self._rotation, "Only rotated components have it.")
     @property
     def reliability(self) -> pd.Series:
         """The mean Cronbach's alpha of each rotated component's items."""
         alphas = self._matched(lambda one: one.reliability, signed=False)
         return pd.Series(alphas.mean(axis=0), self.names, name="reliability")
 
-    def _method_sentences(self) -> list[str]:
-        return [
-            *self._each[0]._method_sentences(),
-            f"The components of {len(self._each)} imputed data sets were matched by "
-            "their loadings, and their coefficients were pooled (Rubin, 1987).",
-        ]
-
     @property
     def variance(self) -> pd.DataFrame:
         """The mean shares of variance explained."""
-        shares = self._matched(lambda one: one.variance.T[:2], False).mean(axis=0).T
-        table = np.hstack([shares, shares.cumsum(axis=0)])
-        return pd.DataFrame(table, self.names, self._each[0].variance.columns)
+        shares = self._matched(lambda one: one.variance.T[:2], signed=False)
+        return self._variance(shares.mean(axis=0).T)
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the mean scores of new rows, or of the rows used."""
@@ -111,11 +101,11 @@ class PooledComponents(ScoreEffects):
         return self._matched(lambda one: one.params).mean(axis=0)
 
     @cached_property
-    def _rubin(self) -> tuple[Estimates, Rubin]:
+    def _rubin(self) -> tuple[Estimates, pooled.Rubin]:
         values = self._matched(lambda one: one.params)
         errors = self._matched(lambda one: one.bse, signed=False)
         df = [one.df_inference for one in self._each]
-        return pooled_estimates(list(map(Estimates, values, errors, df)))
+        return pooled.pooled_estimates(list(map(Estimates, values, errors, df)))
 
     def _estimate(self, inference: GivenScores) -> Estimates:
         if inference.has_t_tests:
@@ -130,14 +120,10 @@ class PooledComponents(ScoreEffects):
         return pd.Series(self._rubin[1].missing_information, self.names)
 
     def rotated(
-        self,
-        method: str = "promax",
-        *,
-        names: Sequence[str] | Mapping[str, str] | None = None,
-        normalize: bool = True,
+        self, method: str = "promax", *, names: Names = None, normalize: bool = True
     ) -> "PooledComponents":
         """Rotate each fit's components as `Components.rotated` does, and pool them."""
-        if self._is_rotated:
+        if self._rotation:
             raise ValueError("These components are already rotated.")
         each = [
             one.rotated(method, names=None if i else names, normalize=normalize)
@@ -154,11 +140,9 @@ class PooledComponents(ScoreEffects):
             values.append((one._fit.values @ turn.T).ravel())
             by_row = np.kron(np.eye(len(one._fit.values)), turn)
             covariances.append(one._fit.covariance.mapped(by_row))
-        fit = PooledModeration(
-            np.mean(values, axis=0).reshape(first._fit.values.shape),
-            pooled_covariance(np.array(values), covariances),
-            len(each),
-        )
+        mean = np.mean(values, axis=0).reshape(first._fit.values.shape)
+        covariance = pooled.pooled_covariance(values, covariances)
+        fit = pooled.PooledModeration(mean, covariance, len(each))
         facts = first._facts | {"No. Imputations": len(each)}
         return Moderation(fit, first._moderator, self.names, facts, first._alpha)
 
@@ -169,13 +153,11 @@ class PooledComponents(ScoreEffects):
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Show the components' pooled tests and their mean loadings."""
-        pooled = (
+        matched = (
             f"The components of {len(self._each)} imputations were matched by their "
             "loadings, which are averaged. Coefficients are pooled by Rubin's rules."
         )
-        notes = [pooled, direction_note(self.loadings)]
-        method = getattr(self._each[0], "method", "")
-        found = self._summary(alpha, max_rows, notes, method)
+        found = self._summary(alpha, max_rows, [matched, self._direction_note()])
         return replace(found, title=f"Pooled {found.title}")
 
 

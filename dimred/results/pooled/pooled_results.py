@@ -36,6 +36,37 @@ def _mean_of(name: str) -> Any:
     return mean
 
 
+def _is_held_out(name: str) -> bool:
+    return name.endswith("_cv") or name in HELD_OUT
+
+
+def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+    """Return the models' order from smallest to largest, and the test of each step."""
+    if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
+        raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
+    if len(counts := {model.n_imputations for model in models}) > 1:
+        raise ValueError(f"The numbers of imputations differ: {counts}. {_MEND}")
+    try:
+        found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
+    except ValueError as error:
+        raise ValueError(f"{error} {_MEND}") from None
+    order = found[0][0]
+    return order, [
+        _step(models[a], models[b], [tests[step] for _, tests in found])
+        for step, (a, b) in enumerate(pairwise(order))
+    ]
+
+
+def _step(reduced: Any, full: Any, tests: list[FTest]) -> FTest:
+    added = ~np.isin(full.model.fit_names, reduced.model.fit_names)
+    added &= full.inference.tested
+    are_free = reduced.inference.has_same_columns and full.inference.has_same_columns
+    by_name = set(reduced.model.fit_names) <= set(full.model.fit_names)
+    if are_free and by_name and added.sum() == tests[0].df_num:
+        return full.inference.columns_test(added)
+    return full.inference.nested_test(reduced.inference, tests)
+
+
 class PooledResults(Results):
     """The results of `pool`. Coefficients, tests and predictions are as in one fit's.
 
@@ -62,6 +93,7 @@ class PooledResults(Results):
     """
 
     inference: Pooled
+    _compared = staticmethod(compared_pooled)
     llf, aic, bic, df_resid = map(_mean_of, ["llf", "aic", "bic", "df_resid"])
     std_params, vif, resid = map(_mean_of, ["std_params", "vif", "resid"])
 
@@ -79,7 +111,7 @@ class PooledResults(Results):
         measures, each = self._measures, set(dir(self.fits[0]))
         taken = {*AVERAGED, *measures.averaged, *measures.from_coefficients}
         taken |= set(filter(_is_held_out, each))
-        own = {name for name in offered(self) if not Measures.of_any_family(name)}
+        own = {name for name in offered(self) if name not in Measures.of_any_family}
         return list(own | (each & (taken | offered(self))))
 
     def __getattr__(self, name: str) -> Any:
@@ -116,17 +148,8 @@ class PooledResults(Results):
         values = [fit.std_params for fit in self.fits]
         errors = np.nan_to_num([fit.std_bse for fit in self.fits])
         pooled = Rubin.of(values, errors, np.inf).errors
-        return pd.Series(pooled, self.std_params.index).where(self._has_test)
-
-    @property
-    def _has_test(self) -> pd.Series:
-        return self._by_predictor(self.inference.tested[self._predictors])
-
-    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return the whole coefficient table."""
-        frame = super().summary_frame(alpha)
-        frame.loc[self.std_params.index, "std_coef"] = self.std_params
-        return frame
+        has_test = self.inference.tested[self._shown]
+        return pd.Series(pooled, self.std_params.index).where(has_test)
 
     def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the fits' intervals for ``std_params``, widened by their spread."""
@@ -134,10 +157,10 @@ class PooledResults(Results):
         limits = np.nan_to_num([fit.std_conf_int(alpha) for fit in self.fits])
         pooled = pooled_limits(values, limits, alpha)
         # A limit stays on the side of zero where the coefficient's test puts it.
-        units = self._by_predictor(self._standardizer[self._predictors])
-        plain = self.conf_int(alpha).loc[units.index].mul(units, axis=0).to_numpy()
-        pooled = np.where(pooled * plain < 0, plain, pooled)
-        return pd.DataFrame(pooled, self.std_params.index).where(self._has_test, axis=0)
+        plain = self.inference.estimates.intervals(alpha) * self._standardizer[:, None]
+        pooled = np.where(pooled * plain[self._shown] < 0, plain[self._shown], pooled)
+        pooled[~self.inference.tested[self._shown]] = np.nan
+        return pd.DataFrame(pooled, self.std_params.index)
 
     @property
     def rsquared(self) -> float:
@@ -166,11 +189,6 @@ class PooledResults(Results):
     def ess(self) -> float:
         """The part that it explains."""
         return self.rsquared * (self._mean("ssr") + self._mean("ess"))
-
-    def compare_f_test(self, restricted: "PooledResults") -> tuple[float, float, float]:
-        """Test against a nested pooled model; return F, its p-value and df_num."""
-        test = compared_pooled([restricted, self])[1][0]
-        return test.fvalue, test.pvalue, test.df_num
 
     def _rows_to_predict(self, exog: Any, needed: Any = None) -> tuple[Any, pd.Index]:
         # Each fit codes the rows itself, since a term such as center(x) differs.
@@ -221,34 +239,3 @@ class PooledResults(Results):
                 "percentage: m= sets their number."
             )
         return notes
-
-
-def _is_held_out(name: str) -> bool:
-    return name.endswith("_cv") or name in HELD_OUT
-
-
-def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
-    """Return the models' order from smallest to largest, and the test of each step."""
-    if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
-        raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
-    if len(counts := {model.n_imputations for model in models}) > 1:
-        raise ValueError(f"The numbers of imputations differ: {counts}. {_MEND}")
-    try:
-        found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
-    except ValueError as error:
-        raise ValueError(f"{error} {_MEND}") from None
-    order = found[0][0]
-    return order, [
-        _step(models[a], models[b], [tests[step] for _, tests in found])
-        for step, (a, b) in enumerate(pairwise(order))
-    ]
-
-
-def _step(reduced: Any, full: Any, tests: list[FTest]) -> FTest:
-    added = ~np.isin(full.model.fit_names, reduced.model.fit_names)
-    added &= full.inference.tested
-    are_free = reduced.inference.has_same_columns and full.inference.has_same_columns
-    by_name = set(reduced.model.fit_names) <= set(full.model.fit_names)
-    if are_free and by_name and added.sum() == tests[0].df_num:
-        return full.inference.columns_test(added)
-    return full.inference.nested_test(reduced.inference, tests)

@@ -13,11 +13,11 @@ from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
 from dimred.report import Summary, Table
 from dimred.results.by_response import ByResponse
+from dimred.results.multi_response import MultiResponseResults
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
 from dimred.results.scores.score_effects import ScoreEffects
-from dimred.results.validation import MultiValidation
 
 _SAME_CALL = "Fit every frame with the same call."
 # What must agree, and how to read it from a fit.
@@ -27,10 +27,12 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "family": lambda fit: fit.model.family,
     "event": lambda fit: fit.model.design.event,
     "formula": lambda fit: "".join((fit.model.formula or "none").split()),
-    "response": lambda fit: fit.model.endog_names,
+    "response": lambda fit: getattr(fit, "endog_names", fit.model.endog_names),
     "covariates": lambda fit: fit.model.design.covariate_names,
     "standardize": lambda fit: getattr(fit.model, "standardize", None),
     "having weights": lambda fit: fit.model.design.weights is not None,
+    "cov_type": lambda fit: getattr(fit, "cov_type", None),
+    "rotation": lambda fit: getattr(fit, "method", None),
 }
 
 
@@ -76,12 +78,17 @@ def pooled(
         raise ValueError(f"pool needs at least two fits, and got {len(each)}.")
     for what, read in _SETTINGS.items():
         _require_same(what, [read(fit) for fit in each])
-    _require_same_rows([fit.model.design for fit in each])
     if isinstance(each[0], ScoreEffects):
-        _require_same("rotation", [getattr(c, "method", None) for c in each])
         fits = [c.model.results_class(c.model, c.inferences[0]) for c in each]
         return PooledComponents(each, pooled(fits).inference)
-    _require_same_inference([responses_of(fit)[0].inference for fit in each])
+    firsts = [responses_of(fit)[0] for fit in each]
+    for at, fit in enumerate(firsts):
+        _require_same_data(firsts[0], fit, f"fits[{at}]")
+    if hasattr(firsts[0].inference, "shared"):
+        counts = [fit.inference.shared.count for fit in firsts]
+        call = f"fit(n_components={mode(counts)})"
+        mend = f"Refit every frame with the most common count: {call}."
+        _require_same("the count of components", counts, mend)
     by_response = [
         PooledResults(fits, BlindFit(fits, lacks_response), is_ours)
         for fits in zip(*map(responses_of, each), strict=True)
@@ -92,7 +99,6 @@ def pooled(
 
 
 def responses_of(fit: Any) -> list[Any]:
-    """Return the results of each of a fit's responses."""
     return [fit] if isinstance(fit, Results) else [fit[name] for name in fit]
 
 
@@ -115,7 +121,6 @@ class BlindFit:
 
     @cached_property
     def results(self) -> Any:
-        """Its results."""
         first, (model, options) = self.fits[0], self.problem
         return responses_of(first._refitted(model, options))[first._fit.response]
 
@@ -145,9 +150,7 @@ class PooledResponses(ByResponse):
             raise AttributeError(name)
         return self._gathered(name)
 
-    def validate(self, new: Any, endog: Any = None, **options: Any) -> MultiValidation:
-        """Compare every response's predictions with its values in new rows."""
-        return MultiValidation(self._gathered("validate")(new, endog, **options))
+    validate = MultiResponseResults.validate
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 15) -> Summary:
         """Summarize each response in turn."""
@@ -190,37 +193,23 @@ def _require_same(what: str, values: list[Any], mend: str = _SAME_CALL) -> None:
             )
 
 
-def _require_same_rows(designs: list[Any]) -> None:
-    first = designs[0]
-    for at, design in enumerate(designs):
-        if not design.index.equals(first.index):
-            raise ValueError(
-                f"The fits differ in rows: fits[0] has {first.nobs:,} and fits[{at}] "
-                f"has {design.nobs:,}, with other labels or in another order. Give "
-                "every frame the same index, as reset_index(drop=True) does for frames "
-                "cut from one long file, and do not choose rows by an imputed column."
-            )
-        if design.names != first.names:
-            odd = sorted(set(design.names) ^ set(first.names)) or ["their order"]
-            raise ValueError(
-                f"The fits differ in predictors: fits[0] and fits[{at}] disagree on "
-                f"{abridged(odd)}. Give every frame the same columns and levels."
-            )
-
-
-def _require_same_inference(inferences: list[Any]) -> None:
-    asked = [one.resampling for one in inferences]
-    _require_same("response", [one.fit.response for one in inferences])
-    _require_same("cov_type", [one.cov_type for one in asked])
-    for at, one in enumerate(asked):
-        if not np.array_equal(one.units, asked[0].units):
-            raise ValueError(
-                f"The fits differ in groups, at fits[{at}]. Pass the same groups= to "
-                "every fit, from a column that was not imputed."
-            )
-    if not hasattr(inferences[0], "shared"):
-        return
-    counts = [one.shared.count for one in inferences]
-    usual = mode(counts)
-    mend = f"Refit every frame with the most common count: fit(n_components={usual})."
-    _require_same("the count of components", counts, mend)
+def _require_same_data(first: Results, other: Results, label: str) -> None:
+    a, b = first.model.design, other.model.design
+    if not a.index.equals(b.index):
+        raise ValueError(
+            f"The fits differ in rows: fits[0] has {a.nobs:,} and {label} has "
+            f"{b.nobs:,}, with other labels or in another order. Give every frame the "
+            "same index, as reset_index(drop=True) does for frames cut from one long "
+            "file, and do not choose rows by an imputed column."
+        )
+    if a.names != b.names:
+        odd = sorted(set(a.names) ^ set(b.names)) or ["their order"]
+        raise ValueError(
+            f"The fits differ in predictors: fits[0] and {label} disagree on "
+            f"{abridged(odd)}. Give every frame the same columns and levels."
+        )
+    if not np.array_equal(*(fit.inference.resampling.units for fit in (first, other))):
+        raise ValueError(
+            f"The fits differ in groups, at {label}. Pass the same groups= to every "
+            "fit, from a column that was not imputed."
+        )

@@ -1,7 +1,6 @@
 """The components of one fit, rotated or not: weights, loadings, scores and tests."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Floats, column_squares, ratio
-from dimred.design.names import abridged, closest, listed, repeated
+from dimred.arrays import Floats, ratio
+from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.rotated_effects import ModerationFit, RotatedEffects
 from dimred.inference.hypotheses import Estimates
@@ -19,7 +18,7 @@ from dimred.numerics.equation import evaluate
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS, RotatedScores
 from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Summary
-from dimred.results.narrative import MEANINGFUL_LOADING, direction_note
+from dimred.results.scores.loadings import MEANINGFUL_LOADING, Names, names_and_signs
 from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.score_effects import CITED, ScoreEffects
@@ -29,29 +28,50 @@ class FittedScores(ScoreEffects):
     """Components that are weighted sums of one sample's predictors."""
 
     _score_weights: Any  # what turns the centred predictors into the scores, (p, k)
+    _matrix: Floats  # what turns the unrotated loadings into these, (k, k)
+    _correlation: Floats
     _effects: Any = None  # a rotation's refits
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """W, which turns the centred and scaled predictors into the scores.
+
+        For PCR without rotation, these are the eigenvectors V.
+        """
+        scale = self._reduction.batch.scale[0, :, None]
+        return self._by_predictor(ratio(self._score_weights, scale))
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """The pattern: each predictor's standardized regression on the components.
+
+        Unless the rotation is oblique, these are its correlations with them.
+        """
+        lengths = self._reduction.batch.lengths[0, :, None]
+        unrotated = ratio(self._reduction.projections, lengths, np.nan)
+        return self._by_predictor(unrotated @ self._matrix)
 
     @property
     def structure(self) -> pd.DataFrame:
         """The correlation of each predictor with each component."""
-        return self.loadings
+        return self.loadings @ self.correlation
 
     @property
     def correlation(self) -> pd.DataFrame:
         """The components' correlations with one another, given any covariates."""
-        return pd.DataFrame(np.eye(len(self.names)), self.names, self.names)
+        return pd.DataFrame(self._correlation, self.names, self.names, copy=True)
 
-    @abstractmethod
     def _shares(self, coordinates: Floats) -> Floats:
-        """Divide squares among the components, given coordinates (j, k) along them."""
+        """Divide squares among the components, given unrotated coordinates (j, k)."""
+        # Pattern times structure shares out what correlated components have in common.
+        pattern = coordinates @ self._matrix
+        return np.sum(pattern * (pattern @ self._correlation), axis=0)
 
     @property
     def communalities(self) -> pd.Series:
         """The share of each predictor's variance that the components explain."""
-        reduction = self._reduction
-        lengths = reduction.batch.lengths[0]
-        explained = np.sum(reduction.projections**2, axis=1)
-        shares = explained / np.where(lengths > 0, lengths**2, np.nan)
+        explained = np.sum(self._reduction.projections**2, axis=1)
+        shares = ratio(explained, self._reduction.batch.lengths[0] ** 2, np.nan)
         return pd.Series(shares, self.model.design.names, name="communality")
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
@@ -73,9 +93,7 @@ class FittedScores(ScoreEffects):
         x = self._shares(reduction.projections) / reduction.batch.size[0] ** 2
         signed = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
         y = self._shares(signed.T[responses]) / len(responses)
-        columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
-        shares = np.column_stack([x, y, x.cumsum(), y.cumsum()])
-        return pd.DataFrame(shares, self.names, columns)
+        return self._variance(np.column_stack([x, y]))
 
     def moderation(
         self,
@@ -144,52 +162,24 @@ class RotatedComponents(FittedScores):
     """
 
     title = "Rotated components"
-    _is_rotated = True
 
-    def __init__(
-        self,
-        model: Any,
-        inferences: Sequence[GivenScores],
-        method: str,
-        names: Sequence[str] | Mapping[str, str] | None,
-        normalize: bool,
-    ) -> None:
+    def __init__(self, parts: "Components", method: str, names: Names, normalize: bool):
         check_choice("method", method, ROTATIONS)
-        shared = inferences[0].shared
-        numbered = pd.Index([f"RC{j + 1}" for j in range(shared.count)])
-        super().__init__(model, inferences, numbered)
-        self.method, self.normalize, self._has_t_tests = method, bool(normalize), True
-        self._rotated = RotatedScores.of(shared.reduction, method, self.normalize)
-        if names is not None:
-            self.names, signs = names_and_signs(self.loadings, names)
-            self._rotated = replace(self._rotated, signs=signs)
-        self._effects = RotatedEffects(shared, self._rotated)
-
-    def _turned(self, matrix: Floats) -> pd.DataFrame:
-        used = self._reduction.batch.lengths[0, :, None] > 0
-        turned = self._rotated.rotation.loadings @ matrix
-        return self._by_predictor(np.where(used, turned, np.nan))
-
-    @property
-    def _score_weights(self) -> Floats:
-        return self._rotated.weights
-
-    @property
-    def loadings(self) -> pd.DataFrame:
-        """The pattern: each predictor's standardized regression on the components."""
-        return self._turned(self._rotated.matrix)
-
-    @property
-    def structure(self) -> pd.DataFrame:
-        """The correlation of each predictor with each component."""
-        return self._turned(self._rotated.axes)
-
-    @property
-    def correlation(self) -> pd.DataFrame:
-        """The components' correlations with one another."""
-        axes = self._rotated.axes
-        found = axes.T @ axes if self.method in OBLIQUE else np.eye(len(axes))
-        return pd.DataFrame(found, self.names, self.names)
+        numbered = pd.Index([f"RC{j + 1}" for j in range(len(parts.names))])
+        super().__init__(parts.model, parts.inferences, numbered)
+        self.method = self._rotation = method
+        self.normalize = bool(normalize)
+        self._has_t_tests, self._is_permuted = True, False
+        scores = RotatedScores.of(self._reduction, method, self.normalize)
+        self._matrix = scores.matrix
+        self.names, signs = names_and_signs(self.loadings, names)
+        scores = replace(scores, signs=signs)
+        self._matrix, self._score_weights = scores.matrix, scores.weights
+        axes = scores.axes if method in OBLIQUE else np.eye(len(signs))
+        self._correlation = axes.T @ axes
+        self._effects = RotatedEffects(self.inferences[0].shared, scores)
+        how = " with Kaiser's normalization" * self.normalize
+        self._steps = [f"We rotated them by {CITED.get(method, method)}{how}."]
 
     @property
     def reliability(self) -> pd.Series:
@@ -205,32 +195,17 @@ class RotatedComponents(FittedScores):
         alphas = [cronbach_alpha(self._reduction.sample, signs) for signs in keys]
         return pd.Series(alphas, self.names, name="reliability")
 
-    @property
-    def weights(self) -> pd.DataFrame:
-        """What turns the centred and scaled predictors into the scores."""
-        scale = self._reduction.batch.scale[0, :, None]
-        return self._by_predictor(ratio(self._score_weights, scale))
-
     def _values(self, inference: GivenScores) -> Floats:
         return self._effects.values(inference)
 
     def _estimate(self, inference: GivenScores) -> Estimates:
         return self._effects.estimates(inference)
 
-    def _shares(self, coordinates: Floats) -> Floats:
-        # Pattern times structure shares out what correlated components have in common.
-        pattern = coordinates @ self._rotated.matrix
-        return np.sum(pattern * (coordinates @ self._rotated.axes), axis=0)
-
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, by response if there are several."""
         factors = [self._effects.covariance(one).factor for one in self.inferences]
         each = [pd.DataFrame(f @ f.T, self.names, self.names) for f in factors]
         return each[0] if len(each) == 1 else pd.concat(each, keys=self._responses)
-
-    def _method_sentences(self) -> list[str]:
-        how = " with Kaiser's normalization" * self.normalize
-        return [f"We rotated them by {CITED.get(self.method, self.method)}{how}."]
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Like `Components.summary`, with the correlations of oblique components."""
@@ -241,56 +216,11 @@ class RotatedComponents(FittedScores):
             f"A coefficient is the change in {abridged(self._responses)} "
             f"({self._unit}) for one standard deviation of a component, fitted "
             f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
-            direction_note(self.loadings),
+            self._direction_note(),
             f"A loading is {meaning}, and alpha is Cronbach's, of the predictors that "
             "load most on a component.",
         ]
-        return self._summary(alpha, max_rows, notes, self.method)
-
-
-def names_and_signs(
-    loadings: pd.DataFrame, names: Sequence[str] | Mapping[str, str]
-) -> tuple[pd.Index, Floats]:
-    """Name the components in order, by number, or by a predictor that marks each."""
-    count = loadings.shape[1]
-    signs = np.ones(count)
-    if isinstance(names, Mapping):
-        labels = list(loadings.columns)
-        keys: dict[int, str] = {}
-        for key, name in names.items():
-            at, sign = _component_of(loadings, str(key))
-            if keys.setdefault(at, key) != key:
-                raise ValueError(
-                    f"{keys[at]!r} and {key!r} both point to {loadings.columns[at]}, "
-                    "so it would have two names. Look at rotated().sorted_loadings."
-                )
-            labels[at], signs[at] = str(name), sign
-    else:
-        labels = [names] if isinstance(names, str) else list(map(str, names))
-    if len(labels) != count:
-        raise ValueError(
-            f"names needs a name for each of the {count} components, and has "
-            f"{len(labels)}. A dict can name only some."
-        )
-    if twice := repeated(labels):
-        raise ValueError(f"names must differ, and {listed(twice)} is there twice.")
-    return pd.Index(labels), signs
-
-
-def _component_of(loadings: pd.DataFrame, key: str) -> tuple[int, float]:
-    """Return the position of the component that a key stands for, and its sign."""
-    if key in loadings.columns:
-        return list(loadings.columns).index(key), 1.0
-    known = loadings.dropna()
-    if key not in known.index:
-        raise ValueError(
-            f"names has {key!r}, which is neither a component nor a predictor with "
-            "loadings. Write {predictor: name}. "
-            f"{closest(key, [*loadings.columns, *known.index])}"
-        )
-    own = known.loc[key].to_numpy()
-    at = int(np.argmax(np.abs(own)))
-    return at, -1.0 if own[at] < 0 else 1.0
+        return self._summary(alpha, max_rows, notes)
 
 
 @own_methods
@@ -321,46 +251,18 @@ class Components(FittedScores):
     ['RC1', 'RC2', 'RC3']
     """
 
-    def __init__(
-        self, model: Any, inferences: Sequence[GivenScores], prefix: str
-    ) -> None:
+    def __init__(self, model: Any, inferences: Sequence[GivenScores], prefix: str):
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
-
-    @cached_property
-    def weights(self) -> pd.DataFrame:
-        """W, which turns Z into the scores; for PCR, the eigenvectors V."""
-        return self._by_predictor(self._reduction.weights)
-
-    @cached_property
-    def loadings(self) -> pd.DataFrame:
-        """The correlation of each predictor with each component."""
-        lengths = self._reduction.batch.lengths[0, :, None]
-        return self._by_predictor(ratio(self._reduction.projections, lengths, np.nan))
+        self._matrix = self._correlation = np.eye(len(numbers))
+        self._is_permuted = inferences[0].test_name == "permutation"
 
     @property
     def _score_weights(self) -> Floats:
         return self._reduction.directions * self._reduction.lengths
 
-    def _values(self, inference: GivenScores) -> Floats:
-        return inference.to_alpha @ inference.fit.effects
-
-    def _estimate(self, inference: GivenScores) -> Estimates:
-        return inference.components
-
-    @property
-    def _is_permuted(self) -> bool:
-        return self.inferences[0].test_name == "permutation"
-
-    def _shares(self, coordinates: Floats) -> Floats:
-        return column_squares(coordinates)
-
     def rotated(
-        self,
-        method: str = "promax",
-        *,
-        names: Sequence[str] | Mapping[str, str] | None = None,
-        normalize: bool = True,
+        self, method: str = "promax", *, names: Names = None, normalize: bool = True
     ) -> RotatedComponents:
         """Rotate the components so that each stands for one cluster of predictors.
 
@@ -378,7 +280,7 @@ class Components(FittedScores):
         normalize : bool
             Kaiser's normalization, which gives every predictor an equal say.
         """
-        return RotatedComponents(self.model, self.inferences, method, names, normalize)
+        return RotatedComponents(self, method, names, normalize)
 
     def orthogonal(self) -> OrthogonalComponents:
         """Rotate PLSR's components into one that predicts, and others that do not.

@@ -9,7 +9,7 @@ from dimred.arrays import column_squares, ratio
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.component_maps import s_plot
-from dimred.results.narrative import makeup
+from dimred.results.scores.loadings import makeup
 from dimred.results.summaries import strongest
 
 

@@ -1,6 +1,5 @@
 """The regression of the response on a set of components, of one fit or pooled."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,13 +18,8 @@ from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.narrative import (
-    MEANINGFUL_LOADING,
-    MOST_FINDINGS,
-    SCALED,
-    by_component,
-    makeup,
-)
+from dimred.results.narrative import MOST_FINDINGS, SCALED, sampling_sentences
+from dimred.results.scores.loadings import MEANINGFUL_LOADING, by_component, makeup
 from dimred.results.summaries import estimates_frame, headings, strongest
 
 MOST_FOR_ADEQUACY = 500
@@ -38,12 +32,14 @@ LIMITS = ["ci_lower", "ci_upper"]
 UNITS = {True: "standard deviations", False: "original units", "pareto": "Pareto units"}
 
 
-class ScoreEffects(Displayed, ABC):
+class ScoreEffects(Displayed):
     """With several responses, ``params`` and its tests have a column for each."""
 
     title = "Components"
-    _is_rotated = False
+    _rotation = ""
+    _steps: Sequence[str] = ()  # the paragraph's sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
+    transform: Any
     loadings: Any
     variance: Any
     communalities: Any
@@ -59,26 +55,18 @@ class ScoreEffects(Displayed, ABC):
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
+        self._is_permuted = not self._has_t_tests
 
-    @abstractmethod
-    def transform(self, exog: Any = None) -> pd.DataFrame:
-        """Return the scores of new rows, read by column name."""
-
-    @abstractmethod
     def _values(self, inference: GivenScores) -> Floats:
         """Return one response's coefficients, without any resampling."""
+        return inference.to_alpha @ inference.fit.effects
 
-    @abstractmethod
     def _estimate(self, inference: GivenScores) -> Estimates:
-        """Return them with their tests and intervals."""
+        return inference.components
 
     @cached_property
     def _estimates(self) -> list[Estimates]:
         return [self._estimate(one) for one in self.inferences]
-
-    @property
-    def _is_permuted(self) -> bool:
-        return not self._has_t_tests
 
     def _by_response(self, rows: Sequence[Floats]) -> Any:
         if len(rows) == 1:
@@ -87,6 +75,10 @@ class ScoreEffects(Displayed, ABC):
 
     def _by_predictor(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, self.model.design.names, self.names, copy=True)
+
+    def _variance(self, shares: Floats) -> pd.DataFrame:
+        columns = ["x_share", "y_share", "x_cumulative", "y_cumulative"]
+        return pd.DataFrame(np.hstack([shares, shares.cumsum(0)]), self.names, columns)
 
     @property
     def sorted_loadings(self) -> pd.DataFrame:
@@ -175,27 +167,24 @@ class ScoreEffects(Displayed, ABC):
             if not self._has_t_tests:
                 del columns["std err"], columns["t"]
         columns = {name: x for name, x in columns.items() if not np.isnan(x).all()}
-        shown = ["X share", "y share"] + ["X cum.", "y cum."] * (not self._is_rotated)
+        shown = ["X share", "y share"] + ["X cum.", "y cum."] * (not self._rotation)
         for name, shares in zip(shown, self.variance.to_numpy().T, strict=False):
             if name[0] == "X" or self.inferences[0].is_least_squares:
                 columns[name] = shares
-        if self._is_rotated:
+        if self._rotation:
             columns["alpha"] = self.reliability.to_numpy()
         frame = pd.DataFrame(columns, self.names)
         return Table(frame, self.title, tests, shares=[*shown, "alpha"])
 
-    def _summary(
-        self, alpha: float, max_rows: int | None, notes: list[str], method: str = ""
-    ) -> Summary:
-        """Lay out the tests and loadings, after any rotation by ``method``."""
+    def _summary(self, alpha: float, max_rows: int | None, notes: list[str]) -> Summary:
         loadings, blocks = self.loadings, [self.table(alpha)]
         sizes = loadings.abs().max(axis=1).to_numpy()
         shown = by_component(loadings.iloc[strongest(sizes, max_rows)])
         frame = pd.concat([shown, self.communalities[shown.index]], axis=1)
-        title = f"Loadings after {method}" if method else "Loadings"
+        title = f"Loadings after {self._rotation}" if self._rotation else "Loadings"
         marked = shown.abs() >= MEANINGFUL_LOADING
         blocks.append(Table(frame, title, marked=marked, shares=list(frame)))
-        if method in OBLIQUE and len(self.names) > 1:
+        if self._rotation in OBLIQUE and len(self.names) > 1:
             blocks.append(Table(self.correlation, "Correlations of the components"))
         notes.append(
             f"Loadings of {MEANINGFUL_LOADING} or more in size are marked. A "
@@ -209,6 +198,15 @@ class ScoreEffects(Displayed, ABC):
             notes.append(f"Every figure here holds the covariates constant: {names}.")
         title = f"{type(self.model).__name__} Components and Loadings"
         return Summary(title, blocks, notes, self._findings())
+
+    def _direction_note(self) -> str:
+        """Say which way each component points, which its name alone may belie."""
+        parts = []
+        for name, column in self.loadings.items():
+            top = column[column.abs().nlargest(2).index].dropna()
+            words = [f"{'high' if x > 0 else 'low'} {item}" for item, x in top.items()]
+            parts.append(f"{name} with {' and '.join(words)}")
+        return f"High scores go with the strongest loadings: {'; '.join(parts)}."
 
     def _findings(self) -> list[str]:
         count = len(self.names)
@@ -227,7 +225,7 @@ class ScoreEffects(Displayed, ABC):
                 found.append(f"The prediction of {response} {apa.listing(links)}.")
             elif tests["pvalue"].notna().any():
                 found.append(f"No component is significantly related to {response}.")
-        if not self._is_rotated and count > 1:
+        if not self._rotation and count > 1:
             found.append("For components that are easier to name, use rotated().")
         return found[:MOST_FINDINGS]
 
@@ -251,9 +249,6 @@ class ScoreEffects(Displayed, ABC):
             why = f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
         return [why, f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."]
 
-    def _method_sentences(self) -> list[str]:
-        return []
-
     def paragraph(self) -> Paragraph:
         """Write up the components and their coefficients, in APA style."""
         reduction, sample = self._reduction, self.inferences[0].sample
@@ -266,11 +261,12 @@ class ScoreEffects(Displayed, ABC):
             f"We extracted {kind} components from "
             f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
             f"(N = {sample.nobs:,}{adequacy}).",
+            *sampling_sentences(self.inferences[0].resampling, self.model.sample),
             *self._kept(),
-            *self._method_sentences(),
+            *self._steps,
             makeup(self.loadings, "was"),
         ]
-        if self._is_rotated and len(alphas := self.reliability.dropna()):
+        if self._rotation and len(alphas := self.reliability.dropna()):
             each = [f"{apa.share(alpha)} for {name}" for name, alpha in alphas.items()]
             text.append(
                 "The internal consistency of each component's items (Cronbach, 1951) "
@@ -278,7 +274,7 @@ class ScoreEffects(Displayed, ABC):
             )
         names = self._covariates
         held = f", holding constant {apa.listing(names)}," * bool(names)
-        step = "one standard deviation" if self._is_rotated else "one unit"
+        step = "one standard deviation" if self._rotation else "one unit"
         for j, response in enumerate(self._responses):
             rows = self._frame(j, 0.05).iterrows()
             each = [f"{name}, {apa.effect('B', row)}" for name, row in rows]
@@ -294,12 +290,11 @@ class ScoreEffects(Displayed, ABC):
             f"B is the change in the response, in {self._unit}. The shares are of the "
             "variance of the predictors (X) or response (y). CI = confidence interval."
         )
-        least = apa.share(MEANINGFUL_LOADING)
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
-        bold = replace(
-            loadings, note=f"Loadings of {least} or more in size are in bold."
-        )
-        return [replace(effects, frame=frame, note=meaning), bold, *rest]
+        effects = replace(effects, frame=frame, note=meaning)
+        least = apa.share(MEANINGFUL_LOADING)
+        bold = f"Loadings of {least} or more in size are in bold."
+        return [effects, replace(loadings, note=bold), *rest]
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
@@ -313,10 +308,8 @@ class ScoreEffects(Displayed, ABC):
             optional: dict[str, float] = {}
             if self.model.outcome.is_linear:
                 facts["r2"] = 1 - one.fit.ssr / one.tss
-                optional = {
-                    "adj_r2": one.rsquared_adj,
-                    "r2_change": one.rsquared_change,
-                }
+                optional["adj_r2"] = one.rsquared_adj
+                optional["r2_change"] = one.rsquared_change
             elif isinstance(one.fit, LikelihoodFit):
                 facts["events"], optional = one.fit.likelihood.n_events, {"ll": one.llf}
             rows = partial(self._with_covariates, j)
@@ -330,7 +323,6 @@ class ScoreEffects(Displayed, ABC):
         if covariates := self.model.design.covariate_names:
             one, names = self.inferences[response], pd.Index(self.model.fit_names)
             own = estimates_frame(one.estimates, names, alpha).loc[covariates]
-            in_units = ["coef", "std_err", "ci_lower", "ci_upper"]
-            own[in_units] *= one.y_scale
+            own[["coef", "std_err", *LIMITS]] *= one.y_scale
             frame = pd.concat([frame, own])
         return frame
