@@ -1,7 +1,7 @@
 """Line up fitted models, dimred's or statsmodels', and test each against the last."""
 
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,44 +35,47 @@ def is_ours(fit: Any) -> bool:
 
 def compared(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     """Return the models' order from smallest to largest, and the test of each step."""
-    ours = [is_ours(fit) for fit in fits]
-    if all(ours) and all(fit.model.sample.data is None for fit in fits):
+    if all(is_ours(fit) and fit.model.sample.data is None for fit in fits):
         projections = _from_moments(fits)
     else:
-        _require_same_data(fits)
-        projections = [
-            fit.inference.projection() if own else _from_statsmodels(fit)
-            for fit, own in zip(fits, ours, strict=True)
-        ]
+        for fit in fits[1:]:
+            _require_same_data(fits[0], fit)
+        projections = list(map(_projection, fits))
     order = sorted(range(len(fits)), key=lambda i: projections[i].size)
     tests = []
     for a, b in pairwise(order):
         test = nested_test(projections[a], projections[b])
-        if ours[a] and ours[b]:
+        if is_ours(fits[a]) and is_ours(fits[b]):
             test = fits[b].inference.step_test(test, fits[a].inference)
         tests.append(test)
     return order, tests
 
 
-def _require_same_data(fits: Sequence[Any]) -> None:
-    """Refuse fits that differ in their rows, response, family or weights."""
-    first, *others = map(_response, fits)
-    families = {fit.model.family if is_ours(fit) else "gaussian" for fit in fits}
+def _require_same_data(a: Any, b: Any) -> None:
+    first, second = _response(a), _response(b)
+    families = {str(fit.model.family) if is_ours(fit) else "gaussian" for fit in (a, b)}
     if len(families) > 1:
         raise ValueError(
             "Only fits of one family can be compared, and these have "
-            f"{' and '.join(sorted(map(str, families)))}. Give each the same one."
+            f"{' and '.join(sorted(families))}. Give each the same one."
         )
-    for other in others:
-        _require_same_response(first, other)
-    designs = [fit.model.design for fit in fits if is_ours(fit)]
-    for (a, b), (name, what) in product(pairwise(designs), OUTCOME_PARTS.items()):
-        if not np.array_equal(getattr(a, name), getattr(b, name)):
+    unlabelled = any(y.index.equals(pd.RangeIndex(len(y))) for y in (first, second))
+    same_values = np.array_equal(first, second)
+    if not (first.index.equals(second.index) or (unlabelled and same_values)):
+        raise ValueError(
+            f"The models were fitted on different rows ({len(first):,} and "
+            f"{len(second):,}), or in a different order. Drop incomplete rows first, "
+            "or use hierarchical(), which does."
+        )
+    if not same_values:
+        raise ValueError(DIFFERENT.format("responses"))
+    designs = [fit.model.design if is_ours(fit) else None for fit in (a, b)]
+    for name, what in OUTCOME_PARTS.items():
+        if not np.array_equal(*(getattr(design, name, None) for design in designs)):
             raise ValueError(DIFFERENT.format(what))
-    weights = [fit.model.sample.weights if is_ours(fit) else None for fit in fits]
-    for a, b in pairwise(1.0 if own is None else own for own in weights):
-        if not np.allclose(a, b, rtol=1e-9, atol=0):
-            raise ValueError(DIFFERENT.format("weights") + " Give both the same.")
+    weights = [fit.model.sample.row_weights if is_ours(fit) else 1.0 for fit in (a, b)]
+    if not np.allclose(weights[0], weights[1], rtol=1e-9, atol=0):
+        raise ValueError(DIFFERENT.format("weights") + " Give both the same.")
 
 
 def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) -> Floats:
@@ -81,7 +84,7 @@ def share_limits(fits: Sequence[Any], pvalues: Sequence[float], alpha: float) ->
     left = [
         Unexplained.of_fit(fit.inference, resampling)
         if is_ours(fit)
-        else Unexplained.of(_from_statsmodels(fit), resampling)
+        else Unexplained.of(_projection(fit), resampling)
         for fit in fits
     ]
     totals = [Unexplained.of_columns(resampling, response, c) for c in (False, True)]
@@ -104,8 +107,7 @@ def has_covariates(fit: Any) -> bool:
 
 def _resampling(fits: Sequence[Any]) -> tuple[Resampling, int]:
     """Return the folds that serve all the fits, and their response's position."""
-    ours = [fit.inference for fit in fits if is_ours(fit)]
-    if ours:
+    if ours := [fit.inference for fit in fits if is_ours(fit)]:
         # Components were refitted in their own folds; otherwise any groups decide.
         ours.sort(key=lambda one: one.resampling.groups is None)
         host = max(ours, key=lambda one: one.test_name == "permutation")
@@ -133,20 +135,9 @@ def _response(fit: Any) -> pd.Series:
     return pd.Series(fit.model.endog, fit.model.data.row_labels)
 
 
-def _require_same_response(first: pd.Series, second: pd.Series) -> None:
-    unlabelled = any(y.index.equals(pd.RangeIndex(len(y))) for y in (first, second))
-    same_values = np.array_equal(first, second)
-    if not (first.index.equals(second.index) or (unlabelled and same_values)):
-        raise ValueError(
-            f"The models were fitted on different rows ({len(first):,} and "
-            f"{len(second):,}), or in a different order. Drop incomplete rows first, "
-            "or use hierarchical(), which does."
-        )
-    if not same_values:
-        raise ValueError(DIFFERENT.format("responses"))
-
-
-def _from_statsmodels(fit: Any) -> Projection:
+def _projection(fit: Any) -> Projection:
+    if is_ours(fit):
+        return fit.inference.projection()
     exog = fit.model.exog
     basis = factorize(exog, np.linalg.norm(exog, axis=0)).basis
     covariance = None
@@ -171,9 +162,7 @@ def _from_moments(fits: Sequence[Any]) -> list[Projection]:
         products = [(r / norms).T @ (r / norms) for r in (root, sample.root)]
         is_alike = sample.nobs == host.sample.nobs and np.allclose(*products)
         if (at < 0).any() or not is_alike:
-            raise ValueError(
-                "The models are not nested fits of one correlation matrix."
-            )
+            raise ValueError("These are not nested fits of one correlation matrix.")
         basis = root[:, :-1] @ fit.inference.fit.basis_map[1:]
         resid = root[:, -1] - root[:, :-1] @ fit.inference.fit.coefficients[1:]
         factor = factorize(basis, np.ones(basis.shape[1]))

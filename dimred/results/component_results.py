@@ -54,7 +54,6 @@ class ComponentViews:
     components: Components
     n_components: int
     _shared: ComponentFit
-    _responses: list[int]
 
     def distances(self, new: Any = None) -> pd.DataFrame:
         """Measure how far new rows, or the rows fitted, lie from the model.
@@ -165,15 +164,13 @@ class ComponentViews:
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         scores, style = self._plane(components, color)
-        reduction, names = self._shared.reduction, list(scores)
-        values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
-        labels = self.model.family.response_labels(self.model.design)
-        responses = pd.DataFrame(values.T, labels, self.components.names)
-        style["response_loadings"] = responses[names].iloc[self._responses]
-        loadings = self.components.loadings[names]
+        style["response_loadings"] = self.components._response_loadings[list(scores)]
+        loadings = self.components.loadings[list(scores)]
         return plots.biplot(scores, loadings, ellipse=ellipse, top=top, ax=ax, **style)
 
-    def _plane(self, numbers: Sequence[int] | None, color: Any) -> tuple[Any, dict]:
+    def _plane(
+        self, numbers: Sequence[int] | None, color: Any
+    ) -> tuple[pd.DataFrame, dict[str, Any]]:
         """Return the numbered components' scores, and their colors and shares."""
         parts = self.components
         numbers = [1, 2][: len(parts.names)] if numbers is None else numbers
@@ -210,9 +207,9 @@ class ComponentResults(ComponentViews, Results):
     def __init__(self, model: Any, inference: GivenScores) -> None:
         super().__init__(model, inference)
         self._shared, self._reduction = inference.shared, inference.reduction
-        self._responses = [inference.fit.response]
         self.n_components = inference.shared.count
         self.components = Components(model, [inference], self.prefix)
+        self._parts = [self.components]
 
     @property
     def permutation_test(self) -> "PermutationTest":
@@ -236,7 +233,7 @@ class ComponentResults(ComponentViews, Results):
             )
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
-        is_tuned = self.inference.shared.choice.curve is not None
+        is_tuned = self._shared.choice.curve is not None
         return model.fit("cv" if is_tuned else self.n_components, **options)
 
     def method_facts(self) -> dict[str, Any]:

@@ -84,19 +84,18 @@ class CrossValidation(Displayed):
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each row's held-out prediction, with a column for each count."""
-        design, columns = self._model.design, self._counts
-        values = self._predictions().swapaxes(1, 2).reshape(design.nobs, -1)
+        design, outcome, columns = self._model.design, self._model.outcome, self._counts
+        if (eta := self._curve.predictions) is None:
+            roots = np.sqrt(self._model.sample.row_weights)[:, None, None]
+            values = design.y[:, None] - np.asarray(self._curve.errors) / roots
+        elif outcome.log_chances:
+            values = np.exp(outcome.log_chances(eta, np.arange(len(eta))))
+        else:
+            values = outcome.likelihood.fitted(eta.T).T
+        values = values.swapaxes(1, 2).reshape(design.nobs, -1)
         if len(design.fitted_names) > 1:
             columns = pd.MultiIndex.from_product([design.fitted_names, columns])
         return pd.DataFrame(values, design.index, columns)
-
-    def _predictions(self) -> Floats:
-        if (eta := self._curve.predictions) is not None:
-            if log_chances := self._model.outcome.log_chances:
-                return np.exp(log_chances(eta, np.arange(len(eta))))
-            return self._model.outcome.likelihood.fitted(eta.T).T
-        roots = np.sqrt(self._model.sample.row_weights)[:, None, None]
-        return self._model.design.y[:, None] - np.asarray(self._curve.errors) / roots
 
     def summary(self) -> Summary:
         """Tabulate the error of each count, marking the choice."""
@@ -111,15 +110,13 @@ class CrossValidation(Displayed):
         marked.loc[self.n_components] = True
         facts = Facts({"Folds": self._folds, "Components chosen": self.n_components})
         title = f"{type(self._model).__name__} Cross-Validation"
-        findings = [
-            f"Cross-validation chooses {apa.count(self.n_components, 'component')}, "
-            f"marked below: {self._rule}.",
-            f"Held-out rows are predicted best with {lowest}."
-            if lowest
-            else "No count predicts held-out rows better than none does.",
-        ]
+        count = apa.count(self.n_components, "component")
+        chosen = f"Cross-validation chooses {count}, marked below: {self._rule}."
+        best = f"Held-out rows are predicted best with {lowest}."
+        if not lowest:
+            best = "No count predicts held-out rows better than none does."
         losses = Table(table, marked=marked, note="The number chosen is in bold.")
-        return Summary(title, [facts, losses], [], findings)
+        return Summary(title, [facts, losses], [], [chosen, best])
 
     @property
     def _rule(self) -> str:
@@ -146,6 +143,5 @@ class CrossValidation(Displayed):
         name, (mean, error) = self._model.family.loss, self._curve.pooled()
         loss, power = getattr(self, name), 0.5 if self._by_squares else 1.0
         se = loss * power * ratio(error, mean) if loss.ndim == 1 else None
-        return plots.cross_validation(
-            loss, chosen=self.n_components, se=se, label=LOSS_LABELS[name], ax=ax
-        )
+        count, label = self.n_components, LOSS_LABELS[name]
+        return plots.cross_validation(loss, chosen=count, se=se, label=label, ax=ax)

@@ -90,13 +90,10 @@ class only_if:
 
 def offered(owner: object) -> set[str]:
     """Return the names of an object's own attributes that work for it."""
-    members = {n: inspect.getattr_static(owner, n) for n in object.__dir__(owner)}
-    return {
-        name
-        for name, member in members.items()
-        if name not in INTERNAL
-        and (not isinstance(member, only_if) or member.condition(owner))
-    }
+    members = inspect.getmembers_static(type(owner))
+    limited = {name: one for name, one in members if isinstance(one, only_if)}
+    absent = {name for name, one in limited.items() if not one.condition(owner)}
+    return set(object.__dir__(owner)) - INTERNAL - absent
 
 
 def held_out(measure: str, doc: str) -> Any:
@@ -137,7 +134,6 @@ class Measures:
         return sorted(filter(self.has, offered(self)))
 
     def outcome_facts(self) -> dict[str, Any]:
-        """Return the summary's facts about the response."""
         return {}
 
     def fit_facts(self) -> dict[str, Any]:
@@ -149,7 +145,6 @@ class Measures:
         return {}, {}, {}
 
     def notes(self) -> list[str]:
-        """Return the summary's notes on these measures."""
         return []
 
     def method_sentences(self) -> list[str]:

@@ -64,7 +64,6 @@ class MultiResponseResults(ComponentViews, ByResponse):
         self.model, self.n_components = first.model, first.n_components
         self._each = dict(zip(first.model.design.fitted_names, each, strict=True))
         self._first, self._shared = first, first.inference.shared
-        self._responses = list(range(len(each)))
         inferences = [one.inference for one in each]
         self.components = Components(self.model, inferences, first.prefix)
 

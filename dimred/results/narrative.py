@@ -16,7 +16,7 @@ from scipy import special
 from dimred.inference.hypotheses import FTest
 from dimred.inference.resampling import Resampling
 from dimred.numerics.sample import Sample
-from dimred.report import Paragraph, PValue, Table, apa
+from dimred.report import PValue, Table, apa
 from dimred.report.apa import LEVEL, listing
 from dimred.results.scores.loadings import makeup
 from dimred.results.summaries import ratios
@@ -40,7 +40,6 @@ SKILLS = {
 
 
 def which_matter(rows: float, predictors: int) -> str:
-    """Name the function that best says which predictors matter, in such data."""
     return "effect_tree" if rows >= ROWS_PER_PREDICTOR * predictors else "credible_sets"
 
 
@@ -75,7 +74,6 @@ def software() -> str:
 
 
 def sampling_sentences(resampling: Resampling, sample: Sample) -> list[str]:
-    """Say if the cases were clustered or weighted."""
     text = []
     if resampling.groups is not None:
         text.append(f"Cases were clustered in {resampling.n_units:,} groups.")
@@ -110,7 +108,6 @@ class Narrative:
 
     @property
     def _link(self) -> str:
-        """What the model's test is of."""
         terms, subject = self._design.terms, self._results._tested
         subject = terms[0].name if len(terms) == 1 else subject
         beyond = f", beyond {self._covariates}" * bool(self._covariates)
@@ -135,10 +132,6 @@ class Narrative:
         own = [makeup(one.loadings) for one in results._parts] or [self._directions()]
         room = MOST_FINDINGS - len(first) - len(last)
         return list(filter(None, [*first, *own[: max(room, 0)], *last]))
-
-    def notes(self, findings: list[str]) -> list[str]:
-        """Keep the advice on which predictors matter, if a warning took its place."""
-        return [text for text in [self._overlap] if text and text not in findings]
 
     @cached_property
     def _slopes(self) -> pd.DataFrame:
@@ -225,14 +218,13 @@ class Narrative:
 
     def _directions(self) -> str:
         """Say which way the significant coefficients point, if they are partial."""
-        if self._results._shrunken or not self._results.f_pvalue < LEVEL:
+        results = self._results
+        if results._shrunken or not (results.f_pvalue < LEVEL and self._significant):
             return ""
-        sides: dict[str, list[str]] = {}
+        sides: dict[str, list[str]] = {"rises": [], "falls": []}
         for name, value in self._significant.items():
-            sides.setdefault("rises" if value > 0 else "falls", []).append(name)
-        if not sides:
-            return ""
-        ways = [f"{v} with {listing(sides[v], 4)}" for v in sorted(sides, reverse=True)]
+            sides["rises" if value > 0 else "falls"].append(name)
+        ways = [f"{way} with {listing(own, 4)}" for way, own in sides.items() if own]
         lead = "In this model" if self._sample.n_predictors > 1 else "On average"
         return f"{lead}, {self.outcome} {', and '.join(ways)}."
 
@@ -260,10 +252,10 @@ class Narrative:
         if results.f_pvalue >= LEVEL:
             return "A relation is not ruled out: the intervals show its likely size."
         write_up = "paragraph() and to_docx() write this up for a paper."
-        return self._overlap or write_up * (self._sample.n_predictors > 1)
+        return self.overlap or write_up * (self._sample.n_predictors > 1)
 
     @cached_property
-    def _overlap(self) -> str:
+    def overlap(self) -> str:
         """The advice on which predictors matter, if the coefficients cannot tell."""
         results, count = self._results, self._sample.n_predictors
         if count <= 1 or not results.f_pvalue < LEVEL:
@@ -277,10 +269,6 @@ class Narrative:
         else:
             return ""
         return f"{reason}; to see which matter, use {which_matter(self._size, count)}."
-
-    def paragraph(self) -> Paragraph:
-        """Write the methods and then the results."""
-        return Paragraph.of(*self.methods(), *self.results(), software())
 
     def methods(self) -> list[str]:
         """Say what was fitted to what, and how it was tested."""
@@ -313,11 +301,9 @@ class Narrative:
         return text
 
     def results(self) -> list[str]:
-        """State the model's test, its measures of fit and its chief coefficients."""
         return [self._test(), *self._fit(), *self._coefficients()]
 
     def for_paper(self, table: Table) -> Table:
-        """Give the summary's table of coefficients a paper's title and note."""
         results, ratio, frame = self._results, self._family.ratio, table.frame
         note = [f"N = {results.nobs:,}. CI = confidence interval.", *self._references]
         if ratio:

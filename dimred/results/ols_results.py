@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +28,6 @@ TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
 
 def anova_type(typ: int | str) -> int:
-    """Read the type of an analysis of variance."""
     check_choice("typ", str(typ), list(TYPES))
     return TYPES[str(typ)]
 
@@ -221,11 +220,10 @@ class OLSResults(ColumnResults):
         design, resampling = self.model.design, self.inference.resampling
         kept = self._fit.estimated[self.model.exog_order]
         weights = self._fit.sample.weights
-        options = {} if weights is None else {"weights": weights.copy()}
         y = pd.Series(self.model.endog, design.index, name=self.endog_names)
         x = pd.DataFrame(self.model.exog, design.index, self.params.index).loc[:, kept]
-        kind = WLS if options else OLS
-        model = kind(y, x, hasconst=bool(self.k_constant), **options)
+        kind = OLS if weights is None else partial(WLS, weights=weights.copy())
+        model = kind(y, x, hasconst=bool(self.k_constant))
         if self.cov_type in ("jackknife", "bootstrap") or self.df_resid == 0:
             return named_fit(model, design, self.model.encode)
         cov_type = self.cov_type.replace("CR2", "cluster")

@@ -102,7 +102,6 @@ def inflations(
         own = contrast @ held_out
         spread = information @ (own - ratio(own @ information, information.sum())) ** 2
         optimism = abs(scores @ (contrast @ fitted - own))
-        found.append(
-            1 + min(1.0, float(ratio(optimism, min(spread, pearson / 2), 1.0)))
-        )
+        share = float(ratio(optimism, min(spread, pearson / 2), 1.0))
+        found.append(1 + min(1.0, share))
     return found[0], found[1]

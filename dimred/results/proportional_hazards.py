@@ -76,24 +76,16 @@ class ProportionalHazards(Displayed):
 
         owner, labels = pd.factorize(np.array(terms)[kept])
         each = [np.flatnonzero(owner == term) for term in range(len(labels))]
-        self.table = pd.DataFrame(
-            map(test, [*each, np.arange(len(owner))]),
-            [*labels, "GLOBAL"],
-            ["chi2", "df", "pvalue"],
-        )
+        tests = map(test, [*each, np.arange(len(owner))])
+        self.table = pd.DataFrame(tests, [*labels, "GLOBAL"], ["chi2", "df", "pvalue"])
         self.pvalue = float(self.table["pvalue"].iloc[-1])
         scaled = np.linalg.solve(plain, found.schoenfeld(columns)).T / spread
-        self.residuals = pd.DataFrame(
-            fit.coefficients[kept] + scaled * found.share.sum(),
-            pd.Index(time, name="time"),
-            np.array(names)[kept],
-        )
-        self._pvalues = self.table["pvalue"].to_numpy()[owner]
-
-    @property
-    def _changing(self) -> list[str]:
-        pvalues = self.table["pvalue"].iloc[:-1].sort_values()
-        return list(pvalues.index[pvalues < apa.LEVEL])
+        alone = fit.coefficients[kept] + scaled * found.share.sum()
+        index = pd.Index(time, name="time")
+        self.residuals = pd.DataFrame(alone, index, np.array(names)[kept])
+        pvalues = self.table["pvalue"].iloc[:-1]
+        self._pvalues = pvalues.to_numpy()[owner]
+        self._changing = list(pvalues[pvalues < apa.LEVEL].sort_values().index)
 
     def summary(self) -> Summary:
         """Tabulate the tests."""
@@ -116,13 +108,12 @@ class ProportionalHazards(Displayed):
         """Write up the test, in APA style."""
         chi2, df, pvalue = self.table.iloc[-1]
         test = apa.test("χ²", chi2, [df], pvalue)
+        separate = f"Separate tests were significant for {apa.listing(self._changing)}."
         return Paragraph.of(
             "We tested proportional hazards by the scaled Schoenfeld residuals "
             "(Grambsch & Therneau, 1994).",
             f"The global test was {verdict(pvalue)}, {test}.",
-            f"Separate tests were significant for {apa.listing(self._changing)}."
-            if self._changing
-            else "",
+            separate if self._changing else "",
         )
 
     def plot(self, name: str | None = None, *, ax: Panel = None) -> Figure:

@@ -19,7 +19,7 @@ from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
-from dimred.results.narrative import Narrative
+from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ class Results(Displayed):
     _shrunken = False
     # The model and call that imputed for this fit, so that `compare` can refit it.
     _imputed_by: Any = None
+    _parts: Sequence[Any] = ()  # the components, if any, alone in a list
     _needed: Any = None  # the predictors that `predict` needs, if not all
     _reach: Any = None  # what measures how unusual new rows are, if anything can
     _compared = staticmethod(compared)
@@ -109,7 +110,6 @@ class Results(Displayed):
         raise AttributeError(message.strip(), name=name, obj=self)
 
     def _facts(self, response: str) -> Facts:
-        """Return the head of the summary."""
         more, before, after = self._further_facts()
         left = {
             "Dep. Variable": response,
@@ -135,11 +135,6 @@ class Results(Displayed):
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         """Fit another model of this kind as this one was, repeating any tuning."""
         return model.fit(**options)
-
-    @property
-    def _parts(self) -> list[Any]:
-        """The components, alone in a list; or an empty one."""
-        return [self.components] if "components" in vars(self) else []
 
     def method_facts(self) -> dict[str, Any]:
         """Return the summary's facts about the method."""
@@ -181,7 +176,7 @@ class Results(Displayed):
     @property
     def df_model(self) -> float:
         """The degrees of freedom of the fit, without the intercept."""
-        return self.inference.sample.nobs - self.k_constant - self.df_resid
+        return self.nobs - self.k_constant - self.df_resid
 
     @property
     def aic(self) -> float:
@@ -328,9 +323,7 @@ class Results(Displayed):
         centred = equation.centred_constraints(matrix, self._fit.sample)
         if (fixed := ~has_variance(centred, self.inference.covariance)).any():
             names = listed(self._names[used[fixed].any(axis=0)])
-            raise ValueError(
-                f"The fit gives this combination of {names} no variance to test."
-            )
+            raise ValueError(f"This combination of {names} has no variance to test.")
         found, covariance = self.inference.combined(matrix)
         matrix = matrix[:, self.model.exog_order]
         return Contrast(matrix, values, found, covariance, self.inference.joint_test)
@@ -443,13 +436,10 @@ class Results(Displayed):
         narrative = Narrative(self, yname)
         findings = narrative.findings()
         table, shown = self._coefficient_table(alpha, max_rows, xname, narrative.event)
-        notes = [
-            *self.method_notes(),
-            *summaries.df_notes(self),
-            *narrative.notes(findings),
-            *shown,
-            *summaries.data_notes(self.model, self.inference),
-        ]
+        notes = self.method_notes() + summaries.df_notes(self)
+        if narrative.overlap and narrative.overlap not in findings:
+            notes.append(narrative.overlap)  # a warning took its place
+        notes += shown + summaries.data_notes(self.model, self.inference)
         facts = self._facts(yname or self.endog_names)
         blocks = [facts, *(parts.table() for parts in self._parts), table]
         return Summary(title or self.title, blocks, notes, findings)
@@ -461,7 +451,8 @@ class Results(Displayed):
 
         Its ``references`` lists the works that it cites.
         """
-        return Narrative(self).paragraph()
+        narrative = Narrative(self)
+        return Paragraph.of(*narrative.methods(), *narrative.results(), software())
 
     def _paper_tables(self) -> list[Table]:
         first = [table for parts in self._parts for table in parts._paper_tables()]

@@ -75,7 +75,6 @@ def _labels(names: list[str], xname: Any) -> Mapping[str, str]:
 
 
 def row_facts(sample: Sample, n_dropped: int = 0) -> dict[str, Any]:
-    """Count the rows used, and any dropped as incomplete."""
     facts: dict[str, Any] = {"No. Observations": sample.nobs}
     if sample.weights is not None:
         facts["Effective Size (Kish)"] = sample.effective_nobs
@@ -157,7 +156,6 @@ def df_notes(results: Any) -> list[str]:
 
 
 def constant_notes(names: Sequence[str], constant: Bools) -> list[str]:
-    """Say which predictors do not vary, if any."""
     left_out = apa.listing(list(compress(names, constant)))
     return [f"Constant, and so left out: {left_out}."] if constant.any() else []
 

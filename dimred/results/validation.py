@@ -65,14 +65,9 @@ def row_columns(results: Any, new: Any, rows: Any, weights: Any) -> dict[str, An
 class Validation(Displayed):
     """What the test-set reports of every kind of outcome share.
 
-    Attributes
-    ----------
-    table : DataFrame
-        Each complete new row's outcome and prediction and, for a fit with components,
-        its ``distances``. Any ``weight`` counts in every measure. With covariates,
-        ``covariates_only`` is the prediction of their own model.
-    nobs, n_dropped : int
-        The rows used, and those left out for a missing value.
+    ``table`` holds each complete new row's outcome and prediction, any ``distances``
+    from components, any ``weight``, which counts in every measure, and any prediction
+    by the ``covariates_only``. It has ``nobs`` rows; ``n_dropped`` lacked a value.
     """
 
     measures: ClassVar[dict[str, str]]  # the attributes shown, with their labels
@@ -154,20 +149,19 @@ class Validation(Displayed):
             left["Outside the Model"] = len(self.outliers)
         right = {label: getattr(self, name) for name, label in self.measures.items()}
         blocks: list[Facts | Table] = [Facts(left | right)]
-        if len(self.outliers):
+        last = "plot() shows where they go wrong."
+        if count := len(self.outliers):
             far = self.table[self.table["outlier"]].nlargest(MOST_LISTED, "excess")
             title = "Furthest Outside the Model"
             blocks.append(Table(far.filter([*OUTCOME_COLUMNS, "excess"]), title))
+            last = (
+                f"Predictions may be poor for {count:,} of them, whose predictors are "
+                "unlike those of the rows fitted."
+            )
         chief = self._stated(lambda name, value: format_column([value])[0])[:1]
-        findings = [
-            f"In {apa.count(self.nobs, 'new row')}, the predictions of "
-            f"{self.endog_names} have {apa.listing(chief)}.",
-            f"Predictions may be poor for {len(self.outliers):,} of them, whose "
-            "predictors are unlike those of the rows fitted."
-            if len(self.outliers)
-            else "plot() shows where they go wrong.",
-        ]
-        return Summary(TITLE, blocks, self._notes(), findings)
+        rows, name = apa.count(self.nobs, "new row"), self.endog_names
+        first = f"In {rows}, the predictions of {name} have {apa.listing(chief)}."
+        return Summary(TITLE, blocks, self._notes(), [first, last])
 
     def _stated(self, style: Callable[[str, float], str]) -> list[str]:
         """State the measures that these rows allow, but no counts; the chief first."""

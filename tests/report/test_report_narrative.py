@@ -158,3 +158,42 @@ def test_a_pooled_fit_names_its_permutation_test():
     df = DATA.assign(Def3=DATA.Def3.mask(np.arange(100) < 10))
     model = dimred.PLSR.from_formula("kbit ~ Def3 + Oral2", df, missing="impute", m=2)
     assert re.search("permutations.* That test used imput", model.fit().paragraph())
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_the_paragraph_of_components_says_that_cases_were_weighted(weights):
+    df = DATA.assign(w=np.linspace(1, 3, 100))
+    res = dimred.PCR.from_formula("kbit ~ . - w", df, weights=weights).fit(2)
+    for parts in res.components, res.components.rotated():
+        assert ("Cases were weighted" in parts.paragraph()) == bool(weights)
+
+
+def test_a_model_without_predictors_is_written_up_as_such():
+    text = dimred.OLS.from_formula("kbit ~ 1", DATA).fit().paragraph()
+    assert "kbit (N = 100) with no predictors by least squares." in text
+
+
+def test_a_saturated_fit_gives_the_same_advice_twice():
+    summary = dimred.OLS.from_formula("y ~ .", noise(6, 5)).fit().summary()
+    opening, closing = (
+        set(re.findall("PCR|PLSR|SPCR|Ridge", " ".join(texts)))
+        for texts in (summary.findings, summary.notes)
+    )
+    assert opening == closing != set()
+
+
+def test_a_large_intercept_does_not_change_the_step_of_the_ratios():
+    df = DATA.assign(high=DATA.kbit > DATA.kbit.median())
+    df["dose"] = 100 + (df.Def3 - df.Def3.mean()) / df.Def3.std() / 20
+    res = dimred.GLM.from_formula("high ~ dose", df, family="binomial").fit()
+    assert abs(res.params["dose"]) < 18 < abs(res.params["Intercept"])
+    ratio = res.summary().frames[-1].loc["dose", "odds ratio"]
+    assert ratio == pytest.approx(np.exp(res.params["dose"]))
+    assert "per SD" not in res.paragraph()
+
+
+def test_every_level_has_a_ratio_without_an_intercept():
+    df = DATA.assign(high=DATA.kbit > DATA.kbit.median(), site=list("abcd") * 25)
+    res = dimred.GLM.from_formula("high ~ site - 1", df, family="binomial").fit()
+    ratios = res.summary().frames[-1]["odds ratio"]
+    assert ratios.tolist() == pytest.approx(np.exp(res.params).tolist())

@@ -21,12 +21,10 @@ from dimred.results.scores.moderation import Moderation
 from dimred.results.scores.score_effects import ScoreEffects
 
 
-def _averaged(name: str) -> Any:
-    def mean(self: Any) -> pd.DataFrame:
-        return self._by_predictor(self._matched(attrgetter(name)).mean(axis=0))
-
+def mean_of(name: str) -> Any:
+    mean = cached_property(lambda self: self._mean(name))
     mean.__doc__ = f"The mean of the fits' ``{name}``."
-    return cached_property(mean)
+    return mean
 
 
 class PooledComponents(ScoreEffects):
@@ -46,7 +44,7 @@ class PooledComponents(ScoreEffects):
     (13, 3)
     """
 
-    loadings, weights, structure = map(_averaged, ["loadings", "weights", "structure"])
+    loadings, weights, structure = map(mean_of, ["loadings", "weights", "structure"])
 
     def __init__(self, each: Sequence[Any], inference: pooled.Pooled) -> None:
         first = each[0]
@@ -65,6 +63,9 @@ class PooledComponents(ScoreEffects):
         """Stack something of every fit, whose last axis runs over the components."""
         matches = zip(map(get, self._each), self._matches, strict=True)
         return np.array([np.asarray(x)[..., at] * s**signed for x, (at, s) in matches])
+
+    def _mean(self, name: str) -> pd.DataFrame:
+        return self._by_predictor(self._matched(attrgetter(name)).mean(axis=0))
 
     @property
     def correlation(self) -> pd.DataFrame:
@@ -137,9 +138,9 @@ class PooledComponents(ScoreEffects):
         values, covariances, first = [], [], each[0]
         for one, (order, signs) in zip(each, self._matches, strict=True):
             turn = np.eye(len(order))[order] * signs[:, None]
-            values.append((one._fit.values @ turn.T).ravel())
-            by_row = np.kron(np.eye(len(one._fit.values)), turn)
-            covariances.append(one._fit.covariance.mapped(by_row))
+            turn = np.kron(np.eye(len(one._fit.values)), turn)
+            values.append(turn @ one._fit.values.ravel())
+            covariances.append(one._fit.covariance.mapped(turn))
         mean = np.mean(values, axis=0).reshape(first._fit.values.shape)
         covariance = pooled.pooled_covariance(values, covariances)
         fit = pooled.PooledModeration(mean, covariance, len(each))

@@ -12,7 +12,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled import Pooled, Rubin, pooled_limits, pooled_rsquared
 from dimred.results.comparison import compared
 from dimred.results.family_measures import Measures, offered, only_if
-from dimred.results.pooled.pooled_components import PooledComponents
+from dimred.results.pooled.pooled_components import PooledComponents, mean_of
 from dimred.results.results import Results
 
 # These describe each fit and have no error to pool, so their mean is reported.
@@ -30,18 +30,12 @@ IMPUTED = (
 _MEND = "Fit every model to the same imputed frames, in the same order, and pool each."
 
 
-def _mean_of(name: str) -> Any:
-    mean = cached_property(lambda self: self._mean(name))
-    mean.__doc__ = f"The mean of the fits' ``{name}``."
-    return mean
-
-
 def _is_held_out(name: str) -> bool:
     return name.endswith("_cv") or name in HELD_OUT
 
 
 def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
-    """Return the models' order from smallest to largest, and the test of each step."""
+    """Do for pooled results what `compared` does for single fits."""
     if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
     if len(counts := {model.n_imputations for model in models}) > 1:
@@ -94,8 +88,8 @@ class PooledResults(Results):
 
     inference: Pooled
     _compared = staticmethod(compared_pooled)
-    llf, aic, bic, df_resid = map(_mean_of, ["llf", "aic", "bic", "df_resid"])
-    std_params, vif, resid = map(_mean_of, ["std_params", "vif", "resid"])
+    llf, aic, bic, df_resid = map(mean_of, ["llf", "aic", "bic", "df_resid"])
+    std_params, vif, resid = map(mean_of, ["std_params", "vif", "resid"])
 
     def __init__(self, fits: Sequence[Any], blind: Any, is_ours: bool) -> None:
         self.fits, self.n_imputations, first = list(fits), len(fits), fits[0]
@@ -103,16 +97,17 @@ class PooledResults(Results):
         self.title = f"Pooled {first.title}"
         self._method_name, self._tested = first._method_name, first._tested
         self._shrunken, self._is_ours = first._shrunken, is_ours
-        if hasattr(first, "components"):
+        if first._parts:
             each = [fit.components for fit in fits]
             self.components = PooledComponents(each, self.inference)
+            self._parts = [self.components]
 
     def __dir__(self) -> list[str]:
         measures, each = self._measures, set(dir(self.fits[0]))
         taken = {*AVERAGED, *measures.averaged, *measures.from_coefficients}
         taken |= set(filter(_is_held_out, each))
-        own = {name for name in offered(self) if name not in Measures.of_any_family}
-        return list(own | (each & (taken | offered(self))))
+        own = offered(self)
+        return list((own - Measures.of_any_family) | (each & (taken | own)))
 
     def __getattr__(self, name: str) -> Any:
         if name[0] == "_" or name in ("model", "fits") or hasattr(type(self), name):
@@ -219,7 +214,7 @@ class PooledResults(Results):
         return sorted(each, key=len)[len(each) // 2]  # those of the typical fit
 
     def method_facts(self) -> dict[str, Any]:
-        if hasattr(self, "components"):
+        if self._parts:
             return {"Components": self.fits[0].n_components}
         if hasattr(self.fits[0], "penalty"):
             return {"Mean Penalty": self.penalty}

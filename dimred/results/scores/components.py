@@ -21,7 +21,7 @@ from dimred.report import Summary
 from dimred.results.scores.loadings import MEANINGFUL_LOADING, Names, names_and_signs
 from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.opls import OrthogonalComponents
-from dimred.results.scores.score_effects import CITED, ScoreEffects
+from dimred.results.scores.score_effects import CITED, Inferences, ScoreEffects
 
 
 class FittedScores(ScoreEffects):
@@ -68,6 +68,15 @@ class FittedScores(ScoreEffects):
         return np.sum(pattern * (pattern @ self._correlation), axis=0)
 
     @property
+    def _response_loadings(self) -> pd.DataFrame:
+        """Each response's correlation with each component before any rotation."""
+        reduction, model = self._reduction, self.model
+        values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
+        labels = model.family.response_labels(model.design)
+        at = [one.fit.response for one in self.inferences]
+        return pd.DataFrame(values.T, labels, self.names).iloc[at]
+
+    @property
     def communalities(self) -> pd.Series:
         """The share of each predictor's variance that the components explain."""
         explained = np.sum(self._reduction.projections**2, axis=1)
@@ -89,10 +98,8 @@ class FittedScores(ScoreEffects):
         With several responses, ``y_share`` is their mean.
         """
         reduction = self._reduction
-        responses = [one.fit.response for one in self.inferences]
         x = self._shares(reduction.projections) / reduction.batch.size[0] ** 2
-        signed = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
-        y = self._shares(signed.T[responses]) / len(responses)
+        y = self._shares(self._response_loadings.to_numpy()) / len(self.inferences)
         return self._variance(np.column_stack([x, y]))
 
     def moderation(
@@ -133,7 +140,7 @@ class FittedScores(ScoreEffects):
                 "its noise and cannot be compared between levels. Use PCR."
             )
         sample, scores = self._reduction.sample, self.transform().to_numpy()
-        coded = Moderator.of(self.model.design, moderator, categorical, at)
+        coded = Moderator(self.model.design, moderator, categorical, at)
         conversions = self._effects and self._effects.folds.conversions
         fit = ModerationFit.of(self.inferences[0], scores, coded.columns, conversions)
         facts = {"Dep. Variable": self._responses[0], "No. Observations": sample.nobs}
@@ -163,7 +170,9 @@ class RotatedComponents(FittedScores):
 
     title = "Rotated components"
 
-    def __init__(self, parts: "Components", method: str, names: Names, normalize: bool):
+    def __init__(
+        self, parts: "Components", method: str, names: Names, normalize: bool
+    ) -> None:
         check_choice("method", method, ROTATIONS)
         numbered = pd.Index([f"RC{j + 1}" for j in range(len(parts.names))])
         super().__init__(parts.model, parts.inferences, numbered)
@@ -251,7 +260,7 @@ class Components(FittedScores):
     ['RC1', 'RC2', 'RC3']
     """
 
-    def __init__(self, model: Any, inferences: Sequence[GivenScores], prefix: str):
+    def __init__(self, model: Any, inferences: Inferences, prefix: str) -> None:
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
         self._matrix = self._correlation = np.eye(len(numbers))

@@ -1,8 +1,7 @@
 """Whether the components' slopes depend on another variable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,30 +19,23 @@ from dimred.results.summaries import estimates_frame, headings
 MAX_LEVELS = 20
 
 
-@dataclass(frozen=True)
 class Moderator:
-    """A variable coded in m ``columns`` (n, m), and the levels to give slopes at.
+    """A variable coded in m ``columns`` (n, m), and the ``levels`` to give slopes at.
 
     ``codes`` (levels, m) are the columns' values at those levels, and ``changes``
     names what each column's product measures.
     """
 
-    name: str
-    columns: Floats
-    levels: pd.Index
-    codes: Floats
-    changes: pd.Index
-
-    @classmethod
-    def of(cls, design: Design, given: Any, categorical: bool | None, at: Any) -> Self:
-        """Read a column's name, or a value for each row."""
+    def __init__(
+        self, design: Design, given: Any, categorical: bool | None, at: Any
+    ) -> None:
         if isinstance(given, str) and given in design.names + design.response_names:
             raise ValueError(
                 f"{given!r} is the response or one of the predictors that form the "
                 "components, so it cannot moderate them. Refit with it in covariates=."
             )
         own = given if isinstance(given, str) else getattr(given, "name", None)
-        name = "moderator" if own is None else str(own)
+        self.name = name = "moderator" if own is None else str(own)
         values = pd.Series(design.row_values(given, "moderator")).infer_objects()
         if (gaps := values.isna() | values.isin([np.inf, -np.inf])).any():
             raise ValueError(
@@ -60,39 +52,36 @@ class Moderator:
             categorical |= at is None and values.nunique() == 2
         if not categorical and not numeric:
             raise TypeError(f"{name} does not hold numbers, so it is categorical.")
-        if not categorical:
-            return cls._of_numbers(name, values.to_numpy(float), design.weights, at)
-        if at is not None:
+        if categorical and at is not None:
             raise ValueError(f"at= is for a numeric moderator, and {name} has levels.")
-        return cls._of_labels(name, values, order)
+        if categorical:
+            self._code_labels(pd.Categorical(values, order).remove_unused_categories())
+        else:
+            self._code_numbers(values.to_numpy(float), design.weights, at)
 
-    @classmethod
-    def _of_numbers(cls, name: str, values: Floats, weights: Any, at: Any) -> Self:
+    def _code_numbers(self, values: Floats, weights: Any, at: Any) -> None:
         mean = np.average(values, weights=weights)
         if at is None:
             at = mean + np.sqrt(np.cov(values, aweights=weights)) * np.arange(-1, 2)
             at = np.clip(at, values.min(), values.max())
         levels = np.unique(np.asarray(at, float))
         if not len(levels) or not np.isfinite(levels).all():
-            raise ValueError(f"at= needs one or more values of {name}, not {at!r}.")
-        columns, codes = values[:, None] - mean, levels[:, None] - mean
-        return cls(name, columns, pd.Index(levels), codes, pd.Index(["per unit"]))
+            wanted = f"one or more values of {self.name}"
+            raise ValueError(f"at= needs {wanted}, not {at!r}.")
+        self.columns, self.codes = values[:, None] - mean, levels[:, None] - mean
+        self.levels, self.changes = pd.Index(levels), pd.Index(["per unit"])
 
-    @classmethod
-    def _of_labels(cls, name: str, values: pd.Series, order: Any) -> Self:
-        present = pd.Index(values.unique())
-        ranked = present.sort_values() if order is None else pd.Index(order)
-        levels = ranked[ranked.isin(present)]
-        numbers = levels.get_indexer(pd.Index(values))
-        if len(levels) > MAX_LEVELS:
+    def _code_labels(self, values: pd.Categorical) -> None:
+        self.levels = values.categories
+        if (count := len(self.levels)) > MAX_LEVELS:
             raise ValueError(
-                f"{name} has {len(levels):,} levels, and the limit is {MAX_LEVELS}. "
+                f"{self.name} has {count:,} levels, and the limit is {MAX_LEVELS}. "
                 "Merge some, or pass numbers."
             )
-        codes = np.eye(len(levels))[:, 1:]
-        labels = _labels(levels)
-        changes = pd.Index([f"{label} vs {labels[0]}" for label in labels[1:]])
-        return cls(name, codes[numbers], levels, codes, changes)
+        self.codes = np.eye(count)[:, 1:]
+        self.columns = self.codes[values.codes]
+        first, *others = _labels(self.levels)
+        self.changes = pd.Index([f"{label} vs {first}" for label in others])
 
 
 def _declared_levels(design: Design, given: Any) -> Sequence[Any] | None:
@@ -109,11 +98,8 @@ def _declared_levels(design: Design, given: Any) -> Sequence[Any] | None:
 
 def _labels(levels: pd.Index) -> list[str]:
     """Write levels with few digits, but enough to tell them apart."""
-    if levels.dtype.kind == "f":
-        short = [f"{level:.4g}" for level in levels]
-        if len(set(short)) == len(short):
-            return short
-    return list(map(str, levels))
+    short = [f"{level:.4g}" for level in levels] if levels.dtype.kind == "f" else []
+    return short if len(set(short)) == len(levels) else list(map(str, levels))
 
 
 class Moderation(Displayed):
@@ -180,14 +166,12 @@ class Moderation(Displayed):
             "A slope that is significant at one level and not at another does not show "
             "that the two differ; the first table tests that.",
         ]
-        differing = list(self.pvalues.index[self.pvalues < apa.LEVEL])
-        stated = PValue(self.f_pvalue).stated
+        depend = "slopes do not clearly depend"
         if self.f_pvalue < apa.LEVEL:
-            first = f"The components' slopes depend on {name} ({stated})."
-        else:
-            first = f"The slopes do not clearly depend on {name} ({stated})."
+            depend = "components' slopes depend"
+        first = f"The {depend} on {name} ({PValue(self.f_pvalue).stated})."
         second = "No one component's slope differs significantly."
-        if differing:
+        if differing := list(self.pvalues.index[self.pvalues < apa.LEVEL]):
             second = f"On its own, the slope differs for {apa.listing(differing)}."
         return Summary("Moderation of the Components", blocks, notes, [first, second])
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import column_squares, ratio
+from dimred.arrays import column_squares
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.component_maps import s_plot
@@ -56,12 +56,11 @@ class OrthogonalComponents(Displayed):
         mix = turn * lengths / reduction.lengths[:, None]
         self._mix = pd.DataFrame(mix, parts.names, names)
         self.scores = self.transform()
-        correlations = ratio(along, reduction.batch.lengths[0, :, None], np.nan)
-        self.loadings = pd.DataFrame(correlations, design.names, names)
+        self.loadings = (parts.loadings @ turn).set_axis(names, axis=1)
         shares = column_squares(along) / reduction.batch.size[0] ** 2
         self.x_share = pd.Series(shares, names, name="x_share")
         covariance = along[:, 0] * lengths[0] / (design.nobs - 1)
-        columns = {"covariance": covariance, "correlation": correlations[:, 0]}
+        columns = {"covariance": covariance, "correlation": self.loadings.iloc[:, 0]}
         self.table = pd.DataFrame(columns, design.names)
 
     def transform(self, exog: Any = None) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The regression of the response on a set of components, of one fit or pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -28,6 +28,7 @@ CITED = {
     "promax": "promax (Hendrickson & White, 1964)",
     "varimax": "varimax (Kaiser, 1958)",
 }
+Inferences = Sequence[GivenScores]  # one for each response
 LIMITS = ["ci_lower", "ci_upper"]
 UNITS = {True: "standard deviations", False: "original units", "pareto": "Pareto units"}
 
@@ -39,16 +40,14 @@ class ScoreEffects(Displayed):
     _rotation = ""
     _steps: Sequence[str] = ()  # the paragraph's sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
-    transform: Any
+    transform: Callable[..., pd.DataFrame]
     loadings: Any
     variance: Any
     communalities: Any
     correlation: Any
     reliability: Any
 
-    def __init__(
-        self, model: Any, inferences: Sequence[GivenScores], names: pd.Index
-    ) -> None:
+    def __init__(self, model: Any, inferences: Inferences, names: pd.Index) -> None:
         self.model, self.inferences, self.names = model, inferences, names
         self._reduction, design = inferences[0].reduction, model.design
         self._responses = [design.fitted_names[one.fit.response] for one in inferences]
