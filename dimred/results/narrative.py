@@ -93,18 +93,14 @@ class Narrative:
         self._is_uncentred = self._family.has_intercept and not results.k_constant
         covariates = [term.name for term in self._design.covariate_terms]
         self._covariates = listing(covariates) if covariates else ""
+        name, risk = response or results.endog_names, self._family.risk
         # The response, with any value of it or of its status that is the event.
-        self.event = response or results.endog_names
+        self.event = name
+        self.outcome = f"the {risk} of {name}" if risk else name
         if (value := self._design.event) is not None:
-            column = self._family.event_column(self._design, self.event)
+            column = self._family.event_column(self._design, name)
             self.event = f"{column} = {value}"
-
-    @property
-    def outcome(self) -> str:
-        risk = self._family.risk
-        if self._design.event is not None:
-            return f"the {risk} that {' is '.join(self.event.rsplit(' = ', 1))}"
-        return f"the {risk} of {self.event}" if risk else self.event
+            self.outcome = f"the {risk} that {column} is {value}"
 
     @property
     def _link(self) -> str:
@@ -140,12 +136,8 @@ class Narrative:
         return frame.sort_values("t", key=np.abs, ascending=False, kind="stable")
 
     @cached_property
-    def _significant(self) -> dict[str, float]:
-        """The coefficient of each significant predictor, the clearest first."""
-        found, at = self._inference.estimates, self._results._shown
-        at = at[found.pvalues()[at] < LEVEL]
-        order = np.argsort(-np.abs(found.tvalues()[at]), kind="stable")
-        return {self._results._names[j]: found.values[j] for j in at[order]}
+    def _significant(self) -> pd.DataFrame:
+        return self._slopes[self._slopes["pvalue"] < LEVEL]
 
     @property
     def _size(self) -> float:
@@ -218,30 +210,27 @@ class Narrative:
 
     def _directions(self) -> str:
         """Say which way the significant coefficients point, if they are partial."""
-        results = self._results
-        if results._shrunken or not (results.f_pvalue < LEVEL and self._significant):
+        if self._results._shrunken or not self._results.f_pvalue < LEVEL:
             return ""
-        sides: dict[str, list[str]] = {"rises": [], "falls": []}
-        for name, value in self._significant.items():
-            sides["rises" if value > 0 else "falls"].append(name)
+        names, values = self._significant.index, self._significant["coef"].to_numpy()
+        sides = {"rises": list(names[values > 0]), "falls": list(names[values < 0])}
         ways = [f"{way} with {listing(own, 4)}" for way, own in sides.items() if own]
         lead = "In this model" if self._sample.n_predictors > 1 else "On average"
-        return f"{lead}, {self.outcome} {', and '.join(ways)}."
+        return f"{lead}, {self.outcome} {', and '.join(ways)}." if ways else ""
 
     def _chance_warning(self) -> list[str]:
         results = self._results
         # Without an intercept, a factor's coefficients are means and not effects.
         if not (results.f_pvalue >= LEVEL and self._design.intercept):
             return []
-        names = list(self._significant)
+        names = list(self._significant.index)
         for parts in results._parts:
             names = [*parts.names[parts.pvalues < LEVEL], *names]
-        if not names:
-            return []
-        return [
+        warning = (
             f"Be wary of p < 0.05 for {listing(names, 3)}: when the model is not "
             "significant, one test of several easily reaches that by chance."
-        ]
+        )
+        return [warning] if names else []
 
     @property
     def _next_step(self) -> str:
@@ -262,7 +251,7 @@ class Narrative:
             return ""
         if results._shrunken:
             reason = "Correlated predictors share the credit here"
-        elif not self._significant:
+        elif self._significant.empty:
             reason = "No predictor is significant on its own, as when they overlap"
         elif results.vif.max() >= HIGH_VIF:
             reason = "Some predictors overlap enough to hide each other's effects"
@@ -364,7 +353,7 @@ class Narrative:
             order = results.std_params.index.intersection(tested.index, sort=False)
             lead = "coefficients were" if len(tested) > 1 else "coefficient was"
             return [f"The {lead} as follows: {self._effects(tested.loc[order])}."]
-        found, most, rate = slopes[slopes["pvalue"] < LEVEL], MOST_STATED, ""
+        found, most, rate = self._significant, MOST_STATED, ""
         if results._shrunken:
             found, most = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL], 1
             rate = " at a false discovery rate of 5% (Benjamini & Hochberg, 1995)"

@@ -15,7 +15,7 @@ from dimred.inference.given_columns import Constrained, GivenColumns
 from dimred.inference.hypotheses import FTest, slopes_test
 from dimred.numerics.equation import LinearFit, broken_dependencies, least_squares
 from dimred.numerics.sample.factorization import Factorization, factorize
-from dimred.options import check_choice
+from dimred.options import check_choice, forwarded
 from dimred.report import PValue
 from dimred.results.narrative import stated
 from dimred.results.results import Coded, Results
@@ -35,10 +35,10 @@ def anova_type(typ: int | str) -> int:
 class ColumnResults(Results):
     """What the results of fits to the columns themselves share."""
 
-    @property
-    def _factor(self) -> Factorization:
-        """The factorization that says which predictors are aliased, and on what."""
-        return self.model.original.sample.predictor_factors
+    _factor: Factorization = forwarded(
+        "model.original.sample.predictor_factors",
+        "It says which predictors are aliased.",
+    )
 
     @property
     def _aliased(self) -> Bools:

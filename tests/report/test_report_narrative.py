@@ -197,3 +197,9 @@ def test_every_level_has_a_ratio_without_an_intercept():
     res = dimred.GLM.from_formula("high ~ site - 1", df, family="binomial").fit()
     ratios = res.summary().frames[-1]["odds ratio"]
     assert ratios.tolist() == pytest.approx(np.exp(res.params).tolist())
+
+
+def test_an_event_keeps_an_equals_sign_in_its_label():
+    df = DATA.assign(high=np.where(DATA.kbit > 100, "1 = yes", "0 = no"))
+    res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
+    assert "the chance that high is 1 = yes" in res.paragraph()
