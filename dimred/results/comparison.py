@@ -69,10 +69,10 @@ def _require_same_data(a: Any, b: Any) -> None:
         )
     if not same_values:
         raise ValueError(DIFFERENT.format("responses"))
-    designs = [fit.model.design if is_ours(fit) else None for fit in (a, b)]
-    for name, what in OUTCOME_PARTS.items():
-        if not np.array_equal(*(getattr(design, name, None) for design in designs)):
-            raise ValueError(DIFFERENT.format(what))
+    if is_ours(a) and is_ours(b):
+        for name, what in OUTCOME_PARTS.items():
+            if not np.array_equal(*(getattr(fit.model.design, name) for fit in (a, b))):
+                raise ValueError(DIFFERENT.format(what))
     weights = [fit.model.sample.row_weights if is_ours(fit) else 1.0 for fit in (a, b)]
     if not np.allclose(weights[0], weights[1], rtol=1e-9, atol=0):
         raise ValueError(DIFFERENT.format("weights") + " Give both the same.")

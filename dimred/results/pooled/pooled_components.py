@@ -138,9 +138,9 @@ class PooledComponents(ScoreEffects):
         values, covariances, first = [], [], each[0]
         for one, (order, signs) in zip(each, self._matches, strict=True):
             turn = np.eye(len(order))[order] * signs[:, None]
-            turn = np.kron(np.eye(len(one._fit.values)), turn)
-            values.append(turn @ one._fit.values.ravel())
-            covariances.append(one._fit.covariance.mapped(turn))
+            by_row = np.kron(np.eye(len(one._fit.values)), turn)
+            values.append(by_row @ one._fit.values.ravel())
+            covariances.append(one._fit.covariance.mapped(by_row))
         mean = np.mean(values, axis=0).reshape(first._fit.values.shape)
         covariance = pooled.pooled_covariance(values, covariances)
         fit = pooled.PooledModeration(mean, covariance, len(each))

@@ -34,19 +34,19 @@ def _is_held_out(name: str) -> bool:
     return name.endswith("_cv") or name in HELD_OUT
 
 
-def compared_pooled(models: Sequence[Any]) -> tuple[list[int], list[FTest]]:
+def compared_pooled(fits: Sequence[Any]) -> tuple[list[int], list[FTest]]:
     """Do for pooled results what `compared` does for single fits."""
-    if not all(isinstance(getattr(m, "inference", None), Pooled) for m in models):
+    if not all(isinstance(getattr(fit, "inference", None), Pooled) for fit in fits):
         raise TypeError(f"Pooled results are compared only with pooled ones. {_MEND}")
-    if len(counts := {model.n_imputations for model in models}) > 1:
+    if len(counts := {fit.n_imputations for fit in fits}) > 1:
         raise ValueError(f"The numbers of imputations differ: {counts}. {_MEND}")
     try:
-        found = [compared(fits) for fits in zip(*(m.fits for m in models), strict=True)]
+        found = [compared(each) for each in zip(*(f.fits for f in fits), strict=True)]
     except ValueError as error:
         raise ValueError(f"{error} {_MEND}") from None
     order = found[0][0]
     return order, [
-        _step(models[a], models[b], [tests[step] for _, tests in found])
+        _step(fits[a], fits[b], [tests[step] for _, tests in found])
         for step, (a, b) in enumerate(pairwise(order))
     ]
 
