@@ -22,7 +22,7 @@ class _Measure(NamedTuple):
     with_outcome: float = 0
 
 
-PREDICTORS = (
+MEASURES = (
     _Measure("Act_Eng", 32, 10, 0, 100, 1, (0.08, 0.05, -0.66), 0.43),
     _Measure("Pas_Eng", 54, 12, 0, 100, 1, (-0.08, 0.56, -0.06), 0.12),
     _Measure("CALPEng", 3.5, 0.8, 1, 6, 1, (0.06, 0.92, 0.04), 0.16),
@@ -36,8 +36,8 @@ PREDICTORS = (
     _Measure("Samp1", 52, 15, 0, 100, 0, (0.80, 0.05, 0.06), 0.17),
     _Measure("Samp2", 36, 12, 0, 100, 0, (0.82, 0.00, -0.07), 0.37),
     _Measure("Samp3", 61, 13, 0, 100, 0, (0.85, -0.02, -0.04), 0.36),
+    _Measure("kbit", 92, 12, 40, 160),
 )
-OUTCOME = _Measure("kbit", 92, 12, 40, 160)
 
 
 def load_kbit(nobs: int = 13, *, seed: int = 0) -> pd.DataFrame:
@@ -101,21 +101,16 @@ def load_kbit(nobs: int = 13, *, seed: int = 0) -> pd.DataFrame:
     0.4
     """
     check_count("nobs", nobs, 4)
-    scores = _sample_with(_correlation(), nobs, np.random.default_rng(seed))
-    return pd.DataFrame(
-        {
-            m.name: (m.mean + m.sd * z).clip(m.low, m.high).round(m.decimals)
-            for m, z in zip((*PREDICTORS, OUTCOME), scores.T, strict=True)
-        }
-    )
+    loadings = np.array([measure.loadings for measure in MEASURES])
+    correlation = loadings @ loadings.T
+    correlation[-1] = correlation[:, -1] = [m.with_outcome for m in MEASURES]
+    np.fill_diagonal(correlation, 1)
 
-
-def _correlation() -> Floats:
-    loadings = np.array([measure.loadings for measure in (*PREDICTORS, OUTCOME)])
-    matrix = loadings @ loadings.T
-    matrix[-1, :-1] = matrix[:-1, -1] = [m.with_outcome for m in PREDICTORS]
-    np.fill_diagonal(matrix, 1)
-    return matrix
+    scores = _sample_with(correlation, nobs, np.random.default_rng(seed))
+    columns = {}
+    for m, z in zip(MEASURES, scores.T, strict=True):
+        columns[m.name] = (m.mean + m.sd * z).clip(m.low, m.high).round(m.decimals)
+    return pd.DataFrame(columns)
 
 
 def _sample_with(correlation: Floats, nobs: int, rng: np.random.Generator) -> Floats:

@@ -1,16 +1,12 @@
 """The scikit-learn regressors and classifiers, which leave the fit to a model."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    MultiOutputMixin,
-    RegressorMixin,
-)
+from sklearn import base
 from sklearn.utils import Tags, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -29,26 +25,16 @@ FEWEST_ROWS = 3
 MODEL_OPTIONS = ("standardize", "algorithm")
 
 
-class ComponentEstimator(BaseEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class ModelEstimator(base.BaseEstimator):
     """Validate as scikit-learn does, and leave the fit to a dimred model."""
 
     _model_class: ClassVar[type[AdjustedModel]]
     _tuned = "n_components"
-    coef_: Any
-    intercept_: Any
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = "cv",
-        *,
-        standardize: bool | str = True,
-        cv: Any = None,
-        seed: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.standardize = standardize
-        self.cv = cv
-        self.seed = seed
+    standardize: bool | str = True
+    cv: Any = None
+    seed: int = 0
 
     def _validated(self, X: Any, y: Any, **checks: bool) -> tuple[pd.DataFrame, Any]:
         """Return the predictors with their labels, and the response as an array."""
@@ -81,8 +67,8 @@ class ComponentEstimator(BaseEstimator):
         found = getattr(self.results_, "discriminants", self.results_.params)
         params = pd.DataFrame(found).loc[model.fit_names].fillna(0.0)
         slopes = params.iloc[1:].reindex(exog.columns, fill_value=0.0)
-        self.coef_ = slopes.to_numpy(copy=True).T
-        self.intercept_ = params.to_numpy(copy=True)[0]
+        self.coef_: Any = slopes.to_numpy(copy=True).T
+        self.intercept_: Any = params.to_numpy(copy=True)[0]
 
     def _linear(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -90,43 +76,24 @@ class ComponentEstimator(BaseEstimator):
         return predictors @ self.coef_.T + self.intercept_
 
 
-class ScreeningEstimator(ComponentEstimator):
-    """An estimator with the options of `dimred.SPCR`."""
+@dataclass(eq=False, repr=False)
+class ComponentEstimator(ModelEstimator):
+    n_components: int | float | str | None = "cv"
 
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ScreeningEstimator(ComponentEstimator):
     _model_class = SPCR
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = "cv",
-        *,
-        threshold: float | None = None,
-        n_features: int | None = None,
-        standardize: bool | str = True,
-        cv: Any = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_components, standardize=standardize, cv=cv, seed=seed)
-        self.threshold = threshold
-        self.n_features = n_features
+    threshold: float | None = None
+    n_features: int | None = None
 
 
-class PenaltyEstimator(ComponentEstimator):
-    """An estimator with the options of `dimred.Ridge`."""
-
+@dataclass(eq=False, repr=False)
+class PenaltyEstimator(ModelEstimator):
     _model_class, _tuned = Ridge, "penalty"
 
-    def __init__(
-        self,
-        penalty: float | str | None = None,
-        *,
-        standardize: bool | str = True,
-        cv: Any = None,
-        seed: int = 0,
-    ) -> None:
-        self.penalty = penalty
-        self.standardize = standardize
-        self.cv = cv
-        self.seed = seed
+    penalty: float | str | None = None
 
 
 def _named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:
@@ -138,9 +105,7 @@ def _named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:
     return values
 
 
-class ComponentRegressor(RegressorMixin, ComponentEstimator):
-    """Least squares on components."""
-
+class ComponentRegressor(base.RegressorMixin, ModelEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
@@ -169,7 +134,7 @@ class ComponentRegressor(RegressorMixin, ComponentEstimator):
 
 
 @own_methods
-class PCRRegressor(MultiOutputMixin, ComponentRegressor):
+class PCRRegressor(base.MultiOutputMixin, ComponentRegressor, ComponentEstimator):
     """Principal components regression, by `dimred.PCR`.
 
     Parameters
@@ -206,7 +171,8 @@ class PCRRegressor(MultiOutputMixin, ComponentRegressor):
 
 
 @own_methods
-class PLSRRegressor(MultiOutputMixin, ComponentRegressor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class PLSRRegressor(base.MultiOutputMixin, ComponentRegressor, ComponentEstimator):
     """Partial least squares regression, by `dimred.PLSR`.
 
     It is like `PCRRegressor`, with that model's ``algorithm`` too.
@@ -222,17 +188,7 @@ class PLSRRegressor(MultiOutputMixin, ComponentRegressor):
 
     _model_class = PLSR
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = "cv",
-        *,
-        algorithm: str = "nipals",
-        standardize: bool | str = True,
-        cv: Any = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_components, standardize=standardize, cv=cv, seed=seed)
-        self.algorithm = algorithm
+    algorithm: str = "nipals"
 
 
 @own_methods
@@ -268,7 +224,7 @@ class RidgeRegressor(ComponentRegressor, PenaltyEstimator):
     """
 
 
-class ComponentClassifier(ClassifierMixin, ComponentEstimator):
+class ComponentClassifier(base.ClassifierMixin, ModelEstimator):
     """With two classes, logistic regression of the last; with more, discriminants."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -290,7 +246,7 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
             raise ValueError("A classifier needs two classes, and y has one class.")
         outcome = {"family": "binomial", "event": self.classes_[1]}
         if len(self.classes_) > 2:
-            if not self.__sklearn_tags__().classifier_tags.multi_class:
+            if not get_tags(self).classifier_tags.multi_class:
                 raise ValueError(
                     "Only binary classification is supported, and y has "
                     f"{len(self.classes_):,}. PLSRClassifier takes more."
@@ -308,20 +264,18 @@ class ComponentClassifier(ClassifierMixin, ComponentEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities of the classes, (m, K)."""
-        return special.softmax(self._of_each(X), axis=1)
+        eta = self._linear(X)
+        of_each = np.insert(eta, 0, 0.0, axis=1) if eta.shape[1] == 1 else eta
+        return special.softmax(of_each, axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each new row's most probable class."""
-        best = self._of_each(X).argmax(axis=1)
+        best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def _of_each(self, X: Any) -> Floats:
-        eta = self._linear(X)
-        return np.insert(eta, 0, 0.0, axis=1) if eta.shape[1] == 1 else eta
 
 
 @own_methods
-class PCRClassifier(ComponentClassifier):
+class PCRClassifier(ComponentClassifier, ComponentEstimator):
     """`dimred.PCR` with the binomial family or, past two classes, the multinomial.
 
     The parameters are those of `PCRRegressor`. Tuning is by held-out deviance.
@@ -350,7 +304,7 @@ class PCRClassifier(ComponentClassifier):
 
 
 @own_methods
-class PLSRClassifier(ComponentClassifier):
+class PLSRClassifier(ComponentClassifier, ComponentEstimator):
     """PLS-DA: `dimred.PLSR` with two classes or more.
 
     The parameters and fitted attributes are those of `PCRClassifier`.

@@ -10,12 +10,8 @@ from scipy import special
 from dimred.arrays import Ints
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.pooled import Rubin, pooled_pvalues
+from dimred.inference.terms import marginal_effects
 from dimred.inference.terms.marginal import NOTHING, marginal_tests
-from dimred.inference.terms.marginal_effects import (
-    differences,
-    limits,
-    marginal_effects,
-)
 from dimred.options import check_count, check_level
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.plots.canvas import Figure, Panel
@@ -23,7 +19,7 @@ from dimred.report.plots.marginal_correlations import correlations, volcano
 
 PVALUES = ["pvalue", "fdr", "fwer"]
 EFFECTS = ["effect", "ci_lower", "ci_upper"]
-MOST_IN_A_PAPER, MOST_IN_A_SENTENCE = 30, 3
+MOST_IN_A_PAPER, MOST_STATED = 30, 3
 
 
 def associations(
@@ -84,10 +80,8 @@ def _pooled(each: list[pd.DataFrame], widths: Ints) -> pd.DataFrame:
 
     each = [tests.reindex(each[0].index) for tests in each]
     pooled = sum(each[1:], each[0]) / len(each)
-    signs, pvalues, effects, errors = (
-        np.array([tests[name] for tests in each])
-        for name in ["correlation", "pvalue", "effect", "error"]
-    )
+    columns = ["correlation", "pvalue", "effect", "error"]
+    signs, pvalues, effects, errors = np.stack([t[columns].T for t in each], axis=1)
     pvalues = np.nan_to_num(pvalues, nan=1.0).clip(1e-300)
     scores = np.copysign(special.ndtri(pvalues / 2), signs)
     signed = Rubin.of(scores, np.ones_like(scores), np.inf)
@@ -118,18 +112,13 @@ class Associations(Displayed):
             )
         tests = marginal_tests(resampling, starts, model.outcome)
         given, design = tests.bases.given, model.design
-        effects, errors = marginal_effects(tests, starts)
-        columns = {
-            "correlation": tests.correlations,
-            "pvalue": tests.pvalues,
-            "fwer": tests.familywise,
-            "effect": effects,
-            "error": errors,
-            "df": tests.df,
-        }
+        effects, errors = marginal_effects.marginal_effects(tests, starts)
+        columns = {"effect": effects, "error": errors, "df": tests.df}
+        columns |= {"pvalue": tests.pvalues, "fwer": tests.familywise}
+        columns["correlation"] = tests.correlations
         events = self._family.events(design)
         if events is not None and np.array_equal(events, design.y[:, 0]):
-            means = differences(sample, events)[:, starts[given]]
+            means = marginal_effects.differences(sample, events)[:, starts[given]]
             means[:, np.diff(starts)[given] > 1] = np.nan
             gaps = means[1]
             if len(means) > 2:
@@ -142,10 +131,13 @@ class Associations(Displayed):
         self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])
 
-        self._outcome, unit = str(model.endog_names), self._family.unit
-        self._effect_name = f"the {unit}" if unit else self._outcome
+        name, unit, risk = str(model.endog_names), self._family.unit, self._family.risk
+        self._outcome, self._effect_name = name, f"the {unit}" if unit else name
+        if (status := self._family.event_column(design, name)) != name:
+            # The signs are those of the hazard, which falls as the times rise.
+            self._outcome = f"the {risk} that {status} is {design.event}"
         self._facts, self._notes = question.facts(), question.notes(given)
-        if risk := self._family.risk:
+        if risk:
             event = f" of {design.event!r}" if isinstance(design.event, str) else ""
             self._notes.insert(0, f"A positive sign means a higher {risk}{event}.")
         self._covariates = [term.name for term in design.covariate_terms]
@@ -171,23 +163,21 @@ class Associations(Displayed):
         """
         from scipy.stats import false_discovery_control
 
-        tests = self._tests
-        pvalues = tests["pvalue"].to_numpy()
+        tests, pvalues = self._tests, self._tests["pvalue"]
         sizes = special.stdtrit(self.df_resid, pvalues / 2)
-        table = tests[["correlation", "pvalue", "fwer", "effect"]].copy()
-        table.insert(1, "t", np.copysign(sizes, tests["correlation"]))
+        t = np.copysign(sizes, tests["correlation"])
         # What guards against any false finding guards against a share of them too.
         fdr = np.minimum(false_discovery_control(pvalues), tests["fwer"])
-        table.insert(3, "fdr", fdr)
-        parts = [table, self.conf_int(), tests.filter(regex="^(difference|mean )")]
-        return pd.concat([part.reindex(self._names) for part in parts], axis=1)
+        table = tests.assign(t=t, fdr=fdr).reindex(self._names).join(self.conf_int())
+        means = tests.filter(regex="^(difference|mean )")
+        return table[["correlation", "t", *PVALUES, *EFFECTS, *means]]
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the effects' limits, which exclude zero just where p < ``alpha``."""
         check_level("alpha", alpha)
         tests = self._tests[["effect", "error", "df", "pvalue"]]
         effects, errors, df, pvalues = tests.to_numpy().T
-        found = limits(effects, errors, df, pvalues, alpha)
+        found = marginal_effects.limits(effects, errors, df, pvalues, alpha)
         return pd.DataFrame(found, tests.index, EFFECTS[1:]).reindex(self._names)
 
     def summary(self, alpha: float = 0.05, *, top: int = 20) -> Summary:
@@ -199,24 +189,21 @@ class Associations(Displayed):
             f"effect is the change in {self._effect_name} for one standard deviation "
             "of the term, with its 95% interval. "
         )
-        title = f"The {top} strongest of {len(ranked):,}" if len(ranked) > top else ""
-        counts = {
-            f"Terms with {name} < {alpha:g}": int((ranked[name] < alpha).sum())
-            for name in PVALUES
-        }
+        facts = dict(self._facts)
+        for name in PVALUES:
+            facts[f"Terms with {name} < {alpha:g}"] = int((ranked[name] < alpha).sum())
         notes = [
             f"{meaning * ('effect' in ranked)}Each term is tested without the "
             "others, so one that only goes with a cause is related too.",
             f"Of the terms with fdr < {alpha:g}, at most {100 * alpha:g}% are false "
             f"findings on average. The chance that any with fwer < {alpha:g} is false "
             f"is at most {100 * alpha:g}%.",
+            *self._notes,
         ]
-        blocks: list[Facts | Table] = [
-            Facts(self._facts | counts, len(self._facts)),
-            Table(ranked.head(top), title, PVALUES, shares=["correlation"]),
-        ]
-        title, findings = "Associations with the Response", self._findings(alpha)
-        return Summary(title, blocks, notes + self._notes, findings)
+        title = f"The {top} strongest of {len(ranked):,}" if len(ranked) > top else ""
+        table = Table(ranked.head(top), title, PVALUES, shares=["correlation"])
+        head, findings = Facts(facts, len(self._facts)), self._findings(alpha)
+        return Summary("Associations with the Response", [head, table], notes, findings)
 
     def paragraph(self) -> Paragraph:
         """Describe the tests and their findings, in APA style."""
@@ -225,10 +212,7 @@ class Associations(Displayed):
         adjusted = f", adjusting for {apa.listing(self._covariates)}"
         groups = self._facts.get("No. Groups")
         allowed = f"the likeness of rows within {groups} groups" if groups else "skew"
-        stated = [
-            f"{term} ({self._stated(row)})"
-            for term, row in found.head(MOST_IN_A_SENTENCE).iterrows()
-        ]
+        stated = [self._stated(row) for _, row in found[:MOST_STATED].iterrows()]
         return Paragraph.of(
             f"We related each of {terms} on its own to {self._outcome} "
             f"(N = {self.nobs:,}) by {self._family.method}"
@@ -270,28 +254,23 @@ class Associations(Displayed):
         return self._ranked[self._ranked["fdr"] < alpha]
 
     def _findings(self, alpha: float) -> list[str]:
-        found, terms = self._found(alpha), apa.count(len(self._ranked), "term")
+        found, terms = self._found(alpha).index, apa.count(len(self._ranked), "term")
+        related = f"related to {self._outcome} (fdr < {alpha:g})"
+        missed = "relations may have been missed."
         if not len(found):
-            return [
-                f"No term is shown to be related to {self._outcome} (fdr < {alpha:g}). "
-                "Weak relations may have been missed."
-            ]
-        verb = "is" if len(found) == 1 else "are"
-        related = (
-            f"{len(found):,} of {terms} {verb} related to {self._outcome} "
-            f"(fdr < {alpha:g}): {apa.listing(found.index, 5)}."
-        )
-        advice = "credible_sets tells which add something to the others."
+            return [f"No term is shown to be {related}. Weak {missed}"]
         if len(found) == 1:
-            advice = "Weaker relations may have been missed."
-        return [related, advice]
+            return [f"1 of {terms} is {related}: {found[0]}.", f"Weaker {missed}"]
+        several = f"{len(found):,} of {terms} are {related}: {apa.listing(found, 5)}."
+        return [several, "credible_sets tells which add something to the others."]
 
     def _stated(self, row: pd.Series) -> str:
-        if np.isnan(row["effect"]):
-            return f"R = {apa.share(row['correlation'])}, {apa.p(row['pvalue'])}"
-        values = np.exp(row[EFFECTS]) if self._family.ratio else row[EFFECTS]
-        stated = dict(values, coef=values["effect"], pvalue=row["pvalue"])
-        return apa.effect(f"{self._family.ratio or 'B'} per SD", stated)
+        figures = f"R = {apa.share(row['correlation'])}, {apa.p(row['pvalue'])}"
+        if not np.isnan(row["effect"]):
+            values = np.exp(row[EFFECTS]) if self._family.ratio else row[EFFECTS]
+            stated = dict(values, coef=values["effect"], pvalue=row["pvalue"])
+            figures = apa.effect(f"{self._family.ratio or 'B'} per SD", stated)
+        return f"{row.name} ({figures})"
 
     def _paper_tables(self) -> list[Table]:
         shown = self._ranked.head(MOST_IN_A_PAPER)
@@ -301,10 +280,9 @@ class Associations(Displayed):
         name = (self._family.ratio or "B").capitalize()
         frame = frame.rename(columns={"correlation": "r", "effect": name, "fdr": "q"})
         frame = frame.dropna(axis=1, how="all")
-        step = f"{name} is for one standard deviation of the predictor. "
-        note = (
-            f"{step * (name in frame)}q is p adjusted "
-            f"for the false discovery rate among {len(self._ranked):,} predictors."
-        )
+        among = f"among {len(self._ranked):,} predictors"
+        note = f"q is p adjusted for the false discovery rate {among}."
+        if name in frame:
+            note = f"{name} is for one standard deviation of the predictor. {note}"
         title = f"Associations With {self._outcome}"
         return [Table(frame, title, ["pvalue", "q"], shares=["r"], note=note)]

@@ -1,6 +1,6 @@
 """Diagnose multicollinearity, and choose what the report shows."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,8 @@ from scipy import special
 from dimred.arrays import Floats, column_squares, ratio
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
-from dimred.diagnostics.predictors import Predictors, read_predictors, reading_of
-from dimred.families import as_family
+from dimred.diagnostics.predictors import Predictors, read_predictors
 from dimred.numerics import dependence
-from dimred.numerics.dependence import SphericityTest, bartlett_test, sampling_adequacy
 from dimred.numerics.sample import Sample
 from dimred.options import check_square, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
@@ -23,7 +21,6 @@ from dimred.report.rounding import PValue
 from dimred.results.narrative import HIGH_VIF
 from dimred.results.summaries import constant_notes, row_facts
 
-TITLE = "Collinearity Diagnostics"
 MOST_PREDICTORS = 30
 MOST_DIMENSIONS = 6
 MOST_PAIRS = 10
@@ -75,7 +72,7 @@ def collinearity(
     >>> dimred.collinearity({"c": [0, 10, 25], "f": [32, 50, 77]}).dependencies
     ['f = 32 + 1.8 * c']
     """
-    predictors = read_predictors(source, data, as_family(family), reading_of(locals()))
+    predictors = read_predictors(locals())
     if not predictors.sample.norm[: len(predictors.names)].any():
         raise ValueError("No predictor varies, so there is nothing to diagnose.")
     return Collinearity(predictors, centered)
@@ -120,9 +117,8 @@ class Collinearity(Displayed):
         for term in np.flatnonzero((df > 1) & np.isfinite(gvif)):
             columns = np.flatnonzero((owner == term) & self._varying)
             gvif[term] = dependence.generalized_vif(self._predictors.informed, columns)
-        se_factor = gvif ** ratio(0.5, df, 1.0)
-        columns_ = {"gvif": gvif, "df": df, "se_factor": se_factor}
-        return pd.DataFrame(columns_, self._predictors.term_names)
+        table = pd.DataFrame({"gvif": gvif, "df": df}, self._predictors.term_names)
+        return table.assign(se_factor=gvif ** ratio(0.5, df, 1.0))
 
     gvif = forwarded("gvif_table.gvif", "Each term's VIF, whatever a factor's coding.")
 
@@ -182,9 +178,9 @@ class Collinearity(Displayed):
         return pd.Series(self._adequacy[1], self._names, name="msa", copy=True)
 
     @property
-    def bartlett(self) -> SphericityTest:
+    def bartlett(self) -> dependence.SphericityTest:
         """Bartlett's test of no correlation: ``statistic``, ``df`` and ``pvalue``."""
-        return bartlett_test(self._sample)
+        return dependence.bartlett_test(self._sample)
 
     @cached_property
     def closest(self) -> pd.DataFrame:
@@ -230,7 +226,7 @@ class Collinearity(Displayed):
 
     @cached_property
     def _adequacy(self) -> tuple[float, Floats]:
-        return sampling_adequacy(self._sample)
+        return dependence.sampling_adequacy(self._sample)
 
     @cached_property
     def _belsley(self) -> dependence.Belsley:
@@ -256,50 +252,63 @@ class Collinearity(Displayed):
             )
         can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
         if predictors.is_saturated:
-            tables = [_closest_pairs(self)] if can_pair else []
-            return self._summary([Facts(facts), *tables], notes)
-
-        figures = {
-            "Largest VIF": float(self.vif.max()),
-            "Determinant of R": self.determinant,
-            "Condition number": self.condition_number,
-        }
-        if can_pair and np.isfinite(self.kmo):
-            figures["Kaiser-Meyer-Olkin"] = self.kmo
-            figures["Bartlett's test, p"] = PValue(self.bartlett.pvalue)
-        if self._with_intercept and self.condition_number > HIGH_CONDITION:
-            notes.append(
-                "The condition indices count the intercept, as in SPSS, so they also "
-                "grow with the predictors' distance from zero. centered=True leaves "
-                "that out."
-            )
-        tables = [_inflation(self, can_pair)]
-        if len(predictors.term_names) < p:
-            title = "Terms (se_factor is GVIF^(1 / (2 df)))"
-            tables.append(_largest(self.gvif_table, "se_factor", title))
-        if p <= MAX_SQUARE_SHOWN:
-            tables.append(_dimensions(self))
-        if not predictors.outcome.is_linear:
-            notes.append(
-                "The VIFs come from the information matrix of the fit to all these "
-                "columns. The other figures describe the columns as they stand."
-            )
-        return self._summary([Facts(facts | figures), *tables], notes)
-
-    def _summary(self, blocks: list[Facts | Table], notes: list[str]) -> Summary:
-        """Open with the chief finding and the remedy, and leave the rest to notes."""
+            tables = [self._closest_pairs()] if can_pair else []
+        else:
+            tables = list(self._tables(can_pair))
+            facts["Largest VIF"] = float(self.vif.max())
+            facts["Determinant of R"] = self.determinant
+            facts["Condition number"] = self.condition_number
+            if can_pair and np.isfinite(self.kmo):
+                facts["Kaiser-Meyer-Olkin"] = self.kmo
+                facts["Bartlett's test, p"] = PValue(self.bartlett.pvalue)
+            if self._with_intercept and self.condition_number > HIGH_CONDITION:
+                notes.append(
+                    "The condition indices count the intercept, as in SPSS, so they "
+                    "also grow with the predictors' distance from zero. centered=True "
+                    "leaves that out."
+                )
+            if not predictors.outcome.is_linear:
+                notes.append(
+                    "The VIFs come from the information matrix of the fit to all these "
+                    "columns. The other figures describe the columns as they stand."
+                )
+        # Open with the chief finding and the remedy, and leave the rest to the notes.
         first, *rest = self.findings
-        return Summary(TITLE, blocks, notes + rest[:-1], [first, *rest[-1:]])
+        blocks, opening = (Facts(facts), *tables), [first, *rest[-1:]]
+        return Summary("Collinearity Diagnostics", blocks, notes + rest[:-1], opening)
+
+    def _closest_pairs(self) -> Table:
+        pairs = self.closest.dropna()
+        pairs = pairs.sort_values("correlation", key=np.abs, ascending=False)
+        repeated = pd.Index(map(frozenset, pairs["partner"].items())).duplicated()
+        return Table(pairs[~repeated].head(MOST_PAIRS), "Most correlated pairs")
+
+    def _tables(self, with_partners: bool) -> Iterator[Table]:
+        table = pd.concat([self.vif, self.tolerance], axis=1)
+        table["se_factor"] = np.sqrt(self.vif)
+        if with_partners:
+            table[["largest r", "with"]] = self.closest[["correlation", "partner"]]
+        yield _largest(table, "vif", "Predictors")
+        if len(self.gvif_table) < len(table):
+            title = "Terms (se_factor is GVIF^(1 / (2 df)))"
+            yield _largest(self.gvif_table, "se_factor", title)
+        if len(table) <= MAX_SQUARE_SHOWN:
+            worst = self.variance_proportions.tail(MOST_DIMENSIONS)
+            high = (row[row > HIGH_PROPORTION].items() for _, row in worst.iterrows())
+            named = [abridged([f"{name} ({x:.2f})" for name, x in row]) for row in high]
+            table = pd.concat([self.eigenvalues, self.condition_indices], axis=1)
+            table = table.tail(MOST_DIMENSIONS)
+            table[f"proportions > {HIGH_PROPORTION:g}"] = named
+            is_centred = self.centered and self._sample.intercept
+            yield Table(table, f"Weakest dimensions ({'un' * (not is_centred)}centred)")
 
     def paragraph(self) -> Paragraph:
         """Write up the diagnosis, in APA style."""
         among = apa.count(len(self._names), "predictor")
         opening = f"We examined collinearity among {among} (N = {self.nobs:,})"
         if self._predictors.is_saturated:
-            return Paragraph.of(
-                f"{opening}.",
-                "The cases were too few for their separate effects to be estimated.",
-            )
+            few = "The cases were too few for their separate effects to be estimated."
+            return Paragraph.of(f"{opening}.", few)
         terms = self.gvif_table
         inflation = (terms["se_factor"] ** 2).dropna().sort_values(ascending=False)
         high = inflation.index[inflation >= HIGH_VIF]
@@ -317,18 +326,29 @@ class Collinearity(Displayed):
         )
 
     def _paper_tables(self) -> list[Table]:
-        tables = []
-        if len(self._names) <= MOST_PREDICTORS:
-            tables.append(_correlation_table(self.descriptives, self._sample))
+        tables = [self._correlations()] if len(self._names) <= MOST_PREDICTORS else []
         if not self._predictors.is_saturated:
             terms = self.gvif_table.set_axis(["VIF", "df", "SE factor"], axis=1)
-            table = _largest(terms, "SE factor", "Variance Inflation Factors")
             note = (
                 "The VIF of a term with several df is generalized. The SE factor is "
                 "how much collinearity multiplies the term's standard errors."
             )
-            tables.append(replace(table, note=note))
+            tables += [_largest(terms, "SE factor", "Variance Inflation Factors", note)]
         return tables
+
+    def _correlations(self) -> Table:
+        """Lay out APA's table of means, deviations and the lower triangle, numbered."""
+        values, count = self.descriptives.to_numpy(), len(self.descriptives)
+        names = [f"{j}. {name}" for j, name in enumerate(self.descriptives.index, 1)]
+        below = np.where(np.tri(count, k=-1, dtype=bool), values[:, 2:], np.nan)
+        r = pd.DataFrame(below[:, :-1], names, range(1, count))
+        frame = pd.DataFrame(values[:, :2], names, ["M", "SD"]).join(r)
+        # The two-sided p-value of Pearson's t, which does not hold with weights.
+        pvalues = special.betainc(self.nobs / 2 - 1, 0.5, 1 - r**2)
+        starred = pvalues if self._sample.weights is None else None
+        title = "Means, Standard Deviations and Correlations"
+        note = f"N = {self.nobs:,}."
+        return Table(frame, title, shares=list(r), note=note, starred=starred)
 
     def plot_correlation(self, *, ax: Panel = None) -> Figure:
         """Draw the correlation matrix as a heat map."""
@@ -344,50 +364,8 @@ class Collinearity(Displayed):
         return plots.variance_proportions(proportions, self.condition_indices, ax=ax)
 
 
-def _largest(table: pd.DataFrame, column: str, title: str) -> Table:
-    if len(table) <= MOST_PREDICTORS:
-        return Table(table, title)
-    title = f"{title}: the {MOST_PREDICTORS} most inflated of {len(table):,}"
-    return Table(table.nlargest(MOST_PREDICTORS, column), title)
-
-
-def _inflation(report: Collinearity, with_partners: bool) -> Table:
-    columns = [report.vif, report.tolerance, np.sqrt(report.vif).rename("se_factor")]
-    table = pd.concat(columns, axis=1)
-    if with_partners:
-        table["largest r"] = report.closest["correlation"].to_numpy()
-        table["with"] = report.closest["partner"].to_numpy()
-    return _largest(table, "vif", "Predictors")
-
-
-def _dimensions(report: Collinearity) -> Table:
-    worst = report.variance_proportions.tail(MOST_DIMENSIONS)
-    table = pd.concat([report.eigenvalues, report.condition_indices], axis=1)
-    table = table.tail(MOST_DIMENSIONS)
-    high = (row[row > HIGH_PROPORTION].items() for _, row in worst.iterrows())
-    named = [abridged([f"{name} ({x:.2f})" for name, x in row]) for row in high]
-    table[f"proportions > {HIGH_PROPORTION:g}"] = named
-    kind = "centred" if report.centered and report._sample.intercept else "uncentred"
-    return Table(table, f"Weakest dimensions ({kind})")
-
-
-def _correlation_table(descriptives: pd.DataFrame, sample: Sample) -> Table:
-    """Lay out APA's table of means, deviations and the lower triangle, numbered."""
-    count, df = len(descriptives), sample.nobs - 2
-    names = [f"{j}. {name}" for j, name in enumerate(descriptives.index, start=1)]
-    values = descriptives.to_numpy()
-    below = np.where(np.tri(count, k=-1, dtype=bool), values[:, 2:], np.nan)[:, :-1]
-    r = pd.DataFrame(below, names, range(1, count))
-    frame = pd.DataFrame(values[:, :2], names, ["M", "SD"]).join(r)
-    # The two-sided p-value of Pearson's t, which does not hold with weights.
-    pvalues = special.betainc(df / 2, 0.5, 1 - r**2) if sample.weights is None else None
-    title, note = "Means, Standard Deviations and Correlations", f"N = {sample.nobs:,}."
-    return Table(frame, title, shares=list(r), note=note, starred=pvalues)
-
-
-def _closest_pairs(report: Collinearity) -> Table:
-    pairs = report.closest.dropna()
-    pairs = pairs.sort_values("correlation", key=np.abs, ascending=False)
-    unordered = pd.Index(map(frozenset, pairs["partner"].items()))
-    pairs = pairs[~unordered.duplicated()]
-    return Table(pairs.head(MOST_PAIRS), "Most correlated pairs")
+def _largest(table: pd.DataFrame, column: str, title: str, note: str = "") -> Table:
+    if len(table) > MOST_PREDICTORS:
+        title += f": the {MOST_PREDICTORS} most inflated of {len(table):,}"
+        table = table.nlargest(MOST_PREDICTORS, column)
+    return Table(table, title, note=note)

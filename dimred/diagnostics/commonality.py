@@ -1,29 +1,24 @@
 """Two ways to divide R² among correlated predictors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import cycle, islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from dimred.arrays import Floats, Ints, ratio
+from dimred.arrays import Floats, ratio
 from dimred.design import Design
 from dimred.design.imputed_designs import formula_designs
 from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
 from dimred.inference.resampling import resamples
 from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
-from dimred.numerics.search.sweep import (
-    all_rsquared,
-    commonalities,
-    shapley_shares,
-    subset_sizes,
-)
-from dimred.options import check_count, check_level
+from dimred.numerics.search import sweep
+from dimred.options import check_count, check_level, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.results.summaries import constant_notes, row_facts
 
@@ -77,8 +72,7 @@ def commonality(
     >>> parts.conf_int(n_draws=200).shape
     (3, 2)
     """
-    designs = formula_designs(formula, data, **reading_of(locals()))
-    return Commonality(Groups.of(designs, groups, MAX_COMMONALITY_GROUPS, clusters))
+    return Commonality(Groups(locals(), MAX_COMMONALITY_GROUPS))
 
 
 def relative_importance(
@@ -124,15 +118,13 @@ def relative_importance(
     {'GNP': 0.51, 'POP': 0.47}
     """
     check_count("n_draws", n_draws, 0)
-    designs = formula_designs(formula, data, **reading_of(locals()))
-    found = Groups.of(designs, groups, MAX_IMPORTANCE_GROUPS, clusters)
-    # The intervals come first, so that too many draws are refused at once.
-    limits = found.interval(shapley_shares, alpha, n_draws, seed) if n_draws else None
-    shares = shapley_shares(found.rsquared)[0]
-    importance = pd.Series(shares, found.names, name="importance")
-    if limits is None:
-        return importance
-    return importance.to_frame().assign(lower=limits[0], upper=limits[1])
+    found = Groups(locals(), MAX_IMPORTANCE_GROUPS)
+    table = pd.DataFrame(index=found.names)
+    if n_draws:  # first, so that too many draws are refused at once
+        limits = found.interval(sweep.shapley_shares, alpha, n_draws, seed)
+        table[["lower", "upper"]] = limits.T
+    table.insert(0, "importance", sweep.shapley_shares(found.rsquared)[0])
+    return table if n_draws else table["importance"]
 
 
 class Commonality(Displayed):
@@ -151,7 +143,7 @@ class Commonality(Displayed):
         k = len(groups.names)
         self._members = np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
         # By size, and then as a dictionary would list them; the empty set goes.
-        self._order = np.lexsort([*~self._members.T[::-1], subset_sizes(k)])[1:]
+        self._order = np.lexsort([*~self._members.T[::-1], sweep.subset_sizes(k)])[1:]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -180,17 +172,15 @@ class Commonality(Displayed):
         unique = self.rsquared - groups.rsquared[0, -1 - alone]
         size = np.sqrt(np.clip(ratio(total, self.rsquared, np.nan), 0, 1))
         products = groups.sample.y_root[:, 0] @ groups.sample.x_root
-        last = np.sign(products[np.cumsum(groups.widths) - 1])
-        signs = np.where(groups.widths == 1, last, 1)
+        signs = np.where(groups.widths == 1, np.sign(products[groups.starts]), 1)
         columns = {"unique": unique, "common": total - unique, "total": total}
         columns["structure"] = signs * size
-        columns["importance"] = shapley_shares(groups.rsquared)[0]
+        columns["importance"] = sweep.shapley_shares(groups.rsquared)[0]
         return pd.DataFrame(columns, index=groups.names)
 
-    @property
-    def structure_coefficients(self) -> pd.Series:
-        """Each term's correlation with the fitted values."""
-        return self.by_term["structure"]
+    structure_coefficients = forwarded(
+        "by_term.structure", "Each term's correlation with the fitted values."
+    )
 
     def conf_int(
         self, alpha: float = 0.05, *, n_draws: int = 1000, seed: int = 0
@@ -204,14 +194,13 @@ class Commonality(Displayed):
 
     def summary(self) -> Summary:
         """Show each term's totals and the largest parts."""
-        design, sample, table = self._groups.design, self._groups.sample, self.table
-        facts = {"Dep. Variable": design.response_names[0], **row_facts(sample)}
-        if covariates := [term.name for term in design.covariate_terms]:
-            facts["R-squared added"] = self.rsquared
-            facts["Covariates"] = apa.listing(covariates)
-        else:
-            facts["R-squared"] = self.rsquared
-        notes = self._groups.notes
+        groups, table = self._groups, self.table
+        facts = {"Dep. Variable": groups.response, **row_facts(groups.sample)}
+        facts["R-squared added" if groups.covariates else "R-squared"] = self.rsquared
+        if groups.covariates:
+            facts["Covariates"] = apa.listing(groups.covariates)
+        constant = np.add.reduceat(groups.sample.norm[:-1], groups.starts) == 0
+        notes = [*groups.design.notes, *constant_notes(groups.names, constant)]
         if (table["share"] < -NOTABLE_SHARE).any():
             notes.append(
                 "A negative part means suppression: those terms predict better "
@@ -230,9 +219,8 @@ class Commonality(Displayed):
 
     def paragraph(self) -> Paragraph:
         """Write up the division of R², in APA style."""
-        design = self._groups.design
         return Paragraph.of(
-            f"We divided the variance explained in {design.response_names[0]} (N = "
+            f"We divided the variance explained in {self._groups.response} (N = "
             f"{self.nobs:,}) among {apa.listing(self._groups.names)} by commonality "
             "analysis (Seibold & McPhee, 1979), and averaged each term's contribution "
             "over all orders of entry (Grömping, 2006).",
@@ -240,45 +228,36 @@ class Commonality(Displayed):
         )
 
     def _findings(self) -> list[str]:
-        terms, design = self.by_term, self._groups.design
-        unique = terms["unique"].sum()
-        beyond = " beyond the covariates" * bool(design.covariate_names)
-        largest = terms["importance"].nlargest(3)
+        unique = self.by_term["unique"].sum()
+        beyond = " beyond the covariates" * bool(self._groups.covariates)
+        largest = self.by_term["importance"].nlargest(3)
         shares = [f"{name} ({apa.percent(share)})" for name, share in largest.items()]
         return [
             f"The terms explained {apa.percent(self.rsquared)} of the variance in "
-            f"{design.response_names[0]}{beyond}: {apa.percent(unique)} was unique to "
+            f"{self._groups.response}{beyond}: {apa.percent(unique)} was unique to "
             f"single terms, and {apa.percent(self.rsquared - unique)} was shared.",
             f"With shared variance divided among them, most went to "
             f"{apa.listing(shares)}.",
         ]
 
     def _parts(self, rsquared: Floats) -> Floats:
-        return commonalities(rsquared)[:, self._order]
+        return sweep.commonalities(rsquared)[:, self._order]
 
 
-@dataclass(frozen=True)
 class Groups:
-    """A design whose predictors are arranged in groups of ``widths`` columns.
+    """A formula's terms in at most ``limit`` groups, of ``widths`` columns each.
 
-    ``clusters`` numbers the sets of rows that the bootstrap draws whole.
+    Each imputation has one of the ``samples``. ``clusters`` numbers the sets of rows
+    that the bootstrap draws whole.
     """
 
-    design: Design
-    names: list[str]
-    widths: Ints
-    samples: list[Sample]
-    clusters: Ints | None
-
-    @classmethod
-    def of(
-        cls, designs: list[Design], groups: Any, limit: int, clusters: Any = None
-    ) -> Self:
-        """Arrange the terms in at most ``limit`` groups; others stand alone."""
-        designs = [one.without_labels(clusters, "clusters") for one in designs]
-        design = designs[0]
+    def __init__(self, arguments: dict[str, Any], limit: int) -> None:
+        formula, data, labels = map(arguments.get, ["formula", "data", "clusters"])
+        designs = formula_designs(formula, data, **reading_of(arguments))
+        designs = [one.without_labels(labels, "clusters") for one in designs]
+        self.design = design = designs[0]
         check_regression(design)
-        columns = _columns_by_group(design, {} if groups is None else groups)
+        columns = _columns_by_group(design, arguments["groups"])
         most = min(limit, (MAX_WORK // len(design.names)).bit_length() - 1)
         if len(columns) > most:
             raise ValueError(
@@ -287,52 +266,35 @@ class Groups:
                 "groups={'name': ['a', 'b']}, or hold some fixed as covariates."
             )
         order = np.concatenate(list(columns.values()))
-        samples = [one.compressed(one.x[:, order]) for one in designs]
-        sample = samples[0]
+        self.samples = [one.compressed(one.x[:, order]) for one in designs]
+        self.sample = sample = self.samples[0]
         if sample.n_predictors >= sample.df and sample.rank == sample.df:
             raise ValueError(
                 f"{sample.n_predictors:,} predictors fit any response exactly in "
                 f"{sample.nobs:,} rows, so R² is 1 and dividing it means nothing. Use "
                 "fewer predictors, or scores that summarize them."
             )
-        widths = np.array([len(group) for group in columns.values()])
-        codes = None if clusters is None else design.row_codes(clusters, "clusters")
-
-        return cls(design, list(columns), widths, samples, codes)
-
-    @property
-    def sample(self) -> Sample:
-        """The data, or the first of several imputations."""
-        return self.samples[0]
+        self.names, self.response = list(columns), design.response_names[0]
+        self.covariates = [term.name for term in design.covariate_terms]
+        self.widths = np.array([len(group) for group in columns.values()])
+        self.starts = np.cumsum(self.widths) - self.widths
+        self.clusters = None if labels is None else design.row_codes(labels, "clusters")
 
     @cached_property
     def rsquared(self) -> Floats:
         """What each subset of the groups adds to the covariates' R², (1, 2**k)."""
-        return all_rsquared(self.samples, self.widths).mean(axis=0, keepdims=True)
-
-    @property
-    def notes(self) -> list[str]:
-        """Sentences on what was left out."""
-        starts = np.cumsum(self.widths) - self.widths
-        constant = np.add.reduceat(self.sample.norm[:-1], starts) == 0
-        return [*self.design.notes, *constant_notes(self.names, constant)]
+        return sweep.all_rsquared(self.samples, self.widths).mean(axis=0, keepdims=True)
 
     def interval(
-        self,
-        statistic: Callable[[Floats], Floats],
-        alpha: float,
-        n_draws: int,
-        seed: int,
+        self, measure: Callable[[Floats], Floats], alpha: float, n_draws: int, seed: int
     ) -> Floats:
         """Return percentile limits, (2, m), of m functions of ``rsquared``."""
         check_level("alpha", alpha)
         rows = resamples(self.sample, n_draws, seed, self.clusters)
         n_subsets = 2 ** len(self.names)
-        most = min(
-            MAX_WORK // (n_subsets * self.sample.n_predictors),
-            MAX_STORED // statistic(np.zeros((1, n_subsets))).size,
-        )
-        if n_draws > most:
+        work = n_subsets * self.sample.n_predictors
+        stored = measure(np.zeros((1, n_subsets))).size
+        if n_draws > (most := min(MAX_WORK // work, MAX_STORED // stored)):
             raise ValueError(
                 f"Each draw fits {n_subsets:,} subsets, so the limit is "
                 f"n_draws={most}. To allow more, combine terms with groups=."
@@ -343,7 +305,7 @@ class Groups:
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []
         while batch := list(islice(samples, step)):
-            values.append(statistic(all_rsquared(batch, self.widths)))
+            values.append(measure(sweep.all_rsquared(batch, self.widths)))
         tail = alpha / 2
         if self.clusters is not None:
             # Percentiles act like normal limits with a variance that is too small.
@@ -355,16 +317,15 @@ class Groups:
 
 def _columns_by_group(design: Design, groups: Any) -> dict[str, list[int]]:
     """List each group's columns, in the order of the groups' first terms."""
-    if not isinstance(groups, Mapping):
+    if not isinstance(groups, Mapping | None):
         raise TypeError(
             "groups must be a dict from a name to the terms that it covers, as in "
             f"{{'size': ['height', 'weight']}}, not a {type(groups).__name__}. "
             "Rows that belong together are named by clusters=."
         )
     group_of: dict[int, str] = {}
-    for name, terms in groups.items():
-        positions = term_positions(design, terms)
-        if not positions:
+    for name, terms in (groups or {}).items():
+        if not (positions := term_positions(design, terms)):
             raise ValueError(f"The group {name!r} has no terms. Name some, or drop it.")
         for at in positions:
             if group_of.setdefault(at, str(name)) != str(name):

@@ -5,19 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.diagnostics import term_question
 from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
-from dimred.diagnostics.term_question import (
-    TermQuestion,
-    read_questions,
-    without_response,
-)
-from dimred.inference.terms.credible import (
-    FEWEST_FLIPS,
-    LARGEST_SET,
-    Posterior,
-    any_signal,
-    credible,
-)
+from dimred.inference.terms import credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa
@@ -71,9 +61,9 @@ exposure, subset, missing
     True
     """
     check_level("level", level)
-    if level > (most := 1 - 1 / FEWEST_FLIPS):
+    if level > (most := 1 - 1 / credible.FEWEST_FLIPS):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
-    questions = read_questions("credible_sets", locals())
+    questions = term_question.read_questions("credible_sets", locals())
     return CredibleSets(questions, float(level))
 
 
@@ -96,19 +86,18 @@ class CredibleSets(FoundSets):
     nobs : int
     """
 
-    def __init__(self, frames: list[TermQuestion], level: float) -> None:
+    def __init__(self, frames: list[term_question.TermQuestion], level: float) -> None:
         super().__init__(frames)
         self.level, question, names = level, frames[0], self._names
-        self._n_units = question.resampling.n_units
-        blind = without_response(frames)
-        self.pvalue = float(any_signal(blind.rows, blind.resampling.rng("signs")))
+        self._n_units, m = question.resampling.n_units, len(frames)
+        blind = term_question.without_response(frames)
+        signs = blind.resampling.rng("signs")
+        self.pvalue = float(credible.any_signal(blind.rows, signs))
         self._signal = self.pvalue <= round(1 - level, 12)
         rng = question.resampling.rng("chains")
         with serial_if_small(question.rows.bases.columns.size):
-            posteriors = [
-                Posterior(q.rows, q.score_test(), len(frames), rng) for q in frames
-            ]
-            self._found = found = credible(posteriors, level, self._signal)
+            each = [credible.Posterior(q.rows, q.score_test(), m, rng) for q in frames]
+            self._found = found = credible.credible(each, level, self._signal)
         self.converged = found.agree
 
         sets = sorted(found.sets, key=lambda own: (len(own[0]), -round(own[1], 6)))
@@ -116,18 +105,14 @@ class CredibleSets(FoundSets):
         chances = np.array([probability for _, probability in sets])
         self.findings = pd.DataFrame({"terms": terms, "probability": chances})
         rows = {name: row for row, own in enumerate(terms) for name in own}
-        columns = {
-            "probability": pd.Series(found.probabilities, names),
-            "finding": pd.Series(rows, dtype="Int64"),
-        }
-        self.table = pd.DataFrame(columns, question.names)
+        self.table = pd.DataFrame(index=question.names)
+        self.table["probability"] = pd.Series(found.probabilities, names)
+        self.table["finding"] = pd.Series(rows, dtype="Int64")
 
     def summary(self, *, top: int = 20) -> Summary:
         """Put the first ``top`` findings into words, and list the likeliest terms."""
-        facts = {
-            "P-value (any signal)": PValue(self.pvalue),
-            "Models Drawn": self._found.n_draws,
-        }
+        pvalue, n_draws = PValue(self.pvalue), self._found.n_draws
+        facts = {"P-value (any signal)": pvalue, "Models Drawn": n_draws}
         blocks = self._blocks(facts, "probability", top)
         count = min(top, self.table["finding"].count() + LIKELIEST)
         likeliest = self.table[["probability"]].dropna().nlargest(count, "probability")
@@ -162,14 +147,13 @@ class CredibleSets(FoundSets):
     def _opening(self) -> list[str]:
         stated, level = PValue(self.pvalue).stated, apa.percent(self.level)
         if len(self.findings):
-            sentences = [
-                self._what_matters(),
-                f"Each finding is true with a probability of at least {level}.",
-            ]
+            certainty = f"Each finding is true with a probability of at least {level}."
+            sentences = [self._what_matters(), certainty]
         elif self._signal:
+            largest = credible.LARGEST_SET
             sentences = [
                 f"Some term matters ({stated}), but the data cannot tell which. No set "
-                f"of up to {LARGEST_SET} correlated terms has a probability of {level}."
+                f"of up to {largest} correlated terms has a probability of {level}."
             ]
         else:
             sentences = [

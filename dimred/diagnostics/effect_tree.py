@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dimred.arrays import Ints
@@ -76,8 +75,7 @@ def effect_tree(
     ('least squares', ['terms', 'pvalue'])
     """
     check_level("alpha", alpha)
-    questions = read_questions("effect_tree", locals())
-    return EffectTree(questions, float(alpha))
+    return EffectTree(read_questions("effect_tree", locals()), float(alpha))
 
 
 class FoundSets(Displayed):
@@ -163,24 +161,20 @@ class EffectTree(FoundSets):
         def pvalue(terms: Ints) -> float:
             return float(pooled_pvalues([t.pvalue(terms) for t in tests], len(terms)))
 
-        self._pvalues, parents = descend(tree, pvalue, alpha)
-        nodes = list(self._pvalues)
-        row: dict[int | None, int] = {node: at for at, node in enumerate(nodes)}
-        divided = {parents[node] for node in nodes if self._pvalues[node] <= alpha}
-        terms = [tuple(self._names[tree.members(node)]) for node in nodes]
-        pvalues = np.array(list(self._pvalues.values()))
-        columns = {
-            "terms": pd.Series(terms, dtype=object),
-            "size": [tree.sizes[node] for node in nodes],
-            "parent": pd.array([row.get(parents[node]) for node in nodes], "Int64"),
-            "distance": [tree.distance(node) for node in nodes],
-            "pvalue": pvalues,
-            "significant": pvalues <= alpha,
-            "finding": (pvalues <= alpha) & [node not in divided for node in nodes],
-        }
-        self.table = pd.DataFrame(columns)
-        found = self.table[self.table["finding"]].sort_values(["size", "pvalue"])
-        self._found = [nodes[at] for at in found.index]
+        pvalues, parents = descend(tree, pvalue, alpha)
+        row: dict[int | None, int] = {node: at for at, node in enumerate(pvalues)}
+        table = pd.DataFrame(index=list(pvalues))
+        table["terms"] = [tuple(self._names[tree.members(node)]) for node in pvalues]
+        table["size"] = table["terms"].map(len)
+        table["parent"] = pd.array([row.get(parents[n]) for n in pvalues], "Int64")
+        table["distance"] = [tree.distance(node) for node in pvalues]
+        table["pvalue"] = pd.Series(pvalues)
+        table["significant"] = significant = table["pvalue"] <= alpha
+        divided = [parents[node] for node in table.index[significant]]
+        table["finding"] = significant & ~table.index.isin(divided)
+        self.table = table.reset_index(drop=True)
+        found = table[table["finding"]].sort_values(["size", "pvalue"])
+        self._found = found["pvalue"].to_dict()
         self.findings = found[["terms", "pvalue"]].reset_index(drop=True)
 
     def summary(self, *, top: int = 20) -> Summary:
@@ -224,8 +218,7 @@ class EffectTree(FoundSets):
         In a large tree, branches where nothing was found are collapsed.
         """
         check_count("top", top, 1)
-        found = {node: self._pvalues[node] for node in self._found}
-        return dendrogram(self._tree, list(self._names), found, top, ax)
+        return dendrogram(self._tree, list(self._names), self._found, top, ax)
 
 
 def named(terms: tuple[str, ...]) -> str:
@@ -235,7 +228,6 @@ def named(terms: tuple[str, ...]) -> str:
 
 
 def _sentence(terms: tuple[str, ...]) -> str:
-    if len(terms) == 1:
-        return f"{terms[0]} matters."
-    names = apa.listing(terms, MOST_NAMED)
-    return f"At least one of {names} matters; the data cannot tell which."
+    several = "At least one of {} matters; the data cannot tell which."
+    wording = "{} matters." if len(terms) == 1 else several
+    return wording.format(apa.listing(terms, MOST_NAMED))

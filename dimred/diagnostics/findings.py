@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Floats, ratio
+from dimred.arrays import ratio
 from dimred.diagnostics.predictors import Predictors
 from dimred.numerics import dependence
+from dimred.numerics.sample import Sample
 from dimred.report.apa import LEVEL, MOST_NAMED, listing
 from dimred.results.narrative import HIGH_VIF, which_matter
 
@@ -17,16 +18,22 @@ LONGEST_EQUATION = 200
 # The sign of a weaker correlation with the response is too easily chance.
 CLEAR_CORRELATION = 0.1
 FEW_TERMS = 3
+FEW_OVERLAP = (
+    "few terms are involved, so test them jointly with f_test or, if they measure one "
+    "thing, combine them or keep one."
+)
+MANY_OVERLAP = (
+    "many terms overlap, so use PCR, PLSR or Ridge, or GramSchmidt if the terms have "
+    "an order of priority."
+)
 
 
 def equations(predictors: Predictors) -> Iterator[str]:
     """Write each aliased predictor as a combination of earlier ones."""
     sample, names = predictors.sample, predictors.names
     factor = sample.predictor_factors
-    constants = dependence.dependency_constants(sample)
-    for column, constant, weights in zip(
-        factor.aliased, constants, factor.dependencies.T, strict=True
-    ):
+    constants, each = dependence.dependency_constants(sample), factor.dependencies.T
+    for column, constant, weights in zip(factor.aliased, constants, each, strict=True):
         if not sample.norm[column]:
             continue
         parts = [f"{constant:.6g}"] if constant else []
@@ -40,36 +47,30 @@ def equations(predictors: Predictors) -> Iterator[str]:
 
 def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
     """List the findings; unlike the condition indices, none depends on the origin."""
+    tool = which_matter(predictors.sample.effective_nobs, len(predictors.names))
+    further = f"To see which predictors matter, use {tool}."
     if predictors.is_saturated:
-        return _too_few_rows(predictors)
-    inflation = gvif["se_factor"].to_numpy() ** 2
-    high = np.flatnonzero((inflation >= HIGH_VIF) & np.isfinite(inflation))
-    exact = _exact(predictors)
-    if not len(high):
-        return [*exact, *_reassurance(inflation, bool(exact)), *_symptoms(predictors)]
-    worst_first = high[np.argsort(-inflation[high].astype(np.float32), kind="stable")]
-    return [
-        *exact,
-        *_near(predictors, gvif, worst_first.tolist()),
-        *_symptoms(predictors),
-        *_remedies(predictors, high.tolist()),
-    ]
+        return _too_few_rows(predictors.sample, further)
+    inflation = gvif["se_factor"].set_axis(range(len(gvif))) ** 2
+    inflation = inflation[np.isfinite(inflation)]
+    high = inflation[inflation >= HIGH_VIF].astype(np.float32)
+    found = _exact(predictors)
+    if len(high):
+        worst_first = high.sort_values(ascending=False, kind="stable").index
+        found += _near(predictors, gvif, list(worst_first))
+        remedies = _remedies(predictors.term_names, high.index, further)
+        return found + _symptoms(predictors) + remedies
+    if len(inflation):
+        subject = "Among the other terms, collinearity" if found else "Collinearity"
+        degree = "mild" if inflation.max() < HIGH_VIF / 2 else "moderate"
+        found.append(
+            f"{subject} is {degree}: it multiplies no standard error by more than "
+            f"{inflation.max() ** 0.5:.2f}. It needs no remedy."
+        )
+    return found + _symptoms(predictors)
 
 
-def _reassurance(inflation: Floats, after_exact: bool) -> list[str]:
-    finite = inflation[np.isfinite(inflation)]
-    if not len(finite):
-        return []
-    subject = "Among the other terms, collinearity" if after_exact else "Collinearity"
-    degree = "mild" if finite.max() < HIGH_VIF / 2 else "moderate"
-    return [
-        f"{subject} is {degree}: it multiplies no standard error by more than "
-        f"{finite.max() ** 0.5:.2f}. It needs no remedy."
-    ]
-
-
-def _too_few_rows(predictors: Predictors) -> list[str]:
-    sample = predictors.sample
+def _too_few_rows(sample: Sample, further: str) -> list[str]:
     values = dependence.Belsley.of(sample, False).eigenvalues
     half, most = np.searchsorted(np.cumsum(values) / values.sum(), [0.5, 0.9]) + 1
     return [
@@ -79,20 +80,13 @@ def _too_few_rows(predictors: Predictors) -> list[str]:
         f"Principal components needed for half of the predictors' variance: {half}; "
         f"for 90%: {most}.",
         "Remedy: use PCR, PLSR or Ridge, or SPCR if most predictors are probably "
-        f"unrelated to the response. {_which_matter(predictors)}",
+        f"unrelated to the response. {further}",
     ]
-
-
-def _which_matter(predictors: Predictors) -> str:
-    tool = which_matter(predictors.sample.effective_nobs, len(predictors.names))
-    return f"To see which predictors matter, use {tool}."
 
 
 def _exact(predictors: Predictors) -> list[str]:
     sample = predictors.sample
     count = np.count_nonzero(sample.norm[sample.predictor_factors.aliased])
-    if not count:
-        return []
     found = []
     for equation in islice(equations(predictors), MOST_FINDINGS_OF_A_KIND):
         if len(equation) > LONGEST_EQUATION:
@@ -100,25 +94,23 @@ def _exact(predictors: Predictors) -> list[str]:
         found.append(f"Exact dependency: {equation}.")
     if count > len(found):
         found.append(f".dependencies lists all {count:,} exact dependencies.")
-    return [
-        *found,
-        "The predictors in an exact dependency have no separate effects. Dropping the "
-        "one on its left side loses nothing.",
-    ]
+    if count:
+        found.append(
+            "The predictors in an exact dependency have no separate effects. Dropping "
+            "the one on its left side loses nothing."
+        )
+    return found
 
 
 def _near(predictors: Predictors, gvif: pd.DataFrame, terms: list[int]) -> list[str]:
     """Explain the worst term by a few others, then the worst not yet named."""
     names, se_factor = predictors.term_names, gvif["se_factor"].to_numpy()
+    columns, df = (predictors.informed, predictors.owner), gvif["df"].tolist()
     found: list[str] = []
     while terms and len(found) < MOST_FINDINGS_OF_A_KIND:
         term = terms[0]
-        partners, rsquared = dependence.explaining_terms(
-            predictors.informed, predictors.owner, term, MOST_NAMED
-        )
-        what = names[term]
-        if gvif["df"].iloc[term] > 1:
-            what = f"a contrast of {what}"
+        partners, rsquared = dependence.explaining_terms(*columns, term, MOST_NAMED)
+        what = "a contrast of " * (df[term] > 1) + names[term]
         inflated = [t for t in [term, *partners] if t in terms]
         factors = listing([f"{se_factor[t]:,.1f} ({names[t]})" for t in inflated])
         fit = f"= {rsquared:.3f}" if rsquared < 0.9995 else "> 0.999"
@@ -158,30 +150,15 @@ def _symptoms(predictors: Predictors) -> list[str]:
     return found
 
 
-def _remedies(predictors: Predictors, terms: list[int]) -> list[str]:
-    names = [predictors.term_names[term] for term in terms]
-    known = set(predictors.term_names)
-    products = [
-        name
-        for name in names
-        if "**" in name or (":" in name and not known.isdisjoint(name.split(":")))
+def _remedies(term_names: list[str], inflated: pd.Index, further: str) -> list[str]:
+    advice = MANY_OVERLAP if len(inflated) > FEW_TERMS else FEW_OVERLAP
+    names, known = [term_names[term] for term in inflated], set(term_names)
+    products = [n for n in names if "**" in n or (":" in n and known & {*n.split(":")})]
+    if not products:
+        return [f"Remedy: {advice} {further}"]
+    return [
+        f"Remedy for {listing(products)}: products and powers correlate with their "
+        "parts unless those are centred. Use center(x) or poly(x, 2); the fit and "
+        "the test of the highest term do not change.",
+        f"Otherwise: {advice} {further}",
     ]
-    found = []
-    if products:
-        found.append(
-            f"Remedy for {listing(products)}: products and powers correlate with their "
-            "parts unless those are centred. Use center(x) or poly(x, 2); the fit and "
-            "the test of the highest term do not change."
-        )
-    if len(names) > FEW_TERMS:
-        advice = (
-            "many terms overlap, so use PCR, PLSR or Ridge, or GramSchmidt if the "
-            "terms have an order of priority."
-        )
-    else:
-        advice = (
-            "few terms are involved, so test them jointly with f_test or, if they "
-            "measure one thing, combine them or keep one."
-        )
-    lead = "Otherwise" if products else "Remedy"
-    return [*found, f"{lead}: {advice} {_which_matter(predictors)}"]

@@ -20,7 +20,6 @@ from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-from dimred.report.apa import LEVEL
 from dimred.report.plots.canvas import Figure, Panel, of_all
 from dimred.report.rounding import PValue
 from dimred.results.narrative import Narrative, software
@@ -45,11 +44,11 @@ class MethodComparison(Displayed):
     """
 
     def __init__(self, results: dict[str, Any]) -> None:
-        self.results, usable = results, dict(results)
-        self._first, self._plain = results["PCR"], next(iter(results))
+        self.results, self._plain = results, next(iter(results))
+        self._first = first = results["PCR"]
+        self._usable = usable = dict(results)
         if (plain := results[self._plain]) is None or not plain.df_resid > 0:
             del usable[self._plain]
-        self._usable, first = usable, self._first
         reduced = {m: r.components for m, r in usable.items() if r._parts}
         shares = {n: label for n, label in SHARES.items() if hasattr(first, n)}
         self._labels = {"n_components": "Components", "penalty": "Penalty", **shares}
@@ -78,13 +77,11 @@ class MethodComparison(Displayed):
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """Show the coefficients, components, fits and score correlations."""
         shown, first = self._strongest(max_rows), self._first
-        facts = {
-            "Dep. Variable": first.endog_names,
-            **row_facts(first.model.sample, first.model.design.n_dropped),
-        }
-        if covariates := first.model.design.covariate_terms:
+        design, facts = first.model.design, {"Dep. Variable": first.endog_names}
+        facts |= row_facts(first.model.sample, design.n_dropped)
+        if covariates := design.covariate_terms:
             facts["Covariates"] = apa.listing([term.name for term in covariates])
-        marked = self._pvalues.iloc[shown] < LEVEL
+        marked = self._pvalues.iloc[shown] < apa.LEVEL
         fit = self._fit.astype(object)
         counts = fit.loc["n_components"]
         fit.loc["n_components"] = [k if np.isnan(k) else int(k) for k in counts]
@@ -101,14 +98,14 @@ class MethodComparison(Displayed):
             Table(parts, "Components", shares=()),
             Table(self.score_correlations, "Correlations between scores"),
         ]
-        notes = [f"Marked: p < {LEVEL}, by each method's default test."]
+        notes = [f"Marked: p < {apa.LEVEL}, by each method's default test."]
         if (plain := self._plain) not in self._usable:
             notes.append(f"{plain} cannot be estimated: there are too few rows.")
         else:
             notes += [f"{plain}: {text}" for text in self.results[plain]._warnings()]
         if len(shown) < (count := len(self._coefficients)):
             notes.append(f"Shown are the {len(shown)} strongest of {count:,}.")
-        notes += first.model.design.notes
+        notes += design.notes
         return Summary("Comparison of Methods", blocks, notes, self._findings())
 
     @property
@@ -120,18 +117,14 @@ class MethodComparison(Displayed):
 
     def _findings(self) -> list[str]:
         (label, values), pvalues = self._held_out, self._fit.loc["f_pvalue"]
-        found = apa.listing(list(pvalues.index[pvalues < LEVEL]))
         text = ["No method finds a significant relation."]
-        if (pvalues < LEVEL).any():
-            text = [f"The model is significant by {found}."]
-        if len(values) > 1:
-            best, worst = (
-                f"{values.index[at]} ({label} = {apa.statistic(values.iloc[at])})"
-                for at in (0, -1)
-            )
+        if len(found := pvalues.index[pvalues < apa.LEVEL]):
+            text = [f"The model is significant by {apa.listing(found)}."]
+        ranked = [f"{m} ({label} = {apa.statistic(x)})" for m, x in values.items()]
+        if len(ranked) > 1:
             text.append(
-                f"{best} predicts held-out rows best, and {worst} worst. Small "
-                "differences are chance, so choose the method by your question."
+                f"{ranked[0]} predicts held-out rows best, and {ranked[-1]} worst. "
+                "Small differences are chance, so choose the method by your question."
             )
         return text
 

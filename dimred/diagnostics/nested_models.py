@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
-from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,7 @@ from dimred.results.summaries import HEADINGS, headings, row_facts
 
 TEST_COLUMNS = ["f_change", "df_num", "df_denom", "pvalue"]
 # What maketables calls the table's columns.
-TABLE_KEYS = {
-    "rsquared": "r2",
-    "rsquared_adj": "adj_r2",
-    "rsquared_change": "r2_change",
-}
+STAT_KEYS = {"rsquared": "r2", "rsquared_adj": "adj_r2", "rsquared_change": "r2_change"}
 
 
 class Comparison(Displayed):
@@ -50,18 +46,25 @@ class Comparison(Displayed):
         The fitted models, in that order.
     """
 
-    def __init__(
-        self, fits: Sequence[Any], tests: Sequence[FTest], labels: Sequence[str] = ()
-    ) -> None:
-        self.results, first = list(fits), fits[0]
-        self._by_squares = hasattr(first, "rsquared")
-        # With covariates, the first model's test is not that of its R-squared.
-        own = _model_test(first)
-        if not first.df_model > 0 or (self._by_squares and has_covariates(first)):
-            own = FTest(np.nan, first.df_model, first.df_resid, np.nan)
-        self._tests = [own, *tests]
+    def __init__(self, fits: Sequence[Any], labels: Sequence[str] = ()) -> None:
+        any_pooled = any(isinstance(fit, PooledResults) for fit in fits)
+        order, tests = (compared_pooled if any_pooled else compared)(fits)
+        self.results = fits = [fits[i] for i in order]
+        self._last = last = fits[-1]
+        self._response = getattr(last, "endog_names", None) or last.model.endog_names
+        self._by_squares = hasattr(last, "rsquared")
+        self._supervised = any(is_ours(f) and not f.inference.has_t_tests for f in fits)
+        self._tests = [_first_test(fits[0]), *tests]
         steps = pd.DataFrame(map(astuple, self._tests), columns=TEST_COLUMNS)
-        table = (_with_shares if self._by_squares else _with_likelihoods)(fits, steps)
+        if self._by_squares:
+            self._measure, self._label = "rsquared", "R²"
+            table = _with_shares(fits, steps)
+        else:
+            self._measure, label = next(iter(last.model.family.held_out.items()))
+            self._label = label.replace("Cross-validated", "CV")
+            table = _measures(fits, "llf", self._measure).join(steps)
+            null = getattr(fits[0], "llnull", np.nan)
+            table["deviance_change"] = 2 * np.diff(table["llf"], prepend=null)
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
         labels = labels or [_describe(fit) for fit in fits]
         self._models = [f"Model {i}: {label}." for i, label in enumerate(labels, 1)]
@@ -89,24 +92,20 @@ class Comparison(Displayed):
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each step: ``ETable`` calls this."""
-        shown = self.table.filter([*TABLE_KEYS, *STATISTIC_LABELS])
+        shown = self.table.filter([*STAT_KEYS, *STATISTIC_LABELS])
         if not self._by_squares:
             shown = shown.drop(columns="f_change")
-        rows = shown.rename(columns=TABLE_KEYS).to_dict("records")
+        rows = shown.rename(columns=STAT_KEYS).to_dict("records")
         columns = []
         for fit, row, test in zip(self.results, rows, self._tests, strict=True):
-            facts = {"N": int(fit.nobs), **_events(fit, "events"), **row}
-            facts["p_change"] = PValue(test.pvalue)
-            more = {"se_type": fit.cov_type, "aic": fit.aic, "bic": fit.bic}
-            estimates, more["ll"] = partial(estimates_of, fit), fit.llf
-            columns.append(ModelColumn(_response(fit), estimates, facts, more))
+            facts = {**_events(fit, "events"), **row, "p_change": PValue(test.pvalue)}
+            columns.append(ModelColumn.of(fit, self._response, facts))
         return columns
 
     def summary(self) -> Summary:
         """Tabulate the steps."""
-        last = self.results[-1]
-        notes = [*self._models, *filter(None, [self._method()])]
-        facts = {"Dep. Variable": _response(last), "No. Observations": int(last.nobs)}
+        last, notes = self._last, [*self._models, *filter(None, [self._method()])]
+        facts = {"Dep. Variable": self._response, "No. Observations": int(last.nobs)}
         if is_ours(last):
             if last.model.sample.weights is not None:
                 facts |= row_facts(last.model.sample, last.model.design.n_dropped)
@@ -115,12 +114,11 @@ class Comparison(Displayed):
         return Summary("Nested Model Comparison", blocks, notes, self._findings())
 
     def _tables(self) -> list[Any]:
-        last = self.results[-1]
         if not self._by_squares:
-            headings = HEADINGS | last.model.family.held_out | {"df_num": "df"}
+            headings = HEADINGS | self._last.model.family.held_out | {"df_num": "df"}
             headings |= {"llf": "Log-Likelihood", "deviance_change": "Deviance saved"}
             tests = ["deviance_change", "df_num", "pvalue"]
-            steps = self.table[["llf", self._measure[0], *tests]]
+            steps = self.table[["llf", self._measure, *tests]]
             return [Table(steps.rename(columns=headings), "Steps", pvalues=["p"])]
         sizes = self.table[["f_squared", "partial_eta_sq"]]
         steps = self.table.drop(columns=list(sizes))
@@ -130,16 +128,11 @@ class Comparison(Displayed):
             Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes)),
         ]
 
-    @property
-    def _is_supervised(self) -> bool:
-        return any(is_ours(f) and not f.inference.has_t_tests for f in self.results)
-
     def _method(self) -> str:
         """Say how the steps were tested, unless by the textbook F."""
-        last = self.results[-1]
-        if isinstance(last, PooledResults):
+        if isinstance(last := self._last, PooledResults):
             return f"Each test was pooled over {last.n_imputations} imputations by D1."
-        if self._is_supervised:
+        if self._supervised:
             return (
                 "The response shaped the components, so the first were tested by "
                 "permutation, and a later step had to predict, in held-out rows, what "
@@ -150,7 +143,8 @@ class Comparison(Displayed):
         test = "a Wald test" if self._by_squares else "a likelihood ratio test"
         if last.cov_type != "nonrobust":
             return f"Each step had {test} with the {last.cov_type} covariance."
-        few = ", by permutation for model 2, which has few events" * self._permutes(1)
+        permuted = len(self.results) > 1 and self._permutes(1)
+        few = ", by permutation for model 2, which has few events" * permuted
         return "" if self._by_squares else f"Each step had {test}{few}."
 
     def _permutes(self, step: int) -> bool:
@@ -159,19 +153,10 @@ class Comparison(Displayed):
         is_own = is_ours(fit) and self._tests[step] is fit.inference.model_test
         return is_own and "permutation" in fit.inference.test_name
 
-    @property
-    def _measure(self) -> tuple[str, str]:
-        """The column and the label of the chief measure of fit."""
-        if self._by_squares:
-            return "rsquared", "R²"
-        name, label = next(iter(self.results[0].model.family.held_out.items()))
-        return name, label.replace("Cross-validated", "CV")
-
     def _gain(self, step: int, style: Callable[[float], str]) -> str:
-        """State what a step, numbered from 0, does to that measure."""
-        measure, label = self._measure
-        before, after = map(style, self.table[measure].iloc[step - 1 : step + 1])
-        return f"{label} from {before} to {after}"
+        """State what a step, numbered from 0, does to the chief measure of fit."""
+        before, after = map(style, self.table[self._measure].iloc[step - 1 : step + 1])
+        return f"{self._label} from {before} to {after}"
 
     def _findings(self) -> list[str]:
         found = []
@@ -187,36 +172,28 @@ class Comparison(Displayed):
 
     def _paper_tables(self) -> list[Table]:
         """Lay out each model's coefficients below a heading with its fit and test."""
-        steps = self.table.rename(columns={"pvalue": "P>|t|"})
-        labels = dict([self._measure])
-        if self._by_squares:
-            labels["rsquared_change"] = "ΔR²"
-        steps = steps[["P>|t|", *labels]].rename(columns=labels)
+        labels = {"pvalue": "P>|t|", self._measure: self._label}
+        labels["rsquared_change"] = "ΔR²"
+        steps = self.table.filter(labels).rename(columns=labels)
         parts = {}
         for number, fit in enumerate(self.results, start=1):
             heading = steps.loc[[number]].set_axis([""])
             parts[f"Step {number}"] = pd.concat([heading, _coefficients(fit)])
-        frame = pd.concat(parts)
-        last = ["std coef", "P>|t|", *labels.values()]
-        frame = frame[[*frame.columns.difference(last, sort=False), *last]]
-        fit = self.results[-1]
-        outcome, note = _response(fit), f"N = {int(fit.nobs):,}."
-        if is_ours(fit):
-            outcome, note = Narrative(fit).outcome, fit._paper_coefficients().note
+        frame, ending = pd.concat(parts), ["std coef", *steps]
+        frame = frame[[*frame.columns.difference(ending, sort=False), *ending]]
+        outcome, note = self._response, f"N = {int(self._last.nobs):,}."
+        if is_ours(last := self._last):
+            outcome, note = Narrative(last).outcome, last._paper_coefficients().note
         note += " The p value in a step's row tests what the step adds."
         title = f"Hierarchical Regression for {outcome}"
         frame = frame.dropna(axis=1, how="all")
-        return [Table(frame, title, ["P>|t|"], shares=list(labels.values()), note=note)]
+        return [Table(frame, title, ["P>|t|"], shares=list(steps)[1:], note=note)]
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results in APA style."""
-        last = self.results[-1]
-        text = [
-            f"We compared {apa.count(len(self.results), 'nested model')} of "
-            f"{_response(last)} (N = {int(last.nobs):,}).",
-            *self._models,
-            self._method(),
-        ]
+        models, last = apa.count(len(self.results), "nested model"), self._last
+        opening = f"We compared {models} of {self._response} (N = {int(last.nobs):,})."
+        text = [opening, *self._models, self._method()]
         if self._by_squares and not np.isnan(self._tests[0].pvalue):
             first = self.results[0]
             name = first.inference.test_name if is_ours(first) else ""
@@ -227,7 +204,7 @@ class Comparison(Displayed):
             if np.isnan(test.pvalue):
                 text.append(f"{took}, which could not be tested.")
                 continue
-            permuted = self._is_supervised or hasattr(self.results[step], "components")
+            permuted = self._supervised or hasattr(self.results[step], "components")
             permuted = permuted or self._permutes(step)
             figure = apa.p(test.pvalue) if permuted else stated(test)
             if self._by_squares:
@@ -259,29 +236,22 @@ def _with_shares(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _with_likelihoods(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
-    table = _measures(fits, "llf", next(iter(fits[0].model.family.held_out)))
-    gains = 2 * np.diff(table["llf"], prepend=getattr(fits[0], "llnull", np.nan))
-    return table.join(steps).assign(deviance_change=gains)
-
-
 def _measures(fits: Sequence[Any], *names: str) -> pd.DataFrame:
     return pd.DataFrame({n: [getattr(fit, n) for fit in fits] for n in names})
 
 
-def _events(fit: Any, key: str) -> dict[str, int]:
-    return {key: fit.n_events} if hasattr(fit, "n_events") else {}
-
-
-def _model_test(fit: Any) -> FTest:
+def _first_test(fit: Any) -> FTest:
+    # With covariates, a model's own test is not that of its R-squared.
+    if not fit.df_model > 0 or (hasattr(fit, "rsquared") and has_covariates(fit)):
+        return FTest(np.nan, fit.df_model, fit.df_resid, np.nan)
     if is_ours(fit):
         return fit.inference.model_test
     df = getattr(fit, "df_resid_inference", fit.df_resid)
     return FTest(fit.fvalue, fit.df_model, df, fit.f_pvalue)
 
 
-def _response(fit: Any) -> str:
-    return getattr(fit, "endog_names", None) or fit.model.endog_names
+def _events(fit: Any, key: str) -> dict[str, int]:
+    return {key: fit.n_events} if hasattr(fit, "n_events") else {}
 
 
 def _describe(fit: Any) -> str:
@@ -315,14 +285,7 @@ def compare(*results: Any) -> Comparison:
     """
     if len(results) < 2:
         raise TypeError("compare needs two or more fits, as in compare(small, large).")
-    return Comparison(*_in_steps(on_same_frames(results)))
-
-
-def _in_steps(fits: Sequence[Any]) -> tuple[list[Any], list[FTest]]:
-    """Order the fits from smallest to largest, and test each step."""
-    any_pooled = any(isinstance(fit, PooledResults) for fit in fits)
-    order, tests = (compared_pooled if any_pooled else compared)(fits)
-    return [fits[i] for i in order], tests
+    return Comparison(on_same_frames(results))
 
 
 def hierarchical(
@@ -376,10 +339,8 @@ def hierarchical(
         return quoted(str(text)) if str(text) in columns else str(text)
 
     texts = [code(b) if np.ndim(b) == 0 else " + ".join(map(code, b)) for b in blocks]
-    formulas = [
-        f"{code(response)} ~ " + " + ".join(f"({text})" for text in texts[: i + 1])
-        for i in range(len(texts))
-    ]
+    sums = accumulate((f"({text})" for text in texts), "{} + {}".format)
+    formulas = [f"{code(response)} ~ {terms}" for terms in sums]
     family, reading = as_family(family), reading_of(locals())
     reading["groups"] = options.get("groups") if missing == "impute" else None
     each = completed_designs(formulas[-1], data, seed=options.get("seed", 0), **reading)
@@ -399,5 +360,4 @@ def hierarchical(
         fits.append(agreed([fitted(formula, *one) for one in each]))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
-    labels = [texts[0], *(f"adds {text}" for text in texts[1:])]
-    return Comparison(*_in_steps(fits), labels)
+    return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])

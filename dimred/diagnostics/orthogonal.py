@@ -1,7 +1,6 @@
 """Replace columns of a frame by their residuals on other columns."""
 
 import warnings
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -112,19 +111,17 @@ def _numeric_columns(
     names = table.names if columns is None else list(map(str, as_list(columns)))
     if not names:
         raise ValueError("columns is empty. Name at least one column.")
-    for name in names:
-        if name not in table.position:
-            raise table.absent(name)
+    if lacking := [name for name in names if name not in table.position]:
+        raise table.absent(lacking[0])
     if len(set(names)) < len(names):
         raise ValueError("columns names a column twice. List each once.")
     positions = [table.position[name] for name in names]
     design = frame_design(frame.iloc[:, positions], missing=missing)
     if design.names != names:
-        coded = set(names).difference(design.names)
+        coded = listing(pd.Index(names).difference(design.names, sort=False))
         raise ValueError(
-            f"Only numeric columns can be replaced, which rules out "
-            f"{listing([name for name in names if name in coded])}. Leave them out of "
-            "columns, or code them first with pandas.get_dummies(..., dtype=float)."
+            f"Only numeric columns can be replaced, which rules out {coded}. Leave "
+            "them out, or code them first with pandas.get_dummies(..., dtype=float)."
         )
     return positions, design
 
@@ -132,16 +129,16 @@ def _numeric_columns(
 def _replaced(
     frame: Any, positions: list[int], rows: Ints, values: Floats, standardize: bool
 ) -> pd.DataFrame:
-    squares = column_squares(values)
+    squares, names = column_squares(values), frame.columns[positions]
     if not squares.all():
-        names = list(compress(map(str, frame.columns[positions]), squares == 0))
+        empty = listing(names[squares == 0])
         warnings.warn(
-            f"Nothing is left of {listing(names)}: constant, or an exact combination "
-            "of the columns removed. The result holds zeros there.",
+            f"Nothing is left of {empty}: constant, or an exact combination of the "
+            "columns removed. The result holds zeros there.",
             stacklevel=3,
         )
     filled = np.full((len(frame), len(positions)), np.nan)
     scale = np.sqrt(ratio(len(rows) - 1, squares)) if standardize else 1.0
     filled[rows] = values * scale
-    new = pd.DataFrame(filled, frame.index, frame.columns[positions])
-    return pd.concat([frame.drop(columns=new.columns), new], axis=1)[frame.columns]
+    new = pd.DataFrame(filled, frame.index, names)
+    return pd.concat([frame.drop(columns=names), new], axis=1)[frame.columns]

@@ -5,14 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design import Design
 from dimred.design.imputed_designs import averaged, frame_designs
 from dimred.inference.resampling import MAX_DRAWS
-from dimred.inference.tuning.null_eigenvalues import (
-    N_DRAWS,
-    PERCENTILE,
-    NullEigenvalues,
-    null_eigenvalues,
-)
+from dimred.inference.tuning import null_eigenvalues as nulls
 from dimred.options import check_count, check_square, checked_scaling
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
@@ -33,27 +29,18 @@ class ParallelAnalysis(Displayed):
         The seed of the draws, with which they can be repeated.
     """
 
-    def __init__(
-        self, null: NullEigenvalues, seed: int, notes: tuple[str, ...], weighted: bool
-    ) -> None:
-        self.n_components, self.seed = null.count, seed
+    def __init__(self, null: nulls.NullEigenvalues, seed: int, design: Design) -> None:
+        self.n_components, self.seed, self._notes = null.count, seed, design.notes
         index = pd.RangeIndex(1, len(null.observed) + 1, name="component")
         columns = {"eigenvalue": null.observed, "null_mean": null.draws.mean(axis=0)}
-        self.table = pd.DataFrame(columns, index).assign(
-            threshold=null.threshold, retained=index <= null.count
-        )
+        columns |= {"threshold": null.threshold, "retained": index <= null.count}
+        self.table = pd.DataFrame(columns, index)
         self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
         unrelated = "independently shuffled columns"
-        if weighted:
+        if design.weights is not None:
             unrelated = "columns given random signs"
-        self._against = (
-            f"percentile {null.percentile:g} of those of {len(null.draws):,} sets of "
-            f"{unrelated}"
-        )
-        self._notes = (
-            f"Marked: eigenvalues above {self._against}, up to the first that is not.",
-            *notes,
-        )
+        sets = f"{len(null.draws):,} sets of {unrelated}"
+        self._against = f"percentile {null.percentile:g} of those of {sets}"
 
     def summary(self) -> Summary:
         """Show the eigenvalues up to a few past the last one retained."""
@@ -71,16 +58,15 @@ class ParallelAnalysis(Displayed):
                 "more variance than unrelated columns would give it.",
                 "plot_scree() shows how clear the cut is.",
             ]
-        blocks: list[Facts | Table] = [Facts(self._facts), table]
-        return Summary("Parallel Analysis", blocks, self._notes, findings)
+        key = f"Marked: eigenvalues above {self._against}, up to the first that is not."
+        blocks = Facts(self._facts), table
+        return Summary("Parallel Analysis", blocks, [key, *self._notes], findings)
 
     def paragraph(self) -> Paragraph:
         """Write up the analysis and its eigenvalues, in APA style."""
         shown = self.table.head(self.n_components + 1)
-        values, limits = (
-            apa.listing([apa.number(x) for x in shown[name]], len(shown))
-            for name in ("eigenvalue", "threshold")
-        )
+        values = apa.listing(list(map(apa.number, shown["eigenvalue"])), len(shown))
+        limits = apa.listing(list(map(apa.number, shown["threshold"])), len(shown))
         return Paragraph.of(
             f"We chose the number of components by parallel analysis (Horn, 1965), "
             f"comparing each eigenvalue with {self._against}.",
@@ -97,9 +83,9 @@ class ParallelAnalysis(Displayed):
 
 def parallel_analysis(
     frame: Any,
-    n_draws: int = N_DRAWS,
+    n_draws: int = nulls.N_DRAWS,
     *,
-    percentile: float = PERCENTILE,
+    percentile: float = nulls.PERCENTILE,
     standardize: bool | str = True,
     weights: Any = None,
     missing: str = "drop",
@@ -147,5 +133,5 @@ def parallel_analysis(
     if not sample.norm.any():
         raise ValueError("No column varies, so there are no components.")
     draws: dict[str, Any] = {"n_draws": n_draws, "percentile": percentile}
-    null = null_eigenvalues(sample, checked_scaling(standardize), seed, **draws)
-    return ParallelAnalysis(null, seed, design.notes, design.weights is not None)
+    null = nulls.null_eigenvalues(sample, checked_scaling(standardize), seed, **draws)
+    return ParallelAnalysis(null, seed, design)

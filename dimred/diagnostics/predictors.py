@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,14 +27,6 @@ from dimred.results.scores.score_effects import ScoreEffects
 NUMBERS = as_family("gaussian")
 OUTCOME_OPTIONS = ["event", "status", "strata", "entry", "exposure"]
 FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
-
-
-class Fit(NamedTuple):
-    """What the findings read of fitted results, under statsmodels' names."""
-
-    params: pd.Series
-    pvalues: pd.Series
-    f_pvalue: float
 
 
 @dataclass(frozen=True)
@@ -71,7 +64,7 @@ class Predictors:
 
     @cached_property
     def fit(self) -> Any:
-        """The results given, or else the fit to these columns where it has tests."""
+        """The results given, or else as much of a fit as the findings read."""
         sample = self.sample
         if sample.y_root.shape[1] != 1:
             return None
@@ -84,7 +77,8 @@ class Predictors:
             return None
         columns = (own.values, own.estimates.pvalues())
         params, pvalues = (pd.Series(c[own.predictors], self.names) for c in columns)
-        return Fit(params, pvalues, own.model_test.pvalue)
+        f_pvalue = own.model_test.pvalue
+        return SimpleNamespace(params=params, pvalues=pvalues, f_pvalue=f_pvalue)
 
 
 def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -93,28 +87,29 @@ def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
     return reading | {"response": as_family(arguments.get("family", NUMBERS)).response}
 
 
-def read_predictors(
-    source: Any, data: Any, family: Family, reading: dict[str, Any]
-) -> Predictors:
-    """Accept each kind of first argument that ``collinearity`` takes."""
+def read_predictors(arguments: dict[str, Any]) -> Predictors:
+    """Accept each kind of ``source`` that ``collinearity`` takes."""
+    source, data = arguments["source"], arguments["data"]
+    family = as_family(arguments["family"])
     if isinstance(source, str):
         if data is None:
             raise TypeError("A formula needs its data: collinearity(formula, data).")
-        each = formula_designs(source, data, **reading)
+        each = formula_designs(source, data, **reading_of(arguments))
         if len(each) == 1:
-            return _of_design(each[0], family=family)
+            return _of_design(each[0], None, family)
         models = [column_model(design, family) for design in each]
         fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
         return _of_design(averaged(each), fit, family)
-    given = [data, *(reading[name] for name in ["subset", *OUTCOME_OPTIONS])]
+    given = [arguments[name] for name in ["data", "subset", *OUTCOME_OPTIONS]]
     if family is not NUMBERS or any(value is not None for value in given):
         raise TypeError(
             "data, subset, family and its options go only with a formula. Call "
             "collinearity(formula, data), collinearity(frame) or collinearity(results)."
         )
-    missing, weights = reading["missing"], reading["weights"]
+    missing, weights = arguments["missing"], arguments["weights"]
     if not is_fitted("collinearity", source):
-        return _of_design(averaged(frame_designs(source, missing, weights=weights)))
+        each = frame_designs(source, missing, weights=weights)
+        return _of_design(averaged(each), None)
     if weights is not None:
         raise TypeError("Fitted results bring their own weights. Leave out weights=.")
     if hasattr(source.model, "design"):
@@ -135,9 +130,7 @@ def is_fitted(caller: str, source: Any) -> bool:
     return True
 
 
-def _of_design(
-    design: Design, results: Any = None, family: Family = NUMBERS
-) -> Predictors:
+def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
     is_single = not (results is None or isinstance(results, PooledResults))
     if is_single and not design.covariate_names:
@@ -146,11 +139,10 @@ def _of_design(
     else:
         parts = (design.covariates, design.x)
         x = np.hstack(parts) if design.covariate_names else design.x
-        # A log hazard goes with the residuals of a Cox fit, and against its times.
-        if not is_single:
-            y = outcome.working_response(design.y, design.covariates, design.weights)
-        else:
+        if is_single:
             y = results.model.sample.rows()[2]
+        else:  # a log hazard goes with a Cox fit's residuals, and against its times
+            y = outcome.working_response(design.y, design.covariates, design.weights)
         sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)
     terms = [*design.covariate_terms, *design.terms]
     owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
@@ -177,18 +169,18 @@ def statsmodels_predictors(results: Any) -> Predictors:
     # statsmodels 0.15 renamed design_info, and it may now come from formulaic.
     data, terms = model.data, labels.copy()
     spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
-    if spec is not None:
-        for term, at in spec.term_slices.items():
-            terms[at] = term.name() if hasattr(term, "name") else str(term)
+    for term, at in getattr(spec, "term_slices", {}).items():
+        terms[at] = term.name() if hasattr(term, "name") else str(term)
     owner, term_names = pd.factorize(terms[slopes])
 
     # Only the linear models have an F test, and signs that a correlation predicts.
     fit, y = None, None
     if endog.ndim == 1 and hasattr(results, "f_pvalue") and np.isfinite(endog).all():
+        fit, y = SimpleNamespace(), endog[:, None]
         with np.errstate(all="ignore"):
-            columns = (results.params, results.pvalues)
-            params, pvalues = (pd.Series(np.asarray(c), labels) for c in columns)
-            fit, y = Fit(params, pvalues, float(results.f_pvalue)), endog[:, None]
+            fit.params = pd.Series(np.asarray(results.params), labels)
+            fit.pvalues = pd.Series(np.asarray(results.pvalues), labels)
+            fit.f_pvalue = float(results.f_pvalue)
     notes = []
     if type(model).__name__ != "OLS":
         notes.append(

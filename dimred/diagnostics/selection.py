@@ -1,18 +1,17 @@
 """What best-subsets and stepwise selection have in common."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations, compress
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dimred.arrays import Bools, Ints
 from dimred.design import Design, Term
-from dimred.design.imputed_designs import blind_design
-from dimred.diagnostics.predictors import check_regression, term_positions
+from dimred.design.imputed_designs import blind_design, formula_designs
+from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
 from dimred.families import as_family
 from dimred.inference.resampling import resamples
 from dimred.numerics.search.candidates import (
@@ -21,9 +20,9 @@ from dimred.numerics.search.candidates import (
     LikelihoodCandidates,
 )
 from dimred.options import check_count, forwarded
-from dimred.report import Displayed, Paragraph, apa
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.report.apa import listing
-from dimred.results.summaries import constant_notes
+from dimred.results.summaries import HEADINGS, constant_notes
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
 BLIND = (
@@ -32,25 +31,19 @@ BLIND = (
 )
 
 
-@dataclass(frozen=True)
 class Pool:
     """The terms of a formula that vary, by name and as the searches see them."""
 
-    design: Design
-    terms: list[Term]
-    candidates: Candidates
-
-    @classmethod
-    def of(cls, designs: list[Design], force: Any, family: Any = "gaussian") -> Self:
-        """Gather a design's terms; those in ``force`` bring their main effects."""
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        formula, data, force = map(arguments.get, ["formula", "data", "force"])
+        designs = formula_designs(formula, data, **reading_of(arguments))
         # Fills that saw the response would make the terms that lack most look best.
         design = blind_design(designs)[0]
         if len(designs) > 1:
             design = replace(design, remarks=(*design.remarks[1:], BLIND))
         check_regression(design)
-        family = as_family(family)
-        outcome = family.outcome(design)
-        sample = design.compressed(design.x)
+        family = as_family(arguments.get("family", "gaussian"))
+        outcome, sample = family.outcome(design), design.compressed(design.x)
         varies = np.array([sample.norm[term.columns].any() for term in design.terms])
         if not varies.any():
             raise ValueError("Every predictor is constant: there is nothing to select.")
@@ -58,46 +51,41 @@ class Pool:
         if not varies.all():
             x = design.x[:, [column for term in terms for column in term.columns]]
             sample = design.compressed(x)
+        self.design, self.terms, self.varies = design, terms, varies
 
-        forced = np.zeros(len(varies), dtype=bool)
-        forced[term_positions(design, [] if force is None else force)] = True
-        forced, needs = forced[varies], _marginal_pairs(terms)
-        forced[needs[1, forced[needs[0]]]] = True
+        asked = term_positions(design, [] if force is None else force)
+        forced, needs = np.isin(np.flatnonzero(varies), asked), _marginal_pairs(terms)
+        forced[needs[1, forced[needs[0]]]] = True  # products bring their main effects
         _refuse_shared_margins(design, terms, forced)
-        widths = np.array([len(term.columns) for term in terms])
-        given = sample, widths, forced, needs
-        candidates = Candidates(*given)
+        self.forced = self.names(forced)
+        given = sample, np.array([len(term.columns) for term in terms]), forced, needs
+        self.candidates = Candidates(*given)
         if not outcome.is_linear:
             size = family.sample_size(outcome, design.nobs)
             plain = outcome.likelihood.plain()
-            candidates = LikelihoodCandidates(*given, plain, size)
-        if candidates.subset(forced).rank >= sample.df:
+            self.candidates = LikelihoodCandidates(*given, plain, size)
+        if self.candidates.subset(forced).rank >= sample.df:
             raise ValueError(
                 f"{sample.nobs} rows leave no residual degrees of freedom to select "
                 f"with. Force fewer terms (now {forced.sum()}), or supply more rows."
             )
-        return cls(design, terms, candidates)
 
     def names(self, mask: Bools) -> tuple[str, ...]:
         """Name the terms of a subset, in their written order."""
         return tuple(self.terms[at].name for at in np.flatnonzero(mask))
 
     def formula(self, mask: Bools) -> str:
-        """Write the formula of a subset."""
         return self.design.formula_for(list(compress(self.terms, mask)))
 
     def size_limit(self, max_size: int | None) -> int:
-        """Return the most terms that a model may have."""
         if max_size is None:
             return len(self.terms)
-        forced = int(self.candidates.forced.sum())
         check_count("max_size", max_size, 1)
-        if max_size < forced:
+        if max_size < (forced := len(self.forced)):
             raise ValueError(f"max_size counts forced terms, so is at least {forced}.")
         return min(int(max_size), len(self.terms))
 
     def fit_table(self, fits: Sequence[FitFigures]) -> pd.DataFrame:
-        """Tabulate their fit."""
         ssr, rank, _ = np.reshape(fits, (-1, 3)).T
         measures = self.candidates.measures(ssr, rank)
         return pd.DataFrame({"df_model": rank.astype(int), **measures})
@@ -141,12 +129,13 @@ def _refuse_shared_margins(design: Design, terms: list[Term], forced: Bools) -> 
                     )
 
 
-class Selection(Displayed, ABC):
+class Selection(Displayed):
     """The outcome of a search. It holds no tests, which the search would spoil."""
 
     nobs = forwarded("_pool.design.nobs", "The rows complete for every candidate term.")
     index = forwarded("_pool.design.index", "The labels of those rows.")
     _search: str  # the search and its criterion, in words
+    _choose: Callable[..., Bools]  # runs the same search on other candidates
 
     def __init__(self, pool: Pool, chosen: Bools) -> None:
         self._pool, self._chosen = pool, chosen
@@ -174,14 +163,9 @@ class Selection(Displayed, ABC):
         names = [term.name for term in self._pool.terms]
         return pd.Series(counts / n_draws, names, name="inclusion_frequency")
 
-    @abstractmethod
-    def _choose(self, candidates: Candidates) -> Bools:
-        """Run the same search on other data."""
-
     def paragraph(self) -> Paragraph:
         """Write up the search and what it chose, in APA style."""
-        pool = self._pool
-        forced = pool.names(pool.candidates.forced)
+        pool, forced = self._pool, self._pool.forced
         return Paragraph.of(
             f"We selected predictors of {pool.design.response_names[0]} (N = "
             f"{self.nobs:,}) from {apa.count(len(pool.terms), 'candidate term')} by "
@@ -193,33 +177,32 @@ class Selection(Displayed, ABC):
             "We give no p-values, since selection makes them too small.",
         )
 
-    def _findings(self) -> list[str]:
-        count = f"{len(self.terms)} of {apa.count(len(self._pool.terms), 'term')}"
-        chosen = f"{count}: {listing(self.terms)}" if self.terms else count
-        return [
-            f"The search chose {chosen}.",
+    def _summary(
+        self, title: str, own: dict[str, str], table: pd.DataFrame, notes: list[str]
+    ) -> Summary:
+        pool, count = self._pool, len(self.terms)
+        facts = {
+            "Dep. Variable": pool.design.response_names[0],
+            "No. Observations": self.nobs,
+            "Candidate terms": len(pool.terms),
+            "Terms chosen": count,
+        }
+        if pool.forced:
+            facts["Forced"] = listing(pool.forced)
+        named = f": {listing(self.terms)}" if count else ""
+        findings = [
+            f"The search chose {count} of {apa.count(len(pool.terms), 'term')}{named}.",
             "Refitted to these data, that model's p-values are too small and its fit "
             "too good.",
             "inclusion_frequencies() shows how stable the choice is.",
         ]
-
-    def _facts(self) -> dict[str, Any]:
-        facts = {
-            "Dep. Variable": self._pool.design.response_names[0],
-            "No. Observations": self.nobs,
-            "Candidate terms": len(self._pool.terms),
-            "Terms chosen": len(self.terms),
-        }
-        if forced := self._pool.names(self._pool.candidates.forced):
-            facts["Forced"] = listing(forced)
-        return facts
+        blocks = Facts(facts | own), Table(table.rename(columns=HEADINGS))
+        return Summary(title, blocks, notes, findings)
 
     def _notes(self) -> list[str]:
         design, candidates = self._pool.design, self._pool.candidates
-        kept = {term.name for term in self._pool.terms}
         names = [term.name for term in design.terms]
-        constant = np.array([name not in kept for name in names])
-        notes = [*design.notes, *constant_notes(names, constant)]
+        notes = [*design.notes, *constant_notes(names, ~self._pool.varies)]
         if design.n_dropped:
             notes.append("To refit on the same rows, pass data.loc[search.index].")
         if (sample := candidates.sample).weights is not None:

@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Bools
-from dimred.design.imputed_designs import formula_designs
-from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, walk
 from dimred.options import check_choice, check_level, own_methods
-from dimred.report import Facts, Summary, Table
+from dimred.report import Summary
 from dimred.report.apa import listing
-from dimred.results.summaries import HEADINGS
 
 DIRECTIONS = ("forward", "backward", "both")
 # Each step factorizes the current model afresh.
@@ -91,8 +88,7 @@ def stepwise(
             f"With enter={enter} above remove={remove}, a term could leave as soon as "
             f"it enters. Pass remove={enter} or more."
         )
-    designs = formula_designs(formula, data, **reading_of(locals()))
-    pool = Pool.of(designs, force, family)
+    pool = Pool(locals())
     rule = StepRule(criterion, enter, remove, pool.size_limit(max_size))
     if obstacle := _obstacle(pool.candidates, direction, rule):
         raise ValueError(obstacle)
@@ -101,20 +97,18 @@ def stepwise(
 
 def _obstacle(candidates: Candidates, direction: str, rule: StepRule) -> str | None:
     """Say why a search cannot be run in this direction, if it cannot."""
-    sample = candidates.sample
-    if direction != "backward":
-        if min(rule.max_size, sample.df) <= MAX_FORWARD_TERMS:
-            return None
+    sample, is_backward = candidates.sample, direction == "backward"
+    if not is_backward and min(rule.max_size, sample.df) > MAX_FORWARD_TERMS:
         return (
             f"Stepwise selection builds models of at most {MAX_FORWARD_TERMS:,} terms. "
             f"Pass max_size={MAX_FORWARD_TERMS} or less."
         )
-    if sample.n_predictors > MAX_BACKWARD_COLUMNS:
+    if is_backward and sample.n_predictors > MAX_BACKWARD_COLUMNS:
         return (
             f"Backward elimination takes at most {MAX_BACKWARD_COLUMNS} columns, not "
             f"{sample.n_predictors:,}. Use direction='forward' or 'both'."
         )
-    if candidates.full.rank == sample.df:
+    if is_backward and candidates.full.rank == sample.df:
         return (
             f"Backward elimination starts from all {sample.n_predictors} columns, "
             f"which fit these {sample.nobs} rows exactly. Use direction='forward' or "
@@ -135,9 +129,8 @@ class Stepwise(Selection):
     def __init__(self, pool: Pool, direction: str, rule: StepRule) -> None:
         self.direction, self.criterion, self._rule = direction, rule.criterion, rule
         models = progress(walk(pool.candidates, direction, rule), f"{direction} steps")
-        self._path, self._fits = zip(
-            *[(m.mask, m.figures) for m in models], strict=True
-        )
+        steps = [(model.mask, model.figures) for model in models]
+        self._path, self._fits = zip(*steps, strict=True)
         super().__init__(pool, self._path[-1])
         levels = f"p (enter {rule.enter:g}, remove {rule.remove:g})"
         self._criterion_name = CRITERIA.get(self.criterion, levels)
@@ -166,10 +159,9 @@ class Stepwise(Selection):
     def directions(self) -> pd.Series:
         """The terms chosen by the same rule in each direction that can be run."""
         candidates, chosen = self._pool.candidates, {self.direction: self.terms}
-        for direction in DIRECTIONS:
-            if direction in chosen or _obstacle(candidates, direction, self._rule):
-                continue
-            chosen[direction] = self._pool.names(self._choose(candidates, direction))
+        for way in DIRECTIONS:
+            if way not in chosen and not _obstacle(candidates, way, self._rule):
+                chosen[way] = self._pool.names(self._choose(candidates, way))
         return pd.Series(chosen, name="terms")
 
     @property
@@ -179,27 +171,20 @@ class Stepwise(Selection):
 
     def summary(self) -> Summary:
         """Show the steps, and say whether another direction ends elsewhere."""
-        facts = self._facts() | {
-            "Direction": self.direction,
-            "Criterion": self._criterion_name,
-            "Chosen": self.formula,
-        }
-        steps = self.table.drop(columns="cp", errors="ignore").rename(columns=HEADINGS)
-        blocks: list[Facts | Table] = [Facts(facts), Table(steps)]
+        facts = {"Direction": self.direction, "Criterion": self._criterion_name}
+        facts["Chosen"] = self.formula
+        steps = self.table.drop(columns="cp", errors="ignore")
         notes = [self._agreement(), *self._notes()]
-        return Summary("Stepwise Selection", blocks, notes, self._findings())
+        return self._summary("Stepwise Selection", facts, steps, notes)
 
     def _agreement(self) -> str:
         if self.directions_agree:
             names = listing([repr(name) for name in self.directions.index])
             return f"The directions {names} choose the same terms."
-        choices = "; ".join(
-            f"{direction!r} chooses {listing(terms)}"
-            for direction, terms in self.directions.items()
-        )
+        each = [f"{d!r} chooses {listing(own)}" for d, own in self.directions.items()]
         return (
-            f"The directions disagree: {choices}. The data do not single out one "
-            "model; best_subsets compares them all."
+            f"The directions disagree: {'; '.join(each)}. The data do not single out "
+            "one model; best_subsets compares them all."
         )
 
     def _choose(self, candidates: Candidates, direction: str = "") -> Bools:

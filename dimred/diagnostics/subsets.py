@@ -6,17 +6,14 @@ from typing import Any
 import pandas as pd
 
 from dimred.arrays import Bools
-from dimred.design.imputed_designs import formula_designs
-from dimred.diagnostics.predictors import reading_of
 from dimred.diagnostics.selection import CRITERIA, Pool, Selection
 from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.leaderboard import Leaderboard
 from dimred.numerics.search.subset_search import TooLarge, search
 from dimred.options import check_choice, check_count, own_methods
-from dimred.report import Facts, Summary, Table, plots
+from dimred.report import Summary, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.summaries import HEADINGS
 
 MAX_N_BEST = 1_000
 MOST_ROWS_SHOWN = 60
@@ -62,7 +59,7 @@ def best_subsets(
     """
     check_choice("criterion", criterion, list(CRITERIA))
     check_count("n_best", n_best, 1, MAX_N_BEST)
-    pool = Pool.of(formula_designs(formula, data, **reading_of(locals())), force)
+    pool = Pool(locals())
     candidates = pool.candidates
     if criterion == "cp" and candidates.full.rank == candidates.sample.df:
         raise ValueError(
@@ -111,8 +108,7 @@ class BestSubsets(Selection):
     def summary(self) -> Summary:
         """Show the chosen model and the best of each size."""
         name, table = CRITERIA[self.criterion], self.table
-        facts = self._facts() | {f"Best by {name}": self.formula}
-        notes = self._notes()
+        facts, notes = {f"Best by {name}": self.formula}, self._notes()
         if self.terms and self.terms not in set(table["terms"]):
             notes.append(
                 f"The best model by {name} is not listed: others with as many terms "
@@ -127,8 +123,7 @@ class BestSubsets(Selection):
             table = table.drop(columns="cp")
         if (table["df_model"] == table.index).all():
             table = table.drop(columns="df_model")
-        models = Table(table.rename(columns=HEADINGS))
-        return Summary("Best Subsets", [Facts(facts), models], notes, self._findings())
+        return self._summary("Best Subsets", facts, table, notes)
 
     def plot_path(self, criterion: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot a column of ``table`` against size; by default, the one that chose."""

@@ -1,6 +1,6 @@
 """Read the arguments that ``associations`` and the searches for sets share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,7 @@ import pandas as pd
 from dimred.arrays import Ints
 from dimred.design import array_design
 from dimred.design.imputed_designs import blind_design, formula_designs
-from dimred.diagnostics.predictors import (
-    FORMULA_OPTIONS,
-    check_regression,
-    is_fitted,
-    reading_of,
-    statsmodels_predictors,
-)
-from dimred.families import as_family
+from dimred.diagnostics import predictors
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.set_tests import ScoreTest, TermRows
 from dimred.models.model import Model
@@ -30,18 +23,27 @@ from dimred.results.summaries import row_facts
 DEFAULTS = ("drop", "gaussian")
 
 
-@dataclass(frozen=True)
 class TermQuestion:
     """One response and named terms; term t has the columns from ``starts[t]``."""
 
-    model: Model
-    resampling: Resampling
-    names: pd.Index
-    starts: Ints
+    def __init__(self, model: Model, groups: Any, seed: int, codes: Any = None) -> None:
+        # The groups that were asked for go before the codes of a fit's own.
+        if groups is not None or codes is None:
+            model, groups = model.for_labels(groups)
+        self.model, design, sample = model, model.design, model.sample
+        predictors.check_regression(design, classes=True)
+        sample.rows()
+        if not sample.squares[: sample.n_predictors].any():
+            raise ValueError("No predictor varies beyond the covariates: none matters.")
+        if groups is not None:
+            codes = design.row_codes(groups, "groups")
+        resampling = Resampling(sample, "HC2", codes, seed=int(seed))
+        self.resampling = replace(resampling, strata=design.strata)
+        self.names = pd.Index([term.name for term in design.terms], name="term")
+        self.starts = design.terms.starts
 
     @cached_property
     def rows(self) -> TermRows:
-        """The data as the tests take them."""
         return TermRows.of(self.resampling, self.starts)
 
     def score_test(self) -> ScoreTest | None:
@@ -75,33 +77,30 @@ class TermQuestion:
 
 
 def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]:
-    """Accept the caller's formula and its data, or results.
-
-    There is a question for each imputation, or else just one.
-    """
+    """Accept a formula and its data, or results; each imputation gets a question."""
     source, data = arguments["formula"], arguments["data"]
     groups, seed = arguments["groups"], arguments["seed"]
     check_count("seed", seed, 0)
     if isinstance(source, str):
         if data is None:
             raise TypeError(f"A formula needs its data: {caller}(formula, data).")
-        reading, family = reading_of(arguments), as_family(arguments["family"])
+        reading, family = predictors.reading_of(arguments), arguments["family"]
         designs = formula_designs(source, data, seed=seed, groups=groups, **reading)
-        return [_question(Model(one, family=family), groups, seed) for one in designs]
-    if not is_fitted(caller, source):
+        return [TermQuestion(Model(d, family=family), groups, seed) for d in designs]
+    if not predictors.is_fitted(caller, source):
         raise TypeError(
             f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
             f"or fitted results, not {type(source).__name__}."
         )
-    for name in ["data", "family", *FORMULA_OPTIONS]:
+    for name in ["data", "family", *predictors.FORMULA_OPTIONS]:
         value = arguments[name]
         if value is not None and not (isinstance(value, str) and value in DEFAULTS):
             raise TypeError(f"{name} goes only with a formula; a fit has its own.")
     if not isinstance(source.model, Model):
-        return [_statsmodels_question(caller, source, groups, seed)]
+        return [_of_statsmodels(caller, source, groups, seed)]
     source = responses_of(source)[0]
     fits, codes = getattr(source, "fits", [source]), source.inference.resampling.groups
-    return [_question(fit.model.original, groups, seed, codes) for fit in fits]
+    return [TermQuestion(fit.model.original, groups, seed, codes) for fit in fits]
 
 
 def without_response(questions: list[TermQuestion]) -> TermQuestion:
@@ -112,28 +111,10 @@ def without_response(questions: list[TermQuestion]) -> TermQuestion:
     groups = first.resampling.groups
     design, rows = blind_design([one.model.design for one in questions], groups)
     labels = None if groups is None else groups[rows]
-    return _question(first.model.with_design(design), labels, first.resampling.seed)
+    return TermQuestion(first.model.with_design(design), labels, first.resampling.seed)
 
 
-def _question(model: Model, groups: Any, seed: int, codes: Any = None) -> TermQuestion:
-    """The ``groups`` that were asked for go before the ``codes`` of a fit's own."""
-    if groups is not None or codes is None:
-        model, groups = model.for_labels(groups)
-    check_regression(model.design, classes=True)
-    model.sample.rows()
-    if not model.sample.squares[: model.sample.n_predictors].any():
-        raise ValueError("No predictor varies beyond the covariates: none can matter.")
-    if groups is not None:
-        codes = model.design.row_codes(groups, "groups")
-    resampling = Resampling(model.sample, "HC2", codes, seed=int(seed))
-    resampling = replace(resampling, strata=model.design.strata)
-    names = pd.Index([term.name for term in model.design.terms], name="term")
-    return TermQuestion(model, resampling, names, model.design.terms.starts)
-
-
-def _statsmodels_question(
-    caller: str, results: Any, groups: Any, seed: int
-) -> TermQuestion:
+def _of_statsmodels(caller: str, results: Any, groups: Any, seed: int) -> TermQuestion:
     """Rebuild a least-squares model from its columns, and gather those into terms."""
     kind = type(results.model).__name__
     if kind not in ("OLS", "WLS"):
@@ -141,18 +122,16 @@ def _statsmodels_question(
             f"From statsmodels, {caller} takes the results of OLS and WLS, not {kind}. "
             f"Call {caller}(formula, data) instead."
         )
-    predictors = statsmodels_predictors(results)
-    index = results.model.data.row_labels
-    design = array_design(
-        pd.Series(results.model.endog, index, name=results.model.endog_names),
-        pd.DataFrame(predictors.sample.rows()[1], index, predictors.names),
-        weights=results.model.weights if kind == "WLS" else None,
-    )
-    # The design takes a further column of ones for the intercept, and leaves it out.
-    owner = predictors.owner[np.isin(predictors.names, design.names)]
-    starts = np.searchsorted(owner, np.arange(len(predictors.term_names) + 1))
-    model = Model(replace(design, intercept=predictors.sample.intercept))
+    given, model = predictors.statsmodels_predictors(results), results.model
+    endog = pd.Series(model.endog, model.data.row_labels, name=model.endog_names)
+    exog = pd.DataFrame(given.sample.rows()[1], model.data.row_labels, given.names)
+    design = array_design(endog, exog, weights=model.weights if kind == "WLS" else None)
+    design = replace(design, intercept=given.sample.intercept)
     if groups is None and results.cov_type == "cluster":
         groups = results.cov_kwds["groups"]
-    names = pd.Index(predictors.term_names, name="term")
-    return replace(_question(model, groups, seed), names=names, starts=starts)
+    question = TermQuestion(Model(design), groups, seed)
+    question.names = pd.Index(given.term_names, name="term")
+    # The design takes a further column of ones for the intercept, and leaves it out.
+    owner = given.owner[np.isin(given.names, design.names)]
+    question.starts = np.searchsorted(owner, np.arange(len(question.names) + 1))
+    return question

@@ -386,6 +386,18 @@ def test_cox_has_the_score_test():
     assert row["t"] == pytest.approx(z.item(), rel=0.01)
 
 
+def test_cox_relates_a_term_to_the_hazard_whose_sign_it_has():
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame({"dose": rng.normal(size=200), "died": np.arange(200) % 4 > 0})
+    df["days"] = rng.exponential(np.exp(-df["dose"]))
+    found = associations(
+        "days ~ dose", df.astype({"died": int}), family="cox", status="died"
+    )
+    assert found.table.loc["dose", "correlation"] > 0 > df["dose"].corr(df["days"])
+    assert "is related to the hazard that died is 1 (" in found.summary().findings[0]
+    assert "on its own to the hazard that died is 1 (" in found.paragraph()
+
+
 def test_several_responses_have_pillais_test():
     rng, classes = np.random.default_rng(1), np.arange(900) % 3
     x = rng.uniform(size=(900, 1)) + 0.03 * classes[:, None]

@@ -169,3 +169,11 @@ def test_a_step_without_a_test_is_not_called_insignificant():
     text = str(dimred.hierarchical("y", ["a", "b"], df).paragraph())
     assert "to 1.00, which could not be tested." in text
     assert "not significant" not in text
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_hierarchy_of_one_block_has_a_report(family):
+    data = DATA.assign(y=1.0 * (DATA["y"] > DATA["y"].median()))
+    found = dimred.hierarchical("y", ["x0 + x1"], data, family=family)
+    assert "Model 1: x0 + x1." in str(found.summary())
+    assert found.paragraph().startswith("We compared 1 nested model of y")
