@@ -1,43 +1,29 @@
 """Simulated data in the shape of a small study of children's cognitive ability."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats
 from dimred.options import check_count
 
-
-class _Measure(NamedTuple):
-    """A variable's scale, and for a predictor its place in the structure."""
-
-    name: str
-    mean: float
-    sd: float
-    low: float
-    high: float
-    decimals: int = 0
-    loadings: tuple[float, float, float] = (0, 0, 0)
-    with_outcome: float = 0
-
-
-MEASURES = (
-    _Measure("Act_Eng", 32, 10, 0, 100, 1, (0.08, 0.05, -0.66), 0.43),
-    _Measure("Pas_Eng", 54, 12, 0, 100, 1, (-0.08, 0.56, -0.06), 0.12),
-    _Measure("CALPEng", 3.5, 0.8, 1, 6, 1, (0.06, 0.92, 0.04), 0.16),
-    _Measure("SocLangEng", 6.2, 1.3, 0, 10, 1, (0.03, 0.85, 0.07), 0.13),
-    _Measure("AcaLangEng", 30, 8, 0, 55, 0, (0.08, 0.93, -0.03), 0.19),
-    _Measure("Oral1", 66, 11, 0, 100, 0, (0.07, 0.06, 0.88), -0.14),
-    _Measure("Oral2", 48, 14, 0, 100, 0, (0.02, 0.03, 0.91), -0.35),
-    _Measure("Def1", 56, 14, 0, 100, 0, (0.81, 0.06, 0.10), 0.14),
-    _Measure("Def2", 38, 12, 0, 100, 0, (0.80, 0.02, 0.07), 0.16),
-    _Measure("Def3", 64, 11, 0, 100, 0, (0.84, -0.03, -0.06), 0.39),
-    _Measure("Samp1", 52, 15, 0, 100, 0, (0.80, 0.05, 0.06), 0.17),
-    _Measure("Samp2", 36, 12, 0, 100, 0, (0.82, 0.00, -0.07), 0.37),
-    _Measure("Samp3", 61, 13, 0, 100, 0, (0.85, -0.02, -0.04), 0.36),
-    _Measure("kbit", 92, 12, 40, 160),
-)
+# Each variable's scale (mean, sd, lowest, highest, decimals), its loadings on the three
+# factors, and its correlation with the outcome.
+MEASURES = {
+    "Act_Eng": ((32, 10, 0, 100, 1), (0.08, 0.05, -0.66), 0.43),
+    "Pas_Eng": ((54, 12, 0, 100, 1), (-0.08, 0.56, -0.06), 0.12),
+    "CALPEng": ((3.5, 0.8, 1, 6, 1), (0.06, 0.92, 0.04), 0.16),
+    "SocLangEng": ((6.2, 1.3, 0, 10, 1), (0.03, 0.85, 0.07), 0.13),
+    "AcaLangEng": ((30, 8, 0, 55, 0), (0.08, 0.93, -0.03), 0.19),
+    "Oral1": ((66, 11, 0, 100, 0), (0.07, 0.06, 0.88), -0.14),
+    "Oral2": ((48, 14, 0, 100, 0), (0.02, 0.03, 0.91), -0.35),
+    "Def1": ((56, 14, 0, 100, 0), (0.81, 0.06, 0.10), 0.14),
+    "Def2": ((38, 12, 0, 100, 0), (0.80, 0.02, 0.07), 0.16),
+    "Def3": ((64, 11, 0, 100, 0), (0.84, -0.03, -0.06), 0.39),
+    "Samp1": ((52, 15, 0, 100, 0), (0.80, 0.05, 0.06), 0.17),
+    "Samp2": ((36, 12, 0, 100, 0), (0.82, 0.00, -0.07), 0.37),
+    "Samp3": ((61, 13, 0, 100, 0), (0.85, -0.02, -0.04), 0.36),
+    "kbit": ((92, 12, 40, 160, 0), (0, 0, 0), 1),
+}
 
 
 def load_kbit(nobs: int = 13, *, seed: int = 0) -> pd.DataFrame:
@@ -101,16 +87,15 @@ def load_kbit(nobs: int = 13, *, seed: int = 0) -> pd.DataFrame:
     0.4
     """
     check_count("nobs", nobs, 4)
-    loadings = np.array([measure.loadings for measure in MEASURES])
+    scales, loadings, with_outcome = map(np.array, zip(*MEASURES.values(), strict=True))
     correlation = loadings @ loadings.T
-    correlation[-1] = correlation[:, -1] = [m.with_outcome for m in MEASURES]
+    correlation[-1] = correlation[:, -1] = with_outcome
     np.fill_diagonal(correlation, 1)
 
     scores = _sample_with(correlation, nobs, np.random.default_rng(seed))
-    columns = {}
-    for m, z in zip(MEASURES, scores.T, strict=True):
-        columns[m.name] = (m.mean + m.sd * z).clip(m.low, m.high).round(m.decimals)
-    return pd.DataFrame(columns)
+    mean, sd, low, high, decimals = scales.T
+    frame = pd.DataFrame((mean + sd * scores).clip(low, high), columns=list(MEASURES))
+    return frame.round(pd.Series(decimals, frame.columns, int))
 
 
 def _sample_with(correlation: Floats, nobs: int, rng: np.random.Generator) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dimred.arrays import Ints
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.pooled import Rubin, pooled_pvalues
 from dimred.inference.terms import marginal_effects
@@ -65,21 +64,18 @@ def associations(
     >>> bool(found.table["fwer"].min() < 0.05)
     True
     """
-    questions = read_questions("associations", locals())
-    first, *others = map(Associations, questions)
+    first, *others = map(Associations, read_questions("associations", locals()))
     if others:
-        tests = [report._tests for report in (first, *others)]
-        widths = pd.Series(np.diff(questions[0].starts), questions[0].names)
-        first._tests = _pooled(tests, widths[tests[0].index].to_numpy())
+        first._tests = _pooled([report._tests for report in (first, *others)])
     return first
 
 
-def _pooled(each: list[pd.DataFrame], widths: Ints) -> pd.DataFrame:
+def _pooled(each: list[pd.DataFrame]) -> pd.DataFrame:
     """Pool the imputations' tests as normal scores, and effects by Rubin's rules."""
     from statsmodels.stats.multitest import multipletests
 
     each = [tests.reindex(each[0].index) for tests in each]
-    pooled = sum(each[1:], each[0]) / len(each)
+    pooled, widths = sum(each[1:], each[0]) / len(each), each[0]["width"].to_numpy()
     columns = ["correlation", "pvalue", "effect", "error"]
     signs, pvalues, effects, errors = np.stack([t[columns].T for t in each], axis=1)
     pvalues = np.nan_to_num(pvalues, nan=1.0).clip(1e-300)
@@ -112,22 +108,21 @@ class Associations(Displayed):
             )
         tests = marginal_tests(resampling, starts, model.outcome)
         given, design = tests.bases.given, model.design
+        widths = np.diff(starts)[given]
         effects, errors = marginal_effects.marginal_effects(tests, starts)
-        columns = {"effect": effects, "error": errors, "df": tests.df}
+        columns = {"effect": effects, "error": errors, "df": tests.df, "width": widths}
         columns |= {"pvalue": tests.pvalues, "fwer": tests.familywise}
         columns["correlation"] = tests.correlations
         events = self._family.events(design)
         if events is not None and np.array_equal(events, design.y[:, 0]):
             means = marginal_effects.differences(sample, events)[:, starts[given]]
-            means[:, np.diff(starts)[given] > 1] = np.nan
-            gaps = means[1]
+            means[:, widths > 1] = np.nan
             if len(means) > 2:
                 shares = np.bincount(events.astype(int), sample.weights) / self.nobs
                 means += sample.mean[starts[given]] - shares @ means
                 names = [f"mean {label}" for label in design.classes or ()]
                 columns |= zip(names, means, strict=True)
-                gaps = np.ptp(means, axis=0)
-            columns["difference"] = gaps
+            columns["difference"] = np.ptp(means, 0) if len(means) > 2 else means[1]
         self._names = question.names
         self._tests = pd.DataFrame(columns, self._names[given])
 
@@ -207,8 +202,8 @@ class Associations(Displayed):
 
     def paragraph(self) -> Paragraph:
         """Describe the tests and their findings, in APA style."""
-        ranked, found = self._ranked, self._found(apa.LEVEL)
-        terms = apa.count(len(ranked), "predictor")
+        found = self._ranked[self._ranked["fdr"] < apa.LEVEL]
+        terms = apa.count(len(self._ranked), "predictor")
         adjusted = f", adjusting for {apa.listing(self._covariates)}"
         groups = self._facts.get("No. Groups")
         allowed = f"the likeness of rows within {groups} groups" if groups else "skew"
@@ -250,11 +245,9 @@ class Associations(Displayed):
         table = self.table.dropna(subset="pvalue")
         return table.iloc[np.lexsort((-table["correlation"].abs(), table["pvalue"]))]
 
-    def _found(self, alpha: float) -> pd.DataFrame:
-        return self._ranked[self._ranked["fdr"] < alpha]
-
     def _findings(self, alpha: float) -> list[str]:
-        found, terms = self._found(alpha).index, apa.count(len(self._ranked), "term")
+        found = self._ranked.index[self._ranked["fdr"] < alpha]
+        terms = apa.count(len(self._ranked), "term")
         related = f"related to {self._outcome} (fdr < {alpha:g})"
         missed = "relations may have been missed."
         if not len(found):

@@ -299,8 +299,8 @@ class Collinearity(Displayed):
             table = pd.concat([self.eigenvalues, self.condition_indices], axis=1)
             table = table.tail(MOST_DIMENSIONS)
             table[f"proportions > {HIGH_PROPORTION:g}"] = named
-            is_centred = self.centered and self._sample.intercept
-            yield Table(table, f"Weakest dimensions ({'un' * (not is_centred)}centred)")
+            how = "centred" if self.centered and self._sample.intercept else "uncentred"
+            yield Table(table, f"Weakest dimensions ({how})")
 
     def paragraph(self) -> Paragraph:
         """Write up the diagnosis, in APA style."""
@@ -312,6 +312,7 @@ class Collinearity(Displayed):
         terms = self.gvif_table
         inflation = (terms["se_factor"] ** 2).dropna().sort_values(ascending=False)
         high = inflation.index[inflation >= HIGH_VIF]
+        reached = f"The VIF was {HIGH_VIF} or more for {apa.listing(high)}."
         has_factors = len(terms) < len(self._names)
         general = ", generalized for factors (Fox & Monette, 1992)," * has_factors
         return Paragraph.of(
@@ -320,9 +321,7 @@ class Collinearity(Displayed):
             f"The largest VIF was {apa.number(inflation.iloc[0])} "
             f"({inflation.index[0]}), and the condition number was "
             f"{apa.number(self.condition_number)}.",
-            f"The VIF was {HIGH_VIF} or more for {apa.listing(high)}."
-            if len(high)
-            else f"No VIF reached {HIGH_VIF}.",
+            reached if len(high) else f"No VIF reached {HIGH_VIF}.",
         )
 
     def _paper_tables(self) -> list[Table]:

@@ -12,8 +12,7 @@ from scipy import special
 
 from dimred.arrays import Floats, ratio
 from dimred.design import Design
-from dimred.design.imputed_designs import formula_designs
-from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
+from dimred.diagnostics.predictors import check_regression, designs_of, term_positions
 from dimred.inference.resampling import resamples
 from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
@@ -154,7 +153,7 @@ class Commonality(Displayed):
         """
         names = np.array(self._groups.names, dtype=object)
         members = self._members[self._order]
-        parts = self._parts(self._groups.rsquared)[0]
+        parts = sweep.commonalities(self._groups.rsquared)[0, self._order]
         table = {"commonality": parts, "share": ratio(parts, self.rsquared, np.nan)}
         labels = [" & ".join(names[row]) for row in members]
         return pd.DataFrame(table | {"order": members.sum(axis=1)}, labels)
@@ -189,8 +188,8 @@ class Commonality(Displayed):
 
         Rows, or any clusters, are drawn ``n_draws`` times. The level is 1 - ``alpha``.
         """
-        limits = self._groups.interval(self._parts, alpha, n_draws, seed)
-        return pd.DataFrame(limits.T, self.table.index, ["lower", "upper"])
+        limits = self._groups.interval(sweep.commonalities, alpha, n_draws, seed)
+        return pd.DataFrame(limits.T[self._order], self.table.index, ["lower", "upper"])
 
     def summary(self) -> Summary:
         """Show each term's totals and the largest parts."""
@@ -240,9 +239,6 @@ class Commonality(Displayed):
             f"{apa.listing(shares)}.",
         ]
 
-    def _parts(self, rsquared: Floats) -> Floats:
-        return sweep.commonalities(rsquared)[:, self._order]
-
 
 class Groups:
     """A formula's terms in at most ``limit`` groups, of ``widths`` columns each.
@@ -252,8 +248,8 @@ class Groups:
     """
 
     def __init__(self, arguments: dict[str, Any], limit: int) -> None:
-        formula, data, labels = map(arguments.get, ["formula", "data", "clusters"])
-        designs = formula_designs(formula, data, **reading_of(arguments))
+        designs = designs_of(arguments["formula"], arguments)
+        labels = arguments["clusters"]
         designs = [one.without_labels(labels, "clusters") for one in designs]
         self.design = design = designs[0]
         check_regression(design)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.diagnostics import term_question
+from dimred.design.imputed_designs import blind_design
 from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
+from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.terms import credible
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_count, check_level
@@ -63,8 +64,7 @@ exposure, subset, missing
     check_level("level", level)
     if level > (most := 1 - 1 / credible.FEWEST_FLIPS):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
-    questions = term_question.read_questions("credible_sets", locals())
-    return CredibleSets(questions, float(level))
+    return CredibleSets(read_questions("credible_sets", locals()), float(level))
 
 
 class CredibleSets(FoundSets):
@@ -86,11 +86,16 @@ class CredibleSets(FoundSets):
     nobs : int
     """
 
-    def __init__(self, frames: list[term_question.TermQuestion], level: float) -> None:
+    def __init__(self, frames: list[TermQuestion], level: float) -> None:
         super().__init__(frames)
         self.level, question, names = level, frames[0], self._names
         self._n_units, m = question.resampling.n_units, len(frames)
-        blind = term_question.without_response(frames)
+        blind = question
+        if m > 1:  # the test for signal needs fills that never saw the response
+            groups, seed = question.resampling.groups, question.resampling.seed
+            design, kept = blind_design([one.model.design for one in frames], groups)
+            labels = None if groups is None else groups[kept]
+            blind = TermQuestion(question.model.with_design(design), labels, seed)
         signs = blind.resampling.rng("signs")
         self.pvalue = float(credible.any_signal(blind.rows, signs))
         self._signal = self.pvalue <= round(1 - level, 12)
@@ -119,7 +124,7 @@ class CredibleSets(FoundSets):
         blocks.append(Table(likeliest, "The likeliest terms", shares=["probability"]))
         assumed = "The probabilities assume that few terms matter, each linearly."
         notes = [f"{MEANING} {assumed}", *self._notes]
-        return Summary("Credible Sets", blocks, notes, findings=self._opening())
+        return Summary("Credible Sets", blocks, notes, self._opening())
 
     def paragraph(self) -> Paragraph:
         """Write the method and the findings for a paper, in APA style."""
@@ -150,10 +155,10 @@ class CredibleSets(FoundSets):
             certainty = f"Each finding is true with a probability of at least {level}."
             sentences = [self._what_matters(), certainty]
         elif self._signal:
-            largest = credible.LARGEST_SET
             sentences = [
                 f"Some term matters ({stated}), but the data cannot tell which. No set "
-                f"of up to {largest} correlated terms has a probability of {level}."
+                f"of up to {credible.LARGEST_SET} correlated terms has a probability "
+                f"of {level}."
             ]
         else:
             sentences = [

@@ -200,6 +200,7 @@ class EffectTree(FoundSets):
         found = [f"{named(own)} ({apa.p(p)})" for own, p in self.findings.to_numpy()]
         terms = apa.count(len(self._names), "term")
         overall = apa.p(self.table["pvalue"][0])
+        sets = f"The smallest sets that added to the others were: {'; '.join(found)}."
         return Paragraph.of(
             f"We regressed {self._facts['Dep. Variable']} on {terms} "
             f"by {self._regression} (N = {self.nobs:,}), clustered the terms by their "
@@ -207,9 +208,7 @@ class EffectTree(FoundSets):
             f"variances and a familywise error rate of {apa.share(self.alpha)} "
             "(Meinshausen, 2008).",
             self._adjusted,
-            f"The smallest sets that added to the others were: {'; '.join(found)}."
-            if found
-            else f"The terms together were not significant, {overall}.",
+            sets if found else f"The terms together were not significant, {overall}.",
         )
 
     def plot(self, *, top: int = 20, ax: Panel = None) -> Figure:
@@ -222,7 +221,6 @@ class EffectTree(FoundSets):
 
 
 def named(terms: tuple[str, ...]) -> str:
-    """Name a finding's term, or its terms as alternatives."""
     names = apa.listing(terms, MOST_NAMED)
     return names if len(terms) == 1 else f"at least one of {names}"
 

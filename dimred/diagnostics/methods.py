@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Ints
-from dimred.design.imputed_designs import formula_designs
-from dimred.diagnostics.predictors import reading_of
+from dimred.diagnostics.predictors import designs_of
 from dimred.families import as_family
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
@@ -69,6 +68,9 @@ class MethodComparison(Displayed):
         self._tests = by_number("pvalues", "Prob (component {})")
         fit = side_by_side(usable, lambda r: {a: getattr(r, a, np.nan) for a in labels})
         self.table = pd.concat([self._coefficients, self._alpha, self._tests, fit])
+        chief, label = next(iter(first.model.family.held_out.items()))
+        self._label = label.replace("Cross-validated", "CV").replace("R-squared", "R²")
+        self._ranked = fit.loc[chief].dropna().sort_values(ascending=False)
         scores, self._fit = pd.concat([c.scores for c in reduced.values()], axis=1), fit
         spread = np.cov(scores.T, aweights=first.model.sample.weights)
         spread /= np.sqrt(np.outer(np.diag(spread), np.diag(spread)))
@@ -108,32 +110,25 @@ class MethodComparison(Displayed):
         notes += design.notes
         return Summary("Comparison of Methods", blocks, notes, self._findings())
 
-    @property
-    def _held_out(self) -> tuple[str, pd.Series]:
-        """The chief held-out measure's label, and each method's value from the best."""
-        name, label = next(iter(self._first.model.family.held_out.items()))
-        label = label.replace("Cross-validated", "CV").replace("R-squared", "R²")
-        return label, self._fit.loc[name].dropna().sort_values(ascending=False)
-
     def _findings(self) -> list[str]:
-        (label, values), pvalues = self._held_out, self._fit.loc["f_pvalue"]
+        label, pvalues = self._label, self._fit.loc["f_pvalue"]
         text = ["No method finds a significant relation."]
         if len(found := pvalues.index[pvalues < apa.LEVEL]):
             text = [f"The model is significant by {apa.listing(found)}."]
-        ranked = [f"{m} ({label} = {apa.statistic(x)})" for m, x in values.items()]
-        if len(ranked) > 1:
+        each = [f"{m} ({label} = {apa.statistic(x)})" for m, x in self._ranked.items()]
+        if len(each) > 1:
             text.append(
-                f"{ranked[0]} predicts held-out rows best, and {ranked[-1]} worst. "
+                f"{each[0]} predicts held-out rows best, and {each[-1]} worst. "
                 "Small differences are chance, so choose the method by your question."
             )
         return text
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results in APA style."""
-        (label, values), first = self._held_out, self._first
+        label, first = self._label, self._first
         each = [
             f"{m}, {label} = {apa.share(value)}, {apa.p(self.results[m].f_pvalue)}"
-            for m, value in values.items()
+            for m, value in self._ranked.items()
         ]
         return Paragraph.of(
             f"We modeled {Narrative(first).outcome} (N = {first.nobs:,}) from "
@@ -149,10 +144,9 @@ class MethodComparison(Displayed):
         """Plot every method's standardized coefficients, of the ``top`` predictors."""
         check_count("top", top, 1)
         names = self._coefficients.index[self._strongest(top)]
-        fits = {
-            method: (fit.std_params[names], fit.std_conf_int(alpha).loc[names])
-            for method, fit in self._usable.items()
-        }
+        fits = {}
+        for method, fit in self._usable.items():
+            fits[method] = fit.std_params[names], fit.std_conf_int(alpha).loc[names]
         label = f"Standardized coefficient, with {100 * (1 - alpha):g}% interval"
         label += of_all(len(names), len(self._coefficients))
         return plots.compared_coefficients(fits, label=label, ax=ax)
@@ -208,10 +202,9 @@ def compare_methods(
     >>> list(fits.score_correlations)
     ['PC1', 'PC2', 'SPC1', 'SPC2', 'PLS1', 'PLS2']
     """
-    family, reading = as_family(family), reading_of(locals())
-    reading["groups"] = options.get("groups") if missing == "impute" else None
-    seed = options.get("seed", 0)
-    designs = formula_designs(formula, data, seed=seed, score_ordered=True, **reading)
+    family, imputing = as_family(family), {"seed": options.get("seed", 0)}
+    imputing["groups"] = options.get("groups") if missing == "impute" else None
+    designs = designs_of(formula, locals(), score_ordered=True, **imputing)
     require_one_response(designs[0], "compare_methods")
     if isinstance(options.get("cv"), Iterator):
         options["cv"] = list(options["cv"])  # every fit reads the splits

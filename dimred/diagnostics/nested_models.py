@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import ratio
-from dimred.design import Design, formula_design
+from dimred.design import formula_design
 from dimred.design.imputed_designs import completed_designs
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.predictors import reading_of
@@ -56,13 +56,14 @@ class Comparison(Displayed):
         self._supervised = any(is_ours(f) and not f.inference.has_t_tests for f in fits)
         self._tests = [_first_test(fits[0]), *tests]
         steps = pd.DataFrame(map(astuple, self._tests), columns=TEST_COLUMNS)
+        chief = {"rsquared": "R²"} if self._by_squares else last.model.family.held_out
+        self._measure, label = next(iter(chief.items()))
+        self._label = label.replace("Cross-validated", "CV")
         if self._by_squares:
-            self._measure, self._label = "rsquared", "R²"
             table = _with_shares(fits, steps)
         else:
-            self._measure, label = next(iter(last.model.family.held_out.items()))
-            self._label = label.replace("Cross-validated", "CV")
-            table = _measures(fits, "llf", self._measure).join(steps)
+            rows = [(fit.llf, getattr(fit, self._measure)) for fit in fits]
+            table = pd.DataFrame(rows, columns=["llf", self._measure]).join(steps)
             null = getattr(fits[0], "llnull", np.nan)
             table["deviance_change"] = 2 * np.diff(table["llf"], prepend=null)
         self.table = table.set_axis(pd.RangeIndex(1, len(fits) + 1, name="model"))
@@ -98,7 +99,8 @@ class Comparison(Displayed):
         rows = shown.rename(columns=STAT_KEYS).to_dict("records")
         columns = []
         for fit, row, test in zip(self.results, rows, self._tests, strict=True):
-            facts = {**_events(fit, "events"), **row, "p_change": PValue(test.pvalue)}
+            events = {"events": fit.n_events} if hasattr(fit, "n_events") else {}
+            facts = events | row | {"p_change": PValue(test.pvalue)}
             columns.append(ModelColumn.of(fit, self._response, facts))
         return columns
 
@@ -110,10 +112,12 @@ class Comparison(Displayed):
             if last.model.sample.weights is not None:
                 facts |= row_facts(last.model.sample, last.model.design.n_dropped)
             notes += last.model.design.notes
-        blocks = [Facts(facts | _events(last, "No. Events")), *self._tables()]
+        if hasattr(last, "n_events"):
+            facts["No. Events"] = last.n_events
+        blocks = Facts(facts), *self._tables()
         return Summary("Nested Model Comparison", blocks, notes, self._findings())
 
-    def _tables(self) -> list[Any]:
+    def _tables(self) -> list[Table]:
         if not self._by_squares:
             headings = HEADINGS | self._last.model.family.held_out | {"df_num": "df"}
             headings |= {"llf": "Log-Likelihood", "deviance_change": "Deviance saved"}
@@ -123,10 +127,8 @@ class Comparison(Displayed):
         sizes = self.table[["f_squared", "partial_eta_sq"]]
         steps = self.table.drop(columns=list(sizes))
         sizes = self.conf_int().join(sizes).rename(columns=HEADINGS)
-        return [
-            Table(steps.rename(columns=HEADINGS), "Steps", pvalues=["p"]),
-            Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes)),
-        ]
+        sized = Table(sizes, "Effect sizes, with any limits at 95%", shares=list(sizes))
+        return [Table(steps.rename(columns=HEADINGS), "Steps", pvalues=["p"]), sized]
 
     def _method(self) -> str:
         """Say how the steps were tested, unless by the textbook F."""
@@ -228,16 +230,11 @@ def _with_shares(fits: Sequence[Any], steps: pd.DataFrame) -> pd.DataFrame:
     left = np.array([fit.ssr for fit in fits]) / (fits[-1].ess + fits[-1].ssr)
     change = np.append(fits[0].rsquared, -np.diff(left))
     left[0] = 1 - fits[0].rsquared
-    shares = _measures(fits, "rsquared", "rsquared_adj").assign(rsquared_change=change)
+    rows = [(fit.rsquared, fit.rsquared_adj) for fit in fits]
+    shares = pd.DataFrame(np.column_stack([rows, change]), columns=list(STAT_KEYS))
     shares = shares.mask(shares.abs() < 1e-14, 0.0)  # a lone intercept's rounding error
-    return shares.join(steps).assign(
-        f_squared=ratio(change, left, np.nan),
-        partial_eta_sq=ratio(change, change + left, np.nan),
-    )
-
-
-def _measures(fits: Sequence[Any], *names: str) -> pd.DataFrame:
-    return pd.DataFrame({n: [getattr(fit, n) for fit in fits] for n in names})
+    table = shares.join(steps).assign(f_squared=ratio(change, left, np.nan))
+    return table.assign(partial_eta_sq=ratio(change, change + left, np.nan))
 
 
 def _first_test(fit: Any) -> FTest:
@@ -248,10 +245,6 @@ def _first_test(fit: Any) -> FTest:
         return fit.inference.model_test
     df = getattr(fit, "df_resid_inference", fit.df_resid)
     return FTest(fit.fvalue, fit.df_model, df, fit.f_pvalue)
-
-
-def _events(fit: Any, key: str) -> dict[str, int]:
-    return {key: fit.n_events} if hasattr(fit, "n_events") else {}
 
 
 def _describe(fit: Any) -> str:
@@ -347,17 +340,16 @@ def hierarchical(
     # The earlier steps take the rows that the last one kept.
     del reading["subset"], reading["missing"]
 
-    def fitted(formula: str, frame: Any, whole: Design) -> Any:
-        # A later block can change how an earlier term is coded.
-        step = whole
-        if formula != formulas[-1]:
-            step = formula_design(formula, frame, rows=whole.rows, **reading)
-        step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
-        return column_model(step, family).fit(**options)
-
     fits: list[Any] = []
     for formula, text in zip(formulas, texts, strict=True):
-        fits.append(agreed([fitted(formula, *one) for one in each]))
+        own = []
+        for frame, whole in each:
+            step = whole
+            if formula != formulas[-1]:  # a later block can recode an earlier term
+                step = formula_design(formula, frame, rows=whole.rows, **reading)
+            step = replace(step, remarks=whole.remarks, n_dropped=whole.n_dropped)
+            own.append(column_model(step, family).fit(**options))
+        fits.append(agreed(own))
         if len(fits) > 1 and fits[-1].df_resid == fits[-2].df_resid:
             raise ValueError(f"The block {text!r} adds nothing to those before it.")
     return Comparison(fits, [texts[0], *(f"adds {text}" for text in texts[1:])])

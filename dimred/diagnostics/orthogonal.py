@@ -50,7 +50,7 @@ def orthogonalize(
     2  1.0 -1.0
     """
     frame = as_frame(frame, "frame")
-    positions, design = _numeric_columns(frame, columns, missing)
+    positions, design = _targets(frame, columns, missing)
     sample = Sample.of(design.x)
     factor = sample.predictor_factors
     weights = factor.inverse * np.diag(factor.upper)
@@ -91,7 +91,7 @@ def residualize(
     [-1.0, 1.0, -2.0, 2.0]
     """
     frame = as_frame(frame, "frame")
-    positions, targets = _numeric_columns(frame, columns, missing)
+    positions, targets = _targets(frame, columns, missing)
     on = on if isinstance(on, str) else as_list(on)
     if on in ("", [], [None]):
         raise ValueError("on is empty. Name the columns whose effect is to be removed.")
@@ -104,18 +104,15 @@ def residualize(
     return _replaced(frame, positions, design.rows, values, standardize)
 
 
-def _numeric_columns(
-    frame: pd.DataFrame, columns: Any, missing: str
-) -> tuple[list[int], Design]:
+def _targets(frame: pd.DataFrame, columns: Any, missing: str) -> tuple[Ints, Design]:
     table = InputTable([frame], where="the frame")
     names = table.names if columns is None else list(map(str, as_list(columns)))
     if not names:
         raise ValueError("columns is empty. Name at least one column.")
-    if lacking := [name for name in names if name not in table.position]:
-        raise table.absent(lacking[0])
+    if (positions := table.positions(names)).min() < 0:
+        raise table.absent(names[positions.argmin()])
     if len(set(names)) < len(names):
         raise ValueError("columns names a column twice. List each once.")
-    positions = [table.position[name] for name in names]
     design = frame_design(frame.iloc[:, positions], missing=missing)
     if design.names != names:
         coded = listing(pd.Index(names).difference(design.names, sort=False))
@@ -127,7 +124,7 @@ def _numeric_columns(
 
 
 def _replaced(
-    frame: Any, positions: list[int], rows: Ints, values: Floats, standardize: bool
+    frame: Any, positions: Ints, rows: Ints, values: Floats, standardize: bool
 ) -> pd.DataFrame:
     squares, names = column_squares(values), frame.columns[positions]
     if not squares.all():

@@ -120,9 +120,7 @@ def parallel_analysis(
     check_count("n_draws", n_draws, 1, MAX_DRAWS)
     check_count("seed", seed, 0)
     if not 1 <= percentile < 100:
-        raise ValueError(
-            f"percentile must be from 1 to under 100, such as 95, not {percentile}."
-        )
+        raise ValueError(f"percentile must be in [1, 100), like 95, not {percentile}.")
     each = frame_designs(frame, missing, weights=weights, score_ordered=True)
     check_square("parallel_analysis", min(each[0].x.shape), "Use fewer columns.")
     # Imputed correlations are as unsteady as those of the pairs that were seen.

@@ -1,6 +1,6 @@
 """Read what the diagnostics are given: a formula, a frame or fitted results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import SimpleNamespace
@@ -87,14 +87,16 @@ def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
     return reading | {"response": as_family(arguments.get("family", NUMBERS)).response}
 
 
+def designs_of(formula: str, arguments: dict[str, Any], **more: Any) -> list[Design]:
+    if arguments["data"] is None:
+        raise TypeError("A formula needs its data. Pass a frame after it.")
+    return formula_designs(formula, arguments["data"], **reading_of(arguments), **more)
+
+
 def read_predictors(arguments: dict[str, Any]) -> Predictors:
-    """Accept each kind of ``source`` that ``collinearity`` takes."""
-    source, data = arguments["source"], arguments["data"]
-    family = as_family(arguments["family"])
+    source, family = arguments["source"], as_family(arguments["family"])
     if isinstance(source, str):
-        if data is None:
-            raise TypeError("A formula needs its data: collinearity(formula, data).")
-        each = formula_designs(source, data, **reading_of(arguments))
+        each = designs_of(source, arguments)
         if len(each) == 1:
             return _of_design(each[0], None, family)
         models = [column_model(design, family) for design in each]
@@ -133,28 +135,24 @@ def is_fitted(caller: str, source: Any) -> bool:
 def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
     is_single = not (results is None or isinstance(results, PooledResults))
+    whole = design.without_covariates()
     if is_single and not design.covariate_names:
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample.as_given
     else:
-        parts = (design.covariates, design.x)
-        x = np.hstack(parts) if design.covariate_names else design.x
         if is_single:
             y = results.model.sample.rows()[2]
         else:  # a log hazard goes with a Cox fit's residuals, and against its times
             y = outcome.working_response(design.y, design.covariates, design.weights)
-        sample = Sample.of(x, y, intercept=design.intercept, weights=design.weights)
-    terms = [*design.covariate_terms, *design.terms]
-    owner = np.repeat(np.arange(len(terms)), [len(term.columns) for term in terms])
-    names = design.covariate_names + design.names
-    term_names = [term.name for term in terms]
+        sample = whole.compressed(whole.x, y)
+    owner = np.repeat(np.arange(len(whole.terms)), np.diff(whole.terms.starts))
+    term_names = [term.name for term in whole.terms]
     responses = design.response_names if outcome.is_linear else []
-    described = sample, names, term_names, owner, design.notes, results
+    described = sample, whole.names, term_names, owner, design.notes, results
     return Predictors(*described, responses, outcome, family.cov_type)
 
 
 def statsmodels_predictors(results: Any) -> Predictors:
-    """Read the columns and terms of a fit by statsmodels."""
     model = results.model
     if getattr(model, "exog", None) is None:
         raise ValueError(
@@ -200,9 +198,7 @@ def check_regression(design: Design, *, classes: bool = False) -> None:
 
 
 def as_list(names: Any) -> list[Any]:
-    """Return one name, or any collection of names, as a list."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    return list(names) if several else [names]
+    return list(names) if pd.api.types.is_list_like(names) else [names]
 
 
 def term_positions(design: Design, names: Any) -> list[int]:

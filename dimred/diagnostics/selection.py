@@ -10,18 +10,13 @@ import pandas as pd
 
 from dimred.arrays import Bools, Ints
 from dimred.design import Design, Term
-from dimred.design.imputed_designs import blind_design, formula_designs
-from dimred.diagnostics.predictors import check_regression, reading_of, term_positions
+from dimred.design.imputed_designs import blind_design
+from dimred.diagnostics.predictors import check_regression, designs_of, term_positions
 from dimred.families import as_family
 from dimred.inference.resampling import resamples
-from dimred.numerics.search.candidates import (
-    Candidates,
-    FitFigures,
-    LikelihoodCandidates,
-)
+from dimred.numerics.search.candidates import Candidates, LikelihoodCandidates
 from dimred.options import check_count, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
-from dimred.report.apa import listing
 from dimred.results.summaries import HEADINGS, constant_notes
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "cp": "Cp", "rsquared_adj": "adjusted R²"}
@@ -35,8 +30,7 @@ class Pool:
     """The terms of a formula that vary, by name and as the searches see them."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
-        formula, data, force = map(arguments.get, ["formula", "data", "force"])
-        designs = formula_designs(formula, data, **reading_of(arguments))
+        designs, force = designs_of(arguments["formula"], arguments), arguments["force"]
         # Fills that saw the response would make the terms that lack most look best.
         design = blind_design(designs)[0]
         if len(designs) > 1:
@@ -71,34 +65,29 @@ class Pool:
             )
 
     def names(self, mask: Bools) -> tuple[str, ...]:
-        """Name the terms of a subset, in their written order."""
         return tuple(self.terms[at].name for at in np.flatnonzero(mask))
 
     def formula(self, mask: Bools) -> str:
         return self.design.formula_for(list(compress(self.terms, mask)))
 
     def size_limit(self, max_size: int | None) -> int:
-        if max_size is None:
-            return len(self.terms)
-        check_count("max_size", max_size, 1)
-        if max_size < (forced := len(self.forced)):
-            raise ValueError(f"max_size counts forced terms, so is at least {forced}.")
-        return min(int(max_size), len(self.terms))
+        if max_size is not None:
+            check_count("max_size", max_size, 1)
+            if max_size < (n := len(self.forced)):
+                raise ValueError(f"max_size counts forced terms, so is at least {n}.")
+        return min(int(max_size or len(self.terms)), len(self.terms))
 
-    def fit_table(self, fits: Sequence[FitFigures]) -> pd.DataFrame:
+    def fit_table(self, fits: Sequence[tuple[float, int, float]]) -> pd.DataFrame:
         ssr, rank, _ = np.reshape(fits, (-1, 3)).T
         measures = self.candidates.measures(ssr, rank)
         return pd.DataFrame({"df_model": rank.astype(int), **measures})
 
 
 def _marginal_pairs(terms: Sequence[Term]) -> Ints:
-    pairs = [
-        (higher, lower)
-        for higher, interaction in enumerate(terms)
-        if len(interaction.factors) > 1
-        for lower, term in enumerate(terms)
-        if term.factors < interaction.factors
-    ]
+    pairs = []
+    for higher, product in enumerate(terms):
+        if len(factors := product.factors) > 1:
+            pairs += [(higher, at) for at, t in enumerate(terms) if t.factors < factors]
     return np.array(pairs, dtype=int).reshape(-1, 2).T
 
 
@@ -134,21 +123,14 @@ class Selection(Displayed):
 
     nobs = forwarded("_pool.design.nobs", "The rows complete for every candidate term.")
     index = forwarded("_pool.design.index", "The labels of those rows.")
+    terms = forwarded("_terms", "The chosen model's terms, in their written order.")
+    formula = forwarded("_formula", "The chosen model, ready for ``from_formula``.")
     _search: str  # the search and its criterion, in words
     _choose: Callable[..., Bools]  # runs the same search on other candidates
 
     def __init__(self, pool: Pool, chosen: Bools) -> None:
         self._pool, self._chosen = pool, chosen
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        """The chosen model's terms, in their written order."""
-        return self._pool.names(self._chosen)
-
-    @property
-    def formula(self) -> str:
-        """The chosen model, ready for ``from_formula``."""
-        return self._pool.formula(self._chosen)
+        self._terms, self._formula = pool.names(chosen), pool.formula(chosen)
 
     def inclusion_frequencies(self, n_draws: int = 200, *, seed: int = 0) -> pd.Series:
         """Return the share of bootstrap samples in which each term is chosen.
@@ -166,14 +148,13 @@ class Selection(Displayed):
     def paragraph(self) -> Paragraph:
         """Write up the search and what it chose, in APA style."""
         pool, forced = self._pool, self._pool.forced
+        held = f"The chosen model held {apa.listing(self.terms, len(self.terms))}."
         return Paragraph.of(
             f"We selected predictors of {pool.design.response_names[0]} (N = "
             f"{self.nobs:,}) from {apa.count(len(pool.terms), 'candidate term')} by "
             f"{self._search}.",
-            f"Every model held {listing(forced)}." if forced else "",
-            f"The chosen model held {listing(self.terms, len(self.terms))}."
-            if self.terms
-            else "No term was chosen.",
+            f"Every model held {apa.listing(forced)}." if forced else "",
+            held if self.terms else "No term was chosen.",
             "We give no p-values, since selection makes them too small.",
         )
 
@@ -181,15 +162,12 @@ class Selection(Displayed):
         self, title: str, own: dict[str, str], table: pd.DataFrame, notes: list[str]
     ) -> Summary:
         pool, count = self._pool, len(self.terms)
-        facts = {
-            "Dep. Variable": pool.design.response_names[0],
-            "No. Observations": self.nobs,
-            "Candidate terms": len(pool.terms),
-            "Terms chosen": count,
-        }
+        response = pool.design.response_names[0]
+        facts = {"Dep. Variable": response, "No. Observations": self.nobs}
+        facts |= {"Candidate terms": len(pool.terms), "Terms chosen": count}
         if pool.forced:
-            facts["Forced"] = listing(pool.forced)
-        named = f": {listing(self.terms)}" if count else ""
+            facts["Forced"] = apa.listing(pool.forced)
+        named = f": {apa.listing(self.terms)}" if count else ""
         findings = [
             f"The search chose {count} of {apa.count(len(pool.terms), 'term')}{named}.",
             "Refitted to these data, that model's p-values are too small and its fit "

@@ -13,8 +13,7 @@ from dimred.numerics.progress import progress
 from dimred.numerics.search.candidates import Candidates
 from dimred.numerics.search.greedy import StepRule, f_change, walk
 from dimred.options import check_choice, check_level, own_methods
-from dimred.report import Summary
-from dimred.report.apa import listing
+from dimred.report import Summary, apa
 
 DIRECTIONS = ("forward", "backward", "both")
 # Each step factorizes the current model afresh.
@@ -129,9 +128,8 @@ class Stepwise(Selection):
     def __init__(self, pool: Pool, direction: str, rule: StepRule) -> None:
         self.direction, self.criterion, self._rule = direction, rule.criterion, rule
         models = progress(walk(pool.candidates, direction, rule), f"{direction} steps")
-        steps = [(model.mask, model.figures) for model in models]
-        self._path, self._fits = zip(*steps, strict=True)
-        super().__init__(pool, self._path[-1])
+        self._steps = [(model.mask, model.figures) for model in models]
+        super().__init__(pool, self._steps[-1][0])
         levels = f"p (enter {rule.enter:g}, remove {rule.remove:g})"
         self._criterion_name = CRITERIA.get(self.criterion, levels)
         way = "stepwise" if direction == "both" else direction
@@ -145,15 +143,14 @@ class Stepwise(Selection):
         the most extreme of many, so it has no F distribution and gets no p-value.
         For a likelihood it is the likelihood ratio over its df and any dispersion.
         """
-        steps = [("start", "")]
-        for before, after in pairwise(self._path):
+        steps = [("start", "", np.nan)]
+        for (before, old), (after, new) in pairwise(self._steps):
             action = "add" if after.sum() > before.sum() else "remove"
-            steps.append((action, self._pool.names(before ^ after)[0]))
-        fits = self._fits
-        f = [f_change(*sorted(pair, key=lambda m: m.rank)) for pair in pairwise(fits)]
-        table = pd.DataFrame(steps, columns=["action", "term"])
-        table["f_change"] = np.append(np.nan, f)
-        return table.join(self._pool.fit_table(fits)).rename_axis("step")
+            f = f_change(*sorted([old, new], key=lambda fit: fit.rank))
+            steps.append((action, self._pool.names(before ^ after)[0], float(f)))
+        table = pd.DataFrame(steps, columns=["action", "term", "f_change"])
+        fits = self._pool.fit_table([figures for _, figures in self._steps])
+        return table.join(fits).rename_axis("step")
 
     @cached_property
     def directions(self) -> pd.Series:
@@ -179,9 +176,9 @@ class Stepwise(Selection):
 
     def _agreement(self) -> str:
         if self.directions_agree:
-            names = listing([repr(name) for name in self.directions.index])
+            names = apa.listing([repr(name) for name in self.directions.index])
             return f"The directions {names} choose the same terms."
-        each = [f"{d!r} chooses {listing(own)}" for d, own in self.directions.items()]
+        each = [f"{d!r} chooses {apa.listing(t)}" for d, t in self.directions.items()]
         return (
             f"The directions disagree: {'; '.join(each)}. The data do not single out "
             "one model; best_subsets compares them all."

@@ -86,8 +86,7 @@ class BestSubsets(Selection):
         super().__init__(pool, board.winner)
         self.criterion, self._max_size = board.criterion, board.max_size
         self._search = f"comparing all subsets on {CRITERIA[self.criterion]}"
-        sizes = range(1, board.max_size + 1)
-        self._masks = [mask for size in sizes for mask in board.best(size)]
+        self._masks = [m for k in range(1, board.max_size + 1) for m in board.best(k)]
         self._sizes = [int(mask.sum()) for mask in self._masks]
 
     @cached_property
@@ -100,8 +99,7 @@ class BestSubsets(Selection):
 
     def formula_for(self, size: int) -> str:
         """Return the formula of the best-fitting model with ``size`` terms."""
-        found = self._sizes
-        if size not in found:
+        if size not in (found := self._sizes):
             raise ValueError(f"size must be one of {sorted(set(found))}, not {size!r}.")
         return self._pool.formula(self._masks[found.index(size)])
 

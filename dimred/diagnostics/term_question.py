@@ -9,7 +9,6 @@ import pandas as pd
 
 from dimred.arrays import Ints
 from dimred.design import array_design
-from dimred.design.imputed_designs import blind_design, formula_designs
 from dimred.diagnostics import predictors
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.set_tests import ScoreTest, TermRows
@@ -78,14 +77,11 @@ class TermQuestion:
 
 def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]:
     """Accept a formula and its data, or results; each imputation gets a question."""
-    source, data = arguments["formula"], arguments["data"]
-    groups, seed = arguments["groups"], arguments["seed"]
+    source, groups, seed = arguments["formula"], arguments["groups"], arguments["seed"]
     check_count("seed", seed, 0)
     if isinstance(source, str):
-        if data is None:
-            raise TypeError(f"A formula needs its data: {caller}(formula, data).")
-        reading, family = predictors.reading_of(arguments), arguments["family"]
-        designs = formula_designs(source, data, seed=seed, groups=groups, **reading)
+        designs = predictors.designs_of(source, arguments, seed=seed, groups=groups)
+        family = arguments["family"]
         return [TermQuestion(Model(d, family=family), groups, seed) for d in designs]
     if not predictors.is_fitted(caller, source):
         raise TypeError(
@@ -101,17 +97,6 @@ def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]
     source = responses_of(source)[0]
     fits, codes = getattr(source, "fits", [source]), source.inference.resampling.groups
     return [TermQuestion(fit.model.original, groups, seed, codes) for fit in fits]
-
-
-def without_response(questions: list[TermQuestion]) -> TermQuestion:
-    """Return the question of fills that never saw the response."""
-    first = questions[0]
-    if len(questions) == 1:
-        return first
-    groups = first.resampling.groups
-    design, rows = blind_design([one.model.design for one in questions], groups)
-    labels = None if groups is None else groups[rows]
-    return TermQuestion(first.model.with_design(design), labels, first.resampling.seed)
 
 
 def _of_statsmodels(caller: str, results: Any, groups: Any, seed: int) -> TermQuestion:
