@@ -78,21 +78,25 @@ class ModelEstimator(base.BaseEstimator):
 
 @dataclass(eq=False, repr=False)
 class ComponentEstimator(ModelEstimator):
+    """An estimator with a number of components."""
+
     n_components: int | float | str | None = "cv"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScreeningEstimator(ComponentEstimator):
-    _model_class = SPCR
+    """An estimator with the options of `dimred.SPCR`."""
 
+    _model_class = SPCR
     threshold: float | None = None
     n_features: int | None = None
 
 
 @dataclass(eq=False, repr=False)
 class PenaltyEstimator(ModelEstimator):
-    _model_class, _tuned = Ridge, "penalty"
+    """An estimator with the options of `dimred.Ridge`."""
 
+    _model_class, _tuned = Ridge, "penalty"
     penalty: float | str | None = None
 
 
@@ -106,6 +110,8 @@ def _named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:
 
 
 class ComponentRegressor(base.RegressorMixin, ModelEstimator):
+    """Least squares on components."""
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
@@ -187,7 +193,6 @@ class PLSRRegressor(base.MultiOutputMixin, ComponentRegressor, ComponentEstimato
     """
 
     _model_class = PLSR
-
     algorithm: str = "nipals"
 
 

@@ -135,7 +135,8 @@ class Associations(Displayed):
         if risk:
             event = f" of {design.event!r}" if isinstance(design.event, str) else ""
             self._notes.insert(0, f"A positive sign means a higher {risk}{event}.")
-        self._covariates = [term.name for term in design.covariate_terms]
+        fixed = [term.name for term in design.covariate_terms]
+        self._adjusted = f", adjusting for {apa.listing(fixed)}" if fixed else ""
         if len(copies := self._names[given][np.abs(tests.correlations) > 1 - NOTHING]):
             self._notes.append(f"The response is a copy of {apa.listing(copies)}.")
         if not tests.bases.are_columns:
@@ -204,14 +205,12 @@ class Associations(Displayed):
         """Describe the tests and their findings, in APA style."""
         found = self._ranked[self._ranked["fdr"] < apa.LEVEL]
         terms = apa.count(len(self._ranked), "predictor")
-        adjusted = f", adjusting for {apa.listing(self._covariates)}"
         groups = self._facts.get("No. Groups")
         allowed = f"the likeness of rows within {groups} groups" if groups else "skew"
         stated = [self._stated(row) for _, row in found[:MOST_STATED].iterrows()]
         return Paragraph.of(
             f"We related each of {terms} on its own to {self._outcome} "
-            f"(N = {self.nobs:,}) by {self._family.method}"
-            f"{adjusted if self._covariates else ''}.",
+            f"(N = {self.nobs:,}) by {self._family.method}{self._adjusted}.",
             f"The score tests allowed for {allowed}, and we controlled the false "
             "discovery rate at 5% (Benjamini & Hochberg, 1995).",
             f"Of these predictors, {len(found) or 'none'} "

@@ -274,8 +274,8 @@ class Collinearity(Displayed):
                 )
         # Open with the chief finding and the remedy, and leave the rest to the notes.
         first, *rest = self.findings
-        blocks, opening = (Facts(facts), *tables), [first, *rest[-1:]]
-        return Summary("Collinearity Diagnostics", blocks, notes + rest[:-1], opening)
+        title, opening = "Collinearity Diagnostics", [first, *rest[-1:]]
+        return Summary(title, [Facts(facts), *tables], notes + rest[:-1], opening)
 
     def _closest_pairs(self) -> Table:
         pairs = self.closest.dropna()

@@ -24,8 +24,6 @@ from dimred.report.rounding import PValue
 from dimred.results.narrative import Narrative, software
 from dimred.results.summaries import row_facts, strongest
 
-SHARES = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
-
 
 class MethodComparison(Displayed):
     """Five fits of the same data.
@@ -49,7 +47,8 @@ class MethodComparison(Displayed):
         if (plain := results[self._plain]) is None or not plain.df_resid > 0:
             del usable[self._plain]
         reduced = {m: r.components for m, r in usable.items() if r._parts}
-        shares = {n: label for n, label in SHARES.items() if hasattr(first, n)}
+        shares = {"rsquared": "R-squared", "rsquared_adj": "Adj. R-squared"}
+        shares = shares if hasattr(first, "rsquared") else {}
         self._labels = {"n_components": "Components", "penalty": "Penalty", **shares}
         self._labels |= {**first.model.family.held_out, "f_pvalue": "Prob (model)"}
 

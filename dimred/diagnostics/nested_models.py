@@ -57,8 +57,8 @@ class Comparison(Displayed):
         self._tests = [_first_test(fits[0]), *tests]
         steps = pd.DataFrame(map(astuple, self._tests), columns=TEST_COLUMNS)
         chief = {"rsquared": "R²"} if self._by_squares else last.model.family.held_out
-        self._measure, label = next(iter(chief.items()))
-        self._label = label.replace("Cross-validated", "CV")
+        self._measure: str = next(iter(chief))
+        self._label = chief[self._measure].replace("Cross-validated", "CV")
         if self._by_squares:
             table = _with_shares(fits, steps)
         else:
@@ -114,7 +114,7 @@ class Comparison(Displayed):
             notes += last.model.design.notes
         if hasattr(last, "n_events"):
             facts["No. Events"] = last.n_events
-        blocks = Facts(facts), *self._tables()
+        blocks: list[Facts | Table] = [Facts(facts), *self._tables()]
         return Summary("Nested Model Comparison", blocks, notes, self._findings())
 
     def _tables(self) -> list[Table]:

@@ -179,12 +179,9 @@ def statsmodels_predictors(results: Any) -> Predictors:
             fit.params = pd.Series(np.asarray(results.params), labels)
             fit.pvalues = pd.Series(np.asarray(results.pvalues), labels)
             fit.f_pvalue = float(results.f_pvalue)
-    notes = []
-    if type(model).__name__ != "OLS":
-        notes.append(
-            f"These figures describe the predictors as they stand, without any weights "
-            f"that {type(model).__name__} gives the rows."
-        )
+    kind = type(model).__name__
+    unweighted = f"These figures ignore any weights that {kind} gives the rows."
+    notes = [] if kind == "OLS" else [unweighted]
     sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
     return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
 

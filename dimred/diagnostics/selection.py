@@ -14,6 +14,7 @@ from dimred.design.imputed_designs import blind_design
 from dimred.diagnostics.predictors import check_regression, designs_of, term_positions
 from dimred.families import as_family
 from dimred.inference.resampling import resamples
+from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.search.candidates import Candidates, LikelihoodCandidates
 from dimred.options import check_count, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
@@ -54,7 +55,7 @@ class Pool:
         self.forced = self.names(forced)
         given = sample, np.array([len(term.columns) for term in terms]), forced, needs
         self.candidates = Candidates(*given)
-        if not outcome.is_linear:
+        if isinstance(outcome, LikelihoodOutcome):
             size = family.sample_size(outcome, design.nobs)
             plain = outcome.likelihood.plain()
             self.candidates = LikelihoodCandidates(*given, plain, size)
