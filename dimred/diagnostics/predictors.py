@@ -180,8 +180,8 @@ def statsmodels_predictors(results: Any) -> Predictors:
             fit.pvalues = pd.Series(np.asarray(results.pvalues), labels)
             fit.f_pvalue = float(results.f_pvalue)
     kind = type(model).__name__
-    unweighted = f"These figures ignore any weights that {kind} gives the rows."
-    notes = [] if kind == "OLS" else [unweighted]
+    note = f"These figures are computed without any weights that {kind} gives the rows."
+    notes = [] if kind == "OLS" else [note]
     sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
     return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
 
