@@ -1,7 +1,7 @@
 """Formulas, frames and arrays in; matrices, names, terms and the rows kept out."""
 
 from dimred.design.constraints import linear_constraint
-from dimred.design.correlation import Moments, correlation_design
+from dimred.design.correlation import correlation_design
 from dimred.design.design import Design
 from dimred.design.formula.terms import Term
 from dimred.design.from_arrays import array_design, frame_design
@@ -9,7 +9,6 @@ from dimred.design.from_formula import formula_design
 
 __all__ = [
     "Design",
-    "Moments",
     "Term",
     "array_design",
     "correlation_design",

@@ -1,77 +1,58 @@
 """Turn terms and a table into a design: the one path that every interface takes."""
 
 from dataclasses import replace
-from itertools import chain, compress, product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from dimred.arrays import Floats, Ints
 from dimred.design.design import Design
-from dimred.design.formula.coding import Product, code_terms, numbered
+from dimred.design.formula.coding import Coded, code_terms, numbered
 from dimred.design.formula.expressions import UndefinedRowsError
 from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
-from dimred.design.formula.syntax import Key, factors_of
+from dimred.design.formula.syntax import factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.input import accidents, columns, events, leaks
 from dimred.design.input.row_variables import Origin
 from dimred.design.input.rows import ListwiseDeletion, missing_cells
-from dimred.design.input.table import InputTable
 from dimred.design.names import listed, quoted, repeated
-from dimred.design.recipe import Recipe, Side, columns_to_score, vet_columns
+from dimred.design.recipe import Recipe, vet_columns
 
 
-def assemble(recipe: Recipe, table: InputTable, origin: Origin, missing: str) -> Design:
+def assemble(recipe: Recipe, origin: Origin, missing: str) -> Design:
     """Check the columns, drop incomplete rows and build the three matrices."""
-    design = _assembled(recipe, table, origin, missing)
-    copies, sources = _leaks(design, recipe)
-    in_formula = recipe.formula is not None
-    if sources := [name for name in sources if not (in_formula and name in copies)]:
-        raise accidents.UnwantedColumnError(
-            f"The outcome is a function of {listed(sources)}, as when it was made from "
-            "that column, so the fit would only find that again. "
-            + accidents.leaving_out(table, sources, in_formula)
-            + accidents.MEANT * in_formula
-            + " If it labels subjects, pass it beside the data as groups=."
-        )
+    design = _assembled(recipe, origin, missing)
+    copies = _copies_of_outcome(design, recipe)
     keys = recipe.predictors if copies else []
     if not (rest := [key for key in keys if set(factors_of(key)).isdisjoint(copies)]):
         return design
     formula = " - ".join([str(recipe.formula), *map(quoted, copies)])
     notes = (*recipe.notes, leaks.copy_note(copies), leaks.LEFT_OUT)
     recipe = replace(recipe, predictors=rest, formula=formula, notes=notes)
-    return _assembled(recipe, table, origin, missing)
+    return _assembled(recipe, origin, missing)
 
 
-def _assembled(
-    recipe: Recipe, table: InputTable, origin: Origin, missing: str
-) -> Design:
-    given = table.nobs
-    recipe, table, origin = _without_weightless(recipe, table, origin)
-    deletion = ListwiseDeletion(table, missing)
-    sides = [
-        Side(recipe.response, table, coded=recipe.has_classes),
-        Side(recipe.covariates, table),
-        Side(recipe.predictors, table),
-    ]
-    vet_columns(recipe, table, sides)
-    if recipe.score_ordered:
-        sides[2].scored = columns_to_score(table, sides[2], sides[1])
-    plain = np.concatenate([side.plain_positions for side in sides])
-    if recipe.variables or any(side.special for side in sides):
+def _assembled(recipe: Recipe, origin: Origin, missing: str) -> Design:
+    given = recipe.table.nobs
+    recipe, origin = _without_weightless(recipe, origin)
+    table, deletion = recipe.table, ListwiseDeletion(recipe.table, missing)
+    vet_columns(recipe)
+    plain = np.concatenate([side.plain_positions for side in recipe.sides])
+    if recipe.variables or recipe.factors:
         # Levels and transforms must be learnt from the rows that stay.
-        deletion.drop_missing(_gaps(recipe, table, sides, plain))
+        deletion.drop_missing(_gaps(recipe, plain))
     with deletion.blamed():
-        layouts, matrices, values = _build(recipe, table, sides, deletion)
+        layouts, matrices, values = _build(recipe, deletion)
         gaps: dict[str, Ints] = {}
-        for layout, matrix in zip(layouts, matrices, strict=True):
+        for names, x in zip((t.names for t in layouts), matrices, strict=True):
             gaps |= missing_cells(
-                matrix, layout.names, table.index, deletion.rows, check_range=True
+                x, names, table.index, deletion.rows, check_range=True
             )
         if gaps:
             deletion.drop_missing(gaps)
-            del matrices, matrix
-            layouts, matrices, values = _build(recipe, table, sides, deletion)
+            del matrices, x
+            layouts, matrices, values = _build(recipe, deletion)
         (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
         if terms.coded or covariate_terms.coded or "Intercept" in table.names:
             names = ["Intercept"] * recipe.intercept + covariate_terms.names
@@ -101,30 +82,28 @@ def _assembled(
             origin=origin.narrowed(table, deletion.rows, plain),
             response=recipe.kind,
         )
-        return _with_outcome(design, recipe, deletion.rows)
+        return _with_outcome(design, recipe, deletion)
 
 
-def _without_weightless(
-    recipe: Recipe, table: InputTable, origin: Origin
-) -> tuple[Recipe, InputTable, Origin]:
+def _without_weightless(recipe: Recipe, origin: Origin) -> tuple[Recipe, Origin]:
     """Leave out the rows of zero weight, as if they had not been given."""
-    if "weights" not in recipe.variables or not table.nobs:
-        return recipe, table, origin
-    given = recipe.variables["weights"]
-    weights = given.sizes("weight")
-    if not (weights > 0).any():
+    given = recipe.variables.get("weights")
+    if not given or not recipe.table.nobs:
+        return recipe, origin
+    if not ((weights := given.sizes("weight")) > 0).any():
         raise ValueError(
             f"No row has a positive weight: {given.name!r} is zero or missing in all."
         )
-    if len(rows := np.flatnonzero(weights != 0)) == table.nobs:
-        return recipe, table, origin
+    if len(rows := np.flatnonzero(weights != 0)) == len(weights):
+        return recipe, origin
     variables = {option: v.take(rows) for option, v in recipe.variables.items()}
-    origin = replace(origin, rows=origin.rows[rows])
-    return replace(recipe, variables=variables), table.take(rows), origin
+    recipe = replace(recipe, table=recipe.table.take(rows), variables=variables)
+    return recipe, replace(origin, rows=origin.rows[rows])
 
 
-def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
-    """Read the response as its kind asks, and add the row variables of these rows."""
+def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) -> Design:
+    """Read the response as its kind asks, and add the row variables."""
+    rows = deletion.rows
     given = {option: v.take(rows) for option, v in recipe.variables.items()}
     index, found = design.index, dict[str, Any]()
     if recipe.has_classes:
@@ -152,7 +131,7 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
         uncensored = found["status"].all()
         if uncensored and design.n_dropped > 2 and status.values.nunique() > 1:
             raise ValueError(
-                f"Every censored row was lost. {design.remarks[0]} Leave out any "
+                f"Every censored row was lost. {deletion.notes()[0]} Leave out any "
                 "column that is filled in only for rows with the event."
             )
         entry = given["entry"].numbers() if "entry" in given else None
@@ -187,102 +166,93 @@ def _with_outcome(design: Design, recipe: Recipe, rows: Ints) -> Design:
     return replace(design, row_sources=readers, **found)
 
 
-def _leaks(design: Design, recipe: Recipe) -> tuple[list[str], list[str]]:
-    """Return the outcome's copies and its sources, among columns nobody asked for."""
-    terms, x = design.terms, design.x
+def _copies_of_outcome(design: Design, recipe: Recipe) -> list[str]:
+    """Return its copies under ``.``, and refuse columns that it was made from."""
+    x, names, in_formula = design.x, design.terms.plain_names, bool(recipe.formula)
     varies = design.status is not None and np.ptp(design.status) > 0
     status: list[Any] = [design.status] if varies else []
     outcomes = [*status, *design.y.T[: leaks.MAX_RESPONSES]]
-    if design.response == "classes" and recipe.formula:
+    if design.response == "classes" and in_formula:
         outcomes += leaks.reordered(outcomes[0], x)
     # In arrays, numbers were chosen one by one; a copy among them only gets a note.
-    searched = outcomes if recipe.formula else status
-    copies, sources = (
-        [terms.plain_names[at] for outcome in searched for at in find(outcome, x)]
-        for find in (leaks.copies_of, leaks.sources_of)
-    )
-    factors = [name for name, f in terms.factors.items() if f.levels or f.scale]
+    searched = outcomes if in_formula else status
+    copies = [names[at] for y in searched for at in leaks.copies_of(y, x)]
+    sources = [names[at] for y in searched for at in leaks.sources_of(y, x)]
+    factors = [name for name, f in design.terms.factors.items() if f.levels or f.scale]
     for outcome, name in product(outcomes, factors):
         codes = design.factor_values[name].ravel().astype(int)
         sources += [name] * leaks.recodes(outcome, codes, len(factors))
-    asked = {"", *recipe.written}
-    copies, sources = (
-        [name for name in dict.fromkeys(names) if name not in asked]
-        for names in (copies, copies + sources)
-    )
-    return copies, sources
+    found = [
+        n for n in dict.fromkeys(copies + sources) if n and n not in recipe.written
+    ]
+    if refused := [name for name in found if not (in_formula and name in copies)]:
+        raise accidents.UnwantedColumnError(
+            f"The outcome is a function of {listed(refused)}, as when it was made from "
+            "that column, so the fit would only find that again. "
+            + accidents.leaving_out(recipe.table, refused, in_formula)
+            + accidents.MEANT * in_formula
+            + " If it labels subjects, pass it beside the data as groups=."
+        )
+    return found
 
 
-def _gaps(
-    recipe: Recipe, table: InputTable, sides: list[Side], plain: Ints
-) -> dict[str, Ints]:
+def _gaps(recipe: Recipe, plain: Ints) -> dict[str, Ints]:
     """Find the missing values of every column in use, a block at a time."""
-    every_row = np.arange(table.nobs)
+    table, every_row = recipe.table, np.arange(recipe.table.nobs)
     gaps: dict[str, Ints] = {}
     for rows, positions, tile in table.tiles(plain):
         names = [table.names[position] for position in positions]
         in_tile = missing_cells(tile, names, table.index, every_row[rows])
         for name, found in in_tile.items():
             gaps[name] = np.concatenate([gaps.get(name, found[:0]), found])
-    read = [
-        recipe.expressions[name].required if name in recipe.expressions else (name,)
-        for side in sides
-        for name in side.factors
-    ]
+    how = recipe.expressions
+    read = (how[name].required if name in how else [name] for name in recipe.factors)
     for name in dict.fromkeys(chain(*read)):
         gaps[name] = np.flatnonzero(columns.missing_in(table.column(name), name))
-    for variable in recipe.variables.values():
-        gaps[variable.name] = variable.gaps()
-    return gaps
+    return gaps | {v.name: v.gaps() for v in recipe.variables.values()}
 
 
-def _learn(
-    recipe: Recipe, table: InputTable, sides: list[Side], deletion: ListwiseDeletion
-) -> dict[str, Reading]:
+def _learn(recipe: Recipe, deletion: ListwiseDeletion) -> dict[str, Reading]:
     """Learn every factor, starting over whenever a transform rules out more rows."""
-    names = dict.fromkeys(chain(*(side.factors for side in sides)))
-    demands: dict[str, Demand] = dict.fromkeys(sides[2].scored, "scores")
-    for name in sides[0].factors:
+    demands: dict[str, Demand] = dict.fromkeys(recipe.scored, "scores")
+    for name in recipe.sides[0].factors:
         demands[name] = "classes" if recipe.has_classes else "numbers"
-    while True:
-        readings = {}
-        for name in names:
-            how, demand = recipe.expressions.get(name), demands.get(name)
-            try:
-                readings[name] = learn_factor(name, how, table, deletion.rows, demand)
-            except UndefinedRowsError as undefined:
-                deletion.drop_undefined(name, undefined.mask)
-                break
-        else:
-            return readings
+    done: dict[str, Reading] = {}
+    while len(done) < len(recipe.factors):
+        name = recipe.factors[len(done)]
+        how, demand = recipe.expressions.get(name), demands.get(name)
+        try:
+            done[name] = learn_factor(name, how, recipe.table, deletion.rows, demand)
+        except UndefinedRowsError as undefined:
+            deletion.drop_undefined(name, undefined.mask)
+            done.clear()
+    return done
 
 
-def _products(
-    recipe: Recipe, table: InputTable, sides: list[Side], readings: dict[str, Reading]
-) -> dict[Key, tuple[Product, ...]]:
+def _products(recipe: Recipe, readings: dict[str, Reading]) -> Coded:
     """Code the covariates and predictors together, so that none repeats another."""
-    coded = sides[1:] if recipe.has_classes else sides
-    special = [key for side in coded for key in side.special.values()]
-    used = np.concatenate([side.plain_positions for side in sides[1:]])
-    plain = list(compress(readings, np.isin(table.positions([*readings]), used)))
-    products = code_terms(special, readings, plain, recipe.intercept)
+    sides = recipe.sides[1:] if recipe.has_classes else recipe.sides
+    special = [key for side in sides for key in side.special.values()]
+    # A plain main effect decides how its interactions are coded.
+    plain = {*recipe.covariates, *recipe.predictors}.difference(special)
+    keys = [name for name in readings if name in plain] + special
+    products = code_terms(keys, readings, recipe.intercept)
     if recipe.has_classes:
-        factor = readings[sides[0].factors[0]].factor
-        products[sides[0].keys[0]] = numbered(factor.name, range(factor.width))
+        factor = readings[recipe.factors[0]].factor
+        products[recipe.response[0]] = numbered(factor.name, range(factor.width))
     return products
 
 
 def _build(
-    recipe: Recipe, table: InputTable, sides: list[Side], deletion: ListwiseDeletion
+    recipe: Recipe, deletion: ListwiseDeletion
 ) -> tuple[list[Layout], list[Floats], dict[str, Values]]:
-    readings = _learn(recipe, table, sides, deletion)
-    products = _products(recipe, table, sides, readings) if readings else {}
+    readings = _learn(recipe, deletion)
+    products = _products(recipe, readings) if readings else {}
     factors = {name: reading.factor for name, reading in readings.items()}
     values = {name: reading.values for name, reading in readings.items()}
-    layouts, matrices = [], []
-    for side in sides:
+    table, layouts, matrices = recipe.table, [], []
+    for side in recipe.sides:
         coded = {at: products[key] for at, key in side.special.items()}
-        layout = Layout.of(side.keys, coded, factors)
-        layouts.append(layout)
+        layouts.append(layout := Layout.of(side.keys, coded, factors))
         matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
     return layouts, matrices, values

@@ -1,9 +1,9 @@
 """Read linear hypotheses about the coefficients."""
 
 import ast
-import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count, repeat
 from numbers import Integral
 from typing import Any
 
@@ -15,10 +15,12 @@ from dimred.design.formula.syntax import NUMBER, STRING
 from dimred.design.names import closest
 
 GROUP = 100
-_UNKNOWN = r"[^\s=,+\-*/()]+"
+Equations = tuple[Floats, Floats]
+# The coefficients involved in an equation, their weights and the constant.
+Row = tuple[list[int], Any, float]
 
 
-def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Floats]:
+def linear_constraint(hypothesis: Any, names: Sequence[str]) -> Equations:
     """Return R of shape (m, len(names)) and q of shape (m,), for ``R @ params = q``.
 
     A hypothesis is text, a list of texts, a dict of names and values, R or ``(R, q)``.
@@ -28,20 +30,20 @@ def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Fl
     >>> linear_constraint("Oral: 1 = 2 * b + 1", ["Oral: 1", "b"])
     (array([[ 1., -2.]]), array([1.]))
     """
-    names = list(names)
+    position = {name: at for at, name in enumerate(names)}
     if isinstance(hypothesis, str):
         hypothesis = [hypothesis]
     if hasattr(hypothesis, "coefs") and hasattr(hypothesis, "constants"):
         hypothesis = (hypothesis.coefs, hypothesis.constants)
     listlike = isinstance(hypothesis, list | tuple | pd.Index | np.ndarray)
     if listlike and len(hypothesis) and all(isinstance(h, str) for h in hypothesis):
-        matrix, values = _from_text(list(hypothesis), names)
+        matrix, values = _from_text(list(hypothesis), position)
     elif isinstance(hypothesis, Mapping):
         matrix = np.zeros((len(hypothesis), len(names)))
-        matrix[np.arange(len(matrix)), _columns(list(hypothesis), names)] = 1.0
+        matrix[np.arange(len(matrix)), [_find(k, position) for k in hypothesis]] = 1.0
         values = _floats(list(hypothesis.values()))
     else:
-        matrix, values = _from_matrix(hypothesis, names)
+        matrix, values = _from_matrix(hypothesis, position)
     if not len(matrix):
         raise ValueError("The hypothesis is empty. Write one such as 'a = b'.")
     if not (np.isfinite(matrix).all() and np.isfinite(values).all()):
@@ -51,18 +53,13 @@ def linear_constraint(hypothesis: Any, names: Sequence[str]) -> tuple[Floats, Fl
     return matrix, values
 
 
-def _unknown(name: str, names: list[str]) -> ValueError:
-    return ValueError(f"There is no coefficient {name!r}. {closest(name, names)}")
-
-
-def _columns(keys: list[Any], names: list[str]) -> list[int]:
-    """Find coefficients by name, or else by position."""
-    position = {name: at for at, name in enumerate(names)}
-    for key in keys:
-        numbered = isinstance(key, Integral) and 0 <= int(key) < len(names)
-        if str(key) not in position and not numbered:
-            raise _unknown(str(key), names)
-    return [position.get(str(key), key) for key in keys]
+def _find(key: Any, position: dict[str, int]) -> int:
+    """Find a coefficient by name, or else by position."""
+    if (name := str(key)) in position:
+        return position[name]
+    if isinstance(key, Integral) and 0 <= int(key) < len(position):
+        return int(key)
+    raise ValueError(f"There is no coefficient {name!r}. {closest(name, [*position])}")
 
 
 def _floats(values: Any) -> Floats:
@@ -75,19 +72,18 @@ def _floats(values: Any) -> Floats:
         ) from None
 
 
-def _from_matrix(hypothesis: Any, names: list[str]) -> tuple[Floats, Floats]:
+def _from_matrix(hypothesis: Any, position: dict[str, int]) -> Equations:
     paired = isinstance(hypothesis, tuple) and len(hypothesis) == 2
     given, constants = hypothesis if paired else (hypothesis, 0.0)
     matrix = np.atleast_2d(_floats(given))
-    if isinstance(given, pd.Series | pd.DataFrame):
-        labels = given.axes[-1]
-        if not isinstance(labels, pd.RangeIndex):
-            weights, matrix = matrix, np.zeros((len(matrix), len(names)))
-            matrix[:, _columns(list(labels), names)] = weights
-    if matrix.ndim != 2 or matrix.shape[1] != len(names):
+    labelled = isinstance(given, pd.Series | pd.DataFrame)
+    if labelled and not isinstance(labels := given.axes[-1], pd.RangeIndex):
+        weights, matrix = matrix, np.zeros((len(matrix), len(position)))
+        matrix[:, [_find(label, position) for label in labels]] = weights
+    if matrix.ndim != 2 or matrix.shape[1] != len(position):
         raise ValueError(
             f"The hypothesis matrix has shape {matrix.shape}, but needs a column for "
-            f"each of the {len(names):,} coefficients, the intercept included."
+            f"each of the {len(position):,} coefficients, the intercept included."
         )
     values = _floats(constants).ravel()
     if len(values) not in (1, len(matrix)):
@@ -95,24 +91,20 @@ def _from_matrix(hypothesis: Any, names: list[str]) -> tuple[Floats, Floats]:
     return matrix, np.broadcast_to(values, len(matrix)).copy()
 
 
-def _from_text(texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
-    position = {name: at for at, name in enumerate(names)}
-    # A list of bare names, as for a joint test, needs no parsing.
-    known = [text for text in texts if text not in position]
-    pattern = _scanner("\n".join(known), names)
-    parts: list[tuple[list[int], Floats, Floats]] = []
+def _from_text(texts: list[str], position: dict[str, int]) -> Equations:
+    # A bare name, as in the list for a joint test, needs no parsing.
+    pattern = _scanner("\n".join(t for t in texts if t not in position), position)
+    rows: list[Row] = []
     for text in texts:
         if text in position:
-            parts.append(([position[text]], np.ones((1, 1)), np.zeros(1)))
-        else:
-            aliased = pattern.sub(lambda m: _alias(m, position), text)
-            parts += [_solved(equation, text) for equation in _equations(aliased)]
-    values = np.concatenate([constants for _, _, constants in parts])
-    matrix, row = np.zeros((len(values), len(names))), 0
-    for columns, weights, _ in parts:
-        matrix[row : row + len(weights), columns] = weights
-        row += len(weights)
-    return matrix, values
+            rows.append(([position[text]], 1.0, 0.0))
+            continue
+        for equation in _equations(pattern.sub(lambda m: _alias(m, position), text)):
+            rows += _solved(equation, text)
+    matrix = np.zeros((len(rows), len(position)))
+    for row, (columns, weights, _) in zip(matrix, rows, strict=True):
+        row[columns] = weights
+    return matrix, np.array([constant for _, _, constant in rows])
 
 
 def _equations(text: str) -> list[str]:
@@ -128,14 +120,14 @@ def _equations(text: str) -> list[str]:
     return equations
 
 
-def _scanner(text: str, names: list[str]) -> re.Pattern[str]:
+def _scanner(text: str, names: Iterable[str]) -> re.Pattern[str]:
     """Match the names that occur in the text, longest first, and everything else."""
     present = sorted((n for n in names if n and n in text), key=len, reverse=True)
     choices = "|".join(map(re.escape, present)) or "(?!)"
     return re.compile(
         rf"(?P<zero>=\s*0\s*(?=[\s)]*(?:,|$)))|(?P<name>{choices})(?![\w.\[])"
         rf"|(?:Q\((?P<quoted>{STRING})\)|`(?P<ticked>[^`]+)`)(?P<suffix>\[[^\]]*\])?"
-        rf"|(?P<number>{NUMBER})(?![\w.])|{_UNKNOWN}"
+        rf"|(?P<number>{NUMBER})(?![\w.])|[^\s=,+\-*/()]+"
     )
 
 
@@ -152,9 +144,7 @@ def _alias(match: re.Match[str], position: dict[str, int]) -> str:
             f"In the hypothesis, {name} could be a number or the coefficient of that "
             f"name. Write {name}.0 for the number, or Q('{name}') for the coefficient."
         )
-    if name not in position:
-        raise _unknown(name, list(position))
-    return f" v{position[name]}_ "
+    return f" v{_find(name, position)}_ "
 
 
 def _could_be_a_number(match: re.Match[str]) -> bool:
@@ -173,7 +163,7 @@ def _regrouped(equation: str) -> str:
         return equation
     # With every bracket doubled, the inner one can be closed and reopened at a sign.
     doubled = equation.replace("(", "((").replace(")", "))").replace("=", ")=(")
-    signs = itertools.count(1)
+    signs = count(1)
     return re.sub(
         r"(?<=[_\d)])\s*[-+]",
         lambda sign: sign[0] if next(signs) % GROUP else f")+(0{sign[0]}",
@@ -181,8 +171,7 @@ def _regrouped(equation: str) -> str:
     )
 
 
-def _solved(equation: str, text: str) -> tuple[list[int], Floats, Floats]:
-    """Return the coefficients involved, their weights and the constants."""
+def _solved(equation: str, text: str) -> list[Row]:
     import patsy
 
     columns = sorted({int(at) for at in re.findall(r"v(\d+)_", equation)})
@@ -192,7 +181,7 @@ def _solved(equation: str, text: str) -> tuple[list[int], Floats, Floats]:
             info = patsy.DesignInfo([f"v{column}_" for column in columns])
             with np.errstate(all="ignore"):
                 parsed = info.linear_constraint(_regrouped(equation))
-            return columns, parsed.coefs, parsed.constants.ravel()
+            return list(zip(repeat(columns), parsed.coefs, parsed.constants.ravel()))
         except patsy.PatsyError as error:
             reason = re.sub(r"'?v\d+_'?", "a name", error.message)
         except RecursionError:

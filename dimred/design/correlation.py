@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,8 @@ from dimred.design.names import listed
 
 # Allows for single precision, but not for a misprint.
 TOLERANCE = 1e-6
-
-
-class Moments(NamedTuple):
-    """Correlations, standard deviations and means: predictors, then the response."""
-
-    correlation: Floats
-    sd: Floats
-    mean: Floats
-    nobs: int
+# Correlations, standard deviations, means (predictors, then the response) and nobs.
+Moments = tuple[Floats, Floats, Floats, int]
 
 
 def correlation_design(
@@ -41,7 +34,7 @@ def correlation_design(
         )
     table = InputTable([as_frame(corr, "corr")], where="the correlation matrix")
     matrix = _completed(_square(table), table.names)
-    recipe = read_formula(formula, sides, table)
+    recipe = read_formula(formula, sides, table, None, {})
     keys = recipe.predictors + recipe.response
     if derived := [name_of(k) for k in keys if k not in table.position]:
         raise ValueError(
@@ -55,10 +48,10 @@ def correlation_design(
     used = [str(key) for key in keys]
     positions = table.positions(used)
     correlation = matrix[np.ix_(positions, positions)]
-    spread = _by_variable(sd, "sd", 1.0, table.names, used)
+    spread = _by_variable(sd, "sd", table.names, used)
     if flat := [name for name, value in zip(used, spread, strict=True) if value <= 0]:
         raise ValueError(f"sd must be positive, but is not for {listed(flat)}.")
-    centre = _by_variable(mean, "mean", 0.0, table.names, used)
+    centre = _by_variable(mean, "mean", table.names, used)
     design = Design(
         y=np.empty((0, 1)),
         x=np.empty((0, len(recipe.predictors))),
@@ -71,7 +64,7 @@ def correlation_design(
         remarks=(),
         origin=Origin(pd.RangeIndex(0), np.arange(0)),
     )
-    return design, Moments(correlation, spread, centre, _count(nobs, correlation))
+    return design, (correlation, spread, centre, _count(nobs, correlation))
 
 
 def _square(table: InputTable) -> Floats:
@@ -109,16 +102,12 @@ def _completed(given: Floats, names: list[str]) -> Floats:
     matrix = np.where(np.isnan(given), given.T, given)
     matrix[diagonal & np.isnan(matrix)] = 1.0
     refuse(np.isnan(matrix), "needs a value for every pair")
-    refuse(
-        diagonal & (abs(matrix - 1) > TOLERANCE),
-        "must have ones on its diagonal (divide covariances by both standard "
-        "deviations, and pass those as sd=)",
-    )
+    mend = "divide covariances by both standard deviations, and pass those as sd="
+    not_one = abs(matrix - 1) > TOLERANCE
+    refuse(diagonal & not_one, f"must have ones on its diagonal ({mend})")
     refuse(abs(matrix) > 1 + TOLERANCE, "must lie between -1 and 1")
-    refuse(
-        abs(matrix - matrix.T) > TOLERANCE,
-        "must be symmetric, or have NaN in one triangle",
-    )
+    lopsided = abs(matrix - matrix.T) > TOLERANCE
+    refuse(lopsided, "must be symmetric, or have NaN in one triangle")
     matrix = np.where(diagonal, 1.0, np.clip((matrix + matrix.T) / 2, -1, 1))
     values, vectors = np.linalg.eigh(matrix)
     if values[0] < -TOLERANCE:
@@ -146,11 +135,9 @@ def _count(nobs: Any, correlation: Floats) -> int:
     return count
 
 
-def _by_variable(
-    values: Any, what: str, default: float, names: list[str], used: list[str]
-) -> Floats:
+def _by_variable(values: Any, what: str, names: list[str], used: list[str]) -> Floats:
     if values is None:
-        return np.full(len(used), default)
+        return np.ones(len(used)) if what == "sd" else np.zeros(len(used))
     if isinstance(values, Mapping | pd.Series):
         by_name = {str(name): value for name, value in values.items()}
     elif np.shape(values) == (len(names),):

@@ -1,8 +1,6 @@
 """Build a design from arrays or frames, without a formula."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -14,18 +12,16 @@ from dimred.design.design import Design
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
 from dimred.design.from_formula import covariate_keys, other_columns
+from dimred.design.input import table as tables
 from dimred.design.input.columns import is_ones
 from dimred.design.input.new_data import bare_frame, has_named_columns
 from dimred.design.input.row_variables import Origin, RowVariable, are_names
-from dimred.design.input.table import (
-    InputTable,
-    as_frame,
-    as_pandas,
-    common_index,
-    names_of,
-)
 from dimred.design.names import listed
 from dimred.design.recipe import Recipe, refuse_stray_options
+
+# Both are keyed by the argument's name, such as "exog".
+Arguments = dict[str, Any]
+Names = dict[str, list[str]]
 
 
 def array_design(
@@ -45,10 +41,10 @@ def array_design(
     those of `formula_design`.
     """
     given, covariates = _given(endog, exog, covariates)
-    recipe, table, origin = _read(given, covariates, row_variables)
+    recipe, origin = _read(given, covariates, row_variables)
     refuse_stray_options(response, event, recipe.variables)
     recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
-    return assemble(recipe, table, origin, missing)
+    return assemble(recipe, origin, missing)
 
 
 def joined_arrays(
@@ -56,14 +52,14 @@ def joined_arrays(
 ) -> tuple[pd.DataFrame, dict[str, slice]]:
     """Return the arguments that hold values as one frame, and each one's columns."""
     given = _given(endog, exog, covariates)[0]
-    table = _read(given, None, {})[1]
+    table = _read(given, None, {})[0].table
     frame = pd.concat([part.set_axis(table.index) for part in table.frames], axis=1)
     ends = pairwise(np.cumsum([0, *(part.shape[1] for part in table.frames)]))
     parts = {what: slice(*own) for what, own in zip(given, ends, strict=True)}
     return frame.set_axis(table.names, axis=1), parts
 
 
-def _given(endog: Any, exog: Any, covariates: Any) -> tuple[dict[str, Any], Any]:
+def _given(endog: Any, exog: Any, covariates: Any) -> tuple[Arguments, Any]:
     """Return the arguments that hold values, and any covariates given by name."""
     if isinstance(endog, str):
         raise TypeError("endog is text. For a formula, use from_formula.")
@@ -78,14 +74,12 @@ def frame_design(
     frame: Any, missing: str = "drop", weights: Any = None, score_ordered: bool = False
 ) -> Design:
     """Build a design in which every column is a predictor and there is no response."""
-    recipe, table, origin = _read({"exog": frame}, None, {"weights": weights})
-    recipe = replace(recipe, score_ordered=score_ordered)
-    return assemble(recipe, table, origin, missing)
+    recipe, origin = _read({"exog": frame}, None, {"weights": weights})
+    return assemble(replace(recipe, score_ordered=score_ordered), origin, missing)
 
 
-def _read(
-    given: dict[str, Any], named_covariates: Any, row_variables: dict[str, Any]
-) -> tuple[Recipe, InputTable, Origin]:
+def _read(given: Arguments, covariates: Any, extra: Arguments) -> tuple[Recipe, Origin]:
+    """Read the arguments that hold values, covariates by name, and row variables."""
     frames = {what: _frame(values, what) for what, values in given.items()}
     for what, frame in frames.items():
         if len(frame) != len(frames["exog"]):
@@ -95,30 +89,28 @@ def _read(
             )
         if what == "endog" and not frame.shape[1]:
             raise ValueError("endog has no columns. Pass at least one response.")
-    index = common_index(given)
+    index = tables.common_index(given)
     names, ones = _name_columns(given, frames)
-    table = InputTable([*frames.values()], [*chain(*(names[what] for what in frames))])
+    table = tables.InputTable(
+        [*frames.values()], [*chain(*(names[what] for what in frames))]
+    )
     table.index = table.index if index is None else index
     origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
-    variables = {
-        option: RowVariable.read(values, option, table, origin)
-        for option, values in row_variables.items()
-        if values is not None
-    }
+    extra = {option: v for option, v in extra.items() if v is not None}
+    variables = {o: RowVariable.read(v, o, table, origin) for o, v in extra.items()}
     reserved = [name for variable in variables.values() for name in variable.reserved]
 
     resolver = Resolver(table)
     response: list[Key] = [name for name in names["endog"] if name not in reserved]
     response = response or [*names["endog"]]
-    fixed = covariate_keys(named_covariates, resolver)
+    fixed = covariate_keys(covariates, resolver)
     fixed += [name for name in names["covariates"] if name not in ones]
     if any(key in response for key in fixed):
         raise ValueError("The response cannot also be a covariate.")
     predictors: list[Key] = [*names["exog"]]
     if taken := [*fixed, *ones, *reserved]:
         predictors = list(other_columns(resolver, [*response, *taken]))
-    expressions = resolver.expressions
-    recipe = Recipe(response, predictors, fixed, expressions, variables=variables)
+    recipe = Recipe(table, response, fixed, predictors, resolver.expressions, variables)
 
     columns = names["exog"] + names["covariates"]
     for name in set(reserved).intersection(names["exog"]).difference(fixed, ones):
@@ -128,14 +120,12 @@ def _read(
         columns.remove(name)
     before = frozenset(columns[:ones_at] if ones and ones[0] in names["exog"] else ())
     origin = replace(origin, array_columns=columns, ones_at=ones_at, before_ones=before)
-    return recipe, table, origin
+    return recipe, origin
 
 
-def _name_columns(
-    given: dict[str, Any], frames: dict[str, pd.DataFrame]
-) -> tuple[dict[str, list[str]], list[str]]:
+def _name_columns(given: Arguments, frames: Arguments) -> tuple[Names, list[str]]:
     """Return the names of each argument's columns, and of those that are intercepts."""
-    names: dict[str, list[str]] = {"exog": [], "covariates": [], "endog": []}
+    names: Names = {"exog": [], "covariates": [], "endog": []}
     ones = []
     for what in filter(given.__contains__, list(names)):
         labels = names[what] = _names(given[what], frames[what], what, names["exog"])
@@ -159,28 +149,22 @@ def _is_bare(values: Any) -> bool:
 
 
 def _frame(values: Any, what: str) -> pd.DataFrame:
-    values = as_pandas(values)
+    values = tables.as_pandas(values)
     if isinstance(values, pd.Series):
         return values.to_frame()
-    return bare_frame(values, what) if _is_bare(values) else as_frame(values, what)
+    return (
+        bare_frame(values, what) if _is_bare(values) else tables.as_frame(values, what)
+    )
 
 
-@lru_cache(maxsize=8)
-def _numbered(prefix: str, count: int) -> tuple[str, ...]:
-    if prefix == "y" and count == 1:
-        return ("y",)
-    return tuple(f"{prefix}{number}" for number in range(1, count + 1))
-
-
-def _names(
-    values: Any, frame: pd.DataFrame, what: str, taken: Collection[str]
-) -> list[str]:
+def _names(values: Any, frame: pd.DataFrame, what: str, taken: list[str]) -> list[str]:
     # The default labels 0, 1, ... of two frames would clash.
     unnamed = what != "exog" and isinstance(frame.columns, pd.RangeIndex)
     if not (_is_bare(values) or unnamed):
-        return names_of(frame)
+        return tables.names_of(frame)
     prefix = {"endog": "y", "exog": "x", "covariates": "z"}[what]
-    names = list(_numbered(prefix, frame.shape[1]))
+    names = [f"{prefix}{number}" for number in range(1, frame.shape[1] + 1)]
+    names = ["y"] if names == ["y1"] else names
     while taken and not set(names).isdisjoint(taken):
         names = [f"{name}_" for name in names]
     return names
@@ -194,7 +178,5 @@ def _ones_column(frame: pd.DataFrame) -> int | None:
     sample = frame.iloc[:: max(1, len(frame) // 4)].to_numpy()
     if sample.dtype.kind not in "fiu":
         sample = np.where(pd.isna(sample), 0, sample.astype(object))
-    for position in np.flatnonzero((sample == 1).all(axis=0)):
-        if is_ones(frame.iloc[:, position]):
-            return int(position)
-    return None
+    suspects = np.flatnonzero((sample == 1).all(axis=0)).tolist()
+    return next((at for at in suspects if is_ones(frame.iloc[:, at])), None)

@@ -14,13 +14,13 @@ from dimred.design.design import Design
 from dimred.design.formula import syntax
 from dimred.design.formula.r_syntax import exposure_text, without_specials, without_surv
 from dimred.design.formula.resolver import Resolver
-from dimred.design.formula.syntax import Key, Parser, factors_of, name_of
+from dimred.design.formula.syntax import Key, Parser, Sides, factors_of, name_of
 from dimred.design.input.columns import is_ones
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.design.recipe import Recipe, refuse_stray_options
+from dimred.design.recipe import Recipe, Variables, refuse_stray_options
 
 
 def formula_design(
@@ -43,14 +43,13 @@ def formula_design(
     variables are weights, groups, status, strata, entry and exposure. Only a caller
     that passes ``groups``, if only as None, accepts ``cluster(x)``.
     """
-    sides = syntax.sides_of(formula)
+    left, right = syntax.sides_of(formula)
     frame = as_frame(data, "data")
     rows = rows if subset is None else subset_rows(subset, frame)
     table = InputTable([frame if rows is None else frame.take(rows)])
     origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
     given = {option: v for option, v in row_variables.items() if v is not None}
     written: dict[str, list[str]] = {}
-    left, right = sides
     sides = without_surv(left, written), without_specials(right, written)
     surv, kept = left[0] if "status" in written else "", {"+", *sides[1]}
     specials = tuple(t for t in right if t not in kept)
@@ -70,25 +69,16 @@ def formula_design(
         texts = [exposure_text(texts)] if option == "exposure" else texts
         given[option] = Resolver(table).source(texts)
     variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
-    reserved = [name for variable in variables.values() for name in variable.reserved]
-    recipe = read_formula(formula, sides, table, covariates, reserved)
-    recipe = replace(recipe, variables=variables, score_ordered=score_ordered)
-    recipe = replace(recipe, kind=response, event=event)
-    design = assemble(recipe, table, origin, missing)
+    recipe = read_formula(formula, sides, table, covariates, variables)
+    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
+    design = assemble(recipe, origin, missing)
     return replace(design, surv=surv, specials=specials)
 
 
 def read_formula(
-    formula: str,
-    sides: tuple[list[str], list[str]],
-    table: InputTable,
-    covariates: str | Sequence[Any] | None = None,
-    reserved: Sequence[str] = (),
+    formula: str, sides: Sides, table: InputTable, covariates: Any, variables: Variables
 ) -> Recipe:
-    """Expand the tokens of a formula's two sides, and the covariates, into terms.
-
-    ``.`` does not stand for the ``reserved`` columns.
-    """
+    """Expand the tokens of a formula's two sides, and the covariates, into terms."""
     resolver = Resolver(table)
     syntax.refuse_spelled_names(formula, table.names)
     left = syntax.response_tokens(sides[0], table.position)
@@ -96,6 +86,7 @@ def read_formula(
     if not response:
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
+    reserved = [name for variable in variables.values() for name in variable.reserved]
     dot = other_columns(resolver, [*response, *fixed, *reserved])
     syntax.refuse_numerals(sides[1], table.position)
     parser = Parser(sides[1], resolver, dot)
@@ -117,8 +108,9 @@ def read_formula(
         for text, nested in parser.quotients.items()
         if table.plain[table.positions([*chain(*map(factors_of, nested.terms))])].all()
     )
-    recipe = Recipe(response, list(right.terms), fixed, resolver.expressions, intercept)
-    return replace(recipe, formula=formula, written=parser.written, notes=notes)
+    terms = response, fixed, list(right.terms)
+    recipe = Recipe(table, *terms, resolver.expressions, variables, intercept, formula)
+    return replace(recipe, written=parser.written, notes=notes)
 
 
 def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
@@ -140,10 +132,9 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
             "With a formula, covariates must be text such as 'age + sex' or a list of "
             f"column names, not {type(covariates).__name__}."
         )
-    names = list(dict.fromkeys(map(str, covariates)))
-    if lacking := [name for name in names if name not in resolver.table.position]:
+    if lacking := [n for n in map(str, covariates) if n not in resolver.table.position]:
         raise resolver.table.absent(lacking[0])
-    return list(names)
+    return list(dict.fromkeys(map(str, covariates)))
 
 
 def other_columns(resolver: Resolver, used: list[Key]) -> dict[Key, None]:

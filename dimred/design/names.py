@@ -50,7 +50,6 @@ def folded(text: str) -> str:
 
 
 def repeated(names: Iterable[Name]) -> list[Name]:
-    """Return the names that occur more than once."""
     return [name for name, count in Counter(names).items() if count > 1]
 
 
@@ -68,7 +67,6 @@ def closest(name: str, names: Sequence[str]) -> str:
 
 
 def wrong_separator(separator: str) -> str:
-    """Say how to read a file whose fields were not split."""
     return (
         "The file seems to have been read with the wrong separator: pass "
         f"sep={separator!r} to read_csv, and decimal=',' if it has decimal commas."

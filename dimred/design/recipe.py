@@ -1,7 +1,8 @@
 """What a design is to be built of, and the checks of those columns."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -14,6 +15,7 @@ from dimred.design.input.row_variables import RowVariable
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed
 
+Variables = Mapping[str, RowVariable]
 # The response that an option needs, its family, and the option in R's formulas.
 _FAMILY_OPTIONS = {
     "status": ("times", "cox", "Surv()"),
@@ -23,6 +25,21 @@ _FAMILY_OPTIONS = {
 }
 
 
+class Side:
+    """The terms of one matrix, sorted into plain columns and the rest."""
+
+    def __init__(self, keys: list[Key], table: InputTable, coded: bool = False) -> None:
+        self.keys = keys
+        self.positions = table.positions(keys)
+        plain = table.plain[self.positions] & (not coded)
+        self.plain_positions = self.positions[plain]
+        self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
+        self.factors = [*dict.fromkeys(chain(*map(factors_of, self.special.values())))]
+        # The columns among them that are not stored as numbers.
+        named = [name for name in self.factors if name in table.position]
+        self.irregular = [n for n in named if not table.plain[table.position[n]]]
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What to build. ``written`` holds the predictors that were asked for by name.
@@ -30,23 +47,45 @@ class Recipe:
     ``variables`` holds the row variables by option, and ``kind`` the response's.
     """
 
+    table: InputTable
     response: list[Key]
-    predictors: list[Key]
     covariates: list[Key]
+    predictors: list[Key]
     expressions: Mapping[str, Expression]
+    variables: Variables
     intercept: bool = True
     formula: str | None = None
     written: Collection[str] = ()
-    variables: Mapping[str, RowVariable] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
     kind: str = "numbers"
     event: Any = None
     score_ordered: bool = False
-    notes: tuple[str, ...] = ()
 
     @property
     def has_classes(self) -> bool:
-        """Whether the response holds labels."""
         return self.kind in ("binary", "classes")
+
+    @cached_property
+    def sides(self) -> list[Side]:
+        response = Side(self.response, self.table, coded=self.has_classes)
+        others = self.covariates, self.predictors
+        return [response, *(Side(keys, self.table) for keys in others)]
+
+    @cached_property
+    def factors(self) -> list[str]:
+        """Those of the terms that are not plain columns."""
+        return list(dict.fromkeys(chain(*(side.factors for side in self.sides))))
+
+    @cached_property
+    def scored(self) -> set[str]:
+        """The predictors to score: dummies would form components of their own."""
+        (_, covariates, predictors), column = self.sides, self.table.column
+        names = predictors.irregular if self.score_ordered else []
+        names = [name for name in names if name not in covariates.factors]
+        names = [name for name in names if columns.kind_of(column(name)) == "labels"]
+        unordered = [name for name in names if not columns.is_ordered(column(name))]
+        accidents.refuse_unordered_items(self.table, unordered)
+        return set(names).difference(unordered)
 
 
 def refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> None:
@@ -68,41 +107,23 @@ def refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> Non
         )
 
 
-class Side:
-    """The terms of one matrix, sorted into plain columns and the rest."""
-
-    def __init__(self, keys: list[Key], table: InputTable, coded: bool = False) -> None:
-        self.keys = keys
-        self.positions = table.positions(keys)
-        plain = table.plain[self.positions] & (not coded)
-        self.plain_positions = self.positions[plain]
-        self.special = {int(at): keys[at] for at in np.flatnonzero(~plain)}
-        self.factors = [*dict.fromkeys(chain(*map(factors_of, self.special.values())))]
-        # The columns among them that are not stored as numbers.
-        named = [name for name in self.factors if name in table.position]
-        self.irregular = [n for n in named if not table.plain[table.position[n]]]
-        self.scored: set[str] = set()
-
-
-def vet_columns(recipe: Recipe, table: InputTable, sides: list[Side]) -> None:
+def vet_columns(recipe: Recipe) -> None:
     """Refuse columns that cannot be what the user meant."""
-    response, covariates, predictors = sides
+    table, (response, covariates, predictors) = recipe.table, recipe.sides
     accidents.refuse_correlations(table)
-    if any(side.special for side in sides):
+    if recipe.factors and not table.plain[:-1].all():
         accidents.refuse_header_rows(table)
     if recipe.kind != "numbers" and max(len(response.keys), len(response.factors)) > 1:
         names = listed(map(name_of, response.keys))
         raise ValueError(f"This family takes one response, in one column, not {names}.")
-    for option in ("status", "strata"):
-        if source := option in recipe.variables and recipe.variables[option].source:
-            # A factor may interact with the strata, though it has no effect of its own.
-            terms = covariates.keys + predictors.keys
-            if option == "status":
-                terms += response.keys + [f for side in sides for f in side.factors]
-            if source.column in terms:
-                raise ValueError(
-                    f"{source.text!r} cannot be both the {option} and a term. Keep one."
-                )
+    for option in filter(recipe.variables.__contains__, ("status", "strata")):
+        # A factor may interact with the strata, though it has no effect of its own.
+        terms = covariates.keys + predictors.keys
+        if option == "status":
+            terms += [*response.keys, *recipe.factors]
+        if (source := recipe.variables[option].source) and source.column in terms:
+            both = f"both the {option} and a term"
+            raise ValueError(f"{source.text!r} cannot be {both}. Keep one.")
     if entry := recipe.variables.get("entry"):
         events.refuse_dated_times(entry.values, entry.name)
     for name in () if recipe.has_classes else response.irregular:
@@ -116,12 +137,3 @@ def vet_columns(recipe: Recipe, table: InputTable, sides: list[Side]) -> None:
     accidents.refuse_accidental(table, unasked, recipe.formula is not None)
     for name in covariates.irregular + predictors.irregular:
         columns.refuse_misread_labels(table.column(name), name)
-
-
-def columns_to_score(table: InputTable, predictors: Side, covariates: Side) -> set[str]:
-    """Return the predictors to score: dummies would form components of their own."""
-    names = [name for name in predictors.irregular if name not in covariates.factors]
-    names = [name for name in names if columns.kind_of(table.column(name)) == "labels"]
-    ordered = {name for name in names if columns.is_ordered(table.column(name))}
-    accidents.refuse_unordered_items(table, [n for n in names if n not in ordered])
-    return ordered

@@ -31,21 +31,21 @@ def edited(value, *cells):
     ids=["full", "lower", "upper without diagonal", "rows reordered", "no row names"],
 )
 def test_moments_are_ordered_predictors_then_response(corr):
-    design, moments = correlation_design(
+    design, (correlation, sd, mean, nobs) = correlation_design(
         "y ~ c + a", corr, 20, sd=DATA.std()[::-1], mean=list(DATA.mean())
     )
     used = DATA[["c", "a", "y"]]
-    assert_allclose(moments.correlation, used.corr())
-    assert_allclose(moments.sd, used.std())
-    assert_allclose(moments.mean, used.mean())
-    assert (design.x.shape, moments.nobs) == ((0, 2), 20)
+    assert_allclose(correlation, used.corr())
+    assert_allclose(sd, used.std())
+    assert_allclose(mean, used.mean())
+    assert (design.x.shape, nobs) == ((0, 2), 20)
     assert_allclose(design.encode(DATA)[0], DATA[["c", "a"]])
 
 
 def test_defaults():
-    design, moments = correlation_design("y ~ . - b", CORR, 20)
+    design, (_, sd, mean, _) = correlation_design("y ~ . - b", CORR, 20)
     assert design.names == ["a", "c"]
-    assert (list(moments.sd), list(moments.mean)) == ([1] * 3, [0] * 3)
+    assert (list(sd), list(mean)) == ([1] * 3, [0] * 3)
 
 
 @pytest.mark.parametrize(

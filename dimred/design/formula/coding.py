@@ -4,8 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,10 +18,11 @@ from dimred.numerics.memory import blocks
 MAX_COLUMNS = 250_000
 # patsy's work doubles with each categorical factor in a term.
 MAX_CROSSED = 8
+ByFactor = Mapping[str, Values]
+Readings = Mapping[str, Reading]
 
 
-@dataclass(frozen=True)
-class FactorCoding:
+class FactorCoding(NamedTuple):
     """One factor's columns: ``matrix`` has a row per level, or is None for numbers."""
 
     factor: str
@@ -43,10 +43,9 @@ class FactorCoding:
         """Make contrasts sum to zero over the levels, and leave other codings."""
         if self.matrix is None or len(self.matrix) == len(self.suffixes):
             return self
-        return replace(self, matrix=self.matrix - self.matrix.mean(axis=0))
+        return self._replace(matrix=self.matrix - self.matrix.mean(axis=0))
 
     def columns(self, values: Any) -> Any:
-        """Return the coded columns for some rows of the factor's values."""
         if self.matrix is None:
             return values
         coded = self.matrix[values]
@@ -54,80 +53,57 @@ class FactorCoding:
         return coded
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(tuple[FactorCoding, ...]):
     """All products of some factors' columns, the first factor varying fastest."""
-
-    contrasts: tuple[FactorCoding, ...]
 
     @property
     def width(self) -> int:
-        """The number of columns."""
-        return math.prod(len(contrast.suffixes) for contrast in self.contrasts)
+        return math.prod(len(coding.suffixes) for coding in self)
 
     def names(self) -> list[str]:
         """Name the columns as patsy does."""
-        labels = [[c.factor + suffix for suffix in c.suffixes] for c in self.contrasts]
+        labels = [[c.factor + suffix for suffix in c.suffixes] for c in self]
         return [":".join(parts[::-1]) for parts in itertools.product(*labels[::-1])]
 
     def references(self) -> list[bool]:
         """Mark the columns in which some factor is at its reference level."""
-        marks = [
-            [at == c.reference for at in range(len(c.suffixes))] for c in self.contrasts
-        ]
+        marks = [[at == c.reference for at in range(len(c.suffixes))] for c in self]
         return list(map(any, itertools.product(*marks[::-1])))
 
-    def write(self, values: Mapping[str, Values], out: Floats) -> None:
-        """Fill ``out`` with the columns."""
+    def write(self, values: ByFactor, out: Floats) -> None:
         for rows in blocks(*out.shape):
-            result, *others = (
-                c.columns(values[c.factor][rows]) for c in self.contrasts
-            )
+            result, *others = (c.columns(values[c.factor][rows]) for c in self)
             for other in others:
                 result = (other[:, :, None] * result[:, None]).reshape(len(result), -1)
             out[rows] = result
 
 
-def code_terms(
-    keys: Sequence[Key],
-    readings: Mapping[str, Reading],
-    plain: Sequence[str],
-    intercept: bool,
-) -> dict[Key, tuple[Product, ...]]:
-    """Code the terms, given those ``plain`` main effects that also occur in them."""
+Coded = dict[Key, list[Product]]
+
+
+def code_terms(keys: Sequence[Key], readings: Readings, intercept: bool) -> Coded:
     _refuse_too_large(keys, readings)
-    numeric = {}
-    for name, reading in readings.items():
-        if reading.factor.levels is None:
-            suffixes = tuple(f"[{k}]" for k in range(reading.factor.width))
-            numeric[name] = FactorCoding(name, suffixes if suffixes[1:] else ("",))
-    coded: dict[Key, tuple[Product, ...]] = {}
+    numeric = {n: _coding(r) for n, r in readings.items() if r.factor.levels is None}
+    coded: Coded = {}
     # Only terms with the same numeric factors can be redundant with each other.
     families: dict[frozenset[str], list[Key]] = {}
-    for key in (*plain, *keys):
-        factors = factors_of(key)
-        family = frozenset(name for name in factors if name in numeric)
+    for key in keys:
+        family = frozenset(name for name in factors_of(key) if name in numeric)
         families.setdefault(family, []).append(key)
-        if len(family) == len(factors):
-            coded[key] = (Product(tuple(numeric[name] for name in factors)),)
+        if len(family) == len(factors_of(key)):
+            coded[key] = [Product(numeric[name] for name in factors_of(key))]
     for family, members in families.items():
         if any(key not in coded for key in members):
-            with_intercept = intercept and not family
-            coded |= _ask_patsy(members, readings, numeric, with_intercept)
-    return {key: coded[key] for key in keys}
+            coded |= _ask_patsy(members, readings, intercept and not family)
+    return coded
 
 
-def numbered(name: str, numbers: Sequence[float]) -> tuple[Product, ...]:
+def numbered(name: str, numbers: Sequence[float]) -> list[Product]:
     """Code a factor as one column under its own name, with a number for each level."""
-    return (Product((FactorCoding(name, ("",), np.array(numbers, float)[:, None]),)),)
+    return [Product([FactorCoding(name, ("",), np.array(numbers, float)[:, None])])]
 
 
-def _ask_patsy(
-    keys: Sequence[Key],
-    readings: Mapping[str, Reading],
-    numeric: Mapping[str, FactorCoding],
-    intercept: bool,
-) -> dict[Key, tuple[Product, ...]]:
+def _ask_patsy(keys: Sequence[Key], readings: Readings, intercept: bool) -> Coded:
     import patsy
 
     # patsy needs only the levels, so one stand-in row takes the place of the data.
@@ -152,22 +128,11 @@ def _ask_patsy(
             "The contrast must fit the levels in the rows used."
         ) from None
 
-    def contrast_of(factor: Any, part: Any) -> FactorCoding:
-        name, coding = factor.name(), part.contrast_matrices.get(factor)
-        if coding is None:
-            return numeric[name]
-        if not coding.column_suffixes:
-            # A factor with one level is a constant predictor, and is reported as one.
-            only = readings[name].factor.levels or ("",)
-            return FactorCoding(name, (f"[{only[0]}]",), np.ones((1, 1)))
-        matrix = np.asarray(coding.matrix, dtype=float)
-        _refuse_empty_reference(readings[name], matrix)
-        return FactorCoding(name, tuple(coding.column_suffixes), matrix)
-
     def product_of(part: Any) -> Product:
-        return Product(tuple(contrast_of(factor, part) for factor in part.factors))
+        contrast = part.contrast_matrices.get
+        return Product(_coding(readings[f.name()], contrast(f)) for f in part.factors)
 
-    return {k: tuple(map(product_of, info.term_codings[t])) for k, t in terms.items()}
+    return {k: list(map(product_of, info.term_codings[t])) for k, t in terms.items()}
 
 
 def _refuse_unknown_reference(name: str, contrast: Any, levels: Sequence[Any]) -> None:
@@ -183,18 +148,27 @@ def _refuse_unknown_reference(name: str, contrast: Any, levels: Sequence[Any]) -
         )
 
 
-def _refuse_empty_reference(reading: Reading, matrix: Floats) -> None:
-    """Refuse a level without rows as the one that the others are set against."""
+def _coding(reading: Reading, contrast: Any = None) -> FactorCoding:
+    """Code a factor by one of patsy's contrast matrices, or else as numbers."""
+    name, levels = reading.factor.name, reading.factor.levels or ("",)
+    if contrast is None:
+        suffixes = tuple(f"[{k}]" for k in range(reading.factor.width))
+        return FactorCoding(name, suffixes if suffixes[1:] else ("",))
+    if not contrast.column_suffixes:
+        # A factor with one level is a constant predictor, and is reported as one.
+        return FactorCoding(name, (f"[{levels[0]}]",), np.ones((1, 1)))
+    matrix = np.asarray(contrast.matrix, dtype=float)
     present = np.bincount(reading.values, minlength=len(matrix)) > 0
     if present.sum() > 1 and (empty := ~present & ~matrix.any(axis=1)).any():
-        levels = list(itertools.compress(reading.factor.levels or (), empty))
+        lacking = listed(itertools.compress(levels, empty))
         raise ValueError(
-            f"Cannot code {reading.factor.name}: the rows used have no level "
-            f"{listed(levels)}, which is the reference. Choose another."
+            f"Cannot code {name}: the rows used have no level {lacking}, which is the "
+            "reference. Choose another."
         )
+    return FactorCoding(name, tuple(contrast.column_suffixes), matrix)
 
 
-def _refuse_too_large(keys: Sequence[Key], readings: Mapping[str, Reading]) -> None:
+def _refuse_too_large(keys: Sequence[Key], readings: Readings) -> None:
     width = 0
     for key in keys:
         factors = [readings[name].factor for name in factors_of(key)]

@@ -3,7 +3,6 @@
 import ast
 import importlib
 import operator
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -14,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Bools, Ints
-from dimred.design.formula.transforms import built_ins, refuse_too_wide, undeclared
+from dimred.design.formula.transforms import built_ins, learn_transform, undeclared
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
 
-# A stateful transform's attributes: patsy's instances refuse to pickle.
-State = dict[str, Any]
-COLUMNS = "__columns__"
+# The attributes of each stateful transform: patsy's instances refuse to pickle.
+States = tuple[dict[str, Any], ...]
+COLUMN = "__column_{}__"
 ARITHMETIC = "__arithmetic__"
 _OPERATIONS: dict[type, str] = {
     ast.Add: "add",
@@ -45,7 +44,7 @@ class UndefinedRowsError(Exception):
 class Expression:
     """An expression cut loose from its caller, so that it can be kept and pickled.
 
-    ``source`` is ``code`` with each column replaced by a look-up by number. It sees
+    ``source`` is ``code`` with each column replaced by a numbered name. It sees
     whole columns, as in patsy, so that a lag never reaches across a dropped row.
     Only the stateful transforms are confined to the ``rows`` in use.
 
@@ -63,8 +62,8 @@ class Expression:
     opaque: bool
 
     def evaluate(
-        self, table: InputTable, rows: Ints, states: tuple[State, ...] | None = None
-    ) -> tuple[Any, tuple[State, ...]]:
+        self, table: InputTable, rows: Ints, states: States | None = None
+    ) -> tuple[Any, States]:
         """Return the value and the transforms' states, which are learnt unless given.
 
         Integers and booleans keep their types. Inside a function they might overflow
@@ -94,29 +93,33 @@ class Expression:
         reason = getattr(errors[0], "message", errors[0])
         raise ValueError(f"Cannot evaluate {self.code}: {reason}")
 
-    def _run(
-        self, operands: list[pd.Series], rows: Ints, states: tuple[State, ...] | None
-    ) -> tuple[Any, tuple[State, ...]]:
-        used: list[State] = []
+    def _run(self, operands: list[pd.Series], rows: Ints, states: States | None) -> Any:
+        nobs, used = len(operands[0]), list[dict[str, Any]]()
 
-        def run(kind: type, *args: Any, **options: Any) -> Any:
+        def on_rows(kind: type, /, *args: Any, **options: Any) -> np.ndarray:
+            """Transform the rows in use: one NaN must not spoil a mean or a knot."""
+            args = tuple(_cut(value, rows, nobs) for value in args)
+            options = {name: _cut(value, rows, nobs) for name, value in options.items()}
             transform = kind()
             if states is None:
-                refuse_too_wide(transform, args, options)
-                transform.memorize_chunk(*args, **options)
-                transform.memorize_finish()
+                learn_transform(transform, *args, **options)
             else:
                 vars(transform).update(states[len(used)])
             used.append(vars(transform))
-            return transform.transform(*args, **options)
+            result = np.asarray(transform.transform(*args, **options))
+            if len(rows) == nobs:
+                return result
+            dtype = float if result.dtype.kind in "fiu" else object
+            whole = np.full((nobs, *result.shape[1:]), np.nan, dtype=dtype)
+            whole[rows] = result
+            return whole
 
         modules = {k: importlib.import_module(v) for k, v in self.modules.items()}
-        scope = built_ins() | modules | self.variables
-        nobs = len(operands[0])
+        scope = built_ins() | modules | self.variables | {ARITHMETIC: arithmetic}
         for name, value in scope.items():
             if kind := getattr(value, "__patsy_stateful_transform__", None):
-                scope[name] = partial(_on_rows, partial(run, kind), rows, nobs)
-        scope |= {COLUMNS: operands, ARITHMETIC: arithmetic}
+                scope[name] = partial(on_rows, kind)
+        scope |= {COLUMN.format(at): column for at, column in enumerate(operands)}
         with np.errstate(all="ignore"):
             return eval(compiled(self.source), scope), tuple(used)
 
@@ -137,31 +140,18 @@ def _floats_differ(exact: Any, floats: Any) -> bool:
     return not same and bool(np.isnan(second).sum() <= np.isnan(first).sum())
 
 
-def _on_rows(
-    transform: Callable[..., Any], rows: Ints, nobs: int, *args: Any, **options: Any
-) -> Any:
-    """Run a transform on the rows in use: one NaN must not spoil a mean or a knot."""
-
-    def cut(argument: Any) -> Any:
-        if getattr(argument, "shape", ())[:1] != (nobs,):
-            return argument
-        numeric = kind_code(argument) in "bif"
-        values = (as_floats if numeric else np.asarray)(argument)[rows]
-        if values.dtype.kind == "f":
-            if np.isinf(values).any():
-                raise ValueError("it meets infinite values. Remove those rows.")
-            if np.isnan(values).any():
-                raise UndefinedRowsError(np.isnan(values).reshape(len(rows), -1).any(1))
+def _cut(argument: Any, rows: Ints, nobs: int) -> Any:
+    """Keep the rows in use of a transform's argument, if it has a value for each."""
+    if getattr(argument, "shape", ())[:1] != (nobs,):
+        return argument
+    values = (as_floats if kind_code(argument) in "bif" else np.asarray)(argument)[rows]
+    if values.dtype.kind != "f":
         return values
-
-    options = {name: cut(value) for name, value in options.items()}
-    result = np.asarray(transform(*map(cut, args), **options))
-    if len(rows) == nobs:
-        return result
-    dtype = float if result.dtype.kind in "fiu" else object
-    whole = np.full((nobs, *result.shape[1:]), np.nan, dtype=dtype)
-    whole[rows] = result
-    return whole
+    if np.isinf(values).any():
+        raise ValueError("it meets infinite values. Remove those rows.")
+    if np.isnan(values).any():
+        raise UndefinedRowsError(np.isnan(values).reshape(len(rows), -1).any(1))
+    return values
 
 
 def lasting_dtype(column: pd.Series) -> Any:
@@ -201,9 +191,8 @@ def operand(column: pd.Series, name: str, dtype: Any, keep_gaps: bool) -> pd.Ser
 
 def kind_code(value: Any) -> str:
     """Return NumPy's letter for the kind of an array or a number."""
-    if isinstance(value, int):
-        return "i"
-    return getattr(getattr(value, "dtype", None), "kind", "O")
+    kind = getattr(getattr(value, "dtype", None), "kind", "O")
+    return "i" if isinstance(value, int) else kind
 
 
 def arithmetic(name: str, *operands: Any) -> Any:
@@ -211,18 +200,17 @@ def arithmetic(name: str, *operands: Any) -> Any:
     operation = getattr(operator, name)
     operands = tuple(o * 1 if kind_code(o) == "b" else o for o in operands)
     arrays = any(hasattr(o, "dtype") for o in operands)
-    if arrays and all(kind_code(o) in "iu" for o in operands):
-        result = operation(*(o * 1.0 for o in operands))
-        values = as_floats(result)
-        if ((np.abs(values) >= 2**62) | (values % 1 > 0)).any():
-            return result
+    if not (arrays and all(kind_code(o) in "iu" for o in operands)):
+        return operation(*operands)
+    result = operation(*(o * 1.0 for o in operands))
+    values = as_floats(result)
+    if not ((np.abs(values) >= 2**62) | (values % 1 > 0)).any():
         with suppress(ValueError, OverflowError):
             exact = operation(*operands)
             # Narrow integers, as from astype or cat.codes, overflow much sooner.
             if exact.dtype.itemsize == 8 and kind_code(exact) == "i":
                 return exact
-        return result
-    return operation(*operands)
+    return result
 
 
 def as_floats(value: Any) -> np.ndarray:

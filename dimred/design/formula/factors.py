@@ -1,20 +1,22 @@
 """Factors other than plain numbers: learn them once, then read them from any rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints
-from dimred.design.formula.expressions import Expression, State, UndefinedRowsError
+from dimred.design.formula.expressions import Expression, States, UndefinedRowsError
 from dimred.design.formula.transforms import Categories, undeclared
 from dimred.design.input import columns
 from dimred.design.input.rows import infinity_error
 from dimred.design.input.table import InputTable
 
+Names = tuple[str, ...]
 Reader = Callable[[InputTable], np.ndarray]
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
@@ -32,9 +34,7 @@ class Witnesses:
     values: np.ndarray
 
     @classmethod
-    def of(
-        cls, table: InputTable, names: tuple[str, ...], rows: Ints, values: np.ndarray
-    ) -> Self:
+    def of(cls, table: InputTable, names: Names, rows: Ints, values: Values) -> Self:
         """Choose the rows where a minimum, a quantile or a filled gap would show."""
         series = [values.reshape(len(rows), -1)[:, 0]]
         for name in names:
@@ -73,21 +73,20 @@ class Factor:
 
     name: str
     expression: Expression | None
-    states: tuple[State, ...]
+    states: States
     levels: tuple[Any, ...] | None
     width: int
-    witnesses: Witnesses | None = None
     # Ordered categories that count as the numbers 1, 2, ...
-    scale: tuple[Any, ...] | None = None
+    scale: tuple[Any, ...] | None
+    witnesses: Witnesses | None = None
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns that it reads."""
+    def columns(self) -> Names:
         return self.expression.columns if self.expression else (self.name,)
 
     @property
-    def required(self) -> tuple[str, ...]:
-        """Those of them whose gaps are its gaps."""
+    def required(self) -> Names:
+        """The columns whose gaps are its gaps."""
         return self.expression.required if self.expression else self.columns
 
     def read(self, table: InputTable) -> Values:
@@ -107,10 +106,9 @@ class Factor:
         return self.witnesses is not None and not self.witnesses.stand_alone(self._read)
 
     def _read(self, table: InputTable) -> Values:
-        gaps = np.zeros(table.nobs, dtype=bool)
+        rows = np.arange(table.nobs)
         for name in self.required:
-            gaps |= columns.missing_in(table.column(name), name)
-        rows = np.flatnonzero(~gaps)
+            rows = rows[~columns.missing_in(table.column(name), name)[rows]]
         out: Values = np.full(table.nobs, -1)
         if self.levels is None:
             out = np.full((table.nobs, self.width), np.nan)
@@ -128,25 +126,28 @@ class Factor:
         return out
 
     def _coded(self, value: Any, table: InputTable, rows: Ints) -> Values:
-        if self.levels is not None:
-            return _codes(value, self.levels, self.name)
-        if self.scale is not None:
-            return _codes(value, self.scale, self.name)[:, None] + 1.0
-        numbers = _numbers(value, self.name)
+        name = self.name
+        if (labels := self.scale or self.levels) is not None:
+            if value.ndim > 1:
+                raise ValueError(f"{name} must be one column to serve as categories.")
+            codes = columns.level_codes(value, labels, name)
+            if (codes < 0).any():
+                raise UndefinedRowsError(codes < 0)
+            return codes[:, None] + 1.0 if self.scale else codes
+        numbers = value if value.ndim > 1 else columns.as_numbers(value, name)[:, None]
         if (infinite := np.isinf(numbers).any(axis=1)).any():
-            raise infinity_error(self.name, table.index[rows[infinite]])
+            raise infinity_error(name, table.index[rows[infinite]])
         if numbers.shape[1] != self.width:
             raise ValueError(
-                f"{self.name} gives {numbers.shape[1]} columns here, but gave "
-                f"{self.width} when the model was built."
+                f"{name} gives {numbers.shape[1]} columns here, but gave {self.width} "
+                "when the model was built."
             )
         if (undefined := np.isnan(numbers).any(axis=1)).any():
             raise UndefinedRowsError(np.asarray(undefined))
         return numbers
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """A factor with its values on the rows that it was learnt from."""
 
     factor: Factor
@@ -155,52 +156,37 @@ class Reading:
 
 
 def learn_factor(
-    name: str,
-    expression: Expression | None,
-    table: InputTable,
-    rows: Ints,
-    demand: Demand,
+    name: str, how: Expression | None, table: InputTable, rows: Ints, demand: Demand
 ) -> Reading:
     """Learn a factor from complete rows, as what it holds or as ``demand`` says."""
-    states: tuple[State, ...] = ()
-    if expression is None:
-        value = table.column(name)
-    else:
-        value, states = expression.evaluate(table, rows)
-    if demand == "scores":
-        factor = Factor(name, None, (), None, 1, scale=tuple(value.cat.categories))
-        return Reading(factor, factor._coded(value.iloc[rows], table, rows), None)
-    declared = value if isinstance(value, Categories) else None
-    value = _shaped(value, name, table.nobs, rows)
+    whole, states = how.evaluate(table, rows) if how else (None, ())
+    value = _shaped(whole, name, table.nobs, rows) if how else table.column(name, rows)
+    declared = whole if isinstance(whole, Categories) else None
     if demand == "numbers" and declared:
         advice = columns.class_advice(len(columns.levels_of(value, name)))
         raise ValueError(f"The response must be numeric, not {name}.{advice}")
 
-    levels = None
-    if declared and declared.levels is not None:
-        levels = declared.levels
-    elif isinstance(value, pd.Series) and demand != "numbers":
+    levels = declared.levels if declared else None
+    if levels is None and value.ndim == 1 and demand in ("classes", None):
         if not declared:
             columns.refuse_unusable(value, name)
         # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
-        if expression and name[:2] == "I(" and not declared and columns.is_text(value):
-            expression.refuse_text_operands(table)
-        if demand == "classes":
-            levels = columns.levels_of(value, name, limit=len(value))
-        elif declared or columns.kind_of(value) != "numbers":
-            levels = columns.levels_of(value, name)
-        if levels is not None:
+        if how and name[:2] == "I(" and not declared and columns.is_text(value):
+            how.refuse_text_operands(table)
+        if demand or declared or columns.kind_of(value) != "numbers":
+            limit = len(value) if demand else columns.MAX_LEVELS
+            levels = columns.levels_of(value, name, limit)
             columns.refuse_lookalikes(value, name, meant=bool(declared))
     if demand == "classes" and levels is None:
         raise ValueError(f"A response of classes is one column, but {name} has more.")
-    width = len(levels) if levels is not None else _numbers(value, name).shape[1]
-    factor = Factor(name, expression, states, levels, width)
-    contrast = declared.contrast if declared else None
+    width = math.prod(value.shape[1:]) if levels is None else len(levels)
+    scale = tuple(value.cat.categories) if demand == "scores" else None
+    factor = Factor(name, how, states, levels, width, scale)
     values = factor._coded(value, table, rows)
-    if expression and expression.opaque:
-        witnesses = Witnesses.of(table, expression.columns, rows, values)
+    if how and how.opaque:
+        witnesses = Witnesses.of(table, how.columns, rows, values)
         factor = replace(factor, witnesses=witnesses)
-    return Reading(factor, values, contrast)
+    return Reading(factor, values, declared and declared.contrast)
 
 
 def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats:
@@ -219,18 +205,3 @@ def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats
     if matrix.dtype.kind not in "fiub":
         raise ValueError(f"{name} gives several columns, so they must be numeric.")
     return matrix.astype(float, copy=False)
-
-
-def _numbers(value: pd.Series | Floats, name: str) -> Floats:
-    if isinstance(value, pd.Series):
-        return columns.as_numbers(value, name)[:, None]
-    return value
-
-
-def _codes(value: Any, levels: tuple[Any, ...], name: str) -> Ints:
-    if not isinstance(value, pd.Series):
-        raise ValueError(f"{name} must be a single column to serve as categories.")
-    codes = columns.level_codes(value, levels, name)
-    if (codes < 0).any():
-        raise UndefinedRowsError(codes < 0)
-    return codes

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from dimred.design.formula.syntax import STRING
+from dimred.design.formula.syntax import STRING, python_tree
 
 # The option that each of R's special terms stands for.
 SPECIALS = {"strata": "strata", "cluster": "groups", "offset": "exposure"}
@@ -62,8 +62,8 @@ def without_specials(tokens: list[str], found: dict[str, list[str]]) -> list[str
     for token, after in zip(tokens, [*tokens[1:], "+"], strict=False):
         option = SPECIALS.get(token.partition("(")[0].strip())
         summand = kept[-1:] in ([], ["+"]) and after in ("+", "-")
-        call = _call(token) if option and summand else None
-        if option and call and call.args and not call.keywords:
+        call = python_tree(token) if option and summand else None
+        if option and isinstance(call, ast.Call) and call.args and not call.keywords:
             found.setdefault(option, []).extend(map(ast.unparse, call.args))
             del kept[-1:]
         elif kept or token != "+":
@@ -73,8 +73,8 @@ def without_specials(tokens: list[str], found: dict[str, list[str]]) -> list[str
 
 def without_surv(tokens: list[str], found: dict[str, list[str]]) -> list[str]:
     """Leave the time of ``Surv([entry,] time, status)``; the rest go into ``found``."""
-    call = _call(tokens[0]) if len(tokens) == 1 else None
-    if not call or ast.unparse(call.func) != "Surv":
+    call = python_tree(tokens[0]) if len(tokens) == 1 else None
+    if not isinstance(call, ast.Call) or ast.unparse(call.func) != "Surv":
         return tokens
     named = {option.arg: option.value for option in call.keywords}
     parts = call.args + [named.pop(n) for n in ("time", "time2", "event") if n in named]
@@ -93,15 +93,7 @@ def without_surv(tokens: list[str], found: dict[str, list[str]]) -> list[str]:
 
 def exposure_text(offsets: list[str]) -> str:
     """Return the exposure whose logarithm is the sum of these offsets."""
-    call = _call(offsets[0]) if len(offsets) == 1 else None
-    if call and ast.unparse(call.func) in ("log", "np.log") and len(call.args) == 1:
-        return ast.unparse(call.args[0])
+    match list(map(python_tree, offsets)):
+        case [ast.Call(func, [exposure])] if ast.unparse(func) in ("log", "np.log"):
+            return ast.unparse(exposure)
     return f"exp({' + '.join(offsets)})"
-
-
-def _call(text: str) -> ast.Call | None:
-    try:
-        tree = ast.parse(text, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    return tree if isinstance(tree, ast.Call) else None

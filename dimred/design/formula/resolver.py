@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from dimred.design.formula.expressions import COLUMNS, Expression, lasting_dtype
+from dimred.design.formula.expressions import COLUMN, Expression, lasting_dtype
 from dimred.design.formula.r_syntax import refuse_r_operators, respelling
+from dimred.design.formula.syntax import python_tree
 from dimred.design.formula.transforms import built_ins
 from dimred.design.input.row_variables import Source
 from dimred.design.input.table import InputTable
@@ -44,31 +45,25 @@ class Resolver:
         self.expressions: dict[str, Expression] = {}
 
     def __call__(self, text: str) -> str:
-        """Return the factor's name."""
         if text in self.table.position:
             return text
         refuse_r_operators(text)
-        try:
-            tree = ast.parse(f"({text})", mode="eval").body
-        except (SyntaxError, ValueError, RecursionError):
+        if (tree := python_tree(text)) is None:
             raise ValueError(
                 f"{self.table.absent(text)} Nor is it a Python expression. Join terms "
                 "with '+', and write an awkward name as Q('name')."
-            ) from None
-        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitXor):
-            raise _caret_error(text)
+            )
         if isinstance(tree, ast.Tuple):
             raise ValueError(f"Join terms with '+', not with commas as in {text!r}.")
-        name = _quoted_name(tree)
-        if name is not None and name in self.table.position:
-            return name
         if isinstance(tree, ast.Constant):
             raise ValueError(
                 f"For arithmetic with {text}, write I(...), as in I(x / 100). "
                 f"{self.table.absent(text)}"
             )
-        if name is not None or isinstance(tree, ast.Name):
-            raise self.table.absent(text if name is None else name)
+        if isinstance(tree, ast.Name):
+            raise self.table.absent(text)
+        if (name := _quoted_name(tree)) in self.table.position:
+            return name
         from patsy import EvalFactor
 
         code = EvalFactor(" ".join(text.splitlines())).code
@@ -80,10 +75,6 @@ class Resolver:
         """Return what reads these columns or expressions as a row variable."""
         names = list(map(self, texts))
         return Source({name: self.expressions.get(name) for name in names})
-
-
-def _caret_error(text: str) -> ValueError:
-    return ValueError(f"In {text}, '^' is not a power. Write I(x**2) or (a + b)**2.")
 
 
 def _quoted_name(node: ast.AST) -> str | None:
@@ -98,33 +89,39 @@ class _Binder(ast.NodeTransformer):
 
     def __init__(self, table: InputTable, tree: ast.expr) -> None:
         self.table, self.tree, self.caller = table, tree, caller_variables()
-        self.columns: dict[str, int] = {}
+        # The name that stands for each column.
+        self.columns: dict[str, str] = {}
         self.variables: dict[str, Any] = {}
         self.modules: dict[str, str] = {}
-        self.opaque = False
-        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        nodes = list(ast.walk(tree))
+        self.opaque = any(isinstance(node, ast.Subscript) for node in nodes)
+        names = [node for node in nodes if isinstance(node, ast.Name)]
         self.local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-        self.local |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+        self.local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
 
     def bind(self, code: str) -> Expression:
         tree = self.visit(self.tree)
-        if not self.columns:
+        if not (names := tuple(self.columns)):
             raise ValueError(
                 f"{code} uses no column of the data. Add its values to the frame, "
                 "with data.assign(name=...), and use that name."
             )
-        names = tuple(self.columns)
-        required = required_columns(tree, len(names), self.variables)
-        return Expression(
-            code,
-            ast.unparse(tree),
-            names,
-            tuple(lasting_dtype(self.table.column(name)) for name in names),
-            tuple(names[number] for number in required),
-            self.variables,
-            self.modules,
-            self.opaque or bool(self.variables),
-        )
+        dtypes = tuple(lasting_dtype(self.table.column(name)) for name in names)
+        seen = names, dtypes, self._required(tree), self.variables, self.modules
+        return Expression(code, ast.unparse(tree), *seen, self.opaque)
+
+    def _required(self, tree: ast.AST) -> tuple[str, ...]:
+        """Return the columns whose gaps must be gaps in the result.
+
+        ``a.fillna(0)`` and ``a > 2`` both give a value where ``a`` is missing, and
+        nothing in the values tells them apart. The functions that they call do.
+        """
+        nodes = list(ast.walk(tree))
+        if not (calls := [node for node in nodes if _handles(node, self.variables)]):
+            return tuple(self.columns)
+        compared = _names_in(node for node in nodes if isinstance(node, ast.Compare))
+        required = compared - _names_in(calls)
+        return tuple(name for name, own in self.columns.items() if own in required)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if (name := _quoted_name(node)) is not None:
@@ -160,13 +157,11 @@ class _Binder(ast.NodeTransformer):
                 raise self.table.absent(dotted)
         return self.generic_visit(node)
 
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        self.opaque = True
-        return self.generic_visit(node)
-
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if isinstance(node.op, ast.BitXor) and isinstance(node.right, ast.Constant):
-            raise _caret_error(ast.unparse(node))
+        like_a_power = node is self.tree or isinstance(node.right, ast.Constant)
+        if isinstance(node.op, ast.BitXor) and like_a_power:
+            mend = "Write I(x**2) or (a + b)**2."
+            raise ValueError(f"In {ast.unparse(node)}, '^' is not a power. {mend}")
         return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -188,38 +183,29 @@ class _Binder(ast.NodeTransformer):
     def _column(self, name: str) -> ast.AST:
         if name not in self.table.position:
             raise self.table.absent(name)
-        number = self.columns.setdefault(name, len(self.columns))
-        return ast.parse(f"{COLUMNS}[{number}]", mode="eval").body
+        own = self.columns.setdefault(name, COLUMN.format(len(self.columns)))
+        return ast.Name(own, ast.Load())
 
     def _capture(self, name: str) -> bool:
-        if name not in self.caller:
-            self.opaque |= hasattr(builtins, name)
-            return hasattr(builtins, name)
-        value = self.caller[name]
+        """Keep the caller's value of a name; tell whether it or Python knows it."""
+        value = self.caller.get(name)
         if isinstance(value, ModuleType):
             self.modules[name] = value.__name__
-        else:
+            return True
+        if name in self.caller:
             self.variables[name] = value if callable(value) else copy.deepcopy(value)
-        return True
+        known = name in self.caller or hasattr(builtins, name)
+        self.opaque |= known
+        return known
 
 
-def required_columns(
-    tree: ast.AST, count: int, variables: Mapping[str, Any]
-) -> list[int]:
-    """Return the numbers of the columns whose gaps must be gaps in the result.
-
-    ``a.fillna(0)`` and ``a > 2`` both give a value where ``a`` is missing, and nothing
-    in the values tells them apart. The functions that they call do.
-    """
-    nodes = list(ast.walk(tree))
-    calls = [n for n in nodes if isinstance(n, ast.Call) and _handles(n, variables)]
-    if not calls:
-        return list(range(count))
-    comparisons = [node for node in nodes if isinstance(node, ast.Compare)]
-    return sorted(_columns_in(comparisons) - _columns_in(calls))
+def _names_in(trees: Iterable[ast.AST]) -> set[str]:
+    return {getattr(node, "id", "") for tree in trees for node in ast.walk(tree)}
 
 
-def _handles(call: ast.Call, variables: Mapping[str, Any]) -> bool:
+def _handles(call: ast.AST, variables: Mapping[str, Any]) -> bool:
+    if not isinstance(call, ast.Call):
+        return False
     name = getattr(call.func, "attr", getattr(call.func, "id", ""))
     words = [name, *(option.arg or "" for option in call.keywords)]
     # The caller's own functions, called or passed to apply, are known by their text.
@@ -229,12 +215,3 @@ def _handles(call: ast.Call, variables: Mapping[str, Any]) -> bool:
         elif isinstance(node, ast.Lambda):
             words += [getattr(part, "attr", "") for part in ast.walk(node)]
     return any(map(_HANDLES_GAPS.fullmatch, words))
-
-
-def _columns_in(trees: Iterable[ast.AST]) -> set[int]:
-    return {
-        ast.literal_eval(node.slice)
-        for tree in trees
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Subscript) and getattr(node.value, "id", "") == COLUMNS
-    }

@@ -4,10 +4,11 @@ patsy's own parser recurses once per ``+`` and compares terms pairwise, so it ca
 take thousands of terms. Here a sum is an ordered set.
 """
 
+import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NoReturn
 
 from dimred.design.names import quoted
@@ -32,6 +33,10 @@ class Interaction(frozenset[str]):
 
 # A main effect is just its factor's name, so that ``.`` costs no object per column.
 Key = str | Interaction
+Terms = dict[Key, None]
+# The tokens left and right of the tilde.
+Sides = tuple[list[str], list[str]]
+Resolve = Callable[[str], str]
 
 
 def factors_of(key: Key) -> tuple[str, ...]:
@@ -40,7 +45,6 @@ def factors_of(key: Key) -> tuple[str, ...]:
 
 
 def name_of(key: Key) -> str:
-    """Return a term's name."""
     return ":".join(factors_of(key))
 
 
@@ -57,7 +61,7 @@ def _product(factors: Iterable[str]) -> Key:
 class Sum:
     """Terms in written order; ``intercept`` is None unless it was added or removed."""
 
-    terms: dict[Key, None] = field(default_factory=dict)
+    terms: Terms = field(default_factory=dict)
     intercept: bool | None = None
 
 
@@ -85,12 +89,17 @@ def summands_of(text: str) -> list[str]:
 
 
 def written_out(tokens: Iterable[str]) -> str:
-    """Join tokens into text again."""
     return "".join(f" {t} " if t in ("+", "-") else t for t in tokens).strip()
 
 
-def sides_of(formula: str) -> tuple[list[str], list[str]]:
-    """Return the tokens left and right of the tilde."""
+def python_tree(text: str) -> ast.expr | None:
+    try:
+        return ast.parse(f"({text})", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def sides_of(formula: str) -> Sides:
     if not isinstance(formula, str):
         raise TypeError(
             "The formula must be a string such as 'y ~ a + b', "
@@ -117,18 +126,16 @@ class Parser:
     """
 
     def __init__(
-        self,
-        tokens: Sequence[str],
-        resolve: Callable[[str], str],
-        dot: dict[Key, None] | None = None,
+        self, tokens: list[str], resolve: Resolve, dot: Terms | None = None
     ) -> None:
         self.written: set[str] = set()
         self.quotients: dict[str, Sum] = {}
         self._tokens, self._resolve, self._dot = [*tokens, ""], resolve, dot
-        self._at = self._products = self._depth = self._removing = 0
+        self._at = self._products = self._removing = 0
 
     def parse(self) -> Sum:
-        """Read all the tokens."""
+        if max(accumulate((t == "(") - (t == ")") for t in self._tokens)) > MAX_DEPTH:
+            raise ValueError(f"Parentheses may be nested at most {MAX_DEPTH} deep.")
         result = self._sum()
         if self._tokens[self._at]:
             caret = self._tokens[self._at].startswith("^")
@@ -243,7 +250,8 @@ class Parser:
         if negated:
             self._fail("0 or 1 (write '. - x' to leave x out, or I(-x) to negate it)")
         if self._take("("):
-            return self._group()
+            inside = self._sum()
+            return inside if self._take(")") else self._fail("')'")
         if self._dot is not None and self._take("."):
             return Sum(dict(self._dot))
         token = self._tokens[self._at]
@@ -254,16 +262,6 @@ class Parser:
         if not self._removing:
             self.written.add(factor)
         return Sum({factor: None})
-
-    def _group(self) -> Sum:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise ValueError(f"Parentheses may be nested at most {MAX_DEPTH} deep.")
-        inside = self._sum()
-        if not self._take(")"):
-            self._fail("')'")
-        self._depth -= 1
-        return inside
 
     def _cross(self, left: Sum, right: Sum) -> Sum:
         if left.intercept or right.intercept:
@@ -323,14 +321,11 @@ def response_tokens(tokens: Sequence[str], names: Collection[str]) -> list[str]:
     return tokens
 
 
-def refuse_numerals(tokens: Sequence[str], names: Collection[str]) -> None:
+def refuse_numerals(tokens: list[str], names: Collection[str]) -> None:
     """Refuse a 0 or a 1 that could be the intercept or the column of that name."""
     numerals = [b for a, b in pairwise(["", *tokens]) if b.isdecimal() and a != "**"]
-    conventional = (
-        list(tokens) == ["1"]
-        or list(tokens[:2]) == ["-", "1"]
-        or (list(tokens[:2]) == ["0", "+"] and len(numerals) == 1)
-    )
+    only_zero = tokens[:2] == ["0", "+"] and len(numerals) == 1
+    conventional = tokens == ["1"] or tokens[:2] == ["-", "1"] or only_zero
     for numeral in numerals[conventional:]:
         if numeral in ("0", "1") and numeral in names:
             raise ValueError(

@@ -1,19 +1,22 @@
 """Terms, and the columns of the matrix that each one fills."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints
-from dimred.design.formula.coding import FactorCoding, Product
-from dimred.design.formula.factors import Factor, Values
+from dimred.design.formula.coding import ByFactor, FactorCoding, Product
+from dimred.design.formula.factors import Factor
 from dimred.design.formula.syntax import Key, factors_of, name_of
 from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
 from dimred.numerics.sample.levels import LevelColumns
+
+ByPosition = dict[int, list[Product]]
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,21 @@ class Layout(Sequence[Term]):
     """
 
     keys: list[Key]
-    coded: dict[int, tuple[Product, ...]] = field(default_factory=dict)
+    coded: ByPosition = field(default_factory=dict)
     factors: dict[str, Factor] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, at: Any) -> Any:
-        if isinstance(at, slice):
-            return self._terms[at]
-        return self._term(range(len(self))[at])
+        at = range(len(self))[at]
+        factors = factors_of(self.keys[at])
+        code = ":".join(
+            name if getattr(self.factors.get(name), "expression", "") else quoted(name)
+            for name in factors
+        )
+        columns = range(self.starts[at], self.starts[at + 1])
+        return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
 
     def __iter__(self) -> Iterator[Term]:
         return iter(self._terms)
@@ -58,16 +66,7 @@ class Layout(Sequence[Term]):
 
     @cached_property
     def _terms(self) -> list[Term]:
-        return [self._term(at) for at in range(len(self))]
-
-    def _term(self, at: int) -> Term:
-        factors = factors_of(self.keys[at])
-        code = ":".join(
-            name if getattr(self.factors.get(name), "expression", "") else quoted(name)
-            for name in factors
-        )
-        columns = range(self.starts[at], self.starts[at + 1])
-        return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
+        return [self[at] for at in range(len(self))]
 
     @cached_property
     def starts(self) -> Ints:
@@ -80,18 +79,16 @@ class Layout(Sequence[Term]):
 
     @cached_property
     def names(self) -> list[str]:
-        """The names of the columns."""
         return self._spliced(lambda at: (n for p in self.coded[at] for n in p.names()))
 
     @cached_property
     def inputs(self) -> list[str]:
         """The columns of the data that the terms read, in order of appearance."""
+        read = self._spliced(lambda at: (c for f in self._of(at) for c in f.columns))
+        return list(dict.fromkeys(read))
 
-        def read(at: int) -> Iterable[str]:
-            for name in factors_of(self.keys[at]):
-                yield from self.factors[name].columns
-
-        return list(dict.fromkeys(self._spliced(read)))
+    def _of(self, at: int) -> list[Factor]:
+        return [self.factors[name] for name in factors_of(self.keys[at])]
 
     @property
     def plain_names(self) -> list[str]:
@@ -101,41 +98,37 @@ class Layout(Sequence[Term]):
     @property
     def crossed(self) -> list[int]:
         """The positions of the interactions that hold a categorical factor."""
-        return [
-            at
-            for at in self.coded
-            if not isinstance(key := self.keys[at], str)
-            and any(self.factors[name].levels is not None for name in key)
-        ]
+        interactions = (at for at in self.coded if not isinstance(self.keys[at], str))
+        return [at for at in interactions if any(f.levels for f in self._of(at))]
+
+    @property
+    def _categorical(self) -> Iterator[FactorCoding]:
+        products = chain(*self.coded.values())
+        return (coding for coding in chain(*products) if coding.matrix is not None)
 
     @property
     def reference_levels(self) -> dict[str, Any]:
         """The level that each factor's others are compared with, where there is one."""
-        codings = (c for term in self.coded.values() for p in term for c in p.contrasts)
         return {
             c.factor: level
-            for c in codings
-            if c.matrix is not None and c.suffixes and c.suffixes[0].startswith("[T.")
+            for c in self._categorical
+            if c.suffixes[0].startswith("[T.")
             for level in self.factors[c.factor].levels or ()
             if f"[T.{level}]" not in c.suffixes
         }
 
     def _recoded(self, change: Callable[[int, FactorCoding], FactorCoding]) -> Self:
         coded = {
-            at: tuple(
-                Product(tuple(change(at, c) for c in p.contrasts)) for p in products
-            )
+            at: [Product(change(at, coding) for coding in p) for p in products]
             for at, products in self.coded.items()
         }
         return replace(self, coded=coded)
 
-    def sum_coded(self, matrix: Floats, values: Mapping[str, Values]) -> Floats:
+    def sum_coded(self, matrix: Floats, values: ByFactor) -> Floats:
         """Return a copy of the matrix with contrasts that sum to zero."""
         return self._recoded(lambda _, c: c.centred())._filled(matrix.copy(), values)
 
-    def with_all_levels(
-        self, matrix: Floats, values: Mapping[str, Values]
-    ) -> "tuple[Layout, Floats]":
+    def with_all_levels(self, matrix: Floats, values: ByFactor) -> tuple[Self, Floats]:
         """Give every level a column, wherever the reference would matter otherwise."""
 
         def completed(at: int, coding: FactorCoding) -> FactorCoding:
@@ -173,31 +166,24 @@ class Layout(Sequence[Term]):
                 )
         return found
 
-    def levels_outside(
-        self, rows: Bools, matrix: Floats, values: Mapping[str, Values]
-    ) -> Iterator[str]:
+    def levels_outside(self, rows: Bools, x: Floats, values: ByFactor) -> Iterator[str]:
         """Name the levels, of factors or two-valued columns, in none of these rows."""
         for name, factor in self.factors.items():
             if factor.levels:
                 for code in np.setdiff1d(values[name], values[name][rows]):
                     yield f"{name} is {factor.levels[code]}"
-        first = matrix[np.flatnonzero(rows)[:8]]
+        first = x[np.flatnonzero(rows)[:8]]
         suspects = np.flatnonzero((first == first[0]).all(axis=0))
         names = self.plain_names if len(suspects) else []
         for at in filter(names.__getitem__, suspects):
-            levels, column = np.unique(matrix[:, at]), matrix[rows, at]
+            levels, column = np.unique(x[:, at]), x[rows, at]
             if len(levels) == 2 and not np.ptp(column):
                 yield f"{names[at]} is {levels[levels != column[0]][0]:g}"
 
     def spans_constant(self, name: str) -> bool:
         """Tell whether a factor has a column for every level, which others rely on."""
-        return any(
-            coding.matrix is not None and 1 < len(coding.matrix) == len(coding.suffixes)
-            for products in self.coded.values()
-            for product in products
-            for coding in product.contrasts
-            if coding.factor == name
-        )
+        widths = (len(c.suffixes) for c in self._categorical if c.factor == name)
+        return any(1 < width == self.factors[name].width for width in widths)
 
     def _spliced(self, replacement: Callable[[int], Iterable[str]]) -> list[str]:
         """Return the keys, with each coded one replaced by several names."""
@@ -215,30 +201,22 @@ class Layout(Sequence[Term]):
 
     def subset(self, chosen: Sequence[int]) -> "Layout":
         """Keep the terms at these positions, coded as they are."""
-        coded = {
-            new: self.coded[at] for new, at in enumerate(chosen) if at in self.coded
-        }
+        coded = {to: self.coded[at] for to, at in enumerate(chosen) if at in self.coded}
         return Layout.of([self.keys[at] for at in chosen], coded, self.factors)
 
     def followed_by(self, other: "Layout") -> "Layout":
-        """Join the terms of two matrices that stand side by side."""
         shifted = {len(self) + at: products for at, products in other.coded.items()}
         factors = self.factors | other.factors
         return Layout(self.keys + other.keys, self.coded | shifted, factors)
 
     @classmethod
-    def of(
-        cls,
-        keys: list[Key],
-        coded: dict[int, tuple[Product, ...]],
-        factors: Mapping[str, Factor],
-    ) -> Self:
+    def of(cls, keys: list[Key], coded: ByPosition, factors: dict[str, Factor]) -> Self:
         """Build a layout that keeps only the factors it needs."""
         used = {name: factors[name] for at in coded for name in factors_of(keys[at])}
         return cls(keys, coded, used)
 
     def matrix(
-        self, table: InputTable, sources: Ints, rows: Ints, values: Mapping[str, Values]
+        self, table: InputTable, sources: Ints, rows: Ints, values: ByFactor
     ) -> Floats:
         """Build the matrix from the keys' places in the table, and factors' values."""
         if not self.keys:
@@ -249,7 +227,7 @@ class Layout(Sequence[Term]):
             sources = np.repeat(sources, np.diff(self.starts))
         return self._filled(table.matrix(sources, rows), values)
 
-    def _filled(self, out: Floats, values: Mapping[str, Values]) -> Floats:
+    def _filled(self, out: Floats, values: ByFactor) -> Floats:
         for at, products in self.coded.items():
             start = self.starts[at]
             for product in products:

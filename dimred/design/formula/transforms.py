@@ -46,10 +46,8 @@ def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
     return Categories(undeclared(data), contrast, levels)
 
 
-def refuse_too_wide(
-    transform: Any, args: tuple[Any, ...], options: dict[str, Any]
-) -> None:
-    """Refuse a spline or a polynomial past the limits, before any of it is computed."""
+def learn_transform(transform: Any, /, *args: Any, **options: Any) -> None:
+    """Train a stateful transform, unless its columns would be past the limits."""
     given = inspect.signature(transform.memorize_chunk).bind(*args, **options).arguments
     sizes = [given.get("df"), given.get("degree"), np.size(given.get("knots", 0))]
     width = max(float(size) for size in sizes if isinstance(size, Real))
@@ -62,6 +60,8 @@ def refuse_too_wide(
         )
     if kind == "BS" and given.get("degree", 0) > MAX_SPLINE_DEGREE:
         raise ValueError(f"its degree is past the limit of {MAX_SPLINE_DEGREE}.")
+    transform.memorize_chunk(*args, **options)
+    transform.memorize_finish()
 
 
 class Standardize:
@@ -70,7 +70,6 @@ class Standardize:
     def memorize_chunk(
         self, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
     ) -> None:
-        """Learn the mean and the standard deviation."""
         values = np.asarray(x, dtype=float)
         self.shift = values.mean(axis=0) if center else 0.0
         varies = rescale & (np.ptp(values, axis=0) > 0)
@@ -80,7 +79,6 @@ class Standardize:
         """Do nothing: the data come in one chunk."""
 
     def transform(self, x: Any, *_: Any, **__: Any) -> Floats:
-        """Apply what was learnt."""
         return (np.asarray(x, dtype=float) - self.shift) / self.scale
 
 
@@ -91,12 +89,7 @@ class OrthogonalPolynomials:
     ones. Replaying those steps evaluates the same polynomials at new points.
     """
 
-    mean: float
-    level: float
-    steps: Floats
-
     def memorize_chunk(self, x: Any, degree: int = 1, raw: bool = False) -> None:
-        """Learn the recurrence."""
         values = np.asarray(x, dtype=float)
         if values.ndim != 1 or not isinstance(degree, Integral) or degree < 1:
             raise ValueError("poly takes one column and a whole degree of 1 or more")
@@ -121,7 +114,6 @@ class OrthogonalPolynomials:
         """Do nothing: the data come in one chunk."""
 
     def transform(self, x: Any, degree: int = 1, raw: bool = False) -> Floats:
-        """Evaluate the polynomials."""
         values = np.asarray(x, dtype=float)
         if raw:
             return values[:, None] ** np.arange(1, degree + 1)
