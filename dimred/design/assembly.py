@@ -45,10 +45,9 @@ def _assembled(recipe: Recipe, origin: Origin, missing: str) -> Design:
     with deletion.blamed():
         layouts, matrices, values = _build(recipe, deletion)
         gaps: dict[str, Ints] = {}
-        for names, x in zip((t.names for t in layouts), matrices, strict=True):
-            gaps |= missing_cells(
-                x, names, table.index, deletion.rows, check_range=True
-            )
+        for layout, x in zip(layouts, matrices, strict=True):
+            names, rows = layout.names, deletion.rows
+            gaps |= missing_cells(x, names, table.index, rows, check_range=True)
         if gaps:
             deletion.drop_missing(gaps)
             del matrices, x
@@ -57,10 +56,8 @@ def _assembled(recipe: Recipe, origin: Origin, missing: str) -> Design:
         if terms.coded or covariate_terms.coded or "Intercept" in table.names:
             names = ["Intercept"] * recipe.intercept + covariate_terms.names
             if clashes := repeated(names + terms.names):
-                raise ValueError(
-                    f"Two coefficients would both be called {listed(clashes)}. Rename "
-                    "the column that has this name, or leave it out."
-                )
+                cause = f"Two coefficients would both be called {listed(clashes)}."
+                raise ValueError(f"{cause} Rename that column, or leave it out.")
         scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
         notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
         if weightless := given - table.nobs:
@@ -91,9 +88,8 @@ def _without_weightless(recipe: Recipe, origin: Origin) -> tuple[Recipe, Origin]
     if not given or not recipe.table.nobs:
         return recipe, origin
     if not ((weights := given.sizes("weight")) > 0).any():
-        raise ValueError(
-            f"No row has a positive weight: {given.name!r} is zero or missing in all."
-        )
+        cause = f"{given.name!r} is zero or missing in all"
+        raise ValueError(f"No row has a positive weight: {cause}.")
     if len(rows := np.flatnonzero(weights != 0)) == len(weights):
         return recipe, origin
     variables = {option: v.take(rows) for option, v in recipe.variables.items()}
@@ -182,9 +178,8 @@ def _copies_of_outcome(design: Design, recipe: Recipe) -> list[str]:
     for outcome, name in product(outcomes, factors):
         codes = design.factor_values[name].ravel().astype(int)
         sources += [name] * leaks.recodes(outcome, codes, len(factors))
-    found = [
-        n for n in dict.fromkeys(copies + sources) if n and n not in recipe.written
-    ]
+    asked = {"", *recipe.written}
+    found = [name for name in dict.fromkeys(copies + sources) if name not in asked]
     if refused := [name for name in found if not (in_formula and name in copies)]:
         raise accidents.UnwantedColumnError(
             f"The outcome is a function of {listed(refused)}, as when it was made from "
@@ -253,6 +248,6 @@ def _build(
     table, layouts, matrices = recipe.table, [], []
     for side in recipe.sides:
         coded = {at: products[key] for at, key in side.special.items()}
-        layouts.append(layout := Layout.of(side.keys, coded, factors))
+        layouts.append(layout := Layout(side.keys, coded, factors))
         matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
     return layouts, matrices, values

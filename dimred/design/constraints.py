@@ -114,9 +114,8 @@ def _equations(text: str) -> list[str]:
     equations = []
     for part in text.split(","):
         unclosed = part.count("(") - part.count(")")
-        opening, closing = max(unclosed, 0), max(-unclosed, 0)
-        part = re.sub(rf"^(\s*\(){{{opening}}}", "", part)
-        equations.append(re.sub(rf"(\)\s*){{{closing}}}$", "", part))
+        strays = r"^(\s*\(){%d}" if unclosed > 0 else r"(\)\s*){%d}$"
+        equations.append(re.sub(strays % abs(unclosed), "", part))
     return equations
 
 

@@ -28,26 +28,21 @@ def correlation_design(
     """Build a design without rows, and the moments that stand in for them."""
     sides = sides_of(formula)
     if isinstance(corr, np.ndarray | list):
-        raise TypeError(
-            "corr needs the variables' names: pass "
-            "pandas.DataFrame(corr, index=names, columns=names)."
-        )
+        code = "pandas.DataFrame(corr, index=names, columns=names)"
+        raise TypeError(f"corr needs the variables' names: pass {code}.")
     table = InputTable([as_frame(corr, "corr")], where="the correlation matrix")
     matrix = _completed(_square(table), table.names)
     recipe = read_formula(formula, sides, table, None, {})
     keys = recipe.predictors + recipe.response
     if derived := [name_of(k) for k in keys if k not in table.position]:
-        raise ValueError(
-            f"{listed(derived)} cannot be computed from correlations. Use variables "
-            "of the matrix, or from_formula on the raw data."
-        )
+        mend = "Use variables of the matrix, or from_formula on the raw data."
+        raise ValueError(f"{listed(derived)} cannot be computed from corr. {mend}")
     if len(recipe.response) > 1 or not recipe.intercept:
         raise ValueError("A model from correlations has one response and an intercept.")
     if "Intercept" in recipe.predictors:
         raise ValueError("A variable cannot be called 'Intercept'. Rename it.")
     used = [str(key) for key in keys]
-    positions = table.positions(used)
-    correlation = matrix[np.ix_(positions, positions)]
+    correlation = matrix[np.ix_(table.positions(used), table.positions(used))]
     spread = _by_variable(sd, "sd", table.names, used)
     if flat := [name for name, value in zip(used, spread, strict=True) if value <= 0]:
         raise ValueError(f"sd must be positive, but is not for {listed(flat)}.")
@@ -93,10 +88,8 @@ def _completed(given: Floats, names: list[str]) -> Floats:
     def refuse(bad: Bools, problem: str) -> None:
         if bad.any():
             row, column = np.argwhere(bad)[0]
-            raise ValueError(
-                f"corr {problem}: the entry for {names[row]!r} and {names[column]!r} "
-                f"is {matrix[row, column]:g}."
-            )
+            entry = f"the entry for {names[row]!r} and {names[column]!r}"
+            raise ValueError(f"corr {problem}: {entry} is {matrix[row, column]:g}.")
 
     diagonal = np.eye(len(given), dtype=bool)
     matrix = np.where(np.isnan(given), given.T, given)
@@ -125,13 +118,10 @@ def _count(nobs: Any, correlation: Floats) -> int:
         raise TypeError(f"nobs must be a whole number, not {type(nobs).__name__}.")
     if not float(nobs).is_integer() or float(nobs) < 2:
         raise ValueError(f"nobs must be a whole number of 2 or more, not {nobs}.")
-    count = int(float(nobs))
-    rank = int(np.sum(np.linalg.eigvalsh(correlation) > TOLERANCE))
-    if count <= rank:
-        raise ValueError(
-            f"nobs={count} is too few: these correlations have rank {rank}, which "
-            f"takes at least {rank + 1} observations."
-        )
+    rank = np.linalg.matrix_rank(correlation, TOLERANCE, hermitian=True)
+    if (count := int(float(nobs))) <= rank:
+        need = f"rank {rank}, which takes at least {rank + 1} observations"
+        raise ValueError(f"nobs={count} is too few: these correlations have {need}.")
     return count
 
 

@@ -1,7 +1,7 @@
 """Build a design from arrays or frames, without a formula."""
 
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -82,18 +82,15 @@ def _read(given: Arguments, covariates: Any, extra: Arguments) -> tuple[Recipe, 
     """Read the arguments that hold values, covariates by name, and row variables."""
     frames = {what: _frame(values, what) for what, values in given.items()}
     for what, frame in frames.items():
-        if len(frame) != len(frames["exog"]):
-            raise ValueError(
-                f"{what} has {len(frame):,} rows and exog has {len(frames['exog']):,}. "
-                "Each needs one row for each observation."
-            )
+        if len(frame) != (nobs := len(frames["exog"])):
+            sizes = f"{what} has {len(frame):,} rows and exog has {nobs:,}"
+            raise ValueError(f"{sizes}. Each needs one row for each observation.")
         if what == "endog" and not frame.shape[1]:
             raise ValueError("endog has no columns. Pass at least one response.")
     index = tables.common_index(given)
     names, ones = _name_columns(given, frames)
-    table = tables.InputTable(
-        [*frames.values()], [*chain(*(names[what] for what in frames))]
-    )
+    labels = [name for what in frames for name in names[what]]
+    table = tables.InputTable([*frames.values()], labels)
     table.index = table.index if index is None else index
     origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
     extra = {option: v for option, v in extra.items() if v is not None}
@@ -149,12 +146,9 @@ def _is_bare(values: Any) -> bool:
 
 
 def _frame(values: Any, what: str) -> pd.DataFrame:
-    values = tables.as_pandas(values)
-    if isinstance(values, pd.Series):
+    if isinstance(values := tables.as_pandas(values), pd.Series):
         return values.to_frame()
-    return (
-        bare_frame(values, what) if _is_bare(values) else tables.as_frame(values, what)
-    )
+    return (bare_frame if _is_bare(values) else tables.as_frame)(values, what)
 
 
 def _names(values: Any, frame: pd.DataFrame, what: str, taken: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from dimred.design.formula.r_syntax import exposure_text, without_specials, with
 from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key, Parser, Sides, factors_of, name_of
 from dimred.design.input.columns import is_ones
-from dimred.design.input.row_variables import Origin, RowVariable
+from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
@@ -62,12 +62,11 @@ def formula_design(
         if option in given:
             raise ValueError(f"{option} is given twice: in the formula and by name.")
         if option == "groups" and option not in row_variables:
-            raise ValueError(
-                f"cluster() is not read here. Pass groups={texts[0]!r} to a model, or "
-                "to a function that takes it."
-            )
+            mend = f"Pass groups={texts[0]!r} to a model, or a function that takes it."
+            raise ValueError(f"cluster() is not read here. {mend}")
         texts = [exposure_text(texts)] if option == "exposure" else texts
-        given[option] = Resolver(table).source(texts)
+        names = map(resolver := Resolver(table), texts)
+        given[option] = Source({name: resolver.expressions.get(name) for name in names})
     variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
     recipe = read_formula(formula, sides, table, covariates, variables)
     recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
@@ -82,8 +81,7 @@ def read_formula(
     resolver = Resolver(table)
     syntax.refuse_spelled_names(formula, table.names)
     left = syntax.response_tokens(sides[0], table.position)
-    response = list(Parser(left, resolver).parse().terms)
-    if not response:
+    if not (response := list(Parser(left, resolver, None).parse().terms)):
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
     reserved = [name for variable in variables.values() for name in variable.reserved]
@@ -94,19 +92,15 @@ def read_formula(
     intercept = right.intercept is not False
     if intercept and "Intercept" in right.terms and is_ones(table.column("Intercept")):
         del right.terms["Intercept"]
-    for first, second, shared in (
-        ("a covariate", "a predictor", [k for k in fixed if k in right.terms]),
-        ("the response", "a predictor", [k for k in response if k in right.terms]),
-        ("the response", "a covariate", [k for k in response if k in fixed]),
-    ):
-        if shared:
-            names = listed(map(name_of, shared))
-            raise ValueError(f"{names} cannot be both {first} and {second}. Keep one.")
+    roles = {"the response": response, "a covariate": fixed, "a predictor": right.terms}
+    for first, second in combinations(roles, 2):
+        if shared := listed(name_of(k) for k in roles[first] if k in roles[second]):
+            raise ValueError(f"{shared} cannot be both {first} and {second}. Keep one.")
     # Between two numbers, a ratio may have been expected.
     notes = tuple(
         f"{text} nests one term in another, as in patsy. For a ratio, write I({text})."
-        for text, nested in parser.quotients.items()
-        if table.plain[table.positions([*chain(*map(factors_of, nested.terms))])].all()
+        for text, factors in parser.quotients.items()
+        if table.plain[table.positions(factors)].all()
     )
     terms = response, fixed, list(right.terms)
     recipe = Recipe(table, *terms, resolver.expressions, variables, intercept, formula)
@@ -123,15 +117,14 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
         tokens = syntax.tokens_of(covariates.strip().removeprefix("~"))
         syntax.refuse_spelled_names(covariates, resolver.table.names)
         syntax.refuse_numerals(tokens, resolver.table.position)
-        parsed = Parser(tokens or ["1"], resolver).parse()
+        parsed = Parser(tokens or ["1"], resolver, None).parse()
         if parsed.intercept is False:
             raise ValueError("Remove the intercept in the formula, not in covariates.")
         return list(parsed.terms)
     if not isinstance(covariates, list | tuple | pd.Index):
-        raise TypeError(
-            "With a formula, covariates must be text such as 'age + sex' or a list of "
-            f"column names, not {type(covariates).__name__}."
-        )
+        given = type(covariates).__name__
+        wanted = "text such as 'age + sex' or a list of column names"
+        raise TypeError(f"With a formula, covariates must be {wanted}, not {given}.")
     if lacking := [n for n in map(str, covariates) if n not in resolver.table.position]:
         raise resolver.table.absent(lacking[0])
     return list(dict.fromkeys(map(str, covariates)))

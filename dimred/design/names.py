@@ -23,13 +23,11 @@ def quoted(name: str) -> str:
 
 
 def abridged(texts: Sequence[str], limit: int = 6) -> str:
-    """Join the first few texts and count the rest."""
     rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
 
 
 def listed(values: Iterable[object]) -> str:
-    """Show the first few values, with quotes around text."""
     return abridged([repr(str(v)) if isinstance(v, str) else str(v) for v in values])
 
 
@@ -77,14 +75,10 @@ def misreading(name: str, names: Sequence[str], top_cells: Iterable[object]) -> 
     """Explain a missing column by how the file was read, if that is the cause."""
     wanted = folded(name)
     for match in (other for other in names if folded(other) == wanted):
-        return (
-            f"Write {quoted(match)}, or rename it with "
-            f"data.rename(columns={{{match!r}: {name!r}}})."
-        )
-    for separator in (*SEPARATORS, " "):
-        # Names often hold spaces, so only a lone column suggests that separator.
-        if separator == " " and len(names) > 1:
-            continue
+        renaming = f"data.rename(columns={{{match!r}: {name!r}}})"
+        return f"Write {quoted(match)}, or rename it with {renaming}."
+    # Names often hold spaces, so only a lone column suggests that separator.
+    for separator in SEPARATORS if len(names) > 1 else SEPARATORS + " ":
         if any(wanted in _fields(other, separator) for other in names):
             return wrong_separator(separator)
     if any(wanted in _fields(str(cell), SEPARATORS) for cell in top_cells):

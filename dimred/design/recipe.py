@@ -67,9 +67,8 @@ class Recipe:
 
     @cached_property
     def sides(self) -> list[Side]:
-        response = Side(self.response, self.table, coded=self.has_classes)
-        others = self.covariates, self.predictors
-        return [response, *(Side(keys, self.table) for keys in others)]
+        others = (Side(keys, self.table) for keys in (self.covariates, self.predictors))
+        return [Side(self.response, self.table, coded=self.has_classes), *others]
 
     @cached_property
     def factors(self) -> list[str]:
@@ -95,11 +94,10 @@ def refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> Non
     for option in options:
         needed, family, in_r = _FAMILY_OPTIONS.get(option, (kind, "", ""))
         if needed != kind:
-            mend = " In least squares, write I(y - x) ~ ..." * (option == "exposure")
-            raise ValueError(
-                f"{option}= goes with family={family!r}, as does {in_r} in a formula."
-                + mend * (kind == "numbers")
-            )
+            rule = f"{option}= goes with family={family!r}, as does {in_r} in a formula"
+            as_offset = option == "exposure" and kind == "numbers"
+            mend = " In least squares, write I(y - x) ~ ..." * as_offset
+            raise ValueError(f"{rule}.{mend}")
     if kind == "times" and "status" not in options:
         raise ValueError(
             "family='cox' needs status=, the column that is 1 where the event happened "

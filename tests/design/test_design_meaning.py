@@ -261,3 +261,9 @@ def test_a_reference_among_words_can_be_a_position():
 def test_a_basis_past_the_limit_is_refused(term):
     with pytest.raises(ValueError, match="past the limit"):
         formula_design(f"y ~ {term}", DATA)
+
+
+def test_a_quotient_of_numbers_is_noted_whatever_follows_it():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[*"yab"])
+    design = formula_design("y ~ a/b + g", data.assign(g=[*"uv"] * 15))
+    assert "write I(a/b)" in design.notes[0]

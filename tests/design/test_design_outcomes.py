@@ -198,3 +198,11 @@ def test_observed_responses_are_transformed_as_they_were():
     assert_array_equal(design.observed(DATA.tail(2))[0], design.y[-2:])
     with pytest.raises(ValueError, match="no column 'y' in the new data"):
         design.observed(DATA[["a", "g"]])
+
+
+def test_lost_censored_rows_are_blamed_on_gaps_and_not_on_zero_weights():
+    x = np.r_[np.arange(10.0), np.full(5, np.nan)]
+    data = pd.DataFrame({"t": np.arange(1.0, 16), "x": x, "dead": ~np.isnan(x)})
+    options = {"status": "dead", "weights": np.arange(15.0), "response": "times"}
+    with pytest.raises(ValueError, match=r"was lost.*missing values in x \(5\)"):
+        formula_design("t ~ x", data, **options)

@@ -142,10 +142,8 @@ def _refuse_unknown_reference(name: str, contrast: Any, levels: Sequence[Any]) -
         return
     numbered = any(re.fullmatch(NUMBER, str(level).strip(" -")) for level in levels)
     if numbered or not isinstance(chosen, int):
-        raise ValueError(
-            f"Cannot code {name}: the rows used have no level {chosen!r}. Choose the "
-            f"reference among {listed(levels)}."
-        )
+        cause = f"Cannot code {name}: the rows used have no level {chosen!r}."
+        raise ValueError(f"{cause} Choose the reference among {listed(levels)}.")
 
 
 def _coding(reading: Reading, contrast: Any = None) -> FactorCoding:
@@ -161,10 +159,8 @@ def _coding(reading: Reading, contrast: Any = None) -> FactorCoding:
     present = np.bincount(reading.values, minlength=len(matrix)) > 0
     if present.sum() > 1 and (empty := ~present & ~matrix.any(axis=1)).any():
         lacking = listed(itertools.compress(levels, empty))
-        raise ValueError(
-            f"Cannot code {name}: the rows used have no level {lacking}, which is the "
-            "reference. Choose another."
-        )
+        cause = f"Cannot code {name}: the rows used have no level {lacking}"
+        raise ValueError(f"{cause}, which is the reference. Choose another.")
     return FactorCoding(name, tuple(contrast.column_suffixes), matrix)
 
 
@@ -173,10 +169,8 @@ def _refuse_too_large(keys: Sequence[Key], readings: Readings) -> None:
     for key in keys:
         factors = [readings[name].factor for name in factors_of(key)]
         if sum(factor.levels is not None for factor in factors) > MAX_CROSSED:
-            raise ValueError(
-                f"{name_of(key)} is past the limit of {MAX_CROSSED} "
-                "categorical factors in one term."
-            )
+            limit = f"{MAX_CROSSED} categorical factors in one term"
+            raise ValueError(f"{name_of(key)} is past the limit of {limit}.")
         width += math.prod(factor.width for factor in factors)
     nobs = max((len(reading.values) for reading in readings.values()), default=0)
     if width > MAX_COLUMNS or width * nobs > MAX_CELLS:

@@ -173,8 +173,7 @@ def operand(column: pd.Series, name: str, dtype: Any, keep_gaps: bool) -> pd.Ser
         return pd.Series(pd.Categorical(column.to_numpy(), dtype=dtype), name=name)
     if columns.is_declared(column):
         column = column.astype(object)
-    kind = columns.kind_of(column)
-    if kind == "labels":
+    if (kind := columns.kind_of(column)) == "labels":
         return column.astype(object).mask(columns.missing_in(column, name), np.nan)
     if kind not in ("numbers", "booleans"):
         return column.copy()
@@ -190,7 +189,6 @@ def operand(column: pd.Series, name: str, dtype: Any, keep_gaps: bool) -> pd.Ser
 
 
 def kind_code(value: Any) -> str:
-    """Return NumPy's letter for the kind of an array or a number."""
     kind = getattr(getattr(value, "dtype", None), "kind", "O")
     return "i" if isinstance(value, int) else kind
 

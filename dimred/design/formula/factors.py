@@ -1,10 +1,9 @@
 """Factors other than plain numbers: learn them once, then read them from any rows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,51 +15,55 @@ from dimred.design.input import columns
 from dimred.design.input.rows import infinity_error
 from dimred.design.input.table import InputTable
 
-Names = tuple[str, ...]
-Reader = Callable[[InputTable], np.ndarray]
 # Numbers have shape (n, width). Categories are codes of shape (n,), -1 if missing.
 Values = Floats | Ints
 Demand = Literal["numbers", "classes", "scores"] | None
 
 
-@dataclass(frozen=True, eq=False)
 class Witnesses:
-    """A few rows of the data, and the values that an expression gave them.
+    """A few rows of the data, and the values that a factor gave them.
 
     Trying it on them in other company shows whether it reads other rows.
     """
 
-    frame: pd.DataFrame
-    values: np.ndarray
-
-    @classmethod
-    def of(cls, table: InputTable, names: Names, rows: Ints, values: Values) -> Self:
+    def __init__(
+        self, factor: "Factor", table: InputTable, rows: Ints, values: Values
+    ) -> None:
         """Choose the rows where a minimum, a quantile or a filled gap would show."""
         series = [values.reshape(len(rows), -1)[:, 0]]
-        for name in names:
+        for name in factor.columns[:7]:
             column = table.column(name, rows)
             plain = columns.is_plain(column.dtype)
             series.append(columns.as_numbers(column, name) if plain else column.isna())
         # argmax stops at the first NaN, so these include a gap where there is one.
-        extremes = [pick(s) for s in series[:8] for pick in (np.argmin, np.argmax)]
+        extremes = [pick(s) for s in series for pick in (np.argmin, np.argmax)]
         chosen = np.unique([*extremes, *np.linspace(0, len(rows) - 1, 4, dtype=int)])
-        return cls(table.frame_of(names, rows[chosen]), values[chosen])
+        self.factor, self.values = factor, values[chosen]
+        self.frame = table.frame_of(factor.columns, rows[chosen])
 
-    def stand_alone(self, read: Reader) -> bool:
-        """Tell whether each row keeps its value beside only a copy of itself."""
+    def read(self, new: InputTable) -> Values:
+        """Read new rows, if they and these keep their values when read together."""
+        if self._stand_alone:
+            values = self.factor.read(new)
+            others = new.frame_of(self.factor.columns, np.arange(new.nobs))
+            both = pd.concat([self.frame.astype(object), others.astype(object)])
+            if self._gives(both.infer_objects(), np.concatenate([self.values, values])):
+                return values
+        raise ValueError(
+            f"{self.factor.name} depends on other rows or on values outside the data, "
+            "so it would mean something else on new data. Use center, standardize or "
+            "poly, which remember the original data, or make it a column."
+        )
+
+    @cached_property
+    def _stand_alone(self) -> bool:
+        """Whether each row keeps its value beside only a copy of itself."""
         pairs = ([row, row] for row in range(len(self.frame)))
-        return all(self._gives(read, self.frame.take(p), self.values[p]) for p in pairs)
+        return all(self._gives(self.frame.take(p), self.values[p]) for p in pairs)
 
-    def agree_with(self, read: Reader, new: InputTable, values: np.ndarray) -> bool:
-        """Tell whether these rows and new ones keep their values when read together."""
-        others = new.frame_of(self.frame.columns, np.arange(new.nobs))
-        both = pd.concat([self.frame.astype(object), others.astype(object)])
-        expected = np.concatenate([self.values, values])
-        return self._gives(read, both.infer_objects(), expected)
-
-    def _gives(self, read: Reader, frame: pd.DataFrame, expected: np.ndarray) -> bool:
+    def _gives(self, frame: pd.DataFrame, expected: Values) -> bool:
         try:
-            found = read(InputTable([frame]))
+            found = self.factor.read(InputTable([frame]))
         except ValueError:
             return False
         slack = 1e-9 * np.ptp(self.values, axis=0).max()
@@ -81,31 +84,18 @@ class Factor:
     witnesses: Witnesses | None = None
 
     @property
-    def columns(self) -> Names:
+    def columns(self) -> tuple[str, ...]:
         return self.expression.columns if self.expression else (self.name,)
 
     @property
-    def required(self) -> Names:
+    def required(self) -> tuple[str, ...]:
         """The columns whose gaps are its gaps."""
         return self.expression.required if self.expression else self.columns
 
     def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
-        if not self._reads_other_rows:
-            values, known = self._read(table), self.witnesses
-            if known is None or known.agree_with(self._read, table, values):
-                return values
-        raise ValueError(
-            f"{self.name} depends on other rows or on values outside the data, so "
-            "it would mean something else on new data. Use center, standardize or "
-            "poly, which remember the original data, or make it a column."
-        )
-
-    @cached_property
-    def _reads_other_rows(self) -> bool:
-        return self.witnesses is not None and not self.witnesses.stand_alone(self._read)
-
-    def _read(self, table: InputTable) -> Values:
+        if self.witnesses:
+            return self.witnesses.read(table)
         rows = np.arange(table.nobs)
         for name in self.required:
             rows = rows[~columns.missing_in(table.column(name), name)[rows]]
@@ -138,10 +128,8 @@ class Factor:
         if (infinite := np.isinf(numbers).any(axis=1)).any():
             raise infinity_error(name, table.index[rows[infinite]])
         if numbers.shape[1] != self.width:
-            raise ValueError(
-                f"{name} gives {numbers.shape[1]} columns here, but gave {self.width} "
-                "when the model was built."
-            )
+            widths = f"{numbers.shape[1]} columns here, but gave {self.width}"
+            raise ValueError(f"{name} gives {widths} when the model was built.")
         if (undefined := np.isnan(numbers).any(axis=1)).any():
             raise UndefinedRowsError(np.asarray(undefined))
         return numbers
@@ -184,8 +172,7 @@ def learn_factor(
     factor = Factor(name, how, states, levels, width, scale)
     values = factor._coded(value, table, rows)
     if how and how.opaque:
-        witnesses = Witnesses.of(table, how.columns, rows, values)
-        factor = replace(factor, witnesses=witnesses)
+        factor = replace(factor, witnesses=Witnesses(factor, table, rows, values))
     return Reading(factor, values, declared and declared.contrast)
 
 
@@ -197,11 +184,9 @@ def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats
             f"{name} must give a value for each of the {count:,} rows, but has "
             f"shape {shape}. Put every variable that it uses into the data frame."
         )
-    if len(shape) == 1:
-        return pd.Series(value).iloc[rows]
+    if shape[1:] in ((), (1,)):
+        return pd.Series(np.ravel(value) if shape[1:] else value).iloc[rows]
     matrix = np.asarray(value)[rows]
-    if matrix.shape[1] == 1:
-        return pd.Series(matrix[:, 0])
     if matrix.dtype.kind not in "fiub":
         raise ValueError(f"{name} gives several columns, so they must be numeric.")
     return matrix.astype(float, copy=False)

@@ -17,7 +17,6 @@ from dimred.design.formula.expressions import COLUMN, Expression, lasting_dtype
 from dimred.design.formula.r_syntax import refuse_r_operators, respelling
 from dimred.design.formula.syntax import python_tree
 from dimred.design.formula.transforms import built_ins
-from dimred.design.input.row_variables import Source
 from dimred.design.input.table import InputTable
 
 _HANDLES_GAPS = re.compile(
@@ -56,10 +55,8 @@ class Resolver:
         if isinstance(tree, ast.Tuple):
             raise ValueError(f"Join terms with '+', not with commas as in {text!r}.")
         if isinstance(tree, ast.Constant):
-            raise ValueError(
-                f"For arithmetic with {text}, write I(...), as in I(x / 100). "
-                f"{self.table.absent(text)}"
-            )
+            mend = f"For arithmetic with {text}, write I(...), as in I(x / 100)."
+            raise ValueError(f"{mend} {self.table.absent(text)}")
         if isinstance(tree, ast.Name):
             raise self.table.absent(text)
         if (name := _quoted_name(tree)) in self.table.position:
@@ -70,11 +67,6 @@ class Resolver:
         if code not in self.table.position and code not in self.expressions:
             self.expressions[code] = _Binder(self.table, tree).bind(code)
         return code
-
-    def source(self, texts: list[str]) -> Source:
-        """Return what reads these columns or expressions as a row variable."""
-        names = list(map(self, texts))
-        return Source({name: self.expressions.get(name) for name in names})
 
 
 def _quoted_name(node: ast.AST) -> str | None:
@@ -102,10 +94,8 @@ class _Binder(ast.NodeTransformer):
     def bind(self, code: str) -> Expression:
         tree = self.visit(self.tree)
         if not (names := tuple(self.columns)):
-            raise ValueError(
-                f"{code} uses no column of the data. Add its values to the frame, "
-                "with data.assign(name=...), and use that name."
-            )
+            mend = "Add its values with data.assign(name=...), and use that name."
+            raise ValueError(f"{code} uses no column of the data. {mend}")
         dtypes = tuple(lasting_dtype(self.table.column(name)) for name in names)
         seen = names, dtypes, self._required(tree), self.variables, self.modules
         return Expression(code, ast.unparse(tree), *seen, self.opaque)
@@ -117,11 +107,23 @@ class _Binder(ast.NodeTransformer):
         nothing in the values tells them apart. The functions that they call do.
         """
         nodes = list(ast.walk(tree))
-        if not (calls := [node for node in nodes if _handles(node, self.variables)]):
+        calls = [n for n in nodes if isinstance(n, ast.Call) and self._handles_gaps(n)]
+        if not calls:
             return tuple(self.columns)
         compared = _names_in(node for node in nodes if isinstance(node, ast.Compare))
         required = compared - _names_in(calls)
         return tuple(name for name, own in self.columns.items() if own in required)
+
+    def _handles_gaps(self, call: ast.Call) -> bool:
+        name = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        words = [name, *(option.arg or "" for option in call.keywords)]
+        # The caller's functions, called or passed to apply, are known by their text.
+        for node in (call.func, *call.args):
+            own: Any = self.variables.get(getattr(node, "id", ""))
+            words += own.__code__.co_names if hasattr(own, "__code__") else ()
+            if isinstance(node, ast.Lambda):
+                words += [getattr(part, "attr", "") for part in ast.walk(node)]
+        return any(map(_HANDLES_GAPS.fullmatch, words))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if (name := _quoted_name(node)) is not None:
@@ -143,8 +145,7 @@ class _Binder(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        dotted = ast.unparse(node)
-        if dotted in self.table.position:
+        if (dotted := ast.unparse(node)) in self.table.position:
             return self._column(dotted)
         self.opaque = True
         if isinstance(node.value, ast.Name):
@@ -188,8 +189,7 @@ class _Binder(ast.NodeTransformer):
 
     def _capture(self, name: str) -> bool:
         """Keep the caller's value of a name; tell whether it or Python knows it."""
-        value = self.caller.get(name)
-        if isinstance(value, ModuleType):
+        if isinstance(value := self.caller.get(name), ModuleType):
             self.modules[name] = value.__name__
             return True
         if name in self.caller:
@@ -201,17 +201,3 @@ class _Binder(ast.NodeTransformer):
 
 def _names_in(trees: Iterable[ast.AST]) -> set[str]:
     return {getattr(node, "id", "") for tree in trees for node in ast.walk(tree)}
-
-
-def _handles(call: ast.AST, variables: Mapping[str, Any]) -> bool:
-    if not isinstance(call, ast.Call):
-        return False
-    name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-    words = [name, *(option.arg or "" for option in call.keywords)]
-    # The caller's own functions, called or passed to apply, are known by their text.
-    for node in (call.func, *call.args):
-        if code := getattr(variables.get(getattr(node, "id", "")), "__code__", None):
-            words += code.co_names
-        elif isinstance(node, ast.Lambda):
-            words += [getattr(part, "attr", "") for part in ast.walk(node)]
-    return any(map(_HANDLES_GAPS.fullmatch, words))

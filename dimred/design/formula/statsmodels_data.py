@@ -33,9 +33,8 @@ class _DataWithTerms(PandasData):
 
     def coded(self, new: Any) -> Any:
         """Return the model's columns for new data, unless it holds them already."""
-        if new is None:
-            return None
-        if isinstance(new, np.ndarray | list) and np.shape(new)[-1] == len(self.xnames):
+        bare = isinstance(new, np.ndarray | list)
+        if new is None or (bare and np.shape(new)[-1] == len(self.xnames)):
             return new
         if set(getattr(new, "columns", ())).issuperset(self.xnames):
             return pd.DataFrame({name: new[name] for name in self.xnames})
@@ -51,7 +50,7 @@ class _DataWithTerms(PandasData):
         names, intercept = self.design.names, self.design.intercept
         terms = {_NamedTerm("Intercept", ()): ["Intercept"]} if intercept else {}
         for term in self.design.terms:
-            own = [names[j] for j in term.columns]
+            own = names[term.columns.start : term.columns.stop]
             terms[_NamedTerm(term.name, term.factors)] = own
         spec = _Spec(self.xnames)
         spec.term_slices = {

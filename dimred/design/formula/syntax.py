@@ -6,7 +6,7 @@ take thousands of terms. Here a sum is an ordered set.
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 from typing import NoReturn
@@ -40,7 +40,6 @@ Resolve = Callable[[str], str]
 
 
 def factors_of(key: Key) -> tuple[str, ...]:
-    """Return a term's factors in their written order."""
     return (key,) if isinstance(key, str) else key.order
 
 
@@ -49,12 +48,9 @@ def name_of(key: Key) -> str:
 
 
 def _product(factors: Iterable[str]) -> Key:
-    order = tuple(dict.fromkeys(factors))
-    if len(order) == 1:
-        return order[0]
-    key = Interaction(order)
+    key = Interaction(order := tuple(dict.fromkeys(factors)))
     key.order = order
-    return key
+    return order[0] if len(order) == 1 else key
 
 
 @dataclass
@@ -63,6 +59,10 @@ class Sum:
 
     terms: Terms = field(default_factory=dict)
     intercept: bool | None = None
+
+    @property
+    def factors(self) -> list[str]:
+        return [factor for key in self.terms for factor in factors_of(key)]
 
 
 def tokens_of(text: str) -> list[str]:
@@ -83,7 +83,6 @@ def tokens_of(text: str) -> list[str]:
 
 
 def summands_of(text: str) -> list[str]:
-    """Cut a plain sum into the text of its terms."""
     groups = groupby(tokens_of(text), key="+".__eq__)
     return ["".join(tokens) for is_plus, tokens in groups if not is_plus]
 
@@ -101,10 +100,8 @@ def python_tree(text: str) -> ast.expr | None:
 
 def sides_of(formula: str) -> Sides:
     if not isinstance(formula, str):
-        raise TypeError(
-            "The formula must be a string such as 'y ~ a + b', "
-            f"not {type(formula).__name__}. It comes first, before the data."
-        )
+        wanted = "The formula comes first, before the data. It must be a string"
+        raise TypeError(f"{wanted} such as 'y ~ a + b', not {type(formula).__name__}.")
     tokens = tokens_of(formula)
     if tokens.count("~") > 1:
         raise ValueError("A formula has one '~', as in 'y ~ a + b'.")
@@ -120,16 +117,14 @@ class Parser:
 
     ``resolve`` turns Python text into a factor's name, and ``dot`` holds the columns
     that ``.`` stands for. ``written`` collects the factors that were asked for by name,
-    and ``quotients`` the text and the terms of each use of ``/``.
+    and ``quotients`` the text and the factors of each use of ``/``.
 
     An operator that would change nothing was meant as arithmetic, and is refused.
     """
 
-    def __init__(
-        self, tokens: list[str], resolve: Resolve, dot: Terms | None = None
-    ) -> None:
+    def __init__(self, tokens: list[str], resolve: Resolve, dot: Terms | None) -> None:
         self.written: set[str] = set()
-        self.quotients: dict[str, Sum] = {}
+        self.quotients: dict[str, list[str]] = {}
         self._tokens, self._resolve, self._dot = [*tokens, ""], resolve, dot
         self._at = self._products = self._removing = 0
 
@@ -137,14 +132,12 @@ class Parser:
         if max(accumulate((t == "(") - (t == ")") for t in self._tokens)) > MAX_DEPTH:
             raise ValueError(f"Parentheses may be nested at most {MAX_DEPTH} deep.")
         result = self._sum()
-        if self._tokens[self._at]:
-            caret = self._tokens[self._at].startswith("^")
-            self._fail("** for a power" if caret else "an operator such as '+'")
+        if rest := self._tokens[self._at]:
+            self._fail("** for a power" if rest[0] == "^" else "an operator such as +")
         return result
 
     def _take(self, *choices: str) -> str:
-        token = self._tokens[self._at]
-        if token not in choices:
+        if (token := self._tokens[self._at]) not in choices:
             return ""
         self._at += 1
         return token
@@ -174,13 +167,13 @@ class Parser:
 
     def _sum(self) -> Sum:
         first = last = self._at
-        total = self._quotient()
+        total = self._crossing()
         while sign := self._take("+", "-"):
             removing = sign == "-"
             zero = self._tokens[self._at] == "0"
             before, last = last, self._at
             self._removing += removing
-            part = self._quotient()
+            part = self._crossing()
             self._removing -= removing
             if zero or part.intercept:
                 total.intercept = zero == removing
@@ -194,35 +187,25 @@ class Parser:
                 total.terms.update(part.terms)
         return total
 
-    def _quotient(self) -> Sum:
+    def _crossing(self, tight: bool = False) -> Sum:
+        """Read operands joined by ``*`` and ``/`` or, if ``tight``, by ``:``."""
+        operand = self._power if tight else lambda: self._crossing(tight=True)
         start = self._at
-        left = self._interaction()
-        while operator := self._take("*", "/"):
-            right = self._interaction()
-            self._refuse_square(start, left, right)
-            if operator == "*":
+        left = operand()
+        while operator := self._take(":") if tight else self._take("*", "/"):
+            right = operand()
+            single = len(left.terms) == len(right.terms) == 1
+            if single and set(left.factors).issuperset(right.factors):
+                self._refuse_idle(start, "a term crossed with itself is not its square")
+            if operator == ":":
+                left = self._cross(left, right)
+            elif operator == "*":
                 left = Sum(left.terms | right.terms | self._cross(left, right).terms)
             else:
-                whole = _product(f for key in left.terms for f in factors_of(key))
-                nested = self._cross(Sum({whole: None}, left.intercept), right)
-                left = Sum(left.terms | nested.terms)
-                self.quotients[written_out(self._since(start))] = left
+                whole = Sum({_product(left.factors): None}, left.intercept)
+                left = Sum(left.terms | self._cross(whole, right).terms)
+                self.quotients[written_out(self._since(start))] = left.factors
         return left
-
-    def _interaction(self) -> Sum:
-        start = self._at
-        left = self._power()
-        while self._take(":"):
-            right = self._power()
-            self._refuse_square(start, left, right)
-            left = self._cross(left, right)
-        return left
-
-    def _refuse_square(self, start: int, left: Sum, right: Sum) -> None:
-        if len(left.terms) == len(right.terms) == 1:
-            (first,), (second,) = left.terms, right.terms
-            if set(factors_of(first)).issuperset(factors_of(second)):
-                self._refuse_idle(start, "a term crossed with itself is not its square")
 
     def _power(self) -> Sum:
         start = self._at
@@ -254,8 +237,7 @@ class Parser:
             return inside if self._take(")") else self._fail("')'")
         if self._dot is not None and self._take("."):
             return Sum(dict(self._dot))
-        token = self._tokens[self._at]
-        if token in OPERATORS or token in ("", "."):
+        if (token := self._tokens[self._at]) in OPERATORS or token in ("", "."):
             self._fail("a column or an expression")
         self._at += 1
         factor = self._resolve(token)
@@ -265,10 +247,8 @@ class Parser:
 
     def _cross(self, left: Sum, right: Sum) -> Sum:
         if left.intercept or right.intercept:
-            raise ValueError(
-                "The intercept, 1, cannot be part of an interaction. For arithmetic, "
-                "write I(...), as in I(1 / x)."
-            )
+            mend = "For arithmetic, write I(...), as in I(1 / x)."
+            raise ValueError(f"The intercept, 1, cannot be in an interaction. {mend}")
         self._products += len(left.terms) * len(right.terms)
         if self._products > MAX_PRODUCTS:
             raise ValueError(
@@ -309,14 +289,13 @@ def refuse_spelled_names(text: str, names: Collection[str]) -> None:
         )
 
 
-def response_tokens(tokens: Sequence[str], names: Collection[str]) -> list[str]:
+def response_tokens(tokens: list[str], names: Collection[str]) -> list[str]:
     """Check that the left side only lists responses; there, 0 and 1 are names."""
     tokens = [f"Q({t!r})" if t in ("0", "1") and t in names else t for t in tokens]
     if len(tokens) > 1 and not {"-", "*", "/", "**", "0", "1"}.isdisjoint(tokens):
-        left = written_out(tokens)
         raise ValueError(
-            f"Operators do no arithmetic in a formula. Write I({left}) ~ ... to "
-            "compute the response, or join several responses with '+'."
+            f"Operators do no arithmetic in a formula. Write I({written_out(tokens)}) "
+            "~ ... to compute the response, or join several responses with '+'."
         )
     return tokens
 

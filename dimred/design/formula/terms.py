@@ -16,8 +16,6 @@ from dimred.design.input.table import InputTable
 from dimred.design.names import quoted
 from dimred.numerics.sample.levels import LevelColumns
 
-ByPosition = dict[int, list[Product]]
-
 
 @dataclass(frozen=True)
 class Term:
@@ -33,7 +31,7 @@ class Term:
     factors: frozenset[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Layout(Sequence[Term]):
     """The terms of one matrix. A ``Term`` object is made only when asked for.
 
@@ -42,8 +40,11 @@ class Layout(Sequence[Term]):
     """
 
     keys: list[Key]
-    coded: ByPosition = field(default_factory=dict)
+    coded: dict[int, list[Product]] = field(default_factory=dict)
     factors: dict[str, Factor] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.factors = {f.name: f for at in self.coded for f in self._of(at)}
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -51,31 +52,21 @@ class Layout(Sequence[Term]):
     def __getitem__(self, at: Any) -> Any:
         at = range(len(self))[at]
         factors = factors_of(self.keys[at])
-        code = ":".join(
-            name if getattr(self.factors.get(name), "expression", "") else quoted(name)
-            for name in factors
-        )
+        built = [f.name for f in map(self.factors.get, factors) if f and f.expression]
+        code = ":".join(name if name in built else quoted(name) for name in factors)
         columns = range(self.starts[at], self.starts[at + 1])
         return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
 
-    def __iter__(self) -> Iterator[Term]:
-        return iter(self._terms)
-
     def __repr__(self) -> str:
-        return repr(self._terms)
-
-    @cached_property
-    def _terms(self) -> list[Term]:
-        return [self[at] for at in range(len(self))]
+        return repr(list(self))
 
     @cached_property
     def starts(self) -> Ints:
         """Each term's first column, and then the number of columns."""
-        widths = np.ones(len(self) + 1, dtype=np.intp)
-        widths[0] = 0
+        widths = np.ones(len(self), dtype=np.intp)
         for at, products in self.coded.items():
-            widths[at + 1] = sum(product.width for product in products)
-        return np.cumsum(widths)
+            widths[at] = sum(product.width for product in products)
+        return np.append(0, np.cumsum(widths))
 
     @cached_property
     def names(self) -> list[str]:
@@ -136,8 +127,7 @@ class Layout(Sequence[Term]):
             matters = len(levels) > 2 or not isinstance(self.keys[at], str)
             return coding.completed(levels) if matters else coding
 
-        layout = self._recoded(completed)
-        if not layout.level_columns:
+        if not (layout := self._recoded(completed)).level_columns:
             return self, matrix
         firsts = np.repeat(self.starts[:-1], np.diff(layout.starts))
         return layout, layout._filled(matrix[:, firsts], values)
@@ -158,12 +148,10 @@ class Layout(Sequence[Term]):
             for term in (term for term in terms if added[term.columns].any()):
                 kin = terms if len(term.factors) > 1 else [term]
                 own = np.array(term.columns)
-                near = np.concatenate(
-                    [t.columns for t in kin if numeric or t.factors & term.factors]
-                )
-                found.append(
-                    LevelColumns(own, own[added[own]], near[~added[near]], not numeric)
-                )
+                kin = [t for t in kin if numeric or t.factors & term.factors]
+                near = np.concatenate([t.columns for t in kin])
+                extra, usual = own[added[own]], near[~added[near]]
+                found.append(LevelColumns(own, extra, usual, not numeric))
         return found
 
     def levels_outside(self, rows: Bools, x: Floats, values: ByFactor) -> Iterator[str]:
@@ -196,24 +184,17 @@ class Layout(Sequence[Term]):
 
     @cached_property
     def place(self) -> dict[frozenset[str], int]:
-        """Each term's position, by its factors."""
         return {frozenset(factors_of(key)): at for at, key in enumerate(self.keys)}
 
     def subset(self, chosen: Sequence[int]) -> "Layout":
         """Keep the terms at these positions, coded as they are."""
         coded = {to: self.coded[at] for to, at in enumerate(chosen) if at in self.coded}
-        return Layout.of([self.keys[at] for at in chosen], coded, self.factors)
+        return Layout([self.keys[at] for at in chosen], coded, self.factors)
 
     def followed_by(self, other: "Layout") -> "Layout":
         shifted = {len(self) + at: products for at, products in other.coded.items()}
         factors = self.factors | other.factors
         return Layout(self.keys + other.keys, self.coded | shifted, factors)
-
-    @classmethod
-    def of(cls, keys: list[Key], coded: ByPosition, factors: dict[str, Factor]) -> Self:
-        """Build a layout that keeps only the factors it needs."""
-        used = {name: factors[name] for at in coded for name in factors_of(keys[at])}
-        return cls(keys, coded, used)
 
     def matrix(
         self, table: InputTable, sources: Ints, rows: Ints, values: ByFactor
@@ -221,10 +202,9 @@ class Layout(Sequence[Term]):
         """Build the matrix from the keys' places in the table, and factors' values."""
         if not self.keys:
             return np.empty((len(rows), 0))
-        if self.coded:
-            sources = sources.copy()
-            sources[list(self.coded)] = -1
-            sources = np.repeat(sources, np.diff(self.starts))
+        sources = np.repeat(sources, np.diff(self.starts))
+        for at in self.coded:
+            sources[self.starts[at] : self.starts[at + 1]] = -1
         return self._filled(table.matrix(sources, rows), values)
 
     def _filled(self, out: Floats, values: ByFactor) -> Floats:

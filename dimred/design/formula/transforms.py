@@ -29,15 +29,13 @@ class Categories:
 
 
 def undeclared(value: Any) -> Any:
-    """Return the values inside any ``C()``."""
     return value.data if isinstance(value, Categories) else value
 
 
 def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
-    if levels is not None:
-        levels = tuple(levels)
-        if len(set(levels)) < len(levels):
-            raise ValueError("levels must not repeat")
+    levels = None if levels is None else tuple(levels)
+    if levels and len(set(levels)) < len(levels):
+        raise ValueError("levels must not repeat")
     if np.ndim(data) > 1 and np.shape(data)[1] > 1:
         raise ValueError("C takes a single column")
     if isinstance(data, Categories):
@@ -48,7 +46,7 @@ def _declare(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
 
 def learn_transform(transform: Any, /, *args: Any, **options: Any) -> None:
     """Train a stateful transform, unless its columns would be past the limits."""
-    given = inspect.signature(transform.memorize_chunk).bind(*args, **options).arguments
+    given = inspect.signature(transform.transform).bind(*args, **options).arguments
     sizes = [given.get("df"), given.get("degree"), np.size(given.get("knots", 0))]
     width = max(float(size) for size in sizes if isinstance(size, Real))
     if (kind := type(transform).__name__) == "TE":
@@ -60,26 +58,24 @@ def learn_transform(transform: Any, /, *args: Any, **options: Any) -> None:
         )
     if kind == "BS" and given.get("degree", 0) > MAX_SPLINE_DEGREE:
         raise ValueError(f"its degree is past the limit of {MAX_SPLINE_DEGREE}.")
-    transform.memorize_chunk(*args, **options)
-    transform.memorize_finish()
+    # Our own transforms learn from the first values that they are given.
+    if not isinstance(transform, Standardize | OrthogonalPolynomials):
+        transform.memorize_chunk(*args, **options)
+        transform.memorize_finish()
 
 
 class Standardize:
     """patsy's ``standardize``, without its Python loop over the rows."""
 
-    def memorize_chunk(
+    def transform(
         self, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
-    ) -> None:
+    ) -> Floats:
         values = np.asarray(x, dtype=float)
-        self.shift = values.mean(axis=0) if center else 0.0
-        varies = rescale & (np.ptp(values, axis=0) > 0)
-        self.scale = np.where(varies, values.std(axis=0, ddof=ddof), 1.0)
-
-    def memorize_finish(self) -> None:
-        """Do nothing: the data come in one chunk."""
-
-    def transform(self, x: Any, *_: Any, **__: Any) -> Floats:
-        return (np.asarray(x, dtype=float) - self.shift) / self.scale
+        if not vars(self):
+            self.shift = values.mean(axis=0) if center else 0.0
+            varies = rescale & (np.ptp(values, axis=0) > 0)
+            self.scale = np.where(varies, values.std(axis=0, ddof=ddof), 1.0)
+        return (values - self.shift) / self.scale
 
 
 class OrthogonalPolynomials:
@@ -89,45 +85,32 @@ class OrthogonalPolynomials:
     ones. Replaying those steps evaluates the same polynomials at new points.
     """
 
-    def memorize_chunk(self, x: Any, degree: int = 1, raw: bool = False) -> None:
+    def transform(self, x: Any, degree: int = 1, raw: bool = False) -> Floats:
         values = np.asarray(x, dtype=float)
         if values.ndim != 1 or not isinstance(degree, Integral) or degree < 1:
             raise ValueError("poly takes one column and a whole degree of 1 or more")
         if raw:
-            return
-        if degree >= (count := len(np.unique(values))):
-            raise ValueError(f"the degree must be below the {count} distinct values")
-        self.mean, self.level = values.mean(), len(values) ** -0.5
-        self.steps = np.zeros((degree + 1, degree))
+            return values[:, None] ** np.arange(1, degree + 1)
+        if learning := not vars(self):
+            if degree >= (n := len(np.unique(values))):
+                raise ValueError(f"the degree must be below the {n} distinct values")
+            self.mean, self.level = values.mean(), len(values) ** -0.5
+            self.steps: list[tuple[Floats, Any]] = []
         basis = np.full((len(values), degree + 1), self.level, order="F")
         for k in range(degree):
             column, earlier = (values - self.mean) * basis[:, k], basis[:, : k + 1]
-            # The second pass removes what rounding left of the first.
-            for _ in range(2):
-                projections = column @ earlier
-                column -= earlier @ projections
-                self.steps[: k + 1, k] += projections
-            self.steps[k + 1, k] = np.linalg.norm(column)
-            basis[:, k + 1] = column / self.steps[k + 1, k]
-
-    def memorize_finish(self) -> None:
-        """Do nothing: the data come in one chunk."""
-
-    def transform(self, x: Any, degree: int = 1, raw: bool = False) -> Floats:
-        values = np.asarray(x, dtype=float)
-        if raw:
-            return values[:, None] ** np.arange(1, degree + 1)
-        basis = np.full((len(values), degree + 1), self.level, order="F")
-        for k in range(degree):
-            column = (values - self.mean) * basis[:, k]
-            column -= basis[:, : k + 1] @ self.steps[: k + 1, k]
-            basis[:, k + 1] = column / self.steps[k + 1, k]
+            if learning:
+                weights = column @ earlier
+                # The second pass removes what rounding left of the first.
+                weights += (column - earlier @ weights) @ earlier
+                self.steps.append((weights, np.linalg.norm(column - earlier @ weights)))
+            weights, length = self.steps[k]
+            basis[:, k + 1] = (column - earlier @ weights) / length
         return basis[:, 1:]
 
 
 @cache
 def built_ins() -> dict[str, Any]:
-    """Return patsy's built-in functions and ours, by name."""
     import patsy.builtins
 
     standardize = patsy.stateful_transform(Standardize)
