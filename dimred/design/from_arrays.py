@@ -1,6 +1,7 @@
 """Build a design from arrays or frames, without a formula."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -151,14 +152,19 @@ def _frame(values: Any, what: str) -> pd.DataFrame:
     return (bare_frame if _is_bare(values) else tables.as_frame)(values, what)
 
 
+@lru_cache(maxsize=8)
+def _numbered(prefix: str, count: int) -> tuple[str, ...]:
+    names = tuple(f"{prefix}{number}" for number in range(1, count + 1))
+    return ("y",) if names == ("y1",) else names
+
+
 def _names(values: Any, frame: pd.DataFrame, what: str, taken: list[str]) -> list[str]:
     # The default labels 0, 1, ... of two frames would clash.
     unnamed = what != "exog" and isinstance(frame.columns, pd.RangeIndex)
     if not (_is_bare(values) or unnamed):
         return tables.names_of(frame)
     prefix = {"endog": "y", "exog": "x", "covariates": "z"}[what]
-    names = [f"{prefix}{number}" for number in range(1, frame.shape[1] + 1)]
-    names = ["y"] if names == ["y1"] else names
+    names = list(_numbered(prefix, frame.shape[1]))
     while taken and not set(names).isdisjoint(taken):
         names = [f"{name}_" for name in names]
     return names

@@ -267,3 +267,9 @@ def test_a_quotient_of_numbers_is_noted_whatever_follows_it():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[*"yab"])
     design = formula_design("y ~ a/b + g", data.assign(g=[*"uv"] * 15))
     assert "write I(a/b)" in design.notes[0]
+
+
+def test_poly_of_a_skewed_column_is_orthonormal():
+    y, logs = np.random.default_rng(0).normal(size=(2, 500))
+    x = formula_design("y ~ poly(x, 12)", {"y": y, "x": np.exp(2 * logs)}).x
+    assert abs(x.T @ x - np.eye(12)).max() < 1e-13

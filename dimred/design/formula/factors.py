@@ -61,7 +61,7 @@ class Witnesses:
         pairs = ([row, row] for row in range(len(self.frame)))
         return all(self._gives(self.frame.take(p), self.values[p]) for p in pairs)
 
-    def _gives(self, frame: pd.DataFrame, expected: Values) -> bool:
+    def _gives(self, frame: pd.DataFrame, expected: np.ndarray) -> bool:
         try:
             found = self.factor.read(InputTable([frame]))
         except ValueError:
@@ -168,7 +168,7 @@ def learn_factor(
     if demand == "classes" and levels is None:
         raise ValueError(f"A response of classes is one column, but {name} has more.")
     width = math.prod(value.shape[1:]) if levels is None else len(levels)
-    scale = tuple(value.cat.categories) if demand == "scores" else None
+    scale = tuple(table.column(name).cat.categories) if demand == "scores" else None
     factor = Factor(name, how, states, levels, width, scale)
     values = factor._coded(value, table, rows)
     if how and how.opaque:
