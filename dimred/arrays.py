@@ -11,6 +11,7 @@ Bools = NDArray[np.bool_]
 Index = Ints | slice
 # Some rows' covariates and predictors.
 Rows = tuple[Floats, Floats]
+Pair = tuple[Floats, Floats]
 # A value of ``standardize``: True, False or "pareto".
 Scaling = bool | str
 
@@ -66,18 +67,10 @@ def orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
     Returns the coordinates removed, and the length (B,) of what is left.
     """
 
-    def length(stack: Floats) -> Floats:
-        flat = stack.reshape(len(stack), -1)
-        return np.sqrt(dots(flat, flat))
-
     known = vectors @ transposed(basis)
-    if not basis.shape[1]:
-        return known, length(vectors)
     vectors -= product(known, basis)
-    left = length(vectors)
     # After heavy cancellation, what is left is not yet orthogonal.
-    if (left < 0.01 * length(known)).any():
-        again = vectors @ transposed(basis)
-        vectors -= again @ basis
-        return known + again, length(vectors)
-    return known, left
+    again = vectors @ transposed(basis)
+    vectors -= product(again, basis)
+    flat = vectors.reshape(len(vectors), -1)
+    return known + again, np.sqrt(dots(flat, flat))

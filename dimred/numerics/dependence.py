@@ -1,7 +1,7 @@
 """How nearly some predictors determine others, and whether components suit them."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -61,8 +61,7 @@ def dependency_constants(sample: Sample) -> Floats:
     return np.where(negligible, 0.0, constants)
 
 
-@dataclass(frozen=True)
-class Belsley:
+class Belsley(NamedTuple):
     """The decomposition of c unit-length columns of rank r.
 
     ``kept`` and ``aliased`` are positions among them, and ``vectors`` is (r, c). For
@@ -76,7 +75,7 @@ class Belsley:
     aliased: Ints
 
     @classmethod
-    def of(cls, sample: Sample, with_intercept: bool) -> Self:
+    def of(cls, sample: Sample, with_intercept: bool) -> "Belsley":
         """Decompose the varying predictors, centred or else after an intercept."""
         factor, p = sample.predictor_factors, sample.n_predictors
         varying = sample.norm[:p] > 0
@@ -117,16 +116,11 @@ class Belsley:
 
 def closest_partners(sample: Sample) -> tuple[Ints, Floats]:
     """Return each predictor's most correlated other, and that correlation."""
-    unit = unit_root(sample)
-    p = unit.shape[1]
-    partner, correlation = np.empty(p, dtype=int), np.empty(p)
-    for part in progress(blocks(p, p), "correlations"):
-        block = unit[:, part].T @ unit
-        rows = np.arange(len(block))
-        block[rows, rows + part.start] = 0.0
-        partner[part] = np.abs(block).argmax(axis=1)
-        correlation[part] = block[rows, partner[part]]
-    return partner, np.clip(correlation, -1, 1)
+    partners, correlations = [], []
+    for block in _cosines(unit_root(sample)):
+        partners.append(np.abs(block).argmax(axis=1))
+        correlations.append(block[np.arange(len(block)), partners[-1]])
+    return np.concatenate(partners), np.concatenate(correlations).clip(-1, 1)
 
 
 def explaining_terms(
@@ -206,13 +200,15 @@ def cronbach_alpha(sample: Sample, signs: Floats) -> float:
     return float(items / (items - 1) * (1 - ratio(apart, total @ total, np.nan)))
 
 
-def _squared_cosines(columns: Floats) -> Floats:
-    """Sum each column's squared cosines with the others."""
+def _cosines(columns: Floats) -> Iterator[Floats]:
+    """Yield some columns' products with all of them, (j, p); their own are zero."""
     p = columns.shape[1]
+    for part in progress(blocks(p, p), "correlations"):
+        block = columns[:, part].T @ columns
+        np.fill_diagonal(block[:, part], 0.0)
+        yield block
+
+
+def _squared_cosines(columns: Floats) -> Floats:
     unit = columns * ratio(1.0, np.sqrt(column_squares(columns)))
-    sums = np.empty(p)
-    for piece in blocks(p, p):
-        cosines = unit.T @ unit[:, piece]
-        np.fill_diagonal(cosines[piece], 0.0)
-        sums[piece] = column_squares(cosines)
-    return sums
+    return np.concatenate([column_squares(block.T) for block in _cosines(unit)])

@@ -26,14 +26,9 @@ MAX_CELLS_TO_REFINE = 200_000
 class LinearFit:
     """One response's equation, within a k-dimensional space of fitted values.
 
-    Attributes
-    ----------
-    coefficients : (P,)
-        Zero where not ``estimated`` (P,).
-    basis_map : (P, k)
-        The coefficients of an orthonormal basis of that space.
-    effects : (k - fixed,)
-        The response's coordinates in that basis, after the intercept and covariates.
+    ``coefficients`` (P,) are zero where not ``estimated``. ``basis_map`` (P, k) has
+    those of an orthonormal basis of that space. ``effects`` (k - fixed,) are the
+    response's coordinates in that basis, after the intercept and covariates.
     """
 
     sample: Sample
@@ -68,18 +63,11 @@ class LinearFit:
         own[:n_ones, :n_ones] = 1 / sample.ones_norm
         own[n_ones + covariates.kept, n_ones:] = covariates.inverse
         spill = own[:, n_ones:] @ sample.covariate_part[:, :p] @ directions
-        basis_map = np.block(
-            [[own, -spill], [np.zeros((p, sample.n_fixed)), directions]]
-        )
-        return cls(
-            sample,
-            response,
-            coefficients(sample, slopes[None, :, None], response=response)[0, :, 0],
-            basis_map,
-            np.concatenate([own.any(axis=1), estimated]),
-            float(np.sum((y - scores @ effects) ** 2)),
-            effects,
-        )
+        basis_map = np.block([[own, -spill], [np.zeros((p, own.shape[1])), directions]])
+        found = coefficients(sample, slopes[None, :, None], response=response)[0, :, 0]
+        estimated = np.concatenate([own.any(axis=1), estimated])
+        ssr = float(np.sum((y - scores @ effects) ** 2))
+        return cls(sample, response, found, basis_map, estimated, ssr, effects)
 
     @property
     def params(self) -> Floats:
@@ -101,7 +89,6 @@ class LinearFit:
 
     @property
     def llf(self) -> float:
-        """The log-likelihood."""
         return normal_llf(self.ssr, self.sample.nobs, self.sample.weights)
 
     def mean(self, values: Floats) -> Floats:
@@ -115,8 +102,7 @@ class LinearFit:
 
     def resid(self) -> Floats:
         """Return the residuals, (n,), weighted as the basis is."""
-        resid, weights = self.raw_resid(), self.sample.weights
-        return resid if weights is None else resid * np.sqrt(weights)
+        return self.raw_resid() * np.sqrt(self.sample.row_weights)
 
     def resid_without(self, directions: Floats) -> Floats:
         """Return those of a fit without some orthonormal mixes (j, k) of the basis."""
@@ -141,16 +127,11 @@ class LinearFit:
 
 def least_squares(sample: Sample) -> LinearFit:
     """Regress the first response on every predictor that is not aliased."""
-    factor = sample.predictor_factors
-    p = sample.n_predictors
+    factor, p, y = sample.predictor_factors, sample.n_predictors, sample.y_root[:, 0]
     directions, slopes = np.zeros((p, len(factor.kept))), np.zeros(p)
-    directions[factor.kept] = factor.inverse
-    slopes[factor.kept] = factor.solve(sample.y_root[:, 0])
-    estimated = np.isin(np.arange(p), factor.kept)
-    effects = factor.basis.T @ sample.y_root[:, 0]
-    return LinearFit.on_scores(
-        sample, 0, directions, factor.basis, effects, estimated, slopes
-    )
+    directions[factor.kept], slopes[factor.kept] = factor.inverse, factor.solve(y)
+    scores, kept = factor.basis, np.isin(np.arange(p), factor.kept)
+    return LinearFit.on_scores(sample, 0, directions, scores, y @ scores, kept, slopes)
 
 
 def broken_dependencies(sample: Sample, x: Floats) -> Ints:
@@ -282,10 +263,8 @@ def information_criterion(name: str, llf: float, parameters: Any, nobs: float) -
     return -2 * llf + (2 if name == "aic" else float(np.log(nobs))) * parameters
 
 
-def constrained_least_squares(
-    sample: Sample, matrix: Floats, values: Floats
-) -> LinearFit:
-    """Minimize the squared error subject to ``matrix @ params == values``.
+def constrained_least_squares(sample: Sample, matrix: Floats, rhs: Floats) -> LinearFit:
+    """Minimize the squared error subject to ``matrix @ params == rhs``.
 
     Each constraint eliminates one coefficient, so constraints can also identify
     predictors that are exactly collinear.
@@ -298,7 +277,7 @@ def constrained_least_squares(
     x, y = root[:, :-1], root[:, -1]
     raw_norm = np.append([sample.ones_norm] * level, sample.raw_norm[:p])
 
-    start, free = _solutions(centred_constraints(matrix, sample), values)
+    start, free = _solutions(centred_constraints(matrix, sample), rhs)
     factor = factorize(x @ free, raw_norm @ np.abs(free), sample.nobs)
     target = y - x @ start
     basis_map = free[:, factor.kept] @ factor.inverse

@@ -3,23 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
-from dimred.arrays import (
-    Bools,
-    Floats,
-    Index,
-    Ints,
-    Scaling,
-    column_squares,
-    product,
-    ratio,
-    transposed,
-)
+from dimred.arrays import Bools, Floats, Ints, Scaling, column_squares, product, ratio
+from dimred.numerics import memory
 from dimred.numerics.leverage import Whitening
-from dimred.numerics.memory import LARGE_BLOCK, LARGE_ROOT, SMALL_BLOCK, blocks
+from dimred.numerics.memory import blocks
 from dimred.numerics.partition import Partition
 from dimred.numerics.rules.batch import Batch, Deletion
 from dimred.numerics.rules.rule import ComponentPath, DualPath
@@ -30,19 +20,15 @@ from dimred.numerics.threads import in_parallel
 # A fold that keeps less than this share of a sum of squares would lose digits to
 # subtraction (an outlier, or a column constant in the fold), so it is refitted.
 MIN_SHARE_KEPT = 1e-4
-FOLDS_FOR_FAST_PRODUCTS = 40
 
 
 @dataclass(frozen=True)
 class HeldRows:
     """B sets of held-out ``rows`` (B, g), or h fewer with the same cross-products.
 
-    Attributes
-    ----------
-    basis : (B, h, fixed)
-        Their part of the orthonormal basis of the intercept and covariates.
-    source : (B, h, p + q) or (n, p + q)
-        Their residuals, or those of all the rows, to be gathered only if needed.
+    ``basis`` (B, h, fixed) is their part of the orthonormal basis of the intercept and
+    covariates. ``source`` has their residuals (B, h, p + q), or those of all the rows
+    (n, p + q), to be gathered only if needed.
     """
 
     numbers: Ints
@@ -50,13 +36,12 @@ class HeldRows:
     basis: Floats
     source: Floats
 
-    def __getitem__(self, members: Index) -> "HeldRows":
+    def __getitem__(self, members: Ints | slice) -> "HeldRows":
         source = self.source if self.source.ndim == 2 else self.source[members]
         own = self.numbers[members], self.rows[members], self.basis[members]
         return HeldRows(*own, source)
 
     def columns(self, part: slice) -> Floats:
-        """Return some columns of the residuals."""
         columns = self.source[..., part]
         return columns[self.rows] if columns.ndim == 2 else columns
 
@@ -88,7 +73,10 @@ class FoldBatch:
         """
         p = self.sample.n_predictors
         if isinstance(path, DualPath):
-            return path.transform_mixes(self._mixes), self._mixes @ self.sample.y_root
+            assert self.whitened is not None and self.batch.deletion is not None
+            # The held-out rows, as mixes (B, h, m) of the rows of the root.
+            mixes = self.whitened.apply(self.batch.deletion.right)
+            return path.transform(mixes), mixes @ self.sample.y_root
         held = self._rows if by_row else self._compressed
         return path.transform(held[..., :p] * self.batch.scale[:, None]), held[..., p:]
 
@@ -97,19 +85,13 @@ class FoldBatch:
 
         ``held_out`` (B, h, j) holds their held-out values, as `held_out` gives them.
         """
-        shift = product(transposed(self.held.basis), held_out)
+        shift = product(self.held.basis.swapaxes(1, 2), held_out)
         return shift * 0.0 if self.whitened is None else shift
 
     @cached_property
     def held_columns(self) -> Floats:
         """The held-out rows' `Sample.plain_columns`, (B, d, h)."""
         return self.sample.plain_columns(self.held.rows)
-
-    @cached_property
-    def _mixes(self) -> Floats:
-        """The held-out rows as mixes (B, h, m) of the rows of the root."""
-        assert self.whitened is not None and self.batch.deletion is not None
-        return self.whitened.apply(self.batch.deletion.right)
 
     @cached_property
     def _compressed(self) -> Floats:
@@ -179,8 +161,9 @@ class Folds:
         """
         m, p = self.sample.root.shape
         length = 3 * m if dual else m + p
-        quick = max(FOLDS_FOR_FAST_PRODUCTS, LARGE_BLOCK // (max(count, 3) * (m + p)))
-        if dual and self.sample.root.size > LARGE_ROOT:
+        cached = memory.LARGE_BLOCK // (max(count, 3) * (m + p))
+        quick = max(memory.MIN_VECTORS, cached)
+        if dual and self.sample.root.size > memory.LARGE_ROOT:
             quick = len(self.partition)
         for held in self.held_rows(dual):
             size = (count + 4 + 5 * held.basis.shape[1]) * length + long_vectors * p
@@ -226,23 +209,16 @@ class Folds:
         sample, (members, h) = self.sample, held.basis.shape[:2]
         squares, scale = np.empty((2, members, len(sample.mean)))
         nobs = sample.nobs - held.rows.shape[1]
-        shares: Any = None
-        if sample.levels.terms:
-            _, totals, kept = self._centred(held, slice(None))
-            shares = sample.level_shares(-ratio(totals, kept) / sample.ones_norm)
 
         def fill(part: slice) -> Bools:
-            rows = held.columns(part)
             whole, own = sample.squares[part], squares[:, part]
-            np.subtract(whole, column_squares(whitened.apply(rows)), out=own)
+            np.subtract(whole, column_squares(whitened.apply(held.columns(part))), own)
             own[:, whole == 0] = 0.0
-            spread = self._spread(held, part) if len(sample.covariate_part) else own
-            if sample.levels.terms:
-                spread = spread / (1 - shares[:, part])
+            spread = own if sample.scales_by_squares else self._spread(held, part)
             scale[:, part] = column_scale(own, spread, nobs, standardize)
             return np.all(own >= MIN_SHARE_KEPT * whole, axis=1)
 
-        parts = blocks(len(sample.mean), members * h, SMALL_BLOCK)
+        parts = blocks(len(sample.mean), members * h, memory.SMALL_BLOCK)
         return squares, scale, np.all(in_parallel(fill, parts), axis=0)
 
     def _deletion(self, held: HeldRows, whitened: Whitening) -> tuple[Deletion, Floats]:
@@ -256,7 +232,7 @@ class Folds:
             dummies = whitened.apply(dummies)
             return Deletion(dummies, dummies), np.ones(members)
         right = product(whitened.apply(held.residuals), sample.inverse_root)
-        shares = right @ transposed(right)
+        shares = right @ right.swapaxes(1, 2)
         # The norm bounds the largest share, which spares most folds their eigenvalues.
         kept = 1 - np.linalg.norm(shares, axis=(1, 2))
         close = kept <= MIN_SHARE_KEPT
@@ -268,17 +244,14 @@ class Folds:
         return Deletion(np.linalg.solve(identity + lower, right), right), kept
 
     def _spread(self, held: HeldRows, part: slice) -> Floats:
-        """Return each fold's sums of squares about its own means."""
-        centred, totals, kept = self._centred(held, part)
-        lost = column_squares(centred) + ratio(totals**2, kept)
-        return self.sample.norm[part] ** 2 - lost
-
-    def _centred(self, held: HeldRows, part: slice) -> tuple[Floats, Floats, Floats]:
-        """Return the centred rows, their part along the level, and its share left."""
-        fitted = product(held.basis[..., 1:], self.sample.covariate_part[:, part])
-        centred, level = held.columns(part) + fitted, held.basis[..., :1]
+        """Return each fold's sums of squares about its own means, as for scaling."""
+        sample, level = self.sample, held.basis[..., :1]
+        fitted = product(held.basis[..., 1:], sample.covariate_part[:, part])
+        centred = held.columns(part) + fitted
         totals = np.einsum("bh,bhj->bj", level[..., 0], centred)
-        return centred, totals, 1 - column_squares(level)
+        moved = -ratio(totals, 1 - column_squares(level))
+        spread = sample.norm[part] ** 2 - column_squares(centred) + totals * moved
+        return spread / (1 - sample.level_shares(moved / sample.ones_norm, part))
 
     def _refitted(self, held: HeldRows, standardize: Scaling) -> FoldBatch:
         own = self.training(held.rows[0])

@@ -12,6 +12,7 @@ from dimred.arrays import (
     Bools,
     Floats,
     Ints,
+    Pair,
     column_squares,
     dots,
     product,
@@ -39,15 +40,13 @@ class Whitening:
     def of(cls, basis: Floats) -> Self:
         """Build it from rows (B, g, k) of an orthonormal basis."""
         if basis.shape[1] == 1:
-            leverage = column_squares(transposed(basis))
-            return cls(np.ones((len(basis), 1, 1)), 1 - leverage)
+            return cls(np.ones((len(basis), 1, 1)), 1 - dots(basis, basis))
         vectors, values, _ = np.linalg.svd(basis, full_matrices=False)
         return cls(vectors, 1 - values**2)
 
     @classmethod
-    def of_gram(cls, gram: Floats) -> Self:
-        """Build it from H itself."""
-        values, vectors = np.linalg.eigh(gram)
+    def of_gram(cls, hat_block: Floats) -> Self:
+        values, vectors = np.linalg.eigh(hat_block)
         return cls(vectors, 1 - values)
 
     @property
@@ -64,9 +63,7 @@ class Whitening:
         return rows + product(self.vectors, (stretch - 1) * along)
 
 
-def deletion_effects(
-    basis: Floats, resid: Floats, partition: Partition
-) -> tuple[Floats, Floats]:
+def deletion_effects(basis: Floats, resid: Floats, partition: Partition) -> Pair:
     """Return each deletion's change of coordinates (G, k) and its squared error (G,).
 
     ``basis`` (n, k) is orthonormal. Where the other rows cannot estimate the
@@ -218,10 +215,9 @@ class BiasReduction:
         """
         k, width = self.basis.shape[1], len(self._middle)
         for _, rows in self.units.of_equal_size(width):
-            sides = [self._pulls[rows]]
+            both = np.concatenate([self._pulls[rows], beside[rows]], axis=2)
             if self.weights is not None:
-                sides.insert(0, sides[0] / self.weights[rows, None])
-            both = np.concatenate([*sides, beside[rows]], axis=2)
+                both = np.dstack([both[..., :k] / self.weights[rows, None], both])
             if rows.shape[1] > both.shape[2]:
                 both = np.asarray(np.linalg.qr(both, "r"))
             z = both[..., :width]
@@ -243,21 +239,17 @@ class RowDeletions:
 
     @classmethod
     def of(cls, fit: LinearFit, with_spread: bool) -> "RowDeletions":
-        """Delete each row of a least-squares fit in turn."""
-        sample, errors = fit.sample, fit.resid()
+        sample, errors, k = fit.sample, fit.resid(), fit.basis_map.shape[1]
         covariates, x, _ = sample.rows()
         leverage = sample.row_weights.copy()
-
-        def delete(rows: slice) -> Floats | float:
+        spread = np.zeros((k, k)) if with_spread else None
+        for rows in blocks(len(x), k):
             basis = evaluate(sample, fit.basis_map, (covariates[rows], x[rows]))
             roots = np.sqrt(leverage[rows])
             leverage[rows] *= column_squares(basis.T)
             kept = 1 - leverage[rows]
             errors[rows] = ratio(errors[rows], kept * (kept > CANNOT_BE_SPARED), np.nan)
-            if not with_spread:
-                return 0.0
-            basis *= (roots * np.nan_to_num(errors[rows]))[:, None]
-            return basis.T @ basis
-
-        spread = sum(map(delete, blocks(len(x), fit.basis_map.shape[1])))
-        return cls(leverage, errors, np.asarray(spread) if with_spread else None)
+            if spread is not None:
+                basis *= (roots * np.nan_to_num(errors[rows]))[:, None]
+                spread += basis.T @ basis
+        return cls(leverage, errors, spread)

@@ -12,6 +12,8 @@ HUGE_BLOCK = 2**23
 SCRATCH = 8_750_000
 # Past this, workers share one batch of wide folds by its columns, and so its memory.
 LARGE_ROOT = 2**21
+# With fewer vectors in a product, reading the matrix takes longer than the arithmetic.
+MIN_VECTORS = 40
 
 
 def blocks(count: int, size_each: int, budget: int = BLOCK_SIZE) -> list[slice]:

@@ -32,10 +32,7 @@ class Partition:
     @classmethod
     def of_labels(cls, labels: Ints) -> Self:
         """Make one set for each of the labels 0, 1, 2 and so on."""
-        sizes = np.bincount(labels)
-        # NumPy sorts small integer types by radix.
-        narrow = labels.astype(np.min_scalar_type(len(sizes)))
-        return cls(np.argsort(narrow, kind="stable"), sizes)
+        return cls(np.argsort(labels, kind="stable"), np.bincount(labels))
 
     @classmethod
     def of_sets(cls, sets: Sequence[Ints]) -> Self:
@@ -64,7 +61,6 @@ class Partition:
 
     @cached_property
     def starts(self) -> Ints:
-        """Where each set begins in ``rows``."""
         return np.cumsum(self.sizes) - self.sizes
 
     @cached_property
@@ -81,19 +77,12 @@ class Partition:
 
     @property
     def is_single_rows(self) -> bool:
-        """Whether every set is one row."""
         return len(self.rows) == len(self.sizes)
 
     def sums(self, values: Floats) -> Floats:
         """Add up the rows' values (n, ...) within each set, (G, ...)."""
-        if self._is_each_row:
-            return values
         flat = self._members @ values.reshape(len(values), -1)
         return flat.reshape(len(self), *values.shape[1:])
-
-    @cached_property
-    def _is_each_row(self) -> bool:
-        return np.array_equal(self.rows, np.arange(len(self)))
 
     @cached_property
     def _members(self) -> sparse.csr_array:
@@ -104,13 +93,11 @@ class Partition:
         self, cost_a_row: int, cost_a_set: int = 0
     ) -> Iterator[tuple[Ints, Ints]]:
         """Yield the sets' numbers (B,) and rows (B, g), in blocks that fit memory."""
-        starts = self.starts
         for size in np.unique(self.sizes):
             alike = np.flatnonzero(self.sizes == size)
+            windows = sliding_window_view(self.rows, int(size))
             for piece in blocks(len(alike), size * cost_a_row + cost_a_set):
-                numbers = alike[piece]
-                windows = sliding_window_view(self.rows, int(size))
-                yield numbers, windows[starts[numbers]]
+                yield alike[piece], windows[self.starts[alike[piece]]]
 
     def resamples(self, count: int, rng: np.random.Generator) -> Iterator[Ints]:
         """Yield the rows of as many sets as there are, drawn with replacement."""

@@ -13,14 +13,11 @@ def progress(
     steps: Iterable[Any] | None, label: str, total: float | None = None
 ) -> Any:
     """Wrap ``steps`` in a tqdm bar; with ``None``, return a bar to update by hand."""
-    options = {"delay": SECONDS_BEFORE_SHOWN} if _is_watched() else {"disable": True}
-    return _bar()(steps, desc=label, total=total, leave=False, miniters=1, **options)
-
-
-def _is_watched() -> bool:
     # tqdm's own test for a terminal would also hide the bar from a notebook.
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return in_notebook or getattr(sys.stderr, "isatty", bool)()
+    is_watched = in_notebook or getattr(sys.stderr, "isatty", bool)()
+    options = {"delay": SECONDS_BEFORE_SHOWN} if is_watched else {"disable": True}
+    return _bar()(steps, desc=label, total=total, leave=False, miniters=1, **options)
 
 
 @cache

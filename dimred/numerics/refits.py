@@ -2,37 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from dimred.arrays import (
-    EPS,
-    Bools,
-    Floats,
-    Ints,
-    Scaling,
-    column_squares,
-    product,
-    transposed,
-)
+from dimred.arrays import EPS, Floats, Ints, Scaling, transposed
+from dimred.numerics import memory
 from dimred.numerics.equation import LinearFit, coefficients, evaluate, recentred
-from dimred.numerics.folds import (
-    FOLDS_FOR_FAST_PRODUCTS,
-    MIN_SHARE_KEPT,
-    Folds,
-    HeldRows,
-)
+from dimred.numerics.folds import MIN_SHARE_KEPT, Folds, HeldRows
 from dimred.numerics.leverage import CANNOT_BE_SPARED
-from dimred.numerics.memory import BLOCK_SIZE, CACHE_BLOCK, LARGE_ROOT, SCRATCH
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.progress import progress
-from dimred.numerics.rules.batch import Batch, Deletion
+from dimred.numerics.reweighting import Reweighting
 from dimred.numerics.rules.rule import Reduction, Rule
 from dimred.numerics.sample.compression import weighted
-from dimred.numerics.sample.sample import Sample, column_scale
+from dimred.numerics.sample.sample import Sample
 from dimred.numerics.threads import in_parallel, serial_if_small
 
 
@@ -45,7 +30,6 @@ class Method:
     standardize: Scaling
 
     def reduce(self, sample: Sample, count: int) -> Reduction:
-        """Find a whole sample's components."""
         return Reduction.of(sample, self.standardize, self.rule, count)
 
 
@@ -53,19 +37,11 @@ class Method:
 class FoldFits:
     """What one pass over G folds yields, for 0 to k components.
 
-    Attributes
-    ----------
-    loss_sums : (G, k + 1, q)
-        Each fold's held-out loss.
-    gains : (G, k, q)
-        The held-out errors before each component, times the change that it makes to
-        the predictions, summed over the fold.
-    supported : (G,)
-        How many components each fold has.
-    replicates : (q, G, P) or None
-        Each fold's coefficients with k components.
-    errors, losses, predictions : (rows, k + 1, q) or None
-        As in `HeldOut`, for each of the partition's ``rows``, in their order.
+    ``loss_sums`` (G, k + 1, q) is each fold's held-out loss. ``gains`` (G, k, q) sum
+    the held-out errors before each component, times the change that it makes to the
+    predictions. ``supported`` (G,) counts each fold's components. The rest may be None:
+    ``replicates`` (q, G, P) are the coefficients with k components, and the last three
+    (rows, k + 1, q) are as in `HeldOut`, in the order of the partition's ``rows``.
     """
 
     loss_sums: Floats
@@ -106,13 +82,11 @@ def fit_folds(
 
     m, p = sample.x_root.shape
     rules = [method.rule for method in methods]
-    dual = sample.root_is_rows and p >= m and q == 1 and all(r.dual for r in rules)
+    wide = sample.root_is_rows and p >= m
+    dual = wide and q == 1 and all(r.dual for r in rules)
 
     with serial_if_small(sample.root.size):
-        outcomes = [
-            one.outcome.for_folds(sample, one.rule, one.standardize, count)
-            for one in methods
-        ]
+        outcomes = [one.outcome.for_folds(sample, one.reduce, count) for one in methods]
 
     def fit(held: HeldRows) -> int:
         for fold in folds.batches(held, methods[0].standardize, dual):
@@ -137,14 +111,12 @@ def fit_folds(
     # Each fold has its sums of squares and scale, its coefficients as they are built,
     # and the correlations and ranks that select its columns.
     long_vectors = 2 + (2 * q + 1) * replicates + 6 * rules[0].selects_columns
-    large = sample.root_is_rows and p >= m and sample.root.size > LARGE_ROOT
+    large = wide and sample.root.size > memory.LARGE_ROOT
     # The replicates of wide data take as much room as the data.
-    scratch = SCRATCH + large * (not replicates) * sample.root.size
+    scratch = memory.SCRATCH + large * (not replicates) * sample.root.size
     pieces = folds.pieces(count, scratch, dual, long_vectors)
-    with (
-        serial_if_small(sample.root.size),
-        progress(None, "Refitting folds", n_folds) as bar,
-    ):
+    bar = progress(None, "Refitting folds", n_folds)
+    with serial_if_small(sample.root.size), bar:
         if large:
             for held in pieces:
                 bar.update(fit(held))
@@ -185,7 +157,7 @@ def fit_resamples(
         return own
 
     # Only least squares can do without the rows, and large data gain nothing by it.
-    if not isinstance(outcome, SquaredError) or n * width > LARGE_ROOT:
+    if not isinstance(outcome, SquaredError) or n * width > memory.LARGE_ROOT:
         return np.stack([refit(rows).T for rows in resamples], axis=1)
     reweighting = Reweighting(sample, method.standardize)
 
@@ -202,7 +174,8 @@ def fit_resamples(
         return found.transpose(2, 0, 1)
 
     size = (count + 6 + 3 * sample.n_fixed) * (n + width)
-    most = min(max(FOLDS_FOR_FAST_PRODUCTS, BLOCK_SIZE // size), SCRATCH // size)
+    quick = max(memory.MIN_VECTORS, memory.BLOCK_SIZE // size)
+    most = min(quick, memory.SCRATCH // size)
     return np.concatenate(in_parallel(fit, counted(resamples, n, most)), axis=1)
 
 
@@ -227,9 +200,7 @@ def counted(resamples: Iterable[Ints], nobs: int, most: int) -> Iterator[Floats]
         yield np.array([np.bincount(rows, minlength=nobs) for rows in some], float)
 
 
-def resampled_changes(
-    basis: Floats, resid: Floats, resamples: Iterable[Ints]
-) -> Floats:
+def resampled_changes(basis: Floats, resid: Floats, draws: Iterable[Ints]) -> Floats:
     """Return how far each resample moves a fit on an orthonormal basis (n, k): (B, k).
 
     Where a resample cannot estimate the model, the change is the smallest that fits.
@@ -246,62 +217,9 @@ def resampled_changes(
         weak = pivots.min(axis=1) ** 2 < MIN_SHARE_KEPT
         found = np.empty(totals.shape)
         found[~weak] = np.linalg.solve(grams[~weak], totals[~weak])
-        if weak.any():
-            inverses = np.linalg.pinv(grams[weak], CANNOT_BE_SPARED, hermitian=True)
-            found[weak] = inverses @ totals[weak]
+        inverses = np.linalg.pinv(grams[weak], CANNOT_BE_SPARED, hermitian=True)
+        found[weak] = inverses @ totals[weak]
         return found[..., 0]
 
-    pieces = counted(resamples, n, 2 * CACHE_BLOCK // basis.size)
+    pieces = counted(draws, n, 2 * memory.CACHE_BLOCK // basis.size)
     return np.concatenate(in_parallel(changes, pieces))
-
-
-class Reweighting:
-    """A sample's rows, written out once for all its resamples.
-
-    A row drawn c times counts as one row times the root of c. So the resamples share
-    the sample's rows, and one matrix product serves them all.
-    """
-
-    def __init__(self, sample: Sample, standardize: Scaling) -> None:
-        self.sample, self.standardize = sample, standardize
-        self._fixed = sample.fixed_basis(slice(None))
-        self._rows = sample.residual_rows(slice(None)) * (sample.squares > 0)
-        self._squares = self._rows**2
-
-    def problems(self, counts: Floats) -> tuple[Bools, Any]:
-        """Return which resamples can do without a refit, and their problems.
-
-        The others lack a covariate's level, or nearly all of a column's spread. The
-        problems are a batch, the responses' scale (B, q), and how far each moves back
-        the columns' fit on the intercept and covariates, (B, fixed, p + q).
-        """
-        sample, p = self.sample, self.sample.n_predictors
-        stretch = np.sqrt(counts)[:, None]
-        drawn = self._fixed.T * stretch
-        shares, vectors = np.linalg.eigh(drawn @ transposed(drawn))
-        whitening = vectors / np.sqrt(np.maximum(shares, MIN_SHARE_KEPT))[:, None]
-        basis = transposed(whitening) @ drawn
-        along, totals = product(basis * stretch, self._rows), counts @ self._squares
-        squares = spread = totals - column_squares(along)
-        safe = shares[:, 0] > MIN_SHARE_KEPT
-        is_exact = squares > MIN_SHARE_KEPT * totals
-        safe &= is_exact.all(axis=1, where=sample.squares > 0)
-        if len(sample.covariate_part) or sample.levels.terms:
-            level, totals = self._fixed[:, 0], counts @ self._centred**2
-            means = (counts * level) @ self._centred
-            moved = means / (counts @ level**2)[:, None]
-            spread = totals - means * moved
-            safe &= np.all(spread >= MIN_SHARE_KEPT * totals, axis=1)
-            spread /= 1 - sample.level_shares(moved / sample.ones_norm)
-        if not safe.any():
-            return safe, None
-        squares, basis = squares[safe], basis[safe]
-        scale = column_scale(squares, spread[safe], sample.nobs, self.standardize)
-        redraw = Deletion(basis, basis, stretch[safe])
-        y = redraw.apply(self._rows[:, p:].T * scale[:, p:, None])
-        batch = Batch(self._rows[:, :p], scale[:, :p], squares[:, :p], y, redraw)
-        return safe, (batch, scale[:, p:], -(whitening @ along)[safe])
-
-    @cached_property
-    def _centred(self) -> Floats:
-        return self._rows + self._fixed[:, 1:] @ self.sample.covariate_part

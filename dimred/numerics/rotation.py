@@ -10,18 +10,11 @@ fitted, standardized slopes β that the components span have coefficients Λ'β 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from dimred.arrays import (
-    Floats,
-    column_squares,
-    nearest_orthogonal,
-    product,
-    ratio,
-    transposed,
-)
+from dimred.arrays import Floats, column_squares, nearest_orthogonal, ratio, transposed
 from dimred.numerics.folds import FoldBatch, Folds, HeldRows
 from dimred.numerics.memory import SCRATCH, blocks
 from dimred.numerics.progress import progress
@@ -67,22 +60,21 @@ class Rotation:
         """
         judged = self._judged(nearby)
         start = nearest_orthogonal(transposed(nearby) @ self.loadings) @ self._optimum
-        found, gaps = self._stepped(judged, start, self._conditions(judged, start))
+        found = self._stepped(start, self._conditions(judged, start))
+        gaps = self._conditions(judged, found)
         for _ in range(FURTHER_STEPS):
-            moved, left = self._stepped(judged, found, gaps)
+            moved = self._stepped(found, gaps)
+            left = self._conditions(judged, moved)
             # Where the optimum is ill defined, the steps diverge and the first stands.
             closer = np.sum(left**2 - gaps**2, axis=(1, 2)) < 0
             found[closer], gaps[closer] = moved[closer], left[closer]
         return self._finished(nearby, found) @ self._arrangement
 
-    def _stepped(
-        self, judged: Floats, start: Floats, gaps: Floats
-    ) -> tuple[Floats, Floats]:
-        """Step to close the gaps in the conditions, and return those that are left."""
+    def _stepped(self, start: Floats, gaps: Floats) -> Floats:
+        """Take a step that closes the gaps in the conditions."""
         step = gaps.reshape(len(gaps), -1) @ self._inverse_slopes
         restored = _unit_variance if self._searches_obliquely else nearest_orthogonal
-        found = restored(start - start @ step.reshape(start.shape))
-        return found, self._conditions(judged, found)
+        return restored(start - start @ step.reshape(start.shape))
 
     @property
     def _searches_obliquely(self) -> bool:
@@ -182,13 +174,11 @@ class Rotation:
         judged, optimum = self._judged(self.loadings), self._optimum
         size = optimum.size
         nudges = optimum @ (DIFFERENCE_STEP * np.eye(size).reshape(-1, *optimum.shape))
-        changes = [
-            self._conditions(judged, optimum + nudges[piece])
-            - self._conditions(judged, optimum - nudges[piece])
-            for piece in blocks(size, judged.size)
-        ]
-        slopes = np.concatenate(changes).reshape(size, size) / (2 * DIFFERENCE_STEP)
-        return np.linalg.inv(slopes)
+        changes = np.empty(nudges.shape)
+        for at in blocks(size, judged.size):
+            changes[at] = self._conditions(judged, optimum + nudges[at])
+            changes[at] -= self._conditions(judged, optimum - nudges[at])
+        return np.linalg.inv(changes.reshape(size, size) / (2 * DIFFERENCE_STEP))
 
 
 def _unit_variance(matrix: Floats) -> Floats:
@@ -196,8 +186,7 @@ def _unit_variance(matrix: Floats) -> Floats:
     return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=-1)[..., None, :]
 
 
-@dataclass(frozen=True)
-class RotatedFolds:
+class RotatedFolds(NamedTuple):
     """What G refits of the components and their rotation yield.
 
     ``coefficients`` (G, k, q) are those of each fold's own rotated scores, in the
@@ -221,7 +210,6 @@ class RotatedScores:
 
     @classmethod
     def of(cls, reduction: Reduction, method: str, normalize: bool) -> Self:
-        """Rotate a sample's components."""
         loadings = ratio(reduction.projections, reduction.batch.lengths[0, :, None])
         rotation = Rotation(loadings, method, normalize)
         return cls(reduction, rotation, np.ones(reduction.count))
@@ -265,22 +253,18 @@ class RotatedScores:
             )
         coefficients = np.empty((size, count, sample.y_root.shape[1]))
         conversions = np.empty((size, count, count))
-        with (
-            serial_if_small(sample.root.size),
-            progress(None, "Rotating folds", size) as bar,
-        ):
+        bar = progress(None, "Rotating folds", size)
+        with serial_if_small(sample.root.size), bar:
             for held in folds.pieces(count, SCRATCH // 6):
                 for fold in folds.batches(held, method.standardize):
                     numbers = fold.held.numbers
                     own = held[np.flatnonzero(np.isin(held.numbers, numbers))]
-                    found = self._refitted(fold, own, method)
+                    found = self._refit(fold, own, method)
                     coefficients[numbers], conversions[numbers] = found
                     bar.update(len(numbers))
         return RotatedFolds(coefficients, conversions)
 
-    def _refitted(
-        self, fold: FoldBatch, held: HeldRows, method: Method
-    ) -> tuple[Floats, Floats]:
+    def _refit(self, fold: FoldBatch, held: HeldRows, method: Method) -> RotatedFolds:
         batch, count = fold.batch, self.reduction.count
         path = method.rule(batch, count)
         if (supported := path.supported.min()) < count:
@@ -292,22 +276,21 @@ class RotatedScores:
         loadings = transposed(batch.correlations(path.scores))
         matrix = self.rotation.follow(loadings) * self.signs
         directions = path.weights * batch.scale[:, None] / path.lengths[..., None]
-        spread = self._fold_spread(held, np.linalg.solve(matrix, directions))
+        weights = transposed(np.linalg.solve(matrix, directions))
         pattern = transposed(loadings @ matrix) * np.sqrt(batch.squares)[:, None]
-        pattern *= spread[..., None]
+        pattern *= self._fold_spread(held, weights)[..., None]
         slopes = method.outcome.replicates(fold, path)[:, -len(self.weights) :]
-        return pattern @ slopes, product(pattern, self.weights)
+        return RotatedFolds(pattern @ slopes, pattern @ self.weights)
 
     def _fold_spread(self, held: HeldRows, weights: Floats) -> Floats:
-        """Return `_spread` (B, k) for each fold's own weights (B, k, p)."""
+        """Return `_spread` (B, k) for each fold's own weights (B, p, k)."""
         sample, p = self.reduction.sample, len(self.weights)
         level = held.basis[..., :1]
-        kept, squares = 1 - column_squares(level), np.ones(weights.shape[:2])
+        kept, squares = 1 - column_squares(level), np.ones(weights[:, 0].shape)
         if len(sample.covariate_part):
-            between = transposed(product(weights, sample.covariate_part[:, :p].T))
-            whole = column_squares(transposed(product(weights, sample.x_root.T)))
-            gone = held.residuals[..., :p] @ transposed(weights)
-            gone += held.basis[..., 1:] @ between
+            between = sample.covariate_part[:, :p] @ weights
+            whole = column_squares(sample.x_root @ weights)
+            gone = held.residuals[..., :p] @ weights + held.basis[..., 1:] @ between
             lost = column_squares(gone) + (transposed(level) @ gone)[:, 0] ** 2 / kept
             squares = np.maximum(whole + column_squares(between) - lost, 1.0)
         return np.sqrt(squares / kept / (sample.nobs - 1))

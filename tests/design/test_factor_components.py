@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import dimred
 from dimred import OLS, PCR, PLSR, SPCR, Ridge
-from dimred.numerics.refits import Reweighting
+from dimred.numerics.reweighting import Reweighting
 
 RNG = np.random.default_rng(0)
 N = 60

@@ -9,11 +9,11 @@ to second order in how far the fold moves. Each count has its own expansion.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from dimred.arrays import Bools, Floats, Ints, ratio, transposed
+from dimred.arrays import Bools, Floats, Ints, Pair, ratio, transposed
 from dimred.numerics.folds import FoldBatch
 from dimred.numerics.outcomes.likelihood import (
     Likelihood,
@@ -37,32 +37,25 @@ TOLERANCE = 1e-3
 
 @dataclass(frozen=True)
 class Quadratic:
-    """The curvature H (d, d) and linear term b (d,) of a log-likelihood."""
+    """A log-likelihood's ``curvature`` H (d, d) and ``score`` (d,) at an estimate.
 
+    That ``point`` (m,) is of the columns that ``maps`` (m, d) make. What score is left
+    there balances a penalty such as Firth's, which is kept as a constant pull.
+    """
+
+    maps: Floats
+    point: Floats
     curvature: Floats
-    linear: Floats
+    score: Floats
+    ridge: Floats | float = 0.0
 
-    @classmethod
-    def about(
-        cls,
-        maps: Floats,
-        point: Floats,
-        curvature: Floats,
-        score: Floats,
-        ridge: Floats,
-    ) -> Self:
-        """Expand about an estimate (m,) of the columns that ``maps`` (m, d) make.
+    @cached_property
+    def linear(self) -> Floats:
+        own = invertible((self.maps @ self.curvature @ self.maps.T)[None])[0]
+        pull = np.linalg.solve(own, self.maps @ self.score - self.ridge * self.point)
+        return self.score + (self.point - pull) @ self.maps @ self.curvature
 
-        What score is left there balances a penalty such as Firth's, which is kept as a
-        constant pull.
-        """
-        own = invertible((maps @ curvature @ maps.T)[None])[0]
-        pull = np.linalg.solve(own, maps @ score - ridge * point)
-        return cls(curvature, score + (point - pull) @ maps @ curvature)
-
-    def without(
-        self, maps: Floats, rows: Floats, working: Floats
-    ) -> tuple[Floats, Floats]:
+    def without(self, maps: Floats, rows: Floats, working: Floats) -> Pair:
         """Return the folds' equations (B, m, m) and (B, m), for their maps (B, m, d).
 
         The held-out ``rows`` (B, m, h) and their ``working`` responses (B, h) are those
@@ -72,8 +65,7 @@ class Quadratic:
         return curvature, maps @ self.linear - (rows @ working[..., None])[..., 0]
 
 
-@dataclass(frozen=True)
-class _Reference:
+class _Reference(NamedTuple):
     """The whole fit of one count, with independent rows that stand in for its own."""
 
     stand_in: RowLikelihood
@@ -88,32 +80,34 @@ class _Reference:
 class LikelihoodExpansion:
     """A likelihood, expanded about a whole sample's fits of 0 to k components.
 
-    ``columns`` (d, n) are unweighted. The first is of ones, even if the likelihood has
-    no intercept. ``maps`` (fixed + k, d) are the whole sample's.
+    ``maps`` (fixed + k, d) are the whole sample's.
     """
 
     likelihood: Likelihood
     sample: Sample
-    columns: Floats
     maps: Floats
     references: tuple[_Reference, ...] = ()
 
-    def after(self, known: tuple[_Reference, ...]) -> Self:
-        """Return the expansion with every count fitted, of which some are ``known``."""
-        fixed = self.sample.n_fixed
-        for size in range(fixed + len(known), len(self.maps) + 1):
-            near = known[-1].eta if known else np.zeros(self.sample.nobs)
-            known += (self._reference(self.maps[:size], near),)
-        return replace(self, references=known[: len(self.maps) - fixed + 1])
+    @cached_property
+    def columns(self) -> Floats:
+        """Unweighted (d, n). The first is of ones, even without an intercept."""
+        return np.ascontiguousarray(self.sample.plain_columns(slice(None)))
+
+    def fitted(self) -> Self:
+        """Fit every count. The copy forgets the `columns`, as many may be kept."""
+        references: list[_Reference] = []
+        for size in range(self.sample.n_fixed, len(self.maps) + 1):
+            near = references[-1].eta if references else np.zeros(self.sample.nobs)
+            references.append(self._reference(self.maps[:size], near))
+        return replace(self, references=tuple(references))
 
     def _fit(
         self, scores: Floats, near: Floats, tolerance: float, ridge: Floats | float = 0
     ) -> Floats:
         """Fit scores (m, n) to the whole sample, starting from a linear predictor."""
-        weights = self.sample.row_weights[None]
-        start = scores[None] @ (weights[0] * near) / weights.sum()
-        found = self.likelihood.maximum(scores[None], weights, tolerance, start, ridge)
-        return found.point[0]
+        x, weights = scores[None], self.sample.row_weights[None]
+        start = self.likelihood.start_near(near, x, weights)
+        return self.likelihood.maximum(x, weights, tolerance, start, ridge).point[0]
 
     def _reference(self, maps: Floats, near: Floats) -> _Reference:
         weights, skip = self.sample.row_weights, self.likelihood.skip
@@ -125,7 +119,7 @@ class LikelihoodExpansion:
         roots = np.sqrt(weights * rows.variance)
         scaled, score = self.columns * roots, self.columns @ (weights * rows.residual)
         point = np.append(np.zeros(skip), point)
-        quadratic = Quadratic.about(maps, point, scaled @ scaled.T, score, 0 * point)
+        quadratic = Quadratic(maps, point, scaled @ scaled.T, score)
         working = roots * eta + ratio(weights * rows.residual, roots)
         return _Reference(stand_in, quadratic, eta, roots, working, extra)
 
@@ -141,11 +135,9 @@ class LikelihoodExpansion:
         scores = maps @ fold.held_columns
         weights, far = self.sample.row_weights[held], np.zeros(len(held), dtype=bool)
         for k, whole in enumerate(self.references):
-            own = scores[:, : fixed + k]
-            rows = own * whole.roots[held][:, None]
-            curvature, linear = whole.quadratic.without(
-                maps[:, : fixed + k], rows, whole.working[held]
-            )
+            own, own_maps = scores[:, : fixed + k], maps[:, : fixed + k]
+            rows, working = own * whole.roots[held][:, None], whole.working[held]
+            curvature, linear = whole.quadratic.without(own_maps, rows, working)
             found = _solved(curvature, linear)
             if shrinkage < 1 and k:
                 found[:, fixed:] *= shrinkage
@@ -180,13 +172,10 @@ class LikelihoodExpansion:
                 break
             # Centre on the remaining fold whose slopes are nearest their median.
             slopes = combined(found[left], maps[left])
-            gaps = np.abs(slopes - np.median(slopes, axis=0)) @ self._lengths
+            lengths = np.linalg.norm(self.columns[skip:], axis=1)
+            gaps = np.abs(slopes - np.median(slopes, axis=0)) @ lengths
             centre = maps[left[np.argmin(gaps)]]
         return found, left
-
-    @cached_property
-    def _lengths(self) -> Floats:
-        return np.linalg.norm(self.columns[self.likelihood.skip :], axis=1)
 
     def _step(
         self, centre: Floats, maps: Floats, held: Ints, own: Floats, ridge: Floats
@@ -203,7 +192,7 @@ class LikelihoodExpansion:
         x, residuals = likelihood.linearized(columns, eta, weights)
         curvature = likelihood.information(columns[None], eta[None], weights[None])[0]
         score = x @ (weights * residuals)
-        quadratic = Quadratic.about(centre, point, curvature, score, ridge)
+        quadratic = Quadratic(centre, point, curvature, score, ridge)
         working = roots * (residuals + point @ centre @ x)
         rows = maps @ transposed(x.T[held]) * roots[held][:, None]
         curvatures, linear = quadratic.without(maps, rows, working[held])

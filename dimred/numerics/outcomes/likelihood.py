@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dimred.arrays import Bools, Floats, Index, Ints, dots, ratio, transposed
+from dimred.arrays import Bools, Floats, Index, Ints, Pair, dots, ratio, transposed
 
 MAX_STEPS = 200
 # A step moves a coefficient of a unit-variance column by at most this, or its own size.
@@ -118,9 +118,7 @@ class Likelihood(ABC):
         squares = self.residuals(eta, weights) ** 2
         return dots(weights, ratio(squares, self.variances(eta, weights)))
 
-    def linearized(
-        self, columns: Floats, eta: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
+    def linearized(self, columns: Floats, eta: Floats, weights: Floats) -> Pair:
         """Return columns (d, n) and residuals (n,) of a least-squares stand-in.
 
         Their products are the `score_rows`, and the columns' cross-products estimate
@@ -149,6 +147,10 @@ class Likelihood(ABC):
         """Move the point that a search starts from, if it can be far off."""
         return start
 
+    def start_near(self, eta: Floats, columns: Floats, weights: Floats) -> Floats:
+        """Return coefficients of near orthonormal columns that come near ``eta``."""
+        return dots(columns, (weights * eta)[:, None]) / weights.sum(axis=1)[:, None]
+
     def maximum(
         self,
         columns: Floats,
@@ -172,12 +174,11 @@ class Likelihood(ABC):
             spreads = None if limit is None else self.spreads(columns[at])
             return _newton(found, start, tolerance, ridge, limit, nobs, spreads)
 
-        every = np.ones(len(start), dtype=bool)
         if not start.size:
-            return Maximum(start, ~every)
+            return Maximum(start, np.zeros(len(start), bool))
         if not self.penalize_above:
-            return Maximum(climb(slice(None), start, None)[0], every)
-        point, unbounded = climb(slice(None), start, self.penalize_above)
+            return Maximum(climb(np.s_[:], start, None)[0], np.ones(len(start), bool))
+        point, unbounded = climb(np.s_[:], start, self.penalize_above)
         if unbounded.any():
             point[unbounded] = climb(unbounded, 0 * start[unbounded], None)[0]
         return Maximum(point, unbounded)
@@ -211,7 +212,6 @@ class RowLikelihood(Likelihood):
         return int(self.y.sum())
 
     def terms_at(self, eta: Floats) -> RowTerms:
-        """Evaluate the likelihood's own rows."""
         return self.terms(self.y, eta if self.offset is None else eta + self.offset)
 
     @property
@@ -225,9 +225,7 @@ class RowLikelihood(Likelihood):
     def fitted(self, eta: Floats) -> Floats:
         return self.mean(eta if self.offset is None else eta + self.offset)
 
-    def linearized(
-        self, columns: Floats, eta: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
+    def linearized(self, columns: Floats, eta: Floats, weights: Floats) -> Pair:
         rows = self.terms_at(eta)
         spread = np.sqrt(rows.variance)
         return columns * spread, ratio(rows.residual, spread)

@@ -48,7 +48,6 @@ class LikelihoodFit(LinearFit):
 
     @property
     def pearson(self) -> float:
-        """Pearson's chi-squared."""
         eta = self.linear_predictor[None]
         return float(self.likelihood.pearson(eta, self._weights)[0])
 
@@ -58,7 +57,6 @@ class LikelihoodFit(LinearFit):
 
     @property
     def deviance(self) -> float:
-        """The sum of the rows' deviances."""
         eta, every = self.linear_predictor[None], np.arange(self.sample.nobs)[None]
         weights = self._weights
         return float(self.likelihood.held_out(eta, weights[0], weights, every)[0][0])
@@ -146,8 +144,8 @@ class LikelihoodFit(LinearFit):
         eta, weights = self.point @ self.columns, self.sample.row_weights
         x, y = self.likelihood.linearized(self.columns, eta, weights)
         sample = Sample.of(x.T, y[:, None], intercept=False, weights=weights)
-        factor = sample.predictor_factors
-        return least_squares(sample), self._solved(sample.x_root.T @ factor.basis)
+        scores = sample.x_root.T @ sample.predictor_factors.basis
+        return least_squares(sample), self._solved(scores)
 
     def deleted(self, partition: Partition, several: Ints | None = None) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed.

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from dimred.arrays import Floats, Ints, Scaling, ratio, transposed
+from dimred.arrays import Floats, Ints, Pair, ratio, transposed
 from dimred.numerics.equation import LinearFit, coefficients, evaluate, least_squares
 from dimred.numerics.folds import FoldBatch
 from dimred.numerics.leverage import CANNOT_BE_SPARED
@@ -15,9 +15,9 @@ from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.outcomes.expansion import LikelihoodExpansion, score_maps
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
-from dimred.numerics.outcomes.outcome import HeldOut, Outcome, SquaredError
+from dimred.numerics.outcomes.outcome import HeldOut, Outcome, Reducer, SquaredError
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY
-from dimred.numerics.rules.rule import ComponentPath, Reduction, Rule
+from dimred.numerics.rules.rule import ComponentPath, Reduction
 from dimred.numerics.sample import Sample
 
 # A held-out loss needs fewer digits than a jackknife's small differences do.
@@ -26,13 +26,6 @@ ROUGH, EXACT = 1e-4, 1e-9
 FEWEST_ROWS_TO_EXPAND = MOST_PREDICTORS_TO_EXPAND = 500
 # An expansion squares the scores' lengths, so it needs each to be this share of all.
 SHORTEST_SCORE = 1e-5
-
-
-class _Known(dict[Any, Any]):
-    """What a fit's passes over its folds share. A pickle or deep copy starts empty."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Known, ()
 
 
 @dataclass(frozen=True)
@@ -48,14 +41,13 @@ class LikelihoodOutcome(Outcome):
     shrinkage: float = 1.0
     penalty: float = 0.0
     expansion: LikelihoodExpansion | None = field(default=None, compare=False)
-    _known: _Known = field(default_factory=_Known, compare=False, repr=False)
     # A deviance already charges for overconfidence, so a whole error stops too early.
     margin = 0.5
     # A likelihood supports fewer components than least squares, and each costs a fit.
     fewer_counts = 3
 
     def of_rows(self, rows: Ints) -> Self:
-        return replace(self, likelihood=self.likelihood.of_rows(rows), _known=_Known())
+        return replace(self, likelihood=self.likelihood.of_rows(rows))
 
     def likelihood_ratio(self, loss: Floats, null: Floats, nobs: Ints | int) -> Floats:
         return null - loss
@@ -66,8 +58,9 @@ class LikelihoodOutcome(Outcome):
 
     def null_predictor(self, sample: Sample) -> Floats:
         """Return the linear predictor (n,) of a sample's intercept and covariates."""
-        fixed, weights = self._fixed_columns(sample), sample.row_weights[None]
-        return self.likelihood.maximum(fixed[None], weights, EXACT).point[0] @ fixed
+        weights = sample.row_weights[None]
+        fixed = self._with_fixed(sample, np.empty((1, 0, weights.size)))
+        return self.likelihood.maximum(fixed, weights, EXACT).point[0] @ fixed[0]
 
     def working_response(
         self, y: Floats, covariates: Floats, weights: Floats | None
@@ -95,9 +88,7 @@ class LikelihoodOutcome(Outcome):
         plain = LikelihoodOutcome(self.likelihood.plain())
         return plain.in_space_of(least_squares(sample))
 
-    def in_space_of(
-        self, plain: LinearFit, ridge: Floats | float = 0.0
-    ) -> LikelihoodFit:
+    def in_space_of(self, plain: LinearFit, ridge: Floats | float = 0) -> LikelihoodFit:
         """Fit the orthonormal basis that least squares has found."""
         sample, count, skip = plain.sample, len(plain.effects), self.likelihood.skip
         unit = sample.ones_norm
@@ -114,47 +105,24 @@ class LikelihoodOutcome(Outcome):
         pull = slopes @ columns[0, own] @ (weights[0] * (left[0] - left[1]))
         penalty = max(0.0, float(ratio(pull, slopes @ slopes)))
         basis_map = plain.basis_map[skip:, skip:]
-        return LikelihoodFit(
-            replace(sample, intercept=False) if skip else sample,
-            plain.response,
-            basis_map @ found[0] * unit,
-            basis_map,
-            plain.estimated[skip:],
-            np.nan,
-            slopes * unit,
-            self.likelihood,
-            self.shrinkage,
-            penalty,
-            found[0],
-            columns[0],
-            bool(penalized[0]),
-        )
+        fitted = replace(sample, intercept=False) if skip else sample
+        equation = basis_map @ found[0] * unit, basis_map, plain.estimated[skip:]
+        linear = fitted, plain.response, *equation, np.nan, slopes * unit
+        estimate = self.shrinkage, penalty, found[0], columns[0], bool(penalized[0])
+        return LikelihoodFit(*linear, self.likelihood, *estimate)
 
-    def for_folds(
-        self, sample: Sample, rule: Rule, standardize: Scaling, count: int
-    ) -> Self:
+    def for_folds(self, sample: Sample, reduce: Reducer, count: int) -> Self:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
-        if (
-            sample.root_is_rows
-            or sample.nobs <= FEWEST_ROWS_TO_EXPAND
-            or sample.n_predictors > MOST_PREDICTORS_TO_EXPAND
-            or self.likelihood.strata is not None
-        ):
+        is_long = not sample.root_is_rows and sample.nobs > FEWEST_ROWS_TO_EXPAND
+        is_narrow = sample.n_predictors <= MOST_PREDICTORS_TO_EXPAND
+        if not (is_long and is_narrow and self.likelihood.strata is None):
             return self
-        whole = Reduction.of(sample, standardize, rule, count)
+        whole = reduce(sample, count)
         lengths = whole.lengths[whole.lengths > 0]
         if (lengths < SHORTEST_SCORE * whole.batch.size).any():
             return self
-        # Entries are only ever replaced whole, as other threads may be fitting too.
-        owner, columns, fits = self._known.get("last", (None, None, None))
-        if owner is not sample:
-            columns, fits = np.ascontiguousarray(sample.plain_columns(slice(None))), {}
-            self._known["last"] = sample, columns, fits
         maps = score_maps(sample, whole.path, whole.batch.scale)[0]
-        known = fits.get((rule, standardize), fits.get("null", ()))
-        found = LikelihoodExpansion(self.likelihood, sample, columns, maps).after(known)
-        fits[rule, standardize] = max(known, found.references, key=len)
-        fits["null"] = found.references[:1]
+        found = LikelihoodExpansion(self.likelihood, sample, maps).fitted()
         return replace(self, expansion=found)
 
     def _expands(self, fold: FoldBatch) -> LikelihoodExpansion | None:
@@ -164,48 +132,50 @@ class LikelihoodOutcome(Outcome):
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
-        likelihood, (members, count) = self.likelihood, path.lengths.shape
-        every_row, held = fold.sample.row_weights, fold.held.rows
-        by_count = np.empty((3, *held.shape, count + 1))
+        (members, count), held = path.lengths.shape, fold.held.rows
+        every_row, loss = fold.sample.row_weights, np.empty((members, count + 1))
+        figures = np.empty((3, *held.shape, count + 1))
         left: Ints = np.arange(members)
         if expansion := self._expands(fold):
-            left = left[expansion.held_out(fold, path, self.shrinkage, by_count)]
-        errors, predictions, losses = by_count[..., None]
-        loss = losses.sum(axis=1) if expansion else np.empty((members, count + 1, 1))
+            left = left[expansion.held_out(fold, path, self.shrinkage, figures)]
         neighbour: dict[int, Floats] = {}
         for part, columns, weights, _ in self._problems(fold, path, left):
-            found, fixed = np.zeros(columns.shape[:2]), columns.shape[1] - count
+            point: Floats = np.zeros(columns.shape[:2])
+            fixed = columns.shape[1] - count
             for k in range(count + 1):
-                used = columns[:, : fixed + k]
-                start = _nearest(neighbour.get(k), used, weights, found[:, : fixed + k])
-                free = likelihood.maximum(used, weights, ROUGH, start).point
-                found[:, : fixed + k] = free
+                used, start = columns[:, : fixed + k], point[:, : fixed + k]
+                if k in neighbour:
+                    start = self.likelihood.start_near(neighbour[k], used, weights)
+                free = self.likelihood.maximum(used, weights, ROUGH, start).point
+                point[:, : fixed + k] = free
                 # A rough fit depends a little on its start. With single rows as
                 # folds, a neighbour's start would let the rows' order matter.
-                if len(every_row) > MAX_LEFT_OUT_SINGLY:
+                if weights.shape[1] > MAX_LEFT_OUT_SINGLY:
                     neighbour[k] = free[-1] @ used[-1]
                 eta = combined(self._shrunk(free, used, weights, k, ROUGH), used)
-                scored = likelihood.held_out(eta, every_row, weights, held[part])
-                loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
-                predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], 1)
-            if self.expansion:
-                # Expanded folds sum their rows' losses, so refitted ones must too.
-                loss[part] = losses[part].sum(axis=1)
-        roots = np.sqrt(every_row)[held, None, None]
-        changes = np.diff(predictions, axis=2) * roots
-        return HeldOut(loss, errors * roots, changes, losses, predictions)
+                scored = self._scored(eta, every_row, weights, held[part])
+                loss[part, k], figures[..., k][:, part] = scored
+        # Expanded folds sum their rows' losses, so refitted ones must too.
+        loss = figures[2].sum(axis=1) if self.expansion else loss
+        return HeldOut.of_figures(loss, figures, every_row[held])
+
+    def _scored(self, eta: Floats, whole: Floats, weights: Floats, held: Ints) -> Pair:
+        """Return the loss (B,), and the held-out errors, predictions and losses."""
+        loss, errors, losses = self.likelihood.held_out(eta, whole, weights, held)
+        return loss, np.array([errors, np.take_along_axis(eta, held, axis=1), losses])
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
         sample, (members, count) = fold.sample, path.lengths.shape
         found = np.zeros((members, sample.n_fixed + count))
-        neighbour, skip = None, self.likelihood.skip
+        skip = self.likelihood.skip
+        neighbour: Floats = np.zeros(len(sample.row_weights))
         left: Ints = np.arange(members)
         ridge = self.penalty * (np.arange(skip, found.shape[1]) >= sample.n_fixed)
         if expansion := self._expands(fold):
             found[:, skip:], left = expansion.replicates(fold, path, ridge)
         for part, columns, weights, turn in self._problems(fold, path, left):
-            start = _nearest(neighbour, columns, weights, np.zeros(columns.shape[:2]))
+            start = self.likelihood.start_near(neighbour, columns, weights)
             own = self.likelihood.maximum(columns, weights, EXACT, start, ridge).point
             found[part, skip:], neighbour = own, own[-1] @ columns[-1]
             if turn is not None:
@@ -239,31 +209,23 @@ class LikelihoodOutcome(Outcome):
                 covariates[:] = turn @ covariates
             yield part, columns, weights, turn
 
-    def _fixed_columns(self, sample: Sample) -> Floats:
-        """Return the intercept and covariates as unweighted columns of unit size."""
-        basis = sample.fixed_basis(slice(None))[:, self.likelihood.skip :].T
-        return basis * (sample.ones_norm / np.sqrt(sample.row_weights))
-
     def _with_fixed(self, sample: Sample, columns: Floats) -> Floats:
-        fixed = self._fixed_columns(sample)
+        """Put the intercept and covariates first, unweighted and of unit size."""
+        basis = sample.fixed_basis(slice(None))[:, self.likelihood.skip :].T
+        fixed = basis * (sample.ones_norm / np.sqrt(sample.row_weights))
         every = np.broadcast_to(fixed, (len(columns), *fixed.shape))
         return np.concatenate([every, columns], axis=1)
 
     def _shrunk(
-        self,
-        free: Floats,
-        columns: Floats,
-        weights: Floats,
-        count: int,
-        tolerance: float,
+        self, free: Floats, x: Floats, weights: Floats, k: int, tolerance: float
     ) -> Floats:
-        if self.shrinkage == 1 or not count:
+        """Shrink the slopes of the last k columns, and fit the others again."""
+        if self.shrinkage == 1 or not k:
             return free
         found = free * self.shrinkage
-        offset = combined(found[:, -count:], columns[:, -count:])
-        found[:, :-count] = self.likelihood.maximum(
-            columns[:, :-count], weights, tolerance, found[:, :-count], offset=offset
-        ).point
+        rest, offset = found[:, :-k], combined(found[:, -k:], x[:, -k:])
+        refit = self.likelihood.maximum(x[:, :-k], weights, tolerance, rest, 0, offset)
+        rest[:] = refit.point
         return found
 
 
@@ -277,15 +239,6 @@ def _without_unseen(covariates: Floats, weights: Floats) -> Floats:
     centred = covariates - np.sum(covariates * shares, axis=2, keepdims=True)
     values, vectors = np.linalg.eigh(centred * shares @ transposed(centred))
     return transposed(vectors) * (values > CANNOT_BE_SPARED)[..., None]
-
-
-def _nearest(
-    eta: Floats | None, columns: Floats, weights: Floats, otherwise: Floats
-) -> Floats:
-    """Start from another fold's linear predictor; the columns are near orthonormal."""
-    if eta is None:
-        return otherwise
-    return (columns @ (weights * eta)[..., None])[..., 0] / weights.sum(axis=1)[:, None]
 
 
 def _scores(

@@ -18,14 +18,9 @@ ROWS_PER_BIN, MOST_BINS = 15, 10
 class Measure:
     """How well predictions did, and what its error needs.
 
-    Attributes
-    ----------
-    kind : {"share", "loss", "explained"}
-        It lies between 0 and 1, above 0 and is best when low, or below 1.
-    influence : (n,)
-        How far each row moves the value, to first order.
-    parts : (n,) or None
-        For a share, how far each row could move it.
+    A ``kind`` of "share" lies between 0 and 1, a "loss" above 0 and is best when low,
+    and "explained" below 1. ``influence`` (n,) is how far each row moves the value, to
+    first order. For a share, ``parts`` (n,) is how far each row could move it.
     """
 
     kind: str
@@ -35,14 +30,12 @@ class Measure:
 
     @classmethod
     def of_ratio(cls, kind: str, above: Floats, below: Floats) -> Self:
-        """Divide the sum of the rows' terms by that of others."""
         value, total = float(ratio(above.sum(), below.sum(), np.nan)), below.sum()
         parts = ratio(below, total) if kind == "share" else None
         return cls(kind, value, ratio(above - value * below, total), parts)
 
     @classmethod
     def loss(cls, losses: Floats, weights: Floats) -> Self:
-        """Average the rows' losses."""
         return cls.of_ratio("loss", weights * losses, weights)
 
     @classmethod
@@ -111,9 +104,7 @@ class Pairs:
             return np.bincount(rows[at], found, len(weights))
 
         # Tied risks are all left out by the first order, and all counted by the second.
-        agreeing = outlived(rank, risk)
-        if len(np.unique(risk)) < len(risk):
-            agreeing = (agreeing + outlived(-rank, risk)) / 2
+        agreeing = (outlived(rank, risk) + outlived(-rank, risk)) / 2
         return np.array([agreeing, outlived(-rank)])
 
     def _entries(self, risk: Floats, weights: Floats) -> tuple[Any, ...]:

@@ -7,29 +7,25 @@ from typing import Self
 
 import numpy as np
 
-from dimred.arrays import Floats, Ints, Scaling, ratio
+from dimred.arrays import Floats, Ints, ratio
 from dimred.numerics.equation import LinearFit, coefficients, least_squares, refined
 from dimred.numerics.folds import FoldBatch
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.rule import ComponentPath, Reduction, Rule
+from dimred.numerics.rules.rule import ComponentPath, Reduction
 from dimred.numerics.sample import Sample
+
+# A method's way to find so many components of a sample.
+Reducer = Callable[[Sample, int], Reduction]
 
 
 @dataclass(frozen=True)
 class HeldOut:
     """How B folds' fits of 0 to k components do on the h rows that each left out.
 
-    Attributes
-    ----------
-    loss : (B, k + 1, q)
-    errors : (B, h, k + 1, q)
-        The responses less their predictions, times the roots of the rows' weights.
-    changes : (B, h, k, q)
-        What each component adds to the linear predictors, weighted alike.
-    losses : (B, h, k + 1, q) or None
-        Each row's part of the loss, if the rows' own figures were asked for.
-    predictions : (B, h, k + 1, q) or None
-        The linear predictors, where the errors do not give them.
+    ``loss`` is (B, k + 1, q), and ``changes`` (B, h, k, q) are what each component
+    adds to the linear predictors. The rest are (B, h, k + 1, q). The ``errors`` and
+    changes are times the roots of the rows' weights. ``losses`` are the rows' parts of
+    the loss, if asked for. ``predictions`` are linear, and None if errors give them.
     """
 
     loss: Floats
@@ -37,6 +33,14 @@ class HeldOut:
     changes: Floats
     losses: Floats | None
     predictions: Floats | None = None
+
+    @classmethod
+    def of_figures(cls, loss: Floats, figures: Floats, weights: Floats) -> Self:
+        """Take one response's loss, and unweighted errors, predictions and losses."""
+        errors, predictions, losses = figures[..., None]
+        roots = np.sqrt(weights)[..., None, None]
+        changes = np.diff(predictions, axis=2) * roots
+        return cls(loss[..., None], errors * roots, changes, losses, predictions)
 
 
 class Outcome(ABC):
@@ -57,7 +61,6 @@ class Outcome(ABC):
         return None
 
     def of_rows(self, rows: Ints) -> Self:
-        """Return the outcome of a resample."""
         return self
 
     @abstractmethod
@@ -82,9 +85,7 @@ class Outcome(ABC):
         """Return what a rule sees of the responses, (n, q)."""
         return y
 
-    def for_folds(
-        self, sample: Sample, rule: Rule, standardize: Scaling, count: int
-    ) -> Self:
+    def for_folds(self, sample: Sample, reduce: Reducer, count: int) -> Self:
         """Return the outcome, made ready to fit many folds of this sample."""
         return self
 
@@ -115,10 +116,9 @@ class SquaredError(Outcome):
     def fit(self, reduction: Reduction, response: int) -> LinearFit:
         sample, path = reduction.sample, reduction.path
         effects = path.effects(sample.y_root[None, None, :, response])[0, :, 0]
-        scores, estimated = path.scores[0].T, reduction.batch.scale[0] > 0
-        return LinearFit.on_scores(
-            sample, response, reduction.directions, scores, effects, estimated
-        )
+        axes = reduction.directions, path.scores[0].T
+        varying = reduction.batch.scale[0] > 0
+        return LinearFit.on_scores(sample, response, *axes, effects, varying)
 
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         scores, y = fold.held_out(path, by_row)

@@ -59,12 +59,9 @@ class PenaltyPath:
         """What a row adds to the loss's curvature, against least squares' one."""
         return 1.0
 
-    @cached_property
+    @property
     def penalties(self) -> Floats:
         """The grid, which falls by equal factors."""
-        return self._grid()
-
-    def _grid(self) -> Floats:
         squares = self.spectrum.values**2 * self.curvature
         least = squares[-1] / REACH
         if len(squares) < self.sample.df:
@@ -149,15 +146,15 @@ class LikelihoodPath(PenaltyPath):
     def _fits(self) -> "list[PenalizedFit]":
         """The path ends, as glmnet's does, at a fit that leaves almost no deviance."""
         fits = [self.null]
-        for penalty in self._grid():
+        for penalty in super().penalties:
             fits.append(fits[-1].at(penalty, ROUGH))
             if fits[-1].llf > self.null.llf / REACH:
                 break
         return fits[1:]
 
-    @cached_property
+    @property
     def penalties(self) -> Floats:
-        return self._grid()[: len(self._fits)]
+        return super().penalties[: len(self._fits)]
 
     @property
     def df(self) -> Floats:
@@ -234,29 +231,27 @@ class PenalizedFit(LikelihoodFit):
         likelihood, ridge = self.likelihood, penalty * self.costs
         if not penalty:
             likelihood = replace(likelihood, n_free=None)
-        (point,), (is_penalized,) = likelihood.maximum(
-            self.columns[None], self._weights, tolerance, self.point[None], ridge
-        )
-        coordinates = point * self.sample.ones_norm
+        x, start = self.columns[None], self.point[None]
+        found = likelihood.maximum(x, self._weights, tolerance, start, ridge)
+        coordinates = found.point[0] * self.sample.ones_norm
         return replace(
             self,
             coefficients=self.basis_map @ coordinates,
             effects=coordinates[self.sample.n_fixed :],
             likelihood=likelihood,
             penalty=ridge,
-            point=point,
-            is_penalized=bool(is_penalized),
+            point=found.point[0],
+            is_penalized=bool(found.penalized[0]),
         )
 
     @cached_property
-    def inverse(self) -> Floats:
-        """The inverse of the penalized information."""
+    def penalized_inverse(self) -> Floats:
         return np.linalg.inv(self.information + np.diag(self.penalty))
 
     @property
     def df(self) -> float:
         """The trace of the hat matrix, less the intercept and covariates."""
-        return float(len(self.effects) - np.diag(self.inverse) @ self.penalty)
+        return float(len(self.effects) - np.diag(self.penalized_inverse) @ self.penalty)
 
     def information_factor(self) -> Floats:
         """Allow for overdispersion by Pearson's estimate, as the axes may be n - 1."""
@@ -284,7 +279,7 @@ class OneStep:
         root = np.linalg.cholesky(curvature)
         whitening = np.linalg.inv(root).T
         self._basis, self._scores = rows.T @ whitening, scores.T @ whitening
-        self._to_point = (fit.inverse @ root).T
+        self._to_point = (fit.penalized_inverse @ root).T
 
     def without(self, rows: Ints) -> Floats:
         """Return the coefficients (B, k) without each set of rows (B, g)."""
@@ -307,7 +302,6 @@ class PenalizedOutcome(LikelihoodOutcome):
         return self
 
     def fit(self, reduction: Reduction, response: int) -> PenalizedFit:
-        """Fit the whole sample, or a resample."""
         if reduction.sample is self.path.sample:
             return self._fits[-1]
         null = PenalizedFit.of(reduction.sample, reduction.standardize, self.likelihood)
@@ -334,18 +328,15 @@ class PenalizedOutcome(LikelihoodOutcome):
         The measures all need the rows' own figures. For summed losses one step will do.
         """
         every_row, held = self.path.sample.row_weights, fold.held.rows
-        loss, columns = np.empty((len(held), 2, 1)), self.path.null.columns
-        errors, predictions, losses = np.empty((3, *held.shape, 2, 1))
+        loss, figures = np.empty((len(held), 2)), np.empty((3, *held.shape, 2))
+        columns = self.path.null.columns
         parts = blocks(len(held), columns.size if by_row else 8 * len(every_row))
         for part, k in product(parts, range(2)):
             eta = self._without(k, held[part], by_row) @ columns
             weights = self.path.sample.weights_without(held[part])
-            scored = self.likelihood.held_out(eta, every_row, weights, held[part])
-            loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
-            predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], axis=1)
-        roots = np.sqrt(every_row)[held, None, None]
-        changes = np.diff(predictions, axis=2) * roots
-        return HeldOut(loss, errors * roots, changes, losses, predictions)
+            scored = self._scored(eta, every_row, weights, held[part])
+            loss[part, k], figures[:, part, :, k] = scored
+        return HeldOut.of_figures(loss, figures, every_row[held])
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         sample, held = self.path.sample, fold.held.rows

@@ -11,12 +11,7 @@ from typing import Self
 import numpy as np
 
 from dimred.arrays import Floats, Ints, ratio, transposed
-from dimred.numerics.outcomes.measures import (
-    MOST_BINS,
-    Pairs,
-    calibration_bins,
-    quantile_groups,
-)
+from dimred.numerics.outcomes import measures
 
 EVENTS_PER_BIN = 10
 NORMAL_QUANTILE = 1.959963984540054
@@ -64,7 +59,6 @@ class Lifetimes:
     strata: Ints | None = None
 
     def of_rows(self, rows: Ints) -> "Lifetimes":
-        """Return some rows' lifetimes."""
         entry = None if self.entry is None else self.entry[rows]
         strata = None if self.strata is None else self.strata[rows]
         return Lifetimes(self.time[rows], self.event[rows], entry, strata)
@@ -98,36 +92,32 @@ class Lifetimes:
         return RunningSums(self.time[at], self._strata[at], times, strata)
 
     @cached_property
-    def _sums(self) -> list[tuple[RunningSums, RunningSums]]:
+    def _sums(self) -> tuple[list[RunningSums], list[RunningSums]]:
         """For exits and any entries: sums of later rows, and of earlier failures."""
         strata = self._strata
         failed = -self.time[self.failures], strata[self.failures]
         ends = [self.time] if self.entry is None else [self.time, self.entry]
-        return [
-            (RunningSums(-end, strata, *failed), self.failed_by(end, strata))
-            for end in ends
-        ]
+        later = [RunningSums(-end, strata, *failed) for end in ends]
+        return later, [self.failed_by(end, strata) for end in ends]
 
     def at_risk(self, values: Floats) -> Floats:
         """Sum the rows' values (..., n) over each failure's risk set."""
-        remaining, *waiting = (later(values) for later, _ in self._sums)
+        remaining, *waiting = (later(values) for later in self._sums[0])
         return remaining - waiting[0] if waiting else remaining
 
     def faced(self, values: Floats) -> Floats:
         """Sum the failures' values (..., e) over those that each row is at risk of."""
-        by_exit, *by_entry = (earlier(values) for _, earlier in self._sums)
+        by_exit, *by_entry = (earlier(values) for earlier in self._sums[1])
         return by_exit - by_entry[0] if by_entry else by_exit
 
     @property
-    def pairs(self) -> Pairs:
+    def pairs(self) -> measures.Pairs:
         """The pairs of rows that were at risk together, which Harrell's C counts."""
-        return Pairs(self.time, self.event, self.entry, self.strata)
+        return measures.Pairs(self.time, self.event, self.entry, self.strata)
 
-    def by_risk(
-        self, risk: Floats, weights: Floats, count: int
-    ) -> "list[SurvivalCurve]":
-        """Return a curve for each of some equal groups, from the lowest risk up."""
-        groups = quantile_groups(risk, count, weights)
+    def by_risk(self, risk: Floats, weights: Floats, n: int) -> "list[SurvivalCurve]":
+        """Return a curve for each of ``n`` equal groups, from the lowest risk up."""
+        groups = measures.quantile_groups(risk, n, weights)
         members = [np.flatnonzero(groups == g) for g in range(groups.max() + 1)]
         return [SurvivalCurve.of(self.of_rows(at), weights[at]) for at in members]
 
@@ -135,8 +125,8 @@ class Lifetimes:
         """Set chances of the event by a time against Kaplan and Meier's, in bins."""
         if time > self.time.max():
             raise ValueError(f"No row was followed as far as time={time:g}.")
-        count = min(max(len(self.failures) // EVENTS_PER_BIN, 2), MOST_BINS)
-        bins = quantile_groups(chance, count, weights)
+        count = min(max(len(self.failures) // EVENTS_PER_BIN, 2), measures.MOST_BINS)
+        bins = measures.quantile_groups(chance, count, weights)
         found = []
         for at, curve in enumerate(self.by_risk(chance, weights, count)):
             step = np.searchsorted(curve.time, time, side="right") - 1
@@ -146,7 +136,7 @@ class Lifetimes:
                 size = ratio(1 - left, left * curve.log_variance[step], curve.nobs)
                 mean = np.average(chance[bins == at], weights=weights[bins == at])
                 found.append((mean, 1 - left, size if left < 1 else max(followed, 1)))
-        return calibration_bins(*np.array(found, dtype=float).T)
+        return measures.calibration_bins(*np.array(found, dtype=float).T)
 
 
 @dataclass(frozen=True)
@@ -170,16 +160,12 @@ class SurvivalCurve:
         total, squares = rows.at_risk(np.array([weights, weights**2]))[:, first]
         lost = np.minimum(rows.tied(weights[rows.failures])[first] / total, 1.0)
         variances = ratio(lost * squares, (1 - lost) * total**2)
-        return cls(
-            rows,
-            np.r_[0.0, rows.time[rows.failures][first], rows.time.max()],
-            np.r_[1.0, 1 - lost, 1.0].cumprod(),
-            np.cumsum(np.r_[0.0, variances, 0.0]),
-        )
+        time = np.r_[0.0, rows.time[rows.failures][first], rows.time.max()]
+        survival = np.r_[1.0, 1 - lost, 1.0].cumprod()
+        return cls(rows, time, survival, np.r_[0.0, variances, 0.0].cumsum())
 
     @property
     def nobs(self) -> int:
-        """The number of rows."""
         return len(self.rows.time)
 
     @property

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from dimred.arrays import Floats, Index, Ints, Scaling, dots, product, ratio, transposed
-from dimred.numerics.memory import BLOCK_SIZE, SMALL_BLOCK, blocks
+from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH, Spectrum
 from dimred.numerics.threads import in_parallel
@@ -54,19 +54,10 @@ class Batch:
 
     Member b has the predictors ``deletion[b] @ root * scale[b]``.
 
-    Attributes
-    ----------
-    root : (m, p)
-    scale : (B, p)
-        What each column is multiplied by; zero for a column without spread.
-    squares : (B, p)
-        The columns' sums of squares, before scaling.
-    y : (B, q, m)
-        The responses, already scaled.
-    whole : callable or None
-        Gives the spectrum of the whole sample, before any rows were deleted.
-    dual : bool
-        Whether the rule is to return a `DualPath`.
+    The root is (m, p). ``scale`` (B, p) is zero for a column without spread, and
+    ``squares`` (B, p) are the columns' sums of squares before scaling. The responses
+    ``y`` (B, q, m) are already scaled. ``whole`` gives the spectrum of the sample
+    before any rows were deleted. With ``dual``, the rule is to return a `DualPath`.
     """
 
     root: Floats
@@ -102,17 +93,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, members: Index) -> Self:
-        return replace(
-            self,
-            scale=self.scale[members],
-            squares=self.squares[members],
-            y=self.y[members],
-            deletion=self.deletion and self.deletion[members],
-        )
+    def __getitem__(self, members: Index) -> "Batch":
+        own = self.scale[members], self.squares[members], self.y[members]
+        deletion = self.deletion and self.deletion[members]
+        return Batch(self.root, *own, deletion, self.whole, self.dual)
 
     def restricted(self, columns: Ints) -> Self:
-        """Return the same members with only some of the columns."""
         parts = self.root, self.scale, self.squares
         root, scale, squares = (part[:, columns] for part in parts)
         return replace(self, root=root, scale=scale, squares=squares, whole=None)
@@ -121,11 +107,10 @@ class Batch:
         """Return the scores (B, j, m) of weights (B, j, p)."""
         return self.deleted(product(weights * self.scale[:, None], self.root.T))
 
-    def cross(self, vectors: Floats, out: Floats | None = None) -> Floats:
+    def cross(self, vectors: Floats) -> Floats:
         """Return the predictors' products (B, j, p) with vectors (B, j, m)."""
         products = product(self.deleted(vectors, back=True), self.root)
-        out = products if out is None else out
-        return np.multiply(products, self.scale[:, None], out=out)
+        return np.multiply(products, self.scale[:, None], out=products)
 
     def kernel_times(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Do `cross` and then `times` to vectors (B, j, m), with no rows deleted.
@@ -154,32 +139,9 @@ class Batch:
         images, squares = (reduce(np.add, each) for each in shares)
         return images.reshape(vectors.shape), squares
 
-    def columns(self, chosen: Ints | None, members: Ints, part: slice) -> Floats:
-        """Write out part of some members' scaled predictors (B, j, m), no rows deleted.
-
-        ``chosen`` (B, s) limits each member to its own columns.
-        """
-        if chosen is None:
-            return self.root.T[part] * self.scale[members, part, None]
-        own = chosen[members, part]
-        columns = self._root_columns[own]
-        columns *= self.scale[members[:, None], own, None]
-        return columns
-
-    def deleted(
-        self, vectors: Floats, members: Ints | None = None, back: bool = False
-    ) -> Floats:
-        """Apply some members' deletions to their vectors, (B, j, m)."""
-        if self.deletion is None:
-            return vectors
-        own = self.deletion if members is None else self.deletion[members]
-        return own.apply(vectors, back)
-
-    @cached_property
-    def _root_columns(self) -> Floats:
-        # Gathering from a copy is quicker, but a large one is not worth its memory.
-        large = self.root.size > 2 * BLOCK_SIZE
-        return self.root.T if large else np.ascontiguousarray(self.root.T)
+    def deleted(self, vectors: Floats, back: bool = False) -> Floats:
+        """Apply any deletions to the members' vectors, (B, j, m)."""
+        return vectors if self.deletion is None else self.deletion.apply(vectors, back)
 
     @cached_property
     def lengths(self) -> Floats:

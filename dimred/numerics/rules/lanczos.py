@@ -14,6 +14,8 @@ MAX_VECTORS = 48
 TOLERANCE = 1e-11
 # How much of an eigenvalue a fold is expected to keep.
 SHARE_KEPT = 0.7
+# Unit scores (B, k, m), their kernel products, eigenvalues (B, k), and which to trust.
+Solution = tuple[Floats, Floats, Floats, Bools]
 
 
 def fewest_vectors(count: int, sequences: int = 2) -> int:
@@ -21,13 +23,8 @@ def fewest_vectors(count: int, sequences: int = 2) -> int:
     return count + 4 * sequences
 
 
-def iterated_scores(
-    batch: Batch, count: int, size: int
-) -> tuple[Floats, Floats, Floats, Bools]:
-    """Return unit scores (B, k, m), their kernel products, and the eigenvalues (B, k).
-
-    Last comes which members can be trusted, after at most ``size`` vectors.
-    """
+def iterated_scores(batch: Batch, count: int, size: int) -> Solution:
+    """Iterate until every member is solved, or there are ``size`` vectors."""
     members, m = len(batch), len(batch.root)
     start, ceiling = _start(batch, count)
     width = len(start)
@@ -47,9 +44,8 @@ def iterated_scores(
         block = block - projected[:, new, :end] @ basis[:, :end]
         parts = basis[:, :end], images[:, :end], projected[:, :end, :end]
         # One member tells when it is worth looking at them all.
-        if end + width > size or (
-            end >= fewest_vectors(count, width) and _solved(batch[:1], parts, count)[3]
-        ):
+        may_be_done = end >= fewest_vectors(count, width)
+        if end + width > size or (may_be_done and _solved(batch[:1], parts, count)[3]):
             scores, products, values, converged = _solved(batch, parts, count)
             if converged.all():
                 break
@@ -68,9 +64,7 @@ def _start(batch: Batch, count: int) -> tuple[Floats, Floats | float]:
     return np.random.default_rng(0).standard_normal((2, len(batch.root))), 0.0
 
 
-def _solved(
-    batch: Batch, parts: tuple[Floats, ...], count: int
-) -> tuple[Floats, Floats, Floats, Bools]:
+def _solved(batch: Batch, parts: tuple[Floats, ...], count: int) -> Solution:
     """Solve the problem within the basis, and check the answer outside it."""
     basis, images, projected = (part[: len(batch)] for part in parts)
     values, vectors = np.linalg.eigh(projected)

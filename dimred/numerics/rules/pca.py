@@ -1,19 +1,17 @@
 """The principal components rule, and the choice among its three routes."""
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial, reduce
-from itertools import starmap
+from functools import reduce
 
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, ratio, transposed
 from dimred.numerics.memory import BLOCK_SIZE, LARGE_BLOCK, SCRATCH, SMALL_BLOCK, blocks
-from dimred.numerics.rules import lanczos
+from dimred.numerics.rules import tracking
 from dimred.numerics.rules.batch import Batch
+from dimred.numerics.rules.lanczos import MAX_VECTORS, fewest_vectors, iterated_scores
 from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule
-from dimred.numerics.rules.tracking import is_worth_tracking, tracked_components
 from dimred.numerics.sample.spectrum import NEGLIGIBLE_LENGTH
 from dimred.numerics.threads import in_parallel
 
@@ -33,6 +31,8 @@ MIN_EIGENVALUE_RATIO = 1e-7
 # SciPy can find a few eigenpairs alone, but in one matrix and one thread at a time,
 # and it is slow to import. So it needs large matrices, and enough work in all.
 MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR, MIN_WORK_FOR_SUBSET = 150, 10, 1e8
+# Unit weights (or images, if dual), unit scores, and the scores' lengths.
+Axes = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def principal_components(
     carried = np.zeros((len(batch), count, m if batch.dual else p))
     scores, lengths = np.zeros((len(batch), count, m)), np.zeros((len(batch), count))
     trusted = np.zeros(len(batch), dtype=bool)
-    own, width = batch, p
+    own, chosen, width = batch, None, p
     if choice is not None:
         chosen, passed = choice
         own = replace(batch, scale=np.zeros(batch.scale.shape), whole=None)
@@ -85,7 +85,7 @@ def principal_components(
     for at, found in _shortcut(own, count, width, batch):
         carried[at], scores[at], lengths[at], trusted[at] = found
     if len(rest := np.flatnonzero(~trusted)):
-        exact = decomposed(batch, rest, count, choice)
+        exact = decomposed(own, rest, count, chosen)
         carried[rest], scores[rest], lengths[rest] = exact
     if not batch.dual:
         return ComponentPath(carried, scores, lengths)
@@ -93,10 +93,8 @@ def principal_components(
     return DualPath(directions, scores, lengths, batch=own, images=carried)
 
 
-def _shortcut(
-    batch: Batch, count: int, width: int, unscreened: Batch
-) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
-    """Yield what `decomposed` would for some members, and which of them to trust."""
+def _shortcut(batch: Batch, count: int, width: int, whole: Batch) -> tracking.Attempts:
+    """Try a route quicker than `decomposed`; ``whole`` is the batch unscreened."""
     m, p = batch.root.shape
     if min(m, width) < MIN_SIDE:
         return
@@ -105,17 +103,15 @@ def _shortcut(
     narrow = len(used) < p and m * len(used) <= 2 * BLOCK_SIZE
     span = len(used) if narrow else p
     size = _affordable_vectors(len(batch), m, width, span)
-    is_affordable = size >= lanczos.fewest_vectors(count) + 5
-    iterate = is_affordable and _stands_out(unscreened, count)
+    is_affordable = size >= fewest_vectors(count) + 5
+    iterate = is_affordable and _stands_out(whole, count)
     prefers_tracking = count < MIN_COUNT_TO_ITERATE or not iterate
-    if prefers_tracking and is_worth_tracking(batch, count):
-        yield from tracked_components(batch, count)
+    if prefers_tracking and tracking.is_worth_tracking(batch, count):
+        yield from tracking.tracked_components(batch, count)
     elif iterate:
         narrowed = batch.restricted(used) if narrow else batch
         for at in blocks(len(batch), 2 * size * m, SCRATCH // 2):
-            scores, images, values, trusted = lanczos.iterated_scores(
-                narrowed[at], count, size
-            )
+            scores, images, values, trusted = iterated_scores(narrowed[at], count, size)
             lengths = np.sqrt(np.abs(values))
             carried = images if batch.dual else batch[at].cross(scores)
             carried *= ratio(1.0, lengths)[..., None]
@@ -132,84 +128,68 @@ def _affordable_vectors(members: int, m: int, width: int, span: int) -> int:
     side = min(m, width)
     decomposition = side**2 * (1.5 * max(m, width) + 2 * side + 2000)
     vector = 4 * m * span * (1 + 5 / members) + 2000 * m + 5e6 / members
-    return min(int(decomposition / vector), lanczos.MAX_VECTORS)
+    return min(int(decomposition / vector), MAX_VECTORS)
 
 
 def _stands_out(batch: Batch, count: int) -> bool:
-    """Tell whether the last component wanted may stand out from the crowd."""
     if batch.deletion is None or batch.whole is None:
         return True
     values = batch.whole().values[count - 1 :]
     return len(values) > N_MORE and values[0] > MIN_FALL * values[N_MORE]
 
 
-def decomposed(
-    batch: Batch, wanted: Ints, count: int, choice: tuple[Ints, Bools] | None
-) -> tuple[Floats, Floats, Floats]:
-    """Return some members' unit weights (images, if dual), unit scores and lengths."""
-    chosen, passed = choice or (None, None)
+def decomposed(batch: Batch, wanted: Ints, count: int, chosen: Ints | None) -> Axes:
     m, p = batch.root.shape
     width = p if chosen is None else chosen.shape[1]
     side, found = min(width, m), min(count, width, m)
     subset = side >= max(MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR * found)
     subset &= len(wanted) * side**3 >= MIN_WORK_FOR_SUBSET
-    leading = partial(_leading, count=found, subset=subset)
     carried = np.zeros((len(wanted), count, m if batch.dual else p))
     scores, lengths = np.zeros((len(wanted), count, m)), np.zeros((len(wanted), count))
 
     def decompose(piece: slice) -> None:
-        members = wanted[piece]
-
-        @lru_cache(maxsize=1)
-        def columns(start: int, stop: int) -> Floats:
-            part = batch.columns(chosen, members, slice(start, stop))
-            if passed is not None and not passed[members, start:stop].all():
-                part *= passed[members, start:stop, None]
-            return part
-
-        deleted = partial(batch.deleted, members=members)
-        own, scores[piece, :found], lengths[piece, :found] = _axes(
-            columns, (width, m), deleted, leading, batch.dual
-        )
-        if chosen is None or batch.dual:
-            carried[piece, :found] = own
+        own = None if chosen is None else chosen[wanted[piece]]
+        axes = _axes(batch[wanted[piece]], own, found, subset)
+        weights, scores[piece, :found], lengths[piece, :found] = axes
+        if own is None or batch.dual:
+            carried[piece, :found] = weights
         else:
-            np.put_along_axis(carried[piece, :found], chosen[members, None], own, 2)
+            np.put_along_axis(carried[piece, :found], own[:, None], weights, 2)
 
     in_parallel(decompose, blocks(len(wanted), width * m, SMALL_BLOCK))
     return carried, scores, lengths
 
 
-def _axes(
-    columns: Callable[[int, int], Floats],
-    shape: tuple[int, int],
-    deleted: Callable[..., Floats],
-    leading: Callable[[Floats], tuple[Floats, Floats]],
-    dual: bool,
-) -> tuple[Floats, Floats, Floats]:
-    """Decompose columns (B, p, m) on their shorter side.
+def _axes(batch: Batch, chosen: Ints | None, count: int, subset: bool) -> Axes:
+    """Decompose each member's columns, or its ``chosen`` ones, on the shorter side."""
+    m, dual, deleted = len(batch.root), batch.dual, batch.deleted
+    p = batch.root.shape[1] if chosen is None else chosen.shape[1]
 
-    ``columns`` writes out a range of them, so that wide data are never copied whole.
-    """
-    p, m = shape
+    def columns(part: slice = slice(None)) -> Floats:
+        """Write out a range of them (B, j, m), so that wide data are never copied."""
+        if chosen is None:
+            return batch.root.T[part] * batch.scale[:, part, None]
+        own = batch.root.T[chosen[:, part]]
+        own *= np.take_along_axis(batch.scale, chosen[:, part], axis=1)[..., None]
+        return own
+
     if p > m:
-        parts = [(at.start, at.stop) for at in blocks(p, m, max(LARGE_BLOCK, m * m))]
-        kernel = reduce(np.add, (transposed(c) @ c for c in starmap(columns, parts)))
-        values, scores = leading(deleted(transposed(deleted(kernel))))
+        parts = blocks(p, m, max(LARGE_BLOCK, m * m))
+        kernel = reduce(np.add, (transposed(c) @ c for c in map(columns, parts)))
+        values, scores = _leading(deleted(transposed(deleted(kernel))), count, subset)
         left = deleted(scores, back=True)
-        sides = [kernel] if dual else map(transposed, starmap(columns, parts))
+        sides = [kernel] if dual else map(transposed, map(columns, parts))
         carried = derived = np.concatenate([left @ side for side in sides], axis=2)
     else:
-        kept = deleted(columns(0, p))
-        values, weights = leading(kept @ transposed(kept))
+        kept = deleted(whole := columns())
+        values, weights = _leading(kept @ transposed(kept), count, subset)
         scores = derived = weights @ kept
-        carried = weights @ columns(0, p) if dual else weights
+        carried = weights @ whole if dual else weights
     lengths = np.sqrt(np.maximum(values, 0.0))
     derived *= ratio(1.0, lengths)[..., None]
     unsafe = np.flatnonzero(values[:, -1] <= MIN_EIGENVALUE_RATIO * values[:, 0])
     if len(unsafe):
-        count = values.shape[1]
-        whole = columns(0, p)
+        whole = columns()
         left, exact, right = np.linalg.svd(deleted(whole)[unsafe], full_matrices=False)
         size = np.linalg.norm(exact, axis=1, keepdims=True)
         alive = exact[:, :count] > NEGLIGIBLE_LENGTH * size
@@ -222,23 +202,19 @@ def _axes(
 
 def _leading(stack: Floats, count: int, subset: bool) -> tuple[Floats, Floats]:
     """Return the largest eigenvalues (B, k), descending, and their vectors as rows."""
-    if subset:
-        pairs = [_last_pairs(matrix, count) for matrix in stack]
-        values, vectors = map(np.stack, zip(*pairs, strict=True))
-    else:
-        values, vectors = np.linalg.eigh(stack)
+    values, vectors = (subset and _last_pairs(stack, count)) or np.linalg.eigh(stack)
     leading = slice(-1, -count - 1, -1)
     return values[:, leading], np.ascontiguousarray(transposed(vectors)[:, leading])
 
 
-def _last_pairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+def _last_pairs(stack: Floats, count: int) -> tuple[Floats, Floats] | None:
     from scipy.linalg import eigh
 
     # Where the cut falls among equal eigenvalues, LAPACK finds too few, or fails.
     with suppress(np.linalg.LinAlgError):
-        side = len(matrix)
-        values, vectors = eigh(matrix, subset_by_index=(side - count, side - 1))
-        if len(values) == count:
-            return values, vectors
-    values, vectors = np.linalg.eigh(matrix)
-    return values[-count:], vectors[:, -count:]
+        side = stack.shape[1]
+        pairs = [eigh(one, subset_by_index=(side - count, side - 1)) for one in stack]
+        values, vectors = zip(*pairs, strict=True)
+        if min(map(len, values)) == count:
+            return np.stack(values), np.stack(vectors)
+    return None

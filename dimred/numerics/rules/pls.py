@@ -20,69 +20,63 @@ class PartialLeastSquares(Rule):
     sequential = dual = True
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
-        return _components(batch, count, self.simpls)
+        """Find the components one at a time.
+
+        The responses are deflated and each score is orthogonalized against all
+        earlier ones, which keeps the accuracy of an SVD without touching the
+        predictors. ``simpls`` matters only with several responses.
+        """
+        remainder = _fewest_responses(batch)
+        members, q, m = remainder.shape
+        p = batch.root.shape[1]
+        simpls = self.simpls and q > 1
+        directions = np.empty((members, count, m if batch.dual else p))
+        scores = np.empty((members, count, m))
+        images = np.empty((members, count * batch.dual, m))
+        loadings = np.zeros((members, count if simpls else 0, p))
+        # The directions' own scores are `overlap @ scores`; it is lower triangular.
+        overlap = np.zeros((members, count, count))
+        widths = np.empty((members, count))
+        # Once least squares is reached, any new direction will do. A nudge of the
+        # size of rounding supplies one, so the count can always reach the rank.
+        nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
+        rounding = EPS * np.linalg.norm(remainder, axis=2, keepdims=True) / m**0.5
+        negligible = NEGLIGIBLE_LENGTH * batch.size
+
+        for j in range(count):
+            remainder += rounding * nudges[j]
+            if batch.dual:
+                direction = batch.deleted(remainder)
+                image, squares = batch.kernel_times(direction)
+                images[:, j], score = image[:, 0], batch.deleted(image)
+            else:
+                direction = _direction(batch.cross(remainder), loadings[:, :j])
+                score, squares = batch.times(direction), dots(direction, direction)
+            directions[:, j], widths[:, j] = direction[:, 0], np.sqrt(squares[:, 0])
+            known, length = orthogonalize(score, scores[:, :j])
+            length *= length > negligible * widths[:, j]
+            overlap[:, j, :j], overlap[:, j, j] = known[:, 0], length
+            score *= ratio(1.0, length)[:, None, None]
+            scores[:, j] = score[:, 0]
+            remainder -= (remainder @ transposed(score)) * score
+            if simpls:
+                loading = batch.cross(score)
+                size = orthogonalize(loading, loadings[:, :j])[1]
+                loadings[:, j] = loading[:, 0] * ratio(1.0, size)[:, None]
+
+        lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
+        overlap += np.eye(count) * (lengths == 0)[:, None]
+        recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
+        own = directions, scores, lengths, recipes
+        if batch.dual:
+            return DualPath(*own, batch=batch, images=images)
+        return ComponentPath(*own)
 
     def df(self, batch: Batch, count: int) -> Floats:
         """Return the trace of the fitted values' derivative, for each response."""
         assert batch.whole is not None
         spectrum = batch.whole()
         return _trace(self, spectrum.values, batch.y[0] @ spectrum.vectors, count)
-
-
-def _components(batch: Batch, count: int, simpls: bool) -> ComponentPath:
-    """Find the components one at a time.
-
-    The responses are deflated and each score is orthogonalized against all
-    earlier ones, which keeps the accuracy of an SVD without touching the
-    predictors. ``simpls`` matters only with several responses.
-    """
-    remainder = _fewest_responses(batch)
-    members, q, m = remainder.shape
-    p = batch.root.shape[1]
-    simpls = simpls and q > 1
-    # Fresh pages are slow to touch, and one allocation is reused where three are not.
-    sizes = np.cumsum([m if batch.dual else p, m, m * batch.dual]) * count * members
-    first, second, third = np.split(np.empty(sizes[-1]), sizes[:2])
-    directions = first.reshape(count, members, 1, -1)
-    scores, images = second.reshape(members, count, m), third.reshape(members, -1, m)
-    loadings = np.zeros((members, count if simpls else 0, p))
-    # The directions' own scores are `overlap @ scores`; it is lower triangular.
-    overlap = np.zeros((members, count, count))
-    widths = np.empty((members, count))
-    # Once least squares is reached, any new direction will do. A nudge of the
-    # size of rounding supplies one, so the count can always reach the rank.
-    nudges = np.sin(np.arange(1.0, count * m + 1) ** 2).reshape(count, m)
-    rounding = EPS * np.linalg.norm(remainder, axis=2, keepdims=True) / m**0.5
-    negligible = NEGLIGIBLE_LENGTH * batch.size
-
-    for j, direction in enumerate(directions):
-        remainder += rounding * nudges[j]
-        if batch.dual:
-            direction[:] = batch.deleted(remainder)
-            image, squares = batch.kernel_times(direction)
-            images[:, j], score = image[:, 0], batch.deleted(image)
-        else:
-            _direction(batch, remainder, loadings[:, :j], out=direction)
-            score, squares = batch.times(direction), dots(direction, direction)
-        widths[:, j] = np.sqrt(squares[:, 0])
-        known, length = orthogonalize(score, scores[:, :j])
-        length *= length > negligible * widths[:, j]
-        overlap[:, j, :j], overlap[:, j, j] = known[:, 0], length
-        score *= ratio(1.0, length)[:, None, None]
-        scores[:, j] = score[:, 0]
-        remainder -= (remainder @ transposed(score)) * score
-        if simpls:
-            loading = batch.cross(score)
-            size = orthogonalize(loading, loadings[:, :j])[1]
-            loadings[:, j] = loading[:, 0] * ratio(1.0, size)[:, None]
-
-    lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
-    overlap += np.eye(count) * (lengths == 0)[:, None]
-    recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
-    found = directions[:, :, 0].swapaxes(0, 1), scores, lengths, recipes
-    if batch.dual:
-        return DualPath(*found, batch=batch, images=images)
-    return ComponentPath(*found)
 
 
 def _fewest_responses(batch: Batch) -> Floats:
@@ -93,15 +87,14 @@ def _fewest_responses(batch: Batch) -> Floats:
     return transposed(np.linalg.qr(batch.cross(y) if p < m else y)[0]) @ y
 
 
-def _direction(batch: Batch, remainder: Floats, avoided: Floats, out: Floats) -> None:
-    """Write the weights (B, 1, p) that covary most with the remainder."""
-    if remainder.shape[1] == 1:
-        batch.cross(remainder, out=out)
-        return
-    products = batch.cross(remainder)
-    orthogonalize(products, avoided)
+def _direction(products: Floats, avoided: Floats) -> Floats:
+    """Return the weights (B, 1, p) that covary most, from covariances (B, q, p)."""
+    if products.shape[1] == 1:
+        return products
+    if avoided.size:
+        orthogonalize(products, avoided)
     leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
-    out[:] = transposed(leading) @ products
+    return transposed(leading) @ products
 
 
 def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:

@@ -22,18 +22,10 @@ MAX_DUAL_CONDITION = 100
 class ComponentPath:
     """The first k components of each member. Those it cannot support are zero.
 
-    Attributes
-    ----------
-    directions : (B, k, p)
-    scores : (B, k, m)
-        Orthogonal, and scaled to unit length.
-    lengths : (B, k)
-        The lengths that they had.
-    recipes : (B, k, k) or None
-        The weights are ``recipes @ directions``, a product that folds never need
-        to form. None stands for the identity.
-    penalty : float
-        What a fit pays for each squared coefficient of a score, as ridge does.
+    The ``scores`` (B, k, m) are orthogonal, and were divided by their ``lengths``
+    (B, k). The weights are any ``recipes`` (B, k, k) times the ``directions``
+    (B, k, p), a product that folds never need to form. ``penalty`` is what a fit pays
+    for each squared coefficient of a score, as ridge does.
     """
 
     directions: Floats
@@ -91,11 +83,8 @@ class DualPath(ComponentPath):
         return self.batch.cross(self._combined(self.directions))
 
     def transform(self, rows: Floats) -> Floats:
-        return rows @ transposed(self.weights)
-
-    def transform_mixes(self, mixes: Floats) -> Floats:
-        """Return the scores (B, h, k) of the rows ``mixes @ root``."""
-        return transposed(self._combined(self.images @ transposed(mixes)))
+        """Return the scores (B, h, k) of rows given as mixes (B, h, m) of the root."""
+        return transposed(self._combined(self.images @ transposed(rows)))
 
     def slopes(self, alpha: Floats) -> Floats:
         slopes = self.batch.cross(self._mixed(alpha))
@@ -187,8 +176,7 @@ class Reduction:
     @property
     def supported(self) -> int:
         """How many of those the data have."""
-        found = int(self.path.supported[0])
-        sample = self.sample
+        sample, found = self.sample, int(self.path.supported[0])
         doubtful = sample.doubtful_share * self.batch.size[0]
         # The rank costs a decomposition, which long scores make needless.
         if found and self.lengths[:found].min() < doubtful:
@@ -242,5 +230,4 @@ class Reduction:
 
     @property
     def spectrum(self) -> Spectrum:
-        """The spectrum of all the predictors."""
         return self.sample.spectrum(self.standardize)

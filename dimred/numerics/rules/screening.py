@@ -40,7 +40,6 @@ class Screen(Rule):
         return [Screen(n_features=size) for size in candidate_sizes(fewest, most)]
 
     def tuned_to(self, candidate: Rule) -> "Screen":
-        """Return a candidate that winnows as this screen does."""
         assert isinstance(candidate, Screen)
         return replace(candidate, n_important=self.n_important)
 
@@ -86,5 +85,4 @@ def _among_largest(correlations: Floats, order: Ints, count: int) -> Bools:
 
 
 def candidate_sizes(fewest: int, most: int) -> list[int]:
-    """Space numbers of predictors evenly on a log scale."""
     return sorted({round(size) for size in np.geomspace(fewest, most, N_CANDIDATES)})

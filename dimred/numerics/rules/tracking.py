@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, product, ratio
-from dimred.numerics.memory import TINY_BLOCK, blocks
+from dimred.numerics.memory import MIN_VECTORS, TINY_BLOCK, blocks
 from dimred.numerics.rules.batch import Batch
 
 # Axes past the last one wanted, followed in case rescaling lifts them above it.
@@ -20,27 +20,22 @@ MAX_STEPS = 30
 TOLERANCE = 1e-11
 # An axis that moves further than this may have become another.
 MAX_MOVE = 0.3
-# With fewer in a product, reading the matrix takes longer than the arithmetic.
-MIN_VECTORS = 40
 SECULAR_STEPS, SECULAR_TOLERANCE = 12, 1e-13
+# Some members, with their weights (or images), scores, lengths, and which to trust.
+Attempts = Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]
+Pull = Callable[[Floats, Ints], Floats]
 
 
 def is_worth_tracking(batch: Batch, count: int) -> bool:
-    """Tell whether tracking applies, and beats decomposing each fold."""
     deletion = batch.deletion
     if deletion is None or deletion.right.shape[1] > 1 or batch.whole is None:
         return False
     m, p = batch.root.shape
-    return (
-        min(m, p) >= (5 if p <= 4 * m else 15) * (count + 2)
-        and len(batch.whole().values) > count + MAX_SPARE + 1
-    )
+    is_large = min(m, p) >= (5 if p <= 4 * m else 15) * (count + 2)
+    return is_large and len(batch.whole().values) > count + MAX_SPARE + 1
 
 
-def tracked_components(
-    batch: Batch, count: int
-) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats, Bools]]]:
-    """Yield some members' weights (or images), scores, lengths, and which to trust."""
+def tracked_components(batch: Batch, count: int) -> Attempts:
     p = batch.root.shape[1]
     for at in blocks(len(batch), count * p, max(TINY_BLOCK, MIN_VECTORS * p)):
         # Ties and exact zeros divide by zero; those members fail the checks.
@@ -86,14 +81,10 @@ def _dots(left: Floats, right: Floats) -> Floats:
 
 
 def _track(
-    values: Floats,
-    u: Floats,
-    pull: Callable[[Floats, Ints], Floats],
-    largest_stretch: Floats,
-    count: int,
+    values: Floats, u: Floats, pull: Pull, largest_stretch: Floats, count: int
 ) -> tuple[Floats, Floats, Bools]:
     """Return each member's y and (I + F) y, and whether they can be trusted."""
-    roots, inverse, solved = downdated_eigenvalues(values, u, count + MAX_SPARE + 1)
+    roots, inverse, solved = _downdated(values, u, count + MAX_SPARE + 1)
     # Rescaling lifts no eigenvalue by more than the largest stretch.
     ceilings = roots * largest_stretch
     rivals = np.sum(ceilings[:, count:] >= roots[:, count - 1, None], axis=1)
@@ -106,22 +97,21 @@ def _track(
 
     y, stretched, found = start.copy(), start.copy(), np.zeros((len(u), size))
     done = np.zeros(len(u), dtype=bool)
-    state = [part[active] for part in (start, inverse, roots, u[:, None], start)]
     tolerance = np.where(np.arange(size) < count, TOLERANCE, 1e-3)[:, None] ** 2
     for _ in range(MAX_STEPS):
         if not len(active):
             break
-        pulled = pull(state[-1], active)
-        moved, shift = _step(values, pulled, *state)
-        change = moved - state[-1]
-        settled = np.all(_dots(change, change) < tolerance, axis=(1, 2))
-        state[-1] = moved
-        if settled.any():
-            finished = active[settled]
-            y[finished], done[finished] = moved[settled], True
-            stretched[finished] = moved[settled] + pulled[settled]
-            found[finished] = (state[2] + shift)[settled, :, 0]
-            active, state = active[~settled], [part[~settled] for part in state]
+        last, origin, row = y[active], start[active], u[active, None]
+        pulled = pull(last, active)
+        shift = roots[active] * _dots(origin, pulled)
+        moved = shift * last + (pulled @ row.swapaxes(1, 2)) * row - pulled * values
+        moved *= inverse[active]
+        moved += (1 - _dots(origin, moved)) * origin
+        y[active], stretched[active] = moved, moved + pulled
+        found[active] = (roots[active] + shift)[..., 0]
+        change = moved - last
+        done[active] = np.all(_dots(change, change) < tolerance, axis=(1, 2))
+        active = active[~done[active]]
     beyond = np.maximum(ceilings[:, size], found[:, count:].max(axis=1, initial=0.0))
     ordered = np.diff(np.column_stack([found[:, :count], beyond]), axis=1) < 0
     near = _dots(y - start, y - start)[..., 0] < MAX_MOVE**2
@@ -129,28 +119,7 @@ def _track(
     return y[:, :count], stretched[:, :count], done & np.hstack(checks).all(axis=1)
 
 
-def _step(
-    values: Floats,
-    pull: Floats,
-    start: Floats,
-    inverse: Floats,
-    roots: Floats,
-    u: Floats,
-    y: Floats,
-) -> tuple[Floats, Floats]:
-    """Return the next vectors, and how far rescaling shifts each eigenvalue."""
-    shift = roots * _dots(start, pull)
-    moved = shift * y
-    moved += (pull @ u.swapaxes(1, 2)) * u
-    moved -= pull * values
-    moved *= inverse
-    moved += (1 - _dots(start, moved)) * start
-    return moved, shift
-
-
-def downdated_eigenvalues(
-    values: Floats, u: Floats, count: int
-) -> tuple[Floats, Floats, Bools]:
+def _downdated(values: Floats, u: Floats, count: int) -> tuple[Floats, Floats, Bools]:
     """Solve ``diag(values) - u u'`` for each row of u (B, r); ``values`` descend.
 
     Returns the leading eigenvalues (B, k), the reciprocals of ``values`` less each
@@ -180,8 +149,6 @@ def downdated_eigenvalues(
         # The root in (0, gap) of constant + a / x - b / (gap - x).
         middle = a + b - constant * gaps
         root = np.sqrt(middle**2 + 4 * constant * a * gaps)
-        step = np.where(
-            middle > 0, 2 * a * gaps / (middle + root), (root - middle) / (2 * constant)
-        )
-        drop = np.where(solved, drop, step)
+        small, large = 2 * a * gaps / (middle + root), (root - middle) / (2 * constant)
+        drop = np.select([solved, middle > 0], [drop, small], large)
     return values[:count] - drop, inverse, solved

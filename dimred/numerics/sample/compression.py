@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from dimred.arrays import Floats, Index, column_squares, ratio
-from dimred.numerics.memory import LARGE_BLOCK, SMALL_BLOCK, blocks
+from dimred.arrays import Floats, Index, Pair, ratio
+from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.threads import in_parallel
 
 # Cross-products lose log10(condition) digits; past this the QR route is taken.
@@ -15,6 +15,10 @@ MAX_GRAM_CONDITION = 1e6
 MIN_BLOCKS_A_TASK, MAX_TASKS = 4, 16
 # Below this much work (rows x columns squared) QR costs next to nothing.
 SMALL_WORK = 2_000_000
+# What gives any block of the rows of a matrix A.
+Blocks = Callable[[slice], Floats]
+# The covariates, predictors and responses.
+Data = tuple[Floats, Floats, Floats]
 
 
 def _tasks(count: int, width: int) -> list[list[slice]]:
@@ -24,10 +28,7 @@ def _tasks(count: int, width: int) -> list[list[slice]]:
     return [pieces[part] for part in blocks(len(pieces), 1, a_task)]
 
 
-def cross_products(
-    rows_of: Callable[[slice], Floats], count: int, width: int
-) -> Floats:
-    """Return A'A; ``rows_of`` gives blocks of A."""
+def cross_products(rows_of: Blocks, count: int, width: int) -> Floats:
 
     def gram(task: list[slice]) -> Floats:
         return reduce(np.add, (block.T @ block for block in map(rows_of, task)))
@@ -35,10 +36,8 @@ def cross_products(
     return reduce(np.add, in_parallel(gram, _tasks(count, width)))
 
 
-def triangular_root(
-    rows_of: Callable[[slice], Floats], count: int, width: int, exact: bool
-) -> Floats:
-    """Return an upper triangular R with R'R = A'A; ``rows_of`` gives blocks of A.
+def triangular_root(rows_of: Blocks, count: int, width: int, exact: bool) -> Floats:
+    """Return an upper triangular R with R'R = A'A.
 
     One pass of cross-products serves a well-conditioned A. Otherwise, or when
     ``exact`` is set, a pass of Householder reflections does.
@@ -70,43 +69,27 @@ def narrowed(matrix: Floats, scale: Floats) -> Floats:
     return triangular_root(lambda at: (matrix[:, at] * scale[at]).T, p, m, exact=True).T
 
 
-def centred_rows(
-    data: tuple[Floats, ...], intercept: bool, weights: Floats | None
-) -> tuple[Floats, Floats, Floats]:
-    """Return the matrices' means, side by side, their centred rows, and the squares."""
+def _centred_rows(data: Data, intercept: bool, weights: Floats | None) -> Pair:
+    """Return the matrices' means, side by side, and their centred, weighted rows."""
     n, mean = len(data[0]), np.concatenate([part[0] for part in data]) * intercept
-    rows, squares = np.empty((n, len(mean)), order=_order_of(data[1])), mean.copy()
-    shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-    starts = np.cumsum([0, *(part.shape[1] for part in data[:-1])])
-
-    def centre(at: slice) -> None:
-        block = rows[:, at]
-        own = tuple(
-            part[:, max(at.start - start, 0) : max(at.stop - start, 0)]
-            for part, start in zip(data, starts, strict=True)
-        )
-        # Subtracting a row first is exact for constants and removes any huge offset.
-        _shifted(own, slice(0, n), mean[at], block)
-        if intercept:
-            offset = shares @ block
-            block -= offset
-            mean[at] += offset
-        squares[at] = column_squares(weighted(block, weights, slice(None)))
-
-    in_parallel(centre, blocks(len(mean), n, LARGE_BLOCK))
-    return mean, rows, squares
+    rows = np.empty((n, len(mean)), order=_order_of(data[1]))
+    # Subtracting a row first is exact for constants and removes any huge offset.
+    _shifted(data, slice(0, n), mean, rows)
+    if intercept:
+        shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+        offset = shares @ rows
+        rows -= offset
+        mean += offset
+    return mean, weighted(rows, weights, slice(None))
 
 
-def centred_triangle(
-    data: tuple[Floats, ...], intercept: bool, weights: Floats | None
-) -> tuple[Floats, Floats, Floats]:
-    """Do the same, with a triangle that has the centred rows' cross-products."""
-    n = len(data[0])
+def centred_root(data: Data, intercept: bool, weights: Floats | None) -> Pair:
+    """Do the same, but give many rows as a triangle with their cross-products."""
+    if (n := len(data[0])) <= 2 * sum(part.shape[1] for part in data):
+        return _centred_rows(data, intercept, weights)
     stride = max(1, n // 512)
-    shift = np.concatenate(
-        [part[0] + (part[::stride] - part[0]).mean(axis=0) for part in data]
-    )
-    shift *= intercept
+    near_means = [part[0] + (part[::stride] - part[0]).mean(axis=0) for part in data]
+    shift = np.concatenate(near_means) * intercept
     width = len(shift) + intercept
 
     def rows_of(rows: slice) -> Floats:
@@ -118,8 +101,8 @@ def centred_triangle(
     # Eliminating a leading column of ones finishes the centring.
     root = triangular_root(rows_of, n, width, exact=n * width**2 <= SMALL_WORK)
     if intercept:
-        shift, root = shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
-    return shift, root, column_squares(root)
+        return shift + root[0, 1:] / root[0, 0], root[1:, 1:].copy()
+    return shift, root
 
 
 def weighted(values: Floats, weights: Floats | None, rows: Index) -> Floats:
@@ -133,7 +116,7 @@ def _order_of(matrix: Floats) -> Literal["C", "F"]:
     return "F" if matrix.flags.f_contiguous else "C"
 
 
-def _shifted(data: tuple[Floats, ...], rows: slice, shift: Floats, out: Floats) -> None:
+def _shifted(data: Data, rows: slice, shift: Floats, out: Floats) -> None:
     start = 0
     for part in data:
         columns = slice(start, start + part.shape[1])

@@ -30,7 +30,6 @@ class Factorization:
 
     @cached_property
     def aliased(self) -> Ints:
-        """The positions of the columns that earlier ones determine."""
         return np.delete(np.arange(self.columns.shape[1]), self.kept)
 
     def solve(self, targets: Floats) -> Floats:
@@ -141,13 +140,8 @@ def coarseness(matrix: Floats) -> Floats:
     The values decide, since a dtype is lost on the way. Whole numbers and short
     fractions fit a single without rounding, and count as exact.
     """
-    factors = np.ones(matrix.shape[1])
-    first = np.asarray(matrix[:1], dtype=float).view(np.uint64)
-    if not len(suspects := np.flatnonzero((first & _LACKING) == 0)):
-        return factors
-    rows = np.asarray(matrix[:: -(-len(matrix) // ROWS_TRIED), suspects], dtype=float)
+    rows = np.asarray(matrix[:: -(-len(matrix) // ROWS_TRIED)], dtype=float)
     bits = np.bitwise_or.reduce(rows.view(np.uint64), axis=0)
     single = ((bits & _LACKING) == 0) & ((bits & _LAST) != 0)
     single[single] = (rows[:, single] % 1 != 0).any(axis=0)
-    factors[suspects[single]] = SINGLE
-    return factors
+    return np.where(single, SINGLE, 1.0)

@@ -8,12 +8,7 @@ import numpy as np
 
 from dimred.arrays import EPS, Floats, Index, Ints, Scaling, column_squares, ratio
 from dimred.numerics.memory import CACHE_BLOCK, blocks
-from dimred.numerics.sample.compression import (
-    centred_rows,
-    centred_triangle,
-    narrowed,
-    weighted,
-)
+from dimred.numerics.sample.compression import Data, centred_root, narrowed, weighted
 from dimred.numerics.sample.factorization import Factorization, coarseness, factorize
 from dimred.numerics.sample.levels import NO_LEVELS, Levels
 from dimred.numerics.sample.spectrum import Spectrum
@@ -26,20 +21,14 @@ class Sample:
 
     Every row is multiplied by the root of its weight, and so is the intercept's column.
 
-    Attributes
-    ----------
-    mean, norm : (p + q,)
-        Means, and lengths after centring, of the predictors and then the
-        responses. A constant column has length zero.
-    root : (m, p + q)
-        ``root.T @ root`` holds the cross-products after centring and removing
-        the covariates, in the data's units. With few rows it is those rows
-        themselves (``root_is_rows``); otherwise m is at most p + q.
-    covariate_part : (independent covariates, p + q)
-        The columns' coordinates in the basis of ``covariate_factors``, which is that of
-        the centred covariates.
-    data : tuple or None
-        The covariates, predictors and responses; None if only moments are known.
+    ``mean`` and ``norm`` (p + q,) are the means, and lengths after centring, of the
+    predictors and then the responses; a constant has length zero. ``root`` (m, p + q)
+    has their cross-products after centring and removing the covariates, in the data's
+    units. With few rows it is those rows (``root_is_rows``); otherwise m <= p + q.
+
+    ``covariate_part`` (independent covariates, p + q) has the columns' coordinates in
+    the basis of ``covariate_factors``, which is that of the centred covariates.
+    ``data`` is None if only moments are known.
     """
 
     nobs: int
@@ -52,7 +41,7 @@ class Sample:
     covariate_mean: Floats
     covariate_factors: Factorization
     covariate_part: Floats
-    data: tuple[Floats, Floats, Floats] | None
+    data: Data | None
     weights: Floats | None = None
     levels: Levels = NO_LEVELS
     _spectra: dict[Scaling, Spectrum] = field(default_factory=dict, init=False)
@@ -83,19 +72,12 @@ class Sample:
         return cls._compressed(data, intercept, weights)
 
     @classmethod
-    def _compressed(
-        cls,
-        data: tuple[Floats, Floats, Floats],
-        intercept: bool,
-        weights: Floats | None,
-    ) -> Self:
+    def _compressed(cls, data: Data, intercept: bool, weights: Floats | None) -> Self:
         (n, p), c = data[1].shape, data[0].shape[1]
         width = c + p + data[2].shape[1]
-        root_is_rows = n <= 2 * width
-        compress = centred_rows if root_is_rows else centred_triangle
         with serial_if_small(min(n, width) * width):
-            mean, root, squares = compress(data, intercept, weights)
-        norm = np.sqrt(squares)
+            mean, root = centred_root(data, intercept, weights)
+        norm = np.sqrt(column_squares(root))
         ones_norm = np.sqrt(n if weights is None else weights.sum())
         # A spread within rounding of the mean is no spread.
         constant = norm <= 4 * EPS * ones_norm * np.abs(mean)
@@ -113,7 +95,7 @@ class Sample:
             explained = np.sqrt(column_squares(root)) <= 64 * EPS * raw_norm[c:]
             root[:, explained] = 0.0
         return cls(
-            n, p, intercept, mean[c:], norm[c:], root, root_is_rows,
+            n, p, intercept, mean[c:], norm[c:], root, len(root) == n,
             mean[:c], factor, part, data, weights,
         )  # fmt: skip
 
@@ -133,17 +115,14 @@ class Sample:
 
     @property
     def x_root(self) -> Floats:
-        """The predictors' columns of ``root``."""
         return self.root[:, : self.n_predictors]
 
     @property
     def y_root(self) -> Floats:
-        """The responses' columns of ``root``."""
         return self.root[:, self.n_predictors :]
 
     @property
     def n_fixed(self) -> int:
-        """The intercept and the independent covariates, counted."""
         return self.intercept + len(self.covariate_part)
 
     @property
@@ -153,12 +132,10 @@ class Sample:
 
     @cached_property
     def total_weight(self) -> float:
-        """The sum of the rows' weights."""
         return float(self.nobs if self.weights is None else self.weights.sum())
 
     @property
     def row_weights(self) -> Floats:
-        """The weight of each of the `rows`; ones if there are no weights."""
         return np.ones(len(self.rows()[1])) if self.weights is None else self.weights
 
     def weights_without(self, rows: Ints) -> Floats:
@@ -174,17 +151,14 @@ class Sample:
 
     @property
     def efficiency(self) -> float:
-        """The effective size as a share of the rows."""
         return self.effective_nobs / self.nobs
 
     @property
     def effective_df(self) -> float:
-        """The degrees of freedom that so many rows would have."""
         return self.effective_nobs - self.n_fixed
 
     @property
     def ones_norm(self) -> float:
-        """The length of the intercept's column."""
         return self.total_weight**0.5
 
     @cached_property
@@ -230,7 +204,6 @@ class Sample:
         return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
 
     def spectrum(self, standardize: Scaling) -> Spectrum:
-        """Return the decomposition of the scaled predictors, computed once."""
         if standardize not in self._spectra:
             scale = self.scale(standardize)[: self.n_predictors]
             with serial_if_small(self.root.size):
@@ -251,17 +224,21 @@ class Sample:
         spread = self.norm**2 / (1 - self.level_shares())
         return column_scale(self.squares, spread, self.nobs, standardize)
 
-    def level_shares(self, moved: Floats | float = 0.0) -> Floats | float:
+    def level_shares(self, moved: Floats | float = 0, part: Index = np.s_[:]) -> Floats:
         """Return each indicator's mean, as a refit has ``moved`` it; 0 for the rest.
 
         An indicator's sum of squares, divided by 1 - mean, is the size of its level.
         """
-        if not len(at := self.levels.indicators):
-            return 0.0
-        means = self.mean + moved
-        shares = np.zeros(means.shape)
-        shares[..., at] = np.minimum(means[..., at], 1 - EPS)
-        return shares
+        return np.minimum(self.mean[part] + moved, 1 - EPS) * self._is_indicator[part]
+
+    @cached_property
+    def _is_indicator(self) -> Floats:
+        return 1.0 * np.isin(np.arange(len(self.mean)), self.levels.indicators)
+
+    @property
+    def scales_by_squares(self) -> bool:
+        """Whether, without covariates or levels, the `squares` set the scale."""
+        return not (len(self.covariate_part) or self.levels.terms)
 
     @cached_property
     def shown(self) -> Index:
@@ -274,8 +251,7 @@ class Sample:
         """The sample without the reference levels' columns."""
         return self if isinstance(self.shown, slice) else self.restricted(self.shown)
 
-    def rows(self) -> tuple[Floats, Floats, Floats]:
-        """Return the covariates, predictors and responses as they were given."""
+    def rows(self) -> Data:
         if self.data is None:
             raise ValueError(
                 "This needs the rows of the data, and the model was built from a "
@@ -341,7 +317,6 @@ class Sample:
 
 
 def kish_size(weights: Floats) -> float:
-    """Return Kish's effective sample size."""
     return float(weights.sum() ** 2 / (weights @ weights))
 
 

@@ -6,13 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from dimred.arrays import Floats
+from dimred.arrays import Floats, Pair
 from dimred.numerics.memory import SMALL_BLOCK
-from dimred.numerics.sample.compression import (
-    MAX_GRAM_CONDITION,
-    cross_products,
-    narrowed,
-)
+from dimred.numerics.sample import compression
 
 # A score this much shorter than the predictors' norm is rounding error.
 NEGLIGIBLE_LENGTH = 2e-14
@@ -31,16 +27,14 @@ class Spectrum:
 
     @classmethod
     def of(cls, root: Floats, scale: Floats, max_rank: int) -> Self:
-        """Decompose, keeping the values that are not negligible."""
-        found = _from_cross_products(root, scale, max_rank)
-        vectors, values = (
-            found or np.linalg.svd(narrowed(root, scale), full_matrices=False)[:2]
-        )
+        if (found := _from_cross_products(root, scale, max_rank)) is None:
+            narrowed = compression.narrowed(root, scale)
+            found = np.linalg.svd(narrowed, full_matrices=False)[:2]
+        vectors, values = found
         rank = np.sum(values > NEGLIGIBLE_LENGTH * np.linalg.norm(values))
         return cls(values, vectors, root, scale).leading(min(int(rank), max_rank))
 
     def leading(self, count: int) -> Self:
-        """Keep the first ``count`` axes."""
         values, vectors = self.values[:count], self.vectors[:, :count]
         return replace(self, values=values, vectors=vectors)
 
@@ -60,16 +54,14 @@ class Spectrum:
         return self.right * self.scale[:, None] / self.values
 
 
-def _from_cross_products(
-    root: Floats, scale: Floats, max_rank: int
-) -> tuple[Floats, Floats] | None:
+def _from_cross_products(root: Floats, scale: Floats, max_rank: int) -> Pair | None:
     """Decompose a large root in a third of an SVD's time, if that loses few digits."""
     (m, p), (rank, longer) = root.shape, sorted([max_rank, root.shape[1]])
     if root.size < SMALL_BLOCK or longer < MIN_ASPECT * rank or m > MIN_ASPECT * p:
         return None
-    kernel = cross_products(lambda at: (root[:, at] * scale[at]).T, p, m)
+    kernel = compression.cross_products(lambda at: (root[:, at] * scale[at]).T, p, m)
     values, vectors = np.linalg.eigh(kernel)
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
-    if values[-1] * MAX_GRAM_CONDITION <= values[0]:
+    if values[-1] * compression.MAX_GRAM_CONDITION <= values[0]:
         return None
     return np.ascontiguousarray(vectors), np.sqrt(values)

@@ -17,14 +17,14 @@ once, and a few steps of ascent in a bring the bound close to the truth.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, transposed
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.search.candidates import Candidates, Subset
-from dimred.numerics.search.leaderboard import Leaderboard, toggled
+from dimred.numerics.search.leaderboard import Leaderboard, toggler
 from dimred.numerics.search.sweep import Sweep
 
 # A term this wide slows every node, and one this needed weakens every bound.
@@ -34,8 +34,7 @@ MUCH_NEEDED = 3
 ASCENT_STEPS = (1.4, 0.6, 0.5)
 
 
-@dataclass(frozen=True)
-class Root:
+class Root(NamedTuple):
     """A model and the terms that may leave it, none of which is dependent."""
 
     model: Subset
@@ -79,24 +78,18 @@ def split_further(roots: list[Root], most: int) -> list[Root]:
     for term in np.argsort(-awkwardness, kind="stable"):
         if awkwardness[term] < 1 or 2 * len(roots) > most:
             break
-        roots = [half for root in roots for half in _with_and_without(root, term)]
+        own = np.arange(len(of.widths)) == term
+        leaving = own.copy()
+        leaving[of.needs[0, of.needs[1] == term]] = True
+        whole, roots = roots, []
+        for model, free in whole:
+            roots.append(Root(model, free & ~own))
+            if free[term] and not np.any(leaving & model.mask & ~free):
+                roots.append(Root(Subset(of, model.mask & ~leaving), free & ~leaving))
     return roots
 
 
-def _with_and_without(root: Root, term: int) -> Iterator[Root]:
-    if not root.free[term]:
-        yield root
-        return
-    of = root.model.candidates
-    leaving = np.arange(len(of.widths)) == term
-    yield Root(root.model, root.free & ~leaving)
-    leaving[of.needs[0, of.needs[1] == term]] = True
-    if not np.any(leaving & root.model.mask & ~root.free):
-        yield Root(Subset(of, root.model.mask & ~leaving), root.free & ~leaving)
-
-
-@dataclass(frozen=True)
-class _Nodes:
+class _Nodes(NamedTuple):
     """Models of one size, under a root with f free terms.
 
     ``free`` (b, f) marks those still free, and ``hopeful[:, d]`` (b, f) says that
@@ -121,14 +114,9 @@ def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
     terms = np.flatnonzero(root.free)
     if not len(terms):
         return
-    first = _Nodes(
-        model.inside(root.free),
-        np.array([model.ssr]),
-        np.array([model.rank]),
-        model.mask[None],
-        free=np.ones((1, len(terms)), dtype=bool),
-        hopeful=np.ones((1, len(terms)), dtype=bool),
-    )
+    every = np.ones((1, len(terms)), dtype=bool)
+    ssr, rank = np.array([model.ssr]), np.array([model.rank])
+    first = _Nodes(model.inside(root.free), ssr, rank, model.mask[None], every, every)
     batch = max(1, CACHE_BLOCK // first.sweep.vectors.size)
     # Nodes wait by depth. Filling batches saves time; going deep bounds the memory.
     waiting: list[list[_Nodes]] = [[first]] + [[] for _ in terms]
@@ -136,35 +124,22 @@ def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
         counts = np.array([sum(len(n.ssr) for n in level) for level in waiting])
         full = np.flatnonzero(counts >= batch)
         depth = full[-1] if len(full) else np.flatnonzero(counts)[0]
-        nodes = _pop(waiting[depth], batch)
+        parts: list[_Nodes] = []
+        while waiting[depth] and sum(len(part.ssr) for part in parts) < batch:
+            parts.append(waiting[depth].pop())
+        sweeps, *arrays = zip(*parts, strict=True)
+        nodes = _Nodes(Sweep.joined(sweeps), *map(np.concatenate, arrays))
         yield int(nodes.free.sum())
-        waiting[depth + 1] += _children(nodes, terms, board, batch)
+        waiting[depth + 1] += _children(nodes, terms, board)
 
 
-def _pop(level: list[_Nodes], batch: int) -> _Nodes:
-    """Join nodes from the end of a list until they fill a batch."""
-    parts = [level.pop()]
-    while level and sum(len(part.ssr) for part in parts) < batch:
-        parts.append(level.pop())
-    if len(parts) == 1:
-        return parts[0]
-    rows = ((n.ssr, n.rank, n.present, n.free, n.hopeful) for n in parts)
-    arrays = zip(*rows, strict=True)
-    return _Nodes(Sweep.joined([n.sweep for n in parts]), *map(np.concatenate, arrays))
-
-
-def _children(
-    nodes: _Nodes, terms: Ints, board: Leaderboard, batch: int
-) -> Iterator[_Nodes]:
+def _children(nodes: _Nodes, terms: Ints, board: Leaderboard) -> Iterator[_Nodes]:
     """Offer every child to the board, and yield those worth expanding."""
     sweep, size = nodes.sweep, int(nodes.present[0].sum())
     parents, leaving = np.nonzero(nodes.free)
-    board.offer(
-        nodes.ssr[parents] + sweep.gains[parents, leaving],
-        nodes.rank[parents] - sweep.widths[leaving],
-        size - 1,
-        lambda at: toggled(nodes.present[parents[at]], terms[leaving[at]]),
-    )
+    ssr: Floats = nodes.ssr[parents] + sweep.gains[parents, leaving]
+    rank = nodes.rank[parents] - sweep.widths[leaving]
+    board.offer(ssr, rank, size - 1, toggler(nodes.present, parents, terms[leaving]))
 
     # Cheapest first: the child at place j leaves the j terms before it free.
     costs = np.where(nodes.free, sweep.gains, np.inf)
@@ -180,26 +155,20 @@ def _children(
 
     places, of = np.nonzero(hopeful.any(axis=2))
     dropped = order[of, places]
-    present = toggled(nodes.present[of], terms[dropped])
+    present = nodes.present[of]
+    present[np.arange(len(of)), terms[dropped]] = False
     free = np.zeros((len(of), len(terms)), dtype=bool)
     np.put_along_axis(free, order[of], np.arange(len(terms)) < places[:, None], axis=1)
-    viable = np.flatnonzero(_viable(board.candidates, present, free, terms))
-    for part in blocks(len(viable), 1, batch):
-        at = viable[part]
-        yield _Nodes(
-            sweep.take(of[at], dropped[at]),
-            nodes.ssr[of[at]] + costs[of[at], places[at]],
-            nodes.rank[of[at]] - sweep.widths[dropped[at]],
-            present[at],
-            free[at],
-            hopeful[places[at], of[at]],
-        )
-
-
-def _viable(candidates: Candidates, present: Bools, free: Bools, terms: Ints) -> Bools:
     fixed = present.copy()
     fixed[:, terms] &= ~free
-    return candidates.allows(fixed, present)
+    viable = np.flatnonzero(board.candidates.allows(fixed, present))
+    for part in blocks(len(viable), sweep.vectors[0].size, CACHE_BLOCK):
+        at = viable[part]
+        parent, place, term = of[at], places[at], dropped[at]
+        ssr = nodes.ssr[parent] + costs[parent, place]
+        rank = nodes.rank[parent] - sweep.widths[term]
+        masks = present[at], free[at], hopeful[place, parent]
+        yield _Nodes(sweep.take(parent, term), ssr, rank, *masks)
 
 
 def affordable(

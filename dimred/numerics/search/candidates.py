@@ -62,15 +62,12 @@ class Candidates:
 
     @cached_property
     def full(self) -> "Subset":
-        """The model with every term."""
         return self.subset(np.ones(len(self.widths), dtype=bool))
 
     def subset(self, mask: Bools) -> "Subset":
-        """Return the fit of some terms."""
         return Subset(self, mask)
 
     def of_rows(self, rows: Ints) -> Self:
-        """Return the same terms in a resample."""
         return replace(self, sample=self.sample.refitted(rows))
 
     def score(self, name: str, ssr: Any, rank: Any) -> Floats:
@@ -101,7 +98,6 @@ class Candidates:
         return ratio(sample.df, sample.df - rank, np.nan) ** (1 / share), 0.0
 
     def measures(self, ssr: Floats, rank: Floats) -> dict[str, Floats]:
-        """Name the figures that describe these models' fit."""
         adjusted = 1 - self.score("rsquared_adj", ssr, rank)
         return {
             "rsquared": np.where(rank > 0, 1 - ssr, 0.0),
@@ -145,23 +141,19 @@ class Subset:
 
     @cached_property
     def columns(self) -> Ints:
-        """The positions of its predictors."""
         return np.flatnonzero(self.mask[self.candidates.owner])
 
     @cached_property
     def factor(self) -> Factorization:
-        """The factorization of its predictors."""
         of = self.candidates
         return factorize(of.x[:, self.columns], of.raw_norm[self.columns], of.sample.df)
 
     @property
     def rank(self) -> int:
-        """The number of slopes that it estimates."""
         return len(self.factor.kept)
 
     @cached_property
     def residual(self) -> Floats:
-        """What it leaves of the response's root."""
         basis, y = self.factor.basis, self.candidates.y
         return y - basis @ (y @ basis)
 
@@ -177,14 +169,12 @@ class Subset:
 
     @property
     def figures(self) -> FitFigures:
-        """Its ssr, rank and scale."""
         return FitFigures(self.ssr, self.rank, self.scale)
 
     def _scale(self, ssr: Any, rank: Any) -> Floats:
         return ratio(ssr, self.candidates.error_df(rank), np.nan)
 
     def toggled(self, term: int) -> "Subset":
-        """Return the model with ``term`` added or removed."""
         mask = self.mask.copy()
         mask[term] = ~mask[term]
         return self.candidates.subset(mask)
@@ -214,21 +204,16 @@ class Subset:
         target = of.y @ factor.basis
         return Sweep.of(vectors[None], target[None], noise, of.widths[free])
 
-    def _may_enter(self) -> Bools:
+    def _movable(self, present: bool) -> Bools:
+        """Mark the terms that may leave, if ``present``, or else that may enter."""
         higher, lower = self.candidates.needs
-        ready = ~self.mask
-        ready[higher[~self.mask[lower]]] = False
-        return ready
-
-    def _may_leave(self) -> Bools:
-        higher, lower = self.candidates.needs
-        free = self.mask & ~self.candidates.forced
-        free[lower[self.mask[higher]]] = False
-        return free
+        movable = (self.mask == present) & ~self.candidates.forced
+        movable[lower[self.mask[higher]] if present else higher[~self.mask[lower]]] = 0
+        return movable
 
     def additions(self) -> Moves:
         """Return the fits with one more term, of those whose needs are met."""
-        ready = self._may_enter()
+        ready = self._movable(present=False)
         sweep, chosen = self.outside(), ready[~self.mask]
         ssr = np.maximum(self.ssr - sweep.gains[0, chosen], self.candidates.perfect)
         rank = self.rank + sweep.ranks[0, chosen]
@@ -236,7 +221,7 @@ class Subset:
 
     def removals(self) -> Moves:
         """Return the fits with one term fewer, of those neither forced nor needed."""
-        of, free = self.candidates, self._may_leave()
+        of, free = self.candidates, self._movable(present=True)
         plain = free.copy()
         if self.rank < len(self.columns):
             plain[of.owner[self.columns[self.factor.dependent]]] = False
@@ -328,8 +313,8 @@ class LikelihoodSubset(Subset):
 
     def additions(self) -> Moves:
         of, basis = self.candidates, self._basis
-        terms = np.flatnonzero(self._may_enter())
-        added = self.outside().ranks[0, self._may_enter()[~self.mask]]
+        terms = np.flatnonzero(self._movable(present=False))
+        added = self.outside().ranks[0, self._movable(present=False)[~self.mask]]
         ssr, scale = np.empty((2, len(terms)))
         starts = np.cumsum(of.widths) - of.widths
         # Terms of one width are fitted together, each beside this model's basis.
@@ -348,7 +333,7 @@ class LikelihoodSubset(Subset):
         return Moves(terms, ssr, self.rank + added, scale)
 
     def removals(self) -> Moves:
-        terms = np.flatnonzero(self._may_leave())
+        terms = np.flatnonzero(self._movable(present=True))
         fits = [self.toggled(term).figures for term in terms.tolist()]
         ssr, rank, scale = np.reshape(fits, (-1, 3)).T
         return Moves(terms, ssr, rank.astype(int), scale)

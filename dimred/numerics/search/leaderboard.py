@@ -7,6 +7,9 @@ import numpy as np
 from dimred.arrays import Bools, Floats, Ints
 from dimred.numerics.search.candidates import TIE, Candidates, Moves, Subset
 
+# Builds the masks of some of the subsets on offer, as only a few will matter.
+MasksOf = Callable[[Ints], Bools]
+
 
 class Leaderboard:
     """Keeps the ``n_best`` fits of each size, and the winner by a criterion.
@@ -42,49 +45,24 @@ class Leaderboard:
         limits = np.fmax(self._cutoff, to_win * (1 - TIE))
         return np.where(limits > of.perfect, limits, -np.inf)
 
-    def offer(
-        self, ssr: Floats, rank: Ints, size: int, masks_of: Callable[[Ints], Bools]
-    ) -> None:
-        """Consider subsets of one size; ``masks_of`` builds the few that matter."""
+    def offer(self, ssr: Floats, rank: Ints, size: int, masks_of: MasksOf) -> None:
         if size > self.max_size:
             return
-        of = self.candidates
+        of, entries = self.candidates, self._entries[size]
         ssr = np.maximum(ssr, of.perfect)
         testable = rank < of.sample.df
         score = of.score(self.criterion, ssr, rank)
         wins = score < self._score - TIE
         hopeful = np.flatnonzero(testable & (wins | (ssr < self._cutoff[size])))
-        if not len(hopeful):
-            return
         if of.needs.size:
             masks = masks_of(hopeful)
             hopeful = hopeful[of.allows(masks, masks)]
-        winners = hopeful[wins[hopeful]]
-        if len(winners):
+        if len(winners := hopeful[wins[hopeful]]):
             first = winners[[first_lowest(score[winners])]]
             self.winner, self._score = masks_of(first)[0], score[first[0]]
+
         # Single precision lets ties fall in the written order.
-        order = np.argsort(ssr[hopeful].astype(np.float32), kind="stable")
-        self._enter(hopeful[order], ssr, size, masks_of)
-
-    def offer_subset(self, subset: Subset) -> None:
-        """Consider one fitted subset."""
-        ssr, rank = np.array([subset.ssr]), np.array([subset.rank])
-        self.offer(ssr, rank, int(subset.mask.sum()), lambda at: subset.mask[None][at])
-
-    def offer_moves(self, subset: Subset, moves: Moves, step: int) -> None:
-        """Consider the additions (``step`` 1) or removals (-1) of a subset."""
-        self.offer(
-            moves.ssr,
-            moves.rank,
-            int(subset.mask.sum()) + step,
-            lambda at: toggled(np.tile(subset.mask, (len(at), 1)), moves.terms[at]),
-        )
-
-    def _enter(
-        self, order: Ints, ssr: Floats, size: int, masks_of: Callable[[Ints], Bools]
-    ) -> None:
-        entries = self._entries[size]
+        order = hopeful[np.argsort(ssr[hopeful].astype(np.float32), kind="stable")]
         while len(order := order[ssr[order] < self._cutoff[size]]):
             leaders, order = order[: self.n_best], order[self.n_best :]
             for mask, value in zip(masks_of(leaders), ssr[leaders], strict=True):
@@ -94,11 +72,20 @@ class Leaderboard:
             if len(entries) == self.n_best:
                 self._cutoff[size] = max(entries.values()) * (1 - TIE)
 
+    def offer_subset(self, subset: Subset) -> None:
+        ssr, rank = np.array([subset.ssr]), np.array([subset.rank])
+        self.offer(ssr, rank, int(subset.mask.sum()), lambda at: subset.mask[None][at])
 
-def toggled(masks: Bools, terms: Ints) -> Bools:
-    """Flip one term in each row of ``masks``, in place, and return them."""
-    masks[np.arange(len(terms)), terms] ^= True
-    return masks
+    def offer_moves(self, subset: Subset, moves: Moves, step: int) -> None:
+        """Consider the additions (``step`` 1) or removals (-1) of a subset."""
+        masks_of = toggler(subset.mask[None], 0 * moves.terms, moves.terms)
+        self.offer(moves.ssr, moves.rank, int(subset.mask.sum()) + step, masks_of)
+
+
+def toggler(masks: Bools, parents: Ints, terms: Ints) -> MasksOf:
+    """Let subset i be ``masks[parents[i]]`` with ``terms[i]`` added or removed."""
+    every_term = np.arange(masks.shape[1])
+    return lambda at: masks[parents[at]] ^ (every_term == terms[at, None])
 
 
 def first_lowest(values: Floats) -> int:

@@ -1,21 +1,16 @@
 """The exact best subsets: pick the way to search, or refuse."""
 
 from collections.abc import Callable
-from itertools import islice
+from itertools import accumulate, islice, takewhile
 from math import comb
 
 import numpy as np
 
 from dimred.arrays import Bools, Ints
 from dimred.numerics.memory import CACHE_BLOCK, blocks
-from dimred.numerics.search.branch_and_bound import (
-    Root,
-    independent_roots,
-    search_tree,
-    split_further,
-)
+from dimred.numerics.search import branch_and_bound as trees
 from dimred.numerics.search.candidates import Candidates, Subset
-from dimred.numerics.search.leaderboard import Leaderboard, first_lowest, toggled
+from dimred.numerics.search.leaderboard import Leaderboard, first_lowest, toggler
 from dimred.numerics.search.sweep import Sweep
 
 # Branch and bound takes this many free terms and columns, split into this many
@@ -29,15 +24,14 @@ MAX_SUBSETS = 100_000_000
 FEW_SUBSETS = 2_000
 # A search that has fitted this many is long enough to repay better starting points.
 SWAPS_AFTER = 250_000
+Tally = Callable[[int], object]
 
 
 class TooLarge(ValueError):
     """The search could not finish."""
 
 
-def search(
-    board: Leaderboard, count: Callable[[int], object], hint: Bools | None = None
-) -> None:
+def search(board: Leaderboard, count: Tally, hint: Bools | None = None) -> None:
     """Fill the board exactly, telling ``count`` of the subsets as they are fitted.
 
     ``hint`` is a subset that is likely to be good; it only saves time.
@@ -45,48 +39,33 @@ def search(
     of = board.candidates
     n_free = int(np.sum(~of.forced))
     depth = board.max_size - int(of.forced.sum())
-    n_subsets = _count_subsets(n_free, depth)
+    totals = accumulate(comb(n_free, size) for size in range(depth + 1))
+    within_limit = list(takewhile(lambda total: total <= MAX_SUBSETS, totals))
+    n_subsets = within_limit[depth] if depth < len(within_limit) else np.inf
     # Bounds come from large models, and say little about very small ones.
     shallow = 6 * depth <= n_free and n_subsets <= MAX_SUBSETS // 100
     # Splitting at dependencies has a cost of its own.
     few = FEW_SUBSETS * (1 if of.full.rank == of.widths.sum() else 10)
     roots = None if n_subsets <= few or shallow else _roots(of)
     if roots is not None:
-        if hint is None:
-            _offer_greedy_paths(board)
-        else:
+        _offer_greedy_paths(board)
+        if hint is not None:
             board.offer_subset(Subset(of, hint))
         _search_trees(roots, board, count)
     elif n_subsets > MAX_SUBSETS:
-        raise TooLarge(_refusal(of, n_free))
+        raise TooLarge(_refusal(of, n_free, max(len(within_limit) - 1, 1)))
     elif depth:
-        base = Subset(of, of.forced)
-        terms, first = np.flatnonzero(~of.forced), np.zeros(1, dtype=int)
-        rank = np.array([base.rank])
-        _try_all(base.outside(), terms, base.mask[None], rank, first, board, count)
+        _try_all(board, count)
 
 
-def _count_subsets(n_free: int, depth: int) -> int:
-    """Count the subsets of up to ``depth`` terms, stopping once past the limit."""
-    total = 0
-    for size in range(depth + 1):
-        total += comb(n_free, size)
-        if total > MAX_SUBSETS:
-            break
-    return total
-
-
-def _roots(of: Candidates) -> list[Root] | None:
+def _roots(of: Candidates) -> list[trees.Root] | None:
     if np.sum(~of.forced) > MAX_TERMS or of.widths[~of.forced].sum() > MAX_COLUMNS:
         return None
-    roots = list(islice(independent_roots(of), MAX_TREES + 1))
-    return split_further(roots, MAX_TREES) if len(roots) <= MAX_TREES else None
+    roots = list(islice(trees.independent_roots(of), MAX_TREES + 1))
+    return trees.split_further(roots, MAX_TREES) if len(roots) <= MAX_TREES else None
 
 
-def _refusal(of: Candidates, n_free: int) -> str:
-    depth = 1
-    while _count_subsets(n_free, depth + 1) <= MAX_SUBSETS:
-        depth += 1
+def _refusal(of: Candidates, n_free: int, depth: int) -> str:
     largest = depth + of.forced.sum()
     return (
         f"The search over {n_free:,} terms and {of.sample.nobs:,} rows is too large. "
@@ -97,13 +76,11 @@ def _refusal(of: Candidates, n_free: int) -> str:
     )
 
 
-def _search_trees(
-    roots: list[Root], board: Leaderboard, count: Callable[[int], object]
-) -> None:
+def _search_trees(roots: list[trees.Root], board: Leaderboard, count: Tally) -> None:
     fitted, next_swaps = 0, SWAPS_AFTER
     swapped: set[bytes] = set()
     for root in roots:
-        for batch in search_tree(root, board):
+        for batch in trees.search_tree(root, board):
             count(batch)
             fitted += batch
             if fitted > MAX_SUBSETS:
@@ -141,32 +118,26 @@ def _offer_greedy_paths(board: Leaderboard) -> None:
             subset = subset.toggled(moves.terms[first_lowest(moves.ssr)])
 
 
-def _try_all(
-    sweep: Sweep,
-    terms: Ints,
-    present: Bools,
-    rank: Ints,
-    first: Ints,
-    board: Leaderboard,
-    count: Callable[[int], object],
-) -> None:
-    """Extend each model of the sweep by each of ``terms`` from its ``first`` on."""
-    size = int(present[0].sum()) + 1
-    entering, parents = np.nonzero(np.arange(len(terms))[:, None] >= first)
-    ranks = rank[parents] + sweep.ranks[parents, entering]
-    count(len(parents))
+def _try_all(board: Leaderboard, count: Tally) -> None:
+    base = Subset(board.candidates, board.candidates.forced)
+    free = np.flatnonzero(~base.mask)
 
-    def masks_of(at: Ints) -> Bools:
-        return toggled(present[parents[at]], terms[entering[at]])
+    def extend(sweep: Sweep, present: Bools, rank: Ints, first: Ints) -> None:
+        """Add to each model each of the sweep's terms, from its ``first`` on."""
+        terms, size = free[-len(sweep.widths) :], int(present[0].sum()) + 1
+        entering, parents = np.nonzero(np.arange(len(terms))[:, None] >= first)
+        ranks = rank[parents] + sweep.ranks[parents, entering]
+        ssr = sweep.ssr[parents] - sweep.gains[parents, entering]
+        masks_of = toggler(present, parents, terms[entering])
+        count(len(parents))
+        board.offer(ssr, ranks, size, masks_of)
+        if size == board.max_size:
+            return
+        growing = np.flatnonzero(entering + 1 < len(terms))
+        for part in blocks(len(growing), sweep.vectors[0].size, CACHE_BLOCK):
+            at = growing[part]
+            passed = int(entering[at[0]]) + 1
+            children = sweep.take(parents[at], entering[at], passed)
+            extend(children, masks_of(at), ranks[at], entering[at] + 1 - passed)
 
-    ssr = sweep.ssr[parents] - sweep.gains[parents, entering]
-    board.offer(ssr, ranks, size, masks_of)
-    if size == board.max_size:
-        return
-    growing = np.flatnonzero(entering + 1 < len(terms))
-    for part in blocks(len(growing), sweep.vectors[0].size, CACHE_BLOCK):
-        at = growing[part]
-        passed = int(entering[at[0]]) + 1
-        children = sweep.take(parents[at], entering[at], passed)
-        after = entering[at] + 1 - passed
-        _try_all(children, terms[passed:], masks_of(at), ranks[at], after, board, count)
+    extend(base.outside(), base.mask[None], np.array([base.rank]), np.zeros(1, int))

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from dimred.arrays import EPS, Floats, Ints, column_squares, ratio, transposed
+from dimred.arrays import EPS, Floats, Ints, column_squares, product, ratio, transposed
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -49,17 +49,12 @@ class Sweep:
 
     @classmethod
     def joined(cls, sweeps: "Sequence[Sweep]") -> Self:
-        """Stack sweeps of the same terms."""
-        return cls(
-            np.concatenate([sweep.vectors for sweep in sweeps]),
-            np.concatenate([sweep.target for sweep in sweeps]),
-            np.concatenate([sweep.noise for sweep in sweeps]),
-            sweeps[0].widths,
-        )
+        parts = zip(*((s.vectors, s.target, s.noise) for s in sweeps), strict=True)
+        vectors, target, noise = map(np.concatenate, parts)
+        return cls(vectors, target, noise, sweeps[0].widths)
 
     @cached_property
     def starts(self) -> Ints:
-        """The position of each term's first vector."""
         return np.cumsum(self.widths) - self.widths
 
     @cached_property
@@ -69,19 +64,18 @@ class Sweep:
 
     @cached_property
     def ssr(self) -> Floats:
-        """The target's sum of squares, (b,)."""
         return column_squares(self.target.T)
 
     @cached_property
     def gains(self) -> Floats:
         """How much of ``ssr`` each term would explain, (b, t)."""
         along = (self.vectors @ self.target[..., None])[..., 0] * self.scale
-        return self._by_term(along**2)
+        return np.add.reduceat(along**2, self.starts, axis=1)
 
     @cached_property
     def ranks(self) -> Ints:
         """How many new dimensions each term would bring, (b, t)."""
-        return self._by_term((self.scale > 0).astype(int))
+        return np.add.reduceat(self.scale > 0, self.starts, axis=1, dtype=int)
 
     def take(self, parents: Ints, terms: Ints, first: int = 0) -> "Sweep":
         """Enter ``terms[i]`` in fit ``parents[i]``; keep the terms from ``first``."""
@@ -98,11 +92,6 @@ class Sweep:
         target -= (target @ transposed(units)) @ units
         return Sweep.of(vectors, target[:, 0], noise, self.widths[first:])
 
-    def _by_term(self, values: np.ndarray) -> np.ndarray:
-        if len(self.widths) == values.shape[1]:
-            return values
-        return np.add.reduceat(values, self.starts, axis=1)
-
 
 def _inverse_lengths(vectors: Floats, noise: Floats) -> Floats:
     squares = column_squares(transposed(vectors))
@@ -111,9 +100,7 @@ def _inverse_lengths(vectors: Floats, noise: Floats) -> Floats:
 
 def _project(vectors: Floats, noise: Floats, units: Floats, unit_noise: Floats) -> None:
     along = vectors @ transposed(units)
-    # matmul is slow at outer products.
-    single = units.shape[1] == 1
-    vectors -= np.einsum("bci,bim->bcm", along, units) if single else along @ units
+    vectors -= product(along, units)
     noise += (along**2 @ unit_noise[..., None])[..., 0]
 
 
@@ -127,17 +114,14 @@ def all_rsquared(samples: Sequence[Sample], widths: Ints) -> Floats:
     roots: Floats = np.zeros((len(samples), len(samples[0].norm), depth))
     for root, s in zip(roots, samples, strict=True):
         root[:, : len(s.root)] = (s.root * ratio(1.0, s.norm)).T
-    if roots.shape[2] > roots.shape[1]:
-        upper = np.array(np.linalg.qr(transposed(roots), mode="r"))
-        roots = transposed(upper).copy()
+    roots = transposed(np.array(np.linalg.qr(transposed(roots), mode="r"))).copy()
     raw_norm = np.stack([ratio(s.raw_norm, s.norm)[:-1] for s in samples])
     noise = (ROUNDINGS * EPS * raw_norm) ** 2
     sweep = Sweep.of(roots[:, :-1], roots[:, -1], noise, widths)
 
     ssr = np.empty((len(samples), 2 ** len(widths)))
-    pieces = _leaves(sweep, np.arange(len(samples)) * ssr.shape[1], 1)
     with progress(None, "subsets", ssr.size) as bar:
-        for numbers, values in pieces:
+        for numbers, values in _leaves(sweep, np.arange(len(ssr)) * ssr.shape[1], 1):
             ssr.flat[numbers] = values
             bar.update(len(values))
     return np.subtract(ssr[:, :1].copy(), ssr, out=ssr)
@@ -174,29 +158,21 @@ def commonalities(rsquared: Floats) -> Floats:
     inverts that sum one group at a time.
     """
     parts = rsquared[:, -1:] - rsquared[:, ::-1]
-    for group in range(_n_groups(rsquared)):
-        without, with_it = _halves(parts, group)
+    for without, with_it in _halves(parts):
         with_it -= without
     return parts
 
 
 def shapley_shares(rsquared: Floats) -> Floats:
     """Return each group's gain in R², averaged over all orders of entry, (b, k)."""
-    k = _n_groups(rsquared)
+    k = len(halves := _halves(rsquared))
     by_size = np.array([1 / (k * comb(k - 1, size)) for size in range(k)])
     weights = by_size[subset_sizes(k - 1)]
-    shares = np.empty((len(rsquared), k))
-    for group in range(k):
-        without, with_it = _halves(rsquared, group)
-        shares[:, group] = (with_it - without).reshape(len(rsquared), -1) @ weights
-    return np.maximum(shares, 0.0)
+    gains = ((has - lacks).reshape(len(rsquared), -1) for lacks, has in halves)
+    return np.maximum(np.column_stack([gain @ weights for gain in gains]), 0.0)
 
 
-def _n_groups(rsquared: Floats) -> int:
-    return int(rsquared.shape[1]).bit_length() - 1
-
-
-def _halves(values: Floats, group: int) -> tuple[Floats, Floats]:
-    """Return views of the subsets that lack a group, and of those that have it."""
-    paired = values.reshape(len(values), -1, 2, 2**group)
-    return paired[:, :, 0], paired[:, :, 1]
+def _halves(values: Floats) -> list[Floats]:
+    """For each group, return a view of the subsets that lack it and that have it."""
+    groups = range(int(values.shape[1]).bit_length() - 1)
+    return [np.moveaxis(values.reshape(len(values), -1, 2, 2**j), 2, 0) for j in groups]

@@ -9,6 +9,7 @@ from scipy import special
 
 from dimred import GLM, PCR, PLSR, SPCR
 from dimred.numerics.outcomes import likelihood_outcome
+from dimred.numerics.outcomes.likelihood import Likelihood
 from dimred.numerics.partition import Partition
 
 NOBS = 600
@@ -68,7 +69,7 @@ def test_a_neighbours_start_changes_nothing(method, family, monkeypatch):
 
     monkeypatch.setattr(likelihood_outcome, "MOST_PREDICTORS_TO_EXPAND", 0)
     found = numbers()
-    monkeypatch.setattr(likelihood_outcome, "_nearest", lambda *given: given[-1])
+    monkeypatch.setattr(Likelihood, "start_near", lambda *given: 0 * given[2][..., 0])
     cold = numbers()
     assert not np.array_equal(found, cold)
     assert_allclose(found, cold, rtol=1e-5)
