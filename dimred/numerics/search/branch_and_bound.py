@@ -124,13 +124,20 @@ def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
         counts = np.array([sum(len(n.ssr) for n in level) for level in waiting])
         full = np.flatnonzero(counts >= batch)
         depth = full[-1] if len(full) else np.flatnonzero(counts)[0]
-        parts: list[_Nodes] = []
-        while waiting[depth] and sum(len(part.ssr) for part in parts) < batch:
-            parts.append(waiting[depth].pop())
-        sweeps, *arrays = zip(*parts, strict=True)
-        nodes = _Nodes(Sweep.joined(sweeps), *map(np.concatenate, arrays))
+        nodes = _pop(waiting[depth], batch)
         yield int(nodes.free.sum())
         waiting[depth + 1] += _children(nodes, terms, board)
+
+
+def _pop(level: list[_Nodes], batch: int) -> _Nodes:
+    """Join nodes from the end of a list until they fill a batch."""
+    parts = [level.pop()]
+    while level and sum(len(part.ssr) for part in parts) < batch:
+        parts.append(level.pop())
+    if len(parts) == 1:
+        return parts[0]
+    sweeps, *arrays = zip(*parts, strict=True)
+    return _Nodes(Sweep.joined(sweeps), *map(np.concatenate, arrays))
 
 
 def _children(nodes: _Nodes, terms: Ints, board: Leaderboard) -> Iterator[_Nodes]:
