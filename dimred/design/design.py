@@ -1,7 +1,7 @@
 """The matrices of a model, with their names, terms and rows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -13,16 +13,7 @@ from dimred.arrays import Floats, Ints
 from dimred.design.formula.factors import Values
 from dimred.design.formula.syntax import factors_of, summands_of
 from dimred.design.formula.terms import Layout, Term
-from dimred.design.input import events, leaks
-from dimred.design.input.accidents import extreme_notes
-from dimred.design.input.columns import (
-    as_numbers,
-    distinct,
-    is_plain,
-    level_codes,
-    missing_in,
-    refuse_lookalikes,
-)
+from dimred.design.input import accidents, columns, events, leaks
 from dimred.design.input.new_data import new_table
 from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
@@ -36,31 +27,15 @@ from dimred.numerics.sample.levels import Levels
 class Design:
     """Data ready for a model, and the means to code new data in the same way.
 
-    Attributes
-    ----------
-    y, x, covariates : ndarray of shape (n, q), (n, p) and (n, c)
-        Read-only float64 copies, without a column for the intercept.
-    remarks : tuple of str
-        Sentences on what was dropped or recoded, which ``notes`` begins with.
-    written : frozenset of str
-        The predictors' factors that the formula names, as against those from ``.``.
-    factor_values : dict
-        The values of the factors in the coded terms, to code them in another way.
-    response : {"numbers", "binary", "classes", "counts", "times"}
-        How ``y`` was read. Classes are numbered from 0, and the event is 1.
-    classes : tuple or None
-        Their labels, or those that the status codes as 0 and as 1.
-    weights, status, entry, strata, offset : ndarray of shape (n,) or None
-        Positive, on the scale given; 1.0 at an event, else 0.0; when the row came to
-        be at risk; positions in ``strata_levels``; the logarithm of the exposure.
-    groups : str, Series or None
-        The default for a fit's ``groups``.
-    usual : Design or None
-        The design with the usual contrasts, if this is what `with_all_levels` made.
-    row_sources : dict
-        For each of those options in use, how to find it in new data, if that is known.
-    surv, specials
-        The formula's ``Surv(...)``, and its terms such as ``offset(...)``.
+    ``y``, ``x`` and ``covariates`` are read-only float64 copies, (n, q), (n, p) and
+    (n, c), with no column for the intercept. ``response`` says how ``y`` was read:
+    "numbers", "binary", "classes", "counts" or "times". Classes are numbered from 0 and
+    the event is 1; ``classes`` has their labels, or those of the status's 0 and 1.
+
+    The row variables are (n,) or None: positive ``weights`` on the scale given, the
+    ``status``, the time of ``entry`` to risk, ``strata`` as positions in their levels,
+    and the log exposure or ``offset``. ``row_sources`` finds each in new data, if that
+    is known. ``groups``, a name or a Series, is the default for a fit's.
     """
 
     y: Floats
@@ -71,10 +46,11 @@ class Design:
     covariate_terms: Layout
     intercept: bool
     formula: str | None
-    remarks: tuple[str, ...]
+    remarks: tuple[str, ...]  # What was dropped or recoded; ``notes`` begins so.
     origin: Origin
     n_dropped: int = 0
-    written: frozenset[str] = frozenset()
+    written: frozenset[str] = frozenset()  # The factors named, not swept in by ``.``.
+    # Kept so that the terms can be coded in another way.
     factor_values: Mapping[str, Values] = field(default_factory=dict)
     weights: Floats | None = None
     status: Floats | None = None
@@ -86,17 +62,15 @@ class Design:
     strata_levels: tuple[Any, ...] = ()
     offset: Floats | None = None
     groups: Any = None
-    usual: "Design | None" = None
+    usual: "Design | None" = None  # What `with_all_levels` made this of, if it did.
     row_sources: Mapping[str, Source | None] = field(default_factory=dict)
-    surv: str = ""
-    specials: tuple[str, ...] = ()
+    surv: str = ""  # The formula's ``Surv(...)``.
+    specials: tuple[str, ...] = ()  # Its terms such as ``offset(...)``.
 
     def __post_init__(self) -> None:
-        matrices = self.y, self.x, self.covariates
-        variables = self.weights, self.status, self.entry, self.strata, self.offset
-        for array in (*matrices, self.rows, *variables):
-            if array is not None:
-                array.flags.writeable = False
+        for value in (self.rows, *vars(self).values()):
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays come back from pickle and deepcopy writeable.
@@ -108,17 +82,14 @@ class Design:
 
     @property
     def response_names(self) -> list[str]:
-        """The names of the columns of ``y``."""
         return self.response_terms.names
 
     @property
     def names(self) -> list[str]:
-        """The names of the columns of ``x``."""
         return self.terms.names
 
     @property
     def covariate_names(self) -> list[str]:
-        """The names of the columns of ``covariates``."""
         return self.covariate_terms.names
 
     @property
@@ -143,10 +114,10 @@ class Design:
         factors = [f for layout, _ in self._parts for f in layout.factors.values()]
         transformed = {name for f in factors if f.levels is None for name in f.columns}
         for names, frame in self.origin.spare if transformed else ():
-            for at, name in enumerate(names):
-                if name in transformed and is_plain(frame.iloc[:, at].dtype):
-                    raw.append(([name], as_numbers(frame.iloc[:, at], name)[:, None]))
-        return notes + extreme_notes(raw)
+            for name in filter(transformed.__contains__, names):
+                if columns.is_plain((own := frame.iloc[:, names.index(name)]).dtype):
+                    raw.append(([name], columns.as_numbers(own, name)[:, None]))
+        return notes + accidents.extreme_notes(raw)
 
     @cached_property
     def levels_without_events(self) -> list[str]:
@@ -165,7 +136,6 @@ class Design:
 
     @property
     def status_column(self) -> str | None:
-        """The column that holds the status, if one does."""
         source = self.row_sources.get("status")
         return source.column if source else None
 
@@ -190,12 +160,10 @@ class Design:
 
     @property
     def nobs(self) -> int:
-        """The number of rows kept."""
         return len(self.x)
 
     @property
     def index(self) -> pd.Index:
-        """The labels of the rows kept."""
         return self.origin.index
 
     @property
@@ -225,10 +193,8 @@ class Design:
     ) -> tuple[Floats, Floats, pd.Index]:
         """Code new data as the predictors and covariates were; return its index too.
 
-        A frame or dict is read by name and a Series as one row. An array has the
-        columns that the predictors read and then the covariates'. Missing and
-        undefined values give NaN. If only some columns of ``x`` are ``needed``, the
-        data may lack the others, which then take the first row's values.
+        Missing and undefined values give NaN. If only some columns of ``x`` are
+        ``needed``, the data may lack the others, which take the first row's values.
         """
         table = self._table(new)
         if needed is None or set(table.names).issuperset(self.terms.inputs):
@@ -238,18 +204,16 @@ class Design:
             chosen = np.unique(owners).tolist()
             first = self.x[:1] if self.nobs else np.zeros(len(self.names))
             x = np.tile(first, (table.nobs, 1))
-            columns = [column for at in chosen for column in self.terms[at].columns]
-            x[:, columns] = _encoded(self.terms.subset(chosen), table)
+            places = [column for at in chosen for column in self.terms[at].columns]
+            x[:, places] = _encoded(self.terms.subset(chosen), table)
         return x, _encoded(self.covariate_terms, table), table.index
 
     def observed(self, new: Any, status: Any = None) -> tuple[Floats, Floats | None]:
-        """Code the responses of new data as ``y`` was, and its status if there is one.
+        """Code new data's responses as ``y`` was, and any status; NaN where missing.
 
-        ``new`` is read by name, or else holds just the responses. ``status`` is a
-        column's name or a value for each row; the default is the model's own column.
-        Missing values give NaN.
+        ``new`` is read by name, or else holds just the responses.
         """
-        table = new_table(new, self.response_terms.inputs, None)
+        table = new_table(new, self.response_terms.inputs)
         y = _encoded(self.response_terms, table)
         if self.response == "counts":
             events.checked_counts(y[:, 0], self.response_names[0], table.index)
@@ -263,11 +227,7 @@ class Design:
         return y, events.coded_status(given.values, labels, self.event, given.name)
 
     def new_offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        """Return the logarithm of new rows' exposure, if the model has one.
-
-        ``exposure`` is a column's name, a number, or a value for each row. The default
-        is the model's own column.
-        """
+        """Return the logarithm of new rows' exposure, if the model has one."""
         if self.offset is None and exposure is None:
             return None
         return self._new_variable("exposure", exposure, new).logarithms()
@@ -291,21 +251,20 @@ class Design:
         if self.strata is None:
             return None
         given = self._new_variable("strata", strata, new)
-        present = given.values.mask(missing_in(given.values, given.name))
-        return level_codes(present, self.strata_levels, given.name)
+        present = given.values.mask(columns.missing_in(given.values, given.name))
+        return columns.level_codes(present, self.strata_levels, given.name)
 
     def _new_variable(
         self, option: str, given: Any, new: Any, table: InputTable | None = None
     ) -> RowVariable:
+        """Read a column's name, one value, or one for each row; None is the model's."""
         table = table or self._table(new)
         if given is None:
             given = self.row_sources[option]
             if given is None or not set(given.inputs) <= set(table.names):
                 lack = listed(given.inputs) if given else "its column"
-                raise ValueError(
-                    f"The model has {option}=, and the new rows lack {lack}. Pass "
-                    f"theirs as {option}=."
-                )
+                fault = f"The model has {option}=, and the new rows lack {lack}."
+                raise ValueError(f"{fault} Pass theirs as {option}=.")
         is_label = isinstance(given, str) and given not in table.position
         if isinstance(given, Real) or (is_label and option == "strata"):
             given = np.full(table.nobs, given)
@@ -314,7 +273,7 @@ class Design:
         return RowVariable.read(given, option, table, origin)
 
     def _table(self, new: Any) -> InputTable:
-        return new_table(new, self._array_columns, self.origin.ones_at)
+        return new_table(new, self._array_columns, self.origin.ones_at or 0)
 
     @cached_property
     def _array_columns(self) -> list[str]:
@@ -323,39 +282,30 @@ class Design:
         return list(dict.fromkeys(self.terms.inputs + self.covariate_terms.inputs))
 
     def row_values(self, values: Any, what: str) -> np.ndarray:
-        """Return a value for each row kept.
-
-        ``values`` is a column's name, a Series, or a value for each row given or
-        kept. ``what`` names the option in messages.
-        """
+        """Like ``row_series``, as an array whose labels have been checked."""
         found = self.row_series(values, what)
         if found.dtype.kind != "f":
-            refuse_lookalikes(found, values if isinstance(values, str) else what)
+            columns.refuse_lookalikes(found, str(found.name or what))
         return found.to_numpy(copy=True)
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""
         labels = self.row_series(values, what)
-        refuse_lookalikes(labels, values if isinstance(values, str) else what)
-        if (gaps := missing_in(labels, what)).any():
-            raise ValueError(
-                f"{what} is missing at index {listed(self.index[gaps])}. Fill it in, "
-                "or leave those rows out of the model."
-            )
-        codes = distinct(labels, what)[0]
+        columns.refuse_lookalikes(labels, str(labels.name or what))
+        codes = columns.group_codes(labels, what, self.index)
         if codes.max() == 0:
             raise ValueError(f"{what} has one label; at least two are needed.")
         return codes
 
     def row_series(self, values: Any, what: str) -> pd.Series:
-        """Like ``row_values``, keeping the dtype and leaving the labels unchecked."""
+        """Read the option ``what``: a column's name, or a value for each row."""
         if not isinstance(values, str):
             return self.origin.matched(values, what)
         held = [(t.names, pd.DataFrame(x, copy=False)) for t, x in self._parts]
         known: list[str] = []
         for names, frame in (*self.origin.spare, *held):
             if values in names:
-                return frame.iloc[:, names.index(values)].copy()
+                return frame.iloc[:, names.index(values)].copy().rename(values)
             known += names
         raise ValueError(
             f"{what}={values!r} is not a column that the model holds. "
@@ -363,7 +313,6 @@ class Design:
         )
 
     def formula_for(self, terms: Iterable[Term]) -> str:
-        """Write the formula of the response on these terms."""
         left = self.surv or " + ".join(term.code for term in self.response_terms)
         codes = [*(term.code for term in terms), *self.specials]
         right = " + ".join(codes if self.intercept else ["0", *codes]) or "1"
@@ -371,8 +320,8 @@ class Design:
 
     def of_rows(self, rows: Ints) -> Self:
         """Keep some of the rows, coded as they are."""
-        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
-        cut: Any = {k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        own = vars(self).items()
+        cut: Any = {k: v[rows] for k, v in own if isinstance(v, np.ndarray)}
         spare = tuple((names, frame.take(rows)) for names, frame in self.origin.spare)
         return replace(
             self,
@@ -398,39 +347,33 @@ class Design:
         )
 
     def without_labels(self, labels: Any, what: str) -> "Design":
-        """Leave out a column that labels the rows, unless the formula names it.
-
-        ``labels`` is the value of the option ``what``, such as ``groups``.
-        """
+        """Leave out the column that an option such as groups= gives, if swept in."""
         if self.usual:
             left = self.usual.without_labels(labels, what)
             return self if left is self.usual else left
         name = labels
         if not isinstance(labels, str):
             name = str(getattr(labels, "name", None)) if self.formula else ""
-        if name in self.written or name not in self.terms.inputs:
-            return self
-        unwanted = [name in factors_of(key) for key in self.terms.keys]
-        if not any(unwanted):
+        unwanted = np.array([name in factors_of(key) for key in self.terms.keys], bool)
+        if name in self.written or not unwanted.any():
             return self
         column = self.row_series(name, what)
         if not np.array_equal(column.to_numpy(), self.row_values(labels, what)):
             return self
         if self.terms.spans_constant(name):
             raise ValueError(f"{what} names {name!r}. Leave it out of the formula.")
-        kept = ~np.array(unwanted)
         spare = (*self.origin.spare, ([name], column.to_frame()))
         note = (
             f"{name} gives the {what} labels, so it is no predictor. To make it one, "
             "write it as a term of a formula."
         )
-        terms = self.terms.subset(np.flatnonzero(kept).tolist())
+        terms = self.terms.subset(np.flatnonzero(~unwanted).tolist())
         formula = f"{self.formula} - {quoted(name)}"
-        if sum(unwanted) > 1:
+        if unwanted.sum() > 1:
             formula = self.formula_for(terms)
         return replace(
             self,
-            x=self.x[:, np.repeat(kept, np.diff(self.terms.starts))],
+            x=self.x[:, np.repeat(~unwanted, np.diff(self.terms.starts))],
             terms=terms,
             formula=self.formula and formula,
             remarks=(*self.remarks, note),

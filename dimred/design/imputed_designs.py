@@ -23,6 +23,7 @@ from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import abridged
 from dimred.numerics.gaps.chain import Analysis
 from dimred.numerics.gaps.donors import Variable
+from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
 
@@ -54,10 +55,13 @@ class Incomplete:
         except ValueError as error:
             if isinstance(error, UnwantedColumnError):
                 raise
-        design = build(_roughly_filled(frame, gaps))
-        self._groups = design.groups if groups is None else groups
-        if self._groups is not None:
-            design = design.without_labels(self._groups, "groups")
+
+        def rough(cells: Bools) -> Design:
+            design = build(_roughly_filled(frame, cells))
+            self._groups = labels = design.groups if groups is None else groups
+            return design if labels is None else design.without_labels(labels, "groups")
+
+        design = rough(gaps)
         wanted = _required(design.covariate_terms) | _required(design.terms)
         if design.status is None:
             wanted |= _required(design.response_terms)
@@ -68,9 +72,7 @@ class Incomplete:
         if design.status is None:
             fillable[gaps[:, self._places].all(axis=1)] = False
         if (fillable != gaps).any():
-            design = build(_roughly_filled(frame, fillable))
-            if self._groups is not None:
-                design = design.without_labels(self._groups, "groups")
+            design = rough(fillable)
         self.frame, self.design, fillable = frame, design, fillable[design.rows]
         counts = pd.Series(fillable.sum(axis=0), table.names)
         self.counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
@@ -103,20 +105,7 @@ class Incomplete:
         groups = self._groups
         codes = None if groups is None else design.row_codes(groups, "groups")
         drawn = filled_values(coded, m, seed, coded.censored(below), codes, roles)
-
-        unused = np.setdiff1d(np.arange(len(frame)), design.rows)
-        rest = np.setdiff1d(np.arange(frame.shape[1]), self._places)
-        down = np.argsort(np.append(design.rows, unused))
-        across = np.argsort(np.append(self._places, rest))
-        frames = []
-        for values in drawn:
-            done = coded.completed(values).iloc[:, :width]
-            if len(unused):
-                done = pd.concat([done, frame.iloc[unused, self._places]])
-            parts = [done.iloc[down], frame.iloc[:, rest]]
-            whole = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-            frames.append(whole.iloc[:, across].set_axis(frame.index))
-        return frames
+        return [coded.completed(v, frame.copy(deep=False), design.rows) for v in drawn]
 
 
 def completed_designs(
@@ -137,7 +126,6 @@ def completed_designs(
 
 
 def formula_designs(*args: Any, **options: Any) -> list[Design]:
-    """Return just the designs of `completed_designs`."""
     return [design for _, design in completed_designs(*args, **options)]
 
 
@@ -216,28 +204,14 @@ def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _cumulative_hazard(design: Design) -> Callable[[Floats], Floats]:
     """Return Breslow's hazard over each row's time at risk, as a function of eta."""
-    end = design.y[:, 0]
-    start = np.full(len(end), -np.inf) if design.entry is None else design.entry
-    times, ranks = np.unique([start, end], return_inverse=True)
-    # Laid end to end on one axis, the strata share no risk set.
-    shift = 0 if design.strata is None else design.strata * len(times)
-    steps = np.unique(ranks.reshape(2, -1) + shift, return_inverse=True)[1]
-    first, last = steps.reshape(2, -1)
-    events = np.bincount(last, design.status)
-
-    def hazard(eta: Floats) -> Floats:
-        risk = np.exp(eta)
-        leaving = np.bincount(last, risk) - np.bincount(first, risk, len(events))
-        total = ratio(events, leaving[::-1].cumsum()[::-1]).cumsum()
-        return total[last] - total[first]
-
-    return hazard
+    assert design.status is not None
+    lives = Lifetimes(design.y[:, 0], design.status, design.entry, design.strata)
+    return lambda eta: lives.faced(ratio(1.0, lives.at_risk(np.exp(eta))))
 
 
 def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
     """Sort the columns by how the terms use them."""
-    place = {name: at for at, name in enumerate(coded.names)}
-    table, joined = InputTable([coded.frame]), design.without_covariates()
+    place, joined = coded.place, design.without_covariates()
     uses: dict[str, dict[str, Factor | None]] = defaultdict(dict)
     bent, categories, transformed = set(), [], {}
     for layout in joined.terms, design.response_terms:
@@ -262,7 +236,7 @@ def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
         order = seen[np.unique(coded.values[at, seen], return_index=True)[1]]
         if factor.levels is not None and len(factor.levels) >= len(order):
             categories += [at] * (len(order) > 2)
-        elif (curve := _monotone(factor, table, order)) is not None:
+        elif (curve := _monotone(factor, coded.table, order)) is not None:
             transformed[at] = curve
         else:
             bent.add(name)
@@ -281,7 +255,7 @@ def _is_defined_beyond(factor: Factor | None, coded: CodedFrame, at: int) -> boo
     seen = Variable(coded.values[at, ~coded.gaps[at]])
     far = seen.levels[[0, -1]] + np.array([-100, 100]) * seen.unit
     far = far.clip(*np.array(seen.natural_limits) + np.array([1e-9, -1e-9]))
-    rows = coded.frame.filter(factor.columns).bfill().iloc[[0, 0]].copy()
+    rows = coded.table.frames[0].filter(factor.columns).bfill().iloc[[0, 0]].copy()
     rows[coded.names[at]] = far
     try:
         return bool(np.isfinite(factor.read(InputTable([rows]))).all())
@@ -303,8 +277,8 @@ def _monotone(factor: Factor, table: InputTable, order: Ints) -> Floats | None:
 
 def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | None:
     """Describe the model to the sampler, unless it cannot score a row on its own."""
-    place = {name: at for at, name in enumerate(coded.names)}
-    terms, tried = design.terms, range(len(design.terms) if bent else 0)
+    place, terms = coded.place, design.terms
+    tried = range(len(terms) if bent else 0)
     layout = terms.subset([at for at in tried if bent & {*terms.subset([at]).inputs}])
     is_single = design.response != "classes" and design.y.shape[1] == 1
     if not (is_single and set(layout.inputs) <= set(place)):
@@ -341,14 +315,8 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
         reader(layout)(np.nanmax(coded.values, axis=1, keepdims=True))
     except ValueError:
         return None
-    return Analysis(
-        np.array(sorted(place[name] for name in bent), dtype=int),
-        reader(layout),
-        response,
-        offset if design.response in ("times", "counts") else None,
-        design.response == "binary",
-        design.response in ("numbers", "counts"),
-    )
+    bends = np.array(sorted(place[name] for name in bent), dtype=int)
+    return Analysis(design.response, bends, reader(layout), response, offset)
 
 
 def blind_design(

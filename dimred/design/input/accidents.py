@@ -12,7 +12,7 @@ from dimred.arrays import Floats, Ints, column_squares
 from dimred.design.input import columns
 from dimred.design.input.table import InputTable
 from dimred.design.names import SEPARATORS, abridged, listed, quoted, wrong_separator
-from dimred.numerics.memory import TINY_BLOCK, blocks
+from dimred.numerics.memory import blocks
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|")
 _ID_NAME = re.compile(
@@ -111,7 +111,6 @@ def _accident(column: pd.Series, name: str) -> str:
 
 
 def refuse_unordered_items(table: InputTable, names: list[str]) -> None:
-    """Refuse columns on one scale of answers whose order is not known."""
     if len(names) < SEVERAL:
         return
     labels = {name: columns.distinct(table.column(name), name)[1] for name in names}
@@ -132,7 +131,6 @@ def refuse_unordered_items(table: InputTable, names: list[str]) -> None:
 
 
 def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
-    """Say which columns were scored, and in what order."""
     if not scales:
         return ()
     name, scale = next(iter(scales.items()))
@@ -146,9 +144,11 @@ def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
 
 def refuse_header_rows(table: InputTable) -> None:
     """Refuse rows of question texts or units between the header and the numbers."""
-    top = table.frames[0].iloc[:TOP_ROWS, :CORNER]
-    if top.select_dtypes(["number", "bool"]).head(1).notna().any(axis=None):
-        return
+    frame = table.frames[0]
+    for at, dtype in enumerate(table.dtypes[: min(CORNER, frame.shape[1])]):
+        if dtype.kind in "fiub" and pd.notna(frame.iat[0, at]):
+            return
+    top = frame.iloc[:TOP_ROWS, :CORNER]
     cells = top.to_numpy(dtype=object)
     filled = top.notna().to_numpy() & ~np.vectorize(columns.is_missing_code, "?")(cells)
     figures = filled & np.vectorize(columns.is_figure, "?")(cells)
@@ -227,15 +227,11 @@ def _extremes(names: Sequence[str], matrix: Floats) -> Iterator[tuple[str, Float
 
 
 def _peaked(matrix: Floats) -> Ints:
-    """Rule out most columns without sorting them, in tiles that stay in the cache."""
-    (nobs, width), mean, whole = matrix.shape, matrix.mean(axis=0), slice(None)
-    if matrix.flags.f_contiguous:
-        tiles = [(whole, across) for across in blocks(width, nobs, TINY_BLOCK)]
-    else:
-        tiles = [(down, whole) for down in blocks(nobs, width, TINY_BLOCK)]
-    spread, squares = np.zeros((2, width))
-    for down, across in tiles:
-        tile = matrix[down, across] - mean[across]
-        spread[across] += np.abs(tile, out=tile).sum(axis=0)
-        squares[across] += column_squares(tile)
-    return np.flatnonzero(spread < PEAKED * np.sqrt(nobs * squares))
+    """Rule out most columns without sorting them."""
+    mean = matrix.mean(axis=0)
+    spread, squares = np.zeros((2, len(mean)))
+    for down in blocks(*matrix.shape):
+        tile = matrix[down] - mean
+        spread += np.abs(tile, out=tile).sum(axis=0)
+        squares += column_squares(tile)
+    return np.flatnonzero(spread < PEAKED * np.sqrt(len(matrix) * squares))

@@ -51,7 +51,6 @@ def is_declared(column: pd.Series) -> bool:
 
 
 def is_ordered(column: pd.Series) -> bool:
-    """Tell whether a column's dtype puts its categories in an order."""
     return is_declared(column) and bool(column.cat.ordered)
 
 
@@ -83,17 +82,15 @@ def is_text(column: pd.Series) -> bool:
 
 def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     """Return a code for each row, -1 where missing, and the value of each code."""
+    is_bare = isinstance(column.dtype, np.dtype) and is_plain(column.dtype)
     try:
-        codes, values = pd.factorize(column)
+        codes, values = pd.factorize(column.to_numpy() if is_bare else column)
     except (TypeError, NotImplementedError):
+        held, mend = "lists or other containers", "Give each value a column."
         if any(type(value).__name__ == "StataMissingValue" for value in column):
-            raise ValueError(
-                f"{name!r} holds Stata's objects for missing values. Read the file "
-                "with convert_missing=False, which makes them NaN."
-            ) from None
-        raise ValueError(
-            f"{name!r} holds lists or other containers. Give each value a column."
-        ) from None
+            held = "Stata's objects for missing values"
+            mend = "Read the file with convert_missing=False, which makes them NaN."
+        raise ValueError(f"{name!r} holds {held}. {mend}") from None
     return codes, values.tolist()
 
 
@@ -133,6 +130,14 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
     return np.array([*map(number.get, present), -1], dtype=np.intp)[codes]
 
 
+def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
+    """Number labels from 0 as they appear, refusing any gap."""
+    if len(gaps := index[missing_in(labels, what)]):
+        mend = "Fill it in, or leave those rows out."
+        raise ValueError(f"{what} is missing at index {listed(gaps)}. {mend}")
+    return distinct(labels, what)[0]
+
+
 def missing_in(column: pd.Series, name: str) -> Bools:
     """Mark missing values. SPSS and Stata store missing text as blanks."""
     if is_plain(column.dtype):
@@ -143,7 +148,6 @@ def missing_in(column: pd.Series, name: str) -> Bools:
 
 
 def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Floats:
-    """Return a column as float64, or say why it is not numeric."""
     if is_declared(column):
         column = column.astype(object)
     kind = kind_of(column)
@@ -169,7 +173,6 @@ def is_ones(column: pd.Series) -> bool:
 
 
 def class_advice(count: int) -> str:
-    """Name the family for a response of so many classes."""
     family = "binomial" if count == 2 else "multinomial"
     return f' For classes, pass family="{family}", as to PLSR or associations.'
 
@@ -216,12 +219,10 @@ def looks_like_dates(values: list[Any]) -> bool:
 
 
 def is_figure(value: Any) -> bool:
-    """Tell whether a cell holds a number, in any notation."""
     return bool(_NUMBER_TEXT.fullmatch(str(value)))
 
 
 def is_missing_code(value: Any) -> bool:
-    """Tell whether a cell holds what other programs write for a missing value."""
     return bool(_MISSING_CODE.fullmatch(str(value)))
 
 
@@ -246,7 +247,6 @@ def refuse_misread_labels(column: pd.Series, name: str) -> None:
 
 
 def refuse_missing_codes(labels: Iterable[Any], name: str, term: bool = True) -> None:
-    """Refuse labels among which other programs' marks for a gap stand."""
     if codes := list(filter(is_missing_code, labels)):
         keeping = f", or write C({quoted(name)}) to keep them" * term
         raise ValueError(
@@ -307,10 +307,8 @@ def refuse_lookalikes(column: pd.Series, name: str, *, meant: bool = False) -> N
         return
     values = distinct(column, name)[1]
     if twins := _clashes(values, printed):
-        raise ValueError(
-            f"{name!r} has levels that look the same but are stored differently: "
-            + _merging(twins, ascii)
-        )
+        fault = "has levels that look the same but are stored differently"
+        raise ValueError(f"{name!r} {fault}: {_merging(twins, ascii)}")
     if meant or is_declared(column):
         return
     if twins := _clashes(values, lambda value: folded(printed(value))):
@@ -335,7 +333,6 @@ def _merging(twins: list[list[Any]], show: Callable[[Any], str]) -> str:
     pairs = [f"{show(v)}: {show(best)}" for best, *rest in tidy for v in rest]
     code = f".astype(object).replace({{{', '.join(pairs)}}})"
     if len(pairs) > MAX_NAMED:
-        code = (
-            ".astype('string').str.normalize('NFKC').str.replace(' ', '').str.lower()"
-        )
+        code = ".astype('string').str.normalize('NFKC')"
+        code += ".str.replace(' ', '').str.lower()"
     return f"{shown}. Merge them with {code}."

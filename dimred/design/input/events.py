@@ -15,6 +15,7 @@ from dimred.design.names import abridged, folded, listed
 
 # The label of the other rows, then that of the event.
 Classes = tuple[Any, Any]
+Labels = tuple[Any, ...]
 
 # These words settle which label of a status is the event.
 _EVENT = (
@@ -72,21 +73,20 @@ def _in_doubt(classes: Classes, title: str, is_status: bool) -> bool:
 
 
 def _which_event(name: str, labels: Sequence[Any], default: Any = None) -> ValueError:
-    choices = [f"event={label!r}" for label in sorted(labels, key=str)]
-    if default is not None:
-        choices.sort(key=f"event={default!r}".__eq__)
+    ordered = sorted(labels, key=lambda label: (label == default, str(label)))
+    choices = " or ".join(f"event={label!r}" for label in ordered[:6])
     return ValueError(
         f"Cannot tell which rows had the event: {name!r} holds {listed(labels)}. "
-        f"Pass the value that marks it: {' or '.join(choices[:6])}."
+        f"Pass the value that marks it: {choices}."
     )
 
 
 def _chosen(labels: Sequence[Any], event: Any, name: str) -> Classes:
     """Set the label that ``event`` names against the rest."""
     if np.ndim(event) or event not in labels:
+        mend = f"Pass one of {listed(labels)}."
         raise ValueError(
-            f"event={event!r} is not a value of {name!r} in the rows used. Pass one of "
-            f"{listed(labels)}."
+            f"{event=} is not a value of {name!r} in the rows used. {mend}"
         )
     event = labels[labels.index(event)]
     others = [label for label in labels if label != event]
@@ -98,14 +98,13 @@ def _whole(value: Any) -> Any:
 
 
 def constant_error(name: str, value: str, nobs: int) -> ValueError:
-    """Build the error for a response that has one value in all the rows kept."""
     return ValueError(
         f"The response {name!r} is constant ({value} in all {nobs:,} rows used), so "
         "there is nothing to explain. Check the column and any subset."
     )
 
 
-def class_labels(levels: Sequence[Any], name: str, nobs: int) -> tuple[Any, ...]:
+def class_labels(levels: Sequence[Any], name: str, nobs: int) -> Labels:
     """Check that the levels of a response are classes."""
     labels = tuple(map(_whole, levels))
     if len(labels) < 2:
@@ -120,9 +119,7 @@ def class_labels(levels: Sequence[Any], name: str, nobs: int) -> tuple[Any, ...]
     return labels
 
 
-def binary_classes(
-    labels: Sequence[Any], name: str, event: Any, in_order: bool
-) -> Classes:
+def binary_classes(labels: Labels, name: str, event: Any, in_order: bool) -> Classes:
     """Return a response's classes. By default, as in R, the second is the event.
 
     ``in_order`` says that the formula itself lists them.
@@ -143,7 +140,7 @@ def binary_classes(
 
 def status_classes(
     given: pd.Series, rows: Ints, name: str, title: str, event: Any
-) -> tuple[tuple[Any, ...], Classes]:
+) -> tuple[Labels, Classes]:
     """Return the labels that a status may hold, and its classes.
 
     Unlike a binary response, a status read the wrong way round gives another
@@ -190,21 +187,16 @@ def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
     return first, second
 
 
-def coded_status(
-    column: pd.Series, labels: tuple[Any, ...], event: Any, name: str
-) -> Floats:
+def coded_status(column: pd.Series, labels: Labels, event: Any, name: str) -> Floats:
     """Return 1 for an event, 0 for a censored row and NaN where it is missing."""
-    present = ~columns.missing_in(column, name)
     if columns.kind_of(column) == "booleans" and set(labels) != {0, 1}:
         labels, event = (False, True), True
-    codes = columns.level_codes(column[present], labels, name)
-    out = np.full(len(column), np.nan)
-    out[present] = codes == labels.index(event)
-    return out
+    present = column.mask(columns.missing_in(column, name))
+    codes = columns.level_codes(present, labels, name)
+    return np.where(codes < 0, np.nan, codes == labels.index(event))
 
 
 def refuse_negative(values: Floats, what: str, index: pd.Index) -> None:
-    """Refuse a time, a count or a weight below zero."""
     if (negative := values < 0).any():
         raise ValueError(
             f"{what} is negative at index {listed(index[negative])} "

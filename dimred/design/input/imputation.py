@@ -46,21 +46,19 @@ class CodedFrame:
     """
 
     def __init__(self, frame: pd.DataFrame, keep_all: bool = False) -> None:
-        self.frame, table = frame, InputTable([frame])
+        self.table = table = InputTable([frame])
         self.labels: dict[int, Any] = {}
         self.unordered: set[int] = set()
-        self.places: list[int] = []
-        self._is_float, self._keep_all = table.float64, keep_all
-        floats = iter(frame.iloc[:, table.float64].to_numpy().T)
-        rows: list[Floats] = []
-        for place, name in enumerate(table.names):
-            own = next(floats) if table.float64[place] else self._numbered(table, name)
+        self.place: dict[str, int] = {}
+        floats, rows = iter(frame.iloc[:, table.float64].to_numpy().T), []
+        for name, is_float in zip(table.names, table.float64, strict=True):
+            own = next(floats) if is_float else self._numbered(name, keep_all)
             if own is not None:
-                self.places.append(place)
+                self.place[name] = len(rows)
                 rows.append(own)
         if not rows:
             raise ValueError("There are no numbers or factors to impute from.")
-        self.names, self.values = [table.names[p] for p in self.places], np.array(rows)
+        self.names, self.values = list(self.place), np.array(rows)
         self.gaps, every = np.isnan(self.values), np.arange(len(frame))
         missing_cells(self.values.T, self.names, frame.index, every, check_range=True)
         if empty := [self.names[at] for at in np.flatnonzero(self.gaps.all(axis=1))]:
@@ -69,14 +67,14 @@ class CodedFrame:
                 "empty columns with data.dropna(axis=1, how='all')."
             )
 
-    def _numbered(self, table: InputTable, name: str) -> Floats | None:
-        column, keep_all = table.column(name), self._keep_all
+    def _numbered(self, name: str, keep_all: bool) -> Floats | None:
+        column = self.table.column(name)
         kind, gaps = columns.kind_of(column), columns.missing_in(column, name)
         if kind == "numbers" or gaps.all():
             return columns.as_numbers(column.mask(gaps), name)
         if kind in ("dates", "complex") and not keep_all:
             return None
-        present, at = column[~gaps], len(self.places)
+        present, at = column[~gaps], len(self.place)
         is_ordered = columns.is_ordered(column)
         keys = present.cat.codes if is_ordered else columns.distinct(present, name)[0]
         _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
@@ -95,24 +93,26 @@ class CodedFrame:
         return numbers
 
     def decoded(self, at: int, numbers: Floats) -> Any:
-        """Return values of a column for its numbers."""
         labels = self.labels.get(at)
         return numbers if labels is None else labels.take(numbers.astype(int))
 
-    def completed(self, values: Floats) -> pd.DataFrame:
-        """Return a copy of the frame, with its gaps filled from these values."""
-        done, places = self.frame.copy(), np.array(self.places)
+    def completed(self, values: Floats, copy: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+        """Fill the gaps in a copy of the data, of which our frame is these rows."""
+        table = InputTable([copy])
+        places = table.positions(self.names)
         is_filled = (self.gaps & ~np.isnan(values)).any(axis=1)
-        if (plain := is_filled & self._is_float[places]).any():
-            done.isetitem(places[plain].tolist(), values[plain].T)
+        if (plain := is_filled & table.float64[places]).any():
+            block = copy.iloc[:, places[plain]].to_numpy(copy=True)
+            block[rows] = values[plain].T
+            copy.isetitem(places[plain].tolist(), block)
         for at in np.flatnonzero(is_filled & ~plain).tolist():
-            array, gaps = done.iloc[:, places[at]].array.copy(), self.gaps[at]
+            array, gaps = copy.iloc[:, places[at]].array.copy(), self.gaps[at]
             fills = self.decoded(at, values[at, gaps])
             if array.dtype.kind in "iu" and (fills % 1).any():
                 array = array.astype("Float64")
-            array[gaps] = pd.array(fills).astype(array.dtype)
-            done.isetitem(places[at], array)
-        return done
+            array[rows[gaps]] = pd.array(fills).astype(array.dtype)
+            copy.isetitem(places[at], array)
+        return copy
 
     def refuse_missing_codes(self) -> None:
         """Refuse a value such as -999 that lies far from all the others."""
@@ -138,7 +138,7 @@ class CodedFrame:
                 f"below= names {listed(unknown)}, which is not among the numeric "
                 f"columns that are imputed: {listed(numeric)}."
             )
-        return [self.names.index(name) for name in names]
+        return [self.place[name] for name in names]
 
 
 def filled_values(
@@ -200,7 +200,7 @@ def _groups(
     Labels of many levels mark groups, and so does any column that fixes another, as a
     school's number fixes its size. Without ``given`` groups, the finest are taken.
     """
-    values, gaps, nobs = coded.values, coded.gaps, len(coded.frame)
+    values, gaps, nobs = coded.values, coded.gaps, coded.table.nobs
     sizes = 1 + np.sum(np.diff(np.sort(values), axis=1) > 0, axis=1)
     many = [at for at in sorted(coded.unordered) if sizes[at] > FEW_VALUES]
     unused = [at for at in many if sizes[at] > MAX_LEVELS and may_ignore]
@@ -275,9 +275,7 @@ def impute(
     coded.refuse_missing_codes()
     origin = Origin(frame.index, np.arange(len(frame)))
     if groups is not None:
-        labels = RowVariable.read(groups, "groups", InputTable([frame]), origin)
-        if len(gaps := labels.gaps()):
-            raise ValueError(f"groups is missing at index {listed(frame.index[gaps])}.")
-        codes = columns.distinct(labels.values, labels.name)[0]
+        given = RowVariable.read(groups, "groups", coded.table, origin)
+        codes = columns.group_codes(given.values, "groups", frame.index)
     drawn = filled_values(coded, m, seed, coded.censored(below), codes, Roles())
-    return [coded.completed(values) for values in drawn]
+    return [coded.completed(values, frame.copy(), origin.rows) for values in drawn]

@@ -17,7 +17,6 @@ LEFT_OUT = "That copy was left out of '.'. To keep it, write it as a term."
 
 
 def copy_note(names: list[str]) -> str:
-    """Name the copies."""
     return f"An exact copy of the response is among the predictors: {abridged(names)}."
 
 
@@ -98,15 +97,9 @@ def _suspects(outcome: Floats, x: Floats) -> Ints:
 
 
 def _in_order(x: Floats, rising: Floats) -> Bools:
-    steps = np.flatnonzero(np.diff(rising, prepend=-np.inf))
-    low = high = x
-    if len(steps) < len(x):
-        parts = np.split(x, steps[1:])
-        low, high = (
-            np.array([f(part, axis=0) for part in parts]) for f in (np.min, np.max)
-        )
-    rises, falls = high[:-1] < low[1:], low[:-1] > high[1:]
-    return np.logical_or(rises.all(axis=0), falls.all(axis=0))
+    starts = np.flatnonzero(np.diff(rising, prepend=-np.inf))
+    low, high = np.minimum.reduceat(x, starts), np.maximum.reduceat(x, starts)
+    return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
 
 
 def _looks_made(outcome: Floats, column: Floats) -> bool:
@@ -115,9 +108,8 @@ def _looks_made(outcome: Floats, column: Floats) -> bool:
         # Years, running totals and subjects' numbers all follow the rows.
         with np.errstate(all="ignore"):
             forms = np.column_stack([column, np.log(column)])
-            return any(
-                _in_line(forms, y, 1e-7).any() for y in (outcome, np.log(outcome))
-            )
+            scales = outcome, np.log(outcome)
+            return any(_in_line(forms, y, 1e-7).any() for y in scales)
     # A cut falls between close values, and natural classes lie apart.
     values, first = np.unique(column, return_index=True)
     gaps, cuts = np.diff(values), np.diff(outcome[first]) != 0

@@ -21,21 +21,16 @@ def bare_frame(values: Any, what: str) -> pd.DataFrame:
     if not isinstance(values, np.ndarray | list | tuple):
         values = np.asarray(values)
     if isinstance(values, np.ndarray) and values.ndim not in (1, 2):
-        raise (ValueError if values.ndim else TypeError)(
-            f"{what} must be a vector, a matrix or a data frame, but it has "
-            f"{values.ndim} dimensions."
-        )
+        error = ValueError if values.ndim else TypeError
+        wanted = "a vector, a matrix or a data frame"
+        raise error(f"{what} must be {wanted}, but it has {values.ndim} dimensions.")
     if not isinstance(values, np.ndarray) and len(set(map(np.shape, values))) > 1:
         raise ValueError(f"The rows of {what} differ in length.")
     return pd.DataFrame(values, copy=False)
 
 
-def new_table(new: Any, inputs: list[str], ones_at: int | None) -> InputTable:
-    """Name the columns of new data.
-
-    Unnamed ones are ``inputs``, perhaps with a column of ones, which the original
-    data had at ``ones_at``.
-    """
+def new_table(new: Any, inputs: list[str], ones_at: int = 0) -> InputTable:
+    """Name new data's columns: by default ``inputs``, with any ones at ``ones_at``."""
     new = as_pandas(new)
     if isinstance(new, pd.Series):
         # It is one row, unless it is the model's only column.
@@ -99,14 +94,10 @@ def has_named_columns(values: Any) -> bool:
     return isinstance(values, Mapping) or hasattr(values, "columns") or bool(structured)
 
 
-def _without_ones(
-    frame: pd.DataFrame, inputs: list[str], ones_at: int | None
-) -> pd.DataFrame:
+def _without_ones(frame: pd.DataFrame, inputs: list[str], ones_at: int) -> pd.DataFrame:
     """Remove a column that ``add_constant`` added, and check the width."""
-    if frame.shape[1] == len(inputs) + 1:
-        at = ones_at or 0
-        if (frame.iloc[:, at] == 1).all():
-            return frame.drop(columns=frame.columns[at])
+    if frame.shape[1] == len(inputs) + 1 and (frame.iloc[:, ones_at] == 1).all():
+        return frame.drop(columns=frame.columns[ones_at])
     if frame.shape[1] != len(inputs):
         raise ValueError(
             f"The new data has {frame.shape[1]:,} columns, but the model reads "

@@ -13,7 +13,8 @@ from dimred.design.formula.expressions import Expression
 from dimred.design.formula.transforms import undeclared
 from dimred.design.input import columns
 from dimred.design.input.events import refuse_negative
-from dimred.design.input.table import InputTable, as_pandas
+from dimred.design.input.rows import infinity_error
+from dimred.design.input.table import InputTable, NamedColumns, as_pandas
 from dimred.design.names import listed, printed
 from dimred.numerics.memory import HUGE_BLOCK
 
@@ -22,29 +23,22 @@ from dimred.numerics.memory import HUGE_BLOCK
 class Origin:
     """The index that was ``given``, and the positions in it of the ``rows`` in use.
 
-    Attributes
-    ----------
-    labelled : bool
-        Whether ``given`` is the user's own index.
-    spare : tuple of (names, DataFrame)
-        Copies of the columns that no matrix holds, such as group labels.
-    array_columns : list of str or None
-        The order in which new data without names is read; None for the terms' order.
-    ones_at, before_ones
-        Where among those a column of ones stood, and the predictors before it.
+    It is ``labelled`` if it is the user's own. ``spare`` has copies of the columns that
+    no matrix holds, such as group labels. New data without names is read in the order
+    of ``array_columns``, or else of the terms. Among those a column of ones stood at
+    ``ones_at``, after the predictors ``before_ones``.
     """
 
     given: pd.Index
     rows: Ints
     labelled: bool = True
-    spare: tuple[tuple[list[str], pd.DataFrame], ...] = ()
+    spare: tuple[NamedColumns, ...] = ()
     array_columns: list[str] | None = None
     ones_at: int | None = None
     before_ones: frozenset[str] = frozenset()
 
     @cached_property
     def index(self) -> pd.Index:
-        """The labels of the rows in use."""
         whole = len(self.rows) == len(self.given) and (np.diff(self.rows) == 1).all()
         return self.given if whole else self.given[self.rows]
 
@@ -57,7 +51,6 @@ class Origin:
             wanted &= ~table.float64
         spare = tuple(table.snapshots(np.flatnonzero(wanted), kept))
         rows = self.rows if len(kept) == len(self.rows) else self.rows[kept]
-        rows.flags.writeable = False
         return replace(self, given=self.given.copy(), rows=rows, spare=spare)
 
     def matched(self, values: Any, what: str) -> pd.Series:
@@ -102,7 +95,6 @@ class Source:
 
     @property
     def inputs(self) -> list[str]:
-        """The columns that it reads."""
         parts = self.parts.items()
         return [c for name, how in parts for c in (how.columns if how else [name])]
 
@@ -173,21 +165,16 @@ class RowVariable:
         return cls(values, label or what, None, reserved, "" if known else label)
 
     def take(self, rows: Ints) -> Self:
-        """Keep some rows."""
         return replace(self, values=self.values.iloc[rows])
 
     def gaps(self) -> Ints:
-        """Return the rows that lack a value."""
         return np.flatnonzero(columns.missing_in(self.values, self.name))
 
     def numbers(self) -> Floats:
         """Return the values as finite numbers, NaN where missing."""
         values = columns.as_numbers(self.values, self.name)
         if len(infinite := self.values.index[np.isinf(values)]):
-            raise ValueError(
-                f"{self.name!r} is infinite at index {listed(infinite)}. Mend those "
-                "rows or leave them out."
-            )
+            raise infinity_error(self.name, infinite)
         return values
 
     def sizes(self, what: str) -> Floats:
@@ -208,9 +195,8 @@ class RowVariable:
 
 def are_names(given: Any, nobs: int) -> bool:
     """Tell a list of names from a list that holds a value for each row."""
-    return isinstance(given, list | tuple) and (
-        all(isinstance(name, str | int) for name in given) and len(given) != nobs
-    )
+    is_short = isinstance(given, list | tuple) and len(given) != nobs
+    return is_short and all(isinstance(name, str | int) for name in given)
 
 
 def _columns_like(values: pd.Series, table: InputTable) -> list[str]:

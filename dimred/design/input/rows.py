@@ -12,8 +12,6 @@ from dimred.arrays import Bools, Floats, Ints, column_squares
 from dimred.design.input.columns import MAX_NAMED
 from dimred.design.input.table import InputTable, as_pandas, common_index
 from dimred.design.names import abridged, listed
-from dimred.numerics.memory import HUGE_BLOCK, blocks
-from dimred.numerics.threads import in_parallel
 
 # Squares, and their sums over many rows, must neither overflow nor vanish.
 LARGEST = 1e100
@@ -48,18 +46,18 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
 
 
 class ListwiseDeletion:
-    """Listwise deletion: the rows still in use, and why the others went."""
+    """The rows still in use, and why the others went."""
 
     def __init__(self, table: InputTable, missing: str) -> None:
+        if missing == "impute":
+            mend = "run it on each frame from dimred.impute"
+            raise ValueError(f"This gives one table, so {mend}.")
         if missing not in ("drop", "raise"):
-            raise ValueError(
-                "This gives one table, so run it on each frame from dimred.impute."
-                if missing == "impute"
-                else f"missing must be 'drop' or 'raise', or 'impute', not {missing!r}."
-            )
+            choices = "'drop' or 'raise', or 'impute'"
+            raise ValueError(f"missing must be {choices}, not {missing!r}.")
         if not table.nobs:
             raise ValueError("There are no rows to use. Check the data and any subset.")
-        self.rows: Ints = np.arange(table.nobs)
+        self.rows, self._is_kept = np.arange(table.nobs), np.ones(table.nobs, bool)
         self._total, self._refuse = table.nobs, missing == "raise"
         self._lost = {"missing": Counter[str](), "undefined": Counter[str]()}
 
@@ -77,18 +75,14 @@ class ListwiseDeletion:
         self._drop({name: self.rows[mask]}, "undefined")
 
     def _drop(self, gaps: dict[str, Ints], cause: str) -> None:
-        keep = np.zeros(self._total, dtype=bool)
-        keep[self.rows] = True
         for name, rows in gaps.items():
             if len(rows):
-                keep[rows] = False
+                self._is_kept[rows] = False
                 self._lost[cause][name] += len(rows)
-        self.rows = np.flatnonzero(keep)
+        self.rows = np.flatnonzero(self._is_kept)
         if self._refuse and len(self.rows) < self._total:
-            raise ValueError(
-                f"Found {self._account()}, and missing='raise'. Fill them in, or pass "
-                "missing='drop'."
-            )
+            mend = "Fill them in, or pass missing='drop'."
+            raise ValueError(f"Found {self._account()}, and missing='raise'. {mend}")
         if len(self.rows) < min(2, self._total):
             left = "Only one" if len(self.rows) else "No"
             raise ValueError(
@@ -107,7 +101,6 @@ class ListwiseDeletion:
             raise
 
     def notes(self) -> tuple[str, ...]:
-        """Say what was dropped."""
         return (f"Dropped {self._account()}.",) if len(self.rows) < self._total else ()
 
     def _account(self) -> str:
@@ -120,7 +113,6 @@ class ListwiseDeletion:
 
 
 def infinity_error(name: str, labels: pd.Index) -> ValueError:
-    """Build the error for infinite values in the labelled rows."""
     return ValueError(
         f"Infinite values in {name!r}, at index {listed(labels)}. Remove those "
         "rows, or mend the division by zero or the log of zero behind them."
@@ -136,36 +128,22 @@ def missing_cells(
     check_range: bool = False,
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""
-    if not len(matrix):
-        return {}
-    suspects = _suspect_columns(matrix)
+    # One quick pass: any bad cell shows in its column's sum of squares.
+    with np.errstate(all="ignore"):
+        squares = column_squares(matrix)
+    sound = (squares > len(matrix) / LARGEST**2) & (squares < LARGEST**2)
     gaps = {}
-    for piece in blocks(len(suspects), len(matrix)):
-        chosen = suspects[piece]
-        for column, values in zip(chosen, matrix[:, chosen].T, strict=True):
-            name, bad = names[column], np.flatnonzero(~np.isfinite(values))
-            if len(infinite := bad[np.isinf(values[bad])]):
-                raise infinity_error(name, index[rows[infinite]])
-            if len(bad):
-                gaps[name] = rows[bad]
-            size = np.nanmax(np.abs(values), initial=0.0) if check_range else 0
-            if size > LARGEST or 0 < size < 1 / LARGEST:
-                raise ValueError(
-                    f"The largest value of {name!r} has the size {size:.3g}, outside "
-                    f"the limits of {1 / LARGEST:g} to {LARGEST:g}. Change its units "
-                    "or, if that is a code for a missing value, replace it with NaN."
-                )
+    for at in np.flatnonzero(~sound):
+        name, values = names[at], np.ascontiguousarray(matrix[:, at])
+        if (infinite := np.isinf(values)).any():
+            raise infinity_error(name, index[rows[infinite]])
+        if (missing := np.isnan(values)).any():
+            gaps[name] = rows[missing]
+        size = np.nanmax(np.abs(values), initial=0.0) if check_range else 0
+        if size > LARGEST or 0 < size < 1 / LARGEST:
+            raise ValueError(
+                f"The largest value of {name!r} has the size {size:.3g}, outside "
+                f"the limits of {1 / LARGEST:g} to {LARGEST:g}. Change its units "
+                "or, if that is a code for a missing value, replace it with NaN."
+            )
     return gaps
-
-
-def _suspect_columns(matrix: Floats) -> Ints:
-    """Take one quick pass: any bad cell shows in its column's sum of squares."""
-
-    def squares(rows: slice) -> Floats:
-        with np.errstate(all="ignore"):
-            return column_squares(matrix[rows])
-
-    parts = in_parallel(squares, blocks(len(matrix), matrix.shape[1], HUGE_BLOCK))
-    largest = np.max(parts, axis=0, initial=0.0)
-    sound = (largest > len(matrix) / LARGEST**2) & (largest < LARGEST**2)
-    return np.flatnonzero(~sound)

@@ -33,40 +33,30 @@ MAX_OPERATIONS = 1e14
 
 @dataclass(frozen=True)
 class Analysis:
-    """The model that the frames are meant for.
+    """The model that the frames are meant for, of a ``kind`` of response.
 
-    No regression of a column on the response agrees with that model if the column
-    bends or interacts in it, or if it is of a hazard. Then candidates are drawn
-    without the response, and one is chosen by the model's likelihood (Bartlett et al.
-    2015).
+    No regression of a column on the response agrees with that model if the column is
+    ``bent`` in it, by a curve or a product, or if it is of a hazard. Then candidates
+    are drawn without the response, and one is chosen by the model's likelihood
+    (Bartlett et al. 2015).
 
-    Attributes
-    ----------
-    bent : Ints
-        The columns that enter it in products or curves.
-    terms : callable
-        From values (columns, rows) to the model's columns (q, rows) that read them.
-    response : callable
-        From values to the response (rows,), or the status.
-    offset : callable or None
-        From a linear predictor to what a log link adds: the exposure, or the baseline.
-    is_binary, is_dispersed : bool
-        Whether the link is the logit, and whether the variance has a free factor.
+    From values (columns, rows), ``terms`` gives the model's columns (q, rows) that read
+    the bent ones, and ``response`` the response or status (rows,). From a linear
+    predictor, ``offset`` gives what a log link adds: the exposure, or the baseline.
     """
 
+    kind: str
     bent: Ints
     terms: Callable[[Floats], Floats]
     response: Callable[[Floats], Floats]
-    offset: Callable[[Floats], Floats] | None
-    is_binary: bool
-    is_dispersed: bool
+    offset: Callable[[Floats], Floats]
 
     def cumulant(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         """Return b, where y·eta − b is the log-likelihood, and its two derivatives."""
-        if self.is_binary:
+        if self.kind == "binary":
             mean = special.expit(eta)
             return np.logaddexp(0, eta), mean, mean * (1 - mean)
-        if self.offset is None:
+        if self.kind == "numbers":
             return eta**2 / 2, eta, np.ones_like(eta)
         return (np.exp(np.minimum(eta, 50)),) * 3
 
@@ -117,16 +107,15 @@ class Chain:
         self._bent, self._weighed = set(), set()
         if model := self.analysis:
             self._bent, terms = set(model.bent), model.terms(values)
-            self._term_centre = np.nanmean(terms, axis=1, keepdims=True)
-            self._term_unit = np.nanstd(terms, axis=1, keepdims=True)
+            centre, spread = np.nanmean(terms, axis=1), np.nanstd(terms, axis=1)
+            unit = np.where(spread > 0, spread, 1.0)[:, None]
+            self._terms_of = lambda new: (model.terms(new) - centre[:, None]) / unit
             self._terms = np.nan_to_num(self._terms_of(values))
             self._in_model = np.concatenate([[True], *(c.in_model for c in columns)])
-            self._in_model &= ~self._is_response & ~np.isin(self._owner, model.bent)
-            self._in_model &= self._in_use
+            self._in_model &= ~np.isin(self._owner, [*idle, *responses, *model.bent])
             self._slopes = np.zeros(self._in_model.sum() + len(terms))
             self._rest, self._weighed = np.zeros(nobs), set(self._bent)
-            is_hazard = model.offset and not model.is_dispersed
-            if is_hazard and nobs >= ROWS_PER_PREDICTOR * width:
+            if model.kind == "times" and nobs >= ROWS_PER_PREDICTOR * width:
                 self._weighed |= set(self.order).difference(responses)
 
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
@@ -169,12 +158,12 @@ class Chain:
         for place, at in enumerate(() if self.is_wide else self.order):
             used = self._in_use & (self._owner != at)
             partners = self._partners[place] if afresh and at not in self._bent else ()
-            if at in self._weighed and not len(partners):
+            if len(partners):
+                used &= ~np.isin(self._owner, partners)
+            elif at in self._weighed:
                 used &= ~self._is_response
                 self._redraw(at, self.features[used], self._is_free[used], True)
                 continue
-            if len(partners):
-                used &= ~np.isin(self._owner, partners)
             x = np.vstack([self.features[used], self._terms])
             free = np.append(self._is_free[used], np.zeros(len(self._terms), bool))
             self._redraw(at, x, free)
@@ -235,11 +224,6 @@ class Chain:
         if at in self._bent and len(values):
             self._terms[:, rows] = np.nan_to_num(self._terms_of(self.values[:, rows]))
 
-    def _terms_of(self, values: Floats) -> Floats:
-        assert self.analysis is not None
-        centred = self.analysis.terms(values) - self._term_centre
-        return centred / np.where(self._term_unit > 0, self._term_unit, 1.0)
-
     def _likelihood(self, at: int, rows: Ints, candidates: Floats) -> Floats:
         """Draw the analysis's model, and return each candidate's log-likelihood."""
         model = self.analysis
@@ -249,9 +233,10 @@ class Chain:
         y, free = model.response(self.values), np.arange(len(x)) == 0
         # A damped step of iterated least squares keeps up with the changing fills.
         eta = self._rest + self._slopes @ x
-        offset = model.offset(eta) if model.offset else 0.0
+        offset = model.offset(eta) if model.kind in ("counts", "times") else 0.0
         _, mean, variance = model.cumulant(eta + offset)
-        weights, spread = variance.clip(1e-4), None if model.is_dispersed else 1.0
+        weights = variance.clip(1e-4)
+        spread = None if model.kind in ("numbers", "counts") else 1.0
         working = eta + (y - mean) / weights
         fit = drawn_regression(x, working, weights, free, self.groups, self.rng, spread)
         self._slopes = fit.slopes
@@ -272,8 +257,7 @@ class Chain:
         own = own.reshape(candidates.shape)
         eta = (fit.predicted + offset)[rows] + own - np.nan_to_num(own[0])
         likelihood = (y[rows] * eta - model.cumulant(eta)[0]) / fit.spread**2
-        is_linear = not (model.is_binary or model.offset)
-        if is_linear and _has_long_tails((y - fit.best)[~self.gaps[at]]):
+        if model.kind == "numbers" and _has_long_tails((y - fit.best)[~self.gaps[at]]):
             likelihood = _log_density(y[rows] - eta, y - fit.predicted)
         return np.nan_to_num(likelihood, nan=-1e300)
 
