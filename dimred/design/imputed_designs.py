@@ -18,7 +18,7 @@ from dimred.design.from_arrays import frame_design
 from dimred.design.from_formula import formula_design
 from dimred.design.input import columns
 from dimred.design.input.accidents import UnwantedColumnError
-from dimred.design.input.imputation import CodedFrame, Roles, filled_values, impute
+from dimred.design.input.imputation import CodedFrame, Roles, draws, impute
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import abridged
 from dimred.numerics.gaps.chain import Analysis
@@ -26,6 +26,7 @@ from dimred.numerics.gaps.donors import Variable
 from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
+Build = Callable[[pd.DataFrame], Design]
 
 
 class Incomplete:
@@ -38,12 +39,7 @@ class Incomplete:
     fitted. ``counts`` has the number of gaps in each column that has any.
     """
 
-    def __init__(
-        self,
-        frame: pd.DataFrame,
-        build: Callable[[pd.DataFrame], Design],
-        groups: Any = None,
-    ) -> None:
+    def __init__(self, frame: pd.DataFrame, build: Build, groups: Any = None) -> None:
         table = InputTable([frame])
         gaps = frame.isna().to_numpy(copy=True)
         for at in np.flatnonzero(~table.plain[:-1]).tolist():
@@ -101,20 +97,18 @@ class Incomplete:
         known = pd.DataFrame(outcome | others).add_prefix("the model's ")
         coded = CodedFrame(pd.concat([used, known], axis=1), keep_all=True)
         coded.refuse_missing_codes()
-        roles = _roles(design, coded, range(width, width + len(outcome)))
         groups = self._groups
         codes = None if groups is None else design.row_codes(groups, "groups")
-        drawn = filled_values(coded, m, seed, coded.censored(below), codes, roles)
+        roles = _roles(design, coded, range(width, width + len(outcome)))
+        roles = replace(roles, censored=coded.censored(below), groups=codes)
+        drawn = draws(coded, roles, m, seed)
         return [coded.completed(v, frame.copy(deep=False), design.rows) for v in drawn]
 
 
 def completed_designs(
     formula: str, data: Any, missing: str, seed: int = 0, **reading: Any
 ) -> list[tuple[Any, Design]]:
-    """Return each imputation's frame and design, or just the data and theirs.
-
-    The diagnostics read every formula through this, and so take ``missing="impute"``.
-    """
+    """Return each imputation's frame and design, or just the data and theirs."""
     if missing != "impute":
         return [(data, formula_design(formula, data, missing=missing, **reading))]
     build: Any = partial(formula_design, formula, **reading)
@@ -241,8 +235,7 @@ def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
         else:
             bent.add(name)
     responses = [place[n] for n in design.response_terms.inputs if n in place]
-    bent -= set(design.response_terms.inputs)
-    analysis = _analysis(joined, coded, bent)
+    analysis = _analysis(joined, coded, bent - set(design.response_terms.inputs))
     return Roles([*responses, *outcome], categories, transformed, analysis, unbounded)
 
 
@@ -346,8 +339,8 @@ def blind_design(
         # A single gap may well be filled under the least value; a limit hides more.
         censored = np.flatnonzero((own.sum(axis=0) > 2) & (is_under | ~own).all(axis=0))
         roles = Roles(categories=(), unbounded=range(gaps.shape[1]), is_averaged=True)
-        below = (width + censored).tolist()
-        drawn = filled_values(coded, N_BLIND_FILLS, 0, below, groups, roles)
+        roles = replace(roles, censored=(width + censored).tolist(), groups=groups)
+        drawn = draws(coded, roles, N_BLIND_FILLS, 0)
         matrix = np.where(gaps, np.transpose(sum(drawn)) / N_BLIND_FILLS, matrix)
     return replace(first, x=matrix[:, width:], groups=None).of_rows(rows), rows
 

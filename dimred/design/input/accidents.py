@@ -69,10 +69,8 @@ def refuse_accidental(table: InputTable, suspects: list[str], in_formula: bool) 
     keeping = MEANT * in_formula
     if found[names[0]].startswith("holds dates"):
         keeping = " " + columns.days_advice(table.column(names[0]))
-    raise UnwantedColumnError(
-        f"{names[0]!r} {found[names[0]]}.{others} "
-        f"{leaving_out(table, names, in_formula)}{keeping}"
-    )
+    mend = leaving_out(table, names, in_formula) + keeping
+    raise UnwantedColumnError(f"{names[0]!r} {found[names[0]]}.{others} {mend}")
 
 
 def _accident(column: pd.Series, name: str) -> str:
@@ -111,14 +109,10 @@ def _accident(column: pd.Series, name: str) -> str:
 
 
 def refuse_unordered_items(table: InputTable, names: list[str]) -> None:
-    if len(names) < SEVERAL:
-        return
     labels = {name: columns.distinct(table.column(name), name)[1] for name in names}
     uses = Counter(label for found in labels.values() for label in found)
-    shared = {
-        name: [label for label in found if uses[label] >= SEVERAL]
-        for name, found in labels.items()
-    }
+    common = {label for label, count in uses.items() if count >= SEVERAL}
+    shared = {name: [v for v in labels[name] if v in common] for name in names}
     items = [name for name in names if len(shared[name]) >= SEVERAL]
     if len(items) >= SEVERAL:
         raise ValueError(
@@ -143,7 +137,6 @@ def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
 
 
 def refuse_header_rows(table: InputTable) -> None:
-    """Refuse rows of question texts or units between the header and the numbers."""
     frame = table.frames[0]
     for at, dtype in enumerate(table.dtypes[: min(CORNER, frame.shape[1])]):
         if dtype.kind in "fiub" and pd.notna(frame.iat[0, at]):

@@ -46,7 +46,6 @@ def is_plain(dtype: Any) -> bool:
 
 
 def is_declared(column: pd.Series) -> bool:
-    """Tell whether the dtype itself says that the values are categories."""
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
@@ -98,10 +97,8 @@ def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[An
     """Return the levels in use: in the dtype's order, or else sorted."""
     present = distinct(column, name)[1]
     if len(present) > limit:
-        raise ValueError(
-            f"{name!r} has {len(present):,} levels, past the limit of {limit:,}. "
-            "Merge levels or leave it out."
-        )
+        fault = f"{name!r} has {len(present):,} levels, past the limit of {limit:,}"
+        raise ValueError(f"{fault}. Merge levels or leave it out.")
     if is_declared(column):
         return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
     if kind_of(column) == "booleans":
@@ -161,10 +158,8 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
     if looks_like_dates(labels):
         raise _dates_error(column, name)
     advice = class_advice(len(labels)) if response else ""
-    raise ValueError(
-        f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}. "
-        f"Recode it as numbers.{advice}"
-    )
+    fault = f"{name!r} must be numeric, but it holds text such as {listed(labels[:3])}"
+    raise ValueError(f"{fault}. Recode it as numbers.{advice}")
 
 
 def is_ones(column: pd.Series) -> bool:
@@ -186,10 +181,8 @@ def refuse_unusable(column: pd.Series, name: str) -> None:
 
 
 def _dates_error(column: pd.Series, name: str) -> ValueError:
-    return ValueError(
-        f"{name!r} holds dates or times. For a level per date, write C({quoted(name)})"
-        f". {days_advice(column)}"
-    )
+    mend = f"For a level per date, write C({quoted(name)}). {days_advice(column)}"
+    return ValueError(f"{name!r} holds dates or times. {mend}")
 
 
 def days_advice(column: pd.Series) -> str:
@@ -214,7 +207,6 @@ def days_advice(column: pd.Series) -> str:
 
 
 def looks_like_dates(values: list[Any]) -> bool:
-    """Tell whether most distinct labels are dates written as text."""
     return 2 * sum(bool(_DATE_TEXT.fullmatch(str(v))) for v in values) > len(values)
 
 
@@ -256,7 +248,6 @@ def refuse_missing_codes(labels: Iterable[Any], name: str, term: bool = True) ->
 
 
 def refuse_numbers_as_text(column: pd.Series, name: str) -> None:
-    """Refuse text that is mostly numbers, showing what kept it from being read."""
     codes, values = distinct(column, name)
     pattern = _NUMBER_TEXT if len(values) <= FEW_LEVELS else _MEASUREMENT_TEXT
     numeric = np.array([bool(pattern.fullmatch(str(value))) for value in values])
@@ -299,10 +290,7 @@ def _mend_for(odd: list[Any], name: str) -> str:
 
 
 def refuse_lookalikes(column: pd.Series, name: str, *, meant: bool = False) -> None:
-    """Refuse labels that differ only in case, spaces or what cannot be seen.
-
-    Case and spaces may be ``meant``, as a categorical dtype also says.
-    """
+    """Refuse labels that differ in what cannot be seen or, unless meant, in case."""
     if column.dtype.kind in "iub":
         return
     values = distinct(column, name)[1]

@@ -72,13 +72,11 @@ def _in_doubt(classes: Classes, title: str, is_status: bool) -> bool:
     return words and _leaning(event, other) < _leaning(other, event)
 
 
-def _which_event(name: str, labels: Sequence[Any], default: Any = None) -> ValueError:
+def _which_event(name: str, labels: Sequence[Any], default: Any) -> ValueError:
     ordered = sorted(labels, key=lambda label: (label == default, str(label)))
     choices = " or ".join(f"event={label!r}" for label in ordered[:6])
-    return ValueError(
-        f"Cannot tell which rows had the event: {name!r} holds {listed(labels)}. "
-        f"Pass the value that marks it: {choices}."
-    )
+    fault = f"Cannot tell which rows had the event: {name!r} holds {listed(labels)}"
+    return ValueError(f"{fault}. Pass the value that marks it: {choices}.")
 
 
 def _chosen(labels: Sequence[Any], event: Any, name: str) -> Classes:
@@ -105,7 +103,6 @@ def constant_error(name: str, value: str, nobs: int) -> ValueError:
 
 
 def class_labels(levels: Sequence[Any], name: str, nobs: int) -> Labels:
-    """Check that the levels of a response are classes."""
     labels = tuple(map(_whole, levels))
     if len(labels) < 2:
         raise constant_error(name, listed(labels), nobs)
@@ -120,10 +117,7 @@ def class_labels(levels: Sequence[Any], name: str, nobs: int) -> Labels:
 
 
 def binary_classes(labels: Labels, name: str, event: Any, in_order: bool) -> Classes:
-    """Return a response's classes. By default, as in R, the second is the event.
-
-    ``in_order`` says that the formula itself lists them.
-    """
+    """As in R, the second is the event; ``in_order`` says the formula lists them."""
     if event is not None:
         return _chosen(labels, event, name)
     if len(labels) > 2:
@@ -198,15 +192,12 @@ def coded_status(column: pd.Series, labels: Labels, event: Any, name: str) -> Fl
 
 def refuse_negative(values: Floats, what: str, index: pd.Index) -> None:
     if (negative := values < 0).any():
-        raise ValueError(
-            f"{what} is negative at index {listed(index[negative])} "
-            f"({values[negative][0]:g}). If that is a code for a missing value, "
-            "replace it with NaN."
-        )
+        at = f"at index {listed(index[negative])} ({values[negative][0]:g})"
+        mend = "If that is a code for a missing value, replace it with NaN."
+        raise ValueError(f"{what} is negative {at}. {mend}")
 
 
 def checked_counts(y: Floats, name: str, index: pd.Index) -> Floats:
-    """Return counts, refusing anything but whole numbers from zero up."""
     refuse_negative(y, f"The count {name!r}", index)
     if (broken := np.abs(y - np.rint(y)) > 1e-9 * (1 + y)).any():
         raise ValueError(
@@ -251,17 +242,14 @@ def checked_times(
 
 
 def _tied(times: Floats) -> Floats:
-    ordered = np.sort(times[~np.isnan(times)])
-    if len(ordered) < 2:
+    values, codes = np.unique(times, return_inverse=True)
+    if len(values) < 2:
         return times
     # The tolerance follows neither the unit of time nor its origin.
-    since = ordered[1:] - ordered[0] + 0.01 * (ordered.mean() - ordered[0])
-    gaps = np.diff(ordered)
-    apart = gaps > SAME_TIME * since + 8 * EPS * np.abs(ordered[1:])
-    moved = np.isin(times, ordered[1:][~apart & (gaps > 0)])
-    kept, tied = ordered[np.append(True, apart)], times.copy()
-    tied[moved] = kept[np.searchsorted(kept, times[moved], side="right") - 1]
-    return tied
+    since = values[1:] - values[0] + 0.01 * (np.nanmean(times) - values[0])
+    is_near = np.diff(values) <= SAME_TIME * since + 8 * EPS * np.abs(values[1:])
+    is_first = np.append(True, ~is_near)
+    return values[is_first][is_first.cumsum() - 1][codes]
 
 
 def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:

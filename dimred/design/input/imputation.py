@@ -15,7 +15,7 @@ from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.numerics.gaps import structure
 from dimred.numerics.gaps.chain import Analysis, Chain
-from dimred.numerics.gaps.donors import FEW_VALUES, Variable
+from dimred.numerics.gaps.donors import FEW_VALUES, Groups, Variable
 from dimred.numerics.partition import Partition
 from dimred.options import check_count
 
@@ -27,16 +27,16 @@ MISSING_CODES = [sign * (10**digits - 1) for digits in range(1, 10) for sign in 
 
 @dataclass(frozen=True)
 class Roles:
-    """What a model knows of the columns, by position. `impute` knows none of it."""
+    """What a model or the user knows of the columns, by position, and the rows."""
 
-    responses: Collection[int] = ()
+    responses: Sequence[int] = ()
     categories: Collection[int] | None = None
     transformed: Mapping[int, Floats] = field(default_factory=dict)
     analysis: Analysis | None = None
-    # The terms are defined beyond the values seen of these.
-    unbounded: Collection[int] = ()
-    # Fills that are only averaged need not lie far apart in the chain.
-    is_averaged: bool = False
+    unbounded: Collection[int] = ()  # The terms are defined beyond the values seen.
+    is_averaged: bool = False  # Such fills need not lie far apart in the chain.
+    censored: Sequence[int] = ()
+    groups: Ints | None = None
 
 
 class CodedFrame:
@@ -141,26 +141,19 @@ class CodedFrame:
         return [self.place[name] for name in names]
 
 
-def filled_values(
-    coded: CodedFrame,
-    count: int,
-    seed: int,
-    censored: Sequence[int],
-    groups: Ints | None,
-    roles: Roles,
-) -> Iterator[Floats]:
+def draws(coded: CodedFrame, roles: Roles, count: int, seed: int) -> Iterator[Floats]:
     """Yield the values with their gaps filled, ``count`` times."""
     check_count("m", count, 2, MAX_IMPUTATIONS)
     check_count("seed", seed, 0)
-    values = coded.values.copy()
-    grouping, units, unused = _groups(coded, groups, roles.categories is None)
+    values, censored = coded.values.copy(), roles.censored
+    groups, units, unused = _groups(coded, roles)
     values[unused] = 0.0
     for own, within in zip(values, units, strict=True):
         if within is not None:
             shared = np.full(len(within.sizes), np.nan)
             shared[within.labels[~np.isnan(own)]] = own[~np.isnan(own)]
             own[:] = shared[within.labels]
-    bent: Any = roles.analysis.bent if roles.analysis else []
+    bent: Any = model.bent if (model := roles.analysis) else []
     plain = np.delete(np.arange(len(values)), [*coded.unordered, *censored])
     dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))
     nominal = coded.unordered | {own[0] for own in dummies}
@@ -172,18 +165,16 @@ def filled_values(
         categories = structure.numbered_categories(values, plain)
     nominal |= set(categories).difference(*(total.members for total in totals))
 
-    described = []
+    known = []
     for at, (own, gaps) in enumerate(zip(values, np.isnan(values), strict=True)):
         n_below, transformed = int(gaps.sum()) * (at in censored), None
         if at in roles.transformed:
             own, gaps = coded.values[at], coded.gaps[at]
             transformed = roles.transformed[at][~gaps]
         kind = at in nominal, n_below, transformed, at in roles.unbounded
-        described.append(Variable(own[~gaps], *kind))
-    responses, rng = np.array([*roles.responses], int), np.random.default_rng(seed)
-    chain = Chain(
-        values, described, units, totals, responses, grouping, roles.analysis, rng
-    )
+        known.append(Variable(own[~gaps], *kind))
+    rng = np.random.default_rng(seed)
+    chain = Chain(values, known, units, totals, roles.responses, groups, model, rng)
     for drawn in chain.frames(count, roles.is_averaged):
         filled = drawn.copy()
         for own in dummies:
@@ -192,26 +183,25 @@ def filled_values(
         yield filled
 
 
-def _groups(
-    coded: CodedFrame, given: Ints | None, may_ignore: bool
-) -> tuple[Partition | None, list[Partition | None], list[int]]:
+def _groups(coded: CodedFrame, roles: Roles) -> tuple[Groups, list[Groups], list[int]]:
     """Return the rows' groups, those that fix each column, and the identifiers.
 
     Labels of many levels mark groups, and so does any column that fixes another, as a
-    school's number fixes its size. Without ``given`` groups, the finest are taken.
+    school's number fixes its size. Unless groups are given, the finest are taken.
     """
     values, gaps, nobs = coded.values, coded.gaps, coded.table.nobs
+    may_ignore = roles.categories is None
     sizes = 1 + np.sum(np.diff(np.sort(values), axis=1) > 0, axis=1)
     many = [at for at in sorted(coded.unordered) if sizes[at] > FEW_VALUES]
     unused = [at for at in many if sizes[at] > MAX_LEVELS and may_ignore]
     is_key = (sizes > 3) & (sizes <= 0.75 * nobs) & ~gaps.any(axis=1)
     is_key[unused] = True
-    keys = [] if given is None else [(-1, given)]
+    keys = [] if roles.groups is None else [(-1, roles.groups)]
     for at in sorted(np.flatnonzero(is_key).tolist(), key=lambda at: -sizes[at]):
         own = np.where(gaps[at], -1.0 - np.arange(nobs), values[at])
         keys.append((at, np.unique(own, return_inverse=True)[1]))
     tied = np.flatnonzero((sizes > 1) & (sizes < nobs - gaps.sum(axis=1)))
-    units: list[Partition | None] = [None] * len(values)
+    units: list[Groups] = [None] * len(values)
     grouping = None
     for key, codes in keys:
         groups, others = Partition.of_labels(codes), tied[tied != key]
@@ -277,5 +267,5 @@ def impute(
     if groups is not None:
         given = RowVariable.read(groups, "groups", coded.table, origin)
         codes = columns.group_codes(given.values, "groups", frame.index)
-    drawn = filled_values(coded, m, seed, coded.censored(below), codes, Roles())
+    drawn = draws(coded, Roles(censored=coded.censored(below), groups=codes), m, seed)
     return [coded.completed(values, frame.copy(), origin.rows) for values in drawn]

@@ -14,7 +14,7 @@ from dimred.design.formula.transforms import undeclared
 from dimred.design.input import columns
 from dimred.design.input.events import refuse_negative
 from dimred.design.input.rows import infinity_error
-from dimred.design.input.table import InputTable, NamedColumns, as_pandas
+from dimred.design.input.table import InputTable, NamedColumns, as_pandas, common_index
 from dimred.design.names import listed, printed
 from dimred.numerics.memory import HUGE_BLOCK
 
@@ -64,12 +64,7 @@ class Origin:
             if values.index.equals(self.given):
                 return values.iloc[self.rows]
             values = values[values.index.isin(self.index)]
-            if not values.index.equals(self.index):
-                raise ValueError(
-                    f"The index of {what} disagrees with the data's, so their rows "
-                    "may not match. Align it with .loc or .reindex, or pass "
-                    ".to_numpy() to match by position."
-                )
+            common_index({"the data": self.index.to_series(), what: values})
             return values
         array = pd.Series(values)
         if len(array) == len(self.given):
@@ -90,7 +85,6 @@ class Source:
 
     @property
     def text(self) -> str:
-        """What summaries call it."""
         return ", ".join(self.parts)
 
     @property
@@ -171,7 +165,6 @@ class RowVariable:
         return np.flatnonzero(columns.missing_in(self.values, self.name))
 
     def numbers(self) -> Floats:
-        """Return the values as finite numbers, NaN where missing."""
         values = columns.as_numbers(self.values, self.name)
         if len(infinite := self.values.index[np.isinf(values)]):
             raise infinity_error(self.name, infinite)
@@ -205,8 +198,7 @@ def _columns_like(values: pd.Series, table: InputTable) -> list[str]:
     if len(rows) < 2:
         return []
     cells = table.frames[0].iloc[rows].to_numpy()
-    if cells.dtype.kind != "f":
-        cells = np.where(pd.isna(cells), None, cells.astype(object))
+    cells = np.where(pd.isna(cells), None, cells.astype(object))
     agree = cells == values.iloc[rows].to_numpy(dtype=object)[:, None]
     return [table.names[at] for at in np.flatnonzero(agree.all(axis=0))]
 

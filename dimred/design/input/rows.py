@@ -62,7 +62,6 @@ class ListwiseDeletion:
         self._lost = {"missing": Counter[str](), "undefined": Counter[str]()}
 
     def drop_missing(self, gaps: dict[str, Ints]) -> None:
-        """Leave out the rows that each named column lacks."""
         if empty := [name for name, rows in gaps.items() if len(rows) == self._total]:
             raise ValueError(
                 f"No values at all in {listed(empty)}. Leave them out of the formula, "
@@ -124,7 +123,6 @@ def missing_cells(
     names: Sequence[str],
     index: pd.Index,
     rows: Ints,
-    *,
     check_range: bool = False,
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""

@@ -2,6 +2,8 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import accumulate, chain, pairwise, repeat
 from typing import Any
 
@@ -14,8 +16,6 @@ from dimred.design.names import closest, listed, misreading, repeated
 from dimred.numerics.memory import LARGE_BLOCK, TINY_BLOCK, blocks
 from dimred.numerics.threads import in_parallel
 
-# Past this many runs of adjacent columns, one gather beats a pandas call per run.
-MAX_RUNS = 16
 # Some rows, the positions of some columns, and their values.
 Tile = tuple[slice, Ints, Floats]
 NamedColumns = tuple[list[str], pd.DataFrame]
@@ -113,20 +113,26 @@ class InputTable:
         self.frames, self.where, self.nobs = frames, where, len(frames[0])
         self.index = frames[0].index
         self.names = list(chain(*map(names_of, frames))) if names is None else names
-        self.position = dict(zip(self.names, range(len(self.names)), strict=True))
-        if len(self.position) < len(self.names):
-            raise ValueError(
-                f"Duplicate column names in {where}: {listed(repeated(self.names))}. "
-                "Rename or drop the repeats."
-            )
-        self._offsets = [0, *accumulate(frame.shape[1] for frame in frames)]
+        if len(set(self.names)) < len(self.names):
+            fault = f"Duplicate column names in {where}: {listed(repeated(self.names))}"
+            raise ValueError(f"{fault}. Rename or drop the repeats.")
+        self._starts = [0, *accumulate(frame.shape[1] for frame in frames)]
         self.dtypes = np.concatenate([frame.dtypes.to_numpy() for frame in frames])
         self.float64 = self.dtypes == np.array([np.dtype(float)], dtype=object)
         self.plain = np.append(self.float64, False)
         self.plain[:-1][~self.float64] = list(map(is_plain, self.dtypes[~self.float64]))
 
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
     def positions(self, keys: list[Any]) -> Ints:
         """Return the position of each column, and -1 for anything else."""
+        # The usual case, a stretch of the columns as they stand, needs no look-ups.
+        with suppress(ValueError):
+            first = self.names.index(keys[0]) if keys else 0
+            if self.names[first : first + len(keys)] == keys:
+                return np.arange(first, first + len(keys))
         return np.fromiter(map(self.position.get, keys, repeat(-1)), np.intp)
 
     def absent(self, name: str) -> ValueError:
@@ -143,8 +149,8 @@ class InputTable:
         """Return one column, cut to the given increasing rows."""
         if (position := self.position.get(name)) is None:
             raise self.absent(name)
-        part = bisect(self._offsets, position) - 1
-        column = as_pandas(self.frames[part].iloc[:, position - self._offsets[part]])
+        part = bisect(self._starts, position) - 1
+        column = as_pandas(self.frames[part].iloc[:, position - self._starts[part]])
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
 
     def take(self, rows: Ints) -> "InputTable":
@@ -156,8 +162,7 @@ class InputTable:
         return pd.DataFrame({name: self.column(name, rows).array for name in names})
 
     def snapshots(self, positions: Ints, rows: Ints) -> Iterator[NamedColumns]:
-        """Yield copies of some columns."""
-        for frame, own, targets in self._runs(positions):
+        for frame, own, targets in self._by_frame(positions):
             names, part = [self.names[at] for at in positions[targets]], _at(frame, own)
             yield names, part.copy() if len(rows) == len(part) else part.take(rows)
 
@@ -168,7 +173,7 @@ class InputTable:
         """
         plain = np.where(self.plain[sources], sources, -1)
         # Transposing is slow, so the matrix takes the order of the data.
-        by_rows = self._lie_by_rows(plain)
+        by_rows = any(_lie_by_rows(f, own) for f, own, _ in self._by_frame(plain))
         out = np.empty((len(rows), len(sources)), order="C" if by_rows else "F")
 
         def place(part: Tile) -> None:
@@ -197,52 +202,38 @@ class InputTable:
 
     def _tiles(self, sources: Ints) -> Iterator[Tile]:
         """Follow the memory's order, and give each column's place in ``sources``."""
-        by_rows = self._lie_by_rows(sources)
-        for frame, own, targets in self._runs(sources):
-            # Filling in pd.NA costs a pass over the data, so ask only where it can be.
-            dtypes = self.dtypes[sources[targets][~self.float64[sources[targets]]]]
-            nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
-            fill = {"na_value": np.nan} if nullable else {}
-            if by_rows:
+        for frame, own, targets in self._by_frame(sources):
+            if _lie_by_rows(frame, own):
                 for down in blocks(self.nobs, len(own), LARGE_BLOCK):
-                    tile = _at(frame.iloc[down], own).to_numpy(float, **fill)
-                    yield down, targets, tile
+                    yield down, targets, _numbers(frame.iloc[down], own)
             else:
-                for across in blocks(len(own), self.nobs, LARGE_BLOCK):
-                    tile = _at(frame, own[across]).to_numpy(float, **fill)
-                    yield slice(0, self.nobs), targets[across], tile
+                for at in blocks(len(own), self.nobs, LARGE_BLOCK):
+                    yield slice(0, self.nobs), targets[at], _numbers(frame, own[at])
 
-    def _lie_by_rows(self, sources: Ints) -> bool:
-        """Tell whether many values lie row after row in memory."""
-        known = sources[sources >= 0]
-        if len(known) < 2 or self.nobs * len(known) <= TINY_BLOCK:
-            return False
-        middle = self.column(self.names[known[len(known) // 2]])
-        return not middle.to_numpy().flags.contiguous
+    def _by_frame(self, sources: Ints) -> Iterator[tuple[pd.DataFrame, Ints, Ints]]:
+        """Yield each frame, positions in it, and their places in ``sources``."""
+        for frame, (low, high) in zip(self.frames, pairwise(self._starts), strict=True):
+            if len(targets := np.flatnonzero((sources >= low) & (sources < high))):
+                yield frame, sources[targets] - low, targets
 
-    def _runs(self, sources: Ints) -> Iterator[tuple[pd.DataFrame, Ints, Ints]]:
-        """Yield a frame, positions in it, and their places in ``sources``.
 
-        A run holds adjacent columns, which pandas hands over without copying.
-        """
-        for frame, low in zip(self.frames, self._offsets[:-1], strict=True):
-            own = sources - low
-            if len(targets := np.flatnonzero((own >= 0) & (own < frame.shape[1]))):
-                cuts = np.flatnonzero(_jumps(own[targets]) | _jumps(targets)) + 1
-                for run in np.split(targets, cuts if len(cuts) < MAX_RUNS else []):
-                    yield frame, own[run], run
+def _lie_by_rows(frame: pd.DataFrame, positions: Ints) -> bool:
+    """Tell whether many values lie row after row in memory."""
+    if len(positions) < 2 or len(frame) * len(positions) <= TINY_BLOCK:
+        return False
+    return not frame.iloc[:, positions[len(positions) // 2]].to_numpy().flags.contiguous
+
+
+def _numbers(frame: pd.DataFrame, positions: Ints) -> Floats:
+    return _at(frame, positions).to_numpy(float, na_value=np.nan)
 
 
 def _at(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
-    is_whole = len(positions) == frame.shape[1] and not _jumps(positions).any()
+    is_whole = np.array_equal(positions, np.arange(frame.shape[1]))
     return frame if is_whole else frame.iloc[:, _sliced(positions)]
 
 
-def _jumps(positions: Ints) -> np.ndarray:
-    return positions[1:] - positions[:-1] != 1
-
-
 def _sliced(positions: Ints) -> Index:
-    if _jumps(positions).any():
-        return positions
-    return slice(int(positions[0]), int(positions[-1]) + 1)
+    """Turn consecutive positions into a slice, which is taken without a copy."""
+    is_run = (positions[1:] - positions[:-1] == 1).all()
+    return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions

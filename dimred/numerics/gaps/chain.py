@@ -9,12 +9,7 @@ import numpy as np
 from scipy import special
 
 from dimred.arrays import Bools, Floats, Ints, smaller_gram
-from dimred.numerics.gaps.donors import (
-    ROWS_PER_PREDICTOR,
-    Variable,
-    drawn_regression,
-    group_means,
-)
+from dimred.numerics.gaps import donors
 from dimred.numerics.gaps.structure import Total
 from dimred.numerics.memory import blocks
 from dimred.numerics.partition import Partition
@@ -72,10 +67,10 @@ class Chain:
     def __init__(
         self,
         values: Floats,
-        columns: Sequence[Variable],
+        columns: Sequence[donors.Variable],
         units: Sequence[Partition | None],
         totals: Sequence[Total],
-        responses: Ints,
+        responses: Sequence[int],
         groups: Partition | None,
         analysis: Analysis | None,
         rng: np.random.Generator,
@@ -100,8 +95,8 @@ class Chain:
 
         width, nobs = int(self._in_use.sum()), values.shape[1]
         self._affordable = int((SWEEP_WORK / max(len(self.order), 1)) ** (1 / 3))
-        limit = MAX_PREDICTORS * (nobs >= ROWS_PER_PREDICTOR * width)
-        self.is_wide = width > max(self._affordable, limit)
+        is_tall = nobs >= donors.ROWS_PER_PREDICTOR * width
+        self.is_wide = width > max(self._affordable, MAX_PREDICTORS * is_tall)
         self.analysis = None if self.is_wide else analysis
         self._terms = np.empty((0, nobs))
         self._bent, self._weighed = set(), set()
@@ -115,7 +110,7 @@ class Chain:
             self._in_model &= ~np.isin(self._owner, [*idle, *responses, *model.bent])
             self._slopes = np.zeros(self._in_model.sum() + len(terms))
             self._rest, self._weighed = np.zeros(nobs), set(self._bent)
-            if model.kind == "times" and nobs >= ROWS_PER_PREDICTOR * width:
+            if model.kind == "times" and is_tall:
                 self._weighed |= set(self.order).difference(responses)
 
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
@@ -195,13 +190,13 @@ class Chain:
         rows = np.flatnonzero(gaps)
         if units is not None:
             first, groups = units.rows[units.starts], None
-            x, values, gaps = group_means(units, x), values[first], gaps[first]
+            x, values, gaps = donors.group_means(units, x), values[first], gaps[first]
         elif groups is not None:
-            means = group_means(groups, x)[:, groups.labels]
+            means = donors.group_means(groups, x)[:, groups.labels]
             varies = np.abs(x - means).max(axis=1) > 1e-9
             x, free = np.vstack([x, means[varies]]), np.append(free, free[varies])
 
-        regress = partial(drawn_regression, x, free=free, groups=groups, rng=self.rng)
+        regress = partial(donors.posterior, x, free=free, groups=groups, rng=self.rng)
         takers = np.flatnonzero(gaps)
         # Without the response, the rows seen are no fair sample, and nor are those
         # above a limit. So those regressions learn from the filled rows too.
@@ -238,7 +233,7 @@ class Chain:
         weights = variance.clip(1e-4)
         spread = None if model.kind in ("numbers", "counts") else 1.0
         working = eta + (y - mean) / weights
-        fit = drawn_regression(x, working, weights, free, self.groups, self.rng, spread)
+        fit = donors.posterior(x, working, weights, free, self.groups, self.rng, spread)
         self._slopes = fit.slopes
         self._rest = eta + (fit.best - eta).clip(-1, 1) - fit.slopes @ x
         if at in self._bent:
@@ -277,7 +272,5 @@ def _log_density(errors: Floats, residuals: Floats) -> Floats:
     edges = np.quantile(residuals, shares)
     widths = np.diff(edges).clip(1e-12)
     middles, logs = edges[:-1] + widths / 2, np.log(np.diff(shares) / widths)
-    beyond = np.maximum(
-        (middles[0] - errors) / widths[0], (errors - middles[-1]) / widths[-1]
-    )
-    return np.interp(errors, middles, logs) - 1.25 * beyond.clip(0)
+    under, over = (middles[0] - errors) / widths[0], (errors - middles[-1]) / widths[-1]
+    return np.interp(errors, middles, logs) - 1.25 * np.maximum(under, over).clip(0)

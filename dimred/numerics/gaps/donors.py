@@ -8,11 +8,11 @@ resampled, so the fills vary as much as the data leave in doubt.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special
 from scipy.linalg import lapack
 
@@ -32,28 +32,25 @@ FEW_VALUES = 10
 WIDE_SHARE, WIDTH = 0.3, 3.0
 # The prior standard deviation of a standardized slope on the log odds or log hazard.
 LOG_ODDS_PRIOR = 5.0
+Groups = Partition | None
 
 
-@dataclass(frozen=True)
-class Regression:
-    """One draw from a regression's posterior: slopes, predictions and error spread.
-
-    ``best`` holds the predictions at the posterior's mode.
-    """
+class Regression(NamedTuple):
+    """One draw from a regression's posterior, and the errors' spread."""
 
     slopes: Floats
     predicted: Floats
-    best: Floats
+    best: Floats  # The predictions at the posterior's mode.
     spread: float
 
 
-def drawn_regression(
+def posterior(
     x: Floats,
     target: Floats,
     weights: Floats,
     free: Bools,
-    groups: Partition | None,
-    rng: np.random.Generator,
+    groups: Groups,
+    rng: Generator,
     spread: float | None = None,
 ) -> Regression:
     """Draw a regression on columns (k, n), with a random intercept for any groups.
@@ -102,9 +99,7 @@ def drawn_regression(
     return Regression(slopes[0], fitted[0], fitted[1], spread)
 
 
-def near_donors(
-    predicted: Floats, donors: Ints, takers: Ints, rng: np.random.Generator
-) -> Ints:
+def near_donors(predicted: Floats, donors: Ints, takers: Ints, rng: Generator) -> Ints:
     """Pick for each taker one of the √n resampled donors nearest to it in rank."""
     count = len(donors)
     pool = donors[rng.integers(count, size=count)]
@@ -158,6 +153,7 @@ class Variable:
     ) -> None:
         self.is_nominal, self.is_censored = is_nominal, n_below > 0
         self.levels, first, self.counts = np.unique(seen, True, return_counts=True)
+        self.by_frequency = self.levels[np.argsort(-self.counts, kind="stable")]
         self.centre, self.is_whole = seen.mean(), bool((seen % 1 == 0).all())
         self.unit = seen.std() if len(self.levels) > 2 else np.ptp(seen) or 1.0
         self._is_transformed = transformed is not None
@@ -202,11 +198,6 @@ class Variable:
         if self.curve is None:
             return np.ones(len(self.features(self.levels[:1])), dtype=bool)
         return np.arange(2) == (self.prefers_curve and self._is_transformed)
-
-    @cached_property
-    def by_frequency(self) -> Floats:
-        """The values, from the most common."""
-        return self.levels[np.argsort(-self.counts, kind="stable")]
 
     def features(self, values: Floats) -> Floats:
         """Return the columns (f, rows) by which it predicts others."""
@@ -290,21 +281,18 @@ class Variable:
         odds = np.zeros((len(self.levels), len(values)))
         for own, level in zip(odds[1:], self.by_frequency[1:], strict=True):
             is_it = values == level
-            own[:] = self._logistic(level, is_it, known & (is_it | usual), regress)
+            own[:] = self._logit(level, is_it, known & (is_it | usual), regress)
         for at, level in enumerate(self.by_frequency[:-1]):
             is_it, chances = values == level, special.softmax(odds[at:], axis=0)[0]
             donors = near_donors(chances, np.flatnonzero(known), takers, rng)
             lots = rng.random(takers.shape)
-            place = np.where(
-                is_it[donors], lots * chances[donors], 1 - lots * (1 - chances[donors])
-            )
+            theirs = chances[donors]
+            place = np.where(is_it[donors], lots * theirs, 1 - lots * (1 - theirs))
             drawn[np.isnan(drawn) & (place < chances[takers])] = level
             known = known & (values != level)
         return np.where(np.isnan(drawn), self.by_frequency[-1], drawn)
 
-    def _logistic(
-        self, level: float, is_it: Bools, known: Bools, regress: Any
-    ) -> Floats:
+    def _logit(self, level: float, is_it: Bools, known: Bools, regress: Any) -> Floats:
         """Draw log odds, by damped Newton steps from where the last sweep stopped."""
         is_new = level not in self._log_odds
         eta = self._log_odds.setdefault(level, np.zeros(len(known)))
@@ -317,7 +305,7 @@ class Variable:
         return np.asarray(fit.predicted)
 
     def _drawn_below(
-        self, fit: Regression, scale: int, takers: Ints, rng: np.random.Generator
+        self, fit: Regression, scale: int, takers: Ints, rng: Generator
     ) -> Floats:
         """Draw from the normal tail under the smallest value, and above any zero."""
         least, floor = self.levels[0], self.natural_limits[0]
