@@ -198,15 +198,15 @@ class Design:
         """
         table = self._table(new)
         if needed is None or set(table.names).issuperset(self.terms.inputs):
-            x = _encoded(self.terms, table)
+            x = encoded(self.terms, table)
         else:
             owners = np.searchsorted(self.terms.starts, needed, side="right") - 1
             chosen = np.unique(owners).tolist()
             first = self.x[:1] if self.nobs else np.zeros(len(self.names))
             x = np.tile(first, (table.nobs, 1))
             places = [column for at in chosen for column in self.terms[at].columns]
-            x[:, places] = _encoded(self.terms.subset(chosen), table)
-        return x, _encoded(self.covariate_terms, table), table.index
+            x[:, places] = encoded(self.terms.subset(chosen), table)
+        return x, encoded(self.covariate_terms, table), table.index
 
     def observed(self, new: Any, status: Any = None) -> tuple[Floats, Floats | None]:
         """Code new data's responses as ``y`` was, and any status; NaN where missing.
@@ -214,7 +214,7 @@ class Design:
         ``new`` is read by name, or else holds just the responses.
         """
         table = new_table(new, self.response_terms.inputs)
-        y = _encoded(self.response_terms, table)
+        y = encoded(self.response_terms, table)
         if self.response == "counts":
             events.checked_counts(y[:, 0], self.response_names[0], table.index)
         if self.status is None:
@@ -233,7 +233,6 @@ class Design:
         return self._new_variable("exposure", exposure, new).logarithms()
 
     def new_entry(self, new: Any, entry: Any = None) -> Floats | None:
-        """Like ``new_offset``, for the times of entry."""
         if self.entry is None and entry is None:
             return None
         return self._new_variable("entry", entry, new).numbers()
@@ -251,8 +250,7 @@ class Design:
         if self.strata is None:
             return None
         given = self._new_variable("strata", strata, new)
-        present = given.values.mask(columns.missing_in(given.values, given.name))
-        return columns.level_codes(present, self.strata_levels, given.name)
+        return columns.level_codes(given.values, self.strata_levels, given.name)
 
     def _new_variable(
         self, option: str, given: Any, new: Any, table: InputTable | None = None
@@ -307,10 +305,8 @@ class Design:
             if values in names:
                 return frame.iloc[:, names.index(values)].copy().rename(values)
             known += names
-        raise ValueError(
-            f"{what}={values!r} is not a column that the model holds. "
-            f"{closest(values, known)} The values themselves can be passed instead."
-        )
+        mend = f"{closest(values, known)} The values themselves can be passed instead."
+        raise ValueError(f"{what}={values!r} is not a column of the model. {mend}")
 
     def formula_for(self, terms: Iterable[Term]) -> str:
         left = self.surv or " + ".join(term.code for term in self.response_terms)
@@ -322,14 +318,11 @@ class Design:
         """Keep some of the rows, coded as they are."""
         own = vars(self).items()
         cut: Any = {k: v[rows] for k, v in own if isinstance(v, np.ndarray)}
+        values = {name: v[rows] for name, v in self.factor_values.items()}
         spare = tuple((names, frame.take(rows)) for names, frame in self.origin.spare)
-        return replace(
-            self,
-            factor_values={k: v[rows] for k, v in self.factor_values.items()},
-            origin=replace(self.origin, rows=self.rows[rows], spare=spare),
-            usual=self.usual and self.usual.of_rows(rows),
-            **cut,
-        )
+        origin = replace(self.origin, rows=self.rows[rows], spare=spare)
+        usual = self.usual and self.usual.of_rows(rows)
+        return replace(self, factor_values=values, origin=origin, usual=usual, **cut)
 
     def without_covariates(self) -> Self:
         """Return the same model with the covariates as its first predictors."""
@@ -363,10 +356,8 @@ class Design:
         if self.terms.spans_constant(name):
             raise ValueError(f"{what} names {name!r}. Leave it out of the formula.")
         spare = (*self.origin.spare, ([name], column.to_frame()))
-        note = (
-            f"{name} gives the {what} labels, so it is no predictor. To make it one, "
-            "write it as a term of a formula."
-        )
+        note = f"{name} gives the {what} labels, so it is no predictor."
+        note += " To make it one, write it as a term of a formula."
         terms = self.terms.subset(np.flatnonzero(~unwanted).tolist())
         formula = f"{self.formula} - {quoted(name)}"
         if unwanted.sum() > 1:
@@ -381,7 +372,6 @@ class Design:
         )
 
     def find_term(self, name: str) -> Term:
-        """Return the predictors' term with this name or formula text."""
         name = str(name)
         for factors in ([name], [part.strip() for part in name.split(":")]):
             if (at := self.terms.place.get(frozenset(factors))) is not None:
@@ -400,7 +390,7 @@ class Design:
         return sorted(set(map(self.find_term, names)), key=lambda t: t.columns.start)
 
 
-def _encoded(layout: Layout, table: InputTable) -> Floats:
+def encoded(layout: Layout, table: InputTable) -> Floats:
     positions = table.positions(layout.keys)
     for at in np.flatnonzero(positions < 0).tolist():
         if at not in layout.coded:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Bools, Floats, Ints, ratio
-from dimred.design.design import Design
+from dimred.design.design import Design, encoded
 from dimred.design.formula.factors import Factor
 from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.formula.terms import Layout
@@ -62,11 +62,10 @@ class Incomplete:
         if design.status is None:
             wanted |= _required(design.response_terms)
         wanted -= {n for s in design.row_sources.values() if s for n in s.inputs}
-        self._places = np.flatnonzero([name in wanted for name in table.names])
-        fillable = np.zeros_like(gaps)
-        fillable[:, self._places] = gaps[:, self._places]
+        is_wanted = np.array([name in wanted for name in table.names])
+        self._places, fillable = np.flatnonzero(is_wanted), gaps & is_wanted
         if design.status is None:
-            fillable[gaps[:, self._places].all(axis=1)] = False
+            fillable[gaps[:, is_wanted].all(axis=1)] = False
         if (fillable != gaps).any():
             design = rough(fillable)
         self.frame, self.design, fillable = frame, design, fillable[design.rows]
@@ -84,7 +83,6 @@ class Incomplete:
         self.lacks_response = fillable[:, responses].any(axis=1)
 
     def noted(self, design: Design, m: int) -> Design:
-        """Make a completed frame's design say what was imputed."""
         each = abridged([f"{name} ({count:,})" for name, count in self.counts.items()])
         note = f"Imputed {self.counts.sum():,} missing values {m} times, in {each}."
         return replace(design, remarks=(note, *design.remarks))
@@ -124,7 +122,6 @@ def formula_designs(*args: Any, **options: Any) -> list[Design]:
 
 
 def frame_designs(frame: Any, missing: str, **reading: Any) -> list[Design]:
-    """Like `formula_designs`, for a frame of predictors."""
     if missing != "impute":
         return [frame_design(frame, missing=missing, **reading)]
     return [frame_design(one, **reading) for one in impute(frame, N_IMPUTATIONS)]
@@ -204,7 +201,6 @@ def _cumulative_hazard(design: Design) -> Callable[[Floats], Floats]:
 
 
 def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
-    """Sort the columns by how the terms use them."""
     place, joined = coded.place, design.without_covariates()
     uses: dict[str, dict[str, Factor | None]] = defaultdict(dict)
     bent, categories, transformed = set(), [], {}
@@ -277,23 +273,21 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
     if not (is_single and set(layout.inputs) <= set(place)):
         return None
 
-    def reader(own: Layout) -> Callable[[Floats], Floats]:
-        part = replace(design, terms=own)
-
-        def read(values: Floats) -> Floats:
-            if not own:
-                return values[:0]
-            new = {n: coded.decoded(place[n], values[place[n]]) for n in own.inputs}
-            return part.encode(pd.DataFrame(new))[0].T
-
-        return read
+    def read(own: Layout, values: Floats) -> Floats:
+        if not own:
+            return values[:0]
+        new = {n: coded.decoded(place[n], values[place[n]]) for n in own.inputs}
+        return encoded(own, InputTable([pd.DataFrame(new)])).T
 
     known = design.y[:, 0] if design.status is None else design.status
     inputs = [place[n] for n in design.response_terms.inputs if n in place]
-    read_response = reader(design.response_terms)
 
     def response(values: Floats) -> Floats:
-        y = read_response(values)[0] if coded.gaps[inputs].any() else known
+        y = (
+            read(design.response_terms, values)[0]
+            if coded.gaps[inputs].any()
+            else known
+        )
         return (y - known.mean()) / known.std() if design.response == "numbers" else y
 
     hazard = None if design.status is None else _cumulative_hazard(design)
@@ -305,11 +299,11 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
         return given + np.log(known.sum() / np.exp(given).sum())
 
     try:
-        reader(layout)(np.nanmax(coded.values, axis=1, keepdims=True))
+        read(layout, np.nanmax(coded.values, axis=1, keepdims=True))
     except ValueError:
         return None
     bends = np.array(sorted(place[name] for name in bent), dtype=int)
-    return Analysis(design.response, bends, reader(layout), response, offset)
+    return Analysis(design.response, bends, partial(read, layout), response, offset)
 
 
 def blind_design(

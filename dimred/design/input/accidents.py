@@ -39,7 +39,6 @@ class UnwantedColumnError(ValueError):
 
 
 def leaving_out(table: InputTable, names: list[str], in_formula: bool) -> str:
-    """Say how to keep columns out of ``.``, or out of a frame of predictors."""
     names = names[: columns.MAX_NAMED]
     if in_formula:
         return f"Leave it out with `. - {' - '.join(map(quoted, names))}`."

@@ -110,10 +110,10 @@ def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[An
 
 
 def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
-    """Return each row's position among known levels, -1 where missing."""
+    """Return each row's position among known levels, -1 where missing or blank."""
     codes, present = distinct(column, name)
     number = {level: code for code, level in enumerate(levels)}
-    if unseen := [level for level in present if level not in number]:
+    if unseen := [v for v in present if v not in number and str(v).strip()]:
         known = [printed(level) for level in levels]
         advice = f"The levels are {listed(levels)}."
         if isinstance(unseen[0], str) and folded(unseen[0]) in map(folded, known):
@@ -124,7 +124,7 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
             f"{name!r} has values that are not among the model's levels: "
             f"{listed(unseen)}. {advice} Recode those values or leave their rows out."
         )
-    return np.array([*map(number.get, present), -1], dtype=np.intp)[codes]
+    return np.array([*(number.get(v, -1) for v in present), -1], dtype=np.intp)[codes]
 
 
 def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
@@ -163,7 +163,6 @@ def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Float
 
 
 def is_ones(column: pd.Series) -> bool:
-    """Tell whether a column is the kind that ``add_constant`` adds."""
     return is_plain(column.dtype) and bool((as_numbers(column, "") == 1).all())
 
 
@@ -173,7 +172,6 @@ def class_advice(count: int) -> str:
 
 
 def refuse_unusable(column: pd.Series, name: str) -> None:
-    """Refuse the kinds that are neither real numbers nor categories."""
     if (kind := kind_of(column)) == "dates":
         raise _dates_error(column, name)
     if kind == "complex":
@@ -186,7 +184,6 @@ def _dates_error(column: pd.Series, name: str) -> ValueError:
 
 
 def days_advice(column: pd.Series) -> str:
-    """Give the code that turns this column of dates or times into days."""
     own, present = f"data[{column.name!r}]", column.dropna()
     days, order = "/ pandas.Timedelta(days=1)", ""
     if isinstance(present.iloc[0], timedelta | np.timedelta64):
@@ -241,10 +238,8 @@ def refuse_misread_labels(column: pd.Series, name: str) -> None:
 def refuse_missing_codes(labels: Iterable[Any], name: str, term: bool = True) -> None:
     if codes := list(filter(is_missing_code, labels)):
         keeping = f", or write C({quoted(name)}) to keep them" * term
-        raise ValueError(
-            f"{name!r} holds codes for missing values among its labels. Read the file "
-            f"with na_values={codes!r}{keeping}."
-        )
+        fault = f"{name!r} holds codes for missing values among its labels"
+        raise ValueError(f"{fault}. Read the file with na_values={codes!r}{keeping}.")
 
 
 def refuse_numbers_as_text(column: pd.Series, name: str) -> None:

@@ -185,8 +185,7 @@ def coded_status(column: pd.Series, labels: Labels, event: Any, name: str) -> Fl
     """Return 1 for an event, 0 for a censored row and NaN where it is missing."""
     if columns.kind_of(column) == "booleans" and set(labels) != {0, 1}:
         labels, event = (False, True), True
-    present = column.mask(columns.missing_in(column, name))
-    codes = columns.level_codes(present, labels, name)
+    codes = columns.level_codes(column, labels, name)
     return np.where(codes < 0, np.nan, codes == labels.index(event))
 
 
@@ -253,7 +252,6 @@ def _tied(times: Floats) -> Floats:
 
 
 def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:
-    """Point out a response of least squares that looks like counts."""
     if y.shape[1] != 1 or len(y) < 20 or (y[:20] % 1).any():
         return ()
     mean = y.mean()
@@ -265,7 +263,6 @@ def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:
 
 
 def empty_level_notes(levels: Sequence[str], kind: str) -> tuple[str, ...]:
-    """Name the levels in which no row has the event or, of two classes, all do."""
     if not levels:
         return ()
     lack = "No row, or every row, has" if kind == "binary" else "No row has"

@@ -72,18 +72,17 @@ class CodedFrame:
         kind, gaps = columns.kind_of(column), columns.missing_in(column, name)
         if kind == "numbers" or gaps.all():
             return columns.as_numbers(column.mask(gaps), name)
-        if kind in ("dates", "complex") and not keep_all:
-            return None
         present, at = column[~gaps], len(self.place)
         is_ordered = columns.is_ordered(column)
         keys = present.cat.codes if is_ordered else columns.distinct(present, name)[0]
         _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
         if not keep_all:
-            if columns.is_text(column):
+            if is_text := columns.is_text(column):
                 columns.refuse_numbers_as_text(column, name)
-            if len(first) > max(FEW_VALUES, len(keys) / 2):
+            is_crowded = len(first) > max(FEW_VALUES, len(keys) / 2)
+            if is_crowded or kind in ("dates", "complex"):
                 return None
-            if columns.is_text(column):
+            if is_text:
                 columns.refuse_lookalikes(column, name)
         self.labels[at] = present.array.take(first)
         if not is_ordered and len(first) > 2:
@@ -129,7 +128,6 @@ class CodedFrame:
                     )
 
     def censored(self, below: Any) -> list[int]:
-        """Find the columns that ``below`` names."""
         several = pd.api.types.is_list_like(below)
         names = [] if below is None else list(map(str, below if several else [below]))
         numeric = [n for at, n in enumerate(self.names) if at not in self.labels]
@@ -150,9 +148,7 @@ def draws(coded: CodedFrame, roles: Roles, count: int, seed: int) -> Iterator[Fl
     values[unused] = 0.0
     for own, within in zip(values, units, strict=True):
         if within is not None:
-            shared = np.full(len(within.sizes), np.nan)
-            shared[within.labels[~np.isnan(own)]] = own[~np.isnan(own)]
-            own[:] = shared[within.labels]
+            own[:] = pd.Series(own).groupby(within.labels).transform("last")
     bent: Any = model.bent if (model := roles.analysis) else []
     plain = np.delete(np.arange(len(values)), [*coded.unordered, *censored])
     dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))

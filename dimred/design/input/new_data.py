@@ -89,7 +89,6 @@ def _matched_by_value(names: list[str], inputs: list[str]) -> list[str]:
 
 
 def has_named_columns(values: Any) -> bool:
-    """Recognize a frame, a dict or a structured array."""
     structured = getattr(getattr(values, "dtype", None), "names", None)
     return isinstance(values, Mapping) or hasattr(values, "columns") or bool(structured)
 

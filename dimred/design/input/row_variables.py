@@ -13,8 +13,7 @@ from dimred.design.formula.expressions import Expression
 from dimred.design.formula.transforms import undeclared
 from dimred.design.input import columns
 from dimred.design.input.events import refuse_negative
-from dimred.design.input.rows import infinity_error
-from dimred.design.input.table import InputTable, NamedColumns, as_pandas, common_index
+from dimred.design.input.table import ALIGN, InputTable, NamedColumns, as_pandas
 from dimred.design.names import listed, printed
 from dimred.numerics.memory import HUGE_BLOCK
 
@@ -50,8 +49,7 @@ class Origin:
         if wanted.sum() * len(kept) > HUGE_BLOCK:
             wanted &= ~table.float64
         spare = tuple(table.snapshots(np.flatnonzero(wanted), kept))
-        rows = self.rows if len(kept) == len(self.rows) else self.rows[kept]
-        return replace(self, given=self.given.copy(), rows=rows, spare=spare)
+        return replace(self, given=self.given.copy(), rows=self.rows[kept], spare=spare)
 
     def matched(self, values: Any, what: str) -> pd.Series:
         """Cut one value per row, given or kept, to the kept rows."""
@@ -64,7 +62,10 @@ class Origin:
             if values.index.equals(self.given):
                 return values.iloc[self.rows]
             values = values[values.index.isin(self.index)]
-            common_index({"the data": self.index.to_series(), what: values})
+            if not values.index.equals(self.index):
+                raise ValueError(
+                    f"The index of {what} disagrees with the data's, {ALIGN}"
+                )
             return values
         array = pd.Series(values)
         if len(array) == len(self.given):
@@ -94,7 +95,6 @@ class Source:
 
     @property
     def column(self) -> str | None:
-        """The column that it is, if it is one."""
         return self.text if self.inputs == [self.text] else None
 
     def read(self, table: InputTable) -> pd.Series:
@@ -167,11 +167,11 @@ class RowVariable:
     def numbers(self) -> Floats:
         values = columns.as_numbers(self.values, self.name)
         if len(infinite := self.values.index[np.isinf(values)]):
-            raise infinity_error(self.name, infinite)
+            fault = f"{self.name!r} is infinite at index {listed(infinite)}"
+            raise ValueError(f"{fault}. Mend those rows or leave them out.")
         return values
 
     def sizes(self, what: str) -> Floats:
-        """Return weights or exposures, which cannot be negative."""
         values = self.numbers()
         refuse_negative(values, f"The {what} {self.name!r}", self.values.index)
         return values
@@ -187,7 +187,6 @@ class RowVariable:
 
 
 def are_names(given: Any, nobs: int) -> bool:
-    """Tell a list of names from a list that holds a value for each row."""
     is_short = isinstance(given, list | tuple) and len(given) != nobs
     return is_short and all(isinstance(name, str | int) for name in given)
 
@@ -204,6 +203,5 @@ def _columns_like(values: pd.Series, table: InputTable) -> list[str]:
 
 
 def _same(values: pd.Series, column: pd.Series) -> bool:
-    present = values.notna().to_numpy()
-    alike = np.array_equal(present, column.notna())
-    return alike and np.array_equal(values[present], column[present])
+    alike = np.array_equal(values.notna(), column.notna())
+    return alike and np.array_equal(values.dropna(), column.dropna())

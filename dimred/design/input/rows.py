@@ -39,9 +39,8 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     if len(unknown := labels[~labels.isin(frame.index)]):
         raise ValueError(f"subset has labels not in the index: {listed(unknown)}.")
     if len(labels) == len(frame) > 2 and set(labels) == {0, 1}:
-        raise ValueError(
-            "subset holds 0 and 1. For a mask, pass np.array(subset).astype(bool)."
-        )
+        mend = "For a mask, pass np.array(subset).astype(bool)."
+        raise ValueError(f"subset holds 0 and 1. {mend}")
     return frame.index.get_indexer_for(labels.unique())
 
 
@@ -63,10 +62,9 @@ class ListwiseDeletion:
 
     def drop_missing(self, gaps: dict[str, Ints]) -> None:
         if empty := [name for name, rows in gaps.items() if len(rows) == self._total]:
-            raise ValueError(
-                f"No values at all in {listed(empty)}. Leave them out of the formula, "
-                f"or drop them with .drop(columns={empty[:MAX_NAMED]!r})."
-            )
+            code = f".drop(columns={empty[:MAX_NAMED]!r})"
+            mend = f"Leave them out of the formula, or drop them with {code}."
+            raise ValueError(f"No values at all in {listed(empty)}. {mend}")
         self._drop(gaps, "missing")
 
     def drop_undefined(self, name: str, mask: Bools) -> None:
@@ -112,10 +110,9 @@ class ListwiseDeletion:
 
 
 def infinity_error(name: str, labels: pd.Index) -> ValueError:
-    return ValueError(
-        f"Infinite values in {name!r}, at index {listed(labels)}. Remove those "
-        "rows, or mend the division by zero or the log of zero behind them."
-    )
+    where = f"in {name!r}, at index {listed(labels)}"
+    cause = "the division by zero or the log of zero behind them"
+    return ValueError(f"Infinite values {where}. Remove those rows, or mend {cause}.")
 
 
 def missing_cells(

@@ -19,6 +19,10 @@ from dimred.numerics.threads import in_parallel
 # Some rows, the positions of some columns, and their values.
 Tile = tuple[slice, Ints, Floats]
 NamedColumns = tuple[list[str], pd.DataFrame]
+ALIGN = (
+    "so their rows may not match. Align them with .loc or .reindex, or pass "
+    ".to_numpy() to match by position."
+)
 
 
 def as_pandas(data: Any) -> Any:
@@ -76,16 +80,12 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
 
 
 def common_index(inputs: Mapping[str, Any]) -> pd.Index | None:
-    """Return the index that the pandas objects among the inputs share."""
     labelled = pd.Series, pd.DataFrame
     indexes = [(k, v.index) for k, v in inputs.items() if isinstance(v, labelled)]
     for (first, index), (second, other) in pairwise(indexes):
         if not index.equals(other):
-            raise ValueError(
-                f"The indexes of {first} ({len(index):,} rows) and {second} "
-                f"({len(other):,} rows) disagree, so their rows may not match. Align "
-                "them with .loc or .reindex, or pass .to_numpy() to match by position."
-            )
+            both = f"{first} ({len(index):,} rows) and {second} ({len(other):,} rows)"
+            raise ValueError(f"The indexes of {both} disagree, {ALIGN}")
     return indexes[0][1] if indexes else None
 
 
@@ -218,7 +218,6 @@ class InputTable:
 
 
 def _lie_by_rows(frame: pd.DataFrame, positions: Ints) -> bool:
-    """Tell whether many values lie row after row in memory."""
     if len(positions) < 2 or len(frame) * len(positions) <= TINY_BLOCK:
         return False
     return not frame.iloc[:, positions[len(positions) // 2]].to_numpy().flags.contiguous

@@ -122,19 +122,14 @@ def _vanishing(z: Floats) -> Floats | None:
 
 def constant_within(values: Floats, groups: Partition) -> Bools:
     """Mark the columns that have one value in each group, beyond any chance."""
-    ordered, codes = values[:, groups.rows], groups.labels[groups.rows]
-    # Each cell is set against the last one seen before it, if that is of its group.
-    seen = ~np.isnan(ordered)
-    last = np.maximum.accumulate(np.where(seen, np.arange(len(codes)), 0), axis=1)
-    steps = ordered[:, 1:] - np.take_along_axis(ordered, last[:, :-1], axis=1)
-    inside = codes[1:] == codes[last[:, :-1]]
-    changes, pairs = np.abs(steps) > 0, ~np.isnan(steps)
-    found = ~(changes & inside).any(axis=1)
+    ordered = values[:, groups.rows]
+    low, high = (f.reduceat(ordered, groups.starts, 1) for f in (np.fmin, np.fmax))
+    found = ~(low < high).any(axis=1)
     for at in np.flatnonzero(found):
-        counts = np.unique(ordered[at, seen[at]], return_counts=True)[1]
+        counts = np.unique(values[at, ~np.isnan(values[at])], return_counts=True)[1]
         agreement = np.sum((counts / counts.sum()) ** 2)
-        by_chance = agreement ** np.sum(pairs[at] & inside[at])
-        found[at] = by_chance < 1e-3 / len(values) ** 2
+        repeats = counts.sum() - np.isfinite(low[at]).sum()
+        found[at] = agreement**repeats < 1e-3 / len(values) ** 2
     return found
 
 
@@ -161,10 +156,7 @@ def merge_dummies(values: Floats, candidates: Ints) -> list[Ints]:
 
 
 def numbered_categories(values: Floats, candidates: Ints) -> list[int]:
-    """Find the columns of a few numbers along which another column bends.
-
-    The test is that of lack of fit to a straight line.
-    """
+    """Find the columns of a few numbers along which another lacks a linear fit."""
     found, scores = [], standardized(values)
     for at in candidates.tolist():
         seen = ~np.isnan(values[at])
