@@ -200,8 +200,7 @@ class Design:
         if needed is None or set(table.names).issuperset(self.terms.inputs):
             x = encoded(self.terms, table)
         else:
-            owners = np.searchsorted(self.terms.starts, needed, side="right") - 1
-            chosen = np.unique(owners).tolist()
+            chosen = np.unique(np.digitize(needed, self.terms.starts[1:])).tolist()
             first = self.x[:1] if self.nobs else np.zeros(len(self.names))
             x = np.tile(first, (table.nobs, 1))
             places = [column for at in chosen for column in self.terms[at].columns]
@@ -306,7 +305,7 @@ class Design:
                 return frame.iloc[:, names.index(values)].copy().rename(values)
             known += names
         mend = f"{closest(values, known)} The values themselves can be passed instead."
-        raise ValueError(f"{what}={values!r} is not a column of the model. {mend}")
+        raise ValueError(f"{what}={values!r} is not a column the model holds. {mend}")
 
     def formula_for(self, terms: Iterable[Term]) -> str:
         left = self.surv or " + ".join(term.code for term in self.response_terms)
@@ -329,15 +328,11 @@ class Design:
         if not self.covariate_terms:
             return self
         terms = self.covariate_terms.followed_by(self.terms)
-        return replace(
-            self,
-            x=np.hstack([self.covariates, self.x]),
-            covariates=np.empty((self.nobs, 0)),
-            terms=terms,
-            covariate_terms=Layout([]),
-            formula=self.formula and self.formula_for(terms),
-            origin=replace(self.origin, array_columns=self._array_columns),
-        )
+        joined = replace(self, x=np.hstack([self.covariates, self.x]), terms=terms)
+        joined = replace(joined, covariates=joined.x[:, :0], covariate_terms=Layout([]))
+        formula = self.formula and self.formula_for(terms)
+        origin = replace(self.origin, array_columns=self._array_columns)
+        return replace(joined, formula=formula, origin=origin)
 
     def without_labels(self, labels: Any, what: str) -> "Design":
         """Leave out the column that an option such as groups= gives, if swept in."""
@@ -362,14 +357,10 @@ class Design:
         formula = f"{self.formula} - {quoted(name)}"
         if unwanted.sum() > 1:
             formula = self.formula_for(terms)
-        return replace(
-            self,
-            x=self.x[:, np.repeat(~unwanted, np.diff(self.terms.starts))],
-            terms=terms,
-            formula=self.formula and formula,
-            remarks=(*self.remarks, note),
-            origin=replace(self.origin, spare=spare),
-        )
+        x = self.x[:, np.repeat(~unwanted, np.diff(self.terms.starts))]
+        left = replace(self, x=x, terms=terms, formula=self.formula and formula)
+        origin = replace(self.origin, spare=spare)
+        return replace(left, origin=origin, remarks=(*self.remarks, note))
 
     def find_term(self, name: str) -> Term:
         name = str(name)

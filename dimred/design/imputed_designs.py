@@ -26,6 +26,7 @@ from dimred.numerics.gaps.donors import Variable
 from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
+OUTCOME = ["the model's status", "the model's offset", "the model's hazard"]
 Build = Callable[[pd.DataFrame], Design]
 
 
@@ -89,15 +90,12 @@ class Incomplete:
 
     def frames(self, m: int, below: Any, seed: int) -> list[pd.DataFrame]:
         """Return ``m`` copies of the frame, with what the design reads filled in."""
-        design, frame, width = self.design, self.frame, len(self._places)
+        design, frame, groups = self.design, self.frame, self._groups
         used = frame.iloc[design.rows, self._places].reset_index(drop=True)
-        outcome, others = _row_variables(design)
-        known = pd.DataFrame(outcome | others).add_prefix("the model's ")
-        coded = CodedFrame(pd.concat([used, known], axis=1), keep_all=True)
+        coded = CodedFrame(used.join(_row_variables(design)), keep_all=True)
         coded.refuse_missing_codes()
-        groups = self._groups
         codes = None if groups is None else design.row_codes(groups, "groups")
-        roles = _roles(design, coded, range(width, width + len(outcome)))
+        roles = _roles(design, coded)
         roles = replace(roles, censored=coded.censored(below), groups=codes)
         drawn = draws(coded, roles, m, seed)
         return [coded.completed(v, frame.copy(deep=False), design.rows) for v in drawn]
@@ -174,23 +172,17 @@ def _required(layout: Layout) -> set[Key]:
     return names.union(*(factor.required for factor in layout.factors.values()))
 
 
-def _row_variables(design: Design) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the complete columns that belong to the outcome, and the others.
-
-    A survival time counts as its cumulative hazard (White and Royston 2009).
-    """
-    outcome: dict[str, Any] = {}
-    others: dict[str, Any] = {}
+def _row_variables(design: Design) -> pd.DataFrame:
+    """A survival time counts as its cumulative hazard (White and Royston 2009)."""
+    found: dict[str, Any] = {"status": design.status, "offset": design.offset}
     if design.status is not None:
-        hazard = _cumulative_hazard(design)(np.zeros(design.nobs))
-        outcome = {"status": design.status, "hazard": hazard}
-    if design.offset is not None:
-        outcome = {"offset": design.offset}
+        found["hazard"] = _cumulative_hazard(design)(np.zeros(design.nobs))
     if design.strata is not None:
-        others["strata"] = pd.Categorical(design.strata)
+        found["strata"] = pd.Categorical(design.strata)
     if design.weights is not None:
-        others["weights"] = design.weights / design.weights.mean()
-    return outcome, others
+        found["weights"] = design.weights / design.weights.mean()
+    used = {name: values for name, values in found.items() if values is not None}
+    return pd.DataFrame(used).add_prefix("the model's ")
 
 
 def _cumulative_hazard(design: Design) -> Callable[[Floats], Floats]:
@@ -200,7 +192,7 @@ def _cumulative_hazard(design: Design) -> Callable[[Floats], Floats]:
     return lambda eta: lives.faced(ratio(1.0, lives.at_risk(np.exp(eta))))
 
 
-def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
+def _roles(design: Design, coded: CodedFrame) -> Roles:
     place, joined = coded.place, design.without_covariates()
     uses: dict[str, dict[str, Factor | None]] = defaultdict(dict)
     bent, categories, transformed = set(), [], {}
@@ -230,9 +222,9 @@ def _roles(design: Design, coded: CodedFrame, outcome: Sequence[int]) -> Roles:
             transformed[at] = curve
         else:
             bent.add(name)
-    responses = [place[n] for n in design.response_terms.inputs if n in place]
+    responses = [place[n] for n in design.response_terms.inputs + OUTCOME if n in place]
     analysis = _analysis(joined, coded, bent - set(design.response_terms.inputs))
-    return Roles([*responses, *outcome], categories, transformed, analysis, unbounded)
+    return Roles(responses, categories, transformed, analysis, unbounded)
 
 
 def _is_defined_beyond(factor: Factor | None, coded: CodedFrame, at: int) -> bool:
@@ -307,9 +299,7 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
 
 
 def blind_design(
-    designs: Sequence[Design],
-    groups: Ints | None = None,
-    lacks_response: Bools | None = None,
+    designs: Sequence[Design], groups: Ints | None = None, lacks_y: Bools | None = None
 ) -> tuple[Design, Ints]:
     """Fill the imputed cells anew without the response; return the rows kept too.
 
@@ -322,8 +312,8 @@ def blind_design(
     gaps = _filled_cells([np.hstack([d.covariates, d.x]) for d in designs])
     unseen = gaps[:, :width].any(axis=1)
     unseen |= _filled_cells([design.y for design in designs]).any(axis=1)
-    if lacks_response is not None:
-        unseen |= lacks_response
+    if lacks_y is not None:
+        unseen |= lacks_y
     rows, matrix = np.flatnonzero(~unseen), np.hstack([first.covariates, first.x])
     if gaps[rows].any():
         coded = CodedFrame(pd.DataFrame(np.where(gaps, np.nan, matrix)))

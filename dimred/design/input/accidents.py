@@ -93,10 +93,9 @@ def _accident(column: pd.Series, name: str) -> str:
         if whole and (unique or name.strip().lower() == "id"):
             return "looks like an identifier: it numbers the rows or subjects"
     elif kind == "labels":
-        declared = columns.is_declared(column)
-        if not declared and columns.looks_like_dates(values):
-            return f"holds dates as text, such as {listed(values[:2])}"
-        if not declared:
+        if not (declared := columns.is_declared(column)):
+            if columns.looks_like_dates(values):
+                return f"holds dates as text, such as {listed(values[:2])}"
             columns.refuse_numbers_as_text(column, name)
         crowded = len(values) > max(columns.FEW_LEVELS, len(present) / 2)
         if unique or (crowded and not declared):
@@ -128,11 +127,9 @@ def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
         return ()
     name, scale = next(iter(scales.items()))
     order = " < ".join(map(str, scale if len(scale) <= 12 else [*scale[:11], "..."]))
-    return (
-        f"The ordered categories of {abridged(list(scales))} were scored 1, 2, ... "
-        f"({name}: {order}). "
-        "For dummy columns, write a term inside C() or make it unordered.",
-    )
+    scored = f"The ordered categories of {abridged(list(scales))} were scored 1, 2, ..."
+    other = "For dummy columns, write a term inside C() or make it unordered."
+    return (f"{scored} ({name}: {order}). {other}",)
 
 
 def refuse_header_rows(table: InputTable) -> None:

@@ -147,8 +147,7 @@ def missing_in(column: pd.Series, name: str) -> Bools:
 def as_numbers(column: pd.Series, name: str, *, response: bool = False) -> Floats:
     if is_declared(column):
         column = column.astype(object)
-    kind = kind_of(column)
-    if kind in ("numbers", "booleans"):
+    if kind_of(column) in ("numbers", "booleans"):
         if column.dtype == object:
             column = column.where(column.notna(), np.nan)
         return column.to_numpy(dtype=float, na_value=np.nan)

@@ -96,10 +96,9 @@ def _whole(value: Any) -> Any:
 
 
 def constant_error(name: str, value: str, nobs: int) -> ValueError:
-    return ValueError(
-        f"The response {name!r} is constant ({value} in all {nobs:,} rows used), so "
-        "there is nothing to explain. Check the column and any subset."
-    )
+    fault = f"The response {name!r} is constant ({value} in all {nobs:,} rows used)"
+    mend = "Check the column and any subset."
+    return ValueError(f"{fault}, so there is nothing to explain. {mend}")
 
 
 def class_labels(levels: Sequence[Any], name: str, nobs: int) -> Labels:
@@ -177,8 +176,7 @@ def _ordered(labels: list[Any], column: pd.Series) -> Classes | None:
         if not columns.is_ordered(column):
             return None
         score = {label: column.cat.categories.get_loc(label) for label in labels}
-    first, second = sorted(labels, key=score.__getitem__)
-    return first, second
+    return min(labels, key=score.__getitem__), max(labels, key=score.__getitem__)
 
 
 def coded_status(column: pd.Series, labels: Labels, event: Any, name: str) -> Floats:
@@ -233,10 +231,9 @@ def checked_times(
         refuse_negative(entry, "entry", index)
     y, entry = np.split(_tied(np.append(y, entry)), 2)
     if (late := entry >= y).any():
-        raise ValueError(
-            f"entry must come before the time {name!r}, on the same clock, but does "
-            f"not at index {listed(index[late])}. Mend those rows or leave them out."
-        )
+        rule = f"entry must come before the time {name!r}, on the same clock"
+        mend = "Mend those rows or leave them out."
+        raise ValueError(f"{rule}, but does not at index {listed(index[late])}. {mend}")
     return y, entry
 
 

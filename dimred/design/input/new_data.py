@@ -18,14 +18,13 @@ def bare_frame(values: Any, what: str) -> pd.DataFrame:
     """Wrap a vector or a matrix without copying it."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{what} is a sparse matrix. Pass {what}.toarray().")
-    if not isinstance(values, np.ndarray | list | tuple):
-        values = np.asarray(values)
-    if isinstance(values, np.ndarray) and values.ndim not in (1, 2):
+    if isinstance(values, list | tuple):
+        if len(set(map(np.shape, values))) > 1:
+            raise ValueError(f"The rows of {what} differ in length.")
+    elif (values := np.asanyarray(values)).ndim not in (1, 2):
         error = ValueError if values.ndim else TypeError
         wanted = "a vector, a matrix or a data frame"
         raise error(f"{what} must be {wanted}, but it has {values.ndim} dimensions.")
-    if not isinstance(values, np.ndarray) and len(set(map(np.shape, values))) > 1:
-        raise ValueError(f"The rows of {what} differ in length.")
     return pd.DataFrame(values, copy=False)
 
 
@@ -49,9 +48,7 @@ def new_table(new: Any, inputs: list[str], ones_at: int = 0) -> InputTable:
         if not frame.columns.is_unique:
             frame = frame.loc[:, np.isin(names_of(frame), inputs)]
         return InputTable([frame], _matched_by_value(names_of(frame), inputs), WHERE)
-    if np.isscalar(new) and len(inputs) == 1:
-        new = [new]
-    frame = bare_frame(new, WHERE)
+    frame = bare_frame([new] if np.isscalar(new) and len(inputs) == 1 else new, WHERE)
     if len(inputs) > 1 and frame.shape[1] == 1 and np.ndim(new) == 1:
         frame = bare_frame([list(new)], WHERE)
     return InputTable([_without_ones(frame, inputs, ones_at)], inputs, WHERE)

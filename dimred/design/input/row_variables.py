@@ -58,9 +58,8 @@ class Origin:
             values = values.iloc[:, 0]
         if not pd.api.types.is_list_like(values) or getattr(values, "ndim", 1) != 1:
             raise TypeError(f"{what} must be a column's name or one value per row.")
-        if isinstance(values, pd.Series) and self.labelled:
-            if values.index.equals(self.given):
-                return values.iloc[self.rows]
+        by_label = isinstance(values, pd.Series) and self.labelled
+        if by_label and not values.index.equals(self.given):
             values = values[values.index.isin(self.index)]
             if not values.index.equals(self.index):
                 raise ValueError(
@@ -179,10 +178,9 @@ class RowVariable:
     def logarithms(self) -> Floats:
         """Return the offset that these exposures make."""
         if len(empty := self.values.index[(values := self.sizes("exposure")) == 0]):
-            raise ValueError(
-                f"The exposure {self.name!r} is 0 at index {listed(empty)}, so those "
-                "rows say nothing of a rate. Leave them out."
-            )
+            fault = f"The exposure {self.name!r} is 0 at index {listed(empty)}"
+            mend = "Leave them out."
+            raise ValueError(f"{fault}, so those rows say nothing of a rate. {mend}")
         return np.log(values)
 
 

@@ -31,9 +31,8 @@ def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
     if pd.api.types.infer_dtype(chosen) == "boolean":
         common_index({"the data": frame, "subset": subset})
         if len(chosen) != len(frame):
-            raise ValueError(
-                f"subset has {len(chosen):,} values for {len(frame):,} rows of data."
-            )
+            counts = f"{len(chosen):,} values for {len(frame):,} rows"
+            raise ValueError(f"subset has {counts} of data.")
         return np.flatnonzero(chosen.to_numpy(dtype=bool, na_value=False))
     labels = pd.Index(chosen.tolist())
     if len(unknown := labels[~labels.isin(frame.index)]):

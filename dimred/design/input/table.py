@@ -19,6 +19,7 @@ from dimred.numerics.threads import in_parallel
 # Some rows, the positions of some columns, and their values.
 Tile = tuple[slice, Ints, Floats]
 NamedColumns = tuple[list[str], pd.DataFrame]
+Frames = Sequence[pd.DataFrame]
 ALIGN = (
     "so their rows may not match. Align them with .loc or .reindex, or pass "
     ".to_numpy() to match by position."
@@ -105,10 +106,7 @@ class InputTable:
     """
 
     def __init__(
-        self,
-        frames: Sequence[pd.DataFrame],
-        names: list[str] | None = None,
-        where: str = "the data",
+        self, frames: Frames, names: list[str] | None = None, where: str = "the data"
     ) -> None:
         self.frames, self.where, self.nobs = frames, where, len(frames[0])
         self.index = frames[0].index

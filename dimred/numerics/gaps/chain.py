@@ -56,6 +56,7 @@ class Analysis:
         return (np.exp(np.minimum(eta, 50)),) * 3
 
 
+@dataclass(eq=False)
 class Chain:
     """The values (columns, rows) as now filled, and the features made of them.
 
@@ -64,30 +65,28 @@ class Chain:
     ``groups`` get random intercepts, and their means join the predictors.
     """
 
-    def __init__(
-        self,
-        values: Floats,
-        columns: Sequence[donors.Variable],
-        units: Sequence[Partition | None],
-        totals: Sequence[Total],
-        responses: Sequence[int],
-        groups: Partition | None,
-        analysis: Analysis | None,
-        rng: np.random.Generator,
-    ) -> None:
-        self.values, self.columns, self.units = values, columns, units
-        self.totals, self.groups, self.rng = totals, groups, rng
+    values: Floats
+    columns: Sequence[donors.Variable]
+    units: Sequence[donors.Groups]
+    totals: Sequence[Total]
+    responses: Sequence[int]
+    groups: donors.Groups
+    analysis: Analysis | None
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        values, columns = self.values, self.columns
         self.gaps, counts = np.isnan(values), np.isnan(values).sum(axis=1)
         for own, gaps in zip(values, self.gaps, strict=True):
-            own[gaps] = rng.choice(own[~gaps], gaps.sum())
+            own[gaps] = self.rng.choice(own[~gaps], gaps.sum())
         parts = [c.features(own) for c, own in zip(columns, values, strict=True)]
         self.features = np.vstack([np.ones(values.shape[1]), *parts])
         widths = [len(part) for part in parts]
         self._slots = [slice(*ends) for ends in pairwise(np.cumsum([1, *widths]))]
         self._owner = np.repeat(np.arange(-1, len(parts)), [1, *widths])
-        self._is_response = np.isin(self._owner, responses)
+        self._is_response = np.isin(self._owner, self.responses)
         self._is_free = self._is_response | (self._owner < 0)
-        idle = [total.members[0] for total in totals]
+        idle = [total.members[0] for total in self.totals]
         idle += [at for at, column in enumerate(columns) if len(column.levels) < 2]
         self._in_use = ~np.isin(self._owner, idle)
         order = np.argsort(counts, kind="stable")
@@ -97,21 +96,20 @@ class Chain:
         self._affordable = int((SWEEP_WORK / max(len(self.order), 1)) ** (1 / 3))
         is_tall = nobs >= donors.ROWS_PER_PREDICTOR * width
         self.is_wide = width > max(self._affordable, MAX_PREDICTORS * is_tall)
-        self.analysis = None if self.is_wide else analysis
         self._terms = np.empty((0, nobs))
         self._bent, self._weighed = set(), set()
-        if model := self.analysis:
+        if (model := self.analysis) and not self.is_wide:
             self._bent, terms = set(model.bent), model.terms(values)
             centre, spread = np.nanmean(terms, axis=1), np.nanstd(terms, axis=1)
             unit = np.where(spread > 0, spread, 1.0)[:, None]
             self._terms_of = lambda new: (model.terms(new) - centre[:, None]) / unit
             self._terms = np.nan_to_num(self._terms_of(values))
-            self._in_model = np.concatenate([[True], *(c.in_model for c in columns)])
-            self._in_model &= ~np.isin(self._owner, [*idle, *responses, *model.bent])
+            plain = ~np.isin(self._owner, [*idle, *self.responses, *model.bent])
+            self._in_model = plain & np.hstack([True, *(c.in_model for c in columns)])
             self._slopes = np.zeros(self._in_model.sum() + len(terms))
             self._rest, self._weighed = np.zeros(nobs), set(self._bent)
             if model.kind == "times" and is_tall:
-                self._weighed |= set(self.order).difference(responses)
+                self._weighed |= set(self.order).difference(self.responses)
 
     def frames(self, count: int, is_averaged: bool) -> Iterator[Floats]:
         """Yield the values ``count`` times, well apart in the chain."""
