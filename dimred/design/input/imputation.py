@@ -50,7 +50,8 @@ class CodedFrame:
         self.labels: dict[int, Any] = {}
         self.unordered: set[int] = set()
         self.place: dict[str, int] = {}
-        floats, rows = iter(frame.iloc[:, table.float64].to_numpy().T), []
+        floats = iter(frame.iloc[:, table.float64].to_numpy().T)
+        rows: list[Floats] = []
         for name, is_float in zip(table.names, table.float64, strict=True):
             own = next(floats) if is_float else self._numbered(name, keep_all)
             if own is not None:

@@ -99,7 +99,7 @@ def _suspects(outcome: Floats, x: Floats) -> Ints:
 def _in_order(x: Floats, rising: Floats) -> Bools:
     starts = np.flatnonzero(np.diff(rising, prepend=-np.inf))
     low, high = np.minimum.reduceat(x, starts), np.maximum.reduceat(x, starts)
-    return (high[:-1] < low[1:]).all(axis=0) | (low[:-1] > high[1:]).all(axis=0)
+    return np.all(high[:-1] < low[1:], axis=0) | np.all(low[:-1] > high[1:], axis=0)
 
 
 def _looks_made(outcome: Floats, column: Floats) -> bool:

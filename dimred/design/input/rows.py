@@ -127,7 +127,7 @@ def missing_cells(
         squares = column_squares(matrix)
     sound = (squares > len(matrix) / LARGEST**2) & (squares < LARGEST**2)
     gaps = {}
-    for at in np.flatnonzero(~sound):
+    for at in np.flatnonzero(~sound).tolist():
         name, values = names[at], np.ascontiguousarray(matrix[:, at])
         if (infinite := np.isinf(values)).any():
             raise infinity_error(name, index[rows[infinite]])

@@ -124,7 +124,7 @@ def constant_within(values: Floats, groups: Partition) -> Bools:
     """Mark the columns that have one value in each group, beyond any chance."""
     ordered = values[:, groups.rows]
     low, high = (f.reduceat(ordered, groups.starts, 1) for f in (np.fmin, np.fmax))
-    found = ~(low < high).any(axis=1)
+    found = ~np.any(low < high, axis=1)
     for at in np.flatnonzero(found):
         counts = np.unique(values[at, ~np.isnan(values[at])], return_counts=True)[1]
         agreement = np.sum((counts / counts.sum()) ** 2)
