@@ -159,7 +159,6 @@ def refuse_header_rows(table: InputTable) -> None:
 
 
 def refuse_correlations(table: InputTable) -> None:
-    """Refuse a correlation or covariance matrix, or one triangle of it."""
     numeric = np.flatnonzero(table.plain)
     if not 2 <= len(numeric) <= table.nobs <= MAX_VARIABLES:
         return

@@ -18,7 +18,6 @@ LARGEST = 1e100
 
 
 def subset_rows(subset: Any, frame: pd.DataFrame) -> Ints:
-    """Return the positions that a mask or a list of index labels selects."""
     if isinstance(subset, slice):
         return pd.Series(range(len(frame)), frame.index).loc[subset].to_numpy()
     subset = as_pandas(subset)
@@ -67,7 +66,6 @@ class ListwiseDeletion:
         self._drop(gaps, "missing")
 
     def drop_undefined(self, name: str, mask: Bools) -> None:
-        """Leave out the rows in use on which an expression gives NaN."""
         self._drop({name: self.rows[mask]}, "undefined")
 
     def _drop(self, gaps: dict[str, Ints], cause: str) -> None:

@@ -16,6 +16,8 @@ from dimred.design.names import closest, listed, misreading, repeated
 from dimred.numerics.memory import LARGE_BLOCK, TINY_BLOCK, blocks
 from dimred.numerics.threads import in_parallel
 
+# pandas hands over a run of columns without a copy; past this many, one gather wins.
+MAX_RUNS = 16
 # Some rows, the positions of some columns, and their values.
 Tile = tuple[slice, Ints, Floats]
 NamedColumns = tuple[list[str], pd.DataFrame]
@@ -160,7 +162,7 @@ class InputTable:
         return pd.DataFrame({name: self.column(name, rows).array for name in names})
 
     def snapshots(self, positions: Ints, rows: Ints) -> Iterator[NamedColumns]:
-        for frame, own, targets in self._by_frame(positions):
+        for frame, own, targets in self._runs(positions):
             names, part = [self.names[at] for at in positions[targets]], _at(frame, own)
             yield names, part.copy() if len(rows) == len(part) else part.take(rows)
 
@@ -171,7 +173,7 @@ class InputTable:
         """
         plain = np.where(self.plain[sources], sources, -1)
         # Transposing is slow, so the matrix takes the order of the data.
-        by_rows = any(_lie_by_rows(f, own) for f, own, _ in self._by_frame(plain))
+        by_rows = any(_lie_by_rows(f, own) for f, own, _ in self._runs(plain))
         out = np.empty((len(rows), len(sources)), order="C" if by_rows else "F")
 
         def place(part: Tile) -> None:
@@ -200,7 +202,7 @@ class InputTable:
 
     def _tiles(self, sources: Ints) -> Iterator[Tile]:
         """Follow the memory's order, and give each column's place in ``sources``."""
-        for frame, own, targets in self._by_frame(sources):
+        for frame, own, targets in self._runs(sources):
             if _lie_by_rows(frame, own):
                 for down in blocks(self.nobs, len(own), LARGE_BLOCK):
                     yield down, targets, _numbers(frame.iloc[down], own)
@@ -208,11 +210,13 @@ class InputTable:
                 for at in blocks(len(own), self.nobs, LARGE_BLOCK):
                     yield slice(0, self.nobs), targets[at], _numbers(frame, own[at])
 
-    def _by_frame(self, sources: Ints) -> Iterator[tuple[pd.DataFrame, Ints, Ints]]:
-        """Yield each frame, positions in it, and their places in ``sources``."""
+    def _runs(self, sources: Ints) -> Iterator[tuple[pd.DataFrame, Ints, Ints]]:
+        """Yield a frame, adjacent positions in it, and their places in ``sources``."""
         for frame, (low, high) in zip(self.frames, pairwise(self._starts), strict=True):
-            if len(targets := np.flatnonzero((sources >= low) & (sources < high))):
-                yield frame, sources[targets] - low, targets
+            if len(own := np.flatnonzero((sources >= low) & (sources < high))):
+                cuts = np.flatnonzero(sources[own[1:]] != sources[own[:-1]] + 1) + 1
+                for run in np.split(own, cuts) if 0 < len(cuts) < MAX_RUNS else [own]:
+                    yield frame, sources[run] - low, run
 
 
 def _lie_by_rows(frame: pd.DataFrame, positions: Ints) -> bool:
@@ -231,6 +235,5 @@ def _at(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
 
 
 def _sliced(positions: Ints) -> Index:
-    """Turn consecutive positions into a slice, which is taken without a copy."""
     is_run = (positions[1:] - positions[:-1] == 1).all()
     return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
