@@ -236,7 +236,8 @@ def _is_defined_beyond(factor: Factor | None, coded: CodedFrame, at: int) -> boo
     seen = Variable(coded.values[at, ~coded.gaps[at]])
     far = seen.levels[[0, -1]] + np.array([-100, 100]) * seen.unit
     far = far.clip(*np.array(seen.natural_limits) + np.array([1e-9, -1e-9]))
-    rows = coded.table.frames[0].filter(factor.columns).bfill().iloc[[0, 0]].copy()
+    rows = coded.table.frames[0].rename(columns=str).filter(factor.columns)
+    rows = rows.bfill().iloc[[0, 0]].copy()
     rows[coded.names[at]] = far
     try:
         return bool(np.isfinite(factor.read(InputTable([rows]))).all())

@@ -11,7 +11,12 @@ from dimred.inference.resampling import Resampling
 from dimred.numerics import leverage
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.folds import Folds
-from dimred.numerics.leverage import BiasReduction, RowDeletions, lone_directions
+from dimred.numerics.leverage import (
+    BiasReduction,
+    RowDeletions,
+    deletion_effects,
+    lone_directions,
+)
 from dimred.numerics.partition import Partition
 from dimred.numerics.refits import resampled_changes
 from dimred.numerics.sample.sample import kish_size
@@ -163,19 +168,19 @@ def coordinate_covariance(
         return Covariance.of_matrix(known.spread, df).for_design(asked, fit)
     if cov_type == "leverage":
         basis, resid, sets = _rows_by_fold(fit, asked.folds)
-        found = jackknife(leverage.deletion_effects(basis, resid, sets)[0])
+        found = jackknife(deletion_effects(basis, resid, sets)[0])
         found = found.for_leverage(basis[:, fit.sample.n_fixed :], sets.labels)
         return found.filled_with(sigma * lone_directions(basis, sets.labels))
-    basis, resid = fit.basis(), fit.resid()
+    basis, resid, units = fit.basis(), fit.resid(), asked.units
     if cov_type == "jackknife":
-        changes = leverage.deletion_effects(basis, resid, asked.folds.partition)[0]
-        found = jackknife(changes)
+        sets = asked.folds.partition  # of long data, these hold several units each
+        found, units = jackknife(deletion_effects(basis, resid, sets)[0]), sets.labels
     elif cov_type == "bootstrap":
         changes = resampled_changes(basis, resid, asked.resamples())
         found = bootstrap(changes, asked.n_units)
     else:
         found = _sandwich(basis, resid, cov_type, asked)
-    found = found.filled_with(sigma * lone_directions(basis, asked.units))
+    found = found.filled_with(sigma * lone_directions(basis, units))
     del basis  # The design makes its own.
     return found if cov_type in PLAIN_SANDWICHES else found.for_design(asked, fit)
 

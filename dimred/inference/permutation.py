@@ -322,7 +322,7 @@ def _kernel_statistics(y: Floats, root: Floats, is_weighted: bool) -> Floats:
     predicted = (y @ root) @ root.T - y * own if is_thin else y @ kernel
     totals = dots(y, predicted)
     if is_weighted:
-        variances = y * y
+        variances: Floats = y * y
     else:
         predicted *= ratio(totals.clip(0), column_squares(predicted.T))[:, None]
         predicted -= y

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from refit import simulated
 
-from dimred import OLS, PCR, GramSchmidt
+from dimred import OLS, PCR, PLSR, GramSchmidt
 
 DATA = simulated(60, 4).assign(g=np.tile(list("abc"), 20), school=np.arange(60) // 4)
 FORMULA = "y ~ g + x0 + x1 + x2"
@@ -292,3 +292,18 @@ def test_a_summary_can_be_relabelled():
     for wrong in ({"X0": "Reading"}, ["Reading"]):
         with pytest.raises(ValueError, match="xname"):
             res.summary(xname=wrong)
+
+
+@pytest.mark.parametrize("model", ["OLS", "PLSR"])
+def test_a_level_within_one_fold_of_long_data_keeps_its_error(model):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(3000, 3)), columns=["y", "a", "b"])
+    folds = OLS.from_formula("y ~ a + b", data).fit().inference.resampling.folds
+    data["rare"] = 1.0 * (folds.partition.labels == 0)
+    if model == "OLS":
+        res = OLS.from_formula("y ~ .", data).fit(cov_type="jackknife")
+    else:
+        res = PLSR.from_formula("y ~ a + b", data, covariates="rare").fit(1)
+    held = res.inference.resampling.folds.partition.labels[data["rare"] > 0]
+    assert np.ptp(held) == 0
+    assert res.bse["rare"] == pytest.approx(3**-0.5, rel=0.1)

@@ -143,11 +143,11 @@ class ComponentFit:
 
     @cached_property
     def _lone(self) -> Floats:
-        """The covariates' directions that a single row or group estimates."""
-        sample = self.resampling.sample
+        """The covariates' directions that a single fold's rows estimate."""
+        sample, folds = self.resampling.sample, self.resampling.folds
         if not len(sample.covariate_part):
             return np.empty((sample.n_fixed, 0))
-        return lone_directions(sample.fixed_basis(slice(None)), self.resampling.units)
+        return lone_directions(sample.fixed_basis(slice(None)), folds.partition.labels)
 
     @property
     def share_held_out(self) -> float:
