@@ -133,7 +133,7 @@ class BestSubsets(Selection):
     def _choose(self, candidates: Candidates) -> Bools:
         board = Leaderboard(candidates, self.criterion, 0, self._max_size)
         try:
-            search(board, lambda count: None, hint=self._chosen)
+            search(board, lambda count: None)
         except TooLarge as error:
             raise TooLarge(
                 f"A bootstrap sample holds about 63% of the rows, too few here. {error}"
