@@ -66,7 +66,6 @@ def orthogonalize(vectors: Floats, basis: Floats) -> tuple[Floats, Floats]:
 
     Returns the coordinates removed, and the length (B,) of what is left.
     """
-
     known = vectors @ transposed(basis)
     vectors -= product(known, basis)
     # After heavy cancellation, what is left is not yet orthogonal.

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from dimred.arrays import Floats, Ints, column_squares, ratio
+from dimred.inference.bias_reduction import BiasReduction
 from dimred.inference.resampling import Resampling
-from dimred.numerics import leverage
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.folds import Folds
 from dimred.numerics.leverage import (
-    BiasReduction,
+    CANNOT_BE_SPARED,
     RowDeletions,
     deletion_effects,
     lone_directions,
@@ -90,7 +90,7 @@ class Covariance:
         if not asked.is_uneven:
             return self
         design = BiasReduction(fit.basis(), asked.sample.weights, asked.unit_rows)
-        along = np.eye(design.basis.shape[1]) if along is None else along
+        along = np.eye(fit.basis_map.shape[1]) if along is None else along
         return replace(self.for_weights(asked), design=design, along=along)
 
     @cached_property
@@ -161,9 +161,10 @@ def coordinate_covariance(
     size = fit.basis_map.shape[1]
     df = fit.sample.nobs - size
     sigma = np.sqrt(ratio(fit.ssr, df, np.nan))
-    if fit.is_exact or cov_type == "nonrobust" or df == 0 or size == 0:
-        # Rounding error is no sample of anything, so it supports no test.
-        return Covariance(np.eye(size) * sigma, 0 if fit.is_exact else df)
+    if fit.is_exact:
+        df = 0  # Rounding error is no sample of anything, so it supports no test.
+    if cov_type == "nonrobust" or df == 0 or size == 0:
+        return Covariance(np.eye(size) * sigma, df)
     if known and known.spread is not None and not np.isnan(known.errors).any():
         return Covariance.of_matrix(known.spread, df).for_design(asked, fit)
     if cov_type == "leverage":
@@ -210,7 +211,7 @@ def _sandwich(basis: Floats, resid: Floats, kind: str, asked: Resampling) -> Cov
     if kind in ("HC2", "HC3"):
         kept = 1 - column_squares(basis.T)
         power = 0.5 if kind == "HC2" else 1.0
-        resid = resid * ratio(kept > leverage.CANNOT_BE_SPARED, np.abs(kept) ** power)
+        resid = resid * ratio(kept > CANNOT_BE_SPARED, np.abs(kept) ** power)
     scores, df = basis * resid[:, None], n - size
     if kind == "cluster":
         meat = sandwich.S_crosssection(scores, asked.units)

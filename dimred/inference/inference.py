@@ -163,7 +163,7 @@ class Inference(ABC):
 
     @cached_property
     def _deletions(self) -> RowDeletions:
-        return RowDeletions.of(self.fit, self.resampling.cov_type == "HC3")
+        return RowDeletions(self.fit, self.resampling.cov_type == "HC3")
 
     @cached_property
     def _weight_left(self) -> tuple[float, float]:

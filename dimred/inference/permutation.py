@@ -15,7 +15,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from dimred.arrays import Floats, Ints, Scaling, column_squares, dots, ratio, transposed
+from dimred.arrays import (
+    Floats,
+    Ints,
+    Pair,
+    Scaling,
+    column_squares,
+    dots,
+    ratio,
+    transposed,
+)
 from dimred.inference.hypotheses import FTest
 from dimred.inference.resampling import Resampling
 from dimred.numerics.equation import LinearFit
@@ -148,9 +157,7 @@ def null_rsquared(reduction: Reduction, resampling: Resampling) -> Floats:
     return ratio(explained, totals).mean(axis=0)
 
 
-def _null_responses(
-    resampling: Resampling, spectrum: Spectrum
-) -> tuple[Floats, Floats]:
+def _null_responses(resampling: Resampling, spectrum: Spectrum) -> Pair:
     """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
     sample, rng = resampling.sample, resampling.rng("optimism")
     # A response that left its weight behind would flatter the fit less than noise does.
@@ -203,20 +210,12 @@ def association_test(
         resampling = resampling.weights_in_response
     resampling = resampling.within_strata
     spectrum = resampling.sample.spectrum(standardize)
-    # What each axis counts for in the covariance, and then in the R-squared.
-    eigenvalues = (spectrum.values / spectrum.values[0]) ** 2
-    kernels = [eigenvalues]
-    if not sparse:
-        # Least squares fits everything as the rank nears n, and must then be shrunk.
-        is_wide = len(eigenvalues) > 0.75 * resampling.sample.df
-        kernels.append(eigenvalues / (eigenvalues + is_wide * np.median(eigenvalues)))
-    problem = resampling, spectrum, response, kernels, sparse
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
         if permutes_rows(resampling):
-            statistics = _by_permuting(*problem, is_weighted)
+            found = _by_permuting(resampling, spectrum, response, sparse, is_weighted)
         else:
-            statistics = _by_flipping(*problem)
-    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), statistics, df)
+            found = _by_flipping(resampling, spectrum, response, sparse)
+    return calibrated((COVARIANCE, LARGEST if sparse else RSQUARED), found, df)
 
 
 def added_test(resampling: Resampling, fit: LinearFit, added: Floats) -> Association:
@@ -281,19 +280,23 @@ def _weights_df(resampling: Resampling) -> float:
     return float(ratio(1.0, excess, np.inf))
 
 
+def _kernels(spectrum: Spectrum, df: int, sparse: bool) -> list[Floats]:
+    """Return what each axis counts for in the covariance, and in any R-squared."""
+    values = (spectrum.values / spectrum.values[0]) ** 2
+    # Least squares fits everything as the rank nears n, and must then be shrunk.
+    ridge = np.median(values) if len(values) > 0.75 * df else 0.0
+    return [values] if sparse else [values, values / (values + ridge)]
+
+
 def _by_permuting(
-    resampling: Resampling,
-    spectrum: Spectrum,
-    response: int,
-    kernels: list[Floats],
-    sparse: bool,
-    is_weighted: bool,
+    asked: Resampling, spectrum: Spectrum, response: int, sparse: bool, weighted: bool
 ) -> Floats:
-    sample, which = resampling.sample, slice(response, response + 1)
-    y = permuted_responses(resampling, N_PERMUTATIONS, which)
+    sample, which = asked.sample, slice(response, response + 1)
+    y = permuted_responses(asked, N_PERMUTATIONS, which)
     y = y[:, 0] / np.linalg.norm(y[0])
     axes = all_axis_rows(sample, spectrum)
-    found = [_kernel_statistics(y, axes * np.sqrt(w), is_weighted) for w in kernels]
+    kernels = _kernels(spectrum, sample.df, sparse)
+    found = [_kernel_statistics(y, axes * np.sqrt(w), weighted) for w in kernels]
     if not sparse:
         return np.array(found)
     x = sample.residual_rows(slice(None))[:, : sample.n_predictors]
@@ -302,7 +305,7 @@ def _by_permuting(
     # What the columns have in common is each row's mean square over all of them.
     common = share * column_squares(x.T)[:, None] / np.count_nonzero(x.any(axis=0))
 
-    def of_columns(at: slice) -> tuple[Floats, Floats]:
+    def of_columns(at: slice) -> Pair:
         return (y @ x[:, at]) ** 2, squares @ ((x[:, at] ** 2 + common) / (1 + share))
 
     return np.array([*found, _largest(of_columns, x.shape[1])])
@@ -339,11 +342,7 @@ def _steadied(squares: Floats) -> Floats:
 
 
 def _by_flipping(
-    resampling: Resampling,
-    spectrum: Spectrum,
-    response: int,
-    kernels: list[Floats],
-    sparse: bool,
+    resampling: Resampling, spectrum: Spectrum, response: int, sparse: bool
 ) -> Floats:
     """Flip whole folds' signs. That hardly moves a variance, so none caps the test."""
     sample, p = resampling.sample, resampling.sample.n_predictors
@@ -365,6 +364,7 @@ def _by_flipping(
     flips = signs(keys, N_PERMUTATIONS, resampling.rng("test"))
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
     totals, variances = _flipped_squares(axes, flips, refit)
+    kernels = _kernels(spectrum, sample.df, sparse)
     found = [np.sqrt(ratio(totals @ w, variances @ w)) for w in kernels]
     if sparse:
         x = by_fold(lambda held: held.residuals[..., :p])
@@ -372,9 +372,7 @@ def _by_flipping(
     return np.array(found)
 
 
-def _flipped_squares(
-    products: Floats, flips: Floats, refit: Floats
-) -> tuple[Floats, Floats]:
+def _flipped_squares(products: Floats, flips: Floats, refit: Floats) -> Pair:
     """Return the square of the folds' sum, and the sum of their squares, (B, j).
 
     A flipped response has a new fit ``refit`` on the intercept and covariates,
@@ -389,7 +387,7 @@ def _flipped_squares(
     return (flips @ own) ** 2, squares
 
 
-def _largest(squares: Callable[[slice], tuple[Floats, Floats]], width: int) -> Floats:
+def _largest(squares: Callable[[slice], Pair], width: int) -> Floats:
     def largest_of(piece: slice) -> Floats:
         total, variance = squares(piece)
         total /= np.maximum(variance, np.finfo(float).tiny, out=variance)

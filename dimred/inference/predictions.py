@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from statsmodels.regression.linear_model import PredictionResults
 
-from dimred.arrays import Floats, Rows, ratio
+from dimred.arrays import Floats, Pair, Rows, ratio
 from dimred.inference.hypotheses import reaching, t_limits
 from dimred.inference.inference import Inference
 from dimred.inference.pooled import Rubin
@@ -41,9 +41,7 @@ class ShrunkPredictions(PredictionResults):
     already holds, to 1 for a row far from the data.
     """
 
-    def __init__(
-        self, unshrunk: tuple[Floats, Floats], unusual: Floats, *parts: Any
-    ) -> None:
+    def __init__(self, unshrunk: Pair, unusual: Floats, *parts: Any) -> None:
         super().__init__(*parts)
         self._unshrunk, self._unusual = unshrunk, unusual
 

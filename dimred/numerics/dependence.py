@@ -64,15 +64,15 @@ def dependency_constants(sample: Sample) -> Floats:
 class Belsley(NamedTuple):
     """The decomposition of c unit-length columns of rank r.
 
-    ``kept`` and ``aliased`` are positions among them, and ``vectors`` is (r, c). For
-    each exact dependency, ``involved`` (c - r, r) marks the kept columns in it.
+    ``eigenvalues`` (c,) are those of their cross-products, and ``vectors`` is (r, c).
+    Each column that is not kept makes an exact dependency, whose eigenvalue is zero and
+    whose row of ``involved`` (c - r, r) marks the kept columns in it.
     """
 
-    singular_values: Floats
+    eigenvalues: Floats
     vectors: Floats
     involved: Bools
-    kept: Ints
-    aliased: Ints
+    is_kept: Bools
 
     @classmethod
     def of(cls, sample: Sample, with_intercept: bool) -> "Belsley":
@@ -91,14 +91,9 @@ class Belsley(NamedTuple):
             is_kept = np.append(True, is_kept)
         unit = columns / np.linalg.norm(columns, axis=0)
         _, values, vectors = np.linalg.svd(unit, full_matrices=False)
-        kept, aliased = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)
-        values = np.maximum(values[: len(kept)], EPS**2)
-        return cls(values, vectors[: len(kept)], involved, kept, aliased)
-
-    @property
-    def eigenvalues(self) -> Floats:
-        """Those of the cross-products, with a zero for each exact dependency, (c,)."""
-        return np.pad(self.singular_values**2, (0, len(self.aliased)))
+        rank = int(is_kept.sum())
+        squares = np.pad(np.maximum(values[:rank], EPS**2) ** 2, (0, len(involved)))
+        return cls(squares, vectors[:rank], involved, is_kept)
 
     @property
     def proportions(self) -> Floats:
@@ -106,10 +101,10 @@ class Belsley(NamedTuple):
 
         An infinite variance is shared equally by the dependencies that cause it.
         """
-        exact = np.zeros((len(self.aliased), self.vectors.shape[1]))
-        exact[:, self.kept] = self.involved
-        exact[np.arange(len(exact)), self.aliased] = 1.0
-        finite = (self.vectors / self.singular_values[:, None]) ** 2
+        exact = np.zeros((len(self.involved), len(self.is_kept)))
+        exact[:, self.is_kept] = self.involved
+        exact[np.arange(len(exact)), ~self.is_kept] = 1.0
+        finite = self.vectors**2 / self.eigenvalues[: len(self.vectors), None]
         parts = np.vstack([finite * ~exact.any(axis=0), exact])
         return parts / parts.sum(axis=0)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from dimred.arrays import Floats, Ints, ratio
+from dimred.arrays import Floats, Ints, dots, ratio, transposed
 from dimred.numerics.memory import blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample import Sample
@@ -83,6 +83,20 @@ class Partition:
         """Add up the rows' values (n, ...) within each set, (G, ...)."""
         flat = self._members @ values.reshape(len(values), -1)
         return flat.reshape(len(self), *values.shape[1:])
+
+    def cross_squares(self, left: Floats, right: Floats) -> Floats:
+        """Return ‖A'B‖² (G,) for each set's rows A and B, by the cheaper product."""
+        if self.is_single_rows:
+            return self.sums(dots(left, left) * dots(right, right))
+        found = np.empty(len(self))
+        for numbers, rows in self.of_equal_size(left.shape[1] + right.shape[1]):
+            a, b = left[rows], right[rows]
+            if a.shape[1] < b.shape[2]:
+                cells = (a @ transposed(a)) * (b @ transposed(b))
+            else:
+                cells = (transposed(a) @ b) ** 2
+            found[numbers] = cells.sum(axis=(1, 2))
+        return found
 
     @cached_property
     def _members(self) -> sparse.csr_array:

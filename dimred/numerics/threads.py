@@ -28,7 +28,6 @@ Result = TypeVar("Result")
 # Each worker has its own scratch arrays.
 MAX_WORKERS = 8
 
-
 _turn, _holder = threading.Lock(), threading.local()
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import dimred
-from dimred.numerics import leverage
+from dimred.inference import bias_reduction
 
 STORED = Path(__file__).parents[1] / "r_results"
 R = json.loads((STORED / "survey_and_mice.json").read_text(encoding="utf-8"))
@@ -153,7 +153,7 @@ def test_many_df_are_near_the_exact_ones(monkeypatch):
     frame = simulated(3000, 4).assign(g=np.arange(3000) // 5)
     model = dimred.OLS.from_formula("y ~ x0 + x1", frame, weights="w", groups="g")
     rough = model.fit().df_inference
-    monkeypatch.setattr(leverage, "MANY_DF", np.inf)
+    monkeypatch.setattr(bias_reduction, "MANY_DF", np.inf)
     assert rough.min() > 100
     assert_allclose(rough, model.fit().df_inference, rtol=0.02)
 

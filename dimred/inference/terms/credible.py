@@ -9,7 +9,7 @@ Flipping, unlike permuting, keeps each unit's variance with its own predictors. 
 statistic is the mean of the columns' likelihood ratios, so one strong term suffices.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +18,12 @@ from scipy import special
 
 from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, ratio
 from dimred.inference.permutation import signs
-from dimred.inference.terms.set_tests import ScoreTest, TermRows, cross_squares
+from dimred.inference.terms.set_tests import ScoreTest, TermRows
 from dimred.numerics.leverage import held_out_errors
 from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.sample.compression import triangular_root
-from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, normalized
+from dimred.numerics.terms.posterior import EMPTY, Chains, Evidence, model_sizes
 
 # A set grows from a term at least this probable, by terms with this r² with it.
 LEAST_LEAD, LEAST_LIKENESS = 0.02, 0.25
@@ -79,7 +79,7 @@ def credible(posteriors: "list[Posterior]", level: float, signal: bool) -> Credi
             for posterior in posteriors * (goal - done):
                 posterior.sweep()
                 bar.update()
-            draws = [posterior.draws() for posterior in posteriors]
+            draws = [Draws(posterior) for posterior in posteriors]
             found = _sets(draws, level if signal else np.inf)
             work = sum(posterior.work for posterior in posteriors)
             affordable = int(goal * budget * (1 if found.agree else 4) / work)
@@ -109,46 +109,37 @@ class Posterior:
         strengths = np.add.reduceat(column_squares(y.T @ columns), bases.starts[:-1])
         self.terms = np.argsort(-strengths.round(9), kind="stable")
         if len(y) > 2 * (width := columns.shape[1] + y.shape[1]):
-            both = np.hstack([columns, y])
-            root = triangular_root(lambda at: both[at], len(y), width, exact=False)
+            root = triangular_root(
+                lambda at: np.hstack([columns[at], self.y[at]]), len(y), width, False
+            )
             own, y = np.hsplit(root, [columns.shape[1]])
             bases = replace(bases, columns=own)
         df = self._effective_df(columns, self.y, rows.fixed[:, :0])
         count = np.clip(8 * MANY_TERMS // len(bases), FEWEST_CHAINS, MOST_CHAINS)
         evidence = Evidence(bases.subset(self.terms), y, df)
         self.chains = Chains(evidence, 2 * -(-count // (2 * frames)), rng)
-        self._history: list[tuple[Ints, Floats, Floats]] = []
+        self.history: list[tuple[Ints, Floats, Floats]] = []
         self._totals = np.zeros(len(bases))
 
     def sweep(self) -> None:
         """Add a draw to each chain. Halfway through the warm-up, measure the errors."""
         chains = self.chains
-        if len(self._history) == WARM_UP // 2:
+        if len(self.history) == WARM_UP // 2:
             errors, basis = self._held_out(_typical(chains.models), chains.spreads)
             df = self._effective_df(self.rows.bases.columns, errors, basis)
-            chains.evidence = replace(chains.evidence, df=df)
+            chains.evidence = Evidence(chains.evidence.bases, chains.evidence.y, df)
             chains.models = chains.models[:, -chains.evidence.most_terms :]
             chains.aim()
-        among, done = np.arange(len(self.terms)), len(self._history)
+        among, done = np.arange(len(self.terms)), len(self.history)
         if done >= WARM_UP and done % FULL_SWEEP_EVERY:
             among = np.argsort(-self._totals.round(9), kind="stable")[:SHORT_LIST]
             among.sort()
         probabilities = chains.sweep(among)
         self._totals += probabilities
-        self._history.append((chains.models.copy(), chains.spreads, probabilities))
+        self.history.append((chains.models.copy(), chains.spreads, probabilities))
         # A larger model takes more steps, and each is slower, even with few terms.
-        self.work += chains.sizes @ (chains.sizes + 12) / 16 * (len(among) + 300)
-
-    def draws(self) -> "Draws":
-        """Return what was drawn after the warm-up."""
-        kept = self._history[max(WARM_UP, len(self._history) // 4) :]
-        models, spreads, probabilities = zip(*kept, strict=True)
-        width = max(own.shape[1] for own in models)
-        stacked = np.full((len(models), len(models[0]), width), EMPTY)
-        for place, own in zip(stacked, models, strict=True):
-            place[:, -own.shape[1] :] = own
-        mean = np.mean(probabilities, axis=0)[np.argsort(self.terms)]
-        return Draws(self, np.concatenate(stacked), np.concatenate(spreads), mean)
+        sizes = model_sizes(chains.models)
+        self.work += sizes @ (sizes + 12) / 16 * (len(among) + 300)
 
     def own_df(self, term: int, others: Ints, spreads: Floats) -> float:
         """Return what the rows are worth for judging one term beside some others."""
@@ -183,7 +174,7 @@ class Posterior:
             sandwich += (units.sums(x[..., None] * errors[:, None]) ** 2).sum().item()
             sizes += units.sums(column_squares(x.T))
         # A covariate that lies within one unit takes one of its rows away.
-        count = rows.nobs.sum() - cross_squares(units, rows.fixed, rows.fixed).sum()
+        count = rows.nobs.sum() - units.cross_squares(rows.fixed, rows.fixed).sum()
         effect = ratio(sandwich * count, sizes.sum() * np.sum(errors**2))
         if not rows.uneven:
             # Plain rows are taken to be alike, up to two standard errors of the effect.
@@ -192,24 +183,27 @@ class Posterior:
         return rows.df / max(float(effect), 1.0)
 
 
-@dataclass(frozen=True)
 class Draws:
-    """D models in the chains' numbers, and the terms' probabilities in the user's.
+    """What was drawn after the warm-up: D ``models``, in the chains' numbers.
 
-    The draws of even and of odd rank come from two halves of the chains.
+    The draws of even and of odd rank come from two halves of the chains. The terms'
+    ``probabilities`` are in the user's order.
     """
 
-    posterior: Posterior
-    models: Ints
-    spreads: Floats
-    probabilities: Floats
-
-    @property
-    def crowded(self) -> bool:
-        """Whether most models are as large as is allowed, yet leave terms out."""
-        most = self.posterior.chains.evidence.most_terms
-        full = np.sum(self.models != EMPTY, axis=1) == most
-        return bool(full.mean() > 0.5 and most < len(self.probabilities))
+    def __init__(self, posterior: Posterior) -> None:
+        kept = posterior.history[max(WARM_UP, len(posterior.history) // 4) :]
+        models, spreads, chances = zip(*kept, strict=True)
+        width = max(own.shape[1] for own in models)
+        stacked = np.full((len(models), len(models[0]), width), EMPTY)
+        for place, own in zip(stacked, models, strict=True):
+            place[:, -own.shape[1] :] = own
+        self.posterior = posterior
+        self.models, self.spreads = np.concatenate(stacked), np.concatenate(spreads)
+        self.probabilities = np.mean(chances, axis=0)[np.argsort(posterior.terms)]
+        # Whether most models are as large as is allowed, yet leave terms out.
+        most = posterior.chains.evidence.most_terms
+        is_full = model_sizes(self.models) == most
+        self.crowded = bool(is_full.mean() > 0.5 and most < len(posterior.terms))
 
     def any_term(self) -> float:
         """Return the probability that any term matters, from even odds.
@@ -219,7 +213,7 @@ class Draws:
         evidence = self.posterior.chains.evidence
         sizes = np.arange(1, evidence.most_terms + 1)
         prior = 1 / np.sum(2 * sizes / 2**sizes)
-        single = np.mean(np.sum(self.models != EMPTY, axis=1) == 1)
+        single = np.mean(model_sizes(self.models) == 1)
         odds = ratio(prior, single, np.inf)
         return float(special.expit(evidence.log_single() + np.log(odds)))
 
@@ -243,9 +237,10 @@ class Draws:
         keys = keys.view(f"V{keys[0].nbytes}").ravel()
         _, distinct, back = np.unique(keys, return_index=True, return_inverse=True)
         others = others[distinct]
-        held, sizes = places[others], np.sum(others != EMPTY, axis=1)
+        held, sizes = places[others], model_sizes(others)
         among, spreads = evidence.bases.subset(own), self.spreads[distinct]
-        odds = replace(evidence, df=df).all_log_factors(others, spreads, among)
+        own_evidence = Evidence(evidence.bases, evidence.y, df)
+        odds = own_evidence.all_log_factors(others, spreads, among)
         odds += evidence.log_prior[sizes + 1, None]
         odds = np.column_stack([odds, evidence.log_prior[sizes]])
         # What takes the place must again be the first rival held.
@@ -253,12 +248,12 @@ class Draws:
         odds[(np.arange(count + 1) >= following) & (following < count)] = -np.inf
         besides = np.zeros(odds.shape, bool)
         np.put_along_axis(besides, held, True, axis=1)
-        return normalized(odds)[back, :-1], besides[back, :-1]
+        return special.softmax(odds, axis=1)[back, :-1], besides[back, :-1]
 
 
 def _typical(models: Ints) -> Ints:
     """Return the model, of at most the median size, whose terms are drawn most."""
-    counts, sizes = np.bincount(models.ravel() + 1), np.sum(models != EMPTY, axis=1)
+    counts, sizes = np.bincount(models.ravel() + 1), model_sizes(models)
     scores = np.where(models == EMPTY, 0, counts[models + 1]).sum(axis=1)
     model = models[np.argmax(np.where(sizes <= np.median(sizes), scores, -1))]
     return model[model != EMPTY]

@@ -12,7 +12,7 @@ the model's, and the long tails of skewed or rare values.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -34,6 +34,9 @@ ADDED_BY_CORRELATION = 1.25
 # With d events, Cox's information is trusted to within this over d.
 DOUBT_IN_EVENTS = 8.0
 NOTHING = 1e-9
+# T terms' correlations with one response; the squares that would be as surprising in
+# normal rows, and their df; and unit columns (m, T) that correlate as the tests do.
+Discounted = tuple[Floats, Floats, Floats, Floats]
 
 
 class NullModel:
@@ -74,19 +77,6 @@ class NullModel:
         """Return the scores' variances under the model, over those of alike rows."""
         rows = self.weights * self.variances
         return np.einsum("i,ij,ij->j", rows / rows.mean(), x, x)
-
-
-class Discounted(NamedTuple):
-    """T terms' correlations with one response, and what they are worth as evidence.
-
-    ``squares`` are those that would be as surprising in normal rows, on ``df`` degrees
-    of freedom. The unit columns ``mimics`` (m, T) correlate as the tests do.
-    """
-
-    correlations: Floats
-    squares: Floats
-    df: Floats
-    mimics: Floats
 
 
 @dataclass(frozen=True)
@@ -139,18 +129,16 @@ def marginal_tests(asked: Resampling, starts: Ints, outcome: Outcome) -> Margina
         for y in (frame / np.sqrt(shares)).T
     ]
 
-    widths, df = bases.widths, np.mean([one.df for one in each], axis=0)
+    r, squares, dfs, mimics = zip(*each, strict=True)
+    widths, df = bases.widths, np.mean(dfs, axis=0)
     pairs, most = np.minimum(widths, rank), np.maximum(widths, rank)
-    trace = shares @ np.array([one.squares for one in each]) / pairs
+    trace = shares @ np.array(squares) / pairs
     spare = pairs * (df + 1 - most)
     tails = special.betainc(spare / 2, widths * rank / 2, np.clip(1 - trace, 0.0, 1.0))
     pvalues = np.where(spare > NOTHING, tails, 1.0)
-    correlations = each[0].correlations
-    if rank > 1:
-        squares = shares @ np.array([one.correlations for one in each]) ** 2
-        correlations = np.sqrt(squares / pairs)
-    data = null, bases, np.sqrt(column_squares(x)), rows[:, p:]
-    return MarginalTests(*data, correlations, pvalues, df, each[0].mimics)
+    correlations = r[0] if rank == 1 else np.sqrt(shares @ np.square(r) / pairs)
+    lengths, y = np.sqrt(column_squares(x)), rows[:, p:]
+    return MarginalTests(null, bases, lengths, y, correlations, pvalues, df, mimics[0])
 
 
 def _best_combinations(bases: TermBases, y: Floats) -> Floats:
@@ -186,7 +174,7 @@ def _of_rows(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounted:
     # Weights leave t as it is, on the degrees of freedom of Kish's effective size.
     efficiency = null.resampling.sample.efficiency
     squares /= squares + efficiency * (1 - squares)
-    return Discounted(r, squares, np.full(len(r), df * efficiency), x)
+    return r, squares, np.full(len(r), df * efficiency), x
 
 
 def _spread_from_mean(x: Floats, squares: Floats) -> Floats:
@@ -294,7 +282,7 @@ def _of_groups(null: NullModel, x: Floats, y: Floats, widths: Ints) -> Discounte
     # A group that is large in every term would make the tests seem more alike.
     scores *= ratio(1.0, np.sqrt(column_squares(scores.T)))[:, None]
     mimics = scores * ratio(1.0, np.sqrt(column_squares(scores)))
-    return Discounted(r, ratio(r**2, r**2 + variance), df, mimics)
+    return r, ratio(r**2, r**2 + variance), df, mimics
 
 
 def _shares_reached(mimics: Floats, pvalues: Floats, null: NullModel) -> Floats:

@@ -2,22 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Self, cast
 
 import numpy as np
 from scipy import special
 
-from dimred.arrays import (
-    EPS,
-    Floats,
-    Ints,
-    column_squares,
-    dots,
-    ratio,
-    smaller_gram,
-    transposed,
-)
+from dimred.arrays import EPS, Floats, Ints, column_squares, dots, ratio, smaller_gram
 from dimred.inference.resampling import Resampling
 from dimred.numerics.leverage import held_out_errors
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
@@ -40,10 +30,11 @@ class TermRows:
 
     The G units are the folds of the jackknife: rows or groups, or sets of very many.
     Each holds ``nobs`` rows of the data, and has a place in ``ranks`` that sorting the
-    data does not change. ``fixed`` (m, c) is the basis of the intercept and covariates,
-    and ``y`` (m, q) has unit length. With groups, ``levels`` (m,) is the unit vector
-    within each along which its mean lies. ``uneven`` says that groups or weights make
-    the errors far from independent and alike.
+    data does not change. ``fixed`` (m, c) is the orthonormal basis of the intercept and
+    covariates. ``y`` (m, q) is the response, or each class's indicator, of unit length.
+    With groups, ``levels`` (m,) is the unit vector within each along which its mean
+    lies. ``uneven`` says that groups or weights make the errors far from independent
+    and alike.
     """
 
     units: Partition
@@ -90,22 +81,13 @@ class TermRows:
     def df(self) -> int:
         return int(self.nobs.sum()) - self.fixed.shape[1]
 
-
-def cross_squares(units: Partition, left: Floats, right: Floats) -> Floats:
-    """Return ‖A'B‖² (G,) for each unit's rows A and B, by the cheaper product."""
-    if units.is_single_rows:
-        return units.sums(dots(left, left) * dots(right, right))
-    found = np.empty(len(units))
-    for numbers, rows in units.of_equal_size(left.shape[1] + right.shape[1]):
-        a, b = left[rows], right[rows]
-        if a.shape[1] < b.shape[2]:
-            found[numbers] = ((a @ transposed(a)) * (b @ transposed(b))).sum((1, 2))
-        else:
-            found[numbers] = ((transposed(a) @ b) ** 2).sum((1, 2))
-    return found
+    def between(self, columns: Floats) -> float:
+        """Return the columns' sum of squares between groups."""
+        if self.levels is None:
+            return 0.0
+        return float(np.sum(self.units.sums((columns.T * self.levels).T) ** 2))
 
 
-@dataclass(frozen=True)
 class GainTest:
     """Tests the gain in fit from some columns, whatever the errors' variances.
 
@@ -115,68 +97,32 @@ class GainTest:
     column of independent rows it is the HC2 t test with Satterthwaite's df.
 
     The orthonormal ``basis`` (m, k) is fitted to the response ``y`` (m,).
-    ``uneven`` and ``levels`` are as in ``TermRows``. Each test takes orthonormal
-    columns (m, q) that lie in the basis.
+    ``uneven`` is as in ``TermRows``. Each test takes orthonormal columns (m, q) that
+    lie in the basis.
     """
 
-    units: Partition
-    basis: Floats
-    y: Floats
-    uneven: bool
-    levels: Floats | None = None
-
-    @cached_property
-    def resid(self) -> Floats:
-        return self.y - self.basis @ (self.y @ self.basis)
-
-    @cached_property
-    def held_out(self) -> Floats:
-        return held_out_errors(self.basis, self.resid, self.units)
-
-    def between(self, columns: Floats) -> float:
-        """Return the columns' sum of squares between groups."""
-        if self.levels is None:
-            return 0.0
-        return float(np.sum(self.units.sums((columns.T * self.levels).T) ** 2))
-
-    @cached_property
-    def df_between(self) -> float:
-        """The degrees of freedom that the basis leaves between groups."""
-        if self.levels is None:
-            return 0.0
-        return len(self.units) - self.between(self.basis)
+    def __init__(self, sets: Partition, basis: Floats, y: Floats, uneven: bool) -> None:
+        self.units, self.basis, self.y = sets, basis, y
+        self.resid = y - basis @ (y @ basis)
+        self.held_out = held_out_errors(basis, self.resid, sets) if uneven else None
 
     def gain(self, tested: Floats) -> float:
         return float(np.sum((self.y @ tested) ** 2))
-
-    def classical(self, tested: Floats, df: int) -> float:
-        """Return the F test's p-value, with variances between and within groups."""
-        width, shared = tested.shape[1], self.between(tested)
-        # Groups that the model fits exactly leave no measure of how they differ.
-        if shared > NOTHING_LEFT > self.df_between:
-            return 1.0
-        between = self.between(self.resid)
-        within = self.resid @ self.resid - between
-        df_within = df - self.df_between
-        variance = shared * ratio(between, self.df_between - NOTHING_LEFT)
-        variance += (width - shared) * ratio(within, df_within - NOTHING_LEFT)
-        statistic = self.gain(tested) / (abs(variance) + LEAST_VARIANCE)
-        return float(special.fdtrc(width, df, statistic))
 
     def robust(self, tested: Floats) -> float:
         """Return the p-value with each unit's variance taken from its residuals."""
         units = self.units
         sizes = units.sums(dots(tested, tested))
         # Fitting the basis shrinks a unit's residuals, so its score is scaled back up.
-        left = sizes - cross_squares(units, self.basis, tested)
+        left = sizes - units.cross_squares(self.basis, tested)
         left[left <= NOTHING_LEFT * sizes] = 0.0
-        df = sizes.sum() * left.sum() / cross_squares(units, tested, tested).sum()
+        df = sizes.sum() * left.sum() / units.cross_squares(tested, tested).sum()
         if df <= NOTHING_LEFT:
             return 1.0
         weights = ratio(sizes, left) * sizes.sum() / sizes[left > 0].sum()
         scores = units.sums(tested * self.resid[:, None]) * np.sqrt(weights)[:, None]
         pvalue = _box(self.gain(tested), scores, df)
-        if not self.uneven:
+        if self.held_out is None:
             return pvalue
         # With many terms, a fit hides more of a group's or a heavy row's error than
         # the sandwich allows for. The jackknife errs only on the safe side.
@@ -229,9 +175,11 @@ class LeastSquaresTest:
         self.rows = rows
         self.factors = factorize(rows.bases.columns, rows.bases.raw_norm, rows.df)
         basis = np.hstack([rows.fixed, self.factors.basis])
-        test = partial(GainTest, rows.units, basis)
-        self.fits = [test(y, rows.uneven, rows.levels) for y in rows.y.T]
+        self.fits = [GainTest(rows.units, basis, y, rows.uneven) for y in rows.y.T]
         self.df = rows.df - len(self.factors.kept)
+        # Of those, the degrees of freedom that lie between groups.
+        n_groups = 0 if rows.levels is None else len(rows.units)
+        self.df_between = n_groups - rows.between(basis)
 
     @property
     def lacks(self) -> str | None:
@@ -241,9 +189,8 @@ class LeastSquaresTest:
         """
         if self.df < FEWEST_SPARE:
             return "rows"
-        fit = self.fits[0]
-        used = fit.between(self.factors.basis)
-        return "groups" if fit.df_between < FEWEST_SPARE < used else None
+        used = self.rows.between(self.factors.basis)
+        return "groups" if self.df_between < FEWEST_SPARE < used else None
 
     def pvalue(self, terms: Ints) -> float:
         """Test these terms beside all the others; 1 if those determine them."""
@@ -253,8 +200,21 @@ class LeastSquaresTest:
         tested = self.factors.basis @ unshared
         # A sandwich collapses when the few rows that hold a column happen to agree, as
         # in an empty cell of a table, and there the classical test is sound.
-        each = [max(f.robust(tested), f.classical(tested, self.df)) for f in self.fits]
+        each = [max(f.robust(tested), self._classical(f, tested)) for f in self.fits]
         return min(min(each) * len(each), 1.0)
+
+    def _classical(self, fit: GainTest, tested: Floats) -> float:
+        """Return the F test's p-value, with variances between and within groups."""
+        width, shared = tested.shape[1], self.rows.between(tested)
+        # Groups that the model fits exactly leave no measure of how they differ.
+        if shared > NOTHING_LEFT > self.df_between:
+            return 1.0
+        between = self.rows.between(fit.resid)
+        within, df_within = fit.resid @ fit.resid - between, self.df - self.df_between
+        variance = shared * ratio(between, self.df_between - NOTHING_LEFT)
+        variance += (width - shared) * ratio(within, df_within - NOTHING_LEFT)
+        statistic = fit.gain(tested) / (abs(variance) + LEAST_VARIANCE)
+        return float(special.fdtrc(width, self.df, statistic))
 
     def _unshared(self, columns: Ints) -> Floats:
         """Return the coordinates (r, q) of what only these columns bring to the fit."""

@@ -29,6 +29,7 @@ def _tasks(count: int, width: int) -> list[list[slice]]:
 
 
 def cross_products(rows_of: Blocks, count: int, width: int) -> Floats:
+    """Return A'A."""
 
     def gram(task: list[slice]) -> Floats:
         return reduce(np.add, (block.T @ block for block in map(rows_of, task)))

@@ -82,22 +82,20 @@ def factorize(
     is the same in any units and survives a large shift.
     """
     limit = min(*columns.shape, len(columns) if max_rank is None else max_rank)
-    kept: Ints = np.flatnonzero(columns.any(axis=0))[:limit]
-    factors = _decompose(columns[:, kept])
-    if factors is None or not np.all(_is_new(factors[2], raw_norm[kept])):
-        kept = _independent_columns(columns, raw_norm, limit)
-        factors = _decompose(columns[:, kept])
-    assert factors is not None
-    return Factorization(kept, *factors, columns)
+    found = _decompose(columns, np.flatnonzero(columns.any(axis=0))[:limit])
+    if found is None or not np.all(_is_new(found.inverse, raw_norm[found.kept])):
+        found = _decompose(columns, _independent_columns(columns, raw_norm, limit))
+    assert found is not None
+    return found
 
 
-def _decompose(columns: Floats) -> tuple[Floats, Floats, Floats] | None:
-    basis, upper = np.linalg.qr(columns)
+def _decompose(columns: Floats, kept: Ints) -> Factorization | None:
+    basis, upper = np.linalg.qr(columns[:, kept])
     signs = np.sign(np.diag(upper))
     if not signs.all():
         return None
     upper *= signs[:, None]
-    return basis * signs, upper, np.linalg.inv(upper)
+    return Factorization(kept, basis * signs, upper, np.linalg.inv(upper), columns)
 
 
 def _is_new(inverse: Floats, raw_norm: Floats) -> Bools:

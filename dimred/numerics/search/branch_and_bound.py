@@ -32,13 +32,8 @@ WIDE = 12
 MUCH_NEEDED = 3
 # Any steps give valid bounds; these prune the most for their cost.
 ASCENT_STEPS = (1.4, 0.6, 0.5)
-
-
-class Root(NamedTuple):
-    """A model and the terms that may leave it, none of which is dependent."""
-
-    model: Subset
-    free: Bools
+# A model and the terms that may leave it, none of which is dependent.
+Root = tuple[Subset, Bools]
 
 
 def independent_roots(candidates: Candidates) -> Iterator[Root]:
@@ -46,33 +41,30 @@ def independent_roots(candidates: Candidates) -> Iterator[Root]:
 
     A subset either lacks a first term of a dependency, or holds them all.
     """
-    pending = [Root(candidates.full, ~candidates.forced)]
+    pending = [(candidates.full, ~candidates.forced)]
     while pending:
-        root = pending.pop()
-        tangled = _first_dependency(root)
-        if not len(tangled):
-            yield root
+        model, free = pending.pop()
+        if not len(tangled := _first_dependency(model, free)):
+            yield model, free
             continue
-        free = root.free.copy()
         for term in tangled:
             free[term] = False
-            pending.append(Root(root.model.toggled(term), free.copy()))
-        pending.insert(0, Root(root.model, free))
+            pending.append((model.toggled(term), free.copy()))
+        pending.insert(0, (model, free))
 
 
-def _first_dependency(root: Root) -> Ints:
-    factor = root.model.factor
-    owner = root.model.candidates.owner[root.model.columns]
+def _first_dependency(model: Subset, free: Bools) -> Ints:
+    factor, owner = model.factor, model.candidates.owner[model.columns]
     for column, weights in zip(factor.aliased, factor.dependencies.T, strict=True):
         terms = np.unique(owner[[column, *factor.kept[weights != 0]]])
-        if root.free[terms].any():
-            return terms[root.free[terms]]
+        if free[terms].any():
+            return terms[free[terms]]
     return np.empty(0, dtype=int)
 
 
 def split_further(roots: list[Root], most: int) -> list[Root]:
     """Settle the awkward terms both ways at the outset, in up to ``most`` trees."""
-    of = roots[0].model.candidates
+    of = roots[0][0].candidates
     needed_by = np.bincount(of.needs[1], minlength=len(of.widths))
     awkwardness = np.maximum(of.widths / WIDE, needed_by / MUCH_NEEDED)
     for term in np.argsort(-awkwardness, kind="stable"):
@@ -83,9 +75,9 @@ def split_further(roots: list[Root], most: int) -> list[Root]:
         leaving[of.needs[0, of.needs[1] == term]] = True
         whole, roots = roots, []
         for model, free in whole:
-            roots.append(Root(model, free & ~own))
+            roots.append((model, free & ~own))
             if free[term] and not np.any(leaving & model.mask & ~free):
-                roots.append(Root(Subset(of, model.mask & ~leaving), free & ~leaving))
+                roots.append((Subset(of, model.mask & ~leaving), free & ~leaving))
     return roots
 
 
@@ -104,19 +96,18 @@ class _Nodes(NamedTuple):
     hopeful: Bools
 
 
-def search_tree(root: Root, board: Leaderboard) -> Iterator[int]:
-    """Offer the board every subset under ``root`` that could matter to it.
+def search_tree(model: Subset, free: Bools, board: Leaderboard) -> Iterator[int]:
+    """Offer the board every subset under a root that could matter to it.
 
     Yields the number of subsets in each batch.
     """
-    model = root.model
     board.offer_subset(model)
-    terms = np.flatnonzero(root.free)
+    terms = np.flatnonzero(free)
     if not len(terms):
         return
     every = np.ones((1, len(terms)), dtype=bool)
     ssr, rank = np.array([model.ssr]), np.array([model.rank])
-    first = _Nodes(model.inside(root.free), ssr, rank, model.mask[None], every, every)
+    first = _Nodes(model.inside(free), ssr, rank, model.mask[None], every, every)
     batch = max(1, CACHE_BLOCK // first.sweep.vectors.size)
     # Nodes wait by depth. Filling batches saves time; going deep bounds the memory.
     waiting: list[list[_Nodes]] = [[first]] + [[] for _ in terms]
@@ -134,8 +125,6 @@ def _pop(level: list[_Nodes], batch: int) -> _Nodes:
     parts = [level.pop()]
     while level and sum(len(part.ssr) for part in parts) < batch:
         parts.append(level.pop())
-    if len(parts) == 1:
-        return parts[0]
     sweeps, *arrays = zip(*parts, strict=True)
     return _Nodes(Sweep.joined(sweeps), *map(np.concatenate, arrays))
 

@@ -11,7 +11,7 @@ from dimred.numerics.equation import information_criterion, normal_llf
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.outcomes.likelihood import Likelihood, combined
 from dimred.numerics.sample import Sample
-from dimred.numerics.sample.factorization import ROUNDINGS, Factorization, factorize
+from dimred.numerics.sample.factorization import ROUNDINGS, factorize
 from dimred.numerics.search.sweep import Sweep
 
 # Sums of squares that agree this closely are tied.
@@ -22,7 +22,7 @@ KNOWN_SCALE_DF = 1e10
 TOLERANCE = 1e-7
 
 
-@dataclass(frozen=True)
+@dataclass
 class Candidates:
     """One response and t terms. A set of terms is a boolean mask of length t.
 
@@ -35,30 +35,17 @@ class Candidates:
     forced: Bools
     needs: Ints
 
-    @cached_property
-    def owner(self) -> Ints:
-        """The term that each predictor belongs to."""
-        return np.repeat(np.arange(len(self.widths)), self.widths)
-
-    @cached_property
-    def x(self) -> Floats:
-        """The predictors' root, each column of unit length."""
-        return self.sample.x_root * ratio(1.0, self.sample.norm[:-1])
-
-    @cached_property
-    def y(self) -> Floats:
-        """The response's root, of unit length: a model's ssr is then 1 - R²."""
-        return self.sample.y_root[:, 0] * ratio(1.0, self.sample.norm[-1])
-
-    @cached_property
-    def raw_norm(self) -> Floats:
-        """The lengths before centring of ``x`` and then ``y``, in their units."""
-        return ratio(self.sample.raw_norm, self.sample.norm)
-
-    @cached_property
-    def perfect(self) -> float:
-        """The ssr below which fits cannot be told apart."""
-        return max(ROUNDINGS * EPS, float(ROUNDINGS * EPS * self.raw_norm[-1]) ** 2)
+    def __post_init__(self) -> None:
+        # The term that each predictor belongs to.
+        self.owner = np.repeat(np.arange(len(self.widths)), self.widths)
+        # The root's columns get unit length, so a model's ssr is 1 - R².
+        sample, scale = self.sample, ratio(1.0, self.sample.norm)
+        self.x, self.y = sample.x_root * scale[:-1], sample.y_root[:, 0] * scale[-1]
+        # The lengths before centring of x and then y, in their units.
+        self.raw_norm = ratio(sample.raw_norm, sample.norm)
+        # The ssr below which fits cannot be told apart.
+        rounding = ROUNDINGS * EPS
+        self.perfect = max(rounding, float(rounding * self.raw_norm[-1]) ** 2)
 
     @cached_property
     def full(self) -> "Subset":
@@ -116,7 +103,11 @@ class Candidates:
 
 
 class FitFigures(NamedTuple):
-    """What is worth keeping of a model, without its large factors."""
+    """What is worth keeping of a model, without its large factors.
+
+    ``ssr`` is the share of the response's sum of squares that it leaves, or -2 llf.
+    ``scale`` is what an idle column would take from that, on average.
+    """
 
     ssr: float
     rank: int
@@ -132,44 +123,24 @@ class Moves(NamedTuple):
     scale: Floats
 
 
-@dataclass(frozen=True)
 class Subset:
     """The least-squares fit of the terms in ``mask``."""
 
-    candidates: Candidates
-    mask: Bools
-
-    @cached_property
-    def columns(self) -> Ints:
-        return np.flatnonzero(self.mask[self.candidates.owner])
-
-    @cached_property
-    def factor(self) -> Factorization:
-        of = self.candidates
-        return factorize(of.x[:, self.columns], of.raw_norm[self.columns], of.sample.df)
+    def __init__(self, of: Candidates, mask: Bools) -> None:
+        self.candidates, self.mask = of, mask
+        self.columns = at = np.flatnonzero(mask[of.owner])
+        self.factor = factor = factorize(of.x[:, at], of.raw_norm[at], of.sample.df)
+        self.rank = len(factor.kept)
+        self.residual = of.y - factor.basis @ (of.y @ factor.basis)
 
     @property
-    def rank(self) -> int:
-        return len(self.factor.kept)
-
-    @cached_property
-    def residual(self) -> Floats:
-        basis, y = self.factor.basis, self.candidates.y
-        return y - basis @ (y @ basis)
-
-    @cached_property
     def ssr(self) -> float:
-        """The share of the response's sum of squares that it leaves."""
-        return max(float(self.residual @ self.residual), self.candidates.perfect)
+        return self.figures.ssr
 
-    @property
-    def scale(self) -> float:
-        """What an idle column would take from the ssr, on average."""
-        return float(self._scale(self.ssr, self.rank))
-
-    @property
+    @cached_property
     def figures(self) -> FitFigures:
-        return FitFigures(self.ssr, self.rank, self.scale)
+        ssr = max(float(self.residual @ self.residual), self.candidates.perfect)
+        return FitFigures(ssr, self.rank, float(self._scale(ssr, self.rank)))
 
     def _scale(self, ssr: Any, rank: Any) -> Floats:
         return ratio(ssr, self.candidates.error_df(rank), np.nan)
@@ -208,7 +179,8 @@ class Subset:
         """Mark the terms that may leave, if ``present``, or else that may enter."""
         higher, lower = self.candidates.needs
         movable = (self.mask == present) & ~self.candidates.forced
-        movable[lower[self.mask[higher]] if present else higher[~self.mask[lower]]] = 0
+        needed, unready = lower[self.mask[higher]], higher[~self.mask[lower]]
+        movable[needed if present else unready] = False
         return movable
 
     def additions(self) -> Moves:
@@ -234,7 +206,7 @@ class Subset:
         return Moves(np.flatnonzero(free), ssr, rank, self._scale(ssr, rank))
 
 
-@dataclass(frozen=True)
+@dataclass
 class LikelihoodCandidates(Candidates):
     """Terms of a likelihood. Weighted rows count as their effective number.
 
@@ -288,7 +260,6 @@ class LikelihoodCandidates(Candidates):
         return ssr, ratio(likelihood.pearson(eta, weights), sample.df - rank, np.nan)
 
 
-@dataclass(frozen=True)
 class LikelihoodSubset(Subset):
     """The maximum likelihood fit of the terms in ``mask``."""
 
@@ -300,21 +271,14 @@ class LikelihoodSubset(Subset):
         return self.factor.inverse.T @ kept
 
     @cached_property
-    def _fit(self) -> tuple[Floats, Floats]:
-        return self.candidates.fitted(self._basis[None], self.rank)
-
-    @cached_property
-    def ssr(self) -> float:
-        return float(self._fit[0][0])
-
-    @property
-    def scale(self) -> float:
-        return float(self._fit[1][0])
+    def figures(self) -> FitFigures:
+        ssr, scale = self.candidates.fitted(self._basis[None], self.rank)
+        return FitFigures(ssr.item(), self.rank, scale.item())
 
     def additions(self) -> Moves:
         of, basis = self.candidates, self._basis
-        terms = np.flatnonzero(self._movable(present=False))
-        added = self.outside().ranks[0, self._movable(present=False)[~self.mask]]
+        ready = self._movable(present=False)
+        terms, added = np.flatnonzero(ready), self.outside().ranks[0, ready[~self.mask]]
         ssr, scale = np.empty((2, len(terms)))
         starts = np.cumsum(of.widths) - of.widths
         # Terms of one width are fitted together, each beside this model's basis.

@@ -11,7 +11,7 @@ from dimred.arrays import Floats, ratio
 from dimred.numerics.search.candidates import TIE, Candidates, FitFigures, Moves, Subset
 from dimred.numerics.search.leaderboard import first_lowest
 
-Fitted = Subset | Moves | FitFigures
+Fitted = Moves | FitFigures
 
 
 class StepRule(NamedTuple):
@@ -64,10 +64,10 @@ def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
         if not len(changes) or (changes.min() > -TIE and not compelled):
             return None
         return int(np.append(leaving.terms, entering.terms)[first_lowest(changes)])
-    pvalues = _pvalues(of, leaving, model)
+    pvalues = _pvalues(of, leaving, model.figures)
     if np.any(pvalues > (-1 if compelled else rule.remove)):
         return _lowest(leaving, -pvalues)
-    pvalues = _pvalues(of, model, entering)
+    pvalues = _pvalues(of, model.figures, entering)
     return _lowest(entering, pvalues) if np.any(pvalues < rule.enter) else None
 
 

@@ -31,11 +31,8 @@ class TooLarge(ValueError):
     """The search could not finish."""
 
 
-def search(board: Leaderboard, count: Tally, hint: Bools | None = None) -> None:
-    """Fill the board exactly, telling ``count`` of the subsets as they are fitted.
-
-    ``hint`` is a subset that is likely to be good; it only saves time.
-    """
+def search(board: Leaderboard, count: Tally) -> None:
+    """Fill the board exactly, telling ``count`` of the subsets as they are fitted."""
     of = board.candidates
     n_free = int(np.sum(~of.forced))
     depth = board.max_size - int(of.forced.sum())
@@ -49,11 +46,16 @@ def search(board: Leaderboard, count: Tally, hint: Bools | None = None) -> None:
     roots = None if n_subsets <= few or shallow else _roots(of)
     if roots is not None:
         _offer_greedy_paths(board)
-        if hint is not None:
-            board.offer_subset(Subset(of, hint))
         _search_trees(roots, board, count)
     elif n_subsets > MAX_SUBSETS:
-        raise TooLarge(_refusal(of, n_free, max(len(within_limit) - 1, 1)))
+        largest = max(len(within_limit) - 1, 1) + of.forced.sum()
+        raise TooLarge(
+            f"The search over {n_free:,} terms and {of.sample.nobs:,} rows is too "
+            f"large. Branch and bound takes at most {MAX_TERMS} terms of {MAX_COLUMNS} "
+            "columns, with few exact dependencies and so with more rows than columns; "
+            f"otherwise the limit is {MAX_SUBSETS:,} subsets. Pass max_size={largest} "
+            "or less, list fewer terms, or use stepwise."
+        )
     elif depth:
         _try_all(board, count)
 
@@ -65,22 +67,11 @@ def _roots(of: Candidates) -> list[trees.Root] | None:
     return trees.split_further(roots, MAX_TREES) if len(roots) <= MAX_TREES else None
 
 
-def _refusal(of: Candidates, n_free: int, depth: int) -> str:
-    largest = depth + of.forced.sum()
-    return (
-        f"The search over {n_free:,} terms and {of.sample.nobs:,} rows is too large. "
-        f"Branch and bound takes at most {MAX_TERMS} terms of {MAX_COLUMNS} columns, "
-        "with few exact dependencies and so with more rows than columns; otherwise "
-        f"the limit is {MAX_SUBSETS:,} subsets. Pass max_size={largest} "
-        "or less, list fewer terms, or use stepwise."
-    )
-
-
 def _search_trees(roots: list[trees.Root], board: Leaderboard, count: Tally) -> None:
     fitted, next_swaps = 0, SWAPS_AFTER
     swapped: set[bytes] = set()
-    for root in roots:
-        for batch in trees.search_tree(root, board):
+    for model, free in roots:
+        for batch in trees.search_tree(model, free, board):
             count(batch)
             fitted += batch
             if fitted > MAX_SUBSETS:

@@ -53,8 +53,6 @@ class TermBases:
         return len(self.widths) == self.columns.shape[1]
 
     def positions(self, terms: Ints) -> Ints:
-        if self.are_columns:
-            return terms
         widths = self.widths[terms]
         offsets = np.repeat(self.starts[terms] - np.cumsum(widths) + widths, widths)
         return offsets + np.arange(len(offsets))
@@ -83,21 +81,22 @@ class ClusterTree:
     """A binary tree. Nodes 0 to T - 1 are the terms, and node T + i is the i-th merge.
 
     ``merges`` (T - 1, 2) has the halves of each, and ``distances`` lie between them.
+    ``sizes`` counts every node's terms.
     """
 
     merges: Ints
     distances: Floats
+    sizes: list[int]
 
     @classmethod
     def of(cls, bases: TermBases) -> Self:
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform
 
-        if len(bases) == 1:
-            return cls(np.empty((0, 2), dtype=int), np.empty(0))
-        likeness = squareform(bases.likeness(bases), checks=False)
-        found = linkage(np.maximum(1 - likeness, 0.0), "average")
-        return cls(found[:, :2].astype(int), found[:, 2])
+        gaps = np.maximum(1 - squareform(bases.likeness(bases), checks=False), 0.0)
+        found = linkage(gaps, "average") if len(gaps) else np.empty((0, 4))
+        sizes = [1] * len(bases) + found[:, 3].astype(int).tolist()
+        return cls(found[:, :2].astype(int), found[:, 2], sizes)
 
     @property
     def root(self) -> int:
@@ -119,10 +118,3 @@ class ClusterTree:
         for one in below:
             below += self.children(one)
         return np.sort([one for one in below if one <= len(self.merges)])
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        sizes = [1] * (len(self.merges) + 1)
-        for left, right in self.merges.tolist():
-            sizes.append(sizes[left] + sizes[right])
-        return sizes

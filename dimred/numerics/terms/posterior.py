@@ -9,8 +9,6 @@ A model is a sorted row of term numbers, padded in front with ``EMPTY``.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -30,36 +28,40 @@ GROWING = 1 / 3
 MOST_PAIRS, PAIR_SLOPE = 256, 8.0
 
 
-@dataclass(frozen=True)
 class Evidence:
     """The terms, and the responses (m, r), which are worth ``df`` independent rows."""
 
-    bases: TermBases
-    y: Floats
-    df: float
+    def __init__(self, bases: TermBases, y: Floats, df: float) -> None:
+        self.bases, self.y, self.df = bases, y, df
+        most = min(len(bases), MOST_TERMS)
+        self.most_terms = int(np.clip((df + 1) // ROWS_A_TERM, 1, most))
 
-    @cached_property
-    def most_terms(self) -> int:
-        most = min(len(self.bases), MOST_TERMS)
-        return int(np.clip((self.df + 1) // ROWS_A_TERM, 1, most))
-
-    @cached_property
-    def log_prior(self) -> Floats:
-        """That of one model of each size, from none to one more than is allowed."""
+        # The log prior of one model of each size, from none to one past the most.
         sizes = np.arange(1, self.most_terms + 1)
-        shares = special.betaln(len(self.bases) - sizes + 1, sizes + 1)
-        return np.concatenate([[-np.inf], shares + np.log(sizes / 2**sizes), [-np.inf]])
+        shares = special.betaln(len(bases) - sizes + 1, sizes + 1)
+        each = shares + np.log(sizes / 2**sizes)
+        self.log_prior = np.concatenate([[-np.inf], each, [-np.inf]])
+        # The log prior of each of the SPREADS.
+        precisions = SLOPE_SCALE**2 * df / SPREADS
+        self._spread_prior = special.log_softmax((np.log(precisions) - precisions) / 2)
+
+        self._widths = np.append(bases.widths, 0)
+        steps = np.arange(bases.widths.max())
+        is_own = steps < self._widths[:, None]
+        self._columns_of = np.where(is_own, bases.starts[:, None] + steps, EMPTY)
+        # A factor's columns share one term's spread; EMPTY picks a zero.
+        self._scales = np.append(np.repeat(bases.widths**-0.5, bases.widths), 0.0)
 
     def log_factors(
         self, models: Ints, spreads: Floats, among: TermBases
     ) -> Iterator[tuple[slice, Floats]]:
         """Yield some models' log Bayes factors (b, J) for adding each term of these."""
-        r, at = self.y.shape[1], self._positions(models)
-        columns, where, gram = self._cross_products(at)
+        r = self.y.shape[1]
+        columns, where, gram = self._cross_products(models)
         np.einsum("bii->bi", gram)[:, :-r] += 1 / spreads[:, None]
         inverse = _inverted(np.linalg.cholesky(gram))
-        products, needed = columns.T @ among.columns, r + np.sum(at != EMPTY, axis=1)
-        for piece in blocks(len(at), where.shape[1] * products.shape[1], SMALL_BLOCK):
+        products, needed = columns.T @ among.columns, r + self._widths[models].sum(1)
+        for piece in blocks(len(gram), gram.shape[1] * products.shape[1], SMALL_BLOCK):
             k = needed[piece].max()
             white = inverse[piece, -k:, -k:] @ products.take(where[piece, -k:], axis=0)
             yield piece, self._factors(white, spreads[piece, None], among)
@@ -69,44 +71,25 @@ class Evidence:
 
     def log_spreads(self, models: Ints) -> Floats:
         """Return the log posterior (B, S) of the ``SPREADS``, up to a constant."""
-        r, gram = self.y.shape[1], self._cross_products(self._positions(models))[2]
+        r, gram = self.y.shape[1], self._cross_products(models)[2]
         values, vectors = np.linalg.eigh(gram[:, :-r, :-r])
         effects = transposed(vectors) @ gram[:, :-r, -r:]
         ridged = values[:, None] + 1 / SPREADS[:, None]
         fitted = transposed(effects)[:, None] / ridged[:, :, None] @ effects[:, None]
         left = np.linalg.slogdet(gram[:, None, -r:, -r:] - fitted)[1]
         volume = np.log(ridged * SPREADS[:, None]).sum(axis=2)
-        return self._log_spread_prior - (r * volume + self.df * left) / 2
+        return self._spread_prior - (r * volume + self.df * left) / 2
 
     def log_single(self) -> float:
         """Return the log Bayes factor of there being one term, against none."""
         models = np.full((len(SPREADS), 1), EMPTY)
         factors = self.all_log_factors(models, SPREADS, self.bases)
-        weighted = factors + self._log_spread_prior[:, None]
+        weighted = factors + self._spread_prior[:, None]
         return float(special.logsumexp(weighted) - np.log(len(self.bases)))
 
-    @cached_property
-    def _log_spread_prior(self) -> Floats:
-        precisions = SLOPE_SCALE**2 * self.df / SPREADS
-        return special.log_softmax((np.log(precisions) - precisions) / 2)
-
-    def _positions(self, models: Ints) -> Ints:
-        """Return the models' columns, padded as they are."""
-        return _packed(self._columns_of[models].reshape(len(models), -1))
-
-    @cached_property
-    def _columns_of(self) -> Ints:
-        widths = np.append(self.bases.widths, 0)[:, None]
-        steps = np.arange(widths.max())
-        return np.where(steps < widths, self.bases.starts[:, None] + steps, EMPTY)
-
-    @cached_property
-    def _scales(self) -> Floats:
-        """A factor's columns share one term's spread; ``EMPTY`` picks a zero."""
-        return np.append(np.repeat(self.bases.widths**-0.5, self.bases.widths), 0.0)
-
-    def _cross_products(self, at: Ints) -> tuple[Floats, Ints, Floats]:
+    def _cross_products(self, models: Ints) -> tuple[Floats, Ints, Floats]:
         """Return the columns in use, where each model's and Y are, and their Grams."""
+        at = _packed(self._columns_of[models].reshape(len(models), -1))
         is_used = np.zeros(len(self._scales), dtype=bool)
         is_used[at] = True
         used = np.flatnonzero(is_used)
@@ -155,10 +138,6 @@ class Chains:
         self.spreads = np.full(count, evidence.df * SLOPE_SCALE**2)
         self._pairs, self._pair_chances = np.full((1, 2), EMPTY), np.ones(1)
 
-    @property
-    def sizes(self) -> Ints:
-        return np.sum(self.models != EMPTY, axis=1)
-
     def sweep(self, among: Ints) -> Floats:
         """Redraw which of these terms each model holds; return all terms' chances."""
         bases, terms = self.evidence.bases, len(self.evidence.bases)
@@ -166,7 +145,7 @@ class Chains:
         # The place after the last stands for none, and for every other term.
         places = np.full(terms + 1, len(among))
         places[among] = np.arange(len(among))
-        steps = max(2, round(self.sizes.mean() / (1 - GROWING)))
+        steps = max(2, round(model_sizes(self.models).mean() / (1 - GROWING)))
         chances = np.zeros(terms + 1)
         for _ in range(steps):
             self._set_aside(places[self.models] < len(among))
@@ -175,7 +154,7 @@ class Chains:
             chances[among] += totals[:-1]
             joined = np.column_stack([self.models, np.append(among, EMPTY)[drawn]])
             self.models = _packed(joined)
-        self.spreads = SPREADS[self._draw(normalized(self._switch_pairs()))]
+        self.spreads = SPREADS[self._draw(special.softmax(self._switch_pairs(), 1))]
         return chances[:-1] / (steps * len(self.models))
 
     def aim(self) -> None:
@@ -203,7 +182,7 @@ class Chains:
         proposed = np.hstack([kept, np.where(same.any(axis=1), EMPTY, pairs)])
         current = np.hstack([self.models, np.full_like(pairs, EMPTY)])
         both = np.vstack([current, proposed])
-        logs, sizes = evidence.log_spreads(both), np.sum(both != EMPTY, axis=1)
+        logs, sizes = evidence.log_spreads(both), model_sizes(both)
         totals = np.logaddexp.reduce(logs, axis=1)
         totals += evidence.log_prior.take(sizes, mode="clip")
         taken = totals[count:] > totals[:count] - self.rng.exponential(size=count)
@@ -218,9 +197,10 @@ class Chains:
 
     def _redraw(self, among: TermBases, held: Ints) -> tuple[Ints, Floats]:
         """Return what joins each model, and the sum of each option's chances."""
+        evidence, sizes = self.evidence, model_sizes(self.models)
         # Models of like size are worked on together.
-        evidence, order = self.evidence, np.argsort(self.sizes, kind="stable")
-        held, sizes = held[order], self.sizes[order]
+        order = np.argsort(sizes, kind="stable")
+        held, sizes = held[order], sizes[order]
         # The odds allow for the chance of coming to this step from either model.
         movable = np.sum(held < len(among), axis=1)
         stay = evidence.log_prior[sizes] + np.log(GROWING) * (movable > 0)
@@ -232,7 +212,7 @@ class Chains:
             np.add(own, join[piece, None], out=odds[:, :-1])
             odds[np.arange(len(own))[:, None], held[piece]] = -np.inf
             odds[:, -1] = stay[piece]
-            chances = normalized(odds)
+            chances = special.softmax(odds, axis=1)
             drawn[order[piece]] = self._draw(chances)
             totals += chances.sum(axis=0)
         return drawn, totals
@@ -258,9 +238,5 @@ def _inverted(lower: Floats) -> Floats:
     return inverse
 
 
-def normalized(log_odds: Floats) -> Floats:
-    """Turn each row of log odds into probabilities, in place."""
-    log_odds -= log_odds.max(axis=1, keepdims=True)
-    np.exp(log_odds, out=log_odds)
-    log_odds *= 1 / log_odds.sum(axis=1, keepdims=True)
-    return log_odds
+def model_sizes(models: Ints) -> Ints:
+    return np.sum(models != EMPTY, axis=1)
