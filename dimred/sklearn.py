@@ -46,27 +46,22 @@ class ModelEstimator(base.BaseEstimator):
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(predictors, index, names, copy=False), response
 
-    def _fit_model(
-        self, exog: pd.DataFrame, endog: Any, weights: Any, groups: Any, **given: Any
-    ) -> None:
+    def _fit_model(self, X: pd.DataFrame, y: Any, groups: Any, **given: Any) -> None:
         """Fit, and set ``coef_`` (q, p) and ``intercept_`` (q,)."""
         options = self.get_params(deep=False)
         given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
-        if weights is not None:
-            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
-            weights = column_or_1d(weights)
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
-            y = np.asarray(endog).squeeze()
-            options["cv"] = split_labels(self.cv, exog.to_numpy(), y, groups)
-        model = self._model_class(endog, exog, weights=weights, **given)
+            arrays = X.to_numpy(), np.asarray(y).squeeze()
+            options["cv"] = split_labels(self.cv, *arrays, groups)
+        model = self._model_class(y, X, **given)
         groups = None if groups is None else np.asarray(groups)
         self.results_ = model.fit(groups=groups, **options)
         setattr(self, f"{self._tuned}_", getattr(self.results_, self._tuned))
         # A constant column has no coefficient in the results, and no effect here.
         found = getattr(self.results_, "discriminants", self.results_.params)
         params = pd.DataFrame(found).loc[model.fit_names].fillna(0.0)
-        slopes = params.iloc[1:].reindex(exog.columns, fill_value=0.0)
+        slopes = params.iloc[1:].reindex(X.columns, fill_value=0.0)
         self.coef_: Any = slopes.to_numpy(copy=True).T
         self.intercept_: Any = params.to_numpy(copy=True)[0]
 
@@ -129,7 +124,10 @@ class ComponentRegressor(base.RegressorMixin, ModelEstimator):
         """
         several = get_tags(self).target_tags.multi_output
         exog, response = self._validated(X, y, y_numeric=True, multi_output=several)
-        self._fit_model(exog, _named_like(y, response, exog), sample_weight, groups)
+        if (weights := sample_weight) is not None:
+            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+            weights = column_or_1d(weights)
+        self._fit_model(exog, _named_like(y, response, exog), groups, weights=weights)
         if response.ndim == 1:
             self.coef_, self.intercept_ = self.coef_[0], self.intercept_[0]
         return self
@@ -259,7 +257,7 @@ class ComponentClassifier(base.ClassifierMixin, ModelEstimator):
             outcome = {"family": "multinomial"}
         coded = pd.Categorical.from_codes(codes, self.classes_)
         endog = _named_like(y, pd.Series(coded, exog.index), exog)
-        self._fit_model(exog, endog, None, groups, **outcome)
+        self._fit_model(exog, endog, groups, **outcome)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -234,10 +234,7 @@ class Associations(Displayed):
         log fold change if the predictors are logarithms.
         """
         check_level("alpha", alpha)
-        column, label = "effect", f"Change in {self._effect_name} for one SD"
-        if "difference" in self.table:
-            column, label = "difference", "Difference between the classes' means"
-        return volcano(self.table, column, label, alpha=alpha, ax=ax)
+        return volcano(self.table, self._effect_name, alpha=alpha, ax=ax)
 
     @cached_property
     def _ranked(self) -> pd.DataFrame:

@@ -359,8 +359,8 @@ class Collinearity(Displayed):
 
     def plot_variance_proportions(self, *, ax: Panel = None) -> Figure:
         """Show which coefficients owe their variance to the worst dimensions."""
-        proportions = self.variance_proportions
-        return plots.variance_proportions(proportions, self.condition_indices, ax=ax)
+        proportions = self.variance_proportions.set_axis(self.condition_indices)
+        return plots.variance_proportions(proportions, ax=ax)
 
 
 def _largest(table: pd.DataFrame, column: str, title: str, note: str = "") -> Table:

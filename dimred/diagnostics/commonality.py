@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import combinations, cycle, islice
 from typing import Any
 
 import numpy as np
@@ -139,10 +139,9 @@ class Commonality(Displayed):
     def __init__(self, groups: "Groups") -> None:
         self._groups, self.nobs = groups, groups.design.nobs
         self.rsquared = float(groups.rsquared[0, -1])
-        k = len(groups.names)
-        self._members = np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
-        # By size, and then as a dictionary would list them; the empty set goes.
-        self._order = np.lexsort([*~self._members.T[::-1], sweep.subset_sizes(k)])[1:]
+        every = range(len(groups.names))
+        self._sets = [own for size in every for own in combinations(every, size + 1)]
+        self._order = [sum(2**at for at in own) for own in self._sets]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -151,12 +150,10 @@ class Commonality(Displayed):
         ``commonality`` is the part of R² that those terms share and no other term
         has, ``share`` is that over R², and ``order`` counts the terms.
         """
-        names = np.array(self._groups.names, dtype=object)
-        members = self._members[self._order]
         parts = sweep.commonalities(self._groups.rsquared)[0, self._order]
         table = {"commonality": parts, "share": ratio(parts, self.rsquared, np.nan)}
-        labels = [" & ".join(names[row]) for row in members]
-        return pd.DataFrame(table | {"order": members.sum(axis=1)}, labels)
+        labels = [" & ".join(self._groups.names[j] for j in own) for own in self._sets]
+        return pd.DataFrame(table | {"order": list(map(len, self._sets))}, labels)
 
     @cached_property
     def by_term(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.terms import credible
 from dimred.numerics.threads import serial_if_small
-from dimred.options import check_count, check_level
+from dimred.options import check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.report.plots.term_sets import probabilities
@@ -146,7 +146,6 @@ class CredibleSets(FoundSets):
 
     def plot(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Draw the ``top`` likeliest terms' probabilities, gathered by finding."""
-        check_count("top", top, 1)
         return probabilities(self.table, self.findings["probability"], top, ax)
 
     def _opening(self) -> list[str]:

@@ -226,6 +226,7 @@ def named(terms: tuple[str, ...]) -> str:
 
 
 def _sentence(terms: tuple[str, ...]) -> str:
-    several = "At least one of {} matters; the data cannot tell which."
-    wording = "{} matters." if len(terms) == 1 else several
-    return wording.format(apa.listing(terms, MOST_NAMED))
+    if len(terms) == 1:
+        return f"{terms[0]} matters."
+    names = apa.listing(terms, MOST_NAMED)
+    return f"At least one of {names} matters; the data cannot tell which."

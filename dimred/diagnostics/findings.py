@@ -53,13 +53,13 @@ def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
         return _too_few_rows(predictors.sample, further)
     inflation = gvif["se_factor"].set_axis(range(len(gvif))) ** 2
     inflation = inflation[np.isfinite(inflation)]
-    high = inflation[inflation >= HIGH_VIF].astype(np.float32)
-    found = _exact(predictors)
+    high = inflation[inflation >= HIGH_VIF].astype(np.float32)  # so that equals tie
+    found = list(_exact(predictors))
     if len(high):
         worst_first = high.sort_values(ascending=False, kind="stable").index
         found += _near(predictors, gvif, list(worst_first))
         remedies = _remedies(predictors.term_names, high.index, further)
-        return found + _symptoms(predictors) + remedies
+        return [*found, *_symptoms(predictors), *remedies]
     if len(inflation):
         subject = "Among the other terms, collinearity" if found else "Collinearity"
         degree = "mild" if inflation.max() < HIGH_VIF / 2 else "moderate"
@@ -67,7 +67,7 @@ def describe(predictors: Predictors, gvif: pd.DataFrame) -> list[str]:
             f"{subject} is {degree}: it multiplies no standard error by more than "
             f"{inflation.max() ** 0.5:.2f}. It needs no remedy."
         )
-    return found + _symptoms(predictors)
+    return [*found, *_symptoms(predictors)]
 
 
 def _too_few_rows(sample: Sample, further: str) -> list[str]:
@@ -84,22 +84,20 @@ def _too_few_rows(sample: Sample, further: str) -> list[str]:
     ]
 
 
-def _exact(predictors: Predictors) -> list[str]:
+def _exact(predictors: Predictors) -> Iterator[str]:
     sample = predictors.sample
     count = np.count_nonzero(sample.norm[sample.predictor_factors.aliased])
-    found = []
     for equation in islice(equations(predictors), MOST_FINDINGS_OF_A_KIND):
         if len(equation) > LONGEST_EQUATION:
             equation = equation[:LONGEST_EQUATION].rpartition(" ")[0] + " ..."
-        found.append(f"Exact dependency: {equation}.")
-    if count > len(found):
-        found.append(f".dependencies lists all {count:,} exact dependencies.")
+        yield f"Exact dependency: {equation}."
+    if count > MOST_FINDINGS_OF_A_KIND:
+        yield f".dependencies lists all {count:,} exact dependencies."
     if count:
-        found.append(
+        yield (
             "The predictors in an exact dependency have no separate effects. Dropping "
             "the one on its left side loses nothing."
         )
-    return found
 
 
 def _near(predictors: Predictors, gvif: pd.DataFrame, terms: list[int]) -> list[str]:
@@ -126,28 +124,25 @@ def _near(predictors: Predictors, gvif: pd.DataFrame, terms: list[int]) -> list[
     return found
 
 
-def _symptoms(predictors: Predictors) -> list[str]:
+def _symptoms(predictors: Predictors) -> Iterator[str]:
     fit, sample = predictors.fit, predictors.sample
     if fit is None:
-        return []
-    found = []
+        return
     unit_y = sample.y_root[:, 0] * ratio(1.0, sample.norm[-1])
     correlation = pd.Series(unit_y @ dependence.unit_root(sample), predictors.names)
     params = fit.params.reindex(predictors.names)
     opposed = (params * correlation < 0) & (correlation.abs() >= CLEAR_CORRELATION)
-    if opposed.any():
-        named = [f"{name} (r = {r:.2f})" for name, r in correlation[opposed].items()]
-        found.append(
+    if named := [f"{name} (r = {r:.2f})" for name, r in correlation[opposed].items()]:
+        yield (
             "The coefficient has the opposite sign to the correlation with the "
             f"response for {listing(named)}."
         )
     pvalues = fit.pvalues.reindex(predictors.names)
     if fit.f_pvalue < LEVEL and not (pvalues < LEVEL).any():
-        found.append(
+        yield (
             f"The model is significant at {LEVEL:g} but no predictor is: together they "
             "matter, and the data cannot say which."
         )
-    return found
 
 
 def _remedies(term_names: list[str], inflated: pd.Index, further: str) -> list[str]:

@@ -126,8 +126,7 @@ class BestSubsets(Selection):
     def plot_path(self, criterion: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot a column of ``table`` against size; by default, the one that chose."""
         criterion = criterion or self.criterion
-        listed = criterion == self.criterion and len(self.terms) in self.table.index
-        chosen = len(self.terms) if listed else None
+        chosen = len(self.terms) if criterion == self.criterion else 0
         return plots.subsets_path(self.table, criterion, chosen=chosen, ax=ax)
 
     def _choose(self, candidates: Candidates) -> Bools:

@@ -31,7 +31,7 @@ class TermQuestion:
             model, groups = model.for_labels(groups)
         self.model, design, sample = model, model.design, model.sample
         predictors.check_regression(design, classes=True)
-        sample.rows()
+        sample.rows()  # refuses a fit from a correlation matrix
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError("No predictor varies beyond the covariates: none matters.")
         if groups is not None:

@@ -147,9 +147,9 @@ def effect(symbol: str, row: Any, level: float = 0.95) -> str:
     return f"{symbol} = {style(row['coef'])}, {limits}, {p(row['pvalue'])}"
 
 
-def count(how_many: float, noun: str, plural: str = "") -> str:
+def count(how_many: float, noun: str) -> str:
     """Put a number before a noun, as in "1 row" and "1,200 rows"."""
-    return f"{how_many:,.0f} {noun if how_many == 1 else plural or noun + 's'}"
+    return f"{how_many:,.0f} {noun if how_many == 1 else noun + 's'}"
 
 
 def listing(names: Sequence[str], limit: int = MOST_NAMED) -> str:

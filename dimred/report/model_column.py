@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from dimred.options import forwarded
 from dimred.report.apa import STAR_LEVELS
 from dimred.report.rounding import Nonzero, format_column
 
@@ -44,6 +45,7 @@ class ModelColumn:
     optional: Mapping[str, Any] = field(default_factory=dict)
     fit: Any = None
     __maketables_stat_labels__ = STATISTIC_LABELS
+    __maketables_depvar__ = forwarded("response", "The heading of the column.")
 
     def __post_init__(self) -> None:
         star_from_five_percent()
@@ -62,10 +64,6 @@ class ModelColumn:
         # Only a column of objects keeps the type, and with it the format.
         cells = {name: list(map(Nonzero, table[name])) for name in table}
         return pd.DataFrame(cells, table.index, dtype=object).astype({"p": float})
-
-    @property
-    def __maketables_depvar__(self) -> str:
-        return self.response
 
     @property
     def __maketables_default_stat_keys__(self) -> list[str]:

@@ -86,12 +86,11 @@ class _Paper:
         section.left_margin = section.right_margin = Inches(1)
         font = styles["Normal"].font
         font.name, font.size = "Times New Roman", Pt(12)
-        cells = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
-        cells.base_style, cells.font.size = styles["Normal"], Pt(10)
-        spacing = cells.paragraph_format
+        self.cell_style = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
+        self.cell_style.base_style, self.cell_style.font.size = styles["Normal"], Pt(10)
+        spacing = self.cell_style.paragraph_format
         spacing.space_before = spacing.space_after = Pt(2)
         spacing.line_spacing = 1
-        self.cell_style = cells
         ruled = styles.add_style("APA Table", WD_STYLE_TYPE.TABLE)
         ruled.element.extend(map(parse_xml, TABLE_STYLE))
 

@@ -98,7 +98,7 @@ def arguments(n_predictors):
         "subsets_path": ((subsets,), {}),
         "threshold_curve": ((curve.to_frame(1), 1, 1, curve), {}),
         "trace": ((table([1, 10, 100], names), b, 10), {}),
-        "variance_proportions": ((table(range(3), names).abs(), curve), {}),
+        "variance_proportions": ((table([1, 2, 4], names).abs(),), {}),
         "vif": ((1 / b.abs(),), {}),
         "vip": ((b.abs(),), {}),
     }
@@ -198,8 +198,8 @@ def test_each_component_gets_its_strongest_loadings_shown():
 
 
 def test_variance_proportions_keep_the_worst_dimensions():
-    proportions = table(range(20), ["a", "b"]).abs()
-    ax = plots.variance_proportions(proportions, pd.Series(range(1, 21))).axes[0]
+    proportions = table(range(1, 21), ["a", "b"]).abs()
+    ax = plots.variance_proportions(proportions).axes[0]
     np.testing.assert_array_equal(ax.images[0].get_array(), proportions[5:].T)
     assert ax.get_xticklabels()[-1].get_text() == "20.0"
 

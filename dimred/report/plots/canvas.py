@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NewType, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dimred.options import check_choice
+from dimred.options import check_choice, check_count
 from dimred.report.text_width import shorten
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ COLORS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", SKY, "#666666")
 MARKERS = "os^DvPX*"
 DASHES = ("-", "--", "-.")
 BAND: dict[str, Any] = {"color": SKY, "alpha": 0.35, "linewidth": 0}
-
 
 WIDTH, HEIGHT = 6.4, 4.2
 KEYED_WIDTH = WIDTH + 1.2  # with room for a legend or a colour bar
@@ -122,11 +121,6 @@ def longest_inches(labels: list[str]) -> float:
     return INCHES_PER_CHARACTER * max(map(len, labels))
 
 
-def figure_of(ax: Axes) -> Figure:
-    """The whole figure, also when the axes are in a subfigure."""
-    return ax.figure.figure
-
-
 def literals(names: Iterable[Any], limit: int = LONGEST_NAME) -> list[str]:
     """Shorten names, and keep matplotlib from reading them as mathematics."""
     return [name.replace("$", r"\$") for name in shorten(names, limit)]
@@ -147,7 +141,7 @@ def finish(ax: Axes, xlabel: str = "", ylabel: str = "", **legend: Any) -> Figur
         for handle in key.legend_handles:
             if handle and hasattr(handle, "set_sizes"):  # a large scatter's tiny dots
                 handle.set(sizes=[30], alpha=1)
-    return figure_of(ax)
+    return ax.figure.figure  # the whole figure, also if the axes are in a subfigure
 
 
 def beside(title: Any = None) -> dict[str, Any]:
@@ -186,8 +180,7 @@ def dots(count: int, **options: Any) -> dict[str, Any]:
 
 def largest(sizes: pd.Series, count: int) -> np.ndarray:
     """Give the positions of the largest values, largest first and missing last."""
-    if count < 1:
-        raise ValueError(f"top must be at least 1, not {count}.")
+    check_count("top", count, 1)
     return np.argsort(-sizes.to_numpy(float), kind="stable")[:count]
 
 
@@ -196,6 +189,8 @@ def of_all(shown: int, total: int, which: str = "largest") -> str:
     return f" ({shown} {which} of {total:,})" if shown < total else ""
 
 
-def require_values(data: Values, what: str) -> None:
-    if not data.notna().to_numpy().any():
+def require_values(data: Values, what: str) -> Values:
+    """Give the rows that hold any value, of which there must be some."""
+    if (known := data.dropna(how="all")).empty:
         raise ValueError(f"There are no {what} to plot.")
+    return known

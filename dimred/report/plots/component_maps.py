@@ -21,12 +21,12 @@ POINTS_PER_SHAFT = 20
 MOST_AVOIDED_ROWS = 40
 ARROW = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 0}
 RESPONSE_ARROW = ARROW | {"color": "black", "linewidth": 2}
+Groups = list[tuple[Floats, str]]  # each one's points and colour
 
 
 def loadings(values: pd.DataFrame, top: int, ax: Panel) -> Figure:
     """Draw a heat map: of many predictors, the ``top``. A spectrum gets curves."""
-    canvas.require_values(values, "loadings")
-    values = values.dropna(how="all")
+    values = canvas.require_values(values, "loadings")
     many = len(values) > canvas.MOST_ROWS
     if many and is_smooth(values):
         return _loading_curves(values, ax)
@@ -61,8 +61,13 @@ def scores(
     else:
         ax.axvline(0, **canvas.guide(alpha=0.5))
     ax.axhline(0, **canvas.guide(alpha=0.5))
-    ax.set(xlabel=names[0], ylabel=names[1])
-    return _colored_scatter(ax, points, color, ellipse)
+    if color is None:
+        ax.scatter(*points.T, color=canvas.BLUE, **canvas.dots(len(points)))
+    groups = [] if color is None else _colored_scatter(ax, points, color)
+    for own, shade in groups or [(points, GREY)]:
+        _outline(ax, own, ellipse, shade)
+    legend = canvas.beside(color.name) if color is not None and groups else {}
+    return canvas.finish(ax, *names, **legend)
 
 
 def biplot(
@@ -134,33 +139,22 @@ def _loading_curves(values: pd.DataFrame, ax: Panel) -> Figure:
     return canvas.finish(profile.ax, **canvas.beside(title))
 
 
-def _colored_scatter(
-    ax: Axes, points: Floats, color: pd.Series | None, ellipse: float | None
-) -> Figure:
-    """Draw the points, with a legend for groups or a colour bar for numbers."""
-    if ellipse is not None and not 0 < ellipse < 1:
-        raise ValueError(f"ellipse must be a level such as 0.95, not {ellipse!r}.")
-    style = canvas.dots(len(points))
-    if color is None:
-        ax.scatter(*points.T, color=canvas.BLUE, **style)
-        _outline(ax, points, ellipse)
-        return canvas.finish(ax)
-    color = pd.Series(color).infer_objects()
+def _colored_scatter(ax: Axes, points: Floats, color: pd.Series) -> Groups:
+    """Draw the points as groups, which it returns, or else with a colour bar."""
     if len(color) != (n := len(points)):
         raise ValueError(f"color has {len(color)} values, but there are {n} rows.")
-    known = color.notna().to_numpy()
-    if grouped := _are_groups(color[known]):
-        _scatter_groups(ax, points, color, ellipse)
+    color, known, groups = color.infer_objects(), color.notna().to_numpy(), []
+    if _are_groups(color[known]):
+        groups = _scatter_groups(ax, points, color)
     else:
-        style.update(c=color[known].to_numpy(float), cmap="viridis")
+        style = canvas.dots(n, c=color[known].to_numpy(float), cmap="viridis")
         dots = ax.scatter(*points[known].T, **style)
         bar = ax.figure.colorbar(dots, aspect=25, label=canvas.literal(color.name))
         for strip in bar.ax.collections:
             strip.set_alpha(1)
-        _outline(ax, points, ellipse)
     if not known.all():
         ax.plot(*points[~known].T, "x", color=GREY, ms=4, label="Missing")
-    return canvas.finish(ax, **canvas.beside(color.name) if grouped else {})
+    return groups
 
 
 def _are_groups(values: pd.Series) -> bool:
@@ -170,10 +164,8 @@ def _are_groups(values: pd.Series) -> bool:
     return values.nunique() <= MOST_CODED_GROUPS and bool((values % 1 == 0).all())
 
 
-def _scatter_groups(
-    ax: Axes, points: Floats, groups: pd.Series, ellipse: float | None
-) -> None:
-    codes, levels = pd.factorize(groups, sort=True)
+def _scatter_groups(ax: Axes, points: Floats, labels: pd.Series) -> Groups:
+    codes, levels = pd.factorize(labels, sort=True)
     if len(levels) > MOST_GROUPS:
         raise ValueError(
             f"color has {len(levels)} groups, and at most {MOST_GROUPS} can be told "
@@ -183,15 +175,14 @@ def _scatter_groups(
     styles = canvas.named_styles(names)
     for code, style in enumerate(styles):
         ax.scatter(*points[codes == code].T, **canvas.dots(len(points), **style))
-    # Drawn afterwards, the ellipse comes last in the legend.
-    for code, style in enumerate(styles):
-        _outline(ax, points[codes == code], ellipse, style["color"])
+    return [(points[codes == at], style["color"]) for at, style in enumerate(styles)]
 
 
-def _outline(ax: Axes, points: Floats, level: float | None, color: str = GREY) -> None:
+def _outline(ax: Axes, points: Floats, level: float | None, color: str) -> None:
     """Draw Hotelling's ellipse, in which a new point falls with the given chance."""
-    n = len(points)
-    if level is None or n < FEWEST_FOR_ELLIPSE:
+    if level is not None and not 0 < level < 1:
+        raise ValueError(f"ellipse must be a level such as 0.95, not {level!r}.")
+    if level is None or (n := len(points)) < FEWEST_FOR_ELLIPSE:
         return
     squared_radius = 2 * (n**2 - 1) / (n * (n - 2)) * special.fdtri(2, n - 2, level)
     variances, directions = np.linalg.eigh(np.cov(points.T))

@@ -28,8 +28,7 @@ def permutation(
     null: pd.Series, observed: float, pvalue: float, label: str, ax: Panel
 ) -> Figure:
     """Place a statistic among those of shuffled responses."""
-    draws = null[np.isfinite(null)]
-    canvas.require_values(draws, "permutations")
+    draws = canvas.require_values(null[np.isfinite(null)], "permutations")
     ax = canvas.axes(ax)
     # Rounding keeps a statistic that is constant but for its last bits in one bin.
     rounded = draws.to_numpy(np.float32).astype(float)
@@ -105,7 +104,6 @@ def residuals(
     fitted: pd.Series, resid: pd.Series, kind: str | None, ax: Panel
 ) -> Figure:
     """Check the residuals for curvature, non-normality and unequal spread."""
-    canvas.require_values(resid, "residuals")
     if resid.abs().max() <= ROUNDING_ERROR * fitted.abs().max():
         resid = resid * 0
     means, errors = fitted.to_numpy(float), resid.to_numpy(float)
@@ -122,26 +120,22 @@ def residuals(
     panels = canvas.chosen_panels(list(checks), kind, ax, size=(4, 3.2))
     for name, panel in panels.items():
         x, y, slope, xlabel, ylabel = checks[name]
-        _residual_check(panel, x, y, slope)
+        panel.scatter(x, y, color=canvas.BLUE, **canvas.dots(len(x)))
+        if slope is not None:
+            ends = np.array([x.min(), x.max()])
+            panel.plot(ends, slope * ends, **canvas.guide("--"))
+        # Where the points should be level, local means show whether they are.
+        if not slope and (bins := min(MOST_BINS, len(x) // ROWS_PER_BIN)) >= 3:
+            groups = np.array_split(x.argsort(), bins)
+            local = [[part[rows].mean() for rows in groups] for part in (x, y)]
+            panel.plot(*local, color=canvas.ORANGE, label="Local mean")
+        panel.margins(0.08)
         figure = canvas.finish(panel, xlabel, ylabel)
     figure.draw_without_rendering()
     worst = canvas.largest(resid.abs(), NAMED_ROWS)[: np.count_nonzero(resid)]
     for name, panel in panels.items():
         place_names(panel, np.column_stack(checks[name][:2]), worst, resid.index)
     return figure
-
-
-def _residual_check(ax: Axes, x: Floats, y: Floats, slope: float | None) -> None:
-    """Draw the points and any line to follow. Where they should be level, add means."""
-    ax.scatter(x, y, color=canvas.BLUE, **canvas.dots(len(x)))
-    if slope is not None:
-        ends = np.array([x.min(), x.max()])
-        ax.plot(ends, slope * ends, **canvas.guide("--"))
-    if not slope and (bins := min(MOST_BINS, len(x) // ROWS_PER_BIN)) >= 3:
-        groups = np.array_split(x.argsort(), bins)
-        means = [[part[rows].mean() for rows in groups] for part in (x, y)]
-        ax.plot(*means, color=canvas.ORANGE, label="Local mean")
-    ax.margins(0.08)
 
 
 def predictions(

@@ -12,24 +12,19 @@ MOST_PIXELS = 1000
 
 
 def correlation(matrix: pd.DataFrame, ax: Panel) -> Figure:
-    canvas.require_values(matrix, "correlations")
-    return canvas.figure_of(heat_map(matrix, ax, "Correlation", np.inf))
+    return canvas.finish(heat_map(matrix, ax, "Correlation", np.inf))
 
 
-def variance_proportions(
-    proportions: pd.DataFrame, condition_indices: pd.Series, ax: Panel
-) -> Figure:
+def variance_proportions(proportions: pd.DataFrame, ax: Panel) -> Figure:
     """Show the 15 highest condition indices, and the 30 coefficients most involved.
 
-    Two or more proportions over 0.5 (in bold) at a high index name a near-dependency.
+    The rows are labelled by their indices, which rise. Two or more proportions over
+    0.5 (in bold) at a high index name a near-dependency.
     """
-    canvas.require_values(proportions, "variance proportions")
-    worst = canvas.largest(condition_indices, MOST_PRINTED_COLUMNS)[::-1]
-    matrix = proportions.iloc[worst].T
+    matrix = proportions.tail(MOST_PRINTED_COLUMNS).rename(index=_index_label).T
     matrix = matrix.iloc[np.sort(canvas.largest(matrix.max(axis=1), 30))]
-    matrix.columns = [_index_label(index) for index in condition_indices.iloc[worst]]
     ax = heat_map(matrix, ax, "Proportion of variance", bold_from=0.5, least=0)
-    highest = canvas.of_all(len(worst), len(proportions), "highest")
+    highest = canvas.of_all(matrix.shape[1], len(proportions), "highest")
     involved = canvas.of_all(len(matrix), proportions.shape[1], "most involved")
     return canvas.finish(ax, "Condition index" + highest, "Coefficient" + involved)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints
-from dimred.report.plots.canvas import GREY, Axes, Figure, figure_of, literals
+from dimred.report.plots.canvas import GREY, Axes, Figure, literals
 
 if TYPE_CHECKING:
     from matplotlib.text import Annotation
@@ -23,9 +23,10 @@ LEADER = {"arrowstyle": "-", "color": GREY, "lw": 0.7, "ls": ":", "shrinkA": 0}
 
 def name_points(ax: Axes, points: Floats, chosen: Ints, names: pd.Index) -> Figure:
     """Fix where everything is on the figure, then `place_names`; give the figure."""
-    figure_of(ax).draw_without_rendering()
+    figure = ax.figure.figure
+    figure.draw_without_rendering()
     place_names(ax, points, chosen, names)
-    return figure_of(ax)
+    return figure
 
 
 def place_names(ax: Axes, points: Floats, chosen: Ints, names: pd.Index) -> None:
@@ -63,7 +64,8 @@ def _settle(ax: Axes, note: "Annotation", pixels: Floats, taken: "list[Bbox]") -
             if (cost := distance + COVERING_COST * covers) < least:
                 least, best = cost, (moved, offset, distance * direction)
     if best is None:
-        return note.remove()
+        note.remove()
+        return
     moved, offset, near_edge = best
     taken.append(moved)
     note.set_position(tuple(offset))

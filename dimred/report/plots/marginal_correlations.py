@@ -16,7 +16,6 @@ N_STRETCHES = 12
 
 def correlations(table: pd.DataFrame, alpha: float, ax: Panel) -> Figure:
     """Rank up to 40 correlations by name, or draw more in their order."""
-    canvas.require_values(table, "correlations")
     if len(table) > canvas.MOST_ROWS:
         return _in_order(table, alpha, ax)
     table = table.dropna(subset="pvalue")
@@ -41,12 +40,12 @@ def _in_order(table: pd.DataFrame, alpha: float, ax: Panel) -> Figure:
     return name_points(ax, points, order[np.sort(firsts)][:MOST_NAMED], table.index)
 
 
-def volcano(
-    table: pd.DataFrame, column: str, label: str, alpha: float, ax: Panel
-) -> Figure:
-    """Plot -log10 of the p-values against a column of effects."""
-    table = table.dropna(subset=column)
-    if table.empty:
+def volcano(table: pd.DataFrame, outcome: str, alpha: float, ax: Panel) -> Figure:
+    """Plot -log10 of the p-values against any differences, or else the effects."""
+    column, label = "effect", f"Change in {outcome} for one SD"
+    if "difference" in table:
+        column, label = "difference", "Difference between the classes' means"
+    if (table := table.dropna(subset=column)).empty:
         raise ValueError("No term has a single effect to plot. Use plot() instead.")
     heights = -np.log10(table["pvalue"].clip(lower=np.finfo(float).tiny))
     ax, points = canvas.axes(ax), np.column_stack([table[column], heights])

@@ -10,7 +10,7 @@ from dimred.report.plots.profiles import Profile, is_smooth
 
 def vip(values: pd.Series, top: int, ax: Panel) -> Figure:
     """Rank the VIPs, whose squares average 1, or draw a spectrum's as a curve."""
-    canvas.require_values(values, "VIP values")
+    known = canvas.require_values(values, "VIP values")
     label = "Variable importance in projection"
     line = canvas.guide("--", label="VIP = 1", zorder=2)
     if len(values) > canvas.MOST_ROWS and is_smooth(values.to_frame()):
@@ -20,20 +20,19 @@ def vip(values: pd.Series, top: int, ax: Panel) -> Figure:
         ax.axhline(1, **line)
         ax.set_ylim(bottom=0)
     else:
-        ax = _ranking(values.to_frame(), label, top, ax)
+        ax = _ranking(known.to_frame(), label, top, ax)
         ax.axvline(1, **line)
     return canvas.finish(ax)
 
 
 def importance(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Figure:
     """Rank the predictors by any importance, with a column for each component."""
-    canvas.require_values(values, "importances")
+    values = canvas.require_values(values, "importances")
     return canvas.finish(_ranking(values, label, top, ax), **canvas.beside("Component"))
 
 
 def _ranking(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Axes:
     """Draw bars for one measure or dots for several, the largest at the top."""
-    values = values.dropna(how="all")
     shown = values.iloc[canvas.largest(values.abs().max(axis=1), top)]
     ax = canvas.named_rows(ax, shown.index)
     rows, columns = np.arange(len(shown)), shown.to_numpy(float).T
@@ -50,8 +49,7 @@ def _ranking(values: pd.DataFrame, label: str, top: int, ax: Panel) -> Axes:
 
 def vif(values: pd.Series, top: int, ax: Panel) -> Figure:
     """Rank variance inflation factors on a log axis, off which infinite ones run."""
-    canvas.require_values(values, "variance inflation factors")
-    values = values.dropna()
+    values = canvas.require_values(values, "variance inflation factors")
     shown = values.iloc[canvas.largest(values, top)]
     sizes, rows = shown.to_numpy(float), np.arange(len(shown))
     finite = np.isfinite(sizes)

@@ -34,7 +34,6 @@ def scree(
     observed: pd.Series, noise: pd.Series, n_components: int | None, top: int, ax: Panel
 ) -> Figure:
     """Plot the ``top`` eigenvalues, or more if more were kept, against noise's."""
-    canvas.require_values(observed, "eigenvalues")
     top = max(top, (n_components or 0) + 2)
     shown = observed.set_axis(np.arange(len(observed)) + 1).head(top)
     ax = _curves(shown.to_frame("Observed"), ax)
@@ -117,29 +116,26 @@ def _curves(frame: pd.DataFrame, ax: Panel, marked_every: int = 1) -> Axes:
     return ax
 
 
-def subsets_path(
-    table: pd.DataFrame, criterion: str, chosen: int | None, ax: Panel
-) -> Figure:
+def subsets_path(table: pd.DataFrame, criterion: str, chosen: int, ax: Panel) -> Figure:
     """Follow a criterion over the best subsets, naming the terms that enter and leave.
 
-    ``table`` is indexed by size, with each size's best first. By default the size
-    marked has the highest R², or the lowest value of any other criterion.
+    ``table`` is indexed by size, with each size's best first. If it lacks the size
+    ``chosen``, the one marked has the highest R², or the lowest of any other criterion.
     """
     check_choice("criterion", criterion, list(table.select_dtypes("number")))
     canvas.require_values(table[criterion], f"values of {criterion}")
-    sizes = table.index.get_level_values(0)
-    values, best = table[criterion].to_numpy(float), ~sizes.duplicated()
+    sizes, values = table.index, table[criterion].to_numpy(float)
+    best = ~sizes.duplicated()
     rows = sizes[best].get_indexer(sizes)
-    if chosen is None:
+    if chosen not in sizes:
         sign = -1 if criterion.startswith("rsquared") else 1
         chosen = sizes[np.nanargmin(sign * values)]
     names = map("{}   {}".format, _changes(table["terms"][best].tolist()), sizes[best])
     ax = canvas.named_rows(ax, names, LONGEST_ROW_LABEL + 8)
     ax.plot(values[best], rows[best], "o-", color=BLUE, markersize=5)
     if not best.all():
-        ax.plot(
-            values[~best], rows[~best], ".", color=GREY, zorder=1, label="Next best"
-        )
+        others = values[~best], rows[~best]
+        ax.plot(*others, ".", color=GREY, zorder=1, label="Next best")
     mark = best & (sizes == chosen)
     ax.plot(values[mark], rows[mark], "o", **RING, label=f"Chosen: {chosen}")
     ax.grid(axis="y", alpha=0.25)
