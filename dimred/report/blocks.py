@@ -157,7 +157,7 @@ class Table:
     marked: pd.DataFrame | None = None
     shares: Sequence[Hashable] | None = None
     note: str = ""
-    level: float = 0.95
+    level: float | None = 0.95
     starred: pd.DataFrame | None = None
 
     @cached_property

@@ -194,7 +194,7 @@ def _parts(report: Any, own_text: set[str], title: str = "") -> list[Any]:
     if isinstance(report, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(report)
         tests = [name for name in frame if PVALUE_COLUMN.search(str(name))]
-        return [Table(frame, title, tests)]
+        return [Table(frame, title, tests, level=None)]  # a frame does not say its own
     if isinstance(report, dict):
         return [p for k, one in report.items() for p in _parts(one, own_text, str(k))]
     if hasattr(report, "savefig"):

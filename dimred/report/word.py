@@ -192,7 +192,7 @@ def _columns(table: Table) -> list[Column]:
             level = 1 - 2 * float(lower[1]) if lower[1] else table.level
             pairs = zip(columns.pop().cells, cells, strict=True)
             cells = [f"[{low}, {high}]" if low else "" for low, high in pairs]
-            header = f"{100 * level:g}% CI"
+            header = f"{100 * level:g}% CI" if level else "CI"
         columns.append(replace(column, header=header, cells=cells))
     return [names, *columns]
 

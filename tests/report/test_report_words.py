@@ -79,6 +79,11 @@ def test_a_table_has_apas_columns_and_stars():
     ]
 
 
+def test_a_frames_intervals_claim_no_level():
+    frame = dimred.OLS.from_formula("kbit ~ Def1", DATA).fit().summary_frame(0.1)
+    assert cells(in_word(frame).tables[0])[0][5] == "CI"
+
+
 @pytest.mark.parametrize("names", [["[1", "2]"], ["[e", "f]"]])
 def test_brackets_in_users_headings_make_no_interval(names):
     paper = in_word(pd.DataFrame([[1.5, 2.5]], ["a"], names))
