@@ -6,95 +6,103 @@ from typing import Any
 
 import numpy as np
 
-from dimred.arrays import Floats, Ints
+from dimred.arrays import Ints
 from dimred.design.design import Design
 from dimred.design.formula.coding import Coded, code_terms, numbered
 from dimred.design.formula.expressions import UndefinedRowsError
-from dimred.design.formula.factors import Demand, Reading, Values, learn_factor
+from dimred.design.formula.factors import Demand, Reading, learnt
 from dimred.design.formula.syntax import factors_of
 from dimred.design.formula.terms import Layout
 from dimred.design.input import accidents, columns, events, leaks
-from dimred.design.input.row_variables import Origin
 from dimred.design.input.rows import ListwiseDeletion, missing_cells
 from dimred.design.names import listed, quoted, repeated
 from dimred.design.recipe import Recipe, vet_columns
 
 
-def assemble(recipe: Recipe, origin: Origin, missing: str) -> Design:
+def assemble(recipe: Recipe) -> Design:
     """Check the columns, drop incomplete rows and build the three matrices."""
-    design = _assembled(recipe, origin, missing)
+    design = _assembled(recipe)
     copies = _copies_of_outcome(design, recipe)
-    keys = recipe.predictors if copies else []
+    keys = design.terms.keys if copies else []
     if not (rest := [key for key in keys if set(factors_of(key)).isdisjoint(copies)]):
         return design
     formula = " - ".join([str(recipe.formula), *map(quoted, copies)])
     notes = (*recipe.notes, leaks.copy_note(copies), leaks.LEFT_OUT)
-    recipe = replace(recipe, predictors=rest, formula=formula, notes=notes)
-    return _assembled(recipe, origin, missing)
+    terms = (*recipe.terms[:2], rest)
+    return _assembled(replace(recipe, terms=terms, formula=formula, notes=notes))
 
 
-def _assembled(recipe: Recipe, origin: Origin, missing: str) -> Design:
-    given = recipe.table.nobs
-    recipe, origin = _without_weightless(recipe, origin)
-    table, deletion = recipe.table, ListwiseDeletion(recipe.table, missing)
+def _assembled(whole: Recipe) -> Design:
+    recipe, nobs = _without_weightless(whole), whole.table.nobs
+    deletion = ListwiseDeletion(recipe.table, recipe.missing)
     vet_columns(recipe)
-    plain = np.concatenate([side.plain_positions for side in recipe.sides])
     if recipe.variables or recipe.factors:
         # Levels and transforms must be learnt from the rows that stay.
-        deletion.drop_missing(_gaps(recipe, plain))
+        deletion.drop(_gaps(recipe))
     with deletion.blamed():
-        layouts, matrices, values = _build(recipe, deletion)
-        gaps: dict[str, Ints] = {}
-        for layout, x in zip(layouts, matrices, strict=True):
-            names, rows = layout.names, deletion.rows
-            gaps |= missing_cells(x, names, table.index, rows, check_range=True)
-        if gaps:
-            deletion.drop_missing(gaps)
-            del matrices, x
-            layouts, matrices, values = _build(recipe, deletion)
-        (response, covariate_terms, terms), (y, covariates, x) = layouts, matrices
-        if terms.coded or covariate_terms.coded or "Intercept" in table.names:
-            names = ["Intercept"] * recipe.intercept + covariate_terms.names
-            if clashes := repeated(names + terms.names):
-                cause = f"Two coefficients would both be called {listed(clashes)}."
-                raise ValueError(f"{cause} Rename that column, or leave it out.")
-        scales = {name: f.scale for name, f in terms.factors.items() if f.scale}
-        notes = (*deletion.notes(), *recipe.notes, *accidents.scoring_notes(scales))
-        if weightless := given - table.nobs:
-            dropped = f"Dropped {weightless:,} of {given:,} rows with zero weight."
-            notes = (dropped, *notes)
-        design = Design(
-            y=y,
-            x=x,
-            covariates=covariates,
-            response_terms=response,
-            terms=terms,
-            covariate_terms=covariate_terms,
-            intercept=recipe.intercept,
-            formula=recipe.formula,
-            remarks=notes,
-            factor_values=values,
-            written=frozenset(recipe.written),
-            n_dropped=table.nobs - len(deletion.rows),
-            origin=origin.narrowed(table, deletion.rows, plain),
-            response=recipe.kind,
-        )
-        return _with_outcome(design, recipe, deletion)
+        design = _with_outcome(_built(recipe, deletion), recipe, deletion)
+    if weightless := nobs - recipe.table.nobs:
+        note = f"Dropped {weightless:,} of {nobs:,} rows with zero weight."
+        return replace(design, remarks=(note, *design.remarks))
+    return design
 
 
-def _without_weightless(recipe: Recipe, origin: Origin) -> tuple[Recipe, Origin]:
+def _built(recipe: Recipe, deletion: ListwiseDeletion) -> Design:
+    """Build the matrices, and again if they show gaps."""
+    readings = _learn(recipe, deletion)
+    products = _products(recipe, readings) if readings else {}
+    factors = {name: reading.factor for name, reading in readings.items()}
+    values = {name: reading.values for name, reading in readings.items()}
+    table, rows = recipe.table, deletion.rows
+    index = table.index if len(rows) == table.nobs else table.index[rows]
+    layouts, matrices, gaps = [], [], dict[str, Ints]()
+    for side in recipe.sides:
+        coded = {at: products[key] for at, key in side.special.items()}
+        layouts.append(layout := Layout(side.keys, coded, factors))
+        matrices.append(layout.matrix(table, side.positions, rows, values))
+        gaps |= missing_cells(matrices[-1], layout.names, index, check_range=True)
+    if gaps:
+        deletion.drop(gaps)
+        del matrices
+        return _built(recipe, deletion)
+
+    _, covariates, terms = layouts
+    if terms.coded or covariates.coded or "Intercept" in table.names:
+        names = ["Intercept"] * recipe.intercept + covariates.names + terms.names
+        if clashes := repeated(names):
+            cause = f"Two coefficients would both be called {listed(clashes)}."
+            raise ValueError(f"{cause} Rename that column, or leave it out.")
+    notes = (*deletion.notes(), *recipe.notes)
+    if scales := {name: f.scale for name, f in terms.factors.items() if f.scale}:
+        notes += (accidents.scoring_note(scales),)
+    return Design(
+        *matrices,
+        *layouts,
+        origin=recipe.origin.narrowed(table, rows, recipe.plain),
+        formula=recipe.formula,
+        intercept=recipe.intercept,
+        remarks=notes,
+        n_dropped=table.nobs - len(rows),
+        written=frozenset(recipe.written),
+        factor_values=values,
+        response=recipe.response,
+    )
+
+
+def _without_weightless(recipe: Recipe) -> Recipe:
     """Leave out the rows of zero weight, as if they had not been given."""
     given = recipe.variables.get("weights")
     if not given or not recipe.table.nobs:
-        return recipe, origin
+        return recipe
     if not ((weights := given.sizes("weight")) > 0).any():
         cause = f"{given.name!r} is zero or missing in all"
         raise ValueError(f"No row has a positive weight: {cause}.")
     if len(rows := np.flatnonzero(weights != 0)) == len(weights):
-        return recipe, origin
+        return recipe
+    table = recipe.table.take(rows)
+    origin = replace(recipe.origin, rows=recipe.origin.rows[rows])
     variables = {option: v.take(rows) for option, v in recipe.variables.items()}
-    recipe = replace(recipe, table=recipe.table.take(rows), variables=variables)
-    return recipe, replace(origin, rows=origin.rows[rows])
+    return replace(recipe, table=table, origin=origin, variables=variables)
 
 
 def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) -> Design:
@@ -106,7 +114,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
         (factor,) = design.response_terms.factors.values()
         labels = events.class_labels(factor.levels or (), factor.name, design.nobs)
         found["classes"] = labels
-        if recipe.kind == "binary":
+        if recipe.response == "binary":
             in_order = factor.name.startswith("C(") and "levels" in factor.name
             classes = events.binary_classes(labels, factor.name, recipe.event, in_order)
             marks = [label == classes[1] for label in labels]
@@ -114,7 +122,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
             found["classes"] = classes
             found["y"] = np.array(marks, float)[design.y.astype(int)]
             found["response_terms"] = replace(design.response_terms, coded=coded)
-    elif recipe.kind != "numbers" and design.y.shape[1] > 1:
+    elif recipe.response != "numbers" and design.y.shape[1] > 1:
         raise ValueError("This family takes one response, in one column.")
     if status := recipe.variables.get("status"):
         labels, found["classes"] = events.status_classes(
@@ -139,7 +147,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
         others = listed(label for label in labels if label != recipe.event)
         note = f"The event is {recipe.event!r}. Rows with {others} count as without it."
         found["remarks"] = (*design.remarks, note)
-    if recipe.kind == "counts":
+    if recipe.response == "counts":
         counts = events.checked_counts(design.y[:, 0], design.response_names[0], index)
         found["y"] = counts[:, None]
     if weights := given.get("weights"):
@@ -147,8 +155,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
     if exposure := given.get("exposure"):
         found["offset"] = exposure.logarithms()
     if strata := given.get("strata"):
-        columns.refuse_lookalikes(strata.values, strata.name)
-        levels = columns.levels_of(strata.values, strata.name, len(rows))
+        levels = columns.levels_of(strata.values, strata.name, len(rows), meant=False)
         found["strata_levels"] = levels
         found["strata"] = columns.level_codes(strata.values, levels, strata.name)
     if groups := given.get("groups"):
@@ -158,8 +165,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
     for name, y in zip(design.response_names, found.get("y", design.y).T, strict=True):
         if "strata" not in found and y[0] == y[-1] and (y == y[0]).all():
             raise events.constant_error(name, f"{y[0]:g}", len(y))
-    readers = {option: v.source for option, v in given.items()}
-    return replace(design, row_sources=readers, **found)
+    return replace(design, row_sources={o: v.source for o, v in given.items()}, **found)
 
 
 def _copies_of_outcome(design: Design, recipe: Recipe) -> list[str]:
@@ -191,20 +197,19 @@ def _copies_of_outcome(design: Design, recipe: Recipe) -> list[str]:
     return found
 
 
-def _gaps(recipe: Recipe, plain: Ints) -> dict[str, Ints]:
+def _gaps(recipe: Recipe) -> dict[str, Ints]:
     """Find the missing values of every column in use, a block at a time."""
-    table, every_row = recipe.table, np.arange(recipe.table.nobs)
-    gaps: dict[str, Ints] = {}
-    for rows, positions, tile in table.tiles(plain):
-        names = [table.names[position] for position in positions]
-        in_tile = missing_cells(tile, names, table.index, every_row[rows])
-        for name, found in in_tile.items():
-            gaps[name] = np.concatenate([gaps.get(name, found[:0]), found])
-    how = recipe.expressions
-    read = (how[name].required if name in how else [name] for name in recipe.factors)
-    for name in dict.fromkeys(chain(*read)):
-        gaps[name] = np.flatnonzero(columns.missing_in(table.column(name), name))
-    return gaps | {v.name: v.gaps() for v in recipe.variables.values()}
+    table, gaps = recipe.table, dict[str, Ints]()
+    for rows, places, tile in table.tiles(recipe.plain):
+        names = [table.names[position] for position in recipe.plain[places].tolist()]
+        for name, found in missing_cells(tile, names, table.index[rows]).items():
+            gaps[name] = np.append(gaps.get(name, found[:0]), rows.start + found)
+    read = (recipe.resolver.expression(name).required for name in recipe.factors)
+    others = {name: table.column(name) for name in chain(*read)}
+    others |= {variable.name: variable.values for variable in recipe.variables.values()}
+    for name, column in others.items():
+        gaps[name] = np.flatnonzero(columns.missing_in(column, name))
+    return gaps
 
 
 def _learn(recipe: Recipe, deletion: ListwiseDeletion) -> dict[str, Reading]:
@@ -215,11 +220,11 @@ def _learn(recipe: Recipe, deletion: ListwiseDeletion) -> dict[str, Reading]:
     done: dict[str, Reading] = {}
     while len(done) < len(recipe.factors):
         name = recipe.factors[len(done)]
-        how, demand = recipe.expressions.get(name), demands.get(name)
+        how = recipe.resolver.expression(name)
         try:
-            done[name] = learn_factor(name, how, recipe.table, deletion.rows, demand)
+            done[name] = learnt(how, recipe.table, deletion.rows, demands.get(name))
         except UndefinedRowsError as undefined:
-            deletion.drop_undefined(name, undefined.mask)
+            deletion.drop({name: np.flatnonzero(undefined.mask)}, "undefined")
             done.clear()
     return done
 
@@ -229,25 +234,10 @@ def _products(recipe: Recipe, readings: dict[str, Reading]) -> Coded:
     sides = recipe.sides[1:] if recipe.has_classes else recipe.sides
     special = [key for side in sides for key in side.special.values()]
     # A plain main effect decides how its interactions are coded.
-    plain = {*recipe.covariates, *recipe.predictors}.difference(special)
+    plain = set(chain(*recipe.terms[1:])).difference(special)
     keys = [name for name in readings if name in plain] + special
     products = code_terms(keys, readings, recipe.intercept)
     if recipe.has_classes:
         factor = readings[recipe.factors[0]].factor
-        products[recipe.response[0]] = numbered(factor.name, range(factor.width))
+        products[recipe.terms[0][0]] = numbered(factor.name, range(factor.width))
     return products
-
-
-def _build(
-    recipe: Recipe, deletion: ListwiseDeletion
-) -> tuple[list[Layout], list[Floats], dict[str, Values]]:
-    readings = _learn(recipe, deletion)
-    products = _products(recipe, readings) if readings else {}
-    factors = {name: reading.factor for name, reading in readings.items()}
-    values = {name: reading.values for name, reading in readings.items()}
-    table, layouts, matrices = recipe.table, [], []
-    for side in recipe.sides:
-        coded = {at: products[key] for at, key in side.special.items()}
-        layouts.append(layout := Layout(side.keys, coded, factors))
-        matrices.append(layout.matrix(table, side.positions, deletion.rows, values))
-    return layouts, matrices, values

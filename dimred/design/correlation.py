@@ -11,10 +11,11 @@ from dimred.arrays import Bools, Floats
 from dimred.design.design import Design
 from dimred.design.formula.syntax import name_of, sides_of
 from dimred.design.formula.terms import Layout
-from dimred.design.from_formula import read_formula
+from dimred.design.from_formula import with_formula
 from dimred.design.input.row_variables import Origin
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
+from dimred.design.recipe import Recipe
 
 # Allows for single precision, but not for a misprint.
 TOLERANCE = 1e-6
@@ -32,14 +33,16 @@ def correlation_design(
         raise TypeError(f"corr needs the variables' names: pass {code}.")
     table = InputTable([as_frame(corr, "corr")], where="the correlation matrix")
     matrix = _completed(_square(table), table.names)
-    recipe = read_formula(formula, sides, table, None, {})
-    keys = recipe.predictors + recipe.response
+    origin = Origin(pd.RangeIndex(0), np.arange(0))
+    recipe = with_formula(Recipe.of(table, origin, {}), formula, sides, None)
+    response, _, predictors = recipe.terms
+    keys = predictors + response
     if derived := [name_of(k) for k in keys if k not in table.position]:
         mend = "Use variables of the matrix, or from_formula on the raw data."
         raise ValueError(f"{listed(derived)} cannot be computed from corr. {mend}")
-    if len(recipe.response) > 1 or not recipe.intercept:
+    if len(response) > 1 or not recipe.intercept:
         raise ValueError("A model from correlations has one response and an intercept.")
-    if "Intercept" in recipe.predictors:
+    if "Intercept" in predictors:
         raise ValueError("A variable cannot be called 'Intercept'. Rename it.")
     used = [str(key) for key in keys]
     correlation = matrix[np.ix_(table.positions(used), table.positions(used))]
@@ -47,18 +50,8 @@ def correlation_design(
     if flat := [name for name, value in zip(used, spread, strict=True) if value <= 0]:
         raise ValueError(f"sd must be positive, but is not for {listed(flat)}.")
     centre = _by_variable(mean, "mean", table.names, used)
-    design = Design(
-        y=np.empty((0, 1)),
-        x=np.empty((0, len(recipe.predictors))),
-        covariates=np.empty((0, 0)),
-        response_terms=Layout(recipe.response),
-        terms=Layout(recipe.predictors),
-        covariate_terms=Layout([]),
-        intercept=True,
-        formula=formula,
-        remarks=(),
-        origin=Origin(pd.RangeIndex(0), np.arange(0)),
-    )
+    y, covariates, x = (np.empty((0, len(own))) for own in recipe.terms)
+    design = Design(y, covariates, x, *map(Layout, recipe.terms), origin, formula)
     return design, (correlation, spread, centre, _count(nobs, correlation))
 
 

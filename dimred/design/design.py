@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from numbers import Real
 from typing import Any, Self
 
@@ -39,15 +40,15 @@ class Design:
     """
 
     y: Floats
-    x: Floats
     covariates: Floats
+    x: Floats
     response_terms: Layout
-    terms: Layout
     covariate_terms: Layout
-    intercept: bool
-    formula: str | None
-    remarks: tuple[str, ...]  # What was dropped or recoded; ``notes`` begins so.
+    terms: Layout
     origin: Origin
+    formula: str | None
+    intercept: bool = True
+    remarks: tuple[str, ...] = ()  # What was dropped or recoded; ``notes`` begins so.
     n_dropped: int = 0
     written: frozenset[str] = frozenset()  # The factors named, not swept in by ``.``.
     # Kept so that the terms can be coded in another way.
@@ -102,14 +103,14 @@ class Design:
         """What a summary should say of the data. It takes a pass over them."""
         if not self.nobs:
             return self.remarks
-        notes = self.remarks
+        notes = list(self.remarks)
         if self.response == "numbers":
             notes += events.count_notes(self.y, self.response_names)
-        elif self.response != "classes":
-            notes += events.empty_level_notes(self.levels_without_events, self.response)
-        responses = self.y.T[: leaks.MAX_RESPONSES]
-        if copies := [at for y in responses for at in leaks.copies_of(y, self.x)]:
-            notes += (leaks.copy_note([self.names[j] for j in dict.fromkeys(copies)]),)
+        elif self.response != "classes" and (levels := self.levels_without_events):
+            notes.append(events.empty_level_note(levels, self.response))
+        found = (leaks.copies_of(y, self.x) for y in self.y.T[: leaks.MAX_RESPONSES])
+        if copies := [self.names[at] for at in dict.fromkeys(chain(*found))]:
+            notes.append(leaks.copy_note(copies))
         raw = [(layout.plain_names, matrix) for layout, matrix in self._parts]
         factors = [f for layout, _ in self._parts for f in layout.factors.values()]
         transformed = {name for f in factors if f.levels is None for name in f.columns}
@@ -117,7 +118,7 @@ class Design:
             for name in filter(transformed.__contains__, names):
                 if columns.is_plain((own := frame.iloc[:, names.index(name)]).dtype):
                     raw.append(([name], columns.as_numbers(own, name)[:, None]))
-        return notes + accidents.extreme_notes(raw)
+        return (*notes, *accidents.extreme_notes(raw))
 
     @cached_property
     def levels_without_events(self) -> list[str]:
@@ -386,8 +387,7 @@ def encoded(layout: Layout, table: InputTable) -> Floats:
     for at in np.flatnonzero(positions < 0).tolist():
         if at not in layout.coded:
             raise table.absent(str(layout.keys[at]))
-    rows = np.arange(table.nobs)
     values = {name: factor.read(table) for name, factor in layout.factors.items()}
-    matrix = layout.matrix(table, positions, rows, values)
-    missing_cells(matrix, layout.names, table.index, rows)
+    matrix = layout.matrix(table, positions, np.arange(table.nobs), values)
+    missing_cells(matrix, layout.names, table.index)
     return matrix

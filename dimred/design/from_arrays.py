@@ -10,42 +10,26 @@ import pandas as pd
 
 from dimred.design.assembly import assemble
 from dimred.design.design import Design
-from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key
-from dimred.design.from_formula import covariate_keys, other_columns
+from dimred.design.from_formula import covariate_keys
 from dimred.design.input import table as tables
 from dimred.design.input.columns import is_ones
 from dimred.design.input.new_data import bare_frame, has_named_columns
-from dimred.design.input.row_variables import Origin, RowVariable, are_names
+from dimred.design.input.row_variables import Origin, are_names
 from dimred.design.names import listed
-from dimred.design.recipe import Recipe, refuse_stray_options
+from dimred.design.recipe import Recipe
 
 # Both are keyed by the argument's name, such as "exog".
 Arguments = dict[str, Any]
 Names = dict[str, list[str]]
 
 
-def array_design(
-    endog: Any,
-    exog: Any,
-    *,
-    covariates: Any = None,
-    missing: str = "drop",
-    response: str = "numbers",
-    event: Any = None,
-    score_ordered: bool = False,
-    **row_variables: Any,
-) -> Design:
+def array_design(endog: Any, exog: Any, covariates: Any = None, **how: Any) -> Design:
     """Build a design from responses and predictors, with an intercept.
 
-    ``covariates`` holds values, or names columns of ``exog``. The other options are
-    those of `formula_design`.
+    ``covariates`` holds values, or names columns of ``exog``. `Recipe` has the rest.
     """
-    given, covariates = _given(endog, exog, covariates)
-    recipe, origin = _read(given, covariates, row_variables)
-    refuse_stray_options(response, event, recipe.variables)
-    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
-    return assemble(recipe, origin, missing)
+    return assemble(_read(*_given(endog, exog, covariates), how))
 
 
 def joined_arrays(
@@ -53,7 +37,7 @@ def joined_arrays(
 ) -> tuple[pd.DataFrame, dict[str, slice]]:
     """Return the arguments that hold values as one frame, and each one's columns."""
     given = _given(endog, exog, covariates)[0]
-    table = _read(given, None, {})[0].table
+    table = _read(given, None, {}).table
     frame = pd.concat([part.set_axis(table.index) for part in table.frames], axis=1)
     ends = pairwise(np.cumsum([0, *(part.shape[1] for part in table.frames)]))
     parts = {what: slice(*own) for what, own in zip(given, ends, strict=True)}
@@ -71,16 +55,13 @@ def _given(endog: Any, exog: Any, covariates: Any) -> tuple[Arguments, Any]:
     return given, covariates
 
 
-def frame_design(
-    frame: Any, missing: str = "drop", weights: Any = None, score_ordered: bool = False
-) -> Design:
+def frame_design(frame: Any, **options: Any) -> Design:
     """Build a design in which every column is a predictor and there is no response."""
-    recipe, origin = _read({"exog": frame}, None, {"weights": weights})
-    return assemble(replace(recipe, score_ordered=score_ordered), origin, missing)
+    return assemble(_read({"exog": frame}, None, options))
 
 
-def _read(given: Arguments, covariates: Any, extra: Arguments) -> tuple[Recipe, Origin]:
-    """Read the arguments that hold values, covariates by name, and row variables."""
+def _read(given: Arguments, covariates: Any, options: Arguments) -> Recipe:
+    """Read the arguments that hold values, covariates by name, and the options."""
     frames = {what: _frame(values, what) for what, values in given.items()}
     for what, frame in frames.items():
         if len(frame) != (nobs := len(frames["exog"])):
@@ -94,21 +75,18 @@ def _read(given: Arguments, covariates: Any, extra: Arguments) -> tuple[Recipe, 
     table = tables.InputTable([*frames.values()], labels)
     table.index = table.index if index is None else index
     origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
-    extra = {option: v for option, v in extra.items() if v is not None}
-    variables = {o: RowVariable.read(v, o, table, origin) for o, v in extra.items()}
-    reserved = [name for variable in variables.values() for name in variable.reserved]
+    recipe = Recipe.of(table, origin, options)
+    reserved = recipe.reserved
 
-    resolver = Resolver(table)
     response: list[Key] = [name for name in names["endog"] if name not in reserved]
     response = response or [*names["endog"]]
-    fixed = covariate_keys(covariates, resolver)
+    fixed = covariate_keys(covariates, recipe.resolver)
     fixed += [name for name in names["covariates"] if name not in ones]
     if any(key in response for key in fixed):
         raise ValueError("The response cannot also be a covariate.")
     predictors: list[Key] = [*names["exog"]]
-    if taken := [*fixed, *ones, *reserved]:
-        predictors = list(other_columns(resolver, [*response, *taken]))
-    recipe = Recipe(table, response, fixed, predictors, resolver.expressions, variables)
+    if fixed or ones or reserved:
+        predictors = list(recipe.others([*response, *fixed, *ones]))
 
     columns = names["exog"] + names["covariates"]
     for name in set(reserved).intersection(names["exog"]).difference(fixed, ones):
@@ -118,7 +96,7 @@ def _read(given: Arguments, covariates: Any, extra: Arguments) -> tuple[Recipe, 
         columns.remove(name)
     before = frozenset(columns[:ones_at] if ones and ones[0] in names["exog"] else ())
     origin = replace(origin, array_columns=columns, ones_at=ones_at, before_ones=before)
-    return recipe, origin
+    return replace(recipe, origin=origin, terms=(response, fixed, predictors))
 
 
 def _name_columns(given: Arguments, frames: Arguments) -> tuple[Names, list[str]]:
@@ -172,8 +150,6 @@ def _names(values: Any, frame: pd.DataFrame, what: str, taken: list[str]) -> lis
 
 def _ones_column(frame: pd.DataFrame) -> int | None:
     """Return the position of the first column of ones."""
-    if frame.empty:
-        return None
     # A few rows rule out nearly every column, without a pass over the data.
     sample = frame.iloc[:: max(1, len(frame) // 4)].to_numpy()
     if sample.dtype.kind not in "fiu":

@@ -1,8 +1,7 @@
 """Build a design from a formula and a frame."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,41 +13,34 @@ from dimred.design.design import Design
 from dimred.design.formula import syntax
 from dimred.design.formula.r_syntax import exposure_text, without_specials, without_surv
 from dimred.design.formula.resolver import Resolver
-from dimred.design.formula.syntax import Key, Parser, Sides, factors_of, name_of
+from dimred.design.formula.syntax import Key, Parser, Sides, name_of
 from dimred.design.input.columns import is_ones
-from dimred.design.input.row_variables import Origin, RowVariable, Source
+from dimred.design.input.row_variables import Origin, Source
 from dimred.design.input.rows import subset_rows
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
-from dimred.design.recipe import Recipe, Variables, refuse_stray_options
+from dimred.design.recipe import Recipe
 
 
 def formula_design(
     formula: str,
     data: Any,
     *,
-    covariates: str | Sequence[Any] | None = None,
+    covariates: Any = None,
     subset: Any = None,
-    missing: str = "drop",
     rows: Ints | None = None,
-    response: str = "numbers",
-    event: Any = None,
-    score_ordered: bool = False,
-    **row_variables: Any,
+    **options: Any,
 ) -> Design:
     """Build a design from patsy's formula language, with ``.`` for the other columns.
 
-    ``rows`` holds positions, in place of ``subset``; `Design` lists the kinds of
-    ``response``. With ``score_ordered``, ordered predictors count as 1, 2, ... The row
-    variables are weights, groups, status, strata, entry and exposure. Only a caller
-    that passes ``groups``, if only as None, accepts ``cluster(x)``.
+    ``rows`` holds positions, in place of ``subset``. `Recipe` has the other options.
+    Only a caller that passes ``groups``, if only as None, accepts ``cluster(x)``.
     """
     left, right = syntax.sides_of(formula)
     frame = as_frame(data, "data")
     rows = rows if subset is None else subset_rows(subset, frame)
     table = InputTable([frame if rows is None else frame.take(rows)])
     origin = Origin(frame.index, np.arange(len(frame)) if rows is None else rows)
-    given = {option: v for option, v in row_variables.items() if v is not None}
     written: dict[str, list[str]] = {}
     sides = without_surv(left, written), without_specials(right, written)
     surv, kept = left[0] if "status" in written else "", {"+", *sides[1]}
@@ -57,37 +49,29 @@ def formula_design(
         tokens = syntax.tokens_of(covariates.strip().removeprefix("~"))
         if (rest := without_specials(tokens, written)) != tokens:
             covariates = syntax.written_out(rest)
-    refuse_stray_options(response, event, [*given, *written])
+    resolver = Resolver(table)
     for option, texts in written.items():
-        if option in given:
+        if options.get(option) is not None:
             raise ValueError(f"{option} is given twice: in the formula and by name.")
-        if option == "groups" and option not in row_variables:
+        if option == "groups" and option not in options:
             mend = f"Pass groups={texts[0]!r} to a model, or a function that takes it."
             raise ValueError(f"cluster() is not read here. {mend}")
-        texts = [exposure_text(texts)] if option == "exposure" else texts
-        names = map(resolver := Resolver(table), texts)
-        given[option] = Source({name: resolver.expressions.get(name) for name in names})
-    variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
-    recipe = read_formula(formula, sides, table, covariates, variables)
-    recipe = replace(recipe, kind=response, event=event, score_ordered=score_ordered)
-    design = assemble(recipe, origin, missing)
-    return replace(design, surv=surv, specials=specials)
+        names = map(resolver, [exposure_text(texts)] if option == "exposure" else texts)
+        options[option] = Source(map(resolver.expression, dict.fromkeys(names)))
+    recipe = with_formula(Recipe.of(table, origin, options), formula, sides, covariates)
+    return replace(assemble(recipe), surv=surv, specials=specials)
 
 
-def read_formula(
-    formula: str, sides: Sides, table: InputTable, covariates: Any, variables: Variables
-) -> Recipe:
+def with_formula(recipe: Recipe, formula: str, sides: Sides, covariates: Any) -> Recipe:
     """Expand the tokens of a formula's two sides, and the covariates, into terms."""
-    resolver = Resolver(table)
+    table, resolver = recipe.table, recipe.resolver
     syntax.refuse_spelled_names(formula, table.names)
     left = syntax.response_tokens(sides[0], table.position)
     if not (response := list(Parser(left, resolver, None).parse().terms)):
         raise ValueError("The left of the formula names no response.")
     fixed = covariate_keys(covariates, resolver)
-    reserved = [name for variable in variables.values() for name in variable.reserved]
-    dot = other_columns(resolver, [*response, *fixed, *reserved])
     syntax.refuse_numerals(sides[1], table.position)
-    parser = Parser(sides[1], resolver, dot)
+    parser = Parser(sides[1], resolver, recipe.others(response + fixed))
     right = parser.parse()
     intercept = right.intercept is not False
     if intercept and "Intercept" in right.terms and is_ones(table.column("Intercept")):
@@ -102,9 +86,8 @@ def read_formula(
         for text, factors in parser.quotients.items()
         if table.plain[table.positions(factors)].all()
     )
-    terms = response, fixed, list(right.terms)
-    recipe = Recipe(table, *terms, resolver.expressions, variables, intercept, formula)
-    return replace(recipe, written=parser.written, notes=notes)
+    recipe = replace(recipe, terms=(response, fixed, list(right.terms)), notes=notes)
+    return replace(recipe, formula=formula, intercept=intercept, written=parser.written)
 
 
 def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
@@ -128,13 +111,3 @@ def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
     if lacking := [n for n in map(str, covariates) if n not in resolver.table.position]:
         raise resolver.table.absent(lacking[0])
     return list(dict.fromkeys(map(str, covariates)))
-
-
-def other_columns(resolver: Resolver, used: list[Key]) -> dict[Key, None]:
-    """Return the columns that none of these terms reads."""
-    others: dict[Key, None] = dict.fromkeys(resolver.table.position)
-    for factor in chain(*map(factors_of, used)):
-        expression = resolver.expressions.get(factor)
-        for name in expression.columns if expression else [factor]:
-            others.pop(name, None)
-    return others

@@ -95,8 +95,9 @@ class Incomplete:
         coded = CodedFrame(used.join(_row_variables(design)), keep_all=True)
         coded.refuse_missing_codes()
         codes = None if groups is None else design.row_codes(groups, "groups")
-        roles = _roles(design, coded)
-        roles = replace(roles, censored=coded.censored(below), groups=codes)
+        roles = replace(
+            _roles(design, coded), censored=coded.censored(below), groups=codes
+        )
         drawn = draws(coded, roles, m, seed)
         return [coded.completed(v, frame.copy(deep=False), design.rows) for v in drawn]
 
@@ -197,13 +198,13 @@ def _roles(design: Design, coded: CodedFrame) -> Roles:
     uses: dict[str, dict[str, Factor | None]] = defaultdict(dict)
     bent, categories, transformed = set(), [], {}
     for layout in joined.terms, design.response_terms:
-        for at, key in enumerate(layout.keys):
+        for key in layout.keys:
             own = {f: layout.factors.get(f) for f in factors_of(key)}
             for text, factor in own.items():
                 read = factor.columns if factor else (text,)
                 for name in filter(place.__contains__, read):
                     uses[name][text] = factor
-                    if at in layout.coded and (len(own) > 1 or len(read) > 1):
+                    if len(own) > 1 or len(read) > 1:
                         bent.add(name)
     unbounded = set(place.values())
     for name, own in uses.items():
@@ -212,7 +213,7 @@ def _roles(design: Design, coded: CodedFrame) -> Roles:
             bent.add(name)
         if not all(_is_defined_beyond(one, coded, at) for one in own.values()):
             unbounded.remove(at)
-        if not (factor and factor.expression and factor.columns == (name,)):
+        if not (factor and factor.source and factor.columns == (name,)):
             continue
         seen = np.flatnonzero(~coded.gaps[at])
         order = seen[np.unique(coded.values[at, seen], return_index=True)[1]]
@@ -229,7 +230,7 @@ def _roles(design: Design, coded: CodedFrame) -> Roles:
 
 def _is_defined_beyond(factor: Factor | None, coded: CodedFrame, at: int) -> bool:
     """Try a factor, such as a spline, on values far past those seen of a column."""
-    if factor is None or factor.expression is None or not coded.gaps[at].any():
+    if factor is None or not factor.source or not coded.gaps[at].any():
         return True
     if at in coded.labels:
         return False
@@ -274,13 +275,10 @@ def _analysis(design: Design, coded: CodedFrame, bent: set[str]) -> Analysis | N
 
     known = design.y[:, 0] if design.status is None else design.status
     inputs = [place[n] for n in design.response_terms.inputs if n in place]
+    is_imputed = coded.gaps[inputs].any()
 
     def response(values: Floats) -> Floats:
-        y = (
-            read(design.response_terms, values)[0]
-            if coded.gaps[inputs].any()
-            else known
-        )
+        y = read(design.response_terms, values)[0] if is_imputed else known
         return (y - known.mean()) / known.std() if design.response == "numbers" else y
 
     hazard = None if design.status is None else _cumulative_hazard(design)

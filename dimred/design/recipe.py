@@ -4,18 +4,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from dimred.design.formula.expressions import Expression
+from dimred.arrays import Ints
+from dimred.design.formula.resolver import Resolver
 from dimred.design.formula.syntax import Key, factors_of, name_of
 from dimred.design.input import accidents, columns, events
-from dimred.design.input.row_variables import RowVariable
+from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.table import InputTable
 from dimred.design.names import listed
 
-Variables = Mapping[str, RowVariable]
+ROW_VARIABLES = ("weights", "groups", "status", "strata", "entry", "exposure")
 # The response that an option needs, its family, and the option in R's formulas.
 _FAMILY_OPTIONS = {
     "status": ("times", "cox", "Surv()"),
@@ -42,33 +43,62 @@ class Side:
 
 @dataclass(frozen=True)
 class Recipe:
-    """What to build. ``written`` holds the predictors that were asked for by name.
+    """What to build: the data, the options that say how to read them, and the terms.
 
-    ``variables`` holds the row variables by option, and ``kind`` the response's.
+    ``variables`` holds the row variables by option, and `Design` lists the kinds of
+    ``response``. With ``score_ordered``, ordered predictors count as 1, 2, ...
+    ``written`` holds the predictors that were asked for by name.
     """
 
     table: InputTable
-    response: list[Key]
-    covariates: list[Key]
-    predictors: list[Key]
-    expressions: Mapping[str, Expression]
-    variables: Variables
+    origin: Origin
+    resolver: Resolver
+    variables: Mapping[str, RowVariable]
+    missing: str = "drop"
+    response: str = "numbers"
+    event: Any = None
+    score_ordered: bool = False
+    # The terms of the response, the covariates and the predictors.
+    terms: tuple[list[Key], ...] = ()
     intercept: bool = True
     formula: str | None = None
     written: Collection[str] = ()
     notes: tuple[str, ...] = ()
-    kind: str = "numbers"
-    event: Any = None
-    score_ordered: bool = False
+
+    @classmethod
+    def of(cls, table: InputTable, origin: Origin, options: dict[str, Any]) -> Self:
+        """Begin one without terms. The options are row variables or its own fields."""
+        own = {o: v for o, v in options.items() if o not in ROW_VARIABLES}
+        given = {o: v for o, v in options.items() if o not in own and v is not None}
+        _refuse_stray_options(own.get("response", "numbers"), own.get("event"), given)
+        variables = {o: RowVariable.read(v, o, table, origin) for o, v in given.items()}
+        return cls(table, origin, Resolver(table), variables, **own)
+
+    @property
+    def reserved(self) -> list[str]:
+        return [name for own in self.variables.values() for name in own.reserved]
+
+    def others(self, used: list[Key]) -> dict[Key, None]:
+        """Return the columns that neither these terms nor the row variables read."""
+        others: dict[Key, None] = dict.fromkeys(self.table.position)
+        for factor in chain(self.reserved, *map(factors_of, used)):
+            for name in self.resolver.expression(factor).columns:
+                others.pop(name, None)
+        return others
 
     @property
     def has_classes(self) -> bool:
-        return self.kind in ("binary", "classes")
+        return self.response in ("binary", "classes")
 
     @cached_property
     def sides(self) -> list[Side]:
-        others = (Side(keys, self.table) for keys in (self.covariates, self.predictors))
-        return [Side(self.response, self.table, coded=self.has_classes), *others]
+        others = (Side(keys, self.table) for keys in self.terms[1:])
+        return [Side(self.terms[0], self.table, coded=self.has_classes), *others]
+
+    @cached_property
+    def plain(self) -> Ints:
+        """The positions in the table of the terms that are its numeric columns."""
+        return np.concatenate([side.plain_positions for side in self.sides])
 
     @cached_property
     def factors(self) -> list[str]:
@@ -87,7 +117,7 @@ class Recipe:
         return set(names).difference(unordered)
 
 
-def refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> None:
+def _refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> None:
     """Refuse the options that do not go with this kind of response."""
     if event is not None and kind not in ("binary", "times"):
         raise ValueError("event= goes with family='binomial' or family='cox'.")
@@ -111,7 +141,10 @@ def vet_columns(recipe: Recipe) -> None:
     accidents.refuse_correlations(table)
     if recipe.factors and not table.plain[:-1].all():
         accidents.refuse_header_rows(table)
-    if recipe.kind != "numbers" and max(len(response.keys), len(response.factors)) > 1:
+    if (
+        recipe.response != "numbers"
+        and max(len(response.keys), len(response.factors)) > 1
+    ):
         names = listed(map(name_of, response.keys))
         raise ValueError(f"This family takes one response, in one column, not {names}.")
     for option in filter(recipe.variables.__contains__, ("status", "strata")):
@@ -125,7 +158,7 @@ def vet_columns(recipe: Recipe) -> None:
     if entry := recipe.variables.get("entry"):
         events.refuse_dated_times(entry.values, entry.name)
     for name in () if recipe.has_classes else response.irregular:
-        if recipe.kind == "times":
+        if recipe.response == "times":
             events.refuse_dated_times(table.column(name), name)
         columns.as_numbers(table.column(name), name, response=True)
     if suspects := accidents.suspicious_names(table):

@@ -144,6 +144,21 @@ def test_later_edits_never_show(formula):
     assert not design.x.flags.writeable
 
 
+def test_later_edits_do_not_reach_an_interaction_that_is_coded_again():
+    values = np.random.default_rng(0).random((40, 2))
+    frame = pd.DataFrame(values, columns=["y", "a"], copy=False)
+    frame["g"] = list("uvwx") * 10
+    design = formula_design("y ~ a * g", frame)
+    before = design.terms.sum_coded(design.x, design.factor_values)
+    values[:10] = 9
+    assert_array_equal(design.terms.sum_coded(design.x, design.factor_values), before)
+
+
+def test_terms_can_be_sliced(data):
+    terms = formula_design("y ~ a + b + g", data).terms
+    assert [term.name for term in terms[1:]] == ["b", "g"]
+
+
 def test_a_function_that_edits_its_argument_leaves_the_data_alone(data):
     def careless(column):
         column[:] = 2 * column

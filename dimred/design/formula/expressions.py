@@ -4,10 +4,10 @@ import ast
 import importlib
 import operator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from types import CodeType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -44,22 +44,26 @@ class UndefinedRowsError(Exception):
 class Expression:
     """An expression cut loose from its caller, so that it can be kept and pickled.
 
-    ``source`` is ``code`` with each column replaced by a numbered name. It sees
-    whole columns, as in patsy, so that a lag never reaches across a dropped row.
+    ``source`` is its text with the columns numbered, and is empty for a bare column. It
+    sees whole columns, as in patsy, so that a lag never reaches across a dropped row.
     Only the stateful transforms are confined to the ``rows`` in use.
 
     New data must take the ``dtypes``. A gap in a ``required`` column makes the row
     missing. It is ``opaque`` if it runs anything but operators and built-in functions.
     """
 
-    code: str
-    source: str
+    name: str
     columns: tuple[str, ...]
-    dtypes: tuple[Any, ...]
     required: tuple[str, ...]
-    variables: dict[str, Any]
-    modules: dict[str, str]
-    opaque: bool
+    source: str = ""
+    dtypes: tuple[Any, ...] = ()
+    variables: dict[str, Any] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
+    opaque: bool = False
+
+    @classmethod
+    def of_column(cls, name: str) -> Self:
+        return cls(name, (name,), (name,))
 
     def evaluate(
         self, table: InputTable, rows: Ints, states: States | None = None
@@ -69,6 +73,8 @@ class Expression:
         Integers and booleans keep their types. Inside a function they might overflow
         or add up to True, so such an expression is checked against a run on floats.
         """
+        if not self.source:
+            return table.column(self.name), ()
         operands = [
             operand(table.column(name), name, dtype, name not in self.required)
             for name, dtype in zip(self.columns, self.dtypes, strict=True)
@@ -91,10 +97,13 @@ class Expression:
             raise undefined
         self.refuse_text_operands(table)
         reason = getattr(errors[0], "message", errors[0])
-        raise ValueError(f"Cannot evaluate {self.code}: {reason}")
+        raise ValueError(f"Cannot evaluate {self.name}: {reason}")
 
-    def _run(self, operands: list[pd.Series], rows: Ints, states: States | None) -> Any:
-        nobs, used = len(operands[0]), list[dict[str, Any]]()
+    def _run(
+        self, operands: list[pd.Series], rows: Ints, states: States | None
+    ) -> tuple[Any, States]:
+        nobs = len(operands[0])
+        used: list[dict[str, Any]] = []
 
         def on_rows(kind: type, /, *args: Any, **options: Any) -> np.ndarray:
             """Transform the rows in use: one NaN must not spoil a mean or a knot."""
@@ -125,7 +134,7 @@ class Expression:
 
     def refuse_text_operands(self, table: InputTable) -> None:
         """Name the cause if a column used here holds numbers read as text."""
-        for name in () if self.code.startswith("C(") else self.columns:
+        for name in () if self.name.startswith("C(") else self.columns:
             if columns.is_text(column := table.column(name)):
                 columns.refuse_numbers_as_text(column, name)
 

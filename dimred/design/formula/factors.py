@@ -70,27 +70,16 @@ class Witnesses:
         return bool(np.isclose(found, expected, 1e-12, slack, equal_nan=True).all())
 
 
-@dataclass(frozen=True)
-class Factor:
+@dataclass(frozen=True, kw_only=True)
+class Factor(Expression):
     """A column or an expression, with all that was learnt of it from the data."""
 
-    name: str
-    expression: Expression | None
     states: States
     levels: tuple[Any, ...] | None
     width: int
     # Ordered categories that count as the numbers 1, 2, ...
     scale: tuple[Any, ...] | None
     witnesses: Witnesses | None = None
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.expression.columns if self.expression else (self.name,)
-
-    @property
-    def required(self) -> tuple[str, ...]:
-        """The columns whose gaps are its gaps."""
-        return self.expression.required if self.expression else self.columns
 
     def read(self, table: InputTable) -> Values:
         """Return the values on new data, missing wherever they are undefined."""
@@ -104,11 +93,8 @@ class Factor:
             out = np.full((table.nobs, self.width), np.nan)
         while len(rows):
             try:
-                if self.expression:
-                    value, _ = self.expression.evaluate(table, rows, self.states)
-                    value = _shaped(value, self.name, table.nobs, rows)
-                else:
-                    value = table.column(self.name, rows)
+                value = self.evaluate(table, rows, self.states)[0]
+                value = _shaped(value, self.name, table.nobs, rows)
                 out[rows] = self._coded(value, table, rows)
                 break
             except UndefinedRowsError as undefined:
@@ -124,7 +110,8 @@ class Factor:
             if (codes < 0).any():
                 raise UndefinedRowsError(codes < 0)
             return codes[:, None] + 1.0 if self.scale else codes
-        numbers = value if value.ndim > 1 else columns.as_numbers(value, name)[:, None]
+        # A design keeps these, so a column of the user's is copied.
+        numbers = value if value.ndim > 1 else np.c_[columns.as_numbers(value, name)]
         if (infinite := np.isinf(numbers).any(axis=1)).any():
             raise infinity_error(name, table.index[rows[infinite]])
         if numbers.shape[1] != self.width:
@@ -143,15 +130,13 @@ class Reading(NamedTuple):
     contrast: Any
 
 
-def learn_factor(
-    name: str, how: Expression | None, table: InputTable, rows: Ints, demand: Demand
-) -> Reading:
+def learnt(how: Expression, table: InputTable, rows: Ints, demand: Demand) -> Reading:
     """Learn a factor from complete rows, as what it holds or as ``demand`` says."""
-    whole, states = how.evaluate(table, rows) if how else (None, ())
-    value = _shaped(whole, name, table.nobs, rows) if how else table.column(name, rows)
+    whole, states = how.evaluate(table, rows)
+    name, value = how.name, _shaped(whole, how.name, table.nobs, rows)
     declared = whole if isinstance(whole, Categories) else None
     if demand == "numbers" and declared:
-        advice = columns.class_advice(len(columns.levels_of(value, name)))
+        advice = columns.class_advice(len(columns.distinct(value, name)[1]))
         raise ValueError(f"The response must be numeric, not {name}.{advice}")
 
     levels = declared.levels if declared else None
@@ -159,19 +144,18 @@ def learn_factor(
         if not declared:
             columns.refuse_unusable(value, name)
         # Arithmetic on text can succeed: "3,5" * 2 is "3,53,5".
-        if how and name[:2] == "I(" and not declared and columns.is_text(value):
+        if how.source and name[:2] == "I(" and not declared and columns.is_text(value):
             how.refuse_text_operands(table)
         if demand or declared or columns.kind_of(value) != "numbers":
             limit = len(value) if demand else columns.MAX_LEVELS
-            levels = columns.levels_of(value, name, limit)
-            columns.refuse_lookalikes(value, name, meant=bool(declared))
+            levels = columns.levels_of(value, name, limit, meant=bool(declared))
     if demand == "classes" and levels is None:
         raise ValueError(f"A response of classes is one column, but {name} has more.")
     width = math.prod(value.shape[1:]) if levels is None else len(levels)
     scale = tuple(table.column(name).cat.categories) if demand == "scores" else None
-    factor = Factor(name, how, states, levels, width, scale)
+    factor = Factor(**vars(how), states=states, levels=levels, width=width, scale=scale)
     values = factor._coded(value, table, rows)
-    if how and how.opaque:
+    if how.opaque:
         factor = replace(factor, witnesses=Witnesses(factor, table, rows, values))
     return Reading(factor, values, declared and declared.contrast)
 
@@ -185,7 +169,8 @@ def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats
             f"shape {shape}. Put every variable that it uses into the data frame."
         )
     if shape[1:] in ((), (1,)):
-        return pd.Series(np.ravel(value) if shape[1:] else value).iloc[rows]
+        column = pd.Series(np.ravel(value) if shape[1:] else value, copy=False)
+        return column if len(rows) == count else column.iloc[rows]
     matrix = np.asarray(value)[rows]
     if matrix.dtype.kind not in "fiub":
         raise ValueError(f"{name} gives several columns, so they must be numeric.")

@@ -36,12 +36,15 @@ def caller_variables() -> Mapping[str, Any]:
 class Resolver:
     """Turn the Python text in a formula into names of factors.
 
-    A factor is a column, or an expression that is then kept in ``expressions``.
+    A factor is a column, or an expression that is then kept under that name.
     """
 
     def __init__(self, table: InputTable) -> None:
         self.table = table
-        self.expressions: dict[str, Expression] = {}
+        self._bound: dict[str, Expression] = {}
+
+    def expression(self, name: str) -> Expression:
+        return self._bound.get(name) or Expression.of_column(name)
 
     def __call__(self, text: str) -> str:
         if text in self.table.position:
@@ -64,8 +67,8 @@ class Resolver:
         from patsy import EvalFactor
 
         code = EvalFactor(" ".join(text.splitlines())).code
-        if code not in self.table.position and code not in self.expressions:
-            self.expressions[code] = _Binder(self.table, tree).bind(code)
+        if code not in self.table.position and code not in self._bound:
+            self._bound[code] = _Binder(self.table, tree).bind(code)
         return code
 
 
@@ -97,8 +100,9 @@ class _Binder(ast.NodeTransformer):
             mend = "Add its values with data.assign(name=...), and use that name."
             raise ValueError(f"{code} uses no column of the data. {mend}")
         dtypes = tuple(lasting_dtype(self.table.column(name)) for name in names)
-        seen = names, dtypes, self._required(tree), self.variables, self.modules
-        return Expression(code, ast.unparse(tree), *seen, self.opaque)
+        required, source = self._required(tree), ast.unparse(tree)
+        captured = self.variables, self.modules, self.opaque
+        return Expression(code, names, required, source, dtypes, *captured)
 
     def _required(self, tree: ast.AST) -> tuple[str, ...]:
         """Return the columns whose gaps must be gaps in the result.

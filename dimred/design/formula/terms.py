@@ -50,9 +50,10 @@ class Layout(Sequence[Term]):
         return len(self.keys)
 
     def __getitem__(self, at: Any) -> Any:
-        at = range(len(self))[at]
+        if isinstance(at := range(len(self))[at], range):
+            return [self[one] for one in at]
         factors = factors_of(self.keys[at])
-        built = [f.name for f in map(self.factors.get, factors) if f and f.expression]
+        built = [f.name for f in map(self.factors.get, factors) if f and f.source]
         code = ":".join(name if name in built else quoted(name) for name in factors)
         columns = range(self.starts[at], self.starts[at + 1])
         return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
@@ -66,7 +67,7 @@ class Layout(Sequence[Term]):
         widths = np.ones(len(self), dtype=np.intp)
         for at, products in self.coded.items():
             widths[at] = sum(product.width for product in products)
-        return np.append(0, np.cumsum(widths))
+        return np.concatenate([[0], widths.cumsum()])
 
     @cached_property
     def names(self) -> list[str]:
@@ -175,12 +176,10 @@ class Layout(Sequence[Term]):
 
     def _spliced(self, replacement: Callable[[int], Iterable[str]]) -> list[str]:
         """Return the keys, with each coded one replaced by several names."""
-        names: list[Any] = []
-        done = 0
-        for at in self.coded:
-            names += [*self.keys[done:at], *replacement(at)]
-            done = at + 1
-        return names + self.keys[done:]
+        names: list[Any] = list(self.keys)
+        for at in reversed(self.coded):
+            names[at : at + 1] = replacement(at)
+        return names
 
     @cached_property
     def place(self) -> dict[frozenset[str], int]:
@@ -200,8 +199,10 @@ class Layout(Sequence[Term]):
         self, table: InputTable, sources: Ints, rows: Ints, values: ByFactor
     ) -> Floats:
         """Build the matrix from the keys' places in the table, and factors' values."""
-        if not self.keys:
-            return np.empty((len(rows), 0))
+        if len(self.coded) == len(self.keys):
+            return self._filled(
+                np.empty((len(rows), self.starts[-1]), order="F"), values
+            )
         sources = np.repeat(sources, np.diff(self.starts))
         for at in self.coded:
             sources[self.starts[at] : self.starts[at + 1]] = -1

@@ -122,14 +122,12 @@ def refuse_unordered_items(table: InputTable, names: list[str]) -> None:
         )
 
 
-def scoring_notes(scales: dict[str, tuple[Any, ...]]) -> tuple[str, ...]:
-    if not scales:
-        return ()
+def scoring_note(scales: dict[str, tuple[Any, ...]]) -> str:
     name, scale = next(iter(scales.items()))
     order = " < ".join(map(str, scale if len(scale) <= 12 else [*scale[:11], "..."]))
     scored = f"The ordered categories of {abridged(list(scales))} were scored 1, 2, ..."
     other = "For dummy columns, write a term inside C() or make it unordered."
-    return (f"{scored} ({name}: {order}). {other}",)
+    return f"{scored} ({name}: {order}). {other}"
 
 
 def refuse_header_rows(table: InputTable) -> None:
@@ -182,7 +180,7 @@ def refuse_correlations(table: InputTable) -> None:
         )
 
 
-def extreme_notes(parts: Iterable[tuple[Sequence[str], Floats]]) -> tuple[str, ...]:
+def extreme_notes(parts: Iterable[tuple[Sequence[str], Floats]]) -> Iterator[str]:
     """Describe values such as -999 in matrices; a column without a name is skipped."""
     found = [
         f"{name} ({abridged([f'{v:g}' for v in np.unique(values)], 3)} in "
@@ -191,12 +189,9 @@ def extreme_notes(parts: Iterable[tuple[Sequence[str], Floats]]) -> tuple[str, .
         if len(matrix) >= MIN_ROWS and matrix.size
         for name, values in _extremes(names, matrix)
     ]
-    if not found:
-        return ()
-    return (
-        f"A few rows hold nearly all the variance of {abridged(found, 3)}. If such a "
-        "value is a code for a missing one, replace it with NaN.",
-    )
+    if found:
+        mend = "If such a value is a code for a missing one, replace it with NaN."
+        yield f"A few rows hold nearly all the variance of {abridged(found, 3)}. {mend}"
 
 
 def _extremes(names: Sequence[str], matrix: Floats) -> Iterator[tuple[str, Floats]]:

@@ -93,12 +93,13 @@ def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     return codes, values.tolist()
 
 
-def levels_of(column: pd.Series, name: str, limit: int = MAX_LEVELS) -> tuple[Any, ...]:
+def levels_of(column: pd.Series, name: str, limit: int, meant: bool) -> tuple[Any, ...]:
     """Return the levels in use: in the dtype's order, or else sorted."""
     present = distinct(column, name)[1]
     if len(present) > limit:
         fault = f"{name!r} has {len(present):,} levels, past the limit of {limit:,}"
         raise ValueError(f"{fault}. Merge levels or leave it out.")
+    _refuse_twins(present, name, meant or is_declared(column))
     if is_declared(column):
         return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
     if kind_of(column) == "booleans":
@@ -283,17 +284,17 @@ def _mend_for(odd: list[Any], name: str) -> str:
     return " ".join(steps) or "Read the file with thousands='.' and decimal=','."
 
 
-def refuse_lookalikes(column: pd.Series, name: str, *, meant: bool = False) -> None:
+def refuse_lookalikes(column: pd.Series, name: str) -> None:
+    if column.dtype.kind not in "iub":
+        _refuse_twins(distinct(column, name)[1], name, is_declared(column))
+
+
+def _refuse_twins(values: list[Any], name: str, meant: bool) -> None:
     """Refuse labels that differ in what cannot be seen or, unless meant, in case."""
-    if column.dtype.kind in "iub":
-        return
-    values = distinct(column, name)[1]
     if twins := _clashes(values, printed):
         fault = "has levels that look the same but are stored differently"
         raise ValueError(f"{name!r} {fault}: {_merging(twins, ascii)}")
-    if meant or is_declared(column):
-        return
-    if twins := _clashes(values, lambda value: folded(printed(value))):
+    if not meant and (twins := _clashes(values, lambda value: folded(printed(value)))):
         raise ValueError(
             f"{name!r} has levels that differ only in case or spaces: "
             f"{_merging(twins, repr)} If they are meant, give the column a categorical "

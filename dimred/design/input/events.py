@@ -1,7 +1,7 @@
 """Read an outcome other than plain numbers: events, classes, counts and times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -82,10 +82,8 @@ def _which_event(name: str, labels: Sequence[Any], default: Any) -> ValueError:
 def _chosen(labels: Sequence[Any], event: Any, name: str) -> Classes:
     """Set the label that ``event`` names against the rest."""
     if np.ndim(event) or event not in labels:
-        mend = f"Pass one of {listed(labels)}."
-        raise ValueError(
-            f"{event=} is not a value of {name!r} in the rows used. {mend}"
-        )
+        fault = f"event={event!r} is not a value of {name!r} in the rows used"
+        raise ValueError(f"{fault}. Pass one of {listed(labels)}.")
     event = labels[labels.index(event)]
     others = [label for label in labels if label != event]
     return others[0] if len(others) == 1 else f"not {event}", event
@@ -248,22 +246,19 @@ def _tied(times: Floats) -> Floats:
     return values[is_first][is_first.cumsum() - 1][codes]
 
 
-def count_notes(y: Floats, names: Sequence[str]) -> tuple[str, ...]:
+def count_notes(y: Floats, names: Sequence[str]) -> Iterator[str]:
     if y.shape[1] != 1 or len(y) < 20 or (y[:20] % 1).any():
-        return ()
+        return
     mean = y.mean()
     # Unlike ratings, counts trail off to the right and vary as much as their mean.
     spread_out = y.var() > 0.7 * mean and np.mean((y - mean) ** 3) > 0
-    if (y % 1).any() or not 0 <= y.min() <= 2 < y.max() or not spread_out:
-        return ()
-    return (f'If {names[0]} counts events, fit their rate with family="poisson".',)
+    if spread_out and 0 <= y.min() <= 2 < y.max() and not (y % 1).any():
+        yield f'If {names[0]} counts events, fit their rate with family="poisson".'
 
 
-def empty_level_notes(levels: Sequence[str], kind: str) -> tuple[str, ...]:
-    if not levels:
-        return ()
+def empty_level_note(levels: Sequence[str], kind: str) -> str:
     lack = "No row, or every row, has" if kind == "binary" else "No row has"
     return (
         f"{lack} the event where {abridged(levels)}. The data bound such a level's "
-        "ratio on one side only, so do not report its size. Merging levels helps.",
+        "ratio on one side only, so do not report its size. Merging levels helps."
     )

@@ -60,8 +60,8 @@ class CodedFrame:
         if not rows:
             raise ValueError("There are no numbers or factors to impute from.")
         self.names, self.values = list(self.place), np.array(rows)
-        self.gaps, every = np.isnan(self.values), np.arange(len(frame))
-        missing_cells(self.values.T, self.names, frame.index, every, check_range=True)
+        self.gaps = np.isnan(self.values)
+        missing_cells(self.values.T, self.names, frame.index, check_range=True)
         if empty := [self.names[at] for at in np.flatnonzero(self.gaps.all(axis=1))]:
             raise ValueError(
                 f"No values at all in {listed(empty)}, so it cannot be imputed. Drop "

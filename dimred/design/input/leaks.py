@@ -92,7 +92,10 @@ def _suspects(outcome: Floats, x: Floats) -> Ints:
     """Return the columns that put a few rows in the outcome's order."""
     rows = _probed(outcome)
     fewer = np.append(rows[:-1:5], rows[-1])
-    found = np.flatnonzero(_in_order(x[fewer], outcome[fewer]))
+    # Among many columns, comparing each pair of rows is quicker than `_in_order`.
+    few, rises = np.ascontiguousarray(x[fewer]), outcome[fewer, None] < outcome[fewer]
+    below = few[:, None] < few
+    found = np.flatnonzero(below[rises].all(axis=0) | below[rises.T].all(axis=0))
     return found[_in_order(x[np.ix_(rows, found)], outcome[rows])]
 
 

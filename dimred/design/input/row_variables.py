@@ -1,6 +1,5 @@
 """Values given beside the terms, one for each row, and the rows that they match."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -62,9 +61,8 @@ class Origin:
         if by_label and not values.index.equals(self.given):
             values = values[values.index.isin(self.index)]
             if not values.index.equals(self.index):
-                raise ValueError(
-                    f"The index of {what} disagrees with the data's, {ALIGN}"
-                )
+                fault = f"The index of {what} disagrees with the data's"
+                raise ValueError(f"{fault}, {ALIGN}")
             return values
         array = pd.Series(values)
         if len(array) == len(self.given):
@@ -77,20 +75,16 @@ class Origin:
         return array
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(tuple[Expression, ...]):
     """The columns or expressions that give a row variable, in any table."""
-
-    parts: Mapping[str, Expression | None]
 
     @property
     def text(self) -> str:
-        return ", ".join(self.parts)
+        return ", ".join(part.name for part in self)
 
     @property
     def inputs(self) -> list[str]:
-        parts = self.parts.items()
-        return [c for name, how in parts for c in (how.columns if how else [name])]
+        return [name for part in self for name in part.columns]
 
     @property
     def column(self) -> str | None:
@@ -98,23 +92,18 @@ class Source:
 
     def read(self, table: InputTable) -> pd.Series:
         """Return its values; several parts are joined into one label."""
-        each = [_evaluated(name, how, table) for name, how in self.parts.items()]
-        if len(each) == 1:
-            return each[0]
-        for name, part in zip(self.parts, each, strict=True):
-            columns.refuse_lookalikes(part, name)
-        gaps = [columns.missing_in(part, self.text) for part in each]
+        each = []
+        for part in self:
+            own = pd.Series(undeclared(part.evaluate(table, np.arange(table.nobs))[0]))
+            for name in part.required if part.source else ():
+                own = own.mask(columns.missing_in(table.column(name), name))
+            if len(self) == 1:
+                return own
+            columns.refuse_lookalikes(own, part.name)
+            each.append(own)
+        gaps = [columns.missing_in(own, self.text) for own in each]
         labels = [", ".join(map(printed, row)) for row in zip(*each, strict=True)]
         return pd.Series(labels, dtype="category").mask(np.any(gaps, axis=0))
-
-
-def _evaluated(name: str, how: Expression | None, table: InputTable) -> pd.Series:
-    if how is None:
-        return table.column(name)
-    values = pd.Series(undeclared(how.evaluate(table, np.arange(table.nobs))[0]))
-    for column in how.required:
-        values = values.mask(columns.missing_in(table.column(column), column))
-    return values
 
 
 @dataclass(frozen=True)
@@ -136,11 +125,11 @@ class RowVariable:
     def read(cls, given: Any, what: str, table: InputTable, origin: Origin) -> Self:
         """Find columns by their names, or match values to the table's rows."""
         if isinstance(given, str):
-            given = Source({given: None})
+            given = Source([Expression.of_column(given)])
         elif what == "strata" and are_names(given, len(origin.given)):
-            given = Source(dict.fromkeys(map(str, given)))
+            given = Source([Expression.of_column(str(n)) for n in dict.fromkeys(given)])
         if isinstance(given, Source):
-            title = "" if any(given.parts.values()) else given.text
+            title = "" if any(part.source for part in given) else given.text
             values = given.read(table).set_axis(table.index)
             return cls(values, given.text, given, given.inputs, title)
         values = origin.matched(given, what).set_axis(table.index)
@@ -151,17 +140,14 @@ class RowVariable:
         for name in known + (_columns_like(values, table) if searched else []):
             if _same(values, column := table.column(name)):
                 # A comparison, such as cens == 1, says what is meant.
-                compared = values.dtype.kind == "b" != column.dtype.kind
-                source, title = Source({name: None}), "" if compared else name
+                title = "" if values.dtype.kind == "b" != column.dtype.kind else name
+                source = Source([Expression.of_column(name)])
                 return cls(values, name, source, [name, *known], title)
         reserved = [] if what == "weights" else known
         return cls(values, label or what, None, reserved, "" if known else label)
 
     def take(self, rows: Ints) -> Self:
         return replace(self, values=self.values.iloc[rows])
-
-    def gaps(self) -> Ints:
-        return np.flatnonzero(columns.missing_in(self.values, self.name))
 
     def numbers(self) -> Floats:
         values = columns.as_numbers(self.values, self.name)

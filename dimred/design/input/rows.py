@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Bools, Floats, Ints, column_squares
+from dimred.arrays import Floats, Ints, column_squares
 from dimred.design.input.columns import MAX_NAMED
 from dimred.design.input.table import InputTable, as_pandas, common_index
 from dimred.design.names import abridged, listed
@@ -54,26 +54,20 @@ class ListwiseDeletion:
             raise ValueError(f"missing must be {choices}, not {missing!r}.")
         if not table.nobs:
             raise ValueError("There are no rows to use. Check the data and any subset.")
-        self.rows, self._is_kept = np.arange(table.nobs), np.ones(table.nobs, bool)
+        self.rows: Ints = np.arange(table.nobs)
         self._total, self._refuse = table.nobs, missing == "raise"
         self._lost = {"missing": Counter[str](), "undefined": Counter[str]()}
 
-    def drop_missing(self, gaps: dict[str, Ints]) -> None:
-        if empty := [name for name, rows in gaps.items() if len(rows) == self._total]:
+    def drop(self, gaps: dict[str, Ints], cause: str = "missing") -> None:
+        """Leave out the rows that each column lacks, by place among those in use."""
+        empty = [name for name, places in gaps.items() if len(places) == self._total]
+        if empty and cause == "missing":
             code = f".drop(columns={empty[:MAX_NAMED]!r})"
             mend = f"Leave them out of the formula, or drop them with {code}."
             raise ValueError(f"No values at all in {listed(empty)}. {mend}")
-        self._drop(gaps, "missing")
-
-    def drop_undefined(self, name: str, mask: Bools) -> None:
-        self._drop({name: self.rows[mask]}, "undefined")
-
-    def _drop(self, gaps: dict[str, Ints], cause: str) -> None:
-        for name, rows in gaps.items():
-            if len(rows):
-                self._is_kept[rows] = False
-                self._lost[cause][name] += len(rows)
-        self.rows = np.flatnonzero(self._is_kept)
+        if lacking := {name: len(own) for name, own in gaps.items() if len(own)}:
+            self._lost[cause].update(lacking)
+            self.rows = np.delete(self.rows, np.concatenate(list(gaps.values())))
         if self._refuse and len(self.rows) < self._total:
             mend = "Fill them in, or pass missing='drop'."
             raise ValueError(f"Found {self._account()}, and missing='raise'. {mend}")
@@ -113,11 +107,7 @@ def infinity_error(name: str, labels: pd.Index) -> ValueError:
 
 
 def missing_cells(
-    matrix: Floats,
-    names: Sequence[str],
-    index: pd.Index,
-    rows: Ints,
-    check_range: bool = False,
+    matrix: Floats, names: Sequence[str], index: pd.Index, check_range: bool = False
 ) -> dict[str, Ints]:
     """Return the rows with NaN in each column that has any; refuse infinity."""
     # One quick pass: any bad cell shows in its column's sum of squares.
@@ -128,9 +118,9 @@ def missing_cells(
     for at in np.flatnonzero(~sound).tolist():
         name, values = names[at], np.ascontiguousarray(matrix[:, at])
         if (infinite := np.isinf(values)).any():
-            raise infinity_error(name, index[rows[infinite]])
+            raise infinity_error(name, index[infinite])
         if (missing := np.isnan(values)).any():
-            gaps[name] = rows[missing]
+            gaps[name] = np.flatnonzero(missing)
         size = np.nanmax(np.abs(values), initial=0.0) if check_range else 0
         if size > LARGEST or 0 < size < 1 / LARGEST:
             raise ValueError(

@@ -18,7 +18,7 @@ from dimred.numerics.threads import in_parallel
 
 # pandas hands over a run of columns without a copy; past this many, one gather wins.
 MAX_RUNS = 16
-# Some rows, the positions of some columns, and their values.
+# Some rows, some columns' places among those asked for, and their values.
 Tile = tuple[slice, Ints, Floats]
 NamedColumns = tuple[list[str], pd.DataFrame]
 Frames = Sequence[pd.DataFrame]
@@ -119,6 +119,7 @@ class InputTable:
         self._starts = [0, *accumulate(frame.shape[1] for frame in frames)]
         self.dtypes = np.concatenate([frame.dtypes.to_numpy() for frame in frames])
         self.float64 = self.dtypes == np.array([np.dtype(float)], dtype=object)
+        self._columns: dict[str, pd.Series] = {}
         self.plain = np.append(self.float64, False)
         self.plain[:-1][~self.float64] = list(map(is_plain, self.dtypes[~self.float64]))
 
@@ -149,8 +150,10 @@ class InputTable:
         """Return one column, cut to the given increasing rows."""
         if (position := self.position.get(name)) is None:
             raise self.absent(name)
-        part = bisect(self._starts, position) - 1
-        column = as_pandas(self.frames[part].iloc[:, position - self._starts[part]])
+        if (column := self._columns.get(name)) is None:
+            part = bisect(self._starts, position) - 1
+            column = self.frames[part].iloc[:, position - self._starts[part]]
+            column = self._columns[name] = as_pandas(column)
         return column if rows is None or len(rows) == self.nobs else column.iloc[rows]
 
     def take(self, rows: Ints) -> "InputTable":
@@ -185,10 +188,10 @@ class InputTable:
             out[first:last, _sliced(targets)] = tile
 
         if len(rows) == self.nobs:
-            in_parallel(place, self._tiles(plain))
+            in_parallel(place, self.tiles(plain))
         else:
             # Picking rows copies each tile, and every worker would hold one.
-            for part in self._tiles(plain):
+            for part in self.tiles(plain):
                 place(part)
         for target in np.flatnonzero(plain != sources):
             name = self.names[sources[target]]
@@ -196,12 +199,7 @@ class InputTable:
         return out
 
     def tiles(self, sources: Ints) -> Iterator[Tile]:
-        """Yield numeric columns in small parts, with their positions in the table."""
-        for down, targets, tile in self._tiles(sources):
-            yield down, sources[targets], tile
-
-    def _tiles(self, sources: Ints) -> Iterator[Tile]:
-        """Follow the memory's order, and give each column's place in ``sources``."""
+        """Yield numeric columns in parts that follow the memory's order."""
         for frame, own, targets in self._runs(sources):
             if _lie_by_rows(frame, own):
                 for down in blocks(self.nobs, len(own), LARGE_BLOCK):
