@@ -66,7 +66,7 @@ def _built(recipe: Recipe, deletion: ListwiseDeletion) -> Design:
         del matrices
         return _built(recipe, deletion)
 
-    _, covariates, terms = layouts
+    (y, z, x), (response, covariates, terms) = matrices, layouts
     if terms.coded or covariates.coded or "Intercept" in table.names:
         names = ["Intercept"] * recipe.intercept + covariates.names + terms.names
         if clashes := repeated(names):
@@ -76,8 +76,7 @@ def _built(recipe: Recipe, deletion: ListwiseDeletion) -> Design:
     if scales := {name: f.scale for name, f in terms.factors.items() if f.scale}:
         notes += (accidents.scoring_note(scales),)
     return Design(
-        *matrices,
-        *layouts,
+        *(y, z, x, response, covariates, terms),
         origin=recipe.origin.narrowed(table, rows, recipe.plain),
         formula=recipe.formula,
         intercept=recipe.intercept,

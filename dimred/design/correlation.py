@@ -51,7 +51,8 @@ def correlation_design(
         raise ValueError(f"sd must be positive, but is not for {listed(flat)}.")
     centre = _by_variable(mean, "mean", table.names, used)
     y, covariates, x = (np.empty((0, len(own))) for own in recipe.terms)
-    design = Design(y, covariates, x, *map(Layout, recipe.terms), origin, formula)
+    layouts = Layout(response), Layout([]), Layout(predictors)
+    design = Design(y, covariates, x, *layouts, origin, formula)
     return design, (correlation, spread, centre, _count(nobs, correlation))
 
 

@@ -114,7 +114,7 @@ def missing_cells(
     with np.errstate(all="ignore"):
         squares = column_squares(matrix)
     sound = (squares > len(matrix) / LARGEST**2) & (squares < LARGEST**2)
-    gaps = {}
+    gaps: dict[str, Ints] = {}
     for at in np.flatnonzero(~sound).tolist():
         name, values = names[at], np.ascontiguousarray(matrix[:, at])
         if (infinite := np.isinf(values)).any():
