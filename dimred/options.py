@@ -54,7 +54,7 @@ def check_use_t(use_t: bool | None) -> None:
         )
 
 
-def cov_options(
+def cov_values(
     cov_kwds: Mapping[str, Any] | None, use_t: bool | None, **options: Any
 ) -> list[Any]:
     """Return the options' values, whether given directly or in statsmodels' way."""

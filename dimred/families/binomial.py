@@ -21,8 +21,7 @@ from dimred.numerics.outcomes.measures import (
 )
 from dimred.options import check_count
 from dimred.report import plots
-from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Figure, Panel
+from dimred.report.plots.canvas import Figure, Panel, chosen_panels
 from dimred.results.family_measures import LikelihoodMeasures, held_out, only_if
 from dimred.results.validation import Validation
 
@@ -125,8 +124,9 @@ class BinaryMeasures(LikelihoodMeasures):
         ``new`` holds the predictors and, unless ``endog`` is given, the response. The
         default ``weights`` are the column that weighted the fit, if ``new`` has it.
         """
-        table, event = self._new_rows(new, endog, weights), self._model.design.event
-        return BinaryValidation(self._results.endog_names, table, event, self._share)
+        results, event = self._results, self._model.design.event
+        table = self._new_rows(new, endog, weights, results.predict(new))
+        return BinaryValidation(results.endog_names, table, event, self._share)
 
 
 class Binomial(LikelihoodFamily):
@@ -214,7 +214,7 @@ class BinaryValidation(Validation):
 
     def plot(self, kind: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
-        panels = canvas.chosen_panels(("roc", "calibration"), kind, ax)
+        panels = chosen_panels(("roc", "calibration"), kind, ax)
         given, label = self._columns("measured", "predicted"), "New rows"
         if "roc" in panels:
             curve = roc_curve(*given)

@@ -27,15 +27,13 @@ from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
 from dimred.numerics.partition import centred_within
 from dimred.numerics.sample import Sample
-from dimred.options import check_count
+from dimred.options import check_count, forwarded
 from dimred.report import plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.family_measures import LikelihoodMeasures, held_out
 from dimred.results.proportional_hazards import ProportionalHazards
 from dimred.results.validation import Validation
 
-# Some rows, with their log hazards and weights.
-Risks = tuple[Lifetimes, Floats, Floats]
 MAX_RISK_GROUPS = 6
 # Of a log hazard ratio for one standard deviation.
 LARGEST_ESTIMATE = 30.0
@@ -55,9 +53,7 @@ class PartialLikelihood(Likelihood):
     def n_events(self) -> int:
         return len(self.rows.failures)
 
-    @property
-    def strata(self) -> Ints | None:
-        return self.rows.strata
+    strata = forwarded("rows.strata", "The codes of any strata.")
 
     def of_rows(self, rows: Ints) -> Self:
         return replace(self, rows=self.rows.of_rows(rows))
@@ -160,15 +156,18 @@ def _precision(columns: Floats, weights: Floats, n_free: int | None) -> Floats:
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """The hazard that the rows fitted give each stratum, as in R's survfit."""
+class Risks:
+    """Some rows' lifetimes, with their log hazards and weights."""
 
     rows: Lifetimes
     eta: Floats
     weights: Floats
 
     def survival(self, eta: Floats, strata: Ints | None, times: Floats) -> Floats:
-        """Return the chances (m, times) of being still without the event."""
+        """Return other rows' chances (m, times) of being still without the event.
+
+        The baseline hazard is what these rows give each stratum, as in R's survfit.
+        """
         found = Hazards(self.rows, self.eta[None], self.weights[None])
         strata = np.zeros(len(eta), int) if strata is None else strata
         used, own = np.unique(strata.clip(0), return_inverse=True)
@@ -179,13 +178,12 @@ class Baseline:
         return np.exp(-relative[:, None] * cumulative[own])
 
     def plot_calibration(
-        self, given: Risks, time: float | None, label: str, ax: Panel
+        self, fitted: Self, time: Any, label: str, ax: Panel
     ) -> Figure:
-        """Plot the share of some rows with the event by a time, against its chance."""
-        rows, eta, weights = given
-        at = _read_times([np.median(rows.time) if time is None else time], "time")
-        chance = 1 - self.survival(eta, rows.strata, at)[:, 0]
-        curve = rows.calibration(at[0], chance, weights)
+        """Plot the share of these rows with the event by a time, against its chance."""
+        at = _read_times([np.median(self.rows.time) if time is None else time], "time")
+        chance = 1 - fitted.survival(self.eta, self.rows.strata, at)[:, 0]
+        curve = self.rows.calibration(at[0], chance, self.weights)
         return plots.calibration(curve, label=f"{label}, by time {at[0]:.4g}", ax=ax)
 
 
@@ -220,9 +218,9 @@ class SurvivalMeasures(LikelihoodMeasures):
         return self._ratios(alpha)
 
     @property
-    def _baseline(self) -> Baseline:
+    def _baseline(self) -> Risks:
         eta = self._results.predict().to_numpy()
-        return Baseline(self._likelihood.rows, eta, self._model.sample.row_weights)
+        return Risks(self._likelihood.rows, eta, self._model.sample.row_weights)
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
         return {"concordance": risks.measure(self._likelihood.rows.pairs)}
@@ -273,9 +271,9 @@ class SurvivalMeasures(LikelihoodMeasures):
         """
         model, results = self._model, self._results
         design, (covariates, x, y) = model.design, model.sample.rows()
-        names = design.covariate_names + design.names
         every = [*design.covariate_terms, *design.terms]
-        terms = [term.name for term in every for _ in term.columns]
+        owners = [term.name for term in every for _ in term.columns]
+        terms = pd.Series(owners, design.covariate_names + design.names)
         fit, fixed = self._inference.fit, self._inference.sample.n_fixed
         if results._shrunken and results.df_model < fixed + model.sample.rank - 1e-6:
             if self._has_components and not self._inference.reduction.rule.supervised:
@@ -283,13 +281,16 @@ class SurvivalMeasures(LikelihoodMeasures):
             else:
                 # In the rows that shaped it, a score's effect seems to change.
                 adjustment = covariates @ fit.coefficients[: covariates.shape[1]]
-                own, x = ["score"], (self._inference.risks.eta - adjustment)[:, None]
-            names, terms = (a[: covariates.shape[1]] + own for a in (names, terms))
-        if not names:
+                x = (self._inference.risks.eta - adjustment)[:, None]
+                own = [
+                    "held-out score" if "score" in design.covariate_names else "score"
+                ]
+            terms = pd.concat([terms.iloc[: covariates.shape[1]], pd.Series(own, own)])
+        if terms.empty:
             raise ValueError("The model has no predictors, and so no hazard ratios.")
         sample = Sample.of(np.hstack([covariates, x]), y, weights=model.sample.weights)
         fit = model.outcome.fit_columns(sample)
-        return ProportionalHazards(fit, self._likelihood.rows, names, terms, transform)
+        return ProportionalHazards(fit, self._likelihood.rows, terms, transform)
 
     def plot_survival(self, n_groups: int = 2, *, ax: Panel = None) -> Figure:
         """Plot Kaplan-Meier curves for equal groups, from low held-out risk to high."""
@@ -306,8 +307,8 @@ class SurvivalMeasures(LikelihoodMeasures):
         The default is the median time.
         """
         risks = self._inference.risks
-        held_out = self._likelihood.rows, risks.eta, risks.weights
-        return self._baseline.plot_calibration(held_out, time, "Held out", ax)
+        held_out = Risks(self._likelihood.rows, risks.eta, risks.weights)
+        return held_out.plot_calibration(self._baseline, time, "Held out", ax)
 
     def validate(
         self,
@@ -324,7 +325,7 @@ class SurvivalMeasures(LikelihoodMeasures):
         ``new`` holds the predictors and, unless ``endog`` is given, the times. It also
         holds the model's columns for the other options, unless those are given.
         """
-        table = self._new_rows(new, endog, weights, status)
+        table = self._new_rows(new, endog, weights, self._results.predict(new), status)
         if (codes := self._new_strata(new, strata)) is not None:
             table["stratum"] = codes
             table["predicted"] = table["predicted"].where(codes >= 0)
@@ -335,7 +336,6 @@ class SurvivalMeasures(LikelihoodMeasures):
                     f"{listed(table.index[late])}."
                 )
             table["entry"] = entered
-            table["predicted"] = table["predicted"].where(~np.isnan(entered))
         return SurvivalValidation(self._results.endog_names, table, self._baseline)
 
     def outcome_facts(self) -> dict[str, Any]:
@@ -364,6 +364,7 @@ class Cox(LikelihoodFamily):
     label, penalty = "Cox (Efron ties)", "a weak normal prior"
     unit, ratio, risk, chance = "log hazard", "hazard ratio", "hazard", 0.5
     held_out: ClassVar = {"concordance_cv": "Cross-validated Concordance"}
+    seen_as = ("Hazard",)  # martingale residuals, which fall as time rises
 
     def events(self, design: Design) -> Floats:
         assert design.status is not None
@@ -383,10 +384,6 @@ class Cox(LikelihoodFamily):
     def sample_size(self, outcome: Any, nobs: int) -> int:
         # Censored rows add little information (Volinsky and Raftery 2000).
         return outcome.likelihood.n_events
-
-    def response_labels(self, design: Design) -> list[str]:
-        # The rule sees the martingale residuals, which fall as time rises.
-        return ["Hazard"]
 
 
 def _refuse_stratum_columns(design: Design, strata: Ints) -> None:
@@ -419,7 +416,7 @@ class SurvivalValidation(Validation):
 
     measures: ClassVar = {"n_events": "No. Events", "concordance": "Concordance"}
 
-    def __init__(self, response: str, table: pd.DataFrame, baseline: Baseline) -> None:
+    def __init__(self, response: str, table: pd.DataFrame, baseline: Risks) -> None:
         super().__init__(response, table)
         self._baseline, self.n_events = baseline, len(self._lives.failures)
 
@@ -443,5 +440,5 @@ class SurvivalValidation(Validation):
         self, time: float | None = None, *, ax: Panel = None
     ) -> Figure:
         """Plot the share with the event by a time against its predicted chance."""
-        new: Any = self._lives, *self._columns("predicted")
-        return self._baseline.plot_calibration(new, time, "New rows", ax)
+        new = Risks(self._lives, *self._columns("predicted"))
+        return new.plot_calibration(self._baseline, time, "New rows", ax)

@@ -38,6 +38,7 @@ class Family(str, ABC):
     held_out: ClassVar[dict[str, str]]
     chance: ClassVar[float] = 0.0
     loss: ClassVar[str]  # what cross-validation minimizes
+    seen_as: ClassVar[tuple[str, ...]] = ()  # what the rule sees, if not the responses
     # The defaults of an unweighted fit of the columns, without groups and with them.
     cov_type: ClassVar[str] = "nonrobust"
     group_cov_type: ClassVar[str] = "CR2"
@@ -57,10 +58,6 @@ class Family(str, ABC):
         """Name the variable of which the event is a value."""
         return response
 
-    def response_labels(self, design: Design) -> list[str]:
-        """Name what the rule sees of each response."""
-        return design.fitted_names
-
     def sample_size(self, outcome: Any, nobs: int) -> int:
         """Return the size by which the BIC charges for a coefficient."""
         return nobs
@@ -70,9 +67,9 @@ class Family(str, ABC):
         return []
 
     def combined(self, each: Sequence[Any]) -> Any:
-        """Gather the results, pooled or not, of several working responses."""
-        is_pooled = hasattr(each[0], "fits")
-        return PooledResponses(each) if is_pooled else MultiResponseResults(each)
+        """Gather the results, pooled or not, of one working response or several."""
+        several = PooledResponses if hasattr(each[0], "fits") else MultiResponseResults
+        return several(each) if len(each) > 1 else each[0]
 
 
 class LikelihoodFamily(Family):

@@ -17,7 +17,7 @@ from dimred.report import plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.family_measures import PredictionMeasures, Scored, only_if
 from dimred.results.performance import inflations
-from dimred.results.validation import Validation, observed
+from dimred.results.validation import Validation
 
 LIMITS = ["lower", "upper"]
 
@@ -142,14 +142,11 @@ class LeastSquaresMeasures(PredictionMeasures):
             The default is the column that weighted the fit, if ``new`` has it.
         """
         check_level("alpha", alpha)
-        rows, index = self._results._rows_to_predict(new)
-        y = observed(self._model.design, new, endog, index)[0]
         found = self._results._linear(new)
+        table = self._new_rows(new, endog, weights, found.predicted_mean)
         lower, upper = found.conf_int(obs=True, alpha=alpha).T
-        measured = y[:, self._inference.fit.response]
-        columns = {"measured": measured, "predicted": found.predicted_mean}
-        columns |= {"obs_ci_lower": lower, "obs_ci_upper": upper}
-        table = pd.DataFrame(columns | self._beside(new, rows, weights), index)
+        table.insert(2, "obs_ci_lower", lower)
+        table.insert(3, "obs_ci_upper", upper)
         return LinearValidation(self._results.endog_names, table, alpha)
 
     def further_facts(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:

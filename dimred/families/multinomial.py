@@ -27,11 +27,11 @@ from dimred.numerics.rules.rule import ComponentPath
 from dimred.options import forwarded
 from dimred.report import Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results import narrative
 from dimred.results.family_measures import Measures
 from dimred.results.multi_response import COEFFICIENTS, MultiResponseResults
+from dimred.results.narrative import MOST_FINDINGS, Narrative, relation, software
 from dimred.results.performance import inflations, performance_frame
-from dimred.results.validation import Validation, observed, row_columns
+from dimred.results.validation import Validation, new_rows
 
 HALVINGS, DOUBT = 12, 0.25
 HELD_OUT = "Classes of Held-Out Rows"
@@ -143,6 +143,11 @@ class ClassMeasures(Measures):
         raise ValueError("Classes' probabilities have no intervals. Use predict.")
 
 
+def _likeliest(chances: Floats, classes: pd.Index) -> pd.Categorical:
+    codes = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1))
+    return pd.Categorical.from_codes(codes, classes)
+
+
 class ClassValidation(Validation):
     """How well ``probabilities``, a column for each class, match the rows' classes.
 
@@ -161,28 +166,29 @@ class ClassValidation(Validation):
 
     measures: ClassVar = MEASURES
 
-    def __init__(self, classes: Any, index: Any, y: Floats, chances: Floats, more: Any):
+    def __init__(self, classes: pd.Index, table: pd.DataFrame, chances: Floats) -> None:
         """``chances`` (1 or 2, m, K) are the fit's, and then any covariates' own."""
-        names = ["measured", "predicted", "covariates_only"]
-        called = np.vstack([y, chances.argmax(axis=2)])
-        called[:, np.isnan(y + chances[0, :, 0])] = -1
-        used = called[0] >= 0
-        if "weight" in more:
-            used &= ~np.isnan(more["weight"])
-        self._chances = dict(zip(names[1:], chances[:, used], strict=False))
-        self._codes = y[used].astype(int)
-        labels = (pd.Categorical.from_codes(at, classes) for at in called.astype(int))
-        table = pd.DataFrame(dict(zip(names, labels, strict=False)) | more, index)
+        self._chances = dict(
+            zip(["predicted", "covariates_only"], chances, strict=False)
+        )
+        codes = table["measured"].fillna(-1).astype(int)
+        table["measured"] = pd.Categorical.from_codes(codes, classes)
+        table["predicted"] = _likeliest(chances[0], classes)
+        if len(chances) > 1:
+            table.insert(2, "covariates_only", _likeliest(chances[1], classes))
         super().__init__(classes.name, table)
-        self.probabilities = pd.DataFrame(chances[0, used], self.table.index, classes)
+        self.probabilities = pd.DataFrame(chances[0], table.index, classes)[
+            self._is_used
+        ]
 
     def _own(self, column: str = "predicted") -> Floats:
-        return self._chances[column][np.arange(self.nobs), self._codes]
+        return self._chances[column][self._is_used, self.table["measured"].cat.codes]
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
-        right, weights = self._chances[column].argmax(1) == self._codes, self._weights
+        codes, weights = self.table["measured"].cat.codes.to_numpy(int), self._weights
+        right = self.table[column].cat.codes.to_numpy() == codes
         return {
-            "balanced_accuracy": Measure.balanced(right, self._codes, weights),
+            "balanced_accuracy": Measure.balanced(right, codes, weights),
             "accuracy": Measure.of_ratio("share", right * weights, weights),
             "log_loss": Measure.loss(-np.log(self._own(column).clip(EPS)), weights),
         }
@@ -255,6 +261,7 @@ class ClassResults(MultiResponseResults):
         self.classes = pd.Index(design.classes, name=self.model.endog_names)
         self._each, self._first = dict(zip(self.classes, each, strict=True)), each[0]
         self._is_adjusted = bool(design.covariate_names)
+        self._narrative = Narrative(self._first, f"the classes of {self.classes.name}")
 
     @cached_property
     def _blind(self) -> "ClassResults":
@@ -282,7 +289,8 @@ class ClassResults(MultiResponseResults):
     def discriminants(self) -> pd.DataFrame:
         """The coefficients of each class's log probability, less the classes' mean."""
         each = [uncentred(own[0], fit.model.sample) for fit, own, _ in self._equations]
-        return self._first._frame(np.mean(each, axis=0), self.classes)
+        mean = np.mean(each, axis=0)[self.model.exog_order]
+        return pd.DataFrame(mean, self.model.exog_names, self.classes)
 
     def _chances(self, exog: Any) -> tuple[pd.Index, Floats]:
         """Return the probabilities (2, m, K) by the fit and by the covariates alone."""
@@ -301,20 +309,17 @@ class ClassResults(MultiResponseResults):
 
     def predict_class(self, exog: Any = None) -> pd.Series:
         """Return each row's most probable class; NaN if a predictor is missing."""
-        chances = self.predict(exog)
-        codes = np.where(chances.isna().any(axis=1), -1, chances.to_numpy().argmax(1))
-        labels = pd.Categorical.from_codes(codes, self.classes)
-        return pd.Series(labels, chances.index, name=self.classes.name)
+        index, chances = self._chances(exog)
+        labels = _likeliest(chances[0], self.classes)
+        return pd.Series(labels, index, name=self.classes.name)
 
     def validate(  # type: ignore[override]
         self, new: Any, endog: Any = None, *, weights: Any = None
     ) -> ClassValidation:
         """Compare predictions with the classes of rows that were not fitted."""
-        design, (rows, index) = self.model.design, self.model.encode(new)
-        codes = observed(design, new, endog, index)[0][:, 0]
-        others = row_columns(self._frames[0], new, rows, weights)
+        table = new_rows(self._frames[0], new, endog, weights)
         chances = self._chances(new)[1][: 1 + self._is_adjusted]
-        return ClassValidation(self.classes, index, codes, chances, others)
+        return ClassValidation(self.classes, table, chances)
 
     @cached_property
     def _log_odds_cv(self) -> Floats:
@@ -331,9 +336,12 @@ class ClassResults(MultiResponseResults):
     def _held_out(self) -> ClassValidation:
         design = self._blind.model.design
         chances = special.softmax(self._log_odds_cv[: 1 + self._is_adjusted], axis=2)
-        weights = {} if design.weights is None else {"weight": design.weights}
-        rows = design.index, design.y[:, 0]
-        return ClassValidation(self.classes, *rows, chances, weights)
+        table = pd.DataFrame(
+            {"measured": design.y[:, 0], "predicted": np.nan}, design.index
+        )
+        if design.weights is not None:
+            table["weight"] = design.weights
+        return ClassValidation(self.classes, table, chances)
 
     def performance(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out measures with intervals, and any gain over covariates."""
@@ -379,10 +387,6 @@ class ClassResults(MultiResponseResults):
         left = {"Dep. Variable": self.classes.name} | facts
         return [Facts(left | right, len(left)), self._held_out._table(HELD_OUT)]
 
-    @property
-    def _narrative(self) -> narrative.Narrative:
-        return narrative.Narrative(self._first, f"the classes of {self.classes.name}")
-
     def _gain(self) -> list[str]:
         if not self._is_adjusted:
             return []
@@ -397,7 +401,7 @@ class ClassResults(MultiResponseResults):
         right, chance = self._held_out.sensitivity, 1 / len(self)
         hardest = f"; {right.idxmin()} is the hardest, at {apa.percent(right.min())}"
         return [
-            narrative.relation(self._narrative._link, self.f_pvalue),
+            relation(self._narrative._link, self.f_pvalue),
             f"In new data the fit identifies {apa.percent(right.mean())} of each class "
             f"on average, against {apa.percent(chance)} by chance"
             f"{hardest * bool(chance < right.mean() < 1)}.",
@@ -407,26 +411,24 @@ class ClassResults(MultiResponseResults):
             if self.f_pvalue < apa.LEVEL
             else "Do not trust a plot of the scores: even noise can separate there.",
             *self._warnings(),
-        ][: narrative.MOST_FINDINGS]
+        ][:MOST_FINDINGS]
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results, in APA style."""
         sizes = [f"{k}, n = {n:,}" for k, n in self.confusion_cv.sum(axis=1).items()]
-        link = self._narrative._link
-        verdict = f"{narrative.verdict(self.f_pvalue)}, {apa.p(self.f_pvalue)}"
         return Paragraph.of(
             *self._narrative.methods(),
             f"The classes were {'; '.join(sizes)}.",
             "Their probabilities came from linear discriminants of the scores, "
             f"multiplied by {apa.number(self.calibration_slope)} to calibrate held-out "
             "predictions.",
-            f"The relation {link}{',' * self._is_adjusted} was {verdict}.",
+            self._narrative.tested(self.f_pvalue, apa.p(self.f_pvalue)),
             f"The components reached R²Y = {apa.share(self.r2y)}, and cross-validation "
             f"gave Q² = {apa.share(self.q2_cv)}, balanced accuracy = "
             f"{apa.share(self.balanced_accuracy_cv)} and log loss = "
             f"{apa.number(self.log_loss_cv)}.",
             *self._gain(),
-            narrative.software(),
+            software(),
         )
 
     def _paper_tables(self) -> list[Table]:

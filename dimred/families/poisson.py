@@ -107,7 +107,8 @@ class CountMeasures(LikelihoodMeasures):
         ``new`` holds the predictors and, unless ``endog`` is given, the counts. It also
         holds any columns of ``exposure`` and ``weights``, unless those are given.
         """
-        table = self._new_rows(new, endog, weights, exposure=exposure)
+        expected = self._results.predict(new, exposure=exposure)
+        table = self._new_rows(new, endog, weights, expected)
         offset = self._model.offset(new, exposure)
         table["exposure"] = 1.0 if offset is None else np.exp(offset)
         if "covariates_only" in table:

@@ -20,7 +20,7 @@ from dimred.models.model import Model, require_one_response
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.rule import Rule
 from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count, checked_scaling, cov_options
+from dimred.options import check_choice, check_count, checked_scaling, cov_values
 from dimred.results.component_results import ComponentResults
 from dimred.results.cross_validation import CrossValidation
 
@@ -144,7 +144,7 @@ class ComponentModel(AdjustedModel):
         -------
         PCRResults, PLSRResults or MultiResponseResults
         """
-        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_values(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
         resampling = model._resampling(cov_type, groups, cv, seed)
         return model._fit(self.rule, n_components, resampling)
@@ -168,9 +168,8 @@ class ComponentModel(AdjustedModel):
         kind: type[GivenScores] = Permuted if choice.used_response else Refitted
         if resampling.cov_type == "nonrobust":
             kind = GivenScores
-        responses = range(len(shared.fits))
-        each = [self.results_class(self, kind(shared, j)) for j in responses]
-        return each[0] if len(each) == 1 else self.family.combined(each)
+        each = [kind(shared, response) for response in range(len(shared.fits))]
+        return self.family.combined([self.results_class(self, one) for one in each])
 
     def cross_validate(
         self,

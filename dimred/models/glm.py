@@ -37,7 +37,7 @@ class GLMResults(ColumnResults):
     inference: MaximumLikelihood
     title = "GLM Regression Results"
 
-    separated = forwarded("_fit.is_penalized", "Whether a maximum needed a penalty.")
+    separated = forwarded("_fit.is_penalized", "Whether a penalty made the fit finite.")
 
     @cached_property
     def vif(self) -> pd.Series:

@@ -92,10 +92,11 @@ class ImputedModel:
         self, method: str, args: Any, options: dict[str, Any], imputed: Any = None
     ) -> Any:
         frames, incomplete = imputed or self._frames(options)
-        designs = (self._read(frame) for frame in progress(frames, "Fitting"))
-        noted = (incomplete.noted(design, len(frames)) for design in designs)
-        models = map(self._build, noted if frames else [self._read(incomplete.frame)])
-        fits = [getattr(model, method)(*args, **options) for model in models]
+        fits = []
+        for frame in progress(frames or [incomplete.frame], "Fitting"):
+            design = self._read(frame)
+            noted = incomplete.noted(design, len(frames)) if frames else design
+            fits.append(getattr(self._build(noted), method)(*args, **options))
         results = agreed(fits, incomplete.lacks_response)
         results._imputed_by = self, (method, args, options)
         return results

@@ -148,11 +148,8 @@ class Model:
         self._check(design)
         self.design, self.outcome = design, self.family.outcome(design)
         self.sample = sample or _compressed(design, self.outcome)
+        self._has_intercept = design.intercept and self.family.has_intercept
         self._groups = design.sources.get("groups")  # their column, for validate
-
-    @property
-    def _has_intercept(self) -> bool:
-        return self.design.intercept and self.family.has_intercept
 
     def _check(self, design: Design) -> None:
         """Refuse a design that this model cannot fit."""
@@ -308,12 +305,12 @@ def _compressed(design: Design, outcome: Outcome) -> Sample:
 
 
 def _spelled_out(function: Any, options: dict[str, Any]) -> inspect.Signature:
-    """Return a signature that names the options, so that help shows them."""
+    """Return a signature that names the options in place of ``**options``."""
     signature = inspect.signature(function)
     *named, rest = signature.parameters.values()
     for name, default in options.items():
         named.append(inspect.Parameter(name, rest.KEYWORD_ONLY, default=default))
-    return signature.replace(parameters=[*named, rest])
+    return signature.replace(parameters=named)
 
 
 def require_one_response(design: Design, method: str) -> None:

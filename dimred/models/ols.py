@@ -11,7 +11,7 @@ from dimred.inference.resampling import Resampling
 from dimred.models.model import ROW_OPTIONS, Model, require_one_response
 from dimred.numerics.equation import constrained_least_squares
 from dimred.numerics.sample import Sample
-from dimred.options import check_choice, check_count, check_square, cov_options
+from dimred.options import check_choice, check_count, check_square, cov_values
 from dimred.results.ols_results import ConstrainedResults, OLSResults
 
 COV_TYPES = ("nonrobust", *SANDWICHES, "jackknife", "bootstrap")
@@ -71,8 +71,7 @@ class ColumnModel(Model, Generic[Fitted]):
             The folds of ``rsquared_cv``.
         seed : int
         """
-        given = {"groups": groups, "maxlags": maxlags}
-        groups, maxlags = cov_options(cov_kwds, use_t, **given)
+        groups, maxlags = cov_values(cov_kwds, use_t, groups=groups, maxlags=maxlags)
         # A covariance that was asked for by name may take no groups.
         model, groups = self.for_labels(groups, cv, cov_type in (None, *BY_GROUP))
         if cov_type is None:

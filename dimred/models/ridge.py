@@ -12,7 +12,7 @@ from dimred.inference.components import ridge_inference as ridged
 from dimred.inference.tuning.penalty import choose_penalty
 from dimred.models.component_model import AdjustedModel
 from dimred.models.model import require_one_response
-from dimred.options import cov_options, forwarded
+from dimred.options import cov_values, forwarded
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_results import ComponentResults
@@ -132,7 +132,7 @@ class Ridge(AdjustedModel):
         cov_type, groups, cv, seed, cov_kwds, use_t
             As in `PLSR.fit`.
         """
-        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_values(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
         resampling = model._resampling(cov_type, groups, cv, seed)
         choice = choose_penalty(model.outcome, self.standardize, penalty, resampling)

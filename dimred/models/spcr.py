@@ -14,13 +14,7 @@ from dimred.models.component_model import ComponentModel
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.screening import SAME_CORRELATION, Screen, candidate_sizes
-from dimred.options import (
-    check_choice,
-    check_count,
-    check_level,
-    cov_options,
-    forwarded,
-)
+from dimred.options import check_choice, check_count, check_level, cov_values, forwarded
 from dimred.report import apa, plots
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results.component_results import ComponentResults
@@ -242,7 +236,7 @@ class SPCR(ComponentModel):
         cov_type, groups, cv, seed, cov_kwds, use_t
             As in `PCR.fit`.
         """
-        (groups,) = cov_options(cov_kwds, use_t, groups=groups)
+        (groups,) = cov_values(cov_kwds, use_t, groups=groups)
         model, groups = self.for_labels(groups, cv)
         resampling = model._resampling(cov_type, groups, cv, seed)
         screen = model._screen(threshold, n_features)

@@ -16,7 +16,7 @@ from dimred.options import forwarded
 from dimred.report import apa
 from dimred.results.narrative import Narrative
 from dimred.results.performance import inflations, performance_frame
-from dimred.results.validation import observed, row_columns
+from dimred.results.validation import new_rows
 
 Scored = tuple[list[dict[str, Measure]], tuple[float, float]]
 # Other layers read these, and users have no need of them.
@@ -178,10 +178,13 @@ class PredictionMeasures(Measures):
         """Return the measures of the fit and of any covariates, and `inflations`."""
         raise NotImplementedError
 
-    def _beside(self, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
-        """Return new rows' weights, groups, checks and prediction by the covariates."""
+    def _new_rows(
+        self, new: Any, endog: Any, weights: Any, predicted: Any, status: Any = None
+    ) -> pd.DataFrame:
+        """Tabulate new rows with their predictions, and those by any covariates."""
         design, sample = self._model.design, self._model.sample
-        columns = row_columns(self._results, new, rows, weights)
+        table = new_rows(self._results, new, endog, weights, status)
+        table["predicted"] = np.asarray(predicted)
         if design.covariate_names:
             covariates, _, y = sample.rows()
             y = y[:, [self._inference.fit.response]]
@@ -189,8 +192,8 @@ class PredictionMeasures(Measures):
             fit = self._model.outcome.fit_columns(own)
             given = design.encode(new, np.arange(0))[1]
             eta = evaluate(fit.sample, fit.coefficients, (given[:, :0], given))
-            columns["covariates_only"] = fit.mean(eta)
-        return columns
+            table["covariates_only"] = fit.mean(eta)
+        return table
 
 
 class LikelihoodMeasures(PredictionMeasures):
@@ -225,17 +228,6 @@ class LikelihoodMeasures(PredictionMeasures):
         ratios = ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
         kind = "shrunken, for" if self._results._shrunken else "for"
         return ratios.rename_axis(columns=f"{kind} {Narrative(self._results).event}")
-
-    def _new_rows(
-        self, new: Any, endog: Any, weights: Any, status: Any = None, **exposure: Any
-    ) -> pd.DataFrame:
-        """Tabulate the outcomes and predictions of rows that were not fitted."""
-        results, design = self._results, self._model.design
-        rows, index = results._rows_to_predict(new)
-        y, events = observed(design, new, endog, index, status)
-        columns = {"measured": y[:, 0]} | ({} if events is None else {"event": events})
-        columns["predicted"] = results.predict(new, **exposure).to_numpy()
-        return pd.DataFrame(columns | self._beside(new, rows, weights), index)
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
         """Return the measures of some held-out predictions, the chief one first."""

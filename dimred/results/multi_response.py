@@ -1,6 +1,6 @@
-"""The results of one set of components fitted to several responses."""
+"""The results of components fitted to several responses, with a part for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,14 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dimred.design.names import closest
 from dimred.inference.permutation import joint_association
 from dimred.options import forwarded
-from dimred.report import Facts, Paragraph, PValue, Summary, Table, apa, plots
+from dimred.report import (
+    Displayed,
+    Facts,
+    Paragraph,
+    PValue,
+    Summary,
+    Table,
+    apa,
+    plots,
+)
 from dimred.report.model_column import star_from_five_percent
-from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Figure, Panel
+from dimred.report.plots.canvas import Figure, Panel, panels
 from dimred.results import summaries
-from dimred.results.by_response import ByResponse
 from dimred.results.component_results import (
     ComponentResults,
     ComponentViews,
@@ -25,7 +33,7 @@ from dimred.results.family_measures import INSTEAD, offered
 from dimred.results.narrative import Narrative, relation, software
 from dimred.results.scores.components import Components
 from dimred.results.scores.loadings import makeup
-from dimred.results.validation import MultiValidation
+from dimred.results.validation import TITLE
 
 SHARED = (
     *("nobs", "cov_type", "vif", "tolerance", "eigenvalues", "x_weights", "x_loadings"),
@@ -40,6 +48,90 @@ OF_THE_FIT = (
     *("rsquared_change", "rmse_cv", "fvalue", "f_pvalue", "df_model", "df_resid"),
     *("effective_df", "ssr", "ess", "scale", "llf", "aic", "bic"),
 )
+
+
+class ByResponse(Displayed):
+    """``report["y"]`` is one response's part, and other names gather all of theirs."""
+
+    _each: dict[Any, Any]
+    _kind, _kinds = "response", "responses"
+
+    def __getitem__(self, response: str) -> Any:
+        each = {str(name): one for name, one in self._each.items()}
+        if str(response) not in each:
+            advice = closest(str(response), list(each))
+            raise KeyError(f"There is no {self._kind} {response!r}. {advice}")
+        return each[str(response)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._each)
+
+    def __len__(self) -> int:
+        return len(self._each)
+
+    def _gathered(self, name: str) -> Any:
+        """Return an attribute of every part; of a method, one that calls each."""
+        found = {y: getattr(one, name) for y, one in self._each.items()}
+        if not callable(next(iter(found.values()))):
+            return _joined(found)
+        return lambda *a, **k: _joined({y: f(*a, **k) for y, f in found.items()})
+
+    def paragraph(self) -> Paragraph:
+        """Write up each response in turn, in APA style."""
+        return Paragraph.of(*(one.paragraph() for one in self._each.values()))
+
+
+def _joined(found: dict[str, Any]) -> Any:
+    """Make numbers a Series, set Series side by side, and stack frames."""
+    first = next(iter(found.values()))
+    if isinstance(first, pd.Series | pd.DataFrame):
+        return pd.concat(found, axis=int(first.ndim == 1))
+    return pd.Series(found) if pd.api.types.is_scalar(first) else found
+
+
+class MultiValidation(ByResponse):
+    """A `LinearValidation` of each of several responses, as ``validation["y"]``.
+
+    Each measure, such as ``rmsep``, is a Series here.
+
+    Examples
+    --------
+    >>> import dimred
+    >>> df = dimred.datasets.load_kbit(nobs=100)
+    >>> res = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df.iloc[:80]).fit(2)
+    >>> res.validate(df.iloc[80:]).rmsep.index.tolist()
+    ['kbit', 'CALPEng']
+    """
+
+    def __init__(self, each: dict[str, Any]) -> None:
+        self._each = each
+        self._labels = {"nobs": "Rows", **next(iter(each.values())).measures}
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_labels", ()):
+            raise AttributeError(
+                f"The validation of several responses has no {name!r}. Take one "
+                "response first, as in validation['y']."
+            )
+        return self._gathered(name)
+
+    def performance(self, alpha: float = 0.05, *, groups: Any = None) -> pd.DataFrame:
+        """Return the measures with intervals, indexed by response and measure."""
+        return self._gathered("performance")(alpha, groups=groups)
+
+    def summary(self) -> Summary:
+        """Tabulate the measures of each response."""
+        frame = pd.DataFrame({t: self._gathered(n) for n, t in self._labels.items()})
+        notes = dict.fromkeys(n for one in self._each.values() for n in one._notes())
+        frame["Outside"] = [len(one.outliers) for one in self._each.values()]
+        findings = [one.summary().findings[0] for one in self._each.values()]
+        return Summary(TITLE, [Table(frame)], list(notes), findings[:4])
+
+    def plot(self) -> Figure:
+        """Plot predicted against measured values, in a panel for each response."""
+        for one, ax in zip(self._each.values(), panels(len(self)), strict=True):
+            figure = one.plot(ax=ax)
+        return figure
 
 
 class MultiResponseResults(ComponentViews, ByResponse):
@@ -92,7 +184,9 @@ class MultiResponseResults(ComponentViews, ByResponse):
         each = [one.inference.association for one in self._each.values()]
         return PermutationTest(joint_association(each), self._shared.resampling)
 
-    joint_pvalue = forwarded("permutation_test.pvalue", "That joint test's p-value.")
+    joint_pvalue = forwarded(
+        "permutation_test.pvalue", "Its p-value; ``f_pvalue`` has each response's own."
+    )
 
     @property
     def joint_vip(self) -> pd.Series:
@@ -109,7 +203,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
         if ax is not None:
             first = f"results[{next(iter(self))!r}]"
             raise ValueError(f"ax holds one response. Take one first, as in {first}.")
-        for one, panel in zip(self.to_list(), canvas.panels(len(self)), strict=True):
+        for one, panel in zip(self.to_list(), panels(len(self)), strict=True):
             figure = one.plot_predictions(ax=panel)
         return figure
 
@@ -158,9 +252,8 @@ class MultiResponseResults(ComponentViews, ByResponse):
             blocks.append(replace(table, title=f"Coefficients: {name}"))
             notes += [*one.method_notes(), *summaries.df_notes(one), *shown]
         notes += summaries.data_notes(self.model, first.inference)
-        return Summary(
-            first.title, blocks, list(dict.fromkeys(notes)), self._findings()
-        )
+        distinct = list(dict.fromkeys(notes))
+        return Summary(first.title, blocks, distinct, self._findings())
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}

@@ -236,8 +236,8 @@ class Narrative:
     def _next_step(self) -> str:
         results = self._results
         if np.isnan(results.f_pvalue):
-            few = results.df_resid <= 0
-            return "Use PCR, PLSR or SPCR instead." if few else "The notes say why."
+            remedy = "Use PCR, PLSR, SPCR or Ridge instead."
+            return remedy if results.df_resid <= 0 else "The notes say why."
         if results.f_pvalue >= LEVEL:
             return "A relation is not ruled out: the intervals show its likely size."
         write_up = "paragraph() and to_docx() write this up for a paper."
@@ -290,7 +290,9 @@ class Narrative:
         return text
 
     def results(self) -> list[str]:
-        return [self._test(), *self._fit(), *self._coefficients()]
+        test, name = self._inference.model_test, self._inference.test_name
+        first = self.tested(test.pvalue, stated(test, name))
+        return [first, *self._fit(), *self._coefficients()]
 
     def for_paper(self, table: Table) -> Table:
         results, ratio, frame = self._results, self._family.ratio, table.frame
@@ -309,14 +311,11 @@ class Narrative:
         title = f"Coefficients for {self.outcome}"
         return replace(table, frame=frame, title=title, note=" ".join(note))
 
-    def _test(self) -> str:
-        test = self._inference.model_test
-        if np.isnan(test.pvalue):
+    def tested(self, pvalue: float, figures: str) -> str:
+        if np.isnan(pvalue):
             return "The model as a whole could not be tested."
-        return (
-            f"The relation {self._link}{',' * bool(self._covariates)} was "
-            f"{verdict(test.pvalue)}, {stated(test, self._inference.test_name)}."
-        )
+        link = self._link + "," * bool(self._covariates)
+        return f"The relation {link} was {verdict(pvalue)}, {figures}."
 
     def _fit(self) -> list[str]:
         results, text = self._results, []

@@ -1,7 +1,5 @@
 """The test of whether a Cox fit's hazard ratios stay the same over time."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -12,8 +10,7 @@ from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes, SurvivalCurve
 from dimred.options import check_choice
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
-from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Figure, Panel
+from dimred.report.plots.canvas import Figure, Panel, panels
 from dimred.results.narrative import verdict
 
 MOST_PANELS = 6
@@ -44,14 +41,9 @@ class ProportionalHazards(Displayed):
     """
 
     def __init__(
-        self,
-        fit: LikelihoodFit,
-        rows: Lifetimes,
-        names: Sequence[str],
-        terms: Sequence[str],
-        transform: str,
+        self, fit: LikelihoodFit, rows: Lifetimes, terms: pd.Series, transform: str
     ) -> None:
-        """Take a fit by maximum likelihood, with each column's name and term."""
+        """Take a fit by maximum likelihood, with each column's term under its name."""
         sample, kept = fit.sample, fit.estimated
         x = (sample.rows()[1] - sample.mean[: sample.n_predictors])[:, kept]
         spread, weights = x.std(axis=0), sample.row_weights
@@ -74,7 +66,7 @@ class ProportionalHazards(Displayed):
             chi2 = score[at] @ np.linalg.pinv(variance[np.ix_(at, at)]) @ score[at]
             return chi2, len(at), special.chdtrc(len(at), chi2)
 
-        owner, labels = pd.factorize(np.array(terms)[kept])
+        owner, labels = pd.factorize(terms[kept])
         each = [np.flatnonzero(owner == term) for term in range(len(labels))]
         tests = map(test, [*each, np.arange(len(owner))])
         self.table = pd.DataFrame(tests, [*labels, "GLOBAL"], ["chi2", "df", "pvalue"])
@@ -82,7 +74,7 @@ class ProportionalHazards(Displayed):
         scaled = np.linalg.solve(plain, found.schoenfeld(columns)).T / spread
         alone = fit.coefficients[kept] + scaled * found.share.sum()
         index = pd.Index(time, name="time")
-        self.residuals = pd.DataFrame(alone, index, np.array(names)[kept])
+        self.residuals = pd.DataFrame(alone, index, terms.index[kept])
         pvalues = self.table["pvalue"].iloc[:-1]
         self._pvalues = pvalues.to_numpy()[owner]
         self._changing = list(pvalues[pvalues < apa.LEVEL].sort_values().index)
@@ -124,8 +116,8 @@ class ProportionalHazards(Displayed):
         most = MOST_PANELS if ax is None else 1
         shown = np.argsort(self._pvalues, kind="stable")[:most]
         shown = shown if name is None else np.array([names.index(name)])
-        panels = [ax] if len(shown) == 1 else canvas.panels(len(shown))
-        for at, panel in zip(shown, panels, strict=True):
+        axes = [ax] if len(shown) == 1 else panels(len(shown))
+        for at, panel in zip(shown, axes, strict=True):
             own, pvalue = self.residuals.iloc[:, at], PValue(self._pvalues[at]).stated
             figure = plots.time_course(own, self._course, note=pvalue, ax=panel)
         return figure

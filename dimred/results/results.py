@@ -20,7 +20,6 @@ from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
 from dimred.results.narrative import Narrative, software
-from dimred.results.summaries import estimates_frame
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
@@ -165,13 +164,8 @@ class Results(Displayed):
         order = self.model.exog_order
         return pd.Series(values[order], self._names[order], copy=True)
 
-    def _frame(self, values: Floats, columns: Any = None) -> pd.DataFrame:
-        order = self.model.exog_order
-        return pd.DataFrame(values[order], self._names[order], columns)
-
     def _by_predictor(self, values: np.ndarray) -> pd.Series:
-        shown = self._fit.sample.shown
-        return pd.Series(values[shown], self._names[self._predictors][shown])
+        return pd.Series(values[self._fit.sample.shown], self._names[self._shown])
 
     @property
     def df_model(self) -> float:
@@ -181,17 +175,15 @@ class Results(Displayed):
     @property
     def aic(self) -> float:
         """Akaike's information criterion."""
-        return self._criterion("aic")
+        count = self.inference.n_parameters
+        return equation.information_criterion("aic", self.llf, count, self.nobs)
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion."""
-        return self._criterion("bic")
-
-    def _criterion(self, name: str) -> float:
         count = self.inference.n_parameters
         size = self.model.family.sample_size(self.model.outcome, self.nobs)
-        return equation.information_criterion(name, self.llf, count, size)
+        return equation.information_criterion("bic", self.llf, count, size)
 
     def compare_f_test(self, restricted: Any) -> tuple[float, float, float]:
         """Return F, its p-value and df against a nested fit, ours or statsmodels'."""
@@ -267,7 +259,8 @@ class Results(Displayed):
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals, which exclude zero exactly when ``pvalues < alpha``."""
-        return self._frame(self.inference.estimates.intervals(alpha))
+        limits = self.inference.estimates.intervals(alpha)
+        return pd.DataFrame(limits[self.model.exog_order], self.params.index.copy())
 
     def std_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals for ``std_params``.
@@ -357,7 +350,8 @@ class Results(Displayed):
         found, vif = self.inference.estimates, np.full(len(self._names), np.nan)
         std_coef = found.values * self._standardizer
         std_coef[self._shown], vif[self._shown] = self.std_params, self.vif
-        frame = estimates_frame(found, self._names, alpha, std_coef=std_coef, vif=vif)
+        more = {"std_coef": std_coef, "vif": vif}
+        frame = summaries.estimates_frame(found, self._names, alpha, **more)
         return frame.iloc[self.model.exog_order]
 
     @cached_property

@@ -1,7 +1,6 @@
 """The parts of a summary that every kind of fit shares."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 from itertools import compress
 from typing import Any
 
@@ -148,8 +147,9 @@ def df_notes(results: Any) -> list[str]:
         least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
         upper = " or more" if each.max() > 10 * each.min() else f" to {most}"
         parts.append(f"t has {least}{upper * (least != most)}")
-    fvalue, *both, _ = astuple(inference.model_test)
-    by_f = inference.test_name == "F-statistic" and np.isfinite(fvalue)
+    test = inference.model_test
+    both = [test.df_num, test.df_denom]
+    by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)
     if by_f and both != [results.df_model, inference.df_resid]:
         parts.append(f"F has {' and '.join(map(apa.degrees, both))}")
     return [f"Degrees of freedom to report: {'; '.join(parts)}."] if parts else []

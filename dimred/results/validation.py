@@ -11,10 +11,7 @@ from dimred.design import Design
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
-from dimred.report.plots import canvas
-from dimred.report.plots.canvas import Figure
 from dimred.report.rounding import format_column
-from dimred.results.by_response import ByResponse
 from dimred.results.narrative import in_sentence
 from dimred.results.performance import performance_frame
 
@@ -23,7 +20,7 @@ TITLE, MOST_LISTED = "Validation on New Rows", 10
 OUTCOME_COLUMNS = ["measured", "event", "predicted"]
 
 
-def observed(
+def _observed(
     design: Design, new: Any, endog: Any, index: pd.Index, status: Any = None
 ) -> tuple[Floats, Floats | None]:
     """Return the responses and any status of the new rows that ``index`` labels."""
@@ -50,16 +47,21 @@ def observed(
     return y, events
 
 
-def row_columns(results: Any, new: Any, rows: Any, weights: Any) -> dict[str, Any]:
-    """Return new rows' weights, their distances, and groups if the fit had any."""
-    found, name = results.model.design.new_weights(new, weights), results.model._groups
-    columns = {} if found is None else {"weight": found}
+def new_rows(
+    results: Any, new: Any, endog: Any, weights: Any, status: Any = None
+) -> pd.DataFrame:
+    """Begin a `Validation`'s table, leaving ``predicted`` to be filled in."""
+    model, (rows, index) = results.model, results._rows_to_predict(new)
+    y, events = _observed(model.design, new, endog, index, status)
+    given: dict[str, Any] = {"measured": y[:, results._fit.response], "event": events}
+    given |= {"predicted": np.nan, "weight": model.design.new_weights(new, weights)}
+    columns = {name: values for name, values in given.items() if values is not None}
     if results._reach:
         columns |= results._reach.of_new(rows).columns
     if results.inference.resampling.groups is not None:
-        is_given = name in getattr(new, "columns", ())
-        columns["group"] = new[name].to_numpy() if is_given else None
-    return columns
+        is_given = model._groups in getattr(new, "columns", ())
+        columns["group"] = new[model._groups].to_numpy() if is_given else None
+    return pd.DataFrame(columns, index)
 
 
 class Validation(Displayed):
@@ -73,7 +75,7 @@ class Validation(Displayed):
     measures: ClassVar[dict[str, str]]  # the attributes shown, with their labels
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
-        outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight"])
+        outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight", "entry"])
         self._is_used = table[outcome].notna().all(axis=1).to_numpy()
         self.endog_names, self.table = response, table[self._is_used]
         self.nobs, self.n_dropped = len(self.table), len(table) - len(self.table)
@@ -82,11 +84,8 @@ class Validation(Displayed):
                 f"No new row has both {response!r} and all the predictors, so there is "
                 "nothing to validate. distances() checks rows without a response."
             )
+        self._weights = np.asarray(self.table.get("weight", np.ones(self.nobs)))
         vars(self).update({name: own.value for name, own in self._scores().items()})
-
-    @property
-    def _weights(self) -> Floats:
-        return np.asarray(self.table.get("weight", np.ones(self.nobs)))
 
     def _columns(self, *names: str) -> Any:
         """Return some columns of the table, and then the weights."""
@@ -181,48 +180,3 @@ class Validation(Displayed):
             f"{apa.count(self.nobs, 'case')} that had no part in fitting it.",
             f"The predictions had {apa.listing(each)}.",
         )
-
-
-class MultiValidation(ByResponse):
-    """A `LinearValidation` of each of several responses, as ``validation["y"]``.
-
-    Each measure, such as ``rmsep``, is a Series here.
-
-    Examples
-    --------
-    >>> import dimred
-    >>> df = dimred.datasets.load_kbit(nobs=100)
-    >>> res = dimred.PLSR.from_formula("kbit + CALPEng ~ .", df.iloc[:80]).fit(2)
-    >>> res.validate(df.iloc[80:]).rmsep.index.tolist()
-    ['kbit', 'CALPEng']
-    """
-
-    def __init__(self, each: dict[str, Any]) -> None:
-        self._each = each
-        self._labels = {"nobs": "Rows", **next(iter(each.values())).measures}
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("_labels", ()):
-            raise AttributeError(
-                f"The validation of several responses has no {name!r}. Take one "
-                "response first, as in validation['y']."
-            )
-        return self._gathered(name)
-
-    def performance(self, alpha: float = 0.05, *, groups: Any = None) -> pd.DataFrame:
-        """Return the measures with intervals, indexed by response and measure."""
-        return self._gathered("performance")(alpha, groups=groups)
-
-    def summary(self) -> Summary:
-        """Tabulate the measures of each response."""
-        frame = pd.DataFrame({t: self._gathered(n) for n, t in self._labels.items()})
-        notes = dict.fromkeys(n for one in self._each.values() for n in one._notes())
-        frame["Outside"] = [len(one.outliers) for one in self._each.values()]
-        findings = [one.summary().findings[0] for one in self._each.values()]
-        return Summary(TITLE, [Table(frame)], list(notes), findings[:4])
-
-    def plot(self) -> Figure:
-        """Plot predicted against measured values, in a panel for each response."""
-        for one, ax in zip(self._each.values(), canvas.panels(len(self)), strict=True):
-            figure = one.plot(ax=ax)
-        return figure

@@ -39,6 +39,8 @@ def data():
 def test_a_model_shows_and_takes_just_its_own_options(data, method):
     assert keywords(method) == OPTIONS[method]
     assert keywords(method.from_formula) == OPTIONS[method] | {"subset": None}
+    for call in method, method.from_formula:
+        assert "**" not in str(inspect.signature(call))
     method.from_formula("kbit ~ .", data, **OPTIONS[method])
     for name in {"terms", *OPTIONS[PLSR]} - set(OPTIONS[method]):
         for missing in "drop", "impute":
@@ -76,3 +78,14 @@ def test_spcr_counts_no_reference_level_among_the_predictors_kept(data):
     res = SPCR.from_formula("kbit ~ .", data).fit(1, threshold=0)
     assert len(res.std_params) == res.method_facts()["Predictors Kept"] == 5
     assert "kept 5 predictors" in str(res.paragraph())
+
+
+def test_a_covariate_called_score_has_its_own_test_of_proportional_hazards(data):
+    def tests(name):
+        frame = data.rename(columns={"site": name}).assign(event=1)
+        formula = "Surv(kbit, event) ~ ."
+        model = PLSR.from_formula(formula, frame, family="cox", covariates=name)
+        return model.fit(1).proportional_hazards().table
+
+    assert list(tests("score").index) == ["score", "held-out score", "GLOBAL"]
+    assert_allclose(tests("score"), tests("site"))

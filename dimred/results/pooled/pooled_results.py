@@ -185,14 +185,9 @@ class PooledResults(Results):
         """The part that it explains."""
         return self.rsquared * (self._mean("ssr") + self._mean("ess"))
 
-    def _rows_to_predict(self, exog: Any, needed: Any = None) -> tuple[Any, pd.Index]:
-        # Each fit codes the rows itself, since a term such as center(x) differs.
-        return exog, self.model.encode(exog)[1]
-
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
         """Return the mean of the fits' predictions."""
-        each = [fit.predict(exog, exposure=exposure) for fit in self.fits]
-        return pd.Series(np.mean(each, axis=0), each[0].index)
+        return self._mean("predict")(exog, exposure=exposure)
 
     def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
         from dimred.inference.predictions import PooledPredictions

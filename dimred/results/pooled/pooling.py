@@ -12,8 +12,7 @@ from dimred.arrays import Bools
 from dimred.design.imputed_designs import blind_design
 from dimred.design.names import abridged
 from dimred.report import Summary, Table
-from dimred.results.by_response import ByResponse
-from dimred.results.multi_response import MultiResponseResults
+from dimred.results.multi_response import ByResponse, MultiResponseResults
 from dimred.results.pooled.pooled_components import PooledComponents
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.results import Results
@@ -93,8 +92,6 @@ def pooled(
         PooledResults(fits, BlindFit(fits, lacks_response), is_ours)
         for fits in zip(*map(responses_of, each), strict=True)
     ]
-    if isinstance(each[0], Results):
-        return by_response[0]
     return each[0].model.family.combined(by_response)
 
 

@@ -72,7 +72,7 @@ class FittedScores(ScoreEffects):
         """Each response's correlation with each component before any rotation."""
         reduction, model = self._reduction, self.model
         values = np.sign(reduction.effects) * np.sqrt(reduction.y_share)
-        labels = model.family.response_labels(model.design)
+        labels = list(model.family.seen_as) or model.design.fitted_names
         at = [one.fit.response for one in self.inferences]
         return pd.DataFrame(values.T, labels, self.names).iloc[at]
 
