@@ -23,6 +23,7 @@ def as_family(family: Any) -> Family:
         given = family() if isinstance(family, type) else family
         family, link = (type(part).__name__.lower() for part in (given, given.link))
     check_choice("family", family, list(FAMILIES))
-    if link not in (None, own := FAMILIES[family].link):
+    own = FAMILIES[family].link
+    if link not in (None, own):
         raise ValueError(f"family={family!r} has the {own} link only, not {link}.")
     return FAMILIES[family]

@@ -11,14 +11,9 @@ from dimred.arrays import Floats
 from dimred.design import Design
 from dimred.families.family import LikelihoodFamily, observed_classes, require_events
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
+from dimred.numerics.outcomes import measures
 from dimred.numerics.outcomes.likelihood import RowLikelihood, RowTerms
-from dimred.numerics.outcomes.measures import (
-    Measure,
-    Pairs,
-    binary_measures,
-    calibration_curve,
-    roc_curve,
-)
+from dimred.numerics.outcomes.measures import Measure, Pairs, binary_measures
 from dimred.options import check_count
 from dimred.report import plots
 from dimred.report.plots.canvas import Figure, Panel, chosen_panels
@@ -94,11 +89,11 @@ class BinaryMeasures(LikelihoodMeasures):
 
     def plot_roc(self, *, ax: Panel = None) -> Figure:
         """Plot the ROC curve of the held-out probabilities."""
-        return plots.roc(roc_curve(*self._held_out), auc=self.auc_cv, ax=ax)
+        return plots.roc(measures.roc_curve(*self._held_out), auc=self.auc_cv, ax=ax)
 
     def plot_calibration(self, *, ax: Panel = None) -> Figure:
         """Plot the share of events against the held-out probability."""
-        return plots.calibration(calibration_curve(*self._held_out), ax=ax)
+        return plots.calibration(measures.calibration_curve(*self._held_out), ax=ax)
 
     def plot_classes(self, component: int | None = None, *, ax: Panel = None) -> Figure:
         """Plot each class's held-out probabilities, or its scores on a component.
@@ -192,34 +187,31 @@ class BinaryValidation(Validation):
     }
 
     def __init__(self, name: str, table: pd.DataFrame, event: Any, cutoff: float):
-        self.cutoff, self._label = cutoff, str(event)
+        self.cutoff = cutoff
         super().__init__(name, table)
         y, chances, _ = self._columns("measured", "predicted")
         self.sensitivity = self._mean(chances > cutoff, y == 1)
         self.specificity = self._mean(chances <= cutoff, y == 0)
         self.n_events, self.bias = int(y.sum()), self._mean(chances - y)
+        self._legend = (
+            f"The event is {event}. It is predicted where its probability is above "
+            f"{cutoff:.3f}, its share of the rows fitted. Bias is the mean "
+            "probability less the share of events."
+        )
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         y, chances, weights = self._columns("measured", column)
         auc = Pairs(1 - y, y).measure(chances, weights)
         return {"auc": auc} | binary_measures(y, chances, weights, self.cutoff)
 
-    def _notes(self) -> list[str]:
-        return [
-            f"The event is {self._label}. It is predicted where its probability is "
-            f"above {self.cutoff:.3f}, its share of the rows fitted. Bias is the mean "
-            "probability less the share of events.",
-            *super()._notes(),
-        ]
-
     def plot(self, kind: str | None = None, *, ax: Panel = None) -> Figure:
         """Plot the "roc" or "calibration" curve; without ``kind`` or ``ax``, both."""
         panels = chosen_panels(("roc", "calibration"), kind, ax)
         given, label = self._columns("measured", "predicted"), "New rows"
         if "roc" in panels:
-            curve = roc_curve(*given)
+            curve = measures.roc_curve(*given)
             figure = plots.roc(curve, auc=self.auc, label=label, ax=panels["roc"])
         if "calibration" in panels:
-            bins = calibration_curve(*given)
+            bins = measures.calibration_curve(*given)
             figure = plots.calibration(bins, label=label, ax=panels["calibration"])
         return figure

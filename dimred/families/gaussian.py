@@ -245,6 +245,12 @@ class LinearValidation(Validation):
         self.bias, self.sep = self._mean(errors), self._deviation(errors)
         self.rpd = float(ratio(self._deviation(y), self.rmsep, np.nan))
         self.coverage = self._mean((lower <= y) & (y <= upper), ~np.isnan(lower))
+        self._legend = (
+            "RMSEP is the root mean squared error, Bias the mean of predicted less "
+            "measured, and SEP the errors' standard deviation. RPD is the measured "
+            "values' standard deviation over RMSEP. Coverage is the share of them "
+            f"inside their {100 * self._level:g}% prediction intervals."
+        )
 
     def _scores(self, column: str = "predicted") -> dict[str, Measure]:
         y, predicted, weights = self._columns("measured", column)
@@ -253,15 +259,6 @@ class LinearValidation(Validation):
     def _deviation(self, values: Floats) -> float:
         squares = self._mean((values - self._mean(values)) ** 2)
         return float(ratio(squares * self.nobs, self.nobs - 1, np.nan)) ** 0.5
-
-    def _notes(self) -> list[str]:
-        return [
-            "RMSEP is the root mean squared error, Bias the mean of predicted less "
-            "measured, and SEP the errors' standard deviation. RPD is the measured "
-            "values' standard deviation over RMSEP. Coverage is the share of them "
-            f"inside their {100 * self._level:g}% prediction intervals.",
-            *super()._notes(),
-        ]
 
     def plot(self, *, ax: Panel = None) -> Figure:
         """Plot predicted against measured values, marking rows outside the model."""

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Floats, ratio
-from dimred.design import Design
+from dimred.arrays import ratio
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample.sample import kish_size
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
@@ -20,10 +19,12 @@ TITLE, MOST_LISTED = "Validation on New Rows", 10
 OUTCOME_COLUMNS = ["measured", "event", "predicted"]
 
 
-def _observed(
-    design: Design, new: Any, endog: Any, index: pd.Index, status: Any = None
-) -> tuple[Floats, Floats | None]:
-    """Return the responses and any status of the new rows that ``index`` labels."""
+def new_rows(
+    results: Any, new: Any, endog: Any, weights: Any, status: Any = None
+) -> pd.DataFrame:
+    """Begin a `Validation`'s table, leaving ``predicted`` to be filled in."""
+    model, design = results.model, results.model.design
+    rows, index = results._rows_to_predict(new)
     if new is None or (endog is None and isinstance(new, np.ndarray | list)):
         raise TypeError(
             "validate needs new rows and their responses: a frame with both, or "
@@ -44,17 +45,8 @@ def _observed(
             "The new rows and endog have different indexes. Align them, or pass "
             "endog.to_numpy() to pair them by position."
         )
-    return y, events
-
-
-def new_rows(
-    results: Any, new: Any, endog: Any, weights: Any, status: Any = None
-) -> pd.DataFrame:
-    """Begin a `Validation`'s table, leaving ``predicted`` to be filled in."""
-    model, (rows, index) = results.model, results._rows_to_predict(new)
-    y, events = _observed(model.design, new, endog, index, status)
-    given: dict[str, Any] = {"measured": y[:, results._fit.response], "event": events}
-    given |= {"predicted": np.nan, "weight": model.design.new_weights(new, weights)}
+    given = {"measured": y[:, results._fit.response], "event": events}
+    given |= {"predicted": np.nan, "weight": design.new_weights(new, weights)}
     columns = {name: values for name, values in given.items() if values is not None}
     if results._reach:
         columns |= results._reach.of_new(rows).columns
@@ -73,6 +65,7 @@ class Validation(Displayed):
     """
 
     measures: ClassVar[dict[str, str]]  # the attributes shown, with their labels
+    _legend = ""  # what they mean, if the labels do not say
 
     def __init__(self, response: str, table: pd.DataFrame) -> None:
         outcome = table.columns.intersection([*OUTCOME_COLUMNS, "weight", "entry"])
@@ -129,13 +122,14 @@ class Validation(Displayed):
         return self.table.index[flags]
 
     def _notes(self) -> list[str]:
-        weighted = ["Every measure uses the rows' weights."] * ("weight" in self.table)
+        notes = [self._legend] * bool(self._legend)
+        notes += ["Every measure uses the rows' weights."] * ("weight" in self.table)
         outside = (
             "A row is outside the model if its predictors are unlike those of the rows "
             "fitted; excess is the multiple of the limit that it reaches. Such rows "
             "count in every measure."
         )
-        return weighted + [outside] * bool(len(self.outliers))
+        return notes + [outside] * bool(len(self.outliers))
 
     def summary(self) -> Summary:
         """Show the measures, and name the rows that lie outside the model."""

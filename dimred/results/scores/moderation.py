@@ -166,10 +166,10 @@ class Moderation(Displayed):
             "A slope that is significant at one level and not at another does not show "
             "that the two differ; the first table tests that.",
         ]
-        depend = "slopes do not clearly depend"
+        stated = PValue(self.f_pvalue).stated
+        first = f"The slopes do not clearly depend on {name} ({stated})."
         if self.f_pvalue < apa.LEVEL:
-            depend = "components' slopes depend"
-        first = f"The {depend} on {name} ({PValue(self.f_pvalue).stated})."
+            first = f"The components' slopes depend on {name} ({stated})."
         second = "No one component's slope differs significantly."
         if differing := list(self.pvalues.index[self.pvalues < apa.LEVEL]):
             second = f"On its own, the slope differs for {apa.listing(differing)}."

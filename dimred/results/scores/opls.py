@@ -91,7 +91,7 @@ class OrthogonalComponents(Displayed):
             "This only describes the fit, and separates noise too. Judge it by the "
             "fit's p-value and held-out measures.",
         ]
-        return Summary("OPLS Components", [*blocks], [], findings)
+        return Summary("OPLS Components", blocks, [], findings)
 
     def paragraph(self) -> Paragraph:
         """Write up the rotation, in APA style."""
