@@ -76,9 +76,10 @@ class FoldBatch:
             assert self.whitened is not None and self.batch.deletion is not None
             # The held-out rows, as mixes (B, h, m) of the rows of the root.
             mixes = self.whitened.apply(self.batch.deletion.right)
-            return path.transform(mixes), mixes @ self.sample.y_root
+            return mixes @ path.images.swapaxes(1, 2), mixes @ self.sample.y_root
         held = self._rows if by_row else self._compressed
-        return path.transform(held[..., :p] * self.batch.scale[:, None]), held[..., p:]
+        scaled = held[..., :p] * self.batch.scale[:, None]
+        return scaled @ path.directions.swapaxes(1, 2), held[..., p:]
 
     def shift(self, held_out: Floats) -> Floats:
         """Return how far each fold moves back some columns' fit on the fixed basis.
@@ -87,11 +88,6 @@ class FoldBatch:
         """
         shift = product(self.held.basis.swapaxes(1, 2), held_out)
         return shift * 0.0 if self.whitened is None else shift
-
-    @cached_property
-    def held_columns(self) -> Floats:
-        """The held-out rows' `Sample.plain_columns`, (B, d, h)."""
-        return self.sample.plain_columns(self.held.rows)
 
     @cached_property
     def _compressed(self) -> Floats:
@@ -227,7 +223,7 @@ class Folds:
         members, size = held.rows.shape
         if sample.root_is_rows:
             # Deleting rows is adding a dummy for each to the covariates.
-            dummies = product(-held.basis, self._fixed_basis.T)
+            dummies = product(-held.basis, sample.fixed_basis(slice(None)).T)
             dummies[np.arange(members)[:, None], np.arange(size), held.rows] += 1.0
             dummies = whitened.apply(dummies)
             return Deletion(dummies, dummies), np.ones(members)
@@ -265,10 +261,6 @@ class Folds:
         view = replace(own, data=data, weights=weights, root_is_rows=False)
         held = _held(view, held.numbers, held.rows)
         return FoldBatch(batch, held, view, None, y_scale)
-
-    @cached_property
-    def _fixed_basis(self) -> Floats:
-        return self.sample.fixed_basis(slice(None))
 
 
 def _held(sample: Sample, numbers: Ints, rows: Ints) -> HeldRows:

@@ -1,7 +1,7 @@
 """Run a method on every fold or resample, redoing centring, scaling and screening."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -33,7 +33,6 @@ class Method:
         return Reduction.of(sample, self.standardize, self.rule, count)
 
 
-@dataclass(frozen=True)
 class FoldFits:
     """What one pass over G folds yields, for 0 to k components.
 
@@ -44,13 +43,20 @@ class FoldFits:
     (rows, k + 1, q) are as in `HeldOut`, in the order of the partition's ``rows``.
     """
 
-    loss_sums: Floats
-    gains: Floats
-    supported: Ints
-    replicates: Any
-    errors: Any
-    losses: Any
-    predictions: Any
+    def __init__(
+        self, folds: Folds, outcome: Outcome, count: int, replicates: bool, by_row: bool
+    ) -> None:
+        sample, n_folds = folds.sample, len(folds.partition)
+        q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
+        rows = len(folds.partition.rows), count + 1, q
+        self.loss_sums = np.empty((n_folds, count + 1, q))
+        self.gains = np.empty((n_folds, count, q))
+        self.supported = np.empty(n_folds, dtype=int)
+        self.replicates: Any = np.empty((q, n_folds, size)) if replicates else None
+        self.errors: Any = np.empty(rows) if by_row else None
+        self.losses: Any = np.empty(rows) if by_row else None
+        has_predictions = by_row and not outcome.is_linear
+        self.predictions: Any = np.empty(rows) if has_predictions else None
 
 
 def fit_folds(
@@ -62,31 +68,17 @@ def fit_folds(
     by_row: bool = False,
 ) -> list[FoldFits]:
     """Fit methods that scale alike, with up to ``count`` components, in every fold."""
-    sample, n_folds = folds.sample, len(folds.partition)
-    q, size = sample.y_root.shape[1], sample.intercept + len(sample.centre)
-    rows = len(folds.partition.rows), count + 1, q
-    log_chances = methods[0].outcome.log_chances
+    sample, log_chances = folds.sample, methods[0].outcome.log_chances
     by_row |= log_chances is not None
-    passes = [
-        FoldFits(
-            np.empty((n_folds, count + 1, q)),
-            np.empty((n_folds, count, q)),
-            np.empty(n_folds, dtype=int),
-            np.empty((q, n_folds, size)) if replicates else None,
-            np.empty(rows) if by_row else None,
-            np.empty(rows) if by_row else None,
-            np.empty(rows) if by_row and not method.outcome.is_linear else None,
-        )
-        for method in methods
-    ]
-
-    m, p = sample.x_root.shape
+    (m, p), q = sample.x_root.shape, sample.y_root.shape[1]
     rules = [method.rule for method in methods]
     wide = sample.root_is_rows and p >= m
     dual = wide and q == 1 and all(r.dual for r in rules)
 
     with serial_if_small(sample.root.size):
         outcomes = [one.outcome.for_folds(sample, one.reduce, count) for one in methods]
+
+    passes = [FoldFits(folds, one, count, replicates, by_row) for one in outcomes]
 
     def fit(held: HeldRows) -> int:
         for fold in folds.batches(held, methods[0].standardize, dual):
@@ -115,7 +107,7 @@ def fit_folds(
     # The replicates of wide data take as much room as the data.
     scratch = memory.SCRATCH + large * (not replicates) * sample.root.size
     pieces = folds.pieces(count, scratch, dual, long_vectors)
-    bar = progress(None, "Refitting folds", n_folds)
+    bar = progress(None, "Refitting folds", len(folds.partition))
     with serial_if_small(sample.root.size), bar:
         if large:
             for held in pieces:
@@ -135,8 +127,9 @@ def fit_folds(
 def fit_rows(folds: Folds, method: Method, count: int) -> FoldFits:
     """Fit one method, and put the held-out rows' figures in the sample's order."""
     fits, at = fit_folds(folds, [method], count, by_row=True)[0], folds.partition.places
-    predictions = None if fits.predictions is None else fits.predictions[at]
-    return replace(fits, errors=fits.errors[at], predictions=predictions)
+    fits.errors, fits.losses = fits.errors[at], fits.losses[at]
+    fits.predictions = None if fits.predictions is None else fits.predictions[at]
+    return fits
 
 
 def fit_resamples(

@@ -4,7 +4,6 @@ A row drawn c times counts as one row times the root of c. So the resamples shar
 sample's rows, and one matrix product serves them all.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,9 @@ class Reweighting:
         is_exact = squares > MIN_SHARE_KEPT * totals
         safe &= is_exact.all(axis=1, where=sample.squares > 0)
         if not sample.scales_by_squares:
-            level, totals = self._fixed[:, 0], counts @ self._centred**2
-            means = (counts * level) @ self._centred
+            centred = self._rows + self._fixed[:, 1:] @ sample.covariate_part
+            level, totals = self._fixed[:, 0], counts @ centred**2
+            means = (counts * level) @ centred
             moved = means / (counts @ level**2)[:, None]
             spread = totals - means * moved
             safe &= np.all(spread >= MIN_SHARE_KEPT * totals, axis=1)
@@ -56,7 +56,3 @@ class Reweighting:
         y = redraw.apply(self._rows[:, p:].T * scale[:, p:, None])
         batch = Batch(self._rows[:, :p], scale[:, :p], squares[:, :p], y, redraw)
         return safe, (batch, scale[:, p:], -(whitening @ along)[safe])
-
-    @cached_property
-    def _centred(self) -> Floats:
-        return self._rows + self._fixed[:, 1:] @ self.sample.covariate_part

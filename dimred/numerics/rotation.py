@@ -10,7 +10,7 @@ fitted, standardized slopes β that the components span have coefficients Λ'β 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -186,17 +186,6 @@ def _unit_variance(matrix: Floats) -> Floats:
     return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=-1)[..., None, :]
 
 
-class RotatedFolds(NamedTuple):
-    """What G refits of the components and their rotation yield.
-
-    ``coefficients`` (G, k, q) are those of each fold's own rotated scores, in the
-    responses' units. ``conversions`` (G, k, k) turn the whole sample's into a fold's.
-    """
-
-    coefficients: Floats
-    conversions: Floats
-
-
 @dataclass(frozen=True)
 class RotatedScores:
     """Scores of unit variance. Their loadings are correlations given the covariates.
@@ -242,30 +231,36 @@ class RotatedScores:
         """What turns the unrotated scores' coefficients into these scores', (k, k)."""
         return (self.matrix * self._spread).T * self.reduction.lengths
 
-    def in_folds(self, folds: Folds, method: Method) -> RotatedFolds:
-        """Find and rotate the components of each fold, and fit the outcome to them."""
-        sample, count, size = folds.sample, self.reduction.count, len(folds.partition)
+
+class RotatedFolds:
+    """Find and rotate the components of G folds, and fit the outcome to them.
+
+    ``coefficients`` (G, k, q) are those of each fold's own rotated scores, in the
+    responses' units. ``conversions`` (G, k, k) turn the whole sample's into a fold's.
+    """
+
+    def __init__(self, whole: RotatedScores, folds: Folds, method: Method) -> None:
+        sample, count, size = folds.sample, whole.reduction.count, len(folds.partition)
         if count > MAX_FOLLOWED:
             raise ValueError(
                 f"Errors that allow for the rotation are limited to {MAX_FOLLOWED} "
                 f"components, and there are {count}. Keep fewer, or fit with "
                 "cov_type='nonrobust' to take the rotation as known."
             )
-        coefficients = np.empty((size, count, sample.y_root.shape[1]))
-        conversions = np.empty((size, count, count))
+        self._whole = whole
+        self.coefficients = np.empty((size, count, sample.y_root.shape[1]))
+        self.conversions = np.empty((size, count, count))
         bar = progress(None, "Rotating folds", size)
         with serial_if_small(sample.root.size), bar:
             for held in folds.pieces(count, SCRATCH // 6):
                 for fold in folds.batches(held, method.standardize):
-                    numbers = fold.held.numbers
-                    own = held[np.flatnonzero(np.isin(held.numbers, numbers))]
-                    found = self._refit(fold, own, method)
-                    coefficients[numbers], conversions[numbers] = found
-                    bar.update(len(numbers))
-        return RotatedFolds(coefficients, conversions)
+                    # A refitted fold's own rows are relative to another centring.
+                    at = np.flatnonzero(np.isin(held.numbers, fold.held.numbers))
+                    self._refit(fold, held[at], method)
+                    bar.update(len(at))
 
-    def _refit(self, fold: FoldBatch, held: HeldRows, method: Method) -> RotatedFolds:
-        batch, count = fold.batch, self.reduction.count
+    def _refit(self, fold: FoldBatch, held: HeldRows, method: Method) -> None:
+        whole, batch, count = self._whole, fold.batch, self._whole.reduction.count
         path = method.rule(batch, count)
         if (supported := path.supported.min()) < count:
             raise ValueError(
@@ -274,17 +269,18 @@ class RotatedScores:
                 "cov_type='nonrobust'."
             )
         loadings = transposed(batch.correlations(path.scores))
-        matrix = self.rotation.follow(loadings) * self.signs
-        directions = path.weights * batch.scale[:, None] / path.lengths[..., None]
+        matrix = whole.rotation.follow(loadings) * whole.signs
+        directions = path.directions * batch.scale[:, None] / path.lengths[..., None]
         weights = transposed(np.linalg.solve(matrix, directions))
         pattern = transposed(loadings @ matrix) * np.sqrt(batch.squares)[:, None]
-        pattern *= self._fold_spread(held, weights)[..., None]
-        slopes = method.outcome.replicates(fold, path)[:, -len(self.weights) :]
-        return RotatedFolds(pattern @ slopes, pattern @ self.weights)
+        pattern *= self._spread(held, weights)[..., None]
+        slopes = method.outcome.replicates(fold, path)[:, -len(whole.weights) :]
+        self.coefficients[held.numbers] = pattern @ slopes
+        self.conversions[held.numbers] = pattern @ whole.weights
 
-    def _fold_spread(self, held: HeldRows, weights: Floats) -> Floats:
-        """Return `_spread` (B, k) for each fold's own weights (B, p, k)."""
-        sample, p = self.reduction.sample, len(self.weights)
+    def _spread(self, held: HeldRows, weights: Floats) -> Floats:
+        """Return `RotatedScores._spread` (B, k) for each fold's weights (B, p, k)."""
+        sample, p = self._whole.reduction.sample, weights.shape[1]
         level = held.basis[..., :1]
         kept, squares = 1 - column_squares(level), np.ones(weights[:, 0].shape)
         if len(sample.covariate_part):

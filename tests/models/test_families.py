@@ -147,7 +147,7 @@ def test_the_jackknife_equals_plain_refits(family, case, n, p, grouped):
         res.params, without(-1, res.calibration_slope), rtol=1e-6, atol=1e-9
     )
     # The ridge is on scores of the same length in every fold.
-    penalty = res.inference.fit.penalty / n
+    penalty = res.inference.fit.ridge[-1] / n
     replicates = [without(label, 1.0, penalty) for label in np.unique(labels)]
     bse, tested = np.std(replicates, 0) * np.sqrt(len(replicates) - 1), res.bse.notna()
     assert_allclose(res.raw_bse[tested], bse[tested], rtol=1e-5)

@@ -27,9 +27,12 @@ class GivenScores(Inference):
     @cached_property
     def coordinates(self) -> Covariance:
         """The covariance of the fit's coordinates, with the scores held fixed."""
-        if isinstance(self.fit, LikelihoodFit):
-            return Covariance(self.fit.information_factor(), self.fit.information_df)
-        return super().coordinates
+        if not isinstance(fit := self.fit, LikelihoodFit):
+            return super().coordinates
+        # Only a dispersion that is estimated limits the degrees of freedom.
+        left = fit.sample.nobs - len(fit.point)
+        df = left if fit.likelihood.is_overdispersed else np.inf
+        return Covariance(fit.information_factor(), df)
 
     @cached_property
     def tested(self) -> Bools:

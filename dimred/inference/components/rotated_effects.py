@@ -34,7 +34,9 @@ class RotatedEffects:
     @cached_property
     def folds(self) -> RotatedFolds:
         """The jackknife's refits of the components, the rotation and the outcome."""
-        return self.scores.in_folds(self.shared.resampling.folds, self.shared.method)
+        return RotatedFolds(
+            self.scores, self.shared.resampling.folds, self.shared.method
+        )
 
     def values(self, inference: GivenScores) -> Floats:
         return self.scores.from_alpha @ inference.to_alpha @ inference.fit.effects
@@ -105,7 +107,8 @@ class ModerationFit:
         ``turns`` (G, k, k) carry each fold's slopes over to its own rotation.
         """
         method, response = inference.shared.method, inference.fit.response
-        (n, k), (covariates, _, y) = scores.shape, inference.sample.rows()
+        n, k = scores.shape
+        covariates, _, y = inference.sample.rows()
         x = np.hstack([scores, (coded[:, :, None] * scores[:, None]).reshape(n, -1)])
         covariates, weights = np.hstack([covariates, coded]), inference.sample.weights
         sample = Sample.of(x, y[:, [response]], covariates, weights=weights)

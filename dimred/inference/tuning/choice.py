@@ -8,12 +8,7 @@ import numpy as np
 
 from dimred.arrays import Ints, Scaling, column_squares
 from dimred.inference.resampling import Resampling
-from dimred.inference.tuning.error_curve import (
-    ErrorCurve,
-    RuleSearch,
-    error_curve,
-    search_rules,
-)
+from dimred.inference.tuning.error_curve import ErrorCurve, RuleSearch, error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
@@ -99,13 +94,13 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
     if method.rule.candidates(1, sample.n_predictors):
         if given:
             supported_reduction(sample, method, given)
-        search = search_rules(resampling, method, given)
+        search = RuleSearch(resampling, method, given)
         method = replace(method, rule=search.rule)
     if given:
         return Choice(method, given, "as given", None, search)
     if asked == "cv":
         curve = search.curve if search else error_curve(resampling, method, None)
-        count = search.picked[1] if search else curve.best_count
+        count = search.count if search else curve.best_count
         return Choice(method, count, "cross-validation", curve, search)
     if method.rule.selects_columns:
         sample = sample.restricted(method.rule.kept(Batch.of(sample, standardize), 1))

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 from scipy import special
 
-from dimred.arrays import Bools, Floats, Ints, ratio
+from dimred.arrays import Floats, Ints, ratio
 from dimred.inference.resampling import Resampling
 from dimred.numerics.folds import Folds
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.partition import Partition
 from dimred.numerics.refits import Method, fit_folds
-from dimred.numerics.rules.rule import Rule
 from dimred.numerics.rules.screening import Screen
 from dimred.numerics.sample import Sample
 
@@ -37,12 +35,11 @@ def mean_and_error(loss_sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(spread * n_folds / max(1, n_folds - 1)) / n
 
 
-def fewest_as_good(means: Floats, errors: Floats) -> Ints:
-    """Return each row's first column within a standard error of its lowest."""
-    lowest = means.argmin(axis=-1)[..., None]
-    enough = np.take_along_axis(means + errors, lowest, axis=-1)
+def fewest_as_good(means: Floats, errors: Floats) -> int:
+    """Return the first place within a standard error of the lowest mean."""
+    enough = (means + errors)[means.argmin()]
     # An exact fit leaves only rounding, which no further component should chase.
-    return np.argmax(means <= enough + 1e-20 * means[..., :1], axis=-1)
+    return int(np.argmax(means <= enough + 1e-20 * means[0]))
 
 
 def _distrust(counts: Ints, df: float) -> Floats:
@@ -93,7 +90,7 @@ class ErrorCurve:
         means, errors = mean_and_error(losses[:, 0] @ self.y_scale**2, sizes)
         factors = _distrust(np.arange(len(means)), df)
         count = fewest_as_good(means * factors, self.margin * errors * factors)
-        return 0, max(1, int(count))
+        return 0, max(1, count)
 
 
 def error_curve(
@@ -130,47 +127,42 @@ def error_curve(
         count = method.reduce(sample, min(asked, limit)).supported
 
 
-@dataclass(frozen=True)
 class RuleSearch:
-    """The held-out error of s candidate rules, each with 0 to k components.
+    """Cross-validate s candidate rules, with ``count`` components or choosing that too.
 
     The ``rules`` run from those that keep few predictors to those that keep many.
     ``loss_sums`` is (G, s, k + 1), of which ``allowed`` (s, k + 1) marks the choices.
-    If those are `judged_shrunk`, ``gains`` (G, s, k) are as in `FoldFits`. The rest is
-    as in `ErrorCurve`.
+    They are judged by ``losses`` (G, s, k + 1, 1). ``rule`` and ``count`` are those
+    chosen, and ``curve`` is that rule's error by count.
     """
 
-    rules: Sequence[Rule]
-    loss_sums: Floats
-    allowed: Bools
-    sizes: Floats
-    df: float
-    margin: float
-    gains: Floats | None
+    def __init__(self, asked: Resampling, method: Method, count: int | None) -> None:
+        sample, folds = asked.sample, asked.cv_folds
+        limit = max(1, sample.df - int(folds.partition.sizes.max()))
+        usable = int(np.count_nonzero(sample.squares[: sample.n_predictors]))
+        contrasts = max(1, sample.y_root.shape[1] - 1)
+        most = count or min(MAX_COUNT * contrasts, limit, usable)
+        self.rules = method.rule.candidates(count or 1, usable)
+        passes = fit_folds(folds, [replace(method, rule=r) for r in self.rules], most)
 
-    @cached_property
-    def picked(self) -> tuple[int, int]:
-        """The number of the rule chosen, and the count."""
-        return self.pick(self.losses, self.sizes, self.df)
+        reach = np.array([max(1, fits.supported.min()) for fits in passes])
+        if count is not None:
+            # Too few columns, or duplicates among them, cannot supply the count.
+            reach = np.where(reach == reach.max(), count, 0)
+        counts = np.arange(most + 1)
+        self.allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
+        self.loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
+        self.losses: Floats = self.loss_sums[..., None]
+        self._is_shrunk = judged_shrunk(method, sample)
+        if self._is_shrunk:
+            gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
+            self.losses = once_shrunk(self.loss_sums, gains)[..., None]
 
-    @property
-    def rule(self) -> Rule:
-        return self.rules[self.picked[0]]
-
-    @property
-    def curve(self) -> ErrorCurve:
-        """The error by count, with the rule chosen."""
-        at = self.picked[0]
-        reach = np.flatnonzero(self.allowed[at])[-1]
-        loss_sums = self.loss_sums[:, at, : reach + 1, None]
-        return ErrorCurve(loss_sums, self.sizes, np.ones(1), self.df, self.margin)
-
-    @cached_property
-    def losses(self) -> Floats:
-        """The folds' losses by which the candidates are judged, (G, s, k + 1, 1)."""
-        if self.gains is None:
-            return self.loss_sums[..., None]
-        return once_shrunk(self.loss_sums, self.gains)[..., None]
+        self.sizes = folds.partition.sums(sample.row_weights)
+        self.margin = method.outcome.margin
+        at, self.count = self.pick(self.losses, self.sizes, sample.df)
+        self.rule, own = self.rules[at], self.loss_sums[:, at, : reach[at] + 1, None]
+        self.curve = ErrorCurve(own, self.sizes, np.ones(1), sample.df, self.margin)
 
     def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
         """Return the rule and count that such losses would choose.
@@ -188,12 +180,15 @@ class RuleSearch:
         own = loss_sums[..., count]
         excess, paired = mean_and_error(own - own[:, [best[count]]], sizes)
         slack = PAIRED_ERRORS * paired
-        if self.gains is not None:
+        if self._is_shrunk:
             gain = np.sum(loss_sums[:, 0, 0] - own[:, best[count]]) / sizes.sum()
             long = np.array([cast(Screen, rule).n_features for rule in self.rules]) > df
             slack[long] = np.minimum(slack[long], MOST_GIVEN_UP * max(gain, 0.0))
         as_good = self.allowed[:, count] & (excess <= slack)
         return int(np.flatnonzero(as_good)[-1]), count
+
+
+search_rules = RuleSearch
 
 
 def judged_shrunk(method: Method, sample: Sample) -> bool:
@@ -213,31 +208,6 @@ def once_shrunk(loss_sums: Floats, gains: Floats) -> Floats:
     bend = loss_sums - loss_sums[..., :1] + 2 * score
     factor = np.clip(ratio(score.sum(axis=0), bend.sum(axis=0), 1.0), 0.0, 1.0)
     return loss_sums[..., :1] + factor**2 * bend - 2 * factor * score
-
-
-def search_rules(
-    resampling: Resampling, method: Method, count: int | None
-) -> RuleSearch:
-    """Cross-validate the candidates, with ``count`` components or choosing that too."""
-    sample, folds = resampling.sample, resampling.cv_folds
-    limit = max(1, sample.df - int(folds.partition.sizes.max()))
-    usable = int(np.count_nonzero(sample.squares[: sample.n_predictors]))
-    contrasts = max(1, sample.y_root.shape[1] - 1)
-    most = count or min(MAX_COUNT * contrasts, limit, usable)
-    rules = method.rule.candidates(count or 1, usable)
-    passes = fit_folds(folds, [replace(method, rule=rule) for rule in rules], most)
-    reach = np.array([max(1, fits.supported.min()) for fits in passes])
-    counts = np.arange(most + 1)
-    if count is not None:
-        # Too few columns, or duplicates among them, cannot supply the count.
-        reach = np.where(reach == reach.max(), count, 0)
-    allowed = (counts >= (count or 1)) & (counts <= reach[:, None])
-    loss_sums = np.stack([fits.loss_sums[..., 0] for fits in passes], axis=1)
-    sizes = folds.partition.sums(sample.row_weights)
-    margin, gains = method.outcome.margin, None
-    if judged_shrunk(method, sample):
-        gains = np.stack([fits.gains[..., 0] for fits in passes], axis=1)
-    return RuleSearch(rules, loss_sums, allowed, sizes, sample.df, margin, gains)
 
 
 def hold_out_ratios(

@@ -21,7 +21,7 @@ from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.measures import Measure, Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.partition import Partition, fingerprints
+from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition, fingerprints
 from dimred.numerics.refits import Method, fit_folds, fit_rows
 from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
@@ -59,7 +59,7 @@ def calibrated(method: Method, reduction: Reduction, resampling: Resampling) -> 
     held_out = fit_rows(resampling.cv_folds, method, count).predictions
     changes = held_out[:, -1, 0] - held_out[:, 0, 0]
     outcome: Any = shrunk(method, changes, sample.row_weights, sample).outcome
-    penalty = float(outcome.fit(reduction, 0).penalty)
+    penalty = float(outcome.fit(reduction, 0).ridge[-1])
     return replace(method, outcome=replace(outcome, penalty=penalty))
 
 
@@ -137,11 +137,13 @@ class Retuning:
     @cached_property
     def inner(self) -> PairFits | None:
         """The fits by which to choose, if there are blocks enough."""
-        tuning, labels = self.choice.tuning, self.blocks.labels
+        sample, tuning = self.sample, self.choice.tuning
         most = self.choice.count if tuning is None else tuning.losses.shape[2] - 1
-        if labels.max() < 2:
+        if len(self.blocks) < 3:
             return None
-        return PairFits(self.methods, most, labels, self.sample)
+        # As in `optimism`, a block of long data hardly moves the fits without another.
+        is_long = sample.nobs > MAX_LEFT_OUT_SINGLY and not sample.root_is_rows
+        return PairFits(self.methods, most, Folds(sample, self.blocks), is_long)
 
     def method(self, block: int) -> tuple[Method, int]:
         """Return the method and count chosen without a block, before calibration."""
@@ -189,8 +191,8 @@ class Retuning:
         fits = self.inner if choice.tuning or is_shaped else None
         a, b = np.array(np.triu_indices(size, 1)).tolist()
         picks = np.zeros((size, size, 2), dtype=int)
-        if fits is None or fits.is_long:
-            fits = PairFits([choice.method], choice.count, own, sample, exact=True)
+        if fits is None or fits.singly:
+            fits = PairFits([choice.method], choice.count, Folds(sample, self.blocks))
             picks[..., 1] = choice.count
         else:
             picks[a, b] = picks[b, a] = list(map(self.choice_without, a, b))

@@ -17,7 +17,6 @@ from dimred.inference.tuning.error_curve import judged_shrunk, once_shrunk
 from dimred.numerics.folds import Folds
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.refits import Method, fit_folds
-from dimred.numerics.sample import Sample
 
 # Their 45 or 10 pairs cost about as much as the tuning, by single units or by sets.
 BLOCKS_OF_UNITS, BLOCKS_OF_SETS = 10, 5
@@ -41,7 +40,8 @@ def optimism(choice: Choice, method: Method, resampling: Resampling) -> Floats:
         inner = np.broadcast_to(losses, (n_blocks, *losses.shape))
     else:
         fold_of, most = partition.labels, losses.shape[2] - 1
-        pairs = PairFits(choice.rivals(method), most, blocks[fold_of], sample)
+        dealt = Folds(sample, Partition.of_labels(blocks[fold_of]))
+        pairs = PairFits(choice.rivals(method), most, dealt)
         inner = np.array([pairs.losses(block, fold_of) for block in range(n_blocks)])
     honest = np.zeros(losses.shape[-1])
     for block, seen in enumerate(inner):
@@ -56,17 +56,11 @@ class PairFits:
     """The fits of s methods, with up to k components, without each pair of blocks."""
 
     def __init__(
-        self,
-        methods: Sequence[Method],
-        count: int,
-        block_of: Ints,
-        sample: Sample,
-        exact: bool = False,
+        self, methods: Sequence[Method], count: int, blocks: Folds, singly: bool = False
     ) -> None:
-        # As in `optimism`, a block of long data hardly moves the fits without another.
-        is_long = sample.nobs > MAX_LEFT_OUT_SINGLY and not sample.root_is_rows
-        self.is_long = is_long and not exact
-        left_out = combinations(range(block_of.max() + 1), 1 if self.is_long else 2)
+        """If ``singly``, the fit without one block stands in for all its pairs."""
+        sample, block_of, self.singly = blocks.sample, blocks.partition.labels, singly
+        left_out = combinations(range(len(blocks.partition)), 1 if singly else 2)
         pairs = np.array(list(left_out))
         sets = Partition.of_sets([np.flatnonzero(np.isin(block_of, p)) for p in pairs])
         self._rows, self._nobs, self._own = sets.rows, sample.nobs, block_of[sets.rows]
@@ -77,7 +71,7 @@ class PairFits:
 
     def _serving(self, block: int) -> Bools:
         """Mark, for each row of the other blocks, its fit that also lacks this one."""
-        return self._own != block if self.is_long else self._other == block
+        return self._own != block if self.singly else self._other == block
 
     def losses(self, block: int, fold_of: Ints) -> Floats:
         """Return (G, s, k + 1, q): each fold's loss without its block and this one."""

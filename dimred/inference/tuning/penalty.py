@@ -41,7 +41,6 @@ class PenaltyChoice(Choice):
     penalty: float
     path: PenaltyPath
     asked: Any
-    outcome: Outcome
     sets: Ints | None
 
     used_response = True
@@ -52,10 +51,11 @@ class PenaltyChoice(Choice):
             return self.method
         rows = np.delete(np.arange(len(self.sets)), held)
         sets = np.unique(self.sets[rows], return_inverse=True)[1]
-        sample, outcome = self.path.sample.refitted(rows), self.outcome.of_rows(rows)
+        sample = self.path.sample.refitted(rows)
         varies = sample.squares[-1] and sample.squares[:-1].any()
         if not (varies and sample.df > 1 and sets.any()):
             return self.method
+        outcome = self.method.outcome.of_rows(rows)
         path = _path(sample, self.path.standardize, outcome)
         return self.path.method(_tuned(path, self.asked, outcome, sets))
 
@@ -78,7 +78,7 @@ def choose_penalty(
         sets = sets if resampling.n_units <= MAX_UNITS_RETUNED else None
     else:
         penalty, reason = _checked(asked, path), "as given"
-    how = {"path": path, "asked": asked, "outcome": outcome, "sets": sets}
+    how = {"path": path, "asked": asked, "sets": sets}
     return PenaltyChoice(path.method(penalty), 1, reason, penalty=penalty, **how)
 
 

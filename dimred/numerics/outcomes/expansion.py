@@ -7,21 +7,15 @@ those columns to its scores. That is one Newton step from the whole fit, so it i
 to second order in how far the fold moves. Each count has its own expansion.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints, Pair, ratio, transposed
 from dimred.numerics.folds import FoldBatch
-from dimred.numerics.outcomes.likelihood import (
-    Likelihood,
-    RowLikelihood,
-    combined,
-    invertible,
-)
-from dimred.numerics.rules.rule import ComponentPath
+from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
+from dimred.numerics.rules.rule import ComponentPath, Reduction
 from dimred.numerics.sample import Sample
 
 # A step that moves rows' linear predictors alike, as those of a rare level, is off by
@@ -65,63 +59,48 @@ class Quadratic:
         return curvature, maps @ self.linear - (rows @ working[..., None])[..., 0]
 
 
-class _Reference(NamedTuple):
+class _Reference:
     """The whole fit of one count, with independent rows that stand in for its own."""
 
-    stand_in: RowLikelihood
-    quadratic: Quadratic
-    eta: Floats
-    roots: Floats
-    working: Floats
-    extra_losses: Floats
+    def __init__(self, of: "LikelihoodExpansion", maps: Floats, near: Floats) -> None:
+        columns, weights, skip = of.columns, of.sample.row_weights, of.likelihood.skip
+        scores = maps[skip:] @ columns
+        point = of.fit(scores, near, TOLERANCE)
+        self.eta = eta = point @ scores
+        self.stand_in, self.extra_losses = of.likelihood.as_rows(eta, weights)
+        rows = self.stand_in.terms_at(eta)
+        self.roots = roots = np.sqrt(weights * rows.variance)
+        scaled, score = columns * roots, columns @ (weights * rows.residual)
+        point = np.append(np.zeros(skip), point)
+        self.quadratic = Quadratic(maps, point, scaled @ scaled.T, score)
+        self.working = roots * eta + ratio(weights * rows.residual, roots)
 
 
-@dataclass(frozen=True)
 class LikelihoodExpansion:
-    """A likelihood, expanded about a whole sample's fits of 0 to k components.
+    """A likelihood, expanded about a whole sample's fits of 0 to k components."""
 
-    ``maps`` (fixed + k, d) are the whole sample's.
-    """
-
-    likelihood: Likelihood
-    sample: Sample
-    maps: Floats
-    references: tuple[_Reference, ...] = ()
+    def __init__(self, likelihood: Likelihood, whole: Reduction) -> None:
+        self.likelihood, self.sample = likelihood, whole.sample
+        self.maps = _score_maps(whole.sample, whole.path, whole.batch.scale)[0]
+        self.references: list[_Reference] = []
+        for size in range(self.sample.n_fixed, len(self.maps) + 1):
+            near = self.references[-1].eta if self.references else 0 * self.columns[0]
+            self.references.append(_Reference(self, self.maps[:size], near))
+        # Tuning keeps an expansion for each candidate, and only a jackknife needs them.
+        del self.columns
 
     @cached_property
     def columns(self) -> Floats:
         """Unweighted (d, n). The first is of ones, even without an intercept."""
         return np.ascontiguousarray(self.sample.plain_columns(slice(None)))
 
-    def fitted(self) -> Self:
-        """Fit every count. The copy forgets the `columns`, as many may be kept."""
-        references: list[_Reference] = []
-        for size in range(self.sample.n_fixed, len(self.maps) + 1):
-            near = references[-1].eta if references else np.zeros(self.sample.nobs)
-            references.append(self._reference(self.maps[:size], near))
-        return replace(self, references=tuple(references))
-
-    def _fit(
+    def fit(
         self, scores: Floats, near: Floats, tolerance: float, ridge: Floats | float = 0
     ) -> Floats:
         """Fit scores (m, n) to the whole sample, starting from a linear predictor."""
         x, weights = scores[None], self.sample.row_weights[None]
         start = self.likelihood.start_near(near, x, weights)
         return self.likelihood.maximum(x, weights, tolerance, start, ridge).point[0]
-
-    def _reference(self, maps: Floats, near: Floats) -> _Reference:
-        weights, skip = self.sample.row_weights, self.likelihood.skip
-        scores = maps[skip:] @ self.columns
-        point = self._fit(scores, near, TOLERANCE)
-        eta = point @ scores
-        stand_in, extra = self.likelihood.as_rows(eta, weights)
-        rows = stand_in.terms_at(eta)
-        roots = np.sqrt(weights * rows.variance)
-        scaled, score = self.columns * roots, self.columns @ (weights * rows.residual)
-        point = np.append(np.zeros(skip), point)
-        quadratic = Quadratic(maps, point, scaled @ scaled.T, score)
-        working = roots * eta + ratio(weights * rows.residual, roots)
-        return _Reference(stand_in, quadratic, eta, roots, working, extra)
 
     def held_out(
         self, fold: FoldBatch, path: ComponentPath, shrinkage: float, out: Floats
@@ -131,8 +110,8 @@ class LikelihoodExpansion:
         Return which folds moved too far for those to hold.
         """
         held, fixed = fold.held.rows, self.sample.n_fixed
-        maps = score_maps(fold.sample, path, fold.batch.scale)
-        scores = maps @ fold.held_columns
+        maps = _score_maps(fold.sample, path, fold.batch.scale)
+        scores = maps @ fold.sample.plain_columns(held)
         weights, far = self.sample.row_weights[held], np.zeros(len(held), dtype=bool)
         for k, whole in enumerate(self.references):
             own, own_maps = scores[:, : fixed + k], maps[:, : fixed + k]
@@ -161,12 +140,11 @@ class LikelihoodExpansion:
         so the expansion is made again about one of them for as long as that pays.
         """
         skip = self.likelihood.skip
-        maps = score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
+        maps = _score_maps(fold.sample, path, fold.batch.scale)[:, skip:, skip:]
         found, left = np.empty(maps.shape[:2]), np.arange(len(maps))
-        centre, misses = self.maps[skip:, skip:], 0
+        centre, held, misses = self.maps[skip:, skip:], fold.held.rows, 0
         while misses < 2:
-            held = fold.held.rows[left], fold.held_columns[left, skip:]
-            found[left], near = self._step(centre, maps[left], *held, ridge)
+            found[left], near = self._step(centre, maps[left], held[left], ridge)
             left, misses = left[~near], misses + (near.sum() < FOLDS_AN_EXPANSION)
             if len(left) < FOLDS_AN_EXPANSION:
                 break
@@ -178,7 +156,7 @@ class LikelihoodExpansion:
         return found, left
 
     def _step(
-        self, centre: Floats, maps: Floats, held: Ints, own: Floats, ridge: Floats
+        self, centre: Floats, maps: Floats, held: Ints, ridge: Floats
     ) -> tuple[Floats, Bools]:
         """Step from the whole sample's fit of ``centre``; tell which steps are short.
 
@@ -187,7 +165,7 @@ class LikelihoodExpansion:
         likelihood, sample = self.likelihood, self.sample
         columns, weights = self.columns[self.likelihood.skip :], sample.row_weights
         scores = centre @ columns
-        point = self._fit(scores, self.references[-1].eta, 1e-9, ridge)
+        point = self.fit(scores, self.references[-1].eta, 1e-9, ridge)
         eta, roots = point @ scores, np.sqrt(weights)
         x, residuals = likelihood.linearized(columns, eta, weights)
         curvature = likelihood.information(columns[None], eta[None], weights[None])[0]
@@ -199,18 +177,18 @@ class LikelihoodExpansion:
         found = _solved(curvatures + np.diag(ridge), linear)
         moves = combined(found, maps) - point @ centre
         overall = moves[:, -sample.n_predictors :] @ sample.x_root.T / sample.ones_norm
-        furthest = np.abs(combined(moves, own)).max(axis=1)
+        furthest = np.abs(combined(moves, transposed(columns.T[held]))).max(axis=1)
         distance = np.maximum(furthest, np.linalg.norm(overall, axis=1))
         return found, distance <= FURTHEST_IN_JACKKNIFE
 
 
-def score_maps(sample: Sample, path: ComponentPath, scale: Floats) -> Floats:
+def _score_maps(sample: Sample, path: ComponentPath, scale: Floats) -> Floats:
     """Return the maps (B, fixed + k, d) to the fixed columns and unit-size scores."""
     fixed, (members, count) = sample.n_fixed, path.lengths.shape
     maps = np.zeros((members, fixed + count, fixed + sample.n_predictors))
     maps[:, :fixed, :fixed] = np.eye(fixed) * sample.ones_norm
     lengths = path.lengths[..., None] / sample.ones_norm
-    maps[:, fixed:, fixed:] = ratio(path.weights * scale[:, None], lengths)
+    maps[:, fixed:, fixed:] = ratio(path.directions * scale[:, None], lengths)
     return maps
 
 

@@ -20,14 +20,14 @@ class LikelihoodFit(LinearFit):
     """An equation for the linear predictor. A Cox fit's ``sample`` has no intercept.
 
     ``point`` (k,) has the coefficients of ``columns`` (k, n), the basis unweighted and
-    of unit variance. The scores' slopes were multiplied by ``shrinkage``, and a ridge
-    of ``penalty`` does the like. ``is_penalized`` tells whether the likelihood's own
+    of unit variance. The scores' slopes were multiplied by ``shrinkage``, and the
+    ``ridge`` (k,) does the like. ``is_penalized`` tells whether the likelihood's own
     penalty, such as Firth's, was used.
     """
 
     likelihood: Likelihood
     shrinkage: float
-    penalty: Floats | float
+    ridge: Floats
     point: Floats
     columns: Floats
     is_penalized: bool = False
@@ -67,7 +67,7 @@ class LikelihoodFit(LinearFit):
         found = self.likelihood.maximum(columns[None], self._weights, 1e-7).point[0]
         basis_map = self.basis_map @ space.T
         coefficients = basis_map @ found * self.sample.ones_norm
-        fitted = replace(self, coefficients=coefficients, point=found)
+        fitted = replace(self, coefficients=coefficients, point=found, ridge=0 * found)
         return replace(fitted, basis_map=basis_map, columns=columns)
 
     def resid_without(self, directions: Floats) -> Floats:
@@ -82,16 +82,15 @@ class LikelihoodFit(LinearFit):
         found = self.likelihood.information(self.columns[None], eta, self._weights)
         return invertible(found)[0]
 
-    def _solved(self, scores: Floats) -> Floats:
-        """Return how scores (k, m) move the coordinates."""
-        bread = self.information + np.diag(self._ridge)
-        return self.sample.ones_norm * np.linalg.solve(bread, scores)
+    def solved(self, scores: Floats) -> Floats:
+        """Return how scores (k, m) move the ``point``."""
+        return np.linalg.solve(self.information + np.diag(self.ridge), scores)
 
     @cached_property
     def model_factor(self) -> Floats:
         """A factor (k, k) of the coordinates' covariance, if the likelihood is true."""
         values, vectors = np.linalg.eigh(self.information)
-        return self._solved(vectors * np.sqrt(np.abs(values)))
+        return self.sample.ones_norm * self.solved(vectors * np.sqrt(np.abs(values)))
 
     def informed(self, sample: Sample) -> Sample:
         """Stand in for the predictors fitted, with the correlations of the information.
@@ -129,12 +128,6 @@ class LikelihoodFit(LinearFit):
         values, vectors = np.linalg.eigh(whitened @ whitened.T)
         return self.model_factor @ vectors * np.sqrt(np.maximum(values, 1.0))
 
-    @property
-    def information_df(self) -> float:
-        """The degrees of freedom of tests that use the `information_factor`."""
-        estimated = self.likelihood.is_overdispersed
-        return self.sample.nobs - len(self.point) if estimated else np.inf
-
     def working(self) -> tuple[LinearFit, Floats]:
         """Return a least-squares fit whose rows pull on it as this fit's rows do.
 
@@ -145,7 +138,7 @@ class LikelihoodFit(LinearFit):
         x, y = self.likelihood.linearized(self.columns, eta, weights)
         sample = Sample.of(x.T, y[:, None], intercept=False, weights=weights)
         scores = sample.x_root.T @ sample.predictor_factors.basis
-        return least_squares(sample), self._solved(scores)
+        return least_squares(sample), self.sample.ones_norm * self.solved(scores)
 
     def deleted(self, partition: Partition, several: Ints | None = None) -> Floats:
         """Return the coordinates (G, k) without each set of rows, the basis fixed.
@@ -165,7 +158,7 @@ class LikelihoodFit(LinearFit):
     def refitted(self, weights: Floats, tolerance: float, start: Floats) -> Floats:
         """Return the points (B, k) that other weights (B, n) give."""
         columns = np.broadcast_to(self.columns, (len(weights), *self.columns.shape))
-        found = self.likelihood.maximum(columns, weights, tolerance, start, self._ridge)
+        found = self.likelihood.maximum(columns, weights, tolerance, start, self.ridge)
         return found.point
 
     def held_out_errors(self, partition: Partition) -> Floats:
@@ -177,10 +170,6 @@ class LikelihoodFit(LinearFit):
             own, rows = np.nonzero(partition.labels == np.c_[part.start : part.stop])
             errors[rows] = left[own, rows]
         return errors * np.sqrt(self.sample.row_weights)
-
-    @property
-    def _ridge(self) -> Floats:
-        return self.penalty * (np.arange(len(self.point)) >= self.sample.n_fixed)
 
     @property
     def _weights(self) -> Floats:

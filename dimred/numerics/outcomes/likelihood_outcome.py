@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from dimred.arrays import Floats, Ints, Pair, ratio, transposed
+from dimred.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.equation import LinearFit, coefficients, evaluate, least_squares
 from dimred.numerics.folds import FoldBatch
 from dimred.numerics.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK, blocks
-from dimred.numerics.outcomes.expansion import LikelihoodExpansion, score_maps
+from dimred.numerics.outcomes.expansion import LikelihoodExpansion
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.outcome import HeldOut, Outcome, Reducer, SquaredError
@@ -105,11 +105,21 @@ class LikelihoodOutcome(Outcome):
         pull = slopes @ columns[0, own] @ (weights[0] * (left[0] - left[1]))
         penalty = max(0.0, float(ratio(pull, slopes @ slopes)))
         basis_map = plain.basis_map[skip:, skip:]
-        fitted = replace(sample, intercept=False) if skip else sample
-        equation = basis_map @ found[0] * unit, basis_map, plain.estimated[skip:]
-        linear = fitted, plain.response, *equation, np.nan, slopes * unit
-        estimate = self.shrinkage, penalty, found[0], columns[0], bool(penalized[0])
-        return LikelihoodFit(*linear, self.likelihood, *estimate)
+        return LikelihoodFit(
+            sample=replace(sample, intercept=False) if skip else sample,
+            response=plain.response,
+            coefficients=basis_map @ found[0] * unit,
+            basis_map=basis_map,
+            estimated=plain.estimated[skip:],
+            ssr=np.nan,
+            effects=slopes * unit,
+            likelihood=self.likelihood,
+            shrinkage=self.shrinkage,
+            ridge=ridge + penalty * (np.arange(found.size) >= own.start),
+            point=found[0],
+            columns=columns[0],
+            is_penalized=bool(penalized[0]),
+        )
 
     def for_folds(self, sample: Sample, reduce: Reducer, count: int) -> Self:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
@@ -121,9 +131,7 @@ class LikelihoodOutcome(Outcome):
         lengths = whole.lengths[whole.lengths > 0]
         if (lengths < SHORTEST_SCORE * whole.batch.size).any():
             return self
-        maps = score_maps(sample, whole.path, whole.batch.scale)[0]
-        found = LikelihoodExpansion(self.likelihood, sample, maps).fitted()
-        return replace(self, expansion=found)
+        return replace(self, expansion=LikelihoodExpansion(self.likelihood, whole))
 
     def _expands(self, fold: FoldBatch) -> LikelihoodExpansion | None:
         """Return any expansion, unless a fold has its own centring or lone levels."""
@@ -133,16 +141,31 @@ class LikelihoodOutcome(Outcome):
     def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
         """Fit each fold at every count. The loss is Verweij and van Houwelingen's."""
         (members, count), held = path.lengths.shape, fold.held.rows
-        every_row, loss = fold.sample.row_weights, np.empty((members, count + 1))
+        every_row, loss = fold.sample.row_weights, np.empty((members, count + 1, 1))
         figures = np.empty((3, *held.shape, count + 1))
         left: Ints = np.arange(members)
         if expansion := self._expands(fold):
             left = left[expansion.held_out(fold, path, self.shrinkage, figures)]
+        errors, predictions, losses = figures[..., None]
+        for part, k, eta, weights in self._refits(fold, path, left, by_row):
+            scored = self.likelihood.held_out(eta, every_row, weights, held[part])
+            loss[part, k, 0], errors[part, :, k, 0], losses[part, :, k, 0] = scored
+            predictions[part, :, k, 0] = np.take_along_axis(eta, held[part], axis=1)
+        # Expanded folds sum their rows' losses, so refitted ones must too.
+        loss = losses.sum(axis=1) if self.expansion else loss
+        roots = np.sqrt(every_row)[held, None, None]
+        changes = np.diff(predictions, axis=2) * roots
+        return HeldOut(loss, errors * roots, changes, losses, predictions)
+
+    def _refits(
+        self, fold: FoldBatch, path: ComponentPath, members: Ints, by_row: bool
+    ) -> Iterator[tuple[Ints, int, Floats, Floats]]:
+        """Yield some members and a count, with every row's predictor and weight."""
         neighbour: dict[int, Floats] = {}
-        for part, columns, weights, _ in self._problems(fold, path, left):
+        for part, columns, weights, _ in self._problems(fold, path, members):
             point: Floats = np.zeros(columns.shape[:2])
-            fixed = columns.shape[1] - count
-            for k in range(count + 1):
+            fixed = fold.sample.n_fixed - self.likelihood.skip
+            for k in range(path.lengths.shape[1] + 1):
                 used, start = columns[:, : fixed + k], point[:, : fixed + k]
                 if k in neighbour:
                     start = self.likelihood.start_near(neighbour[k], used, weights)
@@ -153,16 +176,7 @@ class LikelihoodOutcome(Outcome):
                 if weights.shape[1] > MAX_LEFT_OUT_SINGLY:
                     neighbour[k] = free[-1] @ used[-1]
                 eta = combined(self._shrunk(free, used, weights, k, ROUGH), used)
-                scored = self._scored(eta, every_row, weights, held[part])
-                loss[part, k], figures[..., k][:, part] = scored
-        # Expanded folds sum their rows' losses, so refitted ones must too.
-        loss = figures[2].sum(axis=1) if self.expansion else loss
-        return HeldOut.of_figures(loss, figures, every_row[held])
-
-    def _scored(self, eta: Floats, whole: Floats, weights: Floats, held: Ints) -> Pair:
-        """Return the loss (B,), and the held-out errors, predictions and losses."""
-        loss, errors, losses = self.likelihood.held_out(eta, whole, weights, held)
-        return loss, np.array([errors, np.take_along_axis(eta, held, axis=1), losses])
+                yield part, k, eta, weights
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         """Return each fold's coefficients, (B, P, 1), with room for an intercept."""
@@ -256,7 +270,7 @@ def _scores(
         np.put_along_axis(scores, rows, ratio(held()[part], lengths), axis=2)
         scores -= scores @ basis @ basis.T
         return scores * (sample.ones_norm / roots)
-    weights = ratio(path.weights[part] * fold.batch.scale[part, None], lengths)
+    weights = ratio(path.directions[part] * fold.batch.scale[part, None], lengths)
     flat = weights.reshape(-1, sample.n_predictors).T
     fixed = np.zeros((1 + len(sample.covariate_mean), flat.shape[1]))
     scores = evaluate(sample, np.vstack([fixed, flat]))

@@ -90,22 +90,19 @@ class Pairs:
         With ``1 - event`` as the time, that is the AUC.
         """
         weights = np.ones(len(risk)) if weights is None else weights
-        half = Measure.of_ratio("share", *self._totals(risk, weights))
-        parts = 2 * np.array(half.parts)
-        return Measure("share", half.value, 2 * half.influence, parts)
-
-    def _totals(self, risk: Floats, weights: Floats) -> Floats:
-        """Return the weight of each row's agreeing pairs and of all of them, (2, n)."""
         rows, rank, lives, fails, sets, risk = self._entries(risk, weights)
 
         def outlived(*keys: Floats | Ints) -> Any:
+            """Weigh each row's pairs whose survivor comes first in this order."""
             at = np.lexsort((*keys, sets))
             found = _inversions(rank[at], sets[at], lives[at], fails[at])
             return np.bincount(rows[at], found, len(weights))
 
         # Tied risks are all left out by the first order, and all counted by the second.
         agreeing = (outlived(rank, risk) + outlived(-rank, risk)) / 2
-        return np.array([agreeing, outlived(-rank)])
+        half = Measure.of_ratio("share", agreeing, outlived(-rank))
+        parts = 2 * np.array(half.parts)
+        return Measure("share", half.value, 2 * half.influence, parts)
 
     def _entries(self, risk: Floats, weights: Floats) -> tuple[Any, ...]:
         """List rows, with ranks, weights as survivors and as events, sets and risks."""

@@ -34,14 +34,6 @@ class HeldOut:
     losses: Floats | None
     predictions: Floats | None = None
 
-    @classmethod
-    def of_figures(cls, loss: Floats, figures: Floats, weights: Floats) -> Self:
-        """Take one response's loss, and unweighted errors, predictions and losses."""
-        errors, predictions, losses = figures[..., None]
-        roots = np.sqrt(weights)[..., None, None]
-        changes = np.diff(predictions, axis=2) * roots
-        return cls(loss[..., None], errors * roots, changes, losses, predictions)
-
 
 class Outcome(ABC):
     """A model of the response given the scores and covariates."""
@@ -54,11 +46,8 @@ class Outcome(ABC):
     shrinkage = 1.0
     # Tuning starts with the rule's usual range of counts divided by this.
     fewer_counts = 1
-
-    @property
-    def log_chances(self) -> Callable[[Floats, Ints], Floats] | None:
-        """With classes: what calibrates some rows' held-out predictions together."""
-        return None
+    # With classes: what calibrates some rows' held-out predictions together.
+    log_chances: Callable[[Floats, Ints], Floats] | None = None
 
     def of_rows(self, rows: Ints) -> Self:
         return self

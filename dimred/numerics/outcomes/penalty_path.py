@@ -4,6 +4,7 @@ Along the principal axes the penalty is diagonal. Least squares then has a close
 and a likelihood has no more coefficients than rows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -19,7 +20,7 @@ from dimred.numerics.memory import blocks
 from dimred.numerics.outcomes.likelihood import Likelihood, RowLikelihood, invertible
 from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import EXACT, ROUGH, LikelihoodOutcome
-from dimred.numerics.outcomes.outcome import HeldOut, SquaredError
+from dimred.numerics.outcomes.outcome import SquaredError
 from dimred.numerics.partition import Partition
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.pca import PrincipalAxes
@@ -43,6 +44,8 @@ class PenaltyPath:
     """
 
     step = 2.0
+    # What a row adds to the loss's curvature, against least squares' one.
+    curvature = 1.0
 
     def __init__(self, sample: Sample, standardize: Scaling) -> None:
         self.sample, self.standardize = sample, standardize
@@ -53,11 +56,6 @@ class PenaltyPath:
     def method(self, penalty: float) -> Method:
         """Return what fits any penalty, in the sample and in its folds."""
         return Method(Penalized(penalty), SquaredError(), self.standardize)
-
-    @property
-    def curvature(self) -> float:
-        """What a row adds to the loss's curvature, against least squares' one."""
-        return 1.0
 
     @property
     def penalties(self) -> Floats:
@@ -137,7 +135,7 @@ class LikelihoodPath(PenaltyPath):
         return PenalizedFit.of(self.sample, self.standardize, self._likelihood)
 
     @cached_property
-    def curvature(self) -> float:
+    def curvature(self) -> float:  # type: ignore[override]
         weights, eta = self.sample.row_weights, self.null.point @ self.null.columns
         variances = self._likelihood.variances(eta[None], weights[None])[0]
         return float(np.average(variances, weights=weights))
@@ -224,7 +222,7 @@ class PenalizedFit(LikelihoodFit):
         costs = np.append(np.zeros(n_free), sample.total_weight / values**2)
         ridge = costs * values[0] ** 2 / EPS
         fit = outcome.in_space_of(on_axes(sample, standardize), ridge)
-        return cls(**vars(fit) | {"penalty": ridge}, costs=costs)
+        return cls(**vars(fit), costs=costs)
 
     def at(self, penalty: float, tolerance: float = EXACT) -> Self:
         """Climb from this fit to that of another penalty."""
@@ -239,19 +237,15 @@ class PenalizedFit(LikelihoodFit):
             coefficients=self.basis_map @ coordinates,
             effects=coordinates[self.sample.n_fixed :],
             likelihood=likelihood,
-            penalty=ridge,
+            ridge=ridge,
             point=found.point[0],
             is_penalized=bool(found.penalized[0]),
         )
 
     @cached_property
-    def penalized_inverse(self) -> Floats:
-        return np.linalg.inv(self.information + np.diag(self.penalty))
-
-    @property
     def df(self) -> float:
         """The trace of the hat matrix, less the intercept and covariates."""
-        return float(len(self.effects) - np.diag(self.penalized_inverse) @ self.penalty)
+        return float(len(self.effects) - np.trace(self.solved(np.diag(self.ridge))))
 
     def information_factor(self) -> Floats:
         """Allow for overdispersion by Pearson's estimate, as the axes may be n - 1."""
@@ -275,11 +269,11 @@ class OneStep:
         if not likelihood.has_intercept:
             columns = columns - np.average(columns, 1, variances, keepdims=True)
         rows = columns * np.sqrt(variances)
-        curvature = invertible((rows @ rows.T)[None])[0] + np.diag(fit.penalty)
+        curvature = invertible((rows @ rows.T)[None])[0] + np.diag(fit.ridge)
         root = np.linalg.cholesky(curvature)
         whitening = np.linalg.inv(root).T
         self._basis, self._scores = rows.T @ whitening, scores.T @ whitening
-        self._to_point = (fit.penalized_inverse @ root).T
+        self._to_point = fit.solved(root).T
 
     def without(self, rows: Ints) -> Floats:
         """Return the coefficients (B, k) without each set of rows (B, g)."""
@@ -322,21 +316,19 @@ class PenalizedOutcome(LikelihoodOutcome):
         fit, weights = self._fits[k], self.path.sample.weights_without(rows)
         return fit.refitted(weights, ROUGH, np.tile(fit.point, (len(rows), 1)))
 
-    def held_out(self, fold: FoldBatch, path: ComponentPath, by_row: bool) -> HeldOut:
-        """Score each fold's fit without the predictors, and with them.
+    def _refits(
+        self, fold: FoldBatch, path: ComponentPath, members: Ints, by_row: bool
+    ) -> Iterator[tuple[Ints, int, Floats, Floats]]:
+        """Yield each fold's fit without the predictors, and with them.
 
         The measures all need the rows' own figures. For summed losses one step will do.
         """
-        every_row, held = self.path.sample.row_weights, fold.held.rows
-        loss, figures = np.empty((len(held), 2)), np.empty((3, *held.shape, 2))
-        columns = self.path.null.columns
-        parts = blocks(len(held), columns.size if by_row else 8 * len(every_row))
+        sample, columns = self.path.sample, self.path.null.columns
+        parts = blocks(len(members), columns.size if by_row else 8 * sample.nobs)
         for part, k in product(parts, range(2)):
-            eta = self._without(k, held[part], by_row) @ columns
-            weights = self.path.sample.weights_without(held[part])
-            scored = self._scored(eta, every_row, weights, held[part])
-            loss[part, k], figures[:, part, :, k] = scored
-        return HeldOut.of_figures(loss, figures, every_row[held])
+            held = fold.held.rows[members[part]]
+            eta = self._without(k, held, by_row) @ columns
+            yield members[part], k, eta, sample.weights_without(held)
 
     def replicates(self, fold: FoldBatch, path: ComponentPath) -> Floats:
         sample, held = self.path.sample, fold.held.rows

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from dimred.arrays import Bools, Floats, Ints, ratio, transposed
+from dimred.arrays import Bools, Floats, Ints, ratio, smaller_gram, transposed
 from dimred.numerics.memory import BLOCK_SIZE, LARGE_BLOCK, SCRATCH, SMALL_BLOCK, blocks
 from dimred.numerics.rules import tracking
 from dimred.numerics.rules.batch import Batch
@@ -48,19 +48,13 @@ class PrincipalAxes(Rule):
         return principal_components(batch, count)
 
     def split_counts(self, batch: Batch) -> Ints:
-        return equal_variances(batch, np.arange(batch.root.shape[1]))
-
-
-def equal_variances(batch: Batch, columns: Ints) -> Ints:
-    """Return the counts of principal axes that end among axes of equal variance."""
-    if len(columns) > MAX_COLUMNS_FOR_TIES:
-        return columns[:0]
-    scaled = batch.root[:, columns] * batch.scale[0, columns]
-    if len(scaled) < len(columns):
-        scaled = scaled.T
-    values = np.linalg.eigvalsh(scaled.T @ scaled)[::-1]
-    tied = values[1:] > (1 - SAME_VARIANCE) * values[:-1]
-    return 1 + np.flatnonzero(tied & (values[1:] > LEAST_VARIANCE * values[:1]))
+        """Return the counts that end among axes of equal variance."""
+        if len(columns := self.kept(batch, 1)) > MAX_COLUMNS_FOR_TIES:
+            return columns[:0]
+        scaled = batch.root[:, columns] * batch.scale[0, columns]
+        values = np.linalg.eigvalsh(smaller_gram(scaled))[::-1]
+        tied = values[1:] > (1 - SAME_VARIANCE) * values[:-1]
+        return 1 + np.flatnonzero(tied & (values[1:] > LEAST_VARIANCE * values[:1]))
 
 
 def principal_components(
@@ -84,9 +78,17 @@ def principal_components(
         width = chosen.shape[1]
     for at, found in _shortcut(own, count, width, batch):
         carried[at], scores[at], lengths[at], trusted[at] = found
-    if len(rest := np.flatnonzero(~trusted)):
-        exact = decomposed(own, rest, count, chosen)
-        carried[rest], scores[rest], lengths[rest] = exact
+    rest, side = np.flatnonzero(~trusted), min(width, m)
+    k = min(count, side)
+    subset = side >= max(MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR * k)
+    subset &= len(rest) * side**3 >= MIN_WORK_FOR_SUBSET
+    carried[rest, k:] = scores[rest, k:] = lengths[rest, k:] = 0.0
+
+    def decompose(at: Ints) -> None:
+        axes = _decomposed(own[at], None if chosen is None else chosen[at], k, subset)
+        carried[at, :k], scores[at, :k], lengths[at, :k] = axes
+
+    in_parallel(decompose, [rest[b] for b in blocks(len(rest), width * m, SMALL_BLOCK)])
     if not batch.dual:
         return ComponentPath(carried, scores, lengths)
     directions = scores * ratio(1.0, lengths)[..., None]
@@ -94,7 +96,7 @@ def principal_components(
 
 
 def _shortcut(batch: Batch, count: int, width: int, whole: Batch) -> tracking.Attempts:
-    """Try a route quicker than `decomposed`; ``whole`` is the batch unscreened."""
+    """Try a route quicker than `_decomposed`; ``whole`` is the batch unscreened."""
     m, p = batch.root.shape
     if min(m, width) < MIN_SIDE:
         return
@@ -138,29 +140,7 @@ def _stands_out(batch: Batch, count: int) -> bool:
     return len(values) > N_MORE and values[0] > MIN_FALL * values[N_MORE]
 
 
-def decomposed(batch: Batch, wanted: Ints, count: int, chosen: Ints | None) -> Axes:
-    m, p = batch.root.shape
-    width = p if chosen is None else chosen.shape[1]
-    side, found = min(width, m), min(count, width, m)
-    subset = side >= max(MIN_SIDE_FOR_SUBSET, SIDE_A_PAIR * found)
-    subset &= len(wanted) * side**3 >= MIN_WORK_FOR_SUBSET
-    carried = np.zeros((len(wanted), count, m if batch.dual else p))
-    scores, lengths = np.zeros((len(wanted), count, m)), np.zeros((len(wanted), count))
-
-    def decompose(piece: slice) -> None:
-        own = None if chosen is None else chosen[wanted[piece]]
-        axes = _axes(batch[wanted[piece]], own, found, subset)
-        weights, scores[piece, :found], lengths[piece, :found] = axes
-        if own is None or batch.dual:
-            carried[piece, :found] = weights
-        else:
-            np.put_along_axis(carried[piece, :found], own[:, None], weights, 2)
-
-    in_parallel(decompose, blocks(len(wanted), width * m, SMALL_BLOCK))
-    return carried, scores, lengths
-
-
-def _axes(batch: Batch, chosen: Ints | None, count: int, subset: bool) -> Axes:
+def _decomposed(batch: Batch, chosen: Ints | None, count: int, subset: bool) -> Axes:
     """Decompose each member's columns, or its ``chosen`` ones, on the shorter side."""
     m, dual, deleted = len(batch.root), batch.dual, batch.deleted
     p = batch.root.shape[1] if chosen is None else chosen.shape[1]
@@ -197,7 +177,11 @@ def _axes(batch: Batch, chosen: Ints | None, count: int, subset: bool) -> Axes:
         carried[unsafe] = weights @ whole[unsafe] if dual else weights
         scores[unsafe] = right[:, :count] * alive[..., None]
         lengths[unsafe] = exact[:, :count] * alive
-    return carried, scores, lengths
+    if chosen is None or dual:
+        return carried, scores, lengths
+    weights = np.zeros((len(batch), count, batch.root.shape[1]))
+    np.put_along_axis(weights, chosen[:, None], carried, axis=2)
+    return weights, scores, lengths
 
 
 def _leading(stack: Floats, count: int, subset: bool) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimred.arrays import EPS, Floats, dots, orthogonalize, ratio, transposed
-from dimred.numerics.memory import blocks
+from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.progress import progress
 from dimred.numerics.rules.batch import Batch
 from dimred.numerics.rules.rule import ComponentPath, DualPath, Rule
@@ -67,16 +67,44 @@ class PartialLeastSquares(Rule):
         lengths = ratio(np.diagonal(overlap, axis1=1, axis2=2), widths)
         overlap += np.eye(count) * (lengths == 0)[:, None]
         recipes = transposed(np.linalg.inv(transposed(overlap))) * lengths[..., None]
-        own = directions, scores, lengths, recipes
-        if batch.dual:
-            return DualPath(*own, batch=batch, images=images)
-        return ComponentPath(*own)
+        for at in blocks(directions.shape[2], members * count, SMALL_BLOCK):
+            directions[..., at] = recipes @ directions[..., at]
+        if not batch.dual:
+            return ComponentPath(directions, scores, lengths)
+        images = recipes @ images
+        return DualPath(directions, scores, lengths, batch=batch, images=images)
 
     def df(self, batch: Batch, count: int) -> Floats:
-        """Return the trace of the fitted values' derivative, for each response."""
+        """Return the trace of the fitted values' derivative, for each response.
+
+        Along the principal axes, each diagonal entry of the derivative is one central
+        difference. The closed form in powers of the kernel loses all its digits after a
+        few components; this does not.
+
+        Beyond ``count``, the trace is one quadratic form in whichever response it is
+        taken for. So any number of responses can be mixed from ``rank`` of them.
+        """
         assert batch.whole is not None
-        spectrum = batch.whole()
-        return _trace(self, spectrum.values, batch.y[0] @ spectrum.vectors, count)
+        y = batch.y[0] @ batch.whole().vectors
+        mixes, lengths = np.eye(min(y.shape)), np.linalg.norm(y, axis=1)
+        if len(y) > y.shape[1]:
+            mixes, y = np.linalg.qr(y)
+            lengths = np.full(len(y), np.linalg.norm(y) / len(y) ** 0.5)
+        q, rank = y.shape
+        steps = 1e-6 * lengths / rank**0.5
+        change = np.zeros((q, q))
+        pieces = blocks(q * rank, 2 * rank * max(count, q))
+        for piece in progress(pieces, "Degrees of freedom"):
+            response, axis = np.divmod(np.arange(piece.start, piece.stop), rank)
+            moved = (np.arange(len(axis)), response, axis)
+            for sign in (1.0, -1.0):
+                responses = np.tile(y, (len(axis), 1, 1))
+                responses[moved] += sign * steps[response]
+                path = self(Batch.diagonal(batch.whole().values, responses), count)
+                fitted = transposed(path.effects(responses)) @ path.scores
+                np.add.at(change, response, sign * fitted[moved[0], :, axis])
+        form = ratio(change, 2 * steps[:, None]) - count * np.eye(q)
+        return count + np.sum(mixes @ form * mixes, axis=1)
 
 
 def _fewest_responses(batch: Batch) -> Floats:
@@ -95,34 +123,3 @@ def _direction(products: Floats, avoided: Floats) -> Floats:
         orthogonalize(products, avoided)
     leading = np.linalg.eigh(products @ transposed(products))[1][..., -1:]
     return transposed(leading) @ products
-
-
-def _trace(rule: Rule, singular_values: Floats, y: Floats, count: int) -> Floats:
-    """Differentiate the fitted values numerically.
-
-    ``y`` (q, rank) is given along the principal axes, where each diagonal entry
-    of the derivative is one central difference. The closed form in powers of
-    the kernel loses all its digits after a few components; this does not.
-
-    Beyond ``count``, the trace is one quadratic form in whichever response it is
-    taken for. So any number of responses can be mixed from ``rank`` of them.
-    """
-    mixes, lengths = np.eye(min(y.shape)), np.linalg.norm(y, axis=1)
-    if len(y) > y.shape[1]:
-        mixes, y = np.linalg.qr(y)
-        lengths = np.full(len(y), np.linalg.norm(y) / len(y) ** 0.5)
-    q, rank = y.shape
-    steps = 1e-6 * lengths / rank**0.5
-    change = np.zeros((q, q))
-    pieces = blocks(q * rank, 2 * rank * max(count, q))
-    for piece in progress(pieces, "Degrees of freedom"):
-        response, axis = np.divmod(np.arange(piece.start, piece.stop), rank)
-        moved = (np.arange(len(axis)), response, axis)
-        for sign in (1.0, -1.0):
-            responses = np.tile(y, (len(axis), 1, 1))
-            responses[moved] += sign * steps[response]
-            path = rule(Batch.diagonal(singular_values, responses), count)
-            fitted = transposed(path.effects(responses)) @ path.scores
-            np.add.at(change, response, sign * fitted[moved[0], :, axis])
-    form = ratio(change, 2 * steps[:, None]) - count * np.eye(q)
-    return count + np.sum(mixes @ form * mixes, axis=1)

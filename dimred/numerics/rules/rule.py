@@ -23,29 +23,19 @@ class ComponentPath:
     """The first k components of each member. Those it cannot support are zero.
 
     The ``scores`` (B, k, m) are orthogonal, and were divided by their ``lengths``
-    (B, k). The weights are any ``recipes`` (B, k, k) times the ``directions``
-    (B, k, p), a product that folds never need to form. ``penalty`` is what a fit pays
-    for each squared coefficient of a score, as ridge does.
+    (B, k). The ``directions`` (B, k, p) are the weights that turn the scaled predictors
+    into them, before that division. ``penalty`` is what a fit pays for each squared
+    coefficient of a score, as ridge does.
     """
 
     directions: Floats
     scores: Floats
     lengths: Floats
-    recipes: Floats | None = None
     penalty: float = 0.0
-
-    @cached_property
-    def weights(self) -> Floats:
-        """What turns the scaled predictors into the scores, (B, k, p)."""
-        return self._combined(self.directions)
-
-    def transform(self, rows: Floats) -> Floats:
-        """Return the scores (B, h, k) of scaled rows (B, h, p)."""
-        return transposed(self._combined(self.directions @ transposed(rows)))
 
     def slopes(self, alpha: Floats) -> Floats:
         """Return β = Wα, (B, p, q), for α of shape (B, k, q)."""
-        return transposed(self._mixed(alpha))
+        return transposed(transposed(alpha) @ self.directions)
 
     def effects(self, y: Floats) -> Floats:
         """Return the fitted values' coordinates along the unit scores, (B, k, q)."""
@@ -59,13 +49,6 @@ class ComponentPath:
         """How many components each member has, (B,)."""
         return np.count_nonzero(self.lengths, axis=1)
 
-    def _combined(self, values: Floats) -> Floats:
-        return values if self.recipes is None else self.recipes @ values
-
-    def _mixed(self, alpha: Floats) -> Floats:
-        mix = transposed(alpha)
-        return (mix if self.recipes is None else mix @ self.recipes) @ self.directions
-
 
 @dataclass(frozen=True, kw_only=True)
 class DualPath(ComponentPath):
@@ -78,22 +61,14 @@ class DualPath(ComponentPath):
     batch: Batch
     images: Floats
 
-    @cached_property
-    def weights(self) -> Floats:
-        return self.batch.cross(self._combined(self.directions))
-
-    def transform(self, rows: Floats) -> Floats:
-        """Return the scores (B, h, k) of rows given as mixes (B, h, m) of the root."""
-        return transposed(self._combined(self.images @ transposed(rows)))
-
     def slopes(self, alpha: Floats) -> Floats:
-        slopes = self.batch.cross(self._mixed(alpha))
+        slopes = self.batch.cross(transposed(alpha) @ self.directions)
         lengths = self.lengths[..., None]
         short = MAX_DUAL_CONDITION * lengths < lengths.max(axis=1, keepdims=True)
         if np.any(short & (lengths > 0)):
             # Rounding leaks the short components into the long ones; take that out.
             reached = ratio(self.effects(self.batch.times(slopes)), lengths)
-            slopes += self.batch.cross(self._mixed(alpha - reached))
+            slopes += self.batch.cross(transposed(alpha - reached) @ self.directions)
         return transposed(slopes)
 
 
@@ -127,7 +102,7 @@ class Rule(ABC):
     def kept(self, batch: Batch, count: int) -> Ints:
         """Return the columns that the first member's components use, in order."""
         if self.selects_columns:
-            return np.flatnonzero(self(batch, count).weights[0].any(axis=0))
+            return np.flatnonzero(self(batch, count).directions[0].any(axis=0))
         return np.flatnonzero(batch.scale[0])
 
     def split_counts(self, batch: Batch) -> Ints:
@@ -160,11 +135,11 @@ class Reduction:
         with serial_if_small(sample.root.size):
             path = rule(batch, count)
         # The largest weight is positive; among near ties, the first.
-        sizes = np.abs(path.weights)
+        sizes = np.abs(path.directions)
         is_largest = sizes >= (1 - 1e-6) * sizes.max(axis=2, keepdims=True)
         lead = is_largest.argmax(axis=2, keepdims=True)
-        signs = np.where(np.take_along_axis(path.weights, lead, 2) < 0, -1, 1)
-        signed = path.weights * signs, path.scores * signs
+        signs = np.where(np.take_along_axis(path.directions, lead, 2) < 0, -1, 1)
+        signed = path.directions * signs, path.scores * signs
         path = ComponentPath(*signed, path.lengths, penalty=path.penalty)
         return cls(sample, standardize, rule, batch, path)
 
@@ -186,7 +161,7 @@ class Reduction:
     @property
     def weights(self) -> Floats:
         """The weights of the scaled predictors, (p, k)."""
-        return self.path.weights[0].T
+        return self.path.directions[0].T
 
     @property
     def lengths(self) -> Floats:
@@ -216,7 +191,7 @@ class Reduction:
     @cached_property
     def directions(self) -> Floats:
         """The weights (p, k) that turn unscaled predictors into the unit scores."""
-        return (self.path.weights[0] * self.batch.scale).T * ratio(1.0, self.lengths)
+        return (self.path.directions[0] * self.batch.scale).T * ratio(1.0, self.lengths)
 
     @cached_property
     def kept(self) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dimred.arrays import Bools, Floats, Ints
 from dimred.numerics.rules.batch import Batch
-from dimred.numerics.rules.pca import equal_variances, principal_components
+from dimred.numerics.rules.pca import PrincipalAxes, principal_components
 from dimred.numerics.rules.rule import ComponentPath, Rule
 
 N_CANDIDATES = 20
@@ -16,7 +16,7 @@ SAME_CORRELATION = 1e-10
 
 
 @dataclass(frozen=True)
-class Screen(Rule):
+class Screen(PrincipalAxes):
     """Keep the predictors most correlated with the response.
 
     With neither a threshold nor a number, the number is left to tuning. A predictor
@@ -28,7 +28,8 @@ class Screen(Rule):
     threshold: float | None = None
     n_features: int | None = None
     n_important: int | None = None
-    selects_columns = dual = True
+    supervised = selects_columns = True
+    usual_max_count = Rule.usual_max_count
 
     def __call__(self, batch: Batch, count: int) -> ComponentPath:
         return principal_components(batch, count, self.choose(batch, count))
@@ -47,9 +48,6 @@ class Screen(Rule):
         """Return the screen that always passes as many as this one passes here."""
         passing = int(np.sum(self._passes(batch)[0]))
         return replace(self, threshold=None, n_features=self.n_features or passing)
-
-    def split_counts(self, batch: Batch) -> Ints:
-        return equal_variances(batch, self.kept(batch, 1))
 
     def kept(self, batch: Batch, count: int) -> Ints:
         chosen, passed = self.choose(batch, count)

@@ -35,7 +35,7 @@ def test_only_the_leading_components_are_trusted(name, rotate):
     assert_allclose(lengths**2, values[:3], atol=1e-10)
     assert_allclose(scores @ root @ root.T, lengths[:, None] ** 2 * scores, atol=1e-9)
     assert_allclose(scores @ scores.T, np.diag(lengths > 0), atol=1e-12)
-    assert_allclose(path.weights[0] @ root.T, lengths[:, None] * scores, atol=1e-10)
+    assert_allclose(path.directions[0] @ root.T, lengths[:, None] * scores, atol=1e-10)
 
 
 def test_a_component_that_a_fold_lifts_past_the_start_is_not_missed():

@@ -53,7 +53,7 @@ def fitted(rule, batch, count=2):
 def test_scores_are_the_weights_applied_and_orthonormal(rule, sample):
     batch = Batch.of(sample, True)
     path = rule(batch, 2)
-    scores = path.weights[0] @ (sample.x_root * batch.scale).T
+    scores = path.directions[0] @ (sample.x_root * batch.scale).T
     assert_allclose(scores, path.scores[0] * path.lengths[0, :, None], atol=1e-10)
     assert_allclose(path.scores[0] @ path.scores[0].T, np.eye(2), atol=1e-10)
 
@@ -83,7 +83,7 @@ def test_the_declarations_are_true(rule, sample):
     overlap = abs(rule(batch, 1).scores[0, 0] @ rule(other, 1).scores[0, 0])
     if not rule.supervised:
         assert_allclose(overlap, 1)
-    used = np.flatnonzero(rule(batch, 2).weights[0].any(axis=0))
+    used = np.flatnonzero(rule(batch, 2).directions[0].any(axis=0))
     assert used.tolist() == rule.kept(batch, 2).tolist()
     if not rule.selects_columns:
         p = sample.n_predictors
