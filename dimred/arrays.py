@@ -25,7 +25,6 @@ def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
 
 
 def transposed(stack: Floats) -> Floats:
-    """Transpose every matrix of a stack."""
     return stack.swapaxes(-1, -2)
 
 
@@ -45,7 +44,6 @@ def product(left: Floats, right: Floats) -> Floats:
 
 
 def dots(left: Floats, right: Floats) -> Floats:
-    """Return the inner products along the last axis."""
     return (left[..., None, :] @ right[..., None])[..., 0, 0]
 
 

@@ -156,7 +156,6 @@ class Design:
 
     @property
     def event(self) -> Any:
-        """The label counted as the event, or None if there are no events."""
         return self.classes[1] if self.classes and self.response != "classes" else None
 
     @property
@@ -227,7 +226,6 @@ class Design:
         return y, events.coded_status(given.values, labels, self.event, given.name)
 
     def new_offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        """Return the logarithm of new rows' exposure, if the model has one."""
         if self.offset is None and exposure is None:
             return None
         return self._new_variable("exposure", exposure, new).logarithms()
@@ -315,7 +313,6 @@ class Design:
         return f"{left} ~ {right}".lstrip()
 
     def of_rows(self, rows: Ints) -> Self:
-        """Keep some of the rows, coded as they are."""
         own = vars(self).items()
         cut: Any = {k: v[rows] for k, v in own if isinstance(v, np.ndarray)}
         values = {name: v[rows] for name, v in self.factor_values.items()}
@@ -325,7 +322,6 @@ class Design:
         return replace(self, factor_values=values, origin=origin, usual=usual, **cut)
 
     def without_covariates(self) -> Self:
-        """Return the same model with the covariates as its first predictors."""
         if not self.covariate_terms:
             return self
         terms = self.covariate_terms.followed_by(self.terms)

@@ -149,7 +149,6 @@ def _names(values: Any, frame: pd.DataFrame, what: str, taken: list[str]) -> lis
 
 
 def _ones_column(frame: pd.DataFrame) -> int | None:
-    """Return the position of the first column of ones."""
     # A few rows rule out nearly every column, without a pass over the data.
     sample = frame.iloc[:: max(1, len(frame) // 4)].to_numpy()
     if sample.dtype.kind not in "fiu":

@@ -91,7 +91,6 @@ def with_formula(recipe: Recipe, formula: str, sides: Sides, covariates: Any) ->
 
 
 def covariate_keys(covariates: Any, resolver: Resolver) -> list[Key]:
-    """Expand covariates given as formula text or as a list of names."""
     if covariates is None:
         return []
     if isinstance(covariates, str):

@@ -116,10 +116,6 @@ def completed_designs(
     return [(frame, incomplete.noted(build(frame), len(frames))) for frame in frames]
 
 
-def formula_designs(*args: Any, **options: Any) -> list[Design]:
-    return [design for _, design in completed_designs(*args, **options)]
-
-
 def frame_designs(frame: Any, missing: str, **reading: Any) -> list[Design]:
     if missing != "impute":
         return [frame_design(frame, missing=missing, **reading)]

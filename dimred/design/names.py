@@ -16,7 +16,6 @@ _TYPOGRAPHY = str.maketrans("‐‑–—−‘’“”\u00b5", "-----''\"\"\u0
 
 
 def quoted(name: str) -> str:
-    """Return the formula text that stands for a column."""
     # Python rewrites some letters in identifiers, such as the micro sign.
     bare = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
     return name if bare and not keyword.iskeyword(name) else f"Q({name!r})"
@@ -52,7 +51,6 @@ def repeated(names: Iterable[Name]) -> list[Name]:
 
 
 def closest(name: str, names: Sequence[str]) -> str:
-    """Return a sentence that offers the names most like this one."""
     by_fold = {folded(other): other for other in names}
     if folded(name) in by_fold:
         match = by_fold[folded(name)]

@@ -136,7 +136,6 @@ def _refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> No
 
 
 def vet_columns(recipe: Recipe) -> None:
-    """Refuse columns that cannot be what the user meant."""
     table, (response, covariates, predictors) = recipe.table, recipe.sides
     accidents.refuse_correlations(table)
     if recipe.factors and not table.plain[:-1].all():

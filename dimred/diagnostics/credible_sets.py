@@ -9,6 +9,7 @@ from dimred.design.imputed_designs import blind_design
 from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.terms import credible
+from dimred.inference.terms.any_signal import FEWEST_FLIPS, any_signal
 from dimred.numerics.threads import serial_if_small
 from dimred.options import check_level
 from dimred.report import Paragraph, PValue, Summary, Table, apa
@@ -62,7 +63,7 @@ exposure, subset, missing
     True
     """
     check_level("level", level)
-    if level > (most := 1 - 1 / credible.FEWEST_FLIPS):
+    if level > (most := 1 - 1 / FEWEST_FLIPS):
         raise ValueError(f"level can be at most {most}, as the draws show no more.")
     return CredibleSets(read_questions("credible_sets", locals()), float(level))
 
@@ -97,7 +98,7 @@ class CredibleSets(FoundSets):
             labels = None if groups is None else groups[kept]
             blind = TermQuestion(question.model.with_design(design), labels, seed)
         signs = blind.resampling.rng("signs")
-        self.pvalue = float(credible.any_signal(blind.rows, signs))
+        self.pvalue = float(any_signal(blind.rows, signs))
         self._signal = self.pvalue <= round(1 - level, 12)
         rng = question.resampling.rng("chains")
         with serial_if_small(question.rows.bases.columns.size):

@@ -104,7 +104,6 @@ class FoundSets(Displayed):
         return f"What matters: {first}{f'; and {rest:,} more' if rest > 0 else ''}."
 
     def _blocks(self, facts: dict, heading: str, top: int) -> list[Facts | Table]:
-        """Return the facts, and any first findings as sentences."""
         check_count("top", top, 1)
         count = len(self.findings)
         head = Facts(self._facts | facts | {"Findings": count}, len(self._facts))

@@ -29,7 +29,6 @@ MANY_OVERLAP = (
 
 
 def equations(predictors: Predictors) -> Iterator[str]:
-    """Write each aliased predictor as a combination of earlier ones."""
     sample, names = predictors.sample, predictors.names
     factor = sample.predictor_factors
     constants, each = dependence.dependency_constants(sample), factor.dependencies.T

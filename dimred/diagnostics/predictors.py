@@ -11,21 +11,20 @@ import pandas as pd
 
 from dimred.arrays import Ints
 from dimred.design import Design
-from dimred.design.imputed_designs import averaged, formula_designs, frame_designs
+from dimred.design.imputed_designs import averaged, completed_designs, frame_designs
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
-from dimred.models.model import require_one_response
+from dimred.models.model import OUTCOME_OPTIONS, require_one_response
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
 from dimred.results.scores.score_effects import ScoreEffects
 
 NUMBERS = as_family("gaussian")
-OUTCOME_OPTIONS = ["event", "status", "strata", "entry", "exposure"]
 FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
 
 
@@ -90,7 +89,8 @@ def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
 def designs_of(formula: str, arguments: dict[str, Any], **more: Any) -> list[Design]:
     if arguments["data"] is None:
         raise TypeError("A formula needs its data. Pass a frame after it.")
-    return formula_designs(formula, arguments["data"], **reading_of(arguments), **more)
+    data, reading = arguments["data"], reading_of(arguments) | more
+    return [design for _, design in completed_designs(formula, data, **reading)]
 
 
 def read_predictors(arguments: dict[str, Any]) -> Predictors:

@@ -11,7 +11,8 @@ from dimred.arrays import Ints
 from dimred.design import array_design
 from dimred.diagnostics import predictors
 from dimred.inference.resampling import Resampling
-from dimred.inference.terms.set_tests import ScoreTest, TermRows
+from dimred.inference.terms.set_tests import ScoreTest
+from dimred.inference.terms.term_rows import TermRows
 from dimred.models.model import Model
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.options import check_count

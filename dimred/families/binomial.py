@@ -68,7 +68,6 @@ class BinaryMeasures(LikelihoodMeasures):
 
     @property
     def _held_out(self) -> tuple[Floats, Floats, Floats]:
-        """The events, their held-out probabilities and their weights."""
         weights = self._model.sample.row_weights
         return self._model.endog, self.predictions_cv.to_numpy(), weights
 

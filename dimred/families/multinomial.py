@@ -277,7 +277,6 @@ class ClassResults(MultiResponseResults):
 
     @cached_property
     def _equations(self) -> list[tuple[Any, Floats, float]]:
-        """Each frame's fit, with its `_discriminants`."""
         return [(fit, *_discriminants(fit._shared)) for fit in self._frames]
 
     @property

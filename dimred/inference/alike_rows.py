@@ -17,7 +17,6 @@ MIN_COLUMNS_FOR_GAPS = 10
 
 
 def _scaled(sample: Sample, rows: Ints) -> Floats:
-    """Return some rows of evenly spaced predictors, on one scale."""
     varying = np.flatnonzero(sample.norm[: sample.n_predictors])
     columns = varying[:: max(1, -(-len(varying) // MAX_COLUMNS))]
     x = sample.rows()[1][np.ix_(rows, columns)]

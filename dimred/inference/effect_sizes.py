@@ -34,7 +34,6 @@ class Unexplained:
 
     @classmethod
     def of(cls, model: Projection, asked: Resampling, optimism: float = 1.0) -> Self:
-        """Leave each of the jackknife's sets of rows out of a model."""
         folds = asked.folds.partition
         errors = model.held_out_errors(folds)
         held_out = folds.sums(errors**2)

@@ -131,7 +131,6 @@ def has_variance(matrix: Floats, covariance: Covariance) -> Bools:
 
 
 def directions_spanned(covariance: Covariance) -> int:
-    """Return the rank of a covariance."""
     if not np.isfinite(covariance.factor).all():
         return 0
     unit = covariance.factor * ratio(1.0, covariance.errors)[:, None]

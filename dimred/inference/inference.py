@@ -35,7 +35,6 @@ class Inference(ABC):
 
     @cached_property
     def coordinates(self) -> Covariance:
-        """The covariance of the fit's orthonormal coordinates."""
         asked = self.resampling
         known = self._deletions if asked.cov_type == "HC3" else None
         return coordinate_covariance(self.fit, asked.cov_type, asked, known)
@@ -52,7 +51,6 @@ class Inference(ABC):
 
     @cached_property
     def model_test(self) -> FTest:
-        """The test of all the predictors, beyond any covariates."""
         along = self.along_slopes[:, self.sample.n_fixed :]
         return slopes_test(self.fit, self.coordinates, along)
 
@@ -100,10 +98,6 @@ class Inference(ABC):
                 dfs = np.append(intercept.dfs, dfs[1:])
         return Estimates(self.values, np.where(self.tested, errors, np.nan), dfs)
 
-    @property
-    def raw_errors(self) -> Floats:
-        return self.plain.errors
-
     @cached_property
     def estimates(self) -> Estimates:
         return self.plain
@@ -144,7 +138,6 @@ class Inference(ABC):
 
     @property
     def n_parameters(self) -> float:
-        """What the information criteria charge for."""
         return self.sample.nobs - self.df_resid
 
     @property
@@ -158,7 +151,6 @@ class Inference(ABC):
 
     @property
     def scale(self) -> float:
-        """The residual variance."""
         return float(ratio(self.fit.ssr, self._weight_left[0], np.nan))
 
     @cached_property
@@ -177,12 +169,10 @@ class Inference(ABC):
 
     @property
     def rsquared_adj(self) -> float:
-        """R-squared less what the same method would reach by chance."""
         return 1 - self.scale * self._weight_left[1] / self.tss
 
     @property
     def rsquared_change(self) -> float:
-        """What the predictors add to the R-squared of any covariates alone."""
         before = self.sample.squares[self.sample.n_predictors + self.fit.response]
         return float(before - self.fit.ssr) / self.tss
 

@@ -17,7 +17,6 @@ from dimred.numerics.equation import evaluate, variances
 def predictions(
     inference: Inference, rows: Rows, labels: Any, offset: Floats | None
 ) -> PredictionResults:
-    """Give the linear predictor of rows of covariates and predictors."""
     sample, covariance = inference.sample, inference.covariance
     shift = 0.0 if offset is None else offset
     mean = evaluate(sample, inference.fit.coefficients, rows) + shift

@@ -105,7 +105,6 @@ class Resampling:
 
     @cached_property
     def folds(self) -> Folds:
-        """The folds of the jackknife."""
         if self.n_units <= MAX_LEFT_OUT_SINGLY:
             return Folds(self.sample, self.unit_rows)
         many = self.sample.nobs < MAX_ROWS_FOR_MANY_FOLDS
@@ -138,7 +137,6 @@ class Resampling:
         return folds
 
     def resamples(self) -> Iterator[Ints]:
-        """Yield the rows of each bootstrap resample of the units."""
         units = Partition.of_labels(self.ranked_units)
         return units.resamples(N_RESAMPLES, self.rng("bootstrap"))
 

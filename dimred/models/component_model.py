@@ -15,7 +15,7 @@ from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.refitted import Permuted, Refitted
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.choice import Choice, choose
-from dimred.inference.tuning.error_curve import error_curve, search_rules
+from dimred.inference.tuning.error_curve import RuleSearch, error_curve
 from dimred.models.model import Model, require_one_response
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.rule import Rule
@@ -207,7 +207,7 @@ class ComponentModel(AdjustedModel):
             check_count("max_components", most, 1)
         method = Method(rule, self.outcome, self.standardize)
         if rule.candidates(1, self.sample.n_predictors):
-            method = replace(method, rule=search_rules(resampling, method, None).rule)
+            method = replace(method, rule=RuleSearch(resampling, method, None).rule)
         curve = error_curve(resampling, method, most, by_row=True)
         return CrossValidation(self, curve, resampling.describe(resampling.cv_folds))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Floats, Ints
-from dimred.inference.tuning.error_curve import hold_out_ratios, search_rules
+from dimred.inference.tuning.error_curve import RuleSearch, hold_out_ratios
 from dimred.models.component_model import ComponentModel
 from dimred.numerics.refits import Method
 from dimred.numerics.rules.batch import Batch
@@ -81,7 +81,7 @@ class SPCRResults(ComponentResults):
         """The held-out error and likelihood ratio of each threshold and count."""
         shared, outcome = self._shared, self.model.outcome
         untuned = shared.resampling, replace(shared.choice.method, rule=Screen())
-        search = shared.choice.search or search_rules(*untuned, shared.count)
+        search = shared.choice.search or RuleSearch(*untuned, shared.count)
         at, counts = np.nonzero(search.allowed)
         sizes = np.array([cast(Screen, rule).n_features for rule in search.rules])[at]
         loss = search.loss_sums.sum(axis=0)

@@ -18,7 +18,6 @@ ACCOUNTED_FOR = 0.85
 
 
 def unit_root(sample: Sample) -> Floats:
-    """Return the root of the predictors' correlation matrix."""
     return sample.x_root * ratio(1.0, sample.norm[: sample.n_predictors])
 
 
@@ -49,7 +48,6 @@ def generalized_vif(sample: Sample, columns: Ints) -> float:
 
 
 def dependency_constants(sample: Sample) -> Floats:
-    """Return the constant in each aliased predictor's equation."""
     factor = sample.predictor_factors
     own, others = sample.mean[factor.aliased], sample.mean[factor.kept]
     constants = own - others @ factor.dependencies

@@ -126,7 +126,6 @@ class LinearFit:
 
 
 def least_squares(sample: Sample) -> LinearFit:
-    """Regress the first response on every predictor that is not aliased."""
     factor, p, y = sample.predictor_factors, sample.n_predictors, sample.y_root[:, 0]
     directions, slopes = np.zeros((p, len(factor.kept))), np.zeros(p)
     directions[factor.kept], slopes[factor.kept] = factor.inverse, factor.solve(y)
@@ -259,7 +258,6 @@ def normal_llf(ssr: float, nobs: float, weights: Floats | None = None) -> float:
 
 
 def information_criterion(name: str, llf: float, parameters: Any, nobs: float) -> Any:
-    """Return "aic" or "bic"."""
     return -2 * llf + (2 if name == "aic" else float(np.log(nobs))) * parameters
 
 

@@ -168,7 +168,6 @@ class Folds:
                 yield held[members]
 
     def training(self, held_out: Ints) -> Sample:
-        """Compress afresh the rows that are not held out."""
         return self.sample.refitted(np.delete(np.arange(self.sample.nobs), held_out))
 
     def batches(

@@ -31,7 +31,6 @@ class Partition:
 
     @classmethod
     def of_labels(cls, labels: Ints) -> Self:
-        """Make one set for each of the labels 0, 1, 2 and so on."""
         return cls(np.argsort(labels, kind="stable"), np.bincount(labels))
 
     @classmethod

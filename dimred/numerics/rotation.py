@@ -89,7 +89,6 @@ class Rotation:
         return loadings / np.sum(squares**2, axis=-2, keepdims=True) ** 0.25
 
     def _gradient(self, pattern: Floats) -> Floats:
-        """Differentiate the criterion, which is to be minimized."""
         squares = pattern**2
         if self.method == "oblimin":
             return pattern * (squares.sum(axis=-1, keepdims=True) - squares)

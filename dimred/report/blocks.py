@@ -43,7 +43,6 @@ class Column:
         return min(natural, self.limit or natural) + bool(self.marked)
 
     def narrowed(self, limit: int) -> Self:
-        """Shorten names, or wrap prose. Numbers stay whole."""
         if self.kind == "name":
             return replace(self, cells=shorten(self.cells, limit))
         return replace(self, limit=limit) if self.kind == "prose" else self
@@ -94,7 +93,6 @@ class Page(NamedTuple):
 
 
 def span(columns: Sequence[Column]) -> int:
-    """The characters that columns need side by side."""
     return sum(column.width for column in columns) + GUTTER * (len(columns) - 1)
 
 
@@ -123,12 +121,10 @@ class Facts:
 
     @property
     def frame(self) -> pd.DataFrame:
-        """The values, unrounded."""
         values = [float(v) if type(v) is PValue else v for v in self.values.values()]
         return pd.Series(values, list(self.values), dtype=object).to_frame("value")
 
     def formatted(self) -> FactSheet:
-        """Round the values and pair them into rows."""
         sides: tuple[list[Fact], list[Fact]] = [], []
         long: list[Fact] = []
         n_left = self.n_left or (len(self.values) + 1) // 2

@@ -47,7 +47,6 @@ class Nonzero(float):
 
 
 def is_number(value: Any) -> bool:
-    """Tell numbers from text, flags and lists."""
     numeric = isinstance(value, (float, int, np.floating, np.integer))
     return numeric and not isinstance(value, bool)
 

@@ -21,7 +21,6 @@ def label(name: Any) -> str:
 
 
 def width(text: str) -> int:
-    """Count the columns that text takes in a terminal."""
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)

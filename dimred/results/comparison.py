@@ -29,7 +29,6 @@ DIFFERENT = "The models have different {}, so they cannot be compared."
 
 
 def is_ours(fit: Any) -> bool:
-    """Tell dimred's results of one response from anything else."""
     return isinstance(getattr(fit, "inference", None), Inference)
 
 

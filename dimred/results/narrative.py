@@ -131,7 +131,6 @@ class Narrative:
 
     @cached_property
     def _slopes(self) -> pd.DataFrame:
-        """The predictors' rows of the coefficient table, the clearest first."""
         frame = self._results.summary_frame().loc[self._results.std_params.index]
         return frame.sort_values("t", key=np.abs, ascending=False, kind="stable")
 
@@ -179,7 +178,6 @@ class Narrative:
         return found if np.isfinite(next(iter(found.values()))) else {}
 
     def _skill(self) -> str:
-        """Say how well the fit predicts rows that it has not seen."""
         if not self._held_out:
             return ""
         label, value = next(iter(self._held_out.items()))

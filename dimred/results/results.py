@@ -148,7 +148,6 @@ class Results(Displayed):
         return [text for parts in self._parts for text in parts._kept()]
 
     def _warnings(self) -> list[str]:
-        """Return the opening sentences that a reader must not miss."""
         return []
 
     @cached_property
@@ -217,7 +216,7 @@ class Results(Displayed):
         They differ from ``bse`` only in a fit with components, where a predictor's
         ``bse`` is at least what equal variances would give.
         """
-        return self._series(self.inference.raw_errors)
+        return self._series(self.inference.plain.errors)
 
     @cached_property
     def tvalues(self) -> pd.Series:

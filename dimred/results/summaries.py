@@ -28,7 +28,6 @@ def estimates_frame(
 
 
 def headings(alpha: float) -> list[str]:
-    """Return what a summary calls those columns."""
     return ["coef", "std err", "t", "P>|t|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
 
 
@@ -161,7 +160,6 @@ def constant_notes(names: Sequence[str], constant: Bools) -> list[str]:
 
 
 def data_notes(model: Any, inference: Inference) -> list[str]:
-    """Say which rows and columns were set aside."""
     design, sample = (given := model.original).design, given.sample
     p, notes = sample.n_predictors, list(model.design.notes)
     if design.n_dropped > MANY_DROPPED * (design.nobs + design.n_dropped):

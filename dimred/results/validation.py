@@ -81,7 +81,6 @@ class Validation(Displayed):
         vars(self).update({name: own.value for name, own in self._scores().items()})
 
     def _columns(self, *names: str) -> Any:
-        """Return some columns of the table, and then the weights."""
         return *self.table[list(names)].to_numpy().T, self._weights
 
     def _mean(self, values: Any, where: Any = True) -> float:

@@ -331,3 +331,20 @@ def test_a_bad_penalty_is_refused(penalty, message):
     x, y = arrays(13, 13)
     with pytest.raises((TypeError, ValueError), match=message):
         Ridge(y, x).fit(penalty)
+
+
+@pytest.mark.parametrize("left", ["count", "Surv(time, died)"])
+def test_a_covariates_lone_level_leaves_no_trace_of_the_rows_order(left):
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame(rng.normal(size=(40, 5)), columns=[*"abcd", "age"])
+    risk = data["a"] + rng.normal(size=40)
+    data = data.assign(count=rng.poisson(np.exp(risk / 2) + 1), time=np.exp(-risk))
+    data = data.assign(died=1, site=["lone", *rng.choice(["u", "v"], 39)])
+    family = "poisson" if left == "count" else "cox"
+    options = {"family": family, "covariates": "age + site"}
+    one, other = (
+        Ridge.from_formula(f"{left} ~ a + b + c + d", rows, **options).fit()
+        for rows in (data, data[::-1])
+    )
+    assert_allclose(one.penalty, other.penalty)
+    assert_allclose(one.bse, other.bse, rtol=1e-6)

@@ -61,12 +61,10 @@ class Product(tuple[FactorCoding, ...]):
         return math.prod(len(coding.suffixes) for coding in self)
 
     def names(self) -> list[str]:
-        """Name the columns as patsy does."""
         labels = [[c.factor + suffix for suffix in c.suffixes] for c in self]
         return [":".join(parts[::-1]) for parts in itertools.product(*labels[::-1])]
 
     def references(self) -> list[bool]:
-        """Mark the columns in which some factor is at its reference level."""
         marks = [[at == c.reference for at in range(len(c.suffixes))] for c in self]
         return list(map(any, itertools.product(*marks[::-1])))
 

@@ -89,7 +89,6 @@ class Layout(Sequence[Term]):
 
     @property
     def crossed(self) -> list[int]:
-        """The positions of the interactions that hold a categorical factor."""
         interactions = (at for at in self.coded if not isinstance(self.keys[at], str))
         return [at for at in interactions if any(f.levels for f in self._of(at))]
 
@@ -186,7 +185,6 @@ class Layout(Sequence[Term]):
         return {frozenset(factors_of(key)): at for at, key in enumerate(self.keys)}
 
     def subset(self, chosen: Sequence[int]) -> "Layout":
-        """Keep the terms at these positions, coded as they are."""
         coded = {to: self.coded[at] for to, at in enumerate(chosen) if at in self.coded}
         return Layout([self.keys[at] for at in chosen], coded, self.factors)
 

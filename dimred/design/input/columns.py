@@ -54,7 +54,6 @@ def is_ordered(column: pd.Series) -> bool:
 
 
 def kind_of(column: pd.Series) -> str:
-    """Classify a column as numbers, booleans, dates, complex or labels."""
     if is_declared(column):
         return "labels"
     by_dtype = {"b": "booleans", "M": "dates", "m": "dates", "c": "complex"}

@@ -21,7 +21,6 @@ def copy_note(names: list[str]) -> str:
 
 
 def copies_of(outcome: Floats, x: Floats) -> Ints:
-    """Return the columns that are the outcome, perhaps in other units."""
     suspects = _suspects(outcome, x)
     if len(found := suspects[_in_line(x[:, suspects], outcome)]):
         codes = np.unique(outcome, return_inverse=True)[1]

@@ -15,7 +15,6 @@ _NUMERAL = re.compile(r"\s*[-+]?\d+\.?\d*([eE][-+]?\d+)?\s*")
 
 
 def bare_frame(values: Any, what: str) -> pd.DataFrame:
-    """Wrap a vector or a matrix without copying it."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{what} is a sparse matrix. Pass {what}.toarray().")
     if isinstance(values, list | tuple):

@@ -162,7 +162,6 @@ class RowVariable:
         return values
 
     def logarithms(self) -> Floats:
-        """Return the offset that these exposures make."""
         if len(empty := self.values.index[(values := self.sizes("exposure")) == 0]):
             fault = f"The exposure {self.name!r} is 0 at index {listed(empty)}"
             mend = "Leave them out."

@@ -9,9 +9,9 @@ import numpy as np
 
 from dimred.arrays import Floats, column_squares, ratio
 from dimred.inference import covariance
+from dimred.inference.components.chance import null_rsquared
 from dimred.inference.covariance import Covariance
 from dimred.inference.distances import Reach
-from dimred.inference.permutation import null_rsquared
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning import outer_loop
 from dimred.inference.tuning.choice import Choice, supported_reduction
@@ -48,7 +48,6 @@ class ComponentFit:
 
     @cached_property
     def fold_fits(self) -> FoldFits:
-        """The jackknife's refits."""
         folds, count = self.resampling.folds, self.count
         fits = fit_folds(folds, [self.method], count, replicates=True)[0]
         weakest = int(np.argmin(fits.supported))

@@ -43,7 +43,6 @@ class GivenScores(Inference):
 
     @cached_property
     def association(self) -> permutation.Association:
-        """The permutation test of the model."""
         asked, reduction, response = self.resampling, self.reduction, self.fit.response
         if not self.shared.choice.used_response and permutation.are_exchangeable(asked):
             return permutation.added_test(asked, self.fit, self.along_slopes)

@@ -63,7 +63,6 @@ class Refitted(GivenScores):
 
     @property
     def _shrinkage(self) -> float:
-        """The factor by which the slopes may fall short."""
         # A calibration is itself uncertain, so intervals reach the slopes before it.
         undone = 1 / self.shared.method.outcome.shrinkage
         return max(self.shared.jackknife[1][self.fit.response], undone)

@@ -118,7 +118,6 @@ def _choose(method: Method, asked: Any, resampling: Resampling) -> Choice:
 
 
 def supported_reduction(sample: Sample, method: Method, count: int) -> Reduction:
-    """Find the components, or say why the data do not have so many."""
     if count <= min(sample.n_predictors, sample.df):
         reduction = method.reduce(sample, count)
         if (found := reduction.supported) == count:

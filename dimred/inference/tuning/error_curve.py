@@ -86,7 +86,6 @@ class ErrorCurve:
         return self.loss_sums[:, None]
 
     def pick(self, losses: Floats, sizes: Floats, df: float) -> tuple[int, int]:
-        """Return the rule and count that such losses would choose."""
         means, errors = mean_and_error(losses[:, 0] @ self.y_scale**2, sizes)
         factors = _distrust(np.arange(len(means)), df)
         count = fewest_as_good(means * factors, self.margin * errors * factors)
@@ -186,9 +185,6 @@ class RuleSearch:
             slack[long] = np.minimum(slack[long], MOST_GIVEN_UP * max(gain, 0.0))
         as_good = self.allowed[:, count] & (excess <= slack)
         return int(np.flatnonzero(as_good)[-1]), count
-
-
-search_rules = RuleSearch
 
 
 def judged_shrunk(method: Method, sample: Sample) -> bool:

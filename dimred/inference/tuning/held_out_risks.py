@@ -176,7 +176,6 @@ class Retuning:
         return usual + (ratio(each[at], sizes[at]) - usual).sum(axis=0)
 
     def choice_without(self, *out: int) -> tuple[int, int]:
-        """Return the rule's number and the count."""
         if not (self.choice.tuning and self.inner):
             return 0, self.choice.count
         sizes = np.bincount(self._fold_of, self.weights(*out)).astype(float)

@@ -256,7 +256,6 @@ class Chain:
 
 
 def _has_long_tails(residuals: Floats) -> bool:
-    """Tell whether the kurtosis is over twice the normal's."""
     squares = (residuals - residuals.mean()) ** 2
     return bool(np.mean(squares**2) > 6 * squares.mean() ** 2)
 

@@ -22,7 +22,6 @@ BENT = 0.02
 
 
 def standardized(values: Floats) -> Floats:
-    """Return z scores, with zero in the gaps."""
     centred = values - np.nanmean(values, axis=1, keepdims=True)
     return np.nan_to_num(ratio(centred, np.nanstd(centred, axis=1, keepdims=True)))
 

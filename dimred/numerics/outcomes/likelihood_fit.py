@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from dimred.arrays import Floats, Ints, column_squares, ratio
+from dimred.arrays import Floats, Ints, column_squares, ratio, transposed
 from dimred.numerics.equation import LinearFit, evaluate, least_squares
 from dimred.numerics.leverage import CANNOT_BE_SPARED, lone_directions
 from dimred.numerics.memory import CACHE_BLOCK, blocks
-from dimred.numerics.outcomes.likelihood import Likelihood, invertible
+from dimred.numerics.outcomes.likelihood import Likelihood, combined, invertible
 from dimred.numerics.partition import Partition
 from dimred.numerics.sample import Sample
 
@@ -43,7 +43,6 @@ class LikelihoodFit(LinearFit):
 
     @cached_property
     def llf(self) -> float:
-        """The log-likelihood, without any penalty."""
         return float(self.likelihood.llf(self.linear_predictor[None], self._weights)[0])
 
     @property
@@ -158,8 +157,13 @@ class LikelihoodFit(LinearFit):
     def refitted(self, weights: Floats, tolerance: float, start: Floats) -> Floats:
         """Return the points (B, k) that other weights (B, n) give."""
         columns = np.broadcast_to(self.columns, (len(weights), *self.columns.shape))
+        turn = np.tile(np.eye(len(self.point)), (len(weights), 1, 1))
+        own = slice(int(self.sample.intercept), self.sample.n_fixed)
+        if not (seen := without_unseen(columns[:, own], weights)).any(axis=2).all():
+            turn[:, own, own] = seen
+            columns, start = turn @ columns, combined(start, transposed(turn))
         found = self.likelihood.maximum(columns, weights, tolerance, start, self.ridge)
-        return found.point
+        return combined(found.point, turn)
 
     def held_out_errors(self, partition: Partition) -> Floats:
         """Return each row's weighted residual (n,) when its set is left out."""
@@ -174,3 +178,15 @@ class LikelihoodFit(LinearFit):
     @property
     def _weights(self) -> Floats:
         return self.sample.row_weights[None]
+
+
+def without_unseen(covariates: Floats, weights: Floats) -> Floats:
+    """Return turns of the covariates that zero what is constant in the rows fitted.
+
+    A level that only held-out rows have then counts as the average level, whichever
+    level is the reference.
+    """
+    shares = (weights / weights.sum(axis=1, keepdims=True))[:, None]
+    centred = covariates - np.sum(covariates * shares, axis=2, keepdims=True)
+    values, vectors = np.linalg.eigh(centred * shares @ transposed(centred))
+    return transposed(vectors) * (values > CANNOT_BE_SPARED)[..., None]

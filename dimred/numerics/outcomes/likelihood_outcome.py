@@ -10,11 +10,10 @@ import numpy as np
 from dimred.arrays import Floats, Ints, ratio, transposed
 from dimred.numerics.equation import LinearFit, coefficients, evaluate, least_squares
 from dimred.numerics.folds import FoldBatch
-from dimred.numerics.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.outcomes.expansion import LikelihoodExpansion
 from dimred.numerics.outcomes.likelihood import PRIOR_SD, Likelihood, combined
-from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
+from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit, without_unseen
 from dimred.numerics.outcomes.outcome import HeldOut, Outcome, Reducer, SquaredError
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY
 from dimred.numerics.rules.rule import ComponentPath, Reduction
@@ -77,7 +76,7 @@ class LikelihoodOutcome(Outcome):
         spread = np.sqrt(np.average(changes**2, axis=1, weights=weights))
         columns = self._with_fixed(sample, ratio(changes, spread[:, None])[:, None])
         if (covariates := columns[:, 1 - self.likelihood.skip : -1]).size:
-            covariates[:] = _without_unseen(covariates, weights) @ covariates
+            covariates[:] = without_unseen(covariates, weights) @ covariates
         found = self.likelihood.maximum(columns, weights, ROUGH).point
         return ratio(found[:, -1], spread)
 
@@ -219,7 +218,7 @@ class LikelihoodOutcome(Outcome):
             columns, turn = self._with_fixed(sample, scores), None
             if fold.whitened is not None and fold.whitened.lone[part].any():
                 covariates = columns[:, 1 - self.likelihood.skip : -count]
-                turn = _without_unseen(covariates, weights)
+                turn = without_unseen(covariates, weights)
                 covariates[:] = turn @ covariates
             yield part, columns, weights, turn
 
@@ -241,18 +240,6 @@ class LikelihoodOutcome(Outcome):
         refit = self.likelihood.maximum(x[:, :-k], weights, tolerance, rest, 0, offset)
         rest[:] = refit.point
         return found
-
-
-def _without_unseen(covariates: Floats, weights: Floats) -> Floats:
-    """Return turns of the covariates that zero what is constant in the rows fitted.
-
-    A level that only held-out rows have then counts as the average level, whichever
-    level is the reference.
-    """
-    shares = (weights / weights.sum(axis=1, keepdims=True))[:, None]
-    centred = covariates - np.sum(covariates * shares, axis=2, keepdims=True)
-    values, vectors = np.linalg.eigh(centred * shares @ transposed(centred))
-    return transposed(vectors) * (values > CANNOT_BE_SPARED)[..., None]
 
 
 def _scores(

@@ -59,7 +59,6 @@ class PenaltyPath:
 
     @property
     def penalties(self) -> Floats:
-        """The grid, which falls by equal factors."""
         squares = self.spectrum.values**2 * self.curvature
         least = squares[-1] / REACH
         if len(squares) < self.sample.df:
@@ -73,7 +72,6 @@ class PenaltyPath:
 
     @property
     def df(self) -> Floats:
-        """The degrees of freedom that the slopes use."""
         return self._kept.sum(axis=1)
 
     @property
@@ -83,7 +81,6 @@ class PenaltyPath:
 
     @property
     def loss(self) -> Floats:
-        """The squared error or deviance of the rows fitted."""
         return (1 - self._kept) ** 2 @ self._along**2 + self._beyond
 
     @property
@@ -244,7 +241,6 @@ class PenalizedFit(LikelihoodFit):
 
     @cached_property
     def df(self) -> float:
-        """The trace of the hat matrix, less the intercept and covariates."""
         return float(len(self.effects) - np.trace(self.solved(np.diag(self.ridge))))
 
     def information_factor(self) -> Floats:

@@ -69,7 +69,6 @@ class Lifetimes:
 
     @cached_property
     def failures(self) -> Ints:
-        """The rows with the event, by stratum and then by time."""
         rows = np.flatnonzero(self.event)
         return rows[np.lexsort((self.time[rows], self._strata[rows]))]
 
@@ -239,7 +238,6 @@ class Hazards:
         return self._sums(columns * self._risk[:, None]) / self._total[:, None]
 
     def information(self, columns: Floats, course: Floats | None = None) -> Floats:
-        """Sum the columns' covariances over the risk sets."""
         means, share, expected = self.means(columns), self.share, self.expected
         if course is not None:
             share, expected = share * course, self._faced(self.jumps * course)

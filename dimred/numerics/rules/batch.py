@@ -70,7 +70,6 @@ class Batch:
 
     @classmethod
     def of(cls, sample: Sample, standardize: Scaling) -> Self:
-        """Return the batch whose one member is the whole sample."""
         p = sample.n_predictors
         scale = sample.scale(standardize)
         y = (sample.y_root * scale[p:]).T

@@ -145,7 +145,6 @@ class Reduction:
 
     @property
     def count(self) -> int:
-        """The number of components asked for."""
         return self.path.lengths.shape[1]
 
     @property
@@ -195,7 +194,6 @@ class Reduction:
 
     @cached_property
     def kept(self) -> Ints:
-        """The predictors that the components use."""
         return self.rule.kept(self.batch, self.count)
 
     @cached_property

@@ -37,7 +37,6 @@ class Levels:
 
     @classmethod
     def of(cls, terms: Sequence[LevelColumns], root: Floats) -> Self:
-        """Find each reference's recipe from a root of the predictors."""
         none = np.arange(0)
         entries: list[tuple[Ints, Ints, Floats]] = [(none, none, np.empty(0))]
         for _, own, spanning, _ in terms:

@@ -200,7 +200,6 @@ class Sample:
 
     @cached_property
     def centre(self) -> Floats:
-        """The means of the covariates and then the predictors."""
         return np.concatenate([self.covariate_mean, self.mean[: self.n_predictors]])
 
     def spectrum(self, standardize: Scaling) -> Spectrum:
@@ -268,7 +267,6 @@ class Sample:
         return replace(found, levels=self.levels)
 
     def restricted(self, predictors: Ints) -> "Sample":
-        """Compress the chosen predictors afresh."""
         covariates, x, y = self.rows()
         parts = x[:, predictors], y, covariates
         return Sample.of(*parts, intercept=self.intercept, weights=self.weights)

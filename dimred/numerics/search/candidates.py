@@ -184,7 +184,6 @@ class Subset:
         return movable
 
     def additions(self) -> Moves:
-        """Return the fits with one more term, of those whose needs are met."""
         ready = self._movable(present=False)
         sweep, chosen = self.outside(), ready[~self.mask]
         ssr = np.maximum(self.ssr - sweep.gains[0, chosen], self.candidates.perfect)

@@ -30,7 +30,6 @@ def f_change(small: Fitted, large: Fitted) -> Floats:
 
 
 def walk(candidates: Candidates, direction: str, rule: StepRule) -> Iterator[Subset]:
-    """Yield the starting model, and the model after each step."""
     backward = direction == "backward"
     model = candidates.full if backward else candidates.subset(candidates.forced)
     visited = set()

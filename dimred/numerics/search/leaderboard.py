@@ -30,7 +30,6 @@ class Leaderboard:
         self.offer_subset(Subset(of, of.forced))
 
     def best(self, size: int) -> list[Bools]:
-        """Return the masks of this size, best first."""
         entries = self._entries[size]
         ranked = sorted(entries, key=entries.__getitem__)
         return [np.frombuffer(key, dtype=bool) for key in ranked]

@@ -144,7 +144,6 @@ def _leaves(sweep: Sweep, numbers: Ints, bit: int) -> Iterator[tuple[Ints, Float
 
 
 def subset_sizes(k: int) -> Ints:
-    """Return how many groups each of the 2**k subsets holds."""
     sizes = np.zeros(1, dtype=np.int8)
     for _ in range(k):
         sizes = np.append(sizes, sizes + 1)

@@ -103,7 +103,6 @@ class ClusterTree:
         return 2 * len(self.merges)
 
     def children(self, node: int) -> list[int]:
-        """Return the two halves of a cluster, or nothing for a single term."""
         merge = node - len(self.merges) - 1
         return self.merges[merge].tolist() if merge >= 0 else []
 
@@ -113,7 +112,6 @@ class ClusterTree:
         return float(self.distances[merge]) if merge >= 0 else 0.0
 
     def members(self, node: int) -> Ints:
-        """Return a node's terms, in their written order."""
         below = [node]
         for one in below:
             below += self.children(one)

@@ -127,7 +127,6 @@ def literals(names: Iterable[Any], limit: int = LONGEST_NAME) -> list[str]:
 
 
 def literal(name: Any, default: str = "") -> str:
-    """Make one name fit to label an axis."""
     return default if name is None else literals([name], LONGEST_AXIS_LABEL)[0]
 
 
@@ -150,7 +149,6 @@ def beside(title: Any = None) -> dict[str, Any]:
 
 
 def once(ax: Axes, label: str) -> str:
-    """Give a label for the legend, unless an artist has it already."""
     return "" if label in ax.get_legend_handles_labels()[1] else label
 
 

@@ -27,7 +27,6 @@ UNCUT: dict[str, Any] = {"clip_on": False, "in_layout": False}
 def permutation(
     null: pd.Series, observed: float, pvalue: float, label: str, ax: Panel
 ) -> Figure:
-    """Place a statistic among those of shuffled responses."""
     draws = canvas.require_values(null[np.isfinite(null)], "permutations")
     ax = canvas.axes(ax)
     # Rounding keeps a statistic that is constant but for its last bits in one bin.

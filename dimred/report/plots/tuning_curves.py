@@ -143,7 +143,6 @@ def subsets_path(table: pd.DataFrame, criterion: str, chosen: int, ax: Panel) ->
 
 
 def _changes(subsets: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Describe each subset by how it differs from the one before."""
     terms = list(dict.fromkeys(term for subset in subsets for term in subset))
     short = dict(zip(terms, shorten(terms, LONGEST_TERM), strict=True))
     for before, after in pairwise([(), *subsets]):

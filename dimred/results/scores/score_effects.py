@@ -57,7 +57,6 @@ class ScoreEffects(Displayed):
         self._is_permuted = not self._has_t_tests
 
     def _values(self, inference: GivenScores) -> Floats:
-        """Return one response's coefficients, without any resampling."""
         return inference.to_alpha @ inference.fit.effects
 
     def _estimate(self, inference: GivenScores) -> Estimates:
