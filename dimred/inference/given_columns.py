@@ -75,8 +75,8 @@ class GivenColumns(Inference):
         if self.df_resid == 0:
             return [
                 "There are no residual degrees of freedom: the fit is exact whatever "
-                "the data, and nothing can be tested. PCR, PLSR and SPCR can fit such "
-                "data."
+                "the data, and nothing can be tested. PCR, PLSR, SPCR and Ridge can "
+                "fit such data."
             ]
         if self.resampling.cov_type != "nonrobust":
             return [f"Standard errors and the F test are {self._robustness}."]

@@ -229,7 +229,7 @@ def test_wald_test_needs_as_many_directions_as_constraints():
         (lambda: OLS(DATA["y"], X).fit(cov_type="HC3", groups="x0"), "no account"),
         (lambda: OLS(DATA["y"], X).fit().conf_int(95), "between 0 and 1"),
         (
-            lambda: PCR(np.arange(5.0), np.eye(5, 10_001)).fit(1).cov_params(),
+            lambda: PCR(np.arange(5.0), np.tile(X[:5], 2_001)).fit(1).cov_params(),
             "limit is 10,000",
         ),
     ],
