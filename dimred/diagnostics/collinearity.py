@@ -315,12 +315,13 @@ class Collinearity(Displayed):
         reached = f"The VIF was {HIGH_VIF} or more for {apa.listing(high)}."
         has_factors = len(terms) < len(self._names)
         general = ", generalized for factors (Fox & Monette, 1992)," * has_factors
+        uncentred = " (uncentered, so large means also raise it)" * self._with_intercept
         return Paragraph.of(
             f"{opening} by variance inflation factors{general} and condition indices "
             "(Belsley et al., 1980).",
             f"The largest VIF was {apa.number(inflation.iloc[0])} "
             f"({inflation.index[0]}), and the condition number was "
-            f"{apa.number(self.condition_number)}.",
+            f"{apa.number(self.condition_number)}{uncentred}.",
             reached if len(high) else f"No VIF reached {HIGH_VIF}.",
         )
 

@@ -75,6 +75,14 @@ class PCRResults(ComponentResults):
             f"({PValue(self.dropped_pvalue).stated}); try PLSR, or fit('cv')."
         ]
 
+    def _caveats(self) -> list[str]:
+        if not self.dropped_pvalue < apa.LEVEL:
+            return []
+        return [
+            "The components that were dropped were also related to the response, "
+            f"{apa.p(self.dropped_pvalue)}, so the fit misses part of the relation."
+        ]
+
 
 class PCR(ComponentModel):
     """Regress on the leading principal components of the predictors.

@@ -290,13 +290,15 @@ class Narrative:
     def results(self) -> list[str]:
         test, name = self._inference.model_test, self._inference.test_name
         first = self.tested(test.pvalue, stated(test, name))
-        return [first, *self._fit(), *self._coefficients()]
+        return [first, *self._fit(), *self._results._caveats(), *self._coefficients()]
 
     def for_paper(self, table: Table) -> Table:
         results, ratio, frame = self._results, self._family.ratio, table.frame
         note = [f"N = {results.nobs:,}. CI = confidence interval.", *self._references]
         if ratio:
-            note.append(f"B is the {self._family.unit}, and the CI is of the {ratio}.")
+            step = ', for the step under "per"' * ("per" in frame)
+            note.append(f"B is the {self._family.unit} per unit of the predictor.")
+            note.append(f"The CI is of the {ratio}{step}.")
         if results._shrunken:
             frame = frame.drop(columns="VIF", errors="ignore")
             note.append(
@@ -354,9 +356,11 @@ class Narrative:
         if results._shrunken:
             found, most = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL], 1
             rate = " at a false discovery rate of 5% (Benjamini & Hochberg, 1995)"
+        aside = " (covariates aside)" * bool(self._covariates)
         text = [
-            f"Of {apa.count(len(slopes), 'coefficient')}, {len(found) or 'none'} "
-            f"{'was' if len(found) < 2 else 'were'} significant{rate}."
+            f"Of {apa.count(len(slopes), 'coefficient')}{aside}, "
+            f"{len(found) or 'none'} {'was' if len(found) < 2 else 'were'} "
+            f"significant{rate}."
         ]
         if shown := min(len(found), most):
             lead, verb = ("They", "were") if shown > 1 else ("It", "was")

@@ -150,6 +150,10 @@ class Results(Displayed):
     def _warnings(self) -> list[str]:
         return []
 
+    def _caveats(self) -> list[str]:
+        """Give the warnings that belong in a paper, in a paper's words."""
+        return []
+
     @cached_property
     def _names(self) -> pd.Index:
         return pd.Index(self.model.fit_names)

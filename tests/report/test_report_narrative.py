@@ -82,6 +82,11 @@ def test_signal_in_the_dropped_components_opens_the_summary():
     for data, expected in (hidden, True), (plain, False):
         res = dimred.PCR.from_formula("y ~ .", data).fit(1)
         assert ("dropped hold signal" in findings(res)) == expected
+        data.loc[:3, "x4"] = np.nan
+        pooled = dimred.PCR.from_formula("y ~ .", data, missing="impute").fit(1)
+        for fit in res, pooled:
+            said = " ".join(str(fit.paragraph()).split())
+            assert ("dropped were also related" in said) == expected
 
 
 @pytest.mark.parametrize(

@@ -208,6 +208,10 @@ class PooledResults(Results):
         each = [fit._warnings() for fit in self.fits]
         return sorted(each, key=len)[len(each) // 2]  # those of the typical fit
 
+    def _caveats(self) -> list[str]:
+        warnings = self._warnings()
+        return next(fit._caveats() for fit in self.fits if fit._warnings() == warnings)
+
     def method_facts(self) -> dict[str, Any]:
         if self._parts:
             return {"Components": self.fits[0].n_components}

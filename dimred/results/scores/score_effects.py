@@ -232,6 +232,10 @@ class ScoreEffects(Displayed):
         share = apa.percent(self.variance["x_share"].sum())
         return f"{share} of the predictors' variance"
 
+    @property
+    def _step(self) -> str:
+        return "one standard deviation" if self._rotation else "one unit"
+
     def _kept(self) -> list[str]:
         """Say how many components were kept and why, and how much they hold."""
         count = apa.count(len(self.names), "component")
@@ -267,26 +271,27 @@ class ScoreEffects(Displayed):
         if self._rotation and len(alphas := self.reliability.dropna()):
             each = [f"{apa.share(alpha)} for {name}" for name, alpha in alphas.items()]
             text.append(
-                "The internal consistency of each component's items (Cronbach, 1951) "
+                "The internal consistency of each component's items (Cronbach, 1951), "
+                "summed as scored but with any that load negatively reversed, "
                 f"was α = {apa.listing(each, len(each))}."
             )
         names = self._covariates
         held = f", holding constant {apa.listing(names)}," * bool(names)
-        step = "one standard deviation" if self._rotation else "one unit"
         for j, response in enumerate(self._responses):
             rows = self._frame(j, 0.05).iterrows()
             each = [f"{name}, {apa.effect('B', row)}" for name, row in rows]
             text.append(
-                f"The change in {response} (in {self._unit}) for {step} of each "
-                f"component{held} was as follows: {'; '.join(each)}."
+                f"The change in {response} (in {self._unit}) for {self._step} of "
+                f"each component{held} was as follows: {'; '.join(each)}."
             )
         return Paragraph.of(*text)
 
     def _paper_tables(self) -> list[Table]:
         effects, loadings, *rest = super()._paper_tables()
         meaning = (
-            f"B is the change in the response, in {self._unit}. The shares are of the "
-            "variance of the predictors (X) or response (y). CI = confidence interval."
+            f"B is the change in the response, in {self._unit}, for {self._step} of "
+            "the component. The shares are of the variance of the predictors (X) or "
+            "response (y). CI = confidence interval."
         )
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
         effects = replace(effects, frame=frame, note=meaning)
