@@ -25,6 +25,7 @@ from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition, fingerprin
 from dimred.numerics.refits import Method, fit_folds, fit_rows
 from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
+from dimred.numerics.threads import serial_if_small
 
 # Slopes of exactly zero would leave the rows unranked and the predictors untested.
 LEAST_SLOPE = 0.01
@@ -107,8 +108,14 @@ def held_out_risks(choice: Choice, resampling: Resampling) -> HeldOutRisks:
     """Repeat the whole fit without each block, and each pair of blocks."""
     retuning, sample = Retuning(choice, resampling), resampling.sample
     blocks, eta = retuning.blocks, np.empty((2, sample.nobs))
+    expansions = {}  # Blocks that choose the same rule and count share one.
     for block in range(len(blocks)):
         held, (method, count) = blocks[block], retuning.method(block)
+        own, key = cast(LikelihoodOutcome, method.outcome), (method.rule, count)
+        if key not in expansions:
+            with serial_if_small(sample.root.size):
+                expansions[key] = own.for_folds(sample, method.reduce, count).expansion
+        method = replace(method, outcome=replace(own, expansion=expansions[key]))
         if needs_calibration(method, count, sample) and retuning.inner:
             changes = retuning.inner.changes(block, *retuning.choice_without(block))
             method = shrunk(method, changes, retuning.weights(block), sample)

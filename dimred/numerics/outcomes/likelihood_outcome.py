@@ -122,6 +122,8 @@ class LikelihoodOutcome(Outcome):
 
     def for_folds(self, sample: Sample, reduce: Reducer, count: int) -> Self:
         """Return the outcome with a `LikelihoodExpansion`, if the data are long."""
+        if self.expansion is not None:
+            return self
         is_long = not sample.root_is_rows and sample.nobs > FEWEST_ROWS_TO_EXPAND
         is_narrow = sample.n_predictors <= MOST_PREDICTORS_TO_EXPAND
         if not (is_long and is_narrow and self.likelihood.strata is None):

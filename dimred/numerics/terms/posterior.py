@@ -93,7 +93,9 @@ class Evidence:
         is_used = np.zeros(len(self._scales), dtype=bool)
         is_used[at] = True
         used = np.flatnonzero(is_used)
-        own = self.bases.columns.take(used, axis=1, mode="clip") * self._scales[used]
+        # Not take(), which would first copy all the columns into the order of rows.
+        last_real = self.bases.columns.shape[1] - 1
+        own = self.bases.columns[:, np.minimum(used, last_real)] * self._scales[used]
         columns = np.hstack([own, self.y])
         last = np.tile(np.arange(len(used), columns.shape[1]), (len(at), 1))
         where = np.hstack([is_used.cumsum()[at] - 1, last])

@@ -178,7 +178,7 @@ class RotatedComponents(FittedScores):
         super().__init__(parts.model, parts.inferences, numbered)
         self.method = self._rotation = method
         self.normalize = bool(normalize)
-        self._has_t_tests, self._is_permuted = True, False
+        self._has_t_tests = True
         scores = RotatedScores.of(self._reduction, method, self.normalize)
         self._matrix = scores.matrix
         self.names, signs = names_and_signs(self.loadings, names)
@@ -264,7 +264,10 @@ class Components(FittedScores):
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
         self._matrix = self._correlation = np.eye(len(numbers))
-        self._is_permuted = inferences[0].test_name == "permutation"
+
+    @property
+    def _is_permuted(self) -> bool:
+        return self.inferences[0].test_name == "permutation"
 
     @property
     def _score_weights(self) -> Floats:

@@ -54,7 +54,10 @@ class ScoreEffects(Displayed):
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
-        self._is_permuted = not self._has_t_tests
+
+    @property
+    def _is_permuted(self) -> bool:
+        return not self._has_t_tests
 
     def _values(self, inference: GivenScores) -> Floats:
         return inference.to_alpha @ inference.fit.effects
