@@ -40,18 +40,18 @@ MOST_DISAGREEMENT = 0.2
 # A likelihood must bear out, at this level, what its residuals suggest.
 CONFIRMED = 0.05
 
+Sets = list[tuple[Ints, float]]
+
 
 class Credible(NamedTuple):
     """The sets, each with its most probable term first, and the terms' probabilities.
 
-    Two halves of the chains ``agree`` if they give like probabilities. They have
-    ``settled`` if they, and the earlier and the later draws, all give the same sets.
+    Two halves of the chains ``agree`` if they give like probabilities.
     """
 
-    sets: list[tuple[Ints, float]]
+    sets: Sets
     probabilities: Floats
     agree: bool
-    settled: bool
     crowded: bool
     n_draws: int
 
@@ -73,16 +73,18 @@ def credible(posteriors: "list[Posterior]", level: float, signal: bool) -> Credi
                 posterior.sweep()
                 bar.update()
             draws = [Draws(posterior) for posterior in posteriors]
-            found = _sets(draws, level if signal else np.inf)
-            work = sum(posterior.work for posterior in posteriors)
-            affordable = int(goal * budget * (1 if found.agree else 4) / work)
+            agree, work = _halves_agree(draws), sum(own.work for own in posteriors)
+            affordable = int(goal * budget * (1 if agree else 4) / work)
             done, goal = goal, min(2 * goal, affordable, MOST_SWEEPS)
-            if (found.agree and found.settled) or goal < done + WARM_UP:
-                break
-    if signal:
-        return found
-    share = np.mean([own.any_term() for own in draws])
-    return found._replace(probabilities=share * found.probabilities)
+            is_last = goal < done + WARM_UP
+            if agree or is_last:
+                found = _sets(draws, level if signal else np.inf, is_last)
+                if found is not None:
+                    break
+    sets, probabilities = found
+    share = 1.0 if signal else np.mean([own.any_term() for own in draws])
+    n_draws = sum(len(own.models) for own in draws)
+    return Credible(sets, share * probabilities, agree, draws[0].crowded, n_draws)
 
 
 class Posterior:
@@ -179,8 +181,8 @@ class Posterior:
 class Draws:
     """What was drawn after the warm-up: D ``models``, in the chains' numbers.
 
-    The draws of even and of odd rank come from two halves of the chains. The terms'
-    ``probabilities`` are in the user's order.
+    The draws of even and of odd rank come from two halves of the chains. Their
+    ``terms`` have the user's numbers, and the ``probabilities`` are in that order.
     """
 
     def __init__(self, posterior: Posterior) -> None:
@@ -192,6 +194,7 @@ class Draws:
             place[:, -own.shape[1] :] = own
         self.posterior = posterior
         self.models, self.spreads = np.concatenate(stacked), np.concatenate(spreads)
+        self.terms = np.append(posterior.terms, EMPTY)[self.models]
         self.probabilities = np.mean(chances, axis=0)[np.argsort(posterior.terms)]
         # Whether most models are as large as is allowed, yet leave terms out.
         most = posterior.chains.evidence.most_terms
@@ -252,14 +255,25 @@ def _typical(models: Ints) -> Ints:
     return model[model != EMPTY]
 
 
-def _sets(draws: list[Draws], level: float) -> Credible:
-    """Grow a set from each likely term in turn. A term joins one set at most."""
+def _halves_agree(draws: list[Draws]) -> bool:
+    gaps = np.zeros(len(draws[0].probabilities) + 1)
+    for own in draws:
+        np.add.at(gaps, own.terms[::2], 2 / len(own.terms))
+        np.add.at(gaps, own.terms[1::2], -2 / len(own.terms))
+    return bool(np.abs(gaps[:-1]).max() / len(draws) <= MOST_DISAGREEMENT)
+
+
+def _sets(draws: list[Draws], level: float, final: bool) -> tuple[Sets, Floats] | None:
+    """Grow a set from each likely term in turn. A term joins one set at most.
+
+    Unless these draws are ``final``, give up at the first set on which the halves of
+    the chains, or the earlier and the later draws, differ.
+    """
     bases = draws[0].posterior.rows.bases
     probabilities = np.mean([own.probabilities for own in draws], axis=0)
-    models = [np.append(own.posterior.terms, EMPTY)[own.models] for own in draws]
     likeliest = np.argsort(-probabilities.round(12), kind="stable")
     free, tried = np.ones(len(bases), bool), np.zeros(len(bases), bool)
-    sets, settled = [], True
+    sets = []
     for lead in likeliest[probabilities[likeliest] >= LEAST_LEAD]:
         if tried[lead] or not free[lead]:
             continue
@@ -268,7 +282,8 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         rivals = likeliest[(free & (likeness >= LEAST_LIKENESS))[likeliest]]
         rivals = np.union1d(rivals[:MOST_RIVALS], [lead])
         rivals = rivals[np.argsort(-likeness[rivals], kind="stable")]
-        reach = np.mean([np.isin(own, rivals).any(axis=1) for own in models])
+        is_rival = np.isin(np.arange(len(bases) + 1), rivals)
+        reach = np.mean([is_rival[own.terms].any(axis=1) for own in draws])
         if reach < level - 0.03 and probabilities[lead] < 0.5:
             continue
         tables = zip(*(own.options(rivals) for own in draws), strict=True)
@@ -278,9 +293,9 @@ def _sets(draws: list[Draws], level: float) -> Credible:
         twins &= among.widths == among.widths[:, None]
         members, probability = _grown(chances, besides, twins, level)
         middle = len(chances) // 2
-        for half in np.s_[::2, 1::2, :middle, middle:]:
-            again, _ = _grown(chances[half], besides[half], twins, level)
-            settled &= set(again) == set(members)
+        for half in () if final else np.s_[::2, 1::2, :middle, middle:]:
+            if _grown(chances[half], besides[half], twins, level)[0] != members:
+                return None
         at = members or [0]
         probabilities[rivals[at]] = (chances[:, at] + besides[:, at]).mean(axis=0)
         # A term much like this one would only grow the same set.
@@ -290,14 +305,7 @@ def _sets(draws: list[Draws], level: float) -> Credible:
             free[terms] = False
             terms = terms[np.argsort(-probabilities[terms], kind="stable")]
             sets.append((terms, probability))
-
-    gaps = np.zeros(len(bases) + 1)
-    for own in models:
-        np.add.at(gaps, own[::2], 2 / len(own) / len(models))
-        np.add.at(gaps, own[1::2], -2 / len(own) / len(models))
-    agree = bool(np.abs(gaps[:-1]).max() <= MOST_DISAGREEMENT)
-    crowded, n_draws = draws[0].crowded, sum(map(len, models))
-    return Credible(sets, probabilities.clip(0, 1), agree, settled, crowded, n_draws)
+    return sets, probabilities.clip(0, 1)
 
 
 def _grown(

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from dimred.arrays import EPS, Bools, Floats, Ints, column_squares, transposed
-from dimred.numerics.memory import SMALL_BLOCK, blocks
+from dimred.numerics.memory import SMALL_BLOCK, TINY_BLOCK, blocks
 from dimred.numerics.terms.bases import TermBases
 
 EMPTY = -1
@@ -54,24 +54,36 @@ class Evidence:
 
     def log_factors(
         self, models: Ints, spreads: Floats, among: TermBases
-    ) -> Iterator[tuple[slice, Floats]]:
-        """Yield some models' log Bayes factors (b, J) for adding each term of these."""
-        r = self.y.shape[1]
-        columns, where, gram = self._cross_products(models)
-        np.einsum("bii->bi", gram)[:, :-r] += 1 / spreads[:, None]
-        inverse = _inverted(np.linalg.cholesky(gram))
-        products, needed = columns.T @ among.columns, r + self._widths[models].sum(1)
-        for piece in blocks(len(gram), gram.shape[1] * products.shape[1], SMALL_BLOCK):
-            k = needed[piece].max()
-            white = inverse[piece, -k:, -k:] @ products.take(where[piece, -k:], axis=0)
-            yield piece, self._factors(white, spreads[piece, None], among)
+    ) -> Iterator[tuple[Ints, Floats]]:
+        """Yield some models' numbers, and log Bayes factors (b, J) for adding a term.
+
+        Models of like size are worked on together, so that little is spent on padding.
+        """
+        r, order = self.y.shape[1], np.argsort(model_sizes(models), kind="stable")
+        columns, where = self._located(models[order])
+        grams, products = columns.T @ columns, columns.T @ among.columns
+        needed = r + self._widths[models[order]].sum(axis=1)
+        each = where.shape[1]
+        for batch in blocks(len(order), each * each, TINY_BLOCK):
+            at, own = order[batch], where[batch, -needed[batch].max() :]
+            gram = _submatrices(grams, own)
+            np.einsum("bii->bi", gram)[:, :-r] += 1 / spreads[at, None]
+            inverse = _inverted(np.linalg.cholesky(gram))
+            for piece in blocks(len(at), each * products.shape[1], SMALL_BLOCK):
+                k = needed[batch][piece].max()
+                white = inverse[piece, -k:, -k:] @ products.take(own[piece, -k:], 0)
+                yield at[piece], self._factors(white, spreads[at[piece], None], among)
 
     def all_log_factors(self, models: Ints, spread: Floats, among: TermBases) -> Floats:
-        return np.vstack([own for _, own in self.log_factors(models, spread, among)])
+        factors = np.empty((len(models), len(among)))
+        for at, own in self.log_factors(models, spread, among):
+            factors[at] = own
+        return factors
 
     def log_spreads(self, models: Ints) -> Floats:
         """Return the log posterior (B, S) of the ``SPREADS``, up to a constant."""
-        r, gram = self.y.shape[1], self._cross_products(models)[2]
+        columns, where = self._located(models)
+        r, gram = self.y.shape[1], _submatrices(columns.T @ columns, where)
         values, vectors = np.linalg.eigh(gram[:, :-r, :-r])
         effects = transposed(vectors) @ gram[:, :-r, -r:]
         ridged = values[:, None] + 1 / SPREADS[:, None]
@@ -87,8 +99,8 @@ class Evidence:
         weighted = factors + self._spread_prior[:, None]
         return float(special.logsumexp(weighted) - np.log(len(self.bases)))
 
-    def _cross_products(self, models: Ints) -> tuple[Floats, Ints, Floats]:
-        """Return the columns in use, where each model's and Y are, and their Grams."""
+    def _located(self, models: Ints) -> tuple[Floats, Ints]:
+        """Return the columns in use and Y, and where each model's and Y are in them."""
         at = _packed(self._columns_of[models].reshape(len(models), -1))
         is_used = np.zeros(len(self._scales), dtype=bool)
         is_used[at] = True
@@ -98,9 +110,7 @@ class Evidence:
         own = self.bases.columns[:, np.minimum(used, last_real)] * self._scales[used]
         columns = np.hstack([own, self.y])
         last = np.tile(np.arange(len(used), columns.shape[1]), (len(at), 1))
-        where = np.hstack([is_used.cumsum()[at] - 1, last])
-        cells = where[..., None] * columns.shape[1] + where[:, None]
-        return columns, where, (columns.T @ columns).take(cells)
+        return columns, np.hstack([is_used.cumsum()[at] - 1, last])
 
     def _factors(self, white: Floats, spreads: Floats, among: TermBases) -> Floats:
         """Take the terms' whitened products with a model's columns and then Y."""
@@ -200,22 +210,18 @@ class Chains:
     def _redraw(self, among: TermBases, held: Ints) -> tuple[Ints, Floats]:
         """Return what joins each model, and the sum of each option's chances."""
         evidence, sizes = self.evidence, model_sizes(self.models)
-        # Models of like size are worked on together.
-        order = np.argsort(sizes, kind="stable")
-        held, sizes = held[order], sizes[order]
         # The odds allow for the chance of coming to this step from either model.
         movable = np.sum(held < len(among), axis=1)
         stay = evidence.log_prior[sizes] + np.log(GROWING) * (movable > 0)
         join = evidence.log_prior[sizes + 1] + np.log((1 - GROWING) / (movable + 1))
         drawn, totals = np.empty(len(held), int), np.zeros(len(among) + 1)
-        factors = evidence.log_factors(self.models[order], self.spreads[order], among)
-        for piece, own in factors:
+        for piece, own in evidence.log_factors(self.models, self.spreads, among):
             odds = np.empty((len(own), len(totals)))
             np.add(own, join[piece, None], out=odds[:, :-1])
             odds[np.arange(len(own))[:, None], held[piece]] = -np.inf
             odds[:, -1] = stay[piece]
             chances = special.softmax(odds, axis=1)
-            drawn[order[piece]] = self._draw(chances)
+            drawn[piece] = self._draw(chances)
             totals += chances.sum(axis=0)
         return drawn, totals
 
@@ -231,13 +237,18 @@ def _packed(models: Ints) -> Ints:
     return models[:, (models != EMPTY).any(axis=0)]
 
 
+def _submatrices(gram: Floats, where: Ints) -> Floats:
+    return gram.take(where[..., None] * len(gram) + where[:, None])
+
+
 def _inverted(lower: Floats) -> Floats:
-    """Invert small triangles a row at a time, in a quarter of the general time."""
-    inverse = np.eye(lower.shape[1]) / np.einsum("bii->bi", lower)[..., None]
-    scaled = lower * -np.einsum("bii->bi", inverse)[..., None]
+    """Invert small triangles in place, a row at a time: a general inverse is slow."""
+    pivots = 1 / np.einsum("bii->bi", lower)
+    lower *= -pivots[..., None]
+    np.einsum("bii->bi", lower)[:] = pivots
     for j in range(1, lower.shape[1]):
-        inverse[:, j, None, :j] = scaled[:, j, None, :j] @ inverse[:, :j, :j]
-    return inverse
+        lower[:, j, None, :j] = lower[:, j, None, :j] @ lower[:, :j, :j]
+    return lower
 
 
 def model_sizes(models: Ints) -> Ints:
