@@ -90,6 +90,10 @@ class FoldBatch:
         return shift * 0.0 if self.whitened is None else shift
 
     @cached_property
+    def held_columns(self) -> Floats:
+        return self.sample.plain_columns(self.held.rows)
+
+    @cached_property
     def _compressed(self) -> Floats:
         if self.whitened is None:
             return self.held.residuals

@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 # Each worker has its own scratch arrays.
 MAX_WORKERS = 8
+CORES = os.cpu_count() or 1
 
 _turn, _holder = threading.Lock(), threading.local()
 
@@ -47,7 +48,7 @@ def _serial_blas() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many workers may take its place."""
     if _turn.acquire(blocking=False):
         try:
-            threads = _blas_threads(os.cpu_count() or 1)
+            threads = _blas_threads(CORES)
             with _blas().limit(limits=1) if threads > 1 else nullcontext():
                 # While another thread has a limit in force, ours is ignored. Let go
                 # at once, or we would put that limit back after it has ended.

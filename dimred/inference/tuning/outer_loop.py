@@ -85,9 +85,9 @@ class PairFits:
             changes = np.diff(stacked("predictions")[..., 0]) * self._roots[at]
             gains = stacked("errors")[..., :-1, 0] * changes
             by_row = once_shrunk(by_row[..., 0], gains)[..., None]
-        losses = np.zeros((fold_of.max() + 1, *by_row.shape[1:]))
-        np.add.at(losses, fold_of[self._rows[at]], by_row)
-        return losses
+        folds = fold_of[self._rows[at]]
+        sizes = np.bincount(folds, minlength=fold_of.max() + 1)
+        return Partition(np.argsort(folds, kind="stable"), sizes).sums(by_row)
 
     def changes(self, block: int, rule: int, count: int) -> Floats:
         """Return what the components add to the same fits' predictions, (n,)."""

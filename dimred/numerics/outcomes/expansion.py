@@ -62,18 +62,27 @@ class Quadratic:
 class _Reference:
     """The whole fit of one count, with independent rows that stand in for its own."""
 
-    def __init__(self, of: "LikelihoodExpansion", maps: Floats, near: Floats) -> None:
-        columns, weights, skip = of.columns, of.sample.row_weights, of.likelihood.skip
-        scores = maps[skip:] @ columns
-        point = of.fit(scores, near, TOLERANCE)
-        self.eta = eta = point @ scores
+    def __init__(self, of: "LikelihoodExpansion", count: int, near: Floats) -> None:
+        sample, skip = of.sample, of.likelihood.skip
+        columns, weights = sample.all_plain_columns, sample.row_weights
+        # Tuning, its repetition and the jackknife all ask for the same fits.
+        key = (of.method, count) if count else None
+        if (known := sample.expansions.get(key)) is None:
+            maps = of.maps[: sample.n_fixed + count]
+            point = of.fit(maps[skip:] @ columns, near, TOLERANCE)
+            point = np.append(np.zeros(skip), point)
+        else:
+            maps, point = known.maps, known.point
+        self.eta = eta = point @ maps @ columns
         self.stand_in, self.extra_losses = of.likelihood.as_rows(eta, weights)
         rows = self.stand_in.terms_at(eta)
         self.roots = roots = np.sqrt(weights * rows.variance)
-        scaled, score = columns * roots, columns @ (weights * rows.residual)
-        point = np.append(np.zeros(skip), point)
-        self.quadratic = Quadratic(maps, point, scaled @ scaled.T, score)
         self.working = roots * eta + ratio(weights * rows.residual, roots)
+        if known is None:
+            scaled, score = columns * roots, columns @ (weights * rows.residual)
+            known = Quadratic(maps, point, scaled @ scaled.T, score)
+            sample.expansions[key] = known
+        self.quadratic: Quadratic = known
 
 
 class LikelihoodExpansion:
@@ -81,18 +90,11 @@ class LikelihoodExpansion:
 
     def __init__(self, likelihood: Likelihood, whole: Reduction) -> None:
         self.likelihood, self.sample = likelihood, whole.sample
+        self.method = whole.rule, whole.standardize
         self.maps = _score_maps(whole.sample, whole.path, whole.batch.scale)[0]
-        self.references: list[_Reference] = []
-        for size in range(self.sample.n_fixed, len(self.maps) + 1):
-            near = self.references[-1].eta if self.references else 0 * self.columns[0]
-            self.references.append(_Reference(self, self.maps[:size], near))
-        # Tuning keeps an expansion for each candidate, and only a jackknife needs them.
-        del self.columns
-
-    @cached_property
-    def columns(self) -> Floats:
-        """Unweighted (d, n). The first is of ones, even without an intercept."""
-        return np.ascontiguousarray(self.sample.plain_columns(slice(None)))
+        self.references = [_Reference(self, 0, np.zeros(self.sample.nobs))]
+        for count in range(1, whole.count + 1):
+            self.references.append(_Reference(self, count, self.references[-1].eta))
 
     def fit(
         self, scores: Floats, near: Floats, tolerance: float, ridge: Floats | float = 0
@@ -111,7 +113,7 @@ class LikelihoodExpansion:
         """
         held, fixed = fold.held.rows, self.sample.n_fixed
         maps = _score_maps(fold.sample, path, fold.batch.scale)
-        scores = maps @ fold.sample.plain_columns(held)
+        scores = maps @ fold.held_columns
         weights, far = self.sample.row_weights[held], np.zeros(len(held), dtype=bool)
         for k, whole in enumerate(self.references):
             own, own_maps = scores[:, : fixed + k], maps[:, : fixed + k]
@@ -150,7 +152,7 @@ class LikelihoodExpansion:
                 break
             # Centre on the remaining fold whose slopes are nearest their median.
             slopes = combined(found[left], maps[left])
-            lengths = np.linalg.norm(self.columns[skip:], axis=1)
+            lengths = np.linalg.norm(self.sample.all_plain_columns[skip:], axis=1)
             gaps = np.abs(slopes - np.median(slopes, axis=0)) @ lengths
             centre = maps[left[np.argmin(gaps)]]
         return found, left
@@ -163,7 +165,8 @@ class LikelihoodExpansion:
         A jackknife needs each row's true pull, so here no independent rows stand in.
         """
         likelihood, sample = self.likelihood, self.sample
-        columns, weights = self.columns[self.likelihood.skip :], sample.row_weights
+        columns = sample.all_plain_columns[likelihood.skip :]
+        weights = sample.row_weights
         scores = centre @ columns
         point = self.fit(scores, self.references[-1].eta, 1e-9, ridge)
         eta, roots = point @ scores, np.sqrt(weights)

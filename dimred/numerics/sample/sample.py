@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Sample:
 
     ``covariate_part`` (independent covariates, p + q) has the columns' coordinates in
     the basis of ``covariate_factors``, which is that of the centred covariates.
-    ``data`` is None if only moments are known.
+    ``data`` is None if only moments are known. ``expansions`` remembers those of the
+    likelihood that the response came from.
     """
 
     nobs: int
@@ -45,6 +46,7 @@ class Sample:
     weights: Floats | None = None
     levels: Levels = NO_LEVELS
     _spectra: dict[Scaling, Spectrum] = field(default_factory=dict, init=False)
+    expansions: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -299,6 +301,10 @@ class Sample:
         if self.weights is not None:
             both /= np.sqrt(self.weights[rows])[..., None]
         return both.swapaxes(-1, -2)
+
+    @cached_property
+    def all_plain_columns(self) -> Floats:
+        return np.ascontiguousarray(self.plain_columns(slice(None)))
 
     def freed(self, covariates: Floats, x: Floats, kept: Index | None = None) -> Floats:
         """Return new rows' ``kept`` predictors, less the means and covariates' part."""
