@@ -122,7 +122,7 @@ def interval(
 
 def degrees(df: float) -> str:
     """Write degrees of freedom, with decimals only if they have any."""
-    return f"{df:.2f}".rstrip("0").rstrip(".")
+    return f"{df:.2f}".rstrip("0").rstrip(".").replace("inf", "∞")
 
 
 def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:

@@ -143,8 +143,8 @@ class Table:
     ``pvalues`` and ``shares`` name columns. Shares print with three decimals, as does
     by default a table of nothing but proportions or correlations. ``marked`` flags the
     cells to emphasize, in any of the rows and columns: # in text, else bold. For Word
-    there are the ``note`` below, the ``level`` of ci_lower to ci_upper, and in
-    ``starred`` the p-values by which some columns' cells get stars.
+    there are the ``note`` below, the ``level`` of ci_lower to ci_upper, the ``df`` of
+    each t, and in ``starred`` the p-values by which some columns' cells get stars.
     """
 
     frame: pd.DataFrame
@@ -155,6 +155,7 @@ class Table:
     note: str = ""
     level: float | None = 0.95
     starred: pd.DataFrame | None = None
+    df: Any = None
 
     @cached_property
     def share_columns(self) -> set[Hashable]:

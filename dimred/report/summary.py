@@ -180,23 +180,36 @@ def to_docx(path: Any, *reports: Any) -> None:
             "to_docx needs the file's name and then what to write, as in "
             "to_docx('results.docx', res)."
         )
-    own_text = {report for report in reports if isinstance(report, str)}
-    word.write(path, [part for one in reports for part in _parts(one, own_text)])
+    said = {report for report in reports if isinstance(report, str)}
+    word.write(path, [part for one in reports for part in _parts(one, said)])
 
 
-def _parts(report: Any, own_text: set[str], title: str = "") -> list[Any]:
+def _not_yet_said(report: Displayed, said: set[Any]) -> str:
+    """Give a paragraph, without what the file has said of the same fit's components."""
+    text = "" if (whole := report.paragraph()) in said else str(whole)
+    components = getattr(report, "components", report)
+    for fit, sentence in getattr(components, "_background", ()):
+        if (fit, sentence) in said:
+            text = text.replace(f" {sentence}", "")
+        elif sentence in text:
+            said.add((fit, sentence))
+    return text
+
+
+def _parts(report: Any, said: set[Any], title: str = "") -> list[Any]:
     """Take a report apart into text, tables and titled figures."""
     if isinstance(report, Displayed):
-        text = report.paragraph()
-        return [text] * (text not in own_text) + report._paper_tables()
+        return [_not_yet_said(report, said), *report._paper_tables()]
     if isinstance(report, Summary):
         return [" ".join(report.findings), *report._titled(), " ".join(report.notes)]
     if isinstance(report, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(report)
         tests = [name for name in frame if PVALUE_COLUMN.search(str(name))]
-        return [Table(frame, title, tests, level=None)]  # a frame does not say its own
+        known = report.attrs.get("to_docx", {"level": None})
+        table = Table(frame, pvalues=tests, **known)
+        return [replace(table, title=title or table.title)]
     if isinstance(report, dict):
-        return [p for k, one in report.items() for p in _parts(one, own_text, str(k))]
+        return [p for k, one in report.items() for p in _parts(one, said, str(k))]
     if hasattr(report, "savefig"):
         return [(title, report)]
     if isinstance(report, str | Table):

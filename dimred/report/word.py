@@ -42,7 +42,7 @@ TABLE_STYLE = (
     f"<w:tcPr><w:tcBorders><w:bottom {RULE}/></w:tcBorders></w:tcPr></w:tblStylePr>",
 )
 SYMBOLS = {
-    **dict.fromkeys(["P>|t|", "P>|z|", "P (perm.)", "pvalue", "PR(>F)"], "p"),
+    **dict.fromkeys(["P>|t|", "P (perm.)", "pvalue", "PR(>F)"], "p"),
     **dict.fromkeys(["std err", "std_err"], "SE"),
     **dict.fromkeys(["std coef", "std_coef"], "β"),
     "coef": "B",
@@ -55,7 +55,7 @@ LATIN = "(SE|SD|df|[BFMNRfnprtz])"
 IN_SENTENCE = re.compile(rf"(?<![^ (Δ*]){LATIN}(?=²| value|(?:\([\d., ]+\))? [=<>] )")
 IN_HEADING = re.compile(rf"(?<![^ Δ]){LATIN}(?=²|$| )")
 MINUS = re.compile(r"(?<![^\s\[(])-(?=[\d.∞])")
-LOWER_LIMIT = re.compile(r"ci_lower|\[(0\.\d+|\d(?:\.\d+)?e-\d+)")
+LOWER_LIMIT = re.compile(r"(?:ci|gain)_lower|\[(0\.\d+|\d(?:\.\d+)?e-\d+)")
 
 
 def write(path: Any, items: Iterable[str | Facts | Table | tuple[str, Figure]]) -> None:
@@ -119,6 +119,10 @@ class _Paper:
                 f"limit is {MOST_CELLS:,}. Pass fewer rows, or save it with to_csv."
             )
         self.caption("Table", table.title)
+        if table.df is not None and "t" in (frame := table.frame.copy()):
+            df = pd.Series(table.df, frame.index).where(frame["t"].notna())
+            frame.insert(list(frame).index("t") + 1, "df", df)
+            table = replace(table, frame=frame)
         grid = Grid("", _columns(_with_headings(table)))
         for number, panel in enumerate(grid.panels()):
             if number:
@@ -188,7 +192,7 @@ def _columns(table: Table) -> list[Column]:
             for row, pvalue in enumerate(table.starred[name]):
                 cells[row] += "*" * sum(pvalue < level for level in apa.STAR_LEVELS)
         lower = LOWER_LIMIT.fullmatch(columns[-1].header) if columns else None
-        if lower and header.endswith(("]", "ci_upper")):
+        if lower and header.endswith(("]", "_upper")):
             level = 1 - 2 * float(lower[1]) if lower[1] else table.level
             pairs = zip(columns.pop().cells, cells, strict=True)
             cells = [f"[{low}, {high}]" if low else "" for low, high in pairs]

@@ -73,6 +73,15 @@ def software() -> str:
     return f"Analyses used dimred {import_module('dimred').__version__} for Python."
 
 
+def in_words(model: Any, response: str) -> tuple[str, str]:
+    """Name any event, as "vote = 1", and what rises with a positive coefficient."""
+    design, risk = model.design, model.family.risk
+    if design.event is None:
+        return response, f"the {risk} of {response}" if risk else response
+    column = model.family.event_column(design, response)
+    return f"{column} = {design.event}", f"the {risk} that {column} is {design.event}"
+
+
 def sampling_sentences(resampling: Resampling, sample: Sample) -> list[str]:
     text = []
     if resampling.groups is not None:
@@ -91,16 +100,12 @@ class Narrative:
         self._design, self._family = results.model.design, results.model.family
         self._sample, self._has = results.model.sample, results._measures.has
         self._is_uncentred = self._family.has_intercept and not results.k_constant
+        # A factor that stands in for the intercept has means for coefficients.
+        self._gives_means = results.k_constant and not self._design.intercept
         covariates = [term.name for term in self._design.covariate_terms]
         self._covariates = listing(covariates) if covariates else ""
-        name, risk = response or results.endog_names, self._family.risk
-        # The response, with any value of it or of its status that is the event.
-        self.event = name
-        self.outcome = f"the {risk} of {name}" if risk else name
-        if (value := self._design.event) is not None:
-            column = self._family.event_column(self._design, name)
-            self.event = f"{column} = {value}"
-            self.outcome = f"the {risk} that {column} is {value}"
+        name = response or results.endog_names
+        self.event, self.outcome = in_words(results.model, name)
 
     @property
     def _link(self) -> str:
@@ -115,7 +120,7 @@ class Narrative:
         design = self._design.usual or self._design
         levels = design.covariate_terms.reference_levels | design.terms.reference_levels
         each = [f"{level} for {factor}" for factor, level in levels.items()]
-        return [f"The reference level was {listing(each, MOST_STATED)}."] * bool(each)
+        return [f"The reference level was {listing(each)}."] * bool(each)
 
     def findings(self) -> list[str]:
         """Say whether there is signal, how well the fit predicts, and what to do."""
@@ -208,7 +213,8 @@ class Narrative:
 
     def _directions(self) -> str:
         """Say which way the significant coefficients point, if they are partial."""
-        if self._results._shrunken or not self._results.f_pvalue < LEVEL:
+        results = self._results
+        if results._shrunken or self._gives_means or not results.f_pvalue < LEVEL:
             return ""
         names, values = self._significant.index, self._significant["coef"].to_numpy()
         sides = {"rises": list(names[values > 0]), "falls": list(names[values < 0])}
@@ -218,8 +224,7 @@ class Narrative:
 
     def _chance_warning(self) -> list[str]:
         results = self._results
-        # Without an intercept, a factor's coefficients are means and not effects.
-        if not (results.f_pvalue >= LEVEL and self._design.intercept):
+        if self._gives_means or not results.f_pvalue >= LEVEL:
             return []
         names = list(self._significant.index)
         for parts in results._parts:
@@ -283,7 +288,7 @@ class Narrative:
         if results._shrunken:
             text.append(
                 "The coefficients are shrunken and shared among correlated predictors, "
-                "so they are not partial effects."
+                "so they are not partial effects and do not show which ones matter."
             )
         return text
 
@@ -300,12 +305,11 @@ class Narrative:
             note.append(f"B is the {self._family.unit} per unit of the predictor.")
             note.append(f"The CI is of the {ratio}{step}.")
         if results._shrunken:
-            frame = frame.drop(columns="VIF", errors="ignore")
+            frame = frame[frame["coef"] != 0].drop(columns="VIF", errors="ignore")
             note.append(
                 f"The {ratio or 'coefficient'}s are shrunken, and are not partial "
                 "effects. The p values are not adjusted for their number."
             )
-        frame = frame[frame["coef"] != 0]  # screened out
         if len(frame) < len(results.params):
             note.append(f"The strongest of {len(self._slopes):,} predictors are shown.")
         title = f"Coefficients for {self.outcome}"
@@ -352,9 +356,9 @@ class Narrative:
             order = results.std_params.index.intersection(tested.index, sort=False)
             lead = "coefficients were" if len(tested) > 1 else "coefficient was"
             return [f"The {lead} as follows: {self._effects(tested.loc[order])}."]
-        found, most, rate = self._significant, MOST_STATED, ""
+        found, rate = self._significant, ""
         if results._shrunken:
-            found, most = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL], 1
+            found = slopes[results.adjusted_pvalues()[slopes.index] < LEVEL]
             rate = " at a false discovery rate of 5% (Benjamini & Hochberg, 1995)"
         aside = " (covariates aside)" * bool(self._covariates)
         text = [
@@ -362,10 +366,11 @@ class Narrative:
             f"{len(found) or 'none'} {'was' if len(found) < 2 else 'were'} "
             f"significant{rate}."
         ]
-        if shown := min(len(found), most):
-            lead, verb = ("They", "were") if shown > 1 else ("It", "was")
-            lead = "The clearest" if shown < len(found) else lead
-            text.append(f"{lead} {verb} {self._effects(found.head(shown))}.")
+        # A shrunken one, if named, would be taken for the predictor that matters.
+        if len(found) and not results._shrunken:
+            lead = "They were" if len(found) > 1 else "It was"
+            lead = "The clearest were" if len(found) > MOST_STATED else lead
+            text.append(f"{lead} {self._effects(found.head(MOST_STATED))}.")
         return text
 
     def _effects(self, rows: pd.DataFrame) -> str:

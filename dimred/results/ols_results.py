@@ -272,7 +272,7 @@ class ConstrainedResults(Results):
         resampling = unconstrained.inference.resampling
         super().__init__(unconstrained.model, Constrained(fit, resampling))
         self.unconstrained, self._constraints = unconstrained, constraints
-        self._wording = constraints if isinstance(constraints, str) else "as given"
+        self._wording = constraints if isinstance(constraints, str) else "Rb = q"
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
         return model.fit_constrained(self._constraints, **options)

@@ -13,6 +13,7 @@ from dimred.numerics.outcomes.measures import Measure
 
 COLUMNS = ["value", "ci_lower", "ci_upper"]
 GAIN_COLUMNS = ["covariates_only", "gain", "gain_lower", "gain_upper"]
+TITLE = "Prediction of Held-Out Cases"
 
 
 def performance_frame(
@@ -38,7 +39,9 @@ def performance_frame(
             limits = np.clip([gain - margin, gain + margin], -most, most)
             rows[name] += [other.value, gain, *limits]
     columns = COLUMNS + GAIN_COLUMNS * (len(scores) - 1)
-    return pd.DataFrame.from_dict(rows, "index", columns=columns)
+    frame = pd.DataFrame.from_dict(rows, "index", columns=columns)
+    frame.attrs["to_docx"] = {"title": TITLE, "level": 1 - alpha}
+    return frame
 
 
 def _step(measure: Measure, units: Ints) -> float:

@@ -145,7 +145,7 @@ class Results(Displayed):
 
     def _method_sentences(self) -> list[str]:
         """Return the paragraph's sentences on tuning and other details of the fit."""
-        return [text for parts in self._parts for text in parts._kept()]
+        return [text for parts in self._parts for text in parts._count_sentences()]
 
     def _warnings(self) -> list[str]:
         return []

@@ -91,16 +91,15 @@ def strongest(sizes: Floats, max_rows: int | None) -> Ints:
 def ratios(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the coefficients and limits of a ``summary_frame`` as ratios.
 
-    If a unit is too small or too large a step for some ratio to be read, terms on such
-    a scale take a standard deviation instead. The column ``per`` says which do.
+    A term takes a standard deviation for its step if a unit is too small for its ratio
+    to be read, or so large as to spoil the table. The column ``per`` says which do.
     """
     logs = frame[["coef", "ci_lower", "ci_upper"]]
     with np.errstate(all="ignore"):
         size = np.abs(logs["coef"].to_numpy())
         spread = np.abs(frame["std_coef"].to_numpy()) / size
-        too_small = ((size < LEGIBLE[0]) & (spread > 2)).any()
-        too_large = (size > LEGIBLE[1]).any()
-        per_sd = (too_small & (spread > 1)) | (too_large & (spread < 0.1))
+        too_small = (logs.abs().max(axis=1).to_numpy() < LEGIBLE[0]) & (spread > 2)
+        per_sd = too_small | ((size > LEGIBLE[1]).any() & (spread < 0.1))
         found = np.exp(logs * np.where(per_sd, spread, 1)[:, None])
     return found.assign(per=np.where(per_sd, "SD", "unit"))
 
@@ -134,7 +133,9 @@ def coefficient_table(
             notes.append("The VIFs are all infinite; collinearity() says why.")
     names = dict(zip(COLUMNS, headings(alpha), strict=True))
     names |= {"std_coef": "std coef", "vif": "VIF"}
-    return Table(frame.rename(index=labels, columns=names), title, ["P>|t|"]), notes
+    df = pd.Series(results.df_inference, frame.index).rename(labels)
+    frame = frame.rename(index=labels, columns=names)
+    return Table(frame, title, ["P>|t|"], df=df), notes
 
 
 def df_notes(results: Any) -> list[str]:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 from statsmodels.stats.stattools import durbin_watson
@@ -111,7 +112,8 @@ def test_odds_ratios_name_the_event_and_can_be_read():
     row = table.frame.loc["Def3"]
     assert row["per"] == "SD"
     assert row[["[0.025", "0.975]"]].tolist() == pytest.approx(expected.tolist())
-    assert "odds ratio per SD" in res.paragraph()
+    plain = dimred.GLM.from_formula("group ~ .", df, family="binomial", event="low")
+    assert "Def3, odds ratio per SD" in plain.fit().paragraph()
     assert "the chance that group is low" in res.paragraph()
 
 
@@ -208,3 +210,55 @@ def test_an_event_keeps_an_equals_sign_in_its_label():
     df = DATA.assign(high=np.where(DATA.kbit > 100, "1 = yes", "0 = no"))
     res = dimred.GLM.from_formula("high ~ Def3", df, family="binomial").fit()
     assert "the chance that high is 1 = yes" in res.paragraph()
+
+
+def test_only_the_ratio_that_cannot_be_read_is_per_sd():
+    df = sm.datasets.anes96.load_pandas().data
+    formula = "vote ~ popul + age + selfLR + PID"
+    res = dimred.GLM.from_formula(formula, df, family="binomial").fit()
+    table = res.summary().frames[-1].iloc[1:]
+    assert table["per"].tolist() == ["SD", "unit", "unit", "unit"]
+    logs = smf.logit(formula, df).fit(disp=0).params.iloc[1:]
+    logs["popul"] *= df["popul"].std()
+    assert table["odds ratio"].tolist() == pytest.approx(np.exp(logs).tolist())
+
+
+@pytest.mark.parametrize("model", [dimred.PCR, dimred.PLSR, dimred.Ridge])
+def test_a_shrunken_coefficient_is_counted_and_not_singled_out(model):
+    res = model.from_formula("kbit ~ .", DATA).fit()
+    found, text = res.adjusted_pvalues() < 0.05, res.paragraph()
+    assert f"Of 13 coefficients, {found.sum()} w" in text
+    assert [name for name in found.index if name in text] == []
+    assert "do not show which ones matter" in text
+
+
+def test_a_poor_alpha_is_called_poor():
+    df, shared = noise(400, 6), noise(400, 1, seed=1).to_numpy()
+    # Three items that correlate by 0.8 have an alpha of 0.92, and by 0.2 of 0.43.
+    df.iloc[:, 1:] += np.repeat(shared * [2, 0.5], 3, axis=1)
+    res = dimred.PCR.from_formula("y ~ .", df).fit(2)
+    parts = res.components.rotated(names={"x1": "Tight", "x4": "Loose"})
+    assert "alpha is poor (under 0.6) for Loose." in findings(parts)
+    assert "It was poor (α < .60) for Loose." in parts.paragraph()
+    good = dimred.PCR.from_formula("y ~ x1 + x2 + x3", df).fit(1).components.rotated()
+    assert "poor" not in findings(good) + good.paragraph()
+
+
+def test_components_of_a_cox_fit_speak_of_the_hazard_and_not_of_the_time():
+    df = DATA[["Def1", "Def3"]].assign(days=1000 - DATA.Def3 - DATA.kbit, died=1)
+    res = dimred.PCR.from_formula("days ~ .", df, family="cox", status="died").fit(1)
+    assert res.components.scores["PC1"].corr(df["days"]) < 0
+    assert re.search("of the hazard [^.]* rises with PC1", findings(res.components))
+    assert "The change in the hazard" in res.components.paragraph()
+
+
+def test_the_means_of_a_factor_are_not_called_rises():
+    df = DATA.assign(band=np.where(DATA.Def3 > DATA.Def3.median(), "high", "low"))
+    res = dimred.OLS.from_formula("kbit ~ band - 1", df).fit()
+    assert res.f_pvalue < 0.05
+    assert "rises" not in findings(res)
+
+
+def test_a_matrix_of_constraints_is_written_as_an_equation():
+    model = dimred.OLS.from_formula("kbit ~ Def1 + Def3", DATA)
+    assert "so that Rb = q." in model.fit_constrained(([[0, 1, -1]], [0])).paragraph()

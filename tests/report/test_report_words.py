@@ -173,3 +173,55 @@ def test_a_label_past_the_edge_of_a_figure_reaches_word():
     (image,) = in_word(figure).part.package.image_parts
     pixels = imread(io.BytesIO(image.blob))
     assert pixels.shape[1] > 1.5 * pixels.shape[0]
+
+
+def column(table, heading):
+    head, *rows = cells(table)
+    return [row[head.index(heading)] for row in rows]
+
+
+def test_each_t_has_its_degrees_of_freedom():
+    df = DATA.assign(site=np.arange(100) // 9, half=np.arange(100) % 2)
+    model = dimred.OLS.from_formula("kbit ~ Def3 + Oral2", df)
+    assert column(in_word(model.fit()).tables[0], "df") == ["97"] * 3
+    res = model.fit(groups="site")
+    assert res.df_inference.round(1).nunique() == 3
+    for table in in_word(res, res.summary(xname=["a", "b", "b"])).tables[::2]:
+        shown = list(map(float, column(table, "df")))
+        assert shown == pytest.approx(res.df_inference.tolist(), abs=0.005)
+    parts = dimred.PCR.from_formula("kbit ~ .", DATA).fit(2).components.rotated()
+    assert column(in_word(parts).tables[0], "df") == ["99"] * 2
+    slopes = in_word(parts.moderation(df["half"])).tables[1]
+    assert column(slopes, "df") == ["", "99", "99"] * 2
+
+
+def test_a_coefficient_fixed_at_zero_keeps_its_row():
+    res = dimred.OLS.from_formula("kbit ~ Def1 + Def3", DATA)
+    paper = in_word(res.fit_constrained("Def1 = 0"))
+    assert column(paper.tables[0], "") == ["Intercept", "Def1", "Def3"]
+    assert column(paper.tables[0], "df") == ["98", "", "98"]
+
+
+def test_a_fit_and_its_components_repeat_no_sentence():
+    def text(*reports):
+        return " ".join(p.text for p in in_word(*reports).paragraphs)
+
+    df = DATA.assign(w=np.linspace(1, 3, 100))
+    res, other = (
+        dimred.PCR.from_formula(f"{y} ~ Def1 + Def3 + Oral1", df, weights="w").fit(2)
+        for y in ("kbit", "Act_Eng")
+    )
+    parts = res.components.rotated()
+    for start in "We specified 2", "They held", "Cases were weighted":
+        assert text(res, parts).count(start) == text(parts, res).count(start) == 1
+        assert text(other, parts).count(start) == 2
+
+
+def test_performance_has_a_title_and_the_level_of_its_intervals():
+    res = dimred.PCR.from_formula("kbit ~ .", DATA, covariates="Act_Eng").fit(2)
+    paper = in_word(res.performance(0.1), {"Mine": res.validate(DATA).performance()})
+    assert [p.text for p in paper.paragraphs] == [
+        *("Table 1", "Prediction of Held-Out Cases", "Table 2", "Mine")
+    ]
+    heads = [cells(table)[0][2::3] for table in paper.tables]
+    assert heads == [["90% CI"] * 2, ["95% CI"] * 2]

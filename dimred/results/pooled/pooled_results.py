@@ -139,7 +139,7 @@ class PooledResults(Results):
 
     @cached_property
     def std_bse(self) -> pd.Series:
-        """Their pooled standard errors."""
+        """The pooled standard errors of ``std_params``."""
         values = [fit.std_params for fit in self.fits]
         errors = np.nan_to_num([fit.std_bse for fit in self.fits])
         pooled = Rubin.of(values, errors, np.inf).errors

@@ -222,7 +222,7 @@ class RotatedComponents(FittedScores):
         if self.method in OBLIQUE:
             meaning = "a component's weight in a predictor, given the other components"
         notes = [
-            f"A coefficient is the change in {abridged(self._responses)} "
+            f"A coefficient is the change in {abridged(self._outcomes)} "
             f"({self._unit}) for one standard deviation of a component, fitted "
             f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
             self._direction_note(),

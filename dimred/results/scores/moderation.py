@@ -139,7 +139,8 @@ class Moderation(Displayed):
         self.table = pd.DataFrame(rows, names, ["F", "df_num", "df_denom", "pvalue"])
         self.pvalues, self.f_pvalue = self.table["pvalue"], joint.pvalue
         at_levels = np.insert(moderator.codes, 0, 1.0, axis=1)
-        self.slopes = self._frame(fit.combined(at_levels), moderator.levels)
+        slopes = fit.combined(at_levels)
+        self.slopes, self._df = self._frame(slopes, moderator.levels), slopes.df
         changes = np.eye(len(fit.values))[1:]
         self.products = self._frame(fit.combined(changes), moderator.changes)
 
@@ -158,7 +159,7 @@ class Moderation(Displayed):
         blocks: list[Facts | Table] = [
             Facts(self._facts | facts),
             Table(tests, f"Does the slope depend on {name}?", ["p"]),
-            Table(slopes, f"Slopes by {name}", ["P>|t|"]),
+            Table(slopes, f"Slopes by {name}", ["P>|t|"], df=self._df),
         ]
         notes = [
             f"The model holds the components, any covariates, {name}, and its product "

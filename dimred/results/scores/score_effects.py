@@ -18,11 +18,12 @@ from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.model_column import ModelColumn
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.narrative import MOST_FINDINGS, SCALED, sampling_sentences
+from dimred.results import narrative
 from dimred.results.scores.loadings import MEANINGFUL_LOADING, by_component, makeup
 from dimred.results.summaries import estimates_frame, headings, strongest
 
 MOST_FOR_ADEQUACY = 500
+POOR_ALPHA = 0.6
 CITED = {
     "parallel analysis": "parallel analysis (Horn, 1965)",
     "promax": "promax (Hendrickson & White, 1964)",
@@ -51,6 +52,7 @@ class ScoreEffects(Displayed):
         self.model, self.inferences, self.names = model, inferences, names
         self._reduction, design = inferences[0].reduction, model.design
         self._responses = [design.fitted_names[one.fit.response] for one in inferences]
+        self._outcomes = [narrative.in_words(model, y)[1] for y in self._responses]
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
@@ -175,7 +177,8 @@ class ScoreEffects(Displayed):
         if self._rotation:
             columns["alpha"] = self.reliability.to_numpy()
         frame = pd.DataFrame(columns, self.names)
-        return Table(frame, self.title, tests, shares=[*shown, "alpha"])
+        df = self._estimates[0].df
+        return Table(frame, self.title, tests, shares=[*shown, "alpha"], df=df)
 
     def _summary(self, alpha: float, max_rows: int | None, notes: list[str]) -> Summary:
         loadings, blocks = self.loadings, [self.table(alpha)]
@@ -215,7 +218,9 @@ class ScoreEffects(Displayed):
             f"{apa.count(count, 'component')} hold{'s' * (count == 1)} {self._held}.",
             makeup(self.loadings),
         ]
-        for j, response in enumerate(self._responses):
+        if poor := self._unreliable:
+            found.append(f"Cronbach's alpha is poor (under {POOR_ALPHA}) for {poor}.")
+        for j, response in enumerate(self._outcomes):
             tests = self._frame(j, 0.05)
             links = [
                 f"{'rises' if row.coef > 0 else 'falls'} with {row.Index} "
@@ -228,7 +233,7 @@ class ScoreEffects(Displayed):
                 found.append(f"No component is significantly related to {response}.")
         if not self._rotation and count > 1:
             found.append("For components that are easier to name, use rotated().")
-        return found[:MOST_FINDINGS]
+        return found[: narrative.MOST_FINDINGS]
 
     @property
     def _held(self) -> str:
@@ -236,10 +241,15 @@ class ScoreEffects(Displayed):
         return f"{share} of the predictors' variance"
 
     @property
+    def _unreliable(self) -> str:
+        poor = self.names[self.reliability < POOR_ALPHA] if self._rotation else []
+        return apa.listing(poor) if len(poor) else ""
+
+    @property
     def _step(self) -> str:
         return "one standard deviation" if self._rotation else "one unit"
 
-    def _kept(self) -> list[str]:
+    def _count_sentences(self) -> list[str]:
         """Say how many components were kept and why, and how much they hold."""
         count = apa.count(len(self.names), "component")
         reason = self.inferences[0].shared.choice.reason
@@ -254,10 +264,17 @@ class ScoreEffects(Displayed):
             why = f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
         return [why, f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."]
 
+    @property
+    def _background(self) -> list[tuple[Any, str]]:
+        """The sentences that the fit's paragraph has too, each with that fit."""
+        fit = self.inferences[0]
+        text = narrative.sampling_sentences(fit.resampling, self.model.sample)
+        return [(fit, sentence) for sentence in text + self._count_sentences()]
+
     def paragraph(self) -> Paragraph:
         """Write up the components and their coefficients, in APA style."""
         reduction, sample = self._reduction, self.inferences[0].sample
-        scaled = SCALED.get(reduction.standardize, "")
+        scaled = narrative.SCALED.get(reduction.standardize, "")
         kind = "supervised" if reduction.rule.supervised else "principal"
         is_measured = 1 < sample.n_predictors <= MOST_FOR_ADEQUACY
         kmo = sampling_adequacy(sample)[0] if is_measured else np.nan
@@ -266,8 +283,7 @@ class ScoreEffects(Displayed):
             f"We extracted {kind} components from "
             f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
             f"(N = {sample.nobs:,}{adequacy}).",
-            *sampling_sentences(self.inferences[0].resampling, self.model.sample),
-            *self._kept(),
+            *(sentence for _, sentence in self._background),
             *self._steps,
             makeup(self.loadings, "was"),
         ]
@@ -278,9 +294,11 @@ class ScoreEffects(Displayed):
                 "summed as scored but with any that load negatively reversed, "
                 f"was α = {apa.listing(each, len(each))}."
             )
+        if poor := self._unreliable:
+            text.append(f"It was poor (α < {apa.share(POOR_ALPHA)}) for {poor}.")
         names = self._covariates
         held = f", holding constant {apa.listing(names)}," * bool(names)
-        for j, response in enumerate(self._responses):
+        for j, response in enumerate(self._outcomes):
             rows = self._frame(j, 0.05).iterrows()
             each = [f"{name}, {apa.effect('B', row)}" for name, row in rows]
             text.append(
@@ -291,13 +309,17 @@ class ScoreEffects(Displayed):
 
     def _paper_tables(self) -> list[Table]:
         effects, loadings, *rest = super()._paper_tables()
-        meaning = (
-            f"B is the change in the response, in {self._unit}, for {self._step} of "
-            "the component. The shares are of the variance of the predictors (X) or "
-            "response (y). CI = confidence interval."
-        )
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
-        effects = replace(effects, frame=frame, note=meaning)
+        change = f"the change in {self._outcomes[0]}, in {self._unit}"
+        meanings = {
+            "coef": f"B is {change}, for {self._step} of the component.",
+            "X share": "The shares are of the variance of the predictors (X) or "
+            "response (y).",
+            "alpha": "Alpha is Cronbach's, of the items that load most on a component.",
+            "[0.025": "CI = confidence interval.",
+        }
+        note = " ".join(text for name, text in meanings.items() if name in frame)
+        effects = replace(effects, frame=frame, note=note)
         least = apa.share(MEANINGFUL_LOADING)
         bold = f"Loadings of {least} or more in size are in bold."
         return [effects, replace(loadings, note=bold), *rest]
