@@ -12,6 +12,7 @@ from dimred.report.text_width import label
 
 LEVEL = 0.05
 STAR_LEVELS = (0.001, 0.01, LEVEL)
+MEANINGFUL_LOADING = 0.32
 MOST_NAMED = 8
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 SURNAME = re.compile(r"(\w[^,&]*), (?:\w\.[ -]?)+")

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ ATTRIBUTES = {
     "se_type": "cov_type",
     "r2": "rsquared",
     "adj_r2": "rsquared_adj",
+    "r2_change": "rsquared_change",
     "pseudo_r2": "prsquared",
     "ll": "llf",
 }
@@ -35,14 +36,12 @@ class ModelColumn:
     """Coefficients and measures of fit, under the names of maketables' plug-in format.
 
     Given ``alpha``, ``estimates`` returns the coefficient, error, t, p and two limits.
-    Of the statistics, by maketables' keys, ``shown`` are listed by default and
-    ``optional`` on request. Any other is looked up in ``fit``.
+    The statistics ``shown`` by default have maketables' keys; ``fit`` has any others.
     """
 
     response: str
     estimates: Callable[[float], pd.DataFrame]
     shown: Mapping[str, Any]
-    optional: Mapping[str, Any] = field(default_factory=dict)
     fit: Any = None
     __maketables_stat_labels__ = STATISTIC_LABELS
     __maketables_depvar__ = forwarded("response", "The heading of the column.")
@@ -70,9 +69,9 @@ class ModelColumn:
         return list(self.shown)
 
     def __maketables_stat__(self, key: str) -> Any:
-        if key not in self.shown and key not in self.optional:
+        if key not in self.shown:
             return getattr(self.fit, ATTRIBUTES.get(key, key), None)
-        value = self.shown.get(key, self.optional.get(key))
+        value = self.shown[key]
         # maketables would print 0.120 as 0.12, beside 0.123.
         rounded = isinstance(value, float)
         return format_column([value], shares=True)[0] if rounded else value

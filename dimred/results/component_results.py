@@ -11,7 +11,7 @@ from dimred.arrays import Rows
 from dimred.design.names import abridged
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.distances import RESIDUAL, SCORE
+from dimred.inference.distances import OVERALL
 from dimred.inference.permutation import Association, draws_name, exceedances
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import error_curve
@@ -88,14 +88,13 @@ class ComponentViews:
         ``kind`` is "distances", for T² against Q, or "excess", for what makes a row an
         outlier. The default is both, or the first where ``ax`` is given.
         """
-        found, limits = self.distances(new), self._shared.reach.limits
+        found, limits = self.distances(new), self._shared.reach.limits[:OVERALL]
         panels = chosen_panels(("distances", "excess"), kind, ax)
         if "excess" in panels:
             figure = plots.excess(found, top=top, ax=panels["excess"])
         if panel := panels.get("distances"):
             fitted = None if new is None else self.distances()
-            cuts = {"score_cutoff": limits[SCORE], "residual_cutoff": limits[RESIDUAL]}
-            figure = plots.outliers(found, fitted=fitted, top=top, ax=panel, **cuts)
+            figure = plots.outliers(found, fitted, limits, top=top, ax=panel)
         return figure
 
     def plot_permutation(self: Any, *, ax: Panel = None) -> Figure:
@@ -155,8 +154,8 @@ class ComponentViews:
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         scores, style = self._plane(components, color)
-        style["response_loadings"] = self.components._response_loadings[list(scores)]
-        loadings = self.components.loadings[list(scores)]
+        style["response_loadings"] = self.components._response_loadings
+        loadings = self.components.loadings
         return plots.biplot(scores, loadings, ellipse=ellipse, top=top, ax=ax, **style)
 
     def _plane(

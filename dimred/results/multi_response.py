@@ -11,18 +11,10 @@ import pandas as pd
 from dimred.design.names import closest
 from dimred.inference.permutation import joint_association
 from dimred.options import forwarded
-from dimred.report import (
-    Displayed,
-    Facts,
-    Paragraph,
-    PValue,
-    Summary,
-    Table,
-    apa,
-    plots,
-)
+from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots.canvas import Figure, Panel, panels
+from dimred.report.rounding import PValue
 from dimred.results import summaries
 from dimred.results.component_results import (
     ComponentResults,
@@ -248,7 +240,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
         blocks = [*self._fit_blocks(facts), self.components.table()]
         notes: list[str] = []
         for name, one in self._each.items():
-            table, shown = one._coefficient_table(alpha, max_rows)
+            table, shown = summaries.coefficient_table(one, alpha, max_rows)
             blocks.append(replace(table, title=f"Coefficients: {name}"))
             notes += [*one.method_notes(), *summaries.df_notes(one), *shown]
         notes += summaries.data_notes(self.model, first.inference)

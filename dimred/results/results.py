@@ -20,6 +20,7 @@ from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
 from dimred.results.narrative import Narrative, software
+from dimred.results.summaries import coefficient_table
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
@@ -432,7 +433,7 @@ class Results(Displayed):
         """
         narrative = Narrative(self, yname)
         findings = narrative.findings()
-        table, shown = self._coefficient_table(alpha, max_rows, xname, narrative.event)
+        table, shown = coefficient_table(self, alpha, max_rows, xname, narrative.event)
         notes = self.method_notes() + summaries.df_notes(self)
         if narrative.overlap and narrative.overlap not in findings:
             notes.append(narrative.overlap)  # a warning took its place
@@ -440,8 +441,6 @@ class Results(Displayed):
         facts = self._facts(yname or self.endog_names)
         blocks = [facts, *(parts.table() for parts in self._parts), table]
         return Summary(title or self.title, blocks, notes, findings)
-
-    _coefficient_table = summaries.coefficient_table
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results for a paper, in APA style.
@@ -456,7 +455,7 @@ class Results(Displayed):
         return [*first, self._paper_coefficients()]
 
     def _paper_coefficients(self) -> Table:
-        table = self._coefficient_table(0.05, MOST_IN_A_PAPER)[0]
+        table = coefficient_table(self, 0.05, MOST_IN_A_PAPER)[0]
         return Narrative(self).for_paper(table)
 
     def to_list(self) -> list[Any]:

@@ -24,9 +24,8 @@ USUAL = {
     "criterion": "bic",
     "label": "Value",
     "level": 0.95,
-    "residual_cutoff": np.inf,
+    "limits": np.full(2, np.inf),
     "response_loadings": pd.DataFrame(columns=PCS, dtype=float),
-    "score_cutoff": np.inf,
     "shares": pd.Series(0.25, [*PCS, 0, 1]),
     "top": 10,
 }
@@ -284,7 +283,6 @@ ROWS = table(range(30), PCS)
         (lambda: plots.vif(pd.Series([np.nan])), "no variance inflation"),
         (lambda: plots.vip(ROWS["PC1"], top=0), "top must be"),
         (lambda: plots.biplot(ROWS[["PC1"]], ROWS), "two components"),
-        (lambda: plots.scores(ROWS, color=pd.Series([1])), "30 rows"),
         (lambda: plots.scores(ROWS, color=ROWS["PC1"].astype(str)), "30 groups"),
         (lambda: plots.residuals(ROWS["PC1"], ROWS["PC2"], kind="q"), "one of"),
         (lambda: plots.subsets_path(ROWS, "aic"), "one of"),

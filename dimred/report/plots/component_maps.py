@@ -5,13 +5,13 @@ import pandas as pd
 from scipy import special
 
 from dimred.arrays import Floats
+from dimred.report.apa import MEANINGFUL_LOADING
 from dimred.report.plots import canvas
 from dimred.report.plots.canvas import GREY, Axes, Figure, Panel
 from dimred.report.plots.heat_map import heat_map
 from dimred.report.plots.labels import name_points
 from dimred.report.plots.profiles import Profile, is_smooth
 
-BOLD_LOADING = 0.32
 MOST_CODED_GROUPS = 5
 MOST_GROUPS = 20
 FEWEST_FOR_ELLIPSE = 5
@@ -31,7 +31,7 @@ def loadings(values: pd.DataFrame, top: int, ax: Panel) -> Figure:
     if many and is_smooth(values):
         return _loading_curves(values, ax)
     shown = values.iloc[_strongest(values, top)] if many else values
-    ax = heat_map(shown, ax, "Loading", BOLD_LOADING)
+    ax = heat_map(shown, ax, "Loading", MEANINGFUL_LOADING)
     part = canvas.of_all(len(shown), len(values), "strongest")
     return canvas.finish(ax, "Component", "Predictor" + part)
 
@@ -49,7 +49,6 @@ def scores(
     and a few whole numbers are groups. ``shares`` of variance go in the axes' labels.
     ``ellipse`` is the level of Hotelling's, around all the rows or each group.
     """
-    canvas.require_values(values, "scores")
     ax = canvas.axes(ax, canvas.WIDTH if color is None else canvas.KEYED_WIDTH, 5)
     names = [f"{canvas.literal(n)} ({shares[n]:.1%} of variance)" for n in values][:2]
     points = values.to_numpy(float)[:, :2]
@@ -141,13 +140,11 @@ def _loading_curves(values: pd.DataFrame, ax: Panel) -> Figure:
 
 def _colored_scatter(ax: Axes, points: Floats, color: pd.Series) -> Groups:
     """Draw the points as groups, which it returns, or else with a colour bar."""
-    if len(color) != (n := len(points)):
-        raise ValueError(f"color has {len(color)} values, but there are {n} rows.")
     color, known, groups = color.infer_objects(), color.notna().to_numpy(), []
     if _are_groups(color[known]):
         groups = _scatter_groups(ax, points, color)
     else:
-        style = canvas.dots(n, c=color[known].to_numpy(float), cmap="viridis")
+        style = canvas.dots(len(points), c=color[known].to_numpy(float), cmap="viridis")
         dots = ax.scatter(*points[known].T, **style)
         bar = ax.figure.colorbar(dots, aspect=25, label=canvas.literal(color.name))
         for strip in bar.ax.collections:

@@ -55,30 +55,25 @@ def excess(distances: pd.DataFrame, top: int, ax: Panel) -> Figure:
 
 
 def outliers(
-    distances: pd.DataFrame,
-    fitted: pd.DataFrame | None,
-    score_cutoff: float,
-    residual_cutoff: float,
-    top: int,
-    ax: Panel,
+    rows: pd.DataFrame, fitted: pd.DataFrame | None, limits: Floats, top: int, ax: Panel
 ) -> Figure:
     """Plot the rows' two distances, with any ``fitted`` rows in grey behind them."""
-    canvas.require_values(distances["excess"], "distances")
+    canvas.require_values(rows["excess"], "distances")
     both = ["score_distance", "residual_distance"]
     ax = canvas.axes(ax, height=4.8)
-    for cutoff, draw in ((score_cutoff, ax.axvline), (residual_cutoff, ax.axhline)):
+    for cutoff, draw in zip(limits, (ax.axvline, ax.axhline), strict=True):
         if 0 < cutoff < np.inf:
             draw(cutoff, **canvas.guide("--", label=canvas.once(ax, "Limit")))
     if fitted is not None:
         faint = canvas.dots(len(fitted), color=canvas.GREY, alpha=0.3, **UNCUT)
         ax.scatter(*fitted[both].to_numpy().T, label="Fitted", **faint)
-    points = distances[both].to_numpy(float)
+    points = rows[both].to_numpy(float)
     ax.update_datalim(points)
     ax.margins(0.08)
     ax.set(xlim=(0, None), ylim=(0, None))
     ax.set_xlabel("Score distance T² (within the components)")
     ax.set_ylabel("Residual distance Q (from the components)")
-    return _flagged_points(ax, points, distances, top)
+    return _flagged_points(ax, points, rows, top)
 
 
 def _flagged_points(ax: Axes, points: Floats, rows: pd.DataFrame, top: int) -> Figure:
@@ -148,7 +143,6 @@ def predictions(
     label: str = "Predicted",
 ) -> Figure:
     """Plot predictions against what was measured, and print the ``measures``."""
-    canvas.require_values(predicted, "predictions")
     x, y = measured.to_numpy(float), predicted.to_numpy(float)
     far = np.zeros(len(x), bool) if outlier is None else outlier.to_numpy(bool)
     ax, points = canvas.axes(ax, 5.6, 5.4), np.column_stack([x, y])

@@ -37,7 +37,6 @@ def calibration(bins: Floats, ax: Panel, label: str = "Held out") -> Figure:
 
 def by_class(values: pd.Series, classes: pd.Series, ax: Panel) -> Figure:
     """Plot a score in each class: every row, over a box of the median and quartiles."""
-    canvas.require_values(values, "scores")
     ax = canvas.axes(ax, SQUARE)
     codes, levels = pd.factorize(classes, sort=True)
     for code in range(len(levels)):

@@ -53,8 +53,8 @@ class PooledComponents(ScoreEffects):
         self.title, self._rotation = first.title, first._rotation
         in_order = self._reduction.rule.sequential and not self._rotation
         self._matches = _matches([one.loadings.to_numpy() for one in each], in_order)
-        self._steps = [
-            *first._steps,
+        self._later_steps = [
+            *first._later_steps,
             f"The components of {len(each)} imputed data sets were matched by their "
             "loadings, and their coefficients were pooled (Rubin, 1987).",
         ]
@@ -150,7 +150,7 @@ class PooledComponents(ScoreEffects):
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column of the components' pooled coefficients."""
         facts = {"N": self._pooled.sample.nobs}
-        return [ModelColumn(self._responses[0], self.summary_frame, facts, {})]
+        return [ModelColumn(self._responses[0], self.summary_frame, facts)]
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Show the components' pooled tests and their mean loadings."""

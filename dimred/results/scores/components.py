@@ -18,7 +18,8 @@ from dimred.numerics.equation import evaluate
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS, RotatedScores
 from dimred.options import check_choice, check_level, own_methods
 from dimred.report import Summary
-from dimred.results.scores.loadings import MEANINGFUL_LOADING, Names, names_and_signs
+from dimred.report.apa import MEANINGFUL_LOADING
+from dimred.results.scores.loadings import Names, names_and_signs
 from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.score_effects import CITED, Inferences, ScoreEffects
@@ -178,7 +179,7 @@ class RotatedComponents(FittedScores):
         super().__init__(parts.model, parts.inferences, numbered)
         self.method = self._rotation = method
         self.normalize = bool(normalize)
-        self._has_t_tests = True
+        self._has_t_tests, self._is_permuted = True, False
         scores = RotatedScores.of(self._reduction, method, self.normalize)
         self._matrix = scores.matrix
         self.names, signs = names_and_signs(self.loadings, names)
@@ -188,7 +189,7 @@ class RotatedComponents(FittedScores):
         self._correlation = axes.T @ axes
         self._effects = RotatedEffects(self.inferences[0].shared, scores)
         how = " with Kaiser's normalization" * self.normalize
-        self._steps = [f"We rotated them by {CITED.get(method, method)}{how}."]
+        self._later_steps = [f"We rotated them by {CITED.get(method, method)}{how}."]
 
     @property
     def reliability(self) -> pd.Series:
@@ -218,18 +219,12 @@ class RotatedComponents(FittedScores):
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Like `Components.summary`, with the correlations of oblique components."""
-        meaning = "the correlation of a predictor with a component"
-        if self.method in OBLIQUE:
-            meaning = "a component's weight in a predictor, given the other components"
-        notes = [
+        note = (
             f"A coefficient is the change in {abridged(self._outcomes)} "
             f"({self._unit}) for one standard deviation of a component, fitted "
-            f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
-            self._direction_note(),
-            f"A loading is {meaning}, and alpha is Cronbach's, of the predictors that "
-            "load most on a component.",
-        ]
-        return self._summary(alpha, max_rows, notes)
+            f"to {self._reduction.sample.nobs:,} rows. {self._effects.note()}"
+        )
+        return self._summary(alpha, max_rows, [note, self._direction_note()])
 
 
 @own_methods
@@ -264,10 +259,7 @@ class Components(FittedScores):
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
         self._matrix = self._correlation = np.eye(len(numbers))
-
-    @property
-    def _is_permuted(self) -> bool:
-        return self.inferences[0].test_name == "permutation"
+        self._is_permuted = inferences[0].test_name == "permutation"
 
     @property
     def _score_weights(self) -> Floats:
@@ -324,5 +316,4 @@ class Components(FittedScores):
         """
         if rotation is not None:
             return self.rotated(rotation).summary(alpha, max_rows=max_rows)
-        meaning = "A loading is the correlation of a predictor with a component."
-        return self._summary(alpha, max_rows, [meaning])
+        return self._summary(alpha, max_rows, [])

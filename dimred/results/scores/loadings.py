@@ -9,7 +9,6 @@ from dimred.arrays import Floats
 from dimred.design.names import closest, listed, repeated
 from dimred.report import apa
 
-MEANINGFUL_LOADING = 0.32
 MOST_DESCRIBED = 5
 Names = Sequence[str] | Mapping[str, str] | None
 

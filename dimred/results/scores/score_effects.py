@@ -13,17 +13,18 @@ from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.dependence import sampling_adequacy
-from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
+from dimred.report.apa import MEANINGFUL_LOADING
 from dimred.report.model_column import ModelColumn
 from dimred.report.plots.canvas import Figure, Panel
 from dimred.results import narrative
-from dimred.results.scores.loadings import MEANINGFUL_LOADING, by_component, makeup
+from dimred.results.scores.loadings import by_component, makeup
 from dimred.results.summaries import estimates_frame, headings, strongest
 
 MOST_FOR_ADEQUACY = 500
 POOR_ALPHA = 0.6
+ALPHA = "Alpha is Cronbach's, of the predictors that load most on a component."
 CITED = {
     "parallel analysis": "parallel analysis (Horn, 1965)",
     "promax": "promax (Hendrickson & White, 1964)",
@@ -39,7 +40,7 @@ class ScoreEffects(Displayed):
 
     title = "Components"
     _rotation = ""
-    _steps: Sequence[str] = ()  # the paragraph's sentences on any rotation and pooling
+    _later_steps: Sequence[str] = ()  # the sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
     transform: Callable[..., pd.DataFrame]
     loadings: Any
@@ -56,10 +57,7 @@ class ScoreEffects(Displayed):
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
-
-    @property
-    def _is_permuted(self) -> bool:
-        return not self._has_t_tests
+        self._is_permuted = not self._has_t_tests
 
     def _values(self, inference: GivenScores) -> Floats:
         return inference.to_alpha @ inference.fit.effects
@@ -147,9 +145,8 @@ class ScoreEffects(Displayed):
         if len(self.inferences) > 1:
             fits = {name: (params[name], limits.loc[name]) for name in self._responses}
             return plots.compared_coefficients(fits, ax=ax)
-        known = limits if limits.notna().any(axis=None) else None
         label = f"Coefficient for {self._responses[0]} ({self._unit})"
-        return plots.coefficients(params, known, level=1 - alpha, label=label, ax=ax)
+        return plots.coefficients(params, limits, level=1 - alpha, label=label, ax=ax)
 
     def plot_loadings(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the loadings, with the predictors sorted by component."""
@@ -190,10 +187,13 @@ class ScoreEffects(Displayed):
         blocks.append(Table(frame, title, marked=marked, shares=list(frame)))
         if self._rotation in OBLIQUE and len(self.names) > 1:
             blocks.append(Table(self.correlation, "Correlations of the components"))
+        meaning = "the correlation of a predictor with a component"
+        if self._rotation in OBLIQUE:
+            meaning = "a component's weight in a predictor, given the other components"
         notes.append(
-            f"Loadings of {MEANINGFUL_LOADING} or more in size are marked. A "
-            "communality is the share of a predictor's variance that the components "
-            "explain."
+            f"A loading is {meaning}. Those of {MEANINGFUL_LOADING} or more in size "
+            "are marked. A communality is the share of a predictor's variance that "
+            f"the components explain.{f' {ALPHA}' if self._rotation else ''}"
         )
         if len(shown) < (count := len(loadings)):
             notes.append(f"Shown are the {len(shown)} of {count:,} that load most.")
@@ -284,7 +284,7 @@ class ScoreEffects(Displayed):
             f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
             f"(N = {sample.nobs:,}{adequacy}).",
             *(sentence for _, sentence in self._background),
-            *self._steps,
+            *self._later_steps,
             makeup(self.loadings, "was"),
         ]
         if self._rotation and len(alphas := self.reliability.dropna()):
@@ -315,7 +315,7 @@ class ScoreEffects(Displayed):
             "coef": f"B is {change}, for {self._step} of the component.",
             "X share": "The shares are of the variance of the predictors (X) or "
             "response (y).",
-            "alpha": "Alpha is Cronbach's, of the items that load most on a component.",
+            "alpha": ALPHA,
             "[0.025": "CI = confidence interval.",
         }
         note = " ".join(text for name, text in meanings.items() if name in frame)
@@ -327,22 +327,14 @@ class ScoreEffects(Displayed):
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
 
-        It lists the components and then any covariates, with the whole fit's R². As in
-        ``params``, the response is standardized if the model is.
+        It lists the components and then any covariates, with the whole fit's measures.
+        As in ``params``, the response is standardized if the model is.
         """
-        columns = []
-        for j, one in enumerate(self.inferences):
-            facts: dict[str, float] = {"N": one.sample.nobs}
-            optional: dict[str, float] = {}
-            if self.model.outcome.is_linear:
-                facts["r2"] = 1 - one.fit.ssr / one.tss
-                optional["adj_r2"] = one.rsquared_adj
-                optional["r2_change"] = one.rsquared_change
-            elif isinstance(one.fit, LikelihoodFit):
-                facts["events"], optional = one.fit.likelihood.n_events, {"ll": one.llf}
-            rows = partial(self._with_covariates, j)
-            columns.append(ModelColumn(self._responses[j], rows, facts, optional))
-        return columns
+        fits = (self.model.results_class(self.model, one) for one in self.inferences)
+        return [
+            replace(fit.to_list()[0], estimates=partial(self._with_covariates, j))
+            for j, fit in enumerate(fits)
+        ]
 
     def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
         frame = self._frame(response, alpha)
