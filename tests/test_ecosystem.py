@@ -149,3 +149,13 @@ def test_maketables_shows_events_and_auc():
         "Events": str(df["kbit"].sum()),
         "Cross-validated AUC": f"{res.auc_cv:.3f}",
     }
+
+
+def test_components_show_the_measures_of_their_fit():
+    df = DATA.assign(kbit=DATA["kbit"] > 100)
+    res = dimred.PCR.from_formula(FORMULA, df, family="binomial").fit(2)
+    own, whole = (ETable([one]).df.iloc[:, 0]["stats"] for one in (res.components, res))
+    assert own.to_dict() == whole.to_dict()
+    res = dimred.PCR.from_formula(FORMULA, DATA, covariates="Samp1").fit(2)
+    shown = ETable([res.components], model_stats=["r2_change"]).df.iloc[-1, 0]
+    assert float(shown) == pytest.approx(res.rsquared_change, abs=0.0005)

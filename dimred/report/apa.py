@@ -128,8 +128,7 @@ def degrees(df: float) -> str:
 
 def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:
     """State a test, as "F(3, 11.5) = 4.12, p = .033"."""
-    within = f"({', '.join(map(degrees, df))})" if len(df) else ""
-    return f"{symbol}{within} = {statistic(value)}, {p(pvalue)}"
+    return f"{symbol}({', '.join(map(degrees, df))}) = {statistic(value)}, {p(pvalue)}"
 
 
 def effect(symbol: str, row: Any, level: float = 0.95) -> str:

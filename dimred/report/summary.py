@@ -96,7 +96,7 @@ class Summary:
         """
         parts = [spreadsheet.lines([self.title])]
         for block in self.blocks:
-            title = [block.title] if isinstance(block, Table) and block.title else []
+            title = [block.title] if block.title else []
             parts.append(spreadsheet.lines(title) + spreadsheet.table(block.frame))
         parts.append(spreadsheet.lines([*self.findings, *self.notes]))
         return "\n".join(filter(None, parts))
@@ -180,41 +180,37 @@ def to_docx(path: Any, *reports: Any) -> None:
             "to_docx needs the file's name and then what to write, as in "
             "to_docx('results.docx', res)."
         )
-    said = {report for report in reports if isinstance(report, str)}
-    word.write(path, [part for one in reports for part in _parts(one, said)])
+    paper, said = word.Paper(), {one for one in reports if isinstance(one, str)}
+    for report in reports:
+        _write(paper, report, said)
+    paper.save(path)
 
 
-def _not_yet_said(report: Displayed, said: set[Any]) -> str:
-    """Give a paragraph, without what the file has said of the same fit's components."""
-    text = "" if (whole := report.paragraph()) in said else str(whole)
-    components = getattr(report, "components", report)
-    for fit, sentence in getattr(components, "_background", ()):
-        if (fit, sentence) in said:
-            text = text.replace(f" {sentence}", "")
-        elif sentence in text:
-            said.add((fit, sentence))
-    return text
-
-
-def _parts(report: Any, said: set[Any], title: str = "") -> list[Any]:
-    """Take a report apart into text, tables and titled figures."""
+def _write(paper: Any, report: Any, said: set[Any], title: str = "") -> None:
+    """Add a report, without the text or shared sentences that are already ``said``."""
     if isinstance(report, Displayed):
-        return [_not_yet_said(report, said), *report._paper_tables()]
-    if isinstance(report, Summary):
-        return [" ".join(report.findings), *report._titled(), " ".join(report.notes)]
-    if isinstance(report, pd.DataFrame | pd.Series):
-        frame = pd.DataFrame(report)
+        text = "" if (whole := report.paragraph()) in said else str(whole)
+        shared = getattr(getattr(report, "components", report), "_background", ())
+        for _, sentence in said.intersection(shared):
+            text = text.replace(f" {sentence}", "")
+        said.update(shared)
+        paper.add(text, *report._paper_tables())
+    elif isinstance(report, Summary):
+        paper.add(" ".join(report.findings), *report._titled(), " ".join(report.notes))
+    elif isinstance(report, pd.DataFrame | pd.Series):
+        frame, known = pd.DataFrame(report), report.attrs.get("to_docx", {})
         tests = [name for name in frame if PVALUE_COLUMN.search(str(name))]
-        known = report.attrs.get("to_docx", {"level": None})
-        table = Table(frame, pvalues=tests, **known)
-        return [replace(table, title=title or table.title)]
-    if isinstance(report, dict):
-        return [p for k, one in report.items() for p in _parts(one, said, str(k))]
-    if hasattr(report, "savefig"):
-        return [(title, report)]
-    if isinstance(report, str | Table):
-        return [report]
-    raise TypeError(
-        "to_docx writes dimred's fits, reports and summaries, and figures, frames and "
-        f"text, but not a {type(report).__name__}."
-    )
+        title = title or known.get("title", "")
+        paper.add(Table(frame, title, tests, level=known.get("level")))
+    elif isinstance(report, dict):
+        for key, one in report.items():
+            _write(paper, one, said, str(key))
+    elif hasattr(report, "savefig"):
+        paper.figure(title, report)
+    elif isinstance(report, str | Table):
+        paper.add(report)
+    else:
+        raise TypeError(
+            "to_docx writes dimred's fits, reports and summaries, and figures, frames "
+            f"and text, but not a {type(report).__name__}."
+        )

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -58,24 +58,7 @@ MINUS = re.compile(r"(?<![^\s\[(])-(?=[\d.∞])")
 LOWER_LIMIT = re.compile(r"(?:ci|gain)_lower|\[(0\.\d+|\d(?:\.\d+)?e-\d+)")
 
 
-def write(path: Any, items: Iterable[str | Facts | Table | tuple[str, Figure]]) -> None:
-    """Write the items in order, and then the works that they cite."""
-    paper = _Paper()
-    for item in items:
-        if isinstance(item, str):
-            paper.text(item)
-        elif isinstance(item, Facts):
-            frame = pd.Series(item.values, dtype=object).to_frame("Value")
-            paper.table(Table(frame, item.title))
-        elif isinstance(item, Table):
-            paper.table(item)
-        else:
-            paper.figure(*item)
-    paper.references()
-    paper.document.save(path if hasattr(path, "write") else str(path))
-
-
-class _Paper:
+class Paper:
     """A document that numbers its tables and figures."""
 
     def __init__(self) -> None:
@@ -94,16 +77,23 @@ class _Paper:
         ruled = styles.add_style("APA Table", WD_STYLE_TYPE.TABLE)
         ruled.element.extend(map(parse_xml, TABLE_STYLE))
 
+    def add(self, *items: str | Facts | Table) -> None:
+        for item in items:
+            if isinstance(item, Facts):
+                frame = pd.Series(item.values, dtype=object).to_frame("Value")
+                self.table(Table(frame, item.title))
+            elif isinstance(item, Table):
+                self.table(item)
+            else:
+                for line in filter(str.strip, item.splitlines()):
+                    text = self.paragraph(first_line_indent=INDENT, space_before=Pt(10))
+                    _set(text, line, IN_SENTENCE)
+
     def paragraph(self, **formats: Any) -> Any:
         paragraph = self.document.add_paragraph()
         for name, value in formats.items():
             setattr(paragraph.paragraph_format, name, value)
         return paragraph
-
-    def text(self, text: str) -> None:
-        for line in filter(str.strip, text.splitlines()):
-            paragraph = self.paragraph(first_line_indent=INDENT, space_before=Pt(10))
-            _set(paragraph, line, IN_SENTENCE)
 
     def caption(self, kind: str, title: str) -> None:
         self.counts[kind] += 1
@@ -162,7 +152,8 @@ class _Paper:
         width = min(wide, TEXT_WIDTH, 8 * wide / high)
         self.document.add_picture(image, width=Inches(width))
 
-    def references(self) -> None:
+    def save(self, path: Any) -> None:
+        """Write the file, ending with the works that it cites."""
         text = " ".join(paragraph.text for paragraph in self.document.paragraphs)
         if cited := list(apa.cited_in(text)):
             heading = self.paragraph(alignment=CENTRED, page_break_before=True)
@@ -171,6 +162,7 @@ class _Paper:
             paragraph = self.paragraph(left_indent=INDENT, first_line_indent=-INDENT)
             for number, part in enumerate(entry.split("*")):
                 paragraph.add_run(part).italic = number % 2 == 1
+        self.document.save(path if hasattr(path, "write") else str(path))
 
 
 def _set(paragraph: Any, text: str, symbols: re.Pattern[str] | None) -> None:
@@ -233,11 +225,8 @@ def _with_headings(table: Table) -> Table:
             names.append("    " + own)
             rows.append(row)
     headed = pd.Index(names, name=index.names[-1])
-    for part in ("frame", "marked", "starred"):
-        if (frame := getattr(table, part)) is not None:
-            found = frame.reindex(index).astype(object).reset_index(drop=True)
-            table = replace(table, **{part: found.reindex(rows).set_axis(headed)})
-    return table
+    frame = table.frame.astype(object).reset_index(drop=True).reindex(rows)
+    return replace(table, frame=frame.set_axis(headed))
 
 
 def _cell(value: Any, style: apa.Style) -> str:

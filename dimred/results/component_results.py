@@ -18,7 +18,7 @@ from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Figure, Panel, chosen_panels
+from dimred.report.plots.canvas import Figure, Panel, chosen_panels, require_values
 from dimred.report.rounding import PValue
 from dimred.results.cross_validation import CrossValidation
 from dimred.results.narrative import relation, verdict
@@ -89,6 +89,7 @@ class ComponentViews:
         outlier. The default is both, or the first where ``ax`` is given.
         """
         found, limits = self.distances(new), self._shared.reach.limits[:OVERALL]
+        require_values(found["excess"], "distances")
         panels = chosen_panels(("distances", "excess"), kind, ax)
         if "excess" in panels:
             figure = plots.excess(found, top=top, ax=panels["excess"])

@@ -14,7 +14,7 @@ from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.sample import Sample
 from dimred.options import forwarded
 from dimred.report import apa
-from dimred.results.narrative import in_words
+from dimred.results.narrative import Narrative
 from dimred.results.performance import inflations, performance_frame
 from dimred.results.validation import new_rows
 
@@ -227,8 +227,7 @@ class LikelihoodMeasures(PredictionMeasures):
         name = self._family.ratio.replace(" ", "_")
         ratios = ratios.rename(columns={"coef": name}).assign(pvalue=frame["pvalue"])
         kind = "shrunken, for" if self._results._shrunken else "for"
-        event = in_words(self._model, self._results.endog_names)[0]
-        return ratios.rename_axis(columns=f"{kind} {event}")
+        return ratios.rename_axis(columns=f"{kind} {Narrative(self._results).event}")
 
     def _scores(self, risks: HeldOutRisks) -> dict[str, Measure]:
         """Return the measures of some held-out predictions, the chief one first."""

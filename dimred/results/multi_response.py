@@ -195,7 +195,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
         if ax is not None:
             first = f"results[{next(iter(self))!r}]"
             raise ValueError(f"ax holds one response. Take one first, as in {first}.")
-        for one, panel in zip(self.to_list(), panels(len(self)), strict=True):
+        for one, panel in zip(self._each.values(), panels(len(self)), strict=True):
             figure = one.plot_predictions(ax=panel)
         return figure
 

@@ -17,12 +17,11 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.resampling import Resampling
 from dimred.numerics.sample import Sample
 from dimred.report import PValue, Table, apa
-from dimred.report.apa import LEVEL, listing
+from dimred.report.apa import LEVEL, MOST_NAMED, listing
 from dimred.results.scores.loadings import makeup
 from dimred.results.summaries import ratios
 
 MOST_FINDINGS = 4
-MOST_STATED = 8
 SCALED = {True: "standardized ", "pareto": "Pareto-scaled "}
 HIGH_VIF = 5
 POWER = 0.8
@@ -270,7 +269,7 @@ class Narrative:
             method += f", applied to {self._family.method}"
         names = [term.name for term in design.terms]
         source = f"from {listing(names)}" if names else "with no predictors"
-        if len(names) > MOST_STATED:
+        if len(names) > MOST_NAMED:
             source = f"from {len(names):,} predictors"
         rows = [f"N = {results.nobs:,}"]
         if self._has("n_events"):
@@ -352,7 +351,7 @@ class Narrative:
         tested = slopes.dropna(subset="pvalue")
         if not len(tested):
             return []
-        if len(slopes) <= MOST_STATED and not results._shrunken:
+        if len(slopes) <= MOST_NAMED and not results._shrunken:
             order = results.std_params.index.intersection(tested.index, sort=False)
             lead = "coefficients were" if len(tested) > 1 else "coefficient was"
             return [f"The {lead} as follows: {self._effects(tested.loc[order])}."]
@@ -369,8 +368,8 @@ class Narrative:
         # A shrunken one, if named, would be taken for the predictor that matters.
         if len(found) and not results._shrunken:
             lead = "They were" if len(found) > 1 else "It was"
-            lead = "The clearest were" if len(found) > MOST_STATED else lead
-            text.append(f"{lead} {self._effects(found.head(MOST_STATED))}.")
+            lead = "The clearest were" if len(found) > MOST_NAMED else lead
+            text.append(f"{lead} {self._effects(found.head(MOST_NAMED))}.")
         return text
 
     def _effects(self, rows: pd.DataFrame) -> str:

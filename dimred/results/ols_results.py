@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Bools, Floats, Ints, column_squares, ratio
+from dimred.arrays import Bools, Floats, Rows, column_squares, ratio
 from dimred.design.names import abridged, listed
 from dimred.inference.anova import added_directions, given_relatives, recoded_directions
 from dimred.inference.given_columns import Constrained, GivenColumns
@@ -18,7 +18,7 @@ from dimred.numerics.sample.factorization import Factorization, factorize
 from dimred.options import check_choice, forwarded
 from dimred.report import PValue
 from dimred.results.narrative import stated
-from dimred.results.results import Coded, Results
+from dimred.results.results import Results
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
@@ -44,7 +44,7 @@ class ColumnResults(Results):
     def _aliased(self) -> Bools:
         return ~self._fit.estimated[self._predictors] & self._factor.columns.any(axis=0)
 
-    def _rows_to_predict(self, exog: Any, needed: Ints | None = None) -> Coded:
+    def _rows_to_predict(self, exog: Any, needed: Any = None) -> tuple[Rows, pd.Index]:
         (rows, index), sample = self.model.encode(exog), self.model.sample
         if exog is not None and len(broken := broken_dependencies(sample, rows[1])):
             names = listed(self._names[self._predictors][broken])

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from dimred.inference.contrasts import Contrast
 
 MOST_IN_A_PAPER = 30
-Coded = tuple[Rows, pd.Index]
 
 
 class Results(Displayed):
@@ -75,6 +74,8 @@ class Results(Displayed):
     _needed: Any = None  # the predictors that `predict` needs, if not all
     _reach: Any = None  # what measures how unusual new rows are, if anything can
     _compared = staticmethod(compared)
+    _rows_to_predict = forwarded("model.encode", "Codes new rows, with their index.")
+    _further_facts = forwarded("_measures.further_facts", "Gives the family's others.")
 
     nobs = forwarded("_fit.sample.nobs", "The number of rows used.")
     cov_type = forwarded("inference.resampling.cov_type", "The kind of standard error.")
@@ -122,9 +123,6 @@ class Results(Displayed):
         test = {f"Prob ({self.inference.test_name})": PValue(self.f_pvalue)}
         right = self._measures.fit_facts() | before | test | after
         return Facts(left | right, len(left))
-
-    def _further_facts(self) -> tuple[dict[str, Any], ...]:
-        return self._measures.further_facts()
 
     @cached_property
     def _cv(self) -> dict[str, float]:
@@ -372,9 +370,6 @@ class Results(Displayed):
     def endog_names(self) -> str:
         """The name of this response, also when the model has several."""
         return self.model.design.fitted_names[self._fit.response]
-
-    def _rows_to_predict(self, exog: Any, needed: Ints | None = None) -> Coded:
-        return self.model.encode(exog, needed)
 
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.

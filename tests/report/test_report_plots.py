@@ -92,6 +92,7 @@ def arguments(n_predictors):
         "outliers": ((distances.assign(outlier=True),), {"fitted": distances}),
         "permutation": ((b, 2.0), {"pvalue": 0.01, "label": NAMES[0]}),
         "residuals": ((scores["PC1"], scores["PC2"]), {}),
+        "s_plot": ((table(names, ["covariance", "correlation"]),), {}),
         "scores": ((scores,), {"color": scores["PC1"].rename(NAMES[0])}),
         "scree": ((curve, curve / 2), {"n_components": 1}),
         "subsets_path": ((subsets,), {}),

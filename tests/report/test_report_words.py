@@ -48,7 +48,7 @@ def test_a_p_value_stays_on_its_side_of_the_level(pvalue):
 
 def test_figures_follow_apa():
     assert apa.test("t", -2.345, [11.0], 1e-9) == "t(11) = -2.35, p < .001"
-    assert apa.test("z", 0.004, [], 0.9999) == "z = 0.004, p > .999"
+    assert apa.test("F", 0.004, [1, np.inf], 0.9999) == "F(1, ∞) = 0.004, p > .999"
     assert [apa.percent(x) for x in (0, 0.0004, 0.5, 0.9991, 1)] == [
         *("0%", "0.04%", "50%", "99.9%", "100%")
     ]
@@ -225,3 +225,10 @@ def test_performance_has_a_title_and_the_level_of_its_intervals():
     ]
     heads = [cells(table)[0][2::3] for table in paper.tables]
     assert heads == [["90% CI"] * 2, ["95% CI"] * 2]
+
+
+def test_p_values_that_are_not_those_of_t_are_said_to_be_permuted():
+    parts = dimred.PCR.from_formula("kbit ~ .", DATA).fit(2).components
+    for report in parts, parts.rotated():
+        note = next(p.text for p in in_word(report).paragraphs if p.text[:4] == "Note")
+        assert ("come from permutations" in note) == (report is parts)

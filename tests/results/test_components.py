@@ -276,3 +276,12 @@ def test_the_heading_counts_dropped_rows():
     data = DATA.assign(x0=DATA["x0"].mask(DATA.index < 4))
     facts = PCR.from_formula("y ~ .", data).fit(1).summary().frames[0]["value"]
     assert (facts["No. Observations"], facts["Rows Dropped"]) == (46, 4)
+
+
+def test_plots_refuse_colours_of_other_rows_and_rows_without_distances():
+    df = dimred.datasets.load_kbit(30)
+    res = dimred.PCR.from_formula("kbit ~ .", df).fit(2)
+    with pytest.raises(ValueError, match="color has 2 values"):
+        res.plot_scores(color=[1, 2])
+    with pytest.raises(ValueError, match="no distances"):
+        res.plot_outliers(df.assign(Def1=np.nan))

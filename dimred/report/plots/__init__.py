@@ -1,7 +1,7 @@
 """Plots of labelled pandas objects. Each takes ``ax`` and returns its figure."""
 
 # ruff: noqa: F401
-from dimred.report.plots.component_maps import biplot, loadings, scores
+from dimred.report.plots.component_maps import biplot, loadings, s_plot, scores
 from dimred.report.plots.fit_checks import (
     excess,
     outliers,

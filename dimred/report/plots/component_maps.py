@@ -86,7 +86,6 @@ def biplot(
             "Fit with n_components=2 or more."
         )
     every = predictor_loadings[row_scores.columns[:2]].dropna()
-    canvas.require_values(every, "loadings")
     strongest = every.iloc[_strongest(every, top)]
     shown = pd.concat([response_loadings[every.columns], strongest])
     ax = canvas.axes(ax, canvas.WIDTH if color is None else canvas.KEYED_WIDTH, 6.2)

@@ -40,7 +40,6 @@ def permutation(
 
 def excess(distances: pd.DataFrame, top: int, ax: Panel) -> Figure:
     """Plot the multiple of the limit that each row reaches, in the rows' order."""
-    canvas.require_values(distances["excess"], "distances")
     ax = canvas.axes(ax)
     ax.set(xlabel="Row, in order", ylabel="Excess (multiple of the limit)")
     most = max(1, distances["excess"].max())
@@ -57,8 +56,7 @@ def excess(distances: pd.DataFrame, top: int, ax: Panel) -> Figure:
 def outliers(
     rows: pd.DataFrame, fitted: pd.DataFrame | None, limits: Floats, top: int, ax: Panel
 ) -> Figure:
-    """Plot the rows' two distances, with any ``fitted`` rows in grey behind them."""
-    canvas.require_values(rows["excess"], "distances")
+    """Plot the rows' two distances and their two limits, over any ``fitted`` rows."""
     both = ["score_distance", "residual_distance"]
     ax = canvas.axes(ax, height=4.8)
     for cutoff, draw in zip(limits, (ax.axvline, ax.axhline), strict=True):

@@ -51,7 +51,6 @@ def cross_validation(
     error: Values, chosen: int, se: pd.Series | None, label: str, ax: Panel
 ) -> Figure:
     """Plot error by count: one response's with its ``se``, or a column for each."""
-    canvas.require_values(error, "cross-validated errors")
     several = error.ndim == 2
     if several and (first := error.iloc[0]).max() > MOST_RATIO * first.min():
         error, label = error / first, f"{label} / first value"
@@ -78,7 +77,6 @@ def threshold_curve(
     ``error`` has a column for each count, of which ``n_components`` is ringed at the
     ``chosen`` threshold. ``n_features`` says how many predictors pass each, in order.
     """
-    canvas.require_values(error, "cross-validated errors")
     ax = _curves(error, ax)
     ax.axvline(chosen, **MARK, label=f"Threshold {chosen:.3g}")
     if n_components in error and chosen in error.index:

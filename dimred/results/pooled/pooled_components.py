@@ -49,7 +49,7 @@ class PooledComponents(ScoreEffects):
     def __init__(self, each: Sequence[Any], inference: pooled.Pooled) -> None:
         first = each[0]
         super().__init__(first.model, first.inferences, first.names)
-        self._each, self._pooled = each, inference
+        self._each, self._pooled, self._step = each, inference, first._step
         self.title, self._rotation = first.title, first._rotation
         in_order = self._reduction.rule.sequential and not self._rotation
         self._matches = _matches([one.loadings.to_numpy() for one in each], in_order)
@@ -158,7 +158,7 @@ class PooledComponents(ScoreEffects):
             f"The components of {len(self._each)} imputations were matched by their "
             "loadings, which are averaged. Coefficients are pooled by Rubin's rules."
         )
-        found = self._summary(alpha, max_rows, [matched, self._direction_note()])
+        found = self._summary(alpha, max_rows, [matched])
         return replace(found, title=f"Pooled {found.title}")
 
 

@@ -10,13 +10,11 @@ import pandas as pd
 
 from dimred.arrays import Floats, ratio
 from dimred.design.names import abridged
-from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.rotated_effects import ModerationFit, RotatedEffects
-from dimred.inference.hypotheses import Estimates
 from dimred.numerics.dependence import cronbach_alpha
 from dimred.numerics.equation import evaluate
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS, RotatedScores
-from dimred.options import check_choice, check_level, own_methods
+from dimred.options import check_choice, check_level, forwarded, own_methods
 from dimred.report import Summary
 from dimred.report.apa import MEANINGFUL_LOADING
 from dimred.results.scores.loadings import Names, names_and_signs
@@ -80,9 +78,8 @@ class FittedScores(ScoreEffects):
     @property
     def communalities(self) -> pd.Series:
         """The share of each predictor's variance that the components explain."""
-        explained = np.sum(self._reduction.projections**2, axis=1)
-        shares = ratio(explained, self._reduction.batch.lengths[0] ** 2, np.nan)
-        return pd.Series(shares, self.model.design.names, name="communality")
+        shares = (self.loadings * self.structure).sum(axis=1, skipna=False)
+        return shares.rename("communality")
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the scores of new rows, read by column name."""
@@ -169,7 +166,9 @@ class RotatedComponents(FittedScores):
     ['RC1', 'RC2', 'RC3']
     """
 
-    title = "Rotated components"
+    title, _step = "Rotated components", "one standard deviation"
+    _values = forwarded("_effects.values", "Gives one response's coefficients.")
+    _estimate = forwarded("_effects.estimates", "Gives them with their tests.")
 
     def __init__(
         self, parts: "Components", method: str, names: Names, normalize: bool
@@ -205,12 +204,6 @@ class RotatedComponents(FittedScores):
         alphas = [cronbach_alpha(self._reduction.sample, signs) for signs in keys]
         return pd.Series(alphas, self.names, name="reliability")
 
-    def _values(self, inference: GivenScores) -> Floats:
-        return self._effects.values(inference)
-
-    def _estimate(self, inference: GivenScores) -> Estimates:
-        return self._effects.estimates(inference)
-
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, by response if there are several."""
         factors = [self._effects.covariance(one).factor for one in self.inferences]
@@ -221,10 +214,10 @@ class RotatedComponents(FittedScores):
         """Like `Components.summary`, with the correlations of oblique components."""
         note = (
             f"A coefficient is the change in {abridged(self._outcomes)} "
-            f"({self._unit}) for one standard deviation of a component, fitted "
-            f"to {self._reduction.sample.nobs:,} rows. {self._effects.note()}"
+            f"({self._unit}) for {self._step} of a component, fitted to "
+            f"{self._reduction.sample.nobs:,} rows. {self._effects.note()}"
         )
-        return self._summary(alpha, max_rows, [note, self._direction_note()])
+        return self._summary(alpha, max_rows, [note])
 
 
 @own_methods

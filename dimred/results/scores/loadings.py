@@ -25,9 +25,8 @@ def makeup(loadings: pd.DataFrame, verb: str = "is") -> str:
     named = 3 if loadings.shape[1] <= 3 else 2
     # A description of spectra or genes says less, so fewer are given.
     most = MOST_DESCRIBED if len(loadings) <= 50 else 3
-    parts = []
-    for name, column in zip(loadings, np.nan_to_num(loadings).T[:most], strict=False):
-        parts.append(f"{name} mostly {_leading(column, loadings.index, named)}")
+    first = zip(loadings, np.nan_to_num(loadings).T[:most], strict=False)
+    parts = [f"{name} mostly {_leading(x, loadings.index, named)}" for name, x in first]
     return "; ".join(parts).replace(" mostly ", f" {verb} mostly ", 1) + "."
 
 

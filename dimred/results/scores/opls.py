@@ -8,7 +8,6 @@ import pandas as pd
 from dimred.arrays import column_squares
 from dimred.report import Displayed, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.report.plots.component_maps import s_plot
 from dimred.results.scores.loadings import makeup
 from dimred.results.summaries import strongest
 
@@ -69,7 +68,7 @@ class OrthogonalComponents(Displayed):
 
     def plot_s(self, *, top: int = 10, ax: Panel = None) -> Figure:
         """Plot ``table``, naming the ``top``. With standardize=True the S is a line."""
-        return s_plot(self.table, top=top, ax=ax)
+        return plots.s_plot(self.table, top=top, ax=ax)
 
     def plot_scores(self, *, ax: Panel = None) -> Figure:
         """Plot the rows on the first two components, coloured by the response."""

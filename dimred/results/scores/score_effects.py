@@ -24,7 +24,12 @@ from dimred.results.summaries import estimates_frame, headings, strongest
 
 MOST_FOR_ADEQUACY = 500
 POOR_ALPHA = 0.6
-ALPHA = "Alpha is Cronbach's, of the predictors that load most on a component."
+MEANINGS = {
+    "X share": "The shares are of the variance of the predictors (X) or response (y).",
+    "alpha": "Alpha is Cronbach's, of the predictors that load most on a component.",
+    "P (perm.)": "The p values come from permutations.",
+    "[0.025": "CI = confidence interval.",
+}
 CITED = {
     "parallel analysis": "parallel analysis (Horn, 1965)",
     "promax": "promax (Hendrickson & White, 1964)",
@@ -39,7 +44,7 @@ class ScoreEffects(Displayed):
     """With several responses, ``params`` and its tests have a column for each."""
 
     title = "Components"
-    _rotation = ""
+    _rotation, _step = "", "one unit"  # a coefficient is for that much of a score
     _later_steps: Sequence[str] = ()  # the sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
     transform: Callable[..., pd.DataFrame]
@@ -173,8 +178,7 @@ class ScoreEffects(Displayed):
                 columns[name] = shares
         if self._rotation:
             columns["alpha"] = self.reliability.to_numpy()
-        frame = pd.DataFrame(columns, self.names)
-        df = self._estimates[0].df
+        frame, df = pd.DataFrame(columns, self.names), self._estimates[0].df
         return Table(frame, self.title, tests, shares=[*shown, "alpha"], df=df)
 
     def _summary(self, alpha: float, max_rows: int | None, notes: list[str]) -> Summary:
@@ -184,17 +188,18 @@ class ScoreEffects(Displayed):
         frame = pd.concat([shown, self.communalities[shown.index]], axis=1)
         title = f"Loadings after {self._rotation}" if self._rotation else "Loadings"
         marked = shown.abs() >= MEANINGFUL_LOADING
-        blocks.append(Table(frame, title, marked=marked, shares=list(frame)))
+        bold = f"Loadings of {apa.share(MEANINGFUL_LOADING)} or more in size are bold."
+        blocks.append(Table(frame, title, marked=marked, shares=list(frame), note=bold))
+        meaning = "the correlation of a predictor with a component"
         if self._rotation in OBLIQUE and len(self.names) > 1:
             blocks.append(Table(self.correlation, "Correlations of the components"))
-        meaning = "the correlation of a predictor with a component"
-        if self._rotation in OBLIQUE:
             meaning = "a component's weight in a predictor, given the other components"
         notes.append(
             f"A loading is {meaning}. Those of {MEANINGFUL_LOADING} or more in size "
             "are marked. A communality is the share of a predictor's variance that "
-            f"the components explain.{f' {ALPHA}' if self._rotation else ''}"
+            "the components explain."
         )
+        notes += [MEANINGS["alpha"]] * bool(self._rotation)
         if len(shown) < (count := len(loadings)):
             notes.append(f"Shown are the {len(shown)} of {count:,} that load most.")
         if self._covariates:
@@ -202,15 +207,6 @@ class ScoreEffects(Displayed):
             notes.append(f"Every figure here holds the covariates constant: {names}.")
         title = f"{type(self.model).__name__} Components and Loadings"
         return Summary(title, blocks, notes, self._findings())
-
-    def _direction_note(self) -> str:
-        """Say which way each component points, which its name alone may belie."""
-        parts = []
-        for name, column in self.loadings.items():
-            top = column[column.abs().nlargest(2).index].dropna()
-            words = [f"{'high' if x > 0 else 'low'} {item}" for item, x in top.items()]
-            parts.append(f"{name} with {' and '.join(words)}")
-        return f"High scores go with the strongest loadings: {'; '.join(parts)}."
 
     def _findings(self) -> list[str]:
         count = len(self.names)
@@ -244,10 +240,6 @@ class ScoreEffects(Displayed):
     def _unreliable(self) -> str:
         poor = self.names[self.reliability < POOR_ALPHA] if self._rotation else []
         return apa.listing(poor) if len(poor) else ""
-
-    @property
-    def _step(self) -> str:
-        return "one standard deviation" if self._rotation else "one unit"
 
     def _count_sentences(self) -> list[str]:
         """Say how many components were kept and why, and how much they hold."""
@@ -308,21 +300,12 @@ class ScoreEffects(Displayed):
         return Paragraph.of(*text)
 
     def _paper_tables(self) -> list[Table]:
-        effects, loadings, *rest = super()._paper_tables()
+        effects, *rest = super()._paper_tables()
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
         change = f"the change in {self._outcomes[0]}, in {self._unit}"
-        meanings = {
-            "coef": f"B is {change}, for {self._step} of the component.",
-            "X share": "The shares are of the variance of the predictors (X) or "
-            "response (y).",
-            "alpha": ALPHA,
-            "[0.025": "CI = confidence interval.",
-        }
-        note = " ".join(text for name, text in meanings.items() if name in frame)
-        effects = replace(effects, frame=frame, note=note)
-        least = apa.share(MEANINGFUL_LOADING)
-        bold = f"Loadings of {least} or more in size are in bold."
-        return [effects, replace(loadings, note=bold), *rest]
+        meanings = {"coef": f"B is {change}, for {self._step} of the component."}
+        note = [text for name, text in (meanings | MEANINGS).items() if name in frame]
+        return [replace(effects, frame=frame, note=" ".join(note)), *rest]
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
