@@ -224,9 +224,8 @@ def _with_headings(table: Table) -> Table:
         if own:
             names.append("    " + own)
             rows.append(row)
-    headed = pd.Index(names, name=index.names[-1])
     frame = table.frame.astype(object).reset_index(drop=True).reindex(rows)
-    return replace(table, frame=frame.set_axis(headed))
+    return replace(table, frame=frame.set_axis(names).rename_axis(index.names[-1]))
 
 
 def _cell(value: Any, style: apa.Style) -> str:

@@ -155,9 +155,8 @@ class ComponentViews:
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         scores, style = self._plane(components, color)
-        style["response_loadings"] = self.components._response_loadings
-        loadings = self.components.loadings
-        return plots.biplot(scores, loadings, ellipse=ellipse, top=top, ax=ax, **style)
+        arrows = self.components.loadings, self.components._response_loadings
+        return plots.biplot(scores, *arrows, ellipse=ellipse, top=top, ax=ax, **style)
 
     def _plane(
         self, numbers: Sequence[int] | None, color: Any
@@ -212,7 +211,7 @@ class ComponentResults(ComponentViews, Results):
         return None if self.model.sample.data is None else self._shared.reach
 
     def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
-        if self._reach and (found := self._reach.of_new(rows)).any_far:
+        if (found := self._reach.of_new(rows)).any_far:
             names = [str(name) for name in index[found.excess > 1]]
             warnings.warn(
                 f"Outside the model: {len(names):,} of {len(index):,} new rows "

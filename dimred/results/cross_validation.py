@@ -143,5 +143,6 @@ class CrossValidation(Displayed):
         name, (mean, error) = self._model.family.loss, self._curve.pooled()
         loss, power = getattr(self, name), 0.5 if self._by_squares else 1.0
         se = loss * power * ratio(error, mean) if loss.ndim == 1 else None
-        count, label = self.n_components, LOSS_LABELS[name]
-        return plots.cross_validation(loss, chosen=count, se=se, label=label, ax=ax)
+        return plots.cross_validation(
+            loss, self.n_components, se, LOSS_LABELS[name], ax
+        )

@@ -244,8 +244,7 @@ class MultiResponseResults(ComponentViews, ByResponse):
             blocks.append(replace(table, title=f"Coefficients: {name}"))
             notes += [*one.method_notes(), *summaries.df_notes(one), *shown]
         notes += summaries.data_notes(self.model, first.inference)
-        distinct = list(dict.fromkeys(notes))
-        return Summary(first.title, blocks, distinct, self._findings())
+        return Summary(first.title, blocks, [*dict.fromkeys(notes)], self._findings())
 
     def _fit_blocks(self, facts: dict[str, Any]) -> list[Facts | Table]:
         fits = {"R-squared": self.rsquared, "Adj. R-squared": self.rsquared_adj}

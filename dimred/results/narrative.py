@@ -225,9 +225,8 @@ class Narrative:
         results = self._results
         if self._gives_means or not results.f_pvalue >= LEVEL:
             return []
-        names = list(self._significant.index)
-        for parts in results._parts:
-            names = [*parts.names[parts.pvalues < LEVEL], *names]
+        names = [n for one in results._parts for n in one.names[one.pvalues < LEVEL]]
+        names += list(self._significant.index)
         warning = (
             f"Be wary of p < 0.05 for {listing(names, 3)}: when the model is not "
             "significant, one test of several easily reaches that by chance."

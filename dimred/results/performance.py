@@ -11,7 +11,6 @@ from dimred.arrays import Floats, Ints, ratio
 from dimred.inference.hypotheses import t_limits
 from dimred.numerics.outcomes.measures import Measure
 
-COLUMNS = ["value", "ci_lower", "ci_upper"]
 GAIN_COLUMNS = ["covariates_only", "gain", "gain_lower", "gain_upper"]
 TITLE = "Prediction of Held-Out Cases"
 
@@ -38,7 +37,7 @@ def performance_frame(
             most = 1.0 if own.kind == "share" else np.inf
             limits = np.clip([gain - margin, gain + margin], -most, most)
             rows[name] += [other.value, gain, *limits]
-    columns = COLUMNS + GAIN_COLUMNS * (len(scores) - 1)
+    columns = ["value", "ci_lower", "ci_upper"] + GAIN_COLUMNS * (len(scores) - 1)
     frame = pd.DataFrame.from_dict(rows, "index", columns=columns)
     frame.attrs["to_docx"] = {"title": TITLE, "level": 1 - alpha}
     return frame

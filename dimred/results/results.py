@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Floats, Ints, Rows, ratio
+from dimred.arrays import Floats, Ints, ratio
 from dimred.design.names import listed
 from dimred.inference.effect_sizes import standardized_limits
 from dimred.inference.hypotheses import has_variance
@@ -73,6 +73,7 @@ class Results(Displayed):
     _parts: Sequence[Any] = ()  # the components, if any, alone in a list
     _needed: Any = None  # the predictors that `predict` needs, if not all
     _reach: Any = None  # what measures how unusual new rows are, if anything can
+    _warn_if_far: Any  # warns of such rows, wherever there is a reach
     _compared = staticmethod(compared)
     _rows_to_predict = forwarded("model.encode", "Codes new rows, with their index.")
     _further_facts = forwarded("_measures.further_facts", "Gives the family's others.")
@@ -391,15 +392,12 @@ class Results(Displayed):
         """
         return self._measures.prediction(self._linear(exog, exposure, warn=True))
 
-    def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
-        """Warn of new rows whose intervals cannot be trusted."""
-
     def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
         """Return the linear predictor with its intervals, in statsmodels' class."""
         from dimred.inference.predictions import predictions
 
         rows, index = self._rows_to_predict(exog)
-        if warn and exog is not None:
+        if warn and exog is not None and self._reach:
             self._warn_if_far(rows, index)
         offset = self.model.offset(exog, exposure)
         return predictions(self.inference, rows, index, offset)

@@ -238,8 +238,8 @@ def test_a_poor_alpha_is_called_poor():
     df.iloc[:, 1:] += np.repeat(shared * [2, 0.5], 3, axis=1)
     res = dimred.PCR.from_formula("y ~ .", df).fit(2)
     parts = res.components.rotated(names={"x1": "Tight", "x4": "Loose"})
-    assert "alpha is poor (under 0.6) for Loose." in findings(parts)
-    assert "It was poor (α < .60) for Loose." in parts.paragraph()
+    assert "alpha is poor (under .60) for Loose." in findings(parts)
+    assert "alpha was poor (under .60) for Loose." in parts.paragraph()
     good = dimred.PCR.from_formula("y ~ x1 + x2 + x3", df).fit(1).components.rotated()
     assert "poor" not in findings(good) + good.paragraph()
 

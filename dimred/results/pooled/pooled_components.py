@@ -158,7 +158,7 @@ class PooledComponents(ScoreEffects):
             f"The components of {len(self._each)} imputations were matched by their "
             "loadings, which are averaged. Coefficients are pooled by Rubin's rules."
         )
-        found = self._summary(alpha, max_rows, [matched])
+        found = self._summary(alpha, max_rows, [matched, self._direction_note()])
         return replace(found, title=f"Pooled {found.title}")
 
 

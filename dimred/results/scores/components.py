@@ -217,7 +217,7 @@ class RotatedComponents(FittedScores):
             f"({self._unit}) for {self._step} of a component, fitted to "
             f"{self._reduction.sample.nobs:,} rows. {self._effects.note()}"
         )
-        return self._summary(alpha, max_rows, [note])
+        return self._summary(alpha, max_rows, [note, self._direction_note()])
 
 
 @own_methods

@@ -208,14 +208,22 @@ class ScoreEffects(Displayed):
         title = f"{type(self.model).__name__} Components and Loadings"
         return Summary(title, blocks, notes, self._findings())
 
+    def _direction_note(self) -> str:
+        """Say which way each component points, which its name alone may belie."""
+        parts = []
+        for name, column in self.loadings.items():
+            top = column[column.abs().nlargest(2).index].dropna()
+            words = [f"{'high' if x > 0 else 'low'} {item}" for item, x in top.items()]
+            parts.append(f"{name} with {' and '.join(words)}")
+        return f"High scores go with the strongest loadings: {'; '.join(parts)}."
+
     def _findings(self) -> list[str]:
         count = len(self.names)
         found = [
             f"{apa.count(count, 'component')} hold{'s' * (count == 1)} {self._held}.",
             makeup(self.loadings),
+            *self._poor_alphas("is"),
         ]
-        if poor := self._unreliable:
-            found.append(f"Cronbach's alpha is poor (under {POOR_ALPHA}) for {poor}.")
         for j, response in enumerate(self._outcomes):
             tests = self._frame(j, 0.05)
             links = [
@@ -236,25 +244,24 @@ class ScoreEffects(Displayed):
         share = apa.percent(self.variance["x_share"].sum())
         return f"{share} of the predictors' variance"
 
-    @property
-    def _unreliable(self) -> str:
+    def _poor_alphas(self, verb: str) -> list[str]:
         poor = self.names[self.reliability < POOR_ALPHA] if self._rotation else []
-        return apa.listing(poor) if len(poor) else ""
+        lead = f"Cronbach's alpha {verb} poor (under {apa.share(POOR_ALPHA)})"
+        return [f"{lead} for {apa.listing(poor)}."] if len(poor) else []
 
     def _count_sentences(self) -> list[str]:
         """Say how many components were kept and why, and how much they hold."""
         count = apa.count(len(self.names), "component")
         reason = self.inferences[0].shared.choice.reason
         rule = reason.removesuffix(", with ties").removesuffix(" found none")
-        if rule == "as given":
-            why = f"We specified {count}."
-        elif rule.endswith("of variance"):
-            why = f"We kept {count}, enough to hold {rule.replace(' of', ' of the')}."
+        why = f"as chosen by {CITED.get(rule, rule)}"
+        if rule.endswith("of variance"):
+            why = f"enough to hold {rule.replace(' of', ' of the')}"
         elif "found none" in reason:
-            why = f"We kept {count}, although {CITED.get(rule, rule)} retained none."
-        else:
-            why = f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
-        return [why, f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."]
+            why = f"although {CITED.get(rule, rule)} retained none"
+        how = f"specified {count}" if rule == "as given" else f"kept {count}, {why}"
+        held = f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."
+        return [f"We {how}.", held]
 
     @property
     def _background(self) -> list[tuple[Any, str]]:
@@ -286,8 +293,7 @@ class ScoreEffects(Displayed):
                 "summed as scored but with any that load negatively reversed, "
                 f"was α = {apa.listing(each, len(each))}."
             )
-        if poor := self._unreliable:
-            text.append(f"It was poor (α < {apa.share(POOR_ALPHA)}) for {poor}.")
+        text += self._poor_alphas("was")
         names = self._covariates
         held = f", holding constant {apa.listing(names)}," * bool(names)
         for j, response in enumerate(self._outcomes):
