@@ -12,6 +12,7 @@ from dimred.report.text_width import label
 
 LEVEL = 0.05
 STAR_LEVELS = (0.001, 0.01, LEVEL)
+MEANINGFUL_LOADING = 0.32
 MOST_NAMED = 8
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 SURNAME = re.compile(r"(\w[^,&]*), (?:\w\.[ -]?)+")
@@ -122,13 +123,12 @@ def interval(
 
 def degrees(df: float) -> str:
     """Write degrees of freedom, with decimals only if they have any."""
-    return f"{df:.2f}".rstrip("0").rstrip(".")
+    return f"{df:.2f}".rstrip("0").rstrip(".").replace("inf", "∞")
 
 
 def test(symbol: str, value: float, df: Sequence[float], pvalue: float) -> str:
     """State a test, as "F(3, 11.5) = 4.12, p = .033"."""
-    within = f"({', '.join(map(degrees, df))})" if len(df) else ""
-    return f"{symbol}{within} = {statistic(value)}, {p(pvalue)}"
+    return f"{symbol}({', '.join(map(degrees, df))}) = {statistic(value)}, {p(pvalue)}"
 
 
 def effect(symbol: str, row: Any, level: float = 0.95) -> str:

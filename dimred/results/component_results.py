@@ -11,14 +11,14 @@ from dimred.arrays import Rows
 from dimred.design.names import abridged
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.components.given_scores import GivenScores
-from dimred.inference.distances import RESIDUAL, SCORE
+from dimred.inference.distances import OVERALL
 from dimred.inference.permutation import Association, draws_name, exceedances
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.error_curve import error_curve
 from dimred.inference.tuning.null_eigenvalues import null_eigenvalues
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
-from dimred.report.plots.canvas import Figure, Panel, chosen_panels
+from dimred.report.plots.canvas import Figure, Panel, chosen_panels, require_values
 from dimred.report.rounding import PValue
 from dimred.results.cross_validation import CrossValidation
 from dimred.results.narrative import relation, verdict
@@ -88,14 +88,14 @@ class ComponentViews:
         ``kind`` is "distances", for T² against Q, or "excess", for what makes a row an
         outlier. The default is both, or the first where ``ax`` is given.
         """
-        found, limits = self.distances(new), self._shared.reach.limits
+        found, limits = self.distances(new), self._shared.reach.limits[:OVERALL]
+        require_values(found["excess"], "distances")
         panels = chosen_panels(("distances", "excess"), kind, ax)
         if "excess" in panels:
             figure = plots.excess(found, top=top, ax=panels["excess"])
         if panel := panels.get("distances"):
             fitted = None if new is None else self.distances()
-            cuts = {"score_cutoff": limits[SCORE], "residual_cutoff": limits[RESIDUAL]}
-            figure = plots.outliers(found, fitted=fitted, top=top, ax=panel, **cuts)
+            figure = plots.outliers(found, fitted, limits, top=top, ax=panel)
         return figure
 
     def plot_permutation(self: Any, *, ax: Panel = None) -> Figure:
@@ -155,9 +155,8 @@ class ComponentViews:
     ) -> Figure:
         """Like `plot_scores`, with arrows for the responses and ``top`` predictors."""
         scores, style = self._plane(components, color)
-        style["response_loadings"] = self.components._response_loadings[list(scores)]
-        loadings = self.components.loadings[list(scores)]
-        return plots.biplot(scores, loadings, ellipse=ellipse, top=top, ax=ax, **style)
+        arrows = self.components.loadings, self.components._response_loadings
+        return plots.biplot(scores, *arrows, ellipse=ellipse, top=top, ax=ax, **style)
 
     def _plane(
         self, numbers: Sequence[int] | None, color: Any
@@ -212,7 +211,7 @@ class ComponentResults(ComponentViews, Results):
         return None if self.model.sample.data is None else self._shared.reach
 
     def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
-        if self._reach and (found := self._reach.of_new(rows)).any_far:
+        if (found := self._reach.of_new(rows)).any_far:
             names = [str(name) for name in index[found.excess > 1]]
             warnings.warn(
                 f"Outside the model: {len(names):,} of {len(index):,} new rows "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dimred.arrays import Floats, Ints, Rows, ratio
+from dimred.arrays import Floats, Ints, ratio
 from dimred.design.names import listed
 from dimred.inference.effect_sizes import standardized_limits
 from dimred.inference.hypotheses import has_variance
@@ -20,6 +20,7 @@ from dimred.results import summaries
 from dimred.results.comparison import compared
 from dimred.results.family_measures import INSTEAD, Measures, offered
 from dimred.results.narrative import Narrative, software
+from dimred.results.summaries import coefficient_table
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from dimred.inference.contrasts import Contrast
 
 MOST_IN_A_PAPER = 30
-Coded = tuple[Rows, pd.Index]
 
 
 class Results(Displayed):
@@ -73,7 +73,10 @@ class Results(Displayed):
     _parts: Sequence[Any] = ()  # the components, if any, alone in a list
     _needed: Any = None  # the predictors that `predict` needs, if not all
     _reach: Any = None  # what measures how unusual new rows are, if anything can
+    _warn_if_far: Any  # warns of such rows, wherever there is a reach
     _compared = staticmethod(compared)
+    _rows_to_predict = forwarded("model.encode", "Codes new rows, with their index.")
+    _further_facts = forwarded("_measures.further_facts", "Gives the family's others.")
 
     nobs = forwarded("_fit.sample.nobs", "The number of rows used.")
     cov_type = forwarded("inference.resampling.cov_type", "The kind of standard error.")
@@ -122,9 +125,6 @@ class Results(Displayed):
         right = self._measures.fit_facts() | before | test | after
         return Facts(left | right, len(left))
 
-    def _further_facts(self) -> tuple[dict[str, Any], ...]:
-        return self._measures.further_facts()
-
     @cached_property
     def _cv(self) -> dict[str, float]:
         """A likelihood's held-out measures by name, computed once for them all."""
@@ -145,7 +145,7 @@ class Results(Displayed):
 
     def _method_sentences(self) -> list[str]:
         """Return the paragraph's sentences on tuning and other details of the fit."""
-        return [text for parts in self._parts for text in parts._kept()]
+        return [text for parts in self._parts for text in parts._count_sentences()]
 
     def _warnings(self) -> list[str]:
         return []
@@ -372,9 +372,6 @@ class Results(Displayed):
         """The name of this response, also when the model has several."""
         return self.model.design.fitted_names[self._fit.response]
 
-    def _rows_to_predict(self, exog: Any, needed: Ints | None = None) -> Coded:
-        return self.model.encode(exog, needed)
-
     def predict(self, exog: Any = None, *, exposure: Any = None) -> pd.Series:
         """Predict new rows, read by column name, or the rows used in the fit.
 
@@ -395,15 +392,12 @@ class Results(Displayed):
         """
         return self._measures.prediction(self._linear(exog, exposure, warn=True))
 
-    def _warn_if_far(self, rows: Rows, index: pd.Index) -> None:
-        """Warn of new rows whose intervals cannot be trusted."""
-
     def _linear(self, exog: Any, exposure: Any = None, warn: bool = False) -> Any:
         """Return the linear predictor with its intervals, in statsmodels' class."""
         from dimred.inference.predictions import predictions
 
         rows, index = self._rows_to_predict(exog)
-        if warn and exog is not None:
+        if warn and exog is not None and self._reach:
             self._warn_if_far(rows, index)
         offset = self.model.offset(exog, exposure)
         return predictions(self.inference, rows, index, offset)
@@ -432,7 +426,7 @@ class Results(Displayed):
         """
         narrative = Narrative(self, yname)
         findings = narrative.findings()
-        table, shown = self._coefficient_table(alpha, max_rows, xname, narrative.event)
+        table, shown = coefficient_table(self, alpha, max_rows, xname, narrative.event)
         notes = self.method_notes() + summaries.df_notes(self)
         if narrative.overlap and narrative.overlap not in findings:
             notes.append(narrative.overlap)  # a warning took its place
@@ -440,8 +434,6 @@ class Results(Displayed):
         facts = self._facts(yname or self.endog_names)
         blocks = [facts, *(parts.table() for parts in self._parts), table]
         return Summary(title or self.title, blocks, notes, findings)
-
-    _coefficient_table = summaries.coefficient_table
 
     def paragraph(self) -> Paragraph:
         """Write the methods and results for a paper, in APA style.
@@ -456,7 +448,7 @@ class Results(Displayed):
         return [*first, self._paper_coefficients()]
 
     def _paper_coefficients(self) -> Table:
-        table = self._coefficient_table(0.05, MOST_IN_A_PAPER)[0]
+        table = coefficient_table(self, 0.05, MOST_IN_A_PAPER)[0]
         return Narrative(self).for_paper(table)
 
     def to_list(self) -> list[Any]:

@@ -10,15 +10,14 @@ import pandas as pd
 
 from dimred.arrays import Floats, ratio
 from dimred.design.names import abridged
-from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.components.rotated_effects import ModerationFit, RotatedEffects
-from dimred.inference.hypotheses import Estimates
 from dimred.numerics.dependence import cronbach_alpha
 from dimred.numerics.equation import evaluate
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS, RotatedScores
-from dimred.options import check_choice, check_level, own_methods
+from dimred.options import check_choice, check_level, forwarded, own_methods
 from dimred.report import Summary
-from dimred.results.scores.loadings import MEANINGFUL_LOADING, Names, names_and_signs
+from dimred.report.apa import MEANINGFUL_LOADING
+from dimred.results.scores.loadings import Names, names_and_signs
 from dimred.results.scores.moderation import Moderation, Moderator
 from dimred.results.scores.opls import OrthogonalComponents
 from dimred.results.scores.score_effects import CITED, Inferences, ScoreEffects
@@ -79,9 +78,8 @@ class FittedScores(ScoreEffects):
     @property
     def communalities(self) -> pd.Series:
         """The share of each predictor's variance that the components explain."""
-        explained = np.sum(self._reduction.projections**2, axis=1)
-        shares = ratio(explained, self._reduction.batch.lengths[0] ** 2, np.nan)
-        return pd.Series(shares, self.model.design.names, name="communality")
+        shares = (self.loadings * self.structure).sum(axis=1, skipna=False)
+        return shares.rename("communality")
 
     def transform(self, exog: Any = None) -> pd.DataFrame:
         """Return the scores of new rows, read by column name."""
@@ -168,7 +166,9 @@ class RotatedComponents(FittedScores):
     ['RC1', 'RC2', 'RC3']
     """
 
-    title = "Rotated components"
+    title, _step = "Rotated components", "one standard deviation"
+    _values = forwarded("_effects.values", "Gives one response's coefficients.")
+    _estimate = forwarded("_effects.estimates", "Gives them with their tests.")
 
     def __init__(
         self, parts: "Components", method: str, names: Names, normalize: bool
@@ -178,7 +178,7 @@ class RotatedComponents(FittedScores):
         super().__init__(parts.model, parts.inferences, numbered)
         self.method = self._rotation = method
         self.normalize = bool(normalize)
-        self._has_t_tests = True
+        self._has_t_tests, self._is_permuted = True, False
         scores = RotatedScores.of(self._reduction, method, self.normalize)
         self._matrix = scores.matrix
         self.names, signs = names_and_signs(self.loadings, names)
@@ -188,7 +188,7 @@ class RotatedComponents(FittedScores):
         self._correlation = axes.T @ axes
         self._effects = RotatedEffects(self.inferences[0].shared, scores)
         how = " with Kaiser's normalization" * self.normalize
-        self._steps = [f"We rotated them by {CITED.get(method, method)}{how}."]
+        self._later_steps = [f"We rotated them by {CITED.get(method, method)}{how}."]
 
     @property
     def reliability(self) -> pd.Series:
@@ -204,12 +204,6 @@ class RotatedComponents(FittedScores):
         alphas = [cronbach_alpha(self._reduction.sample, signs) for signs in keys]
         return pd.Series(alphas, self.names, name="reliability")
 
-    def _values(self, inference: GivenScores) -> Floats:
-        return self._effects.values(inference)
-
-    def _estimate(self, inference: GivenScores) -> Estimates:
-        return self._effects.estimates(inference)
-
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, by response if there are several."""
         factors = [self._effects.covariance(one).factor for one in self.inferences]
@@ -218,18 +212,12 @@ class RotatedComponents(FittedScores):
 
     def summary(self, alpha: float = 0.05, *, max_rows: int | None = 100) -> Summary:
         """Like `Components.summary`, with the correlations of oblique components."""
-        meaning = "the correlation of a predictor with a component"
-        if self.method in OBLIQUE:
-            meaning = "a component's weight in a predictor, given the other components"
-        notes = [
-            f"A coefficient is the change in {abridged(self._responses)} "
-            f"({self._unit}) for one standard deviation of a component, fitted "
-            f"to {self._reduction.sample.nobs:,} rows. " + self._effects.note(),
-            self._direction_note(),
-            f"A loading is {meaning}, and alpha is Cronbach's, of the predictors that "
-            "load most on a component.",
-        ]
-        return self._summary(alpha, max_rows, notes)
+        note = (
+            f"A coefficient is the change in {abridged(self._outcomes)} "
+            f"({self._unit}) for {self._step} of a component, fitted to "
+            f"{self._reduction.sample.nobs:,} rows. {self._effects.note()}"
+        )
+        return self._summary(alpha, max_rows, [note, self._direction_note()])
 
 
 @own_methods
@@ -264,10 +252,7 @@ class Components(FittedScores):
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
         self._matrix = self._correlation = np.eye(len(numbers))
-
-    @property
-    def _is_permuted(self) -> bool:
-        return self.inferences[0].test_name == "permutation"
+        self._is_permuted = inferences[0].test_name == "permutation"
 
     @property
     def _score_weights(self) -> Floats:
@@ -324,5 +309,4 @@ class Components(FittedScores):
         """
         if rotation is not None:
             return self.rotated(rotation).summary(alpha, max_rows=max_rows)
-        meaning = "A loading is the correlation of a predictor with a component."
-        return self._summary(alpha, max_rows, [meaning])
+        return self._summary(alpha, max_rows, [])

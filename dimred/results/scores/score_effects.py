@@ -13,16 +13,23 @@ from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
 from dimred.numerics.dependence import sampling_adequacy
-from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
+from dimred.report.apa import MEANINGFUL_LOADING
 from dimred.report.model_column import ModelColumn
 from dimred.report.plots.canvas import Figure, Panel
-from dimred.results.narrative import MOST_FINDINGS, SCALED, sampling_sentences
-from dimred.results.scores.loadings import MEANINGFUL_LOADING, by_component, makeup
+from dimred.results import narrative
+from dimred.results.scores.loadings import by_component, makeup
 from dimred.results.summaries import estimates_frame, headings, strongest
 
 MOST_FOR_ADEQUACY = 500
+POOR_ALPHA = 0.6
+MEANINGS = {
+    "X share": "The shares are of the variance of the predictors (X) or response (y).",
+    "alpha": "Alpha is Cronbach's, of the predictors that load most on a component.",
+    "P (perm.)": "The p values come from permutations.",
+    "[0.025": "CI = confidence interval.",
+}
 CITED = {
     "parallel analysis": "parallel analysis (Horn, 1965)",
     "promax": "promax (Hendrickson & White, 1964)",
@@ -37,8 +44,8 @@ class ScoreEffects(Displayed):
     """With several responses, ``params`` and its tests have a column for each."""
 
     title = "Components"
-    _rotation = ""
-    _steps: Sequence[str] = ()  # the paragraph's sentences on any rotation and pooling
+    _rotation, _step = "", "one unit"  # a coefficient is for that much of a score
+    _later_steps: Sequence[str] = ()  # the sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
     transform: Callable[..., pd.DataFrame]
     loadings: Any
@@ -51,13 +58,11 @@ class ScoreEffects(Displayed):
         self.model, self.inferences, self.names = model, inferences, names
         self._reduction, design = inferences[0].reduction, model.design
         self._responses = [design.fitted_names[one.fit.response] for one in inferences]
+        self._outcomes = [narrative.in_words(model, y)[1] for y in self._responses]
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
-
-    @property
-    def _is_permuted(self) -> bool:
-        return not self._has_t_tests
+        self._is_permuted = not self._has_t_tests
 
     def _values(self, inference: GivenScores) -> Floats:
         return inference.to_alpha @ inference.fit.effects
@@ -145,9 +150,8 @@ class ScoreEffects(Displayed):
         if len(self.inferences) > 1:
             fits = {name: (params[name], limits.loc[name]) for name in self._responses}
             return plots.compared_coefficients(fits, ax=ax)
-        known = limits if limits.notna().any(axis=None) else None
         label = f"Coefficient for {self._responses[0]} ({self._unit})"
-        return plots.coefficients(params, known, level=1 - alpha, label=label, ax=ax)
+        return plots.coefficients(params, limits, level=1 - alpha, label=label, ax=ax)
 
     def plot_loadings(self, *, top: int = 30, ax: Panel = None) -> Figure:
         """Plot the loadings, with the predictors sorted by component."""
@@ -174,8 +178,8 @@ class ScoreEffects(Displayed):
                 columns[name] = shares
         if self._rotation:
             columns["alpha"] = self.reliability.to_numpy()
-        frame = pd.DataFrame(columns, self.names)
-        return Table(frame, self.title, tests, shares=[*shown, "alpha"])
+        frame, df = pd.DataFrame(columns, self.names), self._estimates[0].df
+        return Table(frame, self.title, tests, shares=[*shown, "alpha"], df=df)
 
     def _summary(self, alpha: float, max_rows: int | None, notes: list[str]) -> Summary:
         loadings, blocks = self.loadings, [self.table(alpha)]
@@ -184,14 +188,18 @@ class ScoreEffects(Displayed):
         frame = pd.concat([shown, self.communalities[shown.index]], axis=1)
         title = f"Loadings after {self._rotation}" if self._rotation else "Loadings"
         marked = shown.abs() >= MEANINGFUL_LOADING
-        blocks.append(Table(frame, title, marked=marked, shares=list(frame)))
+        bold = f"Loadings of {apa.share(MEANINGFUL_LOADING)} or more in size are bold."
+        blocks.append(Table(frame, title, marked=marked, shares=list(frame), note=bold))
+        meaning = "the correlation of a predictor with a component"
         if self._rotation in OBLIQUE and len(self.names) > 1:
             blocks.append(Table(self.correlation, "Correlations of the components"))
+            meaning = "a component's weight in a predictor, given the other components"
         notes.append(
-            f"Loadings of {MEANINGFUL_LOADING} or more in size are marked. A "
-            "communality is the share of a predictor's variance that the components "
-            "explain."
+            f"A loading is {meaning}. Those of {MEANINGFUL_LOADING} or more in size "
+            "are marked. A communality is the share of a predictor's variance that "
+            "the components explain."
         )
+        notes += [MEANINGS["alpha"]] * bool(self._rotation)
         if len(shown) < (count := len(loadings)):
             notes.append(f"Shown are the {len(shown)} of {count:,} that load most.")
         if self._covariates:
@@ -214,8 +222,9 @@ class ScoreEffects(Displayed):
         found = [
             f"{apa.count(count, 'component')} hold{'s' * (count == 1)} {self._held}.",
             makeup(self.loadings),
+            *self._poor_alphas("is"),
         ]
-        for j, response in enumerate(self._responses):
+        for j, response in enumerate(self._outcomes):
             tests = self._frame(j, 0.05)
             links = [
                 f"{'rises' if row.coef > 0 else 'falls'} with {row.Index} "
@@ -228,36 +237,43 @@ class ScoreEffects(Displayed):
                 found.append(f"No component is significantly related to {response}.")
         if not self._rotation and count > 1:
             found.append("For components that are easier to name, use rotated().")
-        return found[:MOST_FINDINGS]
+        return found[: narrative.MOST_FINDINGS]
 
     @property
     def _held(self) -> str:
         share = apa.percent(self.variance["x_share"].sum())
         return f"{share} of the predictors' variance"
 
-    @property
-    def _step(self) -> str:
-        return "one standard deviation" if self._rotation else "one unit"
+    def _poor_alphas(self, verb: str) -> list[str]:
+        poor = self.names[self.reliability < POOR_ALPHA] if self._rotation else []
+        lead = f"Cronbach's alpha {verb} poor (under {apa.share(POOR_ALPHA)})"
+        return [f"{lead} for {apa.listing(poor)}."] if len(poor) else []
 
-    def _kept(self) -> list[str]:
+    def _count_sentences(self) -> list[str]:
         """Say how many components were kept and why, and how much they hold."""
         count = apa.count(len(self.names), "component")
         reason = self.inferences[0].shared.choice.reason
         rule = reason.removesuffix(", with ties").removesuffix(" found none")
-        if rule == "as given":
-            why = f"We specified {count}."
-        elif rule.endswith("of variance"):
-            why = f"We kept {count}, enough to hold {rule.replace(' of', ' of the')}."
+        why = f"as chosen by {CITED.get(rule, rule)}"
+        if rule.endswith("of variance"):
+            why = f"enough to hold {rule.replace(' of', ' of the')}"
         elif "found none" in reason:
-            why = f"We kept {count}, although {CITED.get(rule, rule)} retained none."
-        else:
-            why = f"We kept {count}, as chosen by {CITED.get(rule, rule)}."
-        return [why, f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."]
+            why = f"although {CITED.get(rule, rule)} retained none"
+        how = f"specified {count}" if rule == "as given" else f"kept {count}, {why}"
+        held = f"{'They' if len(self.names) > 1 else 'It'} held {self._held}."
+        return [f"We {how}.", held]
+
+    @property
+    def _background(self) -> list[tuple[Any, str]]:
+        """The sentences that the fit's paragraph has too, each with that fit."""
+        fit = self.inferences[0]
+        text = narrative.sampling_sentences(fit.resampling, self.model.sample)
+        return [(fit, sentence) for sentence in text + self._count_sentences()]
 
     def paragraph(self) -> Paragraph:
         """Write up the components and their coefficients, in APA style."""
         reduction, sample = self._reduction, self.inferences[0].sample
-        scaled = SCALED.get(reduction.standardize, "")
+        scaled = narrative.SCALED.get(reduction.standardize, "")
         kind = "supervised" if reduction.rule.supervised else "principal"
         is_measured = 1 < sample.n_predictors <= MOST_FOR_ADEQUACY
         kmo = sampling_adequacy(sample)[0] if is_measured else np.nan
@@ -266,9 +282,8 @@ class ScoreEffects(Displayed):
             f"We extracted {kind} components from "
             f"{apa.count(sample.n_predictors, scaled + 'predictor')} "
             f"(N = {sample.nobs:,}{adequacy}).",
-            *sampling_sentences(self.inferences[0].resampling, self.model.sample),
-            *self._kept(),
-            *self._steps,
+            *(sentence for _, sentence in self._background),
+            *self._later_steps,
             makeup(self.loadings, "was"),
         ]
         if self._rotation and len(alphas := self.reliability.dropna()):
@@ -278,9 +293,10 @@ class ScoreEffects(Displayed):
                 "summed as scored but with any that load negatively reversed, "
                 f"was α = {apa.listing(each, len(each))}."
             )
+        text += self._poor_alphas("was")
         names = self._covariates
         held = f", holding constant {apa.listing(names)}," * bool(names)
-        for j, response in enumerate(self._responses):
+        for j, response in enumerate(self._outcomes):
             rows = self._frame(j, 0.05).iterrows()
             each = [f"{name}, {apa.effect('B', row)}" for name, row in rows]
             text.append(
@@ -290,37 +306,24 @@ class ScoreEffects(Displayed):
         return Paragraph.of(*text)
 
     def _paper_tables(self) -> list[Table]:
-        effects, loadings, *rest = super()._paper_tables()
-        meaning = (
-            f"B is the change in the response, in {self._unit}, for {self._step} of "
-            "the component. The shares are of the variance of the predictors (X) or "
-            "response (y). CI = confidence interval."
-        )
+        effects, *rest = super()._paper_tables()
         frame = effects.frame.drop(columns=["X cum.", "y cum."], errors="ignore")
-        effects = replace(effects, frame=frame, note=meaning)
-        least = apa.share(MEANINGFUL_LOADING)
-        bold = f"Loadings of {least} or more in size are in bold."
-        return [effects, replace(loadings, note=bold), *rest]
+        change = f"the change in {self._outcomes[0]}, in {self._unit}"
+        meanings = {"coef": f"B is {change}, for {self._step} of the component."}
+        note = [text for name, text in (meanings | MEANINGS).items() if name in frame]
+        return [replace(effects, frame=frame, note=" ".join(note)), *rest]
 
     def to_list(self) -> list[ModelColumn]:
         """Give maketables a column for each response: ``ETable`` calls this.
 
-        It lists the components and then any covariates, with the whole fit's R². As in
-        ``params``, the response is standardized if the model is.
+        It lists the components and then any covariates, with the whole fit's measures.
+        As in ``params``, the response is standardized if the model is.
         """
-        columns = []
-        for j, one in enumerate(self.inferences):
-            facts: dict[str, float] = {"N": one.sample.nobs}
-            optional: dict[str, float] = {}
-            if self.model.outcome.is_linear:
-                facts["r2"] = 1 - one.fit.ssr / one.tss
-                optional["adj_r2"] = one.rsquared_adj
-                optional["r2_change"] = one.rsquared_change
-            elif isinstance(one.fit, LikelihoodFit):
-                facts["events"], optional = one.fit.likelihood.n_events, {"ll": one.llf}
-            rows = partial(self._with_covariates, j)
-            columns.append(ModelColumn(self._responses[j], rows, facts, optional))
-        return columns
+        fits = (self.model.results_class(self.model, one) for one in self.inferences)
+        return [
+            replace(fit.to_list()[0], estimates=partial(self._with_covariates, j))
+            for j, fit in enumerate(fits)
+        ]
 
     def _with_covariates(self, response: int, alpha: float) -> pd.DataFrame:
         frame = self._frame(response, alpha)
