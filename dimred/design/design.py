@@ -19,7 +19,7 @@ from dimred.design.input.new_data import new_table
 from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import closest, listed, quoted
+from dimred.design.names import as_names, closest, listed, quoted
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.levels import Levels
 
@@ -367,14 +367,13 @@ class Design:
         for term in self.terms:
             if name == term.name or "".join(name.split()) == "".join(term.code.split()):
                 return term
-        advice = closest(name, [term.name for term in self.terms])
+        advice = closest(name, self.terms.term_names)
         raise ValueError(f"The model has no term {name!r}. {advice}")
 
-    def find_terms(self, names: str | Iterable[str]) -> list[Term]:
+    def find_terms(self, names: Any) -> list[Term]:
         """Return the terms in a list or a sum such as "a + b", in the model's order."""
-        if isinstance(names, str):
-            whole = frozenset([names]) in self.terms.place
-            names = [names] if whole else summands_of(names)
+        is_sum = isinstance(names, str) and frozenset([names]) not in self.terms.place
+        names = summands_of(names) if is_sum else as_names(names)
         return sorted(set(map(self.find_term, names)), key=lambda t: t.columns.start)
 
 

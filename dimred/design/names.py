@@ -6,13 +6,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from pandas.api.types import is_list_like
 
 Name = TypeVar("Name")
 SEPARATORS = ";\t|,"
 _UNSEEN = ("Cc", "Cf")
 # What word processors make of hyphens and quotes, and the micro sign for mu.
 _TYPOGRAPHY = str.maketrans("‐‑–—−‘’“”\u00b5", "-----''\"\"\u03bc")
+
+
+def as_names(given: Any) -> list[str]:
+    """Read an option that takes one label, several or None."""
+    if is_list_like(given):
+        return list(map(str, given))
+    return [] if given is None else [str(given)]
 
 
 def quoted(name: str) -> str:

@@ -135,7 +135,7 @@ class Associations(Displayed):
         if risk:
             event = f" of {design.event!r}" if isinstance(design.event, str) else ""
             self._notes.insert(0, f"A positive sign means a higher {risk}{event}.")
-        fixed = [term.name for term in design.covariate_terms]
+        fixed = design.covariate_terms.term_names
         self._adjusted = f", adjusting for {apa.listing(fixed)}" if fixed else ""
         if len(copies := self._names[given][np.abs(tests.correlations) > 1 - NOTHING]):
             self._notes.append(f"The response is a copy of {apa.listing(copies)}.")

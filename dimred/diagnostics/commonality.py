@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import special
 
 from dimred.arrays import Floats, ratio
-from dimred.design import Design
-from dimred.diagnostics.predictors import check_regression, designs_of, term_positions
+from dimred.design import Design, Term
+from dimred.diagnostics.arguments import check_regression, designs_of
 from dimred.inference.resampling import resamples
 from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
@@ -268,7 +268,7 @@ class Groups:
                 "fewer predictors, or scores that summarize them."
             )
         self.names, self.response = list(columns), design.response_names[0]
-        self.covariates = [term.name for term in design.covariate_terms]
+        self.covariates = design.covariate_terms.term_names
         self.widths = np.array([len(group) for group in columns.values()])
         self.starts = np.cumsum(self.widths) - self.widths
         self.clusters = None if labels is None else design.row_codes(labels, "clusters")
@@ -316,22 +316,22 @@ def _columns_by_group(design: Design, groups: Any) -> dict[str, list[int]]:
             f"{{'size': ['height', 'weight']}}, not a {type(groups).__name__}. "
             "Rows that belong together are named by clusters=."
         )
-    group_of: dict[int, str] = {}
-    for name, terms in (groups or {}).items():
-        if not (positions := term_positions(design, terms)):
+    group_of: dict[Term, str] = {}
+    for name, asked in (groups or {}).items():
+        if not (terms := design.find_terms(asked)):
             raise ValueError(f"The group {name!r} has no terms. Name some, or drop it.")
-        for at in positions:
-            if group_of.setdefault(at, str(name)) != str(name):
+        for term in terms:
+            if group_of.setdefault(term, str(name)) != str(name):
                 raise ValueError(
-                    f"{design.terms[at].name!r} is in the groups {group_of[at]!r} and "
+                    f"{term.name!r} is in the groups {group_of[term]!r} and "
                     f"{name!r}. Keep it in one."
                 )
     taken = set(group_of.values())
     columns: dict[str, list[int]] = {}
-    for at, term in enumerate(design.terms):
-        if at not in group_of and term.name in taken:
+    for term in design.terms:
+        if term not in group_of and term.name in taken:
             raise ValueError(
                 f"The group {term.name!r} has the name of a term outside it. Rename it."
             )
-        columns.setdefault(group_of.get(at, term.name), []).extend(term.columns)
+        columns.setdefault(group_of.get(term, term.name), []).extend(term.columns)
     return columns

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.design.imputed_designs import blind_design
-from dimred.diagnostics.effect_tree import MEANING, FoundSets, named
+from dimred.diagnostics.found_sets import MEANING, FoundSets, named
 from dimred.diagnostics.term_question import TermQuestion, read_questions
 from dimred.inference.terms import credible
 from dimred.inference.terms.any_signal import FEWEST_FLIPS, any_signal

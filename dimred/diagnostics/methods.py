@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Ints
-from dimred.diagnostics.predictors import designs_of
+from dimred.diagnostics.arguments import designs_of
 from dimred.families import as_family
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
@@ -80,8 +80,8 @@ class MethodComparison(Displayed):
         shown, first = self._strongest(max_rows), self._first
         design, facts = first.model.design, {"Dep. Variable": first.endog_names}
         facts |= row_facts(first.model.sample, design.n_dropped)
-        if covariates := design.covariate_terms:
-            facts["Covariates"] = apa.listing([term.name for term in covariates])
+        if covariates := design.covariate_terms.term_names:
+            facts["Covariates"] = apa.listing(covariates)
         marked = self._pvalues.iloc[shown] < apa.LEVEL
         fit = self._fit.astype(object)
         counts = fit.loc["n_components"]

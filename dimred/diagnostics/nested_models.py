@@ -12,7 +12,7 @@ from dimred.arrays import ratio
 from dimred.design import formula_design
 from dimred.design.imputed_designs import completed_designs
 from dimred.design.names import abridged, quoted
-from dimred.diagnostics.predictors import reading_of
+from dimred.diagnostics.arguments import reading_of
 from dimred.families import as_family
 from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled import pooled_limits

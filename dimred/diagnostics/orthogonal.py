@@ -9,7 +9,7 @@ import pandas as pd
 from dimred.arrays import Floats, Ints, column_squares, ratio
 from dimred.design import Design, formula_design, frame_design
 from dimred.design.input.table import InputTable, as_frame
-from dimred.diagnostics.predictors import as_list
+from dimred.design.names import as_names
 from dimred.numerics.sample import Sample
 from dimred.report.apa import listing
 
@@ -92,10 +92,9 @@ def residualize(
     """
     frame = as_frame(frame, "frame")
     positions, targets = _targets(frame, columns, missing)
-    on = on if isinstance(on, str) else as_list(on)
-    if on in ("", [], [None]):
+    if not (on := on if isinstance(on, str) else as_names(on)):
         raise ValueError("on is empty. Name the columns whose effect is to be removed.")
-    if shared := set(targets.names).intersection(map(str, as_list(on))):
+    if shared := set(targets.names).intersection(as_names(on)):
         raise ValueError(f"{listing(sorted(shared))} is in both columns and on.")
     left = " + ".join(term.code for term in targets.terms)
     design = formula_design(f"{left} ~ 1", frame, covariates=on, missing=missing)
@@ -106,7 +105,7 @@ def residualize(
 
 def _targets(frame: pd.DataFrame, columns: Any, missing: str) -> tuple[Ints, Design]:
     table = InputTable([frame], where="the frame")
-    names = table.names if columns is None else list(map(str, as_list(columns)))
+    names = table.names if columns is None else as_names(columns)
     if not names:
         raise ValueError("columns is empty. Name at least one column.")
     if (positions := table.positions(names)).min() < 0:

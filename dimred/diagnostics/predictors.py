@@ -1,4 +1,4 @@
-"""Read what the diagnostics are given: a formula, a frame or fitted results."""
+"""The columns that `collinearity` diagnoses, from a formula, a frame or a fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,21 +11,20 @@ import pandas as pd
 
 from dimred.arrays import Ints
 from dimred.design import Design
-from dimred.design.imputed_designs import averaged, completed_designs, frame_designs
+from dimred.design.imputed_designs import averaged, frame_designs
+from dimred.diagnostics.arguments import designs_of, is_fitted
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
-from dimred.models.model import OUTCOME_OPTIONS, require_one_response
+from dimred.models.model import OUTCOME_OPTIONS
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
-from dimred.results.scores.score_effects import ScoreEffects
 
 NUMBERS = as_family("gaussian")
-FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
 
 
 @dataclass(frozen=True)
@@ -80,19 +79,6 @@ class Predictors:
         return SimpleNamespace(params=params, pvalues=pvalues, f_pvalue=f_pvalue)
 
 
-def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Pick, from a diagnostic's arguments, those that say how to read its formula."""
-    reading = {name: arguments[name] for name in FORMULA_OPTIONS if name in arguments}
-    return reading | {"response": as_family(arguments.get("family", NUMBERS)).response}
-
-
-def designs_of(formula: str, arguments: dict[str, Any], **more: Any) -> list[Design]:
-    if arguments["data"] is None:
-        raise TypeError("A formula needs its data. Pass a frame after it.")
-    data, reading = arguments["data"], reading_of(arguments) | more
-    return [design for _, design in completed_designs(formula, data, **reading)]
-
-
 def read_predictors(arguments: dict[str, Any]) -> Predictors:
     source, family = arguments["source"], as_family(arguments["family"])
     if isinstance(source, str):
@@ -120,18 +106,6 @@ def read_predictors(arguments: dict[str, Any]) -> Predictors:
     return statsmodels_predictors(source)
 
 
-def is_fitted(caller: str, source: Any) -> bool:
-    """Tell fitted results from data, and refuse what is nearly the former."""
-    # A frame's attributes include its columns, and one may be called "model".
-    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
-        if hasattr(type(source), "fit"):
-            raise TypeError("This model is not fitted. Pass model.fit() instead.")
-        return False
-    if isinstance(source, ScoreEffects):
-        raise TypeError(f"{caller} takes the results of a fit, not their components.")
-    return True
-
-
 def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
     is_single = not (results is None or isinstance(results, PooledResults))
@@ -146,9 +120,15 @@ def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predic
             y = outcome.working_response(design.y, design.covariates, design.weights)
         sample = whole.compressed(whole.x, y)
     owner = np.repeat(np.arange(len(whole.terms)), np.diff(whole.terms.starts))
-    term_names = [term.name for term in whole.terms]
     responses = design.response_names if outcome.is_linear else []
-    described = sample, whole.names, term_names, owner, design.notes, results
+    described = (
+        sample,
+        whole.names,
+        whole.terms.term_names,
+        owner,
+        design.notes,
+        results,
+    )
     return Predictors(*described, responses, outcome, family.cov_type)
 
 
@@ -184,21 +164,3 @@ def statsmodels_predictors(results: Any) -> Predictors:
     notes = [] if kind == "OLS" else [note]
     sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
     return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
-
-
-def check_regression(design: Design, *, classes: bool = False) -> None:
-    """Require one response, which may hold ``classes``, and at least one term."""
-    if not (classes and design.response == "classes"):
-        require_one_response(design, "This function")
-    if not design.terms:
-        raise ValueError("The formula has no predictors. Write some after the '~'.")
-
-
-def as_list(names: Any) -> list[Any]:
-    return list(names) if pd.api.types.is_list_like(names) else [names]
-
-
-def term_positions(design: Design, names: Any) -> list[int]:
-    """Locate terms given as a name, a list of names, or names joined by ``+``."""
-    names = names if isinstance(names, str) else map(str, as_list(names))
-    return [design.terms.place[term.factors] for term in design.find_terms(names)]

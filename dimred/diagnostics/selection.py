@@ -11,7 +11,7 @@ import pandas as pd
 from dimred.arrays import Bools, Ints
 from dimred.design import Design, Term
 from dimred.design.imputed_designs import blind_design
-from dimred.diagnostics.predictors import check_regression, designs_of, term_positions
+from dimred.diagnostics.arguments import check_regression, designs_of
 from dimred.families import as_family
 from dimred.inference.resampling import resamples
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
@@ -48,8 +48,8 @@ class Pool:
             sample = design.compressed(x)
         self.design, self.terms, self.varies = design, terms, varies
 
-        asked = term_positions(design, [] if force is None else force)
-        forced, needs = np.isin(np.flatnonzero(varies), asked), _marginal_pairs(terms)
+        asked, needs = set(design.find_terms(force)), _marginal_pairs(terms)
+        forced = np.array([term in asked for term in terms])
         forced[needs[1, forced[needs[0]]]] = True  # products bring their main effects
         _refuse_shared_margins(design, terms, forced)
         self.forced = self.names(forced)
@@ -180,8 +180,8 @@ class Selection(Displayed):
 
     def _notes(self) -> list[str]:
         design, candidates = self._pool.design, self._pool.candidates
-        names = [term.name for term in design.terms]
-        notes = [*design.notes, *constant_notes(names, ~self._pool.varies)]
+        constant = constant_notes(design.terms.term_names, ~self._pool.varies)
+        notes = [*design.notes, *constant]
         if design.n_dropped:
             notes.append("To refit on the same rows, pass data.loc[search.index].")
         if (sample := candidates.sample).weights is not None:

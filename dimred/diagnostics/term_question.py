@@ -9,7 +9,8 @@ import pandas as pd
 
 from dimred.arrays import Ints
 from dimred.design import array_design
-from dimred.diagnostics import predictors
+from dimred.diagnostics import arguments
+from dimred.diagnostics.predictors import statsmodels_predictors
 from dimred.inference.resampling import Resampling
 from dimred.inference.terms.set_tests import ScoreTest
 from dimred.inference.terms.term_rows import TermRows
@@ -31,7 +32,7 @@ class TermQuestion:
         if groups is not None or codes is None:
             model, groups = model.for_labels(groups)
         self.model, design, sample = model, model.design, model.sample
-        predictors.check_regression(design, classes=True)
+        arguments.check_regression(design, classes=True)
         sample.rows()  # refuses a fit from a correlation matrix
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError("No predictor varies beyond the covariates: none matters.")
@@ -39,7 +40,7 @@ class TermQuestion:
             codes = design.row_codes(groups, "groups")
         resampling = Resampling(sample, "HC2", codes, seed=int(seed))
         self.resampling = replace(resampling, strata=design.strata)
-        self.names = pd.Index([term.name for term in design.terms], name="term")
+        self.names = pd.Index(design.terms.term_names, name="term")
         self.starts = design.terms.starts
 
     @cached_property
@@ -63,7 +64,7 @@ class TermQuestion:
         """Say what was adjusted for, and which terms are not among those ``tested``."""
         design, notes = self.model.design, []
         tested = self.rows.bases.given if tested is None else tested
-        if covariates := [term.name for term in design.covariate_terms]:
+        if covariates := design.covariate_terms.term_names:
             notes.append(f"Every test is adjusted for {listing(covariates)}.")
         if len(left_out := self.names.delete(tested)):
             cause = "Constant or fixed by the covariates" if covariates else "Constant"
@@ -76,21 +77,21 @@ class TermQuestion:
         return [*notes, *design.notes]
 
 
-def read_questions(caller: str, arguments: dict[str, Any]) -> list[TermQuestion]:
+def read_questions(caller: str, given: dict[str, Any]) -> list[TermQuestion]:
     """Accept a formula and its data, or results; each imputation gets a question."""
-    source, groups, seed = arguments["formula"], arguments["groups"], arguments["seed"]
+    source, groups, seed = given["formula"], given["groups"], given["seed"]
     check_count("seed", seed, 0)
     if isinstance(source, str):
-        designs = predictors.designs_of(source, arguments, seed=seed, groups=groups)
-        family = arguments["family"]
+        designs = arguments.designs_of(source, given, seed=seed, groups=groups)
+        family = given["family"]
         return [TermQuestion(Model(d, family=family), groups, seed) for d in designs]
-    if not predictors.is_fitted(caller, source):
+    if not arguments.is_fitted(caller, source):
         raise TypeError(
             f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
             f"or fitted results, not {type(source).__name__}."
         )
-    for name in ["data", "family", *predictors.FORMULA_OPTIONS]:
-        value = arguments[name]
+    for name in ["data", "family", *arguments.FORMULA_OPTIONS]:
+        value = given[name]
         if value is not None and not (isinstance(value, str) and value in DEFAULTS):
             raise TypeError(f"{name} goes only with a formula; a fit has its own.")
     if not isinstance(source.model, Model):
@@ -108,7 +109,7 @@ def _of_statsmodels(caller: str, results: Any, groups: Any, seed: int) -> TermQu
             f"From statsmodels, {caller} takes the results of OLS and WLS, not {kind}. "
             f"Call {caller}(formula, data) instead."
         )
-    given, model = predictors.statsmodels_predictors(results), results.model
+    given, model = statsmodels_predictors(results), results.model
     endog = pd.Series(model.endog, model.data.row_labels, name=model.endog_names)
     exog = pd.DataFrame(given.sample.rows()[1], model.data.row_labels, given.names)
     design = array_design(endog, exog, weights=model.weights if kind == "WLS" else None)

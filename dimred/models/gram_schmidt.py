@@ -129,8 +129,7 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
 
     def with_design(self, design: Design) -> Self:
         chosen = {term.name for term in self.terms}
-        terms = [term.name for term in design.terms if term.name in chosen]
-        return type(self)(design, terms=terms)
+        return type(self)(design, terms=chosen.intersection(design.terms.term_names))
 
     def encode(self, new: Any, needed: Ints | None = None) -> tuple[Rows, pd.Index]:
         """Return the orthogonalized predictors of new data, or of the model's own."""

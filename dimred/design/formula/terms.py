@@ -73,6 +73,10 @@ class Layout(Sequence[Term]):
     def names(self) -> list[str]:
         return self._spliced(lambda at: (n for p in self.coded[at] for n in p.names()))
 
+    @property
+    def term_names(self) -> list[str]:
+        return list(map(name_of, self.keys))
+
     @cached_property
     def inputs(self) -> list[str]:
         """The columns of the data that the terms read, in order of appearance."""

@@ -12,7 +12,7 @@ from dimred.design.input import columns
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable, as_frame
-from dimred.design.names import listed
+from dimred.design.names import as_names, listed
 from dimred.numerics.gaps import structure
 from dimred.numerics.gaps.chain import Analysis, Chain
 from dimred.numerics.gaps.donors import FEW_VALUES, Groups, Variable
@@ -129,8 +129,7 @@ class CodedFrame:
                     )
 
     def censored(self, below: Any) -> list[int]:
-        several = pd.api.types.is_list_like(below)
-        names = [] if below is None else list(map(str, below if several else [below]))
+        names = as_names(below)
         numeric = [n for at, n in enumerate(self.names) if at not in self.labels]
         if unknown := [name for name in names if name not in numeric]:
             raise ValueError(
