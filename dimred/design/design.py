@@ -183,10 +183,10 @@ class Design:
 
     def with_all_levels(self) -> Self:
         """Return the design for components, in which no level is special."""
-        terms, x = self.terms.with_all_levels(self.x, self.factor_values)
-        if self.usual or terms is self.terms:
+        if self.usual or not self.terms.coded:
             return self
-        return replace(self, terms=terms, x=x, usual=self)
+        terms, x = self.terms.with_all_levels(self.x, self.factor_values)
+        return self if x is self.x else replace(self, terms=terms, x=x, usual=self)
 
     def encode(
         self, new: Any, needed: Ints | None = None

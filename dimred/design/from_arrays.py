@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,9 @@ def _read(given: Arguments, covariates: Any, options: Arguments) -> Recipe:
             raise ValueError("endog has no columns. Pass at least one response.")
     index = tables.common_index(given)
     names, ones = _name_columns(given, frames)
-    labels = [name for what in frames for name in names[what]]
-    table = tables.InputTable([*frames.values()], labels)
+    labels = list(chain(*map(names.__getitem__, frames)))
+    bare = all(type(v) is np.ndarray and v.dtype.kind in "fiub" for v in given.values())
+    table = tables.InputTable([*frames.values()], labels, bare=bare)
     table.index = table.index if index is None else index
     origin = Origin(table.index, np.arange(table.nobs), index is not None, (), [])
     recipe = Recipe.of(table, origin, options)

@@ -138,7 +138,7 @@ def _refuse_stray_options(kind: str, event: Any, options: Collection[str]) -> No
 def vet_columns(recipe: Recipe) -> None:
     table, (response, covariates, predictors) = recipe.table, recipe.sides
     accidents.refuse_correlations(table)
-    if recipe.factors and not table.plain[:-1].all():
+    if recipe.factors and not (table.bare or table.plain[:-1].all()):
         accidents.refuse_header_rows(table)
     if (
         recipe.response != "numbers"

@@ -114,22 +114,13 @@ def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predic
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample.as_given
     else:
-        if is_single:
-            y = results.model.sample.rows()[2]
-        else:  # a log hazard goes with a Cox fit's residuals, and against its times
-            y = outcome.working_response(design.y, design.covariates, design.weights)
+        # A log hazard goes with a Cox fit's residuals, and against its times.
+        y = outcome.working_response(design.y, design.covariates, design.weights)
         sample = whole.compressed(whole.x, y)
     owner = np.repeat(np.arange(len(whole.terms)), np.diff(whole.terms.starts))
     responses = design.response_names if outcome.is_linear else []
-    described = (
-        sample,
-        whole.names,
-        whole.terms.term_names,
-        owner,
-        design.notes,
-        results,
-    )
-    return Predictors(*described, responses, outcome, family.cov_type)
+    described = sample, whole.names, whole.terms.term_names, owner, design.notes
+    return Predictors(*described, results, responses, outcome, family.cov_type)
 
 
 def statsmodels_predictors(results: Any) -> Predictors:

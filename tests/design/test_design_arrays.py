@@ -61,6 +61,26 @@ def test_covariates_as_values_or_names():
         assert_array_equal(design.encode(X)[1], X[:, [2, 0]])
 
 
+@pytest.mark.parametrize("shape", [(30, 4), (300, 2_000)])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i1"])
+def test_bare_arrays_are_read_and_checked_as_frames_are(shape, order, dtype):
+    rng = np.random.default_rng(0)
+    x = np.asarray(rng.uniform(2, 120, shape), dtype, order=order)
+    y = rng.random(len(x)) > 0.5
+    if dtype != "i1":
+        x[[3, -2], [0, -1]] = np.nan
+    kept = ~np.isnan(x).any(axis=1)
+    for exog in x, pd.DataFrame(x):
+        design = array_design(y, exog, response="binary")
+        assert_array_equal(design.x, x[kept])
+        assert_array_equal(design.y[:, 0], y[kept])
+    if dtype != "i1":
+        x[7, 2] = np.inf
+        with pytest.raises(ValueError, match="Infinite values in 'x3', at index 7"):
+            array_design(y, x, response="binary")
+
+
 def test_masked_values_are_missing():
     masked = np.ma.masked_equal(X, X[2, 1])
     assert 2 not in array_design(Y, masked).rows

@@ -169,8 +169,9 @@ def _shaped(value: Any, name: str, count: int, rows: Ints) -> pd.Series | Floats
             f"shape {shape}. Put every variable that it uses into the data frame."
         )
     if shape[1:] in ((), (1,)):
-        column = pd.Series(np.ravel(value) if shape[1:] else value, copy=False)
-        return column if len(rows) == count else column.iloc[rows]
+        if not isinstance(value, pd.Series):
+            value = pd.Series(np.ravel(value) if shape[1:] else value, copy=False)
+        return value if len(rows) == count else value.iloc[rows]
     matrix = np.asarray(value)[rows]
     if matrix.dtype.kind not in "fiub":
         raise ValueError(f"{name} gives several columns, so they must be numeric.")

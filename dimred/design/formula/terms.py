@@ -205,7 +205,7 @@ class Layout(Sequence[Term]):
             return self._filled(
                 np.empty((len(rows), self.starts[-1]), order="F"), values
             )
-        sources = np.repeat(sources, np.diff(self.starts))
+        sources = np.repeat(sources, np.diff(self.starts)) if self.coded else sources
         for at in self.coded:
             sources[self.starts[at] : self.starts[at + 1]] = -1
         return self._filled(table.matrix(sources, rows), values)

@@ -20,7 +20,7 @@ _ID_NAME = re.compile(
     r"|index|level_0|rownames)|.*[a-z]I[dD])\s*"
 )
 # A quick search for these spares most wide frames a pattern match for each name.
-_HINTS = ("id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
+_HINTS = ("\0\0", "id\0", "id \0", "unnamed: ", "index\0", "level_0\0", "rownames\0")
 # This many columns with this many labels in common are the items of a questionnaire.
 SEVERAL = 3
 # A corner of the table is enough to tell.
@@ -50,8 +50,8 @@ def leaving_out(table: InputTable, names: list[str], in_formula: bool) -> str:
 
 def suspicious_names(table: InputTable) -> list[str]:
     """Return the columns whose names suggest an identifier or a saved index."""
-    joined = "\0".join(table.names).lower() + "\0"
-    if "" not in table.names and not any(hint in joined for hint in _HINTS):
+    joined = "" if table.bare else "\0".join(["", *table.names, ""]).lower()
+    if not any(hint in joined for hint in _HINTS):
         return []
     return [n for n in table.names if _UNNAMED.fullmatch(n) or _ID_NAME.fullmatch(n)]
 
@@ -132,7 +132,7 @@ def scoring_note(scales: dict[str, tuple[Any, ...]]) -> str:
 
 def refuse_header_rows(table: InputTable) -> None:
     frame = table.frames[0]
-    for at, dtype in enumerate(table.dtypes[: min(CORNER, frame.shape[1])]):
+    for at, dtype in enumerate(frame.dtypes.tolist()[:CORNER]):
         if dtype.kind in "fiub" and pd.notna(frame.iat[0, at]):
             return
     top = frame.iloc[:TOP_ROWS, :CORNER]

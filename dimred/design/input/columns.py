@@ -80,7 +80,7 @@ def is_text(column: pd.Series) -> bool:
 
 def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     """Return a code for each row, -1 where missing, and the value of each code."""
-    is_bare = isinstance(column.dtype, np.dtype) and is_plain(column.dtype)
+    is_bare = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
     try:
         codes, values = pd.factorize(column.to_numpy() if is_bare else column)
     except (TypeError, NotImplementedError):
@@ -137,7 +137,7 @@ def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
 
 def missing_in(column: pd.Series, name: str) -> Bools:
     """Mark missing values. SPSS and Stata store missing text as blanks."""
-    if is_plain(column.dtype):
+    if column.dtype.kind in "fiub":
         return np.isnan(as_numbers(column, name))
     codes, values = distinct(column, name)
     blank = [isinstance(value, str) and not value.strip() for value in values]

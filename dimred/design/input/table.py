@@ -104,24 +104,31 @@ def names_of(frame: pd.DataFrame) -> list[str]:
 class InputTable:
     """Frames of equal length, side by side; ``where`` names them in messages.
 
-    ``plain`` marks the numeric columns, with a last False that position -1 finds.
+    ``plain`` marks the numeric columns, with a last False that position -1 finds. If it
+    is ``bare``, each frame wraps one array of numbers or booleans, under names of ours.
     """
 
     def __init__(
-        self, frames: Frames, names: list[str] | None = None, where: str = "the data"
+        self,
+        frames: Frames,
+        names: list[str] | None = None,
+        where: str = "the data",
+        bare: bool = False,
     ) -> None:
         self.frames, self.where, self.nobs = frames, where, len(frames[0])
-        self.index = frames[0].index
+        self.index, self.bare = frames[0].index, bare
         self.names = list(chain(*map(names_of, frames))) if names is None else names
-        if len(set(self.names)) < len(self.names):
+        if not bare and len(set(self.names)) < len(self.names):
             fault = f"Duplicate column names in {where}: {listed(repeated(self.names))}"
             raise ValueError(f"{fault}. Rename or drop the repeats.")
         self._starts = [0, *accumulate(frame.shape[1] for frame in frames)]
-        self.dtypes = np.concatenate([frame.dtypes.to_numpy() for frame in frames])
-        self.float64 = self.dtypes == np.array([np.dtype(float)], dtype=object)
         self._columns: dict[str, pd.Series] = {}
-        self.plain = np.append(self.float64, False)
-        self.plain[:-1][~self.float64] = list(map(is_plain, self.dtypes[~self.float64]))
+        each = [[f.to_numpy().dtype] if bare else f.dtypes.to_numpy() for f in frames]
+        dtypes, widths = np.concatenate(each), np.diff(self._starts) if bare else 1
+        plain = dtypes == np.array([np.dtype(float)], dtype=object)
+        self.float64 = plain.repeat(widths)
+        plain[~plain] = list(map(is_plain, dtypes[~plain]))
+        self.plain = np.append(plain.repeat(widths), False)
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -176,7 +183,7 @@ class InputTable:
         """
         plain = np.where(self.plain[sources], sources, -1)
         # Transposing is slow, so the matrix takes the order of the data.
-        by_rows = any(_lie_by_rows(f, own) for f, own, _ in self._runs(plain))
+        by_rows = any(self._lie_by_rows(f, own) for f, own, _ in self._runs(plain))
         out = np.empty((len(rows), len(sources)), order="C" if by_rows else "F")
 
         def place(part: Tile) -> None:
@@ -201,12 +208,13 @@ class InputTable:
     def tiles(self, sources: Ints) -> Iterator[Tile]:
         """Yield numeric columns in parts that follow the memory's order."""
         for frame, own, targets in self._runs(sources):
-            if _lie_by_rows(frame, own):
+            if self._lie_by_rows(frame, own):
                 for down in blocks(self.nobs, len(own), LARGE_BLOCK):
-                    yield down, targets, _numbers(frame.iloc[down], own)
+                    yield down, targets, self._numbers(frame, down, own)
             else:
+                down = slice(0, self.nobs)
                 for at in blocks(len(own), self.nobs, LARGE_BLOCK):
-                    yield slice(0, self.nobs), targets[at], _numbers(frame, own[at])
+                    yield down, targets[at], self._numbers(frame, down, own[at])
 
     def _runs(self, sources: Ints) -> Iterator[tuple[pd.DataFrame, Ints, Ints]]:
         """Yield a frame, adjacent positions in it, and their places in ``sources``."""
@@ -216,15 +224,17 @@ class InputTable:
                 for run in np.split(own, cuts) if 0 < len(cuts) < MAX_RUNS else [own]:
                     yield frame, sources[run] - low, run
 
+    def _lie_by_rows(self, frame: pd.DataFrame, positions: Ints) -> bool:
+        if len(positions) < 2 or len(frame) * len(positions) <= TINY_BLOCK:
+            return False
+        cells = frame.to_numpy() if self.bare else frame.iloc
+        return not np.asarray(cells[:, positions[len(positions) // 2]]).flags.contiguous
 
-def _lie_by_rows(frame: pd.DataFrame, positions: Ints) -> bool:
-    if len(positions) < 2 or len(frame) * len(positions) <= TINY_BLOCK:
-        return False
-    return not frame.iloc[:, positions[len(positions) // 2]].to_numpy().flags.contiguous
-
-
-def _numbers(frame: pd.DataFrame, positions: Ints) -> Floats:
-    return _at(frame, positions).to_numpy(float, na_value=np.nan)
+    def _numbers(self, frame: pd.DataFrame, down: slice, positions: Ints) -> Floats:
+        if self.bare:
+            return np.asarray(frame.to_numpy()[down, _sliced(positions)], float)
+        part = frame if down == slice(0, self.nobs) else frame.iloc[down]
+        return _at(part, positions).to_numpy(float, na_value=np.nan)
 
 
 def _at(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
