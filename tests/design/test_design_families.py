@@ -313,6 +313,23 @@ def test_counts_in_least_squares_get_a_note_and_ratings_do_not():
     assert not formula_design("y ~ a", ratings).notes
 
 
+@pytest.mark.parametrize(
+    ("frequencies", "is_noted"),
+    [
+        ([9, 14, 18, 17, 13, 10, 7, 5, 3, 2, 2], False),
+        ([4, 9, 15, 19, 17, 13, 10, 7, 4, 2], False),
+        ([0, 50, 20, 10, 8, 6, 4, 2], False),
+        ([22, 33, 25, 13, 5, 2], True),
+        ([9, 14, 18, 17, 13, 10, 7, 5, 3, 1, 1, 1, 1], True),
+    ],
+    ids=["0 to 10", "nobody gave 10", "1 to 7", "few events", "past 10"],
+)
+def test_a_skewed_rating_is_not_taken_for_counts(frequencies, is_noted):
+    y = np.repeat(np.arange(len(frequencies)), frequencies)
+    data = {"y": y, "a": np.sin(np.arange(len(y)))}
+    assert ("poisson" in str(formula_design("y ~ a", data).notes)) == is_noted
+
+
 def test_arrow_categories_keep_a_declared_order():
     arrow = pytest.importorskip("pyarrow")
     data = DATA.assign(y=pd.Categorical.from_codes(np.arange(N) % 2, ["zero", "one"]))

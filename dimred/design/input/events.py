@@ -249,10 +249,12 @@ def _tied(times: Floats) -> Floats:
 def count_notes(y: Floats, names: Sequence[str]) -> Iterator[str]:
     if y.shape[1] != 1 or len(y) < 20 or (y[:20] % 1).any():
         return
-    mean = y.mean()
-    # Unlike ratings, counts trail off to the right and vary as much as their mean.
+    low, mean, high = y.min(), y.mean(), y.max()
+    # Within 0 to 10, only a crowd at the bottom tells counts from ratings.
+    is_rating = high in (10, 100) or (high < 10 and (low > 0 or mean > 2.5))
+    # Counts trail off to the right and vary as much as their mean.
     spread_out = y.var() > 0.7 * mean and np.mean((y - mean) ** 3) > 0
-    if spread_out and 0 <= y.min() <= 2 < y.max() and not (y % 1).any():
+    if spread_out and not is_rating and 0 <= low <= 2 < high and not (y % 1).any():
         yield f'If {names[0]} counts events, fit their rate with family="poisson".'
 
 
