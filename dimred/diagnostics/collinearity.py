@@ -26,6 +26,7 @@ MOST_DIMENSIONS = 6
 MOST_PAIRS = 10
 HIGH_PROPORTION = 0.5
 HIGH_CONDITION = 30
+POOR_KMO = 0.5
 # Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
 QUICK_WORK = 2e10
 MAX_SQUARE_SHOWN = 2_000
@@ -90,6 +91,8 @@ class Collinearity(Displayed):
         self.centered, self.nobs = bool(centered), predictors.sample.nobs
         self._varying = self._sample.norm[: len(self._names)] > 0
         self._with_intercept = self._sample.intercept and not centered
+        p = len(self._names)
+        self._can_pair = p > 1 and len(self._sample.root) * p**2 <= QUICK_WORK
 
     @property
     def rank(self) -> int:
@@ -250,24 +253,24 @@ class Collinearity(Displayed):
                 "correlations measure variation about zero. If a factor stands in for "
                 "it, diagnose the formula with the intercept instead."
             )
-        can_pair = p > 1 and len(sample.root) * p**2 <= QUICK_WORK
         if predictors.is_saturated:
-            tables = [self._closest_pairs()] if can_pair else []
+            tables = [self._closest_pairs()] if self._can_pair else []
         else:
-            tables = list(self._tables(can_pair))
+            tables = list(self._tables())
             facts["Largest VIF"] = float(self.vif.max())
             facts["Determinant of R"] = self.determinant
             facts["Condition number"] = self.condition_number
-            if can_pair and np.isfinite(self.kmo):
+            if self._can_pair and np.isfinite(self.kmo):
                 facts["Kaiser-Meyer-Olkin"] = self.kmo
                 facts["Bartlett's test, p"] = PValue(self.bartlett.pvalue)
+                notes += self._poor_adequacy()
             if self._with_intercept and self.condition_number > HIGH_CONDITION:
                 notes.append(
                     "The condition indices count the intercept, as in SPSS, so they "
                     "also grow with the predictors' distance from zero. centered=True "
                     "leaves that out."
                 )
-            if not predictors.outcome.is_linear:
+            if predictors.informed is not sample:
                 notes.append(
                     "The VIFs come from the information matrix of the fit to all these "
                     "columns. The other figures describe the columns as they stand."
@@ -283,10 +286,18 @@ class Collinearity(Displayed):
         repeated = pd.Index(map(frozenset, pairs["partner"].items())).duplicated()
         return Table(pairs[~repeated].head(MOST_PAIRS), "Most correlated pairs")
 
-    def _tables(self, with_partners: bool) -> Iterator[Table]:
+    def _poor_adequacy(self) -> Iterator[str]:
+        # Two predictors always have exactly 0.5, apart from rounding.
+        if self._can_pair and round(self.kmo, 2) < POOR_KMO:
+            yield (
+                f"Sampling adequacy was poor (KMO = {apa.share(self.kmo)}): a few "
+                "components would not summarize these predictors well."
+            )
+
+    def _tables(self) -> Iterator[Table]:
         table = pd.concat([self.vif, self.tolerance], axis=1)
         table["se_factor"] = np.sqrt(self.vif)
-        if with_partners:
+        if self._can_pair:
             table[["largest r", "with"]] = self.closest[["correlation", "partner"]]
         yield _largest(table, "vif", "Predictors")
         if len(self.gvif_table) < len(table):
@@ -323,6 +334,7 @@ class Collinearity(Displayed):
             f"({inflation.index[0]}), and the condition number was "
             f"{apa.number(self.condition_number)}{uncentred}.",
             reached if len(high) else f"No VIF reached {HIGH_VIF}.",
+            *self._poor_adequacy(),
         )
 
     def _paper_tables(self) -> list[Table]:

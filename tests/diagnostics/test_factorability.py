@@ -27,6 +27,18 @@ def test_kmo_and_bartlett_equal_psych(items):
     assert "Kaiser-Meyer-Olkin" in str(report)
 
 
+def test_a_poor_kmo_is_called_poor(items):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 4))
+    x[:, 3] = x[:, :3].sum(axis=1) + 0.3 * x[:, 3]
+    poor = collinearity(x)
+    assert poor.kmo < 0.3
+    for text in str(poor.paragraph()), " ".join(poor.summary().notes):
+        assert f"poor (KMO = {f'{poor.kmo:.2f}'[1:]})" in text
+    for fine in collinearity(items), collinearity(x[:, 2:]):
+        assert "poor" not in f"{fine.paragraph()} {fine.summary()}"
+
+
 def test_units_and_a_constant_change_nothing(frame, moved):
     plain = collinearity(frame[list("abcd")])
     other = collinearity(moved[list("abcd")].assign(same=1.0))
