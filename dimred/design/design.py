@@ -241,7 +241,7 @@ class Design:
         own = self.row_sources.get("weights")
         if weights is None and not (own and set(own.inputs) <= set(table.names)):
             return None
-        return self._new_variable("weights", weights, new, table).sizes("weights")
+        return self._new_variable("weights", weights, new, table).sizes("weight")
 
     def new_strata(self, new: Any, strata: Any = None) -> Ints | None:
         """Like ``new_offset``, for the strata's numbers; -1 where missing."""
@@ -333,6 +333,8 @@ class Design:
 
     def without_labels(self, labels: Any, what: str) -> "Design":
         """Leave out the column that an option such as groups= gives, if swept in."""
+        if labels is None:
+            return self
         if self.usual:
             left = self.usual.without_labels(labels, what)
             return self if left is self.usual else left

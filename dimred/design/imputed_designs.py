@@ -55,8 +55,8 @@ class Incomplete:
 
         def rough(cells: Bools) -> Design:
             design = build(_roughly_filled(frame, cells))
-            self._groups = labels = design.groups if groups is None else groups
-            return design if labels is None else design.without_labels(labels, "groups")
+            self._groups = design.groups if groups is None else groups
+            return design.without_labels(self._groups, "groups")
 
         design = rough(gaps)
         wanted = _required(design.covariate_terms) | _required(design.terms)

@@ -1,6 +1,5 @@
 """OLS or GLM, PCR, SPCR, PLSR and Ridge side by side."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
+from dimred.models.splitters import reusable
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel, of_all
@@ -205,8 +205,7 @@ def compare_methods(
     imputing["groups"] = options.get("groups") if missing == "impute" else None
     designs = designs_of(formula, locals(), score_ordered=True, **imputing)
     require_one_response(designs[0], "compare_methods")
-    if isinstance(options.get("cv"), Iterator):
-        options["cv"] = list(options["cv"])  # every fit reads the splits
+    options = reusable(options)
     plain = [column_model(one.without_covariates(), family) for one in designs]
     fit = agreed([one.fit(**options) for one in plain]) if plain[0]._can_fit else None
     results = {type(plain[0]).__name__: fit}

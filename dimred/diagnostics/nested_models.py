@@ -11,6 +11,7 @@ import pandas as pd
 from dimred.arrays import ratio
 from dimred.design import formula_design
 from dimred.design.imputed_designs import completed_designs
+from dimred.design.input.table import as_frame
 from dimred.design.names import abridged, quoted
 from dimred.diagnostics.arguments import reading_of
 from dimred.families import as_family
@@ -18,6 +19,7 @@ from dimred.inference.hypotheses import FTest
 from dimred.inference.pooled import pooled_limits
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed, on_same_frames
+from dimred.models.splitters import reusable
 from dimred.report import Displayed, Facts, Paragraph, PValue, Summary, Table, apa
 from dimred.report.model_column import STATISTIC_LABELS, ModelColumn, estimates_of
 from dimred.results.comparison import compared, has_covariates, is_ours, share_limits
@@ -326,7 +328,8 @@ def hierarchical(
     """
     if isinstance(blocks, str) or not len(blocks):
         raise TypeError("blocks must be a list, such as ['age + sex', 'income'].")
-    columns = set(map(str, data.keys() if isinstance(data, dict) else data.columns))
+    data = as_frame(data, "data")
+    columns = set(map(str, data.columns))
 
     def code(text: Any) -> str:
         return quoted(str(text)) if str(text) in columns else str(text)
@@ -341,6 +344,7 @@ def hierarchical(
     del reading["subset"], reading["missing"]
 
     fits: list[Any] = []
+    options = reusable(options)
     for formula, text in zip(formulas, texts, strict=True):
         own = []
         for frame, whole in each:

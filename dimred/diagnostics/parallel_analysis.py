@@ -36,10 +36,7 @@ class ParallelAnalysis(Displayed):
         columns |= {"threshold": null.threshold, "retained": index <= null.count}
         self.table = pd.DataFrame(columns, index)
         self._facts = {"Components": null.count, "Draws": len(null.draws), "Seed": seed}
-        unrelated = "independently shuffled columns"
-        if design.weights is not None:
-            unrelated = "columns given random signs"
-        sets = f"{len(null.draws):,} sets of {unrelated}"
+        sets = f"{len(null.draws):,} random sets of unrelated columns"
         self._against = f"percentile {null.percentile:g} of those of {sets}"
 
     def summary(self) -> Summary:

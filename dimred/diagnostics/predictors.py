@@ -83,8 +83,8 @@ def read_predictors(arguments: dict[str, Any]) -> Predictors:
     source, family = arguments["source"], as_family(arguments["family"])
     if isinstance(source, str):
         each = designs_of(source, arguments)
-        if len(each) == 1:
-            return _of_design(each[0], None, family)
+        if len(each) == 1 or len(each[0].fitted_names) > 1:
+            return _of_design(averaged(each), None, family)
         models = [column_model(design, family) for design in each]
         fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
         return _of_design(averaged(each), fit, family)

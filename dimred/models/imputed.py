@@ -12,6 +12,7 @@ from dimred.design import Design
 from dimred.design.from_arrays import array_design, joined_arrays
 from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete
 from dimred.design.input.table import as_frame
+from dimred.models.splitters import reusable
 from dimred.numerics.progress import progress
 from dimred.results.pooled.pooling import pooled, responses_of
 
@@ -63,7 +64,8 @@ class ImputedModel:
     def _frames(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
         """Return the completed frames; none, if nothing is missing."""
         gaps, seed = self._incomplete, options.get("seed", 0)
-        groups = options.get("groups", (options.get("cov_kwds") or {}).get("groups"))
+        if (groups := options.get("groups")) is None:
+            groups = (options.get("cov_kwds") or {}).get("groups")
         if groups is not None:
             gaps = Incomplete(gaps.frame, self._read, groups)
         frames = [] if gaps.counts.empty else gaps.frames(self._m, self._below, seed)
@@ -82,8 +84,10 @@ class ImputedModel:
 
     def cross_validate(self, *args: Any, **options: Any) -> Any:
         """Cross-validate on fills that never saw the response."""
+        of_complete = self._rough.cross_validate  # OLS and Ridge have none
         if self._incomplete.counts.empty:
-            return self._rough.cross_validate(*args, **options)
+            return of_complete(*args, **options)
+        options = reusable(options)
         fit = self.fit(1, **{k: v for k, v in options.items() if k != "max_components"})
         model, labels = responses_of(fit)[0].inference.blind.problem
         return model.cross_validate(*args, **options | labels)
@@ -92,7 +96,7 @@ class ImputedModel:
         self, method: str, args: Any, options: dict[str, Any], imputed: Any = None
     ) -> Any:
         frames, incomplete = imputed or self._frames(options)
-        fits = []
+        fits, options = [], reusable(options)
         for frame in progress(frames or [incomplete.frame], "Fitting"):
             design = self._read(frame)
             noted = incomplete.noted(design, len(frames)) if frames else design

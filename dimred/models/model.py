@@ -252,9 +252,7 @@ class Model:
         groups = self.design.groups if groups is None else groups
         if self.sample.data is None:
             return self, groups
-        design = self.design
-        if groups is not None:
-            design = design.without_labels(groups, "groups")
+        design = self.design.without_labels(groups, "groups")
         if labelled := gives_labels(cv):
             design = design.without_labels(cv, "cv")
         model = self if design is self.design else self.with_design(design)

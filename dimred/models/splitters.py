@@ -24,6 +24,12 @@ def gives_splits(cv: Any) -> bool:
     return hasattr(type(cv), "get_n_splits") or isinstance(cv, Iterator)
 
 
+def reusable(options: dict[str, Any]) -> dict[str, Any]:
+    """Return a fit's options with any iterator of splits stored, for several fits."""
+    cv = options.get("cv")
+    return options | {"cv": list(cv)} if isinstance(cv, Iterator) else options
+
+
 def gives_labels(cv: Any) -> bool:
     """Recognize a label for each row, or the name of a column of them."""
     if isinstance(cv, str):

@@ -162,3 +162,9 @@ def test_uneven_clusters_equal_a_plain_bootstrap(frame):
 
 def test_the_clusters_column_is_no_predictor(frame):
     assert list(relative_importance("y ~ .", frame, clusters="g").index) == list("abcd")
+
+
+def test_a_column_may_be_called_none(frame):
+    data = frame[["y", "a", "b"]]
+    renamed = commonality("y ~ .", data.rename(columns={"a": "None"}))
+    assert renamed.rsquared == commonality("y ~ .", data).rsquared

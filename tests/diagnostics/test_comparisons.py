@@ -177,3 +177,11 @@ def test_a_hierarchy_of_one_block_has_a_report(family):
     found = dimred.hierarchical("y", ["x0 + x1"], data, family=family)
     assert "Model 1: x0 + x1." in str(found.summary())
     assert found.paragraph().startswith("We compared 1 nested model of y")
+
+
+def test_hierarchical_reads_data_as_the_models_do():
+    data, blocks = DATA[["y", "x0", "x1"]], ["x0", "x1"]
+    steps = dimred.hierarchical("y", blocks, np.asarray(data.to_records(index=False)))
+    assert_allclose(steps.table, dimred.hierarchical("y", blocks, data).table)
+    with pytest.raises(TypeError, match="Read a file with pandas"):
+        dimred.hierarchical("y", blocks, "scores.csv")

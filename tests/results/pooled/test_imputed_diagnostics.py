@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import KFold
 
 import dimred
 
@@ -106,3 +107,34 @@ def test_compare_refits_on_the_larger_models_frames(holed, smaller):
     )
     test = large.f_test("g[T.v] = 0, g[T.w] = 0")
     assert dimred.compare(large, small).table["pvalue"][2] == pytest.approx(test.pvalue)
+
+
+@pytest.mark.parametrize(
+    ("left", "family"), [("y + c", "gaussian"), ("g", "multinomial")]
+)
+def test_collinearity_imputes_where_no_one_fit_serves(holed, left, family):
+    report = dimred.collinearity(
+        f"{left} ~ a + b", holed, family=family, missing="impute"
+    )
+    assert report.nobs == holed[[left[-1], "a", "b"]].notna().any(axis=1).sum()
+    assert_allclose(report.vif, 1 / (1 - holed.a.corr(holed.b) ** 2), rtol=0.1)
+    assert "information matrix" not in " ".join(report.summary().notes)
+
+
+def test_an_iterator_of_splits_serves_every_frame_and_step(holed):
+    data, folds = holed.dropna(subset="y"), KFold(4)
+    model = dimred.PLSR.from_formula("y ~ a + b + c", data, missing="impute", m=2)
+    once, again = model.fit(cv=folds.split(data)), model.fit(cv=folds)
+    assert_allclose(once.params, again.params)
+    steps = dimred.hierarchical("y", ["c", "I(c**2)"], data, cv=folds.split(data))
+    wanted = dimred.OLS.from_formula("y ~ c + I(c**2)", data).fit(cv=folds)
+    assert_allclose(steps.results[-1].rsquared_cv, wanted.rsquared_cv)
+
+
+def test_groups_in_cov_kwds_reach_the_imputation(holed):
+    data = holed.assign(school=np.arange(200) // 5)
+    model = dimred.OLS.from_formula("y ~ a + b", data, missing="impute", m=2)
+    nested = model.fit(groups=None, cov_kwds={"groups": "school"})
+    assert_allclose(nested.params, model.fit(groups="school").params)
+    with pytest.raises(AttributeError, match="cross_validate"):
+        model.cross_validate()
