@@ -52,8 +52,7 @@ class ModelEstimator(base.BaseEstimator):
         given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
-            arrays = X.to_numpy(), np.asarray(y).squeeze()
-            options["cv"] = split_labels(self.cv, *arrays, groups)
+            options["cv"] = split_labels(self.cv, X.to_numpy(), np.asarray(y), groups)
         model = self._model_class(y, X, **given)
         groups = None if groups is None else np.asarray(groups)
         self.results_ = model.fit(groups=groups, **options)

@@ -16,17 +16,16 @@ from dimred.design.input.row_variables import Origin
 from dimred.design.input.table import InputTable, as_frame
 from dimred.design.names import listed
 from dimred.design.recipe import Recipe
+from dimred.numerics.sample import Sample
 
 # Allows for single precision, but not for a misprint.
 TOLERANCE = 1e-6
-# Correlations, standard deviations, means (predictors, then the response) and nobs.
-Moments = tuple[Floats, Floats, Floats, int]
 
 
 def correlation_design(
     formula: str, corr: Any, nobs: int, *, sd: Any = None, mean: Any = None
-) -> tuple[Design, Moments]:
-    """Build a design without rows, and the moments that stand in for them."""
+) -> tuple[Design, Sample]:
+    """Build a design without rows, and the sample that stands in for them."""
     sides = sides_of(formula)
     if isinstance(corr, np.ndarray | list):
         code = "pandas.DataFrame(corr, index=names, columns=names)"
@@ -52,8 +51,8 @@ def correlation_design(
     centre = _by_variable(mean, "mean", table.names, used)
     y, covariates, x = (np.empty((0, len(own))) for own in recipe.terms)
     layouts = Layout(response), Layout([]), Layout(predictors)
-    design = Design(y, covariates, x, *layouts, origin, formula)
-    return design, (correlation, spread, centre, _count(nobs, correlation))
+    sample = Sample.of_moments(correlation, spread, centre, _count(nobs, correlation))
+    return Design(y, covariates, x, *layouts, origin, formula), sample
 
 
 def _square(table: InputTable) -> Floats:

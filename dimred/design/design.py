@@ -22,6 +22,7 @@ from dimred.design.input.table import InputTable
 from dimred.design.names import as_names, closest, listed, quoted
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.levels import Levels
+from dimred.options import forwarded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +69,12 @@ class Design:
     surv: str = ""  # The formula's ``Surv(...)``.
     specials: tuple[str, ...] = ()  # Its terms such as ``offset(...)``.
 
+    names = forwarded("terms.names", "The names of the columns of ``x``.")
+    covariate_names = forwarded("covariate_terms.names", "Those of ``covariates``.")
+    response_names = forwarded("response_terms.names", "Those of ``y``.")
+    index = forwarded("origin.index", "The labels of the rows kept.")
+    rows = forwarded("origin.rows", "Their positions in the data given.")
+
     def __post_init__(self) -> None:
         for value in (self.rows, *vars(self).values()):
             if isinstance(value, np.ndarray):
@@ -77,21 +84,6 @@ class Design:
         # Arrays come back from pickle and deepcopy writeable.
         vars(self).update(state)
         self.__post_init__()
-
-    def __repr__(self) -> str:
-        return f"<Design: {self.nobs:,} rows, predictors {listed(self.names)}>"
-
-    @property
-    def response_names(self) -> list[str]:
-        return self.response_terms.names
-
-    @property
-    def names(self) -> list[str]:
-        return self.terms.names
-
-    @property
-    def covariate_names(self) -> list[str]:
-        return self.covariate_terms.names
 
     @property
     def _parts(self) -> list[tuple[Layout, Floats]]:
@@ -161,15 +153,6 @@ class Design:
     @property
     def nobs(self) -> int:
         return len(self.x)
-
-    @property
-    def index(self) -> pd.Index:
-        return self.origin.index
-
-    @property
-    def rows(self) -> Ints:
-        """The positions of the rows kept, in the data given."""
-        return self.origin.rows
 
     def compressed(self, x: Floats, y: Floats | None = None) -> Sample:
         """Compress predictors for these rows; ``y`` replaces the responses."""

@@ -27,7 +27,8 @@ from dimred.numerics.outcomes.risk_sets import Lifetimes
 
 N_IMPUTATIONS, N_BLIND_FILLS = 20, 15
 OUTCOME = ["the model's status", "the model's offset", "the model's hazard"]
-Build = Callable[[pd.DataFrame], Design]
+# From a frame and any options that say how to read it.
+Reader = Callable[..., Design]
 
 
 class Incomplete:
@@ -40,7 +41,7 @@ class Incomplete:
     fitted. ``counts`` has the number of gaps in each column that has any.
     """
 
-    def __init__(self, frame: pd.DataFrame, build: Build, groups: Any = None) -> None:
+    def __init__(self, frame: pd.DataFrame, build: Reader, groups: Any = None) -> None:
         table = InputTable([frame])
         gaps = frame.isna().to_numpy(copy=True)
         for at in np.flatnonzero(~table.plain[:-1]).tolist():
@@ -108,7 +109,7 @@ def completed_designs(
     """Return each imputation's frame and design, or just the data and theirs."""
     if missing != "impute":
         return [(data, formula_design(formula, data, missing=missing, **reading))]
-    build: Any = partial(formula_design, formula, **reading)
+    build: Reader = partial(formula_design, formula, **reading)
     incomplete = Incomplete(as_frame(data, "data"), build)
     if incomplete.counts.empty:
         return [(data, incomplete.design)]

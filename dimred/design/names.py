@@ -6,11 +6,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pandas.api.types import is_list_like
 
-Name = TypeVar("Name")
 SEPARATORS = ";\t|,"
 _UNSEEN = ("Cc", "Cf")
 # What word processors make of hyphens and quotes, and the micro sign for mu.
@@ -55,7 +54,7 @@ def folded(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", printed(text)).split()).casefold()
 
 
-def repeated(names: Iterable[Name]) -> list[Name]:
+def repeated(names: Iterable[Any]) -> list[Any]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 

@@ -11,6 +11,7 @@ from dimred.models.model import OUTCOME_OPTIONS, require_one_response
 from dimred.results.scores.score_effects import ScoreEffects
 
 FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
+DEFAULTS = ("drop", "gaussian")
 
 
 def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +26,14 @@ def designs_of(formula: str, arguments: dict[str, Any], **more: Any) -> list[Des
         raise TypeError("A formula needs its data. Pass a frame after it.")
     data, reading = arguments["data"], reading_of(arguments) | more
     return [design for _, design in completed_designs(formula, data, **reading)]
+
+
+def refuse_reading(arguments: dict[str, Any], *allowed: str) -> None:
+    """Refuse the options that say how to read a formula, where there is none."""
+    for name in ["data", "family", *FORMULA_OPTIONS]:
+        value = None if name in allowed else arguments.get(name)
+        if value is not None and not (isinstance(value, str) and value in DEFAULTS):
+            raise TypeError(f"{name} goes only with a formula, so leave it out.")
 
 
 def is_fitted(caller: str, source: Any) -> bool:

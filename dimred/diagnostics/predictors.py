@@ -12,14 +12,13 @@ import pandas as pd
 from dimred.arrays import Ints
 from dimred.design import Design
 from dimred.design.imputed_designs import averaged, frame_designs
-from dimred.diagnostics.arguments import designs_of, is_fitted
+from dimred.diagnostics.arguments import designs_of, is_fitted, refuse_reading
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
-from dimred.models.model import OUTCOME_OPTIONS
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
@@ -88,18 +87,11 @@ def read_predictors(arguments: dict[str, Any]) -> Predictors:
         models = [column_model(design, family) for design in each]
         fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
         return _of_design(averaged(each), fit, family)
-    given = [arguments[name] for name in ["data", "subset", *OUTCOME_OPTIONS]]
-    if family is not NUMBERS or any(value is not None for value in given):
-        raise TypeError(
-            "data, subset, family and its options go only with a formula. Call "
-            "collinearity(formula, data), collinearity(frame) or collinearity(results)."
-        )
-    missing, weights = arguments["missing"], arguments["weights"]
     if not is_fitted("collinearity", source):
-        each = frame_designs(source, missing, weights=weights)
+        refuse_reading(arguments, "missing", "weights")
+        each = frame_designs(source, arguments["missing"], weights=arguments["weights"])
         return _of_design(averaged(each), None)
-    if weights is not None:
-        raise TypeError("Fitted results bring their own weights. Leave out weights=.")
+    refuse_reading(arguments, "missing")
     if hasattr(source.model, "design"):
         each = [fit.model.design for fit in getattr(source, "fits", [source])]
         return _of_design(averaged([one.usual or one for one in each]), source)

@@ -21,8 +21,6 @@ from dimred.report.apa import listing
 from dimred.results.pooled.pooling import responses_of
 from dimred.results.summaries import row_facts
 
-DEFAULTS = ("drop", "gaussian")
-
 
 class TermQuestion:
     """One response and named terms; term t has the columns from ``starts[t]``."""
@@ -90,10 +88,7 @@ def read_questions(caller: str, given: dict[str, Any]) -> list[TermQuestion]:
             f"{caller} takes a formula and its data, as in {caller}('y ~ .', data), "
             f"or fitted results, not {type(source).__name__}."
         )
-    for name in ["data", "family", *arguments.FORMULA_OPTIONS]:
-        value = given[name]
-        if value is not None and not (isinstance(value, str) and value in DEFAULTS):
-            raise TypeError(f"{name} goes only with a formula; a fit has its own.")
+    arguments.refuse_reading(given)
     if not isinstance(source.model, Model):
         return [_of_statsmodels(caller, source, groups, seed)]
     source = responses_of(source)[0]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -57,14 +57,16 @@ class AdjustedModel(Model):
     def _take(self, design: Design, sample: Sample | None = None) -> None:
         super()._take(design.with_all_levels(), sample)
 
-    def _resampling(
+    def _prepared(
         self, cov_type: str | None, groups: Any, cv: Any, seed: int
-    ) -> Resampling:
-        sample = self.sample
+    ) -> tuple[Self, Resampling]:
+        """Check a fit's options; return the model for its labels, and its folds."""
+        model, groups = self.for_labels(groups, cv, stacklevel=4)
+        sample = model.sample
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError(
                 "No predictor varies, apart from what any covariates explain, so there "
-                f"are no components of {listed(self.design.names)}."
+                f"are no components of {listed(model.design.names)}."
             )
         if sample.df < 2:
             raise ValueError(
@@ -72,14 +74,14 @@ class AdjustedModel(Model):
                 f"{sample.n_fixed}, and a component needs two more."
             )
         if self.standardize is not True:
-            self._refuse_extreme_units()
+            model._refuse_extreme_units()
         if cov_type is None:
             cov_type = "nonrobust" if sample.data is None else "jackknife"
         check_choice("cov_type", cov_type, COV_TYPES)
-        resampling = super()._resampling(cov_type, groups, cv, seed)
-        if cv is None and self._has_costly_folds(resampling):
-            return replace(resampling, cv=FEW_FOLDS)
-        return resampling
+        resampling = model._resampling(cov_type, groups, cv, seed)
+        if cv is None and model._has_costly_folds(resampling):
+            resampling = replace(resampling, cv=FEW_FOLDS)
+        return model, resampling
 
     def _has_costly_folds(self, resampling: Resampling) -> bool:
         return not self.outcome.is_linear and resampling.n_units > MAX_LIKELIHOOD_FOLDS
@@ -145,8 +147,7 @@ class ComponentModel(AdjustedModel):
         PCRResults, PLSRResults or MultiResponseResults
         """
         (groups,) = cov_values(cov_kwds, use_t, groups=groups)
-        model, groups = self.for_labels(groups, cv)
-        resampling = model._resampling(cov_type, groups, cv, seed)
+        model, resampling = self._prepared(cov_type, groups, cv, seed)
         return model._fit(self.rule, n_components, resampling)
 
     def _fit(self, rule: Rule, asked: Any, resampling: Resampling) -> Any:
@@ -196,8 +197,7 @@ class ComponentModel(AdjustedModel):
             Rows that are held out together.
         seed : int
         """
-        model, groups = self.for_labels(groups, cv)
-        resampling = model._resampling("jackknife", groups, cv, seed)
+        model, resampling = self._prepared("jackknife", groups, cv, seed)
         return model._cross_validate(self.rule, max_components, resampling)
 
     def _cross_validate(

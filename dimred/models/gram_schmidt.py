@@ -1,7 +1,7 @@
 """Regression on terms made orthogonal in their written order."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -106,7 +106,7 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
 
     def _take(self, design: Design, sample: Sample | None = None) -> None:
         check_square("GramSchmidt", design.x.shape[1], "Use fewer predictors.")
-        super()._take(design, sample)
+        super()._take(design)  # any sample given is of the orthogonalized columns
         self._original = OLS(design, self.sample)
         asked, factor = self._asked, self.sample.predictor_factors
         self.terms = design.terms if asked is None else design.find_terms(asked)
@@ -126,10 +126,6 @@ class GramSchmidt(ColumnModel[GramSchmidtResults]):
     def _orthogonal(self, x: Floats) -> Floats:
         centred = x - self._original.sample.mean[: x.shape[1]]
         return centred @ self._recipe + self._means
-
-    def with_design(self, design: Design) -> Self:
-        chosen = {term.name for term in self.terms}
-        return type(self)(design, terms=chosen.intersection(design.terms.term_names))
 
     def encode(self, new: Any, needed: Ints | None = None) -> tuple[Rows, pd.Index]:
         """Return the orthogonalized predictors of new data, or of the model's own."""

@@ -1,6 +1,6 @@
 """``missing="impute"``: build a model of each completed frame, fit it and pool."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import mode
@@ -10,14 +10,11 @@ import pandas as pd
 
 from dimred.design import Design
 from dimred.design.from_arrays import array_design, joined_arrays
-from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete
+from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete, Reader
 from dimred.design.input.table import as_frame
 from dimred.models.splitters import reusable
 from dimred.numerics.progress import progress
 from dimred.results.pooled.pooling import pooled, responses_of
-
-# From a frame and the options that say how to read it.
-Reader = Callable[..., Design]
 
 
 class ImputedModel:

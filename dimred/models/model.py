@@ -242,7 +242,7 @@ class Model:
         return model
 
     def for_labels(
-        self, groups: Any, cv: Any = None, may_group: bool = True
+        self, groups: Any, cv: Any = None, may_group: bool = True, stacklevel: int = 3
     ) -> tuple[Self, Any]:
         """Return the model and the groups that a fit with these row labels needs.
 
@@ -256,24 +256,18 @@ class Model:
         if labelled := gives_labels(cv):
             design = design.without_labels(cv, "cv")
         model = self if design is self.design else self.with_design(design)
-        if groups is not None:
-            return model._grouped_by(groups), groups
-        may_group = may_group and labelled
+        may_group = may_group and labelled and groups is None
         if may_group and alike_within(model.sample, design.row_codes(cv, "cv")):
-            design = replace(design, remarks=(*design.remarks, GROUPED_BY_CV))
-            return model.with_design(design)._grouped_by(cv), cv
-        if has_replicates(model.sample):
-            warnings.warn(REPLICATES, stacklevel=3)
-        return model, None
-
-    def _grouped_by(self, groups: Any) -> Self:
-        """Return a model that knows which column, if any, holds a fit's groups."""
-        name = groups if isinstance(groups, str) else None
-        if groups is self.design.groups:
-            name = self.design.sources.get("groups")
-        model = self if name == self._groups else copy.copy(self)
-        model._groups = name
-        return model
+            noted = replace(design, remarks=(*design.remarks, GROUPED_BY_CV))
+            model, groups = model.with_design(noted), cv
+        if groups is None and has_replicates(model.sample):
+            warnings.warn(REPLICATES, stacklevel=stacklevel)
+        named = groups if isinstance(groups, str) else None
+        column = design.sources.get("groups") if groups is design.groups else named
+        if column != model._groups:
+            model = copy.copy(model)
+            model._groups = column
+        return model, groups
 
     def _resampling(self, cov_type: str, groups: Any, cv: Any, seed: int) -> Resampling:
         check_count("seed", seed, 0)

@@ -10,7 +10,6 @@ from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.model import ROW_OPTIONS, Model, require_one_response
 from dimred.numerics.equation import constrained_least_squares
-from dimred.numerics.sample import Sample
 from dimred.options import check_choice, check_count, check_square, cov_values
 from dimred.results.ols_results import ConstrainedResults, OLSResults
 
@@ -149,8 +148,7 @@ class OLS(ColumnModel[OLSResults]):
         >>> model.fit().std_params.round(2).tolist()
         [0.5, 0.25]
         """
-        design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
-        return cls(design, Sample.of_moments(*moments))
+        return cls(*correlation_design(formula, corr, nobs, sd=sd, mean=mean))
 
     def fit_constrained(self, constraints: Any, **options: Any) -> ConstrainedResults:
         """Fit subject to linear constraints; ``options`` are those of `fit`.

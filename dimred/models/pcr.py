@@ -8,7 +8,6 @@ import pandas as pd
 from dimred.design import correlation_design
 from dimred.models.component_model import ComponentModel
 from dimred.numerics.rules.pca import PrincipalAxes
-from dimred.numerics.sample import Sample
 from dimred.report import PValue, apa
 from dimred.results.component_results import ComponentResults
 
@@ -132,5 +131,5 @@ class PCR(ComponentModel):
         There are no rows to jackknife, so the predictors' errors are the textbook
         ones. The components' tests are exact.
         """
-        design, moments = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
-        return cls(design, Sample.of_moments(*moments), standardize=standardize)
+        design, sample = correlation_design(formula, corr, nobs, sd=sd, mean=mean)
+        return cls(design, sample, standardize=standardize)

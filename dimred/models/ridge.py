@@ -133,8 +133,7 @@ class Ridge(AdjustedModel):
             As in `PLSR.fit`.
         """
         (groups,) = cov_values(cov_kwds, use_t, groups=groups)
-        model, groups = self.for_labels(groups, cv)
-        resampling = model._resampling(cov_type, groups, cv, seed)
+        model, resampling = self._prepared(cov_type, groups, cv, seed)
         choice = choose_penalty(model.outcome, self.standardize, penalty, resampling)
         shared = ridged.RidgeFit(choice, resampling, model.design.names)
         is_textbook = resampling.cov_type == "nonrobust"

@@ -147,7 +147,7 @@ class SPCRResults(ComponentResults):
         return plots.importance(marked, label=label, top=top, ax=ax)
 
     def _refitted(self, model: Any, options: dict[str, Any]) -> Any:
-        if self.inference.shared.choice.search is None:
+        if self._shared.choice.search is None:
             options = options | {"n_features": len(self.selected)}
         return super()._refitted(model, options)
 
@@ -237,8 +237,7 @@ class SPCR(ComponentModel):
             As in `PCR.fit`.
         """
         (groups,) = cov_values(cov_kwds, use_t, groups=groups)
-        model, groups = self.for_labels(groups, cv)
-        resampling = model._resampling(cov_type, groups, cv, seed)
+        model, resampling = self._prepared(cov_type, groups, cv, seed)
         screen = model._screen(threshold, n_features)
         return model._fit(screen, n_components, resampling)
 
@@ -253,8 +252,7 @@ class SPCR(ComponentModel):
         seed: int = 0,
     ) -> CrossValidation:
         """Like `PCR.cross_validate`, at a given screening or else at the best one."""
-        model, groups = self.for_labels(groups, cv)
-        resampling = model._resampling("jackknife", groups, cv, seed)
+        model, resampling = self._prepared("jackknife", groups, cv, seed)
         screen = model._screen(threshold, n_features)
         return model._cross_validate(screen, max_components, resampling)
 

@@ -31,21 +31,20 @@ def edited(value, *cells):
     ids=["full", "lower", "upper without diagonal", "rows reordered", "no row names"],
 )
 def test_moments_are_ordered_predictors_then_response(corr):
-    design, (correlation, sd, mean, nobs) = correlation_design(
+    design, sample = correlation_design(
         "y ~ c + a", corr, 20, sd=DATA.std()[::-1], mean=list(DATA.mean())
     )
     used = DATA[["c", "a", "y"]]
-    assert_allclose(correlation, used.corr())
-    assert_allclose(sd, used.std())
-    assert_allclose(mean, used.mean())
-    assert (design.x.shape, nobs) == ((0, 2), 20)
+    assert_allclose(sample.root.T @ sample.root / 19, used.cov())
+    assert_allclose(sample.mean, used.mean())
+    assert (design.x.shape, sample.nobs) == ((0, 2), 20)
     assert_allclose(design.encode(DATA)[0], DATA[["c", "a"]])
 
 
 def test_defaults():
-    design, (_, sd, mean, _) = correlation_design("y ~ . - b", CORR, 20)
+    design, sample = correlation_design("y ~ . - b", CORR, 20)
     assert design.names == ["a", "c"]
-    assert (list(sd), list(mean)) == ([1] * 3, [0] * 3)
+    assert (list(sample.norm), list(sample.mean)) == ([np.sqrt(19)] * 3, [0] * 3)
 
 
 @pytest.mark.parametrize(

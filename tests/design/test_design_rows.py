@@ -68,7 +68,7 @@ def test_nothing_left(data):
         formula_design("y ~ a", {"y": [1, None], "a": [None, 2]})
     with pytest.raises(ValueError, match="no rows"):
         formula_design("y ~ a", data, subset=data.b > 99)
-    with pytest.raises(ValueError, match="'drop' or 'raise'"):
+    with pytest.raises(ValueError, match="'drop', 'raise', 'impute'"):
         formula_design("y ~ a", data, missing="none")
 
 
@@ -152,11 +152,6 @@ def test_later_edits_do_not_reach_an_interaction_that_is_coded_again():
     before = design.terms.sum_coded(design.x, design.factor_values)
     values[:10] = 9
     assert_array_equal(design.terms.sum_coded(design.x, design.factor_values), before)
-
-
-def test_terms_can_be_sliced(data):
-    terms = formula_design("y ~ a + b + g", data).terms
-    assert [term.name for term in terms[1:]] == ["b", "g"]
 
 
 def test_a_function_that_edits_its_argument_leaves_the_data_alone(data):

@@ -186,8 +186,6 @@ class _Binder(ast.NodeTransformer):
         return name in built_ins() and stray
 
     def _column(self, name: str) -> ast.AST:
-        if name not in self.table.position:
-            raise self.table.absent(name)
         own = self.columns.setdefault(name, COLUMN.format(len(self.columns)))
         return ast.Name(own, ast.Load())
 

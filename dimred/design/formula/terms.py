@@ -50,16 +50,12 @@ class Layout(Sequence[Term]):
         return len(self.keys)
 
     def __getitem__(self, at: Any) -> Any:
-        if isinstance(at := range(len(self))[at], range):
-            return [self[one] for one in at]
+        at = range(len(self))[at]
         factors = factors_of(self.keys[at])
         built = [f.name for f in map(self.factors.get, factors) if f and f.source]
         code = ":".join(name if name in built else quoted(name) for name in factors)
         columns = range(self.starts[at], self.starts[at + 1])
         return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
-
-    def __repr__(self) -> str:
-        return repr(list(self))
 
     @cached_property
     def starts(self) -> Ints:

@@ -12,6 +12,7 @@ from dimred.arrays import Floats, Ints, column_squares
 from dimred.design.input.columns import MAX_NAMED
 from dimred.design.input.table import InputTable, as_pandas, common_index
 from dimred.design.names import abridged, listed
+from dimred.options import check_choice
 
 # Squares, and their sums over many rows, must neither overflow nor vanish.
 LARGEST = 1e100
@@ -49,9 +50,7 @@ class ListwiseDeletion:
         if missing == "impute":
             mend = "run it on each frame from dimred.impute"
             raise ValueError(f"This gives one table, so {mend}.")
-        if missing not in ("drop", "raise"):
-            choices = "'drop' or 'raise', or 'impute'"
-            raise ValueError(f"missing must be {choices}, not {missing!r}.")
+        check_choice("missing", missing, ("drop", "raise", "impute"))
         if not table.nobs:
             raise ValueError("There are no rows to use. Check the data and any subset.")
         self.rows: Ints = np.arange(table.nobs)
