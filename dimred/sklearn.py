@@ -104,7 +104,7 @@ def _named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:
 
 
 class ComponentRegressor(base.RegressorMixin, ModelEstimator):
-    """Least squares on components."""
+    """A numeric response, fitted to components or by ridge."""
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None

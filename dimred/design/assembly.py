@@ -108,9 +108,12 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
     """Read the response as its kind asks, and add the row variables."""
     rows = deletion.rows
     given = {option: v.take(rows) for option, v in recipe.variables.items()}
-    index, found = design.index, dict[str, Any]()
+    index, left, found = design.index, design.response_terms, dict[str, Any]()
+    if recipe.response != "numbers" and max(len(left.names), len(left.factors)) > 1:
+        names = listed(left.term_names)
+        raise ValueError(f"This family takes one response, in one column, not {names}.")
     if recipe.has_classes:
-        (factor,) = design.response_terms.factors.values()
+        (factor,) = left.factors.values()
         labels = events.class_labels(factor.levels or (), factor.name, design.nobs)
         found["classes"] = labels
         if recipe.response == "binary":
@@ -120,9 +123,7 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
             coded = {0: numbered(factor.name, marks)}
             found["classes"] = classes
             found["y"] = np.array(marks, float)[design.y.astype(int)]
-            found["response_terms"] = replace(design.response_terms, coded=coded)
-    elif recipe.response != "numbers" and design.y.shape[1] > 1:
-        raise ValueError("This family takes one response, in one column.")
+            found["response_terms"] = replace(left, coded=coded)
     if status := recipe.variables.get("status"):
         labels, found["classes"] = events.status_classes(
             status.values, rows, status.name, status.title, recipe.event
@@ -237,6 +238,7 @@ def _products(recipe: Recipe, readings: dict[str, Reading]) -> Coded:
     keys = [name for name in readings if name in plain] + special
     products = code_terms(keys, readings, recipe.intercept)
     if recipe.has_classes:
-        factor = readings[recipe.factors[0]].factor
-        products[recipe.terms[0][0]] = numbered(factor.name, range(factor.width))
+        for key in recipe.terms[0]:
+            factor = readings[factors_of(key)[0]].factor
+            products[key] = numbered(factor.name, range(factor.width))
     return products

@@ -269,9 +269,7 @@ class Design:
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""
-        labels = self.row_series(values, what)
-        columns.refuse_lookalikes(labels, str(labels.name or what))
-        codes = columns.group_codes(labels, what, self.index)
+        codes = columns.group_codes(self.row_series(values, what), what, self.index)
         if codes.max() == 0:
             raise ValueError(f"{what} has one label; at least two are needed.")
         return codes

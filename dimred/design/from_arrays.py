@@ -1,7 +1,7 @@
 """Build a design from arrays or frames, without a formula."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -32,16 +32,19 @@ def array_design(endog: Any, exog: Any, covariates: Any = None, **how: Any) -> D
     return assemble(_read(*_given(endog, exog, covariates), how))
 
 
-def joined_arrays(
-    endog: Any, exog: Any, covariates: Any
-) -> tuple[pd.DataFrame, dict[str, slice]]:
-    """Return the arguments that hold values as one frame, and each one's columns."""
+def joined_arrays(endog: Any, exog: Any, covariates: Any) -> tuple[Any, pd.DataFrame]:
+    """Return the arguments' values as one frame, after a reader of such frames."""
     given = _given(endog, exog, covariates)[0]
     table = _read(given, None, {}).table
     frame = pd.concat([part.set_axis(table.index) for part in table.frames], axis=1)
     ends = pairwise(np.cumsum([0, *(part.shape[1] for part in table.frames)]))
     parts = {what: slice(*own) for what, own in zip(given, ends, strict=True)}
-    return frame.set_axis(table.names, axis=1), parts
+    return partial(_of_parts, parts), frame.set_axis(table.names, axis=1)
+
+
+def _of_parts(parts: dict[str, slice], frame: pd.DataFrame, **reading: Any) -> Design:
+    given = {what: frame.iloc[:, at] for what, at in parts.items()}
+    return array_design(**reading | given)
 
 
 def _given(endog: Any, exog: Any, covariates: Any) -> tuple[Arguments, Any]:

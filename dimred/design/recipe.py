@@ -10,11 +10,10 @@ import numpy as np
 
 from dimred.arrays import Ints
 from dimred.design.formula.resolver import Resolver
-from dimred.design.formula.syntax import Key, factors_of, name_of
+from dimred.design.formula.syntax import Key, factors_of
 from dimred.design.input import accidents, columns, events
 from dimred.design.input.row_variables import Origin, RowVariable
 from dimred.design.input.table import InputTable
-from dimred.design.names import listed
 
 ROW_VARIABLES = ("weights", "groups", "status", "strata", "entry", "exposure")
 # The response that an option needs, its family, and the option in R's formulas.
@@ -140,12 +139,6 @@ def vet_columns(recipe: Recipe) -> None:
     accidents.refuse_correlations(table)
     if recipe.factors and not (table.bare or table.plain[:-1].all()):
         accidents.refuse_header_rows(table)
-    if (
-        recipe.response != "numbers"
-        and max(len(response.keys), len(response.factors)) > 1
-    ):
-        names = listed(map(name_of, response.keys))
-        raise ValueError(f"This family takes one response, in one column, not {names}.")
     for option in filter(recipe.variables.__contains__, ("status", "strata")):
         # A factor may interact with the strata, though it has no effect of its own.
         terms = covariates.keys + predictors.keys

@@ -23,8 +23,6 @@ from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
 
-NUMBERS = as_family("gaussian")
-
 
 @dataclass(frozen=True)
 class Predictors:
@@ -90,15 +88,15 @@ def read_predictors(arguments: dict[str, Any]) -> Predictors:
     if not is_fitted("collinearity", source):
         refuse_reading(arguments, "missing", "weights")
         each = frame_designs(source, arguments["missing"], weights=arguments["weights"])
-        return _of_design(averaged(each), None)
+        return _of_design(averaged(each), None, family)
     refuse_reading(arguments, "missing")
     if hasattr(source.model, "design"):
         each = [fit.model.design for fit in getattr(source, "fits", [source])]
-        return _of_design(averaged([one.usual or one for one in each]), source)
+        return _of_design(averaged([one.usual or one for one in each]), source, family)
     return statsmodels_predictors(source)
 
 
-def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predictors:
+def _of_design(design: Design, results: Any, family: Family) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
     is_single = not (results is None or isinstance(results, PooledResults))
     whole = design.without_covariates()

@@ -6,10 +6,6 @@ from functools import partial
 from statistics import mode
 from typing import Any
 
-import pandas as pd
-
-from dimred.design import Design
-from dimred.design.from_arrays import array_design, joined_arrays
 from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete, Reader
 from dimred.design.input.table import as_frame
 from dimred.models.splitters import reusable
@@ -39,12 +35,6 @@ class ImputedModel:
         self._read, self._build = partial(read, **reading), partial(kind, **settings)
         self._incomplete = Incomplete(as_frame(data, "data").copy(), self._read)
         self._rough = self._build(self._incomplete.design)
-
-    @classmethod
-    def of_arrays(cls, kind: Any, endog: Any, exog: Any, **options: Any) -> Any:
-        """Take the arguments of ``kind``'s constructor."""
-        frame, parts = joined_arrays(endog, exog, options.get("covariates"))
-        return cls(kind, partial(_of_parts, parts), frame, options)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("exog_names", "endog_names", "formula", "family", "summary"):
@@ -136,8 +126,3 @@ def _with_count(fit: Any, count: int) -> Any:
     inference = responses_of(fit)[0].inference
     choice = replace(inference.shared.choice, count=count)
     return fit.model.results_of(choice, inference.resampling)
-
-
-def _of_parts(parts: dict[str, slice], frame: pd.DataFrame, **reading: Any) -> Design:
-    given = {what: frame.iloc[:, at] for what, at in parts.items()}
-    return array_design(**reading | given)

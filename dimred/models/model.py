@@ -13,6 +13,7 @@ import pandas as pd
 
 from dimred.arrays import Floats, Index, Ints, Rows
 from dimred.design import Design, array_design, formula_design, linear_constraint
+from dimred.design.from_arrays import joined_arrays
 from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
@@ -62,9 +63,12 @@ class Model:
         if own.__module__ == "dimred":  # the copy, not a user's override
             own.__signature__ = _spelled_out(own, cls._options)
 
-    def __new__(cls, *args: Any, **options: Any) -> Self:
-        if options.get("missing") == "impute":
-            return ImputedModel.of_arrays(cls, *args, **options)
+    def __new__(
+        cls, endog: Any = None, exog: Any = None, *extra: Any, **options: Any
+    ) -> Self:
+        if options.get("missing") == "impute" and not extra:
+            read, frame = joined_arrays(endog, exog, options.get("covariates"))
+            return cast(Self, ImputedModel(cls, read, frame, options))
         return super().__new__(cls)
 
     def __init__(self, endog: Any, exog: Any = None, **options: Any) -> None:
@@ -143,8 +147,6 @@ class Model:
         """Check and keep the options that do not concern the data."""
 
     def _take(self, design: Design, sample: Sample | None = None) -> None:
-        if design.response != self.family.response:
-            raise ValueError(f"This design was not read for family={self.family!r}.")
         self._check(design)
         self.design, self.outcome = design, self.family.outcome(design)
         self.sample = sample or _compressed(design, self.outcome)

@@ -341,3 +341,11 @@ def test_arrow_categories_keep_a_declared_order():
     ):
         assert formula_design("y ~ a", form, response="binary").event == "one"
         assert formula_design("a ~ y", form).names == ["y[T.one]"]
+
+
+@pytest.mark.parametrize("response", ["binary", "classes", "counts"])
+@pytest.mark.parametrize("left", ["u + v", "u:v"])
+def test_only_numbers_may_be_several_responses(left, response):
+    data = {"u": [0, 1, 1, 0] * 5, "v": [0, 1] * 10, "a": np.sin(np.arange(20))}
+    with pytest.raises(ValueError, match="one response, in one column, not 'u"):
+        formula_design(f"{left} ~ a", data, response=response)

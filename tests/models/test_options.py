@@ -89,3 +89,18 @@ def test_a_covariate_called_score_has_its_own_test_of_proportional_hazards(data)
 
     assert list(tests("score").index) == ["score", "held-out score", "GLOBAL"]
     assert_allclose(tests("score"), tests("site"))
+
+
+def test_arrays_to_impute_may_be_passed_by_name(data):
+    y, x = data.pop("kbit"), data.mask(np.eye(60, 4, dtype=bool))
+    named = OLS(exog=x, endog=y, missing="impute", m=2).fit()
+    assert named.nobs == 60
+    assert_allclose(named.params, OLS(y, x, missing="impute", m=2).fit().params)
+    with pytest.raises(TypeError, match=r"OLS.__init__\(\) takes"):
+        OLS(y, x, 2, missing="impute")
+
+
+def test_one_numbered_term_may_be_made_orthogonal(data):
+    x = data[["Def1", "Def2"]].set_axis([900, 910], axis=1)
+    res = GramSchmidt(data.kbit, x, terms=910).fit()
+    assert_allclose(res.params["900"], OLS(data.kbit, x[[900]]).fit().params["900"])

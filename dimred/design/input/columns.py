@@ -128,7 +128,8 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
 
 
 def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
-    """Number labels from 0 as they appear, refusing any gap."""
+    """Number labels from 0 as they appear, refusing any gap or look-alike."""
+    refuse_lookalikes(labels, str(labels.name or what))
     if len(gaps := index[missing_in(labels, what)]):
         mend = "Fill it in, or leave those rows out."
         raise ValueError(f"{what} is missing at index {listed(gaps)}. {mend}")

@@ -154,7 +154,7 @@ def draws(coded: CodedFrame, roles: Roles, count: int, seed: int) -> Iterator[Fl
     dummies = structure.merge_dummies(values, np.setdiff1d(plain, bent))
     nominal = coded.unordered | {own[0] for own in dummies}
     totals = structure.exact_totals(values, np.setdiff1d(plain, [*nominal]).astype(int))
-    for total in totals * 2:
+    for total in totals * 2:  # what one total gives may complete another
         total.deduce(values)
     categories = roles.categories
     if categories is None:
