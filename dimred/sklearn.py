@@ -22,7 +22,6 @@ from dimred.options import own_methods
 
 # The intercept, one component and one residual degree of freedom.
 FEWEST_ROWS = 3
-MODEL_OPTIONS = ("standardize", "algorithm")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,7 +48,7 @@ class ModelEstimator(base.BaseEstimator):
     def _fit_model(self, X: pd.DataFrame, y: Any, groups: Any, **given: Any) -> None:
         """Fit, and set ``coef_`` (q, p) and ``intercept_`` (q,)."""
         options = self.get_params(deep=False)
-        given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+        given |= {o: options.pop(o) for o in self._model_class._options if o in options}
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
             options["cv"] = split_labels(self.cv, X.to_numpy(), np.asarray(y), groups)

@@ -209,8 +209,13 @@ class Design:
         return y, events.coded_status(given.values, labels, self.event, given.name)
 
     def new_offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        if self.offset is None and exposure is None:
-            return None
+        """Return the log exposure of new rows, or of these if ``new`` is None."""
+        if exposure is not None and self.response != "counts":
+            raise ValueError("exposure= goes with family='poisson'.")
+        if exposure is not None and new is None:
+            raise ValueError("exposure= needs the rows: predict(data, exposure=...).")
+        if new is None or (self.offset is None and exposure is None):
+            return self.offset
         return self._new_variable("exposure", exposure, new).logarithms()
 
     def new_entry(self, new: Any, entry: Any = None) -> Floats | None:

@@ -11,12 +11,10 @@ from dimred.arrays import Ints
 from dimred.design import array_design
 from dimred.diagnostics import arguments
 from dimred.diagnostics.predictors import statsmodels_predictors
-from dimred.inference.resampling import Resampling
 from dimred.inference.terms.set_tests import ScoreTest
 from dimred.inference.terms.term_rows import TermRows
 from dimred.models.model import Model
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
-from dimred.options import check_count
 from dimred.report.apa import listing
 from dimred.results.pooled.pooling import responses_of
 from dimred.results.summaries import row_facts
@@ -31,13 +29,11 @@ class TermQuestion:
             model, groups = model.for_labels(groups)
         self.model, design, sample = model, model.design, model.sample
         arguments.check_regression(design, classes=True)
-        sample.rows()  # refuses a fit from a correlation matrix
+        asked = model._resampling("HC2", groups, None, seed)
         if not sample.squares[: sample.n_predictors].any():
             raise ValueError("No predictor varies beyond the covariates: none matters.")
-        if groups is not None:
-            codes = design.row_codes(groups, "groups")
-        resampling = Resampling(sample, "HC2", codes, seed=int(seed))
-        self.resampling = replace(resampling, strata=design.strata)
+        codes = codes if groups is None else asked.groups
+        self.resampling = replace(asked, groups=codes, events=None)
         self.names = pd.Index(design.terms.term_names, name="term")
         self.starts = design.terms.starts
 
@@ -78,7 +74,6 @@ class TermQuestion:
 def read_questions(caller: str, given: dict[str, Any]) -> list[TermQuestion]:
     """Accept a formula and its data, or results; each imputation gets a question."""
     source, groups, seed = given["formula"], given["groups"], given["seed"]
-    check_count("seed", seed, 0)
     if isinstance(source, str):
         designs = arguments.designs_of(source, given, seed=seed, groups=groups)
         family = given["family"]

@@ -54,6 +54,7 @@ class Model:
     _options: ClassVar = {"family": "gaussian", **ROW_OPTIONS, **OUTCOME_OPTIONS}
 
     formula = forwarded("design.formula", "The formula, if the model has one.")
+    offset = forwarded("design.new_offset", "Gives the log exposure of some rows.")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -225,17 +226,6 @@ class Model:
             return self.sample.rows()[:2], self.design.index
         x, covariates, index = self.design.encode(new, needed)
         return (covariates, x), index
-
-    def offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        """Return the log exposure of new rows, or of the model's own; None if none."""
-        design = self.design
-        if exposure is not None and design.response != "counts":
-            raise ValueError("exposure= goes with family='poisson'.")
-        if new is not None:
-            return design.new_offset(new, exposure)
-        if exposure is not None:
-            raise ValueError("exposure= needs the rows: predict(data, exposure=...).")
-        return design.offset
 
     def with_design(self, design: Design) -> Self:
         """Return a model with the same options, of this design."""
