@@ -71,7 +71,7 @@ def commonality(
     >>> parts.conf_int(n_draws=200).shape
     (3, 2)
     """
-    return Commonality(Groups(locals(), MAX_COMMONALITY_GROUPS))
+    return Commonality(TermGroups(locals(), MAX_COMMONALITY_GROUPS))
 
 
 def relative_importance(
@@ -117,7 +117,7 @@ def relative_importance(
     {'GNP': 0.51, 'POP': 0.47}
     """
     check_count("n_draws", n_draws, 0)
-    found = Groups(locals(), MAX_IMPORTANCE_GROUPS)
+    found = TermGroups(locals(), MAX_IMPORTANCE_GROUPS)
     table = pd.DataFrame(index=found.names)
     if n_draws:  # first, so that too many draws are refused at once
         limits = found.interval(sweep.shapley_shares, alpha, n_draws, seed)
@@ -136,7 +136,7 @@ class Commonality(Displayed):
     nobs : int
     """
 
-    def __init__(self, groups: "Groups") -> None:
+    def __init__(self, groups: "TermGroups") -> None:
         self._groups, self.nobs = groups, groups.design.nobs
         self.rsquared = float(groups.rsquared[0, -1])
         every = range(len(groups.names))
@@ -237,7 +237,7 @@ class Commonality(Displayed):
         ]
 
 
-class Groups:
+class TermGroups:
     """A formula's terms in at most ``limit`` groups, of ``widths`` columns each.
 
     Each imputation has one of the ``samples``. ``clusters`` numbers the sets of rows

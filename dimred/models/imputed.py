@@ -74,7 +74,6 @@ class ImputedModel:
         of_complete = self._rough.cross_validate  # OLS and Ridge have none
         if self._incomplete.counts.empty:
             return of_complete(*args, **options)
-        options = reusable(options)
         fit = self.fit(1, **{k: v for k, v in options.items() if k != "max_components"})
         model, labels = responses_of(fit)[0].inference.blind.problem
         return model.cross_validate(*args, **options | labels)
