@@ -22,7 +22,6 @@ from dimred.options import own_methods
 
 # The intercept, one component and one residual degree of freedom.
 FEWEST_ROWS = 3
-MODEL_OPTIONS = ("standardize", "algorithm")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,11 +48,10 @@ class ModelEstimator(base.BaseEstimator):
     def _fit_model(self, X: pd.DataFrame, y: Any, groups: Any, **given: Any) -> None:
         """Fit, and set ``coef_`` (q, p) and ``intercept_`` (q,)."""
         options = self.get_params(deep=False)
-        given |= {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+        given |= {o: options.pop(o) for o in self._model_class._options if o in options}
         if gives_splits(self.cv):
             # Splits count every row, and the model drops those without weight.
-            arrays = X.to_numpy(), np.asarray(y).squeeze()
-            options["cv"] = split_labels(self.cv, *arrays, groups)
+            options["cv"] = split_labels(self.cv, X.to_numpy(), np.asarray(y), groups)
         model = self._model_class(y, X, **given)
         groups = None if groups is None else np.asarray(groups)
         self.results_ = model.fit(groups=groups, **options)
@@ -105,7 +103,7 @@ def _named_like(y: Any, values: Any, exog: pd.DataFrame) -> Any:
 
 
 class ComponentRegressor(base.RegressorMixin, ModelEstimator):
-    """Least squares on components."""
+    """A numeric response, fitted to components or by ridge."""
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None

@@ -19,9 +19,10 @@ from dimred.design.input.new_data import new_table
 from dimred.design.input.row_variables import Origin, RowVariable, Source
 from dimred.design.input.rows import missing_cells
 from dimred.design.input.table import InputTable
-from dimred.design.names import closest, listed, quoted
+from dimred.design.names import as_names, closest, listed, quoted
 from dimred.numerics.sample import Sample
 from dimred.numerics.sample.levels import Levels
+from dimred.options import forwarded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +69,12 @@ class Design:
     surv: str = ""  # The formula's ``Surv(...)``.
     specials: tuple[str, ...] = ()  # Its terms such as ``offset(...)``.
 
+    names = forwarded("terms.names", "The names of the columns of ``x``.")
+    covariate_names = forwarded("covariate_terms.names", "Those of ``covariates``.")
+    response_names = forwarded("response_terms.names", "Those of ``y``.")
+    index = forwarded("origin.index", "The labels of the rows kept.")
+    rows = forwarded("origin.rows", "Their positions in the data given.")
+
     def __post_init__(self) -> None:
         for value in (self.rows, *vars(self).values()):
             if isinstance(value, np.ndarray):
@@ -77,21 +84,6 @@ class Design:
         # Arrays come back from pickle and deepcopy writeable.
         vars(self).update(state)
         self.__post_init__()
-
-    def __repr__(self) -> str:
-        return f"<Design: {self.nobs:,} rows, predictors {listed(self.names)}>"
-
-    @property
-    def response_names(self) -> list[str]:
-        return self.response_terms.names
-
-    @property
-    def names(self) -> list[str]:
-        return self.terms.names
-
-    @property
-    def covariate_names(self) -> list[str]:
-        return self.covariate_terms.names
 
     @property
     def _parts(self) -> list[tuple[Layout, Floats]]:
@@ -162,15 +154,6 @@ class Design:
     def nobs(self) -> int:
         return len(self.x)
 
-    @property
-    def index(self) -> pd.Index:
-        return self.origin.index
-
-    @property
-    def rows(self) -> Ints:
-        """The positions of the rows kept, in the data given."""
-        return self.origin.rows
-
     def compressed(self, x: Floats, y: Floats | None = None) -> Sample:
         """Compress predictors for these rows; ``y`` replaces the responses."""
         y = self.y if y is None else y
@@ -183,10 +166,10 @@ class Design:
 
     def with_all_levels(self) -> Self:
         """Return the design for components, in which no level is special."""
-        terms, x = self.terms.with_all_levels(self.x, self.factor_values)
-        if self.usual or terms is self.terms:
+        if self.usual or not self.terms.coded:
             return self
-        return replace(self, terms=terms, x=x, usual=self)
+        terms, x = self.terms.with_all_levels(self.x, self.factor_values)
+        return self if x is self.x else replace(self, terms=terms, x=x, usual=self)
 
     def encode(
         self, new: Any, needed: Ints | None = None
@@ -226,8 +209,13 @@ class Design:
         return y, events.coded_status(given.values, labels, self.event, given.name)
 
     def new_offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        if self.offset is None and exposure is None:
-            return None
+        """Return the log exposure of new rows, or of these if ``new`` is None."""
+        if exposure is not None and self.response != "counts":
+            raise ValueError("exposure= goes with family='poisson'.")
+        if exposure is not None and new is None:
+            raise ValueError("exposure= needs the rows: predict(data, exposure=...).")
+        if new is None or (self.offset is None and exposure is None):
+            return self.offset
         return self._new_variable("exposure", exposure, new).logarithms()
 
     def new_entry(self, new: Any, entry: Any = None) -> Floats | None:
@@ -241,7 +229,7 @@ class Design:
         own = self.row_sources.get("weights")
         if weights is None and not (own and set(own.inputs) <= set(table.names)):
             return None
-        return self._new_variable("weights", weights, new, table).sizes("weights")
+        return self._new_variable("weights", weights, new, table).sizes("weight")
 
     def new_strata(self, new: Any, strata: Any = None) -> Ints | None:
         """Like ``new_offset``, for the strata's numbers; -1 where missing."""
@@ -286,9 +274,7 @@ class Design:
 
     def row_codes(self, values: Any, what: str) -> Ints:
         """Like ``row_values``, with the labels numbered from 0 as they appear."""
-        labels = self.row_series(values, what)
-        columns.refuse_lookalikes(labels, str(labels.name or what))
-        codes = columns.group_codes(labels, what, self.index)
+        codes = columns.group_codes(self.row_series(values, what), what, self.index)
         if codes.max() == 0:
             raise ValueError(f"{what} has one label; at least two are needed.")
         return codes
@@ -333,6 +319,8 @@ class Design:
 
     def without_labels(self, labels: Any, what: str) -> "Design":
         """Leave out the column that an option such as groups= gives, if swept in."""
+        if labels is None:
+            return self
         if self.usual:
             left = self.usual.without_labels(labels, what)
             return self if left is self.usual else left
@@ -367,14 +355,13 @@ class Design:
         for term in self.terms:
             if name == term.name or "".join(name.split()) == "".join(term.code.split()):
                 return term
-        advice = closest(name, [term.name for term in self.terms])
+        advice = closest(name, self.terms.term_names)
         raise ValueError(f"The model has no term {name!r}. {advice}")
 
-    def find_terms(self, names: str | Iterable[str]) -> list[Term]:
+    def find_terms(self, names: Any) -> list[Term]:
         """Return the terms in a list or a sum such as "a + b", in the model's order."""
-        if isinstance(names, str):
-            whole = frozenset([names]) in self.terms.place
-            names = [names] if whole else summands_of(names)
+        is_sum = isinstance(names, str) and frozenset([names]) not in self.terms.place
+        names = summands_of(names) if is_sum else as_names(names)
         return sorted(set(map(self.find_term, names)), key=lambda t: t.columns.start)
 
 

@@ -6,13 +6,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any
 
-Name = TypeVar("Name")
+from pandas.api.types import is_list_like
+
 SEPARATORS = ";\t|,"
 _UNSEEN = ("Cc", "Cf")
 # What word processors make of hyphens and quotes, and the micro sign for mu.
 _TYPOGRAPHY = str.maketrans("‐‑–—−‘’“”\u00b5", "-----''\"\"\u03bc")
+
+
+def as_names(given: Any) -> list[str]:
+    """Read an option that takes one label, several or None."""
+    if is_list_like(given):
+        return list(map(str, given))
+    return [] if given is None else [str(given)]
 
 
 def quoted(name: str) -> str:
@@ -46,7 +54,7 @@ def folded(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", printed(text)).split()).casefold()
 
 
-def repeated(names: Iterable[Name]) -> list[Name]:
+def repeated(names: Iterable[Any]) -> list[Any]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 

@@ -1,6 +1,5 @@
 """OLS or GLM, PCR, SPCR, PLSR and Ridge side by side."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dimred.arrays import Ints
-from dimred.diagnostics.predictors import designs_of
+from dimred.diagnostics.arguments import designs_of
 from dimred.families import as_family
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
@@ -17,6 +16,7 @@ from dimred.models.pcr import PCR
 from dimred.models.plsr import PLSR
 from dimred.models.ridge import Ridge
 from dimred.models.spcr import SPCR
+from dimred.models.splitters import reusable
 from dimred.options import check_count
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
 from dimred.report.plots.canvas import Figure, Panel, of_all
@@ -80,8 +80,8 @@ class MethodComparison(Displayed):
         shown, first = self._strongest(max_rows), self._first
         design, facts = first.model.design, {"Dep. Variable": first.endog_names}
         facts |= row_facts(first.model.sample, design.n_dropped)
-        if covariates := design.covariate_terms:
-            facts["Covariates"] = apa.listing([term.name for term in covariates])
+        if covariates := design.covariate_terms.term_names:
+            facts["Covariates"] = apa.listing(covariates)
         marked = self._pvalues.iloc[shown] < apa.LEVEL
         fit = self._fit.astype(object)
         counts = fit.loc["n_components"]
@@ -205,8 +205,7 @@ def compare_methods(
     imputing["groups"] = options.get("groups") if missing == "impute" else None
     designs = designs_of(formula, locals(), score_ordered=True, **imputing)
     require_one_response(designs[0], "compare_methods")
-    if isinstance(options.get("cv"), Iterator):
-        options["cv"] = list(options["cv"])  # every fit reads the splits
+    options = reusable(options)
     plain = [column_model(one.without_covariates(), family) for one in designs]
     fit = agreed([one.fit(**options) for one in plain]) if plain[0]._can_fit else None
     results = {type(plain[0]).__name__: fit}

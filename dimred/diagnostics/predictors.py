@@ -1,4 +1,4 @@
-"""Read what the diagnostics are given: a formula, a frame or fitted results."""
+"""The columns that `collinearity` diagnoses, from a formula, a frame or a fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,21 +11,17 @@ import pandas as pd
 
 from dimred.arrays import Ints
 from dimred.design import Design
-from dimred.design.imputed_designs import averaged, completed_designs, frame_designs
+from dimred.design.imputed_designs import averaged, frame_designs
+from dimred.diagnostics.arguments import designs_of, is_fitted, refuse_reading
 from dimred.families import as_family
 from dimred.families.family import Family
 from dimred.inference.given_columns import GivenColumns, MaximumLikelihood
 from dimred.inference.resampling import Resampling
 from dimred.models.glm import column_model
 from dimred.models.imputed import agreed
-from dimred.models.model import OUTCOME_OPTIONS, require_one_response
 from dimred.numerics.outcomes.outcome import Outcome, SquaredError
 from dimred.numerics.sample import Sample
 from dimred.results.pooled.pooled_results import PooledResults
-from dimred.results.scores.score_effects import ScoreEffects
-
-NUMBERS = as_family("gaussian")
-FORMULA_OPTIONS = ["covariates", "weights", "subset", "missing", *OUTCOME_OPTIONS]
 
 
 @dataclass(frozen=True)
@@ -80,59 +76,27 @@ class Predictors:
         return SimpleNamespace(params=params, pvalues=pvalues, f_pvalue=f_pvalue)
 
 
-def reading_of(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Pick, from a diagnostic's arguments, those that say how to read its formula."""
-    reading = {name: arguments[name] for name in FORMULA_OPTIONS if name in arguments}
-    return reading | {"response": as_family(arguments.get("family", NUMBERS)).response}
-
-
-def designs_of(formula: str, arguments: dict[str, Any], **more: Any) -> list[Design]:
-    if arguments["data"] is None:
-        raise TypeError("A formula needs its data. Pass a frame after it.")
-    data, reading = arguments["data"], reading_of(arguments) | more
-    return [design for _, design in completed_designs(formula, data, **reading)]
-
-
 def read_predictors(arguments: dict[str, Any]) -> Predictors:
     source, family = arguments["source"], as_family(arguments["family"])
     if isinstance(source, str):
         each = designs_of(source, arguments)
-        if len(each) == 1:
-            return _of_design(each[0], None, family)
+        if len(each) == 1 or len(each[0].fitted_names) > 1:
+            return _of_design(averaged(each), None, family)
         models = [column_model(design, family) for design in each]
         fit = agreed([model.fit() for model in models]) if models[0]._can_fit else None
         return _of_design(averaged(each), fit, family)
-    given = [arguments[name] for name in ["data", "subset", *OUTCOME_OPTIONS]]
-    if family is not NUMBERS or any(value is not None for value in given):
-        raise TypeError(
-            "data, subset, family and its options go only with a formula. Call "
-            "collinearity(formula, data), collinearity(frame) or collinearity(results)."
-        )
-    missing, weights = arguments["missing"], arguments["weights"]
     if not is_fitted("collinearity", source):
-        each = frame_designs(source, missing, weights=weights)
-        return _of_design(averaged(each), None)
-    if weights is not None:
-        raise TypeError("Fitted results bring their own weights. Leave out weights=.")
+        refuse_reading(arguments, "missing", "weights")
+        each = frame_designs(source, arguments["missing"], weights=arguments["weights"])
+        return _of_design(averaged(each), None, family)
+    refuse_reading(arguments, "missing")
     if hasattr(source.model, "design"):
         each = [fit.model.design for fit in getattr(source, "fits", [source])]
-        return _of_design(averaged([one.usual or one for one in each]), source)
+        return _of_design(averaged([one.usual or one for one in each]), source, family)
     return statsmodels_predictors(source)
 
 
-def is_fitted(caller: str, source: Any) -> bool:
-    """Tell fitted results from data, and refuse what is nearly the former."""
-    # A frame's attributes include its columns, and one may be called "model".
-    if isinstance(source, pd.DataFrame | pd.Series) or not hasattr(source, "model"):
-        if hasattr(type(source), "fit"):
-            raise TypeError("This model is not fitted. Pass model.fit() instead.")
-        return False
-    if isinstance(source, ScoreEffects):
-        raise TypeError(f"{caller} takes the results of a fit, not their components.")
-    return True
-
-
-def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predictors:
+def _of_design(design: Design, results: Any, family: Family) -> Predictors:
     outcome = family.outcome(design) if results is None else results.model.outcome
     is_single = not (results is None or isinstance(results, PooledResults))
     whole = design.without_covariates()
@@ -140,16 +104,13 @@ def _of_design(design: Design, results: Any, family: Family = NUMBERS) -> Predic
         # Only the model has a correlation matrix's moments, or orthogonalized columns.
         sample = results.model.sample.as_given
     else:
-        if is_single:
-            y = results.model.sample.rows()[2]
-        else:  # a log hazard goes with a Cox fit's residuals, and against its times
-            y = outcome.working_response(design.y, design.covariates, design.weights)
+        # A log hazard goes with a Cox fit's residuals, and against its times.
+        y = outcome.working_response(design.y, design.covariates, design.weights)
         sample = whole.compressed(whole.x, y)
     owner = np.repeat(np.arange(len(whole.terms)), np.diff(whole.terms.starts))
-    term_names = [term.name for term in whole.terms]
     responses = design.response_names if outcome.is_linear else []
-    described = sample, whole.names, term_names, owner, design.notes, results
-    return Predictors(*described, responses, outcome, family.cov_type)
+    described = sample, whole.names, whole.terms.term_names, owner, design.notes
+    return Predictors(*described, results, responses, outcome, family.cov_type)
 
 
 def statsmodels_predictors(results: Any) -> Predictors:
@@ -184,21 +145,3 @@ def statsmodels_predictors(results: Any) -> Predictors:
     notes = [] if kind == "OLS" else [note]
     sample = Sample.of(exog[:, slopes], y, intercept=not slopes.all())
     return Predictors(sample, list(labels[slopes]), list(term_names), owner, notes, fit)
-
-
-def check_regression(design: Design, *, classes: bool = False) -> None:
-    """Require one response, which may hold ``classes``, and at least one term."""
-    if not (classes and design.response == "classes"):
-        require_one_response(design, "This function")
-    if not design.terms:
-        raise ValueError("The formula has no predictors. Write some after the '~'.")
-
-
-def as_list(names: Any) -> list[Any]:
-    return list(names) if pd.api.types.is_list_like(names) else [names]
-
-
-def term_positions(design: Design, names: Any) -> list[int]:
-    """Locate terms given as a name, a list of names, or names joined by ``+``."""
-    names = names if isinstance(names, str) else map(str, as_list(names))
-    return [design.terms.place[term.factors] for term in design.find_terms(names)]

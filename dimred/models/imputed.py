@@ -1,22 +1,16 @@
 """``missing="impute"``: build a model of each completed frame, fit it and pool."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import mode
 from typing import Any
 
-import pandas as pd
-
-from dimred.design import Design
-from dimred.design.from_arrays import array_design, joined_arrays
-from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete
+from dimred.design.imputed_designs import N_IMPUTATIONS, Incomplete, Reader
 from dimred.design.input.table import as_frame
+from dimred.models.splitters import reusable
 from dimred.numerics.progress import progress
 from dimred.results.pooled.pooling import pooled, responses_of
-
-# From a frame and the options that say how to read it.
-Reader = Callable[..., Design]
 
 
 class ImputedModel:
@@ -42,12 +36,6 @@ class ImputedModel:
         self._incomplete = Incomplete(as_frame(data, "data").copy(), self._read)
         self._rough = self._build(self._incomplete.design)
 
-    @classmethod
-    def of_arrays(cls, kind: Any, endog: Any, exog: Any, **options: Any) -> Any:
-        """Take the arguments of ``kind``'s constructor."""
-        frame, parts = joined_arrays(endog, exog, options.get("covariates"))
-        return cls(kind, partial(_of_parts, parts), frame, options)
-
     def __getattr__(self, name: str) -> Any:
         if name in ("exog_names", "endog_names", "formula", "family", "summary"):
             return getattr(self._rough, name)
@@ -63,7 +51,8 @@ class ImputedModel:
     def _frames(self, options: dict[str, Any]) -> tuple[list[Any], Incomplete]:
         """Return the completed frames; none, if nothing is missing."""
         gaps, seed = self._incomplete, options.get("seed", 0)
-        groups = options.get("groups", (options.get("cov_kwds") or {}).get("groups"))
+        if (groups := options.get("groups")) is None:
+            groups = (options.get("cov_kwds") or {}).get("groups")
         if groups is not None:
             gaps = Incomplete(gaps.frame, self._read, groups)
         frames = [] if gaps.counts.empty else gaps.frames(self._m, self._below, seed)
@@ -82,8 +71,9 @@ class ImputedModel:
 
     def cross_validate(self, *args: Any, **options: Any) -> Any:
         """Cross-validate on fills that never saw the response."""
+        of_complete = self._rough.cross_validate  # OLS and Ridge have none
         if self._incomplete.counts.empty:
-            return self._rough.cross_validate(*args, **options)
+            return of_complete(*args, **options)
         fit = self.fit(1, **{k: v for k, v in options.items() if k != "max_components"})
         model, labels = responses_of(fit)[0].inference.blind.problem
         return model.cross_validate(*args, **options | labels)
@@ -92,7 +82,7 @@ class ImputedModel:
         self, method: str, args: Any, options: dict[str, Any], imputed: Any = None
     ) -> Any:
         frames, incomplete = imputed or self._frames(options)
-        fits = []
+        fits, options = [], reusable(options)
         for frame in progress(frames or [incomplete.frame], "Fitting"):
             design = self._read(frame)
             noted = incomplete.noted(design, len(frames)) if frames else design
@@ -135,8 +125,3 @@ def _with_count(fit: Any, count: int) -> Any:
     inference = responses_of(fit)[0].inference
     choice = replace(inference.shared.choice, count=count)
     return fit.model.results_of(choice, inference.resampling)
-
-
-def _of_parts(parts: dict[str, slice], frame: pd.DataFrame, **reading: Any) -> Design:
-    given = {what: frame.iloc[:, at] for what, at in parts.items()}
-    return array_design(**reading | given)

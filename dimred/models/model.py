@@ -13,6 +13,7 @@ import pandas as pd
 
 from dimred.arrays import Floats, Index, Ints, Rows
 from dimred.design import Design, array_design, formula_design, linear_constraint
+from dimred.design.from_arrays import joined_arrays
 from dimred.families import as_family
 from dimred.inference.alike_rows import alike_within, has_replicates
 from dimred.inference.resampling import Resampling
@@ -53,6 +54,7 @@ class Model:
     _options: ClassVar = {"family": "gaussian", **ROW_OPTIONS, **OUTCOME_OPTIONS}
 
     formula = forwarded("design.formula", "The formula, if the model has one.")
+    offset = forwarded("design.new_offset", "Gives the log exposure of some rows.")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -62,9 +64,12 @@ class Model:
         if own.__module__ == "dimred":  # the copy, not a user's override
             own.__signature__ = _spelled_out(own, cls._options)
 
-    def __new__(cls, *args: Any, **options: Any) -> Self:
-        if options.get("missing") == "impute":
-            return ImputedModel.of_arrays(cls, *args, **options)
+    def __new__(
+        cls, endog: Any = None, exog: Any = None, *extra: Any, **options: Any
+    ) -> Self:
+        if options.get("missing") == "impute" and not extra:
+            read, frame = joined_arrays(endog, exog, options.get("covariates"))
+            return cast(Self, ImputedModel(cls, read, frame, options))
         return super().__new__(cls)
 
     def __init__(self, endog: Any, exog: Any = None, **options: Any) -> None:
@@ -143,8 +148,6 @@ class Model:
         """Check and keep the options that do not concern the data."""
 
     def _take(self, design: Design, sample: Sample | None = None) -> None:
-        if design.response != self.family.response:
-            raise ValueError(f"This design was not read for family={self.family!r}.")
         self._check(design)
         self.design, self.outcome = design, self.family.outcome(design)
         self.sample = sample or _compressed(design, self.outcome)
@@ -224,17 +227,6 @@ class Model:
         x, covariates, index = self.design.encode(new, needed)
         return (covariates, x), index
 
-    def offset(self, new: Any, exposure: Any = None) -> Floats | None:
-        """Return the log exposure of new rows, or of the model's own; None if none."""
-        design = self.design
-        if exposure is not None and design.response != "counts":
-            raise ValueError("exposure= goes with family='poisson'.")
-        if new is not None:
-            return design.new_offset(new, exposure)
-        if exposure is not None:
-            raise ValueError("exposure= needs the rows: predict(data, exposure=...).")
-        return design.offset
-
     def with_design(self, design: Design) -> Self:
         """Return a model with the same options, of this design."""
         model = copy.copy(self)
@@ -242,7 +234,7 @@ class Model:
         return model
 
     def for_labels(
-        self, groups: Any, cv: Any = None, may_group: bool = True
+        self, groups: Any, cv: Any = None, may_group: bool = True, stacklevel: int = 3
     ) -> tuple[Self, Any]:
         """Return the model and the groups that a fit with these row labels needs.
 
@@ -252,30 +244,22 @@ class Model:
         groups = self.design.groups if groups is None else groups
         if self.sample.data is None:
             return self, groups
-        design = self.design
-        if groups is not None:
-            design = design.without_labels(groups, "groups")
+        design = self.design.without_labels(groups, "groups")
         if labelled := gives_labels(cv):
             design = design.without_labels(cv, "cv")
         model = self if design is self.design else self.with_design(design)
-        if groups is not None:
-            return model._grouped_by(groups), groups
-        may_group = may_group and labelled
+        may_group = may_group and labelled and groups is None
         if may_group and alike_within(model.sample, design.row_codes(cv, "cv")):
-            design = replace(design, remarks=(*design.remarks, GROUPED_BY_CV))
-            return model.with_design(design)._grouped_by(cv), cv
-        if has_replicates(model.sample):
-            warnings.warn(REPLICATES, stacklevel=3)
-        return model, None
-
-    def _grouped_by(self, groups: Any) -> Self:
-        """Return a model that knows which column, if any, holds a fit's groups."""
-        name = groups if isinstance(groups, str) else None
-        if groups is self.design.groups:
-            name = self.design.sources.get("groups")
-        model = self if name == self._groups else copy.copy(self)
-        model._groups = name
-        return model
+            noted = replace(design, remarks=(*design.remarks, GROUPED_BY_CV))
+            model, groups = model.with_design(noted), cv
+        if groups is None and has_replicates(model.sample):
+            warnings.warn(REPLICATES, stacklevel=stacklevel)
+        named = groups if isinstance(groups, str) else None
+        column = design.sources.get("groups") if groups is design.groups else named
+        if column != model._groups:
+            model = copy.copy(model)
+            model._groups = column
+        return model, groups
 
     def _resampling(self, cov_type: str, groups: Any, cv: Any, seed: int) -> Resampling:
         check_count("seed", seed, 0)

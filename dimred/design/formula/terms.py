@@ -50,16 +50,12 @@ class Layout(Sequence[Term]):
         return len(self.keys)
 
     def __getitem__(self, at: Any) -> Any:
-        if isinstance(at := range(len(self))[at], range):
-            return [self[one] for one in at]
+        at = range(len(self))[at]
         factors = factors_of(self.keys[at])
         built = [f.name for f in map(self.factors.get, factors) if f and f.source]
         code = ":".join(name if name in built else quoted(name) for name in factors)
         columns = range(self.starts[at], self.starts[at + 1])
         return Term(name_of(self.keys[at]), code, columns, frozenset(factors))
-
-    def __repr__(self) -> str:
-        return repr(list(self))
 
     @cached_property
     def starts(self) -> Ints:
@@ -72,6 +68,10 @@ class Layout(Sequence[Term]):
     @cached_property
     def names(self) -> list[str]:
         return self._spliced(lambda at: (n for p in self.coded[at] for n in p.names()))
+
+    @property
+    def term_names(self) -> list[str]:
+        return list(map(name_of, self.keys))
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -201,7 +201,7 @@ class Layout(Sequence[Term]):
             return self._filled(
                 np.empty((len(rows), self.starts[-1]), order="F"), values
             )
-        sources = np.repeat(sources, np.diff(self.starts))
+        sources = np.repeat(sources, np.diff(self.starts)) if self.coded else sources
         for at in self.coded:
             sources[self.starts[at] : self.starts[at + 1]] = -1
         return self._filled(table.matrix(sources, rows), values)

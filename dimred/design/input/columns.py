@@ -80,7 +80,7 @@ def is_text(column: pd.Series) -> bool:
 
 def distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:
     """Return a code for each row, -1 where missing, and the value of each code."""
-    is_bare = isinstance(column.dtype, np.dtype) and is_plain(column.dtype)
+    is_bare = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
     try:
         codes, values = pd.factorize(column.to_numpy() if is_bare else column)
     except (TypeError, NotImplementedError):
@@ -128,7 +128,8 @@ def level_codes(column: pd.Series, levels: tuple[Any, ...], name: str) -> Ints:
 
 
 def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
-    """Number labels from 0 as they appear, refusing any gap."""
+    """Number labels from 0 as they appear, refusing any gap or look-alike."""
+    refuse_lookalikes(labels, str(labels.name or what))
     if len(gaps := index[missing_in(labels, what)]):
         mend = "Fill it in, or leave those rows out."
         raise ValueError(f"{what} is missing at index {listed(gaps)}. {mend}")
@@ -137,7 +138,7 @@ def group_codes(labels: pd.Series, what: str, index: pd.Index) -> Ints:
 
 def missing_in(column: pd.Series, name: str) -> Bools:
     """Mark missing values. SPSS and Stata store missing text as blanks."""
-    if is_plain(column.dtype):
+    if column.dtype.kind in "fiub":
         return np.isnan(as_numbers(column, name))
     codes, values = distinct(column, name)
     blank = [isinstance(value, str) and not value.strip() for value in values]
