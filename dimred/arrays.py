@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -22,6 +23,12 @@ def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> Floats:
     """Divide, giving ``otherwise`` wherever the divisor is not positive."""
     result = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=float)
     return np.divide(top, bottom, out=result, where=bottom > 0)
+
+
+def f_tail(fvalue: Any, df_num: Any, df_denom: Any) -> Floats:
+    """Return the p-value of F. With infinite df for error, it is chi-squared's."""
+    known = special.chdtrc(df_num, df_num * fvalue)
+    return np.where(np.isinf(df_denom), known, special.fdtrc(df_num, df_denom, fvalue))
 
 
 def transposed(stack: Floats) -> Floats:

@@ -139,9 +139,8 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
                 "column that is filled in only for rows with the event."
             )
         entry = given["entry"].numbers() if "entry" in given else None
-        times, found["entry"] = events.checked_times(
-            design.y[:, 0], entry, design.response_names[0], index
-        )
+        y, name = design.y[:, 0], design.response_names[0]
+        times, found["entry"] = events.checked_times(y, entry, name, index)
         found["y"] = times[:, None]
     if recipe.event is not None and len(labels) > 2:
         others = listed(label for label in labels if label != recipe.event)

@@ -12,7 +12,7 @@ from dimred.arrays import Floats, column_squares, ratio
 from dimred.design.names import abridged
 from dimred.diagnostics import findings
 from dimred.diagnostics.predictors import Predictors, read_predictors
-from dimred.numerics import dependence
+from dimred.numerics import adequacy, dependence
 from dimred.numerics.sample import Sample
 from dimred.options import check_square, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa, plots
@@ -26,7 +26,6 @@ MOST_DIMENSIONS = 6
 MOST_PAIRS = 10
 HIGH_PROPORTION = 0.5
 HIGH_CONDITION = 30
-POOR_KMO = 0.5
 # Comparing all pairs costs rows x predictors squared; past this it is not volunteered.
 QUICK_WORK = 2e10
 MAX_SQUARE_SHOWN = 2_000
@@ -181,9 +180,9 @@ class Collinearity(Displayed):
         return pd.Series(self._adequacy[1], self._names, name="msa", copy=True)
 
     @property
-    def bartlett(self) -> dependence.SphericityTest:
+    def bartlett(self) -> adequacy.SphericityTest:
         """Bartlett's test of no correlation: ``statistic``, ``df`` and ``pvalue``."""
-        return dependence.bartlett_test(self._sample)
+        return adequacy.bartlett_test(self._sample)
 
     @cached_property
     def closest(self) -> pd.DataFrame:
@@ -229,7 +228,7 @@ class Collinearity(Displayed):
 
     @cached_property
     def _adequacy(self) -> tuple[float, Floats]:
-        return dependence.sampling_adequacy(self._sample)
+        return adequacy.sampling_adequacy(self._sample)
 
     @cached_property
     def _belsley(self) -> dependence.Belsley:
@@ -287,8 +286,7 @@ class Collinearity(Displayed):
         return Table(pairs[~repeated].head(MOST_PAIRS), "Most correlated pairs")
 
     def _poor_adequacy(self) -> Iterator[str]:
-        # Two predictors always have exactly 0.5, apart from rounding.
-        if self._can_pair and round(self.kmo, 2) < POOR_KMO:
+        if self._can_pair and self.kmo < adequacy.POOR_KMO:
             yield (
                 f"Sampling adequacy was poor (KMO = {apa.share(self.kmo)}): a few "
                 "components would not summarize these predictors well."

@@ -16,7 +16,7 @@ from dimred.diagnostics.arguments import check_regression, designs_of
 from dimred.inference.resampling import resamples
 from dimred.numerics.memory import BLOCK_SIZE
 from dimred.numerics.sample import Sample
-from dimred.numerics.search import sweep
+from dimred.numerics.search import all_subsets
 from dimred.options import check_count, check_level, forwarded
 from dimred.report import Displayed, Facts, Paragraph, Summary, Table, apa
 from dimred.results.summaries import constant_notes, row_facts
@@ -120,9 +120,9 @@ def relative_importance(
     found = TermGroups(locals(), MAX_IMPORTANCE_GROUPS)
     table = pd.DataFrame(index=found.names)
     if n_draws:  # first, so that too many draws are refused at once
-        limits = found.interval(sweep.shapley_shares, alpha, n_draws, seed)
+        limits = found.interval(all_subsets.shapley_shares, alpha, n_draws, seed)
         table[["lower", "upper"]] = limits.T
-    table.insert(0, "importance", sweep.shapley_shares(found.rsquared)[0])
+    table.insert(0, "importance", all_subsets.shapley_shares(found.rsquared)[0])
     return table if n_draws else table["importance"]
 
 
@@ -150,7 +150,7 @@ class Commonality(Displayed):
         ``commonality`` is the part of R² that those terms share and no other term
         has, ``share`` is that over R², and ``order`` counts the terms.
         """
-        parts = sweep.commonalities(self._groups.rsquared)[0, self._order]
+        parts = all_subsets.commonalities(self._groups.rsquared)[0, self._order]
         table = {"commonality": parts, "share": ratio(parts, self.rsquared, np.nan)}
         labels = [" & ".join(self._groups.names[j] for j in own) for own in self._sets]
         return pd.DataFrame(table | {"order": list(map(len, self._sets))}, labels)
@@ -171,7 +171,7 @@ class Commonality(Displayed):
         signs = np.where(groups.widths == 1, np.sign(products[groups.starts]), 1)
         columns = {"unique": unique, "common": total - unique, "total": total}
         columns["structure"] = signs * size
-        columns["importance"] = sweep.shapley_shares(groups.rsquared)[0]
+        columns["importance"] = all_subsets.shapley_shares(groups.rsquared)[0]
         return pd.DataFrame(columns, index=groups.names)
 
     structure_coefficients = forwarded(
@@ -185,7 +185,7 @@ class Commonality(Displayed):
 
         Rows, or any clusters, are drawn ``n_draws`` times. The level is 1 - ``alpha``.
         """
-        limits = self._groups.interval(sweep.commonalities, alpha, n_draws, seed)
+        limits = self._groups.interval(all_subsets.commonalities, alpha, n_draws, seed)
         return pd.DataFrame(limits.T[self._order], self.table.index, ["lower", "upper"])
 
     def summary(self) -> Summary:
@@ -276,7 +276,8 @@ class TermGroups:
     @cached_property
     def rsquared(self) -> Floats:
         """What each subset of the groups adds to the covariates' R², (1, 2**k)."""
-        return sweep.all_rsquared(self.samples, self.widths).mean(axis=0, keepdims=True)
+        each = all_subsets.all_rsquared(self.samples, self.widths)
+        return each.mean(axis=0, keepdims=True)
 
     def interval(
         self, measure: Callable[[Floats], Floats], alpha: float, n_draws: int, seed: int
@@ -298,7 +299,7 @@ class TermGroups:
         step = max(1, BLOCK_SIZE // max(n_subsets, self.sample.root.size))
         values = []
         while batch := list(islice(samples, step)):
-            values.append(measure(sweep.all_rsquared(batch, self.widths)))
+            values.append(measure(all_subsets.all_rsquared(batch, self.widths)))
         tail = alpha / 2
         if self.clusters is not None:
             # Percentiles act like normal limits with a variance that is too small.

@@ -15,14 +15,8 @@ from dimred.design.names import listed
 from dimred.families.family import LikelihoodFamily, require_events
 from dimred.families.poisson import PoissonLikelihood
 from dimred.inference.tuning.held_out_risks import HeldOutRisks
-from dimred.numerics.outcomes.likelihood import (
-    PRIOR_SD,
-    Likelihood,
-    Objective,
-    RowLikelihood,
-    combined,
-    invertible,
-)
+from dimred.numerics.outcomes import likelihood as likelihoods
+from dimred.numerics.outcomes.likelihood import PRIOR_SD, combined, invertible
 from dimred.numerics.outcomes.measures import Measure
 from dimred.numerics.outcomes.risk_sets import Hazards, Lifetimes
 from dimred.numerics.partition import centred_within
@@ -40,7 +34,7 @@ LARGEST_ESTIMATE = 30.0
 
 
 @dataclass(frozen=True)
-class PartialLikelihood(Likelihood):
+class PartialLikelihood(likelihoods.Likelihood):
     """Cox's likelihood. Each stratum's baseline hazard takes an intercept's place.
 
     The penalty is a normal prior.
@@ -94,7 +88,7 @@ class PartialLikelihood(Likelihood):
     def score_rows(self, columns: Floats, eta: Floats, weights: Floats) -> Floats:
         return Hazards(self.rows, eta[None], weights[None]).score_rows(columns)
 
-    def as_rows(self, eta: Floats, weights: Floats) -> tuple[RowLikelihood, Floats]:
+    def as_rows(self, eta: Floats, weights: Floats) -> tuple[PoissonLikelihood, Floats]:
         # With the baseline held still, the events are Poisson counts.
         found = Hazards(self.rows, eta[None], weights[None])
         expected = np.maximum(found.expected[0], np.finfo(float).tiny)
@@ -121,7 +115,7 @@ class PartialLikelihood(Likelihood):
 
     def objective(
         self, columns: Floats, weights: Floats, offset: Floats, penalized: bool
-    ) -> Objective:
+    ) -> likelihoods.Objective:
         # What sets the strata apart cancels, and would only cost digits.
         columns = self._centred(columns)
         prior = _precision(columns, weights, self.n_free) if penalized else None
@@ -282,9 +276,8 @@ class SurvivalMeasures(LikelihoodMeasures):
                 # In the rows that shaped it, a score's effect seems to change.
                 adjustment = covariates @ fit.coefficients[: covariates.shape[1]]
                 x = (self._inference.risks.eta - adjustment)[:, None]
-                own = [
-                    "held-out score" if "score" in design.covariate_names else "score"
-                ]
+                is_taken = "score" in design.covariate_names
+                own = ["held-out score" if is_taken else "score"]
             terms = pd.concat([terms.iloc[: covariates.shape[1]], pd.Series(own, own)])
         if terms.empty:
             raise ValueError("The model has no predictors, and so no hazard ratios.")

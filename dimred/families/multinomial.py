@@ -35,6 +35,7 @@ from dimred.results.validation import Validation, new_rows
 
 HALVINGS, DOUBT = 12, 0.25
 HELD_OUT = "Classes of Held-Out Rows"
+MODELS = "predicted", "covariates_only"
 MEASURES = {
     "balanced_accuracy": "Balanced Accuracy",
     "accuracy": "Accuracy",
@@ -168,18 +169,15 @@ class ClassValidation(Validation):
 
     def __init__(self, classes: pd.Index, table: pd.DataFrame, chances: Floats) -> None:
         """``chances`` (1 or 2, m, K) are the fit's, and then any covariates' own."""
-        self._chances = dict(
-            zip(["predicted", "covariates_only"], chances, strict=False)
-        )
+        self._chances = dict(zip(MODELS, chances, strict=False))
         codes = table["measured"].fillna(-1).astype(int)
         table["measured"] = pd.Categorical.from_codes(codes, classes)
         table["predicted"] = _likeliest(chances[0], classes)
         if len(chances) > 1:
             table.insert(2, "covariates_only", _likeliest(chances[1], classes))
         super().__init__(classes.name, table)
-        self.probabilities = pd.DataFrame(chances[0], table.index, classes)[
-            self._is_used
-        ]
+        every_row = pd.DataFrame(chances[0], table.index, classes)
+        self.probabilities = every_row[self._is_used]
 
     def _own(self, column: str = "predicted") -> Floats:
         return self._chances[column][self._is_used, self.table["measured"].cat.codes]
@@ -335,9 +333,8 @@ class ClassResults(MultiResponseResults):
     def _held_out(self) -> ClassValidation:
         design = self._blind.model.design
         chances = special.softmax(self._log_odds_cv[: 1 + self._is_adjusted], axis=2)
-        table = pd.DataFrame(
-            {"measured": design.y[:, 0], "predicted": np.nan}, design.index
-        )
+        columns = {"measured": design.y[:, 0], "predicted": np.nan}
+        table = pd.DataFrame(columns, design.index)
         if design.weights is not None:
             table["weight"] = design.weights
         return ClassValidation(self.classes, table, chances)

@@ -35,9 +35,8 @@ class BiasReduction:
     def scores(self, resid: Floats) -> Floats:
         """Return each unit's part of the coordinates, (G, k), from weighted resid."""
         plain = resid if self.weights is None else resid / np.sqrt(self.weights)
-        parts = [
-            pull.swapaxes(1, 2) @ e for _, pull, e in self._whitened(plain[:, None])
-        ]
+        whitened = self._whitened(plain[:, None])
+        parts = [pull.swapaxes(1, 2) @ errors for _, pull, errors in whitened]
         return np.concatenate(parts)[..., 0]
 
     def df(self, contrasts: Floats) -> Floats:

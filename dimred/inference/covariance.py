@@ -81,7 +81,8 @@ class Covariance:
             return self
         totals = np.bincount(resampling.units, weights).astype(float)
         squares = np.bincount(resampling.units, weights**2).astype(float)
-        joint_df = min(kish_size(totals) - 1, self.df if self.resampled else np.inf)
+        most = np.inf if self.joint_df is None else self.df
+        joint_df = min(kish_size(totals) - 1, most)
         df = min(self.df, max(kish_size(squares) - 1, 1.0))
         return replace(self, df=df, joint_df=joint_df)
 
@@ -124,10 +125,6 @@ class Covariance:
         shares = np.array([np.bincount(folds, score**2) for score in scores.T])
         df = min(self.df, max(1, int(len(shares) / np.sum(shares**2) + 1e-9)))
         return replace(self, df=df, by_leverage=True)
-
-    @property
-    def resampled(self) -> bool:
-        return self.joint_df is not None
 
     @property
     def errors(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from dimred.arrays import Bools, Floats, ratio
-from dimred.inference import permutation
+from dimred.inference import null_draws, permutation
 from dimred.inference.covariance import Covariance, coordinate_covariance
 from dimred.inference.hypotheses import NO_VARIANCE, FTest, slopes_test
 from dimred.inference.inference import Inference
@@ -158,7 +158,7 @@ class MaximumLikelihood(GivenColumns):
     def _permutes(self) -> bool:  # type: ignore[override]
         if self._is_robust or not self.resampling.sample.intercept:
             return False
-        return self.has_few_events and permutation.are_exchangeable(self.resampling)
+        return self.has_few_events and null_draws.are_exchangeable(self.resampling)
 
     @cached_property
     def _implied_constant(self) -> Floats | None:
@@ -218,10 +218,6 @@ class MaximumLikelihood(GivenColumns):
         fvalue = ratio(1.0, special.fdtri(df, r, pvalue), deviance / total)
         return deviance, FTest(float(fvalue), r, df, pvalue)
 
-    def with_fixed(self, directions: Floats) -> Floats:
-        """Give directions among the slopes' coordinates a zero for the intercept."""
-        return np.pad(directions, [(0, 0), (self.sample.n_fixed, 0)])
-
     @cached_property
     def model_ratio(self) -> tuple[float, FTest]:
         return self.ratio_test(self.along_slopes)
@@ -249,7 +245,7 @@ class MaximumLikelihood(GivenColumns):
     def _tests(self) -> str:
         own = "its likelihood ratio"
         if self._permutes:
-            own = permutation.draws_name(self.resampling)
+            own = null_draws.draws_name(self.resampling)
         return f"The model was tested by {own}, and the coefficients by Wald's test."
 
     def notes(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from dimred.arrays import Bools, Floats, ratio
+from dimred.arrays import Bools, Floats, f_tail, ratio
 from dimred.inference.covariance import Covariance
 from dimred.numerics.equation import LinearFit
 from dimred.options import check_level
@@ -111,10 +111,7 @@ class FTest:
     def of(cls, fvalue: float, df_num: float, df_denom: float) -> Self:
         if df_num <= 0 or df_denom <= 0:
             return cls(np.nan, df_num, df_denom, np.nan)
-        if np.isinf(df_denom):
-            pvalue = special.chdtrc(df_num, df_num * fvalue)
-        else:
-            pvalue = special.fdtrc(df_num, df_denom, fvalue)
+        pvalue = f_tail(fvalue, df_num, df_denom)
         return cls(float(fvalue), df_num, df_denom, float(pvalue))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Permutation tests of the predictors or of some scores, and their draws.
+"""Permutation tests of the predictors or of some scores.
 
 A statistic is a weighted sum of squared products with the response, studentized by
 each draw's own residuals. Permuting it is exact when the response is independent of the
@@ -9,23 +9,16 @@ signal, and so cap the statistic just where the evidence is strongest.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from dimred.arrays import (
-    Floats,
-    Ints,
-    Pair,
-    Scaling,
-    column_squares,
-    dots,
-    ratio,
-    transposed,
-)
+from dimred.arrays import Floats, Ints, Pair, Scaling, column_squares, dots, ratio
+from dimred.inference import null_draws
 from dimred.inference.hypotheses import FTest
+from dimred.inference.null_draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
 from dimred.numerics.equation import LinearFit
 from dimred.numerics.folds import HeldRows
@@ -33,12 +26,10 @@ from dimred.numerics.leverage import CANNOT_BE_SPARED
 from dimred.numerics.memory import CACHE_BLOCK, blocks
 from dimred.numerics.partition import centred_within
 from dimred.numerics.progress import progress
-from dimred.numerics.sample import Sample
 from dimred.numerics.sample.sample import kish_size
 from dimred.numerics.sample.spectrum import Spectrum
 from dimred.numerics.threads import in_parallel, serial_if_small
 
-N_PERMUTATIONS = 1999
 COVARIANCE, RSQUARED, LARGEST = "covariance", "R-squared", "largest correlation"
 COMPONENTS = "components' R-squared"
 # What each statistic's p-value is multiplied by. Signal usually lies along the leading
@@ -49,85 +40,10 @@ HANDICAPS = {COMPONENTS: 1, COVARIANCE: 1, RSQUARED: 9, LARGEST: 3}
 PRIOR_ROWS, PRIOR_ROWS_OF_LARGEST = 3, 40
 
 
-def permutes_rows(resampling: Resampling) -> bool:
-    """Whether single rows are permuted. If not, whole folds change sign."""
-    return resampling.coarse_folds.partition.is_single_rows
-
-
-def are_exchangeable(resampling: Resampling) -> bool:
-    """Whether residuals can be permuted as they are. Weighted ones differ in size."""
-    return permutes_rows(resampling) and resampling.sample.weights is None
-
-
-def draws_name(resampling: Resampling) -> str:
-    if permutes_rows(resampling):
-        return f"{N_PERMUTATIONS:,} permutations of the response"
-    n_groups = len(resampling.coarse_folds.partition)
-    sets = "groups" if n_groups == resampling.n_units else "random folds"
-    return f"{N_PERMUTATIONS:,} sign flips of {n_groups} {sets}"
-
-
-def permuted_responses(resampling: Resampling, count: int, which: slice) -> Floats:
-    """Return some responses (count + 1, q, n): as observed, and then permuted.
-
-    What the covariates leave is permuted, and they are removed again
-    (Freedman and Lane).
-    """
-    sample = resampling.sample
-    y = sample.residual_rows(slice(None))[:, sample.n_predictors :][:, which]
-    draws = permuted(resampling, y, count)
-    if len(sample.covariate_part):
-        basis = sample.fixed_basis(slice(None))
-        for own in draws.swapaxes(0, 1):
-            own -= (own @ basis) @ basis.T
-    return draws
-
-
-def permuted(resampling: Resampling, y: Floats, count: int) -> Floats:
-    """Permute columns (n, q) together, in a way that ignores the order of the rows."""
-    ranks = resampling.row_ranks
-    sources = _permutations(len(y), count, resampling.seed).take(ranks, axis=1)
-    if (strata := resampling.strata) is not None:
-        # Each stratum's rows trade places in the order that the draw gives them.
-        shuffled = np.argsort(sources + strata * len(y))
-        sources[:, np.lexsort((ranks, strata))] = ranks[shuffled]
-    return y[np.argsort(ranks)].T.take(sources, axis=1).swapaxes(0, 1)
-
-
-@lru_cache(maxsize=2)
-def _permutations(n: int, count: int, seed: int) -> Ints:
-    """Return the identity and ``count`` permutations, kept for the next fit's sake."""
-    rows = np.tile(np.arange(n), (count + 1, 1))
-    np.random.default_rng([seed, count]).permuted(rows[1:], axis=1, out=rows[1:])
-    return rows
-
-
-def signs(keys: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Return signs (count + 1, G), the first all positive, dealt in ``keys`` order."""
-    flips = 1 - 2 * rng.integers(2, size=(len(keys), count + 1), dtype=np.int8)
-    flips[:, 0] = 1
-    return flips[np.argsort(np.argsort(keys))].astype(float).T
-
-
 def exceedances(statistics: Floats) -> Ints:
     """Count, for each draw, those at least as large; rounding does not break ties."""
     rounded = np.round(statistics, 9)
     return len(rounded) - np.searchsorted(np.sort(rounded), rounded)
-
-
-def axis_rows(sample: Sample, spectrum: Spectrum, held: HeldRows) -> Floats:
-    """Return the unit principal scores of held-out rows, (B, h, r)."""
-    if sample.root_is_rows:
-        return spectrum.vectors[held.rows]
-    return held.residuals[..., : sample.n_predictors] @ spectrum.directions
-
-
-def all_axis_rows(sample: Sample, spectrum: Spectrum) -> Floats:
-    """Return the unit principal scores of every row, (n, r)."""
-    if sample.root_is_rows:
-        return spectrum.vectors
-    rows = sample.residual_rows(slice(None))
-    return rows[:, : sample.n_predictors] @ spectrum.directions
 
 
 class Association(NamedTuple):
@@ -156,7 +72,7 @@ def association_test(
     resampling = resampling.within_strata
     spectrum = resampling.sample.spectrum(standardize)
     with serial_if_small(resampling.sample.nobs * len(spectrum.values) * 8):
-        if permutes_rows(resampling):
+        if null_draws.permutes_rows(resampling):
             found = _by_permuting(resampling, spectrum, response, sparse, is_weighted)
         else:
             found = _by_flipping(resampling, spectrum, response, sparse)
@@ -171,8 +87,9 @@ def added_test(resampling: Resampling, fit: LinearFit, added: Floats) -> Associa
     sqrt(2 tr S²), which for one direction is monotone in the robust t². Unlike Wald's
     it inverts nothing, and so keeps its power with few rows.
     """
-    y = permuted(resampling, fit.resid_without(added)[:, None], N_PERMUTATIONS)
-    y, basis = y[:, 0], fit.basis() @ np.linalg.svd(added)[2][::-1].T
+    left = fit.resid_without(added)[:, None]
+    y = null_draws.permuted(resampling, left, N_PERMUTATIONS)[:, 0]
+    basis = fit.basis() @ np.linalg.svd(added)[2][::-1].T
     if (strata := resampling.strata) is not None:
         basis = np.linalg.qr(centred_within(basis, np.ones(len(strata)), strata))[0]
     added = basis[:, -len(added) :]
@@ -237,9 +154,9 @@ def _by_permuting(
     asked: Resampling, spectrum: Spectrum, response: int, sparse: bool, weighted: bool
 ) -> Floats:
     sample, which = asked.sample, slice(response, response + 1)
-    y = permuted_responses(asked, N_PERMUTATIONS, which)
+    y = null_draws.permuted_responses(asked, N_PERMUTATIONS, which)
     y = y[:, 0] / np.linalg.norm(y[0])
-    axes = all_axis_rows(sample, spectrum)
+    axes = null_draws.all_axis_rows(sample, spectrum)
     kernels = _kernels(spectrum, sample.df, sparse)
     found = [_kernel_statistics(y, axes * np.sqrt(w), weighted) for w in kernels]
     if not sparse:
@@ -298,15 +215,15 @@ def _by_flipping(
         for held in resampling.coarse_folds.held_rows():
             y = held.columns(slice(p + of, p + of + 1))
             both = np.concatenate([y, held.basis], 2)
-            products.append(transposed(both) @ columns(held))
+            products.append(both.swapaxes(1, 2) @ columns(held))
         return np.concatenate(products)
 
-    scores = partial(axis_rows, sample, spectrum)
+    scores = partial(null_draws.axis_rows, sample, spectrum)
     axes = by_fold(scores)
     # Every response gets the first one's signs, which a joint test relies on.
     first = by_fold(scores, 0) if response else axes
     keys = column_squares(first[:, 0].T)
-    flips = signs(keys, N_PERMUTATIONS, resampling.rng("test"))
+    flips = null_draws.signs(keys, N_PERMUTATIONS, resampling.rng("test"))
     refit = flips @ by_fold(lambda held: held.basis)[:, 0]
     totals, variances = _flipped_squares(axes, flips, refit)
     kernels = _kernels(spectrum, sample.df, sparse)

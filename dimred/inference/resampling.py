@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from dimred.arrays import Floats, Ints
-from dimred.numerics import partition
+from dimred.numerics import row_order
 from dimred.numerics.folds import Folds
 from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition, centred_within
 from dimred.numerics.sample import Sample
@@ -69,14 +69,14 @@ class Resampling:
     @cached_property
     def row_ranks(self) -> Ints:
         """Each row's place in an order that sorting the data does not change."""
-        return partition.ranks(self.sample, np.arange(self.sample.nobs))
+        return row_order.ranks(self.sample, np.arange(self.sample.nobs))
 
     @cached_property
     def ranked_units(self) -> Ints:
         """The `units`, numbered in such an order."""
         if self.groups is None:
             return self.row_ranks
-        return partition.ranks(self.sample, self.groups)[self.groups]
+        return row_order.ranks(self.sample, self.groups)[self.groups]
 
     @cached_property
     def weights_in_response(self) -> Self:

@@ -95,7 +95,8 @@ class GLMResults(ColumnResults):
             if typ < 3 and len(larger) < sample.n_predictors:
                 fixed = np.eye(inference.sample.n_fixed)
                 within = linalg.block_diag(fixed, spanned(sample, larger))
-            deviance, test = inference.ratio_test(inference.with_fixed(added), within)
+            tested = np.pad(added, [(0, 0), (inference.sample.n_fixed, 0)])
+            deviance, test = inference.ratio_test(tested, within)
             rows.append((len(added), deviance, test.fvalue, test.pvalue))
         names = [term.name for term in terms]
         return pd.DataFrame(rows, names, ["df", "deviance", "F", "PR(>F)"])

@@ -9,7 +9,7 @@ from dimred.inference.covariance import SANDWICHES
 from dimred.inference.given_columns import GivenColumns
 from dimred.inference.resampling import Resampling
 from dimred.models.model import ROW_OPTIONS, Model, require_one_response
-from dimred.numerics.equation import constrained_least_squares
+from dimred.numerics.constrained import constrained_least_squares
 from dimred.options import check_choice, check_count, check_square, cov_values
 from dimred.results.ols_results import ConstrainedResults, OLSResults
 

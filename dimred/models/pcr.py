@@ -50,7 +50,7 @@ class PCRResults(ComponentResults):
 
     def method_notes(self) -> list[str]:
         notes = super().method_notes()
-        if self.inference.covariance.resampled and self._ends_in_a_tie():
+        if self.inference.covariance.joint_df is not None and self._ends_in_a_tie():
             notes.append(
                 f"PC{self.n_components} and the next component have variances within "
                 "sampling error of each other, so which of them is kept is unstable. "

@@ -4,18 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dimred.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Pair,
-    column_squares,
-    dots,
-    product,
-    ratio,
-    transposed,
-)
+from dimred.arrays import Floats, Ints, Pair, column_squares, dots, product, ratio
 from dimred.numerics.equation import LinearFit, evaluate
 from dimred.numerics.memory import blocks
 from dimred.numerics.partition import Partition
@@ -44,7 +35,7 @@ class Whitening:
         return cls(vectors, 1 - values)
 
     @property
-    def lone(self) -> Bools:
+    def lone(self) -> NDArray[np.bool_]:
         """Mark the directions (B, j) that only the held-out rows can estimate."""
         return self.kept <= CANNOT_BE_SPARED
 
@@ -53,7 +44,7 @@ class Whitening:
         stretch = ratio(~self.lone, np.sqrt(np.abs(self.kept)))[..., None]
         if rows.shape[1] == 1:
             return rows * stretch
-        along = transposed(self.vectors) @ rows
+        along = self.vectors.swapaxes(1, 2) @ rows
         return rows + product(self.vectors, (stretch - 1) * along)
 
 
@@ -70,11 +61,11 @@ def deletion_effects(basis: Floats, resid: Floats, partition: Partition) -> Pair
         if rows.shape[1] <= basis.shape[1]:
             whitened = Whitening.of(held)
             errors = whitened.apply(whitened.apply(errors))
-            change: Floats = transposed(held) @ errors
+            change: Floats = held.swapaxes(1, 2) @ errors
         else:
             # For long sets the same inverse is cheaper from the other side.
-            whitened = Whitening.of_gram(transposed(held) @ held)
-            change = whitened.apply(whitened.apply(transposed(held) @ errors))
+            whitened = Whitening.of_gram(held.swapaxes(1, 2) @ held)
+            change = whitened.apply(whitened.apply(held.swapaxes(1, 2) @ errors))
             errors = errors + held @ change
         changes[numbers] = -change[..., 0]
         spared = ~whitened.lone.any(axis=1)

@@ -143,6 +143,5 @@ class CrossValidation(Displayed):
         name, (mean, error) = self._model.family.loss, self._curve.pooled()
         loss, power = getattr(self, name), 0.5 if self._by_squares else 1.0
         se = loss * power * ratio(error, mean) if loss.ndim == 1 else None
-        return plots.cross_validation(
-            loss, self.n_components, se, LOSS_LABELS[name], ax
-        )
+        label = LOSS_LABELS[name]
+        return plots.cross_validation(loss, self.n_components, se, label, ax)

@@ -16,13 +16,10 @@ from dimred.report.model_column import star_from_five_percent
 from dimred.report.plots.canvas import Figure, Panel, panels
 from dimred.report.rounding import PValue
 from dimred.results import summaries
-from dimred.results.component_results import (
-    ComponentResults,
-    ComponentViews,
-    PermutationTest,
-)
+from dimred.results.component_results import ComponentResults, ComponentViews
 from dimred.results.family_measures import INSTEAD, offered
 from dimred.results.narrative import Narrative, relation, software
+from dimred.results.permutation_report import PermutationTest
 from dimred.results.scores.components import Components
 from dimred.results.scores.loadings import makeup
 from dimred.results.validation import TITLE

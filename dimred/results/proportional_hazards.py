@@ -51,9 +51,8 @@ class ProportionalHazards(Displayed):
         self._course = _course(rows, transform)
         course = self._course - self._course.mean()
         found = Hazards(rows, fit.linear_predictor[None], weights[None])
-        plain, cross, square = (
-            found.information(columns[None], course**power)[0] for power in range(3)
-        )
+        powers = [found.information(columns[None], course**k)[0] for k in range(3)]
+        plain, cross, square = powers
         # Each product's score is freed of the scores of the columns themselves.
         freeing = np.linalg.solve(plain, cross).T
         parts = found.score_rows(columns, course) - freeing @ found.score_rows(columns)

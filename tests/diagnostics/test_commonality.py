@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from dimred import commonality, relative_importance
-from dimred.numerics.search import sweep
+from dimred.numerics.search import all_subsets
 
 
 def averaged_over_orders(data, blocks, base="1"):
@@ -39,9 +39,9 @@ def test_holzinger_matches_r(shared, expected):
 
 
 @pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
-@pytest.mark.parametrize("batch", [1, sweep.CACHE_BLOCK])
+@pytest.mark.parametrize("batch", [1, all_subsets.CACHE_BLOCK])
 def test_importance_averages_over_orders(frame, batch, monkeypatch):
-    monkeypatch.setattr(sweep, "CACHE_BLOCK", batch)
+    monkeypatch.setattr(all_subsets, "CACHE_BLOCK", batch)
     data = frame.assign(total=frame.a + frame.c)
     terms = ["a", "g", "c", "total"]
     shares = relative_importance("y ~ " + " + ".join(terms), data)

@@ -3,13 +3,7 @@
 import numpy as np
 
 from dimred.arrays import Floats, Pair, column_squares, ratio, transposed
-from dimred.inference.permutation import (
-    all_axis_rows,
-    are_exchangeable,
-    axis_rows,
-    permuted_responses,
-    signs,
-)
+from dimred.inference import null_draws
 from dimred.inference.resampling import Resampling
 from dimred.numerics.memory import blocks
 from dimred.numerics.progress import progress
@@ -47,11 +41,11 @@ def _null_responses(resampling: Resampling, spectrum: Spectrum) -> Pair:
     """Draw responses along the axes (B, q, r), with their sums of squares (B, q)."""
     sample, rng = resampling.sample, resampling.rng("optimism")
     # A response that left its weight behind would flatter the fit less than noise does.
-    if are_exchangeable(resampling):
-        axes, q = all_axis_rows(sample, spectrum), sample.y_root.shape[1]
+    if null_draws.are_exchangeable(resampling):
+        axes, q = null_draws.all_axis_rows(sample, spectrum), sample.y_root.shape[1]
         along, totals = np.empty((N_DRAWS, q, axes.shape[1])), np.empty((N_DRAWS, q))
         for some in blocks(q, N_DRAWS * sample.nobs):
-            y = permuted_responses(resampling, N_DRAWS, some)[1:]
+            y = null_draws.permuted_responses(resampling, N_DRAWS, some)[1:]
             along[:, some], totals[:, some] = y @ axes, column_squares(transposed(y))
         return along, totals
     p, rank = sample.n_predictors, len(spectrum.values)
@@ -63,9 +57,9 @@ def _null_responses(resampling: Resampling, spectrum: Spectrum) -> Pair:
         return y, column_squares(transposed(y)) + rest
     sums = []
     for held in resampling.coarse_folds.held_rows():
-        basis = np.concatenate([axis_rows(sample, spectrum, held), held.basis], 2)
+        basis = np.dstack([null_draws.axis_rows(sample, spectrum, held), held.basis])
         sums.append(transposed(held.residuals[..., p:]) @ basis)
     by_fold = np.concatenate(sums)
-    flips = signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
+    flips = null_draws.signs(column_squares(by_fold[:, 0].T), N_DRAWS, rng)[1:]
     y = np.tensordot(flips, by_fold, axes=1)
     return y[..., :rank], sample.squares[p:] - column_squares(transposed(y[..., rank:]))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dimred.arrays import Bools, Floats, ratio
-from dimred.inference import permutation
+from dimred.inference import null_draws, permutation
 from dimred.inference.components.component_fit import ComponentFit
 from dimred.inference.covariance import Covariance
 from dimred.inference.hypotheses import Estimates, FTest
@@ -44,7 +44,7 @@ class GivenScores(Inference):
     @cached_property
     def association(self) -> permutation.Association:
         asked, reduction, response = self.resampling, self.reduction, self.fit.response
-        if not self.shared.choice.used_response and permutation.are_exchangeable(asked):
+        if not self.shared.choice.used_response and null_draws.are_exchangeable(asked):
             return permutation.added_test(asked, self.fit, self.along_slopes)
         scaled, sparse = reduction.standardize, reduction.rule.selects_columns
         return permutation.association_test(asked, scaled, response, sparse=sparse)
@@ -118,7 +118,7 @@ class GivenScores(Inference):
             along = y @ spectrum.vectors[:, dropped]
         else:
             resid = fit.resid()
-            along = resid @ permutation.all_axis_rows(sample, spectrum)[:, dropped]
+            along = resid @ null_draws.all_axis_rows(sample, spectrum)[:, dropped]
             ssr = float(resid @ resid)
         gain = float(along @ along)
         return FTest.of_squares(gain, size, ssr - gain, df - size)

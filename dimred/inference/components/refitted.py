@@ -12,7 +12,8 @@ from dimred.inference.components.least_variance import LeastVariance
 from dimred.inference.covariance import Covariance, coordinate_covariance, jackknife
 from dimred.inference.hypotheses import Estimates, FTest, beyond, t_limits, wald
 from dimred.inference.inference import Inference
-from dimred.inference.permutation import are_exchangeable, draws_name, resolved
+from dimred.inference.null_draws import are_exchangeable, draws_name
+from dimred.inference.permutation import resolved
 from dimred.inference.projection import Projection, Resampled, improvement_pvalues
 from dimred.inference.resampling import Resampling
 from dimred.inference.tuning.held_out_risks import LEAST_SLOPE

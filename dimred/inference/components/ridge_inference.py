@@ -72,6 +72,7 @@ class TextbookRidge(GivenScores):
     """Inference given the predictors and the penalty (Cule et al. 2011)."""
 
     shared: RidgeFit
+    df_resid = Permuted.df_resid
 
     @cached_property
     def _on_axes(self) -> tuple[LinearFit, Covariance]:
@@ -109,10 +110,6 @@ class TextbookRidge(GivenScores):
         if isinstance(self.fit, PenalizedFit):
             return self.sample.n_fixed + self.fit.df
         return self.sample.n_fixed + float(self.shared.kept.sum())
-
-    @property
-    def df_resid(self) -> float:
-        return self.sample.nobs - self.effective_df
 
     def notes(self) -> list[str]:
         return ["These are the textbook errors and tests, for a penalty fixed ahead."]

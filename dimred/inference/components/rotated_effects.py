@@ -34,9 +34,8 @@ class RotatedEffects:
     @cached_property
     def folds(self) -> RotatedFolds:
         """The jackknife's refits of the components, the rotation and the outcome."""
-        return RotatedFolds(
-            self.scores, self.shared.resampling.folds, self.shared.method
-        )
+        shared = self.shared
+        return RotatedFolds(self.scores, shared.resampling.folds, shared.method)
 
     def values(self, inference: GivenScores) -> Floats:
         return self.scores.from_alpha @ inference.to_alpha @ inference.fit.effects

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import special
 
 from dimred.arrays import EPS, Floats, column_squares, ratio
-from dimred.inference.permutation import signs
+from dimred.inference.null_draws import signs
 from dimred.inference.terms.term_rows import TermRows
 from dimred.numerics.memory import SMALL_BLOCK, blocks
 

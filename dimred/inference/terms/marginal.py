@@ -18,7 +18,7 @@ import numpy as np
 from scipy import special
 
 from dimred.arrays import Floats, Ints, column_squares, ratio
-from dimred.inference.permutation import N_PERMUTATIONS
+from dimred.inference.null_draws import N_PERMUTATIONS
 from dimred.inference.resampling import Resampling
 from dimred.numerics.memory import SMALL_BLOCK, blocks
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome

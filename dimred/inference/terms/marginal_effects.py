@@ -45,7 +45,7 @@ def _log_ratios(null: NullModel, x: Floats, y: Floats) -> Floats:
     """Fit each column beside the covariates, by maximum likelihood if there is one."""
     likelihood, (n, count) = null.likelihood.plain(), x.shape
     roots, unit = np.sqrt(null.weights), n**0.5
-    fixed = null.fixed[:, 1 - likelihood.has_intercept :].T
+    fixed = null.fixed[:, likelihood.skip :].T
     columns = np.concatenate([np.tile(fixed, (count, 1, 1)), x.T[:, None]], axis=1)
     columns *= unit / roots
     weights = np.broadcast_to(null.weights, (count, n))
@@ -77,9 +77,8 @@ def _sandwich(null: NullModel, influence: Floats, resid: Floats) -> Floats:
 def differences(sample: Sample, codes: Floats) -> Floats:
     """Return each class's means (K, p) less the first's, given the covariates."""
     (covariates, x, _), later = sample.rows(), np.unique(codes)[1:]
-    both = Sample.of(
-        x, 1.0 * (codes[:, None] == later), covariates, weights=sample.weights
-    )
+    indicators = 1.0 * (codes[:, None] == later)
+    both = Sample.of(x, indicators, covariates, weights=sample.weights)
     gaps = np.linalg.lstsq(both.y_root, both.x_root, rcond=None)[0]
     return np.insert(gaps, 0, 0.0, axis=0)
 

@@ -21,8 +21,9 @@ from dimred.numerics.outcomes.likelihood_fit import LikelihoodFit
 from dimred.numerics.outcomes.likelihood_outcome import LikelihoodOutcome
 from dimred.numerics.outcomes.measures import Measure, Pairs
 from dimred.numerics.outcomes.outcome import SquaredError
-from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition, fingerprints
+from dimred.numerics.partition import MAX_LEFT_OUT_SINGLY, Partition
 from dimred.numerics.refits import Method, fit_folds, fit_rows
+from dimred.numerics.row_order import fingerprints
 from dimred.numerics.rules.rule import Reduction
 from dimred.numerics.sample import Sample
 from dimred.numerics.threads import serial_if_small

@@ -9,6 +9,7 @@ to second order in how far the fold moves. Each count has its own expansion.
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -27,6 +28,8 @@ FURTHEST, FURTHEST_IN_JACKKNIFE = 0.12, 0.06
 FOLDS_AN_EXPANSION = 10
 # Newton's next step is about the square of this.
 TOLERANCE = 1e-3
+# Each sample's `plain_columns`, by its id, for as long as any expansion holds them.
+_COLUMNS: WeakValueDictionary[int, Floats] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class _Reference:
 
     def __init__(self, of: "LikelihoodExpansion", count: int, near: Floats) -> None:
         sample, skip = of.sample, of.likelihood.skip
-        columns, weights = sample.all_plain_columns, sample.row_weights
+        columns, weights = of.columns, sample.row_weights
         # Tuning, its repetition and the jackknife all ask for the same fits.
         key = (of.method, count) if count else None
         if (known := sample.expansions.get(key)) is None:
@@ -81,7 +84,8 @@ class _Reference:
         if known is None:
             scaled, score = columns * roots, columns @ (weights * rows.residual)
             known = Quadratic(maps, point, scaled @ scaled.T, score)
-            sample.expansions[key] = known
+            if known.curvature.size <= len(eta):  # so that they never dwarf the data
+                sample.expansions[key] = known
         self.quadratic: Quadratic = known
 
 
@@ -90,6 +94,9 @@ class LikelihoodExpansion:
 
     def __init__(self, likelihood: Likelihood, whole: Reduction) -> None:
         self.likelihood, self.sample = likelihood, whole.sample
+        if (columns := _COLUMNS.get(id(self.sample))) is None:
+            columns = self.sample.plain_columns(slice(None)).copy()
+        self.columns = _COLUMNS[id(self.sample)] = columns
         self.method = whole.rule, whole.standardize
         self.maps = _score_maps(whole.sample, whole.path, whole.batch.scale)[0]
         self.references = [_Reference(self, 0, np.zeros(self.sample.nobs))]
@@ -152,7 +159,7 @@ class LikelihoodExpansion:
                 break
             # Centre on the remaining fold whose slopes are nearest their median.
             slopes = combined(found[left], maps[left])
-            lengths = np.linalg.norm(self.sample.all_plain_columns[skip:], axis=1)
+            lengths = np.linalg.norm(self.columns[skip:], axis=1)
             gaps = np.abs(slopes - np.median(slopes, axis=0)) @ lengths
             centre = maps[left[np.argmin(gaps)]]
         return found, left
@@ -165,8 +172,7 @@ class LikelihoodExpansion:
         A jackknife needs each row's true pull, so here no independent rows stand in.
         """
         likelihood, sample = self.likelihood, self.sample
-        columns = sample.all_plain_columns[likelihood.skip :]
-        weights = sample.row_weights
+        columns, weights = self.columns[likelihood.skip :], sample.row_weights
         scores = centre @ columns
         point = self.fit(scores, self.references[-1].eta, 1e-9, ridge)
         eta, roots = point @ scores, np.sqrt(weights)

@@ -302,10 +302,6 @@ class Sample:
             both /= np.sqrt(self.weights[rows])[..., None]
         return both.swapaxes(-1, -2)
 
-    @cached_property
-    def all_plain_columns(self) -> Floats:
-        return np.ascontiguousarray(self.plain_columns(slice(None)))
-
     def freed(self, covariates: Floats, x: Floats, kept: Index | None = None) -> Floats:
         """Return new rows' ``kept`` predictors, less the means and covariates' part."""
         kept = slice(self.n_predictors) if kept is None else kept

@@ -17,8 +17,6 @@ from dimred.numerics.search.sweep import Sweep
 # Sums of squares that agree this closely are tied.
 TIE = 1e-10
 LOGARITHMIC = ("aic", "bic")
-# With so many degrees of freedom for error, F is chi-squared over its own.
-KNOWN_SCALE_DF = 1e10
 TOLERANCE = 1e-7
 
 
@@ -236,7 +234,7 @@ class LikelihoodCandidates(Candidates):
 
     def error_df(self, rank: Any) -> Any:
         estimated = self.likelihood.is_overdispersed
-        return super().error_df(rank) if estimated else KNOWN_SCALE_DF
+        return super().error_df(rank) if estimated else np.inf
 
     @cached_property
     def rows(self) -> Floats:

@@ -5,9 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from dimred.arrays import Floats, ratio
+from dimred.arrays import Floats, f_tail, ratio
 from dimred.numerics.search.candidates import TIE, Candidates, FitFigures, Moves, Subset
 from dimred.numerics.search.leaderboard import first_lowest
 
@@ -72,7 +71,7 @@ def _next_term(model: Subset, direction: str, rule: StepRule) -> int | None:
 
 def _pvalues(of: Candidates, small: Fitted, large: Fitted) -> Floats:
     df = large.rank - small.rank, of.error_df(large.rank)
-    return special.fdtrc(*df, f_change(small, large))
+    return f_tail(f_change(small, large), *df)
 
 
 def _lowest(moves: Moves, keys: Floats) -> int:

@@ -11,7 +11,7 @@ import pandas as pd
 from dimred.arrays import Floats, ratio
 from dimred.design.names import abridged
 from dimred.inference.components.rotated_effects import ModerationFit, RotatedEffects
-from dimred.numerics.dependence import cronbach_alpha
+from dimred.numerics.adequacy import cronbach_alpha
 from dimred.numerics.equation import evaluate
 from dimred.numerics.rotation import OBLIQUE, ROTATIONS, RotatedScores
 from dimred.options import check_choice, check_level, forwarded, own_methods

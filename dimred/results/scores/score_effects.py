@@ -12,7 +12,7 @@ from dimred.arrays import Floats
 from dimred.design.names import abridged
 from dimred.inference.components.given_scores import GivenScores
 from dimred.inference.hypotheses import Estimates
-from dimred.numerics.dependence import sampling_adequacy
+from dimred.numerics.adequacy import POOR_KMO, sampling_adequacy
 from dimred.numerics.rotation import OBLIQUE
 from dimred.report import Displayed, Paragraph, PValue, Summary, Table, apa, plots
 from dimred.report.apa import MEANINGFUL_LOADING
@@ -278,6 +278,7 @@ class ScoreEffects(Displayed):
         is_measured = 1 < sample.n_predictors <= MOST_FOR_ADEQUACY
         kmo = sampling_adequacy(sample)[0] if is_measured else np.nan
         adequacy = f"; KMO = {apa.share(kmo)}" if np.isfinite(kmo) else ""
+        adequacy += ", which is poor" * bool(kmo < POOR_KMO)
         text = [
             f"We extracted {kind} components from "
             f"{apa.count(sample.n_predictors, scaled + 'predictor')} "

@@ -54,11 +54,22 @@ def test_the_expansion_is_within_3_percent(family, method, options, monkeypatch)
     assert np.std(found[2] - exact[2]) < 0.03 * np.std(exact[2])
 
 
-def test_a_pickle_holds_no_expansions():
-    model = model_of(SPCR, "binomial")
-    before = len(pickle.dumps(model.outcome))
+def test_a_fitted_model_keeps_no_rows_of_its_expansions():
+    model = model_of(SPCR, "binomial", 3000)
+    before = len(pickle.dumps(model))
     model.fit()
-    assert len(pickle.dumps(model.outcome)) == before
+    assert len(pickle.dumps(model)) - before < model.design.x.nbytes / 2
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+@pytest.mark.parametrize("method", [PLSR, SPCR])
+def test_earlier_fits_of_a_model_change_nothing(method, family):
+    used = model_of(method, family)
+    used.fit(3, seed=1).summary()
+    assert used.sample.expansions
+    again, fresh = used.fit(), model_of(method, family).fit()
+    assert_allclose(again.bse, fresh.bse, rtol=1e-8)
+    assert_allclose(again.inference.risks.eta, fresh.inference.risks.eta, atol=1e-8)
 
 
 @pytest.mark.parametrize(("method", "family"), [(PCR, "binomial"), (PLSR, "cox")])
