@@ -125,9 +125,8 @@ def _with_outcome(design: Design, recipe: Recipe, deletion: ListwiseDeletion) ->
             found["y"] = np.array(marks, float)[design.y.astype(int)]
             found["response_terms"] = replace(left, coded=coded)
     if status := recipe.variables.get("status"):
-        labels, found["classes"] = events.status_classes(
-            status.values, rows, status.name, status.title, recipe.event
-        )
+        cells = status.values, rows, status.name, status.title
+        labels, found["classes"] = events.status_classes(*cells, recipe.event)
         found["status_labels"] = labels
         found["status"] = events.coded_status(
             given["status"].values, labels, found["classes"][1], status.name

@@ -156,10 +156,8 @@ class Design:
 
     def compressed(self, x: Floats, y: Floats | None = None) -> Sample:
         """Compress predictors for these rows; ``y`` replaces the responses."""
-        y = self.y if y is None else y
-        sample = Sample.of(
-            x, y, self.covariates, intercept=self.intercept, weights=self.weights
-        )
+        parts = x, self.y if y is None else y, self.covariates
+        sample = Sample.of(*parts, intercept=self.intercept, weights=self.weights)
         if self.usual is None or x is not self.x:
             return sample
         return replace(sample, levels=Levels.of(self.terms.level_columns, sample.root))

@@ -200,7 +200,8 @@ def _write(paper: Any, report: Any, said: set[Any], title: str = "") -> None:
     elif isinstance(report, pd.DataFrame | pd.Series):
         frame, known = pd.DataFrame(report), report.attrs.get("to_docx", {})
         tests = [name for name in frame if PVALUE_COLUMN.search(str(name))]
-        title = title or known.get("title", "")
+        title, names = title or known.get("title", ""), known.get("names", {})
+        frame = frame.rename(index=names, columns=names)
         paper.add(Table(frame, title, tests, level=known.get("level")))
     elif isinstance(report, dict):
         for key, one in report.items():

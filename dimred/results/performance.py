@@ -13,6 +13,7 @@ from dimred.numerics.outcomes.measures import Measure
 
 GAIN_COLUMNS = ["covariates_only", "gain", "gain_lower", "gain_upper"]
 TITLE = "Prediction of Held-Out Cases"
+NAMES = {"rsquared": "R²", "rmse": "RMSE", "auc": "AUC", "brier": "Brier score"}
 
 
 def performance_frame(
@@ -39,7 +40,8 @@ def performance_frame(
             rows[name] += [other.value, gain, *limits]
     columns = ["value", "ci_lower", "ci_upper"] + GAIN_COLUMNS * (len(scores) - 1)
     frame = pd.DataFrame.from_dict(rows, "index", columns=columns)
-    frame.attrs["to_docx"] = {"title": TITLE, "level": 1 - alpha}
+    names = {n: NAMES.get(n, n.replace("_", " ")) for n in [*rows, GAIN_COLUMNS[0]]}
+    frame.attrs["to_docx"] = {"title": TITLE, "level": 1 - alpha, "names": names}
     return frame
 
 

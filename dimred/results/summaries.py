@@ -146,7 +146,7 @@ def df_notes(results: Any) -> list[str]:
     if not np.allclose(each, inference.df_resid):
         least, most = (f"{df:,.{int(df < 10)}f}" for df in (each.min(), each.max()))
         upper = " or more" if each.max() > 10 * each.min() else f" to {most}"
-        parts.append(f"t has {least}{upper * (least != most)}")
+        parts.append(f"a coefficient's t has {least}{upper * (least != most)}")
     test = inference.model_test
     both = [test.df_num, test.df_denom]
     by_f = inference.test_name == "F-statistic" and np.isfinite(test.fvalue)

@@ -225,6 +225,8 @@ def test_performance_has_a_title_and_the_level_of_its_intervals():
     ]
     heads = [cells(table)[0][2::3] for table in paper.tables]
     assert heads == [["90% CI"] * 2, ["95% CI"] * 2]
+    head, *rows = cells(paper.tables[0])
+    assert [head[3], *(row[0] for row in rows)] == ["covariates only", "R²", "RMSE"]
 
 
 def test_p_values_that_are_not_those_of_t_are_said_to_be_permuted():
