@@ -133,9 +133,9 @@ def coefficient_table(
             notes.append("The VIFs are all infinite; collinearity() says why.")
     names = dict(zip(COLUMNS, headings(alpha), strict=True))
     names |= {"std_coef": "std coef", "vif": "VIF"}
-    df = pd.Series(results.df_inference, frame.index).rename(labels)
+    df = pd.Series(results.df_inference, frame.index)
     frame = frame.rename(index=labels, columns=names)
-    return Table(frame, title, ["P>|t|"], df=df), notes
+    return Table(frame, title, ["P>|t|"], df=df.set_axis(frame.index)), notes
 
 
 def df_notes(results: Any) -> list[str]:

@@ -165,9 +165,8 @@ class Validation(Displayed):
 
     def paragraph(self) -> Paragraph:
         """Write up the validation, in APA style."""
-        each = self._stated(
-            lambda name, value: (apa.number if name in UNBOUNDED else apa.share)(value)
-        )
+        styles = dict.fromkeys(UNBOUNDED, apa.number)
+        each = self._stated(lambda name, value: styles.get(name, apa.share)(value))
         return Paragraph.of(
             f"We validated the model of {self.endog_names} on "
             f"{apa.count(self.nobs, 'case')} that had no part in fitting it.",

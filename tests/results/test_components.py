@@ -285,3 +285,13 @@ def test_plots_refuse_colours_of_other_rows_and_rows_without_distances():
         res.plot_scores(color=[1, 2])
     with pytest.raises(ValueError, match="no distances"):
         res.plot_outliers(df.assign(Def1=np.nan))
+
+
+@pytest.mark.parametrize("method", [PCR, PLSR])
+def test_a_fit_of_a_given_count_leaves_its_tests_until_they_are_asked_for(method):
+    x = np.random.default_rng(0).normal(size=(40, 6))
+    res = method(x[:, 0], x[:, 1:]).fit(2)
+    costly = {"coordinates", "covariance", "association"}
+    assert res.std_params.notna().all() and costly.isdisjoint(vars(res.inference))
+    res.summary()
+    assert not costly.isdisjoint(vars(res.inference))

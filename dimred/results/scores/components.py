@@ -178,7 +178,7 @@ class RotatedComponents(FittedScores):
         super().__init__(parts.model, parts.inferences, numbered)
         self.method = self._rotation = method
         self.normalize = bool(normalize)
-        self._has_t_tests, self._is_permuted = True, False
+        self._has_t_tests = True
         scores = RotatedScores.of(self._reduction, method, self.normalize)
         self._matrix = scores.matrix
         self.names, signs = names_and_signs(self.loadings, names)
@@ -248,11 +248,12 @@ class Components(FittedScores):
     ['RC1', 'RC2', 'RC3']
     """
 
+    _is_permuted = property(lambda self: self.inferences[0].test_name == "permutation")
+
     def __init__(self, model: Any, inferences: Inferences, prefix: str) -> None:
         numbers = range(1, inferences[0].shared.count + 1)
         super().__init__(model, inferences, pd.Index([f"{prefix}{j}" for j in numbers]))
         self._matrix = self._correlation = np.eye(len(numbers))
-        self._is_permuted = inferences[0].test_name == "permutation"
 
     @property
     def _score_weights(self) -> Floats:

@@ -47,6 +47,7 @@ class ScoreEffects(Displayed):
     _rotation, _step = "", "one unit"  # a coefficient is for that much of a score
     _later_steps: Sequence[str] = ()  # the sentences on any rotation and pooling
     # These differ between one fit and pooled ones.
+    _is_permuted = property(lambda self: not self._has_t_tests)
     transform: Callable[..., pd.DataFrame]
     loadings: Any
     variance: Any
@@ -62,7 +63,6 @@ class ScoreEffects(Displayed):
         self._covariates = [term.name for term in design.covariate_terms]
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
-        self._is_permuted = not self._has_t_tests
 
     def _values(self, inference: GivenScores) -> Floats:
         return inference.to_alpha @ inference.fit.effects
