@@ -98,7 +98,7 @@ class GLMResults(ColumnResults):
             tested = np.pad(added, [(0, 0), (inference.sample.n_fixed, 0)])
             deviance, test = inference.ratio_test(tested, within)
             rows.append((len(added), deviance, test.fvalue, test.pvalue))
-        names = [term.name for term in terms]
+        names = terms.term_names
         return pd.DataFrame(rows, names, ["df", "deviance", "F", "PR(>F)"])
 
     def method_facts(self) -> dict[str, Any]:

@@ -24,8 +24,9 @@ class Partition:
     sizes: Ints
 
     @classmethod
-    def of_labels(cls, labels: Ints) -> Self:
-        return cls(np.argsort(labels, kind="stable"), np.bincount(labels))
+    def of_labels(cls, labels: Ints, fewest_sets: int = 0) -> Self:
+        sizes = np.bincount(labels, minlength=fewest_sets)
+        return cls(np.argsort(labels, kind="stable"), sizes)
 
     @classmethod
     def of_sets(cls, sets: Sequence[Ints]) -> Self:

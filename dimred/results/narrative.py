@@ -101,7 +101,7 @@ class Narrative:
         self._is_uncentred = self._family.has_intercept and not results.k_constant
         # A factor that stands in for the intercept has means for coefficients.
         self._gives_means = results.k_constant and not self._design.intercept
-        covariates = [term.name for term in self._design.covariate_terms]
+        covariates = self._design.covariate_terms.term_names
         self._covariates = listing(covariates) if covariates else ""
         name = response or results.endog_names
         self.event, self.outcome = in_words(results.model, name)
@@ -266,7 +266,7 @@ class Narrative:
         method = results._method_name or self._family.method
         if results._method_name and self._family.ratio:
             method += f", applied to {self._family.method}"
-        names = [term.name for term in design.terms]
+        names = design.terms.term_names
         source = f"from {listing(names)}" if names else "with no predictors"
         if len(names) > MOST_NAMED:
             source = f"from {len(names):,} predictors"

@@ -85,9 +85,8 @@ class PairFits:
             changes = np.diff(stacked("predictions")[..., 0]) * self._roots[at]
             gains = stacked("errors")[..., :-1, 0] * changes
             by_row = once_shrunk(by_row[..., 0], gains)[..., None]
-        folds = fold_of[self._rows[at]]
-        sizes = np.bincount(folds, minlength=fold_of.max() + 1)
-        return Partition(np.argsort(folds, kind="stable"), sizes).sums(by_row)
+        folds = Partition.of_labels(fold_of[self._rows[at]], fold_of.max() + 1)
+        return folds.sums(by_row)
 
     def changes(self, block: int, rule: int, count: int) -> Floats:
         """Return what the components add to the same fits' predictions, (n,)."""

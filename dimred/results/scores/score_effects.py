@@ -60,7 +60,7 @@ class ScoreEffects(Displayed):
         self._reduction, design = inferences[0].reduction, model.design
         self._responses = [design.fitted_names[one.fit.response] for one in inferences]
         self._outcomes = [narrative.in_words(model, y)[1] for y in self._responses]
-        self._covariates = [term.name for term in design.covariate_terms]
+        self._covariates = design.covariate_terms.term_names
         self._unit = model.family.unit or UNITS[self._reduction.standardize]
         self._has_t_tests = inferences[0].has_t_tests
 
